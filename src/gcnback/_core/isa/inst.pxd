@@ -1,0 +1,59 @@
+"""One machine instruction on physical registers: what is encoded, decoded, printed and run."""
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+
+# An operand code, the same on every processor. Codes from 128 to 248 are the inline constants.
+cdef enum:
+    VCC = 106
+    M0 = 124
+    NULL_REG = 125
+    EXEC = 126
+    INLINE_ZERO = 128
+    SHARED_BASE = 235
+    PRIVATE_BASE = 237
+    SCC = 253
+    LITERAL = 255
+    VGPR0 = 256
+    AGPR0 = 512
+    NO_REG = 1023  # an optional operand that is left out
+
+cdef enum Form:
+    NATIVE  # the row's own encoding: the short one, where there are two
+    LONG  # VOP3
+    DPP16, LONG_DPP16, DPP8, LONG_DPP8, SDWA
+    DUAL_X, DUAL_Y  # the halves of a VOPD pair, adjacent and in this order
+
+# Memory.cache, by position: glc, slc and dlc are sc0, nt and sc1 on gfx942.
+cdef enum:
+    GLC = 1
+    SLC = 2
+    DLC = 4
+
+# Everything besides operands. All zero is the plain instruction.
+cdef struct Modifiers:
+    int32_t imm  # a memory offset (ds: offset0 | offset1 << 8), a simm16, or a DPP control
+    uint8_t neg  # these four have a bit for each source; in packed instructions `abs` is neg_hi
+    uint8_t abs
+    uint8_t op_sel
+    uint8_t op_sel_hi
+    uint8_t clamp
+    uint8_t omod
+    uint8_t cache
+    uint8_t row_mask  # DPP
+    uint8_t bank_mask
+    uint8_t bound_ctrl
+    uint8_t fetch_inactive
+    uint8_t addressing  # buffer instructions: offen, idxen and lds
+    uint8_t dst_sel  # SDWA, as encoded
+    uint8_t dst_unused
+    uint8_t src_sel[2]
+    uint8_t sext
+
+# Operands stand in the order of their table row, implicit ones included: a short v_cndmask has
+# VCC as src[2], s_addc_u32 has SCC as dst[1] and src[2], and v_fmac repeats its result as src[2].
+cdef struct Inst:
+    uint16_t op  # an Opcode
+    uint8_t form  # a Form
+    uint16_t dst[2]
+    uint16_t src[4]
+    uint32_t literal
+    Modifiers mods

@@ -1,0 +1,56 @@
+"""A kernel as its launcher sees it: arguments, preloaded registers and resources."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.isa.target cimport Target
+from gcnback._core.support.arena cimport Vec
+
+cdef enum Space:
+    FLAT = 0
+    GLOBAL = 1
+    REGION = 2
+    LDS = 3
+    CONSTANT = 4
+    PRIVATE = 5
+    CONSTANT32 = 6
+
+# What the hardware can preload, in its order.
+cdef enum Input:
+    DISPATCH_PTR, QUEUE_PTR, KERNARG_PTR, DISPATCH_ID
+    WORKGROUP_X, WORKGROUP_Y, WORKGROUP_Z
+    WORKITEM_X, WORKITEM_Y, WORKITEM_Z
+    INPUT_COUNT
+
+cdef struct Argument:
+    const char* name  # NULL if it has none
+    uint32_t offset
+    uint32_t size
+    uint32_t alignment
+    uint32_t pointee_alignment  # of an LDS pointer
+    bint is_pointer
+    Space space
+
+cdef struct Kernel:
+    const char* name
+    uint32_t position
+    Vec[Argument] arguments
+    uint32_t argument_bytes  # of the explicit arguments; hidden ones follow, aligned to 8
+    bint has_hidden_arguments
+    uint32_t max_workgroup_size
+    uint32_t required_size[3]  # zeros if any will do
+    uint32_t min_waves  # per SIMD; 0 if unstated
+    bint flushes_f32
+    bint flushes_f16_f64
+    uint32_t inputs  # a bit for each Input that the code reads
+    uint32_t lds_bytes
+    uint32_t scratch_bytes  # for each work-item
+    uint32_t sgprs  # one past the highest general register named
+    uint32_t vgprs
+    uint32_t sgpr_spills
+    uint32_t vgpr_spills
+
+# The operand code of the first register of an input, given all of kernel.inputs.
+cdef uint32_t input_register(const Kernel* kernel, const Target* target, Input input) noexcept nogil
+# The most VGPRs with which `waves` waves share a SIMD and a whole workgroup still launches.
+cdef uint32_t vgpr_budget(const Kernel* kernel, const Target* target, uint32_t waves) noexcept nogil
+# Waves per SIMD.
+cdef uint32_t occupancy(const Kernel* kernel, const Target* target) noexcept nogil

@@ -1,0 +1,164 @@
+// The containers that Cython cannot express. Zeroed memory is a valid empty one, and none has a
+// destructor: a compilation frees its arena once.
+#pragma once
+
+#include <cstdarg>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+namespace gcn {
+
+class Arena {
+public:
+  template <class T> T *make(size_t count = 1) {
+    return static_cast<T *>(std::memset(take(sizeof(T) * count), 0, sizeof(T) * count));
+  }
+
+  template <class T> T *copy(const T *items, size_t count, size_t capacity) {
+    T *copied = static_cast<T *>(take(sizeof(T) * capacity));
+    if (count)
+      std::memcpy(static_cast<void *>(copied), items, sizeof(T) * count);
+    return copied;
+  }
+
+  const char *format(const char *pattern, ...) {
+    va_list args;
+    va_start(args, pattern);
+    size_t size = size_t(std::vsnprintf(nullptr, 0, pattern, args)) + 1;
+    va_end(args);
+    char *text = make<char>(size);
+    va_start(args, pattern);
+    std::vsnprintf(text, size, pattern, args);
+    va_end(args);
+    return text;
+  }
+
+  void release() {
+    while (Chunk *chunk = chunks) {
+      chunks = chunk->previous;
+      std::free(chunk);
+    }
+    cursor = limit = nullptr;
+  }
+
+private:
+  struct alignas(16) Chunk {
+    Chunk *previous;
+  };
+#ifdef __SANITIZE_ADDRESS__
+  static constexpr size_t chunk_bytes = 0; // one malloc an object, or overruns stay hidden
+#else
+  static constexpr size_t chunk_bytes = 60 << 10; // small enough that malloc recycles it
+#endif
+
+  void *take(size_t bytes) {
+    bytes = (bytes + 7) & ~size_t(7);
+    if (bytes >= size_t(limit - cursor))
+      return refill(bytes);
+    cursor += bytes;
+    return cursor - bytes;
+  }
+
+  void *refill(size_t bytes) {
+    bool alone = bytes >= chunk_bytes / 4;
+    auto *chunk = static_cast<Chunk *>(std::malloc(sizeof(Chunk) + (alone ? bytes : chunk_bytes)));
+    if (!chunk)
+      throw std::bad_alloc();
+    chunk->previous = chunks;
+    chunks = chunk;
+    char *start = reinterpret_cast<char *>(chunk + 1);
+    if (!alone) {
+      cursor = start + bytes;
+      limit = start + chunk_bytes;
+    }
+    return start;
+  }
+
+  Chunk *chunks;
+  char *cursor, *limit;
+};
+
+template <class T> struct Vec {
+  T *items;
+  uint32_t size, capacity;
+
+  void reserve(Arena *arena, uint32_t count) {
+    if (count <= capacity)
+      return;
+    capacity = count > 2 * capacity ? count : 2 * capacity;
+    items = arena->copy(items, size, capacity);
+  }
+  void resize(Arena *arena, uint32_t count) {
+    reserve(arena, count);
+    if (count > size)
+      std::memset(static_cast<void *>(items + size), 0, sizeof(T) * (count - size));
+    size = count;
+  }
+  void push(Arena *arena, T item) {
+    if (size == capacity)
+      reserve(arena, size + 2);
+    items[size++] = item;
+  }
+  T pop() { return items[--size]; }
+  T &back() { return items[size - 1]; }
+  T &operator[](size_t index) { return items[index]; }
+  T *begin() { return items; }
+  T *end() { return items + size; }
+};
+
+// Doubly linked through the `prev` and `next` members of T.
+template <class T> struct List {
+  T *first, *last;
+  uint32_t size;
+
+  struct iterator {
+    T *at;
+    T *operator*() const { return at; }
+    iterator operator++() { return at = at->next, *this; }
+    bool operator!=(iterator other) const { return at != other.at; }
+  };
+  iterator begin() { return {first}; }
+  iterator end() { return {nullptr}; }
+
+  void insert_before(T *place, T *item) {
+    item->next = place;
+    item->prev = place ? place->prev : last;
+    (item->prev ? item->prev->next : first) = item;
+    (place ? place->prev : last) = item;
+    ++size;
+  }
+  void append(T *item) { insert_before(nullptr, item); }
+  void remove(T *item) {
+    (item->prev ? item->prev->next : first) = item->next;
+    (item->next ? item->next->prev : last) = item->prev;
+    --size;
+  }
+};
+
+struct Text : Vec<char> {
+  void put(Arena *arena, const void *bytes, size_t count) {
+    reserve(arena, size + uint32_t(count) + 1);
+    if (count)
+      std::memcpy(items + size, bytes, count);
+    size += uint32_t(count);
+  }
+  void put(Arena *arena, const char *text) { put(arena, text, std::strlen(text)); }
+  void format(Arena *arena, const char *pattern, ...) {
+    va_list args;
+    va_start(args, pattern);
+    uint32_t count = uint32_t(std::vsnprintf(nullptr, 0, pattern, args));
+    va_end(args);
+    reserve(arena, size + count + 1);
+    va_start(args, pattern);
+    std::vsnprintf(items + size, count + 1, pattern, args);
+    va_end(args);
+    size += count;
+  }
+};
+
+template <class T> int guarded(int (*run)(T *), T *context) { return run(context); }
+
+} // namespace gcn

@@ -1,0 +1,51 @@
+"""The arena and the containers that live in it."""
+from libc.stdint cimport uint32_t
+
+
+cdef extern from "gcnback/_core/support/arena.hpp" namespace "gcn" nogil:
+    cdef cppclass Arena:
+        T* make[T]()  # zeroed
+        T* make[T](size_t count)
+        const char* format(const char* pattern, ...)  # as printf
+        void release()
+
+    # Pushing may move the items: never push to a Vec inside a `for` over it.
+    cdef cppclass Vec[T]:
+        T* items
+        uint32_t size
+        void reserve(Arena* arena, uint32_t count)
+        void resize(Arena* arena, uint32_t count)  # new items are zeroed
+        void push(Arena* arena, T item)
+        T pop()
+        T& back()
+        T& operator[](size_t index)
+        T* begin()
+        T* end()
+
+    # Intrusive. The body of a `for` may remove the item that it is visiting, but not the next.
+    cdef cppclass List[T]:
+        cppclass iterator:
+            T* operator*()
+            iterator operator++()
+            bint operator!=(iterator other)
+        T* first
+        T* last
+        uint32_t size
+        iterator begin()
+        iterator end()
+        void insert_before(T* place, T* item)  # NULL is the end
+        void append(T* item)
+        void remove(T* item)
+
+    # Growing text or bytes, with no terminator.
+    cdef cppclass Text:
+        char* items
+        uint32_t size
+        void put(Arena* arena, const char* text)
+        void put(Arena* arena, const void* data, size_t count)
+        void format(Arena* arena, const char* pattern, ...)  # as printf
+        void resize(Arena* arena, uint32_t count)
+
+    # Calls run(context). The only place where a C++ exception is caught, so that running out of
+    # memory is a MemoryError and no allocation needs a check.
+    int guarded[T](int (*run)(T*) except -1 nogil, T* context) except +*
