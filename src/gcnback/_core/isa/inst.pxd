@@ -28,6 +28,15 @@ cdef enum:
     SLC = 2
     DLC = 4
 
+# Modifiers.addressing
+cdef enum:
+    OFFEN = 1
+    IDXEN = 2
+
+# The bit of Modifiers.op_sel that puts a 16-bit result in the high half.
+cdef enum:
+    HIGH_RESULT = 8
+
 # Everything besides operands. All zero is the plain instruction.
 cdef struct Modifiers:
     int32_t imm  # a memory offset (ds: offset0 | offset1 << 8), a simm16, or a DPP control
@@ -42,7 +51,7 @@ cdef struct Modifiers:
     uint8_t bank_mask
     uint8_t bound_ctrl
     uint8_t fetch_inactive
-    uint8_t addressing  # buffer instructions: offen, idxen and lds
+    uint8_t addressing  # buffer instructions: OFFEN and IDXEN
     uint8_t dst_sel  # SDWA, as encoded
     uint8_t dst_unused
     uint8_t src_sel[2]
@@ -57,3 +66,11 @@ cdef struct Inst:
     uint16_t src[4]
     uint32_t literal
     Modifiers mods
+
+
+cdef inline bint is_vgpr(uint32_t operand) noexcept nogil:
+    return VGPR0 <= operand < AGPR0
+
+
+cdef inline bint is_inline_constant(uint32_t operand) noexcept nogil:
+    return INLINE_ZERO <= operand <= 208 or 240 <= operand <= 248

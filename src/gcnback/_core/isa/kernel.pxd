@@ -54,3 +54,7 @@ cdef uint32_t input_register(const Kernel* kernel, const Target* target, Input i
 cdef uint32_t vgpr_budget(const Kernel* kernel, const Target* target, uint32_t waves) noexcept nogil
 # Waves per SIMD.
 cdef uint32_t occupancy(const Kernel* kernel, const Target* target) noexcept nogil
+# How many SGPRs precede the workgroup ids.
+cdef uint32_t user_sgprs(const Kernel* kernel, const Target* target) noexcept nogil
+# kernel.sgprs and the special registers that are allocated with them.
+cdef uint32_t total_sgprs(const Kernel* kernel, const Target* target) noexcept nogil

@@ -33,12 +33,14 @@ cdef enum Trait:
     NARROW_BUS = 512  # one constant-bus read on every processor
     SHORT_ONLY = 1024  # a VOP1 or VOP2 with no VOP3 form
     IS_BRANCH = 2048
+    DOT = 4096  # a dot product
 
 cdef struct Slot:
     uint16_t bits  # 16, 32, 64, ...; 0 for a lane mask, 1 for SCC
     uint8_t places
     uint8_t is_float  # it takes neg and abs, and a 64-bit literal is its high half
     uint8_t is_packed  # two halves, picked by op_sel
+    uint8_t fixed  # the one operand that it can be (SCC, VCC, M0 or LITERAL), or 0
 
 # Memory rows list their uses as: global, scratch and flat (vaddr, saddr, data), ds (address,
 # data0, data1), scalar (base, soffset), buffer (vaddr, resource, soffset, data).
@@ -51,8 +53,41 @@ cdef struct OpInfo:
     Slot uses[4]
     const char* name
 
+cdef enum:
+    ABSENT = 0xFFFF
+
+# An opcode in one family.
+cdef struct Encoding:
+    uint8_t format
+    uint8_t dual  # one more than its VOPD opcode, or 0
+    uint16_t code  # ABSENT if the family lacks it
+
+# Both point into arrays that are indexed by opcode: a hot loop asks for NO_OPCODE's, once.
+cdef const Encoding* encoding_of(const Target* target, uint32_t op) noexcept nogil
 cdef const OpInfo* op_info(uint32_t op) noexcept nogil
 cdef bint has_opcode(const Target* target, uint32_t op) noexcept nogil
 cdef Format format_of(const Target* target, uint32_t op) noexcept nogil
-# The operand code of the inline constant with these bits, or LITERAL if there is none.
+cdef const char* mnemonic(const Target* target, uint32_t op) noexcept nogil
+# The opcode with this encoding, or NO_OPCODE.
+cdef uint32_t find_opcode(const Target* target, Format format, uint32_t code) noexcept nogil
+# The operand code of the inline constant with these bits, or LITERAL if there is none. For a packed
+# slot they are the bits of the whole operand, before op_sel: a splat is its low half alone.
 cdef uint32_t constant_code(const Slot* slot, uint64_t value) noexcept nogil
+# The reverse: the bits that an inline constant gives in this slot.
+cdef uint64_t constant_value(const Slot* slot, uint32_t code) noexcept nogil
+
+
+cdef inline bint is_salu(uint32_t format) noexcept nogil:
+    return Format.SOP1 <= format <= Format.SOPP
+
+
+cdef inline bint is_valu(uint32_t format) noexcept nogil:
+    return Format.VOP1 <= format <= Format.VOP3P
+
+
+cdef inline bint is_vmem(uint32_t format) noexcept nogil:
+    return format >= Format.FLAT_MEMORY
+
+
+cdef inline uint32_t slot_dwords(const Target* target, const Slot* slot) noexcept nogil:
+    return (slot.bits + 31) >> 5 if slot.bits else target.wave_size >> 5

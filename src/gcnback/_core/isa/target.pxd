@@ -15,7 +15,14 @@ cdef enum Feature:
     TRUE16_ENCODING  # short encodings of 16-bit operands reach only v0 to v127
     DUAL_ISSUE
     ACCUMULATION_REGISTERS
+    STORE_COUNTER  # vector stores count in vscnt
+    SOFTWARE_DELAYS  # s_clause and s_delay_alu
+    USER_SGPR_PADDING  # user and workgroup SGPRs must reach 16
+    SGPRS_LIMIT_WAVES
+    WORKGROUP_PROCESSORS  # RDNA: two compute units share LDS, and waves come in two sizes
     FIRST_HAZARD  # the late passes number their own features from here
+    WAIT_STATE_HAZARDS, TRANS_USE_HAZARD, CMPX_PERMLANE_HAZARD
+    PARTIAL_FORWARDING_HAZARD, MASK_WRITE_HAZARD
 
 # How a target id states xnack or sramecc.
 cdef enum Setting:

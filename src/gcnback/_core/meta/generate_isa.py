@@ -1,0 +1,126 @@
+"""Turns the instruction tables into the Opcode enum and the constant tables behind opcode.pyx."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from .isa_tables import Row, read_rows
+
+NOTICE = "Generated from isa/*.table and mir/pseudos.table."
+ABSENT = 0xFFFF
+FORMAT_NAMES = {
+    "flat": "flat_memory",
+    "global": "global_memory",
+    "scratch": "scratch_memory",
+    "buffer": "mubuf",
+}
+PLACES = {
+    "s": ["in_sgpr"],
+    "v": ["in_vgpr"],
+    "a": ["in_agpr"],
+    "c": ["in_sgpr", "in_constant"],
+    "k": ["in_constant"],
+    "": ["in_sgpr", "in_vgpr", "in_constant"],
+}
+# Operands that are not a place and a type: their bits, and their place.
+SPECIAL = {"mask": (0, "in_sgpr"), "vcc": (0, "in_sgpr"), "m0": (32, "in_sgpr"), "scc": (1, "in_scc")}
+
+
+def read_constants(paths: Iterable[Path]) -> dict[str, int]:
+    """The members of the enums in some .pxd files, by their names in lower case."""
+    constants = {}
+    for path in paths:
+        text = re.sub(r" *#.*", "", path.read_text(encoding="utf-8"))
+        for body in re.findall(r"^cdef enum.*:\n((?: .*\n)+)", text, re.MULTILINE):
+            value = -1
+            for name, stated in re.findall(r"(\w+)(?: = (\w+))?", body):
+                value = int(stated, 0) if stated else value + 1
+                constants[name.lower()] = value
+    return constants
+
+
+def braces(*items: object) -> str:
+    return "{" + ",".join(map(str, items)) + "}"
+
+
+def table(name: str, items: Iterable[object], bounds: str = "[]") -> str:
+    """A function that returns a constant array. Its caller names the type, which Cython defines."""
+    body = ",\n".join(map(str, items))
+    return (
+        f"template <class T> const T *{name}(int row = 0) {{\n"
+        f"static const T items{bounds} = {{\n{body}}};\n"
+        f"return {'items' if bounds == '[]' else 'items[row]'};\n}}\n"
+    )
+
+
+class Tables:
+    def __init__(self, core: Path) -> None:
+        self.rows = [Row("no_opcode"), *read_rows(core)]
+        self.numbers = {row.name: number for number, row in enumerate(self.rows)}
+        self.constants = read_constants(core / f"isa/{n}.pxd" for n in ("inst", "opcode", "target"))
+        self.families = sorted({family for row in self.rows for family in row.encodings})
+
+    def slot(self, operand: str) -> str:
+        known = self.constants
+        if operand in SPECIAL:
+            bits, place = SPECIAL[operand]
+            return braces(bits, known[place], 0, 0, known.get(operand, 0))
+        match = re.fullmatch(r"([svack]?)(2(?=[if]))?([if]?)(\d+)", operand)
+        assert match, f"bad operand {operand}"
+        place, pair, kind, width = match.groups()
+        places = sum(known[name] for name in PLACES[place])
+        fixed = known["literal"] if place == "k" else 0
+        return braces(int(width) * int(pair or 1), places, int(kind == "f"), int(bool(pair)), fixed)
+
+    def info(self, row: Row) -> str:
+        traits = sum(self.constants[trait] for trait in row.traits)
+        swapped = self.numbers[row.swapped] if row.swapped else 0
+        defs, uses = (braces(*map(self.slot, operands)) for operands in (row.defs, row.uses))
+        return braces(traits, swapped, len(row.defs), len(row.uses), defs, uses, f'"{row.name}"')
+
+    def format_number(self, name: str) -> int:
+        return self.constants[FORMAT_NAMES.get(name, name)]
+
+    def encoding(self, row: Row, family: str) -> str:
+        if encoding := row.encodings.get(family):
+            dual = 0 if row.dual is None else row.dual + 1
+            return braces(self.format_number(encoding.format), dual, encoding.code)
+        return braces(0, 0, ABSENT if row.encodings or row is self.rows[0] else 0)
+
+    def mnemonic(self, row: Row, family: str) -> str:
+        encoding = row.encodings.get(family)
+        return f'"{encoding.mnemonic}"' if encoding and encoding.mnemonic != row.name else "0"
+
+    def by_encoding(self, family: str) -> list[int]:
+        """All opcodes, sorted by the family's format and code, for a binary search."""
+
+        def key(number: int) -> tuple[int, int]:
+            encoding = self.rows[number].encodings.get(family)
+            return (self.format_number(encoding.format), encoding.code) if encoding else (0, 0)
+
+        return sorted(range(len(self.rows)), key=key)
+
+    def header(self) -> str:
+        rows, families = self.rows, self.families
+        columns = {self.constants[family]: index for index, family in enumerate(families)}
+        every_family = range(self.constants["family_count"])
+        per_family = {
+            "encodings": [[self.encoding(row, family) for row in rows] for family in families],
+            "mnemonics": [[self.mnemonic(row, family) for row in rows] for family in families],
+            "by_encoding": [self.by_encoding(family) for family in families],
+        }
+        text = f"// {NOTICE}\n#pragma once\nnamespace gcn {{\n"
+        text += table("infos", map(self.info, rows))
+        text += table("columns", (columns.get(family, 0) for family in every_family))
+        for name, lists in per_family.items():
+            text += table(name, (braces(*items) for items in lists), f"[][{len(rows)}]")
+        return text + "}\n"
+
+    def enum(self) -> str:
+        names = [row.name.upper() for row in self.rows] + ["OPCODE_COUNT"]
+        return f"# {NOTICE}\ncdef enum Opcode:\n" + "".join(f"    {name}\n" for name in names)
+
+
+def generate(core: Path) -> dict[str, str]:
+    tables = Tables(core)
+    return {"opcodes.pxi": tables.enum(), "isa_tables.hpp": tables.header()}
