@@ -13,6 +13,7 @@ cdef extern from "gcnback/_core/support/arena.hpp" namespace "gcn" nogil:
     cdef cppclass Vec[T]:
         T* items
         uint32_t size
+        uint32_t capacity
         void reserve(Arena* arena, uint32_t count)
         void resize(Arena* arena, uint32_t count)  # new items are zeroed
         void push(Arena* arena, T item)

@@ -1,0 +1,230 @@
+"""The SelectionDAG: one for each function, and the only generic IR. See ops.table.
+
+Pure nodes float: they are hash-consed, and may be computed anywhere below their operands. Phis,
+memory operations, convergent operations and terminators are pinned to blocks, in order.
+"""
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+
+from gcnback._core.isa.kernel cimport Input, Kernel, Space
+from gcnback._core.isa.target cimport Target
+from gcnback._core.support.arena cimport Arena, List, Vec
+from gcnback._core.support.options cimport Options
+
+include "dag_ops.pxi"
+
+cdef extern from "dag_ops.hpp" nogil:
+    struct OpRow:
+        const char* name
+        const char* operands
+        const char* result
+        unsigned traits
+    const OpRow OP_ROWS[]
+
+# A predicate is the set of outcomes for which it holds.
+cdef enum Predicate:
+    LT = 1
+    EQ = 2
+    LE = 3
+    GT = 4
+    NE = 5
+    GE = 6
+    ORDERED = 7
+    UNORDERED = 8
+    SIGNED = 16  # of an integer order
+
+# Promises about a node. Merging two nodes keeps those that both make.
+cdef enum Flag:
+    NSW = 1
+    NUW = 2  # also of a ptr_add
+    INBOUNDS = 4
+    NOALIAS = 8  # of an argument
+    NNAN = 16
+    NINF = 32
+    NSZ = 64
+    ARCP = 128
+    CONTRACT = 256
+    AFN = 512
+    REASSOC = 1024
+    RELAXED = 2048  # !fpmath allows 2.5 ulp or more
+    READONLY = 4096  # of an argument
+
+cdef enum Ordering:
+    NOT_ATOMIC, MONOTONIC, ACQUIRE, RELEASE, ACQ_REL, SEQ_CST
+
+cdef enum Scope:
+    SINGLE_THREAD, WAVEFRONT, WORKGROUP, AGENT, SYSTEM
+
+cdef enum Atomic:
+    ATOMIC_XCHG, ATOMIC_ADD, ATOMIC_SUB, ATOMIC_AND, ATOMIC_NAND, ATOMIC_OR, ATOMIC_XOR
+    ATOMIC_MAX, ATOMIC_MIN, ATOMIC_UMAX, ATOMIC_UMIN, ATOMIC_UINC_WRAP, ATOMIC_UDEC_WRAP
+    ATOMIC_FADD, ATOMIC_FSUB, ATOMIC_FMAX, ATOMIC_FMIN
+
+cdef enum AccessFlag:
+    VOLATILE = 1
+    NONTEMPORAL = 2
+    INVARIANT = 4  # nothing in this launch can have written what the load reads
+    SIGN_EXTENDS = 8  # else a result wider than the access is zero-extended
+
+cdef struct Access:
+    uint16_t size  # in bytes
+    uint8_t align_log2
+    uint8_t space  # a Space
+    uint8_t ordering
+    uint8_t scope
+    uint8_t flags
+
+cdef struct Use:
+    Node* value
+    Node* user
+    Use* prev  # among the uses of `value`
+    Use* next
+
+cdef struct Node:
+    Op op
+    uint16_t bits  # 0 if there is no result
+    uint16_t flags
+    uint32_t id  # below dag.node_count: an index for side tables
+    uint32_t position  # in the source
+    uint32_t arity
+    uint32_t capacity  # of `args`, once it has grown
+    uint8_t divergent  # lanes of one wave may disagree on the value
+    uint8_t queued
+    uint8_t sign_bits  # at least this many top bits are equal
+    uint64_t imm
+    uint64_t known_zero  # both are 0 for values wider than 64 bits
+    uint64_t known_one
+    Use* args
+    List[Use] uses
+    Access access
+    Block* block  # of a pure node, valid only straight after `place`
+    Node* prev  # pinned: in the block's list
+    Node* next  # pinned: likewise; pure: in its hash bucket; dead: its replacement, if any
+
+ctypedef Node* NodePointer  # a pointer type cannot be spelled in a template argument
+ctypedef Block* BlockPointer
+
+cdef struct Block:
+    uint32_t index  # in dag.blocks
+    uint32_t position
+    List[Node] phis
+    List[Node] body  # the terminator is last
+    Vec[Block*] preds  # no block appears twice in either
+    Vec[Block*] succs
+    # Set by `analyze`:
+    Block* idom
+    Loop* loop  # the innermost
+    uint32_t dom_first  # the preorder numbers of its subtree of dominators
+    uint32_t dom_last
+    # Set by the divergence analysis:
+    bint masked_branch  # lanes may take both successors, so the branch works on exec
+    bint parked  # lanes may wait here while other blocks run
+
+# Its blocks are those from header.index to last.index.
+cdef struct Loop:
+    uint32_t index  # in dag.loops
+    uint32_t depth  # 1 if outermost
+    Block* header
+    Block* last
+    Loop* parent
+    bint has_children
+    bint divergent  # lanes may leave it in different iterations
+
+cdef struct FrameObject:
+    uint32_t size  # 0 once it is promoted to values
+    uint32_t alignment
+    uint32_t offset
+
+cdef enum Phase:
+    OPTIMIZING  # the CFG may still change; divergence bits are not yet valid
+    STRUCTURED  # the CFG is final, and no rewrite may look through a phi
+    LEGAL  # rewrites may build only legal nodes
+
+cdef struct Dag:
+    Arena* arena
+    const Target* target
+    Module* module
+    const char* name
+    Kernel* kernel  # NULL if it is a plain function
+    Vec[uint32_t] parameter_bits  # of a plain function, a scalar each
+    bint noinline
+    Phase phase
+    uint32_t position  # given to new nodes
+    Vec[Block*] blocks  # the entry, which has no predecessor, is first; none in a declaration
+    Vec[Loop*] loops  # inner ones before outer ones
+    bint analyzed  # the order of blocks, the dominators and the loops are current
+    bint irreducible
+    Vec[FrameObject] frame
+    uint32_t node_count
+    Vec[Node*] nodes  # dead ones too, until `remove_dead_nodes`
+    Vec[Node*] buckets
+    uint32_t hashed
+    Vec[Node*] rehashing  # a stack that `replace` leaves empty
+    Vec[Node*] worklist  # what was made or changed since the combiner last ran
+
+cdef struct Global:
+    const char* name
+    uint32_t position
+    Space space
+    uint64_t size  # 0 for dynamic LDS
+    uint32_t alignment
+    bint is_constant
+    const uint8_t* data  # NULL if it has no initializer
+
+cdef struct Module:
+    Arena* arena
+    const Target* target
+    const Options* options
+    Vec[Dag*] functions
+    Vec[Global] globals
+    bint is_read  # until then, attributes that stand at the end of the text are unknown
+
+
+cdef inline Node* arg(const Node* n, uint32_t index) noexcept nogil:
+    return n.args[index].value
+
+
+cdef inline bint has_trait(Op op, OpTrait trait) noexcept nogil:
+    return OP_ROWS[<int>op].traits & trait
+
+
+cdef inline bint is_pinned(const Node* n) noexcept nogil:
+    return has_trait(n.op, OP_PINNED)
+
+
+cdef inline bint is_const(const Node* n, uint64_t value) noexcept nogil:
+    return n.op == Op.CONST and n.imm == value
+
+
+cdef inline Node* resolved(Node* n) noexcept nogil:
+    """What stands for a node that may have been replaced since it was last looked at."""
+    while n.op == Op.DEAD and n.next != NULL:
+        n = n.next
+    return n
+
+
+cdef inline bint inherent_divergence(const Node* n) noexcept nogil:
+    """What follows from the operation and its operands. A phi also depends on control flow."""
+    cdef uint32_t i
+    if OP_ROWS[<int>n.op].traits & (OP_DIVERGENT | OP_UNIFORM):
+        return has_trait(n.op, OP_DIVERGENT)
+    if n.op == Op.INPUT:
+        return n.imm >= Input.WORKITEM_X
+    if n.op == Op.LOAD and n.access.space in (Space.PRIVATE, Space.FLAT):
+        return True  # one address names a different place in each lane
+    for i in range(n.arity):
+        if arg(n, i).divergent:
+            return True
+    return False
+
+
+cdef inline bint dominates(const Block* a, const Block* b) noexcept nogil:
+    return a.dom_first <= b.dom_first <= a.dom_last
+
+
+cdef inline bint contains(const Loop* loop, const Block* block) noexcept nogil:
+    """NULL stands for the whole function."""
+    return loop == NULL or loop.header.index <= block.index <= loop.last.index
+
+
+cdef inline uint32_t swapped_predicate(uint32_t predicate) noexcept nogil:
+    return predicate & ~(LT | GT) | (predicate & LT) << 2 | (predicate & GT) >> 2

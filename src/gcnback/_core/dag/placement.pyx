@@ -1,0 +1,55 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.cfg cimport analyze
+from gcnback._core.dag.graph cimport topological_order
+from gcnback._core.dag.node cimport Block, BlockPointer, Op, arg, dominates, is_pinned
+
+
+cdef Block** earliest_blocks(Dag* dag, Vec[Node*] order) noexcept nogil:
+    """The operands' blocks all dominate the node, so the latest of them is the deepest."""
+    cdef Block** earliest = dag.arena.make[BlockPointer](dag.node_count)
+    cdef uint32_t i
+    for n in order:
+        if is_pinned(n):
+            continue
+        deepest = dag.blocks[0]
+        for i in range(n.arity):
+            operand = arg(n, i)
+            block = operand.block if is_pinned(operand) else earliest[operand.id]
+            if block.index > deepest.index:
+                deepest = block
+        earliest[n.id] = deepest
+        n.block = NULL
+    return earliest
+
+
+cdef void note_use(Node* n, Block* block) noexcept nogil:
+    if is_pinned(n):
+        return
+    if n.block == NULL:
+        n.block = block
+    while not dominates(n.block, block):
+        n.block = n.block.idom
+
+
+cdef void hoist(Node* n, const Block* earliest) noexcept nogil:
+    while n.block.loop != NULL and dominates(earliest, n.block.loop.header.idom):
+        n.block = n.block.loop.header.idom
+
+
+cdef Vec[Node*] place(Dag* dag) noexcept nogil:
+    cdef uint32_t i, k
+    analyze(dag)
+    cdef Vec[Node*] order = topological_order(dag)
+    if dag.blocks.size == 1:
+        for n in order:
+            n.block = dag.blocks[0]
+        return order
+    earliest = earliest_blocks(dag, order)
+    for i in reversed(range(order.size)):
+        n = order[i]
+        if not is_pinned(n):
+            hoist(n, earliest[n.id])
+        for k in range(n.arity):
+            note_use(arg(n, k), n.block.preds[k] if n.op == Op.PHI else n.block)
+    return order

@@ -1,0 +1,184 @@
+"""MIR: machine instructions on SSA values, with two control-flow graphs.
+
+The logical CFG is the path of one lane; VGPR values live along its edges. The linear CFG is the
+path of the wave; SGPR and whole-wave values live along its edges. Neither has a critical edge.
+Blocks are in an order that is topological in both but for back edges, and loops are contiguous.
+
+Exec changes only in a terminator. So code for an edge, in either graph, goes before the terminator
+of a source with one successor, or else at the start of the destination. A block that is only in the
+linear CFG has no logical edges and holds no vector instruction.
+
+A VALU instruction stands for its long form, with every operand explicit.
+"""
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+
+from gcnback._core.isa.inst cimport NO_REG, Modifiers
+from gcnback._core.isa.kernel cimport Kernel
+from gcnback._core.isa.target cimport Target
+from gcnback._core.support.arena cimport Arena, List, Vec
+from gcnback._core.support.options cimport Options
+
+cdef enum Bank:
+    SGPR  # lane masks too
+    VGPR
+    WAVE_VGPR  # its inactive lanes matter: it shares no register with a VGPR value
+    SCC_BIT  # used only in its own block, and by allocation never live across another one
+
+cdef struct Value:
+    uint32_t id  # in function.values
+    uint32_t use_count  # exact until register allocation
+    Instr* definition
+    uint8_t bank
+    uint8_t size  # in dwords; a narrower value has junk above it
+    uint8_t divergent
+    uint8_t is_mask  # a lane mask: in VCC it allows the short encodings
+
+cdef enum OperandKind:
+    ABSENT  # an optional operand that is left out
+    VALUE
+    IMMEDIATE  # a bit pattern
+    FIXED  # the special register `reg`: exec, null or an aperture
+    UNDEFINED  # any bits will do
+
+# Definitions are operands too: a whole VALUE, or FIXED.
+cdef struct Operand:
+    Value* value
+    uint64_t imm
+    uint16_t reg  # an operand code, at `offset` already; set beforehand, it pins a use to VCC
+    uint8_t kind
+    uint8_t offset  # the dwords of the value that are used
+    uint8_t size
+    uint8_t is_last  # liveness: nothing later reads it
+
+cdef enum InstrFlag:
+    WHOLE_WAVE = 1  # runs with every lane on; its VGPR results are WAVE_VGPR
+    ORDERED = 2  # a volatile or atomic access
+    READS_CONSTANT = 4  # a load that no store can affect
+
+# mods.imm of p_set_exec. With two linear successors it goes to the second if exec is then zero.
+cdef enum ExecUpdate:
+    EXEC_SET  # exec = a
+    EXEC_AND  # exec &= a
+    EXEC_AND_NOT  # exec &= ~a
+    EXEC_REST  # exec = a & ~b
+    EXEC_BOTH  # exec = a & b
+
+cdef struct Instr:
+    Instr* prev
+    Instr* next
+    Operand* defs
+    Operand* uses
+    MBlock* block
+    uint16_t op  # an Opcode
+    uint8_t form  # a Form: LONG or a DPP one for VALU instructions, else NATIVE
+    uint8_t flags
+    uint32_t def_count
+    uint32_t use_count
+    uint32_t position  # in the source
+    uint32_t index  # for a pass's own use
+    Modifiers mods
+
+cdef struct MBlock:
+    uint32_t index
+    uint32_t loop_depth
+    List[Instr] instrs  # inputs or phis first, the terminator last
+    Vec[MBlock*] logical_preds
+    Vec[MBlock*] logical_succs
+    Vec[MBlock*] linear_preds
+    Vec[MBlock*] linear_succs
+
+cdef struct Function:
+    Arena* arena
+    const Target* target
+    const Options* options
+    Kernel* kernel
+    Vec[MBlock*] blocks
+    Vec[Value*] values
+    uint32_t sgpr_limit  # what allocation may use: tests lower them
+    uint32_t vgpr_limit
+
+
+cdef inline Value* new_value(Function* function, Bank bank, uint32_t size) noexcept nogil:
+    cdef Value* value = function.arena.make[Value]()
+    value.id, value.bank, value.size = function.values.size, bank, size
+    value.divergent = bank == VGPR or bank == WAVE_VGPR
+    function.values.push(function.arena, value)
+    return value
+
+
+cdef inline Instr* new_instr(
+    Function* function, uint32_t op, uint32_t def_count, uint32_t use_count
+) noexcept nogil:
+    cdef Instr* instr = function.arena.make[Instr]()
+    instr.op, instr.def_count, instr.use_count = op, def_count, use_count
+    instr.defs = function.arena.make[Operand](def_count + use_count)
+    instr.uses = instr.defs + def_count
+    return instr
+
+
+cdef inline Operand operand(
+    OperandKind kind, Value* value, uint64_t imm, uint32_t reg, uint32_t size
+) noexcept nogil:
+    cdef Operand made
+    made.kind, made.value, made.imm, made.reg, made.size = kind, value, imm, reg, size
+    made.offset = made.is_last = 0
+    return made
+
+
+cdef inline Operand whole(Value* value) noexcept nogil:
+    return operand(VALUE, value, 0, NO_REG, value.size)
+
+
+cdef inline Operand immediate(uint64_t imm, uint32_t size) noexcept nogil:
+    return operand(IMMEDIATE, NULL, imm, NO_REG, size)
+
+
+cdef inline Operand fixed(uint32_t reg, uint32_t size) noexcept nogil:
+    return operand(FIXED, NULL, 0, reg, size)
+
+
+cdef inline Operand undefined(uint32_t size) noexcept nogil:
+    return operand(UNDEFINED, NULL, 0, NO_REG, size)
+
+
+cdef inline Operand absent() noexcept nogil:
+    return operand(ABSENT, NULL, 0, NO_REG, 0)
+
+
+cdef inline Operand part(Operand source, uint32_t offset, uint32_t size) noexcept nogil:
+    """Some of the dwords of an operand."""
+    if source.kind == VALUE:
+        source.offset += offset
+    elif source.kind == IMMEDIATE and size < source.size:
+        source.imm = source.imm >> 32 * offset & 0xFFFFFFFFU
+    if source.reg != NO_REG:
+        source.reg += offset
+    source.size = size
+    return source
+
+
+cdef inline void set_def(Instr* instr, uint32_t index, Value* value) noexcept nogil:
+    instr.defs[index] = whole(value)
+    value.definition = instr
+
+
+cdef inline void set_use(Instr* instr, uint32_t index, Operand use) noexcept nogil:
+    if instr.uses[index].kind == VALUE:
+        instr.uses[index].value.use_count -= 1
+    if use.kind == VALUE:
+        use.value.use_count += 1
+    instr.uses[index] = use
+
+
+cdef inline void insert(MBlock* block, Instr* place, Instr* instr) noexcept nogil:
+    """Before `place`, or at the end if that is NULL."""
+    instr.block = block
+    block.instrs.insert_before(place, instr)
+
+
+cdef inline bint in_bank(const Operand* use, Bank bank) noexcept nogil:
+    return use.kind == VALUE and use.value.bank == bank
+
+
+cdef inline bint is_vector(const Operand* use) noexcept nogil:
+    return use.kind == VALUE and (use.value.bank == VGPR or use.value.bank == WAVE_VGPR)

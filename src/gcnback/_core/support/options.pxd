@@ -1,0 +1,11 @@
+"""What users may tune in the passes. The wrappers hold the defaults and the descriptions."""
+from libc.stdint cimport uint32_t
+
+
+cdef struct Options:
+    uint32_t literal_uses  # fold-operands: a literal with more uses stays in a register
+    uint32_t legality_guard  # combine: 0 lets rules build illegal nodes after legalization
+    uint32_t unroll_budget  # unroll: the most nodes that a fully unrolled loop may have
+    uint32_t target_waves  # schedule: the occupancy to keep; 0 chooses one
+    uint32_t sgpr_limit  # register allocation: 0 is the processor's
+    uint32_t vgpr_limit
