@@ -1,0 +1,7 @@
+"""Shows a DAG as text."""
+from gcnback._core.dag.node cimport Dag
+from gcnback._core.support.arena cimport Text
+
+# Appends to `out`, and leaves the DAG as it is. A pure node is listed just above its first use,
+# which says nothing about where it will be computed.
+cdef int print_dag(Dag* dag, Text* out) except -1 nogil
