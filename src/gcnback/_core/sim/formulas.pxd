@@ -1,0 +1,80 @@
+"""The functions that semantics.table calls: what one lane computes, where that takes some lines."""
+from libc.math cimport copysign
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from gcnback._core.support.bits cimport as_f64, f64_bits, ones, signed_value
+
+# Integers
+cdef uint64_t differences(uint64_t a, uint64_t b, uint32_t bits, bint skips_zeros) noexcept nogil
+cdef uint64_t byte_averages(uint64_t a, uint64_t b, uint64_t round_up) noexcept nogil
+cdef uint64_t pick_bytes(uint64_t source, uint64_t selectors) noexcept nogil
+cdef uint64_t whole_quads(uint64_t mask) noexcept nogil
+cdef uint64_t quad_mask(uint64_t mask) noexcept nogil
+cdef uint64_t reversed_bits(uint64_t x) noexcept nogil
+cdef uint64_t doubled_bits(uint64_t x) noexcept nogil
+cdef int64_t lowest_one(uint64_t x) noexcept nogil  # -1 if there is none
+cdef int64_t highest_one(uint64_t x, uint32_t bits) noexcept nogil  # counted from the top
+# `signs` has a bit for each of the two vectors that is signed.
+cdef int64_t dot(uint64_t a, uint64_t b, uint32_t bits, uint32_t signs) noexcept nogil
+
+# Floats
+cdef uint32_t float_class(uint64_t pattern, uint32_t bits) noexcept nogil
+cdef double smaller(double a, double b, bint is_ieee) noexcept nogil
+cdef double larger(double a, double b, bint is_ieee) noexcept nogil
+cdef double median(double a, double b, double c, bint is_ieee) noexcept nogil
+cdef double nearest_even(double x) noexcept nogil
+cdef double fraction(double x, uint32_t bits) noexcept nogil
+cdef double mantissa(double x) noexcept nogil
+cdef int exponent(double x) noexcept nogil
+cdef double flushed_half(double x) noexcept nogil
+cdef double coarse(double x) noexcept nogil
+cdef double sine_of_turns(double x) noexcept nogil
+cdef double cosine_of_turns(double x) noexcept nogil
+cdef double two_over_pi_segment(double x, uint32_t segment) noexcept nogil
+cdef double half_dot(uint64_t a, uint64_t b, double c) noexcept nogil
+cdef uint32_t half_sum(uint64_t a, uint64_t b) noexcept nogil
+cdef uint32_t bfloat_sum(uint64_t a, uint64_t b) noexcept nogil
+
+# Exact division
+cdef double scaled_for_division(double x, double den, double num, uint32_t bits) noexcept nogil
+cdef bint needs_rescale(double den, double num, uint32_t bits) noexcept nogil
+cdef double rescaled_fma(double a, double b, double c, bint rescales, uint32_t bits) noexcept nogil
+cdef double fixed_quotient(double quotient, double den, double num, uint32_t bits) noexcept nogil
+
+# Cube maps
+cdef int cube_face(double x, double y, double z) noexcept nogil
+cdef double cube_s(double x, double y, double z) noexcept nogil
+cdef double cube_t(double x, double y, double z) noexcept nogil
+cdef double cube_major(double x, double y, double z) noexcept nogil
+
+# Conversions that saturate, and make zero of a NaN
+cdef int64_t to_signed(double x, uint32_t bits) noexcept nogil
+cdef int64_t to_unsigned(double x, uint32_t bits) noexcept nogil
+cdef int64_t snorm16(double x) noexcept nogil
+cdef int64_t unorm16(double x) noexcept nogil
+
+
+cdef inline uint64_t pair(uint64_t low, uint64_t high) noexcept nogil:
+    return low & 0xFFFF | (high & 0xFFFF) << 16
+
+
+cdef inline uint64_t with_byte(uint64_t word, uint32_t index, uint64_t byte) noexcept nogil:
+    return word & ~(255ULL << 8 * index) | byte << 8 * index
+
+
+cdef inline int64_t signed_field(int64_t x, uint32_t bits) noexcept nogil:
+    return signed_value(x, min(bits, 64U)) if bits else 0
+
+
+cdef inline double narrow_fma(double a, double b, double c) noexcept nogil:
+    """A double that rounds to f32 or f16 as the exact a * b + c does."""
+    cdef double product = a * b  # exact
+    cdef double total = product + c
+    if f64_bits(total) & ones(28):
+        return total
+    # It may have been rounded onto a tie of the narrow type: step off it, to the side it came from.
+    cdef double part = total - product
+    cdef double error = (product - (total - part)) + (c - part)
+    if not (error < 0 or error > 0):
+        return total
+    return as_f64(f64_bits(total) + (1 if copysign(error, total) == error else -1))

@@ -1,0 +1,126 @@
+from libc.stdint cimport uint16_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from gcnback._core.isa.decode cimport decode
+from gcnback._core.isa.inst cimport AGPR0, M0, VGPR0, Form, Inst, is_vgpr
+from gcnback._core.isa.opcode cimport (
+    Format, Opcode, Trait, format_of, is_salu, is_valu, mnemonic, op_info,
+)
+from gcnback._core.sim.alu cimport run_scalar, run_vector
+from gcnback._core.sim.control cimport prepare_control
+from gcnback._core.sim.crosslane cimport prepare_cross_lane, prepare_dpp
+from gcnback._core.sim.memory cimport prepare_access
+from gcnback._core.sim.operands cimport use
+from gcnback._core.sim.operation cimport add_operations
+from gcnback._core.sim.report cimport fault, unmodelled
+from gcnback._core.sim.scoreboard cimport prepare_timing
+from gcnback._core.sim.semantics cimport Kind, semantics_of
+from gcnback._core.sim.state cimport Operand, Unit, active_lanes
+
+cdef enum:
+    LONGEST_INSTRUCTION = 4  # dwords
+
+# The operands that M0 is added to, as s_set_gpr_idx_on numbers them.
+cdef enum:
+    FIRST_SOURCE = 1
+    RESULT = 8
+
+
+cdef uint32_t relative_operands(Opcode op) noexcept nogil:
+    if op in (Opcode.S_MOVRELS_B32, Opcode.S_MOVRELS_B64, Opcode.V_MOVRELS_B32):
+        return FIRST_SOURCE
+    elif op in (Opcode.S_MOVRELD_B32, Opcode.S_MOVRELD_B64, Opcode.V_MOVRELD_B32):
+        return RESULT
+    return FIRST_SOURCE | RESULT if op == Opcode.V_MOVRELSD_B32 else 0
+
+
+cdef Unit unit_of(Format format) noexcept nogil:
+    if is_salu(format):
+        return Unit.SCALAR_ALU
+    if is_valu(format):
+        return Unit.VECTOR_ALU
+    if format == Format.SMEM:
+        return Unit.SCALAR_MEMORY
+    return Unit.LOCAL_MEMORY if format == Format.DS else Unit.VECTOR_MEMORY
+
+
+cdef int prepare_arithmetic(Machine* machine, Step* step) except -1 nogil:
+    cdef const Inst* inst = &step.insts[0]
+    cdef Operand index
+    if semantics_of(inst.op).compute == NULL:
+        return False
+    add_operations(machine, step, 0)
+    if inst.form == Form.DUAL_X:
+        add_operations(machine, step, 1)
+    result = &step.operations[0].result
+    if inst.mods.clamp and result.bits == 64 and result.kind <= Kind.SIGNED:
+        unmodelled(machine, "clamp on a 64-bit integer")
+    step.run = run_scalar if step.unit == Unit.SCALAR_ALU else run_vector
+    if Form.DPP16 <= inst.form <= Form.LONG_DPP8:
+        prepare_dpp(machine, step)
+    if relative_operands(<Opcode>inst.op):
+        step.is_relative = True
+        use(machine, step, inst, 1, Kind.UNSIGNED, &index)
+    return True
+
+
+cdef int complete(Machine* machine, Step* step) except -1 nogil:
+    """Works out the rest of a step from its instructions."""
+    cdef uint32_t op = step.insts[0].op
+    step.traits = op_info(op).traits
+    step.unit = unit_of(format_of(&machine.target, op))
+    cdef bint is_known = prepare_control(machine, step) or prepare_cross_lane(machine, step)
+    if not is_known and step.traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
+        is_known = prepare_access(machine, step)
+    elif not is_known:
+        is_known = prepare_arithmetic(machine, step)
+    if not is_known:
+        unmodelled(machine, mnemonic(&machine.target, op))
+    prepare_timing(machine, step)
+    return 0
+
+
+cdef Step* prepare(Machine* machine, uint32_t pc) except NULL nogil:
+    cdef Step* step = machine.arena.make[Step]()
+    cdef uint32_t available = min((machine.code_end - pc) // 4, <uint32_t>LONGEST_INSTRUCTION)
+    cdef uint32_t words[LONGEST_INSTRUCTION]
+    memcpy(words, machine.regions[0].host + pc, 4 * available)
+    machine.step = step
+    step.pc = pc
+    step.size = 4 * decode(&machine.target, words, available, step.insts)
+    if step.size == 0:
+        step.insts[0].op, step.insts[0].literal = Opcode.NO_OPCODE, words[0]
+        fault(machine, machine.arena.format(
+            "this is no instruction of %s that the simulator knows", machine.target.name
+        ))
+    complete(machine, step)
+    return step
+
+
+cdef int add_index(Machine* machine, uint16_t* code, uint32_t index) except -1 nogil:
+    cdef uint32_t end = <uint32_t>AGPR0 if code[0] >= VGPR0 else machine.target.sgpr_limit
+    if <uint64_t>code[0] + index >= end:
+        fault(machine, machine.arena.format(
+            "the index %u in m0 leads beyond the registers that the kernel's descriptor asks for",
+            index,
+        ))
+    code[0] += index
+    return 0
+
+
+cdef int relocate(Machine* machine, const Wave* wave, const Step* step, Step* out) except -1 nogil:
+    cdef Inst* inst = &out.insts[0]
+    cdef uint32_t index = wave.sgprs[M0], operands = relative_operands(<Opcode>step.insts[0].op), i
+    memset(out, 0, sizeof(Step))
+    out.pc, out.size = step.pc, step.size
+    memcpy(out.insts, step.insts, sizeof(out.insts))
+    if not step.is_relative:
+        index, operands = index & 255, index >> 12
+    if step.unit == Unit.VECTOR_ALU and active_lanes(machine, wave) == 0:
+        index = 0  # no register is touched
+    for i in range(4):
+        code = &inst.src[i] if i < 3 else &inst.dst[0]
+        if operands >> i & 1 and (step.is_relative or is_vgpr(code[0])):
+            add_index(machine, code, index)
+    machine.step = out
+    return complete(machine, out)

@@ -1,0 +1,16 @@
+# cython-lint cannot see that the included code uses what is cimported here, hence the stars.
+from libc.math cimport *
+
+from gcnback._core.isa.opcode cimport *
+from gcnback._core.sim.formulas cimport *
+from gcnback._core.sim.values cimport *
+from gcnback._core.support.bits cimport *
+
+
+cdef inline Semantics semantics(
+    Compute compute, uint32_t kinds, uint32_t attributes, uint32_t sources, uint32_t moved_bytes
+) noexcept nogil:
+    return Semantics(compute, kinds, attributes, sources, moved_bytes)
+
+
+include "semantics.pxi"
