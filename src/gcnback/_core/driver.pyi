@@ -1,0 +1,27 @@
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+ArgumentRow: TypeAlias = tuple[bytes | None, int, int, int | None]
+KernelRow: TypeAlias = tuple[bytes, int, int, int, int, int, int, int, int, list[ArgumentRow]]
+PassRow: TypeAlias = tuple[int, int, int]
+Outcome: TypeAlias = tuple[bytes, str | None, list[KernelRow], list[PassRow]]
+Observer: TypeAlias = Callable[[int, str, str, Any], None]
+
+PIPELINE: tuple[tuple[str, str, int, Literal["dag", "mir", "code"]], ...]
+DEFAULTS: dict[str, int]
+
+class Fault(Exception): ...
+
+def run(
+    text: bytes,
+    processor: bytes,
+    features: bytes,
+    enabled: int,
+    options: dict[str, int] | None,
+    verify: bool,
+    is_mir: bool,
+    measure: bool,
+    listing: bool,
+    observed: int,
+    observer: Observer | None,
+) -> Outcome: ...

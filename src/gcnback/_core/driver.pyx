@@ -1,0 +1,89 @@
+"""The core's face to Python: one call runs one job, without the GIL."""
+from libc.stdint cimport INT32_MAX, uint64_t
+from libc.string cimport memset
+
+from gcnback._core.isa.kernel cimport Argument, Kernel, occupancy, total_sgprs
+from gcnback._core.isa.target cimport Target
+from gcnback._core.pipeline cimport Job, Pass, pass_at, pass_count, run_job
+from gcnback._core.support.arena cimport guarded
+from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
+from gcnback._core.support.options cimport Options
+from gcnback._core.views cimport observe
+
+
+class Fault(Exception):
+    """An assertion of the core failed. It is this exception's cause."""
+
+
+cdef tuple pass_row(const Pass* p):
+    return p.name.decode(), p.description.decode(), p.level, ("dag", "mir", "code")[<int>p.stage]
+
+
+PIPELINE = tuple([pass_row(pass_at(row)) for row in range(pass_count())])
+DEFAULTS = dict(
+    literal_uses=1, legality_guard=1, unroll_budget=1024, target_waves=0, sgpr_limit=0, vgpr_limit=0
+)
+cdef Options DEFAULT_OPTIONS = DEFAULTS
+
+
+cdef tuple argument_row(const Argument* a):
+    name = None if a.name == NULL else <bytes>a.name
+    return name, a.offset, a.size, <int>a.space if a.is_pointer else None
+
+
+cdef tuple kernel_row(Kernel* k, const Target* target):
+    return (
+        <bytes>k.name, target.wave_size, k.vgprs, total_sgprs(k, target), k.lds_bytes,
+        k.scratch_bytes, k.vgpr_spills, k.sgpr_spills, occupancy(k, target),
+        [argument_row(&k.arguments[i]) for i in range(k.arguments.size)],
+    )
+
+
+cdef tuple outcome(Job* job):
+    listing = None
+    if job.listing.size:
+        listing = job.listing.items[:job.listing.size].decode("utf-8", "replace")
+    kernels = [kernel_row(routine.kernel, &job.target) for routine in job.routines]
+    measured = [
+        (row, job.nanoseconds[row], job.changes[row])
+        for row in range(pass_count() if job.measures else 0)
+        if job.enabled >> row & 1
+    ]
+    return job.binary.items[:job.binary.size], listing, kernels, measured
+
+
+cdef object explain(Job* job, failure):
+    cause = str(failure) or "an assertion failed"
+    if job.is_mir and job.is_verifying and job.row == 0:
+        invalid(NOWHERE, f"malformed MIR: {cause}".encode())
+    name = PIPELINE[job.row][0]
+    if [entry[0] for entry in PIPELINE].count(name) > 1:
+        name += f".{[entry[0] for entry in PIPELINE[:job.row + 1]].count(name)}"
+    place = "" if job.name == NULL else f" on {job.name.decode('utf-8', 'replace')!r}"
+    verb = "left broken IR" if job.is_verifying else "failed"
+    return Fault(f"pass '{name}' {verb}{place}: {cause}")
+
+
+def run(
+    bytes text not None, const char* processor, const char* features, uint64_t enabled,
+    dict options, bint verify, bint is_mir, bint measure, bint listing, uint64_t observed, observer,
+):
+    if len(text) >= INT32_MAX:
+        unsupported(NOWHERE, "an input of 2 GiB or more is not supported")
+    cdef Job job
+    memset(<void*>&job, 0, sizeof(job))
+    job.text, job.length, job.processor, job.features = text, len(text), processor, features
+    job.options = DEFAULT_OPTIONS
+    if options:
+        job.options = DEFAULTS | options
+    job.enabled, job.observed = enabled, observed
+    job.observe, job.observer = observe, <void*>observer
+    job.is_mir, job.verifies, job.measures, job.wants_listing = is_mir, verify, measure, listing
+    try:
+        with nogil:
+            guarded[Job](run_job, &job)
+        return outcome(&job)
+    except AssertionError as failure:
+        raise explain(&job, failure) from failure
+    finally:
+        job.arena.release()

@@ -1,0 +1,69 @@
+"""The public exceptions, and how a byte offset becomes a line with a caret."""
+
+from __future__ import annotations
+
+_EXCERPT_COLUMNS = 120
+
+
+class CompileError(Exception):
+    """The input is wrong. `line` and `column` count from 1, and are None if it has no one place."""
+
+    __module__ = "gcnback"
+
+    def __init__(
+        self,
+        message: str,
+        line: int | None = None,
+        column: int | None = None,
+        *,
+        filename: str | None = None,
+        excerpt: str = "",
+    ) -> None:
+        super().__init__(message, line, column)
+        self.message = message
+        self.line = line
+        self.column = column
+        self.filename = filename
+        self._excerpt = excerpt
+
+    def __str__(self) -> str:
+        return self._describe("")
+
+    def _describe(self, severity: str) -> str:
+        place = ":".join(str(part) for part in (self.filename, self.line, self.column) if part)
+        heading = ": ".join(part for part in (place, severity, self.message) if part)
+        return printable(heading) + self._excerpt
+
+
+class Unsupported(CompileError):
+    """The input is valid, but gcnback cannot compile it. A JIT can fall back on LLVM."""
+
+    __module__ = "gcnback"
+
+
+class InternalError(RuntimeError):
+    """A fault in gcnback itself. The process is unharmed, and the next compile works."""
+
+    __module__ = "gcnback"
+
+
+def printable(text: str) -> str:
+    """Keeps control characters in the input from reaching a terminal."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in text)
+
+
+def error_at(
+    kind: type[CompileError], message: str, text: bytes, position: int, filename: str | None
+) -> CompileError:
+    """`position` is one more than a byte offset into `text`, or 0 for none."""
+    if not position:
+        return kind(message, filename=filename)
+    offset = min(position - 1, len(text))
+    start = text.rfind(b"\n", 0, offset) + 1
+    before = text[start:offset].decode("utf-8-sig", "replace")
+    after = text[offset : offset + 4 * _EXCERPT_COLUMNS].partition(b"\n")[0]
+    lead = printable(before[-_EXCERPT_COLUMNS * 2 // 3 :])
+    shown = (lead + printable(after.decode(errors="replace")))[:_EXCERPT_COLUMNS].rstrip()
+    line = text.count(b"\n", 0, start) + 1
+    excerpt = f"\n{shown}\n{' ' * len(lead)}^"
+    return kind(message, line, len(before) + 1, filename=filename, excerpt=excerpt)

@@ -1,0 +1,117 @@
+"""Looks at the IR between passes, and runs passes alone."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from gcnback._job import Job
+from gcnback._passes import PassConfig, pass_set, passes
+from gcnback.views import (
+    DagBlock,
+    DagSnapshot,
+    Instruction,
+    MirBlock,
+    MirSnapshot,
+    Node,
+    Operand,
+    Snapshot,
+    Value,
+)
+
+if TYPE_CHECKING:
+    from gcnback._job import Source
+
+Fields = dict[str, Any]  # of a view, as _core/views.pyx gives them
+Lines = Callable[[int], int | None]
+
+
+def inspect(
+    source: Source,
+    target: str,
+    features: str = "",
+    opt_level: int = 2,
+    *,
+    after: str | Iterable[str] | None = None,
+    config: PassConfig | None = None,
+) -> tuple[Snapshot, ...]:
+    """Compile as `compile` does, as far as the last pass in `after`, and give the IR after each.
+
+    There is a snapshot for each kernel and named pass, in the order of their making. A named pass
+    that is turned off gives the IR as it stands there. The default is every pass that runs.
+    """
+    job = Job(source, target, features, opt_level, config)
+    observed = job.enabled if after is None else pass_set(after, passes())
+    stop_after(job, observed)
+    return _snapshots(job, observed, is_mir=False)
+
+
+def run_pass(
+    source: Source, target: str, features: str = "", *, name: str, config: PassConfig | None = None
+) -> Snapshot:
+    """Run one pass on the MIR text of a function, such as a snapshot's, and give the outcome."""
+    job = Job(source, target, features, 2, config)
+    job.enabled = mir_passes(name)
+    [snapshot] = _snapshots(job, job.enabled, is_mir=True)
+    return snapshot
+
+
+def stop_after(job: Job, rows: int) -> None:
+    job.enabled &= (1 << rows.bit_length()) - 1
+
+
+def mir_passes(names: str | Iterable[str]) -> int:
+    """Those that can run alone: their input can be verified, which takes both CFGs."""
+    on_mir = [entry for entry in passes() if entry.output == "mir"]
+    first = [entry.name for entry in on_mir].index("structurize") + 1
+    return pass_set(names, on_mir[first:], "a pass that runs on MIR text")
+
+
+def _snapshots(job: Job, observed: int, is_mir: bool) -> tuple[Snapshot, ...]:
+    snapshots: list[Snapshot] = []
+    newlines = [match.start() for match in re.finditer(b"\n", job.text)]
+
+    def line_at(position: int) -> int | None:
+        return bisect_left(newlines, position - 1) + 1 if position else None
+
+    def observe(row: int, function: str, text: str, contents: Any) -> None:
+        entry = passes()[row]
+        common: dict[str, Any] = {"after": entry.name, "function": function, "text": text}
+        if entry.output == "dag":
+            snapshots.append(_dag(common, *contents, line_at))
+        elif entry.output == "mir":
+            snapshots.append(_mir(common, *contents, line_at))
+        else:
+            snapshots.append(Snapshot(**common))
+
+    job.run(is_mir=is_mir, observed=observed, observer=observe)
+    return tuple(snapshots)
+
+
+def _dag(common: Fields, nodes: list[Fields], blocks: list[Fields], line_at: Lines) -> DagSnapshot:
+    by_id = {n["id"]: Node(line=line_at(n.pop("position")), **n) for n in nodes}
+    return DagSnapshot(
+        nodes=tuple(by_id.values()),
+        blocks=tuple(DagBlock(nodes=tuple(by_id[i] for i in b.pop("nodes")), **b) for b in blocks),
+        **common,
+    )
+
+
+def _mir(common: Fields, values: list[Fields], blocks: list[Fields], line_at: Lines) -> MirSnapshot:
+    by_id = {value["id"]: Value(**value) for value in values}
+
+    def operands(listed: list[Fields]) -> tuple[Operand, ...]:
+        return tuple(Operand(value=by_id.get(o.pop("value")), **o) for o in listed)
+
+    def instructions(listed: list[tuple[str, Any, Any, int]]) -> tuple[Instruction, ...]:
+        return tuple(
+            Instruction(opcode=opcode, defs=operands(defs), uses=operands(uses), line=line_at(at))
+            for opcode, defs, uses, at in listed
+        )
+
+    return MirSnapshot(
+        blocks=tuple(MirBlock(instructions=instructions(b.pop("instrs")), **b) for b in blocks),
+        **common,
+    )

@@ -1,0 +1,99 @@
+"""The one way into the core: checks the arguments, and turns its failures into public errors."""
+
+from __future__ import annotations
+
+import os
+
+from gcnback._core import driver
+from gcnback._core.support.errors import Refusal
+from gcnback._errors import CompileError, InternalError, Unsupported, error_at
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeAlias
+
+    from gcnback._core.driver import Observer, Outcome
+    from gcnback._passes import PassConfig
+
+    Source: TypeAlias = str | bytes | bytearray | memoryview | os.PathLike[str]
+
+# A set of passes is an integer with a bit for each row of the pipeline.
+_PASSES_AT_LEVEL = {
+    level: sum(1 << row for row, entry in enumerate(driver.PIPELINE) if entry[2] <= level)
+    for level in range(3)
+}
+
+
+class Job:
+    """What to compile and how. Running it again gives the same bytes."""
+
+    __slots__ = ("enabled", "features", "filename", "options", "target", "text", "verify")
+
+    def __init__(
+        self, source: Source, target: str, features: str, opt_level: int, config: PassConfig | None
+    ) -> None:
+        self.filename: str | None = None
+        if isinstance(source, str):
+            self.text = source.encode(errors="surrogatepass")
+        elif isinstance(source, (bytes, bytearray, memoryview)):
+            self.text = bytes(source)
+        elif isinstance(source, os.PathLike):
+            self.filename = os.fsdecode(source)
+            with open(source, "rb") as file:
+                self.text = file.read()
+        else:
+            raise TypeError(f"source must be str, bytes or a path, not {type(source).__name__}")
+        self.target = _c_string("target", target)
+        self.features = _c_string("features", features)
+        if opt_level not in _PASSES_AT_LEVEL:
+            raise ValueError(f"opt_level must be 0, 1 or 2, not {opt_level!r}")
+        self.enabled = _PASSES_AT_LEVEL[opt_level]
+        self.options: dict[str, int] | None = None
+        self.verify = False
+        if config is not None:
+            from gcnback._passes import settings
+
+            disabled, self.options, self.verify = settings(config)
+            self.enabled &= ~disabled
+
+    def run(
+        self,
+        *,
+        is_mir: bool = False,
+        measure: bool = False,
+        listing: bool = False,
+        observed: int = 0,
+        observer: Observer | None = None,
+    ) -> Outcome:
+        try:
+            return driver.run(
+                self.text,
+                self.target,
+                self.features,
+                self.enabled,
+                self.options,
+                self.verify,
+                is_mir,
+                measure,
+                listing,
+                observed,
+                observer,
+            )
+        except Refusal as refusal:
+            kind = Unsupported if refusal.is_unsupported else CompileError
+            raise error_at(kind, str(refusal), self.text, refusal.position, self.filename) from None
+        except driver.Fault as fault:
+            from gcnback import __version__
+
+            raise InternalError(
+                f"{fault}\nThis is a bug in gcnback {__version__}. Please report it, with the "
+                f"input, the target ({self.target.decode()}) and the options."
+            ) from fault.__cause__
+
+
+def _c_string(name: str, value: str) -> bytes:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, not {type(value).__name__}")
+    if not value.isprintable():
+        raise CompileError(f"{name} {value!r} holds a control character")
+    return value.encode()

@@ -1,0 +1,162 @@
+"""The list of passes, and how users configure them."""
+
+from __future__ import annotations
+
+import operator
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from types import MappingProxyType
+from typing import Any, Literal
+
+from gcnback._core import driver
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PassOption:
+    """An integer that tunes a pass."""
+
+    name: str
+    description: str
+    default: int
+    values: range
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pass:
+    """One step of the pipeline."""
+
+    name: str
+    """A pass that recurs is numbered: `combine.1`, `combine.2`. Plain `combine` names them all."""
+    description: str
+    optional: bool
+    opt_level: int
+    """The lowest level at which it runs."""
+    output: Literal["dag", "mir", "code"]
+    options: tuple[PassOption, ...]
+
+
+# The pass that it tunes, the field of support/options.pxd, its values, and what it does.
+_OPTIONS = (
+    ("combine", "legality_guard", range(2),
+     "0 lets rules build illegal nodes after legalization, to show what the guard prevents"),
+    ("unroll-loops", "unroll_budget", range(1 << 16),
+     "the most nodes that a fully unrolled loop may have"),
+    ("fold-operands", "literal_uses", range(1 << 16),
+     "a literal with more uses than this stays in a register"),
+    ("schedule", "target_waves", range(21), "the waves per SIMD to keep; 0 lets the pass choose"),
+    ("spill", "sgpr_limit", range(107), "use at most this many SGPRs; 0 for no further limit"),
+    ("spill", "vgpr_limit", range(257), "use at most this many VGPRs; 0 for no further limit"),
+)  # fmt: skip
+
+
+@cache
+def passes() -> tuple[Pass, ...]:
+    """Every pass, in the order in which they run."""
+    total = Counter(row[0] for row in driver.PIPELINE)
+    seen: Counter[str] = Counter()
+    listed = []
+    for name, description, level, output in driver.PIPELINE:
+        seen[name] += 1
+        options = tuple(
+            PassOption(name=key, description=text, default=driver.DEFAULTS[key], values=values)
+            for owner, key, values, text in _OPTIONS
+            if owner == name
+        )
+        listed.append(
+            Pass(
+                name=f"{name}.{seen[name]}" if total[name] > 1 else name,
+                description=description,
+                optional=level > 0,
+                opt_level=level,
+                output=output,
+                options=options,
+            )
+        )
+    return tuple(listed)
+
+
+def pass_set(names: str | Iterable[str], among: Iterable[Pass], kind: str = "a pass") -> int:
+    """A bit for each row of the pipeline that is named. Every name must be `among` these."""
+    allowed = {entry.name for entry in among}
+    rows: dict[str, int] = {}
+    for row, entry in enumerate(passes()):
+        if entry.name in allowed:
+            for name in (entry.name.partition(".")[0], entry.name):
+                rows[name] = rows.get(name, 0) | 1 << row
+    chosen = 0
+    for name in [names] if isinstance(names, str) else names:
+        if name not in rows:
+            raise ValueError(f"{name!r} is not {kind}; choose from {', '.join(rows)}")
+        chosen |= rows[name]
+    return chosen
+
+
+def _checked_option(name: str, value: int) -> int:
+    known = {key: values for _, key, values, _ in _OPTIONS}
+    if name not in known:
+        raise ValueError(f"{name!r} is not a pass option; choose from {', '.join(known)}")
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    if operator.index(value) not in known[name]:
+        raise ValueError(f"{name} must be from {known[name][0]} to {known[name][-1]}, not {value}")
+    return operator.index(value)
+
+
+class PassConfig:
+    """Turns optional passes off, sets pass options, and verifies the IR after each pass.
+
+    It is checked once, when made: an unknown name raises a ValueError that lists the valid ones.
+    """
+
+    __slots__ = ("_disable", "_disabled_rows", "_options", "_verify")
+
+    def __init__(
+        self,
+        *,
+        disable: str | Iterable[str] = (),
+        options: Mapping[str, int] | None = None,
+        verify: bool = False,
+    ) -> None:
+        self._disable = frozenset([disable] if isinstance(disable, str) else disable)
+        optional = (entry for entry in passes() if entry.optional)
+        self._disabled_rows = pass_set(self._disable, optional, "an optional pass")
+        self._options = {key: _checked_option(key, value) for key, value in (options or {}).items()}
+        self._verify = bool(verify)
+
+    @property
+    def disable(self) -> frozenset[str]:
+        return self._disable
+
+    @property
+    def options(self) -> Mapping[str, int]:
+        return MappingProxyType(self._options)
+
+    @property
+    def verify(self) -> bool:
+        return self._verify
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PassConfig) and self.__getstate__() == other.__getstate__()
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        return f"PassConfig({', '.join(f'{k}={v!r}' for k, v in self.__getstate__().items())})"
+
+    # A pickle holds names, not rows of the pipeline, which differ between releases.
+    def __getstate__(self) -> dict[str, Any]:
+        options = dict(sorted(self._options.items()))
+        return {"disable": sorted(self._disable), "options": options, "verify": self._verify}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        PassConfig.__init__(self, **state)
+
+
+def settings(config: PassConfig) -> tuple[int, dict[str, int], bool]:
+    """The disabled rows, the options and whether to verify, as the driver takes them."""
+    if not isinstance(config, PassConfig):
+        raise TypeError(f"config must be a PassConfig, not {type(config).__name__}")
+    return config._disabled_rows, config._options, config._verify
