@@ -1,4 +1,4 @@
-"""Reads the instruction tables, isa/*.table.
+"""Reads the instruction tables in isa/, one for each of UNITS.
 
 A row is `name definitions uses traits encoding...`, with `-` for an empty column.
 
@@ -22,6 +22,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+UNITS = ("compare", "memory", "scalar", "vector")
 SHORTHANDS = {
     "load": ["reads_memory"],
     "store": ["writes_memory"],
@@ -50,7 +51,7 @@ class Row:
 
 def read_rows(core: Path) -> list[Row]:
     """Every opcode in the order of its number, from 1: instructions, then pseudo-instructions."""
-    rows = [row for path in sorted(core.glob("isa/*.table")) for row in _read_table(path)]
+    rows = [row for unit in UNITS for row in _read_table(core / f"isa/{unit}.table")]
     for path in core.glob("mir/pseudos.table"):
         rows += [Row(name, traits=set(traits)) for name, *traits in _lines(path)]
     return rows

@@ -1,0 +1,282 @@
+"""Unpacks machine words, and gathers their fields into the operands of a table row."""
+from libc.stdint cimport uint64_t
+from libc.string cimport memset
+
+from gcnback._core.isa.inst cimport (
+    AGPR0, EXEC, GLC, HIGH_RESULT, INLINE_ZERO, LITERAL, NO_REG, NULL_REG, SCC, SHARED_BASE, VCC,
+    VGPR0, Form, is_inline_constant, is_vgpr
+)
+from gcnback._core.isa.layout cimport (
+    DPP8_MARKER, DPP8_WORD, DPP16_MARKER, DPP16_WORD, LONG_DPP16_WORD, SDWA_COMPARE_WORD,
+    SDWA_MARKER, SDWA_WORD, VOP3_CARRY, VOPD_X, VOPD_Y, Fields, has_carry, has_field, is_atomic,
+    is_tied, long_opcode_base, names_half, no_scalar_base, renumbered, writes_only_exec
+)
+from gcnback._core.isa.opcode cimport (
+    IN_AGPR, IN_CONSTANT, IN_SGPR, IN_VGPR, Format, Opcode, OpInfo, Slot, Trait, encoding_of,
+    find_opcode, format_of, is_salu, is_valu, op_info, slot_dwords
+)
+from gcnback._core.isa.operands cimport use_dwords
+from gcnback._core.isa.target cimport Family
+from gcnback._core.support.bits cimport signed_value
+
+include "unpack.pxi"
+
+
+cdef void begin(Inst* inst, uint32_t op, uint32_t form) noexcept nogil:
+    memset(inst, 0, sizeof(Inst))
+    inst.op, inst.form = op, form
+    inst.dst[0] = inst.dst[1] = inst.src[0] = inst.src[1] = inst.src[2] = inst.src[3] = NO_REG
+
+
+cdef uint32_t find_long_opcode(const Target* target, uint32_t code) noexcept nogil:
+    cdef uint32_t op = find_opcode(target, Format.VOP3, code), format, base
+    for format in range(Format.VOP1, Format.VOP3):
+        base = long_opcode_base(target, format)
+        if op == Opcode.NO_OPCODE and code >= base:
+            op = find_opcode(target, <Format>format, code - base)
+            if op_info(op).traits & Trait.SHORT_ONLY:
+                op = Opcode.NO_OPCODE
+    return op
+
+
+cdef uint32_t identify(const Target* target, uint64_t bits, Fields* f, Inst* inst) noexcept nogil:
+    """Finds the opcode and fills the fields. Returns the layout, or PSEUDO if none fits."""
+    cdef uint32_t layout, op
+    for layout in range(Format.SOP1, Format.MUBUF + 1):
+        memset(f, 0, sizeof(Fields))
+        if not unpack(target.family, layout, bits, f):
+            continue
+        if layout == Format.VOP3:
+            op = find_long_opcode(target, f.op)
+        else:
+            op = find_opcode(target, <Format>layout, f.op)
+        if op != Opcode.NO_OPCODE:
+            begin(inst, op, Form.NATIVE if layout == <uint32_t>format_of(target, op) else Form.LONG)
+            if layout == Format.VOP3 and has_carry(op_info(op)):
+                memset(f, 0, sizeof(Fields))
+                unpack(target.family, VOP3_CARRY, bits, f)
+            return layout
+    return Format.PSEUDO
+
+
+cdef uint32_t take_half(
+    const Target* target, Inst* inst, const Slot* slot, uint32_t operand, uint32_t bit
+) noexcept nogil:
+    if names_half(target, slot) and is_vgpr(operand) and operand & 128:
+        inst.mods.op_sel |= bit
+        return operand - 128
+    return operand
+
+
+cdef void read_alu(const Target* target, const Fields* f, bint is_short, Inst* inst) noexcept nogil:
+    cdef const OpInfo* info = op_info(inst.op)
+    cdef const Slot* slot
+    cdef uint32_t fields[4]
+    cdef uint32_t taken = 0, operand, i
+    fields[0], fields[1], fields[2], fields[3] = f.src0, f.src1, f.src2, 0
+    inst.mods = f.mods
+    for i in range(info.def_count):
+        slot = &info.defs[i]
+        if slot.fixed or (slot.bits == 0 and is_short):
+            operand = slot.fixed if slot.fixed else <uint32_t>VCC
+        elif slot.places == IN_SGPR:
+            operand = renumbered(target, f.carry if i else f.dst)
+        elif i:
+            operand = f.src0  # v_swap
+        else:
+            operand = f.dst + <uint32_t>(AGPR0 if slot.places == IN_AGPR else VGPR0)
+        if is_short:
+            operand = take_half(target, inst, slot, operand, 1 if i else <uint32_t>HIGH_RESULT)
+        inst.dst[i] = operand
+    for i in range(info.use_count):
+        slot = &info.uses[i]
+        if is_tied(info, i):
+            operand = inst.dst[0]
+            if slot.bits == 16 and inst.mods.op_sel & HIGH_RESULT:
+                inst.mods.op_sel |= 1 << i
+        elif slot.fixed or (slot.bits == 0 and is_short):
+            operand = slot.fixed if slot.fixed else <uint32_t>VCC
+        else:
+            operand = renumbered(target, fields[taken])
+            taken += 1
+            if slot.places == IN_AGPR and is_vgpr(operand):
+                operand += AGPR0 - VGPR0
+            elif is_short:
+                operand = take_half(target, inst, slot, operand, 1 << i)
+        inst.src[i] = operand
+
+
+cdef void read_scalar(const Target* target, uint32_t format, Fields* f, Inst* inst) noexcept nogil:
+    cdef const OpInfo* info = op_info(inst.op)
+    if format == Format.SOPK:
+        f.src0 = f.dst
+    elif format == Format.SOP1 and info.use_count == 0:
+        f.mods.imm = f.src0
+    elif format == Format.SOPC and info.use_count == 1:
+        f.mods.imm = f.src1
+    read_alu(target, f, False, inst)
+
+
+cdef bint read_extension(
+    const Target* target, uint32_t layout, uint32_t word, Fields* f, Inst* inst
+) noexcept nogil:
+    """Unpacks the DPP or SDWA word that the first source announces."""
+    cdef bint is_long = layout >= Format.VOP3
+    cdef uint32_t marker = f.src0, word_layout
+    if marker == DPP16_MARKER:
+        inst.form = Form.LONG_DPP16 if is_long else Form.DPP16
+        word_layout = LONG_DPP16_WORD if is_long else DPP16_WORD
+    elif marker == SDWA_MARKER:
+        inst.form = Form.SDWA
+        word_layout = SDWA_COMPARE_WORD if layout == Format.VOPC else SDWA_WORD
+    else:
+        inst.form = Form.LONG_DPP8 if is_long else Form.DPP8
+        word_layout = DPP8_WORD
+        f.mods.fetch_inactive = marker - DPP8_MARKER
+    if (is_long and marker == SDWA_MARKER) or not unpack(target.family, word_layout, word, f):
+        return False
+    if not f.scalars & 1:
+        f.src0 += VGPR0
+    if f.scalars & 2:
+        f.src1 &= 255
+    return True
+
+
+cdef inline bint is_marker(uint32_t source) noexcept nogil:
+    return source in (DPP8_MARKER, DPP8_MARKER + 1, SDWA_MARKER, DPP16_MARKER)
+
+
+cdef void read_vector(const Target* target, uint32_t layout, Fields* f, Inst* inst) noexcept nogil:
+    cdef const OpInfo* info = op_info(inst.op)
+    read_alu(target, f, layout < Format.VOP3, inst)
+    if layout == Format.VOPC and f.has_register:
+        inst.dst[0] = f.carry
+    if writes_only_exec(target, info):
+        inst.dst[0] = EXEC
+    inst.mods.op_sel_hi &= (1 << info.use_count) - 1
+
+
+cdef void read_scalar_memory(const Target* target, const Fields* f, Inst* inst) noexcept nogil:
+    cdef const OpInfo* info = op_info(inst.op)
+    inst.mods = f.mods
+    inst.mods.imm = signed_value(f.mods.imm, 21)
+    if info.def_count:
+        inst.dst[0] = renumbered(target, f.dst)
+    if info.use_count == 0:
+        return
+    inst.src[0] = f.src0
+    if target.family >= Family.GFX10_1:
+        if renumbered(target, f.src1) != NULL_REG:
+            inst.src[1] = renumbered(target, f.src1)
+    elif f.has_register:
+        inst.src[1] = f.src1
+    elif not f.has_immediate:
+        inst.src[1], inst.mods.imm = f.mods.imm & 127, 0
+
+
+cdef void read_vector_memory(
+    const Target* target, uint32_t format, const Fields* f, Inst* inst
+) noexcept nogil:
+    cdef const OpInfo* info = op_info(inst.op)
+    cdef uint32_t bank = AGPR0 if f.in_agprs else VGPR0, use
+    cdef uint32_t operands[4]
+    inst.mods = f.mods
+    operands[0], operands[1] = VGPR0 + f.src0, bank + f.src1
+    operands[2], operands[3] = bank + f.src2, bank + f.dst
+    if format == Format.MUBUF:
+        operands[1], operands[2] = f.src1, renumbered(target, f.src2)
+        if not f.mods.addressing:
+            operands[0] = NO_REG
+    elif format != Format.DS:
+        operands[1] = f.src1
+        if format == Format.FLAT_MEMORY or f.src1 == no_scalar_base(target):
+            operands[1] = NO_REG
+        if format == Format.SCRATCH_MEMORY and not f.has_register:
+            operands[0] = NO_REG
+        inst.mods.imm = signed_value(f.mods.imm, target.global_offset_bits)
+    for use in range(info.use_count):
+        inst.src[use] = operands[use] if has_field(info, use) else bank + f.dst
+    if info.def_count and (format == Format.DS or not is_atomic(info) or f.mods.cache & GLC):
+        inst.dst[0] = bank + f.dst
+
+
+cdef bint read_half(const Target* target, uint64_t bits, uint32_t half, Inst* pair) noexcept nogil:
+    cdef Fields f
+    cdef uint32_t op
+    memset(&f, 0, sizeof(f))
+    if not unpack(target.family, VOPD_Y if half else VOPD_X, bits, &f):
+        return False
+    f.src1 += VGPR0
+    if half:
+        f.dst |= ~pair[0].dst[0] & 1
+    encodings = encoding_of(target, Opcode.NO_OPCODE)
+    for op in range(Opcode.OPCODE_COUNT):
+        if encodings[op].dual == f.op + 1:
+            begin(&pair[half], op, Form.DUAL_Y if half else Form.DUAL_X)
+            read_alu(target, &f, True, &pair[half])
+            return True
+    return False
+
+
+cdef bint fits(uint32_t operand, uint32_t dwords, const Slot* slot) noexcept nogil:
+    """Whether an operand exists, is of a kind that its slot takes, and stays inside its file."""
+    if operand == NO_REG or operand == slot.fixed:
+        return True
+    if operand >= VGPR0:
+        return slot.places & (IN_VGPR | IN_AGPR) and (operand & 255) + dwords <= 256
+    if operand < INLINE_ZERO:
+        return slot.places & IN_SGPR and (operand + dwords <= INLINE_ZERO or operand == NULL_REG)
+    if operand == LITERAL or is_inline_constant(operand):
+        return slot.places & IN_CONSTANT
+    return slot.places & IN_CONSTANT and (SHARED_BASE <= operand < SHARED_BASE + 4 or operand == SCC)
+
+
+cdef uint32_t finish(
+    const Target* target, const uint32_t* words, uint32_t used, uint32_t available, Inst* inst
+) noexcept nogil:
+    """Checks the operands and takes the literal. Returns the whole length, or 0."""
+    cdef const OpInfo* info = op_info(inst.op)
+    cdef uint32_t format = format_of(target, inst.op), length = used, i
+    for i in range(info.def_count):
+        if not fits(inst.dst[i], slot_dwords(target, &info.defs[i]), &info.defs[i]):
+            return 0
+    for i in range(info.use_count):
+        if not fits(inst.src[i], use_dwords(target, inst, info, format, i), &info.uses[i]):
+            return 0
+        if inst.src[i] == LITERAL:
+            if used >= available or Form.LONG < inst.form < Form.DUAL_X or format >= Format.DS:
+                return 0
+            inst.literal, length = words[used], used + 1
+    return length if length <= available else 0
+
+
+cdef uint32_t decode(
+    const Target* target, const uint32_t* words, uint32_t available, Inst* out
+) noexcept nogil:
+    if available == 0:
+        return 0
+    cdef uint64_t bits = words[0] | (<uint64_t>words[1] << 32 if available > 1 else 0)
+    cdef Fields f
+    cdef uint32_t layout = identify(target, bits, &f, out), first, second
+    cdef uint32_t used = 2 if layout >= Format.VOP3 or layout == Format.SMEM else 1
+    if layout == Format.PSEUDO:
+        if not (read_half(target, bits, 0, out) and read_half(target, bits, 1, out)):
+            return 0
+        first = finish(target, words, 2, available, &out[0])
+        second = finish(target, words, 2, available, &out[1])
+        return max(first, second) if first and second else 0
+    if is_salu(layout):
+        read_scalar(target, layout, &f, out)
+    elif is_valu(layout):
+        if layout < Format.VOP3:
+            f.src1 += VGPR0
+        if is_marker(f.src0):
+            if used >= available or not read_extension(target, layout, words[used], &f, out):
+                return 0
+            used += 1
+        read_vector(target, layout, &f, out)
+    elif layout == Format.SMEM:
+        read_scalar_memory(target, &f, out)
+    else:
+        read_vector_memory(target, layout, &f, out)
+    return finish(target, words, used, available, out)

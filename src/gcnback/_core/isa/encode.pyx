@@ -1,0 +1,198 @@
+"""Spreads an instruction's operands over the fields of its layout, and packs them."""
+from libc.stdint cimport uint64_t
+from libc.string cimport memset
+
+from gcnback._core.isa.inst cimport (
+    AGPR0, EXEC, GLC, HIGH_RESULT, NO_REG, NULL_REG, VCC, VGPR0, Form, is_vgpr
+)
+from gcnback._core.isa.layout cimport (
+    DPP8_MARKER, DPP8_WORD, DPP16_MARKER, DPP16_WORD, LONG_DPP16_WORD, SDWA_COMPARE_WORD,
+    SDWA_MARKER, SDWA_WORD, VOP3_CARRY, VOPD_X, VOPD_Y, Fields, has_carry, has_field, is_atomic,
+    is_mixed_precision, is_tied, long_opcode_base, names_half, no_scalar_base, renumbered,
+    writes_only_exec
+)
+from gcnback._core.isa.opcode cimport Format, OpInfo, encoding_of, is_salu, is_valu, op_info
+from gcnback._core.isa.operands cimport has_literal
+from gcnback._core.isa.target cimport Family
+
+include "pack.pxi"
+
+
+cdef inline uint32_t operand_field(const Target* target, uint32_t operand) noexcept nogil:
+    return operand - (AGPR0 - VGPR0) if operand >= AGPR0 else renumbered(target, operand)
+
+
+cdef inline void fill_operands(
+    const Target* target, const Inst* inst, const OpInfo* info, uint32_t halves, Fields* f
+) noexcept nogil:
+    """For the ALUs. `halves` are the op_sel bits that go into the register numbers."""
+    cdef uint32_t fields[4]
+    cdef uint32_t count = 0, use
+    fields[0] = fields[1] = fields[2] = 0
+    for use in range(info.use_count):
+        if has_field(info, use):
+            fields[count] = operand_field(target, inst.src[use])
+            if halves >> use & 1 and is_vgpr(inst.src[use]):
+                fields[count] |= 128
+            count += 1
+    f.src0, f.src1, f.src2 = fields[0], fields[1], fields[2]
+    if info.def_count and not info.defs[0].fixed:
+        f.dst = operand_field(target, inst.dst[0]) | (128 if halves & HIGH_RESULT else 0)
+
+
+cdef inline void fill_scalar(
+    const Target* target, const Inst* inst, const OpInfo* info, uint32_t format, Fields* f
+) noexcept nogil:
+    fill_operands(target, inst, info, 0, f)
+    if format == Format.SOPK and (info.def_count == 0 or info.defs[0].fixed):
+        f.dst = f.src0
+    elif format == Format.SOP1 and info.use_count == 0:
+        f.src0 = inst.mods.imm
+    elif format == Format.SOPC and info.use_count == 1:
+        f.src1 = inst.mods.imm
+
+
+cdef inline uint32_t fill_long(
+    const Target* target, const Inst* inst, const OpInfo* info, uint32_t format, Fields* f
+) noexcept nogil:
+    """Returns the layout."""
+    cdef uint32_t use
+    fill_operands(target, inst, info, 0, f)
+    if format == Format.VOP3P:
+        if not is_mixed_precision(info):
+            for use in range(3):
+                f.mods.op_sel_hi |= (not info.uses[use].is_packed) << use
+        return format
+    f.op += long_opcode_base(target, format)
+    if is_tied(info, 2):
+        f.mods.op_sel &= ~4
+    if writes_only_exec(target, info):
+        f.dst = EXEC
+    f.carry = renumbered(target, inst.dst[1])
+    return <uint32_t>VOP3_CARRY if has_carry(info) else <uint32_t>Format.VOP3
+
+
+cdef uint32_t extension_word(
+    const Target* target, const Inst* inst, uint32_t format, Fields* f
+) noexcept nogil:
+    """Moves the first source to a DPP or SDWA word, and leaves its marker behind."""
+    cdef uint32_t layout = DPP16_WORD, marker = DPP16_MARKER, word
+    if inst.form == Form.LONG_DPP16:
+        layout = LONG_DPP16_WORD
+    elif inst.form == Form.DPP8 or inst.form == Form.LONG_DPP8:
+        layout, marker = DPP8_WORD, DPP8_MARKER + inst.mods.fetch_inactive
+    elif inst.form == Form.SDWA:
+        layout, marker = SDWA_WORD, SDWA_MARKER
+        f.scalars = (f.src0 < VGPR0) | (format != Format.VOP1 and f.src1 < VGPR0) << 1
+        if format == Format.VOPC:
+            layout = SDWA_COMPARE_WORD
+            f.has_register = inst.dst[0] != VCC
+            f.carry = inst.dst[0] if f.has_register else 0
+    word = pack(target.family, layout, f)
+    f.src0 = marker
+    return word
+
+
+cdef inline uint32_t optional(uint32_t operand) noexcept nogil:
+    return 0 if operand == NO_REG else operand
+
+
+cdef inline void fill_scalar_memory(
+    const Target* target, const Inst* inst, const OpInfo* info, Fields* f
+) noexcept nogil:
+    f.dst = renumbered(target, inst.dst[0]) if info.def_count else 0
+    if info.use_count == 0:
+        return
+    f.src0 = inst.src[0]
+    if target.family >= Family.GFX10_1:
+        f.src1 = renumbered(target, <uint32_t>NULL_REG if inst.src[1] == NO_REG else inst.src[1])
+    elif inst.src[1] == NO_REG:
+        f.has_immediate = True
+    elif inst.mods.imm == 0:
+        f.mods.imm = inst.src[1]
+    else:
+        f.has_immediate = f.has_register = True
+        f.src1 = inst.src[1]
+
+
+cdef inline void fill_vector_memory(
+    const Target* target, const Inst* inst, const OpInfo* info, uint32_t format, Fields* f
+) noexcept nogil:
+    cdef uint32_t data = 0
+    if info.def_count:
+        f.dst = optional(inst.dst[0])
+    if info.use_count:
+        f.src0 = optional(inst.src[0])
+    if format == Format.DS:
+        if info.use_count > 1 and has_field(info, 1):
+            data = f.src1 = inst.src[1]
+        if info.use_count > 2:
+            f.src2 = inst.src[2]
+    elif format == Format.MUBUF:
+        if info.use_count:
+            f.src1, f.src2 = inst.src[1], renumbered(target, inst.src[2])
+        if info.use_count > 3:
+            f.dst = inst.src[3]
+    else:
+        f.has_register = inst.src[0] != NO_REG
+        f.src1 = no_scalar_base(target) if inst.src[1] == NO_REG else inst.src[1]
+        if info.use_count > 2 and has_field(info, 2):
+            data = f.src2 = inst.src[2]
+    f.in_agprs = max(f.dst, data) >= AGPR0
+    if is_atomic(info) and format != Format.DS:
+        f.mods.cache = f.mods.cache & ~GLC | (inst.dst[0] != NO_REG)
+
+
+cdef inline uint32_t put(uint32_t* out, uint64_t bits, bint is_wide) noexcept nogil:
+    out[0] = <uint32_t>bits
+    out[1] = bits >> 32
+    return 2 if is_wide else 1
+
+
+cdef uint32_t encode_pair(const Target* target, const Inst* pair, uint32_t* out) noexcept nogil:
+    cdef Fields f
+    cdef uint64_t bits = 0
+    cdef uint32_t count = 2, half
+    for half in range(2):
+        info = op_info(pair[half].op)
+        memset(&f, 0, sizeof(f))
+        f.op = encoding_of(target, pair[half].op).dual - 1
+        fill_operands(target, &pair[half], info, 0, &f)
+        bits |= pack(target.family, VOPD_Y if half else VOPD_X, &f)
+        if has_literal(&pair[half], info):
+            out[2], count = pair[half].literal, 3
+    put(out, bits, True)
+    return count
+
+
+cdef uint32_t encode(const Target* target, const Inst* inst, uint32_t* out) noexcept nogil:
+    if inst.form >= Form.DUAL_X:
+        return encode_pair(target, inst, out) if inst.form == Form.DUAL_X else 0
+    cdef const OpInfo* info = op_info(inst.op)
+    encoding = encoding_of(target, inst.op)
+    cdef uint32_t format = encoding.format, layout = format, count, extension = 0, halves = 0
+    cdef bint is_extended = False
+    cdef Fields f
+    memset(&f, 0, sizeof(f))
+    f.op, f.mods = encoding.code, inst.mods
+    if is_salu(format):
+        fill_scalar(target, inst, info, format, &f)
+    elif is_valu(format):
+        if format >= Format.VOP3 or inst.form in (Form.LONG, Form.LONG_DPP16, Form.LONG_DPP8):
+            layout = fill_long(target, inst, info, format, &f)
+        else:
+            if names_half(target, &info.defs[0]) or names_half(target, &info.uses[0]):
+                halves = inst.mods.op_sel
+            fill_operands(target, inst, info, halves, &f)
+        is_extended = inst.form > Form.LONG
+        if is_extended:
+            extension = extension_word(target, inst, format, &f)
+    elif format == Format.SMEM:
+        fill_scalar_memory(target, inst, info, &f)
+    else:
+        fill_vector_memory(target, inst, info, format, &f)
+    count = put(out, pack(target.family, layout, &f), layout >= Format.VOP3 or layout == Format.SMEM)
+    if is_extended or has_literal(inst, info):
+        out[count] = extension if is_extended else inst.literal
+        count += 1
+    return count

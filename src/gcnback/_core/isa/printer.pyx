@@ -1,0 +1,409 @@
+"""Prints an instruction so that llvm-mc assembles it to the words that encode gives."""
+from libc.stdint cimport int16_t, uint32_t
+from libc.string cimport strcspn, strstr
+
+from gcnback._core.isa.counters cimport WaitCounts, counter_limits, wait_counts
+from gcnback._core.isa.inst cimport (
+    AGPR0, DLC, EXEC, GLC, HIGH_RESULT, IDXEN, INLINE_ZERO, LITERAL, M0, NO_REG, NULL_REG, OFFEN,
+    SCC, SHARED_BASE, SLC, VCC, VGPR0, Form, is_inline_constant, is_vgpr
+)
+from gcnback._core.isa.layout cimport (
+    is_atomic, is_mixed_precision, is_tied, names_half, writes_only_exec
+)
+from gcnback._core.isa.opcode cimport (
+    Format, Opcode, OpInfo, Slot, Trait, constant_code, format_of, is_salu, is_valu, mnemonic,
+    op_info, slot_dwords
+)
+from gcnback._core.isa.operands cimport use_dwords
+from gcnback._core.isa.target cimport Family
+
+cdef enum:
+    FLAT_SCRATCH = 102
+    TTMP0 = 108
+
+cdef struct Printer:
+    Arena* arena
+    Text* out
+    const Target* target
+    const Inst* inst
+    const OpInfo* info
+    uint32_t format
+    const char* separator  # before the next operand
+
+
+cdef inline void put(Printer* p, const char* text) noexcept nogil:
+    p.out.put(p.arena, text)
+
+
+cdef void put_number(Printer* p, const char* pattern, int number) noexcept nogil:
+    p.out.format(p.arena, pattern, number)
+
+
+cdef void put_choice(Printer* p, const char* choices, uint32_t index) noexcept nogil:
+    """Prints one of the choices, which each end in a bar; `?` if there are too few."""
+    while index and choices[0]:
+        choices += strcspn(choices, "|") + 1
+        index -= 1
+    if choices[0]:
+        p.out.put(p.arena, choices, strcspn(choices, "|"))
+    else:
+        put(p, "?")
+
+
+cdef void next_operand(Printer* p) noexcept nogil:
+    put(p, p.separator)
+    p.separator = ", "
+
+
+cdef void put_range(Printer* p, const char* file, uint32_t first, uint32_t dwords) noexcept nogil:
+    if dwords == 1:
+        p.out.format(p.arena, "%s%u", file, first)
+    else:
+        p.out.format(p.arena, "%s[%u:%u]", file, first, first + dwords - 1)
+
+
+cdef void put_pair(Printer* p, const char* name, uint32_t operand, uint32_t dwords) noexcept nogil:
+    put(p, name)
+    put_choice(p, "|_lo|_hi|", 1 + operand % 2 if dwords == 1 else 0)
+
+
+cdef void put_register(Printer* p, uint32_t operand, uint32_t dwords) noexcept nogil:
+    if operand == NO_REG:
+        put(p, "off")
+    elif operand >= AGPR0:
+        put_range(p, "a", operand - AGPR0, dwords)
+    elif operand >= VGPR0:
+        put_range(p, "v", operand - VGPR0, dwords)
+    elif operand < p.target.sgpr_limit:
+        put_range(p, "s", operand, dwords)
+    elif operand < VCC:
+        put_pair(p, "flat_scratch" if operand < FLAT_SCRATCH + 2 else "xnack_mask", operand, dwords)
+    elif operand < TTMP0:
+        put_pair(p, "vcc", operand, dwords)
+    elif operand < M0:
+        put_range(p, "ttmp", operand - TTMP0, dwords)
+    elif operand <= NULL_REG:
+        put_choice(p, "m0|null|", operand - M0)
+    elif operand <= EXEC + 1:
+        put_pair(p, "exec", operand, dwords)
+    elif operand == SCC:
+        put(p, "src_scc")
+    else:
+        put(p, "src_")
+        put_choice(p, "shared_base|shared_limit|private_base|private_limit|", operand - SHARED_BASE)
+
+
+cdef void put_value(Printer* p, uint32_t operand, const Slot* slot, uint32_t dwords) noexcept nogil:
+    if operand == LITERAL:
+        if slot.fixed or constant_code(slot, p.inst.literal) == LITERAL:
+            put_number(p, "0x%x", p.inst.literal)
+        else:
+            put_number(p, "lit(0x%x)", p.inst.literal)
+    elif not is_inline_constant(operand):
+        put_register(p, operand, dwords)
+    elif operand >= 240:
+        put_choice(p, "0.5|-0.5|1.0|-1.0|2.0|-2.0|4.0|-4.0|0.15915494|", operand - 240)
+        if operand == 248 and slot.bits == 64 and not slot.is_packed:
+            put(p, "309189532")
+    else:
+        put_number(p, "%d", operand - INLINE_ZERO if operand <= 192 else 192 - <int>operand)
+
+
+cdef void put_half(Printer* p, uint32_t operand, const Slot* slot, uint32_t bit) noexcept nogil:
+    if is_vgpr(operand) and names_half(p.target, slot):
+        put(p, ".h" if p.inst.mods.op_sel & bit else ".l")
+
+
+cdef void put_def(Printer* p, uint32_t index) noexcept nogil:
+    next_operand(p)
+    put_register(p, p.inst.dst[index], slot_dwords(p.target, &p.info.defs[index]))
+    put_half(p, p.inst.dst[index], &p.info.defs[index], HIGH_RESULT)
+
+
+cdef void put_use(Printer* p, uint32_t use) noexcept nogil:
+    cdef uint32_t operand = p.inst.src[use], bit = 1 << use
+    cdef bint is_inline = p.format != Format.VOP3P or is_mixed_precision(p.info)
+    cdef bint negates = is_inline and p.inst.mods.neg & bit
+    cdef bint is_absolute = is_inline and p.inst.mods.abs & bit
+    # A minus before a number would make another number.
+    cdef bint spells_neg = negates and not is_absolute and INLINE_ZERO <= operand < VGPR0
+    cdef bint extends = p.inst.mods.sext & bit
+    next_operand(p)
+    put(p, "sext(" if extends else "neg(" if spells_neg else "-" if negates else "")
+    put(p, "|" if is_absolute else "")
+    put_value(p, operand, &p.info.uses[use], use_dwords(p.target, p.inst, p.info, p.format, use))
+    put_half(p, operand, &p.info.uses[use], bit)
+    put(p, "|" if is_absolute else "")
+    put(p, ")" if extends or spells_neg else "")
+
+
+cdef void put_alu_operands(Printer* p) noexcept nogil:
+    cdef uint32_t i
+    for i in range(p.info.def_count):
+        if p.info.defs[i].fixed or (i and p.info.defs[i].bits):
+            continue
+        if not (p.format == Format.VOPC and writes_only_exec(p.target, p.info)):
+            put_def(p, i)
+    for i in range(p.info.use_count):
+        if p.info.uses[i].fixed not in (0, LITERAL) or is_tied(p.info, i):
+            continue
+        if p.info.uses[i].bits or p.inst.form < Form.DUAL_X:
+            put_use(p, i)
+
+
+cdef void put_waitcnt(Printer* p, uint32_t imm) noexcept nogil:
+    cdef WaitCounts counts = wait_counts(p.target, imm), limits = counter_limits(p.target)
+    if counts.vmcnt != limits.vmcnt:
+        put_number(p, " vmcnt(%d)", counts.vmcnt)
+    if counts.expcnt != limits.expcnt:
+        put_number(p, " expcnt(%d)", counts.expcnt)
+    if counts.lgkmcnt != limits.lgkmcnt or (
+        counts.vmcnt == limits.vmcnt and counts.expcnt == limits.expcnt
+    ):
+        put_number(p, " lgkmcnt(%d)", counts.lgkmcnt)
+
+
+cdef void put_delay(Printer* p, uint32_t imm) noexcept nogil:
+    cdef const char* causes = (
+        "NO_DEP|VALU_DEP_1|VALU_DEP_2|VALU_DEP_3|VALU_DEP_4|TRANS32_DEP_1|TRANS32_DEP_2|"
+        "TRANS32_DEP_3|FMA_ACCUM_CYCLE_1|SALU_CYCLE_1|SALU_CYCLE_2|SALU_CYCLE_3|"
+    )
+    put(p, " instid0(")
+    put_choice(p, causes, imm & 15)
+    if imm >> 4:
+        put(p, ") | instskip(")
+        put_choice(p, "SAME|NEXT|SKIP_1|SKIP_2|SKIP_3|SKIP_4|", imm >> 4 & 7)
+        put(p, ") | instid1(")
+        put_choice(p, causes, imm >> 7)
+    put(p, ")")
+
+
+cdef void put_hardware_register(Printer* p, uint32_t imm) noexcept nogil:
+    next_operand(p)
+    p.out.format(p.arena, "hwreg(%u, %u, %u)", imm & 63, imm >> 6 & 31, (imm >> 11) + 1)
+
+
+cdef bint takes_immediate(uint32_t op, uint32_t format) noexcept nogil:
+    if format == Format.SOPP:
+        return op not in (
+            Opcode.S_ENDPGM, Opcode.S_CODE_END, Opcode.S_BARRIER, Opcode.S_WAIT_IDLE,
+            Opcode.S_WAKEUP, Opcode.S_ICACHE_INV, Opcode.S_SET_GPR_IDX_OFF
+        )
+    return format == Format.SOPK or op in (
+        Opcode.S_SET_GPR_IDX_ON, Opcode.S_SENDMSG_RTN_B32, Opcode.S_SENDMSG_RTN_B64
+    )
+
+
+cdef void put_scalar(Printer* p, const char* label) noexcept nogil:
+    cdef uint32_t op = p.inst.op, imm = p.inst.mods.imm & 0xFFFF
+    if op == Opcode.S_SETREG_B32 or op == Opcode.S_SETREG_IMM32_B32:
+        put_hardware_register(p, imm)
+        put_alu_operands(p)
+        return
+    put_alu_operands(p)
+    if op == Opcode.S_WAITCNT:
+        put_waitcnt(p, imm)
+    elif op == Opcode.S_DELAY_ALU:
+        put_delay(p, imm)
+    elif op == Opcode.S_GETREG_B32:
+        put_hardware_register(p, imm)
+    elif p.info.traits & Trait.IS_BRANCH:
+        next_operand(p)
+        put(p, label if label != NULL else p.arena.format("%d", <int16_t>imm))
+    elif takes_immediate(op, p.format):
+        next_operand(p)
+        put_number(p, "%d" if imm < 10 else "0x%x", imm)
+
+
+cdef void put_list(
+    Printer* p, const char* name, uint32_t packed, uint32_t count, uint32_t width
+) noexcept nogil:
+    cdef uint32_t i
+    put(p, name)
+    for i in range(count):
+        put_number(p, ",%d" if i else ":[%d", packed >> i * width & ((1 << width) - 1))
+    put(p, "]")
+
+
+cdef void put_packed_modifiers(Printer* p) noexcept nogil:
+    mods = &p.inst.mods
+    cdef uint32_t count = min(p.info.use_count, 3), packed = 0, use
+    for use in range(count):
+        packed |= p.info.uses[use].is_packed << use
+    if mods.op_sel:
+        put_list(p, " op_sel", mods.op_sel, count, 1)
+    if is_mixed_precision(p.info):
+        if mods.op_sel_hi:
+            put_list(p, " op_sel_hi", mods.op_sel_hi, count, 1)
+        return
+    if packed & ~mods.op_sel_hi:
+        put_list(p, " op_sel_hi", mods.op_sel_hi | ~packed, count, 1)
+    if mods.neg:
+        put_list(p, " neg_lo", mods.neg, count, 1)
+    if mods.abs:
+        put_list(p, " neg_hi", mods.abs, count, 1)
+
+
+cdef void put_op_sel(Printer* p) noexcept nogil:
+    """A bit for each source, then the result's."""
+    cdef uint32_t bits = p.inst.mods.op_sel, count = p.info.use_count
+    if count == 4:  # v_permlane16 keeps two flags there
+        put_list(p, " op_sel", bits, 2, 1)
+    else:
+        put_list(p, " op_sel", bits & ((1 << count) - 1) | bits >> 3 << count, count + 1, 1)
+
+
+cdef void put_dpp16(Printer* p) noexcept nogil:
+    mods = &p.inst.mods
+    cdef uint32_t group = mods.imm >> 4, amount = mods.imm & 15
+    if group < 0x10:
+        put_list(p, " quad_perm", mods.imm, 4, 2)
+    elif group == 0x13:
+        put_choice(p, " wave_shl:1| wave_rol:1| wave_shr:1| wave_ror:1|", amount // 4)
+    elif group == 0x14:
+        put_choice(p, " row_mirror| row_half_mirror| row_bcast:15| row_bcast:31|", amount)
+    elif group == 0x15 and p.target.family < Family.GFX10_1:
+        put_number(p, " row_newbcast:%d", amount)
+    else:
+        put_choice(p, " row_shl| row_shr| row_ror||| row_share| row_xmask|", group - 0x10)
+        put_number(p, ":%d", amount)
+    p.out.format(p.arena, " row_mask:0x%x bank_mask:0x%x", mods.row_mask, mods.bank_mask)
+    put(p, " bound_ctrl:1" if mods.bound_ctrl else "")
+
+
+cdef void put_sdwa(Printer* p) noexcept nogil:
+    cdef const char* parts = "BYTE_0|BYTE_1|BYTE_2|BYTE_3|WORD_0|WORD_1|DWORD|"
+    cdef uint32_t use
+    if p.format != Format.VOPC:
+        put(p, " dst_sel:")
+        put_choice(p, parts, p.inst.mods.dst_sel)
+        put(p, " dst_unused:UNUSED_")
+        put_choice(p, "PAD|SEXT|PRESERVE|", p.inst.mods.dst_unused)
+    for use in range(1 if p.format == Format.VOP1 else 2):
+        put_number(p, " src%d_sel:", use)
+        put_choice(p, parts, p.inst.mods.src_sel[use])
+
+
+cdef void put_vector(Printer* p) noexcept nogil:
+    cdef uint32_t form = p.inst.form
+    cdef bint has_two_forms = p.format < Format.VOP3 and not p.info.traits & Trait.SHORT_ONLY
+    cdef bint is_long = p.format >= Format.VOP3 or form in (
+        Form.LONG, Form.LONG_DPP16, Form.LONG_DPP8
+    )
+    if has_two_forms or form > Form.LONG:
+        put_choice(p, "_e32|_e64|_dpp|_e64_dpp|_dpp|_e64_dpp|_sdwa|", form)
+    put_alu_operands(p)
+    if p.format == Format.VOP3P:
+        put_packed_modifiers(p)
+    elif is_long and p.inst.mods.op_sel:
+        put_op_sel(p)
+    put(p, " clamp" if p.inst.mods.clamp else "")
+    put_choice(p, "| mul:2| mul:4| div:2|", p.inst.mods.omod)
+    if form == Form.SDWA:
+        put_sdwa(p)
+    elif form == Form.DPP16 or form == Form.LONG_DPP16:
+        put_dpp16(p)
+    elif form == Form.DPP8 or form == Form.LONG_DPP8:
+        put_list(p, " dpp8", p.inst.mods.imm, 8, 3)
+    put(p, " fi:1" if p.inst.mods.fetch_inactive else "")
+
+
+cdef void put_cache_policy(Printer* p) noexcept nogil:
+    cdef uint32_t bits = p.inst.mods.cache
+    cdef bint has_scopes = p.format != Format.SMEM and (
+        Family.GFX942 <= p.target.family <= Family.GFX950
+    )
+    if is_atomic(p.info):
+        bits = bits & ~GLC | (p.inst.dst[0] != NO_REG)
+    if bits & GLC:
+        put(p, " sc0" if has_scopes else " glc")
+    if bits & SLC:
+        put(p, " nt" if has_scopes else " slc")
+    if bits & DLC:
+        put(p, " sc1" if has_scopes else " dlc")
+
+
+cdef void put_offset(Printer* p, const char* name, int offset) noexcept nogil:
+    if offset:
+        p.out.format(p.arena, " %s:%d", name, offset)
+
+
+cdef void put_scalar_memory(Printer* p) noexcept nogil:
+    if p.info.def_count:
+        put_def(p, 0)
+    if p.info.use_count:
+        put_use(p, 0)
+        if p.inst.src[1] == NO_REG:
+            put_number(p, ", 0x%x" if p.inst.mods.imm >= 0 else ", %d", p.inst.mods.imm)
+        else:
+            put_use(p, 1)
+            put_offset(p, "offset", p.inst.mods.imm)
+    put_cache_policy(p)
+
+
+cdef void put_lds(Printer* p) noexcept nogil:
+    put_alu_operands(p)
+    if strstr(p.info.name, "_2addr") != NULL:
+        put_offset(p, "offset0", p.inst.mods.imm & 255)
+        put_offset(p, "offset1", p.inst.mods.imm >> 8)
+    else:
+        put_offset(p, "offset", p.inst.mods.imm)
+
+
+cdef void put_flat(Printer* p) noexcept nogil:
+    if p.info.def_count and p.inst.dst[0] != NO_REG:
+        put_def(p, 0)
+    put_use(p, 0)
+    if p.info.use_count > 2 and not is_tied(p.info, 2):
+        put_use(p, 2)
+    if p.format != Format.FLAT_MEMORY:
+        put_use(p, 1)
+    put_offset(p, "offset", p.inst.mods.imm)
+    put_cache_policy(p)
+
+
+cdef void put_buffer(Printer* p) noexcept nogil:
+    cdef uint32_t use
+    if p.info.use_count > 3:
+        put_use(p, 3)
+    elif p.info.def_count:
+        put_def(p, 0)
+    for use in range(min(p.info.use_count, 3)):
+        put_use(p, use)
+    put(p, " idxen" if p.inst.mods.addressing & IDXEN else "")
+    put(p, " offen" if p.inst.mods.addressing & OFFEN else "")
+    put_offset(p, "offset", p.inst.mods.imm)
+    put_cache_policy(p)
+
+
+cdef void turn_to(Printer* p, const Inst* inst) noexcept nogil:
+    p.inst, p.info, p.format = inst, op_info(inst.op), format_of(p.target, inst.op)
+    p.separator = " "
+
+
+cdef void print_inst(
+    Arena* arena, const Target* target, const Inst* inst, const char* label, Text* out
+) noexcept nogil:
+    cdef Printer p
+    p.arena, p.out, p.target = arena, out, target
+    if inst.form == Form.DUAL_X:
+        for half in range(2):
+            turn_to(&p, inst + half)
+            out.format(arena, " :: v_dual_%s" if half else "v_dual_%s", p.info.name + 2)
+            put_alu_operands(&p)
+    if inst.form >= Form.DUAL_X:
+        return
+    turn_to(&p, inst)
+    put(&p, mnemonic(target, inst.op))
+    if is_salu(p.format):
+        put_scalar(&p, label)
+    elif is_valu(p.format):
+        put_vector(&p)
+    elif p.format == Format.SMEM:
+        put_scalar_memory(&p)
+    elif p.format == Format.DS:
+        put_lds(&p)
+    elif p.format == Format.MUBUF:
+        put_buffer(&p)
+    elif p.format != Format.PSEUDO:
+        put_flat(&p)
