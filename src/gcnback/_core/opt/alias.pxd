@@ -1,0 +1,57 @@
+"""Where an access points, and whether two accesses may touch the same bytes."""
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from gcnback._core.dag.node cimport (
+    NOALIAS, OP_CONVERGENT, OP_EFFECT, OP_TERMINATOR, VOLATILE, Dag, Node, Op, has_trait,
+)
+from gcnback._core.support.arena cimport Vec
+
+# `size` bytes at base + scale * extension(index) + offset.
+cdef struct Location:
+    Node* base
+    Node* index  # may be NULL
+    Node* origin  # the argument, frame object or global that it lies in; NULL if unknown
+    uint64_t scale
+    int64_t offset
+    Op extension  # SEXT, ZEXT, or DEAD for none
+    uint32_t size
+    uint32_t space
+
+cdef struct Provenance:
+    Node* origin
+    bint is_known
+    uint32_t search  # the latest to visit the node
+
+cdef struct Aliases:
+    Dag* dag
+    uint32_t search
+    Vec[Provenance] provenance  # by node id
+    Vec[Node*] visited
+
+cdef Aliases* new_aliases(Dag* dag) noexcept nogil
+cdef Node* origin_of(Aliases* aliases, Node* pointer) noexcept nogil
+cdef Location locate(Aliases* aliases, const Node* access) noexcept nogil
+# For accesses that see the same values of their bases and indices.
+cdef bint may_overlap(Aliases* aliases, const Location* a, const Location* b) noexcept nogil
+
+
+cdef inline bint differ_by_constant(const Location* a, const Location* b) noexcept nogil:
+    if a.base != b.base or a.index != b.index or a.space != b.space:
+        return False
+    return a.scale == b.scale and a.extension == b.extension
+
+
+cdef inline bint is_noalias(const Node* origin) noexcept nogil:
+    return origin != NULL and origin.op == Op.ARGUMENT and origin.flags & NOALIAS
+
+
+cdef inline bint is_plain(const Node* n) noexcept nogil:
+    """A load or store that is neither volatile nor atomic."""
+    return n.op in (Op.LOAD, Op.STORE) and not (n.access.flags & VOLATILE or n.access.ordering)
+
+
+cdef inline bint orders_memory(const Node* n) noexcept nogil:
+    """Whether no access may move past a pinned node, wherever it points."""
+    if is_plain(n) or has_trait(n.op, OP_TERMINATOR):
+        return False
+    return has_trait(n.op, OP_EFFECT) or not has_trait(n.op, OP_CONVERGENT)

@@ -1,0 +1,130 @@
+"""The hardware's float atomics on global memory fail on fine-grained allocations or flush
+denormals, and it has none for nand or for less than a dword. Those become compare-and-swap loops.
+"""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.cfg cimport analyze, branch, jump, new_block, split_after
+from gcnback._core.dag.graph cimport (
+    append_arg, binary, constant, extract, icmp, invert, new_phi, pin, replace, resize,
+    select,
+)
+from gcnback._core.dag.node cimport (
+    EQ, GE, GT, Access, Atomic, Node, Op, Ordering, arg,
+)
+from gcnback._core.isa.kernel cimport Space
+from gcnback._core.support.bits cimport ones
+
+
+cdef int expand_atomics(Dag* dag) except -1 nogil:
+    cdef uint32_t i
+    cdef int count = 0
+    for i in range(dag.blocks.size):
+        n = dag.blocks[i].body.last
+        while n != NULL:  # backwards, so that splitting the block moves each node once
+            previous = n.prev
+            if n.op in (Op.ATOMIC, Op.CMPXCHG):
+                count += expand(dag, n)
+            n = previous
+    if count:
+        analyze(dag)
+    return count
+
+
+cdef bint has_instruction(const Node* n) noexcept nogil:
+    if n.access.size < 4:
+        return False
+    if n.op == Op.CMPXCHG:
+        return True
+    if n.imm == Atomic.ATOMIC_FADD:
+        return n.access.space == Space.LDS and n.bits == 32
+    return n.imm not in (
+        Atomic.ATOMIC_NAND, Atomic.ATOMIC_FSUB, Atomic.ATOMIC_FMAX, Atomic.ATOMIC_FMIN
+    )
+
+
+cdef bint expand(Dag* dag, Node* n) noexcept nogil:
+    dag.position = n.position
+    if n.access.space == Space.PRIVATE:
+        expand_unshared(dag, n)
+    elif not has_instruction(n):
+        expand_to_loop(dag, n)
+    else:
+        return False
+    return True
+
+
+cdef Op operation_of(Atomic atomic) noexcept nogil:
+    cdef Op[17] operations = [
+        Op.DEAD, Op.ADD, Op.SUB, Op.AND, Op.DEAD, Op.OR, Op.XOR,
+        Op.SMAX, Op.SMIN, Op.UMAX, Op.UMIN, Op.DEAD, Op.DEAD,
+        Op.FADD, Op.FSUB, Op.FMAX, Op.FMIN,
+    ]
+    return operations[<int>atomic]
+
+
+cdef Node* updated(Dag* dag, const Node* n, Node* old) noexcept nogil:
+    """What the operation leaves in memory."""
+    operand = arg(n, 1)
+    if n.op == Op.CMPXCHG:
+        return select(dag, icmp(dag, EQ, old, operand), arg(n, 2), old)
+    if n.imm == Atomic.ATOMIC_XCHG:
+        return operand
+    if n.imm == Atomic.ATOMIC_NAND:
+        return invert(dag, binary(dag, Op.AND, old, operand))
+    zero, one = constant(dag, n.bits, 0), constant(dag, n.bits, 1)
+    if n.imm == Atomic.ATOMIC_UINC_WRAP:
+        return select(dag, icmp(dag, GE, old, operand), zero, binary(dag, Op.ADD, old, one))
+    if n.imm == Atomic.ATOMIC_UDEC_WRAP:
+        wraps = binary(dag, Op.OR, icmp(dag, EQ, old, zero), icmp(dag, GT, old, operand))
+        return select(dag, wraps, operand, binary(dag, Op.SUB, old, one))
+    return binary(dag, operation_of(<Atomic>n.imm), old, operand)
+
+
+cdef Node* load_before(Dag* dag, Node* n, Node* address, Access access) noexcept nogil:
+    load = pin(dag, n.block, n, Op.LOAD, 8 * access.size, 1, &address)
+    load.access = access
+    return load
+
+
+cdef void expand_unshared(Dag* dag, Node* n) noexcept nogil:
+    cdef Node* operands[2]
+    access = n.access
+    access.ordering = Ordering.NOT_ATOMIC
+    old = load_before(dag, n, arg(n, 0), access)
+    operands[0], operands[1] = arg(n, 0), updated(dag, n, old)
+    pin(dag, n.block, n, Op.STORE, 0, 2, operands).access = access
+    replace(dag, n, old)
+
+
+cdef Node* with_field(Dag* dag, Node* word, Node* field, Node* shift) noexcept nogil:
+    mask = binary(dag, Op.SHL, constant(dag, 32, ones(field.bits)), shift)
+    rest = binary(dag, Op.AND, word, invert(dag, mask))
+    return binary(dag, Op.OR, rest, binary(dag, Op.SHL, resize(dag, Op.ZEXT, 32, field), shift))
+
+
+cdef void expand_to_loop(Dag* dag, Node* n) noexcept nogil:
+    """Less than a dword is a field of the aligned dword around it."""
+    cdef Node* operands[3]
+    cdef Node* shift = NULL
+    address, access = arg(n, 0), n.access
+    if access.size < 4:
+        byte = binary(dag, Op.AND, address, constant(dag, address.bits, 3))
+        back = binary(dag, Op.SUB, constant(dag, address.bits, 0), byte)
+        address = binary(dag, Op.PTR_ADD, address, back)
+        shift = binary(dag, Op.SHL, extract(dag, byte, 0, 32), constant(dag, 32, 3))
+        access.size, access.align_log2 = 4, 2
+    guess = load_before(dag, n, address, access)
+    guess.access.ordering = Ordering.MONOTONIC
+    after, loop = split_after(dag, n), new_block(dag)
+    jump(dag, n.block, loop)
+    word = new_phi(dag, loop, guess.bits)
+    old = word if shift == NULL else extract(dag, binary(dag, Op.LSHR, word, shift), 0, n.bits)
+    new = updated(dag, n, old)
+    operands[0], operands[1] = address, word
+    operands[2] = new if shift == NULL else with_field(dag, word, new, shift)
+    seen = pin(dag, loop, NULL, Op.CMPXCHG, word.bits, 3, operands)
+    seen.access = access
+    branch(dag, loop, icmp(dag, EQ, seen, word), after, loop)
+    append_arg(dag, word, guess)
+    append_arg(dag, word, seen)
+    replace(dag, n, old)
