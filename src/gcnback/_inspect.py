@@ -80,9 +80,9 @@ def _snapshots(job: Job, observed: int, is_mir: bool) -> tuple[Snapshot, ...]:
         entry = passes()[row]
         common: dict[str, Any] = {"after": entry.name, "function": function, "text": text}
         if entry.output == "dag":
-            snapshots.append(_dag(common, *contents, line_at))
+            snapshots.append(_dag(common, line_at, *contents))
         elif entry.output == "mir":
-            snapshots.append(_mir(common, *contents, line_at))
+            snapshots.append(_mir(common, line_at, *contents))
         else:
             snapshots.append(Snapshot(**common))
 
@@ -90,7 +90,7 @@ def _snapshots(job: Job, observed: int, is_mir: bool) -> tuple[Snapshot, ...]:
     return tuple(snapshots)
 
 
-def _dag(common: Fields, nodes: list[Fields], blocks: list[Fields], line_at: Lines) -> DagSnapshot:
+def _dag(common: Fields, line_at: Lines, nodes: list[Fields], blocks: list[Fields]) -> DagSnapshot:
     by_id = {n["id"]: Node(line=line_at(n.pop("position")), **n) for n in nodes}
     return DagSnapshot(
         nodes=tuple(by_id.values()),
@@ -99,7 +99,7 @@ def _dag(common: Fields, nodes: list[Fields], blocks: list[Fields], line_at: Lin
     )
 
 
-def _mir(common: Fields, values: list[Fields], blocks: list[Fields], line_at: Lines) -> MirSnapshot:
+def _mir(common: Fields, line_at: Lines, values: list[Fields], blocks: list[Fields]) -> MirSnapshot:
     by_id = {value["id"]: Value(**value) for value in values}
 
     def operands(listed: list[Fields]) -> tuple[Operand, ...]:

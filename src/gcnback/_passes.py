@@ -42,7 +42,7 @@ _OPTIONS = (
     ("combine", "legality_guard", range(2),
      "0 lets rules build illegal nodes after legalization, to show what the guard prevents"),
     ("unroll-loops", "unroll_budget", range(1 << 16),
-     "the most nodes that a fully unrolled loop may have"),
+     "the most instructions in a fully unrolled loop; half for a partial one"),
     ("fold-operands", "literal_uses", range(1 << 16),
      "a literal with more uses than this stays in a register"),
     ("schedule", "target_waves", range(21), "the waves per SIMD to keep; 0 lets the pass choose"),

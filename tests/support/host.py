@@ -64,7 +64,10 @@ def _host():
     llvm.initialize_native_asmprinter()
     if helpers := ctypes.util.find_library("gcc_s"):  # 128-bit division and half conversions
         llvm.load_library_permanently(helpers)
-    return llvm.Target.from_default_triple()
+    # Without F16C, LLVM 22.1.0 gets constant vectors of half wrong. Not all of the host's features
+    # will do: its bfloat instructions flush denormals.
+    features = "+f16c" if llvm.get_host_cpu_features().get("f16c") else ""
+    return llvm.Target.from_default_triple(), features
 
 
 def _constant(argument):
@@ -78,7 +81,8 @@ def run_on_host(source, kernel, args, grid, block):
     text = _AMDGPU_ONLY.sub("", _ID_CALL.sub(r"load i32, ptr @\1", source))
     text = text.replace("addrspacecast", "bitcast")
     text += _RUNTIME.format(kernel=kernel, arguments=", ".join(map(_constant, args)))
-    machine = _host().create_target_machine(opt=0, jit=True)
+    target, features = _host()
+    machine = target.create_target_machine(features=features, opt=0, jit=True)
     module = llvm.parse_assembly(text + (_BFLOAT_RUNTIME if "bfloat" in text else ""))
     module.verify()
     with llvm.create_mcjit_compiler(module, machine) as engine:

@@ -21,7 +21,7 @@ cdef tuple pass_row(const Pass* p):
 
 PIPELINE = tuple([pass_row(pass_at(row)) for row in range(pass_count())])
 DEFAULTS = dict(
-    literal_uses=1, legality_guard=1, unroll_budget=1024, target_waves=0, sgpr_limit=0, vgpr_limit=0
+    literal_uses=1, legality_guard=1, unroll_budget=300, target_waves=0, sgpr_limit=0, vgpr_limit=0
 )
 cdef Options DEFAULT_OPTIONS = DEFAULTS
 

@@ -1,0 +1,1 @@
+"""Random kernels, checked against the host. docs/testing.md describes them."""

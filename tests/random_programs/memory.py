@@ -1,0 +1,136 @@
+"""Memory in random programs. A work-item writes only what is its own, so their order is free."""
+
+from tests.random_programs.operations import bits_of, makes, resized
+from tests.random_programs.program import (
+    REGION_BYTES,
+    SHARED_WORDS,
+    SLOT_BYTES,
+    Operation,
+)
+from tests.random_programs.values import I1, I32, POINTER, stored_type, table_offset
+
+_ATOMICS = ("add", "sub", "and", "or", "xor", "nand", "xchg", "min", "max", "umin", "umax")
+
+
+def table_load(type_, index, row, space=1):
+    """`index` is an i32 expression; up to 512 rows past `row` may be read."""
+    element = stored_type(type_)
+    stored, size, pointer = element.times(type_.count), element.bits // 8, f"ptr addrspace({space})"
+    low = "$0" if getattr(index, "text", "") in ("%lane", "%item", "%group") else "$i"
+    template = (
+        ("$i = and i32 $0, 255; " if low == "$i" else "")
+        + f"$a = getelementptr inbounds {element}, {pointer} %table{space}, i32 {low}; "
+        f"$p = getelementptr inbounds i8, {pointer} $a, i64 {table_offset(element) + row * size}; "
+        f"$r = load {stored}, {pointer} $p, align {size}"
+    )
+    return resized(Operation(stored, template, (index,)), type_)
+
+
+@makes("any")
+def gather(s):
+    return table_load(s.type, s.operand(I32), s.rng.randrange(500), s.pick(1, 4))
+
+
+def region_pointer(s):
+    space = s.pick(*s.spaces)
+    return Operation(POINTER, f"$r = addrspacecast ptr addrspace({space}) %region{space} to ptr")
+
+
+@makes("pointer")
+def either_pointer(s):
+    return s.operation("$r = select i1 $0, ptr $1, ptr $2", I1, POINTER, POINTER)
+
+
+def _place(s, size, alignment, operands):
+    """Code that leaves in $p an address in one of the regions, and that pointer's type."""
+    if s.has_flat_pointers and s.chance(0.5):
+        pointer, base = "ptr", f"${len(operands)}"
+        operands.append(s.operand(POINTER))
+    else:
+        space = s.pick(*s.spaces)
+        pointer, base = f"ptr addrspace({space})", f"%region{space}"
+    steps, code = (REGION_BYTES - size) // alignment, ""
+    if steps and s.chance(0.4):
+        mask = s.pick(1, 3, 7, 15) & (1 << steps.bit_length() - 1) - 1
+        code = (
+            f"$i = and i32 ${len(operands)}, {mask}; "
+            f"$b = getelementptr inbounds [{alignment} x i8], {pointer} {base}, i32 $i; "
+        )
+        operands.append(s.operand(I32))
+        base, steps = "$b", steps - mask
+    offset = alignment * s.rng.randint(0, s.pick(steps, min(steps, 3)))  # often enough to overlap
+    return f"{code}$p = getelementptr inbounds i8, {pointer} {base}, i32 {offset}; ", pointer
+
+
+def _access(s, type_, template, *operands):
+    size = type_.bits * type_.count // 8
+    natural = min(size & -size, 16)
+    alignment = s.pick(natural, natural, min(natural, 4), 1 if s.chance(0.3) else natural)
+    operands = list(operands)
+    code, pointer = _place(s, size, alignment, operands)
+    template = template.format(" volatile" if s.chance(0.05) else "", type_)
+    return f"{code}{template}, {pointer} $p, align {alignment}", tuple(operands)
+
+
+def _in_memory(type_):
+    """Memory holds whole bytes, and its vectors whole powers of two."""
+    if type_.is_float or type_.count > 1 or type_.bits % 8:
+        return stored_type(type_).times(type_.count)
+    return type_
+
+
+@makes("any", 3)
+def load(s):
+    if s.is_uniform or not s.spaces:
+        return None
+    stored = _in_memory(s.type)
+    return resized(Operation(stored, *_access(s, stored, "$r = load{} {}")), s.type)
+
+
+def store(s):
+    stored = _in_memory(s.type)
+    value = resized(bits_of(s.operand(s.type)), stored.as_integer)
+    if stored.is_float:  # fused into one operation, so that shrinking cannot let a NaN through
+        cast = f"$f = bitcast {stored.as_integer} $0 to {stored}; "
+        return Operation(None, *_access(s, stored, cast + "store{} {} $f", value))
+    return Operation(None, *_access(s, stored, "store{} {} $0", value))
+
+
+@makes("int")
+def atomic(s):
+    t = s.type
+    if s.is_uniform or not s.spaces or t.count > 1 or t.bits not in (8, 16, 32, 64):
+        return None
+    operands = [s.operand(t) for _ in range(s.pick(1, 1, 1, 2))]
+    is_exchange = len(operands) == 2
+    code, pointer = _place(s, t.bits // 8, t.bits // 8, operands)
+    order = s.pick("monotonic", 'syncscope("agent") monotonic', "seq_cst")
+    if is_exchange:
+        code += f"$x = cmpxchg {pointer} $p, {t} $0, {t} $1 {order} monotonic; "
+        return Operation(t, code + f"$r = extractvalue {{{t}, i1}} $x, 0", tuple(operands))
+    code += f"$r = atomicrmw {s.pick(*_ATOMICS)} {pointer} $p, {t} $0 {order}"
+    return Operation(t, code, tuple(operands))
+
+
+@makes("int")
+def shared_word(s):
+    """A uniform load that the scalar cache must not serve. All that write a word agree on it."""
+    if s.type != I32:
+        return None
+    word = s.rng.randrange(SHARED_WORDS)
+    template = (
+        f"$p = getelementptr i32, ptr addrspace(1) %words, i32 {word}; "
+        f"$v = xor i32 %arg32, {word}; "
+        "store i32 $v, ptr addrspace(1) $p; $z = lshr i32 %items, 10; "  # 0, but who can tell?
+        "$q = getelementptr i32, ptr addrspace(1) $p, i32 $z; $r = load i32, ptr addrspace(1) $q"
+    )
+    return Operation(I32, template)
+
+
+def output(value, slot):
+    stored = _in_memory(value.type).as_integer
+    template = (
+        f"$p = getelementptr inbounds i8, ptr addrspace(1) %region1, "
+        f"i64 {REGION_BYTES + slot * SLOT_BYTES}; store {stored} $0, ptr addrspace(1) $p, align 16"
+    )
+    return Operation(None, template, (resized(bits_of(value), stored),))

@@ -1,0 +1,82 @@
+"""A random program, before it is IR: mutable variables, expression trees and any CFG.
+
+Whatever keeps a program defined and finite is inside one Operation or one Guard. So any expression
+can be replaced by another of its type, and any statement dropped, which is how failures shrink.
+"""
+
+from typing import NamedTuple
+
+from tests.random_programs.values import Type
+
+# What a work-item may write: its own region in each address space, and its own output slots.
+REGION_BYTES = 64
+SLOT_BYTES = 32
+SLOTS = 30
+ITEM_BYTES = REGION_BYTES + SLOTS * SLOT_BYTES
+MAX_BLOCK = 128
+SHARED_WORDS = 16  # for each workgroup
+
+
+class Variable(NamedTuple):
+    type: Type
+    name: str
+    is_uniform: bool  # it is computed from uniform values; control flow may still make it differ
+
+
+class Literal(NamedTuple):
+    """A constant, or a value that the kernel's prologue defines."""
+
+    type: Type
+    text: str
+
+
+class Operation(NamedTuple):
+    """Instructions between semicolons. $0 is an operand, $r the result, $a a temporary."""
+
+    type: Type | None
+    template: str
+    operands: tuple = ()
+
+
+class Assign(NamedTuple):
+    """The other kind of statement is an Operation with no type."""
+
+    variable: Variable
+    value: object
+
+
+class Branch(NamedTuple):
+    """No target returns, one jumps, and two go by a condition. With `cases` it is a switch."""
+
+    targets: tuple[int, ...] = ()
+    operands: tuple = ()
+    cases: tuple[int, ...] = ()  # for the targets after the first, which is the default
+
+
+class Guard(NamedTuple):
+    """Counts, and stays (the first target) only below a small limit. Every cycle has one."""
+
+    targets: tuple[int, int]
+    operands: tuple  # the limit, of which three bits count, and perhaps a further condition
+    counter: Variable
+
+
+class Block(NamedTuple):
+    statements: tuple
+    terminator: Branch | Guard
+
+
+class Program(NamedTuple):
+    initial: tuple[Assign, ...]  # for every variable, from no variable
+    blocks: tuple[Block, ...]
+    in_memory: frozenset[Variable]  # kept in allocas; the rest become SSA values and phis
+    has_flat_allocas: bool  # as some JITs write them
+
+
+def variables_in(expression, found):
+    if type(expression) is Variable:
+        found.add(expression)
+    elif type(expression) is not Literal:
+        for operand in expression.operands:
+            variables_in(operand, found)
+    return found
