@@ -131,6 +131,6 @@ def generate(core: Path) -> dict[str, str]:
         text += f"    {'elif' if index else 'if'} <Opcode>op in ({', '.join(opcodes)},):\n"
         text += f"        return semantics({fields})\n"
     text += "    return semantics(NULL, 0, 0, 0, 0)\n"
-    digits = ", ".join(f"{word:#x}ULL" for word in two_over_pi(44))
-    header = f"#pragma once\n#include <cstdint>\nstatic const uint64_t two_over_pi[] = {{{digits}}};\n"
+    digits = ", ".join(f"{word:#x}ULL" for word in two_over_pi(19))
+    header = f"#include <cstdint>\nstatic const uint64_t two_over_pi[] = {{{digits}}};\n"
     return {"semantics.pxi": text, "two_over_pi.hpp": header}

@@ -148,13 +148,13 @@ cdef void write_lanes(
 cdef int permute_rows(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     """v_permlane16 and v_permlanex16, whose op_sel holds DPP's fetch_inactive and bound_ctrl."""
     cdef const Operand* sources = &step.operations[0].sources[0]
-    cdef uint64_t selectors = uniform_bits(wave, &sources[1]) | uniform_bits(wave, &sources[2]) << 32
+    cdef uint64_t picks = uniform_bits(wave, &sources[1]) | uniform_bits(wave, &sources[2]) << 32
     cdef uint64_t active = active_lanes(machine, wave), written = active
     cdef uint32_t other_row = 16 if step.insts[0].op == Opcode.V_PERMLANEX16_B32 else 0
     cdef uint32_t values[MAX_LANES]
     cdef uint32_t lane, source
     for lane in range(machine.target.wave_size):
-        source = (lane & ~15U ^ other_row) | selectors >> 4 * (lane & 15) & 15
+        source = (lane & ~15U ^ other_row) | picks >> 4 * (lane & 15) & 15
         is_valid = (active >> source | step.insts[0].mods.op_sel) & 1
         values[lane] = lane_bits(wave, &sources[0], source) if is_valid else 0
         if not is_valid and not step.insts[0].mods.op_sel & 2:

@@ -13,6 +13,13 @@ from gcnback._core.sim.workgroup cimport run_grid
 from gcnback._core.support.arena cimport Arena, guarded
 from gcnback._core.support.bits cimport ones
 
+cdef extern from "<cfenv>" nogil:
+    ctypedef struct fenv_t:
+        pass
+    const fenv_t* FE_DFL_ENV
+    int fegetenv(fenv_t* environment)
+    int fesetenv(const fenv_t* environment)
+
 REGION_BITS = REGION_SHIFT
 LDS_APERTURE = LDS_HIGH_DWORD
 SCRATCH_APERTURE = SCRATCH_HIGH_DWORD
@@ -97,6 +104,22 @@ cdef int check_limit(str what, uint32_t asked, uint32_t limit) except -1:
     return 0
 
 
+cdef int run_machine(Machine* machine) except -1:
+    cdef Arena arena
+    cdef fenv_t callers
+    memset(&arena, 0, sizeof(arena))
+    machine.arena = &arena
+    fegetenv(&callers)
+    fesetenv(FE_DFL_ENV)  # another library may have told the host to flush denormals
+    try:
+        with nogil:
+            guarded[Machine](run_grid, machine)
+    finally:
+        fesetenv(&callers)
+        arena.release()
+    return 0
+
+
 def run(
     *, bytes processor, int wave_size, tuple rsrc, bytes user_sgprs, list regions, code,
     uint32_t entry, tuple grid, tuple block, uint32_t lds_bytes, uint32_t scratch_bytes,
@@ -108,11 +131,10 @@ def run(
     """
     cdef Memory memory = Memory(regions)
     cdef Machine machine
-    cdef Arena arena
     memset(&machine, 0, sizeof(machine))
-    memset(&arena, 0, sizeof(arena))
-    find_target(&machine.target, processor, b"+wavefrontsize32" if wave_size == 32 else b"+wavefrontsize64")
-    machine.arena, machine.all_lanes = &arena, ones(wave_size)
+    features = b"+wavefrontsize32" if wave_size == 32 else b"+wavefrontsize64"
+    find_target(&machine.target, processor, features)
+    machine.all_lanes = ones(wave_size)
     machine.regions, machine.region_count = memory.regions, memory.count
     machine.code_start, machine.entry = code.start, entry
     machine.code_end = min(code.stop, memory.regions[0].size) // 4 * 4
@@ -125,10 +147,6 @@ def run(
     machine.step_limit = step_limit
     machine.trace = NULL if trace is None else <void*>trace
     read_descriptor(&machine, rsrc, user_sgprs)
-    try:
-        with nogil:
-            guarded[Machine](run_grid, &machine)
-    finally:
-        arena.release()
+    run_machine(&machine)
     *executed, waits = [machine.executed[unit] for unit in range(<int>Unit.UNIT_COUNT)]
     return executed, waits, total_cycles(&machine), grid[0] * grid[1] * grid[2] * machine.wave_count

@@ -36,7 +36,7 @@ cdef uint32_t half_sum(uint64_t a, uint64_t b) noexcept nogil
 cdef uint32_t bfloat_sum(uint64_t a, uint64_t b) noexcept nogil
 
 # Exact division
-cdef double scaled_for_division(double x, double den, double num, uint32_t bits) noexcept nogil
+cdef double prescaled(double x, double den, double num, uint32_t bits) noexcept nogil
 cdef bint needs_rescale(double den, double num, uint32_t bits) noexcept nogil
 cdef double rescaled_fma(double a, double b, double c, bint rescales, uint32_t bits) noexcept nogil
 cdef double fixed_quotient(double quotient, double den, double num, uint32_t bits) noexcept nogil
@@ -60,6 +60,10 @@ cdef inline uint64_t pair(uint64_t low, uint64_t high) noexcept nogil:
 
 cdef inline uint64_t with_byte(uint64_t word, uint32_t index, uint64_t byte) noexcept nogil:
     return word & ~(255ULL << 8 * index) | byte << 8 * index
+
+
+cdef inline uint64_t saturated_bytes(int64_t low, int64_t high) noexcept nogil:
+    return min(max(low, 0), 255) | min(max(high, 0), 255) << 8
 
 
 cdef inline int64_t signed_field(int64_t x, uint32_t bits) noexcept nogil:

@@ -234,7 +234,7 @@ cdef Scaling scaling(double den, double num, uint32_t bits) noexcept nogil:
     return Scaling(0, 0)
 
 
-cdef double scaled_for_division(double x, double den, double num, uint32_t bits) noexcept nogil:
+cdef double prescaled(double x, double den, double num, uint32_t bits) noexcept nogil:
     if den == 0 or num == 0:
         return NAN
     cdef Scaling steps = scaling(den, num, bits)

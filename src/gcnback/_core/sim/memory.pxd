@@ -1,4 +1,4 @@
-"""Loads, stores and atomics. Every byte that they touch is checked against its region first."""
+"""Loads, stores and atomics."""
 from gcnback._core.sim.state cimport Machine, Step
 
 # Returns whether the step is one of them.

@@ -69,17 +69,21 @@ cdef void apply_signs(Operand* source, bint takes_abs, bint negates) noexcept no
         source.flip = sign_bit(source.bits)
 
 
-cdef bint clears_top_half(const Machine* machine, const Inst* inst, uint32_t attributes) noexcept nogil:
+cdef bint clears_top_half(
+    const Machine* machine, const Inst* inst, uint32_t attributes
+) noexcept nogil:
     if machine.target.family >= Family.GFX10_1 or attributes & Attribute.KEEPS:
         return False
     return attributes & Attribute.CLEARS or format_of(&machine.target, inst.op) < Format.VOP3
 
 
-cdef void select_halves(const Machine* machine, const Inst* inst, Operation* operation) noexcept nogil:
-    cdef uint32_t i
+cdef void select_halves(
+    const Machine* machine, const Inst* inst, Operation* operation
+) noexcept nogil:
+    cdef uint32_t narrowed = inst.mods.op_sel_hi if operation.attributes & Attribute.MIXED else 0, i
     for i in range(operation.source_count):
         source = &operation.sources[i]
-        if source.bits == 16 or operation.attributes & Attribute.MIXED and inst.mods.op_sel_hi >> i & 1:
+        if source.bits == 16 or narrowed >> i & 1:
             select_source(source, 16, inst.mods.op_sel >> i & 1)
     if operation.attributes & (Attribute.LOW_HALF | Attribute.HIGH_HALF):
         select_result(&operation.result, 16, operation.attributes & Attribute.HIGH_HALF != 0)
@@ -96,7 +100,9 @@ cdef void select_field(Operand* operand, uint32_t selector) noexcept nogil:
         operand.field, operand.shift = 16, 16 * (selector - SDWA_WORD_0)
 
 
-cdef int select_sdwa_fields(Machine* machine, const Inst* inst, Operation* operation) except -1 nogil:
+cdef int select_sdwa_fields(
+    Machine* machine, const Inst* inst, Operation* operation
+) except -1 nogil:
     cdef Operand* result = &operation.result
     cdef uint32_t i
     for i in range(min(operation.source_count, 2U)):

@@ -8,7 +8,7 @@ from gcnback._core.support.arena cimport Arena, Text
 
 
 class Fault(Exception):
-    """Its arguments are a message, the workgroup, wave, pc and instruction, a lane and an address."""
+    """Its arguments are those of a SimulationError, without the kernel's name."""
 
 
 cdef const char* name_in(Arena* arena, const Machine* machine, uint32_t number) noexcept nogil:

@@ -33,12 +33,13 @@ cdef bint uses_f64(const OpInfo* info) noexcept nogil:
 
 cdef void prepare_counters(const Machine* machine, Step* step) noexcept nogil:
     cdef Opcode op = <Opcode>step.insts[0].op
+    cdef bint is_access = step.traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY)
     cdef bint returns = step.write_count or not step.traits & Trait.WRITES_MEMORY
     if step.unit == Unit.LOCAL_MEMORY:
         step.counters = 1 << Counter.LGKMCNT
     elif step.unit == Unit.SCALAR_MEMORY or op == Opcode.S_SENDMSG:
         step.counters, step.is_unordered = 1 << Counter.LGKMCNT, True
-    elif step.unit == Unit.VECTOR_MEMORY and step.traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
+    elif step.unit == Unit.VECTOR_MEMORY and is_access:
         counts_apart = has(&machine.target, Feature.STORE_COUNTER) and not returns
         step.counters = 1 << (Counter.VSCNT if counts_apart else Counter.VMCNT)
         if format_of(&machine.target, op) == Format.FLAT_MEMORY:

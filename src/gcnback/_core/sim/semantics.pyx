@@ -1,4 +1,4 @@
-# cython-lint cannot see that the included code uses what is cimported here, hence the stars.
+# The formulas of semantics.table may call anything in these.
 from libc.math cimport *
 
 from gcnback._core.isa.opcode cimport *

@@ -8,6 +8,7 @@ from gcnback._core.support.arena cimport Arena
 
 cdef enum:
     MAX_LANES = 64
+    MAX_PIECES = 4
     # Registers are numbered as one file: the scalar operand codes, SCC, a zero that is its high
     # dword, then the VGPRs, and the AGPRs after them.
     SCC_INDEX = 128
@@ -105,8 +106,8 @@ cdef struct Access:
     bint is_write
     uint32_t bytes  # of a piece
     uint32_t pieces
-    int offsets[4]
-    uint16_t data[4]  # the first VGPR that each piece is stored from
+    int offsets[MAX_PIECES]
+    uint16_t data[MAX_PIECES]  # the first VGPR that each piece is stored from
     Operand address
     Operand base
     Operand scalar_offset
@@ -214,7 +215,9 @@ cdef inline uint64_t lane_bits(
     return low[0] | <uint64_t>low[MAX_LANES] << 32 if operand.bits == 64 else low[0]
 
 
-cdef inline void set_sgprs(Wave* wave, uint32_t index, uint32_t bits, uint64_t value) noexcept nogil:
+cdef inline void set_sgprs(
+    Wave* wave, uint32_t index, uint32_t bits, uint64_t value
+) noexcept nogil:
     wave.sgprs[index] = <uint32_t>value
     if bits == 64:
         wave.sgprs[index + 1] = value >> 32

@@ -2,7 +2,7 @@
 
 These share no code with the compiler's constant folder, so that each can catch the other's faults.
 """
-from libc.math cimport copysign, fabs, rint, trunc
+from libc.math cimport copysign, fabs
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.sim.semantics cimport Kind
@@ -66,8 +66,10 @@ cdef inline uint32_t narrow_to_half(double value, bint truncates) noexcept nogil
     if exponent > 15:  # this rounds to infinity or to the largest half, as the mode has it
         value, exponent = copysign(65535.0, value), 15
     cdef double units = value * power_of_two(10 - exponent)
+    # This sum rounds to a whole number. An inlined rint would do that to the magnitude alone.
+    cdef uint32_t whole = f64_bits(units + copysign(power_of_two(52), units)) & 0xFFF
     # The implicit one, and a fraction that rounds up to two, both carry into the exponent field.
-    return sign | ((exponent + 14) << 10) + <int>fabs(trunc(units) if truncates else rint(units))
+    return sign | ((exponent + 14) << 10) + (<uint32_t>fabs(units) if truncates else whole)
 
 
 cdef inline uint32_t half_bits(double value) noexcept nogil:

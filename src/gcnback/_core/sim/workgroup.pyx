@@ -29,7 +29,9 @@ cdef struct Schedule:
     uint64_t unchecked_steps
 
 
-cdef void fill_with_junk(const Schedule* schedule, void* start, size_t size, size_t seed) noexcept nogil:
+cdef void fill_with_junk(
+    const Schedule* schedule, void* start, size_t size, size_t seed
+) noexcept nogil:
     cdef size_t first = 4 * (seed * 521 % JUNK_DWORDS), count
     cdef uint8_t* at = <uint8_t*>start
     while size:
@@ -96,7 +98,8 @@ cdef void start_wave(const Schedule* schedule, Wave* wave) noexcept nogil:
     cdef const Machine* machine = schedule.machine
     cdef uint32_t size = machine.target.wave_size, rows = vector_registers(machine)
     cdef uint32_t lanes = min(workgroup_size(machine) - wave.id * size, size)
-    wave.status, wave.pc, wave.mode, wave.clock = Status.RUNNING, machine.entry, machine.initial_mode, 0
+    wave.status, wave.clock = Status.RUNNING, 0
+    wave.pc, wave.mode = machine.entry, machine.initial_mode
     memset(wave.queues, 0, sizeof(wave.queues))
     memset(wave.registers, 0, (FIRST_VECTOR + rows) * sizeof(Register))
     fill_with_junk(schedule, wave.sgprs, 4 * SCC_INDEX, 3 * wave.id + 1)
@@ -147,7 +150,8 @@ cdef int out_of_steps(Machine* machine, Wave* wave) except -1 nogil:
                 "step limit of %llu", wave.id, wave.pc, limit,
             ))
     fetch(machine, wave)
-    return fault(machine, machine.arena.format("the workgroup ran past the step limit of %llu", limit))
+    message = machine.arena.format("the workgroup ran past the step limit of %llu", limit)
+    return fault(machine, message)
 
 
 cdef int run_turn(Schedule* schedule, Wave* wave) except -1 nogil:

@@ -1,0 +1,18 @@
+"""Finds the host's bytes behind simulated addresses, and checks every one against its region."""
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from gcnback._core.sim.state cimport MAX_LANES, MAX_PIECES, Machine, Step, Wave
+
+# The active lanes of a memory instruction, and where their pieces are. A piece that a buffer
+# resource's bounds leave out is NULL: it reads as zero, and is not written.
+cdef struct Places:
+    uint32_t count
+    uint8_t lanes[MAX_LANES]
+    uint64_t addresses[MAX_LANES]  # without the instruction's offset
+    uint8_t* hosts[MAX_PIECES][MAX_LANES]
+
+cdef int locate(Machine* machine, const Wave* wave, const Step* step, Places* out) except -1 nogil
+# Reads the dwords of a scalar load.
+cdef int read_scalars(
+    Machine* machine, const Wave* wave, const Step* step, uint32_t* out
+) except -1 nogil

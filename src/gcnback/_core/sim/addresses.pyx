@@ -1,0 +1,195 @@
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from gcnback._core.isa.inst cimport IDXEN, OFFEN
+from gcnback._core.sim.report cimport access_fault, unmodelled
+from gcnback._core.sim.state cimport (
+    LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Access, Operand, Region, Segment,
+    active_lanes, junk, lane_bits, sgpr_pair, uniform_bits,
+)
+from gcnback._core.support.bits cimport ones
+
+cdef enum:
+    NO_LANE = -1
+
+# A buffer resource.
+cdef struct Buffer:
+    uint64_t base
+    uint32_t stride
+    uint32_t records
+    bint is_swizzled
+
+
+cdef inline const Region* region_of(const Machine* machine, uint64_t address) noexcept nogil:
+    cdef uint64_t index = (address >> REGION_SHIFT) - 1
+    return &machine.regions[index] if index < machine.region_count else NULL
+
+
+cdef inline bint fits(uint64_t offset, uint64_t count, uint64_t size) noexcept nogil:
+    return offset < size and count <= size - offset
+
+
+cdef int miss(
+    Machine* machine, int lane, uint64_t address, uint32_t count, bint is_write
+) except -1 nogil:
+    cdef const Region* region = region_of(machine, address)
+    cdef const char* verb = b"store" if is_write else b"load"
+    cdef const char* message = "a %u-byte %s is outside every buffer"
+    if region == NULL:
+        return access_fault(machine, lane, address, machine.arena.format(message, count, verb))
+    if fits(address - region.address, count, region.size):
+        message = "a %u-byte %s is at offset %lld of %s, which is read-only there"
+    else:
+        message = "a %u-byte %s is outside every buffer: at offset %lld of %s, which has %llu bytes"
+    return access_fault(machine, lane, address, machine.arena.format(
+        message, count, verb, <long long>(address - region.address), region.name,
+        <unsigned long long>region.size,
+    ))
+
+
+cdef inline uint8_t* in_global(
+    Machine* machine, const Access* access, uint32_t lane, uint64_t address
+) except NULL nogil:
+    cdef const Region* region = region_of(machine, address)
+    cdef uint64_t offset, start = 0, end
+    if region != NULL:
+        offset, end = address - region.address, region.size
+        if access.is_write:
+            start, end = region.writable_start, region.writable_end
+        if offset >= start and fits(offset, access.bytes, end):
+            return region.host + offset
+    miss(machine, lane, address, access.bytes, access.is_write)
+    return NULL
+
+
+cdef int miss_window(
+    Machine* machine, const Access* access, uint32_t lane, uint32_t address, uint32_t size,
+    const char* name
+) except -1 nogil:
+    return access_fault(machine, lane, address, machine.arena.format(
+        "a %u-byte %s is outside the %u bytes of %s",
+        access.bytes, b"store" if access.is_write else b"load", size, name,
+    ))
+
+
+cdef inline uint8_t* in_lds(
+    Machine* machine, const Access* access, uint32_t lane, uint32_t address
+) except NULL nogil:
+    if not fits(address, access.bytes, machine.lds_bytes):
+        miss_window(machine, access, lane, address, machine.lds_bytes, "LDS")
+    return machine.lds + address
+
+
+cdef inline uint8_t* in_scratch(
+    Machine* machine, const Access* access, uint32_t lane, uint32_t address
+) except NULL nogil:
+    if not fits(address, access.bytes, machine.scratch_bytes):
+        miss_window(machine, access, lane, address, machine.scratch_bytes, "scratch")
+    return machine.wave.scratch + <size_t>lane * machine.scratch_bytes + address
+
+
+cdef inline uint8_t* in_flat(
+    Machine* machine, const Access* access, uint32_t lane, uint64_t address, int64_t offset
+) except NULL nogil:
+    """The hardware picks the aperture before it adds the offset."""
+    if address >> 32 == LDS_HIGH_DWORD:
+        return in_lds(machine, access, lane, address + offset)
+    if address >> 32 == SCRATCH_HIGH_DWORD:
+        return in_scratch(machine, access, lane, address + offset)
+    return in_global(machine, access, lane, address + offset)
+
+
+cdef Buffer buffer_at(const Wave* wave, uint32_t index) noexcept nogil:
+    cdef const uint32_t* words = &wave.sgprs[index]
+    cdef bint is_swizzled = (words[1] >> 31 | words[3] >> 23) & 1  # or it adds the lane's number
+    return Buffer(sgpr_pair(wave, index) & ones(48), words[1] >> 16 & 0x3FFF, words[2], is_swizzled)
+
+
+cdef int locate_in_buffer(
+    Machine* machine, const Wave* wave, const Step* step, Places* out
+) except -1 nogil:
+    cdef const Access* access = &step.access
+    cdef Buffer buffer = buffer_at(wave, access.base.index)
+    cdef uint64_t base = buffer.base + uniform_bits(wave, &access.scalar_offset), given, index
+    cdef uint32_t addressing = step.insts[0].mods.addressing, offset, piece, i
+    if buffer.is_swizzled:
+        unmodelled(machine, "swizzled buffers")
+    for i in range(out.count):
+        index, given = 0, lane_bits(wave, &access.address, out.lanes[i])
+        if addressing & IDXEN:
+            index, given = given & ones(32), given >> 32
+        given = given if addressing & OFFEN else 0
+        out.addresses[i] = base + index * buffer.stride + given
+        for piece in range(access.pieces):
+            offset = given + access.offsets[piece]
+            out.hosts[piece][i] = NULL
+            if index < buffer.records if addressing & IDXEN else (
+                fits(offset, access.bytes, buffer.records)
+            ):
+                address = base + index * buffer.stride + offset
+                out.hosts[piece][i] = in_global(machine, access, out.lanes[i], address)
+    return 0
+
+
+cdef inline int locate_piece(
+    Machine* machine, const Access* access, const Places* places, int64_t offset, uint8_t** hosts
+) except -1 nogil:
+    cdef uint32_t i
+    if access.segment == Segment.GLOBAL_SEGMENT:
+        for i in range(places.count):
+            hosts[i] = in_global(machine, access, places.lanes[i], places.addresses[i] + offset)
+    elif access.segment == Segment.LDS_SEGMENT:
+        for i in range(places.count):
+            hosts[i] = in_lds(machine, access, places.lanes[i], places.addresses[i] + offset)
+    elif access.segment == Segment.SCRATCH_SEGMENT:
+        for i in range(places.count):
+            hosts[i] = in_scratch(machine, access, places.lanes[i], places.addresses[i] + offset)
+    else:
+        for i in range(places.count):
+            hosts[i] = in_flat(machine, access, places.lanes[i], places.addresses[i], offset)
+    return 0
+
+
+cdef int locate(Machine* machine, const Wave* wave, const Step* step, Places* out) except -1 nogil:
+    cdef const Access* access = &step.access
+    cdef Operand address = access.address
+    cdef uint64_t active = active_lanes(machine, wave), base = uniform_bits(wave, &access.base)
+    cdef uint32_t count = 0, lane, piece
+    for lane in range(machine.target.wave_size):
+        if active >> lane & 1:
+            out.lanes[count], out.addresses[count] = lane, base + lane_bits(wave, &address, lane)
+            count += 1
+    out.count = count
+    if access.segment == Segment.BUFFER_SEGMENT:
+        return locate_in_buffer(machine, wave, step, out)
+    for piece in range(access.pieces):
+        locate_piece(machine, access, out, access.offsets[piece], out.hosts[piece])
+    return 0
+
+
+cdef uint32_t scalar_dword(const Region* region, uint64_t offset) noexcept nogil:
+    cdef uint32_t value = junk(offset)
+    if offset < region.size:
+        memcpy(&value, region.host + offset, min(region.size - offset, 4ULL))
+    return value
+
+
+cdef int read_scalars(
+    Machine* machine, const Wave* wave, const Step* step, uint32_t* out
+) except -1 nogil:
+    cdef const Access* access = &step.access
+    cdef uint64_t base = uniform_bits(wave, &access.base), address, size
+    cdef uint64_t offset = uniform_bits(wave, &access.scalar_offset) + <int64_t>access.offsets[0]
+    cdef uint32_t count = access.bytes, i
+    cdef Buffer buffer
+    if access.segment == Segment.BUFFER_SEGMENT:
+        buffer = buffer_at(wave, access.base.index)
+        size = <uint64_t>buffer.records * (buffer.stride if buffer.stride else 1)
+        base, count = buffer.base, min(count, size - min(offset, size)) & ~3U
+    address = base + offset & ~3ULL
+    region = region_of(machine, address)
+    if count and (region == NULL or not fits(address - region.address, count, region.scalar_size)):
+        miss(machine, NO_LANE, address, count, False)
+    for i in range(access.bytes // 4):
+        out[i] = scalar_dword(region, address - region.address + 4 * i) if 4 * i < count else 0
+    return 0
