@@ -1,0 +1,113 @@
+from libc.stdint cimport uint32_t, uint64_t
+
+from gcnback._core.dag.graph cimport append_arg, constant, leaf, make, make2
+from gcnback._core.dag.node cimport INBOUNDS, Dag, NodePointer, Op
+from gcnback._core.isa.kernel cimport Argument, Input, Kernel, Space
+from gcnback._core.reader.lexer cimport c_string
+from gcnback._core.reader.scalars cimport cast_space, scatter
+from gcnback._core.reader.state cimport MAX_OBJECT_BYTES, Kind, Type
+from gcnback._core.reader.types cimport lay_out, new_parts, stored_bytes
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.bits cimport align_up, bit_length
+from gcnback._core.support.errors cimport invalid, unsupported
+
+ctypedef Function* FunctionPointer
+
+
+cdef Node* new_parameter(Dag* dag, uint32_t bits) noexcept nogil:
+    dag.parameter_bits.push(dag.arena, bits)
+    return leaf(dag, Op.PARAMETER, bits, dag.parameter_bits.size - 1)
+
+
+cdef Node* argument_address(Dag* dag, uint32_t offset) noexcept nogil:
+    start = leaf(dag, Op.INPUT, 64, Input.KERNARG_PTR)
+    return make2(dag, Op.PTR_ADD, 64, start, constant(dag, 64, offset), 0, INBOUNDS)
+
+
+cdef Node** parameter_value(Reader* r, const Parameter* parameter) except NULL nogil:
+    cdef Type* type = parameter.type
+    cdef Node** parts = new_parts(r, type)
+    cdef uint32_t i, offset
+    if not r.function.is_kernel:
+        for i in range(type.parts):
+            parts[i] = new_parameter(r.dag, type.widths[i])
+        return parts
+    offset = add_argument(r, parameter)
+    if parameter.byref != NULL:
+        parts[0] = cast_space(r, argument_address(r.dag, offset), Space.CONSTANT, type.space)
+    elif type.kind == Kind.POINTER and type.bits <= 64:
+        parts[0] = make(r.dag, Op.ARGUMENT, type.bits, 0, NULL, offset, parameter.flags)
+        parts[0] = cast_space(r, parts[0], r.dag.kernel.arguments.back().space, type.space)
+    else:
+        for field in type.fields:
+            read_field(r, offset + field.offset, field.type, parts + field.first_part)
+    return parts
+
+
+cdef int add_argument(Reader* r, const Parameter* parameter) except -1 nogil:
+    """Returns its offset."""
+    cdef Kernel* kernel = r.dag.kernel
+    cdef Type* type = parameter.byref if parameter.byref != NULL else parameter.type
+    cdef Argument argument = Argument(NULL, 0, 0, 0, 0, False, Space.FLAT)
+    if parameter.byval != NULL:
+        invalid(parameter.position, "a kernel's argument cannot be 'byval': use 'byref'")
+    lay_out(r, type)
+    argument.alignment = type.alignment
+    if parameter.byref != NULL:
+        argument.alignment = parameter.alignment or type.alignment
+    elif type.kind == Kind.POINTER and type.bits <= 64:
+        argument.is_pointer = True
+        argument.space = <Space>type.space if type.space else Space.GLOBAL
+        if type.space == Space.LDS:
+            argument.pointee_alignment = max(parameter.alignment, 1U)
+    cdef uint64_t offset = align_up(kernel.argument_bytes, argument.alignment)
+    if offset + type.size > MAX_OBJECT_BYTES:
+        unsupported(parameter.position, r.arena.format(
+            "the arguments of @%s take more than the limit of %d bytes",
+            kernel.name, <int>MAX_OBJECT_BYTES,
+        ))
+    if parameter.is_named and parameter.name.length:
+        argument.name = c_string(r, &parameter.name)
+    argument.offset, argument.size, kernel.argument_bytes = offset, type.size, offset + type.size
+    kernel.arguments.push(r.arena, argument)
+    return offset
+
+
+cdef void read_field(Reader* r, uint32_t offset, const Type* type, Node** out) noexcept nogil:
+    """A leaf for each element if that can be. Else whole leaves, which padding leaves room for."""
+    cdef uint32_t bits = type.scalar.bits, bytes = stored_bytes(type), i
+    cdef uint32_t step = bits // 8 if bits in (8, 16, 32, 64) else 1U << bit_length(bytes - 1)
+    step = min(step, 8U)
+    cdef uint32_t count = (bytes + step - 1) // step
+    cdef Node** leaves = r.arena.make[NodePointer](count)
+    for i in range(count):
+        leaves[i] = leaf(r.dag, Op.ARGUMENT, 8 * step, offset + i * step)
+    scatter(r, leaves, type, out)
+
+
+cdef Node* hidden_arguments(Reader* r, Function* function) except NULL nogil:
+    cdef Dag* dag = function.dag
+    if r.code_object_version == 4:
+        unsupported(dag.position, "the hidden arguments of code object version 4 are not supported")
+    if function.is_kernel:
+        dag.kernel.has_hidden_arguments = True
+        return argument_address(dag, align_up(dag.kernel.argument_bytes, 8))
+    if function.hidden_arguments == NULL:
+        function.hidden_arguments = new_parameter(dag, 64)
+    return function.hidden_arguments
+
+
+cdef int pass_hidden_arguments(Reader* r) except -1 nogil:
+    cdef Vec[Function*]* work = r.arena.make[Vec[FunctionPointer]]()
+    for function in r.functions:
+        if function.hidden_arguments != NULL:
+            work.push(r.arena, function)
+    while work.size:
+        function = work.pop()
+        for site in function.callers:
+            if site.node.op == Op.DEAD:
+                continue
+            if not site.caller.is_kernel and site.caller.hidden_arguments == NULL:
+                work.push(r.arena, site.caller)
+            append_arg(site.caller.dag, site.node, hidden_arguments(r, site.caller))
+    return 0

@@ -1,0 +1,291 @@
+from libc.string cimport memchr
+
+from gcnback._core.dag.node cimport NOALIAS, READONLY, RELAXED
+from gcnback._core.reader.lexer cimport (
+    accept, advance, expect, expected, find_symbol, is_digit, is_named, read_alignment, read_count,
+    seek, shown, skip_brackets, spelling, starts_with, symbol_for,
+)
+from gcnback._core.reader.literals cimport float_literal
+from gcnback._core.reader.state cimport Attributes, Denormals, Name, Symbol, Type, here
+from gcnback._core.reader.tokens cimport (
+    Token, as_attribute, as_graphics_convention, as_plain_convention,
+)
+from gcnback._core.reader.types cimport read_type
+from gcnback._core.support.bits cimport as_f32
+from gcnback._core.support.errors cimport invalid, unsupported
+
+cdef enum:
+    LARGEST_WORKGROUP = 1024
+    KERNEL_CONVENTION = 91  # as `cc 91`
+
+
+cdef bint read_convention(Reader* r) except -1 nogil:
+    cdef uint32_t position = here(r), number
+    if accept(r, Token.AMDGPU_KERNEL) or accept(r, Token.SPIR_KERNEL):
+        return True
+    if as_graphics_convention(r.token) >= 0:
+        unsupported(position, r.arena.format(
+            "the calling convention '%s' is not supported", spelling(r.token)
+        ))
+    if accept(r, Token.CC):
+        number = read_count(r, 1023, "a calling convention")
+        if number != 0 and number != KERNEL_CONVENTION:
+            unsupported(position, r.arena.format(
+                "the calling convention 'cc %u' is not supported", number
+            ))
+        return number == KERNEL_CONVENTION
+    if as_plain_convention(r.token) >= 0:
+        advance(r)
+    return False
+
+
+# Attributes
+
+cdef int skip_attribute(Reader* r) except -1 nogil:
+    cdef bint is_alignment = r.token == Token.ALIGN
+    advance(r)
+    if r.token == Token.OPEN_PAREN:
+        skip_brackets(r)
+    elif accept(r, Token.EQUALS) or is_alignment:
+        if r.token != Token.STRING and r.token != Token.INTEGER:
+            expected(r, "the value of an attribute")
+        advance(r)
+    return 0
+
+
+cdef Type* read_attribute_type(Reader* r) except NULL nogil:
+    expect(r, Token.OPEN_PAREN)
+    type = read_type(r)
+    expect(r, Token.CLOSE_PAREN)
+    return type
+
+
+cdef int read_parameter_attributes(Reader* r, Parameter* parameter) except -1 nogil:
+    cdef bint has_parentheses
+    while r.token == Token.STRING or as_attribute(r.token) >= 0:
+        if accept(r, Token.ALIGN):
+            has_parentheses = accept(r, Token.OPEN_PAREN)
+            parameter.alignment = read_alignment(r)
+            if has_parentheses:
+                expect(r, Token.CLOSE_PAREN)
+        elif accept(r, Token.BYVAL):
+            parameter.byval = read_attribute_type(r)
+        elif accept(r, Token.BYREF):
+            parameter.byref = read_attribute_type(r)
+        elif accept(r, Token.NOALIAS):
+            parameter.flags |= NOALIAS
+        elif accept(r, Token.READONLY) or accept(r, Token.READNONE):
+            parameter.flags |= READONLY
+        else:
+            skip_attribute(r)
+    return 0
+
+
+cdef Name take_item(Name* rest) noexcept nogil:
+    """Takes the first item off a list with commas."""
+    cdef const char* comma = <const char*>memchr(rest.text, c',', rest.length)
+    cdef Name item = Name(rest.text, rest.length if comma == NULL else comma - rest.text, 0)
+    cdef uint32_t taken = item.length + (comma != NULL)
+    rest.text, rest.length = rest.text + taken, rest.length - taken
+    while item.length and item.text[0] == c' ':
+        item.text, item.length = item.text + 1, item.length - 1
+    return item
+
+
+cdef int take_number(Name* rest) noexcept nogil:
+    """-1 if the item is none."""
+    cdef Name item = take_item(rest)
+    cdef int number = 0
+    cdef uint32_t i
+    for i in range(item.length):
+        if not is_digit(item.text[i]) or i > 8:
+            return -1
+        number = 10 * number + item.text[i] - c'0'
+    return number if item.length else -1
+
+
+cdef Denormals denormal_mode(Name value) noexcept nogil:
+    """Denormals are flushed only if that is allowed of both results and operands."""
+    cdef Name item
+    while True:
+        item = take_item(&value)
+        if not (is_named(&item, "preserve-sign") or is_named(&item, "positive-zero")):
+            return Denormals.KEPT
+        if value.length == 0:
+            return Denormals.FLUSHED
+
+
+cdef int read_string_attribute(Reader* r, Attributes* attributes) except -1 nogil:
+    cdef Name key = r.name, value, item
+    cdef int least, most
+    advance(r)
+    if not accept(r, Token.EQUALS):
+        return 0
+    if r.token != Token.STRING:
+        expected(r, "a string")
+    value = r.name
+    if is_named(&key, "amdgpu-flat-work-group-size"):
+        least = take_number(&value)
+        most = take_number(&value)
+        if not 0 <= least <= most or not 0 < most <= LARGEST_WORKGROUP:
+            expected(r, '"least,most", up to 1024, for "amdgpu-flat-work-group-size"')
+        attributes.max_workgroup_size = most
+    elif is_named(&key, "amdgpu-waves-per-eu"):
+        least = take_number(&value)
+        if least < 0:
+            expected(r, '"least" or "least,most" for "amdgpu-waves-per-eu"')
+        attributes.min_waves = least
+    elif is_named(&key, "denormal-fp-math"):
+        attributes.denormals = denormal_mode(value)
+    elif is_named(&key, "denormal-fp-math-f32"):
+        attributes.f32_denormals = denormal_mode(value)
+    elif is_named(&key, "target-features"):
+        while value.length:
+            item = take_item(&value)
+            if starts_with(&item, "+wavefrontsize"):
+                attributes.wave_size = 32 if is_named(&item, "+wavefrontsize32") else 64
+    advance(r)
+    return 0
+
+
+cdef int read_denormal_environment(Reader* r, Attributes* attributes) except -1 nogil:
+    """`(mode, float: mode)`, where either may be missing and a mode may be `results|operands`."""
+    cdef Denormals* mode
+    expect(r, Token.OPEN_PAREN)
+    while True:
+        mode = &attributes.f32_denormals if accept(r, Token.LABEL_NAME) else &attributes.denormals
+        mode[0] = Denormals.FLUSHED
+        while True:
+            if r.token != Token.WORD:
+                expected(r, "a denormal mode")
+            if not (is_named(&r.name, "preservesign") or is_named(&r.name, "positivezero")):
+                mode[0] = Denormals.KEPT
+            advance(r)
+            if not accept(r, Token.BAR):
+                break
+        if not accept(r, Token.COMMA):
+            return expect(r, Token.CLOSE_PAREN)
+
+
+cdef int read_attribute(Reader* r, Attributes* attributes) except -1 nogil:
+    if r.token == Token.STRING:
+        return read_string_attribute(r, attributes)
+    if accept(r, Token.DENORMAL_FPENV):
+        return read_denormal_environment(r, attributes)
+    attributes.noinline |= r.token == Token.NOINLINE
+    return skip_attribute(r)
+
+
+cdef int read_function_attributes(Reader* r, Function* function) except -1 nogil:
+    cdef Attributes unused
+    while r.token in (Token.GROUP, Token.STRING) or as_attribute(r.token) >= 0:
+        if r.token != Token.GROUP:
+            unused.noinline = False
+            read_attribute(r, &function.attributes if function != NULL else &unused)
+            continue
+        if function != NULL:
+            function.groups.push(r.arena, symbol_for(r, &r.groups, &r.name))
+        advance(r)
+    return 0
+
+
+cdef int read_attribute_group(Reader* r) except -1 nogil:
+    advance(r)
+    if r.token != Token.GROUP:
+        expected(r, "the number of an attribute group")
+    cdef Symbol* symbol = symbol_for(r, &r.groups, &r.name)
+    if symbol.group == NULL:
+        symbol.group = r.arena.make[Attributes]()
+    advance(r)
+    expect(r, Token.EQUALS)
+    expect(r, Token.OPEN_BRACE)
+    while not accept(r, Token.CLOSE_BRACE):
+        # An unknown word passes, since each release of LLVM brings new ones.
+        if r.token not in (Token.STRING, Token.WORD) and as_attribute(r.token) < 0:
+            expected(r, "an attribute or '}'")
+        read_attribute(r, symbol.group)
+    return 0
+
+
+cdef void merge_groups(Function* function) noexcept nogil:
+    cdef Attributes* own = &function.attributes
+    for symbol in function.groups:
+        group = symbol.group
+        if group != NULL:
+            own.noinline |= group.noinline
+            own.max_workgroup_size = own.max_workgroup_size or group.max_workgroup_size
+            own.min_waves = own.min_waves or group.min_waves
+            own.wave_size = own.wave_size or group.wave_size
+            own.denormals = own.denormals or group.denormals
+            own.f32_denormals = own.f32_denormals or group.f32_denormals
+
+
+# Metadata
+
+cdef int skip_metadata(Reader* r) except -1 nogil:
+    if r.token != Token.BANG and r.token != Token.METADATA_NAME:
+        expected(r, "metadata")
+    cdef bint is_bare = r.token == Token.BANG
+    cdef bint is_numbered = not is_bare and r.name.length == 0
+    advance(r)
+    if is_numbered or is_bare and accept(r, Token.STRING):
+        return 0
+    cdef Token opening = Token.OPEN_BRACE if is_bare else Token.OPEN_PAREN
+    return skip_brackets(r) if r.token == opening else expect(r, opening)
+
+
+cdef int read_metadata_definition(Reader* r) except -1 nogil:
+    """Only tuples are ever looked up, so the bulk of debug information leaves no trace."""
+    cdef Name name = r.name
+    advance(r)
+    expect(r, Token.EQUALS)
+    accept(r, Token.DISTINCT)
+    if r.token == Token.BANG:
+        symbol_for(r, &r.metadata, &name).position = here(r)
+        note_code_object_version(r, r.start)
+    return skip_metadata(r)
+
+
+cdef void note_code_object_version(Reader* r, const char* text) noexcept nogil:
+    cdef Name rest = Name(text, r.text_end - text, 0)
+    if starts_with(&rest, '!{i32 1, !"amdhsa_code_object_version", i32 4') or starts_with(
+        &rest, '!{i32 1, !"amdgpu_code_object_version", i32 4'
+    ):
+        r.code_object_version = 4
+
+
+cdef int enter_tuple(Reader* r, const char* text) except -1 nogil:
+    """Goes to the first element of the tuple that stands, or is named, at `text`."""
+    cdef Symbol* symbol
+    seek(r, text)
+    if r.token == Token.METADATA_NAME:
+        symbol = find_symbol(&r.metadata, &r.name)
+        if symbol == NULL:
+            invalid(here(r), r.arena.format("'!%s' is no tuple of metadata", shown(r, &r.name)))
+        seek(r, r.text + symbol.position - 1)
+    expect(r, Token.BANG)
+    return expect(r, Token.OPEN_BRACE)
+
+
+cdef int stated_accuracy(Reader* r) except -1 nogil:
+    cdef const char* resume = r.start
+    enter_tuple(r, r.fpmath)
+    expect(r, Token.FLOAT)
+    if r.token != Token.FLOAT_LITERAL:
+        expected(r, "an accuracy in ulp")
+    cdef float ulp = as_f32(float_literal(r, r.f32))
+    seek(r, resume)
+    return RELAXED if ulp >= 2.5 else 0
+
+
+cdef int read_required_size(Reader* r, const char* text, uint32_t* size) except -1 nogil:
+    cdef uint32_t axis, position = text - r.text + 1
+    enter_tuple(r, text)
+    for axis in range(3):
+        if axis:
+            expect(r, Token.COMMA)
+        read_type(r)
+        size[axis] = read_count(r, LARGEST_WORKGROUP, "a workgroup size")
+    if not 0 < size[0] * size[1] * size[2] <= LARGEST_WORKGROUP:
+        invalid(position, "'reqd_work_group_size' must ask for 1 to 1024 work-items")
+    return 0

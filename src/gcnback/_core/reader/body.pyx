@@ -1,0 +1,203 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.cfg cimport analyze
+from gcnback._core.dag.graph cimport replace, undef
+from gcnback._core.dag.node cimport Node, dominates
+from gcnback._core.reader.arguments cimport parameter_value
+from gcnback._core.reader.control cimport accept_terminator, label_named, link_phis, read_phi
+from gcnback._core.reader.instructions cimport read_instruction
+from gcnback._core.reader.lexer cimport advance, expect, expected, seek, shown, symbol_for
+from gcnback._core.reader.state cimport (
+    DistantUse, Label, Name, Parameter, Symbol, SymbolTable, Value, here,
+)
+from gcnback._core.reader.tokens cimport Token
+from gcnback._core.reader.values cimport check_use
+from gcnback._core.support.errors cimport invalid, unsupported
+
+
+cdef int read_body(Reader* r, Function* function) except -1 nogil:
+    r.function, r.dag, r.next_number = function, function.dag, 0
+    r.locals = SymbolTable(NULL, 0, 0)
+    r.labels.size = r.owners.size = r.distant_uses.size = r.late_allocas.size = 0
+    r.phis.size = r.incoming.size = 0
+    r.entry = NULL
+    r.label = NULL
+    define_parameters(r)
+    seek(r, function.body + 1)
+    while r.entry == NULL or r.token != Token.CLOSE_BRACE:
+        read_block(r)
+    check_labels(r)
+    for use in r.distant_uses:
+        if use.stand_in.type != NULL:
+            check_use(r, use.symbol, use.stand_in.type, use.position)
+    link_phis(r)
+    analyze(r.dag)
+    check_dominance(r)
+    check_late_allocas(r)
+    replace_stand_ins(r)
+    return 0
+
+
+# Names
+
+cdef inline Name next_number(Reader* r) noexcept nogil:
+    return Name(NULL, 0, r.next_number)
+
+
+cdef int defined_twice(Reader* r, const Name* name, uint32_t position) except -1 nogil:
+    return invalid(position, r.arena.format("'%%%s' is defined twice", shown(r, name)))
+
+
+cdef inline int count_name(Reader* r, const Name* name, uint32_t position) except -1 nogil:
+    if name.length:
+        return 0
+    if name.hash < r.next_number:
+        invalid(position, r.arena.format(
+            "'%%%u' is out of order: the next number is %u or more", name.hash, r.next_number
+        ))
+    r.next_number = name.hash + 1
+    return 0
+
+
+cdef inline int define(Reader* r, const Name* name, Value value, uint32_t position) except -1 nogil:
+    cdef Symbol* symbol = symbol_for(r, &r.locals, name)
+    if symbol.type == r.label_type and not symbol.home.defined:
+        invalid(position, r.arena.format("'%%%s' is used as a block above", shown(r, name)))
+    if symbol.type != NULL:
+        defined_twice(r, name, position)
+    symbol.type, symbol.parts = value.type, value.parts
+    symbol.home = symbol.checked_in = r.label
+    return count_name(r, name, position)
+
+
+cdef int define_parameters(Reader* r) except -1 nogil:
+    cdef Parameter* parameter
+    cdef uint32_t i
+    for i in range(r.function.parameters.size):
+        parameter = &r.function.parameters[i]
+        r.dag.position = parameter.position
+        if not parameter.is_named:
+            parameter.name = next_number(r)
+        define(
+            r, &parameter.name, Value(parameter.type, parameter_value(r, parameter)),
+            parameter.position,
+        )
+    return 0
+
+
+# Blocks
+
+cdef int begin_block(Reader* r) except -1 nogil:
+    cdef bint is_labelled = r.token == Token.LABEL_NAME
+    cdef Name name = r.name if is_labelled else next_number(r)
+    r.dag.position = here(r)
+    if r.token in (Token.DEFINE, Token.DECLARE, Token.ATTRIBUTES, Token.END):
+        expected(r, r.arena.format("'}' to close @%s", r.dag.name))
+    r.label = label_named(r, &name, here(r))
+    if r.label.defined:
+        defined_twice(r, &name, here(r))
+    count_name(r, &name, here(r))
+    r.label.defined, r.block = True, r.label.block
+    r.block.position = here(r)
+    if r.entry == NULL:
+        r.entry = r.label
+        for parameter in r.function.parameters:
+            symbol_for(r, &r.locals, &parameter.name).home = r.entry
+    if is_labelled:
+        advance(r)
+    return 0
+
+
+cdef int read_block(Reader* r) except -1 nogil:
+    cdef bint takes_phis = True, is_named
+    cdef uint32_t position
+    cdef Name name
+    cdef Value result
+    begin_block(r)
+    while True:
+        position = r.dag.position = here(r)
+        r.access_flags = 0
+        r.fpmath = NULL
+        is_named = r.token == Token.LOCAL_NAME
+        if is_named:
+            name = r.name
+            advance(r)
+            expect(r, Token.EQUALS)
+        elif accept_terminator(r):
+            return 0
+        elif r.token == Token.LABEL_NAME or r.token == Token.CLOSE_BRACE:
+            expected(r, r.arena.format(
+                "a terminator, such as 'br' or 'ret', to end '%%%s'", shown(r, &r.label.symbol.name)
+            ))
+        else:
+            name = next_number(r)
+        if r.token != Token.PHI:
+            takes_phis = False
+            read_instruction(r, &result)
+        elif takes_phis:
+            read_phi(r, &name, &result)
+        else:
+            invalid(position, r.arena.format(
+                "the phi '%%%s' must come before the other instructions of its block",
+                shown(r, &name),
+            ))
+        if result.type != r.void_type:
+            define(r, &name, result, position)
+        elif is_named:
+            invalid(position, r.arena.format(
+                "this instruction has no result to call '%%%s'", shown(r, &name)
+            ))
+
+
+# What can be checked only at the end
+
+cdef int check_labels(Reader* r) except -1 nogil:
+    for label in r.labels:
+        if not label.defined:
+            invalid(label.position, r.arena.format(
+                "the block '%%%s' is not defined", shown(r, &label.symbol.name)
+            ))
+    return 0
+
+
+cdef inline bint is_reachable(Reader* r, const Label* label) noexcept nogil:
+    return label.block.index < r.dag.blocks.size and r.dag.blocks[label.block.index] == label.block
+
+
+cdef int check_dominance(Reader* r) except -1 nogil:
+    """On the names, since the nodes that they stand for float."""
+    cdef DistantUse use
+    for use in r.distant_uses:
+        if not is_reachable(r, use.label):
+            continue
+        home = use.symbol.home
+        if home == use.label:
+            invalid(use.position, r.arena.format(
+                "'%%%s' is used before it is defined", shown(r, &use.symbol.name)
+            ))
+        if not (is_reachable(r, home) and dominates(home.block, use.label.block)):
+            invalid(use.position, r.arena.format(
+                "'%%%s' does not dominate this use: it is defined in '%%%s', which a path avoids",
+                shown(r, &use.symbol.name), shown(r, &home.symbol.name),
+            ))
+    return 0
+
+
+cdef int check_late_allocas(Reader* r) except -1 nogil:
+    """One that runs at most once can have a fixed place in the frame."""
+    for use in r.late_allocas:
+        if is_reachable(r, use.label) and (use.label.block.loop != NULL or r.dag.irreducible):
+            unsupported(use.position, "an 'alloca' in a loop is not supported")
+    return 0
+
+
+cdef void replace_stand_ins(Reader* r) noexcept nogil:
+    """In unreachable code a value may depend on itself, so there it is left undefined."""
+    cdef Node* value
+    cdef uint32_t i
+    for use in r.distant_uses:
+        for i in range(use.stand_in.type.parts if use.stand_in.type != NULL else 0):
+            value = use.symbol.parts[i]
+            if not is_reachable(r, use.label):
+                value = undef(r.dag, use.stand_in.type.widths[i])
+            replace(r.dag, use.stand_in.parts[i], value)

@@ -1,0 +1,171 @@
+from libc.math cimport isnan
+from libc.stdint cimport uint32_t
+from libc.stdlib cimport strtod
+from libc.stdio cimport snprintf
+from libc.string cimport strncmp
+
+from gcnback._core.dag.graph cimport constant, make
+from gcnback._core.dag.node cimport NodePointer, Op
+from gcnback._core.reader.lexer cimport expected, hex_digit, is_digit, shown
+from gcnback._core.reader.state cimport Kind, Name, here
+from gcnback._core.reader.types cimport spell
+from gcnback._core.support.bits cimport as_f64, f64_bits, ones, sign_bit
+from gcnback._core.support.errors cimport invalid
+from gcnback._core.support.floats cimport float_pattern, float_value
+
+
+cdef Node* wide_integer(Reader* r, const Type* type) noexcept nogil:
+    cdef uint32_t count = (type.bits + 63) // 64, i
+    cdef uint32_t* limbs = r.arena.make[uint32_t](2 * count)
+    cdef Node** words = r.arena.make[NodePointer](count)
+    cdef const char* p = r.start + (not is_digit(r.start[0]))
+    cdef uint64_t carry
+    while p < r.cursor:
+        carry = p[0] - c'0'
+        for i in range(2 * count):
+            carry += 10ULL * limbs[i]
+            limbs[i], carry = <uint32_t>carry, carry >> 32
+        p += 1
+    if r.start[0] == c'-':
+        carry = 1
+        for i in range(2 * count):
+            carry += <uint32_t>~limbs[i]
+            limbs[i], carry = <uint32_t>carry, carry >> 32
+    for i in range(count):
+        words[i] = constant(
+            r.dag, min(64U, type.bits - 64 * i), <uint64_t>limbs[2 * i + 1] << 32 | limbs[2 * i]
+        )
+    return make(r.dag, Op.CONCAT, type.bits, count, words, 0, 0)
+
+
+cdef uint32_t fraction_bits(const Type* type) noexcept nogil:
+    if type.bits == 16:
+        return 7 if type.kind == Kind.BFLOAT else 10
+    return 23 if type.bits == 32 else 52
+
+
+cdef uint64_t infinity(const Type* type) noexcept nogil:
+    return ones(type.bits - 1) & ~ones(fraction_bits(type))
+
+
+cdef int malformed(Reader* r, const Type* type) except -1 nogil:
+    return expected(r, r.arena.format("a constant of type %s", spell(r, type)))
+
+
+cdef uint64_t hexadecimal(
+    Reader* r, const Type* type, const char* p, const char* end, uint32_t bits
+) except? 0 nogil:
+    cdef uint64_t value = 0
+    if p >= end:
+        malformed(r, type)
+    while p < end:
+        if hex_digit(p[0]) < 0 or value >> 60:
+            malformed(r, type)
+        value = value << 4 | hex_digit(p[0])
+        p += 1
+    if value > ones(bits):
+        malformed(r, type)
+    return value
+
+
+cdef uint64_t special(Reader* r, const Type* type) except? 0 nogil:
+    """+inf, -qnan, +nan(0x1), +snan(0x1)."""
+    cdef const char* p = r.start + 1
+    cdef uint64_t quiet = sign_bit(fraction_bits(type)), payload
+    cdef uint64_t bits = infinity(type) | (sign_bit(type.bits) if r.start[0] == c'-' else 0)
+    cdef bint signals = p[0] == c's'
+    if r.cursor == p + 3 and strncmp(p, "inf", 3) == 0:
+        return bits
+    if r.cursor == p + 4 and strncmp(p, "qnan", 4) == 0:
+        return bits | quiet
+    if strncmp(p + signals, "nan(0x", 6) != 0:
+        malformed(r, type)
+    payload = hexadecimal(r, type, p + signals + 6, r.cursor - 1, fraction_bits(type) - 1)
+    if signals and payload == 0:
+        malformed(r, type)
+    return bits | payload | (0 if signals else quiet)
+
+
+cdef double decimal(Reader* r, const Type* type) except? -1 nogil:
+    """Takes the point out, since strtod would look for the locale's."""
+    cdef size_t room = r.cursor - r.start + 24
+    cdef char* digits = r.arena.make[char](room)
+    cdef const char* p = r.start + (not is_digit(r.start[0]))
+    cdef uint32_t count = 0
+    cdef long long exponent = 0
+    cdef uint64_t mantissa = 0
+    cdef bint in_fraction = False
+    cdef double value
+    while is_digit(p[0]) or p[0] == c'.' and count and not in_fraction:
+        if p[0] == c'.':
+            in_fraction = True
+        else:
+            digits[count] = p[0]
+            mantissa = mantissa * 10 + (p[0] - c'0')
+            count += 1
+            exponent -= in_fraction
+        p += 1
+    if p[0] | 32 == c'e':
+        p = read_exponent(p, &exponent)
+    if p != r.cursor or count == 0:
+        malformed(r, type)
+    if count <= 15 and -22 <= exponent <= 0:  # one exact double divided by another
+        value = mantissa / power_of_ten(-exponent)
+    else:
+        snprintf(digits + count, room - count, "e%lld", exponent)
+        value = strtod(digits, NULL)
+    return -value if r.start[0] == c'-' else value
+
+
+cdef const char* read_exponent(const char* mark, long long* exponent) noexcept nogil:
+    """Adds to `exponent`, and returns the end."""
+    cdef const char* p = mark + 1 + (mark[1] == c'-' or mark[1] == c'+')
+    cdef long long stated = 0
+    if not is_digit(p[0]):
+        return mark
+    while is_digit(p[0]):
+        stated = min(10 * stated + (p[0] - c'0'), 1LL << 40)
+        p += 1
+    exponent[0] += -stated if mark[1] == c'-' else stated
+    return p
+
+
+cdef double power_of_ten(int exponent) noexcept nogil:
+    cdef double power = 1
+    for _ in range(exponent):
+        power *= 10
+    return power
+
+
+cdef uint64_t narrowed(Reader* r, const Type* type, uint64_t wide) except? 0 nogil:
+    """The bits of the double `wide` in a type that must hold it exactly."""
+    cdef uint32_t dropped = 52 - fraction_bits(type)
+    cdef uint32_t padding = 16 if type.kind == Kind.BFLOAT else 0
+    cdef uint64_t bits
+    cdef bint is_exact
+    cdef Name text = Name(r.start, r.cursor - r.start, 0)
+    if isnan(as_f64(wide)):
+        bits = wide >> 63 << (type.bits - 1) | infinity(type) | (wide & ones(52)) >> dropped
+        is_exact = not wide & ones(dropped)
+    else:
+        bits = float_pattern(as_f64(wide), type.bits + padding) >> padding
+        is_exact = float_value(bits << padding, type.bits + padding) == as_f64(wide)
+    if not is_exact:
+        invalid(here(r), r.arena.format(
+            "no %s is exactly %s: round it first, or write its bits in hexadecimal",
+            spell(r, type), shown(r, &text),
+        ))
+    return bits
+
+
+cdef uint64_t float_literal(Reader* r, const Type* type) except? 0 nogil:
+    cdef const char* p = r.start
+    if p[0] == c'f':
+        return hexadecimal(r, type, p + 3, r.cursor, type.bits)
+    if p[0] == c'0' and p[1] == c'x':
+        if p[2] == c'H' and type == r.half or p[2] == c'R' and type == r.bfloat:
+            return hexadecimal(r, type, p + 3, r.cursor, 16)
+        return narrowed(r, type, hexadecimal(r, type, p + 2, r.cursor, 64))
+    if not is_digit(p[0]) and not is_digit(p[1]):
+        return special(r, type)
+    return narrowed(r, type, f64_bits(decimal(r, type)))

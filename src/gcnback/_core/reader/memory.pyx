@@ -1,0 +1,400 @@
+from gcnback._core.dag.cfg cimport branch, jump
+from gcnback._core.dag.graph cimport append_arg, binary, convert, icmp, leaf, new_phi, select
+from gcnback._core.dag.node cimport (
+    EQ, GE, INBOUNDS, INVARIANT, VOLATILE, FrameObject, NodePointer, Ordering, Scope,
+)
+from gcnback._core.isa.kernel cimport Space
+from gcnback._core.reader.blocks cimport add_block, emit
+from gcnback._core.reader.lexer cimport (
+    accept, advance, expect, expected, is_named, read_alignment, shown, spelling,
+)
+from gcnback._core.reader.scalars cimport cast_space, compute2, gather, scatter
+from gcnback._core.reader.state cimport (
+    MAX_OBJECT_BYTES, DistantUse, Kind, Name, here, is_aggregate, is_float,
+)
+from gcnback._core.reader.tokens cimport (
+    Token, as_atomic, as_float_atomic, as_float_update, as_ordering,
+)
+from gcnback._core.reader.types cimport (
+    integer_type, lay_out, new_parts, pair_type, pointer_type, read_space, read_type, spell,
+    stored_bytes, wrong_type,
+)
+from gcnback._core.reader.values cimport read_typed
+from gcnback._core.support.bits cimport is_power_of_two, trailing_zeros
+from gcnback._core.support.errors cimport invalid, unsupported
+
+cdef enum:
+    WIDEST_ACCESS = 128  # bytes
+
+
+# Lowering
+
+cdef int begin_access(
+    Reader* r, Access* access, const Type* pointer, uint32_t alignment
+) except -1 nogil:
+    if pointer.space == Space.REGION or pointer.space > Space.CONSTANT32:
+        unsupported(r.dag.position, r.arena.format(
+            "accesses to address space %u are not supported", pointer.space
+        ))
+    access.space, access.align_log2 = pointer.space, trailing_zeros(alignment)
+    return 0
+
+
+cdef inline Node* accessing(
+    Node* n, Access access, uint64_t offset, uint32_t bytes
+) noexcept nogil:
+    n.access = access
+    n.access.size = bytes
+    n.access.align_log2 = min(<uint32_t>access.align_log2, trailing_zeros(offset))
+    return n
+
+
+cdef Node* load_at(
+    Reader* r, Node* address, uint64_t offset, uint32_t bytes, Access access
+) noexcept nogil:
+    address = offset_by(r, address, offset, INBOUNDS)
+    return accessing(emit(r, Op.LOAD, 8 * bytes, 1, &address), access, offset, bytes)
+
+
+cdef void store_at(
+    Reader* r, Node* address, uint64_t offset, Node* value, Access access
+) noexcept nogil:
+    cdef Node* args[2]
+    args[0], args[1] = offset_by(r, address, offset, INBOUNDS), value
+    accessing(emit(r, Op.STORE, 0, 2, args), access, offset, value.bits // 8)
+
+
+cdef void load_field(
+    Reader* r, Node* address, uint64_t offset, const Type* type, Access access, Node** out
+) noexcept nogil:
+    cdef uint32_t bytes = stored_bytes(type), i, start
+    cdef uint32_t count = (bytes + WIDEST_ACCESS - 1) // WIDEST_ACCESS
+    cdef Node** chunks = r.arena.make[NodePointer](count)
+    for i in range(count):
+        start = i * WIDEST_ACCESS
+        chunks[i] = load_at(
+            r, address, offset + start, min(bytes - start, <uint32_t>WIDEST_ACCESS), access
+        )
+    scatter(r, chunks, type, out)
+
+
+cdef void store_field(
+    Reader* r, Node* address, uint64_t offset, const Type* type, Access access, Node** parts
+) noexcept nogil:
+    cdef uint32_t total = type.parts * type.scalar.bits, done = 0, bits
+    while done < total:
+        bits = min(total - done, 8U * WIDEST_ACCESS)
+        chunk = convert(r.dag, Op.ZEXT, (bits + 7) // 8 * 8, gather(r, parts, done, bits))
+        store_at(r, address, offset + done // 8, chunk, access)
+        done += bits
+
+
+cdef Node* new_frame_object(
+    Reader* r, uint64_t size, uint32_t alignment, uint32_t space
+) except NULL nogil:
+    if size > MAX_OBJECT_BYTES:
+        unsupported(r.dag.position, r.arena.format(
+            "a stack object of @%s is larger than the limit of %d bytes",
+            r.dag.name, <int>MAX_OBJECT_BYTES,
+        ))
+    r.dag.frame.push(r.arena, FrameObject(max(<uint32_t>size, 1U), alignment, 0))
+    return cast_space(r, leaf(r.dag, Op.FRAME, 32, r.dag.frame.size - 1), Space.PRIVATE, space)
+
+
+# What the instructions have in common
+
+cdef inline int read_pointer(Reader* r, const char* user, Value* pointer) except -1 nogil:
+    read_typed(r, pointer)
+    return 0 if pointer.type.kind == Kind.POINTER else wrong_type(r, user, "a pointer", pointer.type)
+
+
+cdef inline uint32_t read_stated_alignment(Reader* r, uint32_t default) except? 0 nogil:
+    if not accept(r, Token.COMMA):
+        return default
+    expect(r, Token.ALIGN)
+    return read_alignment(r)
+
+
+cdef inline bint is_constant_space(uint32_t space) noexcept nogil:
+    return space == Space.CONSTANT or space == Space.CONSTANT32
+
+
+cdef int check_writable(Reader* r, const Type* pointer) except -1 nogil:
+    if is_constant_space(pointer.space):
+        invalid(r.dag.position, r.arena.format(
+            "constant memory cannot be written, here through a %s", spell(r, pointer)
+        ))
+    return 0
+
+
+cdef int read_scope(Reader* r) except -1 nogil:
+    """A `-one-as` scope orders less than the plain one, which therefore serves for it."""
+    cdef Scope scope
+    if not accept(r, Token.SYNCSCOPE):
+        return Scope.SYSTEM
+    expect(r, Token.OPEN_PAREN)
+    if r.token != Token.STRING:
+        expected(r, "the name of a scope")
+    cdef Name name = r.name
+    cdef Name suffix = Name(name.text + name.length - 7, 7, 0)
+    if name.length > 7 and is_named(&suffix, "-one-as"):
+        name.length -= 7
+    if is_named(&name, "workgroup"):
+        scope = Scope.WORKGROUP
+    elif is_named(&name, "agent") or is_named(&name, "cluster"):
+        scope = Scope.AGENT
+    elif is_named(&name, "wavefront"):
+        scope = Scope.WAVEFRONT
+    elif is_named(&name, "singlethread"):
+        scope = Scope.SINGLE_THREAD
+    elif name.length == 0 or is_named(&name, "one-as"):
+        scope = Scope.SYSTEM
+    else:
+        return invalid(here(r), r.arena.format("AMD GPUs have no scope '%s'", shown(r, &r.name)))
+    advance(r)
+    expect(r, Token.CLOSE_PAREN)
+    return scope
+
+
+cdef int read_ordering(
+    Reader* r, const char* user, Token banned, Token also_banned
+) except -1 nogil:
+    cdef int ordering = as_ordering(r.token)
+    if ordering < 0:
+        expected(r, "an ordering")
+    if r.token == banned or r.token == also_banned:
+        invalid(here(r), r.arena.format("%s cannot be '%s'", user, spelling(r.token)))
+    advance(r)
+    return ordering
+
+
+cdef uint32_t atomic_bytes(Reader* r, const Type* type) except 0 nogil:
+    cdef uint32_t bits = 0 if is_aggregate(type) else type.parts * type.scalar.bits
+    if bits < 8 or not is_power_of_two(bits):
+        invalid(r.dag.position, r.arena.format("no access of %s can be atomic", spell(r, type)))
+    if bits > 64:
+        unsupported(r.dag.position, r.arena.format(
+            "atomic accesses of %s are not supported: the widest has 64 bits", spell(r, type)
+        ))
+    return bits // 8
+
+
+cdef int end_atomic(
+    Reader* r, Access* access, const Type* pointer, const Type* type, bint needs_alignment
+) except -1 nogil:
+    access.size = atomic_bytes(r, type)
+    if needs_alignment and r.token != Token.COMMA:
+        invalid(r.dag.position, "an atomic load or store must state its 'align'")
+    cdef uint32_t alignment = read_stated_alignment(r, access.size)
+    if alignment < access.size:
+        unsupported(r.dag.position, r.arena.format(
+            "an atomic access of %s with align %u is not supported", spell(r, type), alignment
+        ))
+    return begin_access(r, access, pointer, alignment)
+
+
+cdef inline Access plain_access(Reader* r) noexcept nogil:
+    return Access(0, 0, 0, 0, 0, VOLATILE if accept(r, Token.VOLATILE) else 0)
+
+
+# The instructions
+
+cdef int read_load(Reader* r, Value* result) except -1 nogil:
+    cdef Value pointer
+    advance(r)
+    cdef bint is_atomic = accept(r, Token.ATOMIC)
+    cdef Access access = plain_access(r)
+    result.type = read_type(r)
+    result.parts = new_parts(r, result.type)
+    expect(r, Token.COMMA)
+    read_pointer(r, "load", &pointer)
+    if is_atomic:
+        access.scope = read_scope(r)
+        access.ordering = read_ordering(r, "a load", Token.RELEASE, Token.ACQ_REL)
+        end_atomic(r, &access, pointer.type, result.type, True)
+    else:
+        begin_access(r, &access, pointer.type, read_stated_alignment(r, result.type.alignment))
+    access.flags |= r.access_flags | (INVARIANT if is_constant_space(access.space) else 0)
+    if is_atomic or access.flags & VOLATILE:
+        access.flags &= ~INVARIANT
+    for field in result.type.fields:
+        load_field(
+            r, pointer.parts[0], field.offset, field.type, access, result.parts + field.first_part
+        )
+    return 0
+
+
+cdef int read_store(Reader* r) except -1 nogil:
+    cdef Value value, pointer
+    advance(r)
+    cdef bint is_atomic = accept(r, Token.ATOMIC)
+    cdef Access access = plain_access(r)
+    read_typed(r, &value)
+    expect(r, Token.COMMA)
+    read_pointer(r, "store", &pointer)
+    check_writable(r, pointer.type)
+    if is_atomic:
+        access.scope = read_scope(r)
+        access.ordering = read_ordering(r, "a store", Token.ACQUIRE, Token.ACQ_REL)
+        end_atomic(r, &access, pointer.type, value.type, True)
+    else:
+        begin_access(r, &access, pointer.type, read_stated_alignment(r, value.type.alignment))
+    access.flags |= r.access_flags & ~INVARIANT
+    for field in value.type.fields:
+        store_field(
+            r, pointer.parts[0], field.offset, field.type, access, value.parts + field.first_part
+        )
+    return 0
+
+
+cdef uint64_t read_alloca_count(Reader* r) except? 0 nogil:
+    cdef Value count
+    read_typed(r, &count)
+    if count.type.kind != Kind.INTEGER:
+        wrong_type(r, "alloca", "an integer as its count", count.type)
+    if count.parts[0].op != Op.CONST:
+        unsupported(r.dag.position, "an 'alloca' of dynamic size is not supported")
+    return count.parts[0].imm
+
+
+cdef int read_alloca(Reader* r, Value* result) except -1 nogil:
+    cdef uint64_t count = 1
+    cdef uint32_t space = Space.FLAT
+    advance(r)
+    type = read_type(r)
+    lay_out(r, type)
+    cdef uint32_t alignment = type.alignment
+    while accept(r, Token.COMMA):
+        if accept(r, Token.ALIGN):
+            alignment = read_alignment(r)
+        elif r.token == Token.ADDRSPACE:
+            space = read_space(r)
+        else:
+            count = read_alloca_count(r)
+    if space != Space.FLAT and space != Space.PRIVATE:
+        invalid(r.dag.position, r.arena.format(
+            "an 'alloca' belongs in addrspace(5), not addrspace(%u)", space
+        ))
+    if r.label != r.entry:
+        r.late_allocas.push(r.arena, DistantUse(NULL, r.label, r.dag.position, Value(NULL, NULL)))
+    cdef uint64_t too_large = MAX_OBJECT_BYTES + 1
+    result.type = pointer_type(r, space)
+    result.parts = new_parts(r, result.type)
+    result.parts[0] = new_frame_object(
+        r, min(count, too_large) * min(type.size, too_large), alignment, space
+    )
+    return 0
+
+
+cdef int read_fence(Reader* r) except -1 nogil:
+    advance(r)
+    fence = emit(r, Op.FENCE, 0, 0, NULL)
+    fence.access.scope = read_scope(r)
+    fence.access.ordering = read_ordering(r, "a fence", Token.UNORDERED, Token.MONOTONIC)
+    return 0
+
+
+cdef Node* exchange_if(
+    Reader* r, Node* address, Node* expected, Node* new, Access access
+) noexcept nogil:
+    cdef Node* args[3]
+    args[0], args[1], args[2] = address, expected, new
+    return accessing(emit(r, Op.CMPXCHG, new.bits, 3, args), access, 0, access.size)
+
+
+cdef Ordering strongest(int a, int b) noexcept nogil:
+    if a + b == Ordering.ACQUIRE + Ordering.RELEASE and min(a, b) == Ordering.ACQUIRE:
+        return Ordering.ACQ_REL
+    return <Ordering>max(a, b)
+
+
+cdef int read_cmpxchg(Reader* r, Value* result) except -1 nogil:
+    cdef Value pointer, old, new
+    advance(r)
+    accept(r, Token.WEAK)
+    cdef Access access = plain_access(r)
+    read_pointer(r, "cmpxchg", &pointer)
+    check_writable(r, pointer.type)
+    expect(r, Token.COMMA)
+    read_typed(r, &old)
+    expect(r, Token.COMMA)
+    read_typed(r, &new)
+    if old.type.kind != Kind.INTEGER and old.type.kind != Kind.POINTER:
+        wrong_type(r, "cmpxchg", "an integer or a pointer", old.type)
+    if new.type != old.type:
+        wrong_type(r, "cmpxchg", spell(r, old.type), new.type)
+    access.scope = read_scope(r)
+    cdef int success = read_ordering(r, "a cmpxchg", Token.UNORDERED, Token.UNORDERED)
+    cdef int failure = read_ordering(r, "a failed cmpxchg", Token.RELEASE, Token.ACQ_REL)
+    access.ordering = strongest(success, failure)
+    end_atomic(r, &access, pointer.type, old.type, False)
+    result.type = pair_type(r, old.type, integer_type(r, 1))
+    result.parts = new_parts(r, result.type)
+    result.parts[0] = exchange_if(r, pointer.parts[0], old.parts[0], new.parts[0], access)
+    result.parts[1] = icmp(r.dag, EQ, result.parts[0], old.parts[0])
+    return 0
+
+
+cdef Node* updated(Reader* r, Token kind, const Type* scalar, Node* old, Node* n) noexcept nogil:
+    if kind == Token.USUB_SAT:
+        return binary(r.dag, Op.USUBSAT, old, n)
+    if kind == Token.USUB_COND:
+        return select(r.dag, icmp(r.dag, GE, old, n), binary(r.dag, Op.SUB, old, n), old)
+    return compute2(r, <Op>as_float_update(kind), scalar, old, n, 0)
+
+
+cdef Node* update_in_a_loop(
+    Reader* r, Token kind, Node* address, Value operand, Access access
+) except NULL nogil:
+    """For the updates that the DAG's `atomic` has no name for."""
+    cdef Access first_look = access
+    cdef Node** parts = new_parts(r, operand.type)
+    cdef uint32_t i
+    first_look.ordering = Ordering.MONOTONIC
+    guess = load_at(r, address, 0, access.size, first_look)
+    loop, done = add_block(r, r.label), add_block(r, r.label)
+    jump(r.dag, r.block, loop)
+    r.block = loop
+    old = new_phi(r.dag, loop, guess.bits)
+    scatter(r, &old, operand.type, parts)
+    for i in range(operand.type.parts):
+        parts[i] = updated(r, kind, operand.type.scalar, parts[i], operand.parts[i])
+    found = exchange_if(r, address, old, gather(r, parts, 0, old.bits), access)
+    branch(r.dag, loop, icmp(r.dag, EQ, found, old), done, loop)
+    append_arg(r.dag, old, guess)
+    append_arg(r.dag, old, found)
+    r.block = done
+    return found
+
+
+cdef int read_atomicrmw(Reader* r, Value* result) except -1 nogil:
+    cdef Value pointer, operand
+    cdef Node* args[2]
+    advance(r)
+    cdef Access access = plain_access(r)
+    cdef Token kind = r.token
+    cdef bint on_floats = as_float_update(kind) >= 0
+    cdef int atomic = as_float_atomic(kind) if on_floats else as_atomic(kind)
+    if atomic < 0 and not on_floats and kind not in (Token.USUB_SAT, Token.USUB_COND):
+        expected(r, "an atomic operation")
+    advance(r)
+    read_pointer(r, "atomicrmw", &pointer)
+    check_writable(r, pointer.type)
+    expect(r, Token.COMMA)
+    read_typed(r, &operand)
+    if on_floats and not is_float(operand.type):
+        wrong_type(r, spelling(kind), "floats", operand.type)
+    if not on_floats and kind != Token.XCHG and operand.type.kind != Kind.INTEGER:
+        wrong_type(r, spelling(kind), "an integer", operand.type)
+    access.scope = read_scope(r)
+    access.ordering = read_ordering(r, "an atomicrmw", Token.UNORDERED, Token.UNORDERED)
+    end_atomic(r, &access, pointer.type, operand.type, False)
+    if atomic < 0 or on_floats and operand.type.kind != Kind.FLOAT:
+        old = update_in_a_loop(r, kind, pointer.parts[0], operand, access)
+    else:
+        args[0], args[1] = pointer.parts[0], gather(r, operand.parts, 0, 8 * access.size)
+        old = accessing(emit(r, Op.ATOMIC, args[1].bits, 2, args), access, 0, access.size)
+        old.imm = atomic
+    result.type, result.parts = operand.type, new_parts(r, operand.type)
+    scatter(r, &old, result.type, result.parts)
+    return 0

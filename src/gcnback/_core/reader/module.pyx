@@ -1,0 +1,310 @@
+"""Reads in two rounds: the outline of the module first, then the bodies that it stepped over.
+
+So a body finds every type, global, attribute and metadata tuple defined, wherever it stands.
+"""
+from libc.string cimport memchr, memcmp, memset, strstr
+
+from gcnback._core.dag.graph cimport new_dag
+from gcnback._core.dag.node cimport Dag
+from gcnback._core.isa.kernel cimport Kernel
+from gcnback._core.reader.arguments cimport pass_hidden_arguments
+from gcnback._core.reader.attributes cimport (
+    merge_groups, read_attribute_group, read_convention, read_function_attributes,
+    read_metadata_definition, read_parameter_attributes, read_required_size, skip_metadata,
+)
+from gcnback._core.reader.body cimport read_body
+from gcnback._core.reader.lexer cimport (
+    accept, advance, c_string, expect, expected, is_named, past_brackets, seek, shown,
+    spelling, starts_with,
+)
+from gcnback._core.reader.state cimport (
+    MAX_TEXT_BYTES, Attributes, Denormals, Function, Kind, Member, Name, Parameter, Reader, Type,
+    here,
+)
+from gcnback._core.reader.tokens cimport Token
+from gcnback._core.reader.types cimport (
+    check_types_are_defined, compound_type, make_basic_types, pointer_type, read_space, read_type,
+    read_type_definition, spell,
+)
+from gcnback._core.reader.variables cimport (
+    accept_placement, declare_global, read_linkage, read_variable,
+)
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
+
+cdef enum:
+    DEFAULT_WORKGROUP_SIZE = 1024
+
+
+cdef int read_module(Module* module, const char* text, uint32_t length) except -1 nogil:
+    cdef Reader* r = module.arena.make[Reader]()
+    r.arena, r.module, r.text, r.text_end = module.arena, module, text, text + length
+    check_is_text(r)
+    make_basic_types(r)
+    r.dag = new_dag(module, "")  # for the constants of initializers
+    module.functions.pop()
+    seek(r, text + 3 if begins_with(r, b"\xEF\xBB\xBF", 3) else text)
+    read_outline(r)
+    if not r.is_cut_short:
+        check_types_are_defined(r)
+    r.has_outline = True
+    for function in r.functions:
+        apply_attributes(r, function)
+        read_body(r, function)
+    return pass_hidden_arguments(r)
+
+
+# Files of other kinds
+
+cdef bint begins_with(Reader* r, const char* magic, size_t length) noexcept nogil:
+    return <size_t>(r.text_end - r.text) >= length and memcmp(r.text, magic, length) == 0
+
+
+cdef const char* binary_format(Reader* r) noexcept nogil:
+    if begins_with(r, b"BC\xC0\xDE", 4) or begins_with(r, b"\xDE\xC0\x17\x0B", 4):
+        return "LLVM bitcode: turn it into text with llvm-dis"
+    if begins_with(r, b"\x03\x02\x23\x07", 4) or begins_with(r, b"\x07\x23\x02\x03", 4):
+        return "SPIR-V, not LLVM IR"
+    if begins_with(r, b"\x7FELF", 4):
+        return "an ELF file, not LLVM IR"
+    if begins_with(r, b"\xFF\xFE", 2) or begins_with(r, b"\xFE\xFF", 2) or (
+        r.text_end - r.text >= 4 and (r.text[0] == 0) != (r.text[1] == 0)
+        and (r.text[0] == 0) == (r.text[2] == 0) and (r.text[1] == 0) == (r.text[3] == 0)
+    ):
+        return "UTF-16 text: save it as UTF-8"
+    return NULL
+
+
+cdef int check_is_text(Reader* r) except -1 nogil:
+    if r.text_end - r.text > MAX_TEXT_BYTES:
+        unsupported(NOWHERE, r.arena.format(
+            "the input is longer than the limit of %d bytes", <int>MAX_TEXT_BYTES
+        ))
+    cdef const char* format = binary_format(r)
+    if format != NULL:
+        invalid(NOWHERE, r.arena.format("the input is %s", format))
+    cdef const char* zero = <const char*>memchr(r.text, 0, r.text_end - r.text)
+    if zero != NULL:
+        invalid(zero - r.text + 1, "the input holds a NUL byte, so it is not LLVM IR text")
+    return 0
+
+
+cdef const char* source_language(Reader* r) noexcept nogil:
+    if strstr(r.text, "__global__") or strstr(r.text, "__device__"):
+        return "HIP or CUDA source"
+    if strstr(r.text, "__kernel") or strstr(r.text, "kernel void ") and not strstr(r.text, "_kernel"):
+        return "OpenCL C source"
+    if strstr(r.text, "OpCapability"):
+        return "SPIR-V assembly"
+    if strstr(r.text, "s_endpgm") or strstr(r.text, ".amdgcn_target"):
+        return "AMD GPU assembly"
+    if strstr(r.text, ".target sm_"):
+        return "PTX"
+    if strstr(r.text, "#version"):
+        return "GLSL source"
+    if strstr(r.text, "#include"):
+        return "C or C++ source"
+    return NULL
+
+
+cdef int not_an_entity(Reader* r, bint is_first) except -1 nogil:
+    cdef const char* language = source_language(r) if is_first else NULL
+    if language == NULL:
+        return expected(r, "'define', 'declare', a variable or a type")
+    return expected(r, r.arena.format("LLVM IR, but this looks like %s", language))
+
+
+# The outline
+
+cdef int read_outline(Reader* r) except -1 nogil:
+    cdef const char* first = r.start
+    while r.token != Token.END:
+        r.dag.position = here(r)
+        if r.token == Token.METADATA_NAME:
+            read_metadata_definition(r)
+        elif r.token == Token.DEFINE or r.token == Token.DECLARE:
+            read_function(r)
+        elif r.token == Token.ATTRIBUTES:
+            read_attribute_group(r)
+        elif r.token == Token.GLOBAL_NAME:
+            read_variable(r)
+        elif r.token == Token.LOCAL_NAME:
+            read_type_definition(r)
+        elif r.token == Token.TARGET or r.token == Token.SOURCE_FILENAME:
+            read_setting(r)
+        elif r.token == Token.COMDAT_NAME:
+            skip_comdat(r)
+        elif r.token == Token.MODULE and strstr(r.start, "module asm") == r.start:
+            unsupported(here(r), "'module asm' is not supported")
+        else:
+            not_an_entity(r, r.start == first)
+    return 0
+
+
+cdef int skip_comdat(Reader* r) except -1 nogil:
+    advance(r)
+    expect(r, Token.EQUALS)
+    expect(r, Token.COMDAT)
+    return 0 if accept(r, Token.WORD) else expected(r, "the kind of a comdat")
+
+
+cdef int read_setting(Reader* r) except -1 nogil:
+    """The data layout is always the one that AMD GPUs have, as it is for llc."""
+    if accept(r, Token.TARGET) and r.token != Token.TRIPLE and r.token != Token.DATALAYOUT:
+        expected(r, "'triple' or 'datalayout'")
+    cdef bint is_triple = r.token == Token.TRIPLE
+    advance(r)
+    expect(r, Token.EQUALS)
+    if r.token != Token.STRING:
+        expected(r, "a string")
+    if is_triple and r.name.length:
+        check_triple(r, &r.name)
+    advance(r)
+    return 0
+
+
+cdef int check_triple(Reader* r, const Name* triple) except -1 nogil:
+    cdef const char* text = shown(r, triple)
+    if not (starts_with(triple, "amdgcn") or starts_with(triple, "amdgpu")):
+        invalid(here(r), r.arena.format("this IR is for '%s', not for amdgcn-amd-amdhsa", text))
+    if strstr(text, "amdpal") or strstr(text, "mesa3d"):
+        unsupported(here(r), r.arena.format("the graphics triple '%s' is not supported", text))
+    return 0
+
+
+cdef int read_function(Reader* r) except -1 nogil:
+    cdef Function* function = r.arena.make[Function]()
+    cdef bint is_defined = r.token == Token.DEFINE
+    cdef Parameter unused
+    advance(r)
+    read_attachments(r, function)
+    read_linkage(r)
+    function.is_kernel = read_convention(r)
+    unused.flags = 0
+    read_parameter_attributes(r, &unused)
+    result = read_type(r)
+    if r.token != Token.GLOBAL_NAME:
+        expected(r, "the name of a function")
+    function.symbol = declare_global(r, &r.name, here(r))
+    function.symbol.function, function.symbol.type = function, pointer_type(r, 0)
+    advance(r)
+    read_parameters(r, function, result)
+    read_properties(r, function)
+    if is_defined:
+        read_attachments(r, function)
+        add_definition(r, function)
+        skip_body(r, function)
+    return 0
+
+
+cdef int read_parameters(Reader* r, Function* function, Type* result) except -1 nogil:
+    cdef Vec[Member]* members = r.arena.make[Vec[Member]]()
+    cdef bint is_variadic = False
+    cdef Parameter parameter
+    expect(r, Token.OPEN_PAREN)
+    while r.token != Token.CLOSE_PAREN and not is_variadic:
+        if members.size:
+            expect(r, Token.COMMA)
+        is_variadic = accept(r, Token.DOTS)
+        if not is_variadic:
+            read_parameter(r, &parameter)
+            function.parameters.push(r.arena, parameter)
+            members.push(r.arena, Member(parameter.type, 0, 0))
+    function.type = compound_type(r, Kind.FUNCTION, result, members, is_variadic)
+    return expect(r, Token.CLOSE_PAREN)
+
+
+cdef int read_parameter(Reader* r, Parameter* parameter) except -1 nogil:
+    memset(parameter, 0, sizeof(Parameter))
+    parameter.position = here(r)
+    parameter.type = read_type(r)
+    read_parameter_attributes(r, parameter)
+    if (parameter.byval or parameter.byref) and parameter.type.kind != Kind.POINTER:
+        invalid(parameter.position, r.arena.format(
+            "'byval' and 'byref' need a pointer, not %s", spell(r, parameter.type)
+        ))
+    parameter.name, parameter.is_named = r.name, r.token == Token.LOCAL_NAME
+    accept(r, Token.LOCAL_NAME)
+    return 0
+
+
+cdef int read_properties(Reader* r, Function* function) except -1 nogil:
+    if not accept(r, Token.UNNAMED_ADDR):
+        accept(r, Token.LOCAL_UNNAMED_ADDR)
+    if r.token == Token.ADDRSPACE:
+        function.symbol.type = pointer_type(r, read_space(r))
+    read_function_attributes(r, function)
+    while accept_placement(r):
+        read_function_attributes(r, function)
+    if r.token in (Token.GC, Token.PREFIX, Token.PROLOGUE, Token.PERSONALITY):
+        unsupported(here(r), r.arena.format("'%s' is not supported", spelling(r.token)))
+    return 0
+
+
+cdef int read_attachments(Reader* r, Function* function) except -1 nogil:
+    cdef bint is_size
+    while r.token == Token.METADATA_NAME:
+        is_size = is_named(&r.name, "reqd_work_group_size")
+        advance(r)
+        if is_size:
+            function.required_size = r.start
+        skip_metadata(r)
+    return 0
+
+
+cdef int add_definition(Reader* r, Function* function) except -1 nogil:
+    cdef const char* name = c_string(r, &function.symbol.name)
+    cdef uint32_t position = r.dag.position
+    if starts_with(&function.symbol.name, "llvm."):
+        invalid(position, r.arena.format("'@%s' is an intrinsic's name: it takes no body", name))
+    if function.is_kernel and function.type.element != r.void_type:
+        invalid(position, r.arena.format(
+            "the kernel '@%s' must return void, not %s", name, spell(r, function.type.element)
+        ))
+    if function.type.packed:
+        unsupported(position, r.arena.format(
+            "variadic functions, here '@%s', are not supported", name
+        ))
+    function.index, function.dag = r.module.functions.size, new_dag(r.module, name)
+    function.dag.position = position
+    if function.is_kernel:
+        function.dag.kernel = r.arena.make[Kernel]()
+        function.dag.kernel.name, function.dag.kernel.position = name, position
+    r.functions.push(r.arena, function)
+    return 0
+
+
+cdef int skip_body(Reader* r, Function* function) except -1 nogil:
+    """If it has no end, the outline stops here, and reading the body finds what is wrong."""
+    if r.token != Token.OPEN_BRACE:
+        expect(r, Token.OPEN_BRACE)
+    function.body = r.start
+    cdef const char* end = past_brackets(r.start)
+    r.is_cut_short = end == NULL
+    seek(r, r.text_end if r.is_cut_short else end)
+    return 0
+
+
+cdef int apply_attributes(Reader* r, Function* function) except -1 nogil:
+    cdef Attributes* stated = &function.attributes
+    cdef Dag* dag = function.dag
+    cdef Kernel* kernel = dag.kernel
+    merge_groups(function)
+    dag.noinline = stated.noinline
+    if stated.wave_size and stated.wave_size != dag.target.wave_size:
+        unsupported(dag.position, r.arena.format(
+            "the \"target-features\" of '@%s' ask for +wavefrontsize%u, but the target has waves "
+            "of %u", dag.name, stated.wave_size, dag.target.wave_size,
+        ))
+    if kernel == NULL:
+        return 0
+    kernel.max_workgroup_size = stated.max_workgroup_size or DEFAULT_WORKGROUP_SIZE
+    kernel.min_waves = stated.min_waves
+    kernel.flushes_f16_f64 = stated.denormals == Denormals.FLUSHED
+    kernel.flushes_f32 = (stated.f32_denormals or stated.denormals) == Denormals.FLUSHED
+    if function.required_size != NULL:
+        read_required_size(r, function.required_size, kernel.required_size)
+        kernel.max_workgroup_size = (
+            kernel.required_size[0] * kernel.required_size[1] * kernel.required_size[2]
+        )
+    return 0

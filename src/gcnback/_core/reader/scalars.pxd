@@ -1,0 +1,28 @@
+"""Lowers typed operations, on one element or on each, to the DAG's typeless ones."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.node cimport Node, Op
+from gcnback._core.reader.state cimport Reader, Type, Value
+from gcnback._core.reader.tokens cimport Token
+
+# `bits` bits from `offset` on, of parts that lie end to end. All but the last have one width.
+cdef Node* gather(Reader* r, Node** parts, uint32_t offset, uint32_t bits) noexcept nogil
+# Fills `out` with the elements of a scalar or vector that such parts hold.
+cdef void scatter(Reader* r, Node** parts, const Type* type, Node** out) noexcept nogil
+
+# A bfloat as a float; anything else as it is.
+cdef Node* widened(Reader* r, const Type* scalar, Node* n) noexcept nogil
+cdef Node* narrowed(Reader* r, const Type* scalar, Node* n) noexcept nogil
+# An operation whose first operand and result are of the type `scalar`. It may change `args`.
+cdef Node* compute(
+    Reader* r, Op op, const Type* scalar, uint32_t arity, Node** args, uint32_t flags
+) noexcept nogil
+cdef Node* compute2(
+    Reader* r, Op op, const Type* scalar, Node* a, Node* b, uint32_t flags
+) noexcept nogil
+cdef Node* compare(
+    Reader* r, const Type* scalar, uint32_t predicate, Node* a, Node* b, uint32_t flags
+) noexcept nogil
+cdef Node* cast_space(Reader* r, Node* pointer, uint32_t source, uint32_t to) except NULL nogil
+# Checks the types too.
+cdef Node** cast(Reader* r, Token kind, Value source, Type* to, uint32_t flags) except NULL nogil

@@ -1,0 +1,35 @@
+"""Finds an intrinsic in intrinsics.table, and checks a call against its row."""
+from libc.stdint cimport uint8_t, uint32_t
+
+from gcnback._core.dag.node cimport Op, Predicate
+from gcnback._core.isa.kernel cimport Input, Space
+from gcnback._core.reader.state cimport Operand, Reader, Symbol, Type
+
+include "intrinsics.pxi"
+
+cdef extern from "intrinsics.hpp" nogil:
+    enum:
+        INTRINSIC_COUNT
+    struct Intrinsic:
+        const char* name
+        uint8_t lowering
+        uint8_t processors
+        uint8_t immediates  # a bit for each operand that must be a constant
+        uint8_t result_count
+        uint8_t results[2]
+        uint8_t arity
+        uint8_t operands[8]
+    const Intrinsic INTRINSICS[]
+
+cdef struct Call:
+    Symbol* callee
+    Type* result
+    Operand* operands
+    uint32_t arity
+    uint32_t flags
+    Type* overloaded  # of an intrinsic: the type that its signature leaves open
+
+# Its row. Refuses one that is unknown, or that the processor lacks.
+cdef int find_intrinsic(Reader* r, Symbol* callee, uint32_t position) except -1 nogil
+# Sets `overloaded`.
+cdef int check_signature(Reader* r, const Intrinsic* row, Call* call) except -1 nogil

@@ -1,0 +1,182 @@
+from libc.string cimport strncmp
+
+from gcnback._core.isa.target cimport Family, Target
+from gcnback._core.reader.lexer cimport is_digit, is_named, shown, starts_with
+from gcnback._core.reader.state cimport Kind, Name, is_float, is_integer, is_scalar, lanes_of
+from gcnback._core.reader.types cimport spell
+from gcnback._core.support.errors cimport invalid, unsupported
+
+
+# Names
+
+cdef int row_named(const Name* name) noexcept nogil:
+    cdef int low = 0, high = INTRINSIC_COUNT, middle, order
+    while low < high:
+        middle = (low + high) // 2
+        order = strncmp(INTRINSICS[middle].name, name.text, name.length)
+        if order == 0 and INTRINSICS[middle].name[name.length] == 0:
+            return middle
+        if order < 0:
+            low = middle + 1
+        else:
+            high = middle
+    return -1
+
+
+cdef bint spells_a_type(const Name* word) noexcept nogil:
+    """As LLVM mangles it (f32, v2bf16, p1), or as tinygrad writes it (float)."""
+    if word.length > 1 and word.text[0] in b"fipv" and is_digit(word.text[1]):
+        return True
+    return (
+        is_named(word, "bf16") or is_named(word, "half") or is_named(word, "bfloat")
+        or is_named(word, "float") or is_named(word, "double")
+    )
+
+
+cdef int row_of(Name name) noexcept nogil:
+    """Takes suffixes off until a row matches: rsq.f32 is rsq, but rsq.clamp.f32 is not."""
+    cdef bint only_types = True
+    cdef Name suffix
+    cdef int row
+    while name.length:
+        row = row_named(&name)
+        if row >= 0 and (only_types or INTRINSICS[row].lowering == Lowering.REFUSE):
+            return row
+        suffix = Name(name.text + name.length, 0, 0)
+        while suffix.length < name.length and suffix.text[-1] != c'.':
+            suffix.text, suffix.length = suffix.text - 1, suffix.length + 1
+        only_types &= spells_a_type(&suffix)
+        name.length -= min(name.length, suffix.length + 1)
+    return -1
+
+
+cdef bint is_for_another_target(const Name* name) noexcept nogil:
+    return (
+        starts_with(name, "nvvm.") or starts_with(name, "x86.") or starts_with(name, "aarch64.")
+        or starts_with(name, "arm.") or starts_with(name, "riscv.") or starts_with(name, "ppc.")
+        or starts_with(name, "wasm.") or starts_with(name, "spv.") or starts_with(name, "dx.")
+    )
+
+
+cdef bint is_among(const Target* target, int processors) noexcept nogil:
+    if processors == Processors.CDNA:
+        return Family.GFX90A <= target.family <= Family.GFX950
+    if processors == Processors.RDNA:
+        return target.family >= Family.GFX10_1
+    return processors == Processors.ALL or target.family >= Family.GFX11
+
+
+cdef int find_intrinsic(Reader* r, Symbol* callee, uint32_t position) except -1 nogil:
+    if callee.index:
+        return callee.index - 1
+    cdef Name name = Name(callee.name.text + 5, callee.name.length - 5, 0)
+    cdef int row = row_of(name)
+    if row < 0 and is_for_another_target(&name):
+        invalid(position, r.arena.format(
+            "'%s' is an intrinsic of another target, not of AMD GPUs", shown(r, &callee.name)
+        ))
+    if row >= 0 and not is_among(r.module.target, INTRINSICS[row].processors):
+        invalid(position, r.arena.format(
+            "%s lacks the intrinsic '%s'", r.module.target.name, shown(r, &callee.name)
+        ))
+    if row < 0 or INTRINSICS[row].lowering == Lowering.REFUSE:
+        unsupported(position, r.arena.format(
+            "the intrinsic '%s' is unknown or not supported", shown(r, &callee.name)
+        ))
+    callee.index = row + 1
+    return row
+
+
+# Types
+
+cdef bint can_overload(int shape, const Type* type) noexcept nogil:
+    if shape == Shape.INTEGERS:
+        return is_integer(type)
+    elif shape == Shape.FLOATS:
+        return is_float(type)
+    elif shape == Shape.INTEGER_VECTOR:
+        return is_integer(type) and type.kind == Kind.VECTOR
+    elif shape == Shape.FLOAT_VECTOR:
+        return is_float(type) and type.kind == Kind.VECTOR
+    elif shape == Shape.ONE_INTEGER:
+        return type.kind == Kind.INTEGER
+    elif shape == Shape.ONE_FLOAT:
+        return type.kind == Kind.FLOAT
+    return is_scalar(type.scalar)
+
+
+cdef bint fits(Reader* r, int shape, const Type* type, const Type* overloaded) noexcept nogil:
+    if shape <= Shape.OVERLOADED:
+        return type == overloaded and can_overload(shape, type)
+    if shape == Shape.ELEMENT:
+        return type == overloaded.scalar
+    elif shape == Shape.BOOLEANS:
+        return type.scalar == r.integers[1] and lanes_of(type) == lanes_of(overloaded)
+    elif shape == Shape.OTHER_INTEGERS:
+        return is_integer(type) and lanes_of(type) == lanes_of(overloaded)
+    elif shape == Shape.ANY_INTEGER:
+        return type.kind == Kind.INTEGER
+    elif shape == Shape.ANY_POINTER:
+        return type.kind == Kind.POINTER
+    elif shape == Shape.FLAT_POINTER:
+        return type == r.pointers[<int>Space.FLAT]
+    elif shape == Shape.CONSTANT_POINTER:
+        return type == r.pointers[<int>Space.CONSTANT]
+    elif shape == Shape.I1:
+        return type == r.integers[1]
+    elif shape == Shape.I8:
+        return type == r.integers[8]
+    elif shape == Shape.I32:
+        return type == r.integers[32]
+    elif shape == Shape.I64:
+        return type == r.integers[64]
+    elif shape == Shape.F64:
+        return type == r.f64
+    return type == r.void_type
+
+
+cdef bint result_fits(Reader* r, const Intrinsic* row, const Call* call) noexcept nogil:
+    cdef const Type* type = call.result
+    if row.result_count == 1:
+        return fits(r, row.results[0], type, call.overloaded)
+    return (
+        type.kind == Kind.STRUCT and type.count == 2
+        and fits(r, row.results[0], type.members[0].type, call.overloaded)
+        and fits(r, row.results[1], type.members[1].type, call.overloaded)
+    )
+
+
+cdef int check_operands(Reader* r, const Intrinsic* row, Call* call) except -1 nogil:
+    cdef const Operand* operand
+    cdef uint32_t i
+    if call.arity != row.arity:
+        invalid(r.dag.position, r.arena.format(
+            "'%s' takes %u operands, not %u",
+            shown(r, &call.callee.name), <uint32_t>row.arity, call.arity,
+        ))
+    for i in reversed(range(call.arity)):
+        if row.operands[i] <= Shape.OVERLOADED:
+            call.overloaded = call.operands[i].value.type
+    for i in range(call.arity):
+        operand = &call.operands[i]
+        if not fits(r, row.operands[i], operand.value.type, call.overloaded):
+            invalid(operand.position, r.arena.format(
+                "operand %u of '%s' cannot be of type %s",
+                i + 1, shown(r, &call.callee.name), spell(r, operand.value.type),
+            ))
+        if row.immediates >> i & 1 and not operand.is_literal:
+            invalid(operand.position, r.arena.format(
+                "operand %u of '%s' must be a constant", i + 1, shown(r, &call.callee.name)
+            ))
+    return 0
+
+
+cdef int check_signature(Reader* r, const Intrinsic* row, Call* call) except -1 nogil:
+    call.overloaded = call.result
+    if row.arity == 0 or row.operands[0] != Shape.ANYTHING:
+        check_operands(r, row, call)
+    if not result_fits(r, row, call):
+        invalid(r.dag.position, r.arena.format(
+            "'%s' does not return %s", shown(r, &call.callee.name), spell(r, call.result)
+        ))
+    return 0

@@ -1,0 +1,239 @@
+"""What the parts of the reader share.
+
+LLVM's types exist only here. A value is a type and one node for each scalar in it: its parts.
+"""
+from libc.stdint cimport uint32_t, uint64_t
+
+from gcnback._core.dag.node cimport Block, Dag, Module, Node
+from gcnback._core.reader.tokens cimport Token
+from gcnback._core.support.arena cimport Arena, Vec
+
+# docs/ir.md states these.
+cdef enum:
+    MAX_TEXT_BYTES = 1 << 30
+    MAX_NESTING = 128  # of types and of constants
+    MAX_INTEGER_BITS = 4096
+    MAX_PARTS = 4096  # of one value
+    MAX_RESULT_BITS = 32768  # of a call
+    MAX_MODULE_PARTS = 1 << 24
+    MAX_GLOBAL_BYTES = 1 << 28  # of all globals together
+    MAX_OBJECT_BYTES = 1 << 28  # of one alloca or kernel argument
+
+cdef struct Name:
+    const char* text
+    uint32_t length  # 0 if the name is a number
+    uint32_t hash  # or that number
+
+cdef enum Kind:
+    INTEGER, FLOAT, BFLOAT, POINTER, VECTOR, ARRAY, STRUCT, FUNCTION, VOID, LABEL, METADATA
+
+cdef struct Member:
+    Type* type
+    uint64_t offset  # in bytes
+    uint32_t first_part
+
+# Equal types are one object.
+cdef struct Type:
+    Kind kind
+    uint32_t bits  # of a scalar
+    uint32_t space  # of a pointer
+    Type* scalar  # the element of a vector, else the type itself
+    Type* element  # of a vector or array; the result of a function
+    uint64_t count  # of elements, members or parameters
+    Member* members
+    bint packed  # of a function: variadic
+    Symbol* symbol  # of a named struct
+    bint opaque
+    Type* last_vector  # of this element: most modules use one length over and over
+    # Set by `lay_out`:
+    uint32_t alignment
+    uint32_t depth
+    uint32_t parts  # stops counting above MAX_PARTS
+    uint64_t size  # the distance between two in an array
+    # Set by `flatten`:
+    uint32_t* widths  # of each part
+    Vec[Member] fields  # the scalars and vectors in it
+
+cdef struct Value:
+    Type* type
+    Node** parts
+
+cdef struct Symbol:
+    Name name
+    Symbol* next  # in its bucket
+    Type* type  # NULL until it is defined
+    uint32_t position  # of a type that is not defined yet: its first use; of a tuple: its `!`
+    uint32_t index  # one more than its place in module.globals, or in the table of intrinsics
+    Node** parts  # of a local value
+    Label* home  # the block that defines a local value, or that a label names
+    Label* checked_in  # the last block in which a use was noted
+    Function* function
+    Attributes* group
+
+ctypedef Symbol* SymbolPointer
+
+cdef struct SymbolTable:
+    Symbol** buckets
+    uint32_t bucket_bits
+    uint32_t size
+
+# A basic block of the text. It may become several blocks of the DAG.
+cdef struct Label:
+    Symbol* symbol
+    Block* block  # the first
+    uint32_t position  # of its first mention
+    uint32_t edges  # branches to it, as LLVM counts them
+    bint defined
+    Incoming* incoming  # its entry in the phi that is being linked
+
+# A use whose definition is in another block, or further down.
+cdef struct DistantUse:
+    Symbol* symbol
+    Label* label
+    uint32_t position
+    Value stand_in  # of a definition that was not read yet
+
+cdef struct Incoming:
+    Label* label
+    Symbol* symbol  # NULL for a constant
+    Node** parts
+    uint32_t position
+    bint has_edge
+
+cdef struct Phi:
+    Value value
+    Name name
+    Label* label
+    uint32_t position
+    uint32_t first  # in reader.incoming
+    uint32_t count
+
+cdef struct Operand:
+    Value value
+    uint32_t position
+    bint is_literal
+    uint32_t alignment  # of what a pointer points to; 0 if unstated
+
+cdef struct Parameter:
+    Type* type
+    Name name
+    bint is_named
+    uint32_t position
+    uint32_t flags  # NOALIAS and READONLY
+    uint32_t alignment
+    Type* byval
+    Type* byref
+
+cdef enum Denormals:
+    UNSTATED, KEPT, FLUSHED
+
+# Of a function; zero where unstated.
+cdef struct Attributes:
+    bint noinline
+    uint32_t max_workgroup_size
+    uint32_t min_waves
+    uint32_t wave_size
+    Denormals denormals
+    Denormals f32_denormals
+
+cdef struct CallSite:
+    Function* caller
+    Node* node
+
+cdef struct Function:
+    Symbol* symbol
+    Type* type
+    Vec[Parameter] parameters
+    bint is_kernel
+    Attributes attributes
+    Vec[Symbol*] groups
+    const char* required_size  # where its metadata is named
+    const char* body  # its `{`; NULL for a declaration
+    Dag* dag
+    uint32_t index  # in module.functions
+    Vec[CallSite] callers
+    Node* hidden_arguments  # their address, once something needs it
+
+cdef struct Reader:
+    Arena* arena
+    Module* module
+    const char* text
+    const char* text_end
+    # The token that comes next:
+    Token token
+    const char* start
+    const char* cursor  # its end
+    Name name  # also the contents of a string
+    uint64_t number  # modulo 2**64
+    # From the metadata that the lexer has passed since the instruction began:
+    uint32_t access_flags
+    const char* fpmath
+    # The module:
+    uint32_t nesting
+    uint64_t parts_made
+    uint64_t global_bytes
+    SymbolTable globals
+    SymbolTable named_types
+    SymbolTable derived_types
+    SymbolTable metadata
+    SymbolTable groups
+    Vec[Symbol*] awaited_types
+    Vec[Function*] functions  # those with a body
+    bint has_outline  # all but the bodies of functions has been read
+    bint in_initializer
+    bint is_cut_short  # the last function has no end, so declarations may be missing
+    uint32_t code_object_version
+    Type* integers[65]
+    Type* pointers[10]
+    Type* half
+    Type* bfloat
+    Type* f32
+    Type* f64
+    Type* void_type
+    Type* label_type
+    Type* metadata_type
+    Vec[Operand] operands  # a stack
+    # The function:
+    Function* function
+    Dag* dag
+    Block* block
+    Label* label
+    Label* entry
+    uint32_t next_number
+    SymbolTable locals
+    Vec[Label*] labels
+    Vec[Label*] owners  # of each block, by its index
+    Vec[DistantUse] distant_uses
+    Vec[Phi] phis
+    Vec[Incoming] incoming
+    Vec[DistantUse] late_allocas  # those outside the entry block
+
+
+cdef inline uint32_t here(const Reader* r) noexcept nogil:
+    return r.start - r.text + 1
+
+
+cdef inline bint is_integer(const Type* type) noexcept nogil:
+    """Or a vector of them, here and in the next two."""
+    return type.scalar.kind == Kind.INTEGER
+
+
+cdef inline bint is_float(const Type* type) noexcept nogil:
+    return type.scalar.kind == Kind.FLOAT or type.scalar.kind == Kind.BFLOAT
+
+
+cdef inline bint is_pointer(const Type* type) noexcept nogil:
+    return type.scalar.kind == Kind.POINTER
+
+
+cdef inline bint is_scalar(const Type* type) noexcept nogil:
+    return type.kind <= Kind.POINTER
+
+
+cdef inline bint is_aggregate(const Type* type) noexcept nogil:
+    return type.kind == Kind.ARRAY or type.kind == Kind.STRUCT
+
+
+cdef inline uint64_t lanes_of(const Type* type) noexcept nogil:
+    """0 unless it is a vector."""
+    return type.count if type.kind == Kind.VECTOR else 0

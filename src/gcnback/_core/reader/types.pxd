@@ -1,0 +1,57 @@
+"""Reads LLVM's types, lays them out as the AMDGPU data layout does, and flattens them."""
+from libc.stdint cimport uint32_t, uint64_t
+
+from gcnback._core.dag.node cimport Node, NodePointer
+from gcnback._core.reader.state cimport MAX_MODULE_PARTS, Kind, Member, Reader, Type
+from gcnback._core.support.arena cimport Vec
+
+cdef void make_basic_types(Reader* r) noexcept nogil
+cdef Type* integer_type(Reader* r, uint32_t bits) noexcept nogil
+cdef Type* pointer_type(Reader* r, uint32_t space) noexcept nogil
+# A vector, or the scalar itself for 0 lanes.
+cdef Type* with_lanes(Reader* r, Type* scalar, uint64_t lanes) noexcept nogil
+# A struct, or a function that returns `result`.
+cdef Type* compound_type(
+    Reader* r, Kind kind, Type* result, Vec[Member]* members, bint packed
+) noexcept nogil
+cdef Type* pair_type(Reader* r, Type* first, Type* second) noexcept nogil
+
+# What a typed pointer points to is forgotten, as LLVM forgets it.
+cdef Type* read_type(Reader* r) except NULL nogil
+# `%name = type ...`
+cdef int read_type_definition(Reader* r) except -1 nogil
+cdef int check_types_are_defined(Reader* r) except -1 nogil
+# `addrspace(N)`
+cdef int read_space(Reader* r) except -1 nogil
+# Counts one level of a type or constant; the caller takes it off `nesting` again.
+cdef int nest(Reader* r) except -1 nogil
+cdef const char* spell(Reader* r, const Type* type) noexcept nogil
+
+# These refuse, at the position of the DAG, a type that has no size or that no value can have.
+cdef int lay_out(Reader* r, Type* type) except -1 nogil
+cdef int flatten(Reader* r, Type* type) except -1 nogil
+# "... needs WHAT, not TYPE", at the position of the DAG.
+cdef int wrong_type(Reader* r, const char* user, const char* what, const Type* type) except -1 nogil
+cdef int too_many_parts(Reader* r) except -1 nogil
+
+
+cdef inline int count_parts(Reader* r, uint64_t count) except -1 nogil:
+    r.parts_made += count
+    return too_many_parts(r) if r.parts_made > MAX_MODULE_PARTS else 0
+
+
+cdef inline Node** new_parts(Reader* r, Type* type) except NULL nogil:
+    """Room for a value. From here on the type is flattened."""
+    if type.widths == NULL:
+        flatten(r, type)
+    count_parts(r, type.parts)
+    return r.arena.make[NodePointer](type.parts)
+
+
+cdef inline uint32_t stored_bytes(const Type* type) noexcept nogil:
+    """Of a flattened scalar or vector."""
+    return (type.parts * type.scalar.bits + 7) // 8
+
+
+cdef inline Type* member_type(const Type* type, uint64_t index) noexcept nogil:
+    return type.members[index].type if type.kind == Kind.STRUCT else type.element

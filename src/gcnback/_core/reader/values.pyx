@@ -1,0 +1,401 @@
+from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memcpy
+
+from gcnback._core.dag.graph cimport constant, leaf, make2, new_phi, resize, undef
+from gcnback._core.dag.node cimport INBOUNDS, NSW, NUW, Op
+from gcnback._core.reader.lexer cimport (
+    accept, expect, expected, find_symbol, shown, skip_brackets, spelling, symbol_for,
+)
+from gcnback._core.reader.literals cimport float_literal, wide_integer
+from gcnback._core.reader.scalars cimport cast, cast_space, compute2
+from gcnback._core.reader.state cimport (
+    DistantUse, Kind, Operand, here, is_float, is_integer, is_pointer, is_scalar,
+    lanes_of,
+)
+from gcnback._core.reader.tokens cimport (
+    IS_DISJOINT, IS_EXACT, FAST_MATH, KEPT_FLAGS, NOT_NEGATIVE, NO_SIGNED_WRAP, as_cast, as_foreign_constant,
+    as_integer_op,
+)
+from gcnback._core.reader.types cimport (
+    count_parts, lay_out, member_type, nest, new_parts, spell, with_lanes, wrong_type,
+)
+from gcnback._core.support.bits cimport is_power_of_two, signed_value, trailing_zeros
+from gcnback._core.support.errors cimport invalid, unsupported
+
+
+# Names
+
+cdef int check_use(Reader* r, Symbol* symbol, const Type* type, uint32_t position) except -1 nogil:
+    if symbol.type == NULL:
+        invalid(position, r.arena.format("'%%%s' is not defined", shown(r, &symbol.name)))
+    if symbol.type != type:
+        invalid(position, r.arena.format(
+            "'%%%s' has type %s, but is used as %s",
+            shown(r, &symbol.name), spell(r, symbol.type), spell(r, type),
+        ))
+    return 0
+
+
+cdef Node** stand_in(Reader* r, Symbol* symbol, Type* type) except NULL nogil:
+    """Phis that nothing is known about, to be replaced when the function has been read."""
+    cdef Node** parts = new_parts(r, type)
+    cdef uint32_t i
+    for i in range(type.parts):
+        parts[i] = new_phi(r.dag, r.entry.block, type.widths[i])
+    r.distant_uses.push(r.arena, DistantUse(symbol, r.label, here(r), Value(type, parts)))
+    return parts
+
+
+cdef Node** read_value(Reader* r, Type* type) except NULL nogil:
+    if r.token != Token.LOCAL_NAME:
+        return read_constant(r, type)
+    cdef Symbol* symbol = symbol_for(r, &r.locals, &r.name)
+    cdef Node** parts = symbol.parts
+    if parts == NULL:
+        parts = stand_in(r, symbol, type)
+    elif symbol.type != type:
+        check_use(r, symbol, type, here(r))
+    elif symbol.checked_in != r.label and symbol.home != r.entry:
+        symbol.checked_in = r.label
+        r.distant_uses.push(r.arena, DistantUse(symbol, r.label, here(r), Value(NULL, NULL)))
+    advance(r)
+    return parts
+
+
+cdef Symbol* defined_global(Reader* r) except NULL nogil:
+    cdef Symbol* symbol = find_symbol(&r.globals, &r.name)
+    if symbol == NULL and r.is_cut_short:
+        invalid(here(r), r.arena.format(
+            "'@%s' is not declared above this function, which has no closing '}'", shown(r, &r.name)
+        ))
+    if symbol == NULL:
+        invalid(here(r), r.arena.format("'@%s' is not declared", shown(r, &r.name)))
+    return symbol
+
+
+cdef Node* global_address(Reader* r, const Type* type) except NULL nogil:
+    if r.in_initializer:
+        unsupported(here(r), r.arena.format(
+            "an initializer that holds an address, here of '@%s', is not supported",
+            shown(r, &r.name),
+        ))
+    symbol = defined_global(r)
+    if symbol.type != type:
+        invalid(here(r), r.arena.format(
+            "'@%s' has type %s, but is used as %s",
+            shown(r, &r.name), spell(r, symbol.type), spell(r, type),
+        ))
+    if symbol.function != NULL:
+        unsupported(here(r), r.arena.format(
+            "taking the address of a function, here '@%s', is not supported", shown(r, &r.name)
+        ))
+    if symbol.index == 0:
+        unsupported(here(r), r.arena.format(
+            "'@%s' is declared but not defined, and nothing is linked in", shown(r, &r.name)
+        ))
+    address = leaf(r.dag, Op.ADDRESS, type.bits, symbol.index - 1)
+    return cast_space(r, address, r.module.globals[symbol.index - 1].space, type.space)
+
+
+# Constants
+
+cdef int not_a_value(Reader* r, const Type* type) except -1 nogil:
+    if as_foreign_constant(r.token) >= 0 or r.token in (
+        Token.ICMP, Token.FCMP, Token.SELECT, Token.EXTRACTELEMENT, Token.INSERTELEMENT,
+        Token.SHUFFLEVECTOR,
+    ):
+        unsupported(here(r), r.arena.format(
+            "'%s' is not supported as a constant expression", spelling(r.token)
+        ))
+    if r.token == Token.LOCAL_NAME:
+        expected(r, "a constant")
+    return expected(r, r.arena.format("a value of type %s", spell(r, type)))
+
+
+cdef Node* scalar_constant(Reader* r, const Type* type) except NULL nogil:
+    if r.token == Token.INTEGER and type.kind == Kind.INTEGER:
+        return constant(r.dag, type.bits, r.number) if type.bits <= 64 else wide_integer(r, type)
+    if r.token == Token.FLOAT_LITERAL and is_scalar(type) and is_float(type):
+        return constant(r.dag, type.bits, float_literal(r, type))
+    if r.token in (Token.TRUE, Token.FALSE) and type == r.integers[1]:
+        return constant(r.dag, 1, r.token == Token.TRUE)
+    if r.token == Token.NULL_POINTER and type.kind == Kind.POINTER:
+        return constant(r.dag, type.bits, 0)
+    if r.token == Token.GLOBAL_NAME:
+        return global_address(r, type)
+    not_a_value(r, type)
+    return NULL
+
+
+cdef Node** read_constant(Reader* r, Type* type) except NULL nogil:
+    cdef Node** parts = new_parts(r, type)
+    cdef uint32_t i
+    if r.token in (
+        Token.INTEGER, Token.FLOAT_LITERAL, Token.TRUE, Token.FALSE, Token.NULL_POINTER,
+        Token.GLOBAL_NAME,
+    ):
+        parts[0] = scalar_constant(r, type)
+        advance(r)
+    elif accept(r, Token.POISON) or accept(r, Token.UNDEF):
+        for i in range(type.parts):
+            parts[i] = undef(r.dag, type.widths[i])
+    elif accept(r, Token.ZEROINITIALIZER):
+        for i in range(type.parts):
+            parts[i] = constant(r.dag, type.widths[i], 0)
+    else:
+        nest(r)
+        read_compound(r, type, parts)
+        r.nesting -= 1
+    return parts
+
+
+cdef int read_compound(Reader* r, Type* type, Node** parts) except -1 nogil:
+    cdef uint32_t i
+    cdef const char* text
+    if r.token == Token.C:
+        text = read_bytes(r, type)
+        for i in range(type.parts):
+            parts[i] = constant(r.dag, 8, <uint8_t>text[i])
+    elif type.kind == Kind.VECTOR and accept(r, Token.SPLAT):
+        expect(r, Token.OPEN_PAREN)
+        element = read_constant(r, begin_element(r, type, 0))[0]
+        expect(r, Token.CLOSE_PAREN)
+        for i in range(type.parts):
+            parts[i] = element
+    elif accept_elements(r, type):
+        for i in range(type.count):
+            member = begin_element(r, type, i)
+            memcpy(parts, read_constant(r, member), member.parts * sizeof(parts[0]))
+            parts += member.parts
+        end_elements(r, type)
+    else:
+        memcpy(parts, read_expression(r, type), type.parts * sizeof(parts[0]))
+    return 0
+
+
+cdef bint accept_elements(Reader* r, const Type* type) except -1 nogil:
+    if type.kind == Kind.ARRAY:
+        return accept(r, Token.OPEN_BRACKET)
+    if type.kind == Kind.VECTOR:
+        return accept(r, Token.OPEN_ANGLE)
+    if type.kind != Kind.STRUCT or type.packed and not accept(r, Token.OPEN_ANGLE):
+        return False
+    if type.packed and r.token != Token.OPEN_BRACE:
+        expect(r, Token.OPEN_BRACE)
+    return accept(r, Token.OPEN_BRACE)
+
+
+cdef Type* begin_element(Reader* r, const Type* type, uint32_t index) except NULL nogil:
+    if index and not accept(r, Token.COMMA):
+        expected(r, r.arena.format("element %u of %s", index + 1, spell(r, type)))
+    cdef uint32_t position = here(r)
+    stated = read_type(r)
+    if stated != member_type(type, index):
+        invalid(position, r.arena.format(
+            "element %u of %s cannot be of type %s", index + 1, spell(r, type), spell(r, stated)
+        ))
+    return stated
+
+
+cdef int end_elements(Reader* r, const Type* type) except -1 nogil:
+    if r.token == Token.COMMA:
+        invalid(here(r), r.arena.format("too many elements for %s", spell(r, type)))
+    if type.kind == Kind.ARRAY:
+        return expect(r, Token.CLOSE_BRACKET)
+    if type.kind == Kind.STRUCT:
+        expect(r, Token.CLOSE_BRACE)
+    return expect(r, Token.CLOSE_ANGLE) if type.kind == Kind.VECTOR or type.packed else 0
+
+
+cdef const char* read_bytes(Reader* r, const Type* type) except NULL nogil:
+    advance(r)
+    cdef const char* text = r.name.text
+    if r.token != Token.STRING:
+        expected(r, "a string")
+    if type.kind != Kind.ARRAY or type.element != r.integers[8] or type.count != r.name.length:
+        invalid(here(r), r.arena.format(
+            "this string has type [%u x i8], but is used as %s", r.name.length, spell(r, type)
+        ))
+    advance(r)
+    return text
+
+
+cdef Node** read_expression(Reader* r, const Type* type) except NULL nogil:
+    cdef uint32_t position = here(r)
+    cdef Value value
+    if r.token == Token.GETELEMENTPTR:
+        read_element_pointer(r, &value, True)
+    elif as_cast(r.token) >= 0:
+        read_cast(r, &value, True)
+    elif as_integer_op(r.token) >= 0:
+        read_integer_op(r, &value, True)
+    else:
+        not_a_value(r, type)
+    expect(r, Token.CLOSE_PAREN)
+    if value.type != type:
+        invalid(position, r.arena.format(
+            "this constant has type %s, but is used as %s", spell(r, value.type), spell(r, type)
+        ))
+    return value.parts
+
+
+# Operations
+
+cdef inline int read_operand(Reader* r, Value* value, bint is_constant) except -1 nogil:
+    value.type = read_type(r)
+    value.parts = read_constant(r, value.type) if is_constant else read_value(r, value.type)
+    return 0
+
+
+cdef int read_cast(Reader* r, Value* result, bint is_constant) except -1 nogil:
+    cdef Token kind = r.token
+    cdef Value source
+    cdef uint32_t allowed = 0
+    if kind == Token.TRUNC:
+        allowed = NSW | NUW
+    elif kind == Token.ZEXT or kind == Token.UITOFP:
+        allowed = NOT_NEGATIVE
+    elif kind == Token.FPEXT or kind == Token.FPTRUNC:
+        allowed = FAST_MATH
+    advance(r)
+    cdef uint32_t flags = read_flags(r, allowed) & FAST_MATH
+    if is_constant:
+        expect(r, Token.OPEN_PAREN)
+    read_operand(r, &source, is_constant)
+    expect(r, Token.TO)
+    result.type = read_type(r)
+    result.parts = cast(r, kind, source, result.type, flags)
+    return 0
+
+
+cdef int read_integer_op(Reader* r, Value* result, bint is_constant) except -1 nogil:
+    cdef Token word = r.token
+    cdef Op op = <Op>as_integer_op(word)
+    cdef Value a, b
+    cdef uint32_t allowed = 0, i
+    if op in (Op.ADD, Op.SUB, Op.MUL, Op.SHL):
+        allowed = NSW | NUW
+    elif op in (Op.UDIV, Op.SDIV, Op.LSHR, Op.ASHR):
+        allowed = IS_EXACT
+    elif op == Op.OR:
+        allowed = IS_DISJOINT
+    advance(r)
+    cdef uint32_t flags = read_flags(r, allowed) & KEPT_FLAGS
+    if is_constant:
+        expect(r, Token.OPEN_PAREN)
+    read_operand(r, &a, is_constant)
+    if not is_integer(a.type):
+        wrong_type(r, spelling(word), "integers", a.type)
+    expect(r, Token.COMMA)
+    if is_constant:
+        read_operand(r, &b, True)
+        if b.type != a.type:
+            wrong_type(r, spelling(word), spell(r, a.type), b.type)
+    else:
+        b.parts = read_value(r, a.type)
+    result.type, result.parts = a.type, new_parts(r, a.type)
+    for i in range(a.type.parts):
+        result.parts[i] = compute2(r, op, a.type.scalar, a.parts[i], b.parts[i], flags)
+    return 0
+
+
+cdef int read_element_pointer(Reader* r, Value* result, bint is_constant) except -1 nogil:
+    cdef uint32_t first = r.operands.size, lane
+    cdef Value base
+    cdef Operand index
+    advance(r)
+    cdef uint32_t flags = read_flags(r, <int>NO_SIGNED_WRAP | INBOUNDS | NUW)
+    if is_constant and accept(r, Token.INRANGE) and r.token == Token.OPEN_PAREN:
+        skip_brackets(r)
+    if is_constant:
+        expect(r, Token.OPEN_PAREN)
+    pointee = read_type(r)
+    expect(r, Token.COMMA)
+    read_operand(r, &base, is_constant)
+    if not is_pointer(base.type):
+        wrong_type(r, "getelementptr", "a pointer", base.type)
+    result.type = base.type
+    while accept(r, Token.COMMA):
+        index.position = here(r)
+        read_operand(r, &index.value, is_constant)
+        if not is_integer(index.value.type):
+            wrong_type(r, "getelementptr", "integers as indices", index.value.type)
+        if lanes_of(index.value.type):
+            if lanes_of(result.type) not in (0, index.value.type.count):
+                wrong_type(r, "getelementptr", "vectors of one length", index.value.type)
+            result.type = with_lanes(r, base.type.scalar, index.value.type.count)
+        r.operands.push(r.arena, index)
+    if r.operands.size > first:
+        lay_out(r, pointee)
+    result.parts = new_parts(r, result.type)
+    for lane in range(result.type.parts):
+        result.parts[lane] = element_pointer(r, pointee, lane_of(&base, lane), first, lane, flags)
+    r.operands.size = first
+    return 0
+
+
+cdef inline Node* lane_of(const Value* value, uint32_t lane) noexcept nogil:
+    return value.parts[lane if lanes_of(value.type) else 0]
+
+
+cdef Node* scaled(Reader* r, Node* index, uint64_t stride, uint32_t flags) noexcept nogil:
+    cdef uint32_t wraps = flags & NUW | (NSW if flags & (<int>NO_SIGNED_WRAP | INBOUNDS) else 0)
+    if is_power_of_two(stride) and trailing_zeros(stride) < index.bits:
+        amount = constant(r.dag, 32, trailing_zeros(stride))
+        return make2(r.dag, Op.SHL, index.bits, index, amount, 0, wraps)
+    return make2(r.dag, Op.MUL, index.bits, index, constant(r.dag, index.bits, stride), 0, wraps)
+
+
+cdef Node* element_pointer(
+    Reader* r, Type* type, Node* pointer, uint32_t first, uint32_t lane, uint32_t flags
+) except NULL nogil:
+    """Adds the variable indices in their order, and then all constant ones at once."""
+    cdef uint32_t bits = pointer.bits, promises = flags & (INBOUNDS | NUW), i
+    cdef uint64_t offset = 0
+    cdef Operand* operand
+    if bits > 64:
+        unsupported(r.dag.position, "'getelementptr' on a buffer pointer is not supported")
+    count_parts(r, r.operands.size - first)
+    for i in range(first, r.operands.size):
+        operand = &r.operands[i]
+        index = lane_of(&operand.value, lane)
+        if i > first and type.kind == Kind.STRUCT:
+            check_member_index(r, type, operand)
+            offset += type.members[index.imm].offset
+            type = type.members[index.imm].type
+            continue
+        if i > first:
+            if is_scalar(type):
+                invalid(operand.position, r.arena.format("%s has no elements", spell(r, type)))
+            type = type.element
+            lay_out(r, type)
+        if index.op == Op.CONST:
+            offset += <uint64_t>signed_value(index.imm, index.bits) * type.size
+        elif type.size:
+            if offset and not flags & NUW:
+                promises = 0  # without the constant before it, this sum may leave the object
+            index = scaled(r, resize(r.dag, Op.SEXT, bits, index), type.size, flags)
+            pointer = make2(r.dag, Op.PTR_ADD, bits, pointer, index, 0, promises)
+    if offset == 0:
+        return pointer
+    return make2(r.dag, Op.PTR_ADD, bits, pointer, constant(r.dag, bits, offset), 0, promises)
+
+
+cdef int check_member_index(Reader* r, const Type* type, const Operand* index) except -1 nogil:
+    cdef Node** parts = index.value.parts
+    if (
+        parts[0].op != Op.CONST or parts[0].bits != 32 or parts[0].imm >= type.count
+        or not is_splat(&index.value)
+    ):
+        invalid(index.position, r.arena.format(
+            "an index into %s must be a constant i32 below %u", spell(r, type), <uint32_t>type.count
+        ))
+    return 0
+
+
+cdef bint is_splat(const Value* value) noexcept nogil:
+    cdef uint32_t i
+    for i in range(value.type.parts):
+        if value.parts[i] != value.parts[0]:
+            return False
+    return True

@@ -1,0 +1,166 @@
+from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memcpy
+
+from gcnback._core.dag.graph cimport extract
+from gcnback._core.dag.node cimport Global, Node, Op
+from gcnback._core.isa.kernel cimport Space
+from gcnback._core.reader.lexer cimport (
+    accept, advance, c_string, expect, expected, is_named, read_alignment, shown, skip_brackets,
+    spelling, symbol_for,
+)
+from gcnback._core.reader.state cimport MAX_GLOBAL_BYTES, Kind, Type, here, is_aggregate
+from gcnback._core.reader.tokens cimport Token, as_attribute, as_linkage
+from gcnback._core.reader.types cimport lay_out, nest, pointer_type, read_space, read_type
+from gcnback._core.reader.values cimport (
+    accept_elements, begin_element, end_elements, read_bytes, read_constant,
+)
+from gcnback._core.support.bits cimport ones
+from gcnback._core.support.errors cimport invalid, unsupported
+
+
+cdef Symbol* declare_global(Reader* r, const Name* name, uint32_t position) except NULL nogil:
+    cdef Symbol* symbol = symbol_for(r, &r.globals, name)
+    if symbol.type != NULL:
+        invalid(position, r.arena.format("'@%s' is defined twice", shown(r, name)))
+    return symbol
+
+
+cdef bint read_linkage(Reader* r) except -1 nogil:
+    cdef bint is_external = False
+    while as_linkage(r.token) >= 0:
+        if r.token == Token.THREAD_LOCAL:
+            unsupported(here(r), "'thread_local' variables are not supported")
+        is_external |= r.token == Token.EXTERNAL or r.token == Token.EXTERN_WEAK
+        advance(r)
+    return is_external
+
+
+cdef bint accept_placement(Reader* r) except -1 nogil:
+    if r.token in (Token.SECTION, Token.PARTITION, Token.CODE_MODEL):
+        advance(r)
+        if not accept(r, Token.STRING):
+            expected(r, "a string")
+    elif not accept(r, Token.COMDAT):
+        return False
+    elif r.token == Token.OPEN_PAREN:
+        skip_brackets(r)
+    return True
+
+
+cdef int read_variable(Reader* r) except -1 nogil:
+    cdef Symbol* symbol = declare_global(r, &r.name, here(r))
+    cdef Global variable
+    variable.name, variable.position = c_string(r, &r.name), here(r)
+    advance(r)
+    expect(r, Token.EQUALS)
+    cdef bint is_external = read_linkage(r)
+    cdef uint32_t space = read_space(r) if r.token == Token.ADDRSPACE else 0
+    accept(r, Token.EXTERNALLY_INITIALIZED)
+    if r.token == Token.ALIAS or r.token == Token.IFUNC:
+        unsupported(here(r), r.arena.format("'%s' is not supported", spelling(r.token)))
+    variable.is_constant = r.token == Token.CONSTANT
+    if not (accept(r, Token.GLOBAL) or accept(r, Token.CONSTANT)):
+        expected(r, "'global' or 'constant'")
+    type = read_type(r)
+    symbol.type = pointer_type(r, space)
+    if is_named(&symbol.name, "llvm.used") or is_named(&symbol.name, "llvm.compiler.used"):
+        skip_initializer(r)  # they only keep a linker from dropping things
+    elif not is_external or space == Space.LDS:
+        variable.space = <Space>space if space else Space.GLOBAL
+        define_variable(r, &variable, type, is_external)
+        symbol.index = r.module.globals.size + 1
+    variable.alignment = read_properties(r) or type.alignment
+    if symbol.index:
+        r.module.globals.push(r.arena, variable)
+    return 0
+
+
+cdef int skip_initializer(Reader* r) except -1 nogil:
+    if r.token == Token.OPEN_BRACKET:
+        return skip_brackets(r)
+    return expect(r, Token.ZEROINITIALIZER)
+
+
+cdef uint32_t read_properties(Reader* r) except? 0 nogil:
+    """Returns the alignment, or 0 if none is stated."""
+    cdef uint32_t alignment = 0
+    while accept(r, Token.COMMA):
+        if accept(r, Token.ALIGN):
+            alignment = read_alignment(r)
+        elif as_attribute(r.token) >= 0:
+            advance(r)
+        elif not accept_placement(r):
+            expected(r, "'align' or another property of a variable")
+    accept(r, Token.GROUP)
+    return alignment
+
+
+cdef int define_variable(Reader* r, Global* variable, Type* type, bint is_external) except -1 nogil:
+    cdef uint8_t* data
+    lay_out(r, type)
+    variable.size = type.size
+    variable.data = NULL
+    r.global_bytes += type.size
+    if r.global_bytes > MAX_GLOBAL_BYTES:
+        unsupported(variable.position, r.arena.format(
+            "with '@%s', the variables take more than the limit of %d bytes",
+            variable.name, <int>MAX_GLOBAL_BYTES,
+        ))
+    if variable.space == Space.LDS:
+        if not (is_external or accept(r, Token.UNDEF) or accept(r, Token.POISON)):
+            invalid(variable.position, r.arena.format(
+                "'@%s' is in LDS, which cannot have an initial value: write 'poison'", variable.name
+            ))
+    elif variable.space == Space.GLOBAL or variable.space == Space.CONSTANT:
+        data = r.arena.make[uint8_t](type.size)
+        r.in_initializer = True
+        read_initializer(r, type, data)
+        r.in_initializer, variable.data = False, data
+    else:
+        unsupported(variable.position, r.arena.format(
+            "variables in address space %u, here '@%s', are not supported",
+            <uint32_t>variable.space, variable.name,
+        ))
+    return 0
+
+
+cdef int read_initializer(Reader* r, Type* type, uint8_t* data) except -1 nogil:
+    """Into zeroed memory. Aggregates are not flattened, so they may be of any length."""
+    cdef uint32_t i
+    cdef uint64_t offset
+    if accept(r, Token.ZEROINITIALIZER) or accept(r, Token.UNDEF) or accept(r, Token.POISON):
+        return 0
+    if r.token == Token.C:
+        memcpy(data, read_bytes(r, type), type.size)
+    elif is_aggregate(type) and accept_elements(r, type):
+        nest(r)
+        for i in range(type.count):
+            offset = type.members[i].offset if type.kind == Kind.STRUCT else i * type.element.size
+            read_initializer(r, begin_element(r, type, i), data + offset)
+        r.nesting -= 1
+        end_elements(r, type)
+    elif r.token == Token.INTEGER and type.kind == Kind.INTEGER and type.bits <= 64:
+        write_bits(data, 0, type.bits, r.number)  # tables are long: spare them the nodes
+        advance(r)
+    else:
+        write_elements(r, type, read_constant(r, type), data)
+    return 0
+
+
+cdef void write_bits(uint8_t* data, uint32_t offset, uint32_t bits, uint64_t value) noexcept nogil:
+    cdef uint32_t taken
+    while bits:
+        taken = min(bits, 8 - offset % 8)
+        data[offset // 8] |= (value & ones(taken)) << offset % 8
+        value, offset, bits = value >> taken, offset + taken, bits - taken
+
+
+cdef int write_elements(Reader* r, const Type* type, Node** parts, uint8_t* data) except -1 nogil:
+    cdef uint32_t bits = type.scalar.bits, i, done
+    for i in range(type.parts):
+        for done in range(0, bits, 64):
+            word = extract(r.dag, parts[i], done, min(64U, bits - done))
+            if word.op != Op.CONST and word.op != Op.UNDEF:
+                unsupported(r.dag.position, "an initializer that must be computed is not supported")
+            write_bits(data, i * bits + done, word.bits, word.imm)
+    return 0
