@@ -226,9 +226,10 @@ cdef bint fits(uint32_t operand, uint32_t dwords, const Slot* slot) noexcept nog
         return slot.places & (IN_VGPR | IN_AGPR) and (operand & 255) + dwords <= 256
     if operand < INLINE_ZERO:
         return slot.places & IN_SGPR and (operand + dwords <= INLINE_ZERO or operand == NULL_REG)
-    if operand == LITERAL or is_inline_constant(operand):
-        return slot.places & IN_CONSTANT
-    return slot.places & IN_CONSTANT and (SHARED_BASE <= operand < SHARED_BASE + 4 or operand == SCC)
+    return slot.places & IN_CONSTANT and (
+        is_inline_constant(operand) or operand in (LITERAL, SCC)
+        or SHARED_BASE <= operand < SHARED_BASE + 4
+    )
 
 
 cdef uint32_t finish(

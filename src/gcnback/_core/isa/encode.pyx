@@ -191,7 +191,8 @@ cdef uint32_t encode(const Target* target, const Inst* inst, uint32_t* out) noex
         fill_scalar_memory(target, inst, info, &f)
     else:
         fill_vector_memory(target, inst, info, format, &f)
-    count = put(out, pack(target.family, layout, &f), layout >= Format.VOP3 or layout == Format.SMEM)
+    cdef bint is_wide = layout >= Format.VOP3 or layout == Format.SMEM
+    count = put(out, pack(target.family, layout, &f), is_wide)
     if is_extended or has_literal(inst, info):
         out[count] = extension if is_extended else inst.literal
         count += 1

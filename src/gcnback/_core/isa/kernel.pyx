@@ -17,7 +17,9 @@ cdef uint32_t user_sgprs(const Kernel* kernel, const Target* target) noexcept no
     return 2 * count_ones(kernel.inputs & POINTER_INPUTS)
 
 
-cdef uint32_t input_register(const Kernel* kernel, const Target* target, Input input) noexcept nogil:
+cdef uint32_t input_register(
+    const Kernel* kernel, const Target* target, Input input
+) noexcept nogil:
     cdef uint32_t earlier = kernel.inputs & ((1U << input) - 1)
     if input < Input.WORKGROUP_X:
         return 2 * count_ones(earlier)
@@ -45,7 +47,9 @@ cdef inline uint32_t workgroup_waves(const Kernel* kernel, const Target* target)
     return ((size if size else <uint32_t>LARGEST_WORKGROUP) - 1) // target.wave_size + 1
 
 
-cdef uint32_t vgpr_budget(const Kernel* kernel, const Target* target, uint32_t waves) noexcept nogil:
+cdef uint32_t vgpr_budget(
+    const Kernel* kernel, const Target* target, uint32_t waves
+) noexcept nogil:
     waves = max(waves, (workgroup_waves(kernel, target) - 1) // sharing_simds(target) + 1)
     cdef uint32_t share = target.vgpr_file // min(waves, target.max_waves)
     return min(share - share % target.vgpr_granule, <uint32_t>ADDRESSABLE_VGPRS)

@@ -29,6 +29,7 @@ cdef struct Printer:
     const OpInfo* info
     uint32_t format
     const char* separator  # before the next operand
+    uint32_t spelled  # the op_sel bits that .l and .h have stated
 
 
 cdef inline void put(Printer* p, const char* text) noexcept nogil:
@@ -112,6 +113,7 @@ cdef void put_value(Printer* p, uint32_t operand, const Slot* slot, uint32_t dwo
 cdef void put_half(Printer* p, uint32_t operand, const Slot* slot, uint32_t bit) noexcept nogil:
     if is_vgpr(operand) and names_half(p.target, slot):
         put(p, ".h" if p.inst.mods.op_sel & bit else ".l")
+        p.spelled |= bit
 
 
 cdef void put_def(Printer* p, uint32_t index) noexcept nogil:
@@ -295,7 +297,7 @@ cdef void put_vector(Printer* p) noexcept nogil:
     put_alu_operands(p)
     if p.format == Format.VOP3P:
         put_packed_modifiers(p)
-    elif is_long and p.inst.mods.op_sel:
+    elif is_long and p.inst.mods.op_sel & ~p.spelled:
         put_op_sel(p)
     put(p, " clamp" if p.inst.mods.clamp else "")
     put_choice(p, "| mul:2| mul:4| div:2|", p.inst.mods.omod)
@@ -378,7 +380,7 @@ cdef void put_buffer(Printer* p) noexcept nogil:
 
 cdef void turn_to(Printer* p, const Inst* inst) noexcept nogil:
     p.inst, p.info, p.format = inst, op_info(inst.op), format_of(p.target, inst.op)
-    p.separator = " "
+    p.separator, p.spelled = " ", 0
 
 
 cdef void print_inst(

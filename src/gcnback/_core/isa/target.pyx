@@ -144,7 +144,8 @@ cdef int find_target(Target* target, const char* name, const char* features) exc
         if word.size:
             apply_feature(target, word, &wave_size)
     if wave_size < target.wave_size:
-        refuse(False, "feature '%.*s' does not exist on %s", Word("wavefrontsize32", 15), target.name)
+        word = Word("wavefrontsize32", 15)
+        refuse(False, "feature '%.*s' does not exist on %s", word, target.name)
     if wave_size > target.wave_size:
         widen_waves(target)
 

@@ -23,7 +23,12 @@ PLACES = {
     "": ["in_sgpr", "in_vgpr", "in_constant"],
 }
 # Operands that are not a place and a type: their bits, and their place.
-SPECIAL = {"mask": (0, "in_sgpr"), "vcc": (0, "in_sgpr"), "m0": (32, "in_sgpr"), "scc": (1, "in_scc")}
+SPECIAL = {
+    "mask": (0, "in_sgpr"),
+    "vcc": (0, "in_sgpr"),
+    "m0": (32, "in_sgpr"),
+    "scc": (1, "in_scc"),
+}
 
 
 def read_constants(paths: Iterable[Path]) -> dict[str, int]:
@@ -104,7 +109,7 @@ class Tables:
         rows, families = self.rows, self.families
         columns = {self.constants[family]: index for index, family in enumerate(families)}
         every_family = range(self.constants["family_count"])
-        per_family = {
+        per_family: dict[str, list[Iterable[object]]] = {
             "encodings": [[self.encoding(row, family) for row in rows] for family in families],
             "mnemonics": [[self.mnemonic(row, family) for row in rows] for family in families],
             "by_encoding": [self.by_encoding(family) for family in families],

@@ -50,7 +50,9 @@ def read_layouts(core: Path) -> Iterator[Layout]:
 
 
 def packing(layout: Layout) -> Iterator[str]:
-    terms = (f"(<uint64_t>{f.member} >> {f.first} & {f.mask}) << {f.position}" for f in layout.fields)
+    terms = (
+        f"(<uint64_t>{f.member} >> {f.first} & {f.mask}) << {f.position}" for f in layout.fields
+    )
     yield f"return {layout.fixed_bits:#x}ULL | {' | '.join(terms)}"
 
 
@@ -64,11 +66,15 @@ def unpacking(layout: Layout) -> Iterator[str]:
     yield "return True"
 
 
-def function(signature: str, numbers: dict[str, int], cases: list[tuple[Layout, Iterator[str]]]) -> str:
+def function(
+    signature: str, numbers: dict[str, int], cases: list[tuple[Layout, Iterator[str]]]
+) -> str:
     lines = [f"{NOTICE}cdef inline {signature} noexcept nogil:"]
     names = list(dict.fromkeys(layout.name for layout, _ in cases))
     for name in names:
-        lines.append(f"    {'if' if name == names[0] else 'elif'} layout == {numbers[name]}:  # {name}")
+        lines.append(
+            f"    {'if' if name == names[0] else 'elif'} layout == {numbers[name]}:  # {name}"
+        )
         for layout, body in cases:
             if layout.name == name:
                 tests = [f"family == Family.{f.upper()}" for f in layout.families.split(",")]

@@ -27,6 +27,7 @@ SHORTHANDS = {
     "load": ["reads_memory"],
     "store": ["writes_memory"],
     "atomic": ["reads_memory", "writes_memory"],
+    "short_dot": ["dot", "tied", "short_only"],
     "sets_exec": ["reads_exec", "writes_exec"],
 }
 

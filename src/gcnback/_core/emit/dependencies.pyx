@@ -1,0 +1,207 @@
+"""The hazards of gfx11. Time is in VALU instructions, and a VOPD pair is one.
+
+VALUTransUse: a VALU reads a transcendental's result within 5 VALU and 1 transcendental.
+VALUPartialForwarding (wave64): a VALU reads two fresh VGPRs, written at most 2 VALU apart on the
+    two sides of a SALU write of exec, within 4 VALU of the second.
+VALUMaskWrite (wave64): an SGPR that a VALU has read as a lane mask is written, then read.
+VcmpxPermlane: v_permlane is the first VALU after v_cmpx.
+"""
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memmove
+
+from gcnback._core.emit.editing cimport Span, View, bare_inst, look_at, reads, writes, writes_exec
+from gcnback._core.emit.threats cimport pass_time, raise_threat
+from gcnback._core.isa.inst cimport M0, VCC, VGPR0, Form, Inst
+from gcnback._core.isa.opcode cimport Format, Opcode, Trait, is_salu, is_valu
+from gcnback._core.isa.target cimport Feature, has
+
+cdef enum:
+    TRANSCENDENTAL_RESULT, OLDER_TRANSCENDENTAL_RESULT
+    FRESH, FRESH_BEFORE_EXEC  # a VGPR that could be the first of two; then, exec has been written
+    FIRST_OF_TWO, SECOND_OF_TWO
+    VALU_WROTE_EXEC
+
+# Fields of s_waitcnt_depctr, which waits for those that are zero.
+cdef enum:
+    SA_SDST = 0x0001
+    VA_VCC = 0x0002
+    VA_SDST = 0x0E00
+    VA_VDST = 0xF000
+
+
+cdef inline Inst dependency_wait(uint32_t fields) noexcept nogil:
+    return bare_inst(Opcode.S_WAITCNT_DEPCTR, 0xFFFF & ~fields)
+
+
+cdef void forget_vgprs(Watch* w) noexcept nogil:
+    """Every VALU result has been written."""
+    cdef uint32_t t
+    for t in range(w.threats.live.size):
+        if w.threats.live[t].kind != VALU_WROTE_EXEC:
+            w.threats.live[t].life = 0
+    pass_time(w, 0)
+
+
+cdef bint reads_too_soon(Watch* w, const View* view) noexcept nogil:
+    cdef uint32_t firsts = 0, seconds = 0, found
+    for threat in w.threats.live:
+        if threat.kind == FRESH or threat.kind == FRESH_BEFORE_EXEC:
+            continue
+        found = reads(view, threat.span)
+        if view.inst.form > Form.LONG and view.inst.form < Form.DUAL_X:
+            found |= writes(view, threat.span) << 4  # lanes that DPP skips read the old result
+        if threat.kind == FIRST_OF_TWO:
+            firsts |= found
+        elif threat.kind == SECOND_OF_TWO:
+            seconds |= found
+        elif found:
+            return True
+    return firsts != 0 and seconds != 0 and (firsts | seconds) & ((firsts | seconds) - 1) != 0
+
+
+cdef void note_results(Watch* w, const View* view) noexcept nogil:
+    """Call this after time has passed for the instruction."""
+    cdef uint32_t t, i
+    if view.info.traits & Trait.TRANSCENDENTAL and has(w.tables.target, Feature.TRANS_USE_HAZARD):
+        for t in range(w.threats.live.size):
+            if w.threats.live[t].kind == OLDER_TRANSCENDENTAL_RESULT:
+                w.threats.live[t].life = 0
+            elif w.threats.live[t].kind == TRANSCENDENTAL_RESULT:
+                w.threats.live[t].kind = OLDER_TRANSCENDENTAL_RESULT
+        pass_time(w, 0)
+        raise_threat(w, TRANSCENDENTAL_RESULT, view.defs[0], 6)
+    if view.info.traits & Trait.WRITES_EXEC and has(w.tables.target, Feature.CMPX_PERMLANE_HAZARD):
+        raise_threat(w, VALU_WROTE_EXEC, Span(0, 0), 1)
+    if has(w.tables.target, Feature.PARTIAL_FORWARDING_HAZARD):
+        for i in range(view.info.def_count):
+            if view.defs[i].first >= VGPR0:
+                raise_threat(w, FRESH, view.defs[i], 3)
+
+
+cdef void note_pairs(Watch* w, const View* view) noexcept nogil:
+    """This result and those from before exec changed must not be read together for a while."""
+    cdef uint32_t count = w.threats.live.size, t, i
+    for t in range(count):
+        if w.threats.live[t].kind == FRESH_BEFORE_EXEC:
+            raise_threat(w, FIRST_OF_TWO, w.threats.live[t].span, 6)
+    if w.threats.live.size > count:
+        for i in range(view.info.def_count):
+            if view.defs[i].first >= VGPR0:
+                raise_threat(w, SECOND_OF_TWO, view.defs[i], 6)
+
+
+cdef void separate_from_cmpx(Watch* w, const Inst* permlane) noexcept nogil:
+    cdef Inst copy = bare_inst(Opcode.V_MOV_B32, 0)
+    for threat in w.threats.live:
+        if threat.kind == VALU_WROTE_EXEC:
+            copy.dst[0] = copy.src[0] = permlane.src[0]
+            add_vector_alu(w, &copy)
+            return
+
+
+cdef void add_vector_alu(Watch* w, const Inst* inst) noexcept nogil:
+    """Takes both halves of a pair."""
+    cdef View views[2]
+    cdef uint32_t count = 2 if inst.form == Form.DUAL_X else 1, half
+    if inst.op in (Opcode.V_PERMLANE16_B32, Opcode.V_PERMLANEX16_B32, Opcode.V_PERMLANE64_B32):
+        separate_from_cmpx(w, inst)
+    for half in range(count):
+        look_at(&w.tables, inst + half, &views[half])
+        if reads_too_soon(w, &views[half]):
+            w.out.push(w.arena, dependency_wait(VA_VDST))
+            forget_vgprs(w)
+    for half in range(count):
+        w.out.push(w.arena, inst[half])
+    if inst.op != Opcode.V_NOP:
+        note_pairs(w, &views[0])
+        pass_time(w, 1)
+        note_results(w, &views[0])
+    if has(w.tables.target, Feature.MASK_WRITE_HAZARD):
+        guard_masks(w, &views[0])
+
+
+cdef void add_other(Watch* w, const Inst* inst) noexcept nogil:
+    cdef View view
+    cdef uint32_t t
+    look_at(&w.tables, inst, &view)
+    w.out.push(w.arena, inst[0])
+    if view.format >= Format.DS or (
+        inst.op == Opcode.S_WAITCNT_DEPCTR and not inst.mods.imm & VA_VDST
+    ):
+        forget_vgprs(w)
+    elif writes_exec(&view):
+        for t in range(w.threats.live.size):
+            if w.threats.live[t].kind == FRESH:
+                w.threats.live[t].kind = FRESH_BEFORE_EXEC
+    if has(w.tables.target, Feature.MASK_WRITE_HAZARD):
+        guard_masks(w, &view)
+
+
+cdef inline bint is_general_sgpr(Span span) noexcept nogil:
+    return 0 < span.end <= M0
+
+
+cdef bint mark_masks(Watch* w, Span span, bint is_mask) noexcept nogil:
+    """Returns whether any of the SGPRs was marked before."""
+    cdef uint64_t found = 0, bit
+    cdef uint32_t code
+    for code in range(span.first, span.end):
+        word, bit = &w.threats.masks[code >> 6], 1ULL << (code & 63)
+        found |= word[0] & bit
+        word[0] = word[0] | bit if is_mask else word[0] & ~bit
+    return found != 0
+
+
+cdef void wait_after_write(Watch* w, uint32_t fields) noexcept nogil:
+    """An earlier such wait moves down into this one, if no SGPR has been read since."""
+    cdef uint32_t place = w.movable_wait
+    if place:
+        fields |= ~w.out[0][place - 1].mods.imm
+        memmove(w.out.items + place - 1, w.out.items + place, (w.out.size - place) * sizeof(Inst))
+        w.out.size -= 1
+    w.out.push(w.arena, dependency_wait(fields))
+    w.movable_wait = w.out.size
+
+
+cdef void guard_masks(Watch* w, const View* view) noexcept nogil:
+    cdef uint32_t fields = 0, i
+    for i in range(view.info.def_count):
+        if is_general_sgpr(view.defs[i]) and mark_masks(w, view.defs[i], False):
+            if is_salu(view.format):
+                fields = SA_SDST
+            elif is_valu(view.format):
+                fields = VA_VCC if view.defs[i].first >> 1 == VCC >> 1 else VA_SDST
+    for i in range(view.info.use_count):
+        if is_general_sgpr(view.uses[i]):
+            w.movable_wait = 0
+            if view.info.uses[i].bits == 0 and is_valu(view.format):
+                mark_masks(w, view.uses[i], True)
+    if fields:
+        wait_after_write(w, fields)
+
+
+cdef inline bint is_harmless(const Watch* w, const Inst* inst) noexcept nogil:
+    """The common case, which needs no look at the operands."""
+    return not (
+        w.threats.live.size
+        or w.tables.infos[inst.op].traits & (Trait.TRANSCENDENTAL | Trait.WRITES_EXEC)
+        or has(w.tables.target, Feature.MASK_WRITE_HAZARD)
+        or has(w.tables.target, Feature.PARTIAL_FORWARDING_HAZARD)
+    )
+
+
+cdef void add_dependency_waits(Watch* w, CodeBlock* block) noexcept nogil:
+    cdef uint32_t i
+    w.movable_wait = 0
+    for i in range(block.insts.size):
+        inst = &block.insts[i]
+        if inst.form == Form.DUAL_Y:
+            continue
+        if is_harmless(w, inst):
+            w.out.push(w.arena, inst[0])
+            if inst.form == Form.DUAL_X:
+                w.out.push(w.arena, inst[1])
+        elif is_valu(w.tables.encodings[inst.op].format):
+            add_vector_alu(w, inst)
+        else:
+            add_other(w, inst)

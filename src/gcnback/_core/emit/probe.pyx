@@ -1,0 +1,127 @@
+"""Lets tests reach the decoder, the encoder, the printer and the late passes with machine code."""
+from libc.stdint cimport int16_t, uint32_t
+from libc.string cimport memcpy
+
+from gcnback._core.emit.dual cimport pair_dual_issue
+from gcnback._core.emit.editing cimport Tables, View, look_at, tables_for
+from gcnback._core.emit.hazards cimport cure_hazards
+from gcnback._core.emit.hints cimport insert_hints
+from gcnback._core.emit.listing cimport print_routine, write_listing
+from gcnback._core.emit.object cimport write_object
+from gcnback._core.emit.program cimport Routine
+from gcnback._core.emit.shrink cimport shrink
+from gcnback._core.emit.waits cimport insert_waits
+from gcnback._core.isa.decode cimport decode
+from gcnback._core.isa.encode cimport MAX_DWORDS, encode
+from gcnback._core.isa.inst cimport AGPR0, VGPR0, Form, Inst
+from gcnback._core.isa.kernel cimport Kernel
+from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
+from gcnback._core.isa.printer cimport print_inst
+from gcnback._core.isa.target cimport Target, find_target
+from gcnback._core.support.arena cimport Arena, Text, Vec
+
+ctypedef Routine* RoutinePointer
+
+
+cdef class Code:
+    """One kernel's machine code."""
+
+    cdef Arena arena
+    cdef Target target
+    cdef Kernel kernel
+    cdef Routine routine
+
+    def __cinit__(self, str processor, str features=""):
+        find_target(&self.target, processor.encode(), features.encode())
+        self.kernel.name, self.kernel.max_workgroup_size = "probe", 64
+        self.routine.arena = &self.arena
+        self.routine.target = &self.target
+        self.routine.kernel = &self.kernel
+
+    def __dealloc__(self):
+        self.arena.release()
+
+    cdef uint32_t decode_at(self, bytes code, uint32_t dword, Inst* out):
+        cdef uint32_t words[MAX_DWORDS]
+        cdef uint32_t available = min(len(code) // 4 - dword, MAX_DWORDS)
+        memcpy(words, <const char*>code + 4 * dword, 4 * available)
+        return decode(&self.target, words, available, out)
+
+    def round_trip(self, bytes code):
+        """The text and the encoding of the first instruction, or None if there is none."""
+        cdef Inst insts[2]
+        cdef uint32_t words[MAX_DWORDS]
+        cdef Text* text = self.arena.make[Text]()
+        if not self.decode_at(code, 0, insts):
+            return None
+        print_inst(&self.arena, &self.target, insts, NULL, text)
+        size = 4 * encode(&self.target, insts, words)
+        return text.items[:text.size].decode(), (<char*>words)[:size]
+
+    def load(self, bytes code):
+        """Cuts the code into blocks at its branches and their targets."""
+        cdef Inst insts[2]
+        cdef uint32_t dword = 0, length
+        starts, goals, places = {0}, {}, []
+        while dword < len(code) // 4:
+            length = self.decode_at(code, dword, insts)
+            if not length:
+                raise ValueError(f"no instruction at byte {4 * dword}")
+            places.append(dword)
+            if op_info(insts[0].op).traits & Trait.IS_BRANCH:
+                goals[dword] = dword + length + <int>(<int16_t>insts[0].mods.imm)
+                starts.add(goals[dword])
+            dword += length
+            if places[-1] in goals or insts[0].op == Opcode.S_ENDPGM:
+                starts.add(dword)
+        blocks = {start: index for index, start in enumerate(sorted(starts))}
+        for dword in places:
+            if dword in blocks:
+                self.routine.blocks.resize(&self.arena, self.routine.blocks.size + 1)
+            self.decode_at(code, dword, insts)
+            if dword in goals:
+                insts[0].mods.imm = blocks[goals[dword]]
+            self.append(&insts[0])
+            if insts[0].form == Form.DUAL_X:
+                self.append(&insts[1])
+
+    cdef void append(self, const Inst* inst):
+        cdef Tables tables = tables_for(&self.target)
+        cdef View view
+        cdef uint32_t i, end
+        look_at(&tables, inst, &view)
+        for i in range(6):
+            end = view.defs[i].end if i < 2 else view.uses[i - 2].end
+            if end <= self.target.sgpr_limit:
+                self.kernel.sgprs = max(self.kernel.sgprs, end)
+            elif VGPR0 < end <= AGPR0:
+                self.kernel.vgprs = max(self.kernel.vgprs, end - VGPR0)
+        self.routine.blocks.back().insts.push(&self.arena, inst[0])
+
+    def run(self, str name):
+        """Runs a late pass, and returns its count of changes."""
+        if name == "shrink":
+            return shrink(&self.routine)
+        if name == "dual-issue":
+            return pair_dual_issue(&self.routine)
+        if name == "waits":
+            return insert_waits(&self.routine)
+        if name == "hazards":
+            return cure_hazards(&self.routine)
+        if name == "hints":
+            return insert_hints(&self.routine)
+        raise ValueError(f"no late pass is called {name}")
+
+    def text(self):
+        cdef Text* out = self.arena.make[Text]()
+        print_routine(&self.routine, out)
+        return out.items[:out.size].decode()
+
+    def files(self):
+        """The code object and the listing."""
+        cdef Vec[RoutinePointer]* routines = self.arena.make[Vec[RoutinePointer]]()
+        cdef Text* out = self.arena.make[Text](2)
+        routines.push(&self.arena, &self.routine)
+        write_object(&self.arena, &self.target, routines, &out[0])
+        write_listing(&self.arena, &self.target, routines, &out[1])
+        return out[0].items[:out[0].size], out[1].items[:out[1].size].decode()
