@@ -41,7 +41,8 @@ cdef int merge_gates(Dag* dag) noexcept nogil:
         earlier = find_partner(merger, &gate)
         if earlier != NULL and can_move(merger, &gate, earlier):
             move_arm(dag, &gate, earlier)
-            merger.run.back().after = max(merger.run.back().after, gate.after)
+            previous = &merger.run.back()
+            previous.after = max(previous.after, gate.after)
             count += 1
         else:
             merger.run.push(dag.arena, gate)
@@ -119,7 +120,8 @@ cdef void move_arm(Dag* dag, const Gate* gate, Gate* earlier) noexcept nogil:
         earlier.arm.body.insert_before(earlier.arm.body.last, n)
         n.block = earlier.arm
     earlier.inside = max(earlier.inside, gate.inside)
-    for phi in gate.join.phis:
+    while gate.join.phis.size:
+        phi = gate.join.phis.first
         dag.position = phi.position
         moved = new_phi(dag, earlier.join, phi.bits)
         append_arg(dag, moved, arg(phi, flipped))

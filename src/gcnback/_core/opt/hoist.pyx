@@ -78,7 +78,9 @@ cdef int hoist_from(Hoister* hoister, const Loop* loop) noexcept nogil:
     for i in range(loop.header.index, last_sure.index + 1):
         if not dominates(dag.blocks[i], last_sure):
             continue
-        for n in dag.blocks[i].body:
+        following = dag.blocks[i].body.first
+        while (n := following) != NULL:
+            following = n.next
             if n.op == Op.LOAD and hoisted_bytes < MOST_BYTES and is_hoistable(hoister, loop, n):
                 move_to_preheader(dag, loop, n)
                 hoisted_bytes += max(<uint32_t>n.access.size, 4U)

@@ -69,8 +69,6 @@ cdef int inline_call(Inliner* inliner, Node* call) except -1 nogil:
     cdef uint32_t i
     dag, region = inliner.dag, inliner.region
     callee = dag.module.functions[call.imm]
-    if callee.blocks.size == 0:
-        refuse(dag, call, "call of @%s, which is declared but not defined")
     if callee.kernel != NULL:
         refuse(dag, call, "call of the kernel @%s")
     if inliner.is_open[call.imm]:

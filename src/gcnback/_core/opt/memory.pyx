@@ -35,7 +35,9 @@ cdef int optimize_memory(Dag* dag) except -1 nogil:
     optimizer.dag, optimizer.aliases = dag, new_aliases(dag)
     list_writes(optimizer)
     for block in dag.blocks:
-        for n in block.body:
+        following = block.body.first
+        while (n := following) != NULL:
+            following = n.next
             if is_plain(n):
                 count += visit_access(optimizer, n)
     if dag.loops.size and not dag.irreducible:

@@ -41,10 +41,10 @@ cdef int merge_accesses(Dag* dag) except -1 nogil:
     merger.dag, merger.aliases = dag, new_aliases(dag)
     for block in dag.blocks:
         for n in block.body:
-            if is_plain(n):
-                add_member(merger, n)
             if merger.window.size == WINDOW or orders_memory(n) or n == block.body.last:
                 merge_window(merger)
+            if is_plain(n):
+                add_member(merger, n)
     return merger.count
 
 

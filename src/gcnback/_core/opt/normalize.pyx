@@ -1,19 +1,20 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.cfg cimport add_edge, analyze, jump, new_block, split_edge
-from gcnback._core.dag.graph cimport (
-    append_arg, constant, erase, new_phi, pin, remove_arg, replace, unary,
-)
+from gcnback._core.dag.graph cimport append_arg, constant, erase, new_phi, pin, remove_arg, unary
 from gcnback._core.dag.node cimport Block, Loop, Op, arg, contains
 from gcnback._core.opt.irreducible cimport make_reducible
 from gcnback._core.opt.lcssa cimport close_loops
-from gcnback._core.opt.shapes cimport exits_only_from
+from gcnback._core.opt.shapes cimport exits_only_from, remove_sole_phis
 
 
 cdef int normalize_cfg(Dag* dag) except -1 nogil:
     """Of a kernel, which returns nothing."""
-    cdef int count = make_reducible(dag) + remove_single_phis(dag)
+    cdef int count = make_reducible(dag)
     cdef uint32_t original_blocks = dag.blocks.size, i
+    for block in dag.blocks:
+        if block.preds.size == 1:
+            count += remove_sole_phis(dag, block)
     end = unify_returns(dag)
     for i in reversed(range(dag.loops.size)):  # outer first: is_endless needs their blocks intact
         loop = dag.loops[i]
@@ -27,16 +28,6 @@ cdef int normalize_cfg(Dag* dag) except -1 nogil:
     count += dag.blocks.size - original_blocks
     analyze(dag)
     return count + close_loops(dag) if dag.loops.size else count
-
-
-cdef int remove_single_phis(Dag* dag) noexcept nogil:
-    cdef int count = 0
-    for block in dag.blocks:
-        if block.preds.size == 1:
-            count += block.phis.size
-            for phi in block.phis:
-                replace(dag, phi, arg(phi, 0))
-    return count
 
 
 cdef Block* unify_returns(Dag* dag) noexcept nogil:

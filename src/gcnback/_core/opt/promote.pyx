@@ -264,7 +264,9 @@ cdef void rewrite_accesses(Promotion* promotion) noexcept nogil:
         site_number[promotion.sites[i].node.id] = i + 1
     place_phis(promotion.ssa)
     while (block := next_block(promotion.ssa)) != NULL:
-        for n in block.body:
+        following = block.body.first
+        while (n := following) != NULL:
+            following = n.next
             if site_number[n.id]:
                 dag.position = n.position
                 if n.op == Op.LOAD:

@@ -1,6 +1,7 @@
-"""Small questions about blocks, loops and nodes that several passes ask."""
+"""Small helpers on blocks, loops and nodes that several passes share."""
 from libc.stdint cimport uint32_t
 
+from gcnback._core.dag.graph cimport replace
 from gcnback._core.dag.node cimport Block, Dag, Loop, Node, Op, arg, contains
 
 
@@ -15,6 +16,14 @@ cdef inline Block* other_succ(Block* block, const Block* succ) noexcept nogil:
 cdef inline bint is_bare(const Block* block) noexcept nogil:
     """Whether it holds only its terminator."""
     return block.phis.size == 0 and block.body.size == 1
+
+
+cdef inline uint32_t remove_sole_phis(Dag* dag, Block* block) noexcept nogil:
+    """Of a block with one predecessor. Returns how many there were."""
+    cdef uint32_t count = block.phis.size
+    while block.phis.size:
+        replace(dag, block.phis.first, arg(block.phis.first, 0))
+    return count
 
 
 cdef inline bint has_one_entry_and_latch(const Loop* loop) noexcept nogil:

@@ -5,10 +5,12 @@ No block that holds a pinned node is copied or gains lanes, and no loop header i
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.cfg cimport analyze, pred_index, remove_edge
-from gcnback._core.dag.graph cimport binary, erase, invert, pin, replace, select, set_arg
+from gcnback._core.dag.graph cimport binary, erase, invert, pin, select, set_arg
 from gcnback._core.dag.node cimport Block, Node, Op, arg, is_pinned
 from gcnback._core.opt.gates cimport merge_gates
-from gcnback._core.opt.shapes cimport branch_condition, is_bare, other_succ, work_of
+from gcnback._core.opt.shapes cimport (
+    branch_condition, is_bare, other_succ, remove_sole_phis, work_of,
+)
 from gcnback._core.support.arena cimport Vec
 
 cdef enum:
@@ -47,7 +49,7 @@ cdef void sweep(Simplifier* simplifier) noexcept nogil:
     for block in simplifier.dag.blocks:
         remove_empty_preds(simplifier, block)
         if block.preds.size == 1:
-            remove_phis(simplifier, block)
+            simplifier.changes += remove_sole_phis(simplifier.dag, block)
             if block.preds[0].succs.size == 1:
                 block = absorb(simplifier, block.preds[0], block)
         join_conditions(simplifier, block)
@@ -81,15 +83,10 @@ cdef void fold_branch(Simplifier* simplifier, Block* block) noexcept nogil:
             return
 
 
-cdef void remove_phis(Simplifier* simplifier, Block* block) noexcept nogil:
-    for phi in block.phis:
-        replace(simplifier.dag, phi, arg(phi, 0))
-        simplifier.changes += 1
-
-
 cdef Block* absorb(Simplifier* simplifier, Block* pred, Block* block) noexcept nogil:
     erase(simplifier.dag, pred.body.last)
-    for n in block.body:
+    while block.body.size:
+        n = block.body.first
         block.body.remove(n)
         pred.body.append(n)
         n.block = pred
