@@ -78,6 +78,9 @@ cdef struct Instr:
     uint32_t index  # for a pass's own use
     Modifiers mods
 
+cdef struct Demand:
+    uint32_t dwords[4]  # for each Bank
+
 cdef struct MBlock:
     uint32_t index
     uint32_t loop_depth
@@ -86,6 +89,20 @@ cdef struct MBlock:
     Vec[MBlock*] logical_succs
     Vec[MBlock*] linear_preds
     Vec[MBlock*] linear_succs
+    # From the divergence analysis, for `structurize`; see dag/node.pxd:
+    MBlock* resume
+    MBlock* region_parent
+    bint parked
+    Vec[Value*] live_in  # liveness: without the block's own phis
+    Vec[Value*] live_out  # with what the successors' phis take from this block
+    Demand demand  # the most at any point
+
+# From FITTED on, spills and live-range splits define a value again, always with the same bits. And
+# a p_set_exec with one successor may be followed by a p_jump, with scalar edge code between them.
+cdef enum Stage:
+    VIRTUAL
+    FITTED  # demand is within the limits, and liveness is current
+    ALLOCATED  # every VALUE operand has its `reg`
 
 cdef struct Function:
     Arena* arena
@@ -96,6 +113,10 @@ cdef struct Function:
     Vec[Value*] values
     uint32_t sgpr_limit  # what allocation may use: tests lower them
     uint32_t vgpr_limit
+    Demand demand  # liveness: the most in any block
+    Stage stage
+    uint32_t spill_lanes  # spilled SGPRs live in the lanes of the VGPRs from first_lane_vgpr on
+    uint32_t first_lane_vgpr
 
 
 cdef inline Value* new_value(Function* function, Bank bank, uint32_t size) noexcept nogil:

@@ -1,0 +1,295 @@
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from gcnback._core.emit.lower_branches cimport link_stretches
+from gcnback._core.emit.lower_code cimport THE_END, Lowering, Stretch, add_inst, saved_exec
+from gcnback._core.emit.lower_copies cimport lower_copy, lower_spill_or_reload
+from gcnback._core.isa.inst cimport (
+    EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VCC, VGPR0, Form, Inst,
+)
+from gcnback._core.isa.opcode cimport (
+    IN_CONSTANT, IN_SCC, IN_VGPR, Format, Opcode, Slot, Trait, constant_code, encoding_of, is_valu,
+    op_info,
+)
+from gcnback._core.mir.ir cimport (
+    Bank, ExecUpdate, Instr, InstrFlag, MBlock, Operand, OperandKind, Stage, in_bank,
+)
+
+cdef enum:
+    FUSION_WINDOW = 8  # how far from a terminator the instruction that it absorbs may be
+    ALL_LANES = 193  # the inline constant -1
+
+
+cdef int lower(Function* function, Routine* routine) except -1 nogil:
+    assert function.stage == Stage.ALLOCATED, "lowering needs registers"
+    cdef Stretch* stretches = function.arena.make[Stretch](function.blocks.size)
+    cdef Lowering lowering
+    memset(&lowering, 0, sizeof(Lowering))
+    lowering.function = function
+    lowering.arena = routine.arena = function.arena
+    lowering.infos = op_info(Opcode.NO_OPCODE)
+    lowering.encodings = encoding_of(function.target, Opcode.NO_OPCODE)
+    lowering.first_spare = function.kernel.sgprs
+    routine.target = function.target
+    routine.kernel = function.kernel
+    for block in function.blocks:
+        lower_block(&lowering, block, &stretches[block.index])
+    link_stretches(routine, stretches, function.blocks.size)
+    return 0
+
+
+cdef void lower_block(Lowering* lowering, MBlock* block, Stretch* stretch) noexcept nogil:
+    lowering.out = &stretch.insts
+    if block.instrs.size > 1:
+        stretch.insts.reserve(lowering.arena, block.instrs.size + 1)
+    stretch.next = block.linear_succs[0].index if block.linear_succs.size else <uint32_t>THE_END
+    stretch.is_edge = block.linear_preds.size == 1 and block.logical_preds.size == 0
+    last = block.instrs.last
+    absorbed = absorbed_by(lowering, last)
+    for instr in block.instrs:
+        if instr == absorbed:
+            continue
+        if lowering.encodings[instr.op].format != Format.PSEUDO:
+            lower_instr(lowering, instr)
+        elif instr.op == Opcode.P_SET_EXEC:
+            set_exec(lowering, instr, absorbed)
+        else:
+            lower_pseudo(lowering, instr)
+    switch_lanes(lowering, False)
+    lowering.scc_is_live = False
+    if last.op == Opcode.P_BRANCH:
+        stretch.branch = Opcode.S_CBRANCH_SCC1 if absorbed == NULL else Opcode.S_CBRANCH_VCCNZ
+        stretch.taken = block.linear_succs[0].index
+        stretch.next = block.linear_succs[1].index
+    elif block.linear_succs.size == 2:
+        stretch.branch = Opcode.S_CBRANCH_EXECZ
+        stretch.taken = block.linear_succs[1].index
+
+
+cdef inline uint32_t for_wave(Lowering* lowering, uint32_t op32, uint32_t op64) noexcept nogil:
+    return op32 if lowering.function.target.wave_size == 32 else op64
+
+
+cdef inline void switch_lanes(Lowering* lowering, bint is_whole_wave) noexcept nogil:
+    """Lazily, so that a run of whole-wave instructions has one pair of switches."""
+    if lowering.is_whole_wave != is_whole_wave:
+        toggle_lanes(lowering)
+
+
+cdef void toggle_lanes(Lowering* lowering) noexcept nogil:
+    cdef uint32_t move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64), op
+    if lowering.is_whole_wave:
+        add_inst(lowering, move, EXEC, saved_exec(lowering), NO_REG)
+    elif lowering.scc_is_live:
+        add_inst(lowering, move, saved_exec(lowering), EXEC, NO_REG)
+        add_inst(lowering, move, EXEC, ALL_LANES, NO_REG)
+    else:
+        op = for_wave(lowering, Opcode.S_OR_SAVEEXEC_B32, Opcode.S_OR_SAVEEXEC_B64)
+        add_inst(lowering, op, saved_exec(lowering), ALL_LANES, NO_REG).dst[1] = SCC
+    lowering.is_whole_wave = not lowering.is_whole_wave
+
+
+cdef inline bint is_exec(const Operand* operand) noexcept nogil:
+    return operand.kind == OperandKind.FIXED and operand.reg & ~1 == EXEC
+
+
+cdef bint names_exec(const Instr* instr) noexcept nogil:
+    cdef uint32_t i
+    for i in range(instr.use_count):
+        if is_exec(&instr.uses[i]):
+            return True
+    return False
+
+
+cdef inline void choose_lanes(Lowering* lowering, const Instr* instr, bint is_vector) noexcept nogil:
+    cdef bint is_whole_wave = instr.flags & InstrFlag.WHOLE_WAVE != 0
+    if lowering.is_whole_wave != is_whole_wave and (is_vector or names_exec(instr)):
+        toggle_lanes(lowering)
+
+
+cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
+    op = <Opcode>instr.op
+    if op == Opcode.P_COPY or op == Opcode.P_BUILD or op == Opcode.P_PARALLEL_COPY:
+        if has_no_effect(instr):
+            return
+        if in_bank(&instr.defs[0], Bank.WAVE_VGPR):
+            switch_lanes(lowering, True)
+        else:
+            choose_lanes(lowering, instr, instr.defs[0].reg >= VGPR0)
+        lower_copy(lowering, instr)
+    elif op == Opcode.P_SPILL or op == Opcode.P_RELOAD and not instr.defs[0].is_last:
+        choose_lanes(lowering, instr, (instr.defs if instr.def_count else instr.uses).reg >= VGPR0)
+        lower_spill_or_reload(lowering, instr)
+    elif op == Opcode.P_MOV_DPP:
+        choose_lanes(lowering, instr, True)
+        inst = add_inst(lowering, Opcode.V_MOV_B32, instr.defs[0].reg, instr.uses[0].reg, NO_REG)
+        if instr.uses[0].kind == OperandKind.UNDEFINED:
+            inst.src[0] = inst.dst[0]
+        inst.form = instr.form
+        inst.mods = instr.mods
+
+
+cdef inline bint has_no_effect(const Instr* copy) noexcept nogil:
+    cdef uint32_t to = copy.defs[0].reg, i
+    if copy.def_count == 1 and copy.defs[0].is_last:
+        return True
+    for i in range(copy.use_count):
+        if copy.def_count > 1:
+            to = copy.defs[i].reg
+        if copy.uses[i].reg != to and copy.uses[i].kind != OperandKind.UNDEFINED:
+            return False
+        to += copy.uses[i].size
+    return True
+
+
+cdef inline void lower_instr(Lowering* lowering, const Instr* instr) noexcept nogil:
+    info = &lowering.infos[instr.op]
+    cdef uint32_t format = lowering.encodings[instr.op].format, i
+    choose_lanes(lowering, instr, info.traits & Trait.READS_EXEC != 0)
+    inst = add_inst(lowering, instr.op, NO_REG, NO_REG, NO_REG)
+    inst.mods = instr.mods
+    inst.form = instr.form
+    if is_valu(format) and instr.form <= Form.LONG:
+        inst.form = Form.NATIVE if info.traits & Trait.SHORT_ONLY else Form.LONG
+    for i in range(instr.use_count):
+        set_source(lowering, inst, i, &instr.uses[i])
+        if inst.src[i] == SCC and instr.uses[i].is_last:
+            lowering.scc_is_live = False
+    for i in range(instr.def_count):
+        inst.dst[i] = instr.defs[i].reg
+        if inst.dst[i] == SCC:
+            lowering.scc_is_live = not instr.defs[i].is_last
+    if info.traits & Trait.TIED and inst.dst[0] != NO_REG:
+        inst.src[instr.use_count - 1] = inst.dst[0]
+
+
+cdef inline void set_source(
+    Lowering* lowering, Inst* inst, uint32_t index, const Operand* use
+) noexcept nogil:
+    if use.kind == OperandKind.IMMEDIATE:
+        set_constant(inst, index, &lowering.infos[inst.op].uses[index], use)
+    elif use.kind == OperandKind.UNDEFINED:
+        inst.src[index] = anything(lowering, &lowering.infos[inst.op].uses[index], use.size)
+    else:
+        inst.src[index] = use.reg
+
+
+cdef void set_constant(
+    Inst* inst, uint32_t index, const Slot* slot, const Operand* use
+) noexcept nogil:
+    cdef uint64_t bits = use.imm
+    if slot.bits == 0 and use.size == 1:  # a wave32 mask
+        bits = <int32_t>bits
+    inst.src[index] = LITERAL if slot.fixed == LITERAL else constant_code(slot, bits)
+    if inst.src[index] != LITERAL:
+        return
+    if slot.bits == 64 and slot.is_float and not slot.is_packed:
+        bits >>= 32
+    inst.literal = bits & 0xFFFF if slot.bits == 16 else <uint32_t>bits
+
+
+cdef uint32_t anything(Lowering* lowering, const Slot* slot, uint32_t size) noexcept nogil:
+    kernel = lowering.function.kernel
+    if slot.fixed or slot.places & IN_SCC:
+        return slot.fixed if slot.fixed else <uint32_t>SCC
+    if slot.bits == 0:
+        return VCC
+    if slot.places & IN_CONSTANT:
+        return INLINE_ZERO
+    if slot.places & IN_VGPR:
+        kernel.vgprs = max(kernel.vgprs, size)
+        return VGPR0
+    kernel.sgprs = max(kernel.sgprs, size)
+    return 0
+
+
+# Terminators
+
+cdef void set_exec(Lowering* lowering, const Instr* instr, const Instr* save) noexcept nogil:
+    """`save` is a copy of the old exec that is to be made by the same instruction, or NULL."""
+    update = <ExecUpdate>instr.mods.imm
+    cdef uint32_t op, i
+    switch_lanes(lowering, False)
+    if save != NULL and update == ExecUpdate.EXEC_AND:
+        op = for_wave(lowering, Opcode.S_AND_SAVEEXEC_B32, Opcode.S_AND_SAVEEXEC_B64)
+    elif save != NULL:
+        op = for_wave(lowering, Opcode.S_AND_NOT0_SAVEEXEC_B32, Opcode.S_AND_NOT0_SAVEEXEC_B64)
+    elif update == ExecUpdate.EXEC_SET:
+        op = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+    elif update == ExecUpdate.EXEC_AND or update == ExecUpdate.EXEC_BOTH:
+        op = for_wave(lowering, Opcode.S_AND_B32, Opcode.S_AND_B64)
+    else:
+        op = for_wave(lowering, Opcode.S_AND_NOT1_B32, Opcode.S_AND_NOT1_B64)
+    inst = add_inst(lowering, op, EXEC if save == NULL else save.defs[0].reg, EXEC, NO_REG)
+    if update != ExecUpdate.EXEC_SET:
+        inst.dst[1] = SCC
+    cdef uint32_t first = lowering.infos[op].use_count - instr.use_count
+    for i in range(instr.use_count):
+        set_source(lowering, inst, first + i, &instr.uses[i])
+
+
+cdef Instr* absorbed_by(Lowering* lowering, Instr* terminator) noexcept nogil:
+    """The instruction, if any, that becomes part of the block's last one."""
+    if terminator.op == Opcode.P_BRANCH:
+        return vcc_test(lowering, terminator)
+    if terminator.op == Opcode.P_SET_EXEC and (
+        terminator.mods.imm == ExecUpdate.EXEC_AND or terminator.mods.imm == ExecUpdate.EXEC_AND_NOT
+    ):
+        return exec_copy(terminator)
+    return NULL
+
+
+cdef bint touches(const Operand* operands, uint32_t count, const Operand* other) noexcept nogil:
+    cdef uint32_t i
+    for i in range(count):
+        if operands[i].reg < other.reg + other.size and other.reg < operands[i].reg + operands[i].size:
+            return True
+    return False
+
+
+cdef Instr* exec_copy(Instr* terminator) noexcept nogil:
+    """A copy of exec whose result nothing needs before the end of the block."""
+    cdef uint32_t _
+    copy = terminator
+    for _ in range(FUSION_WINDOW):
+        copy = copy.prev
+        if copy == NULL:
+            return NULL
+        if copy.op == Opcode.P_COPY and is_exec(&copy.uses[0]) and in_bank(copy.defs, Bank.SGPR):
+            break
+    else:
+        return NULL
+    if copy.defs[0].is_last or copy.flags or copy.defs[0].size != terminator.uses[0].size:
+        return NULL
+    instr = copy.next
+    while instr != NULL and not touches(instr.uses, instr.use_count, copy.defs):
+        instr = instr.next
+    return copy if instr == NULL and copy.uses[0].reg == EXEC else NULL
+
+
+cdef Instr* vcc_test(Lowering* lowering, Instr* branch) noexcept nogil:
+    """An `s_and vcc, exec` for SCC alone. A comparison under this exec leaves other lanes zero."""
+    if branch.uses[0].kind != OperandKind.VALUE:
+        return NULL
+    test = branch.uses[0].value.definition
+    if test.op != for_wave(lowering, Opcode.S_AND_B32, Opcode.S_AND_B64) or test.flags:
+        return NULL
+    mask = &test.uses[1] if is_exec(&test.uses[0]) else &test.uses[0]
+    if not names_exec(test) or mask.kind != OperandKind.VALUE or mask.reg != VCC:
+        return NULL
+    if test.defs[0].kind == OperandKind.VALUE and not test.defs[0].is_last:
+        return NULL
+    compare = mask.value.definition
+    if lowering.encodings[compare.op].format != Format.VOPC or compare.block != branch.block:
+        return NULL
+    if compare.flags or compare.defs[0].reg != VCC:
+        return NULL
+    instr = compare.next
+    while instr != branch:
+        if instr != test and touches(instr.defs, instr.def_count, mask):
+            return NULL
+        instr = instr.next
+    instr = test.next
+    while instr != branch and not touches(instr.uses, instr.use_count, branch.uses):
+        instr = instr.next
+    return test if instr == branch else NULL

@@ -1,0 +1,7 @@
+"""Machine code for copies, spills and reloads. None of it changes SCC."""
+from gcnback._core.emit.lower_code cimport Lowering
+from gcnback._core.mir.ir cimport Instr
+
+# A p_copy, p_build or p_parallel_copy.
+cdef void lower_copy(Lowering* lowering, const Instr* copy) noexcept nogil
+cdef void lower_spill_or_reload(Lowering* lowering, const Instr* instr) noexcept nogil

@@ -1,0 +1,60 @@
+"""Which values are live where, and how many registers they need."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.isa.opcode cimport Opcode, Trait
+from gcnback._core.isa.target cimport Feature, Target, has
+from gcnback._core.mir.ir cimport Bank, Function, Instr, MBlock, Operand, OperandKind, Value
+from gcnback._core.support.arena cimport Vec
+
+# Fills in live_in, live_out and demand of every block, function.demand, and every is_last. Of an
+# instruction's uses of one value only the last is marked. On a definition the mark means that it
+# is never read; on a phi's use, that the value is not otherwise live into the phi's block.
+# The time is linear in the code and the sets. Instr.index is left alone.
+cdef int find_liveness(Function* function) except -1 nogil
+
+
+cdef inline Vec[MBlock*]* preds_for(MBlock* block, uint32_t bank) noexcept nogil:
+    """The edges along which values of this bank arrive."""
+    return &block.logical_preds if bank == Bank.VGPR else &block.linear_preds
+
+
+cdef inline uint32_t alignment(const Target* target, uint32_t bank, uint32_t size) noexcept nogil:
+    """What the first register of a tuple must be a multiple of."""
+    if size == 1:
+        return 1
+    if bank == Bank.SGPR:
+        return 2 if size == 2 else 4
+    return 2 if has(target, Feature.ALIGNED_VGPR_TUPLES) else 1
+
+
+cdef inline uint32_t footprint(const Target* target, const Value* value) noexcept nogil:
+    """What a value adds to demand. Padding is counted, so that values within a limit always fit."""
+    if value.size <= 2:
+        return value.size
+    cdef uint32_t spare_bits = alignment(target, value.bank, value.size) - 1
+    return (value.size + spare_bits) & ~spare_bits
+
+
+cdef inline bint is_phi(const Instr* instr) noexcept nogil:
+    return instr.op == Opcode.P_PHI or instr.op == Opcode.P_LINEAR_PHI
+
+
+cdef inline bint is_at_entry(const Instr* instr) noexcept nogil:
+    """Such instructions open a block, and all take effect at once."""
+    return is_phi(instr) or instr.op == Opcode.P_INPUT or instr.op == Opcode.P_SLOT_PHI
+
+
+cdef inline Operand* tied_use(const Instr* instr, uint32_t traits) noexcept nogil:
+    """The value whose register the result takes over, or NULL."""
+    if not traits & Trait.TIED or instr.defs[0].kind != OperandKind.VALUE:
+        return NULL
+    use = &instr.uses[instr.use_count - 1]
+    return use if use.kind == OperandKind.VALUE else NULL
+
+
+cdef inline bint is_written_early(const Instr* instr, uint32_t traits) noexcept nogil:
+    """Does the first result need its registers while the uses still hold theirs?"""
+    if traits & Trait.EARLY_CLOBBER:
+        return instr.defs[0].kind == OperandKind.VALUE
+    use = tied_use(instr, traits)
+    return use != NULL and not use.is_last

@@ -1,0 +1,24 @@
+"""What the two halves of the verifier share."""
+from gcnback._core.mir.ir cimport Function, Instr
+from gcnback._core.mir.printer cimport instr_text
+from gcnback._core.support.errors cimport invalid
+
+
+cdef struct Verifier:
+    Function* function
+    bint scc_is_settled  # which is also to say that phis of lane masks are gone
+    bint blames_input
+
+
+cdef inline int require(
+    Verifier* verifier, bint holds, const Instr* instr, const char* rule
+) except -1 nogil:
+    if holds:
+        return 0
+    cdef const char* message = verifier.function.arena.format(
+        "%s: bb%u: %s", rule, instr.block.index, instr_text(verifier.function, instr)
+    )
+    if verifier.blames_input:
+        invalid(instr.position, message)
+    with gil:
+        raise AssertionError(message.decode())

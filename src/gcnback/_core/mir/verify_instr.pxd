@@ -1,0 +1,5 @@
+"""The rules that concern one instruction by itself."""
+from gcnback._core.mir.ir cimport Instr
+from gcnback._core.mir.verifier cimport Verifier
+
+cdef int verify_instr(Verifier* verifier, const Instr* instr) except -1 nogil

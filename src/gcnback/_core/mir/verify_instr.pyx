@@ -1,0 +1,330 @@
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+from gcnback._core.isa.inst cimport (
+    IDXEN, LITERAL, NO_REG, NULL_REG, OFFEN, SCC, VCC, VGPR0, Form,
+)
+from gcnback._core.isa.opcode cimport (
+    IN_CONSTANT, IN_SCC, IN_SGPR, IN_VGPR, Format, Opcode, Slot, Trait, constant_code, format_of,
+    has_opcode, is_salu, is_valu, op_info, slot_dwords,
+)
+from gcnback._core.isa.target cimport Feature, has, mask_dwords
+from gcnback._core.mir.ir cimport (
+    Bank, ExecUpdate, InstrFlag, Operand, OperandKind, Stage, in_bank, is_vector,
+)
+from gcnback._core.mir.liveness cimport alignment, is_phi
+from gcnback._core.mir.verifier cimport require
+
+cdef enum:
+    WIDEST_VALUE = 32
+    ANY_COUNT = -1
+
+
+cdef int verify_instr(Verifier* verifier, const Instr* instr) except -1 nogil:
+    cdef uint32_t i
+    for i in range(instr.def_count):
+        verify_operand(verifier, instr, &instr.defs[i])
+        verify_result(verifier, instr, &instr.defs[i])
+    for i in range(instr.use_count):
+        verify_operand(verifier, instr, &instr.uses[i])
+    if op_info(instr.op).name[0] == c"p":
+        return verify_pseudo(verifier, instr)
+    return verify_against_row(verifier, instr)
+
+
+cdef int verify_operand(Verifier* verifier, const Instr* instr, const Operand* operand) except -1 nogil:
+    if operand.kind == OperandKind.ABSENT:
+        return 0
+    require(verifier, 1 <= operand.size <= WIDEST_VALUE, instr, "an operand has no valid size")
+    if operand.kind == OperandKind.IMMEDIATE:
+        return require(verifier, operand.size > 1 or operand.imm >> 32 == 0, instr,
+                       "an immediate is wider than its operand")
+    if operand.kind == OperandKind.FIXED:
+        return require(verifier, VCC + 2 <= operand.reg < SCC and operand.size <= 2, instr,
+                       "a fixed operand must be a special register")
+    if operand.kind != OperandKind.VALUE:
+        return 0
+    require(verifier, operand.offset + operand.size <= operand.value.size, instr,
+            "an operand reaches past the end of its value")
+    if verifier.function.stage == Stage.ALLOCATED:
+        return verify_register(verifier, instr, operand)
+    return require(verifier, operand.reg == NO_REG or (
+        operand.reg == VCC and operand.value.bank == Bank.SGPR and op_info(instr.op).name[0] != c"p"
+        and operand.size == mask_dwords(verifier.function.target)
+    ), instr, "before allocation only a lane mask can be pinned, and only to vcc")
+
+
+cdef int verify_register(Verifier* verifier, const Instr* instr, const Operand* operand) except -1 nogil:
+    function = verifier.function
+    cdef uint32_t bank = operand.value.bank, first = 0, end = function.kernel.sgprs
+    if bank == Bank.SCC_BIT:
+        first, end = SCC, SCC + 1
+    elif bank != Bank.SGPR:
+        first, end = VGPR0, VGPR0 + function.kernel.vgprs
+    elif operand.reg >= VCC:
+        first, end = VCC, VCC + mask_dwords(function.target)
+    require(verifier, first <= operand.reg and operand.reg + operand.size <= end, instr,
+            "a register is not among those that the kernel has for its bank")
+    if op_info(instr.op).name[0] == c"p" and operand.size < operand.value.size or is_phi(instr):
+        return 0
+    return require(verifier, operand.reg % alignment(function.target, bank, operand.size) == 0,
+                   instr, "a tuple is not aligned")
+
+
+cdef int verify_result(Verifier* verifier, const Instr* instr, const Operand* result) except -1 nogil:
+    if result.kind == OperandKind.FIXED:
+        return require(verifier, result.reg == NULL_REG, instr, "only null is a fixed result")
+    if result.kind == OperandKind.ABSENT:
+        return require(verifier, op_info(instr.op).traits & Trait.WRITES_MEMORY != 0, instr,
+                       "only an atomic can do without its result")
+    require(verifier, result.kind == OperandKind.VALUE and result.size == result.value.size, instr,
+            "a result must be a whole value")
+    return require(verifier, not instr.flags & InstrFlag.WHOLE_WAVE or result.value.bank != Bank.VGPR,
+                   instr, "a whole-wave instruction writes a plain VGPR")
+
+
+# Real instructions
+
+cdef int verify_against_row(Verifier* verifier, const Instr* instr) except -1 nogil:
+    target = verifier.function.target
+    info = op_info(instr.op)
+    cdef uint32_t format = format_of(target, instr.op), i
+    require(verifier, has_opcode(target, instr.op), instr, "the processor lacks this opcode")
+    require_counts(verifier, instr, info.def_count, info.use_count)
+    require(verifier, not info.traits & (Trait.WRITES_EXEC | Trait.IS_BRANCH), instr,
+            "only a terminator may branch or change exec")
+    require(verifier, instr.form < Form.DUAL_X if is_valu(format) else instr.form == Form.NATIVE,
+            instr, "the instruction has no such form")
+    for i in range(instr.def_count):
+        verify_slot(verifier, instr, &instr.defs[i], &info.defs[i], slot_dwords(target, &info.defs[i]))
+    for i in range(instr.use_count):
+        if info.traits & Trait.TIED and i == instr.use_count - 1:
+            verify_tied(verifier, instr)
+        else:
+            verify_slot(verifier, instr, &instr.uses[i], &info.uses[i], use_size(verifier, instr, i))
+    require(verifier, instr.def_count < 2 or not is_vector(&instr.defs[1]), instr,
+            "only the first result can be a VGPR")
+    return verify_constants(verifier, instr) if is_valu(format) or is_salu(format) else 0
+
+
+cdef int require_counts(Verifier* verifier, const Instr* instr, int defs, int uses) except -1 nogil:
+    require(verifier, defs == ANY_COUNT or <int>instr.def_count == defs, instr,
+            "the number of results is wrong")
+    return require(verifier, uses == ANY_COUNT or <int>instr.use_count == uses, instr,
+                   "the number of operands is wrong")
+
+
+cdef uint32_t use_size(Verifier* verifier, const Instr* instr, uint32_t index) noexcept nogil:
+    target = verifier.function.target
+    format = format_of(target, instr.op)
+    if index == 0 and format == Format.GLOBAL_MEMORY and instr.uses[1].kind != OperandKind.ABSENT:
+        return 1
+    if index == 0 and format == Format.MUBUF and instr.mods.addressing == OFFEN | IDXEN:
+        return 2
+    return slot_dwords(target, &op_info(instr.op).uses[index])
+
+
+cdef int verify_tied(Verifier* verifier, const Instr* instr) except -1 nogil:
+    """The operand can be anywhere: allocation copies it to the result's registers."""
+    use = &instr.uses[instr.use_count - 1]
+    require(verifier, use.kind != OperandKind.ABSENT, instr, "the tied operand is absent")
+    if instr.defs[0].kind != OperandKind.VALUE:
+        return require(verifier, is_vector(use), instr, "the data must be in VGPRs")
+    require(verifier, use.size == instr.defs[0].size, instr, "a tied operand has the wrong size")
+    return verify_copied(verifier, instr, &instr.defs[0], use)
+
+
+cdef int verify_slot(
+    Verifier* verifier, const Instr* instr, const Operand* operand, const Slot* slot, uint32_t size
+) except -1 nogil:
+    cdef uint32_t place = IN_SGPR
+    if operand.kind == OperandKind.ABSENT:
+        return require(verifier, format_of(verifier.function.target, instr.op) == Format.SMEM or (
+            format_of(verifier.function.target, instr.op) >= Format.FLAT_MEMORY
+        ), instr, "an operand is absent")
+    require(verifier, operand.size == size, instr, "an operand's size does not suit its slot")
+    if operand.kind == OperandKind.UNDEFINED:
+        return 0
+    if slot.fixed == VCC:
+        return require(verifier, operand.reg == VCC, instr, "an operand must be pinned to vcc")
+    if operand.kind == OperandKind.IMMEDIATE:
+        place = IN_CONSTANT
+    elif is_vector(operand):
+        place = IN_VGPR
+    elif in_bank(operand, Bank.SCC_BIT):
+        place = IN_SCC
+    return require(verifier, slot.places & place != 0, instr, "an operand's bank does not suit its slot")
+
+
+cdef bint is_same_scalar(const Operand* a, const Operand* b) noexcept nogil:
+    if a.kind != b.kind or a.size != b.size:
+        return False
+    if a.reg != NO_REG or b.reg != NO_REG:
+        return a.reg == b.reg
+    return a.value == b.value and a.offset == b.offset
+
+
+cdef int verify_constants(Verifier* verifier, const Instr* instr) except -1 nogil:
+    """The literal and the constant bus."""
+    target = verifier.function.target
+    info = op_info(instr.op)
+    cdef uint32_t format = format_of(target, instr.op), scalars = 0, i, earlier
+    cdef uint64_t literal = 0, bits
+    cdef bint has_literal = False
+    for i in range(instr.use_count - (info.traits & Trait.TIED != 0)):
+        use = &instr.uses[i]
+        if use.kind == OperandKind.IMMEDIATE and needs_literal(&info.uses[i], use):
+            bits = literal_bits(verifier, instr, &info.uses[i], use)
+            require(verifier, not has_literal or bits == literal, instr, "there are two literals")
+            literal, has_literal = bits, True
+        elif in_bank(use, Bank.SGPR) or use.kind == OperandKind.FIXED and use.reg != NULL_REG:
+            earlier = 0
+            while not is_same_scalar(&instr.uses[earlier], use):
+                earlier += 1
+            scalars += earlier == i
+    if not is_valu(format):
+        return 0
+    if has_literal:
+        require(verifier, instr.form <= Form.LONG and (
+            format < Format.VOP3 or has(target, Feature.VOP3_LITERAL)
+        ), instr, "this encoding has no room for a literal")
+    cdef uint32_t limit = 1 if info.traits & Trait.NARROW_BUS else target.constant_bus_limit
+    return require(verifier, scalars + has_literal <= limit, instr, "the constant bus is overrun")
+
+
+cdef bint needs_literal(const Slot* slot, const Operand* use) noexcept nogil:
+    cdef uint64_t bits = use.imm
+    if slot.bits == 0 and use.size == 1:
+        bits = <int32_t>bits
+    return slot.fixed == LITERAL or constant_code(slot, bits) == LITERAL
+
+
+cdef uint64_t literal_bits(
+    Verifier* verifier, const Instr* instr, const Slot* slot, const Operand* use
+) except? 0 nogil:
+    if use.size == 1:
+        return use.imm & 0xFFFF if slot.bits == 16 else use.imm
+    if slot.is_float and not slot.is_packed:
+        require(verifier, <uint32_t>use.imm == 0, instr, "a double's literal is its high half alone")
+        return use.imm >> 32
+    require(verifier, use.imm >> 31 == 0, instr, "a 64-bit integer's literal has 31 bits")
+    return use.imm
+
+
+# Pseudo-instructions
+
+cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
+    op = <Opcode>instr.op
+    cdef uint32_t i
+    for i in range(instr.def_count):
+        require(verifier, instr.defs[i].kind == OperandKind.VALUE, instr, "the result must be a value")
+        require(verifier, instr.defs[i].value.bank != Bank.SCC_BIT, instr, "SCC cannot be copied")
+    if op == Opcode.P_INPUT:
+        return verify_input(verifier, instr)
+    if op == Opcode.P_COPY or op == Opcode.P_BUILD:
+        require_counts(verifier, instr, 1, 1 if op == Opcode.P_COPY else ANY_COUNT)
+        return verify_parts(verifier, instr, instr.defs, instr.uses, instr.use_count)
+    if is_phi(instr):
+        return verify_phi(verifier, instr)
+    if op == Opcode.P_MOV_DPP:
+        require_counts(verifier, instr, 1, 2)
+        require(verifier, is_vector(instr.defs) and instr.defs[0].size == 1 == instr.uses[0].size and (
+            is_vector(instr.uses) or instr.uses[0].kind == OperandKind.UNDEFINED
+        ), instr, "DPP moves one VGPR to another")
+        return verify_tied(verifier, instr)
+    if op == Opcode.P_BRANCH:
+        require_counts(verifier, instr, 0, 1)
+        return require(verifier, in_bank(instr.uses, Bank.SCC_BIT), instr, "a branch tests SCC")
+    if op == Opcode.P_SET_EXEC:
+        return verify_set_exec(verifier, instr)
+    if op == Opcode.P_BARRIER or op == Opcode.P_JUMP or op == Opcode.P_END:
+        return require_counts(verifier, instr, 0, 0)
+    return verify_allocation_pseudo(verifier, instr)
+
+
+cdef int verify_allocation_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
+    op = <Opcode>instr.op
+    cdef uint32_t i, dwords = 0
+    require(verifier, verifier.function.stage != Stage.VIRTUAL, instr, "only allocation makes this")
+    if op == Opcode.P_PARALLEL_COPY:
+        require_counts(verifier, instr, max(instr.use_count, 1U), ANY_COUNT)
+        for i in range(instr.def_count):
+            verify_parts(verifier, instr, &instr.defs[i], &instr.uses[i], 1)
+            dwords += instr.defs[i].size
+            require(verifier, instr.defs[i].value.bank == instr.defs[0].value.bank and dwords <= 256,
+                    instr, "the results must fit one bank")
+            require(verifier, verifier.function.stage == Stage.ALLOCATED or (
+                in_bank(&instr.uses[i], <Bank>instr.defs[i].value.bank)
+            ), instr, "before assignment this only splits tuples")
+        return 0
+    require_counts(verifier, instr, op == Opcode.P_RELOAD, op == Opcode.P_SPILL)
+    if op == Opcode.P_SLOT_PHI:
+        return 0
+    operand = instr.defs if op == Opcode.P_RELOAD else instr.uses
+    cdef uint64_t slot = <uint32_t>instr.mods.imm
+    if in_bank(operand, Bank.SGPR):
+        return require(verifier, slot + operand.size <= verifier.function.spill_lanes, instr,
+                       "the lane is out of range")
+    require(verifier, in_bank(operand, Bank.VGPR), instr, "only SGPRs and plain VGPRs are spilled")
+    return require(verifier, slot + 4 * operand.size <= verifier.function.kernel.scratch_bytes, instr,
+                   "the offset is out of range")
+
+
+cdef int verify_input(Verifier* verifier, const Instr* instr) except -1 nogil:
+    require_counts(verifier, instr, 1, 0)
+    value = instr.defs[0].value
+    target = verifier.function.target
+    cdef uint32_t first = instr.mods.imm - (VGPR0 if value.bank == Bank.VGPR else 0)
+    require(verifier, instr.block.index == 0, instr, "inputs belong to the first block")
+    return require(verifier, value.bank != Bank.WAVE_VGPR and first < 64 and (
+        first % alignment(target, value.bank, value.size) == 0
+    ), instr, "nothing arrives in that register")
+
+
+cdef int verify_copied(
+    Verifier* verifier, const Instr* instr, const Operand* result, const Operand* source
+) except -1 nogil:
+    require(verifier, source.kind != OperandKind.ABSENT, instr, "an operand is absent")
+    require(verifier, not in_bank(source, Bank.SCC_BIT), instr, "SCC cannot be copied")
+    return require(verifier, is_vector(result) or not is_vector(source), instr,
+                   "a VGPR cannot be copied to an SGPR")
+
+
+cdef int verify_parts(
+    Verifier* verifier, const Instr* instr, const Operand* result, const Operand* parts,
+    uint32_t count,
+) except -1 nogil:
+    cdef uint32_t size = 0, i
+    for i in range(count):
+        verify_copied(verifier, instr, result, &parts[i])
+        size += parts[i].size
+    return require(verifier, size == result.size, instr, "the sizes do not add up")
+
+
+cdef int verify_phi(Verifier* verifier, const Instr* phi) except -1 nogil:
+    cdef bint is_logical = phi.op == Opcode.P_PHI
+    cdef uint32_t i
+    preds = &phi.block.logical_preds if is_logical else &phi.block.linear_preds
+    require_counts(verifier, phi, 1, max(preds.size, 1U))
+    require(verifier, preds.size != 0, phi, "a phi needs predecessors")
+    bank = <Bank>phi.defs[0].value.bank
+    require(verifier, is_logical == (bank == Bank.VGPR) or is_logical and not verifier.scc_is_settled,
+            phi, "VGPRs have logical phis, and other values linear ones")
+    for i in range(phi.use_count):
+        use = &phi.uses[i]
+        verify_parts(verifier, phi, phi.defs, use, 1)
+        require(verifier, in_bank(use, bank) or use.kind >= OperandKind.IMMEDIATE and (
+            use.kind != OperandKind.FIXED
+        ), phi, "a phi's operand must be of its own bank, or a constant")
+    return 0
+
+
+cdef int verify_set_exec(Verifier* verifier, const Instr* instr) except -1 nogil:
+    cdef uint32_t update = instr.mods.imm, size = mask_dwords(verifier.function.target), i
+    require(verifier, update <= ExecUpdate.EXEC_BOTH, instr, "there is no such update")
+    require_counts(verifier, instr, 0, 2 if update >= ExecUpdate.EXEC_REST else 1)
+    cdef const Slot* slot = &op_info(Opcode.S_AND_B32 if size == 1 else Opcode.S_AND_B64).uses[0]
+    for i in range(instr.use_count):
+        verify_slot(verifier, instr, &instr.uses[i], slot, size)
+        if instr.uses[i].kind == OperandKind.IMMEDIATE and needs_literal(slot, &instr.uses[i]):
+            literal_bits(verifier, instr, slot, &instr.uses[i])
+    return 0

@@ -1,0 +1,454 @@
+from libc.string cimport memset
+
+from gcnback._core.isa.inst cimport VCC, VGPR0
+from gcnback._core.isa.opcode cimport (
+    Encoding, Format, Opcode, OpInfo, Trait, encoding_of, is_valu, is_vmem, op_info,
+)
+from gcnback._core.isa.target cimport Feature, has, mask_dwords
+from gcnback._core.mir.ir cimport Bank, Instr, MBlock, Operand, OperandKind
+from gcnback._core.mir.liveness cimport alignment, is_at_entry, is_phi, is_written_early, tied_use
+from gcnback._core.support.arena cimport Arena, Vec
+from gcnback._core.support.bits cimport ones
+
+cdef enum:
+    LONGEST_CLAUSE = 16
+
+cdef struct Planner:
+    Function* function
+    Arena* arena
+    Plan* plan
+    const OpInfo* infos
+    const Encoding* encodings
+    uint32_t points
+    # What the backward scan meets, and so last first:
+    Vec[Life*] defined
+    Vec[Instr*] phis
+    Vec[Instr*] overwrites  # tied instructions, and splits
+    Vec[Instr*] copies
+    Vec[Instr*] multiply_adds
+    uint32_t vcc_taken_from
+    Value* vcc_claimant  # a pinned use waits for this definition
+
+
+cdef int make_plan(Function* function, Plan* plan) except -1 nogil:
+    cdef Planner planner
+    memset(&planner, 0, sizeof(Planner))
+    planner.function = function
+    planner.arena = function.arena
+    planner.plan = plan
+    planner.infos = op_info(Opcode.NO_OPCODE)
+    planner.encodings = encoding_of(function.target, Opcode.NO_OPCODE)
+    plan.lives = function.arena.make[Life](function.values.size)
+    planner.defined.reserve(function.arena, function.values.size)
+    scan_function(&planner)
+    form_groups(&planner)
+    book_groups(&planner)
+    return 0
+
+
+cdef inline Life* life_of(Planner* planner, const Operand* operand) noexcept nogil:
+    return &planner.plan.lives[operand.value.id]
+
+
+# Lifetimes
+
+cdef void scan_function(Planner* planner) noexcept nogil:
+    cdef uint32_t i, end, vector_end
+    for block in planner.function.blocks:
+        planner.points += block.instrs.size + 1
+    end = vector_end = planner.points
+    for i in range(planner.function.blocks.size, 0, -1):
+        block = planner.function.blocks[i - 1]
+        scan_block(planner, block, end, vector_end)
+        end -= block.instrs.size + 1
+        # Blocks outside the logical CFG need not break the spans of VGPRs.
+        if block.logical_preds.size:
+            vector_end = end
+
+
+cdef inline void open_span(
+    Planner* planner, Value* value, uint32_t start, uint32_t end
+) noexcept nogil:
+    """The span reaches back to `start`, unless a definition cuts it short."""
+    life = &planner.plan.lives[value.id]
+    cdef Span* later
+    if life.end == 0:
+        life.value = value
+        life.span.end = life.end = end
+    elif life.span.start > end:
+        later = planner.arena.make[Span]()
+        later[0] = life.span
+        life.span.next = later
+        life.span.end = end
+    life.span.start = start
+
+
+cdef void scan_block(
+    Planner* planner, MBlock* block, uint32_t end, uint32_t vector_end
+) noexcept nogil:
+    cdef uint32_t start = end - block.instrs.size - 1, point = end, i
+    for value in block.live_out:
+        open_span(planner, value, start, vector_end if value.bank == Bank.VGPR else end)
+    planner.vcc_taken_from = end
+    planner.vcc_claimant = NULL
+    instr = block.instrs.last
+    while instr != NULL:
+        point -= 1
+        instr.index = start if is_at_entry(instr) else point
+        for i in range(instr.def_count):
+            if instr.defs[i].kind == OperandKind.VALUE and instr.defs[i].value.bank != Bank.SCC_BIT:
+                scan_def(planner, instr, i)
+        if is_phi(instr):
+            planner.phis.push(planner.arena, instr)
+        else:
+            scan_uses(planner, instr, start)
+            note_affinity(planner, instr)
+        instr = instr.prev
+
+
+cdef inline void scan_def(Planner* planner, Instr* instr, uint32_t index) noexcept nogil:
+    value = instr.defs[index].value
+    life = &planner.plan.lives[value.id]
+    cdef uint32_t traits = planner.infos[instr.op].traits
+    if instr.defs[index].is_last:
+        open_span(planner, value, instr.index, instr.index + 1)
+    life.span.start = instr.index - (index == 0 and is_written_early(instr, traits))
+    if value.definition != instr:
+        return
+    planner.defined.push(planner.arena, life)
+    if value.bank == Bank.SGPR and (value.is_mask or value == planner.vcc_claimant):
+        offer_vcc(planner, instr, life)
+    if instr.defs[index].reg == VCC:
+        planner.vcc_taken_from = min(planner.vcc_taken_from, instr.index)
+    if traits & Trait.READS_MEMORY:
+        life.lead_in = clause_position(planner, instr)
+
+
+cdef inline void scan_uses(Planner* planner, Instr* instr, uint32_t block_start) noexcept nogil:
+    cdef uint32_t i
+    for i in range(instr.use_count):
+        use = &instr.uses[i]
+        if use.kind == OperandKind.VALUE and use.value.bank != Bank.SCC_BIT:
+            if use.is_last:
+                open_span(planner, use.value, block_start, instr.index)
+            if use.reg == VCC:
+                planner.vcc_claimant = use.value if use.is_last else NULL
+                planner.vcc_taken_from = min(planner.vcc_taken_from, instr.index)
+
+
+cdef uint32_t clause_position(Planner* planner, Instr* load) noexcept nogil:
+    """From 1, among loads that may be replayed together. 0 if it is never replayed."""
+    cdef uint32_t format = planner.encodings[load.op].format, position = 1
+    if format != Format.SMEM:
+        if not (is_vmem(format) and has(planner.function.target, Feature.XNACK)):
+            return 0
+    load = load.prev
+    while load != NULL and position < LONGEST_CLAUSE:
+        if planner.encodings[load.op].format != format:
+            break
+        position += 1
+        load = load.prev
+    return position
+
+
+cdef void offer_vcc(Planner* planner, Instr* definition, Life* life) noexcept nogil:
+    """Taking the latest start that still fits gives VCC to as many masks as possible."""
+    value = life.value
+    if planner.vcc_claimant == value:
+        planner.vcc_claimant = NULL
+    elif planner.vcc_claimant != NULL or not gains_from_vcc(planner, definition, life):
+        return
+    cdef uint32_t block_end = definition.block.instrs.last.index + 1
+    if life.end > planner.vcc_taken_from or life.end >= block_end or is_at_entry(definition):
+        return
+    if value.size == mask_dwords(planner.function.target) and life.span.next == NULL:
+        life.booked = VCC + 1
+        planner.vcc_taken_from = life.span.start
+
+
+cdef bint gains_from_vcc(Planner* planner, Instr* definition, Life* life) noexcept nogil:
+    cdef uint32_t format = planner.encodings[definition.op].format, _
+    if is_valu(format):
+        return format != Format.VOP3 or life.end > definition.index + 1
+    user = definition
+    for _ in range(min(life.end - definition.index, 8U)):
+        if user.next != NULL:
+            user = user.next
+    return user.index == life.end and planner.encodings[user.op].format == Format.VOP2
+
+
+cdef inline void note_affinity(Planner* planner, Instr* instr) noexcept nogil:
+    op = <Opcode>instr.op
+    if op == Opcode.P_COPY or op == Opcode.P_BUILD:
+        planner.copies.push(planner.arena, instr)
+    elif op == Opcode.P_PARALLEL_COPY or tied_use(instr, planner.infos[instr.op].traits) != NULL:
+        planner.overwrites.push(planner.arena, instr)
+    elif dying_addend(instr) != NULL:
+        planner.multiply_adds.push(planner.arena, instr)
+
+
+# Groups
+
+cdef void form_groups(Planner* planner) noexcept nogil:
+    """The affinities that matter most come first."""
+    cdef uint32_t i
+    for instr in planner.overwrites:
+        if instr.op == Opcode.P_PARALLEL_COPY:
+            for i in range(instr.def_count):
+                join(planner, life_of(planner, &instr.defs[i]), 0, &instr.uses[i], ~0U)
+        elif instr.uses[instr.use_count - 1].is_last:
+            take_over(planner, instr, &instr.uses[instr.use_count - 1])
+    for instr in planner.phis:
+        for i in range(instr.use_count, 0, -1):
+            use = &instr.uses[i - 1]
+            if use.kind == OperandKind.VALUE and use.is_last and life_of(planner, use).phi == NULL:
+                life_of(planner, use).phi = instr.defs[0].value
+                take_over(planner, instr, use)
+    for i in range(planner.copies.size, 0, -1):
+        join_parts(planner, planner.copies[i - 1])
+    # The assigner sees to this affinity by itself, unless the result has a place to be.
+    for instr in planner.multiply_adds:
+        use = dying_addend(instr)
+        if life_of(planner, use).group == NULL:
+            if life_of(planner, &instr.defs[0]).group != NULL or use.size > 1:
+                take_over(planner, instr, use)
+
+
+cdef void take_over(Planner* planner, Instr* instr, Operand* use) noexcept nogil:
+    result = life_of(planner, &instr.defs[0])
+    if join(planner, result, 0, use, ones(use.size)):
+        result.group.is_rewritten = True
+
+
+cdef inline bint is_in_wider_group(Planner* planner, const Operand* use) noexcept nogil:
+    group = life_of(planner, use).group
+    return (group.size if group != NULL else use.value.size) > use.size
+
+
+cdef void join_parts(Planner* planner, Instr* copy) noexcept nogil:
+    """Parts that bring other dwords with them go last, when the result's own are all known."""
+    if copy.defs[0].kind != OperandKind.VALUE:
+        return
+    result = life_of(planner, &copy.defs[0])
+    cdef uint32_t i, at, round
+    for round in range(2):
+        at = 0
+        for i in range(copy.use_count):
+            use = &copy.uses[i]
+            if use.kind == OperandKind.VALUE and is_in_wider_group(planner, use) == round:
+                if use.is_last or result.group == NULL or not result.group.is_rewritten:
+                    join(planner, result, at, use, shared_dwords(planner, copy, i, at))
+            at += use.size
+
+
+cdef uint32_t shared_dwords(
+    Planner* planner, Instr* copy, uint32_t index, uint32_t start
+) noexcept nogil:
+    """The dwords of the result that are in place as soon as this part, at `start`, is."""
+    use = &copy.uses[index]
+    source = life_of(planner, use)
+    cdef uint32_t dwords = ones(use.size) << start, at = 0, i
+    cdef uint32_t shift = source.offset + use.offset - start
+    if source.group == NULL:
+        return dwords
+    for i in range(copy.use_count):
+        use = &copy.uses[i]
+        if use.kind == OperandKind.VALUE and life_of(planner, use).group == source.group:
+            if life_of(planner, use).offset + use.offset - at == shift:
+                dwords |= ones(use.size) << at
+        at += use.size
+    return dwords
+
+
+cdef Group* group_of(Planner* planner, Life* life) noexcept nogil:
+    cdef Group* group = life.group
+    cdef uint32_t i
+    if group == NULL:
+        group = life.group = planner.arena.make[Group]()
+        group.members = life
+        group.member_count = 1
+        group.size = life.value.size
+        group.hulls = planner.arena.make[Span](group.size)
+        for i in range(group.size):
+            group.hulls[i].start = life.span.start
+            group.hulls[i].end = life.end
+    return group
+
+
+cdef bint join(
+    Planner* planner, Life* result, uint32_t at, const Operand* use, uint32_t shared
+) noexcept nogil:
+    """Tries to put `use` at dword `at` of `result`. Only its `shared` dwords may overlap others."""
+    source = life_of(planner, use)
+    if source.value.bank != result.value.bank or source.booked or result.booked:
+        return False
+    outer = group_of(planner, result)
+    inner = group_of(planner, source)
+    cdef int shift = <int>(result.offset + at) - <int>(source.offset + use.offset)
+    if outer == inner:
+        return shift == 0
+    cdef uint64_t exempt = <uint64_t>shared << result.offset  # dwords of `outer`
+    if inner.size > outer.size or (
+        inner.size == outer.size and inner.member_count > outer.member_count
+    ):
+        inner, outer = outer, inner
+        shift = -shift
+        exempt <<= max(shift, 0)
+    if shift < 0 or shift + inner.size > outer.size:
+        return False
+    if shift & alignment(planner.function.target, result.value.bank, inner.size) - 1:
+        return False
+    cdef uint32_t i
+    for i in range(inner.size):
+        if not exempt >> (shift + i) & 1 and overlap(&inner.hulls[i], &outer.hulls[shift + i]):
+            return False
+    absorb(outer, inner, shift)
+    return True
+
+
+cdef inline bint overlap(const Span* a, const Span* b) noexcept nogil:
+    return a.start < b.end and b.start < a.end
+
+
+cdef void absorb(Group* outer, Group* inner, uint32_t shift) noexcept nogil:
+    cdef uint32_t i
+    for i in range(inner.size):
+        hull = &outer.hulls[shift + i]
+        hull.start = min(hull.start, inner.hulls[i].start)
+        hull.end = max(hull.end, inner.hulls[i].end)
+    member = inner.members
+    while member != NULL:
+        following = member.next_member
+        member.group = outer
+        member.offset += shift
+        member.next_member = outer.members
+        outer.members = member
+        member = following
+    outer.member_count += inner.member_count
+    outer.is_rewritten |= inner.is_rewritten
+
+
+# Booking
+
+cdef void book_groups(Planner* planner) noexcept nogil:
+    cdef Vec[Group*] by_width[3]
+    cdef uint32_t i
+    memset(by_width, 0, sizeof(by_width))
+    for i in range(3):
+        table = &planner.plan.tables[i]
+        table.booked = planner.arena.make[uint64_t](
+            <size_t>(planner.points // 64 + 1) * table.ceiling
+        )
+    book_inputs(planner)
+    for i in range(planner.defined.size, 0, -1):
+        life = planner.defined[i - 1]
+        if life.booked or life.value.size == 1 and life.group == NULL:
+            continue
+        group = group_of(planner, life)
+        if not group.is_listed and (group.size > 1 or group.member_count > 1):
+            group.is_listed = True
+            by_width[min(group.size, 3) - 1].push(planner.arena, group)
+    for i in range(3, 0, -1):
+        for group in by_width[i - 1]:
+            book_group(planner, group)
+
+
+cdef void book_inputs(Planner* planner) noexcept nogil:
+    """And around each, if there is room, its group."""
+    cdef uint32_t round, reg
+    for round in range(2):
+        instr = planner.function.blocks[0].instrs.first
+        while instr.op == Opcode.P_INPUT:
+            life = life_of(planner, &instr.defs[0])
+            table = &planner.plan.tables[life.value.bank]
+            reg = instr.mods.imm % VGPR0
+            if round == 0:
+                book(table, life, reg, 0)
+            elif life.group != NULL and not life.group.is_listed and reg >= life.offset:
+                life.group.is_listed = try_base(planner, table, life.group, reg - life.offset)
+            instr = instr.next
+
+
+cdef bint try_base(Planner* planner, Timetable* table, Group* group, uint32_t base) noexcept nogil:
+    if base & alignment(planner.function.target, group.members.value.bank, group.size) - 1:
+        return False
+    if base + group.size > table.ceiling or not group_fits(table, group, base, False):
+        return False
+    book_members(table, group, base, False)
+    return True
+
+
+cdef void book_group(Planner* planner, Group* group) noexcept nogil:
+    bank = group.members.value.bank
+    table = &planner.plan.tables[bank]
+    cdef uint32_t step = alignment(planner.function.target, bank, group.size)
+    cdef int base = -1
+    if has_lead_in(group):
+        base = find_base(table, group, step, table.comfort, True)
+    # Holding VGPRs early could push other values above the demand.
+    cdef bint holds_early = base >= 0 and bank == Bank.SGPR
+    if base < 0:
+        base = find_base(table, group, step, table.ceiling, False)
+    if base >= 0:
+        book_members(table, group, base, holds_early)
+
+
+cdef bint has_lead_in(Group* group) noexcept nogil:
+    member = group.members
+    while member != NULL and not member.lead_in:
+        member = member.next_member
+    return member != NULL
+
+
+cdef int find_base(
+    Timetable* table, Group* group, uint32_t step, uint32_t ceiling, bint is_early
+) noexcept nogil:
+    # Most bases fail at the first point of the first dword.
+    cdef uint32_t base = 0, point = group.hulls[0].start
+    cdef const uint64_t* row = table.booked + <size_t>(point >> 6) * table.ceiling
+    while base + group.size <= ceiling:
+        if not row[base] >> (point & 63) & 1 and group_fits(table, group, base, is_early):
+            return base
+        base += step
+    return -1
+
+
+cdef bint group_fits(Timetable* table, Group* group, uint32_t base, bint is_early) noexcept nogil:
+    cdef const Span* span
+    cdef uint32_t reg, lead_in
+    member = group.members
+    while member != NULL:
+        span = &member.span if not member.booked else NULL
+        lead_in = member.lead_in if is_early else 0
+        while span != NULL:
+            for reg in range(base + member.offset, base + member.offset + member.value.size):
+                if not is_open(table, reg, span.start - min(lead_in, span.start), span.end):
+                    return False
+            span = span.next
+            lead_in = 0
+        member = member.next_member
+    return True
+
+
+cdef void book_members(Timetable* table, Group* group, uint32_t base, bint is_early) noexcept nogil:
+    member = group.members
+    while member != NULL:
+        if not member.booked:
+            book(table, member, base + member.offset, member.lead_in if is_early else 0)
+        member = member.next_member
+
+
+cdef void book(Timetable* table, Life* life, uint32_t first, uint32_t lead_in) noexcept nogil:
+    cdef const Span* span = &life.span
+    cdef uint32_t end = min(first + life.value.size, table.ceiling), start, chunk, reg
+    cdef uint64_t points
+    life.booked = first + 1
+    table.top = max(table.top, end)
+    while span != NULL:
+        start = span.start - min(lead_in, span.start)
+        for chunk in range(start >> 6, ((span.end - 1) >> 6) + 1):
+            points = ones(span.end - 64 * chunk) & ~ones(start - min(start, 64 * chunk))
+            for reg in range(first, end):
+                table.booked[<size_t>chunk * table.ceiling + reg] |= points
+        span = span.next
+        lead_in = 0

@@ -1,0 +1,160 @@
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memset
+
+from gcnback._core.isa.inst cimport VCC
+from gcnback._core.isa.opcode cimport Opcode, OpInfo, Trait, op_info
+from gcnback._core.mir.ir cimport (
+    Bank, Instr, MBlock, Operand, OperandKind, Value, insert, new_instr, new_value, part, set_def,
+    whole,
+)
+from gcnback._core.mir.liveness cimport alignment, is_phi
+from gcnback._core.regalloc.edit cimport add_before, copy_operand, first_in_body, is_copy
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.bits cimport count_ones, ones, trailing_zeros
+
+# How a tuple is read. The masks have a bit for each dword.
+cdef struct Reads:
+    uint32_t used
+    uint32_t joined  # some use takes this dword together with the one before it
+    Instr* first  # in the tuple's own block
+    Instr* split
+
+cdef struct Preparation:
+    Function* function
+    Reads* reads
+    uint32_t tracked  # values that `reads` covers: later ones are only read whole
+    Vec[Operand*] pieces  # the uses that take part of a tuple
+
+
+cdef int prepare(Function* function) except -1 nogil:
+    cdef const OpInfo* infos = op_info(Opcode.NO_OPCODE)
+    cdef Preparation work
+    memset(&work, 0, sizeof(Preparation))
+    work.function = function
+    work.tracked = function.values.size
+    work.reads = function.arena.make[Reads](work.tracked)
+    for block in function.blocks:
+        simplify_phis(block)
+        for instr in block.instrs:
+            if infos[instr.op].traits & Trait.TIED:
+                isolate_tied_use(&work, instr)
+            note_uses(&work, instr)
+        free_terminator(function, block)
+    for use in work.pieces:
+        use_piece(&work, use)
+    return 0
+
+
+cdef void simplify_phis(MBlock* block) noexcept nogil:
+    body = first_in_body(block)
+    instr = block.instrs.first
+    cdef bint is_used
+    while is_phi(instr):
+        following = instr.next
+        is_used = instr.defs[0].value.use_count != 0
+        if instr.use_count == 1 or not is_used:
+            block.instrs.remove(instr)
+            if is_used:
+                instr.op = Opcode.P_COPY
+                insert(block, body, instr)
+        if following == body:
+            break
+        instr = following
+
+
+cdef void free_terminator(Function* function, MBlock* block) noexcept nogil:
+    """Copies for the edge could overwrite the mask that p_set_exec reads, so they follow it."""
+    if block.instrs.last.op == Opcode.P_SET_EXEC and block.linear_succs.size == 1:
+        if block.linear_succs[0].linear_preds.size > 1:
+            insert(block, NULL, new_instr(function, Opcode.P_JUMP, 0, 0))
+
+
+cdef void isolate(Preparation* work, Instr* instr, Operand* use, uint32_t bank) noexcept nogil:
+    note_uses(work, copy_operand(work.function, instr, use, bank).definition)
+
+
+cdef void isolate_tied_use(Preparation* work, Instr* instr) noexcept nogil:
+    use = &instr.uses[instr.use_count - 1]
+    if instr.defs[0].kind != OperandKind.VALUE or use.kind == OperandKind.UNDEFINED:
+        return
+    bank = instr.defs[0].value.bank
+    if use.kind != OperandKind.VALUE or use.value.bank != bank or use.size != use.value.size:
+        isolate(work, instr, use, bank)
+
+
+cdef void note_uses(Preparation* work, Instr* instr) noexcept nogil:
+    cdef uint32_t i
+    for i in range(instr.use_count):
+        use = &instr.uses[i]
+        if use.kind != OperandKind.VALUE:
+            if use.reg == VCC and use.kind != OperandKind.UNDEFINED:
+                isolate(work, instr, use, Bank.SGPR)
+        elif use.value.size > 1 and use.value.id < work.tracked:
+            if is_misaligned(work, instr, use) or use.reg == VCC and use.size < use.value.size:
+                isolate(work, instr, use, use.value.bank)
+            else:
+                note_tuple_use(work, instr, use)
+
+
+cdef inline bint is_misaligned(Preparation* work, Instr* instr, Operand* use) noexcept nogil:
+    if use.offset & alignment(work.function.target, use.value.bank, use.size) - 1 == 0:
+        return False
+    return not is_copy(instr) and not is_phi(instr)
+
+
+cdef inline void note_tuple_use(Preparation* work, Instr* instr, Operand* use) noexcept nogil:
+    reads = &work.reads[use.value.id]
+    cdef uint32_t dwords = ones(use.size) << use.offset
+    reads.used |= dwords
+    reads.joined |= dwords & dwords << 1
+    if use.size < use.value.size:
+        work.pieces.push(work.function.arena, use)
+        if reads.first == NULL and instr.block == use.value.definition.block and not is_phi(instr):
+            reads.first = instr
+
+
+cdef void use_piece(Preparation* work, Operand* use) noexcept nogil:
+    value = use.value
+    reads = &work.reads[value.id]
+    if reads.joined == ones(value.size) - 1:
+        return
+    if reads.split == NULL and not split_tuple(work.function, value, reads):
+        reads.joined = ones(value.size) - 1
+        return
+    cdef uint32_t piece = count_ones(reads.used & ~reads.joined & ones(use.offset + 1)) - 1
+    use.value = reads.split.defs[piece].value
+    use.offset -= reads.split.uses[piece].offset
+    use.value.use_count += 1
+    value.use_count -= 1
+
+
+cdef inline uint32_t piece_size(const Reads* reads, uint32_t start) noexcept nogil:
+    return 1 + trailing_zeros(~(<uint64_t>reads.joined >> (start + 1)))
+
+
+cdef bint split_tuple(Function* function, Value* value, Reads* reads) noexcept nogil:
+    """Not before the first use: until then a load may be writing the dwords that nothing reads."""
+    cdef uint32_t starts = reads.used & ~reads.joined, start, i
+    cdef uint32_t rest = starts
+    while rest:
+        start = trailing_zeros(rest)
+        if start & alignment(function.target, value.bank, piece_size(reads, start)) - 1:
+            return False
+        rest &= rest - 1
+    place = reads.first
+    if place == NULL:
+        place = value.definition.block.instrs.last
+        if place.prev.op == Opcode.P_SET_EXEC:
+            place = place.prev
+    split = reads.split = add_before(
+        function, place, Opcode.P_PARALLEL_COPY, count_ones(starts), count_ones(starts)
+    )
+    for i in range(split.def_count):
+        start = trailing_zeros(starts)
+        starts &= starts - 1
+        piece = new_value(function, <Bank>value.bank, piece_size(reads, start))
+        piece.divergent = value.divergent
+        set_def(split, i, piece)
+        split.uses[i] = part(whole(value), start, piece.size)
+    value.use_count += split.use_count
+    return True
