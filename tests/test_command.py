@@ -100,7 +100,7 @@ def test_print_after(command):
 
 
 def test_stop_after_feeds_run_pass(command):
-    assert command("k.ll", CPU, "-stop-after=mask-phis", "-o", "k.mir") == (0, "", "")
+    assert command("k.ll", CPU, "-stop-after=structurize", "-o", "k.mir") == (0, "", "")
     folded = gcnback.run_pass(Path("k.mir"), "gfx1100", name="fold-operands").text
     assert command("k.mir", CPU, "-run-pass=fold-operands") == (0, folded, "")
     assert folded != Path("k.mir").read_text()

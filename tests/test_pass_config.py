@@ -128,7 +128,7 @@ def test_an_unknown_pass_cannot_be_inspected():
         gcnback.inspect(SAXPY, "gfx942", after="isel")
 
 
-@pytest.mark.parametrize("name", NAMES[NAMES.index("mask-phis") : NAMES.index("lower")])
+@pytest.mark.parametrize("name", NAMES[NAMES.index("structurize") : NAMES.index("lower")])
 def test_a_pass_run_alone_does_what_it_does_in_the_pipeline(gpu, name):
     alone = gpu.run_pass(name, gpu.after(NAMES[NAMES.index(name) - 1], SAXPY))
     opcodes = [[i.opcode for i in s.instructions] for s in (alone, gpu.after(name, SAXPY))]
@@ -141,7 +141,7 @@ def test_only_passes_on_mir_run_alone():
 
 
 def test_malformed_mir_is_the_inputs_fault():
-    lines = GFX1100.after("mask-phis", SAXPY).text.split("\n")
+    lines = GFX1100.after("structurize", SAXPY).text.split("\n")
     load = next(i for i, line in enumerate(lines) if "global_load" in line)
     store = next(i for i, line in enumerate(lines) if "global_store" in line)
     lines.insert(store, lines.pop(load))

@@ -52,8 +52,8 @@ class Failure(NamedTuple):
         """Equal for failures that look alike."""
         if self.kind == "wrong values":
             return self.kind
-        headline = re.sub(r"'[^' ]*\d[^' ]*'|[%\w.]*\d\w*", "N", self.detail.partition("\n")[0])
-        return f"{self.kind}: {headline[:90]}"
+        headline = re.sub(r"\.\d+|[%\w]*\d\w*", "N", self.detail.partition("\n")[0])
+        return f"{self.kind}: {headline[:120]}"
 
 
 def _random_settings(rng):

@@ -6,7 +6,7 @@ than mixing everything every time, and what goes wrong in one is not hidden by t
 
 import itertools
 
-from tests.random_programs import memory, operations
+from tests.random_programs import lanes, memory, operations  # noqa: F401 (lanes adds makers)
 from tests.random_programs.program import (
     SLOTS,
     Assign,

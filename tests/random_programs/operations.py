@@ -8,7 +8,6 @@ from tests.random_programs.program import Literal, Operation
 from tests.random_programs.values import (
     BFLOAT,
     DOUBLE,
-    HALF,
     I1,
     I32,
     float_pattern,
@@ -16,6 +15,7 @@ from tests.random_programs.values import (
 )
 
 MAKERS = []  # (what it makes, weight, maker)
+_WIDEST_DIVIDED_OR_CONVERTED = 64  # gcnback refuses wider integers there
 _ORDERS = ("eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge")
 _FLOAT_ORDERS = (
     *(sense + order for sense in "ou" for order in ("eq", "ne", "lt", "le", "gt", "ge")),
@@ -136,7 +136,7 @@ def bit_select(s):
 @makes("int")
 def division(s):
     t, name = s.type, s.pick("udiv", "urem", "sdiv", "srem")
-    if t.bits < 3:
+    if not 3 <= t.bits <= _WIDEST_DIVIDED_OR_CONVERTED:
         return None
     if s.chance(0.5):
         divisor = s.pattern(t)
@@ -210,7 +210,7 @@ def integer_cast(s):
 @makes("int")
 def float_to_integer(s):
     t, source = s.type, s.float()
-    if source is None or t.bits < 2:
+    if source is None or not 2 <= t.bits <= _WIDEST_DIVIDED_OR_CONVERTED:
         return None
     if s.chance(0.2):
         name = f"llvm.{s.pick('fptosi', 'fptoui')}.sat.{t.suffix}.{source.suffix}"
@@ -327,8 +327,8 @@ def float_cast(s):
 @makes("float", 2)
 def integer_to_float(s):
     source = s.pick(s.integer(), s.integer(), s.type.mask)
-    if source.bits > {BFLOAT: 24, HALF: 64}.get(s.type.element, 128):
-        return None  # the host rounds these twice, or has no routine
+    if source.bits > (24 if s.type.element == BFLOAT else _WIDEST_DIVIDED_OR_CONVERTED):
+        return None  # to bfloat, the host rounds twice
     return s.operation(f"$r = {s.pick('sitofp', 'uitofp')} {source} $0 to {s.type}", source)
 
 
