@@ -17,7 +17,6 @@ from gcnback._core.isa.target cimport find_target
 from gcnback._core.legalize.addresses cimport split_addresses
 from gcnback._core.legalize.legalizer cimport legalize
 from gcnback._core.machine.fold cimport fold_operands
-from gcnback._core.machine.mask_phis cimport lower_mask_phis
 from gcnback._core.machine.scc cimport settle_scc
 from gcnback._core.machine.schedule cimport schedule
 from gcnback._core.machine.structurize cimport structurize
@@ -29,6 +28,7 @@ from gcnback._core.opt.invariant cimport mark_invariant_loads
 from gcnback._core.opt.memory cimport optimize_memory
 from gcnback._core.opt.merge cimport merge_accesses
 from gcnback._core.opt.normalize cimport normalize_cfg
+from gcnback._core.opt.offsets cimport separate_offsets
 from gcnback._core.opt.promote cimport promote_allocas, promote_arrays
 from gcnback._core.opt.rotate cimport rotate_loops
 from gcnback._core.opt.simplify cimport simplify_cfg
@@ -81,6 +81,8 @@ cdef int define_passes() except -1:
     add("promote-arrays", O2, "turn small indexed arrays into values").on_dag = promote_arrays
     again("combine")
     again("simplify-cfg")
+    add("separate-offsets", O2, "gather the constants in addresses").on_dag = separate_offsets
+    again("combine")
     add("optimize-memory", O2, "remove known loads and unseen stores").on_dag = optimize_memory
     again("combine")
     add("merge-accesses", O2, "join adjacent loads and stores").on_dag = merge_accesses
@@ -100,7 +102,6 @@ cdef int define_passes() except -1:
     p.check = NULL
     p = add("structurize", ALWAYS, "make the linear CFG and the exec masks")
     p.on_mir, p.check = structurize, check_mir
-    add("mask-phis", ALWAYS, "turn phis of lane masks into scalar logic").on_mir = lower_mask_phis
     add("fold-operands", O1, "fold constants, copies and modifiers").on_mir = fold_operands
     add("schedule", O2, "order instructions to hide latency").on_mir = schedule
     p = add("settle-scc", ALWAYS, "keep one value in SCC at a time")

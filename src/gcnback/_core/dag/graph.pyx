@@ -219,7 +219,7 @@ cdef Node* identity(Op op, Node** args) noexcept nogil:
 cdef Node* make(
     Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** operands, uint64_t imm, uint32_t flags
 ) noexcept nogil:
-    cdef Node* args[3]
+    cdef Node* args[4]
     cdef bint is_constant = arity > 0 and bits <= 64
     cdef uint64_t value
     cdef uint32_t i

@@ -118,6 +118,7 @@ cdef struct Block:
     # Set by the divergence analysis:
     bint masked_branch  # lanes may take both successors, so the branch works on exec
     bint parked  # lanes may wait here while other blocks run
+    Block* resume  # the first block after it at which lanes may be waiting
 
 # Its blocks are those from header.index to last.index.
 cdef struct Loop:

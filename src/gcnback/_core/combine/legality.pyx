@@ -1,0 +1,181 @@
+from libc.stdint cimport int64_t
+
+from gcnback._core.dag.graph cimport erase
+from gcnback._core.dag.node cimport (
+    EQ, INVARIANT, NE, NNAN, OP_FLOAT, SIGNED, VOLATILE, Op, Phase, arg, has_trait, is_pinned,
+)
+from gcnback._core.isa.kernel cimport Space
+from gcnback._core.isa.opcode cimport Opcode, has_opcode
+from gcnback._core.support.bits cimport align_up, bit_length
+from gcnback._core.support.floats cimport float_value
+
+# Sets of widths.
+cdef enum:
+    BOOLEAN = 1
+    HALF = 2
+    WORD = 4
+    PAIR = 8
+    OTHER = 16
+    FLOATS = HALF | WORD | PAIR
+
+
+cdef inline uint32_t width_of(const Node* n) noexcept nogil:
+    if n.bits == 32 or n.bits == 64:
+        return WORD if n.bits == 32 else PAIR
+    return BOOLEAN if n.bits == 1 else HALF if n.bits == 16 else OTHER
+
+
+cdef bint is_scalar_load(const Node* n) noexcept nogil:
+    if n.op != Op.LOAD or n.divergent or n.access.align_log2 < 2:
+        return False
+    if n.access.flags & VOLATILE or n.access.ordering:
+        return False
+    if n.access.space == Space.GLOBAL:
+        return n.access.flags & INVARIANT
+    return n.access.space == Space.CONSTANT
+
+
+cdef uint32_t widest_piece(const Node* n) noexcept nogil:
+    cdef uint32_t size = n.access.size, limit = 16
+    if is_scalar_load(n):
+        limit = 64
+    elif n.access.space == Space.LDS:  # twice the alignment is for the two-address forms
+        limit = min(max(2U << n.access.align_log2, 4U), 16U)
+    elif 12 <= size < 16:
+        return 12
+    return 1U << bit_length(min(size, limit)) - 1
+
+
+cdef bint is_quiet(const Node* n) noexcept nogil:
+    if n.op == Op.FNEG or n.op == Op.FABS:
+        n = arg(n, 0)
+    if n.op == Op.CONST:
+        return float_value(n.imm, n.bits) == float_value(n.imm, n.bits)
+    if n.op in (Op.PK_FADD, Op.PK_FMUL, Op.PK_FMA):
+        return False  # not when its halves are read as one number
+    return has_trait(n.op, OP_FLOAT) or n.op in (Op.SITOFP, Op.UITOFP, Op.DIV_FIXUP)
+
+
+cdef bint is_legal_concat(const Node* n) noexcept nogil:
+    cdef uint32_t i
+    if n.bits == 32:
+        return n.arity == 2 and arg(n, 0).bits == 16
+    for i in range(n.arity - 1):
+        if arg(n, i).bits % 32:
+            return False
+    return True
+
+
+cdef bint is_legal_compare(const Node* n) noexcept nogil:
+    cdef uint32_t outcomes = n.imm & ~SIGNED
+    if outcomes == 0 or outcomes == 7:
+        return False
+    if arg(n, 0).bits == 64:  # the scalar unit orders unsigned pairs with a borrow
+        return n.divergent or n.imm & SIGNED or outcomes == EQ or outcomes == NE
+    return arg(n, 0).bits == 32
+
+
+cdef bint is_legal_access(const Node* n) noexcept nogil:
+    cdef const Node* data = n if n.op == Op.LOAD else arg(n, 1)
+    if arg(n, 0).bits == 32 and n.access.space == Space.CONSTANT32:
+        return False
+    if n.access.size < 4 and is_scalar_load(n):
+        return False
+    if n.op == Op.STORE and n.access.size == 2 and data.bits == 16:
+        return True
+    return widest_piece(n) == n.access.size and data.bits == align_up(8 * n.access.size, 32)
+
+
+cdef bint has_scalar_pair_form(const Node* n) noexcept nogil:
+    """A 64-bit scalar instruction takes no literal, so with one the halves are cheaper."""
+    cdef const Node* last = arg(n, n.arity - 1)
+    return not n.divergent and (last.op != Op.CONST or -16 <= <int64_t>last.imm <= 64)
+
+
+cdef uint32_t legal_widths(const Dag* dag, const Node* n) noexcept nogil:
+    cdef Op op = n.op
+    if op in (Op.ADD, Op.SUB, Op.MUL, Op.MULHU, Op.MULHS, Op.ADDC, Op.SUBC, Op.SMIN, Op.SMAX,
+              Op.UMIN, Op.UMAX, Op.BITREVERSE, Op.MUL_U24, Op.MUL_I24, Op.CTPOP, Op.BFI):
+        return WORD
+    if op in (Op.AND, Op.OR, Op.XOR):
+        return BOOLEAN | WORD | (PAIR if has_scalar_pair_form(n) else 0)
+    if op == Op.SELECT:
+        return HALF | WORD | (PAIR if has_scalar_pair_form(n) else 0)
+    if op in (Op.SHL, Op.LSHR, Op.ASHR):
+        return WORD | PAIR
+    if op in (Op.FSHR, Op.UADDSAT, Op.USUBSAT, Op.SADDSAT, Op.SSUBSAT):
+        return WORD if n.divergent else 0
+    if op == Op.MAD_U64 or op == Op.MAD_I64:
+        return PAIR if n.divergent else 0
+    if op == Op.ABS:
+        return 0 if n.divergent else WORD
+    if op == Op.PTR_ADD:
+        return PAIR
+    if op in (Op.FADD, Op.FMUL, Op.FMA, Op.FNEG, Op.FABS, Op.FFLOOR, Op.FCEIL, Op.FTRUNC, Op.FRINT,
+              Op.CANONICALIZE, Op.RCP, Op.RSQ, Op.SQRT_APPROX, Op.FRACT, Op.FREXP_MANT,
+              Op.DIV_FIXUP):
+        return FLOATS
+    if op in (Op.FSUB, Op.EXP2_APPROX, Op.LOG2_APPROX, Op.SIN_TURNS, Op.COS_TURNS, Op.FMED3):
+        return HALF | WORD
+    if op in (Op.LDEXP, Op.DIV_SCALE, Op.DIV_FMAS):
+        return WORD | PAIR
+    if op == Op.FMIN or op == Op.FMAX:  # the instructions give NaN for a signalling one
+        return FLOATS if n.flags & NNAN or (is_quiet(arg(n, 0)) and is_quiet(arg(n, 1))) else 0
+    if op in (Op.PK_FADD, Op.PK_FMUL, Op.PK_FMA):
+        return WORD | (PAIR if has_opcode(dag.target, Opcode.V_PK_FMA_F32) else 0)
+    if op in (Op.FPEXT, Op.FPTRUNC):
+        return FLOATS if n.bits == 32 or arg(n, 0).bits == 32 else 0
+    if op in (Op.SITOFP, Op.UITOFP):
+        return WORD | PAIR if arg(n, 0).bits == 32 else 0
+    if op in (Op.FPTOSI, Op.FPTOUI, Op.FREXP_EXP):
+        return 0 if arg(n, 0).bits == 16 else WORD
+    if op in (Op.CARRY, Op.BORROW, Op.CARRY3, Op.BORROW3):
+        return BOOLEAN if arg(n, 0).bits == 32 else 0
+    if op in (Op.UBFE, Op.SBFE, Op.PERM, Op.FFBH, Op.FFBL, Op.MBCNT_LO, Op.MBCNT_HI, Op.APERTURE):
+        return WORD
+    if op in (Op.FCMP, Op.FCLASS, Op.DIV_SCALE_FLAG, Op.INVERSE_BALLOT):
+        return BOOLEAN
+    return 0
+
+
+cdef bint is_legal(const Dag* dag, const Node* n) noexcept nogil:
+    cdef Op op = n.op
+    if op in (Op.CONST, Op.UNDEF, Op.INPUT):
+        return True
+    if op == Op.ARGUMENT:
+        return n.imm % 4 == 0 and n.bits % 32 == 0
+    if op == Op.EXTRACT:
+        return n.bits > 1 and (n.imm % 32 == 0 or (n.imm % 32 == 16 and n.bits == 16))
+    if op == Op.ANYEXT:
+        return arg(n, 0).bits > 1 and n.bits == 32
+    if op == Op.CONCAT:
+        return is_legal_concat(n)
+    if op == Op.ICMP:
+        return is_legal_compare(n)
+    if op == Op.FCMP and n.imm in (0, 15):
+        return False
+    if op == Op.LOAD or op == Op.STORE:
+        return is_legal_access(n)
+    if op == Op.PHI or op == Op.FREEZE:
+        return n.bits <= 32 or n.bits == 64
+    return is_pinned(n) or legal_widths(dag, n) & width_of(n)
+
+
+cdef bint accept(Dag* dag, Node* n, Node* better, uint32_t first_new) noexcept nogil:
+    cdef bint all_legal = True
+    cdef uint32_t i
+    if better == n:
+        return False
+    if dag.phase != Phase.LEGAL or not dag.module.options.legality_guard:
+        return True
+    for i in reversed(range(first_new, dag.nodes.size)):
+        made = dag.nodes[i]
+        if made != better and made.op != Op.DEAD and made.uses.size == 0:
+            erase(dag, made)
+        elif made.op != Op.DEAD:
+            all_legal &= is_legal(dag, made)
+    if not all_legal:
+        for i in reversed(range(first_new, dag.nodes.size)):
+            if dag.nodes[i].op != Op.DEAD:
+                erase(dag, dag.nodes[i])
+    return all_legal

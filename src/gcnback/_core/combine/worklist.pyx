@@ -1,0 +1,126 @@
+from libc.stdint cimport uint32_t, uint64_t
+
+from gcnback._core.combine.arithmetic cimport rewrite_arithmetic
+from gcnback._core.combine.bitwise cimport rewrite_bitwise
+from gcnback._core.combine.conditions cimport rewrite_conditions
+from gcnback._core.combine.demanded cimport demanded
+from gcnback._core.combine.floats cimport rewrite_floats
+from gcnback._core.combine.legality cimport accept
+from gcnback._core.combine.widths cimport rewrite_widths
+from gcnback._core.dag.graph cimport (
+    constant, enqueue, erase, is_removable, remake, replace, set_arg, undef,
+)
+from gcnback._core.dag.known cimport learn_bits
+from gcnback._core.dag.node cimport Op, Phase, arg, inherent_divergence, is_pinned
+from gcnback._core.support.bits cimport ones
+
+cdef enum:
+    FUEL_FOR_EACH_NODE = 32
+    SPARE_FUEL = 1000
+
+
+cdef void enqueue_users(Dag* dag, Node* n) noexcept nogil:
+    for use in n.uses:
+        enqueue(dag, use.user)
+
+
+cdef Node* only_operand(Dag* dag, Node* phi) noexcept nogil:
+    """What the phi is if it has no choice. An undefined operand cannot stand for a value that may
+    not dominate the phi, so it gives way to constants only."""
+    cdef Node* only = NULL
+    cdef bint has_undefined = False
+    cdef uint32_t i
+    for i in range(phi.arity):
+        operand = arg(phi, i)
+        if operand.op == Op.UNDEF:
+            has_undefined = True
+        elif operand != phi and operand != only:
+            if only != NULL:
+                return NULL
+            only = operand
+    if only == NULL:
+        return undef(dag, phi.bits)
+    # Once the CFG is structured, a phi with one operand is what closes a loop.
+    if only.op != Op.CONST and (has_undefined or dag.phase != Phase.OPTIMIZING):
+        return NULL
+    return only
+
+
+cdef Node* folded(Dag* dag, Node* n) noexcept nogil:
+    if n.op == Op.PHI:
+        return only_operand(dag, n)
+    if is_pinned(n) or n.op == Op.CONST:
+        return NULL
+    if n.bits <= 64 and n.known_zero | n.known_one == ones(n.bits):
+        return constant(dag, n.bits, n.known_one)
+    return remake(dag, n) if n.arity else NULL
+
+
+cdef void refresh(Dag* dag, Node* n) noexcept nogil:
+    """Brings what is known of the node up to date with its operands."""
+    cdef bint changed = learn_bits(dag, n)
+    if dag.phase != Phase.OPTIMIZING and n.op != Op.PHI and n.divergent != inherent_divergence(n):
+        n.divergent = not n.divergent
+        changed = True
+    if changed:
+        enqueue_users(dag, n)
+
+
+cdef bint tidy(Dag* dag, Node* n) noexcept nogil:
+    cdef uint32_t first_new = dag.nodes.size
+    if n.op == Op.DEAD:
+        return True
+    if n.uses.size == 0 and is_removable(n):
+        erase(dag, n)
+        return True
+    dag.position = n.position
+    refresh(dag, n)
+    same = folded(dag, n)
+    if same == NULL or same == n or not accept(dag, n, same, first_new):
+        return False
+    replace(dag, n, same)
+    return True
+
+
+cdef void narrow_stored_value(Dag* dag, Node* store) noexcept nogil:
+    cdef uint32_t first_new = dag.nodes.size
+    value = arg(store, 1)
+    if store.access.size < 4:
+        simpler = demanded(dag, value, ones(8 * store.access.size))
+        if accept(dag, value, simpler, first_new):
+            set_arg(dag, store, 1, simpler)
+
+
+cdef Node* rewrite(Dag* dag, Node* n, const char** rule_name) noexcept nogil:
+    better = rewrite_widths(dag, n, rule_name)
+    if better == NULL:
+        better = rewrite_arithmetic(dag, n, rule_name)
+    if better == NULL:
+        better = rewrite_bitwise(dag, n, rule_name)
+    if better == NULL:
+        better = rewrite_conditions(dag, n, rule_name)
+    if better == NULL:
+        better = rewrite_floats(dag, n, rule_name)
+    return better
+
+
+cdef int combine(Dag* dag) except -1 nogil:
+    cdef uint64_t fuel = FUEL_FOR_EACH_NODE * <uint64_t>dag.nodes.size + SPARE_FUEL
+    cdef uint32_t head = 0, rewrites = 0
+    cdef const char* rule_name = NULL
+    while head < dag.worklist.size:  # first in, first out: operands mostly come before their users
+        n = dag.worklist[head]
+        head += 1
+        n.queued = False
+        if tidy(dag, n) or n.arity == 0:
+            continue
+        if n.op == Op.STORE:
+            narrow_stored_value(dag, n)
+            continue
+        better = rewrite(dag, n, &rule_name)
+        if better != NULL:
+            assert rewrites < fuel, "out of fuel: rules undo each other, last " + rule_name.decode()
+            rewrites += 1
+            replace(dag, n, better)
+    dag.worklist.size = 0
+    return rewrites

@@ -1,0 +1,100 @@
+"""Divergence spreads in three ways. Through data, from operands to users. Through control, to the
+phis of a block that lanes can reach at different times. And in time: such a block is also each exit
+of a loop that lanes leave one by one, so its phis make the loop's uniform values divergent.
+"""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.cfg cimport analyze
+from gcnback._core.dag.graph cimport enqueue, invert, remove_dead_nodes, set_arg
+from gcnback._core.dag.node cimport (
+    OP_UNIFORM, Block, Node, NodePointer, Op, Phase, arg, has_trait, inherent_divergence,
+)
+from gcnback._core.divergence.waiting cimport Sweep, begin_sweep, sweep_block
+from gcnback._core.support.arena cimport Vec
+
+cdef enum:
+    MOST_SWEEPS = 8  # after these every branch counts as divergent, which bounds the time
+
+
+cdef void spread(Dag* dag, Node* source, Vec[Node*]* work) noexcept nogil:
+    source.divergent = True
+    work.push(dag.arena, source)
+    while work.size:
+        for use in work.pop().uses:
+            if not use.user.divergent and not has_trait(use.user.op, OP_UNIFORM):
+                use.user.divergent = True
+                work.push(dag.arena, use.user)
+
+
+cdef void spread_from_sources(Dag* dag, Vec[Node*]* work) noexcept nogil:
+    for n in dag.nodes:
+        n.divergent = False
+    for n in dag.nodes:
+        if not n.divergent and inherent_divergence(n):
+            spread(dag, n, work)
+
+
+cdef bint spread_through_control(Dag* dag, Vec[Node*]* work) noexcept nogil:
+    """True if it learned something that the blocks which it had already passed must hear of."""
+    cdef Sweep* sweep = begin_sweep(dag)
+    for block in dag.blocks:
+        sweep_block(sweep, block)
+        if block.parked:
+            for phi in block.phis:
+                if not phi.divergent:
+                    spread(dag, phi, work)
+    for block in dag.blocks:
+        if block.succs.size == 2 and block.body.last.divergent and not block.masked_branch:
+            return True
+    return sweep.found_divergent_loop
+
+
+cdef inline bint only_forwards(const Block* block) noexcept nogil:
+    return block.body.size == 1 and block.succs.size == 1 and block.succs.items[0].preds.size > 1
+
+
+cdef void put_work_first(Dag* dag) noexcept nogil:
+    """The first side of a divergent branch is the cheaper to enter, so it should do the work."""
+    for block in dag.blocks:
+        if block.succs.size == 2 and block.body.last.divergent:
+            yes, no = block.succs[0], block.succs[1]
+            if yes.loop == no.loop and only_forwards(yes) and not only_forwards(no):
+                block.succs[0], block.succs[1] = no, yes
+                set_arg(dag, block.body.last, 0, invert(dag, arg(block.body.last, 0)))
+                dag.analyzed = False
+    analyze(dag)
+
+
+cdef int analyze_divergence(Dag* dag) except -1 nogil:
+    cdef Vec[Node*]* work = dag.arena.make[Vec[NodePointer]]()
+    cdef uint32_t sweeps = 1, count = 0
+    remove_dead_nodes(dag)
+    spread_from_sources(dag, work)
+    put_work_first(dag)
+    dag.phase = Phase.STRUCTURED
+    while spread_through_control(dag, work):
+        sweeps += 1
+        if sweeps == MOST_SWEEPS:
+            for block in dag.blocks:
+                block.masked_branch = block.succs.size == 2
+    for n in dag.nodes:
+        count += n.divergent
+        if n.op in (Op.FADD, Op.FSUB, Op.FMA, Op.OR, Op.XOR, Op.ASHR):  # rules wait for this phase
+            enqueue(dag, n)
+    return count
+
+
+cdef int verify_divergence(Dag* dag) except -1 nogil:
+    for n in dag.nodes:
+        if n.op == Op.PHI:
+            assert n.divergent or not (n.block.parked or inherent_divergence(n)), (
+                f"phi {n.id} is divergent, but is marked uniform"
+            )
+        elif n.op != Op.DEAD and n.bits and (n.uses.size or n.block != NULL):
+            assert n.divergent == inherent_divergence(n) or n.queued, (
+                f"the divergence bit of node {n.id} is wrong"
+            )
+    for block in dag.blocks:
+        if block.succs.size == 2 and arg(block.body.last, 0).divergent:
+            assert block.masked_branch, f"block {block.index} has a scalar branch on a lane mask"
+    return 0

@@ -1,0 +1,36 @@
+from gcnback._core.combine.legality cimport accept
+from gcnback._core.isa.kernel cimport Space
+from gcnback._core.legalize.division cimport divide_signed_by_constant, divide_unsigned
+from gcnback._core.legalize.parts cimport (
+    by_dwords, dword, expand_argument, expand_concat, expand_extension, expand_extract, expand_phi,
+)
+from gcnback._core.legalize.wide cimport (
+    carry_chain, difference, long_count, long_product, long_reverse, long_shift,
+)
+
+include "legalize_integers.pxi"
+
+
+cdef inline uint32_t padded(uint32_t bits) noexcept nogil:
+    return align_up(bits, 32)
+
+
+cdef Node* promoted(Dag* dag, Node* n, Op extension) noexcept nogil:
+    """The same operation on whole dwords. A shift's amount and a carry keep their widths."""
+    cdef Node* args[3]
+    cdef uint32_t bits = padded(arg(n, 0).bits), i
+    for i in range(n.arity):
+        args[i] = arg(n, i)
+        if OP_ROWS[<int>n.op].operands[i] in b"wx":
+            args[i] = convert(dag, extension, bits, args[i])
+    if n.op == Op.ICMP:
+        return make(dag, n.op, 1, 2, args, n.imm, 0)
+    return extract(dag, make(dag, n.op, bits, n.arity, args, 0, 0), 0, n.bits)
+
+
+cdef Node* expand_integer(Dag* dag, Node* n, const char** rule_name) noexcept nogil:
+    if n.op == Op.PHI:
+        return expand_phi(dag, n)
+    if n.op == Op.CONCAT:
+        return expand_concat(dag, n)
+    return apply_rules(dag, n, rule_name)

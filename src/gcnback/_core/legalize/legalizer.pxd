@@ -1,0 +1,4 @@
+"""Expands nodes until all are legal; combine/legality.pyx says which are."""
+from gcnback._core.dag.node cimport Dag
+
+cdef int legalize(Dag* dag) except -1 nogil

@@ -1,0 +1,51 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.combine.legality cimport is_legal
+from gcnback._core.combine.worklist cimport tidy
+from gcnback._core.dag.graph cimport enqueue, remove_dead_nodes, replace
+from gcnback._core.dag.node cimport OP_ROWS, Node, Op, Phase, arg
+from gcnback._core.legalize.floats cimport expand_float
+from gcnback._core.legalize.integers cimport expand_integer
+from gcnback._core.legalize.layout cimport lay_out_memory
+from gcnback._core.legalize.memory cimport expand_access
+from gcnback._core.support.errors cimport unsupported
+
+
+cdef int expand(Dag* dag, Node* n) except -1 nogil:
+    cdef const char* rule_name = NULL
+    if n.op == Op.LOAD or n.op == Op.STORE:
+        return expand_access(dag, n)
+    better = expand_integer(dag, n, &rule_name)
+    if better == NULL:
+        better = expand_float(dag, n, &rule_name)
+    if better == NULL:
+        bits = max(n.bits, arg(n, 0).bits) if n.arity else n.bits
+        unsupported(n.position, dag.arena.format("%s on %u bits", OP_ROWS[<int>n.op].name, bits))
+    replace(dag, n, better)
+    return 0
+
+
+cdef int legalize(Dag* dag) except -1 nogil:
+    cdef uint32_t head = 0, expansions = 0
+    remove_dead_nodes(dag)
+    lay_out_memory(dag)
+    for n in dag.nodes:
+        if n.op != Op.DEAD and not is_legal(dag, n):
+            enqueue(dag, n)
+    while head < dag.worklist.size:
+        n = dag.worklist[head]
+        head += 1
+        n.queued = False
+        if not tidy(dag, n) and not is_legal(dag, n):
+            expand(dag, n)
+            expansions += 1
+    # The combiner goes on from here: with what changed, and with what its late rules start from.
+    dag.phase = Phase.LEGAL
+    head, dag.worklist.size = dag.worklist.size, 0
+    for n in dag.worklist.items[:head]:
+        if n.op != Op.DEAD:
+            enqueue(dag, n)
+    for n in dag.nodes:
+        if n.op in (Op.MUL, Op.ADD, Op.SUB, Op.AND, Op.OR, Op.LSHR, Op.ASHR, Op.CONCAT):
+            enqueue(dag, n)
+    return expansions

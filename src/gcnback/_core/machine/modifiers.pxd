@@ -1,0 +1,10 @@
+"""Finds the source modifiers that can do the work of an operand's definition."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.isa.target cimport Target
+from gcnback._core.mir.ir cimport Instr, Operand
+
+# Changes instr.mods so that use `index` may read `source` instead; False if there is no way.
+cdef bint absorb_definition(
+    const Target* target, Instr* instr, uint32_t index, Operand* source
+) noexcept nogil

@@ -1,0 +1,178 @@
+"""A block is walked once. Each load joins the open group, together with the few instructions that
+make its address, if nothing in between forbids it and the registers allow; else it opens a new one.
+"""
+from libc.stdint cimport int32_t, uint32_t
+
+from gcnback._core.isa.kernel cimport vgpr_budget
+from gcnback._core.isa.opcode cimport Format, Trait, format_of, op_info
+from gcnback._core.mir.ir cimport (
+    ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, Instr, MBlock, OperandKind, insert,
+)
+from gcnback._core.mir.liveness cimport find_liveness, footprint, is_at_entry
+
+cdef enum:
+    MOST_HELPERS = 10
+    MOST_IN_FLIGHT = 48  # dwords
+    SGPR_HEADROOM = 16
+
+cdef enum Memory:
+    IN_LDS = 1
+    IN_GLOBAL = 2
+    IN_SCRATCH = 4
+    ANYWHERE = 7
+
+# Instr.index says where an instruction stands: below group.first_index it is above the group.
+cdef struct Group:
+    Instr* first_load  # helpers go before it; NULL if no group is open
+    Instr* last_load
+    uint32_t first_index
+    uint32_t written  # the Memory that something below the group may change
+    uint32_t in_flight
+    int32_t peak[2]  # the most demand, by bank, between the group and the walk
+
+cdef struct Scheduler:
+    Function* function
+    Group group
+    int32_t budget[2]
+    int32_t demand[2]
+    Instr* helpers[MOST_HELPERS]
+    uint32_t helper_count
+    uint32_t moved
+
+
+cdef uint32_t memory_of(const Scheduler* s, const Instr* instr) noexcept nogil:
+    format = format_of(s.function.target, instr.op)
+    if format == Format.DS or format == Format.SCRATCH_MEMORY:
+        return IN_LDS if format == Format.DS else IN_SCRATCH
+    return IN_GLOBAL if format in (Format.GLOBAL_MEMORY, Format.SMEM) else ANYWHERE
+
+
+cdef inline int32_t weight(const Scheduler* s, const Instr* instr, uint32_t bank) noexcept nogil:
+    cdef uint32_t total = 0, i
+    for i in range(instr.def_count):
+        if instr.defs[i].kind == OperandKind.VALUE and instr.defs[i].value.bank == bank:
+            total += footprint(s.function.target, instr.defs[i].value)
+    return total
+
+
+cdef void track_demand(Scheduler* s, const Instr* instr) noexcept nogil:
+    cdef uint32_t i
+    for i in range(instr.def_count + (0 if is_at_entry(instr) else instr.use_count)):
+        operand = &instr.defs[i]  # the uses follow the definitions
+        if operand.kind == OperandKind.VALUE and operand.value.bank <= Bank.VGPR:
+            size = <int32_t>footprint(s.function.target, operand.value)
+            s.demand[operand.value.bank] += size * ((i < instr.def_count) - operand.is_last)
+    for i in range(2):
+        s.group.peak[i] = max(s.group.peak[i], s.demand[i])
+
+
+cdef bint is_above_group(const Scheduler* s, const Instr* instr, const MBlock* block) noexcept nogil:
+    cdef uint32_t i
+    for i in range(s.helper_count):
+        if s.helpers[i] == instr:
+            return True
+    return instr.block != block or instr.index < s.group.first_index
+
+
+cdef bint gather_helpers(Scheduler* s, const Instr* user, uint32_t depth) noexcept nogil:
+    """Lists what must move with the instruction, operands first."""
+    cdef uint32_t i
+    for i in range(user.use_count):
+        if user.uses[i].kind != OperandKind.VALUE:
+            continue
+        helper = user.uses[i].value.definition
+        if is_above_group(s, helper, user.block):
+            continue
+        if op_info(helper.op).traits & (Trait.READS_MEMORY | Trait.HAS_EFFECT | Trait.CROSS_LANE):
+            return False
+        if helper.flags & WHOLE_WAVE or depth == MOST_HELPERS:
+            return False
+        if not gather_helpers(s, helper, depth + 1) or s.helper_count == MOST_HELPERS:
+            return False
+        s.helpers[s.helper_count] = helper
+        s.helper_count += 1
+    return True
+
+
+cdef void move_before(Instr* instr, Instr* place) noexcept nogil:
+    if instr != place:
+        instr.block.instrs.remove(instr)
+        insert(instr.block, place, instr)
+
+
+cdef bint join_group(Scheduler* s, Instr* load) noexcept nogil:
+    cdef int32_t added[2]
+    cdef uint32_t bank, i
+    group = &s.group
+    s.helper_count = 0
+    if group.first_load == NULL or group.in_flight >= MOST_IN_FLIGHT:
+        return False
+    if group.written & memory_of(s, load) and not load.flags & READS_CONSTANT:
+        return False
+    if not gather_helpers(s, load, 0):
+        return False
+    for bank in range(2):
+        added[bank] = weight(s, load, bank)
+        if s.helper_count:  # of their results, about an address's worth outlives them
+            added[bank] += min(2, weight(s, s.helpers[s.helper_count - 1], bank))
+        if group.peak[bank] + added[bank] > s.budget[bank]:
+            return False
+    for i in range(s.helper_count):
+        s.helpers[i].index = 0
+        move_before(s.helpers[i], group.first_load)
+    s.moved += load.prev != group.last_load
+    move_before(load, group.last_load.next)
+    group.last_load = load
+    group.in_flight += load.defs[0].size
+    for bank in range(2):
+        group.peak[bank] += added[bank]
+    return True
+
+
+cdef void open_group(Scheduler* s, Instr* load) noexcept nogil:
+    s.group.first_load = s.group.last_load = load
+    s.group.first_index, s.group.written, s.group.in_flight = load.index, 0, load.defs[0].size
+    s.group.peak[0] = s.group.peak[1] = 0
+
+
+cdef void schedule_block(Scheduler* s, MBlock* block) noexcept nogil:
+    cdef uint32_t index = 0, traits
+    cdef uint32_t touches = Trait.READS_MEMORY | Trait.WRITES_MEMORY | Trait.HAS_EFFECT
+    s.group.first_load = NULL
+    s.demand[0] = s.demand[1] = 0
+    for value in block.live_in:
+        if value.bank <= Bank.VGPR:
+            s.demand[value.bank] += footprint(s.function.target, value)
+    following = block.instrs.first
+    while following != NULL:
+        instr, following = following, following.next
+        index += 1
+        instr.index, traits = index, op_info(instr.op).traits & touches
+        if instr.flags & ORDERED or traits & Trait.HAS_EFFECT:
+            s.group.first_load = NULL
+        elif traits & Trait.WRITES_MEMORY:
+            s.group.written |= memory_of(s, instr)
+        elif traits and not join_group(s, instr):
+            open_group(s, instr)
+        track_demand(s, instr)
+
+
+cdef uint32_t vgprs_to_spend(const Function* function) noexcept nogil:
+    """As many as leave the occupancy where it is, or where the option puts it."""
+    cdef uint32_t waves = function.options.target_waves or function.target.max_waves
+    cdef uint32_t needed = function.demand.dwords[<int>Bank.VGPR]
+    while waves > 1 and vgpr_budget(function.kernel, function.target, waves) < needed:
+        waves -= 1
+    budget = vgpr_budget(function.kernel, function.target, waves)
+    return min(budget, function.options.vgpr_limit or budget)
+
+
+cdef int schedule(Function* function) except -1 nogil:
+    cdef Scheduler* s = function.arena.make[Scheduler]()
+    cdef int32_t sgprs = function.options.sgpr_limit or function.target.sgpr_limit
+    s.function = function
+    find_liveness(function)
+    s.budget[<int>Bank.SGPR], s.budget[<int>Bank.VGPR] = sgprs - SGPR_HEADROOM, vgprs_to_spend(function)
+    for block in function.blocks:
+        schedule_block(s, block)
+    return s.moved

@@ -1,0 +1,35 @@
+"""Builds SSA on the linear CFG for a lane mask that several blocks update in turn."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.mir.ir cimport Function, Instr, MBlock, Operand, Value
+from gcnback._core.support.arena cimport Vec
+
+# At the end of a block. The caller defines `value` from `old`.
+cdef struct Update:
+    MBlock* block
+    Value* value
+    Operand old
+
+cdef struct Variables:
+    Function* function
+    MBlock** dominators  # immediate, in the linear CFG
+    Instr** phis  # by block: the latest made
+    Vec[Instr*] unfinished
+    Vec[uint32_t] updated  # the blocks of the updates, sorted
+    Value** values  # by block: what its update gives
+    uint32_t generation
+    MBlock* start
+    Operand initial
+
+cdef Variables* new_variables(Function* function) noexcept nogil
+# The variable is `initial` on entry to `start`, which dominates the rest. Fills in the updates, and
+# returns its value on entry to `reader`.
+cdef Operand resolve(
+    Variables* v, MBlock* start, Operand initial, Update* updates, uint32_t count, MBlock* reader
+) noexcept nogil
+
+# A scalar operation on lane masks, before the block's terminator: `op` is its 32-bit opcode, or
+# P_COPY of `a`. It defines `value`, or a new one if that is NULL.
+cdef Operand emit_on_masks(
+    Function* function, MBlock* block, uint32_t op, Value* value, Operand a, Operand b
+) noexcept nogil

@@ -1,0 +1,120 @@
+"""Turns select/*.rules into `apply_patterns(s, n)` and `is_scalar_operation(n)`.
+
+A result is a tree of instructions. Each operand is fetched from the bank that its slot asks for.
+`(op[field=value,...] ...)` sets modifiers, `(lo x)` and `(hi x)` are the halves of 64 bits, and
+`(pair a b)` joins two. An opcode that ends in `_mask` is the `_b32` or the `_b64` one, by wave size.
+A rule holds for nodes on the unit of its instructions, and on processors that have them.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+from .dag_ops import read_ops
+from .isa_tables import Row, read_rows
+from .matching import Matcher, Ops, commuted_forms, constant_code, function, switch
+from .rules import Rule, Term, read_rules
+
+_PRELUDE = """\
+from libc.stdint cimport uint32_t, uint64_t
+from gcnback._core.dag.known cimport *
+from gcnback._core.dag.node cimport Node, Op, arg
+from gcnback._core.isa.inst cimport VCC
+from gcnback._core.isa.opcode cimport Opcode, has_opcode
+from gcnback._core.mir.ir cimport part
+from gcnback._core.select.state cimport *
+from gcnback._core.support.bits cimport *
+from gcnback._core.support.floats cimport float_pattern
+
+
+"""
+
+
+def generate(core: Path) -> dict[str, str]:
+    ops, rows = read_ops(core), {row.name: row for row in read_rows(core)}
+    rules = [rule for path in sorted(core.glob("select/*.rules")) for rule in read_rules(path)]
+    functions: list[str] = []
+    cases = defaultdict(list)
+    for rule in rules:
+        for pattern in commuted_forms(rule, ops):
+            name = f"_{rule.name}_{len(functions)}"
+            body = _Emitter(ops, rows).compile(rule, pattern)
+            functions.append(function(f"inline bint {name}(Selector* s, Node* n)", body))
+            cases[ops[pattern.head].enumerator] += [f"if {name}(s, n):", "    return True"]
+    functions += [
+        function("bint apply_patterns(Selector* s, Node* n)", [*switch(cases), "return False"]),
+        function("bint is_scalar_operation(const Node* n)", _scalar_test(rules, ops)),
+    ]
+    return {"select_patterns.pxi": _PRELUDE + "".join(functions)}
+
+
+def _instructions(term: Term) -> list[str]:
+    return [t.head for t in term.walk() if t.operands is not None and t.head[:2] in ("s_", "v_")]
+
+
+def _is_vector(rule: Rule) -> bool:
+    return any(name.startswith("v_") for name in _instructions(rule.result))
+
+
+def _scalar_test(rules: list[Rule], ops: Ops) -> list[str]:
+    """True of what a scalar rule with no guard matches, whatever its operands compute."""
+    tests = defaultdict(list)
+    for rule in rules:
+        operands = rule.pattern.operands or ()
+        if not _is_vector(rule) and not rule.guard and all(t.operands is None for t in operands):
+            if all(t.is_variable or t.head[0] == "#" for t in operands):
+                widths = (rule.pattern.width or "n.bits").replace("/", ", ")
+                constants = [i for i, t in enumerate(operands) if t.is_constant]
+                checks = [f"n.bits in ({widths},)"]
+                checks += [f"arg(n, {index}).op == Op.CONST" for index in constants]
+                tests[ops[rule.pattern.head].enumerator].append(" and ".join(checks))
+    cases = {op: [f"return ({') or ('.join(checks)})"] for op, checks in tests.items()}
+    return [*switch(cases), "return False"]
+
+
+class _Emitter(Matcher):
+    def __init__(self, ops: Ops, rows: Mapping[str, Row]) -> None:
+        super().__init__(ops, "False", "is_absorbable(s, {})")
+        self._rows = rows
+        self._families = max(len(row.encodings) for row in rows.values())
+
+    def compile(self, rule: Rule, pattern: Term) -> list[str]:
+        for name in _instructions(rule.result):
+            if not name.endswith("_mask") and len(self._rows[name].encodings) < self._families:
+                self.require(f"has_opcode(s.target, Opcode.{name.upper()})")
+        if not rule.result.head.endswith("_mask"):
+            self.require(f"{'' if _is_vector(rule) else 'not '}choice(s, n).on_vector")
+        self.match_root(pattern, rule.guard)
+        self._operand(rule.result, "i32" if _is_vector(rule) else "c32", "own(s)")
+        return [*self.lines, "return True"]
+
+    def _operand(self, term: Term, slot: str, value: str = "NULL") -> str:
+        is_scalar = slot in ("mask", "vcc") or slot[0] in "sc"
+        if term.is_constant:
+            size = 2 if slot.endswith("64") else 1
+            code = constant_code(term, slot.lstrip("vscif"))
+            return self.temporary(f"{'scalar' if is_scalar else 'vector'}_constant(s, {code}, {size})")
+        if term.operands is None:
+            bank = "scc" if slot == "scc" else "scalar" if is_scalar else "vector"
+            fetched = self.temporary(f"as_{bank}(s, {term.head.strip('{}')})")
+            if slot == "vcc":
+                self.lines.append(f"{fetched}.reg = VCC")
+            return fetched
+        if term.head in ("lo", "hi"):
+            whole = self._operand(term.operands[0], slot)
+            return self.temporary(f"part({whole}, {int(term.head == 'hi')}, 1)")
+        if term.head == "pair":
+            low, high = (self._operand(half, slot) for half in term.operands)
+            return self.temporary(f"emit_pair(s, {value}, {low}, {high})")
+        return self._instruction(term, value)
+
+    def _instruction(self, term: Term, value: str) -> str:
+        opcode = f"Opcode.{term.head.upper()}"
+        if term.head.endswith("_mask"):
+            opcode = f"for_masks(s, {opcode[:-4]}B32, {opcode[:-4]}B64)"
+        row = self._rows[term.head.replace("_mask", "_b32") if "(" in opcode else term.head]
+        pairs = zip(term.operands or (), row.uses, strict=True)
+        uses = [self._operand(operand, slot) for operand, slot in pairs]
+        instr = self.temporary(f"emit{len(uses)}(s, {opcode}, {value}, {', '.join(uses)})")
+        self.lines += [f"{instr}.mods.{field}" for field in (term.imm or "").split(",") if field]
+        return f"{instr}.defs[0]"

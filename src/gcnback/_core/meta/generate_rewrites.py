@@ -1,0 +1,95 @@
+"""Turns each rule file of combine/ and legalize/ into `apply_rules(dag, n, rule_name)`.
+
+That function tries the rules in order. It returns the first result that `accept` agrees to, and
+the rule's name, or NULL. Float operations that a rule builds get the flags of its root.
+"""
+
+from collections import defaultdict
+from pathlib import Path
+
+from .dag_ops import read_ops
+from .matching import Matcher, Ops, commuted_forms, constant_code, function, switch
+from .rules import Rule, Term, read_rules
+
+_PRELUDE = """\
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+from gcnback._core.dag.graph cimport *
+from gcnback._core.dag.known cimport *
+from gcnback._core.dag.node cimport *
+from gcnback._core.support.bits cimport *
+from gcnback._core.support.floats cimport float_pattern, float_value
+
+
+"""
+
+
+def generate(core: Path) -> dict[str, str]:
+    ops = read_ops(core)
+    paths = [*core.glob("combine/*.rules"), *core.glob("legalize/*.rules")]
+    return {f"{p.parent.name}_{p.stem}.pxi": _compile(read_rules(p), ops) for p in paths}
+
+
+def _compile(rules: list[Rule], ops: Ops) -> str:
+    functions: list[str] = []
+    cases = defaultdict(list)
+    for rule in rules:
+        for pattern in commuted_forms(rule, ops):
+            name = f"_{rule.name}_{len(functions)}"
+            body = _Rewriter(ops).compile(rule, pattern)
+            functions.append(function(f"inline Node* {name}(Dag* dag, Node* n)", body))
+            cases[ops[pattern.head].enumerator] += [
+                f"better = {name}(dag, n)",
+                "if better != NULL and accept(dag, n, better, first_new):",
+                f'    rule_name[0] = "{rule.name}"',
+                "    return better",
+            ]
+    body = ["cdef uint32_t first_new = dag.nodes.size", *switch(cases), "return NULL"]
+    signature = "Node* apply_rules(Dag* dag, Node* n, const char** rule_name)"
+    return _PRELUDE + "".join(functions) + function(signature, body)
+
+
+class _Rewriter(Matcher):
+    def __init__(self, ops: Ops) -> None:
+        super().__init__(ops, "NULL", "{}.uses.size == 1")
+
+    def compile(self, rule: Rule, pattern: Term) -> list[str]:
+        self.match_root(pattern, rule.guard)
+        result = self._build(rule.result, "W")
+        return [*self.lines, f"return {result}"]
+
+    def _build(self, term: Term, expected_bits: str | None) -> str:
+        bits = term.width or expected_bits
+        if term.is_constant:
+            assert bits, f"{term.head} needs a width"
+            return self.temporary(f"constant(dag, {bits}, {constant_code(term, bits)})")
+        if term.operands is None:
+            return term.head if term.is_variable else self.temporary(term.head[1:-1])
+        op = self.ops[term.head]
+        widths = {"1": "1", "i": "32", "w": bits}
+        operands = self._build_operands(term, widths)
+        bits = widths.get(op.result or "w")
+        if term.head == "concat":
+            bits = " + ".join(f"{operand}.bits" for operand in operands)
+        assert bits, f"{term.head} needs a width"
+        head = f"dag, {op.enumerator}, {bits}"
+        flags = "n.flags" if "float" in op.traits else "0"
+        imm = term.imm or "0"
+        calls = {
+            0: f"leaf({head}, {imm})",
+            1: f"make({head}, 1, &{', '.join(operands)}, {imm}, {flags})",
+            2: f"make2({head}, {', '.join(operands)}, {imm}, {flags})",
+            3: f"make3({head}, {', '.join(operands)}, {flags})",
+        }
+        return self.temporary(calls[len(operands)], term.name)
+
+    def _build_operands(self, term: Term, widths: dict[str, str | None]) -> list[str]:
+        """Constants come last, since they take their widths from the other operands."""
+        operands = term.operands or ()
+        letters = self.ops[term.head].operands.replace("*", "?" * len(operands))
+        built = {}
+        for index in sorted(range(len(operands)), key=lambda i: operands[i].is_constant):
+            letter = letters[index]
+            built[index] = self._build(operands[index], widths.get(letter))
+            if letter != "?" and not widths.get(letter):
+                widths[letter] = f"{built[index]}.bits"
+        return [built[index] for index in range(len(operands))]

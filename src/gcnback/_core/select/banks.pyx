@@ -1,0 +1,93 @@
+"""Divergent nodes run on the vector unit, and so do uniform ones that have no scalar form. Users of
+those follow, so that a chain moves as a whole, unless the chain is long enough to pay for reading
+the first lane.
+"""
+from libc.stdint cimport uint8_t, uint32_t
+
+from gcnback._core.combine.legality cimport is_scalar_load
+from gcnback._core.dag.node cimport EQ, NE, OP_UNIFORM, NodePointer, Op, arg, has_trait
+from gcnback._core.select.patterns cimport has_scalar_pattern
+from gcnback._core.select.state cimport choice
+
+cdef enum:
+    WORTH_A_FIRST_LANE = 4  # scalar instructions in a row
+
+
+cdef inline bint only_moves_bits(const Node* n) noexcept nogil:
+    return n.op in (Op.EXTRACT, Op.ANYEXT, Op.CONCAT, Op.FREEZE, Op.PHI, Op.WWM)
+
+
+cdef bint has_scalar_form(const Node* n) noexcept nogil:
+    if n.op == Op.ICMP:
+        return arg(n, 0).bits == 32 or n.imm & 7 == EQ or n.imm & 7 == NE
+    if n.op == Op.LOAD:
+        return is_scalar_load(n)
+    if n.op in (Op.ADDC, Op.SUBC, Op.CARRY, Op.BORROW, Op.CARRY3, Op.BORROW3, Op.PTR_ADD):
+        return True
+    if n.arity == 0 or only_moves_bits(n) or has_trait(n.op, OP_UNIFORM):
+        return True
+    return has_scalar_pattern(n)
+
+
+cdef uint8_t* scalar_runs(Selector* s, Vec[Node*] order) noexcept nogil:
+    """For each uniform node, the longest run of scalar instructions that starts from its value."""
+    cdef uint8_t* runs = s.dag.arena.make[uint8_t](s.dag.node_count)
+    cdef uint32_t i, k, run
+    for i in reversed(range(order.size)):
+        n = order[i]
+        if not n.divergent and n.op != Op.PHI and has_scalar_form(n):
+            run = min(runs[n.id] + (not only_moves_bits(n)), <uint32_t>WORTH_A_FIRST_LANE)
+            for k in range(n.arity):
+                runs[arg(n, k).id] = max(runs[arg(n, k).id], run)
+    return runs
+
+
+cdef inline bint follows_operands(const Node* n) noexcept nogil:
+    return n.bits and not has_trait(n.op, OP_UNIFORM) and not is_scalar_load(n)
+
+
+cdef void move_to_vector(
+    Selector* s, Node* first, const uint8_t* runs, Vec[Node*]* work
+) noexcept nogil:
+    work.push(s.dag.arena, first)
+    while work.size:
+        n = work.pop()
+        c = choice(s, n)
+        if c.on_vector:
+            continue
+        c.on_vector = True
+        c.in_vgpr = not 1 < n.bits <= 32 or runs[n.id] < WORTH_A_FIRST_LANE
+        if c.in_vgpr:
+            for use in n.uses:
+                if follows_operands(use.user):
+                    work.push(s.dag.arena, use.user)
+
+
+cdef void mark_whole_wave(Selector* s, Node* wwm, Vec[Node*]* work) noexcept nogil:
+    """Back to where inactive lanes get their values. Memory is never touched on their behalf."""
+    cdef uint32_t i
+    work.push(s.dag.arena, arg(wwm, 0))
+    while work.size:
+        n = work.pop()
+        if choice(s, n).whole_wave or n.arity == 0 or (n.op == Op.PHI and n.block.parked):
+            continue
+        if n.op in (Op.LOAD, Op.ATOMIC, Op.CMPXCHG, Op.WWM):
+            continue
+        choice(s, n).whole_wave = True
+        for i in range(n.op == Op.SET_INACTIVE, n.arity):
+            work.push(s.dag.arena, arg(n, i))
+
+
+cdef void assign_banks(Selector* s, Vec[Node*] order) noexcept nogil:
+    cdef Vec[Node*]* work = s.dag.arena.make[Vec[NodePointer]]()
+    cdef uint8_t* runs = NULL
+    for n in order:
+        if n.divergent and n.bits:
+            choice(s, n).on_vector = choice(s, n).in_vgpr = True
+    for n in order:
+        if n.op == Op.WWM:
+            mark_whole_wave(s, n, work)
+        elif n.bits and not choice(s, n).on_vector and not has_scalar_form(n):
+            if runs == NULL:
+                runs = scalar_runs(s, order)
+            move_to_vector(s, n, runs, work)

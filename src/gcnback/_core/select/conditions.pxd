@@ -1,0 +1,9 @@
+"""Selects what gives a condition: compares, and the instructions that have one as a second result."""
+from gcnback._core.dag.node cimport Node
+from gcnback._core.select.state cimport Selector
+
+cdef void select_compare(Selector* s, Node* n) noexcept nogil
+# A sum or difference that has a carry in or out, or that carry; its partner is selected with it.
+cdef void select_carry(Selector* s, Node* n) noexcept nogil
+cdef void select_pointer_add(Selector* s, Node* n) noexcept nogil
+cdef void select_div_scale(Selector* s, Node* n) noexcept nogil

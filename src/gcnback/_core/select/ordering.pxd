@@ -1,0 +1,10 @@
+"""The memory model: the cache controls, waits and invalidations that scopes and orderings need."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.node cimport Node
+from gcnback._core.select.state cimport Selector
+
+cdef uint32_t cache_controls(const Selector* s, const Node* access) noexcept nogil
+# What goes before and after an access or a fence.
+cdef void emit_release(Selector* s, const Node* n) noexcept nogil
+cdef void emit_acquire(Selector* s, const Node* n) noexcept nogil

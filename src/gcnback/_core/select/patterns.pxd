@@ -1,0 +1,7 @@
+"""The rules of integers.rules and floats.rules."""
+from gcnback._core.dag.node cimport Node
+from gcnback._core.select.state cimport Selector
+
+# False if no rule matches.
+cdef bint select_by_pattern(Selector* s, Node* n) noexcept nogil
+cdef bint has_scalar_pattern(const Node* n) noexcept nogil

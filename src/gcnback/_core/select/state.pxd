@@ -1,0 +1,117 @@
+"""What instruction selection knows, and how it gets operands and emits instructions.
+
+Selection walks the function backwards, so that a node is selected only if something has asked for
+its value: one that patterns have absorbed costs nothing. It folds no operand. A constant or a
+scalar that a vector instruction reads is copied to a VGPR, which `fold_operands` undoes.
+"""
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from gcnback._core.dag.node cimport Dag, Node, Op
+from gcnback._core.isa.inst cimport EXEC
+from gcnback._core.isa.target cimport Target, mask_dwords
+from gcnback._core.mir.ir cimport Function, Instr, MBlock, Operand, Value, fixed
+
+cdef struct Choice:
+    Operand result  # ABSENT until something asks for it
+    Value* scalar  # the first lane of a VGPR result, or the lane mask of an SCC one
+    Instr* copies[2]  # the latest made, to an SGPR and to a VGPR
+    Node* partner  # of a sum and its carry, which one instruction gives
+    uint8_t on_vector  # the vector unit computes it, or the compares that it combines
+    uint8_t in_vgpr  # and its users should read it there, not from its first lane
+    uint8_t whole_wave
+    uint8_t is_selected
+
+cdef struct Selector:
+    Dag* dag
+    Function* function
+    const Target* target
+    Choice* choices  # by node
+    Node* node  # that is being selected
+    MBlock* block
+    Instr* place  # its instructions go before this one
+    uint32_t turn  # counts nodes; a shared copy holds in `index` the turn that last placed it
+    bint whole_wave
+
+# Where a node's value will be, in the bank that suits it.
+cdef Operand result(Selector* s, Node* n) noexcept nogil
+cdef Operand as_vector(Selector* s, Node* n) noexcept nogil
+# A boolean as a lane mask, whose bits for inactive lanes are junk; anything else must be uniform.
+cdef Operand as_scalar(Selector* s, Node* n) noexcept nogil
+cdef Operand as_scc(Selector* s, Node* n) noexcept nogil
+# Whichever needs no instruction, as p_copy and p_build take it.
+cdef Operand as_source(Selector* s, Node* n) noexcept nogil
+cdef Operand vector_constant(Selector* s, uint64_t imm, uint32_t size) noexcept nogil
+cdef Operand scalar_constant(Selector* s, uint64_t imm, uint32_t size) noexcept nogil
+# Whether the node only names some dwords of its operand.
+cdef bint is_view(const Selector* s, const Node* n) noexcept nogil
+# Emits what `as_scalar` has promised for the node; it goes right after the node's own code.
+cdef void emit_conversion(Selector* s, Node* n) noexcept nogil
+
+# A pseudo-instruction, with its uses still to be set; it defines `value` unless that is NULL.
+cdef Instr* emit_pseudo(Selector* s, uint32_t op, Value* value, uint32_t use_count) noexcept nogil
+cdef Operand emit_copy(Selector* s, Value* value, Operand source) noexcept nogil
+cdef Operand emit_pair(Selector* s, Value* value, Operand low, Operand high) noexcept nogil
+# An instruction with as many uses as its row has. Results that are not given are new values.
+cdef Instr* emit(Selector* s, uint32_t op, Value* first, Operand* uses) noexcept nogil
+
+
+cdef inline Instr* emit1(Selector* s, uint32_t op, Value* first, Operand a) noexcept nogil:
+    return emit(s, op, first, &a)
+
+
+cdef inline Instr* emit2(
+    Selector* s, uint32_t op, Value* first, Operand a, Operand b
+) noexcept nogil:
+    cdef Operand uses[2]
+    uses[0], uses[1] = a, b
+    return emit(s, op, first, uses)
+
+
+cdef inline Instr* emit3(
+    Selector* s, uint32_t op, Value* first, Operand a, Operand b, Operand c
+) noexcept nogil:
+    cdef Operand uses[3]
+    uses[0], uses[1], uses[2] = a, b, c
+    return emit(s, op, first, uses)
+
+
+cdef inline Instr* emit4(
+    Selector* s, uint32_t op, Value* first, Operand a, Operand b, Operand c, Operand d
+) noexcept nogil:
+    cdef Operand uses[4]
+    uses[0], uses[1], uses[2], uses[3] = a, b, c, d
+    return emit(s, op, first, uses)
+
+
+cdef inline Choice* choice(const Selector* s, const Node* n) noexcept nogil:
+    return &s.choices[n.id]
+
+
+cdef inline Value* own(Selector* s) noexcept nogil:
+    """The value that the node being selected must define."""
+    return result(s, s.node).value
+
+
+cdef inline uint32_t dwords_of(const Selector* s, const Node* n) noexcept nogil:
+    return (n.bits + 31) >> 5 if n.bits > 1 else mask_dwords(s.target)
+
+
+cdef inline Operand exec_mask(const Selector* s) noexcept nogil:
+    return fixed(EXEC, mask_dwords(s.target))
+
+
+cdef inline uint32_t for_masks(const Selector* s, uint32_t b32, uint32_t b64) noexcept nogil:
+    return b32 if s.target.wave_size == 32 else b64
+
+
+cdef inline bint gives_scc(const Selector* s, const Node* n) noexcept nogil:
+    if choice(s, n).on_vector:
+        return False
+    return n.op in (Op.ICMP, Op.CARRY, Op.BORROW, Op.CARRY3, Op.BORROW3)
+
+
+cdef inline bint is_absorbable(const Selector* s, const Node* n) noexcept nogil:
+    """Whether the node being selected can do this one's work without repeating or moving it."""
+    if n.uses.size != 1 or n.block != s.node.block or choice(s, n).partner != NULL:
+        return False
+    return choice(s, n).on_vector == choice(s, s.node).on_vector
