@@ -1,19 +1,16 @@
 """Where an access points, and whether two accesses may touch the same bytes."""
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t
 
 from gcnback._core.dag.node cimport (
     NOALIAS, OP_CONVERGENT, OP_EFFECT, OP_TERMINATOR, VOLATILE, Dag, Node, Op, has_trait,
 )
 from gcnback._core.support.arena cimport Vec
 
-# `size` bytes at base + scale * extension(index) + offset.
+# `size` bytes at base + offset.
 cdef struct Location:
     Node* base
-    Node* index  # may be NULL
     Node* origin  # the argument, frame object or global that it lies in; NULL if unknown
-    uint64_t scale
     int64_t offset
-    Op extension  # SEXT, ZEXT, or DEAD for none
     uint32_t size
     uint32_t space
 
@@ -30,15 +27,13 @@ cdef struct Aliases:
 
 cdef Aliases* new_aliases(Dag* dag) noexcept nogil
 cdef Node* origin_of(Aliases* aliases, Node* pointer) noexcept nogil
-cdef Location locate(Aliases* aliases, const Node* access) noexcept nogil
-# For accesses that see the same values of their bases and indices.
+cdef Location locate(Aliases* aliases, const Node* n) noexcept nogil
+# For accesses that see the same values of their bases.
 cdef bint may_overlap(Aliases* aliases, const Location* a, const Location* b) noexcept nogil
 
 
 cdef inline bint differ_by_constant(const Location* a, const Location* b) noexcept nogil:
-    if a.base != b.base or a.index != b.index or a.space != b.space:
-        return False
-    return a.scale == b.scale and a.extension == b.extension
+    return a.base == b.base and a.space == b.space
 
 
 cdef inline bint is_noalias(const Node* origin) noexcept nogil:

@@ -1,11 +1,11 @@
-from gcnback._core.dag.known cimport are_disjoint, cannot_carry, significant_bits
-from gcnback._core.dag.node cimport NSW, NUW, arg
+from libc.stdint cimport uint64_t
+
+from gcnback._core.dag.node cimport arg
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.support.bits cimport signed_value
 
 cdef enum:
     MOST_VISITS = 128  # in one search for an origin
-    MOST_STEPS = 16  # in taking one address apart
 
 
 cdef Aliases* new_aliases(Dag* dag) noexcept nogil:
@@ -59,60 +59,12 @@ cdef Node* origin_of(Aliases* aliases, Node* pointer) noexcept nogil:
     return origin
 
 
-cdef bint adds_exactly(const Node* n, Op extension) noexcept nogil:
-    """Whether the extension of the node is the sum of its extended operands."""
-    a, b = arg(n, 0), arg(n, 1)
-    if n.op == Op.OR:
-        return are_disjoint(a, b)
-    if extension == Op.SEXT:
-        return n.flags & NSW or max(significant_bits(a), significant_bits(b)) < n.bits
-    return extension == Op.DEAD or n.flags & NUW or cannot_carry(a, b)
-
-
-cdef bint peel_index(Location* at) noexcept nogil:
-    n = at.index
-    if n.op in (Op.SEXT, Op.ZEXT) and at.extension == Op.DEAD:
-        at.extension = n.op
-    elif n.arity != 2 or arg(n, 1).op != Op.CONST:
-        return False
-    elif n.op in (Op.ADD, Op.OR) and adds_exactly(n, at.extension):
-        term = arg(n, 1).imm
-        at.offset += at.scale * (term if at.extension == Op.ZEXT else signed_value(term, n.bits))
-    elif n.op == Op.SHL and at.extension == Op.DEAD and arg(n, 1).imm < n.bits:
-        at.scale <<= arg(n, 1).imm
-    elif n.op == Op.MUL and at.extension == Op.DEAD:
-        at.scale *= arg(n, 1).imm
-    else:
-        return False
-    at.index = arg(n, 0)
-    return True
-
-
-cdef bint peel_base(Location* at) noexcept nogil:
-    if at.base.op != Op.PTR_ADD:
-        return False
-    term = arg(at.base, 1)
-    if term.op == Op.CONST:
-        at.offset += term.imm
-    elif at.index == NULL:
-        at.index = term
-    else:
-        return False
-    at.base = arg(at.base, 0)
-    return True
-
-
-cdef Location locate(Aliases* aliases, const Node* access) noexcept nogil:
-    cdef uint32_t steps = 0
-    pointer = arg(access, 0)
-    cdef Location at = Location(
-        pointer, NULL, origin_of(aliases, pointer), 1, 0, Op.DEAD, access.access.size,
-        access.access.space,
-    )
-    while steps < MOST_STEPS and (peel_base(&at) or at.index != NULL and peel_index(&at)):
-        steps += 1
-    at.offset = signed_value(at.offset, pointer.bits)
-    return at
+cdef Location locate(Aliases* aliases, const Node* n) noexcept nogil:
+    cdef int64_t offset = 0
+    base = arg(n, 0)
+    if base.op == Op.PTR_ADD and arg(base, 1).op == Op.CONST:
+        base, offset = arg(base, 0), signed_value(arg(base, 1).imm, base.bits)
+    return Location(base, origin_of(aliases, base), offset, n.access.size, n.access.space)
 
 
 cdef inline uint32_t memory_of(uint32_t space) noexcept nogil:

@@ -25,7 +25,7 @@ cdef struct Optimizer:
     Aliases* aliases
     Vec[Node*] writes  # stores, and all that orders memory, in the order of blocks
     uint32_t* writes_through  # by node id: how many come before it, and itself
-    Table latest  # by a hash of the address
+    Table latest  # by base and offset
 
 
 cdef int optimize_memory(Dag* dag) except -1 nogil:
@@ -56,8 +56,7 @@ cdef void list_writes(Optimizer* optimizer) noexcept nogil:
 
 
 cdef inline uint64_t key_of(const Location* at, uint32_t displacement) noexcept nogil:
-    cdef uint64_t key = <uint64_t>at.base.id << 24 ^ (at.index.id if at.index != NULL else 0)
-    return (key * 0x9E3779B97F4A7C15ULL + at.offset + displacement) | 1ULL << 63
+    return <uint64_t>(at.base.id + 1) << 32 | <uint32_t>(at.offset + displacement)
 
 
 cdef bint visit_access(Optimizer* optimizer, Node* n) noexcept nogil:
@@ -88,7 +87,7 @@ cdef Node* initial_value(Dag* dag, const Location* at) noexcept nogil:
     """Of bytes in a constant global."""
     cdef Node** parts
     cdef uint32_t i
-    if at.base.op != Op.ADDRESS or at.index != NULL:
+    if at.base.op != Op.ADDRESS:
         return NULL
     variable = &dag.module.globals[at.base.imm]
     if not variable.is_constant or variable.data == NULL:

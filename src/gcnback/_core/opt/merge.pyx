@@ -21,6 +21,7 @@ cdef enum:
     MOST_PASSED = 64  # accesses of the other kind, or stores, that one may move past
     WIDEST = 16
     WIDEST_ALIGNMENT_LOG2 = 4
+    MOST_TERMS = 4  # of an address whose alignment is found
 
 cdef struct Member:
     Node* node  # NULL once it is part of another
@@ -48,30 +49,30 @@ cdef int merge_accesses(Dag* dag) except -1 nogil:
     return merger.count
 
 
-cdef uint32_t alignment_log2(const Node* access, const Location* at) noexcept nogil:
-    cdef uint32_t zeros = min(low_zeros(at.base), trailing_zeros(at.offset))
-    if at.index != NULL:
-        zeros = min(zeros, low_zeros(at.index) + trailing_zeros(at.scale))
-    return min(max(zeros, low_zeros(arg(access, 0))), <uint32_t>WIDEST_ALIGNMENT_LOG2)
+cdef uint32_t alignment_log2(Dag* dag, const Node* address) noexcept nogil:
+    cdef uint32_t zeros = WIDEST_ALIGNMENT_LOG2, _
+    for _ in range(MOST_TERMS):
+        if address.op == Op.PTR_ADD:
+            zeros, address = min(zeros, low_zeros(arg(address, 1))), arg(address, 0)
+    if address.op == Op.ADDRESS:
+        return min(zeros, trailing_zeros(max(dag.module.globals[address.imm].alignment, 1U)))
+    return min(zeros, low_zeros(address))
 
 
 cdef void add_member(Merger* merger, Node* n) noexcept nogil:
-    at = locate(merger.aliases, n)
-    n.access.align_log2 = max(<uint32_t>n.access.align_log2, alignment_log2(n, &at))
-    merger.window.push(merger.dag.arena, Member(n, at, merger.stores))
+    n.access.align_log2 = max(<uint32_t>n.access.align_log2, alignment_log2(merger.dag, arg(n, 0)))
+    merger.window.push(merger.dag.arena, Member(n, locate(merger.aliases, n), merger.stores))
     merger.stores += n.op == Op.STORE
 
 
 cdef inline uint64_t group_of(const Member* member) noexcept nogil:
-    cdef uint64_t index = member.at.index.id + 1 if member.at.index != NULL else 0
-    return <uint64_t>(member.node.op == Op.STORE) << 63 | <uint64_t>member.at.base.id << 32 | index
+    """Loads come before stores."""
+    return <uint64_t>(member.node.op == Op.STORE) << 32 | member.at.base.id
 
 
 cdef bool precedes(Member* a, Member* b) noexcept nogil:
     if group_of(a) != group_of(b):
         return group_of(a) < group_of(b)
-    if a.at.scale != b.at.scale:
-        return a.at.scale < b.at.scale
     return a.at.offset < b.at.offset if a.at.offset != b.at.offset else a < b
 
 

@@ -109,24 +109,29 @@ cdef void bypass(Simplifier* simplifier, Block* block, uint32_t index) noexcept 
 
 
 cdef void remove_empty_preds(Simplifier* simplifier, Block* block) noexcept nogil:
-    cdef uint32_t i = 0, direct
-    while i < block.preds.size:
-        arm = block.preds[i]
-        if not is_bare(arm) or arm.preds.size != 1 or arm.succs.size != 1:
-            i += 1
-            continue
+    """Backwards, because the last predecessor fills the gap that one leaves."""
+    cdef uint32_t i = block.preds.size
+    while i:
+        i = min(i, block.preds.size) - 1
+        remove_empty_path(simplifier, block, i)
+
+
+cdef void remove_empty_path(Simplifier* simplifier, Block* block, uint32_t index) noexcept nogil:
+    cdef uint32_t direct
+    arm = block.preds[index]
+    while is_bare(arm) and arm.preds.size == 1 and arm.succs.size == 1:
         head = arm.preds[0]
         if head.succs.size == 1 or other_succ(head, arm) != block:
-            bypass(simplifier, block, i)
-            continue
-        direct = pred_index(block, head)
-        if choice_cost(simplifier, block, i, direct) > SPECULATION_BUDGET:
-            i += 1
-            continue
-        choose_by_select(simplifier.dag, block, i, direct)
-        remove_edge(simplifier.dag, arm, block)
-        drop_successor(simplifier, head, arm)
-        i = min(i, direct)  # the head may be an empty arm itself now
+            bypass(simplifier, block, index)
+        else:
+            direct = pred_index(block, head)
+            if choice_cost(simplifier, block, index, direct) > SPECULATION_BUDGET:
+                return
+            choose_by_select(simplifier.dag, block, index, direct)
+            remove_edge(simplifier.dag, arm, block)
+            drop_successor(simplifier, head, arm)
+            index = direct if direct < block.preds.size else index
+        arm = head
 
 
 cdef Node* condition_for(Dag* dag, Block* block, const Block* succ) noexcept nogil:

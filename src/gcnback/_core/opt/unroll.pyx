@@ -21,7 +21,9 @@ from gcnback._core.support.arena cimport Vec
 cdef enum:
     DEEPEST_NEST = 4  # levels of one nest that may be unrolled in full
     ARRAY_BONUS = 8  # times the budget, if unrolling may free an array from scratch memory
-    LARGEST_FACTOR = 8
+    LARGEST_FACTOR = 16
+    BRANCH_COST = 3  # the mask is saved and restored around it
+    TEST_COST = BRANCH_COST + 2
 
 cdef struct Unroller:
     Dag* dag
@@ -67,9 +69,11 @@ cdef uint64_t body_size(Region* region) noexcept nogil:
     """Leaves out what the copies do not repeat: the test, and the arithmetic of addresses."""
     cdef uint64_t size = 0
     for n in region.steps:
-        if n.op not in (Op.PTR_ADD, Op.SEXT, Op.ZEXT):
+        if n.op == Op.BRANCH:
+            size += BRANCH_COST
+        elif n.op not in (Op.PTR_ADD, Op.SEXT, Op.ZEXT):
             size += work_of(n)
-    return max(size, 4ULL) - 3
+    return size - TEST_COST if size > TEST_COST else 1
 
 
 cdef bint indexes_frame(Region* region) noexcept nogil:
@@ -99,19 +103,19 @@ cdef bint unroll_fully(Unroller* unroller, const Loop* loop) noexcept nogil:
 
 
 cdef bint unroll_partly(Unroller* unroller, const Loop* loop) noexcept nogil:
-    """For one small block, whose test and branch are much of its work."""
+    """For a small body, whose test and branch are much of its work."""
     cdef uint32_t factor = LARGEST_FACTOR, back, i = 0
     dag, header = unroller.dag, loop.header
-    trips = countable_trips(unroller, loop) if block_count(loop) == 1 else 0
+    trips = countable_trips(unroller, loop)
     if trips == 0:
         return False
-    scan(unroller.region, dag, header.index, 1)
+    scan(unroller.region, dag, header.index, block_count(loop))
     size = body_size(unroller.region)
     while factor > 1 and (trips % factor or factor * size > unroller.budget // 2):
         factor -= 1
     if factor == 1:
         return False
-    back = back_index(loop)
+    back, latch = back_index(loop), latch_of(loop)
     top = open_entry(unroller, loop)
     for phi in header.phis:
         carried = new_phi(dag, top, phi.bits)
@@ -127,7 +131,7 @@ cdef bint unroll_partly(Unroller* unroller, const Loop* loop) noexcept nogil:
     for phi in header.phis:
         append_arg(dag, carried, arg(phi, back))
         carried = carried.next
-    redirect_edge(dag, header, header, top)
+    redirect_edge(dag, latch, header, top)
     replace_phis(unroller, header)
     return True
 
