@@ -2,7 +2,7 @@
 from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.dag.graph cimport (
-    append_arg, extract, make, make2, new_phi, replace, select, set_arg, undef,
+    append_arg, extract, make, make2, new_phi, remove_dead_nodes, replace, select, set_arg, undef,
 )
 from gcnback._core.dag.node cimport INBOUNDS, Node, Op, arg
 from gcnback._core.isa.kernel cimport Space
@@ -37,7 +37,10 @@ cdef int infer_spaces(Dag* dag) except -1 nogil:
     list_pointers(inference)
     propagate(inference)
     narrow_pointers(inference)
-    return rewrite_users(inference)
+    count = rewrite_users(inference)
+    if count and dag.frame.size:
+        remove_dead_nodes(dag)  # an unused cast would look like an escape to promote_allocas
+    return count
 
 
 cdef inline bint takes_flat_pointer(const Node* n) noexcept nogil:
