@@ -5,10 +5,12 @@ import string
 from dataclasses import dataclass
 from pathlib import Path
 
-LEXEMES = """END BAD WORD LOCAL_NAME GLOBAL_NAME LABEL_NAME METADATA_NAME COMDAT_NAME GROUP INTEGER
-    FLOAT_LITERAL STRING INTEGER_TYPE DOTS""".split()
+LEXEMES = [
+    "END", "BAD", "WORD", "LOCAL_NAME", "GLOBAL_NAME", "LABEL_NAME", "METADATA_NAME", "COMDAT_NAME",
+    "GROUP", "INTEGER", "FLOAT_LITERAL", "STRING", "INTEGER_TYPE", "DOTS",
+]  # fmt: skip
 PUNCTUATION = {
-    "COMMA": ",", "EQUALS": "=", "STAR": "*", "BANG": "!", "BAR": "|", "CARET": "^",
+    "COMMA": ",", "EQUALS": "=", "STAR": "*", "BANG": "!", "BAR": "|",
     "OPEN_PAREN": "(", "CLOSE_PAREN": ")", "OPEN_BRACKET": "[", "CLOSE_BRACKET": "]",
     "OPEN_BRACE": "{", "CLOSE_BRACE": "}", "OPEN_ANGLE": "<", "CLOSE_ANGLE": ">",
 }  # fmt: skip
@@ -89,7 +91,8 @@ def _enum(name: str, members: list[str]) -> list[str]:
 def _switch(header: str, subject: str, cases: dict[str, str], default: int) -> list[str]:
     lines = [f"cdef inline int {header} noexcept nogil:"]
     for index, (case, value) in enumerate(cases.items()):
-        lines += [f"    {'elif' if index else 'if'} {subject} == {case}:", f"        return {value}"]
+        keyword = "elif" if index else "if"
+        lines += [f"    {keyword} {subject} == {case}:", f"        return {value}"]
     return [*lines, f"    return {default}"]
 
 
@@ -105,12 +108,16 @@ def _token_declarations(keywords: list[str], roles: dict[str, dict[str, str]]) -
     return "\n".join(lines) + "\n"
 
 
-def _slot(word: str) -> int:
-    """As the lexer computes it."""
+def _hash(word: str) -> int:
+    """As the lexer computes it, and the slot too."""
     state = 0
     for byte in word.encode():
-        state = state * 31 + byte
-    return state * 0x9E3779B1 % 2**32 >> (32 - SLOT_BITS)
+        state = (state * 257 + byte) % 2**64
+    return state
+
+
+def _slot(word: str) -> int:
+    return _hash(word) * 0x9E3779B97F4A7C15 % 2**64 >> (64 - SLOT_BITS)
 
 
 def _array(declaration: str, items: list[str] | list[int]) -> str:
@@ -130,6 +137,7 @@ def _token_tables(keywords: list[str]) -> str:
     return (
         f"#pragma once\nenum {{ KEYWORD_SLOT_BITS = {SLOT_BITS} }};\n"
         + _array("char *const SPELLINGS", [f'"{spelling}"' for spelling in spellings])
+        + _array("unsigned long long SPELLING_HASHES", [f"{_hash(s)}ULL" for s in spellings])
         + _array("unsigned short KEYWORD_SLOTS", slots)
         + _array("unsigned char PUNCTUATION", marks)
         + _array("unsigned char IS_NAME_CHARACTER", [int(c in NAME_CHARACTERS) for c in characters])
@@ -162,6 +170,7 @@ def _intrinsic_row(row: Intrinsic, lowerings: list[str]) -> str:
 def _intrinsic_table(intrinsics: list[Intrinsic], lowerings: list[str]) -> str:
     return (
         f"#pragma once\nenum {{ INTRINSIC_COUNT = {len(intrinsics)} }};\n"
-        "struct Intrinsic {\n  const char *name;\n  unsigned char lowering, processors, immediates;\n"
+        "struct Intrinsic {\n  const char *name;\n"
+        "  unsigned char lowering, processors, immediates;\n"
         "  unsigned char result_count, results[2], arity, operands[8];\n};\n"
     ) + _array("Intrinsic INTRINSICS", [_intrinsic_row(row, lowerings) for row in intrinsics])

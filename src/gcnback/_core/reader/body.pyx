@@ -26,6 +26,8 @@ cdef int read_body(Reader* r, Function* function) except -1 nogil:
     seek(r, function.body + 1)
     while r.entry == NULL or r.token != Token.CLOSE_BRACE:
         read_block(r)
+    if r.cursor != function.body_end:
+        invalid(here(r), r.arena.format("the braces of @%s do not match", r.dag.name))
     check_labels(r)
     for use in r.distant_uses:
         if use.stand_in.type != NULL:
@@ -53,7 +55,7 @@ cdef inline int count_name(Reader* r, const Name* name, uint32_t position) excep
         return 0
     if name.hash < r.next_number:
         invalid(position, r.arena.format(
-            "'%%%u' is out of order: the next number is %u or more", name.hash, r.next_number
+            "'%%%s' is out of order: the next number is %u or more", shown(r, name), r.next_number
         ))
     r.next_number = name.hash + 1
     return 0
@@ -185,9 +187,9 @@ cdef int check_dominance(Reader* r) except -1 nogil:
 
 cdef int check_late_allocas(Reader* r) except -1 nogil:
     """One that runs at most once can have a fixed place in the frame."""
-    for use in r.late_allocas:
-        if is_reachable(r, use.label) and (use.label.block.loop != NULL or r.dag.irreducible):
-            unsupported(use.position, "an 'alloca' in a loop is not supported")
+    for late in r.late_allocas:
+        if is_reachable(r, late.label) and (late.label.block.loop != NULL or r.dag.irreducible):
+            unsupported(late.position, "an 'alloca' in a loop is not supported")
     return 0
 
 

@@ -86,7 +86,7 @@ cdef int check_callee(Reader* r) except -1 nogil:
     if function == NULL:
         invalid(here(r), r.arena.format("'@%s' is not a function", shown(r, &r.name)))
     if function.is_kernel:
-        invalid(here(r), r.arena.format("'@%s' is a kernel: it cannot be called", shown(r, &r.name)))
+        invalid(here(r), r.arena.format("the kernel '@%s' cannot be called", shown(r, &r.name)))
     if function.body == NULL:
         unsupported(here(r), r.arena.format(
             "'@%s' is declared but not defined: link its library into the IR first",
@@ -141,7 +141,7 @@ cdef int check_call(Reader* r, const Call* call, const Type* type) except -1 nog
     cdef uint32_t i
     if type.packed:
         unsupported(r.dag.position, r.arena.format(
-            "calls of variadic functions, here '@%s', are not supported", shown(r, &call.callee.name)
+            "variadic functions, here '@%s', are not supported", shown(r, &call.callee.name)
         ))
     for i in range(call.arity if matches else 0):
         matches &= call.operands[i].value.type == type.members[i].type

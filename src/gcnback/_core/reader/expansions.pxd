@@ -7,8 +7,8 @@ from gcnback._core.reader.state cimport Reader, Type
 # Whether the add, sub or mul `op` wraps round.
 cdef Node* unsigned_overflow(Reader* r, Op op, Node* a, Node* b) noexcept nogil
 cdef Node* signed_overflow(Reader* r, Op op, Node* a, Node* b) noexcept nogil
-# -1, 0 or 1. `signedness` is SIGNED or 0.
-cdef Node* three_way(Reader* r, uint32_t signedness, uint32_t bits, Node* a, Node* b) noexcept nogil
+# -1, 0 or 1. `sign` is SIGNED or 0.
+cdef Node* three_way(Reader* r, uint32_t sign, uint32_t bits, Node* a, Node* b) noexcept nogil
 cdef Node* funnel_amount(Reader* r, Node* amount) noexcept nogil
 # `back` is the right shift that undoes a left shift which lost nothing.
 cdef Node* saturating_shift(Reader* r, Op back, Node* a, Node* amount) noexcept nogil

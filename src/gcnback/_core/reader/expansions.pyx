@@ -41,9 +41,9 @@ cdef Node* signed_overflow(Reader* r, Op op, Node* a, Node* b) noexcept nogil:
     return binary(dag, Op.XOR, moved, is_negative(dag, b))
 
 
-cdef Node* three_way(Reader* r, uint32_t signedness, uint32_t bits, Node* a, Node* b) noexcept nogil:
-    above = convert(r.dag, Op.ZEXT, bits, icmp(r.dag, signedness | GT, a, b))
-    return select(r.dag, icmp(r.dag, signedness | LT, a, b), all_ones(r.dag, bits), above)
+cdef Node* three_way(Reader* r, uint32_t sign, uint32_t bits, Node* a, Node* b) noexcept nogil:
+    above = convert(r.dag, Op.ZEXT, bits, icmp(r.dag, sign | GT, a, b))
+    return select(r.dag, icmp(r.dag, sign | LT, a, b), all_ones(r.dag, bits), above)
 
 
 cdef Node* funnel_amount(Reader* r, Node* amount) noexcept nogil:
@@ -64,7 +64,8 @@ cdef Node* saturating_shift(Reader* r, Op back, Node* a, Node* amount) noexcept 
 
 
 cdef Node* compare_with(Dag* dag, uint32_t predicate, Node* a, double bound) noexcept nogil:
-    return make2(dag, Op.FCMP, 1, a, constant(dag, a.bits, float_pattern(bound, a.bits)), predicate, 0)
+    b = constant(dag, a.bits, float_pattern(bound, a.bits))
+    return make2(dag, Op.FCMP, 1, a, b, predicate, 0)
 
 
 cdef Node* saturating_cast(

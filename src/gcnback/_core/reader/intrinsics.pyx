@@ -7,7 +7,6 @@ from gcnback._core.dag.graph cimport (
 from gcnback._core.dag.node cimport (
     EQ, GT, LT, NE, OP_FLOAT, SIGNED, UNORDERED, NodePointer, Op, has_trait,
 )
-from gcnback._core.isa.kernel cimport Input
 from gcnback._core.isa.target cimport Family
 from gcnback._core.reader.arguments cimport hidden_arguments
 from gcnback._core.reader.blocks cimport emit
@@ -24,7 +23,7 @@ from gcnback._core.reader.signatures cimport (
 )
 from gcnback._core.reader.state cimport Type, is_float, is_pointer
 from gcnback._core.reader.transfers cimport Transfer, transfer
-from gcnback._core.reader.types cimport spell
+from gcnback._core.reader.types cimport count_parts, spell
 from gcnback._core.support.errors cimport invalid
 
 cdef enum:
@@ -40,6 +39,7 @@ cdef int lower_intrinsic(Reader* r, int row, Call* call, Node** out) except -1 n
     cdef int detail = lowering_detail(row)
     check_signature(r, &INTRINSICS[row], call)
     check_operand_type(r, lowering, <Op>detail, call)
+    count_parts(r, call.overloaded.parts)
     if lowering == Lowering.DROP:
         pass
     elif lowering == Lowering.EFFECT:
@@ -51,7 +51,7 @@ cdef int lower_intrinsic(Reader* r, int row, Call* call, Node** out) except -1 n
     elif lowering == Lowering.WAVE_SIZE:
         out[0] = constant(r.dag, 32, r.dag.target.wave_size)
     elif lowering == Lowering.PRELOADED:
-        out[0] = preloaded(r, <Input>detail, call.result.bits)
+        out[0] = leaf(r.dag, Op.INPUT, call.result.bits, detail)
     elif lowering == Lowering.HIDDEN_ARGUMENTS:
         out[0] = hidden_arguments(r, r.function)
     elif lowering == Lowering.IN_SPACE:
@@ -102,12 +102,6 @@ cdef int check_operand_type(
             "'%s' does not exist for %s", shown(r, &call.callee.name), spell(r, type)
         ))
     return 0
-
-
-cdef Node* preloaded(Reader* r, Input input, uint32_t bits) except NULL nogil:
-    if input == Input.KERNARG_PTR and not r.function.is_kernel:
-        return constant(r.dag, bits, 0)  # as LLVM defines it
-    return leaf(r.dag, Op.INPUT, bits, input)
 
 
 cdef int lower_transfer(Reader* r, Transfer kind, const Call* call) except -1 nogil:
@@ -266,6 +260,7 @@ cdef int cross_lanes(Reader* r, int row, const Call* call, Node** out) except -1
     cdef Node** words = r.arena.make[NodePointer](count)
     cdef Node* args[4]
     cdef uint32_t word, arity, i
+    count_parts(r, count)
     for word in range(count):
         arity = op == Op.DPP and call.arity == 5  # mov.dpp has no old value
         if arity:

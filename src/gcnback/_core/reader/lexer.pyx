@@ -12,12 +12,14 @@ cdef extern from "tokens.hpp" nogil:
     enum:
         KEYWORD_SLOT_BITS
     const char* const SPELLINGS[]
+    const uint64_t SPELLING_HASHES[]
     const uint16_t KEYWORD_SLOTS[]
     const uint8_t PUNCTUATION[]
     const uint8_t IS_NAME_CHARACTER[]
 
 cdef enum:
-    FIRST_BUCKET_BITS = 8
+    FIRST_BUCKET_BITS = 9
+    LONGEST_EXACT = 7  # names up to this length are told apart by their hashes alone
     LONGEST_SHOWN = 200
     MAX_ALIGNMENT = 1 << 30
 
@@ -30,8 +32,12 @@ cdef inline bint is_letter(char c) noexcept nogil:
     return c'a' <= c | 32 <= c'z'
 
 
-cdef inline uint32_t slot_of(uint32_t hash, uint32_t bits) noexcept nogil:
-    return <uint32_t>(hash * 0x9E3779B1U) >> (32 - bits)
+cdef inline uint64_t stir(uint64_t hash, char c) noexcept nogil:
+    return hash * 257 + <uint8_t>c
+
+
+cdef inline uint32_t slot_of(uint64_t hash, uint32_t bits) noexcept nogil:
+    return hash * 0x9E3779B97F4A7C15ULL >> (64 - bits)
 
 
 cdef inline const char* past_blanks(const char* p) noexcept nogil:
@@ -57,16 +63,17 @@ cdef inline const char* past_comment(const char* p) noexcept nogil:
 
 
 cdef const char* past_brackets(const char* text) noexcept nogil:
-    cdef const char* stops = '{}";'
+    cdef const char* stops = '{}";/'
     cdef const char* p = text
     cdef uint32_t depth = 0
     if text[0] != c'{':
-        stops = '[]";'
+        stops = '[]";/'
     if text[0] == c'(':
-        stops = '()";'
+        stops = '()";/'
     while p != NULL and p[0]:
-        if p[0] == c';':
-            p = past_comment(p) - 1
+        if p[0] == c';' or p[0] == c'/':
+            if past_filler(p) != NULL:
+                p = past_filler(p) - 1
         elif p[0] == c'"':
             p = strchr(p + 1, c'"')
             if p == NULL:
@@ -92,10 +99,10 @@ cdef int skip_brackets(Reader* r) except -1 nogil:
 # Each of these scans from `p`, and leaves the cursor at the end of what it found.
 
 cdef inline void scan_name(Reader* r, const char* p) noexcept nogil:
-    cdef uint32_t hash = 0
+    cdef uint64_t hash = 0
     cdef const char* start = p
     while in_name(p[0]):
-        hash = hash * 31 + <uint8_t>p[0]
+        hash = stir(hash, p[0])
         p += 1
     r.name.text, r.name.length, r.name.hash, r.cursor = start, p - start, hash, p
 
@@ -145,7 +152,7 @@ cdef bint hash_quoted_name(Name* name) noexcept nogil:
     cdef uint32_t i
     name.hash = 0
     for i in range(name.length):
-        name.hash = name.hash * 31 + <uint8_t>name.text[i]
+        name.hash = stir(name.hash, name.text[i])
     return name.length and not memchr(name.text, 0, name.length)
 
 
@@ -159,15 +166,13 @@ cdef inline bint scan_after_sigil(Reader* r, const char* p) noexcept nogil:
 
 
 cdef inline Token keyword(const Name* name) noexcept nogil:
-    cdef uint32_t slot = slot_of(name.hash, KEYWORD_SLOT_BITS), i
-    cdef const char* word
+    cdef uint32_t slot = slot_of(name.hash, KEYWORD_SLOT_BITS), token
     while KEYWORD_SLOTS[slot]:
-        word = SPELLINGS[KEYWORD_SLOTS[slot]]
-        i = 0
-        while i < name.length and word[i] == name.text[i]:
-            i += 1
-        if i == name.length and not word[i]:
-            return <Token>KEYWORD_SLOTS[slot]
+        token = KEYWORD_SLOTS[slot]
+        if SPELLING_HASHES[token] == name.hash and (
+            name.length <= LONGEST_EXACT or is_named(name, SPELLINGS[token])
+        ):
+            return <Token>token
         slot = (slot + 1) & ((1 << KEYWORD_SLOT_BITS) - 1)
     return Token.FLOAT_LITERAL if strncmp(name.text, "f0x", 3) == 0 else Token.WORD
 
@@ -374,16 +379,15 @@ cdef uint32_t read_alignment(Reader* r) except 0 nogil:
 
 # Names
 
+cdef inline bint are_equal(const Name* a, const Name* b) noexcept nogil:
+    return a.hash == b.hash and a.length == b.length and (
+        a.length <= LONGEST_EXACT or memcmp(a.text, b.text, a.length) == 0
+    )
+
+
 cdef inline Symbol* search(const SymbolTable* table, const Name* name) noexcept nogil:
     cdef Symbol* symbol = table.buckets[slot_of(name.hash, table.bucket_bits)]
-    cdef uint32_t i
-    while symbol != NULL:
-        if symbol.name.hash == name.hash and symbol.name.length == name.length:
-            i = 0
-            while i < name.length and symbol.name.text[i] == name.text[i]:
-                i += 1
-            if i == name.length:
-                break
+    while symbol != NULL and not are_equal(&symbol.name, name):
         symbol = symbol.next
     return symbol
 
@@ -415,7 +419,7 @@ cdef Symbol* symbol_for(Reader* r, SymbolTable* table, const Name* name) noexcep
     cdef Symbol* symbol = search(table, name) if table.size else NULL
     if symbol != NULL:
         return symbol
-    if table.size == 0 or table.size >> table.bucket_bits:
+    if table.size == 0 or 2 * table.size >> table.bucket_bits:
         grow(r, table)
     symbol = r.arena.make[Symbol]()
     symbol.name = name[0]
@@ -426,7 +430,7 @@ cdef Symbol* symbol_for(Reader* r, SymbolTable* table, const Name* name) noexcep
 
 cdef const char* c_string(Reader* r, const Name* name) noexcept nogil:
     if name.length == 0:
-        return r.arena.format("%u", name.hash)
+        return r.arena.format("%u", <uint32_t>name.hash)
     cdef char* text = r.arena.make[char](name.length + 1)
     memcpy(text, name.text, name.length)
     return text

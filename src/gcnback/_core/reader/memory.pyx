@@ -10,14 +10,14 @@ from gcnback._core.reader.lexer cimport (
 )
 from gcnback._core.reader.scalars cimport cast_space, compute2, gather, scatter
 from gcnback._core.reader.state cimport (
-    MAX_OBJECT_BYTES, DistantUse, Kind, Name, here, is_aggregate, is_float,
+    MAX_OBJECT_BYTES, Kind, LateAlloca, Name, here, is_aggregate, is_float,
 )
 from gcnback._core.reader.tokens cimport (
     Token, as_atomic, as_float_atomic, as_float_update, as_ordering,
 )
 from gcnback._core.reader.types cimport (
-    integer_type, lay_out, new_parts, pair_type, pointer_type, read_space, read_type, spell,
-    stored_bytes, wrong_type,
+    count_parts, integer_type, lay_out, new_parts, pair_type, pointer_type, read_space, read_type,
+    spell, stored_bytes, wrong_type,
 )
 from gcnback._core.reader.values cimport read_typed
 from gcnback._core.support.bits cimport is_power_of_two, trailing_zeros
@@ -105,7 +105,9 @@ cdef Node* new_frame_object(
 
 cdef inline int read_pointer(Reader* r, const char* user, Value* pointer) except -1 nogil:
     read_typed(r, pointer)
-    return 0 if pointer.type.kind == Kind.POINTER else wrong_type(r, user, "a pointer", pointer.type)
+    if pointer.type.kind != Kind.POINTER:
+        wrong_type(r, user, "a pointer", pointer.type)
+    return 0
 
 
 cdef inline uint32_t read_stated_alignment(Reader* r, uint32_t default) except? 0 nogil:
@@ -121,8 +123,8 @@ cdef inline bint is_constant_space(uint32_t space) noexcept nogil:
 
 cdef int check_writable(Reader* r, const Type* pointer) except -1 nogil:
     if is_constant_space(pointer.space):
-        invalid(r.dag.position, r.arena.format(
-            "constant memory cannot be written, here through a %s", spell(r, pointer)
+        unsupported(r.dag.position, r.arena.format(
+            "writing constant memory, here through a %s, is not supported", spell(r, pointer)
         ))
     return 0
 
@@ -240,6 +242,7 @@ cdef int read_store(Reader* r) except -1 nogil:
     else:
         begin_access(r, &access, pointer.type, read_stated_alignment(r, value.type.alignment))
     access.flags |= r.access_flags & ~INVARIANT
+    count_parts(r, value.type.parts)
     for field in value.type.fields:
         store_field(
             r, pointer.parts[0], field.offset, field.type, access, value.parts + field.first_part
@@ -276,7 +279,7 @@ cdef int read_alloca(Reader* r, Value* result) except -1 nogil:
             "an 'alloca' belongs in addrspace(5), not addrspace(%u)", space
         ))
     if r.label != r.entry:
-        r.late_allocas.push(r.arena, DistantUse(NULL, r.label, r.dag.position, Value(NULL, NULL)))
+        r.late_allocas.push(r.arena, LateAlloca(r.label, r.dag.position))
     cdef uint64_t too_large = MAX_OBJECT_BYTES + 1
     result.type = pointer_type(r, space)
     result.parts = new_parts(r, result.type)
@@ -295,10 +298,10 @@ cdef int read_fence(Reader* r) except -1 nogil:
 
 
 cdef Node* exchange_if(
-    Reader* r, Node* address, Node* expected, Node* new, Access access
+    Reader* r, Node* address, Node* old, Node* new, Access access
 ) noexcept nogil:
     cdef Node* args[3]
-    args[0], args[1], args[2] = address, expected, new
+    args[0], args[1], args[2] = address, old, new
     return accessing(emit(r, Op.CMPXCHG, new.bits, 3, args), access, 0, access.size)
 
 

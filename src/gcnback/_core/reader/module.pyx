@@ -2,7 +2,7 @@
 
 So a body finds every type, global, attribute and metadata tuple defined, wherever it stands.
 """
-from libc.string cimport memchr, memcmp, memset, strstr
+from libc.string cimport memchr, memcmp, memset, strncmp, strstr
 
 from gcnback._core.dag.graph cimport new_dag
 from gcnback._core.dag.node cimport Dag
@@ -92,7 +92,7 @@ cdef int check_is_text(Reader* r) except -1 nogil:
 cdef const char* source_language(Reader* r) noexcept nogil:
     if strstr(r.text, "__global__") or strstr(r.text, "__device__"):
         return "HIP or CUDA source"
-    if strstr(r.text, "__kernel") or strstr(r.text, "kernel void ") and not strstr(r.text, "_kernel"):
+    if strstr(r.text, "__kernel") or strstr(r.text, "get_global_id("):
         return "OpenCL C source"
     if strstr(r.text, "OpCapability"):
         return "SPIR-V assembly"
@@ -111,7 +111,7 @@ cdef int not_an_entity(Reader* r, bint is_first) except -1 nogil:
     cdef const char* language = source_language(r) if is_first else NULL
     if language == NULL:
         return expected(r, "'define', 'declare', a variable or a type")
-    return expected(r, r.arena.format("LLVM IR, but this looks like %s", language))
+    return expected(r, r.arena.format("LLVM IR (this looks like %s)", language))
 
 
 # The outline
@@ -134,7 +134,7 @@ cdef int read_outline(Reader* r) except -1 nogil:
             read_setting(r)
         elif r.token == Token.COMDAT_NAME:
             skip_comdat(r)
-        elif r.token == Token.MODULE and strstr(r.start, "module asm") == r.start:
+        elif r.token == Token.MODULE and strncmp(r.start, "module asm", 10) == 0:
             unsupported(here(r), "'module asm' is not supported")
         else:
             not_an_entity(r, r.start == first)
@@ -278,10 +278,9 @@ cdef int skip_body(Reader* r, Function* function) except -1 nogil:
     """If it has no end, the outline stops here, and reading the body finds what is wrong."""
     if r.token != Token.OPEN_BRACE:
         expect(r, Token.OPEN_BRACE)
-    function.body = r.start
-    cdef const char* end = past_brackets(r.start)
-    r.is_cut_short = end == NULL
-    seek(r, r.text_end if r.is_cut_short else end)
+    function.body, function.body_end = r.start, past_brackets(r.start)
+    r.is_cut_short = function.body_end == NULL
+    seek(r, r.text_end if r.is_cut_short else function.body_end)
     return 0
 
 

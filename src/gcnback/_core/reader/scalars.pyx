@@ -4,8 +4,10 @@ from gcnback._core.dag.graph cimport (
 from gcnback._core.dag.node cimport LT, ORDERED, SIGNED, UNORDERED, NodePointer
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.lexer cimport spelling
-from gcnback._core.reader.state cimport Kind, is_aggregate, is_float, is_integer, is_pointer, lanes_of
-from gcnback._core.reader.types cimport new_parts, pointer_type, spell
+from gcnback._core.reader.state cimport (
+    Kind, is_aggregate, is_float, is_integer, is_pointer, lanes_of,
+)
+from gcnback._core.reader.types cimport count_parts, new_parts, pointer_type, spell
 from gcnback._core.support.errors cimport invalid, unsupported
 
 cdef enum:
@@ -28,9 +30,9 @@ cdef Node* gather(Reader* r, Node** parts, uint32_t offset, uint32_t bits) noexc
 
 
 cdef void scatter(Reader* r, Node** parts, const Type* type, Node** out) noexcept nogil:
-    cdef uint32_t i
+    cdef uint32_t bits = type.scalar.bits, i
     for i in range(type.parts):
-        out[i] = gather(r, parts, i * type.scalar.bits, type.scalar.bits)
+        out[i] = gather(r, parts, i * bits, bits) if parts[0].bits != bits else parts[i]
 
 
 cdef Node* widened(Reader* r, const Type* scalar, Node* n) noexcept nogil:
@@ -186,6 +188,7 @@ cdef Node** cast(Reader* r, Token kind, Value source, Type* to, uint32_t flags) 
             "'%s' cannot convert %s to %s", spelling(kind), spell(r, source.type), spell(r, to)
         ))
     if kind == Token.BITCAST:
+        count_parts(r, source.type.parts)
         scatter(r, source.parts, to, parts)
         return parts
     for i in range(to.parts):

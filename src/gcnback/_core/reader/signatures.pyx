@@ -67,8 +67,8 @@ cdef bint is_among(const Target* target, int processors) noexcept nogil:
 
 
 cdef int find_intrinsic(Reader* r, Symbol* callee, uint32_t position) except -1 nogil:
-    if callee.index:
-        return callee.index - 1
+    if callee.intrinsic:
+        return callee.intrinsic - 1
     cdef Name name = Name(callee.name.text + 5, callee.name.length - 5, 0)
     cdef int row = row_of(name)
     if row < 0 and is_for_another_target(&name):
@@ -83,7 +83,7 @@ cdef int find_intrinsic(Reader* r, Symbol* callee, uint32_t position) except -1 
         unsupported(position, r.arena.format(
             "the intrinsic '%s' is unknown or not supported", shown(r, &callee.name)
         ))
-    callee.index = row + 1
+    callee.intrinsic = row + 1
     return row
 
 

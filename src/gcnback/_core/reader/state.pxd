@@ -15,14 +15,14 @@ cdef enum:
     MAX_INTEGER_BITS = 4096
     MAX_PARTS = 4096  # of one value
     MAX_RESULT_BITS = 32768  # of a call
-    MAX_MODULE_PARTS = 1 << 24
+    MAX_MODULE_PARTS = 1 << 22
     MAX_GLOBAL_BYTES = 1 << 28  # of all globals together
     MAX_OBJECT_BYTES = 1 << 28  # of one alloca or kernel argument
 
 cdef struct Name:
     const char* text
     uint32_t length  # 0 if the name is a number
-    uint32_t hash  # or that number
+    uint64_t hash  # or that number
 
 cdef enum Kind:
     INTEGER, FLOAT, BFLOAT, POINTER, VECTOR, ARRAY, STRUCT, FUNCTION, VOID, LABEL, METADATA
@@ -63,7 +63,8 @@ cdef struct Symbol:
     Symbol* next  # in its bucket
     Type* type  # NULL until it is defined
     uint32_t position  # of a type that is not defined yet: its first use; of a tuple: its `!`
-    uint32_t index  # one more than its place in module.globals, or in the table of intrinsics
+    uint32_t variable  # one more than its index in module.globals
+    uint32_t intrinsic  # one more than its row in the table
     Node** parts  # of a local value
     Label* home  # the block that defines a local value, or that a label names
     Label* checked_in  # the last block in which a use was noted
@@ -92,6 +93,11 @@ cdef struct DistantUse:
     Label* label
     uint32_t position
     Value stand_in  # of a definition that was not read yet
+
+# An alloca outside the entry block.
+cdef struct LateAlloca:
+    Label* label
+    uint32_t position
 
 cdef struct Incoming:
     Label* label
@@ -149,6 +155,7 @@ cdef struct Function:
     Vec[Symbol*] groups
     const char* required_size  # where its metadata is named
     const char* body  # its `{`; NULL for a declaration
+    const char* body_end  # NULL if it has none
     Dag* dag
     uint32_t index  # in module.functions
     Vec[CallSite] callers
@@ -206,7 +213,7 @@ cdef struct Reader:
     Vec[DistantUse] distant_uses
     Vec[Phi] phis
     Vec[Incoming] incoming
-    Vec[DistantUse] late_allocas  # those outside the entry block
+    Vec[LateAlloca] late_allocas
 
 
 cdef inline uint32_t here(const Reader* r) noexcept nogil:

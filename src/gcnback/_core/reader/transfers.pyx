@@ -9,6 +9,7 @@ from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.blocks cimport add_block
 from gcnback._core.reader.memory cimport begin_access, check_writable, load_at, store_at
 from gcnback._core.reader.scalars cimport cast_space
+from gcnback._core.reader.types cimport count_parts
 from gcnback._core.support.bits cimport bit_length, trailing_zeros
 
 cdef enum:
@@ -31,6 +32,7 @@ cdef int transfer(
     cdef Access access = Access(0, 0, 0, 0, 0, VOLATILE if is_volatile else 0)
     cdef Job job = Job(kind, to.value.parts[0], source.value.parts[0], access, access)
     cdef uint64_t looped
+    count_parts(r, MOST_PIECES)
     check_writable(r, to.value.type)
     begin_access(r, &job.store, to.value.type, max(to.alignment, 1U))
     if kind != FILLING:

@@ -31,7 +31,7 @@ cdef const char* spell(Reader* r, const Type* type) noexcept nogil
 cdef int lay_out(Reader* r, Type* type) except -1 nogil
 cdef int flatten(Reader* r, Type* type) except -1 nogil
 # "... needs WHAT, not TYPE", at the position of the DAG.
-cdef int wrong_type(Reader* r, const char* user, const char* what, const Type* type) except -1 nogil
+cdef int wrong_type(Reader* r, const char* who, const char* what, const Type* type) except -1 nogil
 cdef int too_many_parts(Reader* r) except -1 nogil
 
 
@@ -55,3 +55,7 @@ cdef inline uint32_t stored_bytes(const Type* type) noexcept nogil:
 
 cdef inline Type* member_type(const Type* type, uint64_t index) noexcept nogil:
     return type.members[index].type if type.kind == Kind.STRUCT else type.element
+
+
+cdef inline uint64_t member_offset(const Type* type, uint64_t index) noexcept nogil:
+    return type.members[index].offset if type.kind == Kind.STRUCT else index * type.element.size

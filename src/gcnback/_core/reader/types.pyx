@@ -43,7 +43,7 @@ cdef Type* intern(Reader* r, Kind kind, uint64_t* key, uint32_t words) noexcept 
     for i in range(words):
         hash = (hash ^ key[i]) * 0x9E3779B97F4A7C15ULL
         hash ^= hash >> 32
-    cdef Name name = Name(<const char*>key, 8 * words, <uint32_t>hash)
+    cdef Name name = Name(<const char*>key, 8 * words, hash)
     cdef Symbol* symbol = symbol_for(r, &r.derived_types, &name)
     if symbol.type == NULL:
         kept = r.arena.make[char](name.length)
@@ -418,10 +418,7 @@ cdef uint32_t list_fields(
             whole.widths[part + i] = type.scalar.bits
         return part + type.parts
     for i in range(type.count if type.parts else 0):
-        if type.kind == Kind.STRUCT:
-            part = list_fields(r, whole, type.members[i].type, offset + type.members[i].offset, part)
-        else:
-            part = list_fields(r, whole, type.element, offset + i * type.element.size, part)
+        part = list_fields(r, whole, member_type(type, i), offset + member_offset(type, i), part)
     return part
 
 
@@ -450,9 +447,9 @@ cdef int too_many_parts(Reader* r) except -1 nogil:
     ))
 
 
-cdef int wrong_type(Reader* r, const char* user, const char* what, const Type* type) except -1 nogil:
+cdef int wrong_type(Reader* r, const char* who, const char* what, const Type* type) except -1 nogil:
     return invalid(r.dag.position, r.arena.format(
-        "'%s' needs %s, not %s", user, what, spell(r, type)
+        "'%s' needs %s, not %s", who, what, spell(r, type)
     ))
 
 

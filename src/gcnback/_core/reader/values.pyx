@@ -13,8 +13,8 @@ from gcnback._core.reader.state cimport (
     lanes_of,
 )
 from gcnback._core.reader.tokens cimport (
-    IS_DISJOINT, IS_EXACT, FAST_MATH, KEPT_FLAGS, NOT_NEGATIVE, NO_SIGNED_WRAP, as_cast, as_foreign_constant,
-    as_integer_op,
+    FAST_MATH, IS_DISJOINT, IS_EXACT, KEPT_FLAGS, NO_SIGNED_WRAP, NOT_NEGATIVE, as_cast,
+    as_foreign_constant, as_integer_op,
 )
 from gcnback._core.reader.types cimport (
     count_parts, lay_out, member_type, nest, new_parts, spell, with_lanes, wrong_type,
@@ -64,11 +64,12 @@ cdef Node** read_value(Reader* r, Type* type) except NULL nogil:
 
 cdef Symbol* defined_global(Reader* r) except NULL nogil:
     cdef Symbol* symbol = find_symbol(&r.globals, &r.name)
-    if symbol == NULL and r.is_cut_short:
+    cdef bint is_missing = symbol == NULL or symbol.type == NULL
+    if is_missing and r.is_cut_short:
         invalid(here(r), r.arena.format(
             "'@%s' is not declared above this function, which has no closing '}'", shown(r, &r.name)
         ))
-    if symbol == NULL:
+    if is_missing:
         invalid(here(r), r.arena.format("'@%s' is not declared", shown(r, &r.name)))
     return symbol
 
@@ -89,12 +90,12 @@ cdef Node* global_address(Reader* r, const Type* type) except NULL nogil:
         unsupported(here(r), r.arena.format(
             "taking the address of a function, here '@%s', is not supported", shown(r, &r.name)
         ))
-    if symbol.index == 0:
+    if symbol.variable == 0:
         unsupported(here(r), r.arena.format(
             "'@%s' is declared but not defined, and nothing is linked in", shown(r, &r.name)
         ))
-    address = leaf(r.dag, Op.ADDRESS, type.bits, symbol.index - 1)
-    return cast_space(r, address, r.module.globals[symbol.index - 1].space, type.space)
+    address = leaf(r.dag, Op.ADDRESS, type.bits, symbol.variable - 1)
+    return cast_space(r, address, r.module.globals[symbol.variable - 1].space, type.space)
 
 
 # Constants

@@ -10,7 +10,9 @@ from gcnback._core.reader.lexer cimport (
 )
 from gcnback._core.reader.state cimport MAX_GLOBAL_BYTES, Kind, Type, here, is_aggregate
 from gcnback._core.reader.tokens cimport Token, as_attribute, as_linkage
-from gcnback._core.reader.types cimport lay_out, nest, pointer_type, read_space, read_type
+from gcnback._core.reader.types cimport (
+    lay_out, member_offset, nest, pointer_type, read_space, read_type,
+)
 from gcnback._core.reader.values cimport (
     accept_elements, begin_element, end_elements, read_bytes, read_constant,
 )
@@ -68,9 +70,9 @@ cdef int read_variable(Reader* r) except -1 nogil:
     elif not is_external or space == Space.LDS:
         variable.space = <Space>space if space else Space.GLOBAL
         define_variable(r, &variable, type, is_external)
-        symbol.index = r.module.globals.size + 1
+        symbol.variable = r.module.globals.size + 1
     variable.alignment = read_properties(r) or type.alignment
-    if symbol.index:
+    if symbol.variable:
         r.module.globals.push(r.arena, variable)
     return 0
 
@@ -127,7 +129,6 @@ cdef int define_variable(Reader* r, Global* variable, Type* type, bint is_extern
 cdef int read_initializer(Reader* r, Type* type, uint8_t* data) except -1 nogil:
     """Into zeroed memory. Aggregates are not flattened, so they may be of any length."""
     cdef uint32_t i
-    cdef uint64_t offset
     if accept(r, Token.ZEROINITIALIZER) or accept(r, Token.UNDEF) or accept(r, Token.POISON):
         return 0
     if r.token == Token.C:
@@ -135,8 +136,7 @@ cdef int read_initializer(Reader* r, Type* type, uint8_t* data) except -1 nogil:
     elif is_aggregate(type) and accept_elements(r, type):
         nest(r)
         for i in range(type.count):
-            offset = type.members[i].offset if type.kind == Kind.STRUCT else i * type.element.size
-            read_initializer(r, begin_element(r, type, i), data + offset)
+            read_initializer(r, begin_element(r, type, i), data + member_offset(type, i))
         r.nesting -= 1
         end_elements(r, type)
     elif r.token == Token.INTEGER and type.kind == Kind.INTEGER and type.bits <= 64:

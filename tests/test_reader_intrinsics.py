@@ -1,0 +1,72 @@
+"""The table of intrinsics, the manual and the compiler agree."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import gcnback
+from tests.support import GFX942
+
+ROOT = Path(__file__).parents[1]
+TABLE = (ROOT / "src/gcnback/_core/reader/intrinsics.table").read_text(encoding="utf-8")
+ROWS = {
+    row[0]: row
+    for row in (line.split() for line in TABLE.splitlines() if line and line[0] != "#")
+    if row[2] != "refuse"
+}
+EXAMPLES = {
+    "I": "i32", "N": "i32", "T": "i32", "J": "i32", "int": "i32", "B": "i1", "F": "float",
+    "S": "float", "VI": "<2 x i32>", "VF": "<2 x float>", "f64": "double", "flat": "ptr",
+    "ptr": "ptr addrspace(1)", "constant": "ptr addrspace(4)",
+}  # fmt: skip
+
+
+def test_the_manual_lists_the_table():
+    section = (ROOT / "docs/ir.md").read_text(encoding="utf-8").partition("## Intrinsics")[2]
+    generic, _, amdgcn = section.partition("## Limits")[0].partition("These follow")
+
+    def names(text):
+        return re.findall(r"(?<= )`([\w.]+)`(?= [`|])", text)
+
+    listed = names(generic) + [f"amdgcn.{name}" for name in names(amdgcn)]
+    assert sorted(listed) == sorted(ROWS)
+
+
+def caller(name, signature):
+    """A kernel that loads the operands, and stores the result."""
+    examples = {**EXAMPLES, "E": "float" if "VF" in signature else "i32"}
+    if name == "ptrmask":
+        examples |= {"T": "ptr", "J": "i64"}
+    result, operands = (
+        re.sub(r"\w+", lambda shape: examples.get(shape[0], shape[0]), part)
+        for part in signature.removesuffix(")").replace("...", "").split("(")
+    )
+    lines, arguments = [], []
+    for index, type_ in enumerate(filter(None, operands.split(","))):
+        if type_.startswith("#"):
+            arguments.append(f"{type_[1:]} 1")
+        else:
+            lines.append(f"%a{index} = load volatile {type_}, ptr addrspace(1) %own")
+            arguments.append(f"{type_} %a{index}")
+    call = f"call {result} @llvm.{name}({', '.join(arguments)})"
+    lines.append(call if result == "void" else f"%r = {call}\nstore {result} %r, ptr %out")
+    body = "\n".join(lines)
+    return f"""
+        define amdgpu_kernel void @k(ptr %out, ptr addrspace(1) %in) {{
+          %lane = call i32 @llvm.amdgcn.workitem.id.x()
+          %own = getelementptr i64, ptr addrspace(1) %in, i32 %lane
+          {body}
+          ret void
+        }}"""
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_every_intrinsic_compiles(gpu, name):
+    _, signature, _, *processors = ROWS[name]
+    source = caller(name, signature)
+    if processors and gpu == GFX942:
+        with pytest.raises(gcnback.CompileError, match="gfx942 lacks"):
+            gpu.compile(source)
+    else:
+        assert gpu.compile(source).binary.startswith(b"\x7fELF")
