@@ -54,11 +54,17 @@ def descriptors(binary):
     return [data[at : at + 16] + data[at + 24 : at + 64] for at in range(0, len(data), 64)]
 
 
+def exported(binary):
+    symbols = ELFFile(io.BytesIO(binary)).get_section_by_name(".dynsym").iter_symbols()
+    return {symbol.name: (symbol["st_info"]["type"], symbol["st_size"]) for symbol in symbols}
+
+
 def check_listing(gpu, binary, listing):
     theirs = link(assemble(gpu, listing))
     assert section(binary, ".text") == section(theirs, ".text")
     assert descriptors(binary) == descriptors(theirs)
     assert metadata(binary) == metadata(theirs)
+    assert exported(binary) == exported(theirs)
     assert binary[:20] + binary[48:52] == theirs[:20] + theirs[48:52]  # identity and flags
 
 

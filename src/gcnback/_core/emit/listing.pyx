@@ -1,6 +1,6 @@
 """Machine code as assembly text."""
 from libc.stdint cimport uint8_t, uint32_t
-from libc.string cimport strlen, strspn
+from libc.string cimport strchr, strlen, strspn
 
 from gcnback._core.emit.assemble cimport CODE_ALIGNMENT, Padding, assemble, end_padding
 from gcnback._core.emit.descriptor cimport DESCRIPTOR_BYTES, print_descriptor
@@ -53,18 +53,32 @@ cdef const char* symbol(Arena* arena, const char* name) noexcept nogil:
     return quoted.items
 
 
+cdef void define(Arena* arena, const char* name, const char* kind, Text* out) noexcept nogil:
+    out.format(arena, "\t.protected %s\n\t.globl %s\n", name, name)
+    out.format(arena, "\t.type %s,@%s\n%s:\n", name, kind, name)
+
+
 cdef int print_kernel(Arena* arena, Routine* routine, uint32_t number, Text* out) except -1 nogil:
     cdef const char* name = symbol(arena, routine.kernel.name)
+    # .amdhsa_kernel does not undo escapes, so such a name needs a local stand-in there.
+    cdef bint is_escaped = strchr(name, c"\\") != NULL
+    cdef const char* entry = arena.format(".Lkernel%u", number) if is_escaped else name
     cdef Vec[uint32_t]* words = arena.make[Vec[uint32_t]]()
     assemble(routine, words)
-    out.format(arena, "\n\t.text\n\t.protected %s\n\t.globl %s\n", name, name)
-    out.format(arena, "\t.p2align %u\n", trailing_zeros(CODE_ALIGNMENT))
-    out.format(arena, "\t.type %s,@function\n%s:\n", name, name)
+    out.format(arena, "\n\t.text\n\t.p2align %u\n", trailing_zeros(CODE_ALIGNMENT))
+    define(arena, name, "function", out)
+    if is_escaped:
+        out.format(arena, "%s:\n", entry)
     print_blocks(routine, arena.format(".LBB%u_", number), out)
     out.format(arena, "\t.size %s, .-%s\n\n", name, name)
+
     out.put(arena, '\t.section .rodata,"a",@progbits\n')
     out.format(arena, "\t.p2align %u\n", trailing_zeros(DESCRIPTOR_BYTES))
-    out.format(arena, "\t.amdhsa_kernel %s\n", name)
+    if is_escaped:
+        descriptor = symbol(arena, arena.format("%s.kd", routine.kernel.name))
+        define(arena, descriptor, "object", out)
+        out.format(arena, "\t.size %s, %u\n", descriptor, <uint32_t>DESCRIPTOR_BYTES)
+    out.format(arena, "\t.amdhsa_kernel %s\n", entry)
     print_descriptor(arena, routine.kernel, routine.target, 4 * words.size, out)
     out.put(arena, "\t.end_amdhsa_kernel\n")
     return 0
