@@ -140,7 +140,7 @@ cdef uint32_t legal_widths(const Dag* dag, const Node* n) noexcept nogil:
 
 cdef bint is_legal(const Dag* dag, const Node* n) noexcept nogil:
     cdef Op op = n.op
-    if op in (Op.CONST, Op.UNDEF, Op.INPUT):
+    if op in (Op.CONST, Op.UNDEF, Op.INPUT, Op.ADDRESS, Op.FUNCTION_ADDRESS, Op.MACHINE):
         return True
     if op == Op.ARGUMENT:
         return n.imm % 4 == 0 and n.bits % 32 == 0
@@ -173,7 +173,7 @@ cdef bint accept(Dag* dag, Node* n, Node* better, uint32_t first_new) noexcept n
         if made != better and made.op != Op.DEAD and made.uses.size == 0:
             erase(dag, made)
         elif made.op != Op.DEAD:
-            all_legal &= is_legal(dag, made)
+            all_legal = all_legal and is_legal(dag, made)
     if not all_legal:
         for i in reversed(range(first_new, dag.nodes.size)):
             if dag.nodes[i].op != Op.DEAD:

@@ -185,7 +185,7 @@ cdef inline Node* arg(const Node* n, uint32_t index) noexcept nogil:
 
 
 cdef inline bint has_trait(Op op, OpTrait trait) noexcept nogil:
-    return OP_ROWS[<int>op].traits & trait
+    return OP_ROWS[<int>op].traits & trait != 0
 
 
 cdef inline bint is_pinned(const Node* n) noexcept nogil:

@@ -1,5 +1,6 @@
 from gcnback._core.combine.legality cimport accept
 from gcnback._core.isa.kernel cimport Space
+from gcnback._core.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.legalize.division cimport divide_signed_by_constant, divide_unsigned
 from gcnback._core.legalize.parts cimport (
     by_dwords, dword, expand_argument, expand_concat, expand_extension, expand_extract, expand_phi,
@@ -13,6 +14,20 @@ include "legalize_integers.pxi"
 
 cdef inline uint32_t padded(uint32_t bits) noexcept nogil:
     return align_up(bits, 32)
+
+
+cdef inline bint adds_pairs(Dag* dag, const Node* n) noexcept nogil:
+    """Whether one instruction makes this 64-bit sum; it has no carry out, so none must be wanted."""
+    cdef Node* addends[2]
+    addends[0], addends[1] = arg(n, 0), arg(n, 1)
+    if not n.divergent or not has_opcode(dag.target, Opcode.V_LSHL_ADD_U64):
+        return False
+    return find(dag, Op.CARRY, 1, 2, addends, 0) == NULL
+
+
+cdef inline bint is_pair(const Node* n) noexcept nogil:
+    """Whether it comes in adjacent registers by itself."""
+    return n.op not in (Op.CONST, Op.CONCAT, Op.ZEXT, Op.SEXT, Op.SELECT, Op.AND, Op.OR, Op.XOR)
 
 
 cdef Node* promoted(Dag* dag, Node* n, Op extension) noexcept nogil:

@@ -5,7 +5,7 @@ different times; and a copy between whole-wave and ordinary VGPRs.
 """
 from libc.stdint cimport uint32_t
 
-from gcnback._core.isa.inst cimport Form, Modifiers
+from gcnback._core.isa.inst cimport VCC, Form, Modifiers
 from gcnback._core.isa.opcode cimport (
     IN_CONSTANT, IN_SGPR, IN_VGPR, Format, Opcode, Slot, format_of, op_info,
 )
@@ -38,7 +38,7 @@ cdef bint passed_on(const Operand* use, Operand* source) noexcept nogil:
     """What the use reads, if its definition is a copy, or a tuple that has it in one part."""
     cdef const Instr* definition = use.value.definition
     cdef uint32_t start = 0, i
-    if definition.op != Opcode.P_COPY and definition.op != Opcode.P_BUILD:
+    if definition.op not in (Opcode.P_COPY, Opcode.P_V_MOV_B64, Opcode.P_BUILD):
         return False
     for i in range(definition.use_count):
         if start <= use.offset and use.offset + use.size <= start + definition.uses[i].size:
@@ -128,6 +128,8 @@ cdef void reshape(Folder* f, Instr* instr, Fit how) noexcept nogil:
     if how == Fit.FITS_COMMUTED:
         instr.op = op_info(instr.op).swapped
         exchange(instr, 0, 1)
+    if how != Fit.FITS and format_of(f.function.target, instr.op) == Format.VOPC:
+        instr.defs[0].reg = VCC
     elif how == Fit.FITS_AS_FMAAK or how == Fit.FITS_AS_FMAMK:
         if instr.uses[0].kind == OperandKind.IMMEDIATE:
             exchange(instr, 0, 1)

@@ -7,7 +7,8 @@ from gcnback._core.mir.ir cimport Instr
 
 cdef enum Fit:
     FITS
-    FITS_COMMUTED  # with uses 0 and 1 exchanged
+    FITS_SHORT  # only in its short encoding, where a compare gives VCC
+    FITS_COMMUTED  # likewise, with uses 0 and 1 exchanged
     FITS_AS_FMAAK  # a v_fma_f32 whose literal is the addend
     FITS_AS_FMAMK  # or a factor
     DOES_NOT_FIT

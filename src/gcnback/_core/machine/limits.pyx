@@ -51,9 +51,9 @@ cdef Fit short_form_fit(const Target* target, const Instr* instr, uint32_t at) n
         return FITS_AS_FMAAK if at == 2 else FITS_AS_FMAMK
     if info.traits & Trait.SHORT_ONLY or format == Format.VOP1:
         return FITS
-    if format != Format.VOP2 or info.def_count != 1:
+    if format not in (Format.VOP2, Format.VOPC) or info.def_count != 1:
         return DOES_NOT_FIT
-    return FITS if at == 0 else FITS_COMMUTED if info.swapped else DOES_NOT_FIT
+    return FITS_SHORT if at == 0 else FITS_COMMUTED if info.swapped else DOES_NOT_FIT
 
 
 cdef Fit fit(const Target* target, const Instr* instr) noexcept nogil:

@@ -24,6 +24,8 @@ cdef bint has_scalar_form(const Node* n) noexcept nogil:
         return is_scalar_load(n)
     if n.op in (Op.ADDC, Op.SUBC, Op.CARRY, Op.BORROW, Op.CARRY3, Op.BORROW3, Op.PTR_ADD):
         return True
+    if n.op == Op.MACHINE:
+        return False
     if n.arity == 0 or only_moves_bits(n) or has_trait(n.op, OP_UNIFORM):
         return True
     return has_scalar_pattern(n)
@@ -56,7 +58,9 @@ cdef void move_to_vector(
         if c.on_vector:
             continue
         c.on_vector = True
-        c.in_vgpr = not 1 < n.bits <= 32 or runs[n.id] < WORTH_A_FIRST_LANE
+        # Loaded values tend to be combined with each other, which would cost a read for each.
+        c.in_vgpr = n != first or n.op == Op.LOAD or runs[n.id] < WORTH_A_FIRST_LANE
+        c.in_vgpr |= not 1 < n.bits <= 32
         if c.in_vgpr:
             for use in n.uses:
                 if follows_operands(use.user):

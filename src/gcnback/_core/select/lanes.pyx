@@ -50,8 +50,14 @@ cdef void select_lane_read(Selector* s, Node* n) noexcept nogil:
 
 
 cdef void select_lane_write(Selector* s, Node* n) noexcept nogil:
-    """v_writelane would write the lane even if it were off, when its register may hold another
-    value. A select under a one-bit mask does not."""
+    """v_writelane writes the lane even if it is off, when its register may hold another value. So
+    where lanes may be waiting it is a select under a one-bit mask."""
+    if n.block.resume == NULL and (s.target.constant_bus_limit > 1 or arg(n, 1).op == Op.CONST):
+        index = as_source(s, arg(n, 1)) if arg(n, 1).op == Op.CONST else as_scalar(s, arg(n, 1))
+        index.imm %= s.target.wave_size
+        old = in_own_bank(s, as_vector(s, arg(n, 2)))
+        emit3(s, Opcode.V_WRITELANE_B32, own(s), as_scalar(s, arg(n, 0)), index, old)
+        return
     one = scalar_constant(s, 1, exec_mask(s).size)
     shift = for_masks(s, Opcode.S_LSHL_B32, Opcode.S_LSHL_B64)
     lane = emit2(s, shift, NULL, one, as_scalar(s, arg(n, 1))).defs[0]

@@ -129,6 +129,8 @@ cdef bint is_earlier(const Root& a, const Root& b) noexcept nogil:
 
 
 cdef inline bint can_wait(Orderer* o, Node* n) noexcept nogil:
+    if n.op in (Op.EXTRACT, Op.UBFE, Op.SBFE, Op.LSHR, Op.FPEXT) and arg(n, 0).uses.size > 1:
+        return True  # unpacking early only takes more registers
     return is_view(o.s, n) or n.bits == 1 or n.op == Op.CONCAT or n.op == Op.PTR_ADD
 
 

@@ -1,4 +1,6 @@
 from gcnback._core.combine.legality cimport is_quiet
+from gcnback._core.isa.opcode cimport IN_VGPR, op_info
+from gcnback._core.mir.ir cimport Operand
 
 include "select_patterns.pxi"
 
@@ -12,6 +14,20 @@ cdef inline bint are_ordinary_halves(Selector* s, const Node* x, const Node* y) 
 
 cdef bint select_by_pattern(Selector* s, Node* n) noexcept nogil:
     return apply_patterns(s, n)
+
+
+cdef void select_as_named(Selector* s, Node* n) noexcept nogil:
+    cdef Operand uses[4]
+    cdef uint32_t op = n.imm & 0xFFFF, i
+    for i in range(n.arity):
+        if op_info(op).uses[i].places & IN_VGPR:
+            uses[i] = as_vector(s, arg(n, i))
+        else:
+            uses[i] = as_scalar(s, arg(n, i))
+    instr = emit(s, op, own(s) if n.bits else NULL, uses)
+    instr.mods.imm = n.imm >> 16 & 0xFFFF
+    for i in range(n.arity):
+        instr.mods.op_sel_hi |= op_info(op).uses[i].is_packed << i
 
 
 cdef bint has_scalar_pattern(const Node* n) noexcept nogil:

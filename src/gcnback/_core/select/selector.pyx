@@ -20,7 +20,7 @@ from gcnback._core.select.lanes cimport select_across_lanes
 from gcnback._core.select.memory cimport select_access
 from gcnback._core.select.order cimport order_blocks
 from gcnback._core.select.ordering cimport emit_acquire, emit_release
-from gcnback._core.select.patterns cimport select_by_pattern
+from gcnback._core.select.patterns cimport select_as_named, select_by_pattern
 from gcnback._core.select.state cimport (
     Choice, Selector, as_scalar, as_scc, as_source, as_vector, choice, dwords_of, emit, emit1,
     emit2, emit_conversion, emit_copy, emit_pseudo, is_view, own, result, scalar_constant,
@@ -100,6 +100,8 @@ cdef int select_node(Selector* s, Node* n) except -1 nogil:
         select_tuple(s, n)
     elif op == Op.FREEZE:
         emit_copy(s, own(s), as_source(s, arg(n, 0)))
+    elif op in (Op.MACHINE, Op.MACHINE_EFFECT):
+        select_as_named(s, n)
     elif op == Op.APERTURE:
         select_aperture(s, n)
     elif op == Op.FENCE:

@@ -11,10 +11,13 @@ from gcnback._core.isa.inst cimport EXEC
 from gcnback._core.isa.target cimport Target, mask_dwords
 from gcnback._core.mir.ir cimport Function, Instr, MBlock, Operand, Value, fixed
 
+cdef enum:
+    CONSTANT_SLOTS = 64
+
 cdef struct Choice:
     Operand result  # ABSENT until something asks for it
     Value* scalar  # the first lane of a VGPR result, or the lane mask of an SCC one
-    Instr* copies[2]  # the latest made, to an SGPR and to a VGPR
+    Instr* copy  # the latest made of a scalar result, to a VGPR
     Node* partner  # of a sum and its carry, which one instruction gives
     uint8_t on_vector  # the vector unit computes it, or the compares that it combines
     uint8_t in_vgpr  # and its users should read it there, not from its first lane
@@ -31,6 +34,7 @@ cdef struct Selector:
     Instr* place  # its instructions go before this one
     uint32_t turn  # counts nodes; a shared copy holds in `index` the turn that last placed it
     bint whole_wave
+    Instr* constants[CONSTANT_SLOTS]  # the latest copies of constants, by a hash
 
 # Where a node's value will be, in the bank that suits it.
 cdef Operand result(Selector* s, Node* n) noexcept nogil

@@ -35,7 +35,10 @@ cdef Instr* emit_pseudo(Selector* s, uint32_t op, Value* value, uint32_t use_cou
 
 
 cdef Operand emit_copy(Selector* s, Value* value, Operand source) noexcept nogil:
-    set_use(emit_pseudo(s, Opcode.P_COPY, value, 1), 0, source)
+    cdef uint32_t op = Opcode.P_COPY
+    if source.kind == OperandKind.IMMEDIATE and source.size == 2 and value.bank == Bank.VGPR:
+        op = Opcode.P_V_MOV_B64
+    set_use(emit_pseudo(s, op, value, 1), 0, source)
     return whole(value)
 
 
@@ -108,14 +111,11 @@ cdef Operand result(Selector* s, Node* n) noexcept nogil:
     return c.result
 
 
-cdef Operand shared_copy(Selector* s, Node* n, bint to_vgpr) noexcept nogil:
+cdef Operand shared_copy(Selector* s, Instr** latest, Bank bank, Operand source) noexcept nogil:
     """One copy serves a block. It moves up as earlier users are met."""
-    cdef Instr** latest = &choice(s, n).copies[to_vgpr]
-    cdef bint whole_wave = to_vgpr and s.whole_wave
     copy = latest[0]
-    if copy == NULL or copy.block != s.block or copy.flags != whole_wave * WHOLE_WAVE:
-        source = literal(s, n) if is_literal(n) else as_scalar(s, n)
-        value = new_value(s.function, vector_bank(whole_wave) if to_vgpr else Bank.SGPR, source.size)
+    if copy == NULL or copy.block != s.block or copy.defs[0].value.bank != bank:
+        value = new_value(s.function, bank, source.size)
         value.divergent = False
         copy = latest[0] = emit_copy(s, value, source).value.definition
     elif copy.index != s.turn:
@@ -127,10 +127,22 @@ cdef Operand shared_copy(Selector* s, Node* n, bint to_vgpr) noexcept nogil:
     return copy.defs[0]
 
 
+cdef Operand shared_constant(Selector* s, Bank bank, Operand source) noexcept nogil:
+    cdef uint64_t key = (source.imm + <uint64_t>bank) * 0x9E3779B97F4A7C15ULL
+    cdef Instr** latest = &s.constants[(key >> 48) % CONSTANT_SLOTS]
+    if latest[0] != NULL:
+        held = &latest[0].uses[0]
+        if held.imm != source.imm or held.size != source.size or held.kind != source.kind:
+            latest[0] = NULL
+    return shared_copy(s, latest, bank, source)
+
+
 cdef Operand as_vector(Selector* s, Node* n) noexcept nogil:
     cdef uint32_t offset = 0, size = dwords_of(s, n)
+    if is_literal(n):
+        return shared_constant(s, vector_bank(s.whole_wave), literal(s, n))
     if not choice(s, n).on_vector:
-        return shared_copy(s, n, True)
+        return shared_copy(s, &choice(s, n).copy, vector_bank(s.whole_wave), as_scalar(s, n))
     while is_view(s, n):
         offset += n.imm // 32
         n = arg(n, 0)
@@ -144,7 +156,7 @@ cdef Operand as_scalar(Selector* s, Node* n) noexcept nogil:
         n = arg(n, 0)
     c = choice(s, n)
     if is_literal(n):
-        return part(shared_copy(s, n, False), offset, size)
+        return part(shared_constant(s, Bank.SGPR, literal(s, n)), offset, size)
     if not gives_scc(s, n) and (n.bits == 1 or not c.on_vector):
         return part(result(s, n), offset, size)
     if c.scalar == NULL:
@@ -167,14 +179,11 @@ cdef Operand as_source(Selector* s, Node* n) noexcept nogil:
 
 
 cdef Operand vector_constant(Selector* s, uint64_t imm, uint32_t size) noexcept nogil:
-    value = new_value(s.function, vector_bank(s.whole_wave), size)
-    value.divergent = False
-    return emit_copy(s, value, immediate(imm & ones(32 * size), size))
+    return shared_constant(s, vector_bank(s.whole_wave), immediate(imm & ones(32 * size), size))
 
 
 cdef Operand scalar_constant(Selector* s, uint64_t imm, uint32_t size) noexcept nogil:
-    value = new_value(s.function, Bank.SGPR, size)
-    return emit_copy(s, value, immediate(imm & ones(32 * size), size))
+    return shared_constant(s, Bank.SGPR, immediate(imm & ones(32 * size), size))
 
 
 cdef void read_first_lane(Selector* s, Value* value, Operand source) noexcept nogil:

@@ -2,6 +2,7 @@
 // destructor: a compilation frees its arena once.
 #pragma once
 
+#include <algorithm>
 #include <cstdarg>
 #include <cstdint>
 #include <cstdio>
@@ -42,6 +43,7 @@ public:
       std::free(chunk);
     }
     cursor = limit = nullptr;
+    last_chunk = 0;
   }
 
 private:
@@ -49,9 +51,10 @@ private:
     Chunk *previous;
   };
 #ifdef __SANITIZE_ADDRESS__
-  static constexpr size_t chunk_bytes = 0; // one malloc an object, or overruns stay hidden
+  static constexpr size_t least_chunk = 0, most_chunk = 0; // or overruns stay hidden
 #else
-  static constexpr size_t chunk_bytes = 60 << 10; // small enough that malloc recycles it
+  // Chunks double, so that the last is half of all: glibc then keeps the pages for the next compile.
+  static constexpr size_t least_chunk = 512 << 10, most_chunk = 16 << 20;
 #endif
 
   void *take(size_t bytes) {
@@ -63,6 +66,7 @@ private:
   }
 
   void *refill(size_t bytes) {
+    size_t chunk_bytes = std::clamp(2 * last_chunk, least_chunk, most_chunk);
     bool alone = bytes >= chunk_bytes / 4;
     auto *chunk = static_cast<Chunk *>(std::malloc(sizeof(Chunk) + (alone ? bytes : chunk_bytes)));
     if (!chunk)
@@ -73,12 +77,14 @@ private:
     if (!alone) {
       cursor = start + bytes;
       limit = start + chunk_bytes;
+      last_chunk = chunk_bytes;
     }
     return start;
   }
 
   Chunk *chunks;
   char *cursor, *limit;
+  size_t last_chunk;
 };
 
 template <class T> struct Vec {

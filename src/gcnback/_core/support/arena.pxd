@@ -23,7 +23,7 @@ cdef extern from "gcnback/_core/support/arena.hpp" namespace "gcn" nogil:
         T* begin()
         T* end()
 
-    # Intrusive. The body of a `for` may remove the item that it is visiting, but not the next.
+    # Intrusive. A `for` follows the item's `next` after the body, which must leave it as it is.
     cdef cppclass List[T]:
         cppclass iterator:
             T* operator*()
