@@ -3,7 +3,7 @@
 Pure nodes float: they are hash-consed, and may be computed anywhere below their operands. Phis,
 memory operations, convergent operations and terminators are pinned to blocks, in order.
 """
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from gcnback._core.isa.kernel cimport Input, Kernel, Space
 from gcnback._core.isa.target cimport Target
@@ -148,6 +148,11 @@ cdef struct Dag:
     Kernel* kernel  # NULL if it is a plain function
     Vec[uint32_t] parameter_bits  # of a plain function, a scalar each
     bint noinline
+    uint32_t index  # in module.functions, from `link_functions` on
+    bint is_exported  # its linkage is neither internal nor private
+    bint address_taken
+    Vec[Dag*] callees  # that its remaining calls may reach
+    bint reaches_lds  # a function among those, or itself if it is one, names an LDS variable
     Phase phase
     uint32_t position  # given to new nodes
     Vec[Block*] blocks  # the entry, which has no predecessor, is first; none in a declaration
@@ -162,6 +167,13 @@ cdef struct Dag:
     Vec[Node*] rehashing  # a stack that `replace` leaves empty
     Vec[Node*] worklist  # what was made or changed since the combiner last ran
 
+# Eight bytes of an initializer that hold an address.
+cdef struct Relocation:
+    uint64_t offset
+    bint is_function
+    uint32_t index  # in module.functions or module.globals
+    int64_t addend
+
 cdef struct Global:
     const char* name
     uint32_t position
@@ -169,7 +181,28 @@ cdef struct Global:
     uint64_t size  # 0 for dynamic LDS
     uint32_t alignment
     bint is_constant
-    const uint8_t* data  # NULL if it has no initializer
+    uint32_t lds_place  # one more than its address, if functions share it with kernels
+    bint is_exported
+    bint is_external  # declared only: the loader finds it
+    const uint8_t* data  # NULL if it has no initializer, or is writable and all zeros
+    Vec[Relocation] relocations
+
+cdef struct AsmOperand:
+    char kind  # 'v', 's', 'a', or 'i' for an immediate
+    const char* place  # a named register, as v[2:3] or vcc; NULL if any will do
+    uint32_t bits
+    bint early_clobber
+    int32_t tied  # of an input: the output whose register it shares, or -1
+
+# A statement of inline assembly. Its text numbers the outputs first, then the inputs.
+cdef struct Assembly:
+    const char* text
+    uint32_t position
+    Vec[AsmOperand] outputs
+    Vec[AsmOperand] inputs
+    Vec[const char*] clobbers  # named as places are
+    bint has_side_effects
+    bint clobbers_memory
 
 cdef struct Module:
     Arena* arena
@@ -177,6 +210,8 @@ cdef struct Module:
     const Options* options
     Vec[Dag*] functions
     Vec[Global] globals
+    Vec[Assembly] assemblies
+    uint32_t shared_lds_bytes  # see Global.lds_place
     bint is_read  # until then, attributes that stand at the end of the text are unknown
 
 

@@ -6,6 +6,7 @@ from gcnback._core.dag.node cimport (
     OP_ROWS, OP_TERMINATOR, ORDERED, SIGNED, Access, Block, Dag, Node, Op, Phase, arg, has_trait,
     is_pinned,
 )
+from gcnback._core.isa.opcode cimport mnemonic
 from gcnback._core.support.arena cimport Arena, Text, Vec
 from gcnback._core.support.bits cimport signed_value
 
@@ -172,9 +173,16 @@ cdef void print_immediate(Printer* p, Node* n) noexcept nogil:
         put_space(p, n.imm)
     elif n.op == Op.ADDRESS:
         p.out.format(p.arena, " @%s", p.dag.module.globals[n.imm].name)
-    elif n.op == Op.CALL:
+    elif n.op == Op.CALL or n.op == Op.FUNCTION_ADDRESS:
         p.out.format(p.arena, " @%s", p.dag.module.functions[n.imm].name)
-    elif n.op in (Op.ARGUMENT, Op.PARAMETER, Op.FRAME, Op.EXTRACT):
+    elif n.op == Op.MACHINE or n.op == Op.MACHINE_EFFECT:
+        p.out.format(p.arena, " %s", mnemonic(p.dag.target, n.imm & 0xFFFF))
+        if n.imm >> 16:
+            p.out.format(p.arena, " [0x%x]", <uint32_t>(n.imm >> 16))
+    elif n.op in (
+        Op.ARGUMENT, Op.PARAMETER, Op.FRAME, Op.EXTRACT, Op.INLINE_ASM, Op.ASM_SCALAR_OUTPUT,
+        Op.ASM_VECTOR_OUTPUT,
+    ):
         p.out.format(p.arena, " [%llu]", <unsigned long long>n.imm)
     elif n.imm:
         p.out.format(p.arena, " [0x%llx]", <unsigned long long>n.imm)

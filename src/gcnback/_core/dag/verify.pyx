@@ -342,6 +342,11 @@ cdef int check_widths(Verifier* v, Node* n) except -1 nogil:
         check(v, n, n.imm < v.dag.frame.size, "names no frame object")
     elif n.op == Op.ADDRESS:
         check(v, n, n.imm < v.dag.module.globals.size, "names no global")
-    elif n.op == Op.CALL:
+    elif n.op == Op.INLINE_ASM:
+        check(v, n, n.imm < v.dag.module.assemblies.size, "names no assembly")
+        check(v, n, n.arity == v.dag.module.assemblies[n.imm].inputs.size, "lacks its inputs")
+    elif n.op == Op.ASM_SCALAR_OUTPUT or n.op == Op.ASM_VECTOR_OUTPUT:
+        check(v, n, arg(n, 0).op == Op.INLINE_ASM and arg(n, 0).block == n.block, "is astray")
+    elif n.op == Op.CALL or n.op == Op.FUNCTION_ADDRESS:
         check(v, n, n.imm < v.dag.module.functions.size, "names no function")
     return 0

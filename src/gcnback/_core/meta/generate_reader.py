@@ -23,7 +23,8 @@ SHAPES = {
     "N": "ONE_INTEGER", "S": "ONE_FLOAT", "T": "OVERLOADED",
     "E": "ELEMENT", "B": "BOOLEANS", "J": "OTHER_INTEGERS", "int": "ANY_INTEGER",
     "ptr": "ANY_POINTER", "flat": "FLAT_POINTER", "constant": "CONSTANT_POINTER",
-    "i1": "I1", "i8": "I8", "i32": "I32", "i64": "I64", "f64": "F64",
+    "i1": "I1", "i8": "I8", "i32": "I32", "i64": "I64", "f64": "F64", "i16": "I16", "f32": "F32",
+    "v2f16": "V2F16", "v2i16": "V2I16", "token": "TOKEN", "any": "ANY_TYPE",
     "void": "NOTHING", "...": "ANYTHING",
 }  # fmt: skip
 PROCESSORS = ["all", "cdna", "rdna", "rdna3"]

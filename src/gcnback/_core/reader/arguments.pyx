@@ -3,20 +3,16 @@ from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.dag.graph cimport append_arg, constant, leaf, make, make2
 from gcnback._core.dag.node cimport INBOUNDS, Dag, NodePointer, Op
 from gcnback._core.isa.kernel cimport Argument, Input, Kernel, Space
+from gcnback._core.reader.convention cimport new_parameter, unpack
 from gcnback._core.reader.lexer cimport c_string
 from gcnback._core.reader.scalars cimport cast_space, scatter
-from gcnback._core.reader.state cimport MAX_OBJECT_BYTES, Kind, Type
+from gcnback._core.reader.state cimport MAX_OBJECT_BYTES, CallSite, Kind, Type
 from gcnback._core.reader.types cimport lay_out, new_parts, stored_bytes
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up, bit_length
 from gcnback._core.support.errors cimport invalid, unsupported
 
 ctypedef Function* FunctionPointer
-
-
-cdef Node* new_parameter(Dag* dag, uint32_t bits) noexcept nogil:
-    dag.parameter_bits.push(dag.arena, bits)
-    return leaf(dag, Op.PARAMETER, bits, dag.parameter_bits.size - 1)
 
 
 cdef Node* argument_address(Dag* dag, uint32_t offset) noexcept nogil:
@@ -27,10 +23,9 @@ cdef Node* argument_address(Dag* dag, uint32_t offset) noexcept nogil:
 cdef Node** parameter_value(Reader* r, const Parameter* parameter) except NULL nogil:
     cdef Type* type = parameter.type
     cdef Node** parts = new_parts(r, type)
-    cdef uint32_t i, offset
+    cdef uint32_t offset
     if not r.function.is_kernel:
-        for i in range(type.parts):
-            parts[i] = new_parameter(r.dag, type.widths[i])
+        unpack(r, type, NULL, parts)
         return parts
     offset = add_argument(r, parameter)
     if parameter.byref != NULL:
@@ -97,17 +92,33 @@ cdef Node* hidden_arguments(Reader* r, Function* function) except NULL nogil:
     return function.hidden_arguments
 
 
+cdef int supply(Reader* r, Vec[CallSite]* sites, Vec[Function*]* work) except -1 nogil:
+    for site in sites[0]:
+        if site.node.op != Op.DEAD:
+            append_arg(site.caller.dag, site.node, demand(r, site.caller, work))
+    return 0
+
+
+cdef Node* demand(Reader* r, Function* function, Vec[Function*]* work) except NULL nogil:
+    if not function.is_kernel and function.hidden_arguments == NULL:
+        work.push(r.arena, function)
+    return hidden_arguments(r, function)
+
+
 cdef int pass_hidden_arguments(Reader* r) except -1 nogil:
+    """If one target of indirect calls needs them, all such calls and targets get the parameter."""
     cdef Vec[Function*]* work = r.arena.make[Vec[FunctionPointer]]()
+    cdef bint are_passed_indirectly = False
     for function in r.functions:
         if function.hidden_arguments != NULL:
             work.push(r.arena, function)
     while work.size:
         function = work.pop()
-        for site in function.callers:
-            if site.node.op == Op.DEAD:
-                continue
-            if not site.caller.is_kernel and site.caller.hidden_arguments == NULL:
-                work.push(r.arena, site.caller)
-            append_arg(site.caller.dag, site.node, hidden_arguments(r, site.caller))
+        supply(r, &function.callers, work)
+        if function.dag.address_taken and not are_passed_indirectly:
+            are_passed_indirectly = True
+            supply(r, &r.indirect_calls, work)
+            for target in r.functions:
+                if target.dag.address_taken:
+                    demand(r, target, work)
     return 0

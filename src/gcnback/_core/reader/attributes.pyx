@@ -1,9 +1,9 @@
-from libc.string cimport memchr
+from libc.stdlib cimport strtoul
 
 from gcnback._core.dag.node cimport NOALIAS, READONLY, RELAXED
 from gcnback._core.reader.lexer cimport (
-    accept, advance, expect, expected, find_symbol, is_digit, is_named, read_alignment, read_count,
-    seek, shown, skip_brackets, spelling, starts_with, symbol_for,
+    accept, advance, c_string, expect, expected, find_symbol, is_digit, is_named, read_alignment,
+    read_count, seek, shown, skip_brackets, spelling, starts_with, symbol_for, take_item,
 )
 from gcnback._core.reader.literals cimport float_literal
 from gcnback._core.reader.state cimport Attributes, Denormals, Name, Symbol, Type, here
@@ -72,6 +72,10 @@ cdef int read_parameter_attributes(Reader* r, Parameter* parameter) except -1 no
             parameter.byval = read_attribute_type(r)
         elif accept(r, Token.BYREF):
             parameter.byref = read_attribute_type(r)
+        elif accept(r, Token.SIGNEXT):
+            parameter.is_sign_extended = True
+        elif accept(r, Token.ZEROEXT):
+            parameter.is_zero_extended = True
         elif accept(r, Token.NOALIAS):
             parameter.flags |= NOALIAS
         elif accept(r, Token.READONLY) or accept(r, Token.READNONE):
@@ -79,17 +83,6 @@ cdef int read_parameter_attributes(Reader* r, Parameter* parameter) except -1 no
         else:
             skip_attribute(r)
     return 0
-
-
-cdef Name take_item(Name* rest) noexcept nogil:
-    """Takes the first item off a list with commas."""
-    cdef const char* comma = <const char*>memchr(rest.text, c',', rest.length)
-    cdef Name item = Name(rest.text, rest.length if comma == NULL else comma - rest.text, 0)
-    cdef uint32_t taken = item.length + (comma != NULL)
-    rest.text, rest.length = rest.text + taken, rest.length - taken
-    while item.length and item.text[0] == c' ':
-        item.text, item.length = item.text + 1, item.length - 1
-    return item
 
 
 cdef int take_number(Name* rest) noexcept nogil:
@@ -139,6 +132,8 @@ cdef int read_string_attribute(Reader* r, Attributes* attributes) except -1 nogi
         attributes.denormals = denormal_mode(value)
     elif is_named(&key, "denormal-fp-math-f32"):
         attributes.f32_denormals = denormal_mode(value)
+    elif is_named(&key, "amdgpu-32bit-address-high-bits") and value.length:
+        attributes.high_address = strtoul(c_string(r, &value), NULL, 0)
     elif is_named(&key, "target-features"):
         while value.length:
             item = take_item(&value)
@@ -216,6 +211,7 @@ cdef void merge_groups(Function* function) noexcept nogil:
             own.max_workgroup_size = own.max_workgroup_size or group.max_workgroup_size
             own.min_waves = own.min_waves or group.min_waves
             own.wave_size = own.wave_size or group.wave_size
+            own.high_address = own.high_address or group.high_address
             own.denormals = own.denormals or group.denormals
             own.f32_denormals = own.f32_denormals or group.f32_denormals
 

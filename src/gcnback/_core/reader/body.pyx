@@ -2,17 +2,19 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.graph cimport replace, undef
-from gcnback._core.dag.node cimport Node, dominates
+from gcnback._core.dag.node cimport Node, arg, dominates
+from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.arguments cimport parameter_value
 from gcnback._core.reader.control cimport accept_terminator, label_named, link_phis, read_phi
 from gcnback._core.reader.instructions cimport read_instruction
 from gcnback._core.reader.lexer cimport advance, expect, expected, seek, shown, symbol_for
+from gcnback._core.reader.memory cimport new_frame_object
 from gcnback._core.reader.state cimport (
     DistantUse, Label, Name, Parameter, Symbol, SymbolTable, Value, here,
 )
 from gcnback._core.reader.tokens cimport Token
 from gcnback._core.reader.values cimport check_use
-from gcnback._core.support.errors cimport invalid, unsupported
+from gcnback._core.support.errors cimport invalid
 
 
 cdef int read_body(Reader* r, Function* function) except -1 nogil:
@@ -35,7 +37,7 @@ cdef int read_body(Reader* r, Function* function) except -1 nogil:
     link_phis(r)
     analyze(r.dag)
     check_dominance(r)
-    check_late_allocas(r)
+    place_late_allocas(r)
     replace_stand_ins(r)
     return 0
 
@@ -185,11 +187,12 @@ cdef int check_dominance(Reader* r) except -1 nogil:
     return 0
 
 
-cdef int check_late_allocas(Reader* r) except -1 nogil:
-    """One that runs at most once can have a fixed place in the frame."""
+cdef int place_late_allocas(Reader* r) except -1 nogil:
+    """One that runs at most once gets a fixed place in the frame."""
     for late in r.late_allocas:
-        if is_reachable(r, late.label) and (late.label.block.loop != NULL or r.dag.irreducible):
-            unsupported(late.position, "an 'alloca' in a loop is not supported")
+        if is_reachable(r, late.label) and late.label.block.loop == NULL and not r.dag.irreducible:
+            n = late.node
+            replace(r.dag, n, new_frame_object(r, arg(n, 0).imm, n.imm, Space.PRIVATE))
     return 0
 
 

@@ -1,26 +1,28 @@
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
-from gcnback._core.dag.graph cimport constant, extract
+from gcnback._core.dag.graph cimport constant
 from gcnback._core.dag.node cimport Node, NodePointer, Op
+from gcnback._core.reader.assembly cimport Statement, lower_statement, read_statement
 from gcnback._core.reader.attributes cimport (
     accuracy_flag, read_convention, read_function_attributes, read_parameter_attributes,
     skip_metadata,
 )
 from gcnback._core.reader.blocks cimport emit
+from gcnback._core.reader.convention cimport pack, packed_bits, unpack
 from gcnback._core.reader.intrinsics cimport lower_intrinsic
 from gcnback._core.reader.lexer cimport (
-    accept, advance, expect, expected, shown, skip_brackets, starts_with, symbol_for,
+    accept, advance, expect, is_named, shown, skip_brackets, starts_with, symbol_for,
 )
 from gcnback._core.reader.memory cimport new_frame_object
 from gcnback._core.reader.signatures cimport INTRINSICS, Call, Lowering, find_intrinsic
 from gcnback._core.reader.state cimport (
     MAX_RESULT_BITS, CallSite, Function, Kind, Operand, Parameter, Type, here,
 )
-from gcnback._core.reader.tokens cimport FAST_MATH, Token, as_cast
+from gcnback._core.reader.tokens cimport FAST_MATH, Token
 from gcnback._core.reader.transfers cimport Transfer, transfer
 from gcnback._core.reader.types cimport (
-    count_parts, lay_out, new_parts, read_space, read_type, spell,
+    flatten, lay_out, new_parts, pointer_type, read_space, read_type, spell, wrong_type,
 )
 from gcnback._core.reader.values cimport defined_global, read_flags, read_value
 from gcnback._core.support.arena cimport Vec
@@ -29,13 +31,51 @@ from gcnback._core.support.errors cimport invalid, unsupported
 
 cdef int read_call(Reader* r, Value* result) except -1 nogil:
     cdef Call call
-    cdef Parameter unused
+    cdef Statement statement
+    cdef Node* address = NULL
     cdef uint32_t first = r.operands.size
     cdef int row = -1
+    stated = read_head(r, &call)
+    if r.token == Token.GLOBAL_NAME and starts_with(&r.name, "llvm."):
+        call.callee = symbol_for(r, &r.globals, &r.name)  # it need not be declared
+        row = find_intrinsic(r, call.callee, here(r))
+        advance(r)
+    elif r.token == Token.GLOBAL_NAME:
+        read_callee(r, &call)
+    elif r.token == Token.ASM:
+        read_statement(r, &statement)
+    else:
+        address = read_value(r, pointer_type(r, 0))[0]
+    read_operands(r)
+    read_function_attributes(r, NULL)
+    skip_bundles(r, row >= 0 and INTRINSICS[row].lowering == Lowering.DROP)
+    call.flags |= accuracy_flag(r)
+    call.operands, call.arity = r.operands.items + first, r.operands.size - first
+    if stated.kind == Kind.FUNCTION:
+        check_call(r, &call, stated, row >= 0)
+    if call.callee != NULL and call.callee.function != NULL:
+        check_call(r, &call, call.callee.function.type, row >= 0)
+    result.type = call.result
+    if call.result != r.void_type:
+        result.parts = new_parts(r, call.result)
+    if row >= 0:
+        lower_intrinsic(r, row, &call, result.parts)
+    elif call.callee != NULL or address != NULL:
+        lower_call(r, &call, address, result.parts)
+    else:
+        lower_statement(r, &statement, &call, result.parts)
+    r.operands.size = first
+    return 0
+
+
+cdef Type* read_head(Reader* r, Call* call) except NULL nogil:
+    """Up to the callee. Returns the stated type: of the result, or of the whole function."""
+    cdef Parameter unused
     if r.token != Token.CALL:
         advance(r)
     expect(r, Token.CALL)
     call.flags = read_flags(r, FAST_MATH)
+    call.callee = NULL
     read_convention(r)
     unused.flags = 0
     read_parameter_attributes(r, &unused)
@@ -43,61 +83,45 @@ cdef int read_call(Reader* r, Value* result) except -1 nogil:
         read_space(r)
     stated = read_type(r)
     call.result = stated.element if stated.kind == Kind.FUNCTION else stated
-    if r.token == Token.GLOBAL_NAME and starts_with(&r.name, "llvm."):
-        call.callee = symbol_for(r, &r.globals, &r.name)  # it need not be declared
-        row = find_intrinsic(r, call.callee, here(r))
-    else:
-        check_callee(r)
-        call.callee = defined_global(r)
-    advance(r)
-    read_operands(r)
-    read_function_attributes(r, NULL)
-    if r.token == Token.OPEN_BRACKET:
-        if row < 0 or INTRINSICS[row].lowering != Lowering.DROP:
-            unsupported(here(r), "operand bundles are not supported")
-        skip_brackets(r)
-    call.flags |= accuracy_flag(r)
-    call.operands, call.arity = r.operands.items + first, r.operands.size - first
-    if stated.kind == Kind.FUNCTION:
-        check_call(r, &call, stated)
-    if call.callee.function != NULL:
-        check_call(r, &call, call.callee.function.type)
-    result.type = call.result
-    if call.result != r.void_type:
-        result.parts = new_parts(r, call.result)
-    if row >= 0:
-        lower_intrinsic(r, row, &call, result.parts)
-    else:
-        lower_call(r, &call, result.parts)
-    r.operands.size = first
-    return 0
+    return stated
 
 
-cdef int check_callee(Reader* r) except -1 nogil:
-    if r.token == Token.ASM:
-        unsupported(here(r), "inline assembly ('asm') is not supported")
-    if r.token in (Token.LOCAL_NAME, Token.NULL_POINTER, Token.UNDEF, Token.POISON) or (
-        as_cast(r.token) >= 0
-    ):
-        unsupported(here(r), "indirect calls are not supported")
-    if r.token != Token.GLOBAL_NAME:
-        expected(r, "the name of a function")
-    function = defined_global(r).function
-    if function == NULL:
-        invalid(here(r), r.arena.format("'@%s' is not a function", shown(r, &r.name)))
-    if function.is_kernel:
-        invalid(here(r), r.arena.format("the kernel '@%s' cannot be called", shown(r, &r.name)))
-    if function.body == NULL:
+cdef int read_callee(Reader* r, Call* call) except -1 nogil:
+    cdef const char* name
+    call.callee = defined_global(r)
+    function = call.callee.function
+    if function == NULL or function.is_kernel or function.body == NULL:
+        name = shown(r, &r.name)
+        if function == NULL:
+            invalid(here(r), r.arena.format("'@%s' is not a function", name))
+        if function.is_kernel:
+            invalid(here(r), r.arena.format("the kernel '@%s' cannot be called", name))
         unsupported(here(r), r.arena.format(
-            "'@%s' is declared but not defined: link its library into the IR first",
-            shown(r, &r.name),
+            "'@%s' is declared but not defined: link its library into the IR first", name
         ))
+    advance(r)
     return 0
+
+
+cdef int skip_bundles(Reader* r, bint is_dropped) except -1 nogil:
+    """Lanes reconverge as the CFG says, with or without convergence tokens, as they do in LLVM."""
+    if r.token != Token.OPEN_BRACKET:
+        return 0
+    if is_dropped:
+        return skip_brackets(r)
+    advance(r)
+    if r.token != Token.STRING or not is_named(&r.name, "convergencectrl"):
+        unsupported(here(r), "operand bundles are not supported")
+    advance(r)
+    expect(r, Token.OPEN_PAREN)
+    expect(r, Token.TOKEN)
+    read_value(r, r.token_type)
+    expect(r, Token.CLOSE_PAREN)
+    return expect(r, Token.CLOSE_BRACKET)
 
 
 cdef int read_operands(Reader* r) except -1 nogil:
     cdef uint32_t first = r.operands.size
-    cdef Parameter attributes
     cdef Operand operand
     expect(r, Token.OPEN_PAREN)
     while not accept(r, Token.CLOSE_PAREN):
@@ -105,10 +129,9 @@ cdef int read_operands(Reader* r) except -1 nogil:
             expect(r, Token.COMMA)
         operand.position = here(r)
         operand.value.type = read_type(r)
-        memset(&attributes, 0, sizeof(attributes))
+        memset(&operand.attributes, 0, sizeof(Parameter))
         if r.token != Token.LOCAL_NAME:
-            read_parameter_attributes(r, &attributes)
-        operand.alignment = attributes.alignment
+            read_parameter_attributes(r, &operand.attributes)
         operand.is_literal = r.token in (
             Token.INTEGER, Token.FLOAT_LITERAL, Token.TRUE, Token.FALSE, Token.ZEROINITIALIZER
         )
@@ -136,19 +159,23 @@ cdef int skip_metadata_operand(Reader* r) except -1 nogil:
     return 0
 
 
-cdef int check_call(Reader* r, const Call* call, const Type* type) except -1 nogil:
-    cdef bint matches = call.result == type.element and call.arity == type.count
+cdef int check_call(
+    Reader* r, const Call* call, const Type* type, bint is_intrinsic
+) except -1 nogil:
+    cdef bint matches = call.result == type.element and (
+        call.arity >= type.count if type.packed else call.arity == type.count
+    )
     cdef uint32_t i
-    if type.packed:
-        unsupported(r.dag.position, r.arena.format(
-            "variadic functions, here '@%s', are not supported", shown(r, &call.callee.name)
-        ))
-    for i in range(call.arity if matches else 0):
+    cdef const char* callee = "its callee"
+    if type.packed and not is_intrinsic:
+        unsupported(r.dag.position, "variadic calls are not supported")
+    for i in range(type.count if matches else 0):
         matches &= call.operands[i].value.type == type.members[i].type
     if not matches:
+        if call.callee != NULL:
+            callee = r.arena.format("'@%s'", shown(r, &call.callee.name))
         invalid(r.dag.position, r.arena.format(
-            "this call does not fit '@%s', whose type is %s",
-            shown(r, &call.callee.name), spell(r, type),
+            "this call does not fit %s, whose type is %s", callee, spell(r, type)
         ))
     return 0
 
@@ -156,37 +183,47 @@ cdef int check_call(Reader* r, const Call* call, const Type* type) except -1 nog
 cdef Node* private_copy(
     Reader* r, const Parameter* parameter, const Operand* original
 ) except NULL nogil:
+    cdef Operand copy = original[0]
+    cdef Type* pointer = original.value.type
+    if pointer.kind != Kind.POINTER:
+        wrong_type(r, "byval", "a pointer", pointer)
     lay_out(r, parameter.byval)
-    cdef uint32_t alignment = max(parameter.alignment, parameter.byval.alignment)
-    cdef Node* address = new_frame_object(r, parameter.byval.size, alignment, parameter.type.space)
-    cdef Operand copy = Operand(Value(parameter.type, &address), 0, False, alignment)
+    copy.attributes.alignment = max(parameter.alignment, parameter.byval.alignment)
+    address = new_frame_object(r, parameter.byval.size, copy.attributes.alignment, pointer.space)
+    copy.value.parts = &address
     size = constant(r.dag, 32, parameter.byval.size)
     transfer(r, Transfer.COPYING, &copy, original, size, False)
     return address
 
 
-cdef int lower_call(Reader* r, const Call* call, Node** out) except -1 nogil:
-    cdef Function* callee = call.callee.function
+cdef int lower_call(Reader* r, const Call* call, Node* address, Node** out) except -1 nogil:
+    """A direct call goes by the attributes of its callee, and an indirect one by its own."""
+    cdef Function* callee = NULL
     cdef Vec[Node*]* args = r.arena.make[Vec[NodePointer]]()
-    cdef uint32_t count = call.result.parts, bits = 0, i, part
+    cdef const Parameter* attributes
+    cdef uint32_t bits = packed_bits(call.result), i
+    if address != NULL:
+        args.push(r.arena, address)
+    else:
+        callee = call.callee.function
     for i in range(call.arity):
-        value = &call.operands[i].value
-        if callee.parameters[i].byval != NULL:
-            args.push(r.arena, private_copy(r, &callee.parameters[i], &call.operands[i]))
-            continue
-        count_parts(r, value.type.parts)
-        for part in range(value.type.parts):
-            args.push(r.arena, value.parts[part])
-    for i in range(count):
-        bits += call.result.widths[i]
+        attributes = &call.operands[i].attributes
+        if callee != NULL:
+            attributes = &callee.parameters[i]
+        flatten(r, call.operands[i].value.type)
+        if attributes.byval != NULL:
+            args.push(r.arena, private_copy(r, attributes, &call.operands[i]))
+        else:
+            pack(r, call.operands[i].value, attributes, args)
     if bits > MAX_RESULT_BITS:
         unsupported(r.dag.position, r.arena.format(
-            "'@%s' returns more than the limit of %d bits", callee.dag.name, <int>MAX_RESULT_BITS
+            "this call returns more than the limit of %d bits", <int>MAX_RESULT_BITS
         ))
-    n = emit(r, Op.CALL, bits, args.size, args.items)
-    n.imm, bits = callee.index, 0
-    callee.callers.push(r.arena, CallSite(r.function, n))
-    for i in range(count):
-        out[i] = extract(r.dag, n, bits, call.result.widths[i])
-        bits += call.result.widths[i]
+    n = emit(r, Op.CALL_INDIRECT if callee == NULL else Op.CALL, bits, args.size, args.items)
+    if callee == NULL:
+        r.indirect_calls.push(r.arena, CallSite(r.function, n))
+    else:
+        n.imm = callee.index
+        callee.callers.push(r.arena, CallSite(r.function, n))
+    unpack(r, call.result, n, out)
     return 0

@@ -2,8 +2,9 @@ from libc.stdint cimport uint64_t
 
 from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.graph cimport append_arg, binary, constant, icmp, new_phi
-from gcnback._core.dag.node cimport EQ, LE, LT, Block, Node, Op
+from gcnback._core.dag.node cimport EQ, LE, LT, Block, Node, NodePointer, Op
 from gcnback._core.reader.blocks cimport add_block, emit
+from gcnback._core.reader.convention cimport pack
 from gcnback._core.reader.lexer cimport accept, advance, expect, expected, shown, symbol_for
 from gcnback._core.reader.state cimport DistantUse, Incoming, Kind, Phi, Symbol, Type, here
 from gcnback._core.reader.tokens cimport FAST_MATH, Token
@@ -99,7 +100,7 @@ cdef int read_branch(Reader* r) except -1 nogil:
 
 
 cdef int read_return(Reader* r) except -1 nogil:
-    cdef Node** parts = NULL
+    cdef Vec[Node*]* words = r.arena.make[Vec[NodePointer]]()
     type = read_type(r)
     if type != r.function.type.element:
         invalid(r.dag.position, r.arena.format(
@@ -107,9 +108,8 @@ cdef int read_return(Reader* r) except -1 nogil:
             r.dag.name, spell(r, r.function.type.element), spell(r, type),
         ))
     if type != r.void_type:
-        parts = read_value(r, type)
-        count_parts(r, type.parts)
-    emit(r, Op.RETURN, 0, type.parts, parts)
+        pack(r, Value(type, read_value(r, type)), &r.function.result, words)
+    emit(r, Op.RETURN, 0, words.size, words.items)
     return 0
 
 

@@ -15,5 +15,7 @@ cdef Node* saturating_shift(Reader* r, Op back, Node* a, Node* amount) noexcept 
 cdef Node* saturating_cast(
     Reader* r, Op op, const Type* scalar, uint32_t bits, Node* a
 ) noexcept nogil
+# `args` are two factors and their number of fraction bits; `extension` tells their signedness.
+cdef Node* fixed_product(Reader* r, Op extension, bint saturates, Node** args) noexcept nogil
 # The exponent of an ldexp in 32 bits.
 cdef Node* clamped_exponent(Reader* r, Node* exponent) noexcept nogil

@@ -63,6 +63,22 @@ cdef Node* saturating_shift(Reader* r, Op back, Node* a, Node* amount) noexcept 
     return select(dag, icmp(dag, NE, binary(dag, back, shifted, amount), a), limit, shifted)
 
 
+cdef Node* fixed_product(Reader* r, Op extension, bint saturates, Node** args) noexcept nogil:
+    cdef uint32_t bits = args[0].bits, wide = 2 * bits
+    cdef bint is_signed = extension == Op.SEXT
+    dag = r.dag
+    a, b = convert(dag, extension, wide, args[0]), convert(dag, extension, wide, args[1])
+    product = binary(dag, Op.ASHR if is_signed else Op.LSHR, binary(dag, Op.MUL, a, b), args[2])
+    result = resize(dag, extension, bits, product)
+    if not saturates:
+        return result
+    limit = all_ones(dag, bits)
+    if is_signed:
+        sign = resize(dag, extension, bits, sign_of(dag, product))
+        limit = binary(dag, Op.XOR, sign, largest_signed(dag, bits))
+    return select(dag, icmp(dag, NE, convert(dag, extension, wide, result), product), limit, result)
+
+
 cdef Node* compare_with(Dag* dag, uint32_t predicate, Node* a, double bound) noexcept nogil:
     b = constant(dag, a.bits, float_pattern(bound, a.bits))
     return make2(dag, Op.FCMP, 1, a, b, predicate, 0)

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from gcnback._core.dag.graph cimport constant, icmp, resize, select, unary, undef
+from gcnback._core.dag.graph cimport binary, constant, icmp, resize, select, unary, undef
 from gcnback._core.dag.node cimport EQ, Node, Op
 from gcnback._core.reader.attributes cimport accuracy_flag
 from gcnback._core.reader.calls cimport read_call
@@ -25,6 +25,7 @@ from gcnback._core.reader.values cimport (
     read_cast, read_constant, read_element_pointer, read_flags, read_integer_op, read_typed,
     read_value,
 )
+from gcnback._core.support.bits cimport bit_length
 from gcnback._core.support.errors cimport invalid, unsupported
 
 
@@ -187,17 +188,24 @@ cdef inline Node* is_lane(Reader* r, Node* index, uint32_t lane) noexcept nogil:
     return icmp(r.dag, EQ, index, constant(r.dag, 32, lane))
 
 
+cdef Node* pick(Reader* r, Node** elements, uint32_t count, Node* index) noexcept nogil:
+    """A tree of selects: one test for each bit of the index, not for each element."""
+    cdef uint32_t half = 1U << bit_length(count - 1) >> 1
+    if count == 1:
+        return elements[0]
+    low, high = pick(r, elements, half, index), pick(r, elements + half, count - half, index)
+    is_low = is_lane(r, binary(r.dag, Op.AND, index, constant(r.dag, 32, half)), 0)
+    return select(r.dag, is_low, low, high)
+
+
 cdef int read_extractelement(Reader* r, Value* result) except -1 nogil:
     cdef Value vector
-    cdef uint32_t i
     read_vector(r, &vector)
     index = read_lane(r, "extractelement")
     begin_result(r, result, vector.type.scalar)
     if index.op != Op.CONST:
         count_parts(r, vector.type.parts)
-        result.parts[0] = vector.parts[0]
-        for i in range(1, vector.type.parts):
-            result.parts[0] = select(r.dag, is_lane(r, index, i), vector.parts[i], result.parts[0])
+        result.parts[0] = pick(r, vector.parts, vector.type.parts, index)
     elif index.imm < vector.type.parts:
         result.parts[0] = vector.parts[index.imm]
     else:

@@ -1,37 +1,35 @@
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
 from gcnback._core.dag.graph cimport (
-    binary, constant, convert, extract, icmp, leaf, make2, make3, resize, unary, undef,
+    binary, constant, convert, extract, icmp, invert, leaf, make2, make3, resize, unary,
 )
-from gcnback._core.dag.node cimport (
-    EQ, GT, LT, NE, OP_FLOAT, SIGNED, UNORDERED, NodePointer, Op, has_trait,
-)
-from gcnback._core.isa.target cimport Family
+from gcnback._core.dag.node cimport EQ, OP_FLOAT, RELAXED, Op, has_trait
 from gcnback._core.reader.arguments cimport hidden_arguments
 from gcnback._core.reader.blocks cimport emit
+from gcnback._core.reader.elementary cimport (
+    clamped_to_finite, common_logarithm, constant_power, fractional_part, integer_power, power,
+    power_of_ten,
+)
 from gcnback._core.reader.expansions cimport (
-    clamped_exponent, funnel_amount, saturating_cast, saturating_shift, signed_overflow, three_way,
-    unsigned_overflow,
+    clamped_exponent, fixed_product, funnel_amount, saturating_cast, saturating_shift,
+    signed_overflow, three_way, unsigned_overflow,
 )
+from gcnback._core.reader.lanes cimport ballot, cross_lanes, reduce_wave, stated_comparison
 from gcnback._core.reader.lexer cimport shown
-from gcnback._core.reader.scalars cimport (
-    compare, compute, compute2, gather, narrowed, scatter, widened,
-)
+from gcnback._core.reader.machine cimport dot_product, scalar_instruction, vector_instruction
+from gcnback._core.reader.masked cimport masked_access
+from gcnback._core.reader.memory cimport update_as_intrinsic
+from gcnback._core.reader.scalars cimport cast, compute, compute2, narrowed, widened
 from gcnback._core.reader.signatures cimport (
-    INTRINSICS, Lowering, Shape, check_signature, lowering_detail,
+    INTRINSICS, Lowering, check_signature, lowering_detail, operand,
 )
-from gcnback._core.reader.state cimport Type, is_float, is_pointer
+from gcnback._core.reader.state cimport Type, is_pointer
+from gcnback._core.reader.tokens cimport Token
 from gcnback._core.reader.transfers cimport Transfer, transfer
 from gcnback._core.reader.types cimport count_parts, spell
-from gcnback._core.support.errors cimport invalid
-
-cdef enum:
-    FIRST_INTEGER_PREDICATE = 32  # in LLVM's numbering: eq ne ugt uge ult ule sgt sge slt sle
-
-
-cdef inline Node* operand(const Call* call, uint32_t index) noexcept nogil:
-    return call.operands[index].value.parts[0]
+from gcnback._core.support.bits cimport signed_value
+from gcnback._core.support.errors cimport invalid, unsupported
 
 
 cdef int lower_intrinsic(Reader* r, int row, Call* call, Node** out) except -1 nogil:
@@ -46,8 +44,25 @@ cdef int lower_intrinsic(Reader* r, int row, Call* call, Node** out) except -1 n
         emit(r, <Op>detail, 0, 0, NULL)
     elif lowering == Lowering.FIRST:
         memcpy(out, call.operands[0].value.parts, call.result.parts * sizeof(out[0]))
-    elif lowering == Lowering.ZERO:
-        out[0] = constant(r.dag, call.result.bits, 0)
+    elif lowering == Lowering.CONSTANT_RESULT:
+        out[0] = constant(r.dag, call.result.bits, detail)
+    elif lowering == Lowering.UNKNOWN_SIZE:  # 0 for a lower bound, else all ones
+        out[0] = convert(r.dag, Op.SEXT, call.result.bits, invert(r.dag, operand(call, 1)))
+    elif lowering == Lowering.CONVERSION:
+        parts = cast(r, <Token>detail, call.operands[0].value, call.result, 0)
+        memcpy(out, parts, call.result.parts * sizeof(out[0]))
+    elif lowering == Lowering.INSTRUCTION:
+        vector_instruction(r, detail, call, out)
+    elif lowering == Lowering.SCALAR_INSTRUCTION:
+        scalar_instruction(r, detail, call, out)
+    elif lowering == Lowering.DOT or lowering == Lowering.SIGNED_DOT:
+        out[0] = dot_product(r, detail, lowering == Lowering.SIGNED_DOT, call)
+    elif lowering == Lowering.MASKED_LOAD or lowering == Lowering.MASKED_STORE:
+        masked_access(r, lowering == Lowering.MASKED_STORE, call, out)
+    elif lowering == Lowering.UPDATE:
+        update_as_intrinsic(r, <Token>detail, call.operands[0].value, call.operands[1].value, out)
+    elif lowering == Lowering.WAVE_REDUCE:
+        out[0] = reduce_wave(r, <Op>detail, operand(call, 0))
     elif lowering == Lowering.WAVE_SIZE:
         out[0] = constant(r.dag, 32, r.dag.target.wave_size)
     elif lowering == Lowering.PRELOADED:
@@ -91,10 +106,21 @@ cdef int check_operand_type(
         Op.EXP2_APPROX, Op.LOG2_APPROX, Op.SIN_TURNS, Op.COS_TURNS, Op.FMED3
     ):
         is_wrong = type.bits == 64
-    elif lowering == Lowering.DIVISION_SCALE or lowering == Lowering.EACH and op == Op.DIV_FMAS:
+    elif lowering in (Lowering.DIVISION_SCALE, Lowering.FORMAT_CHANGE) or (
+        lowering == Lowering.EACH and op == Op.DIV_FMAS
+    ):
         is_wrong = type.bits == 16
     elif lowering == Lowering.MASK_POINTER:
         is_wrong = not is_pointer(type) or operand(call, 0).bits != operand(call, 1).bits
+    elif lowering == Lowering.WAVE_REDUCE:
+        is_wrong = type.bits != 32 and type.bits != 64
+    elif lowering == Lowering.FIXED_PRODUCT or lowering == Lowering.SATURATING_PRODUCT:
+        is_wrong = operand(call, 2).imm > type.scalar.bits
+    elif lowering in (Lowering.EXP10, Lowering.LOG10, Lowering.POW, Lowering.POWI):
+        if type.scalar.bits == 64 and not has_constant_exponent(lowering, call):
+            unsupported(r.dag.position, r.arena.format(
+                "'%s' is not supported for double", shown(r, &call.callee.name)
+            ))
     elif lowering == Lowering.ORDER and call.result.scalar.bits == 1:
         is_wrong, type = True, call.result
     if is_wrong:
@@ -102,6 +128,10 @@ cdef int check_operand_type(
             "'%s' does not exist for %s", shown(r, &call.callee.name), spell(r, type)
         ))
     return 0
+
+
+cdef bint has_constant_exponent(Lowering lowering, const Call* call) noexcept nogil:
+    return lowering == Lowering.POWI and operand(call, 1).op == Op.CONST
 
 
 cdef int lower_transfer(Reader* r, Transfer kind, const Call* call) except -1 nogil:
@@ -160,6 +190,20 @@ cdef Node* first_result(
         return saturating_cast(r, op, scalar, bits, args[0])
     elif lowering == Lowering.ROUND_TO_INTEGER:
         return convert(dag, Op.FPTOSI, bits, unary(dag, op, widened(r, scalar, args[0])))
+    elif lowering == Lowering.FIXED_PRODUCT or lowering == Lowering.SATURATING_PRODUCT:
+        return fixed_product(r, op, lowering == Lowering.SATURATING_PRODUCT, args)
+    elif lowering in (Lowering.EXP10, Lowering.LOG10, Lowering.POW, Lowering.POWI):
+        return elementary(r, lowering, call, args)
+    elif lowering == Lowering.SINE_AND_COSINE:
+        return compute(r, Op.FSIN, scalar, 1, args, call.flags)
+    elif lowering == Lowering.FRACTION_AND_WHOLE:
+        return narrowed(r, scalar, fractional_part(dag, widened(r, scalar, args[0])))
+    elif lowering == Lowering.CLAMPED:
+        return clamped_to_finite(dag, unary(dag, op, args[0]))
+    elif lowering == Lowering.RELAXED_QUOTIENT:
+        return compute(r, Op.FDIV, scalar, 2, args, call.flags | RELAXED)
+    elif lowering == Lowering.FORMAT_CHANGE:
+        return convert(dag, op, bits, args[0])
     elif lowering == Lowering.SCALE:
         return compute2(r, Op.LDEXP, scalar, args[0], clamped_exponent(r, args[1]), call.flags)
     elif lowering == Lowering.SPLIT_FLOAT:
@@ -185,7 +229,31 @@ cdef Node* second_result(
         return signed_overflow(r, op, args[0], args[1])
     elif lowering == Lowering.DIVISION_SCALE:
         return division_scale(r, Op.DIV_SCALE_FLAG, 1, args)
+    elif lowering == Lowering.SINE_AND_COSINE or lowering == Lowering.FRACTION_AND_WHOLE:
+        scalar = call.overloaded.scalar
+        return narrowed(r, scalar, unary(r.dag, op, widened(r, scalar, args[0])))
     return exponent_of(r, call.overloaded.scalar, call.result.members[1].type.scalar.bits, args[0])
+
+
+cdef Node* elementary(Reader* r, Lowering lowering, const Call* call, Node** args) noexcept nogil:
+    cdef const Type* scalar = call.overloaded.scalar
+    dag = r.dag
+    x = as_single(r, scalar, args[0])
+    if has_constant_exponent(lowering, call):
+        n = clamped_exponent(r, args[1])
+        x = constant_power(dag, x, signed_value(n.imm, 32), call.flags)
+    elif lowering == Lowering.POWI:
+        x = integer_power(dag, x, clamped_exponent(r, args[1]))
+    elif lowering == Lowering.POW:
+        x = power(dag, x, as_single(r, scalar, args[1]))
+    else:
+        x = power_of_ten(dag, x) if lowering == Lowering.EXP10 else common_logarithm(dag, x)
+    return convert(dag, Op.FPTRUNC, 16, x) if scalar == r.half else narrowed(r, scalar, x)
+
+
+cdef Node* as_single(Reader* r, const Type* scalar, Node* x) noexcept nogil:
+    """A double stays as it is."""
+    return convert(r.dag, Op.FPEXT, 32, x) if scalar == r.half else widened(r, scalar, x)
 
 
 cdef Node* exponent_of(Reader* r, const Type* scalar, uint32_t bits, Node* a) noexcept nogil:
@@ -195,87 +263,3 @@ cdef Node* exponent_of(Reader* r, const Type* scalar, uint32_t bits, Node* a) no
 cdef Node* division_scale(Reader* r, Op op, uint32_t bits, Node** args) noexcept nogil:
     """The intrinsic takes the numerator, the denominator, and whether to scale the first."""
     return make3(r.dag, op, bits, args[0] if args[2].imm else args[1], args[1], args[0], 0)
-
-
-# Across lanes
-
-cdef Node* ballot(Reader* r, Node* condition, uint32_t bits) noexcept nogil:
-    return resize(r.dag, Op.ZEXT, bits, emit(r, Op.BALLOT, r.dag.target.wave_size, 1, &condition))
-
-
-cdef Node* stated_comparison(Reader* r, const Call* call) except NULL nogil:
-    cdef uint64_t code = operand(call, 2).imm
-    cdef uint32_t predicate
-    if is_float(call.overloaded) and code < 16:
-        predicate = (EQ if code & 1 else 0) | (GT if code & 2 else 0) | (LT if code & 4 else 0)
-        predicate |= code & UNORDERED
-    elif not is_float(call.overloaded) and code - FIRST_INTEGER_PREDICATE < 2:
-        predicate = NE if code & 1 else EQ
-    elif not is_float(call.overloaded) and code - FIRST_INTEGER_PREDICATE < 10:
-        code -= FIRST_INTEGER_PREDICATE + 2
-        predicate = (EQ if code & 1 else 0) | (LT if code & 2 else GT) | (SIGNED if code & 4 else 0)
-    else:
-        return undef(r.dag, 1)  # as LLVM does
-    return compare(r, call.overloaded, predicate, operand(call, 0), operand(call, 1), 0)
-
-
-cdef bint has_dpp_control(Family family, uint64_t control) noexcept nogil:
-    if control <= 0xFF or control == 0x140 or control == 0x141:  # quads and mirrors
-        return True
-    if control < 0x130:  # shifts and rotates of a row
-        return control & 15
-    if family >= Family.GFX10_1:  # row_share and row_xmask
-        return 0x150 <= control <= 0x16F
-    if 0x150 <= control <= 0x15F:  # row_newbcast
-        return family != Family.GFX9
-    return control in (0x130, 0x134, 0x138, 0x13C, 0x142, 0x143)  # whole waves, and row_bcast
-
-
-cdef uint64_t lane_controls(Reader* r, Op op, const Call* call) except? 0 nogil:
-    """The constant operands, packed as ops.table says."""
-    cdef uint32_t last = call.arity - 1
-    cdef uint64_t control
-    if op == Op.SWIZZLE:
-        return operand(call, last).imm & 0xFFFF
-    if op == Op.PERMLANE16 or op == Op.PERMLANEX16:
-        return operand(call, last - 1).imm | operand(call, last).imm << 1
-    if op != Op.DPP:
-        return 0
-    control = operand(call, last - 3).imm
-    if not has_dpp_control(r.dag.target.family, control):
-        invalid(call.operands[last - 3].position, r.arena.format(
-            "%s lacks the control 0x%x of '%s'",
-            r.dag.target.name, <uint32_t>control, shown(r, &call.callee.name),
-        ))
-    control |= (operand(call, last - 2).imm & 15) << 16 | (operand(call, last - 1).imm & 15) << 20
-    return control | operand(call, last).imm << 24
-
-
-cdef int cross_lanes(Reader* r, int row, const Call* call, Node** out) except -1 nogil:
-    """One node for each 32 bits of the value."""
-    cdef Op op = <Op>lowering_detail(row)
-    cdef uint32_t total = call.result.parts * call.result.scalar.bits, count = (total + 31) // 32
-    cdef Op extension = Op.ZEXT if total == 1 else Op.ANYEXT
-    cdef uint64_t controls = lane_controls(r, op, call)
-    cdef Node** words = r.arena.make[NodePointer](count)
-    cdef Node* args[4]
-    cdef uint32_t word, arity, i
-    count_parts(r, count)
-    for word in range(count):
-        arity = op == Op.DPP and call.arity == 5  # mov.dpp has no old value
-        if arity:
-            args[0] = undef(r.dag, 32)
-        for i in range(call.arity):
-            if INTRINSICS[row].immediates >> i & 1:
-                break
-            args[arity] = operand(call, i)
-            if INTRINSICS[row].operands[i] == Shape.OVERLOADED:
-                piece = gather(
-                    r, call.operands[i].value.parts, 32 * word, min(32U, total - 32 * word)
-                )
-                args[arity] = convert(r.dag, extension, 32, piece)
-            arity += 1
-        words[word] = emit(r, op, 32, arity, args)
-        words[word].imm = controls
-    scatter(r, words, call.result, out)
-    return 0

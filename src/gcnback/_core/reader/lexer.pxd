@@ -26,6 +26,8 @@ cdef Symbol* symbol_for(Reader* r, SymbolTable* table, const Name* name) noexcep
 cdef const char* c_string(Reader* r, const Name* name) noexcept nogil
 # For a message: of bounded length, with no control characters.
 cdef const char* shown(Reader* r, const Name* name) noexcept nogil
+# Takes the first item off a list with commas.
+cdef Name take_item(Name* rest) noexcept nogil
 cdef bint is_named(const Name* name, const char* text) noexcept nogil
 cdef bint starts_with(const Name* name, const char* prefix) noexcept nogil
 

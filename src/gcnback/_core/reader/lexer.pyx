@@ -459,3 +459,13 @@ cdef bint starts_with(const Name* name, const char* prefix) noexcept nogil:
 
 cdef bint is_named(const Name* name, const char* text) noexcept nogil:
     return name.length == strlen(text) and memcmp(name.text, text, name.length) == 0
+
+
+cdef Name take_item(Name* rest) noexcept nogil:
+    cdef const char* comma = <const char*>memchr(rest.text, c',', rest.length)
+    cdef Name item = Name(rest.text, rest.length if comma == NULL else comma - rest.text, 0)
+    cdef uint32_t taken = item.length + (comma != NULL)
+    rest.text, rest.length = rest.text + taken, rest.length - taken
+    while item.length and item.text[0] == c' ':
+        item.text, item.length = item.text + 1, item.length - 1
+    return item

@@ -4,6 +4,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.dag.graph cimport constant, make2
 from gcnback._core.dag.node cimport Access, Node, Op
 from gcnback._core.reader.state cimport Reader, Type, Value
+from gcnback._core.reader.tokens cimport Token
 
 cdef int read_load(Reader* r, Value* result) except -1 nogil
 cdef int read_store(Reader* r) except -1 nogil
@@ -11,6 +12,10 @@ cdef int read_alloca(Reader* r, Value* result) except -1 nogil
 cdef int read_fence(Reader* r) except -1 nogil
 cdef int read_atomicrmw(Reader* r, Value* result) except -1 nogil
 cdef int read_cmpxchg(Reader* r, Value* result) except -1 nogil
+# The atomicrmw `kind`, as LLVM reads the intrinsics that stood for it: seq_cst, at agent scope.
+cdef int update_as_intrinsic(
+    Reader* r, Token kind, Value pointer, Value operand, Node** out
+) except -1 nogil
 
 # Sets the space and alignment of a plain access through a pointer of this type.
 cdef int begin_access(

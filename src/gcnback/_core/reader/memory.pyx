@@ -1,5 +1,7 @@
 from gcnback._core.dag.cfg cimport branch, jump
-from gcnback._core.dag.graph cimport append_arg, binary, convert, icmp, leaf, new_phi, select
+from gcnback._core.dag.graph cimport (
+    append_arg, binary, convert, icmp, leaf, new_phi, resize, select,
+)
 from gcnback._core.dag.node cimport (
     EQ, GE, INBOUNDS, INVARIANT, VOLATILE, FrameObject, NodePointer, Ordering, Scope,
 )
@@ -8,13 +10,11 @@ from gcnback._core.reader.blocks cimport add_block, emit
 from gcnback._core.reader.lexer cimport (
     accept, advance, expect, expected, is_named, read_alignment, shown, spelling,
 )
-from gcnback._core.reader.scalars cimport cast_space, compute2, gather, scatter
+from gcnback._core.reader.scalars cimport cast_space, compute2, full_address, gather, scatter
 from gcnback._core.reader.state cimport (
     MAX_OBJECT_BYTES, Kind, LateAlloca, Name, here, is_aggregate, is_float,
 )
-from gcnback._core.reader.tokens cimport (
-    Token, as_atomic, as_float_atomic, as_float_update, as_ordering,
-)
+from gcnback._core.reader.tokens cimport as_atomic, as_float_atomic, as_float_update, as_ordering
 from gcnback._core.reader.types cimport (
     count_parts, integer_type, lay_out, new_parts, pair_type, pointer_type, read_space, read_type,
     spell, stored_bytes, wrong_type,
@@ -52,6 +52,8 @@ cdef inline Node* accessing(
 cdef Node* load_at(
     Reader* r, Node* address, uint64_t offset, uint32_t bytes, Access access
 ) noexcept nogil:
+    if access.space == Space.CONSTANT32:
+        address, access.space = full_address(r, address), Space.CONSTANT
     address = offset_by(r, address, offset, INBOUNDS)
     return accessing(emit(r, Op.LOAD, 8 * bytes, 1, &address), access, offset, bytes)
 
@@ -250,18 +252,35 @@ cdef int read_store(Reader* r) except -1 nogil:
     return 0
 
 
-cdef uint64_t read_alloca_count(Reader* r) except? 0 nogil:
+cdef Node* read_alloca_count(Reader* r) except NULL nogil:
     cdef Value count
     read_typed(r, &count)
     if count.type.kind != Kind.INTEGER:
         wrong_type(r, "alloca", "an integer as its count", count.type)
-    if count.parts[0].op != Op.CONST:
-        unsupported(r.dag.position, "an 'alloca' of dynamic size is not supported")
-    return count.parts[0].imm
+    return count.parts[0]
+
+
+cdef Node* allocate(Reader* r, uint64_t size, Node* count, uint32_t alignment) except NULL nogil:
+    """Outside the entry block it may run again, which is known only when the CFG is."""
+    cdef uint64_t too_large = MAX_OBJECT_BYTES + 1
+    cdef bint is_constant = count == NULL or count.op == Op.CONST
+    size = min(size, too_large)
+    if count != NULL and is_constant:
+        size *= min(count.imm, too_large)
+    if is_constant and r.label == r.entry or size >= too_large:
+        return new_frame_object(r, size, alignment, Space.PRIVATE)
+    bytes = constant(r.dag, 32, size)
+    if not is_constant:
+        bytes = binary(r.dag, Op.MUL, resize(r.dag, Op.ZEXT, 32, count), bytes)
+    n = emit(r, Op.DYNAMIC_ALLOCA, 32, 1, &bytes)
+    n.imm = alignment
+    if is_constant:
+        r.late_allocas.push(r.arena, LateAlloca(r.label, n))
+    return n
 
 
 cdef int read_alloca(Reader* r, Value* result) except -1 nogil:
-    cdef uint64_t count = 1
+    cdef Node* count = NULL
     cdef uint32_t space = Space.FLAT
     advance(r)
     type = read_type(r)
@@ -278,14 +297,9 @@ cdef int read_alloca(Reader* r, Value* result) except -1 nogil:
         invalid(r.dag.position, r.arena.format(
             "an 'alloca' belongs in addrspace(5), not addrspace(%u)", space
         ))
-    if r.label != r.entry:
-        r.late_allocas.push(r.arena, LateAlloca(r.label, r.dag.position))
-    cdef uint64_t too_large = MAX_OBJECT_BYTES + 1
     result.type = pointer_type(r, space)
     result.parts = new_parts(r, result.type)
-    result.parts[0] = new_frame_object(
-        r, min(count, too_large) * min(type.size, too_large), alignment, space
-    )
+    result.parts[0] = cast_space(r, allocate(r, type.size, count, alignment), Space.PRIVATE, space)
     return 0
 
 
@@ -370,34 +384,52 @@ cdef Node* update_in_a_loop(
     return found
 
 
+cdef int update(
+    Reader* r, Token kind, Node* address, Value operand, Access access, Node** out
+) except -1 nogil:
+    cdef bint on_floats = as_float_update(kind) >= 0
+    cdef int atomic = as_float_atomic(kind) if on_floats else as_atomic(kind)
+    cdef Node* args[2]
+    if on_floats and not is_float(operand.type):
+        wrong_type(r, spelling(kind), "floats", operand.type)
+    if not on_floats and kind != Token.XCHG and operand.type.kind != Kind.INTEGER:
+        wrong_type(r, spelling(kind), "an integer", operand.type)
+    if atomic < 0 or on_floats and operand.type.kind != Kind.FLOAT:
+        old = update_in_a_loop(r, kind, address, operand, access)
+    else:
+        args[0], args[1] = address, gather(r, operand.parts, 0, 8 * access.size)
+        old = accessing(emit(r, Op.ATOMIC, args[1].bits, 2, args), access, 0, access.size)
+        old.imm = atomic
+    scatter(r, &old, operand.type, out)
+    return 0
+
+
+cdef int update_as_intrinsic(
+    Reader* r, Token kind, Value pointer, Value operand, Node** out
+) except -1 nogil:
+    cdef Access access = Access(0, 0, 0, Ordering.SEQ_CST, Scope.AGENT, 0)
+    access.size = atomic_bytes(r, operand.type)
+    check_writable(r, pointer.type)
+    begin_access(r, &access, pointer.type, access.size)
+    return update(r, kind, pointer.parts[0], operand, access, out)
+
+
 cdef int read_atomicrmw(Reader* r, Value* result) except -1 nogil:
     cdef Value pointer, operand
-    cdef Node* args[2]
     advance(r)
     cdef Access access = plain_access(r)
     cdef Token kind = r.token
-    cdef bint on_floats = as_float_update(kind) >= 0
-    cdef int atomic = as_float_atomic(kind) if on_floats else as_atomic(kind)
-    if atomic < 0 and not on_floats and kind not in (Token.USUB_SAT, Token.USUB_COND):
+    if as_atomic(kind) < 0 and as_float_update(kind) < 0 and kind not in (
+        Token.USUB_SAT, Token.USUB_COND
+    ):
         expected(r, "an atomic operation")
     advance(r)
     read_pointer(r, "atomicrmw", &pointer)
     check_writable(r, pointer.type)
     expect(r, Token.COMMA)
     read_typed(r, &operand)
-    if on_floats and not is_float(operand.type):
-        wrong_type(r, spelling(kind), "floats", operand.type)
-    if not on_floats and kind != Token.XCHG and operand.type.kind != Kind.INTEGER:
-        wrong_type(r, spelling(kind), "an integer", operand.type)
     access.scope = read_scope(r)
     access.ordering = read_ordering(r, "an atomicrmw", Token.UNORDERED, Token.UNORDERED)
     end_atomic(r, &access, pointer.type, operand.type, False)
-    if atomic < 0 or on_floats and operand.type.kind != Kind.FLOAT:
-        old = update_in_a_loop(r, kind, pointer.parts[0], operand, access)
-    else:
-        args[0], args[1] = pointer.parts[0], gather(r, operand.parts, 0, 8 * access.size)
-        old = accessing(emit(r, Op.ATOMIC, args[1].bits, 2, args), access, 0, access.size)
-        old.imm = atomic
     result.type, result.parts = operand.type, new_parts(r, operand.type)
-    scatter(r, &old, result.type, result.parts)
-    return 0
+    return update(r, kind, pointer.parts[0], operand, access, result.parts)

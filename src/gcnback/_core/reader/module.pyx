@@ -27,7 +27,7 @@ from gcnback._core.reader.types cimport (
     read_type_definition, spell,
 )
 from gcnback._core.reader.variables cimport (
-    accept_placement, declare_global, read_linkage, read_variable,
+    Linkage, accept_placement, declare_global, read_linkage, read_variable, resolve_mentions,
 )
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
@@ -47,6 +47,7 @@ cdef int read_module(Module* module, const char* text, uint32_t length) except -
     read_outline(r)
     if not r.is_cut_short:
         check_types_are_defined(r)
+        resolve_mentions(r)
     r.has_outline = True
     for function in r.functions:
         apply_attributes(r, function)
@@ -175,13 +176,11 @@ cdef int check_triple(Reader* r, const Name* triple) except -1 nogil:
 cdef int read_function(Reader* r) except -1 nogil:
     cdef Function* function = r.arena.make[Function]()
     cdef bint is_defined = r.token == Token.DEFINE
-    cdef Parameter unused
     advance(r)
     read_attachments(r, function)
-    read_linkage(r)
+    function.is_exported = read_linkage(r) != Linkage.HIDDEN
     function.is_kernel = read_convention(r)
-    unused.flags = 0
-    read_parameter_attributes(r, &unused)
+    read_parameter_attributes(r, &function.result)
     result = read_type(r)
     if r.token != Token.GLOBAL_NAME:
         expected(r, "the name of a function")
@@ -266,7 +265,7 @@ cdef int add_definition(Reader* r, Function* function) except -1 nogil:
             "variadic functions, here '@%s', are not supported", name
         ))
     function.index, function.dag = r.module.functions.size, new_dag(r.module, name)
-    function.dag.position = position
+    function.dag.position, function.dag.is_exported = position, function.is_exported
     if function.is_kernel:
         function.dag.kernel = r.arena.make[Kernel]()
         function.dag.kernel.name, function.dag.kernel.position = name, position

@@ -23,6 +23,8 @@ cdef Node* compute2(
 cdef Node* compare(
     Reader* r, const Type* scalar, uint32_t predicate, Node* a, Node* b, uint32_t flags
 ) noexcept nogil
+# Of a 32-bit constant pointer, in the constant space. The DAG never sees the short kind.
+cdef Node* full_address(Reader* r, Node* low) noexcept nogil
 cdef Node* cast_space(Reader* r, Node* pointer, uint32_t source, uint32_t to) except NULL nogil
 # Checks the types too.
 cdef Node** cast(Reader* r, Token kind, Value source, Type* to, uint32_t flags) except NULL nogil

@@ -87,6 +87,11 @@ cdef bint is_within_flat(uint32_t space) noexcept nogil:
     return is_global_memory(space) or space == Space.LDS or space == Space.PRIVATE
 
 
+cdef Node* full_address(Reader* r, Node* low) noexcept nogil:
+    cdef uint32_t high = r.function.attributes.high_address if r.function != NULL else 0
+    return concat(r.dag, low, constant(r.dag, 32, high))
+
+
 cdef Node* cast_space(Reader* r, Node* pointer, uint32_t source, uint32_t to) except NULL nogil:
     if source == to:
         return pointer
@@ -97,6 +102,10 @@ cdef Node* cast_space(Reader* r, Node* pointer, uint32_t source, uint32_t to) ex
         unsupported(r.dag.position, r.arena.format(
             "an addrspacecast from address space %u to %u is not supported", source, to
         ))
+    if source == Space.CONSTANT32:
+        return cast_space(r, full_address(r, pointer), Space.CONSTANT, to)
+    if to == Space.CONSTANT32:
+        return extract(r.dag, pointer, 0, 32)
     return make(r.dag, Op.SPACE_CAST, pointer_type(r, to).bits, 1, &pointer, source | to << 8, 0)
 
 

@@ -1,9 +1,11 @@
 """Finds an intrinsic in intrinsics.table, and checks a call against its row."""
 from libc.stdint cimport uint8_t, uint32_t
 
-from gcnback._core.dag.node cimport Op, Predicate
+from gcnback._core.dag.node cimport Node, Op, Predicate
 from gcnback._core.isa.kernel cimport Input, Space
+from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.reader.state cimport Operand, Reader, Symbol, Type
+from gcnback._core.reader.tokens cimport Token
 
 include "intrinsics.pxi"
 
@@ -22,7 +24,7 @@ cdef extern from "intrinsics.hpp" nogil:
     const Intrinsic INTRINSICS[]
 
 cdef struct Call:
-    Symbol* callee
+    Symbol* callee  # NULL if the call is indirect, or of assembly
     Type* result
     Operand* operands
     uint32_t arity
@@ -31,5 +33,9 @@ cdef struct Call:
 
 # Its row. Refuses one that is unknown, or that the processor lacks.
 cdef int find_intrinsic(Reader* r, Symbol* callee, uint32_t position) except -1 nogil
-# Sets `overloaded`.
+# Sets `overloaded`, and leaves out of `arity` what the signature's `...` stands for.
 cdef int check_signature(Reader* r, const Intrinsic* row, Call* call) except -1 nogil
+
+
+cdef inline Node* operand(const Call* call, uint32_t index) noexcept nogil:
+    return call.operands[index].value.parts[0]

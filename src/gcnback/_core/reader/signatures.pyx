@@ -34,7 +34,7 @@ cdef bint spells_a_type(const Name* word) noexcept nogil:
 
 
 cdef int row_of(Name name) noexcept nogil:
-    """Takes suffixes off until a row matches: rsq.f32 is rsq, but rsq.clamp.f32 is not."""
+    """Takes suffixes off until a row matches: log.f32 is log, but log.clamp.f32 is not."""
     cdef bint only_types = True
     cdef Name suffix
     cdef int row
@@ -130,6 +130,18 @@ cdef bint fits(Reader* r, int shape, const Type* type, const Type* overloaded) n
         return type == r.integers[32]
     elif shape == Shape.I64:
         return type == r.integers[64]
+    elif shape == Shape.I16:
+        return type == r.integers[16]
+    elif shape == Shape.F32:
+        return type == r.f32
+    elif shape == Shape.V2F16:
+        return type.scalar == r.half and lanes_of(type) == 2
+    elif shape == Shape.V2I16:
+        return type.scalar == r.integers[16] and lanes_of(type) == 2
+    elif shape == Shape.TOKEN:
+        return type == r.token_type
+    elif shape == Shape.ANY_TYPE:
+        return True
     elif shape == Shape.F64:
         return type == r.f64
     return type == r.void_type
@@ -147,25 +159,29 @@ cdef bint result_fits(Reader* r, const Intrinsic* row, const Call* call) noexcep
 
 
 cdef int check_operands(Reader* r, const Intrinsic* row, Call* call) except -1 nogil:
-    cdef const Operand* operand
+    cdef const Operand* given
     cdef uint32_t i
-    if call.arity != row.arity:
+    cdef bint is_open = row.arity and row.operands[row.arity - 1] == Shape.ANYTHING
+    cdef uint32_t arity = row.arity - is_open
+    if call.arity < arity or call.arity > arity and not is_open:
         invalid(r.dag.position, r.arena.format(
             "'%s' takes %u operands, not %u",
-            shown(r, &call.callee.name), <uint32_t>row.arity, call.arity,
+            shown(r, &call.callee.name), arity, call.arity,
         ))
-    for i in reversed(range(call.arity)):
+    if arity:
+        call.arity = arity
+    for i in reversed(range(arity)):
         if row.operands[i] <= Shape.OVERLOADED:
             call.overloaded = call.operands[i].value.type
-    for i in range(call.arity):
-        operand = &call.operands[i]
-        if not fits(r, row.operands[i], operand.value.type, call.overloaded):
-            invalid(operand.position, r.arena.format(
+    for i in range(arity):
+        given = &call.operands[i]
+        if not fits(r, row.operands[i], given.value.type, call.overloaded):
+            invalid(given.position, r.arena.format(
                 "operand %u of '%s' cannot be of type %s",
-                i + 1, shown(r, &call.callee.name), spell(r, operand.value.type),
+                i + 1, shown(r, &call.callee.name), spell(r, given.value.type),
             ))
-        if row.immediates >> i & 1 and not operand.is_literal:
-            invalid(operand.position, r.arena.format(
+        if row.immediates >> i & 1 and not given.is_literal:
+            invalid(given.position, r.arena.format(
                 "operand %u of '%s' must be a constant", i + 1, shown(r, &call.callee.name)
             ))
     return 0
@@ -173,8 +189,7 @@ cdef int check_operands(Reader* r, const Intrinsic* row, Call* call) except -1 n
 
 cdef int check_signature(Reader* r, const Intrinsic* row, Call* call) except -1 nogil:
     call.overloaded = call.result
-    if row.arity == 0 or row.operands[0] != Shape.ANYTHING:
-        check_operands(r, row, call)
+    check_operands(r, row, call)
     if not result_fits(r, row, call):
         invalid(r.dag.position, r.arena.format(
             "'%s' does not return %s", shown(r, &call.callee.name), spell(r, call.result)

@@ -97,7 +97,14 @@ cdef struct DistantUse:
 # An alloca outside the entry block.
 cdef struct LateAlloca:
     Label* label
+    Node* node  # a dynamic_alloca of constant size
+
+# A global that an initializer or an alias names, perhaps above its definition.
+cdef struct Mention:
+    Symbol* symbol
+    Type* type
     uint32_t position
+    Symbol* alias
 
 cdef struct Incoming:
     Label* label
@@ -114,12 +121,6 @@ cdef struct Phi:
     uint32_t first  # in reader.incoming
     uint32_t count
 
-cdef struct Operand:
-    Value value
-    uint32_t position
-    bint is_literal
-    uint32_t alignment  # of what a pointer points to; 0 if unstated
-
 cdef struct Parameter:
     Type* type
     Name name
@@ -127,8 +128,16 @@ cdef struct Parameter:
     uint32_t position
     uint32_t flags  # NOALIAS and READONLY
     uint32_t alignment
+    bint is_sign_extended
+    bint is_zero_extended
     Type* byval
     Type* byref
+
+cdef struct Operand:
+    Value value
+    uint32_t position
+    bint is_literal
+    Parameter attributes
 
 cdef enum Denormals:
     UNSTATED, KEPT, FLUSHED
@@ -139,6 +148,7 @@ cdef struct Attributes:
     uint32_t max_workgroup_size
     uint32_t min_waves
     uint32_t wave_size
+    uint32_t high_address  # of 32-bit constant pointers
     Denormals denormals
     Denormals f32_denormals
 
@@ -149,8 +159,10 @@ cdef struct CallSite:
 cdef struct Function:
     Symbol* symbol
     Type* type
+    Parameter result  # only its attributes
     Vec[Parameter] parameters
     bint is_kernel
+    bint is_exported
     Attributes attributes
     Vec[Symbol*] groups
     const char* required_size  # where its metadata is named
@@ -186,6 +198,8 @@ cdef struct Reader:
     SymbolTable groups
     Vec[Symbol*] awaited_types
     Vec[Function*] functions  # those with a body
+    Vec[Mention] mentions
+    Vec[CallSite] indirect_calls
     bint has_outline  # all but the bodies of functions has been read
     bint in_initializer
     bint is_cut_short  # the last function has no end, so declarations may be missing
@@ -199,6 +213,7 @@ cdef struct Reader:
     Type* void_type
     Type* label_type
     Type* metadata_type
+    Type* token_type  # it has no parts
     Vec[Operand] operands  # a stack
     # The function:
     Function* function

@@ -34,9 +34,9 @@ cdef int transfer(
     cdef uint64_t looped
     count_parts(r, MOST_PIECES)
     check_writable(r, to.value.type)
-    begin_access(r, &job.store, to.value.type, max(to.alignment, 1U))
+    begin_access(r, &job.store, to.value.type, max(to.attributes.alignment, 1U))
     if kind != FILLING:
-        begin_access(r, &job.load, source.value.type, max(source.alignment, 1U))
+        begin_access(r, &job.load, source.value.type, max(source.attributes.alignment, 1U))
     if size.op != Op.CONST or kind == MOVING and size.imm > LONGEST_UNROLLED:
         return transfer_in_a_loop(r, job, size)
     looped = size.imm // STEP * STEP if size.imm > LONGEST_UNROLLED else 0

@@ -32,6 +32,7 @@ cdef void make_basic_types(Reader* r) noexcept nogil:
     r.void_type = new_type(r, Kind.VOID, 0)
     r.label_type = new_type(r, Kind.LABEL, 0)
     r.metadata_type = new_type(r, Kind.METADATA, 0)
+    r.token_type = new_type(r, Kind.STRUCT, 0)
 
 
 cdef Type* intern(Reader* r, Kind kind, uint64_t* key, uint32_t words) noexcept nogil:
@@ -199,6 +200,8 @@ cdef Type* one_word_type(Reader* r) except NULL nogil:
         return r.label_type
     elif r.token == Token.METADATA:
         return r.metadata_type
+    elif r.token == Token.TOKEN:
+        return r.token_type
     elif r.token == Token.LOCAL_NAME:
         return named_type(r)
     refuse_foreign_type(r)
@@ -478,6 +481,8 @@ cdef void put_type(Reader* r, Text* out, const Type* type) noexcept nogil:
         out.format(r.arena, "i%u", type.bits)
     elif type.kind == Kind.POINTER and type.space:
         out.format(r.arena, "ptr addrspace(%u)", type.space)
+    elif type == r.token_type:
+        out.put(r.arena, "token")
     elif type.symbol != NULL:
         out.format(r.arena, "%%%s", shown(r, &type.symbol.name))
     elif type.kind == Kind.VECTOR or type.kind == Kind.ARRAY:

@@ -9,9 +9,14 @@ from gcnback._core.reader.types cimport read_type
 
 # The parts of an operand, which may be shared: never write to them.
 cdef Node** read_value(Reader* r, Type* type) except NULL nogil
+# In an initializer, a global gives an `address` node whose imm indexes reader.mentions.
 cdef Node** read_constant(Reader* r, Type* type) except NULL nogil
 # The global that the next token names; the token stays.
 cdef Symbol* defined_global(Reader* r) except NULL nogil
+# Refuses a global that is not of this type, or that has no address here.
+cdef int check_address(
+    Reader* r, const Symbol* symbol, const Type* type, uint32_t position
+) except -1 nogil
 # Refuses a symbol that is not defined, or not of this type.
 cdef int check_use(Reader* r, Symbol* symbol, const Type* type, uint32_t position) except -1 nogil
 

@@ -9,15 +9,15 @@ from gcnback._core.reader.lexer cimport (
 from gcnback._core.reader.literals cimport float_literal, wide_integer
 from gcnback._core.reader.scalars cimport cast, cast_space, compute2
 from gcnback._core.reader.state cimport (
-    DistantUse, Kind, Operand, here, is_float, is_integer, is_pointer, is_scalar,
-    lanes_of,
+    DistantUse, Function, Kind, Mention, Operand, here, is_float, is_integer, is_pointer,
+    is_scalar, lanes_of,
 )
 from gcnback._core.reader.tokens cimport (
     FAST_MATH, IS_DISJOINT, IS_EXACT, KEPT_FLAGS, NO_SIGNED_WRAP, NOT_NEGATIVE, as_cast,
     as_foreign_constant, as_integer_op,
 )
 from gcnback._core.reader.types cimport (
-    count_parts, lay_out, member_type, nest, new_parts, spell, with_lanes, wrong_type,
+    count_parts, lay_out, member_type, nest, new_parts, pointer_type, spell, with_lanes, wrong_type,
 )
 from gcnback._core.support.bits cimport is_power_of_two, signed_value, trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
@@ -74,28 +74,40 @@ cdef Symbol* defined_global(Reader* r) except NULL nogil:
     return symbol
 
 
-cdef Node* global_address(Reader* r, const Type* type) except NULL nogil:
-    if r.in_initializer:
-        unsupported(here(r), r.arena.format(
-            "an initializer that holds an address, here of '@%s', is not supported",
-            shown(r, &r.name),
-        ))
-    symbol = defined_global(r)
+cdef int check_address(
+    Reader* r, const Symbol* symbol, const Type* type, uint32_t position
+) except -1 nogil:
+    cdef Function* function = symbol.function
     if symbol.type != type:
-        invalid(here(r), r.arena.format(
+        invalid(position, r.arena.format(
             "'@%s' has type %s, but is used as %s",
-            shown(r, &r.name), spell(r, symbol.type), spell(r, type),
+            shown(r, &symbol.name), spell(r, symbol.type), spell(r, type),
         ))
+    if not symbol.variable and (function == NULL or function.body == NULL):
+        unsupported(position, r.arena.format(
+            "'@%s' is declared but not defined, and nothing is linked in", shown(r, &symbol.name)
+        ))
+    if function != NULL and (function.is_kernel or type.bits != 64):
+        unsupported(position, r.arena.format(
+            "taking the address of '@%s' is not supported", shown(r, &symbol.name)
+        ))
+    return 0
+
+
+cdef Node* global_address(Reader* r, Type* type) except NULL nogil:
+    if r.in_initializer:
+        if type.kind != Kind.POINTER:
+            not_a_value(r, type)
+        r.mentions.push(r.arena, Mention(symbol_for(r, &r.globals, &r.name), type, here(r), NULL))
+        return leaf(r.dag, Op.ADDRESS, type.bits, r.mentions.size - 1)
+    symbol = defined_global(r)
+    check_address(r, symbol, type, here(r))
     if symbol.function != NULL:
-        unsupported(here(r), r.arena.format(
-            "taking the address of a function, here '@%s', is not supported", shown(r, &r.name)
-        ))
-    if symbol.variable == 0:
-        unsupported(here(r), r.arena.format(
-            "'@%s' is declared but not defined, and nothing is linked in", shown(r, &r.name)
-        ))
-    address = leaf(r.dag, Op.ADDRESS, type.bits, symbol.variable - 1)
-    return cast_space(r, address, r.module.globals[symbol.variable - 1].space, type.space)
+        symbol.function.dag.address_taken = True
+        return leaf(r.dag, Op.FUNCTION_ADDRESS, 64, symbol.function.index)
+    cdef uint32_t space = r.module.globals[symbol.variable - 1].space
+    address = leaf(r.dag, Op.ADDRESS, pointer_type(r, space).bits, symbol.variable - 1)
+    return cast_space(r, address, space, type.space)
 
 
 # Constants
@@ -113,7 +125,7 @@ cdef int not_a_value(Reader* r, const Type* type) except -1 nogil:
     return expected(r, r.arena.format("a value of type %s", spell(r, type)))
 
 
-cdef Node* scalar_constant(Reader* r, const Type* type) except NULL nogil:
+cdef Node* scalar_constant(Reader* r, Type* type) except NULL nogil:
     if r.token == Token.INTEGER and type.kind == Kind.INTEGER:
         return constant(r.dag, type.bits, r.number) if type.bits <= 64 else wide_integer(r, type)
     if r.token == Token.FLOAT_LITERAL and is_scalar(type) and is_float(type):

@@ -1,20 +1,20 @@
 from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from gcnback._core.dag.graph cimport extract
-from gcnback._core.dag.node cimport Global, Node, Op
+from gcnback._core.dag.node cimport Global, Node, Op, Relocation, arg
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.lexer cimport (
     accept, advance, c_string, expect, expected, is_named, read_alignment, shown, skip_brackets,
-    spelling, symbol_for,
+    symbol_for,
 )
-from gcnback._core.reader.state cimport MAX_GLOBAL_BYTES, Kind, Type, here, is_aggregate
-from gcnback._core.reader.tokens cimport Token, as_attribute, as_linkage
+from gcnback._core.reader.state cimport MAX_GLOBAL_BYTES, Kind, Mention, Type, here, is_aggregate
+from gcnback._core.reader.tokens cimport Token, as_attribute, as_cast, as_linkage
 from gcnback._core.reader.types cimport (
     lay_out, member_offset, nest, pointer_type, read_space, read_type,
 )
 from gcnback._core.reader.values cimport (
-    accept_elements, begin_element, end_elements, read_bytes, read_constant,
+    accept_elements, begin_element, check_address, end_elements, read_bytes, read_constant,
 )
 from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport invalid, unsupported
@@ -27,14 +27,17 @@ cdef Symbol* declare_global(Reader* r, const Name* name, uint32_t position) exce
     return symbol
 
 
-cdef bint read_linkage(Reader* r) except -1 nogil:
-    cdef bint is_external = False
+cdef int read_linkage(Reader* r) except -1 nogil:
+    cdef Linkage linkage = Linkage.EXPORTED
     while as_linkage(r.token) >= 0:
         if r.token == Token.THREAD_LOCAL:
             unsupported(here(r), "'thread_local' variables are not supported")
-        is_external |= r.token == Token.EXTERNAL or r.token == Token.EXTERN_WEAK
+        elif r.token == Token.EXTERNAL or r.token == Token.EXTERN_WEAK:
+            linkage = Linkage.IMPORTED
+        elif r.token == Token.INTERNAL or r.token == Token.PRIVATE:
+            linkage = Linkage.HIDDEN
         advance(r)
-    return is_external
+    return linkage
 
 
 cdef bint accept_placement(Reader* r) except -1 nogil:
@@ -52,14 +55,19 @@ cdef bint accept_placement(Reader* r) except -1 nogil:
 cdef int read_variable(Reader* r) except -1 nogil:
     cdef Symbol* symbol = declare_global(r, &r.name, here(r))
     cdef Global variable
+    memset(&variable, 0, sizeof(Global))
     variable.name, variable.position = c_string(r, &r.name), here(r)
     advance(r)
     expect(r, Token.EQUALS)
-    cdef bint is_external = read_linkage(r)
+    cdef int linkage = read_linkage(r)
+    cdef bint is_external = linkage == Linkage.IMPORTED
+    variable.is_exported = linkage == Linkage.EXPORTED
     cdef uint32_t space = read_space(r) if r.token == Token.ADDRSPACE else 0
     accept(r, Token.EXTERNALLY_INITIALIZED)
-    if r.token == Token.ALIAS or r.token == Token.IFUNC:
-        unsupported(here(r), r.arena.format("'%s' is not supported", spelling(r.token)))
+    if r.token == Token.IFUNC:
+        unsupported(here(r), "'ifunc' is not supported")
+    if accept(r, Token.ALIAS):
+        return read_alias(r, symbol)
     variable.is_constant = r.token == Token.CONSTANT
     if not (accept(r, Token.GLOBAL) or accept(r, Token.CONSTANT)):
         expected(r, "'global' or 'constant'")
@@ -67,14 +75,58 @@ cdef int read_variable(Reader* r) except -1 nogil:
     symbol.type = pointer_type(r, space)
     if is_named(&symbol.name, "llvm.used") or is_named(&symbol.name, "llvm.compiler.used"):
         skip_initializer(r)  # they only keep a linker from dropping things
-    elif not is_external or space == Space.LDS:
+    elif not is_external or space in (Space.FLAT, Space.GLOBAL, Space.LDS, Space.CONSTANT):
         variable.space = <Space>space if space else Space.GLOBAL
-        define_variable(r, &variable, type, is_external)
+        variable.is_external = is_external and space != Space.LDS
+        if not variable.is_external:
+            define_variable(r, &variable, type, is_external)
         symbol.variable = r.module.globals.size + 1
-    variable.alignment = read_properties(r) or type.alignment
+    variable.alignment = read_properties(r) or type.alignment or 1
     if symbol.variable:
         r.module.globals.push(r.arena, variable)
     return 0
+
+
+cdef int read_alias(Reader* r, Symbol* alias) except -1 nogil:
+    read_type(r)
+    expect(r, Token.COMMA)
+    if r.token == Token.GETELEMENTPTR or as_cast(r.token) >= 0:
+        unsupported(here(r), "an 'alias' of an expression is not supported")
+    alias.type = read_type(r)
+    if r.token != Token.GLOBAL_NAME:
+        expected(r, "the name of a global")
+    target = symbol_for(r, &r.globals, &r.name)
+    r.mentions.push(r.arena, Mention(target, alias.type, here(r), alias))
+    advance(r)
+    return 0
+
+
+cdef int resolve_mentions(Reader* r) except -1 nogil:
+    cdef Relocation* relocation
+    cdef uint32_t i, j
+    for mention in r.mentions:
+        if mention.alias != NULL:
+            check_mention(r, &mention)
+            mention.alias.function = mention.symbol.function
+            mention.alias.variable = mention.symbol.variable
+    for mention in r.mentions:
+        check_mention(r, &mention)
+    for i in range(r.module.globals.size):
+        for j in range(r.module.globals[i].relocations.size):
+            relocation = &r.module.globals[i].relocations[j]
+            symbol = r.mentions[relocation.index].symbol
+            relocation.is_function, relocation.index = symbol.function != NULL, symbol.variable - 1
+            if relocation.is_function:
+                relocation.index, symbol.function.dag.address_taken = symbol.function.index, True
+    return 0
+
+
+cdef int check_mention(Reader* r, const Mention* mention) except -1 nogil:
+    if mention.symbol.type == NULL:
+        invalid(mention.position, r.arena.format(
+            "'@%s' is not declared", shown(r, &mention.symbol.name)
+        ))
+    return check_address(r, mention.symbol, mention.type, mention.position)
 
 
 cdef int skip_initializer(Reader* r) except -1 nogil:
@@ -101,7 +153,6 @@ cdef int define_variable(Reader* r, Global* variable, Type* type, bint is_extern
     cdef uint8_t* data
     lay_out(r, type)
     variable.size = type.size
-    variable.data = NULL
     r.global_bytes += type.size
     if r.global_bytes > MAX_GLOBAL_BYTES:
         unsupported(variable.position, r.arena.format(
@@ -114,10 +165,12 @@ cdef int define_variable(Reader* r, Global* variable, Type* type, bint is_extern
                 "'@%s' is in LDS, which cannot have an initial value: write 'poison'", variable.name
             ))
     elif variable.space == Space.GLOBAL or variable.space == Space.CONSTANT:
+        if variable.space == Space.GLOBAL and not variable.is_constant and accept_zeros(r):
+            return 0
         data = r.arena.make[uint8_t](type.size)
-        r.in_initializer = True
-        read_initializer(r, type, data)
-        r.in_initializer, variable.data = False, data
+        r.in_initializer, variable.data = True, data
+        read_initializer(r, variable, type, data)
+        r.in_initializer = False
     else:
         unsupported(variable.position, r.arena.format(
             "variables in address space %u, here '@%s', are not supported",
@@ -126,24 +179,28 @@ cdef int define_variable(Reader* r, Global* variable, Type* type, bint is_extern
     return 0
 
 
-cdef int read_initializer(Reader* r, Type* type, uint8_t* data) except -1 nogil:
+cdef bint accept_zeros(Reader* r) noexcept nogil:
+    return accept(r, Token.ZEROINITIALIZER) or accept(r, Token.UNDEF) or accept(r, Token.POISON)
+
+
+cdef int read_initializer(Reader* r, Global* variable, Type* type, uint8_t* data) except -1 nogil:
     """Into zeroed memory. Aggregates are not flattened, so they may be of any length."""
     cdef uint32_t i
-    if accept(r, Token.ZEROINITIALIZER) or accept(r, Token.UNDEF) or accept(r, Token.POISON):
+    if accept_zeros(r):
         return 0
     if r.token == Token.C:
         memcpy(data, read_bytes(r, type), type.size)
     elif is_aggregate(type) and accept_elements(r, type):
         nest(r)
         for i in range(type.count):
-            read_initializer(r, begin_element(r, type, i), data + member_offset(type, i))
+            read_initializer(r, variable, begin_element(r, type, i), data + member_offset(type, i))
         r.nesting -= 1
         end_elements(r, type)
     elif r.token == Token.INTEGER and type.kind == Kind.INTEGER and type.bits <= 64:
         write_bits(data, 0, type.bits, r.number)  # tables are long: spare them the nodes
         advance(r)
     else:
-        write_elements(r, type, read_constant(r, type), data)
+        write_elements(r, variable, type, read_constant(r, type), data)
     return 0
 
 
@@ -155,12 +212,33 @@ cdef void write_bits(uint8_t* data, uint32_t offset, uint32_t bits, uint64_t val
         value, offset, bits = value >> taken, offset + taken, bits - taken
 
 
-cdef int write_elements(Reader* r, const Type* type, Node** parts, uint8_t* data) except -1 nogil:
+cdef bint relocate(Reader* r, Global* variable, Node* n, uint64_t offset) noexcept nogil:
+    """If the node is an address in global memory, plus a constant."""
+    cdef uint64_t addend = 0
+    while n.bits == 64 and n.op != Op.ADDRESS:
+        if (n.op == Op.PTR_ADD or n.op == Op.ADD) and arg(n, 1).op == Op.CONST:
+            addend += arg(n, 1).imm
+        elif n.op != Op.SPACE_CAST:
+            return False
+        n = arg(n, 0)
+    if n.bits == 64:
+        variable.relocations.push(r.arena, Relocation(offset, False, n.imm, addend))
+    return n.bits == 64
+
+
+cdef int write_elements(
+    Reader* r, Global* variable, const Type* type, Node** parts, uint8_t* data
+) except -1 nogil:
     cdef uint32_t bits = type.scalar.bits, i, done
     for i in range(type.parts):
+        if relocate(r, variable, parts[i], data - variable.data + 8 * i):
+            continue
         for done in range(0, bits, 64):
             word = extract(r.dag, parts[i], done, min(64U, bits - done))
             if word.op != Op.CONST and word.op != Op.UNDEF:
-                unsupported(r.dag.position, "an initializer that must be computed is not supported")
+                unsupported(r.dag.position, r.arena.format(
+                    "the initializer of '@%s' is not supported: it holds more than numbers and "
+                    "addresses in global memory", variable.name,
+                ))
             write_bits(data, i * bits + done, word.bits, word.imm)
     return 0

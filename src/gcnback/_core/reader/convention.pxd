@@ -1,0 +1,22 @@
+"""Turns the values that cross a call into words: nodes of one or more whole dwords.
+
+A scalar is padded, and 16-bit elements of a vector go in pairs, as in LLVM's convention.
+"""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.graph cimport leaf
+from gcnback._core.dag.node cimport Dag, Node, Op
+from gcnback._core.reader.state cimport Parameter, Reader, Type, Value
+from gcnback._core.support.arena cimport Vec
+
+# Appends the words of a value, extended as `attributes` say.
+cdef int pack(Reader* r, Value value, const Parameter* attributes, Vec[Node*]* out) except -1 nogil
+# Of all the words of a flattened type.
+cdef uint32_t packed_bits(const Type* type) noexcept nogil
+# From the words concatenated in `joined`, or else from new parameters.
+cdef void unpack(Reader* r, Type* type, Node* joined, Node** out) noexcept nogil
+
+
+cdef inline Node* new_parameter(Dag* dag, uint32_t bits) noexcept nogil:
+    dag.parameter_bits.push(dag.arena, bits)
+    return leaf(dag, Op.PARAMETER, bits, dag.parameter_bits.size - 1)

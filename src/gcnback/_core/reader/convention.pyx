@@ -1,0 +1,53 @@
+from gcnback._core.dag.graph cimport convert, extract
+from gcnback._core.reader.scalars cimport gather
+from gcnback._core.reader.types cimport count_parts
+from gcnback._core.support.bits cimport align_up
+
+
+cdef inline uint32_t parts_per_word(const Type* field) noexcept nogil:
+    return 2 if field.scalar.bits == 16 else 1
+
+
+cdef inline uint32_t word_bits(const Type* field) noexcept nogil:
+    return align_up(field.scalar.bits, 32)
+
+
+cdef int pack(Reader* r, Value value, const Parameter* attributes, Vec[Node*]* out) except -1 nogil:
+    cdef Op extension = Op.ANYEXT
+    cdef uint32_t done, count
+    if attributes.is_sign_extended or attributes.is_zero_extended:
+        extension = Op.SEXT if attributes.is_sign_extended else Op.ZEXT
+    count_parts(r, value.type.parts)
+    for field in value.type.fields:
+        done = 0
+        while done < field.type.parts:
+            count = min(parts_per_word(field.type), field.type.parts - done)
+            parts = value.parts + field.first_part + done
+            word = gather(r, parts, 0, count * field.type.scalar.bits)
+            out.push(r.arena, convert(r.dag, extension, word_bits(field.type), word))
+            done += count
+    return 0
+
+
+cdef uint32_t packed_bits(const Type* type) noexcept nogil:
+    cdef uint32_t bits = 0, i
+    cdef const Type* field
+    for i in range(type.fields.size):
+        field = type.fields.items[i].type
+        bits += ((field.parts - 1) // parts_per_word(field) + 1) * word_bits(field)
+    return bits
+
+
+cdef void unpack(Reader* r, Type* type, Node* joined, Node** out) noexcept nogil:
+    cdef uint32_t offset = 0, i, bits, slot
+    cdef Node* word = NULL
+    for field in type.fields:
+        bits = field.type.scalar.bits
+        for i in range(field.type.parts):
+            slot = i % parts_per_word(field.type)
+            if slot == 0 and joined == NULL:
+                word = new_parameter(r.dag, word_bits(field.type))
+            elif slot == 0:
+                word = extract(r.dag, joined, offset, word_bits(field.type))
+                offset += word.bits
+            out[field.first_part + i] = extract(r.dag, word, slot * bits, bits)

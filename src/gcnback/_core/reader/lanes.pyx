@@ -1,0 +1,137 @@
+from libc.stdint cimport uint64_t
+
+from gcnback._core.dag.cfg cimport branch, jump
+from gcnback._core.dag.graph cimport (
+    append_arg, binary, concat, constant, convert, extract, icmp, new_phi, resize, unary, undef,
+)
+from gcnback._core.dag.node cimport EQ, GT, LT, NE, SIGNED, UNORDERED, NodePointer
+from gcnback._core.isa.target cimport Family
+from gcnback._core.reader.blocks cimport add_block, emit
+from gcnback._core.reader.lexer cimport shown
+from gcnback._core.reader.scalars cimport compare, gather, scatter
+from gcnback._core.reader.signatures cimport INTRINSICS, Shape, lowering_detail, operand
+from gcnback._core.reader.state cimport is_float
+from gcnback._core.reader.types cimport count_parts
+from gcnback._core.support.bits cimport sign_bit
+from gcnback._core.support.errors cimport invalid
+
+cdef enum:
+    FIRST_INTEGER_PREDICATE = 32  # in LLVM's numbering: eq ne ugt uge ult ule sgt sge slt sle
+
+
+cdef Node* ballot(Reader* r, Node* condition, uint32_t bits) noexcept nogil:
+    return resize(r.dag, Op.ZEXT, bits, emit(r, Op.BALLOT, r.dag.target.wave_size, 1, &condition))
+
+
+cdef Node* stated_comparison(Reader* r, const Call* call) except NULL nogil:
+    cdef uint64_t code = operand(call, 2).imm
+    cdef uint32_t predicate
+    if is_float(call.overloaded) and code < 16:
+        predicate = (EQ if code & 1 else 0) | (GT if code & 2 else 0) | (LT if code & 4 else 0)
+        predicate |= code & UNORDERED
+    elif not is_float(call.overloaded) and code - FIRST_INTEGER_PREDICATE < 2:
+        predicate = NE if code & 1 else EQ
+    elif not is_float(call.overloaded) and code - FIRST_INTEGER_PREDICATE < 10:
+        code -= FIRST_INTEGER_PREDICATE + 2
+        predicate = (EQ if code & 1 else 0) | (LT if code & 2 else GT) | (SIGNED if code & 4 else 0)
+    else:
+        return undef(r.dag, 1)  # as LLVM does
+    return compare(r, call.overloaded, predicate, operand(call, 0), operand(call, 1), 0)
+
+
+cdef bint has_dpp_control(Family family, uint64_t control) noexcept nogil:
+    if control <= 0xFF or control == 0x140 or control == 0x141:  # quads and mirrors
+        return True
+    if control < 0x130:  # shifts and rotates of a row
+        return control & 15
+    if family >= Family.GFX10_1:  # row_share and row_xmask
+        return 0x150 <= control <= 0x16F
+    if 0x150 <= control <= 0x15F:  # row_newbcast
+        return family != Family.GFX9
+    return control in (0x130, 0x134, 0x138, 0x13C, 0x142, 0x143)  # whole waves, and row_bcast
+
+
+cdef uint64_t lane_controls(Reader* r, Op op, const Call* call) except? 0 nogil:
+    """The constant operands, packed as ops.table says."""
+    cdef uint32_t last = call.arity - 1
+    cdef uint64_t control
+    if op == Op.SWIZZLE:
+        return operand(call, last).imm & 0xFFFF
+    if op == Op.PERMLANE16 or op == Op.PERMLANEX16:
+        return operand(call, last - 1).imm | operand(call, last).imm << 1
+    if op != Op.DPP:
+        return 0
+    control = operand(call, last - 3).imm
+    if not has_dpp_control(r.dag.target.family, control):
+        invalid(call.operands[last - 3].position, r.arena.format(
+            "%s lacks the control 0x%x of '%s'",
+            r.dag.target.name, <uint32_t>control, shown(r, &call.callee.name),
+        ))
+    control |= (operand(call, last - 2).imm & 15) << 16 | (operand(call, last - 1).imm & 15) << 20
+    return control | operand(call, last).imm << 24
+
+
+cdef int cross_lanes(Reader* r, int row, const Call* call, Node** out) except -1 nogil:
+    """One node for each 32 bits of the value."""
+    cdef Op op = <Op>lowering_detail(row)
+    cdef uint32_t total = call.result.parts * call.result.scalar.bits, count = (total + 31) // 32
+    cdef Op extension = Op.ZEXT if total == 1 else Op.ANYEXT
+    cdef uint64_t controls = lane_controls(r, op, call)
+    cdef Node** words = r.arena.make[NodePointer](count)
+    cdef Node* args[4]
+    cdef uint32_t word, arity, i
+    count_parts(r, count)
+    for word in range(count):
+        arity = op == Op.DPP and call.arity == 5  # mov.dpp has no old value
+        if arity:
+            args[0] = undef(r.dag, 32)
+        for i in range(call.arity):
+            if INTRINSICS[row].immediates >> i & 1:
+                break
+            args[arity] = operand(call, i)
+            if INTRINSICS[row].operands[i] == Shape.OVERLOADED:
+                piece = gather(
+                    r, call.operands[i].value.parts, 32 * word, min(32U, total - 32 * word)
+                )
+                args[arity] = convert(r.dag, extension, 32, piece)
+            arity += 1
+        words[word] = emit(r, op, 32, arity, args)
+        words[word].imm = controls
+    scatter(r, words, call.result, out)
+    return 0
+
+
+cdef Node* read_lane(Reader* r, Node* value, Node* lane) noexcept nogil:
+    cdef Node* args[2]
+    args[0], args[1] = extract(r.dag, value, 0, 32), lane
+    low = emit(r, Op.READLANE, 32, 2, args)
+    if value.bits == 32:
+        return low
+    args[0] = extract(r.dag, value, 32, 32)
+    return concat(r.dag, low, emit(r, Op.READLANE, 32, 2, args))
+
+
+cdef uint64_t identity(Op op, uint32_t bits) noexcept nogil:
+    if op == Op.SMIN or op == Op.SMAX:
+        return sign_bit(bits) - (op == Op.SMIN)
+    return ~0ULL if op == Op.UMIN or op == Op.AND else 0
+
+
+cdef Node* reduce_wave(Reader* r, Op op, Node* value) noexcept nogil:
+    """A scalar loop over the active lanes."""
+    dag = r.dag
+    active = ballot(r, constant(dag, 1, 1), dag.target.wave_size)
+    loop, done = add_block(r, r.label), add_block(r, r.label)
+    jump(dag, r.block, loop)
+    r.block = loop
+    left, total = new_phi(dag, loop, active.bits), new_phi(dag, loop, value.bits)
+    lane = extract(dag, unary(dag, Op.CTTZ, left), 0, 32)
+    result = binary(dag, op, total, read_lane(r, value, lane))
+    rest = binary(dag, Op.AND, left, binary(dag, Op.SUB, left, constant(dag, left.bits, 1)))
+    branch(dag, loop, icmp(dag, NE, rest, constant(dag, left.bits, 0)), loop, done)
+    append_arg(dag, left, active)
+    append_arg(dag, left, rest)
+    append_arg(dag, total, constant(dag, value.bits, identity(op, value.bits)))
+    append_arg(dag, total, result)
+    r.block = done
+    return result

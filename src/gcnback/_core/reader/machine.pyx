@@ -1,0 +1,103 @@
+from gcnback._core.dag.graph cimport binary, constant, convert, extract, make
+from gcnback._core.dag.node cimport AsmOperand, Assembly, Dag, Op
+from gcnback._core.isa.opcode cimport Opcode, has_opcode, mnemonic
+from gcnback._core.reader.blocks cimport emit
+from gcnback._core.reader.lexer cimport shown
+from gcnback._core.reader.scalars cimport gather, scatter
+from gcnback._core.reader.state cimport Type, Value
+from gcnback._core.support.errors cimport invalid
+
+
+cdef int require(Reader* r, uint32_t op, const Call* call) except -1 nogil:
+    if not has_opcode(r.dag.target, op):
+        invalid(r.dag.position, r.arena.format(
+            "%s lacks the intrinsic '%s'", r.dag.target.name, shown(r, &call.callee.name)
+        ))
+    return 0
+
+
+cdef inline uint32_t total_bits(const Type* type) noexcept nogil:
+    return type.parts * type.scalar.bits
+
+
+cdef Node* whole(Reader* r, const Call* call, uint32_t index) noexcept nogil:
+    cdef Value value = call.operands[index].value
+    return gather(r, value.parts, 0, total_bits(value.type))
+
+
+cdef int vector_instruction(Reader* r, uint32_t op, const Call* call, Node** out) except -1 nogil:
+    cdef uint32_t arity = min(call.arity, 3U), i
+    cdef Node* args[3]
+    require(r, op, call)
+    for i in range(arity):
+        args[i] = whole(r, call, i)
+    n = make(r.dag, Op.MACHINE, total_bits(call.result), arity, args, op, 0)
+    if call.arity == 4 and whole(r, call, 3).imm:  # the clamp of a float
+        n = binary(r.dag, Op.FMAX, n, constant(r.dag, 32, 0))
+        n = binary(r.dag, Op.FMIN, n, constant(r.dag, 32, 0x3F800000))
+    scatter(r, &n, call.result, out)
+    return 0
+
+
+cdef int with_m0(Reader* r, uint32_t op, uint32_t field, Node* value) except -1 nogil:
+    """As inline assembly, which can ask for an operand in a named register."""
+    cdef Assembly* assembly = r.arena.make[Assembly]()
+    assembly.text = r.arena.format("%s %u", mnemonic(r.dag.target, op), field)
+    assembly.position, assembly.has_side_effects = r.dag.position, True
+    assembly.inputs.push(r.arena, AsmOperand(c's', "m0", 32, False, -1))
+    emit(r, Op.INLINE_ASM, 0, 1, &value).imm = r.module.assemblies.size
+    r.module.assemblies.push(r.arena, assembly[0])
+    return 0
+
+
+cdef int scalar_instruction(Reader* r, uint32_t op, const Call* call, Node** out) except -1 nogil:
+    require(r, op, call)
+    if call.arity > 1:
+        return with_m0(r, op, whole(r, call, 0).imm & 0xFFFF, whole(r, call, 1))
+    n = emit(r, Op.MACHINE_EFFECT, call.result.bits, 0, NULL)
+    n.imm = op
+    if call.arity:
+        n.imm |= (whole(r, call, 0).imm & 0xFFFF) << 16
+    if n.bits:
+        out[0] = n
+    return 0
+
+
+cdef uint32_t dot_opcode(uint32_t bits, bint is_signed) noexcept nogil:
+    if bits == 16:
+        return Opcode.V_DOT2_I32_I16 if is_signed else Opcode.V_DOT2_U32_U16
+    if bits == 8:
+        return Opcode.V_DOT4_I32_I8 if is_signed else Opcode.V_DOT4_U32_U8
+    return Opcode.V_DOT8_I32_I4 if is_signed else Opcode.V_DOT8_U32_U4
+
+
+cdef Node* factor(
+    Dag* dag, Node* packed, uint32_t offset, uint32_t bits, bint is_signed, uint32_t width
+) noexcept nogil:
+    field = extract(dag, packed, offset, bits)
+    return convert(dag, Op.SEXT if is_signed else Op.ZEXT, width, field)
+
+
+cdef Node* dot_product(Reader* r, uint32_t bits, bint is_signed, const Call* call) noexcept nogil:
+    """A `machine` node has no modifiers, so the forms that need one are spelled out."""
+    cdef bint is_mixed = call.arity == 6, saturates = whole(r, call, call.arity - 1).imm
+    cdef bint a_is_signed = whole(r, call, 0).imm != 0 if is_mixed else is_signed
+    cdef bint b_is_signed = whole(r, call, 2).imm != 0 if is_mixed else is_signed
+    cdef uint32_t op = dot_opcode(bits, a_is_signed), width = 64 if saturates else 32, i
+    cdef Node* args[3]
+    dag = r.dag
+    args[0], args[1] = whole(r, call, is_mixed), whole(r, call, 1 + 2 * is_mixed)
+    args[2] = whole(r, call, call.arity - 2)
+    if a_is_signed == b_is_signed and not saturates and has_opcode(dag.target, op):
+        return make(dag, Op.MACHINE, 32, 3, args, op, 0)
+    total = factor(dag, args[2], 0, 32, is_signed, width)
+    for i in range(32 // bits):
+        a = factor(dag, args[0], i * bits, bits, a_is_signed, width)
+        b = factor(dag, args[1], i * bits, bits, b_is_signed, width)
+        total = binary(dag, Op.ADD, total, binary(dag, Op.MUL, a, b))
+    if saturates and is_signed:
+        total = binary(dag, Op.SMIN, total, constant(dag, 64, 0x7FFFFFFFU))
+        total = binary(dag, Op.SMAX, total, constant(dag, 64, 0xFFFFFFFF80000000ULL))
+    elif saturates:
+        total = binary(dag, Op.UMIN, total, constant(dag, 64, 0xFFFFFFFFU))
+    return extract(dag, total, 0, 32)
