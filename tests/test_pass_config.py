@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import gcnback
+from gcnback._job import Job
 from gcnback.views import DagSnapshot, MirSnapshot
 from tests.support import GFX1100, Snippet
 from tests.test_api import SAXPY, round_trip
@@ -128,7 +129,7 @@ def test_an_unknown_pass_cannot_be_inspected():
         gcnback.inspect(SAXPY, "gfx942", after="isel")
 
 
-@pytest.mark.parametrize("name", NAMES[NAMES.index("structurize") : NAMES.index("lower")])
+@pytest.mark.parametrize("name", NAMES[NAMES.index("fold-operands") : NAMES.index("lower")])
 def test_a_pass_run_alone_does_what_it_does_in_the_pipeline(gpu, name):
     alone = gpu.run_pass(name, gpu.after(NAMES[NAMES.index(name) - 1], SAXPY))
     opcodes = [[i.opcode for i in s.instructions] for s in (alone, gpu.after(name, SAXPY))]
@@ -147,3 +148,21 @@ def test_malformed_mir_is_the_inputs_fault():
     lines.insert(store, lines.pop(load))
     with pytest.raises(gcnback.CompileError):
         gcnback.run_pass("\n".join(lines), "gfx1100", name="fold-operands")
+
+
+@pytest.mark.parametrize(("after", "name"), [("spill", "schedule"), ("assign-registers", "spill")])
+def test_mir_from_a_later_stage_is_refused(after, name):
+    with pytest.raises(gcnback.CompileError, match=f"too far on for '{name}'"):
+        GFX1100.run_pass(name, GFX1100.after(after, SAXPY))
+
+
+def test_a_failed_assertion_names_its_pass_and_harms_nothing():
+    def fail(*_):
+        raise AssertionError("out of order")
+
+    job = Job(SAXPY, "gfx942", "", 2, None)
+    words = r"pass 'combine.2' failed on 'saxpy': out of order\n.*Please report"
+    with pytest.raises(gcnback.InternalError, match=words) as caught:
+        job.run(observed=1 << NAMES.index("combine.2"), observer=fail)
+    assert str(round_trip(caught.value)) == str(caught.value)
+    assert job.run()[0] == gcnback.compile(SAXPY, "gfx942").binary

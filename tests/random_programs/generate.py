@@ -6,7 +6,7 @@ than mixing everything every time, and what goes wrong in one is not hidden by t
 
 import itertools
 
-from tests.random_programs import lanes, memory, operations  # noqa: F401 (lanes adds makers)
+from tests.random_programs import lanes, library, memory, operations  # noqa: F401 (lanes adds makers)
 from tests.random_programs.program import (
     SLOTS,
     Assign,
@@ -15,6 +15,7 @@ from tests.random_programs.program import (
     Guard,
     Literal,
     Program,
+    Signature,
     Variable,
 )
 from tests.random_programs.values import (
@@ -86,10 +87,23 @@ def _fits(element, count):
     return count == 1 or element.bits in (8, 16, 32, 64) and element.bits * count <= 256
 
 
+def _random_palette(rng):
+    palette = rng.sample(_SCALARS, rng.randint(1, 4))
+    if rng.random() < 0.2:
+        palette.append(integer(rng.choice(_ODD_WIDTHS)))
+    if rng.random() < 0.25:
+        count = rng.choice((2, 2, 2, 3, 4, 4, 8))
+        palette += [t.times(count) for t in palette[:2] if _fits(t, count)]
+    return palette
+
+
 class _Generator:
-    def __init__(self, rng):
-        self.rng = rng
-        self.choose_material()
+    """Makes the kernel, or with `caller` and `signature` one of its functions."""
+
+    def __init__(self, rng, caller=None, signature=None):
+        self.rng, self.signature = rng, signature
+        self.choose_material(caller and list(caller.palette))
+        self.callees = list(caller.callees) if caller else []
         self.uniform_share = rng.choice((0.1, 0.4, 0.4, 0.9))
         self.depth = rng.choice((1, 2, 2, 3))
         self.slots = itertools.cycle(range(SLOTS))
@@ -100,20 +114,36 @@ class _Generator:
             self.variables.append(self.new_variable(rng.choice(self.palette)))
         if self.has_flat_pointers:
             self.variables.append(self.new_variable(POINTER))
+        for index, type_ in enumerate(signature.parameters if signature else ()):
+            self.variables.append(self.new_variable(type_, Literal(type_, f"%p{index}")))
+        if not caller and self.chance(0.2):
+            self.add_callees()
 
-    def choose_material(self):
+    def add_callees(self):
+        rng, types = self.rng, [variable.type for variable in self.variables]
+        signature = None
+        for name in ("@f", "@g")[: rng.randint(1, 2)]:
+            if signature is None or self.chance(0.5):
+                signature = Signature(
+                    name,
+                    result=rng.choice([type_ for type_ in types if type_ != POINTER]),
+                    parameters=tuple(rng.choices(types, k=rng.choice((0, 1, 2, 3, 8)))),
+                    extension=rng.choice(("", "zeroext", "signext")),
+                    attributes=rng.choice(("", "noinline", "noinline")),
+                )
+            self.callees.append(_Generator(rng, self, signature._replace(name=name)).program())
+
+    def choose_material(self, palette):
         rng = self.rng
-        self.palette = rng.sample(_SCALARS, rng.randint(1, 4))
-        if rng.random() < 0.2:
-            self.palette.append(integer(rng.choice(_ODD_WIDTHS)))
-        self.integers = [t for t in self.palette if not t.is_float and t != I1] + [I32]
-        self.floats = [t for t in self.palette if t.is_float]
-        self.has_vectors = rng.random() < 0.25
-        if self.has_vectors:
-            count = rng.choice((2, 2, 2, 3, 4, 4, 8))
-            self.palette += [t.times(count) for t in self.palette[:2] if _fits(t, count)]
-        self.spaces = rng.sample((1, 3, 5), rng.choice((0, 0, 1, 1, 2, 3)))
-        self.has_flat_pointers = bool(self.spaces) and rng.random() < 0.3
+        self.palette = palette or _random_palette(rng)
+        scalars = [t for t in self.palette if t.count == 1]
+        self.integers = [t for t in scalars if not t.is_float and t != I1] + [I32]
+        self.floats = [t for t in scalars if t.is_float]
+        self.has_vectors = scalars != self.palette
+        takes_pointer = bool(self.signature) and POINTER in self.signature.parameters
+        counts = (1, 2, 3) if self.signature else (0, 0, 1, 1, 2, 3)
+        self.spaces = rng.sample((1, 3, 5), rng.choice(counts))
+        self.has_flat_pointers = takes_pointer or bool(self.spaces) and self.chance(0.3)
         share = rng.choice((0.3, 0.6, 1))
         chosen = [row for row in operations.MAKERS if row[1] >= 10 or rng.random() < share]
         self.makers = {
@@ -126,8 +156,8 @@ class _Generator:
     def chance(self, probability):
         return self.rng.random() < probability
 
-    def new_variable(self, type_, start=None):
-        is_uniform = start is not None or type_ != POINTER and self.chance(self.uniform_share)
+    def new_variable(self, type_, start=None, is_uniform=False):
+        is_uniform |= start is None and type_ != POINTER and self.chance(self.uniform_share)
         variable = Variable(type_, f"v{len(self.initial)}", is_uniform)
         self.is_initializing = True
         self.initial.append(Assign(variable, start or self.expression(type_, is_uniform, 0)))
@@ -169,11 +199,31 @@ class _Generator:
     def outputs(self, variables):
         return [memory.output(v, next(self.slots)) for v in variables if v.type != POINTER]
 
+    def call(self):
+        wanted = self.rng.choice(self.callees).signature
+        alike = [c.signature for c in self.callees if c.signature[1:] == wanted[1:]]
+        site = Site(self, wanted.result, False, 1)
+        value = library.call(site, alike if self.chance(0.6) else [wanted])
+        takers = [v for v in self.variables if v.type == wanted.result]
+        if takers and self.chance(0.5):
+            return Assign(self.rng.choice(takers), value)
+        return memory.output(value, next(self.slots))
+
+    def leave(self, variables):
+        """Adds a block that shows these and returns."""
+        block = self.new_block(self.outputs(variables))
+        results = (self.expression(self.signature.result, False, 1),) if self.signature else ()
+        self.terminators[block] = Branch((), results)
+        return block
+
     def statement(self):
+        if self.callees and self.chance(0.1 if self.signature else 0.25):
+            return self.call()
         variable = self.rng.choice(self.variables)
         type_, kind = variable.type, self.rng.random()
         if kind < 0.2 and self.spaces and type_ != POINTER:
-            return memory.store(Site(self, type_, False, self.depth))
+            write = memory.transfer if kind < 0.03 else memory.store
+            return write(Site(self, type_, False, self.depth))
         value = self.expression(type_, variable.is_uniform, self.depth)
         if kind > 0.75 and type_ != POINTER:
             return memory.output(value, next(self.slots))
@@ -229,7 +279,7 @@ class _Generator:
 
     def new_counter(self):
         type_ = self.rng.choice((I32, I32, I32, I16, I64))
-        return self.new_variable(type_, Literal(type_, "0"))
+        return self.new_variable(type_, Literal(type_, "0"), is_uniform=True)
 
     def guard(self, counter, stay, leave):
         limit = Literal(counter.type, str(self.rng.randint(1, 4)))
@@ -257,8 +307,7 @@ class _Generator:
         for source in self.rng.sample(plain, min(count, len(plain))):
             [old], target = self.terminators[source].targets, self.rng.randint(0, last)
             if self.chance(0.15):
-                target = self.new_block(self.outputs(self.rng.sample(self.variables, 2)))
-                self.terminators[target] = Branch()
+                target = self.leave(self.rng.sample(self.variables, 2))
             if target <= source:
                 self.terminators[source] = self.guard(self.new_counter(), target, old)
             else:
@@ -267,12 +316,12 @@ class _Generator:
 
     def program(self):
         rng = self.rng
-        size = rng.choice((0, 1, 2, 2, 3, 4, 6))
+        size = rng.choice((0, 0, 1, 2) if self.signature else (0, 1, 2, 2, 3, 4, 6))
         self.block_sizes = (3, 6, 10) if size == 0 else (0, 1, 2, 3) if size < 3 else (0, 1, 1)
         self.region(size, 0)
         everything = [first.variable for first in self.initial]
         shown = self.variables + [v for v in everything[len(self.variables) :] if self.chance(0.4)]
-        self.terminators[self.new_block(self.outputs(shown))] = Branch()
+        self.leave(shown[:2] if self.signature else shown)
         self.add_jumps(rng.choice((0, 0, 1, 2, 4)) if size else 0)
         share = rng.choice((0, 0, 0, 0.5, 1))
         return Program(
@@ -280,6 +329,9 @@ class _Generator:
             tuple(map(Block, map(tuple, self.statements), self.terminators)),
             frozenset(first.variable for first in self.initial if self.chance(share)),
             has_flat_allocas=self.chance(0.3),
+            has_dynamic_stack=self.chance(0.1),
+            signature=self.signature,
+            callees=() if self.signature else tuple(self.callees),
         )
 
 

@@ -7,9 +7,10 @@ from tests.random_programs.program import (
     SLOT_BYTES,
     Operation,
 )
-from tests.random_programs.values import I1, I32, POINTER, stored_type, table_offset
+from tests.random_programs.values import I1, I8, I32, POINTER, stored_type, table_offset
 
 _ATOMICS = ("add", "sub", "and", "or", "xor", "nand", "xchg", "min", "max", "umin", "umax")
+_ATOMICS += ("uinc_wrap", "udec_wrap")
 
 
 def table_load(type_, index, row, space=1):
@@ -110,6 +111,44 @@ def atomic(s):
         return Operation(t, code + f"$r = extractvalue {{{t}, i1}} $x, 0", tuple(operands))
     code += f"$r = atomicrmw {s.pick(*_ATOMICS)} {pointer} $p, {t} $0 {order}"
     return Operation(t, code, tuple(operands))
+
+
+@makes("float")
+def float_atomic(s):
+    """On small whole numbers, so that no NaN reaches memory."""
+    t = s.type
+    if s.is_uniform or not s.spaces or t.count > 1:
+        return None
+    operands = [s.operand(I8), s.operand(I8)]
+    code, pointer = _place(s, t.bits // 8, t.bits // 8, operands)
+    code += (
+        f"$x = sitofp i8 $0 to {t}; $y = sitofp i8 $1 to {t}; store {t} $x, {pointer} $p; "
+        f"$r = atomicrmw {s.pick('fadd', 'fsub', 'fmin', 'fmax')} {pointer} $p, {t} $y monotonic"
+    )
+    return Operation(t, code, tuple(operands))
+
+
+def transfer(s):
+    """A memset, a memcpy from the table, or a memmove within a region."""
+    longest = s.pick(1, 3, 7, 15, 31, 4, 16, 24)
+    operands = [s.operand(I32)]
+    code, pointer = _place(s, longest + 8, s.pick(1, 4, 8), operands)
+    length = s.pick(str(longest), "$n")
+    kind, source = s.pick(
+        ("memset", "i8 $v"),
+        ("memcpy", "ptr addrspace(4) $t"),
+        ("memmove", f"{pointer} $q"),
+    )
+    target = "$p"
+    if kind == "memmove" and s.chance(0.5):
+        target, source = "$q", f"{pointer} $p"
+    code += (
+        f"$n = and i32 $0, {longest}; $v = trunc i32 $0 to i8; "
+        "$t = getelementptr i8, ptr addrspace(4) %table4, i32 %item; "
+        f"$q = getelementptr i8, {pointer} $p, i32 {s.pick(1, 4, 8)}; "
+        f"call void @llvm.{kind}({pointer} {target}, {source}, i32 {length}, i1 false)"
+    )
+    return Operation(None, code, tuple(operands))
 
 
 @makes("int")

@@ -8,6 +8,7 @@ from tests.random_programs.program import Literal, Operation
 from tests.random_programs.values import (
     BFLOAT,
     DOUBLE,
+    HALF,
     I1,
     I32,
     float_pattern,
@@ -15,7 +16,6 @@ from tests.random_programs.values import (
 )
 
 MAKERS = []  # (what it makes, weight, maker)
-_WIDEST_DIVIDED_OR_CONVERTED = 64  # gcnback refuses wider integers there
 _ORDERS = ("eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge")
 _FLOAT_ORDERS = (
     *(sense + order for sense in "ou" for order in ("eq", "ne", "lt", "le", "gt", "ge")),
@@ -136,7 +136,7 @@ def bit_select(s):
 @makes("int")
 def division(s):
     t, name = s.type, s.pick("udiv", "urem", "sdiv", "srem")
-    if not 3 <= t.bits <= _WIDEST_DIVIDED_OR_CONVERTED:
+    if t.bits < 3:
         return None
     if s.chance(0.5):
         divisor = s.pattern(t)
@@ -210,7 +210,7 @@ def integer_cast(s):
 @makes("int")
 def float_to_integer(s):
     t, source = s.type, s.float()
-    if source is None or not 2 <= t.bits <= _WIDEST_DIVIDED_OR_CONVERTED:
+    if source is None or t.bits < 2:
         return None
     if s.chance(0.2):
         name = f"llvm.{s.pick('fptosi', 'fptoui')}.sat.{t.suffix}.{source.suffix}"
@@ -239,10 +239,11 @@ def reduction(s):
 
 
 @makes("int")
-def function_call(s):
-    if s.type != I32:
-        return None
-    return s.operation("$r = call i32 @mix(i32 $0, i32 $1)", I32, I32)
+def three_way_compare(s):
+    t, source = s.type, s.integer()
+    name = f"llvm.{s.pick('scmp', 'ucmp')}.{t.suffix}.{source.suffix}"
+    template = f"$r = call {t} @{name}({source} $0, {source} $1)"
+    return s.operation(template, source, source) if t.bits > 1 else None
 
 
 @makes("bool", 40)
@@ -276,7 +277,7 @@ def float_arithmetic(s):
 def float_division(s):
     if s.chance(0.3):
         return s.operation(call("sqrt", s.type, 1), s.type)
-    return s.operation(f"$r = fdiv {s.type} $0, $1", s.type, s.type)
+    return s.operation(f"$r = {s.pick('fdiv', 'fdiv', 'frem')} {s.type} $0, $1", s.type, s.type)
 
 
 @makes("float", 2)
@@ -286,10 +287,19 @@ def fused_multiply_add(s):
     return s.operation(call("fma", s.type, 3), s.type, s.type, s.type)
 
 
+@makes("float")
+def scale(s):
+    t, count = s.type, I32.times(s.type.count)
+    if t.bits == 16:  # the host rounds these twice
+        return None
+    template = f"$r = call {t} @llvm.ldexp.{t.suffix}.{count.suffix}({t} $0, {count} $1)"
+    return s.operation(template, t, count)
+
+
 @makes("float", 4)
 def float_sign(s):
     t = s.type
-    if s.chance(0.8):
+    if s.chance(0.8) or t.element == BFLOAT:  # the host's copysign of it can be wrong
         return s.operation(s.pick(f"$r = fneg {t} $0", call("fabs", t, 1)), t)
     template = (
         f"$n = fcmp uno {t} $1, $1; $s = select {t.mask} $n, {t} {t.literal(0)}, {t} $1; "
@@ -327,8 +337,8 @@ def float_cast(s):
 @makes("float", 2)
 def integer_to_float(s):
     source = s.pick(s.integer(), s.integer(), s.type.mask)
-    if source.bits > (24 if s.type.element == BFLOAT else _WIDEST_DIVIDED_OR_CONVERTED):
-        return None  # to bfloat, the host rounds twice
+    if source.bits > {BFLOAT: 24, HALF: 64}.get(s.type.element, 128):
+        return None  # the host rounds these twice, or has no routine
     return s.operation(f"$r = {s.pick('sitofp', 'uitofp')} {source} $0 to {s.type}", source)
 
 
@@ -346,6 +356,20 @@ def compare_and_select(s):
     return s.operation(
         f"$c = {compare} {t} $0, $1; $r = select {t.mask} $c, {t} {a}, {t} {b}", t, t
     )
+
+
+@makes("any")
+def aggregate(s):
+    t = s.type
+    record = f"{{i8, {t}, [2 x {t}]}}"
+    first, second = s.rng.sample(("1", "2, 0", "2, 1"), 2)
+    template = (
+        f"$a = insertvalue {record} zeroinitializer, {t} $0, {first}; "
+        f"$b = insertvalue {record} $a, {t} $1, {s.pick(first, second)}; "
+        f"$c = select i1 $2, {record} $a, {record} $b; "
+        f"$r = extractvalue {record} $c, {s.pick(first, second)}"
+    )
+    return s.operation(template, t, t, I1)
 
 
 @makes("any")

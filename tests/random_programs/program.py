@@ -15,6 +15,10 @@ SLOTS = 30
 ITEM_BYTES = REGION_BYTES + SLOTS * SLOT_BYTES
 MAX_BLOCK = 128
 SHARED_WORDS = 16  # for each workgroup
+KERNEL_PARAMETERS = (
+    "ptr addrspace(1) %out, ptr addrspace(1) %shared, ptr addrspace(1) %table1, "
+    "ptr addrspace(4) %table4, i8 %arg8, i16 %arg16, i32 %arg32, i64 %arg64, i32 %items"
+)
 
 
 class Variable(NamedTuple):
@@ -46,7 +50,10 @@ class Assign(NamedTuple):
 
 
 class Branch(NamedTuple):
-    """No target returns, one jumps, and two go by a condition. With `cases` it is a switch."""
+    """One target jumps, and two go by a condition; with `cases` it is a switch.
+
+    With no target it returns: from a function, its operand or else zero.
+    """
 
     targets: tuple[int, ...] = ()
     operands: tuple = ()
@@ -66,11 +73,30 @@ class Block(NamedTuple):
     terminator: Branch | Guard
 
 
+class Signature(NamedTuple):
+    """Of a function. It also takes all of the kernel's parameters, and so sees the same memory."""
+
+    name: str
+    result: Type
+    parameters: tuple[Type, ...]
+    extension: str  # of narrow integers: zeroext, signext or nothing
+    attributes: str
+
+    def spelled(self, type_):
+        is_narrow = type_.count == 1 and type_.bits < 32 and not type_.is_float
+        return f"{type_} {self.extension}".strip() if is_narrow else str(type_)
+
+
 class Program(NamedTuple):
+    """The kernel, or with a signature one of its functions."""
+
     initial: tuple[Assign, ...]  # for every variable, from no variable
     blocks: tuple[Block, ...]
     in_memory: frozenset[Variable]  # kept in allocas; the rest become SSA values and phis
     has_flat_allocas: bool  # as some JITs write them
+    has_dynamic_stack: bool
+    signature: Signature | None = None
+    callees: tuple["Program", ...] = ()  # each may call those before it
 
 
 def variables_in(expression, found):

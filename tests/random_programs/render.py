@@ -2,8 +2,10 @@
 
 import re
 
+from tests.random_programs.library import DEFINITIONS
 from tests.random_programs.program import (
     ITEM_BYTES,
+    KERNEL_PARAMETERS,
     MAX_BLOCK,
     REGION_BYTES,
     SHARED_WORDS,
@@ -15,12 +17,6 @@ from tests.random_programs.program import (
 )
 
 KERNEL = "random"
-_SIGNATURE = (
-    f"define amdgpu_kernel void @{KERNEL}(ptr addrspace(1) %out, ptr addrspace(1) %shared, "
-    "ptr addrspace(1) noalias readonly %table1, ptr addrspace(4) %table4, "
-    "i8 %arg8, i16 %arg16, i32 %arg32, i64 %arg64, i32 %items) "
-    f'"amdgpu-flat-work-group-size"="1,{MAX_BLOCK}" {{'
-)
 
 
 def _filled(pointer, space):
@@ -53,28 +49,12 @@ _PROLOGUE = {
         f"%words = getelementptr [{SHARED_WORDS} x i32], ptr addrspace(1) %shared, i32 %group"
     ],
 }
-_GLOBALS = {
-    "@lds": f"@lds = addrspace(3) global [{MAX_BLOCK * REGION_BYTES} x i8] undef, align 16",
-    "@mix": """\
-define internal i32 @mix(i32 %x, i32 %y) {
-entry:
-  %turns = and i32 %y, 3
-  %none = icmp eq i32 %turns, 0
-  br i1 %none, label %early, label %loop
-early:
-  ret i32 %x
-loop:
-  %i = phi i32 [0, %entry], [%next, %loop]
-  %sum = phi i32 [%x, %entry], [%mixed, %loop]
-  %scaled = mul i32 %sum, 33
-  %mixed = xor i32 %scaled, %y
-  %next = add i32 %i, 1
-  %more = icmp ult i32 %next, %turns
-  br i1 %more, label %loop, label %late
-late:
-  ret i32 %mixed
-}""",
-}
+_DYNAMIC_REGION = [
+    "%spare = and i32 %lane, 48",
+    f"%bytes = add i32 %spare, {REGION_BYTES}",
+    "%region5 = alloca i8, i32 %bytes, align 16, addrspace(5)",
+    *_filled("region5", 5),
+]
 _PHI = re.compile(r"%v\d+\.in\d+")
 _ENTRY = -1
 
@@ -169,8 +149,12 @@ class _Writer:
         labels = [f"label %b{target}" for target in end.targets]
         if type(end) is Guard:
             return f"br i1 {self.guard(end)}, {', '.join(labels)}"
+        if not labels:
+            signature = self.program.signature
+            value = self.value(end.operands[0]) if end.operands else "zeroinitializer"
+            return f"ret {signature.result} {value}" if signature else "ret void"
         if not end.operands:
-            return f"br {labels[0]}" if labels else "ret void"
+            return f"br {labels[0]}"
         type_, value = end.operands[0].type, self.value(end.operands[0])
         if not end.cases:
             return f"br i1 {value}, {', '.join(labels)}"
@@ -212,7 +196,17 @@ def _used(definitions, text):
     return needed
 
 
-def render(program):
+def _heading(signature):
+    if signature is None:
+        parameters = KERNEL_PARAMETERS.replace("%table1", "noalias readonly %table1")
+        size = f'"amdgpu-flat-work-group-size"="1,{MAX_BLOCK}"'
+        return f"define amdgpu_kernel void @{KERNEL}({parameters}) {size} {{"
+    own = "".join(f"{signature.spelled(t)} %p{i}, " for i, t in enumerate(signature.parameters))
+    name, attributes = signature.name, signature.attributes
+    return f"define internal {signature.result} {name}({own}{KERNEL_PARAMETERS}) {attributes} {{"
+
+
+def _function(program):
     order = _reachable(program.blocks)
     live = _live_in(program.blocks, order)
     writer = _Writer(program)
@@ -246,6 +240,12 @@ def render(program):
     entry = "\n  ".join(bodies.pop(_ENTRY))
     rest = "".join(f"\nb{index}:\n  " + "\n  ".join(lines) for index, lines in bodies.items())
     body = _PHI.sub(lambda match: resolved(match[0]), entry + rest)
-    body = "\n  ".join([*writer.allocas(), *_used(_PROLOGUE, body), body])
-    heading = [text for name, text in _GLOBALS.items() if name in body]
-    return "\n".join([*heading, _SIGNATURE, "entry:", f"  {body}", "}\n"])
+    prologue = _PROLOGUE | ({"%region5": _DYNAMIC_REGION} if program.has_dynamic_stack else {})
+    body = "\n  ".join([*writer.allocas(), *_used(prologue, body), body])
+    return f"{_heading(program.signature)}\nentry:\n  {body}\n}}\n"
+
+
+def render(program):
+    kernel = _function(program)
+    callees = {callee.signature.name: [_function(callee)] for callee in program.callees}
+    return "\n".join([*_used(DEFINITIONS | callees, kernel), kernel])

@@ -72,7 +72,7 @@ def _bypassed(program, index):
 
 def _coarse_steps(program):
     yield program._replace(in_memory=frozenset())
-    yield program._replace(has_flat_allocas=False)
+    yield program._replace(has_flat_allocas=False, has_dynamic_stack=False)
     for index, (statements, end) in enumerate(program.blocks):
         yield from (_with_block(program, index, terminator=t) for t in _simpler_terminators(end))
         yield _with_block(program, index, statements=())
@@ -94,6 +94,13 @@ def _fine_steps(program):
         yield program._replace(in_memory=program.in_memory - {variable})
 
 
+def _everywhere(steps, program):
+    yield from steps(program)
+    for index, callee in enumerate(program.callees):
+        for simpler in steps(callee):
+            yield program._replace(callees=_replaced(program.callees, index, simpler))
+
+
 def _plainer_settings(settings):
     yield settings._replace(disable=(), options=(), opt_level=2)
     yield settings._replace(opt_level=2)
@@ -110,12 +117,12 @@ def _size(source):
 def _descend(program, steps, fails):
     """One sweep, which goes on from where it was after each success."""
     source, tried, position = render(program), set(), 0
-    candidates = list(steps(program))
+    candidates = list(_everywhere(steps, program))
     while position < len(candidates):
         candidate = candidates[position]
         text = source if candidate == program else render(candidate)
         if _size(text) < _size(source) and text not in tried and fails(text):
-            program, source, candidates = candidate, text, list(steps(candidate))
+            program, source, candidates = candidate, text, list(_everywhere(steps, candidate))
         else:
             tried.add(text)
             position += 1
