@@ -18,8 +18,22 @@ ROWS = {
 EXAMPLES = {
     "I": "i32", "N": "i32", "T": "i32", "J": "i32", "int": "i32", "B": "i1", "F": "float",
     "S": "float", "VI": "<2 x i32>", "VF": "<2 x float>", "f64": "double", "flat": "ptr",
-    "ptr": "ptr addrspace(1)", "constant": "ptr addrspace(4)",
+    "ptr": "ptr addrspace(1)", "constant": "ptr addrspace(4)", "f32": "float",
+    "v2f16": "<2 x half>", "v2i16": "<2 x i16>", "MASK": "<2 x i1>", "POINTERS": "<2 x ptr>",
 }  # fmt: skip
+
+# Where any example of each shape will not do.
+CONCRETE = {
+    "ptrmask": "flat(flat,i64)",
+    "fpext": "f64(F)", "fptrunc": "half(F)", "fptosi": "I(F)", "fptoui": "I(F)", "sitofp": "F(I)",
+    "uitofp": "F(I)",
+    "masked.load": "VI(ptr,MASK,VI)", "masked.gather": "VI(POINTERS,MASK,VI)",
+    "masked.store": "void(VI,ptr,MASK)", "masked.scatter": "void(VI,POINTERS,MASK)",
+}  # fmt: skip
+ABSENT = {
+    "gfx942": {"amdgcn.fma.legacy"},
+    "gfx1100": {"amdgcn.s.dcache.wb", "amdgcn.s.memtime", "amdgcn.s.memrealtime"},
+}
 
 
 def test_the_manual_lists_the_table():
@@ -36,8 +50,7 @@ def test_the_manual_lists_the_table():
 def caller(name, signature):
     """A kernel that loads the operands, and stores the result."""
     examples = {**EXAMPLES, "E": "float" if "VF" in signature else "i32"}
-    if name == "ptrmask":
-        examples |= {"T": "ptr", "J": "i64"}
+    signature = CONCRETE.get(name.rpartition("constrained.")[2], signature)
     result, operands = (
         re.sub(r"\w+", lambda shape: examples.get(shape[0], shape[0]), part)
         for part in signature.removesuffix(")").replace("...", "").split("(")
@@ -50,7 +63,9 @@ def caller(name, signature):
             lines.append(f"%a{index} = load volatile {type_}, ptr addrspace(1) %own")
             arguments.append(f"{type_} %a{index}")
     call = f"call {result} @llvm.{name}({', '.join(arguments)})"
-    lines.append(call if result == "void" else f"%r = {call}\nstore {result} %r, ptr %out")
+    lines.append(
+        call if result in ("void", "token") else f"%r = {call}\nstore {result} %r, ptr %out"
+    )
     body = "\n".join(lines)
     return f"""
         define amdgpu_kernel void @k(ptr %out, ptr addrspace(1) %in) {{
@@ -65,8 +80,8 @@ def caller(name, signature):
 def test_every_intrinsic_compiles(gpu, name):
     _, signature, _, *processors = ROWS[name]
     source = caller(name, signature)
-    if processors and gpu == GFX942:
-        with pytest.raises(gcnback.CompileError, match="gfx942 lacks"):
+    if processors and gpu == GFX942 or name in ABSENT[gpu.processor]:
+        with pytest.raises(gcnback.CompileError, match=f"{gpu.processor} lacks"):
             gpu.compile(source)
     else:
         assert gpu.compile(source).binary.startswith(b"\x7fELF")

@@ -7,7 +7,6 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-import gcnback
 from tests.support import GFX1100, Snippet
 
 OUT = "ptr addrspace(1) %out"
@@ -73,7 +72,6 @@ def test_constants(constant, bits, size):
     assert written(GFX1100, source, size) == bits.to_bytes(size, "little")
 
 
-@pytest.mark.xfail(raises=gcnback.Unsupported, reason="only LDS variables are given storage")
 def test_initializers():
     copy = f"call void @llvm.memcpy({OUT}, ptr addrspace(4) @g, i32 {{}}, i1 true)"
     for constant, bits, size in CONSTANTS:

@@ -123,6 +123,13 @@ INVALID = {
     "operand 2 of 'llvm.smin'": kernel("call i32 @llvm.smin(i32 %n, »i8 0)"),
     "must be a constant": kernel("call i32 @llvm.ctlz.i32(i32 %n, »i1 %c)"),
     "does not exist for i8": kernel("»call i8 @llvm.bswap.i8(i8 0)"),
+    "1 outputs and then 0 inputs": kernel('call i32 asm "", »"v"()'),
+    "constraint '1' names no output": kernel('call i32 asm "", »"=v,1"(i32 %n)'),
+    "constraint 'I' needs a constant": kernel('call void asm "", »"I"(i32 65)'),
+    "gfx1100 lacks the intrinsic 'llvm.amdgcn.s.memtime'": kernel(
+        "»call i64 @llvm.amdgcn.s.memtime()"
+    ),
+    "'@far' is not declared": "@near = global ptr »@far",
     "another target": kernel("call void »@llvm.nvvm.barrier0()"),
     "gfx1100 lacks the intrinsic 'llvm.amdgcn.mfma.x'": kernel("call i8 »@llvm.amdgcn.mfma.x()"),
     "gfx1100 lacks the control 0x142": kernel(
@@ -131,16 +138,14 @@ INVALID = {
 }
 
 UNSUPPORTED = {
-    "inline assembly": kernel('call void »asm "s_nop 0", ""()'),
-    "indirect calls": kernel("call void »%p()"),
     "'@sinf' is declared but not defined": kernel("call void »@sinf()", "declare void @sinf()"),
-    "'@g' is declared but not": kernel("load i8, ptr »@g", "@g = external global i8"),
-    "'llvm.amdgcn.rsq.clamp.f32'": kernel("call float »@llvm.amdgcn.rsq.clamp.f32(float %f)"),
+    "'llvm.amdgcn.log.clamp.f32'": kernel("call float »@llvm.amdgcn.log.clamp.f32(float %f)"),
     "'llvm.amdgcn.wmma.x'": kernel("call i8 »@llvm.amdgcn.wmma.x()"),
+    "constraint 'm'": kernel('call void asm "", »"m"(i32 %n)'),
+    "address of '@k'": kernel("store ptr »@k, ptr addrspace(1) %p"),
+    "initializer of '@a'": "@l = addrspace(3) global i8 poison\n»@a = global ptr addrspace(3) @l",
+    "not supported for double": kernel("»call double @llvm.pow(double 1., double 1.)"),
     "'amdgpu_ps'": "define »amdgpu_ps void @f() { ret void }",
-    "holds an address": "@a = addrspace(1) global ptr addrspace(1) »@a",
-    "dynamic size": kernel("»alloca i8, i32 %n, addrspace(5)"),
-    "in a loop": kernel("br label %a\na:\n»alloca i8\nbr i1 %c, label %a, label %b\nb:"),
     "'fp128'": kernel("load »fp128, ptr addrspace(1) %p"),
     "address space 7": kernel("»load i8, ptr addrspace(7) null"),
     "'indirectbr'": kernel("»indirectbr ptr null, []"),
