@@ -4,6 +4,7 @@ from libc.string cimport strcmp
 from gcnback._core.combine.worklist cimport combine
 from gcnback._core.dag.verify cimport verify_dag
 from gcnback._core.divergence.analysis cimport analyze_divergence, verify_divergence
+from gcnback._core.emit.call_graph cimport cover_callees
 from gcnback._core.emit.dual cimport pair_dual_issue
 from gcnback._core.emit.hazards cimport cure_hazards
 from gcnback._core.emit.hints cimport insert_hints
@@ -15,15 +16,17 @@ from gcnback._core.emit.waits cimport insert_waits
 from gcnback._core.isa.kernel cimport vgpr_budget
 from gcnback._core.isa.target cimport find_target
 from gcnback._core.legalize.addresses cimport split_addresses
-from gcnback._core.legalize.legalizer cimport legalize
+from gcnback._core.legalize.legalizer cimport combine_legal, legalize
 from gcnback._core.machine.fold cimport fold_operands
 from gcnback._core.machine.scc cimport settle_scc
 from gcnback._core.machine.schedule cimport schedule
 from gcnback._core.machine.structurize cimport structurize
+from gcnback._core.mir.ir cimport Stage as Allocation
 from gcnback._core.mir.parser cimport parse_mir
 from gcnback._core.mir.verify cimport verify_mir
+from gcnback._core.opt.arithmetic cimport expand_arithmetic
 from gcnback._core.opt.atomics cimport expand_atomics
-from gcnback._core.opt.inline cimport inline_calls
+from gcnback._core.opt.calls cimport link_functions, serialize_indirect_calls
 from gcnback._core.opt.invariant cimport mark_invariant_loads
 from gcnback._core.opt.memory cimport optimize_memory
 from gcnback._core.opt.merge cimport merge_accesses
@@ -39,7 +42,7 @@ from gcnback._core.regalloc.assign cimport assign_registers
 from gcnback._core.regalloc.check cimport check_allocation, snapshot
 from gcnback._core.regalloc.spill cimport spill
 from gcnback._core.select.selector cimport select_instructions
-from gcnback._core.support.errors cimport NOWHERE, unsupported
+from gcnback._core.support.errors cimport NOWHERE, invalid
 
 cdef extern from "<chrono>" nogil:
     """
@@ -64,7 +67,7 @@ cdef int define_passes() except -1:
 
     p = add("read", ALWAYS, "read the text into a DAG for each function")
     p.on_job, p.stage, p.check = read, DAG_STAGE, check_dag
-    add("inline", ALWAYS, "copy called functions into the kernel").on_dag = inline_calls
+    add("inline", ALWAYS, "copy functions into their callers, and find the calls that stay").on_job = link
     add("combine", O1, "rewrite nodes by rules until none applies").on_dag = combine
     add("infer-spaces", O1, "find the address space of flat accesses").on_dag = infer_spaces
     promotion = PASS_COUNT
@@ -86,16 +89,19 @@ cdef int define_passes() except -1:
     add("optimize-memory", O2, "remove known loads and unseen stores").on_dag = optimize_memory
     again("combine")
     add("merge-accesses", O2, "join adjacent loads and stores").on_dag = merge_accesses
+    add("expand-arithmetic", ALWAYS, "expand frem and wide division").on_dag = expand_arithmetic
     add("expand-atomics", ALWAYS, "make compare-and-swap loops").on_dag = expand_atomics
     add("invariant-loads", O1, "find loads for the scalar cache").on_dag = mark_invariant_loads
     again("combine")
+    p = add("serialize-calls", ALWAYS, "loop over the lanes' targets of each indirect call")
+    p.on_dag = serialize_indirect_calls
     add("normalize-cfg", ALWAYS, "make the CFG reducible and close loops").on_dag = normalize_cfg
     p = add("divergence", ALWAYS, "find the values and branches on which lanes may disagree")
     p.on_dag, p.check = analyze_divergence, check_divergent_dag
     again("combine")
     add("split-addresses", O1, "split addresses into base and offsets").on_dag = split_addresses
     add("legalize", ALWAYS, "expand what the processor lacks, by divergence").on_dag = legalize
-    again("combine")
+    again("combine").on_dag = combine_legal
 
     p = add("select", ALWAYS, "choose register banks and instructions")
     p.on_job, p.stage = select, MIR_STAGE
@@ -162,6 +168,10 @@ cdef int read(Job* job) except -1 nogil:
     return job.module.functions.size
 
 
+cdef int link(Job* job) except -1 nogil:
+    return link_functions(&job.module)
+
+
 cdef void start_function(Job* job) noexcept nogil:
     job.function = job.arena.make[Function]()
     job.function.arena, job.function.target = &job.arena, &job.target
@@ -189,14 +199,19 @@ cdef int select(Job* job) except -1 nogil:
 
 cdef int lower_function(Job* job) except -1 nogil:
     job.routine = job.arena.make[Routine]()
+    job.routine.module, job.routine.is_function = &job.module, job.function.kernel.is_function
+    job.routine.function_index = job.dag.index if job.dag != NULL else 0
     job.routines.push(&job.arena, job.routine)
     return lower(job.function, job.routine)
 
 
 cdef int emit(Job* job) except -1 nogil:
-    write_object(&job.arena, &job.target, &job.routines, &job.binary)
+    for dag in job.module.functions:
+        if dag.callees.size and not dag.kernel.is_function:
+            cover_callees(dag)
+    write_object(&job.module, &job.routines, &job.binary)
     if job.wants_listing:
-        write_listing(&job.arena, &job.target, &job.routines, &job.listing)
+        write_listing(&job.module, &job.routines, &job.listing)
     return job.routines.size
 
 
@@ -279,6 +294,10 @@ cdef int run_on_mir(Job* job) except -1 nogil:
         first += 1
     start_function(job)
     parse_mir(job.function, job.text, job.length)
+    if job.function.stage != Allocation.VIRTUAL and (
+        job.function.stage == Allocation.ALLOCATED or PASSES[first].on_mir != assign_registers
+    ):
+        invalid(NOWHERE, job.arena.format("this MIR is too far on for '%s'", PASSES[first].name))
     limit_registers(job.function)
     job.name = job.function.kernel.name
     verify(job, first - 1)
@@ -288,6 +307,7 @@ cdef int run_on_mir(Job* job) except -1 nogil:
 cdef int run_job(Job* job) except -1 nogil:
     cdef uint32_t last = PASS_COUNT - 1
     find_target(&job.target, job.processor, job.features)
+    job.module.arena, job.module.target = &job.arena, &job.target
     if job.is_mir:
         return run_on_mir(job)
 
@@ -296,13 +316,15 @@ cdef int run_job(Job* job) except -1 nogil:
         job.dag, job.name = dag, dag.name
         review(job, 0, True)
     job.name = NULL
+    if not job.enabled >> 1 & 1:
+        return 0
+    run_pass(job, 1)
     for dag in job.module.functions:
         if dag.kernel != NULL:
             job.dag, job.name = dag, dag.name
             job.unallocated = NULL
-            run_kernel(job, 1, last)
-    if job.name == NULL and job.module.functions.size:
-        unsupported(NOWHERE, "a module of functions with no amdgpu_kernel is not supported")
+            review(job, 1, True)
+            run_kernel(job, 2, last)
 
     if job.enabled >> last & 1:
         job.name = NULL

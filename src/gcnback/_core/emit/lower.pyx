@@ -2,8 +2,13 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from gcnback._core.emit.lower_branches cimport link_stretches
-from gcnback._core.emit.lower_code cimport THE_END, Lowering, Stretch, add_inst, saved_exec
+from gcnback._core.emit.lower_code cimport (
+    THE_END, Lowering, Stretch, add_inst, for_wave, switch_lanes, toggle_lanes,
+)
 from gcnback._core.emit.lower_copies cimport lower_copy, lower_spill_or_reload
+from gcnback._core.emit.lower_frames cimport guard_stack, lower_alloca, lower_prologue, lower_return
+from gcnback._core.emit.lower_symbolic cimport lower_address, lower_assembly
+from gcnback._core.isa.convention cimport FIRST_RESERVED, RETURN_ADDRESS, has_stack
 from gcnback._core.isa.inst cimport (
     EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VCC, VGPR0, Form, Inst,
 )
@@ -17,7 +22,6 @@ from gcnback._core.mir.ir cimport (
 
 cdef enum:
     FUSION_WINDOW = 8  # how far from a terminator the instruction that it absorbs may be
-    ALL_LANES = 193  # the inline constant -1
 
 
 cdef int lower(Function* function, Routine* routine) except -1 nogil:
@@ -29,21 +33,25 @@ cdef int lower(Function* function, Routine* routine) except -1 nogil:
     lowering.arena = routine.arena = function.arena
     lowering.infos = op_info(Opcode.NO_OPCODE)
     lowering.encodings = encoding_of(function.target, Opcode.NO_OPCODE)
-    lowering.first_spare = function.kernel.sgprs
+    lowering.first_spare = FIRST_RESERVED + 1 if has_stack(function.kernel) else function.kernel.sgprs
     routine.target = function.target
     routine.kernel = function.kernel
     for block in function.blocks:
-        lower_block(&lowering, block, &stretches[block.index])
+        lower_block(&lowering, routine, block, &stretches[block.index])
     link_stretches(routine, stretches, function.blocks.size)
     return 0
 
 
-cdef void lower_block(Lowering* lowering, MBlock* block, Stretch* stretch) noexcept nogil:
+cdef int lower_block(
+    Lowering* lowering, Routine* routine, MBlock* block, Stretch* stretch
+) except -1 nogil:
     lowering.out = &stretch.insts
     if block.instrs.size > 1:
         stretch.insts.reserve(lowering.arena, block.instrs.size + 1)
     stretch.next = block.linear_succs[0].index if block.linear_succs.size else <uint32_t>THE_END
     stretch.is_edge = block.linear_preds.size == 1 and block.logical_preds.size == 0
+    if block.index == 0 and has_stack(lowering.function.kernel):
+        lower_prologue(lowering)
     last = block.instrs.last
     absorbed = absorbed_by(lowering, last)
     for instr in block.instrs:
@@ -51,6 +59,13 @@ cdef void lower_block(Lowering* lowering, MBlock* block, Stretch* stretch) noexc
             continue
         if lowering.encodings[instr.op].format != Format.PSEUDO:
             lower_instr(lowering, instr)
+        elif instr.op == Opcode.P_ADDRESS:
+            lower_address(routine, instr, lowering.out)
+        elif instr.op == Opcode.P_INLINE_ASM:
+            switch_lanes(lowering, False)
+            guard_stack(lowering, instr, True)
+            lower_assembly(routine, instr, lowering.out)
+            guard_stack(lowering, instr, False)
         elif instr.op == Opcode.P_SET_EXEC:
             set_exec(lowering, instr, absorbed)
         else:
@@ -64,29 +79,7 @@ cdef void lower_block(Lowering* lowering, MBlock* block, Stretch* stretch) noexc
     elif block.linear_succs.size == 2:
         stretch.branch = Opcode.S_CBRANCH_EXECZ
         stretch.taken = block.linear_succs[1].index
-
-
-cdef inline uint32_t for_wave(Lowering* lowering, uint32_t op32, uint32_t op64) noexcept nogil:
-    return op32 if lowering.function.target.wave_size == 32 else op64
-
-
-cdef inline void switch_lanes(Lowering* lowering, bint is_whole_wave) noexcept nogil:
-    """Lazily, so that a run of whole-wave instructions has one pair of switches."""
-    if lowering.is_whole_wave != is_whole_wave:
-        toggle_lanes(lowering)
-
-
-cdef void toggle_lanes(Lowering* lowering) noexcept nogil:
-    cdef uint32_t move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64), op
-    if lowering.is_whole_wave:
-        add_inst(lowering, move, EXEC, saved_exec(lowering), NO_REG)
-    elif lowering.scc_is_live:
-        add_inst(lowering, move, saved_exec(lowering), EXEC, NO_REG)
-        add_inst(lowering, move, EXEC, ALL_LANES, NO_REG)
-    else:
-        op = for_wave(lowering, Opcode.S_OR_SAVEEXEC_B32, Opcode.S_OR_SAVEEXEC_B64)
-        add_inst(lowering, op, saved_exec(lowering), ALL_LANES, NO_REG).dst[1] = SCC
-    lowering.is_whole_wave = not lowering.is_whole_wave
+    return 0
 
 
 cdef inline bint is_exec(const Operand* operand) noexcept nogil:
@@ -109,7 +102,7 @@ cdef inline void choose_lanes(Lowering* lowering, const Instr* instr, bint is_ve
 
 cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
     op = <Opcode>instr.op
-    if op == Opcode.P_COPY or op == Opcode.P_BUILD or op == Opcode.P_PARALLEL_COPY:
+    if op in (Opcode.P_COPY, Opcode.P_V_MOV_B64, Opcode.P_BUILD, Opcode.P_PARALLEL_COPY):
         if has_no_effect(instr):
             return
         if in_bank(&instr.defs[0], Bank.WAVE_VGPR):
@@ -127,6 +120,13 @@ cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
             inst.src[0] = inst.dst[0]
         inst.form = instr.form
         inst.mods = instr.mods
+    elif op == Opcode.P_CALL:
+        switch_lanes(lowering, False)
+        add_inst(lowering, Opcode.S_SWAPPC_B64, RETURN_ADDRESS, instr.uses[0].reg, NO_REG)
+    elif op == Opcode.P_RETURN:
+        lower_return(lowering)
+    elif op == Opcode.P_ALLOCA:
+        lower_alloca(lowering, instr)
 
 
 cdef inline bint has_no_effect(const Instr* copy) noexcept nogil:

@@ -2,6 +2,7 @@ from libc.string cimport memmove, memset
 
 from gcnback._core.emit.lower_code cimport THE_END, append_inst
 from gcnback._core.emit.program cimport CodeBlock
+from gcnback._core.isa.convention cimport STACK_POINTER
 from gcnback._core.isa.inst cimport EXEC, NO_REG, SCC, VCC, Inst
 from gcnback._core.isa.opcode cimport Format, Opcode, Trait, format_of, is_salu, op_info
 from gcnback._core.support.arena cimport Vec
@@ -100,6 +101,8 @@ cdef bint is_edge_to(Linker* linker, uint32_t index, uint32_t target) noexcept n
 cdef uint32_t cost_without_lanes(Linker* linker, const Inst* inst) noexcept nogil:
     cdef uint32_t traits = op_info(inst.op).traits
     if traits & (Trait.HAS_EFFECT | Trait.CROSS_LANE):
+        return HARMFUL
+    if inst.dst[0] == STACK_POINTER and linker.routine.kernel.has_dynamic_allocas:
         return HARMFUL
     if traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
         return HARMFUL if format_of(linker.routine.target, inst.op) == Format.SMEM else MEMORY_COST
@@ -235,7 +238,8 @@ cdef void add_branches(Linker* linker) noexcept nogil:
             if otherwise != following:
                 routine.blocks.resize(routine.arena, routine.blocks.size + 1)
         if otherwise == THE_END:
-            add_branch(linker, Opcode.S_ENDPGM, 0)
+            if not routine.kernel.is_function:
+                add_branch(linker, Opcode.S_ENDPGM, 0)
         elif otherwise != following:
             add_branch(linker, Opcode.S_BRANCH, otherwise)
     for i in range(routine.blocks.size):

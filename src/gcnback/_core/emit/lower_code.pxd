@@ -2,13 +2,15 @@
 from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memset
 
-from gcnback._core.isa.inst cimport NO_REG, Form, Inst
-from gcnback._core.isa.opcode cimport Encoding, OpInfo
+from gcnback._core.isa.inst cimport EXEC, LITERAL, NO_REG, SCC, Form, Inst
+from gcnback._core.isa.opcode cimport Encoding, Opcode, OpInfo, constant_code
+from gcnback._core.mir.convention cimport RegisterSet
 from gcnback._core.mir.ir cimport Function
 from gcnback._core.support.arena cimport Arena, Vec
 
 cdef enum:
     THE_END = 0x7FFFFFFF
+    ALL_LANES = 193  # the inline constant -1
 
 # The code of one MIR block, before its branches are chosen.
 cdef struct Stretch:
@@ -27,6 +29,11 @@ cdef struct Lowering:
     uint32_t first_spare  # SGPRs from here on hold no value
     bint scc_is_live
     bint is_whole_wave
+    # What a function restores when it returns, and where in its frame the VGPRs wait:
+    RegisterSet saved_sgprs
+    RegisterSet saved_vgprs
+    RegisterSet saved_whole
+    uint32_t save_area
 
 
 cdef inline Inst* add_inst(
@@ -66,3 +73,38 @@ cdef inline uint32_t saved_exec(Lowering* lowering) noexcept nogil:
     """Holds exec while every lane is on."""
     cdef uint32_t dwords = lowering.function.target.wave_size // 32
     return spare_sgprs(lowering, (lowering.first_spare + dwords) & ~(dwords - 1), dwords)
+
+
+cdef inline uint32_t for_wave(Lowering* lowering, uint32_t op32, uint32_t op64) noexcept nogil:
+    return op32 if lowering.function.target.wave_size == 32 else op64
+
+
+cdef inline void switch_lanes(Lowering* lowering, bint is_whole_wave) noexcept nogil:
+    """Lazily, so that a run of whole-wave instructions has one pair of switches."""
+    if lowering.is_whole_wave != is_whole_wave:
+        toggle_lanes(lowering)
+
+
+cdef inline void toggle_lanes(Lowering* lowering) noexcept nogil:
+    cdef uint32_t move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64), op
+    if lowering.is_whole_wave:
+        add_inst(lowering, move, EXEC, saved_exec(lowering), NO_REG)
+    elif lowering.scc_is_live:
+        add_inst(lowering, move, saved_exec(lowering), EXEC, NO_REG)
+        add_inst(lowering, move, EXEC, ALL_LANES, NO_REG)
+    else:
+        op = for_wave(lowering, Opcode.S_OR_SAVEEXEC_B32, Opcode.S_OR_SAVEEXEC_B64)
+        add_inst(lowering, op, saved_exec(lowering), ALL_LANES, NO_REG).dst[1] = SCC
+    lowering.is_whole_wave = not lowering.is_whole_wave
+
+
+cdef inline void add_with_constant(
+    Lowering* lowering, uint32_t op, uint32_t dst, uint32_t source, uint32_t constant
+) noexcept nogil:
+    """A scalar instruction. The constant is its only use if `source` is NO_REG."""
+    info = &lowering.infos[op]
+    inst = add_inst(lowering, op, dst, source, NO_REG)
+    inst.src[info.use_count - 1] = constant_code(&info.uses[0], constant)
+    inst.literal = constant if inst.src[info.use_count - 1] == LITERAL else 0
+    if info.def_count == 2:
+        inst.dst[1] = SCC

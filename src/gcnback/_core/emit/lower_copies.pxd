@@ -1,7 +1,14 @@
 """Machine code for copies, spills and reloads. None of it changes SCC."""
+from libc.stdint cimport uint32_t
+
 from gcnback._core.emit.lower_code cimport Lowering
 from gcnback._core.mir.ir cimport Instr
 
 # A p_copy, p_build or p_parallel_copy.
 cdef void lower_copy(Lowering* lowering, const Instr* copy) noexcept nogil
 cdef void lower_spill_or_reload(Lowering* lowering, const Instr* instr) noexcept nogil
+cdef void access_lane(Lowering* lowering, bint is_spill, uint32_t reg, uint32_t slot) noexcept nogil
+# Of at most four VGPRs. `base` is an SGPR or NO_REG.
+cdef void access_scratch(
+    Lowering* lowering, bint is_spill, uint32_t reg, uint32_t size, uint32_t base, uint32_t offset
+) noexcept nogil

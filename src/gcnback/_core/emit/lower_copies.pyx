@@ -1,7 +1,8 @@
-from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint16_t, uint64_t
 
-from gcnback._core.emit.lower_code cimport add_inst, scratch_sgpr
-from gcnback._core.isa.inst cimport AGPR0, INLINE_ZERO, LITERAL, NO_REG, VGPR0, Form, is_vgpr
+from gcnback._core.emit.lower_code cimport add_inst, add_with_constant, scratch_sgpr
+from gcnback._core.isa.convention cimport FIRST_RESERVED, frame_register
+from gcnback._core.isa.inst cimport AGPR0, INLINE_ZERO, LITERAL, NO_REG, SCC, VGPR0, Form, is_vgpr
 from gcnback._core.isa.opcode cimport Opcode, constant_code, has_opcode
 from gcnback._core.mir.ir cimport Operand, OperandKind
 
@@ -161,7 +162,8 @@ cdef void lower_spill_or_reload(Lowering* lowering, const Instr* instr) noexcept
     while done < operand.size:
         if is_vgpr(operand.reg):
             size = min(operand.size - done, 4U)
-            access_scratch(lowering, is_spill, operand.reg + done, size, instr.mods.imm + 4 * done)
+            base = frame_register(lowering.function.kernel)
+            access_scratch(lowering, is_spill, operand.reg + done, size, base, instr.mods.imm + 4 * done)
         else:
             size = 1
             access_lane(lowering, is_spill, operand.reg + done, instr.mods.imm + done)
@@ -180,7 +182,7 @@ cdef void access_lane(Lowering* lowering, bint is_spill, uint32_t reg, uint32_t 
 
 
 cdef void access_scratch(
-    Lowering* lowering, bint is_spill, uint32_t reg, uint32_t size, uint32_t offset
+    Lowering* lowering, bint is_spill, uint32_t reg, uint32_t size, uint32_t base, uint32_t offset
 ) noexcept nogil:
     cdef uint16_t[4] stores = [
         Opcode.SCRATCH_STORE_B32, Opcode.SCRATCH_STORE_B64, Opcode.SCRATCH_STORE_B96,
@@ -190,10 +192,8 @@ cdef void access_scratch(
         Opcode.SCRATCH_LOAD_B32, Opcode.SCRATCH_LOAD_B64, Opcode.SCRATCH_LOAD_B96,
         Opcode.SCRATCH_LOAD_B128,
     ]
-    cdef uint32_t base = NO_REG
     if offset >> (lowering.function.target.global_offset_bits - 1):
-        base = scratch_sgpr(lowering)
-        add_inst(lowering, Opcode.S_MOV_B32, base, LITERAL, NO_REG).literal = offset
+        base = far_address(lowering, base, offset)
         offset = 0
     if is_spill:
         inst = add_inst(lowering, stores[size - 1], NO_REG, NO_REG, base)
@@ -201,3 +201,16 @@ cdef void access_scratch(
     else:
         inst = add_inst(lowering, loads[size - 1], reg, NO_REG, base)
     inst.mods.imm = offset
+
+
+cdef uint32_t far_address(Lowering* lowering, uint32_t base, uint32_t offset) noexcept nogil:
+    cdef uint32_t address = scratch_sgpr(lowering)
+    if base == NO_REG:
+        add_with_constant(lowering, Opcode.S_MOV_B32, address, NO_REG, offset)
+        return address
+    if lowering.scc_is_live:
+        add_inst(lowering, Opcode.S_CSELECT_B32, FIRST_RESERVED, INLINE_ZERO + 1, INLINE_ZERO).src[2] = SCC
+    add_with_constant(lowering, Opcode.S_ADD_U32, address, base, offset)
+    if lowering.scc_is_live:
+        add_inst(lowering, Opcode.S_CMP_LG_U32, SCC, FIRST_RESERVED, INLINE_ZERO)
+    return address

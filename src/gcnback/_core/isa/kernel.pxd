@@ -45,8 +45,16 @@ cdef struct Kernel:
     uint32_t scratch_bytes  # for each work-item
     uint32_t sgprs  # one past the highest general register named
     uint32_t vgprs
+    uint32_t agprs  # only inline assembly names them
     uint32_t sgpr_spills
     uint32_t vgpr_spills
+    # A function that is called has this record too, with what holds for all kernels that reach it.
+    bint is_function
+    bint makes_calls
+    bint has_dynamic_allocas
+    bint has_dynamic_stack  # scratch_bytes may not be enough: recursion, or sizes found at run time
+    uint32_t callee_inputs  # as `inputs`: those that it passes on
+    uint32_t stack_argument_bytes  # they open a function's frame
 
 # The operand code of the first register of an input, given all of kernel.inputs.
 cdef uint32_t input_register(const Kernel* kernel, const Target* target, Input input) noexcept nogil
@@ -58,3 +66,9 @@ cdef uint32_t occupancy(const Kernel* kernel, const Target* target) noexcept nog
 cdef uint32_t user_sgprs(const Kernel* kernel, const Target* target) noexcept nogil
 # kernel.sgprs and the special registers that are allocated with them.
 cdef uint32_t total_sgprs(const Kernel* kernel, const Target* target) noexcept nogil
+# kernel.vgprs, and the accumulation registers that share their file.
+cdef uint32_t total_vgprs(const Kernel* kernel) noexcept nogil
+# As vgpr_budget, but counting accumulation registers too.
+cdef uint32_t vgpr_file_share(
+    const Kernel* kernel, const Target* target, uint32_t waves
+) noexcept nogil

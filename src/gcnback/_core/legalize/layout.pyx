@@ -1,11 +1,12 @@
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.graph cimport constant, replace
-from gcnback._core.dag.node cimport Global, Node, NodePointer, Op
+from gcnback._core.dag.graph cimport binary, constant, leaf, replace
+from gcnback._core.dag.node cimport FrameObject, Global, Node, NodePointer, Op
+from gcnback._core.isa.convention cimport DYNAMIC_LDS, STACK_ALIGNMENT
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
-from gcnback._core.support.errors cimport invalid, unsupported
+from gcnback._core.support.errors cimport invalid
 
 
 cdef int check_size(Dag* dag, const char* memory, uint64_t size, uint64_t limit) except -1 nogil:
@@ -18,30 +19,46 @@ cdef int check_size(Dag* dag, const char* memory, uint64_t size, uint64_t limit)
 
 
 cdef int lay_out_frame(Dag* dag, Vec[Node*]* objects) except -1 nogil:
-    cdef uint64_t size = 0
+    cdef uint64_t size = dag.kernel.stack_argument_bytes
+    cdef uint32_t alignment = 4
     for n in objects[0]:
         frame_object = &dag.frame[n.imm]
         size = frame_object.offset = align_up(size, max(frame_object.alignment, 4U))
         size += frame_object.size
+        alignment = max(alignment, frame_object.alignment)
         check_size(dag, "scratch memory", size, dag.target.scratch_limit)
-        replace(dag, n, constant(dag, 32, frame_object.offset))
+    base = frame_base(dag, alignment) if objects.size else NULL
+    for n in objects[0]:
+        replace(dag, n, binary(dag, Op.ADD, base, constant(dag, 32, dag.frame[n.imm].offset)))
+    if dag.kernel.is_function and alignment > STACK_ALIGNMENT:
+        size += alignment - STACK_ALIGNMENT
     dag.kernel.scratch_bytes = align_up(size, 4)
     return 0
 
 
+cdef Node* frame_base(Dag* dag, uint32_t alignment) noexcept nogil:
+    """A function's is the one frame object that is left, and is selected as its frame pointer."""
+    if not dag.kernel.is_function:
+        return constant(dag, 32, 0)
+    dag.frame.push(dag.arena, FrameObject(dag.target.scratch_limit, alignment, 0))
+    return leaf(dag, Op.FRAME, 32, dag.frame.size - 1)
+
+
 cdef int lay_out_lds(Dag* dag, Vec[Node*]* variables) except -1 nogil:
-    """Dynamic variables, which have no size, all start where the others end."""
-    cdef uint64_t size = 0, dynamic_alignment = 1
+    """First those that functions use. Dynamic ones, which have no size, all start at the end."""
+    cdef uint64_t size = dag.module.shared_lds_bytes if dag.reaches_lds else 0
     cdef const Global* variable
     for n in variables[0]:
         variable = &dag.module.globals[n.imm]
-        if variable.size == 0:
-            dynamic_alignment = max(dynamic_alignment, variable.alignment)
-            continue
-        size = align_up(size, max(variable.alignment, 1U))
-        replace(dag, n, constant(dag, 32, size))
-        size += variable.size
-    size = align_up(size, dynamic_alignment)
+        if variable.lds_place and dag.reaches_lds:
+            replace(dag, n, constant(dag, 32, variable.lds_place - 1))
+        elif variable.size:
+            size = align_up(size, max(variable.alignment, 1U))
+            replace(dag, n, constant(dag, 32, size))
+            size += variable.size
+    if dag.kernel.is_function:
+        return 0  # its caller says where the end is
+    size = align_up(size, dynamic_alignment(dag, variables))
     check_size(dag, "LDS", size, dag.target.lds_limit)
     for n in variables[0]:
         if n.op != Op.DEAD:
@@ -50,18 +67,24 @@ cdef int lay_out_lds(Dag* dag, Vec[Node*]* variables) except -1 nogil:
     return 0
 
 
+cdef uint32_t dynamic_alignment(Dag* dag, Vec[Node*]* variables) noexcept nogil:
+    cdef uint32_t alignment = 1, i
+    globals = &dag.module.globals
+    for n in variables[0]:
+        if n.op != Op.DEAD:
+            alignment = max(alignment, globals.items[n.imm].alignment)
+    for i in range(globals.size if dag.kernel.callee_inputs >> DYNAMIC_LDS & 1 else 0):
+        if globals.items[i].space == Space.LDS and globals.items[i].size == 0:
+            alignment = max(alignment, globals.items[i].alignment)
+    return alignment
+
+
 cdef int lay_out_memory(Dag* dag) except -1 nogil:
     cdef Vec[Node*]* found = dag.arena.make[Vec[NodePointer]](2)
-    cdef const Global* variable
     for n in dag.nodes:
         if n.op == Op.FRAME:
             found[0].push(dag.arena, n)
-        elif n.op == Op.ADDRESS:
-            variable = &dag.module.globals[n.imm]
-            if variable.space != Space.LDS:
-                unsupported(n.position, dag.arena.format(
-                    "the address of @%s: only LDS variables are given storage", variable.name
-                ))
+        elif n.op == Op.ADDRESS and dag.module.globals[n.imm].space == Space.LDS:
             found[1].push(dag.arena, n)
     lay_out_frame(dag, &found[0])
     return lay_out_lds(dag, &found[1])

@@ -5,7 +5,7 @@ different times; and a copy between whole-wave and ordinary VGPRs.
 """
 from libc.stdint cimport uint32_t
 
-from gcnback._core.isa.inst cimport VCC, Form, Modifiers
+from gcnback._core.isa.inst cimport NO_REG, VCC, Form, Modifiers
 from gcnback._core.isa.opcode cimport (
     IN_CONSTANT, IN_SGPR, IN_VGPR, Format, Opcode, Slot, format_of, op_info,
 )
@@ -62,6 +62,8 @@ cdef bint means_the_same(
 
 
 cdef bint suits_pseudo(const Instr* user, const Operand* use, const Operand* source) noexcept nogil:
+    if use.reg != NO_REG:
+        return False
     if user.op == Opcode.P_COPY or user.op == Opcode.P_BUILD:
         return source.kind != OperandKind.FIXED or in_bank(&user.defs[0], Bank.SGPR)
     if user.op == Opcode.P_LINEAR_PHI and source.kind == OperandKind.IMMEDIATE:
@@ -104,17 +106,26 @@ cdef inline void count_half(Folder* f, const Operand* use, int change) noexcept 
         f.uses[use.value.id].of_half[use.offset] += change
 
 
-cdef void give_up_use(Folder* f, Operand old) noexcept nogil:
+cdef void note_lost_use(Folder* f, const Operand* old) noexcept nogil:
     cdef Value* value = old.value
-    count_half(f, &old, -1)
-    if value.use_count == 0:
-        remove_if_dead(value.definition)
-    elif value.use_count <= value.size * f.function.options.literal_uses:
+    count_half(f, old, -1)
+    if 0 < value.use_count <= value.size * f.function.options.literal_uses:
         waiter = f.uses[value.id].waiters
         f.uses[value.id].waiters = NULL
         while waiter != NULL:
             f.worklist.push(f.function.arena, waiter.instr)
             waiter = waiter.next
+
+
+cdef void give_up_use(Folder* f, const Operand* old) noexcept nogil:
+    cdef uint32_t i
+    note_lost_use(f, old)
+    removed = remove_if_dead(old.value.definition)
+    while removed != NULL:
+        for i in range(removed.use_count):
+            if removed.uses[i].kind == OperandKind.VALUE:
+                note_lost_use(f, &removed.uses[i])
+        removed = removed.prev
 
 
 cdef void exchange(Instr* instr, uint32_t a, uint32_t b) noexcept nogil:
@@ -137,50 +148,53 @@ cdef void reshape(Folder* f, Instr* instr, Fit how) noexcept nogil:
         instr.form = Form.NATIVE
 
 
+cdef Fit fit_with(Folder* f, Instr* instr, uint32_t index, Operand* source) noexcept nogil:
+    """Also trims a constant to its slot, and keeps a use pinned where it was."""
+    cdef const Slot* slot = &op_info(instr.op).uses[index]
+    cdef Operand old = instr.uses[index]
+    cdef bint is_constant = source.kind == OperandKind.IMMEDIATE
+    if is_constant and slot.bits == 16:
+        source.imm &= 0xFFFF
+    if not suits_slot(slot, source) or (is_constant and instr.mods.op_sel >> index & 1):
+        return Fit.DOES_NOT_FIT
+    if source.kind == OperandKind.VALUE:
+        source.reg = old.reg
+    instr.uses[index] = source[0]
+    how = fit(f.function.target, instr)
+    instr.uses[index] = old
+    if how != Fit.DOES_NOT_FIT and is_constant and not is_inline(slot, source.imm):
+        if wait_for_fewer_uses(f, instr, &old):
+            return Fit.DOES_NOT_FIT
+    return how
+
+
 cdef bint try_operand(Folder* f, Instr* instr, uint32_t index, Operand source) noexcept nogil:
     cdef Operand old = instr.uses[index]
-    cdef const Slot* slot = &op_info(instr.op).uses[index & 3]
-    cdef Fit how = Fit.FITS
+    if not means_the_same(f, instr, &old, &source):
+        return False
     if format_of(f.function.target, instr.op) == Format.PSEUDO:
-        if not suits_pseudo(instr, &old, &source):
-            return False
+        how = Fit.FITS if suits_pseudo(instr, &old, &source) else Fit.DOES_NOT_FIT
+        if source.kind != OperandKind.FIXED:
+            source.reg = old.reg  # a call or inline assembly may have pinned it
     else:
-        if source.kind == OperandKind.IMMEDIATE and slot.bits == 16:
-            source.imm &= 0xFFFF
-            if instr.mods.op_sel >> index & 1:
-                return False
-        if not suits_slot(slot, &source):
-            return False
-        if source.kind == OperandKind.VALUE:
-            source.reg = old.reg
-        instr.uses[index] = source
-        how = fit(f.function.target, instr)
-        instr.uses[index] = old
-        if how == Fit.DOES_NOT_FIT:
-            return False
-        if source.kind == OperandKind.IMMEDIATE and not is_inline(slot, source.imm):
-            if wait_for_fewer_uses(f, instr, &old):
-                return False
+        how = fit_with(f, instr, index, &source)
+    if how == Fit.DOES_NOT_FIT:
+        return False
     set_use(instr, index, source)
     count_half(f, &source, 1)
     reshape(f, instr, how)
-    give_up_use(f, old)
+    give_up_use(f, &old)
     return True
 
 
 cdef bint fold_use(Folder* f, Instr* instr, uint32_t index) noexcept nogil:
     cdef Operand source
     cdef Modifiers before = instr.mods
-    use = &instr.uses[index]
-    if passed_on(use, &source) and means_the_same(f, instr, use, &source):
-        if try_operand(f, instr, index, source):
+    if passed_on(&instr.uses[index], &source) and try_operand(f, instr, index, source):
+        return True
+    if instr.form == Form.LONG and absorb_definition(f.function.target, instr, index, &source):
+        if source.kind == OperandKind.VALUE and try_operand(f, instr, index, source):
             return True
-    if instr.form != Form.LONG:
-        return False
-    if absorb_definition(f.function.target, instr, index, &source):
-        if source.kind == OperandKind.VALUE and means_the_same(f, instr, use, &source):
-            if try_operand(f, instr, index, source):
-                return True
     instr.mods = before
     return False
 

@@ -52,6 +52,10 @@ cdef void list_kernel(Listing* listing) noexcept nogil:
     word(listing, "vgprs", &kernel.vgprs)
     word(listing, "sgpr_spills", &kernel.sgpr_spills)
     word(listing, "vgpr_spills", &kernel.vgpr_spills)
+    word(listing, "agprs", &kernel.agprs)
+    word(listing, "is_function", &kernel.is_function)
+    word(listing, "makes_calls", &kernel.makes_calls)
+    word(listing, "has_dynamic_allocas", &kernel.has_dynamic_allocas)
 
 
 cdef void list_argument(Listing* listing) noexcept nogil:

@@ -126,7 +126,9 @@ cdef int verify_block(Verifier* verifier, MBlock* block) except -1 nogil:
             require(verifier, not in_bank(&instr.uses[i], Bank.VGPR), instr, "no lane runs this")
         has_lanes &= not is_terminator
     last = block.instrs.last
-    cdef uint32_t least = 0 if last.op == Opcode.P_END else 2 if last.op == Opcode.P_BRANCH else 1
+    cdef uint32_t least = 2 if last.op == Opcode.P_BRANCH else 1
+    if last.op == Opcode.P_END or last.op == Opcode.P_RETURN:
+        least = 0
     return require(verifier, least <= succs <= least + (last.op == Opcode.P_SET_EXEC), last,
                    "the terminator does not match the successors")
 

@@ -1,13 +1,15 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
+from gcnback._core.isa.convention cimport FRAME_POINTER, STACK_POINTER, has_stack
 from gcnback._core.isa.inst cimport (
-    IDXEN, LITERAL, NO_REG, NULL_REG, OFFEN, SCC, VCC, VGPR0, Form,
+    AGPR0, EXEC, IDXEN, LITERAL, M0, NO_REG, NULL_REG, OFFEN, SCC, VCC, VGPR0, Form,
 )
 from gcnback._core.isa.opcode cimport (
     IN_CONSTANT, IN_SCC, IN_SGPR, IN_VGPR, Format, Opcode, Slot, Trait, constant_code, format_of,
     has_opcode, is_salu, is_valu, op_info, slot_dwords,
 )
 from gcnback._core.isa.target cimport Feature, has, mask_dwords
+from gcnback._core.mir.convention cimport has_pins, is_pinned
 from gcnback._core.mir.ir cimport (
     Bank, ExecUpdate, InstrFlag, Operand, OperandKind, Stage, in_bank, is_vector,
 )
@@ -39,6 +41,8 @@ cdef int verify_operand(Verifier* verifier, const Instr* instr, const Operand* o
         return require(verifier, operand.size > 1 or operand.imm >> 32 == 0, instr,
                        "an immediate is wider than its operand")
     if operand.kind == OperandKind.FIXED:
+        if operand.reg in (STACK_POINTER, FRAME_POINTER) and operand.size == 1:
+            return require(verifier, has_stack(verifier.function.kernel), instr, "there is no stack")
         return require(verifier, VCC + 2 <= operand.reg < SCC and operand.size <= 2, instr,
                        "a fixed operand must be a special register")
     if operand.kind != OperandKind.VALUE:
@@ -47,7 +51,7 @@ cdef int verify_operand(Verifier* verifier, const Instr* instr, const Operand* o
             "an operand reaches past the end of its value")
     if verifier.function.stage == Stage.ALLOCATED:
         return verify_register(verifier, instr, operand)
-    return require(verifier, operand.reg == NO_REG or (
+    return require(verifier, operand.reg == NO_REG or has_pins(instr) or (
         operand.reg == VCC and operand.value.bank == Bank.SGPR and op_info(instr.op).name[0] != c"p"
         and operand.size == mask_dwords(verifier.function.target)
     ), instr, "before allocation only a lane mask can be pinned, and only to vcc")
@@ -60,14 +64,27 @@ cdef int verify_register(Verifier* verifier, const Instr* instr, const Operand* 
         first, end = SCC, SCC + 1
     elif bank != Bank.SGPR:
         first, end = VGPR0, VGPR0 + function.kernel.vgprs
+    elif operand.reg >= VCC and (has_pins(instr) or operand.reg == M0 or is_delivery(instr)):
+        first, end = VCC, EXEC + 2
     elif operand.reg >= VCC:
         first, end = VCC, VCC + mask_dwords(function.target)
     require(verifier, first <= operand.reg and operand.reg + operand.size <= end, instr,
             "a register is not among those that the kernel has for its bank")
     if op_info(instr.op).name[0] == c"p" and operand.size < operand.value.size or is_phi(instr):
         return 0
+    if has_pins(instr) or is_delivery(instr):
+        return 0  # inline assembly may name any registers, and the assembler judges them
     return require(verifier, operand.reg % alignment(function.target, bank, operand.size) == 0,
                    instr, "a tuple is not aligned")
+
+
+cdef inline bint is_delivery(const Instr* instr) noexcept nogil:
+    """One of the two copies that may precede an instruction with pins."""
+    cdef uint32_t _
+    for _ in range(2):
+        if instr.op == Opcode.P_PARALLEL_COPY and instr.next != NULL:
+            instr = instr.next
+    return has_pins(instr)
 
 
 cdef int verify_result(Verifier* verifier, const Instr* instr, const Operand* result) except -1 nogil:
@@ -214,14 +231,22 @@ cdef uint64_t literal_bits(
 
 cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
     op = <Opcode>instr.op
+    cdef bint sets_scc = op in (Opcode.P_CALL, Opcode.P_INLINE_ASM, Opcode.P_ALLOCA, Opcode.P_ADDRESS)
     cdef uint32_t i
+    require(verifier, instr.def_count >= <uint32_t>sets_scc, instr, "a result is missing")
     for i in range(instr.def_count):
-        require(verifier, instr.defs[i].kind == OperandKind.VALUE, instr, "the result must be a value")
-        require(verifier, instr.defs[i].value.bank != Bank.SCC_BIT, instr, "SCC cannot be copied")
+        require(verifier, instr.defs[i].kind == OperandKind.VALUE, instr, "a result must be a value")
+        require(verifier, in_bank(&instr.defs[i], Bank.SCC_BIT) == (
+            sets_scc and i + 1 == instr.def_count
+        ), instr, "SCC is out of place among the results")
+    if has_pins(instr):
+        return verify_pins(verifier, instr)
+    if op == Opcode.P_ALLOCA or op == Opcode.P_ADDRESS:
+        return verify_address(verifier, instr)
     if op == Opcode.P_INPUT:
         return verify_input(verifier, instr)
-    if op == Opcode.P_COPY or op == Opcode.P_BUILD:
-        require_counts(verifier, instr, 1, 1 if op == Opcode.P_COPY else ANY_COUNT)
+    if op in (Opcode.P_COPY, Opcode.P_V_MOV_B64, Opcode.P_BUILD):
+        require_counts(verifier, instr, 1, ANY_COUNT if op == Opcode.P_BUILD else 1)
         return verify_parts(verifier, instr, instr.defs, instr.uses, instr.use_count)
     if is_phi(instr):
         return verify_phi(verifier, instr)
@@ -239,6 +264,42 @@ cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
     if op == Opcode.P_BARRIER or op == Opcode.P_JUMP or op == Opcode.P_END:
         return require_counts(verifier, instr, 0, 0)
     return verify_allocation_pseudo(verifier, instr)
+
+
+cdef int verify_pins(Verifier* verifier, const Instr* instr) except -1 nogil:
+    kernel = verifier.function.kernel
+    cdef uint32_t i, end
+    cdef const Operand* operand
+    if instr.op == Opcode.P_CALL:
+        require(verifier, kernel.makes_calls and instr.use_count and instr.uses[0].size == 2, instr,
+                "a call needs an address, and the kernel's makes_calls")
+    require(verifier, instr.op != Opcode.P_RETURN or kernel.is_function and not instr.def_count,
+            instr, "only a function returns")
+    for i in range(instr.def_count + instr.use_count):
+        operand = &instr.defs[i]  # the uses follow the definitions
+        if i + 1 == instr.def_count:
+            continue
+        require(verifier, operand.kind != OperandKind.ABSENT and not in_bank(operand, Bank.SCC_BIT),
+                instr, "an operand is absent, or SCC")
+        require(verifier, is_pinned(operand) or instr.op == Opcode.P_INLINE_ASM, instr,
+                "every operand must be pinned")
+        if is_pinned(operand):
+            end = AGPR0 if operand.reg >= VGPR0 else EXEC + 2
+            require(verifier, operand.reg + operand.size <= end and (
+                end == AGPR0 or not is_vector(operand)
+            ) and (i >= instr.def_count or is_vector(operand) == (end == AGPR0)), instr,
+                "an operand cannot be pinned there")
+    return 0
+
+
+cdef int verify_address(Verifier* verifier, const Instr* instr) except -1 nogil:
+    cdef bint is_alloca = instr.op == Opcode.P_ALLOCA
+    require_counts(verifier, instr, 2, is_alloca)
+    require(verifier, in_bank(instr.defs, Bank.SGPR) and instr.defs[0].size == 2 - is_alloca, instr,
+            "the result must be an address in SGPRs")
+    return require(verifier, not is_alloca or (
+        verifier.function.kernel.has_dynamic_allocas and in_bank(instr.uses, Bank.SGPR)
+    ), instr, "an alloca needs its size in an SGPR, and the kernel's has_dynamic_allocas")
 
 
 cdef int verify_allocation_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:

@@ -1,4 +1,4 @@
-"""Copies every function that a kernel calls, directly or not, into it."""
+"""Copies into a function all that it calls, unless they are noinline or recursive."""
 from gcnback._core.dag.node cimport Dag
 
 cdef int inline_calls(Dag* dag) except -1 nogil

@@ -9,7 +9,7 @@ from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport unsupported
 
 cdef enum:
-    GROWTH_LIMIT = 1 << 20  # nodes copied into one kernel
+    GROWTH_LIMIT = 1 << 16  # nodes copied into one function; after that, calls stay
 
 cdef struct Pending:
     Node* call  # NULL marks the end of the calls that a copy of `function` makes
@@ -33,6 +33,7 @@ cdef int inline_calls(Dag* dag) except -1 nogil:
     inliner = dag.arena.make[Inliner]()
     inliner.dag, inliner.region = dag, new_region(dag)
     inliner.is_open = dag.arena.make[char](dag.module.functions.size)
+    inliner.is_open[dag.index] = True
     for block in dag.blocks:
         for n in block.body:
             note_call(inliner, n)
@@ -41,8 +42,7 @@ cdef int inline_calls(Dag* dag) except -1 nogil:
         if site.call == NULL:
             inliner.is_open[site.function] = False
         else:
-            inline_call(inliner, site.call)
-            count += 1
+            count += inline_call(inliner, site.call)
     analyze(dag)
     return count
 
@@ -60,24 +60,19 @@ cdef void note_call(Inliner* inliner, Node* n) noexcept nogil:
         inliner.pending.push(inliner.dag.arena, Pending(n, n.imm))
 
 
-cdef int refuse(Dag* dag, const Node* call, const char* pattern) except -1 nogil:
-    name = dag.module.functions[call.imm].name
-    return unsupported(call.position, dag.arena.format(pattern, name))
-
-
 cdef int inline_call(Inliner* inliner, Node* call) except -1 nogil:
+    """Returns 0 if the call stays."""
     cdef uint32_t i
     dag, region = inliner.dag, inliner.region
     callee = dag.module.functions[call.imm]
-    if callee.kernel != NULL:
-        refuse(dag, call, "call of the kernel @%s")
-    if inliner.is_open[call.imm]:
-        refuse(dag, call, "recursive call of @%s")
+    if callee.kernel != NULL and not callee.kernel.is_function:
+        unsupported(call.position, dag.arena.format("call of the kernel @%s", callee.name))
+    callee.noinline |= inliner.is_open[call.imm]  # it is recursive
+    if callee.noinline or inliner.copied > GROWTH_LIMIT:
+        return 0
     analyze(callee)
     scan(region, callee, 0, callee.blocks.size)
     inliner.copied += region.steps.size + callee.frame.size
-    if inliner.copied > GROWTH_LIMIT:
-        refuse(dag, call, "inlining @%s makes the kernel larger than a million operations")
     inliner.is_open[call.imm] = True
     inliner.pending.push(dag.arena, Pending(NULL, call.imm))
 
@@ -93,7 +88,7 @@ cdef int inline_call(Inliner* inliner, Node* call) except -1 nogil:
     for n in region.steps:
         if n.op == Op.CALL:
             note_call(inliner, image(region, n))
-    return 0
+    return 1
 
 
 cdef void join_returns(Inliner* inliner, Dag* callee, Node* call, Block* after) noexcept nogil:

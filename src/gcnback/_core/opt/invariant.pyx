@@ -49,6 +49,11 @@ cdef void record_history(Dag* dag, History* history) noexcept nogil:
     history.aliases = new_aliases(dag)
     history.any_write = history.unknown_write = history.shared_write = NEVER
     history.synchronization = history.wide_synchronization = NEVER
+    if dag.kernel.is_function:  # its callers may have done anything
+        record_write(history, NULL, 0)
+        history.synchronization = history.wide_synchronization = 0
+    if dag.kernel.is_function:  # its caller may have written anything
+        record_write(history, NULL, 0)
     for block in dag.blocks:
         if block.loop != NULL and block.loop.parent == NULL and block.loop.header == block:
             earliest = time + 1

@@ -2,21 +2,30 @@
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
+from gcnback._core.isa.convention cimport FIRST_RESERVED, RESERVED_END, STRIPE, has_stack
 from gcnback._core.isa.inst cimport NO_REG, SCC, VCC, VGPR0
 from gcnback._core.isa.kernel cimport occupancy, vgpr_budget
 from gcnback._core.isa.opcode cimport Opcode, OpInfo, Trait, op_info
+from gcnback._core.mir.convention cimport (
+    RegisterSet, callee_saved, count_members, has_pins, sgprs_to_save,
+)
 from gcnback._core.mir.ir cimport (
     Bank, Instr, MBlock, Operand, OperandKind, Stage, Value, in_bank, whole,
 )
 from gcnback._core.mir.liveness cimport alignment, is_at_entry, is_phi, preds_for, tied_use
 from gcnback._core.regalloc.edit cimport add_before, edge_place
 from gcnback._core.regalloc.files cimport (
-    FILE_SIZE, File, Files, Home, Move, add_moves, is_free, make_room, next_free, occupy,
+    FILE_SIZE, File, Files, Home, Move, add_moves, assign_pins, is_free, make_room, next_free, occupy,
     operand_code, placed, release,
 )
-from gcnback._core.regalloc.plan cimport Life, Plan, Span, dying_addend, is_open, make_plan
-from gcnback._core.regalloc.spill cimport lane_vgprs, register_limit, spill, wave_vgprs
+from gcnback._core.regalloc.limits cimport lane_vgprs, register_ceiling, whole_wave_vgprs
+from gcnback._core.regalloc.pins cimport first_gap
+from gcnback._core.regalloc.plan cimport (
+    Life, Plan, Span, booking_step, dying_addend, is_open, make_plan,
+)
+from gcnback._core.regalloc.spill cimport spill
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.errors cimport unsupported
 
 cdef enum:
     NONE = -1
@@ -41,6 +50,7 @@ cdef struct Assigner:
     Plan plan
     Border* borders
     Vec[Move] moves
+    bint has_pins
     uint32_t memory_until[3][FILE_SIZE]  # the point until which a memory access involves each
 
 
@@ -53,6 +63,7 @@ cdef int assign_registers(Function* function) except -1 nogil:
     assigner.infos = op_info(Opcode.NO_OPCODE)
     assigner.files.homes = function.arena.make[Home](function.values.size)
     assigner.borders = function.arena.make[Border](function.blocks.size)
+    assigner.has_pins = meets_pins(function)
     set_ceilings(&assigner)
     make_plan(function, &assigner.plan)
     for block in function.blocks:
@@ -64,39 +75,86 @@ cdef int assign_registers(Function* function) except -1 nogil:
     return 0
 
 
+cdef bint meets_pins(Function* function) noexcept nogil:
+    for block in function.blocks:
+        for instr in block.instrs:
+            if has_pins(instr):
+                return True
+    return False
+
+
 cdef void set_ceilings(Assigner* assigner) noexcept nogil:
-    """Another VGPR is cheaper than a move, unless it costs a wave."""
     function = assigner.function
-    cdef uint32_t reserved = wave_vgprs(function) + lane_vgprs(function), bank
     cdef uint32_t ceilings[3]
-    function.kernel.vgprs = function.demand.dwords[<int>Bank.VGPR] + reserved
-    function.kernel.sgprs = function.demand.dwords[<int>Bank.SGPR]
-    cdef uint32_t budget = vgpr_budget(
-        function.kernel, function.target, occupancy(function.kernel, function.target)
-    )
-    ceilings[<int>Bank.SGPR] = register_limit(function, Bank.SGPR)
-    ceilings[<int>Bank.VGPR] = min(
-        register_limit(function, Bank.VGPR), max(budget, function.kernel.vgprs) - reserved
-    )
+    cdef uint32_t bank, reg
+    ceilings[<int>Bank.SGPR] = register_ceiling(function, Bank.SGPR)
+    ceilings[<int>Bank.VGPR] = register_ceiling(function, Bank.VGPR)
     ceilings[<int>Bank.WAVE_VGPR] = function.demand.dwords[<int>Bank.WAVE_VGPR]
+    if not assigner.has_pins:
+        ceilings[<int>Bank.VGPR] = min(ceilings[<int>Bank.VGPR], vgprs_at_best_occupancy(function))
     for bank in range(3):
         table = &assigner.plan.tables[bank]
         table.ceiling = assigner.files.banks[bank].ceiling = ceilings[bank]
         table.comfort = function.demand.dwords[bank] + (SPARE_SGPRS if bank == Bank.SGPR else 0)
         table.comfort = min(table.comfort, table.ceiling)
+        table.is_tight = 16 * function.demand.dwords[bank] > 15 * table.ceiling
+    file = &assigner.files.banks[<int>Bank.SGPR]
+    for reg in range(FIRST_RESERVED, RESERVED_END if has_stack(function.kernel) else 0):
+        file.holders[reg] = 1
+        file.taken[0] |= 1ULL << reg
+        file.used = reg + 1
 
 
-cdef void count_registers(Assigner* assigner) noexcept nogil:
-    """The VGPRs are: ordinary values, whole-wave values, the lanes of spilled SGPRs."""
+cdef uint32_t vgprs_at_best_occupancy(Function* function) noexcept nogil:
+    """Another VGPR is cheaper than a move, unless it costs a wave."""
+    kernel = function.kernel
+    cdef uint32_t reserved = whole_wave_vgprs(function)
+    kernel.vgprs = function.demand.dwords[<int>Bank.VGPR] + reserved
+    kernel.sgprs = function.demand.dwords[<int>Bank.SGPR]
+    cdef uint32_t budget = vgpr_budget(kernel, function.target, occupancy(kernel, function.target))
+    return max(budget, kernel.vgprs) - reserved
+
+
+cdef int count_registers(Assigner* assigner) except -1 nogil:
+    """The VGPRs are: ordinary values, whole-wave values, the lanes that hold SGPRs."""
     function = assigner.function
-    cdef uint32_t vgprs = assigner.files.banks[<int>Bank.VGPR].used
-    cdef uint32_t whole_wave = assigner.files.banks[<int>Bank.WAVE_VGPR].used
-    if whole_wave:
-        vgprs += vgprs & alignment(function.target, Bank.VGPR, whole_wave) - 1
-        lift_whole_wave_registers(function, vgprs)
-    function.first_lane_vgpr = vgprs + whole_wave if function.spill_lanes else 0
-    function.kernel.vgprs = vgprs + whole_wave + lane_vgprs(function)
-    function.kernel.sgprs = assigner.files.banks[<int>Bank.SGPR].used
+    kernel = function.kernel
+    cdef uint32_t first = assigner.files.banks[<int>Bank.VGPR].used
+    cdef uint32_t values = assigner.files.banks[<int>Bank.WAVE_VGPR].used
+    cdef RegisterSet saved
+    if has_stack(kernel):
+        saved = sgprs_to_save(function)
+        function.spill_lanes += count_members(&saved)
+    cdef uint32_t whole_wave = values + lane_vgprs(function, function.spill_lanes)
+    if values > 1:
+        first += first & alignment(function.target, Bank.VGPR, values) - 1
+    if whole_wave and kernel.makes_calls:
+        first = kept_by_callees(function, first, whole_wave)
+    if values:
+        lift_whole_wave_registers(function, first)
+    function.first_lane_vgpr = first + values if function.spill_lanes else 0
+    kernel.vgprs = first + whole_wave
+    kernel.sgprs = assigner.files.banks[<int>Bank.SGPR].used
+    if kernel.vgprs > vgpr_budget(kernel, function.target, 1) and assigner.has_pins:
+        unsupported(kernel.position, function.arena.format(
+            "with the registers that it names, @%s needs %u VGPRs: too many for its workgroup",
+            kernel.name, kernel.vgprs,
+        ))
+    return 0
+
+
+cdef int kept_by_callees(Function* function, uint32_t first, uint32_t count) except -1 nogil:
+    cdef RegisterSet clobbered = callee_saved(Bank.VGPR)
+    cdef uint32_t i
+    for i in range(4):
+        clobbered.words[i] = ~clobbered.words[i]
+    cdef int found = first_gap(&clobbered, first + (first & 1), FILE_SIZE, count, 2)
+    if found < 0:
+        unsupported(function.kernel.position, function.arena.format(
+            "@%s makes calls, and keeps more than %u whole-wave VGPRs across them",
+            function.kernel.name, STRIPE,
+        ))
+    return found
 
 
 cdef void lift_whole_wave_registers(Function* function, uint32_t first) noexcept nogil:
@@ -129,7 +187,10 @@ cdef int assign_block(Assigner* assigner, MBlock* block) except -1 nogil:
     instr = assign_entry(assigner, block)
     assigner.borders[block.index].entry = record_homes(assigner, &block.live_in)
     while instr != NULL:
-        assign_instr(assigner, instr)
+        if has_pins(instr):
+            assign_pins(&assigner.files, instr, &assigner.moves)
+        else:
+            assign_instr(assigner, instr)
         instr = instr.next
     assigner.borders[block.index].exit = record_homes(assigner, &block.live_out)
     return 0
@@ -467,6 +528,8 @@ cdef int choose(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
     if reg != NONE and is_free(file, reg, value.size):
         if reg + value.size <= file.ceiling or value.bank == Bank.SGPR and reg == VCC:
             return reg
+    if life.wish and suits(assigner, instr, value, life.wish - 1, UNBOOKED):
+        return life.wish - 1
     if life.phi != NULL and life.phi.definition.defs[0].reg != NO_REG:
         reg = life.phi.definition.defs[0].reg % VGPR0
         if life.phi.bank == value.bank and suits(assigner, instr, value, reg, ANY_FREE):
@@ -487,9 +550,11 @@ cdef inline int search(
     Assigner* assigner, Instr* instr, Value* value, uint32_t ceiling, Care care
 ) noexcept nogil:
     file = &assigner.files.banks[value.bank]
+    table = &assigner.plan.tables[value.bank]
+    cdef uint32_t step = booking_step(assigner.function.target, table, value.bank, value.size)
     cdef uint32_t reg = next_free(file, 0)
     while reg + value.size <= ceiling:
-        if suits(assigner, instr, value, reg, care):
+        if reg & step - 1 == 0 and suits(assigner, instr, value, reg, care):
             return reg
         reg = next_free(file, reg + 1)
     return NONE

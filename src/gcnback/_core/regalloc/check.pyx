@@ -6,8 +6,9 @@ it on all of them. A definition dominates its uses, so no symbol survives from a
 """
 from libc.string cimport memcmp, memcpy, memset
 
-from gcnback._core.isa.inst cimport SCC, VCC, VGPR0
+from gcnback._core.isa.inst cimport NO_REG, SCC, VGPR0
 from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
+from gcnback._core.mir.convention cimport RegisterSet, callee_saved, has_pins, is_member
 from gcnback._core.mir.ir cimport Bank, MBlock, OperandKind, Stage, Value, in_bank
 from gcnback._core.mir.liveness cimport is_phi, preds_for
 from gcnback._core.mir.printer cimport instr_text
@@ -54,9 +55,8 @@ cdef Snapshot* snapshot(Function* function) except NULL nogil:
     before.frame_bytes = function.kernel.scratch_bytes if function.stage == Stage.VIRTUAL else 0
     for block in function.blocks:
         for instr in block.instrs:
-            if function.stage == Stage.ALLOCATED and is_copy(instr):
-                if instr.defs[0].value.definition != instr:
-                    continue
+            if function.stage == Stage.ALLOCATED and is_copy(instr) and only_redefines(instr):
+                continue
             original = Original(instr, NULL, NULL, instr.op, instr.def_count, instr.use_count)
             original.defs = arena.make[Operand](instr.def_count + instr.use_count)
             original.uses = original.defs + instr.def_count
@@ -65,6 +65,14 @@ cdef Snapshot* snapshot(Function* function) except NULL nogil:
             before.blocks[block.index].push(arena, original)
             name_results(function, before, instr)
     return before
+
+
+cdef bint only_redefines(const Instr* instr) noexcept nogil:
+    cdef uint32_t i
+    for i in range(instr.def_count):
+        if instr.defs[i].value.definition == instr:
+            return False
+    return True
 
 
 cdef void name_results(Function* function, Snapshot* before, Instr* instr) noexcept nogil:
@@ -105,6 +113,8 @@ cdef void inherit_symbols(
 
 cdef uint64_t expected(Snapshot* before, const Operand* operand, uint32_t dword) noexcept nogil:
     if operand.kind == OperandKind.VALUE:
+        if before.symbols[operand.value.id] == NULL:
+            return symbol(OF_VALUE, <uint64_t>operand.value.id << 8 | operand.offset + dword)
         return before.symbols[operand.value.id][operand.offset + dword]
     if operand.kind == OperandKind.IMMEDIATE:
         return symbol(OF_CONSTANT, <uint32_t>(operand.imm >> 32 * dword) if dword < 2 else 0)
@@ -320,16 +330,37 @@ cdef int run_original(Checker* checker, Instr* instr, const Original* original) 
         compare(checker, instr, &original.uses[i], found)
         check_pin(checker, instr, &instr.uses[i], &original.uses[i])
     check_constraints(checker, instr)
+    if instr.op == Opcode.P_CALL:
+        clobber(checker)
     for i in range(instr.def_count):
         if original.defs[i].kind == OperandKind.VALUE:
             require(checker, instr.defs[i].value == original.defs[i].value, instr, "another result")
             check_pin(checker, instr, &instr.defs[i], &original.defs[i])
+            if instr.op == Opcode.P_INLINE_ASM:
+                check_apart(checker, instr, original, i)
             write(checker, register_place(checker, instr, &instr.defs[i]), instr.defs[i].value)
     return 0
 
 
+cdef void clobber(Checker* checker) noexcept nogil:
+    """What a callee may change."""
+    cdef RegisterSet sgprs = callee_saved(Bank.SGPR), vgprs = callee_saved(Bank.VGPR)
+    cdef uint32_t lanes = checker.function.target.wave_size, place, reg
+    for place in range(checker.first_scratch_place):
+        if place <= SCC_PLACE:
+            reg = place
+        elif place < checker.first_lane_place:
+            reg = checker.plain_vgprs + place - FIRST_WAVE_PLACE
+        elif place < checker.first_vgpr_place:
+            reg = checker.function.first_lane_vgpr + (place - checker.first_lane_place) // lanes
+        else:
+            reg = place - checker.first_vgpr_place
+        if not is_member(&sgprs if place <= SCC_PLACE else &vgprs, reg):
+            checker.state[place] = symbol(JUNK, 0)
+
+
 cdef int check_pin(Checker* checker, Instr* instr, Operand* now, Operand* before) except -1 nogil:
-    return require(checker, before.reg != VCC or now.reg == VCC, instr, "an operand has left vcc")
+    return require(checker, before.reg == NO_REG or now.reg == before.reg, instr, "a pin is broken")
 
 
 cdef int check_constraints(Checker* checker, Instr* instr) except -1 nogil:
@@ -341,11 +372,25 @@ cdef int check_constraints(Checker* checker, Instr* instr) except -1 nogil:
         require(checker, result.reg == instr.mods.imm, instr, "an input is not where it arrives")
     if traits & Trait.TIED and instr.uses[instr.use_count - 1].kind != OperandKind.UNDEFINED:
         require(checker, instr.uses[instr.use_count - 1].reg == result.reg, instr, "not tied")
-    for i in range(instr.use_count if traits & Trait.EARLY_CLOBBER else 0):
-        use = &instr.uses[i]
-        require(checker, use.reg >= result.reg + result.size or use.reg + use.size <= result.reg,
-                instr, "the result overlaps a source")
+    for i in range(instr.use_count if traits & Trait.EARLY_CLOBBER and not has_pins(instr) else 0):
+        require_apart(checker, instr, result, &instr.uses[i])
     return 0
+
+
+cdef int check_apart(
+    Checker* checker, Instr* assembly, const Original* original, uint32_t result
+) except -1 nogil:
+    """A result can share a register with a use only if both are pinned."""
+    cdef uint32_t i
+    for i in range(assembly.use_count):
+        if original.defs[result].reg == NO_REG or original.uses[i].reg == NO_REG:
+            require_apart(checker, assembly, &assembly.defs[result], &assembly.uses[i])
+    return 0
+
+
+cdef int require_apart(Checker* checker, Instr* instr, Operand* result, Operand* use) except -1 nogil:
+    return require(checker, use.reg >= result.reg + result.size or use.reg + use.size <= result.reg,
+                   instr, "a result overlaps a source")
 
 
 cdef int run_phi(Checker* checker, Instr* phi, const Original* original) except -1 nogil:

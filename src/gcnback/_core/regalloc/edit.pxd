@@ -39,10 +39,7 @@ cdef inline bint is_linear_edge_code(const Instr* instr) noexcept nogil:
 
 cdef inline bint is_copy(const Instr* instr) noexcept nogil:
     """The dwords of its uses, in order, become those of its definitions."""
-    return (
-        instr.op == Opcode.P_COPY or instr.op == Opcode.P_BUILD
-        or instr.op == Opcode.P_PARALLEL_COPY
-    )
+    return instr.op in (Opcode.P_COPY, Opcode.P_V_MOV_B64, Opcode.P_BUILD, Opcode.P_PARALLEL_COPY)
 
 
 cdef inline Instr* add_before(

@@ -8,13 +8,16 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
+from gcnback._core.mir.convention cimport RegisterSet, add_registers, has_pins, is_pinned
 from gcnback._core.mir.ir cimport (
     Instr, MBlock, Operand, OperandKind, Value, in_bank, new_value, part, set_def, whole,
 )
 from gcnback._core.mir.liveness cimport (
-    footprint, is_at_entry, is_phi, is_written_early, preds_for, tied_use,
+    alignment, footprint, is_at_entry, is_phi, is_written_early, preds_for, tied_use,
 )
 from gcnback._core.regalloc.edit cimport add_before, edge_place, first_in_body
+from gcnback._core.regalloc.limits cimport demand_limit, register_ceiling
+from gcnback._core.regalloc.pins cimport blocked_registers, first_gap
 from gcnback._core.regalloc.slots cimport Lease, pack_slots, sort
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.errors cimport unsupported
@@ -70,15 +73,13 @@ cdef struct Evictor:
     Passage* passages  # for each block
 
 
-cdef int evict(
-    Function* function, Bank bank, uint32_t limit, uint32_t first_slot, uint32_t stride
-) except -1 nogil:
+cdef int evict(Function* function, Bank bank, uint32_t first_slot, uint32_t stride) except -1 nogil:
     cdef Evictor evictor
     memset(&evictor, 0, sizeof(Evictor))
     evictor.function = function
     evictor.arena = function.arena
     evictor.bank = bank
-    evictor.limit = limit
+    evictor.limit = demand_limit(function, bank)
     evictor.passages = function.arena.make[Passage](function.blocks.size)
     for value in function.values:
         add_track(&evictor, value)
@@ -121,7 +122,7 @@ cdef inline uint32_t weight(Evictor* evictor, Track* track) noexcept nogil:
 cdef inline bint is_constant(Track* track) noexcept nogil:
     definition = track.value.definition
     op = <Opcode>definition.op
-    if op != Opcode.P_COPY and op != Opcode.S_MOV_B32 and op != Opcode.V_MOV_B32:
+    if op not in (Opcode.P_COPY, Opcode.P_V_MOV_B64, Opcode.S_MOV_B32, Opcode.V_MOV_B32):
         return False
     return definition.uses[0].kind == OperandKind.IMMEDIATE
 
@@ -251,33 +252,38 @@ cdef void save_residents(Evictor* evictor, Vec[Track*]* saved) noexcept nogil:
         saved.push(evictor.arena, track)
 
 
-cdef bint try_to_free(Evictor* evictor, uint32_t dwords, uint32_t point) noexcept nogil:
-    cdef uint64_t distance, furthest
-    cdef Track* victim
-    while evictor.load + dwords > evictor.limit:
-        victim = NULL
-        furthest = 0
-        for track in evictor.residents:
-            distance = track.next_use - min(<uint64_t>point, track.next_use)
-            # One that is stored already costs only its reload, and a constant still less.
-            distance <<= 3 if is_constant(track) else 1 if track.needs_slot else 0
-            if track.next_use != NEEDED_NOW and distance >= furthest:
-                victim = track
-                furthest = distance
-        if victim == NULL:
-            return False
+cdef bint evict_one(Evictor* evictor, uint32_t point) noexcept nogil:
+    cdef uint64_t distance, furthest = 0
+    cdef Track* victim = NULL
+    for track in evictor.residents:
+        distance = track.next_use - min(<uint64_t>point, track.next_use)
+        # One that is stored already costs only its reload, and a constant still less.
+        distance <<= 3 if is_constant(track) else 1 if track.needs_slot else 0
+        if track.next_use != NEEDED_NOW and distance >= furthest:
+            victim = track
+            furthest = distance
+    if victim != NULL:
         dismiss(evictor, victim)
+    return victim != NULL
+
+
+cdef bint try_to_free(Evictor* evictor, uint32_t dwords, uint32_t point) noexcept nogil:
+    while evictor.load + dwords > evictor.limit:
+        if not evict_one(evictor, point):
+            return False
     return True
 
 
 cdef int free_registers(Evictor* evictor, uint32_t dwords, Instr* instr) except -1 nogil:
-    if try_to_free(evictor, dwords, instr.index):
-        return 0
+    return 0 if try_to_free(evictor, dwords, instr.index) else refuse(evictor, instr)
+
+
+cdef int refuse(Evictor* evictor, Instr* instr) except -1 nogil:
     function = evictor.function
     return unsupported(
         instr.position if instr.position else function.kernel.position,
         function.arena.format(
-            "%s in kernel @%s needs more than the %u %cGPRs that are left for it",
+            "%s in @%s needs more than the %u %cGPRs that are left for it",
             op_info(instr.op).name, function.kernel.name, evictor.limit,
             c"S" if evictor.bank == Bank.SGPR else c"V",
         ),
@@ -399,13 +405,13 @@ cdef uint32_t count_votes(Evictor* evictor, MBlock* block) noexcept nogil:
 
 
 cdef int fit_instr(Evictor* evictor, Instr* instr, Loop* loop) except -1 nogil:
-    cdef uint32_t traits = op_info(instr.op).traits, results = 0, i
+    cdef uint32_t traits = op_info(instr.op).traits, results = 0, early = 0, i
     for i in range(instr.def_count):
-        if track_of(evictor, &instr.defs[i]) != NULL:
-            results += weight(evictor, track_of(evictor, &instr.defs[i]))
-    cdef uint32_t early = 0
-    if is_written_early(instr, traits) and in_bank(&instr.defs[0], evictor.bank):
-        early = results
+        track = track_of(evictor, &instr.defs[i])
+        if track != NULL and not (instr.defs[i].is_last and has_pins(instr)):
+            results += weight(evictor, track)
+    if not has_pins(instr) and is_written_early(instr, traits):
+        early = results if in_bank(&instr.defs[0], evictor.bank) else 0
     if hold_uses(evictor, instr) + early > evictor.limit:
         narrow_uses(evictor, instr)
     for i in range(instr.use_count):
@@ -414,20 +420,66 @@ cdef int fit_instr(Evictor* evictor, Instr* instr, Loop* loop) except -1 nogil:
             free_registers(evictor, weight(evictor, track), instr)
             reload(evictor, instr, track, track.value, 0)
             admit(evictor, track)
-    if early and not traits & Trait.EARLY_CLOBBER and not try_to_free(evictor, early, instr.index):
+    if has_pins(instr):
+        make_way_for_pins(evictor, instr, loop)
+    elif early and not traits & Trait.EARLY_CLOBBER and not try_to_free(evictor, early, instr.index):
         # There is no room for a copy, so the result overwrites the tied operand.
         dismiss(evictor, track_of(evictor, tied_use(instr, traits)))
     else:
         free_registers(evictor, early, instr)
+    pass_uses(evictor, instr, loop)
+    free_registers(evictor, results, instr)
+    admit_results(evictor, instr, loop)
+    return 0
+
+
+cdef void pass_uses(Evictor* evictor, Instr* instr, Loop* loop) noexcept nogil:
+    cdef uint32_t i
     for i in range(instr.use_count):
         track = track_of(evictor, &instr.uses[i])
         if track != NULL:
             track.next_use = next_use(track, instr.index, loop)
             if instr.uses[i].is_last:
                 dismiss(evictor, track)
-    free_registers(evictor, results, instr)
-    admit_results(evictor, instr, loop)
+
+
+cdef int make_way_for_pins(Evictor* evictor, Instr* instr, Loop* loop) except -1 nogil:
+    """Pinned uses are copied out. All else must fit in the registers that the instruction spares."""
+    cdef uint32_t i
+    pass_uses(evictor, instr, loop)
+    for i in range(instr.use_count):
+        track = track_of(evictor, &instr.uses[i])
+        if track != NULL and not is_pinned(&instr.uses[i]):
+            track.next_use = NEEDED_NOW
+            if not track.rank:
+                admit(evictor, track)
+    while not fit_around_pins(evictor, instr):
+        if not evict_one(evictor, instr.index):
+            refuse(evictor, instr)
     return 0
+
+
+cdef bint fit_around_pins(Evictor* evictor, Instr* instr) noexcept nogil:
+    """Widest first, each into the lowest gap: the assigner's last resort does the same."""
+    cdef RegisterSet taken = blocked_registers(evictor.function, instr, evictor.bank)
+    cdef uint32_t ceiling = register_ceiling(evictor.function, evictor.bank), size, i
+    cdef uint32_t counts[33]
+    cdef int first
+    memset(counts, 0, sizeof(counts))
+    for track in evictor.residents:
+        counts[track.value.size] += 1
+    for i in range(instr.def_count):
+        if in_bank(&instr.defs[i], evictor.bank) and not is_pinned(&instr.defs[i]):
+            counts[instr.defs[i].size] += 1
+    for size in range(32, 0, -1):
+        first = 0
+        for i in range(counts[size]):
+            step = alignment(evictor.function.target, evictor.bank, size)
+            first = first_gap(&taken, first, ceiling, size, step)
+            if first < 0:
+                return False
+            add_registers(&taken, first, size)
+    return True
 
 
 cdef uint32_t hold_uses(Evictor* evictor, Instr* instr) noexcept nogil:

@@ -40,6 +40,9 @@ cdef struct Move:
 cdef int make_room(
     Files* files, Instr* instr, Value* value, bint reuses_dying, Vec[Move]* moves
 ) except -1 nogil
+# Gives an instruction that `has_pins` all its registers. One copy for each bank delivers the pinned
+# uses, and takes other values out of the registers that it names or clobbers.
+cdef int assign_pins(Files* files, Instr* instr, Vec[Move]* moves) except -1 nogil
 # Inserts them as one p_parallel_copy.
 cdef void add_moves(Function* function, Instr* place, Vec[Move]* moves) noexcept nogil
 

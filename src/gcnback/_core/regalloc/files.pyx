@@ -1,12 +1,15 @@
 """Live-range splitting: rearranges a register file that is too fragmented for a result."""
 from libc.stdint cimport uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
-from gcnback._core.isa.inst cimport VCC
+from gcnback._core.isa.inst cimport NO_REG, VCC
 from gcnback._core.isa.opcode cimport Opcode
-from gcnback._core.mir.ir cimport OperandKind
+from gcnback._core.mir.convention cimport RegisterSet, is_member, is_pinned
+from gcnback._core.mir.ir cimport OperandKind, in_bank, new_value
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.regalloc.edit cimport add_before
+from gcnback._core.regalloc.pins cimport blocked_registers, is_pinned_to, reserved_registers
+from gcnback._core.support.errors cimport unsupported
 
 # When a tenant needs its registers.
 cdef enum:
@@ -29,6 +32,7 @@ cdef struct Layout:
     Tenant tenants[2 * FILE_SIZE + 1]  # the result is the last
     uint32_t count
     uint32_t ceiling
+    uint8_t blocked[FILE_SIZE]
     uint8_t claimed[FILE_SIZE]  # when each register is, by the tenants settled so far
     uint8_t wanted[FILE_SIZE]  # likewise by all, where they were
 
@@ -38,18 +42,13 @@ cdef int make_room(
 ) except -1 nogil:
     cdef Layout layout
     cdef uint32_t i
-    layout.count = 0
-    layout.ceiling = files.banks[value.bank].ceiling
-    memset(layout.wanted, 0, FILE_SIZE)
-    for live in files.live:
-        if live.bank == value.bank:
-            add_tenant(files, &layout, live, files.homes[live.id].reg, THROUGHOUT)
+    open_layout(files, &layout, value.bank, reserved_registers(files.function, value.bank))
     for i in range(instr.use_count if reuses_dying else 0):
         use = &instr.uses[i]
         if use.kind == OperandKind.VALUE and use.is_last and use.value.bank == value.bank:
             add_tenant(files, &layout, use.value, files.homes[use.value.id].reg, BEFORE)
     add_tenant(files, &layout, value, NOWHERE, AFTER if reuses_dying else THROUGHOUT)
-    cdef bint has_room = displace(&layout) or compact(&layout)
+    cdef bint has_room = displace(&layout, True) or compact_locally(&layout)
     assert has_room, "demand is above the register limit"
     for i in range(layout.count - 1):
         tenant = &layout.tenants[i]
@@ -58,11 +57,133 @@ cdef int make_room(
     return layout.tenants[layout.count - 1].new
 
 
+cdef int assign_pins(Files* files, Instr* instr, Vec[Move]* moves) except -1 nogil:
+    cdef Vec[Value*] dying_later
+    cdef uint32_t i
+    memset(&dying_later, 0, sizeof(dying_later))
+    check_pins(files.function, instr)
+    for i in range(instr.use_count):
+        use = &instr.uses[i]
+        if use.kind == OperandKind.VALUE and use.is_last:
+            if is_read_unpinned(instr, use.value):
+                dying_later.push(files.function.arena, use.value)
+            else:
+                release(files, use.value)
+    # VGPRs first: their copy may read SGPRs.
+    for i in range(2):
+        bank = Bank.SGPR if i else Bank.VGPR
+        deliver_pinned_uses(files, instr, bank, moves)
+        clear_pins(files, instr, bank, moves)
+        add_moves(files.function, instr, moves)
+    for i in range(instr.use_count):
+        use = &instr.uses[i]
+        if use.kind == OperandKind.VALUE and use.reg == NO_REG:
+            use.reg = operand_code(use.value.bank, files.homes[use.value.id].reg + use.offset)
+    for value in dying_later:
+        release(files, value)
+    define_pinned(files, instr)
+    return 0
+
+
+cdef int check_pins(Function* function, Instr* instr) except -1 nogil:
+    cdef RegisterSet reserved = reserved_registers(function, Bank.SGPR)
+    cdef uint32_t i, reg
+    cdef Operand* operand
+    for i in range(instr.def_count + instr.use_count):
+        operand = &instr.defs[i]  # the uses follow the definitions
+        if is_pinned_to(operand, Bank.SGPR) and not (i < instr.def_count and operand.is_last):
+            for reg in range(operand.reg, operand.reg + operand.size):
+                if is_member(&reserved, reg):
+                    unsupported(instr.position, function.arena.format(
+                        "inline assembly has an operand in s%u, which code with a stack reserves", reg
+                    ))
+    return 0
+
+
+cdef bint is_read_unpinned(const Instr* instr, const Value* value) noexcept nogil:
+    cdef uint32_t i
+    for i in range(instr.use_count):
+        if instr.uses[i].value == value and not is_pinned(&instr.uses[i]):
+            return True
+    return False
+
+
+cdef void note_named(Files* files, const Operand* operand) noexcept nogil:
+    file = &files.banks[<int>(Bank.VGPR if operand.reg >= VGPR0 else Bank.SGPR)]
+    if not VCC <= operand.reg < VGPR0:
+        file.used = max(file.used, <uint32_t>operand.reg % VGPR0 + operand.size)
+
+
+cdef void deliver_pinned_uses(Files* files, Instr* instr, Bank bank, Vec[Move]* moves) noexcept nogil:
+    """Each becomes a new value, which lives only from the copy to the instruction."""
+    cdef Operand source
+    cdef uint32_t i
+    for i in range(instr.use_count):
+        use = &instr.uses[i]
+        if not is_pinned_to(use, bank):
+            continue
+        note_named(files, use)
+        if use.kind == OperandKind.UNDEFINED:
+            continue
+        source = use[0]
+        source.reg = NO_REG
+        if source.kind == OperandKind.VALUE:
+            source.reg = operand_code(use.value.bank, files.homes[use.value.id].reg + use.offset)
+        move = Move(new_value(files.function, bank, use.size), source, use.reg % VGPR0)
+        moves.push(files.function.arena, move)
+        use[0] = placed(move.value, move.reg)
+
+
+cdef void define_pinned(Files* files, Instr* instr) noexcept nogil:
+    cdef uint32_t i
+    for i in range(instr.def_count):
+        result = &instr.defs[i]
+        if in_bank(result, Bank.SCC_BIT):
+            result.reg = SCC
+        elif result.kind == OperandKind.VALUE:
+            note_named(files, result)
+            if not result.is_last:
+                occupy(files, result.value, result.reg % VGPR0)
+
+
+cdef int clear_pins(Files* files, Instr* instr, Bank bank, Vec[Move]* moves) except -1 nogil:
+    cdef Layout layout
+    cdef uint32_t i
+    open_layout(files, &layout, bank, blocked_registers(files.function, instr, bank))
+    cdef uint32_t live = layout.count
+    for i in range(instr.def_count):
+        if in_bank(&instr.defs[i], bank) and not is_pinned(&instr.defs[i]):
+            add_tenant(files, &layout, instr.defs[i].value, NOWHERE, THROUGHOUT)
+    cdef bint has_room = displace(&layout, True) or displace(&layout, False)
+    assert has_room, "too many values outlive a call or inline assembly"
+    for i in range(live):
+        if layout.tenants[i].new != layout.tenants[i].old:
+            move_tenant(files, &layout.tenants[i], moves)
+    for i in range(instr.def_count):
+        if in_bank(&instr.defs[i], bank) and not is_pinned(&instr.defs[i]):
+            instr.defs[i].reg = operand_code(bank, layout.tenants[live].new)
+            live += 1
+    return 0
+
+
+cdef int open_layout(Files* files, Layout* layout, uint32_t bank, RegisterSet blocked) except -1 nogil:
+    """With the live values as tenants."""
+    cdef uint32_t reg
+    layout.count = 0
+    layout.ceiling = files.banks[bank].ceiling
+    for reg in range(FILE_SIZE):
+        layout.wanted[reg] = layout.blocked[reg] = THROUGHOUT if is_member(&blocked, reg) else 0
+    for value in files.live:
+        if value.bank == bank:
+            add_tenant(files, layout, value, files.homes[value.id].reg, THROUGHOUT)
+    return 0
+
+
 cdef int add_tenant(
     Files* files, Layout* layout, Value* value, uint32_t old, uint8_t when
 ) except -1 nogil:
     cdef uint32_t reg
-    if value.bank == Bank.SGPR and old == VCC:
+    if value.bank == Bank.SGPR and old == VCC and not layout.blocked[VCC]:
         return 0
     assert layout.count <= 2 * FILE_SIZE, "demand is above the register limit"
     layout.tenants[layout.count] = Tenant(
@@ -85,37 +206,66 @@ cdef void move_tenant(Files* files, Tenant* tenant, Vec[Move]* moves) noexcept n
         release(files, value)
 
 
-cdef bint displace(Layout* layout) noexcept nogil:
-    """Widest first, each stays if it can, or else goes where it disturbs the fewest others."""
+cdef bint displace(Layout* layout, bint is_polite) noexcept nogil:
+    """Widest first. A polite tenant stays if it can, or else disturbs as few others as it can."""
     cdef uint64_t sizes = 0
     cdef uint32_t size, i
-    memset(layout.claimed, 0, FILE_SIZE)
+    memcpy(layout.claimed, layout.blocked, FILE_SIZE)
     for i in range(layout.count):
         sizes |= 1ULL << layout.tenants[i].value.size
+        layout.tenants[i].new = NOWHERE
     for size in range(WIDEST, 0, -1):
         if not sizes >> size & 1:
             continue
-        for i in range(layout.count):
+        for i in range(layout.count if is_polite else 0):
             tenant = &layout.tenants[i]
             if tenant.value.size == size and is_unclaimed(layout, tenant, tenant.old):
                 settle(layout, tenant, tenant.old)
         for i in range(layout.count):
             tenant = &layout.tenants[i]
             if tenant.value.size == size and tenant.new == NOWHERE:
-                if not settle_anywhere(layout, tenant, True):
+                if not settle_anywhere(layout, tenant, is_polite):
                     return False
     return True
 
 
-cdef bint compact(Layout* layout) noexcept nogil:
-    """Packs from register 0. In this order later tenants fill every hole that earlier ones leave."""
+cdef bint compact_locally(Layout* layout) noexcept nogil:
+    """In the emptiest stretch of the file that will do, and at worst in all of it."""
+    cdef uint32_t width = 2 * layout.tenants[layout.count - 1].value.size, first
+    while width < layout.ceiling:
+        first = emptiest_stretch(layout, width)
+        if compact(layout, first, first + width):
+            return True
+        width += (width + 1) // 2
+    return compact(layout, 0, FILE_SIZE)
+
+
+cdef uint32_t emptiest_stretch(Layout* layout, uint32_t width) noexcept nogil:
+    cdef uint32_t best = 0, most = 0, free = 0, reg
+    for reg in range(layout.ceiling):
+        free += not layout.wanted[reg] & AFTER
+        if reg >= width:
+            free -= not layout.wanted[reg - width] & AFTER
+        if reg + 1 >= width and free > most:
+            best, most = reg + 1 - width, free
+    return best
+
+
+cdef bint compact(Layout* layout, uint32_t first, uint32_t end) noexcept nogil:
+    """Packs what touches these registers. In this order, later tenants fill every hole."""
     cdef uint32_t step = 4, when, i
-    memset(layout.claimed, 0, FILE_SIZE)
+    memcpy(layout.claimed, layout.blocked, FILE_SIZE)
+    for i in range(layout.count):
+        tenant = &layout.tenants[i]
+        tenant.new = NOWHERE
+        if tenant.old >= end or tenant.old + tenant.value.size <= first:
+            if is_unclaimed(layout, tenant, tenant.old):
+                settle(layout, tenant, tenant.old)
     while step:
         for when in range(THROUGHOUT, 0, -1):
             for i in range(layout.count):
                 tenant = &layout.tenants[i]
-                if tenant.step == step and tenant.when == when:
+                if tenant.step == step and tenant.when == when and tenant.new == NOWHERE:
                     if not settle_anywhere(layout, tenant, False):
                         return False
         step //= 2
@@ -162,4 +312,6 @@ cdef void add_moves(Function* function, Instr* place, Vec[Move]* moves) noexcept
     for i in range(moves.size):
         copy.defs[i] = placed(moves.items[i].value, moves.items[i].reg)
         copy.uses[i] = moves.items[i].source
+        if moves.items[i].value.definition == NULL:
+            moves.items[i].value.definition = copy
     moves.size = 0

@@ -7,7 +7,9 @@ widest first. The remaining values are single dwords, which the assigner fits in
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 from gcnback._core.isa.opcode cimport Opcode
+from gcnback._core.isa.target cimport Target
 from gcnback._core.mir.ir cimport Function, Instr, Operand, OperandKind, Value
+from gcnback._core.mir.liveness cimport alignment
 
 # Time counts instructions, with one more point at the start of each block, and is in Instr.index.
 # A value holds its registers from its definition up to, but not at, its last use.
@@ -21,13 +23,13 @@ cdef struct Group:
     Span* hulls  # for each dword, from its first busy point to its last
     uint32_t member_count
     uint8_t size
-    bint is_rewritten  # a dword takes new contents in place, so it cannot also keep the old ones
     bint is_listed
 
 cdef struct Life:
     Span span  # the first; `end` is 0 if there is none
     uint32_t end  # of the last
     uint16_t booked  # one more than the register, or 0
+    uint16_t wish  # likewise, for where a call or a return wants it
     uint8_t offset  # in the group
     uint8_t lead_in  # a load would like its registers this much sooner, to stay off its clause's
     Value* value
@@ -39,13 +41,21 @@ cdef struct Timetable:
     uint64_t* booked  # a bit for each point: 64 points of every register, then the next 64
     uint32_t ceiling  # registers that may be used
     uint32_t comfort  # registers that may be used for mere convenience
+    bint is_tight  # demand is near the ceiling
     uint32_t top  # none from here on is booked
 
 cdef struct Plan:
     Life* lives
-    Timetable tables[3]  # for each Bank; its caller sets ceiling and comfort
+    Timetable tables[3]  # for each Bank; its caller sets ceiling, comfort and is_tight
 
 cdef int make_plan(Function* function, Plan* plan) except -1 nogil
+
+
+cdef inline uint32_t booking_step(
+    const Target* target, const Timetable* table, uint32_t bank, uint32_t size
+) noexcept nogil:
+    """In a tight file tuples keep to a grid, so that narrower values can always make way."""
+    return min(size + (size & 1), 4U) if table.is_tight and size > 1 else alignment(target, bank, size)
 
 
 cdef inline bint is_open(

@@ -1,17 +1,22 @@
 from libc.string cimport memset
 
-from gcnback._core.isa.inst cimport VCC, VGPR0
+from gcnback._core.isa.inst cimport NO_REG, VCC, VGPR0
 from gcnback._core.isa.opcode cimport (
     Encoding, Format, Opcode, OpInfo, Trait, encoding_of, is_valu, is_vmem, op_info,
 )
 from gcnback._core.isa.target cimport Feature, has, mask_dwords
+from gcnback._core.mir.convention cimport RegisterSet, has_pins, is_member
 from gcnback._core.mir.ir cimport Bank, Instr, MBlock, Operand, OperandKind
-from gcnback._core.mir.liveness cimport alignment, is_at_entry, is_phi, is_written_early, tied_use
+from gcnback._core.mir.liveness cimport (
+    alignment, is_at_entry, is_phi, is_written_early, preds_for, tied_use,
+)
+from gcnback._core.regalloc.pins cimport blocked_registers, is_pinned_to, reserved_registers
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.bits cimport ones
 
 cdef enum:
     LONGEST_CLAUSE = 16
+    MOST_PAIRS = 256  # of members that are compared for one join
 
 cdef struct Planner:
     Function* function
@@ -26,6 +31,7 @@ cdef struct Planner:
     Vec[Instr*] overwrites  # tied instructions, and splits
     Vec[Instr*] copies
     Vec[Instr*] multiply_adds
+    Vec[Instr*] pinning
     uint32_t vcc_taken_from
     Value* vcc_claimant  # a pinned use waits for this definition
 
@@ -118,6 +124,8 @@ cdef inline void scan_def(Planner* planner, Instr* instr, uint32_t index) noexce
     planner.defined.push(planner.arena, life)
     if value.bank == Bank.SGPR and (value.is_mask or value == planner.vcc_claimant):
         offer_vcc(planner, instr, life)
+    if instr.defs[index].reg != NO_REG and instr.defs[index].reg != VCC:
+        life.booked = instr.defs[index].reg % VGPR0 + 1
     if instr.defs[index].reg == VCC:
         planner.vcc_taken_from = min(planner.vcc_taken_from, instr.index)
     if traits & Trait.READS_MEMORY:
@@ -183,27 +191,38 @@ cdef inline void note_affinity(Planner* planner, Instr* instr) noexcept nogil:
         planner.copies.push(planner.arena, instr)
     elif op == Opcode.P_PARALLEL_COPY or tied_use(instr, planner.infos[instr.op].traits) != NULL:
         planner.overwrites.push(planner.arena, instr)
+    elif has_pins(instr):
+        planner.pinning.push(planner.arena, instr)
+        note_pins(planner, instr)
     elif dying_addend(instr) != NULL:
         planner.multiply_adds.push(planner.arena, instr)
+
+
+cdef void note_pins(Planner* planner, Instr* instr) noexcept nogil:
+    cdef uint32_t i
+    for i in range(instr.use_count):
+        use = &instr.uses[i]
+        if use.kind == OperandKind.VALUE and use.is_last and use.size == use.value.size:
+            if is_pinned_to(use, use.value.bank):
+                life_of(planner, use).wish = use.reg % VGPR0 + 1
+    planner.vcc_taken_from = min(planner.vcc_taken_from, instr.index)
+    planner.vcc_claimant = NULL
 
 
 # Groups
 
 cdef void form_groups(Planner* planner) noexcept nogil:
     """The affinities that matter most come first."""
-    cdef uint32_t i
+    cdef uint32_t i, rank
     for instr in planner.overwrites:
         if instr.op == Opcode.P_PARALLEL_COPY:
             for i in range(instr.def_count):
-                join(planner, life_of(planner, &instr.defs[i]), 0, &instr.uses[i], ~0U)
+                join(planner, instr, i, 0, &instr.uses[i])
         elif instr.uses[instr.use_count - 1].is_last:
-            take_over(planner, instr, &instr.uses[instr.use_count - 1])
-    for instr in planner.phis:
-        for i in range(instr.use_count, 0, -1):
-            use = &instr.uses[i - 1]
-            if use.kind == OperandKind.VALUE and use.is_last and life_of(planner, use).phi == NULL:
-                life_of(planner, use).phi = instr.defs[0].value
-                take_over(planner, instr, use)
+            join(planner, instr, 0, 0, &instr.uses[instr.use_count - 1])
+    for rank in range(3):
+        for instr in planner.phis:
+            join_phi_operands(planner, instr, rank)
     for i in range(planner.copies.size, 0, -1):
         join_parts(planner, planner.copies[i - 1])
     # The assigner sees to this affinity by itself, unless the result has a place to be.
@@ -211,53 +230,39 @@ cdef void form_groups(Planner* planner) noexcept nogil:
         use = dying_addend(instr)
         if life_of(planner, use).group == NULL:
             if life_of(planner, &instr.defs[0]).group != NULL or use.size > 1:
-                take_over(planner, instr, use)
+                join(planner, instr, 0, 0, use)
 
 
-cdef void take_over(Planner* planner, Instr* instr, Operand* use) noexcept nogil:
-    result = life_of(planner, &instr.defs[0])
-    if join(planner, result, 0, use, ones(use.size)):
-        result.group.is_rewritten = True
-
-
-cdef inline bint is_in_wider_group(Planner* planner, const Operand* use) noexcept nogil:
-    group = life_of(planner, use).group
-    return (group.size if group != NULL else use.value.size) > use.size
+cdef void join_phi_operands(Planner* planner, Instr* phi, uint32_t rank) noexcept nogil:
+    """Those on back edges have rank 0, the rest within loops 1, and all others 2."""
+    preds = preds_for(phi.block, phi.defs[0].value.bank)
+    cdef uint32_t i
+    for i in range(phi.use_count):
+        use = &phi.uses[i]
+        pred = preds.items[i]
+        if rank != (0 if pred.index >= phi.block.index else 1 if pred.loop_depth else 2):
+            continue
+        if use.kind == OperandKind.VALUE and use.is_last:
+            if life_of(planner, use).phi == NULL and use.size == use.value.size:
+                life_of(planner, use).phi = phi.defs[0].value
+            join(planner, phi, 0, 0, use)
 
 
 cdef void join_parts(Planner* planner, Instr* copy) noexcept nogil:
-    """Parts that bring other dwords with them go last, when the result's own are all known."""
-    if copy.defs[0].kind != OperandKind.VALUE:
-        return
-    result = life_of(planner, &copy.defs[0])
+    """Parts that bring other dwords with them go last: they are the likelier to clash."""
     cdef uint32_t i, at, round
     for round in range(2):
         at = 0
         for i in range(copy.use_count):
             use = &copy.uses[i]
             if use.kind == OperandKind.VALUE and is_in_wider_group(planner, use) == round:
-                if use.is_last or result.group == NULL or not result.group.is_rewritten:
-                    join(planner, result, at, use, shared_dwords(planner, copy, i, at))
+                join(planner, copy, 0, at, use)
             at += use.size
 
 
-cdef uint32_t shared_dwords(
-    Planner* planner, Instr* copy, uint32_t index, uint32_t start
-) noexcept nogil:
-    """The dwords of the result that are in place as soon as this part, at `start`, is."""
-    use = &copy.uses[index]
-    source = life_of(planner, use)
-    cdef uint32_t dwords = ones(use.size) << start, at = 0, i
-    cdef uint32_t shift = source.offset + use.offset - start
-    if source.group == NULL:
-        return dwords
-    for i in range(copy.use_count):
-        use = &copy.uses[i]
-        if use.kind == OperandKind.VALUE and life_of(planner, use).group == source.group:
-            if life_of(planner, use).offset + use.offset - at == shift:
-                dwords |= ones(use.size) << at
-        at += use.size
-    return dwords
+cdef inline bint is_in_wider_group(Planner* planner, const Operand* use) noexcept nogil:
+    group = life_of(planner, use).group
+    return (group.size if group != NULL else use.value.size) > use.size
 
 
 cdef Group* group_of(Planner* planner, Life* life) noexcept nogil:
@@ -275,34 +280,82 @@ cdef Group* group_of(Planner* planner, Life* life) noexcept nogil:
     return group
 
 
-cdef bint join(
-    Planner* planner, Life* result, uint32_t at, const Operand* use, uint32_t shared
+cdef void join(
+    Planner* planner, Instr* instr, uint32_t index, uint32_t at, const Operand* use
 ) noexcept nogil:
-    """Tries to put `use` at dword `at` of `result`. Only its `shared` dwords may overlap others."""
+    """Tries to put `use` at dword `at` of one of the instruction's results."""
+    result = life_of(planner, &instr.defs[index])
     source = life_of(planner, use)
     if source.value.bank != result.value.bank or source.booked or result.booked:
-        return False
+        return
     outer = group_of(planner, result)
     inner = group_of(planner, source)
     cdef int shift = <int>(result.offset + at) - <int>(source.offset + use.offset)
-    if outer == inner:
-        return shift == 0
-    cdef uint64_t exempt = <uint64_t>shared << result.offset  # dwords of `outer`
     if inner.size > outer.size or (
         inner.size == outer.size and inner.member_count > outer.member_count
     ):
         inner, outer = outer, inner
         shift = -shift
-        exempt <<= max(shift, 0)
-    if shift < 0 or shift + inner.size > outer.size:
-        return False
+    if inner == outer or shift < 0 or shift + inner.size > outer.size:
+        return
     if shift & alignment(planner.function.target, result.value.bank, inner.size) - 1:
-        return False
+        return
+    if instr.op == Opcode.P_PARALLEL_COPY or not clash(outer, inner, shift, use.is_last):
+        absorb(outer, inner, shift)
+
+
+cdef bint clash(Group* outer, Group* inner, uint32_t shift, bint is_handed_over) noexcept nogil:
+    """Would two members need one register at once? For large groups this is a guess."""
     cdef uint32_t i
     for i in range(inner.size):
-        if not exempt >> (shift + i) & 1 and overlap(&inner.hulls[i], &outer.hulls[shift + i]):
-            return False
-    absorb(outer, inner, shift)
+        if overlap(&inner.hulls[i], &outer.hulls[shift + i]):
+            break
+    else:
+        return False
+    if <uint64_t>outer.member_count * inner.member_count > MOST_PAIRS:
+        return not is_handed_over
+    guest = inner.members
+    while guest != NULL:
+        host = outer.members
+        while host != NULL:
+            if members_clash(host, guest, <int>(guest.offset + shift) - <int>host.offset):
+                return True
+            host = host.next_member
+        guest = guest.next_member
+    return False
+
+
+cdef inline bint members_clash(Life* host, Life* guest, int distance) noexcept nogil:
+    """With the guest `distance` registers above the host."""
+    if host.span.start >= guest.end or guest.span.start >= host.end:
+        return False
+    if distance >= host.value.size or -distance >= guest.value.size:
+        return False
+    if is_part_of(guest.value, host.value, distance) or is_part_of(host.value, guest.value, -distance):
+        return False
+    cdef const Span* a = &host.span
+    cdef const Span* b = &guest.span
+    while a != NULL and b != NULL and not overlap(a, b):
+        if a.end <= b.start:
+            a = a.next
+        else:
+            b = b.next
+    return a != NULL and b != NULL
+
+
+cdef bint is_part_of(const Value* source, const Value* result, int distance) noexcept nogil:
+    """Is `result` a copy of `source` wherever they overlap, with `source` that far above it?"""
+    copy = result.definition
+    cdef int at = 0
+    cdef uint32_t i
+    if copy.op != Opcode.P_BUILD and copy.op != Opcode.P_COPY:
+        return False
+    for i in range(copy.use_count):
+        use = &copy.uses[i]
+        if at < distance + source.size and distance < at + use.size:
+            if use.value != source or at - use.offset != distance:
+                return False
+        at += use.size
     return True
 
 
@@ -325,7 +378,6 @@ cdef void absorb(Group* outer, Group* inner, uint32_t shift) noexcept nogil:
         outer.members = member
         member = following
     outer.member_count += inner.member_count
-    outer.is_rewritten |= inner.is_rewritten
 
 
 # Booking
@@ -339,6 +391,7 @@ cdef void book_groups(Planner* planner) noexcept nogil:
         table.booked = planner.arena.make[uint64_t](
             <size_t>(planner.points // 64 + 1) * table.ceiling
         )
+    book_pins(planner)
     book_inputs(planner)
     for i in range(planner.defined.size, 0, -1):
         life = planner.defined[i - 1]
@@ -351,6 +404,28 @@ cdef void book_groups(Planner* planner) noexcept nogil:
     for i in range(3, 0, -1):
         for group in by_width[i - 1]:
             book_group(planner, group)
+
+
+cdef void book_pins(Planner* planner) noexcept nogil:
+    """Values that outlive a call then go where it leaves them alone, from the start."""
+    cdef RegisterSet blocked
+    cdef uint32_t bank
+    blocked = reserved_registers(planner.function, Bank.SGPR)
+    if blocked.words[0]:
+        book_registers(&planner.plan.tables[<int>Bank.SGPR], &blocked, 0, planner.points)
+    for instr in planner.pinning:
+        for bank in range(2):
+            blocked = blocked_registers(planner.function, instr, bank)
+            book_registers(&planner.plan.tables[bank], &blocked, instr.index, instr.index + 1)
+
+
+cdef void book_registers(
+    Timetable* table, const RegisterSet* registers, uint32_t start, uint32_t end
+) noexcept nogil:
+    cdef uint32_t reg
+    for reg in range(table.ceiling):
+        if is_member(registers, reg):
+            book_span(table, reg, reg + 1, start, end)
 
 
 cdef void book_inputs(Planner* planner) noexcept nogil:
@@ -381,7 +456,7 @@ cdef bint try_base(Planner* planner, Timetable* table, Group* group, uint32_t ba
 cdef void book_group(Planner* planner, Group* group) noexcept nogil:
     bank = group.members.value.bank
     table = &planner.plan.tables[bank]
-    cdef uint32_t step = alignment(planner.function.target, bank, group.size)
+    cdef uint32_t step = booking_step(planner.function.target, table, bank, group.size)
     cdef int base = -1
     if has_lead_in(group):
         base = find_base(table, group, step, table.comfort, True)
@@ -440,15 +515,21 @@ cdef void book_members(Timetable* table, Group* group, uint32_t base, bint is_ea
 
 cdef void book(Timetable* table, Life* life, uint32_t first, uint32_t lead_in) noexcept nogil:
     cdef const Span* span = &life.span
-    cdef uint32_t end = min(first + life.value.size, table.ceiling), start, chunk, reg
-    cdef uint64_t points
+    cdef uint32_t last = min(first + life.value.size, table.ceiling)
     life.booked = first + 1
-    table.top = max(table.top, end)
     while span != NULL:
-        start = span.start - min(lead_in, span.start)
-        for chunk in range(start >> 6, ((span.end - 1) >> 6) + 1):
-            points = ones(span.end - 64 * chunk) & ~ones(start - min(start, 64 * chunk))
-            for reg in range(first, end):
-                table.booked[<size_t>chunk * table.ceiling + reg] |= points
+        book_span(table, first, last, span.start - min(lead_in, span.start), span.end)
         span = span.next
         lead_in = 0
+
+
+cdef inline void book_span(
+    Timetable* table, uint32_t first_reg, uint32_t end_reg, uint32_t start, uint32_t end
+) noexcept nogil:
+    cdef uint32_t chunk, reg
+    cdef uint64_t points
+    table.top = max(table.top, end_reg)
+    for chunk in range(start >> 6, ((end - 1) >> 6) + 1):
+        points = ones(end - 64 * chunk) & ~ones(start - min(start, 64 * chunk))
+        for reg in range(first_reg, end_reg):
+            table.booked[<size_t>chunk * table.ceiling + reg] |= points

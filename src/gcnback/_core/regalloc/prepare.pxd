@@ -8,4 +8,5 @@
 """
 from gcnback._core.mir.ir cimport Function
 
+# Returns whether any instruction `has_pins`.
 cdef int prepare(Function* function) except -1 nogil

@@ -3,6 +3,7 @@ from libc.string cimport memset
 
 from gcnback._core.isa.inst cimport VCC
 from gcnback._core.isa.opcode cimport Opcode, OpInfo, Trait, op_info
+from gcnback._core.mir.convention cimport has_pins
 from gcnback._core.mir.ir cimport (
     Bank, Instr, MBlock, Operand, OperandKind, Value, insert, new_instr, new_value, part, set_def,
     whole,
@@ -29,6 +30,7 @@ cdef struct Preparation:
 cdef int prepare(Function* function) except -1 nogil:
     cdef const OpInfo* infos = op_info(Opcode.NO_OPCODE)
     cdef Preparation work
+    cdef bint meets_pins = False
     memset(&work, 0, sizeof(Preparation))
     work.function = function
     work.tracked = function.values.size
@@ -39,10 +41,11 @@ cdef int prepare(Function* function) except -1 nogil:
             if infos[instr.op].traits & Trait.TIED:
                 isolate_tied_use(&work, instr)
             note_uses(&work, instr)
+            meets_pins |= has_pins(instr)
         free_terminator(function, block)
     for use in work.pieces:
         use_piece(&work, use)
-    return 0
+    return meets_pins
 
 
 cdef void simplify_phis(MBlock* block) noexcept nogil:

@@ -1,45 +1,56 @@
 """SGPRs spill to lanes of VGPRs, so they go first. VGPRs spill to scratch."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.target cimport Feature, has
-from gcnback._core.mir.ir cimport Instr, Operand, Stage, in_bank
+from gcnback._core.mir.ir cimport Bank, Instr, Operand, OperandKind, Stage, in_bank, new_value, set_def
 from gcnback._core.mir.liveness cimport find_liveness, is_at_entry, is_phi, preds_for
 from gcnback._core.regalloc.edit cimport copy_operand, edge_place
 from gcnback._core.regalloc.evict cimport evict
+from gcnback._core.regalloc.limits cimport demand_limit, vgpr_limit, whole_wave_vgprs
 from gcnback._core.regalloc.prepare cimport prepare
+from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport unsupported
+
+# A value's time in registers since its latest reload.
+cdef struct Stay:
+    Instr* reload
+    Vec[Operand*] uses
 
 
 cdef int spill(Function* function) except -1 nogil:
     if function.stage != Stage.VIRTUAL:
         return 0
-    prepare(function)
+    cdef bint has_pins = prepare(function)
     find_liveness(function)
-    if wave_vgprs(function) > min(function.vgpr_limit, 256U):
+    if whole_wave_vgprs(function) > vgpr_limit(function):
         refuse(function, "needs more VGPRs for whole-wave values than it may use")
-    if is_crowded(function, Bank.SGPR):
+    if has_pins or is_crowded(function, Bank.SGPR):
         isolate_phi_operands(function, Bank.SGPR)
-        limit = register_limit(function, Bank.SGPR)
-        function.spill_lanes = evict(function, Bank.SGPR, limit, 0, 1)
+        function.spill_lanes = evict(function, Bank.SGPR, 0, 1)
         find_liveness(function)
-    if is_crowded(function, Bank.VGPR):
+    if has_pins or is_crowded(function, Bank.VGPR):
         spill_to_scratch(function)
+    if function.kernel.sgpr_spills or function.kernel.vgpr_spills:
+        rename_local_reloads(function)
     function.stage = Stage.FITTED
     return function.kernel.sgpr_spills + function.kernel.vgpr_spills
 
 
 cdef inline bint is_crowded(Function* function, Bank bank) noexcept nogil:
-    return function.demand.dwords[<int>bank] > register_limit(function, bank)
+    return function.demand.dwords[<int>bank] > demand_limit(function, bank)
 
 
 cdef int refuse(Function* function, const char* reason) except -1 nogil:
     kernel = function.kernel
-    return unsupported(kernel.position, function.arena.format("kernel @%s %s", kernel.name, reason))
+    return unsupported(kernel.position, function.arena.format("@%s %s", kernel.name, reason))
 
 
 cdef int spill_to_scratch(Function* function) except -1 nogil:
     cdef uint32_t first = align_up(function.kernel.scratch_bytes, 4)
     isolate_phi_operands(function, Bank.VGPR)
-    cdef uint32_t dwords = evict(function, Bank.VGPR, register_limit(function, Bank.VGPR), first, 4)
+    cdef uint32_t dwords = evict(function, Bank.VGPR, first, 4)
     find_liveness(function)
     if dwords == 0:
         return 0
@@ -73,3 +84,34 @@ cdef int isolate_phi_operands(Function* function, Bank bank) except -1 nogil:
 cdef inline bint is_sibling(const Instr* phi, const Operand* use) noexcept nogil:
     source = use.value.definition
     return source != phi and source.block == phi.block and is_phi(source)
+
+
+cdef void rename_local_reloads(Function* function) noexcept nogil:
+    """A reload that dies in its block becomes a value of its own, which can be planned alone."""
+    cdef Stay* stays = function.arena.make[Stay](function.values.size)
+    cdef uint32_t i
+    for block in function.blocks:
+        for instr in block.instrs:
+            for i in range(0 if is_phi(instr) else instr.use_count):
+                use = &instr.uses[i]
+                if use.kind != OperandKind.VALUE:
+                    continue
+                stay = &stays[use.value.id]
+                if stay.reload != NULL and stay.reload.block == block:
+                    stay.uses.push(function.arena, use)
+                    if use.is_last:
+                        rename(function, stay)
+            if instr.op == Opcode.P_RELOAD or instr.op == Opcode.P_COPY:
+                if instr.defs[0].value.definition != instr:
+                    stays[instr.defs[0].value.id].reload = instr
+                    stays[instr.defs[0].value.id].uses.size = 0
+
+
+cdef void rename(Function* function, Stay* stay) noexcept nogil:
+    old = stay.reload.defs[0].value
+    value = new_value(function, <Bank>old.bank, old.size)
+    value.is_mask = old.is_mask
+    set_def(stay.reload, 0, value)
+    for use in stay.uses:
+        use.value = value
+    stay.reload = NULL

@@ -59,7 +59,7 @@ cdef void move_to_vector(
             continue
         c.on_vector = True
         # Loaded values tend to be combined with each other, which would cost a read for each.
-        c.in_vgpr = n != first or n.op == Op.LOAD or runs[n.id] < WORTH_A_FIRST_LANE
+        c.in_vgpr = has_scalar_form(n) or n.op == Op.LOAD or runs[n.id] < WORTH_A_FIRST_LANE
         c.in_vgpr |= not 1 < n.bits <= 32
         if c.in_vgpr:
             for use in n.uses:
@@ -75,7 +75,7 @@ cdef void mark_whole_wave(Selector* s, Node* wwm, Vec[Node*]* work) noexcept nog
         n = work.pop()
         if choice(s, n).whole_wave or n.arity == 0 or (n.op == Op.PHI and n.block.parked):
             continue
-        if n.op in (Op.LOAD, Op.ATOMIC, Op.CMPXCHG, Op.WWM):
+        if n.op in (Op.LOAD, Op.ATOMIC, Op.CMPXCHG, Op.WWM, Op.CALL_RESULT):
             continue
         choice(s, n).whole_wave = True
         for i in range(n.op == Op.SET_INACTIVE, n.arity):

@@ -1,11 +1,11 @@
-from libc.stdint cimport uint32_t
 from libcpp.algorithm cimport sort
 
 from gcnback._core.dag.node cimport NodePointer, Op
+from gcnback._core.isa.convention cimport DYNAMIC_LDS
 from gcnback._core.isa.kernel cimport Input, input_register
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.target cimport Feature, has
-from gcnback._core.mir.ir cimport READS_CONSTANT, Bank, Operand, absent, new_value, part, whole
+from gcnback._core.mir.ir cimport READS_CONSTANT, Bank, absent, immediate, new_value, part, whole
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.select.memory cimport scalar_load_opcode
 from gcnback._core.select.state cimport (
@@ -76,7 +76,7 @@ cdef void load_arguments(Selector* s, Operand segment, Node** first, Node** end)
 
 cdef void select_inputs(Selector* s, Vec[Node*] order) noexcept nogil:
     cdef Vec[Node*]* found = s.dag.arena.make[Vec[NodePointer]](2)
-    cdef Operand registers[<int>Input.INPUT_COUNT]
+    cdef Operand* registers = s.implicit
     cdef uint32_t input
     kernel, inputs, arguments = s.dag.kernel, &found[0], &found[1]
     for n in order:
@@ -84,6 +84,8 @@ cdef void select_inputs(Selector* s, Vec[Node*] order) noexcept nogil:
             found[n.op == Op.ARGUMENT].push(s.dag.arena, n)
             kernel.inputs |= 1 << (n.imm if n.op == Op.INPUT else Input.KERNARG_PTR)
             choice(s, n).is_selected = True
+    kernel.inputs |= kernel.callee_inputs & ~(1 << DYNAMIC_LDS)
+    registers[DYNAMIC_LDS] = immediate(kernel.lds_bytes, 1)
     cdef bint is_packed = has(s.target, Feature.PACKED_WORKITEM_IDS) and kernel.inputs & LATER_IDS
     if is_packed:
         kernel.inputs |= 1 << Input.WORKITEM_X

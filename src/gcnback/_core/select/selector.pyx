@@ -11,10 +11,13 @@ from gcnback._core.mir.ir cimport (
     Bank, ExecUpdate, Instr, MBlock, Operand, OperandKind, fixed, insert, new_instr, new_value,
     part, set_def, set_use,
 )
+from gcnback._core.select.assembly cimport select_assembly
 from gcnback._core.select.banks cimport assign_banks
+from gcnback._core.select.calls cimport select_function_inputs, select_stack_operation
 from gcnback._core.select.conditions cimport (
     select_carry, select_compare, select_div_scale, select_pointer_add,
 )
+from gcnback._core.select.globals cimport select_address
 from gcnback._core.select.inputs cimport select_inputs
 from gcnback._core.select.lanes cimport select_across_lanes
 from gcnback._core.select.memory cimport select_access
@@ -102,6 +105,12 @@ cdef int select_node(Selector* s, Node* n) except -1 nogil:
         emit_copy(s, own(s), as_source(s, arg(n, 0)))
     elif op in (Op.MACHINE, Op.MACHINE_EFFECT):
         select_as_named(s, n)
+    elif op == Op.ADDRESS or op == Op.FUNCTION_ADDRESS:
+        select_address(s, n)
+    elif op == Op.INLINE_ASM:
+        select_assembly(s, n)
+    elif op == Op.ASM_VECTOR_OUTPUT or op == Op.ASM_SCALAR_OUTPUT:
+        pass  # the statement defines them
     elif op == Op.APERTURE:
         select_aperture(s, n)
     elif op == Op.FENCE:
@@ -111,6 +120,10 @@ cdef int select_node(Selector* s, Node* n) except -1 nogil:
         select_barrier(s, n)
     elif op == Op.TRAP:
         emit(s, Opcode.S_TRAP, NULL, NULL).mods.imm = TRAP_ID
+    elif op in (Op.CALL, Op.CALL_INDIRECT, Op.CALL_RESULT, Op.DYNAMIC_ALLOCA):
+        select_stack_operation(s, n)
+    elif op == Op.RETURN and s.dag.kernel.is_function:
+        select_stack_operation(s, n)
     elif op == Op.BRANCH:
         select_branch(s, n)
     elif op in (Op.JUMP, Op.RETURN):
@@ -241,7 +254,10 @@ cdef int select_instructions(Dag* dag, Function* function) except -1 nogil:
     rows = order_blocks(s, order)
     copy_cfg(dag, function)
     s.block, s.node = prologue, dag.blocks[0].body.last
-    select_inputs(s, order)
+    if dag.kernel.is_function:
+        select_function_inputs(s, order)
+    else:
+        select_inputs(s, order)
     for block in dag.blocks:
         for phi in block.phis:
             new_phi(s, phi)

@@ -34,6 +34,7 @@ cdef struct Selector:
     Instr* place  # its instructions go before this one
     uint32_t turn  # counts nodes; a shared copy holds in `index` the turn that last placed it
     bint whole_wave
+    Operand implicit[16]  # by Input: the values that calls pass on
     Instr* constants[CONSTANT_SLOTS]  # the latest copies of constants, by a hash
 
 # Where a node's value will be, in the bank that suits it.

@@ -1,0 +1,113 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.emit.lower_code cimport add_inst, add_with_constant, switch_lanes
+from gcnback._core.emit.lower_copies cimport access_lane, access_scratch
+from gcnback._core.isa.convention cimport (
+    AROUND_ASSEMBLY, FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGNMENT, STACK_POINTER, has_stack,
+    moves_stack_pointer,
+)
+from gcnback._core.isa.inst cimport NO_REG, SCC, VGPR0
+from gcnback._core.isa.opcode cimport Opcode
+from gcnback._core.mir.convention cimport (
+    RegisterSet, add_registers, callee_saved, count_members, is_member, sgprs_to_save,
+    written_registers,
+)
+from gcnback._core.mir.ir cimport Bank
+from gcnback._core.support.bits cimport align_up
+
+
+cdef void lower_prologue(Lowering* lowering) noexcept nogil:
+    kernel = lowering.function.kernel
+    if kernel.is_function:
+        find_saves(lowering)
+        move_saves(lowering, True)
+    kernel.scratch_bytes = align_up(kernel.scratch_bytes, STACK_ALIGNMENT)
+    if not kernel.is_function:
+        add_with_constant(lowering, Opcode.S_MOV_B32, STACK_POINTER, NO_REG, kernel.scratch_bytes)
+    elif moves_stack_pointer(kernel):
+        add_inst(lowering, Opcode.S_MOV_B32, FRAME_POINTER, STACK_POINTER, NO_REG)
+        add_with_constant(
+            lowering, Opcode.S_ADD_U32, STACK_POINTER, STACK_POINTER, kernel.scratch_bytes
+        )
+
+
+cdef void lower_return(Lowering* lowering) noexcept nogil:
+    if moves_stack_pointer(lowering.function.kernel):
+        add_inst(lowering, Opcode.S_MOV_B32, STACK_POINTER, FRAME_POINTER, NO_REG)
+    move_saves(lowering, False)
+    add_inst(lowering, Opcode.S_SETPC_B64, NO_REG, RETURN_ADDRESS, NO_REG)
+
+
+cdef void find_saves(Lowering* lowering) noexcept nogil:
+    function = lowering.function
+    cdef uint32_t i
+    lowering.saved_sgprs = sgprs_to_save(function)
+    lowering.saved_vgprs = written_registers(function, Bank.VGPR)
+    for i in range(4):
+        lowering.saved_vgprs.words[i] &= callee_saved(Bank.VGPR).words[i]
+    lowering.saved_whole = written_registers(function, Bank.WAVE_VGPR)
+    if function.spill_lanes:
+        add_registers(
+            &lowering.saved_whole, function.first_lane_vgpr,
+            (function.spill_lanes - 1) // function.target.wave_size + 1,
+        )
+    lowering.save_area = align_up(function.kernel.scratch_bytes, 4)
+    function.kernel.scratch_bytes = lowering.save_area + 4 * (
+        count_members(&lowering.saved_vgprs) + count_members(&lowering.saved_whole)
+    )
+
+
+cdef void move_saves(Lowering* lowering, bint is_entry) noexcept nogil:
+    """The stack pointer is the caller's meanwhile. SGPRs go to lanes, whose VGPRs are saved first."""
+    if not is_entry:
+        move_sgprs(lowering, False)
+    cdef uint32_t offset = move_vgprs(lowering, &lowering.saved_whole, lowering.save_area, is_entry, True)
+    move_vgprs(lowering, &lowering.saved_vgprs, offset, is_entry, False)
+    switch_lanes(lowering, False)
+    if is_entry:
+        move_sgprs(lowering, True)
+
+
+cdef uint32_t move_vgprs(
+    Lowering* lowering, const RegisterSet* saved, uint32_t offset, bint is_entry, bint is_whole_wave
+) noexcept nogil:
+    """Returns where their words end."""
+    cdef uint32_t reg = 0, size
+    while reg < lowering.function.kernel.vgprs:
+        size = 0
+        while size < (1 if reg & 1 else 4) and reg + size < 256 and is_member(saved, reg + size):
+            size += 1
+        if size:
+            switch_lanes(lowering, is_whole_wave)
+            access_scratch(lowering, is_entry, VGPR0 + reg, size, STACK_POINTER, offset)
+        offset += 4 * size
+        reg += max(size, 1U)
+    return offset
+
+
+cdef void move_sgprs(Lowering* lowering, bint is_entry) noexcept nogil:
+    cdef uint32_t lane = lowering.function.spill_lanes - count_members(&lowering.saved_sgprs), reg
+    for reg in range(AROUND_ASSEMBLY):
+        if is_member(&lowering.saved_sgprs, reg):
+            access_lane(lowering, is_entry, reg, lane)
+            lane += 1
+
+
+cdef void guard_stack(Lowering* lowering, const Instr* assembly, bint is_before) noexcept nogil:
+    cdef uint32_t lane = lowering.function.spill_lanes - 2, i
+    for i in range(assembly.def_count if has_stack(lowering.function.kernel) else 0):
+        result = &assembly.defs[i]
+        if result.reg <= FRAME_POINTER and result.reg + result.size > STACK_POINTER:
+            access_lane(lowering, is_before, STACK_POINTER, lane)
+            access_lane(lowering, is_before, FRAME_POINTER, lane + 1)
+            return
+
+
+cdef void lower_alloca(Lowering* lowering, const Instr* instr) noexcept nogil:
+    cdef uint32_t address = instr.defs[0].reg, alignment = instr.mods.imm
+    if alignment > STACK_ALIGNMENT:
+        add_with_constant(lowering, Opcode.S_ADD_U32, address, STACK_POINTER, alignment - 1)
+        add_with_constant(lowering, Opcode.S_AND_B32, address, address, -alignment)
+    else:
+        add_inst(lowering, Opcode.S_MOV_B32, address, STACK_POINTER, NO_REG)
+    add_inst(lowering, Opcode.S_ADD_U32, STACK_POINTER, address, instr.uses[0].reg).dst[1] = SCC

@@ -1,0 +1,87 @@
+"""Sets of registers, and what isa/convention.pxd means for MIR."""
+from libc.stdint cimport uint32_t, uint64_t
+
+from gcnback._core.isa.convention cimport (
+    AROUND_ASSEMBLY, FRAME_POINTER, RETURN_ADDRESS, STACK_POINTER, moves_stack_pointer,
+)
+from gcnback._core.isa.inst cimport NO_REG, VGPR0
+from gcnback._core.isa.opcode cimport Opcode
+from gcnback._core.mir.ir cimport Bank, Function, Instr, Operand, OperandKind, in_bank
+from gcnback._core.support.bits cimport count_ones
+
+# A bit for each register of a bank.
+cdef struct RegisterSet:
+    uint64_t words[4]
+
+
+cdef inline bint is_member(const RegisterSet* registers, uint32_t reg) noexcept nogil:
+    return registers.words[reg >> 6] >> (reg & 63) & 1
+
+
+cdef inline void add_registers(RegisterSet* registers, uint32_t first, uint32_t count) noexcept nogil:
+    cdef uint32_t reg
+    for reg in range(first, first + count):
+        registers.words[reg >> 6] |= 1ULL << (reg & 63)
+
+
+cdef inline uint32_t count_members(const RegisterSet* registers) noexcept nogil:
+    cdef uint32_t count = 0, i
+    for i in range(4):
+        count += count_ones(registers.words[i])
+    return count
+
+
+cdef inline RegisterSet no_registers() noexcept nogil:
+    cdef RegisterSet registers
+    registers.words[0] = registers.words[1] = registers.words[2] = registers.words[3] = 0
+    return registers
+
+
+cdef inline RegisterSet callee_saved(uint32_t bank) noexcept nogil:
+    """s30-39, s48-55, s64-71, s80-87 and s96-105; v40-47, v56-63 and so on."""
+    registers = no_registers()
+    if bank == Bank.SGPR:
+        registers.words[0] = 0x00FF_00FF_C000_0000ULL
+        registers.words[1] = 0x0000_03FF_00FF_00FFULL
+    else:
+        registers.words[0] = 0xFF00_FF00_0000_0000ULL
+        registers.words[1] = registers.words[2] = registers.words[3] = 0xFF00_FF00_FF00_FF00ULL
+    return registers
+
+
+cdef inline bint has_pins(const Instr* instr) noexcept nogil:
+    """May its operands name any registers beforehand? Elsewhere only VCC can be named."""
+    op = <Opcode>instr.op
+    return op == Opcode.P_CALL or op == Opcode.P_RETURN or op == Opcode.P_INLINE_ASM
+
+
+cdef inline bint is_pinned(const Operand* operand) noexcept nogil:
+    return operand.reg != NO_REG and operand.kind != OperandKind.FIXED
+
+
+cdef inline RegisterSet written_registers(Function* function, Bank bank) noexcept nogil:
+    """After allocation; calls aside."""
+    cdef uint32_t i
+    registers = no_registers()
+    for block in function.blocks:
+        for instr in block.instrs:
+            for i in range(instr.def_count):
+                if in_bank(&instr.defs[i], bank):
+                    add_registers(&registers, instr.defs[i].reg % VGPR0, instr.defs[i].size)
+    return registers
+
+
+cdef inline RegisterSet sgprs_to_save(Function* function) noexcept nogil:
+    """In code with a stack, they get the last of function.spill_lanes, in order."""
+    kernel = function.kernel
+    written = written_registers(function, Bank.SGPR)
+    cdef bint loses_stack = written.words[0] >> STACK_POINTER & 3 != 0
+    registers = no_registers()
+    if kernel.is_function:
+        registers.words[0] = written.words[0] & callee_saved(Bank.SGPR).words[0]
+        registers.words[1] = written.words[1] & callee_saved(Bank.SGPR).words[1]
+        registers.words[0] &= ~(3ULL << STACK_POINTER)
+        add_registers(&registers, RETURN_ADDRESS, 2 if kernel.makes_calls else 0)
+        add_registers(&registers, FRAME_POINTER, moves_stack_pointer(kernel))
+    add_registers(&registers, AROUND_ASSEMBLY, 2 if loses_stack else 0)
+    return registers

@@ -1,0 +1,13 @@
+"""Decides which functions are compiled, and readies them and their calls for isa/convention.pxd.
+
+Afterwards each compiled function has a dag.kernel. Every parameter, argument and returned value of
+a call that stays is one dword, and a call's results are the call_result nodes straight after it.
+"""
+from gcnback._core.dag.node cimport Dag, Module
+
+# Inlines first. The roots are the kernels, functions whose address is taken and, in a module with
+# no kernel, the exported functions. Returns the number of calls inlined.
+cdef int link_functions(Module* module) except -1 nogil
+# Puts each indirect call in a loop that runs it once for each distinct address among the lanes.
+# The CFG must not be simplified afterwards: that would move the call out of its loop.
+cdef int serialize_indirect_calls(Dag* dag) except -1 nogil

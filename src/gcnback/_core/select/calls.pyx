@@ -1,0 +1,206 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.node cimport Op, arg
+from gcnback._core.isa.convention cimport (
+    ARGUMENT_VGPRS, CALLEE_ADDRESS, DYNAMIC_LDS, RESULT_VGPRS, STACK_ALIGNMENT, STACK_POINTER,
+    frame_register, implicit_register,
+)
+from gcnback._core.isa.inst cimport VGPR0
+from gcnback._core.isa.kernel cimport Input, Space
+from gcnback._core.isa.opcode cimport Opcode
+from gcnback._core.isa.symbols cimport function_symbol
+from gcnback._core.mir.ir cimport (
+    Bank, Instr, Operand, OperandKind, Value, absent, fixed, immediate, insert, new_instr,
+    new_value, set_def, set_use, whole,
+)
+from gcnback._core.select.globals cimport emit_address
+from gcnback._core.select.inputs cimport unpacked_id
+from gcnback._core.select.state cimport (
+    as_scalar, as_source, as_vector, choice, emit2, emit3, emit_copy, emit_pseudo, for_masks, own,
+)
+from gcnback._core.support.bits cimport bit_length, count_ones, trailing_zeros
+from gcnback._core.support.errors cimport unsupported
+
+cdef enum:
+    UNPACKED_IDS = 1 << Input.WORKITEM_Y | 1 << Input.WORKITEM_Z
+
+
+cdef int select_stack_operation(Selector* s, Node* n) except -1 nogil:
+    if n.op == Op.RETURN:
+        return select_return(s, n)
+    if n.op == Op.DYNAMIC_ALLOCA:
+        return select_alloca(s, n)
+    return 0 if n.op == Op.CALL_RESULT else select_call(s, n)
+
+
+cdef Instr* append(Selector* s, uint32_t op, uint32_t def_count, uint32_t use_count) noexcept nogil:
+    """Its last definition, if it has any, is SCC."""
+    instr = new_instr(s.function, op, def_count, use_count)
+    instr.position = s.node.position
+    if def_count:
+        set_def(instr, def_count - 1, new_value(s.function, Bank.SCC_BIT, 1))
+    insert(s.block, s.place, instr)
+    return instr
+
+
+cdef void pin_use(Instr* instr, uint32_t index, Operand use, uint32_t reg) noexcept nogil:
+    use.reg = reg
+    set_use(instr, index, use)
+
+
+cdef inline Operand scalar(Selector* s, uint32_t op, Operand a, uint32_t constant) noexcept nogil:
+    return emit2(s, op, NULL, a, immediate(constant, 1)).defs[0]
+
+
+# The words that do not fit in registers
+
+cdef int check_stack_word(Selector* s, uint32_t word) except -1 nogil:
+    if 4 * word >> (s.target.global_offset_bits - 1):
+        unsupported(s.node.position, "a call passes too many values on the stack")
+    return 0
+
+
+cdef int load_word(Selector* s, Value* value, uint32_t base, uint32_t word) except -1 nogil:
+    emit2(s, Opcode.SCRATCH_LOAD_B32, value, absent(), fixed(base, 1)).mods.imm = 4 * word
+    return check_stack_word(s, word)
+
+
+cdef int store_words(Selector* s, Node* n, uint32_t first, uint32_t base) except -1 nogil:
+    """The operands from `first` on."""
+    cdef uint32_t i
+    for i in range(first, n.arity):
+        word = as_vector(s, arg(n, i))
+        store = emit3(s, Opcode.SCRATCH_STORE_B32, NULL, absent(), fixed(base, 1), word)
+        store.mods.imm = 4 * (i - first)
+        check_stack_word(s, i - first)
+    return 0
+
+
+# The callee's side
+
+cdef Operand arriving(Selector* s, uint32_t reg, uint32_t size) noexcept nogil:
+    value = new_value(s.function, Bank.VGPR if reg >= VGPR0 else Bank.SGPR, size)
+    emit_pseudo(s, Opcode.P_INPUT, value, 0).mods.imm = reg
+    return whole(value)
+
+
+cdef int select_function_inputs(Selector* s, Vec[Node*] order) except -1 nogil:
+    cdef uint32_t inputs = s.dag.kernel.inputs & ~UNPACKED_IDS, input
+    while inputs:
+        input = trailing_zeros(inputs)
+        inputs &= inputs - 1
+        s.implicit[input] = arriving(s, implicit_register(input), 1 + (input < Input.WORKGROUP_X))
+    for n in order:
+        if n.op == Op.PARAMETER and n.imm < ARGUMENT_VGPRS:
+            choice(s, n).result = arriving(s, VGPR0 + n.imm, 1)
+    for n in order:
+        s.node = n
+        if n.op == Op.PARAMETER and n.imm >= ARGUMENT_VGPRS:
+            load_word(s, own(s), frame_register(s.dag.kernel), n.imm - ARGUMENT_VGPRS)
+        elif n.op == Op.INPUT:
+            choice(s, n).result = implicit_input(s, n.imm)
+        elif n.op == Op.FRAME:
+            choice(s, n).result = frame_base(s, s.dag.frame[n.imm].alignment)
+        elif n.op == Op.ADDRESS and s.dag.module.globals[n.imm].space == Space.LDS:
+            choice(s, n).result = s.implicit[DYNAMIC_LDS]
+        elif n.op != Op.PARAMETER:
+            continue
+        choice(s, n).is_selected = True
+    return 0
+
+
+cdef Operand implicit_input(Selector* s, uint32_t input) noexcept nogil:
+    if input < Input.WORKITEM_X:
+        return s.implicit[input]
+    return unpacked_id(s, s.implicit[<int>Input.WORKITEM_X], input - Input.WORKITEM_X)
+
+
+cdef Operand frame_base(Selector* s, uint32_t alignment) noexcept nogil:
+    base = emit_copy(s, new_value(s.function, Bank.SGPR, 1), fixed(frame_register(s.dag.kernel), 1))
+    if alignment <= STACK_ALIGNMENT:
+        return base
+    return scalar(s, Opcode.S_AND_B32, scalar(s, Opcode.S_ADD_U32, base, alignment - 1), -alignment)
+
+
+cdef int select_return(Selector* s, Node* n) except -1 nogil:
+    cdef uint32_t count = min(n.arity, <uint32_t>RESULT_VGPRS), i
+    store_words(s, n, count, frame_register(s.dag.kernel))
+    instr = s.place = append(s, Opcode.P_RETURN, 0, count)
+    for i in range(count):
+        pin_use(instr, i, as_source(s, arg(n, i)), VGPR0 + i)
+    return 0
+
+
+# The caller's side
+
+cdef int select_call(Selector* s, Node* n) except -1 nogil:
+    cdef uint32_t first = n.op == Op.CALL_INDIRECT, i, input
+    cdef uint32_t count = min(n.arity - first, <uint32_t>ARGUMENT_VGPRS), results = 0
+    cdef uint32_t inputs = s.dag.kernel.callee_inputs
+    if not first:
+        inputs = s.dag.module.functions[n.imm].kernel.inputs
+    inputs &= ~UNPACKED_IDS
+    for use in n.uses:
+        results += is_wanted(s, use.user) and use.user.imm < RESULT_VGPRS
+    store_words(s, n, first + count, STACK_POINTER)
+    callee = as_scalar(s, arg(n, 0)) if first else emit_address(s, NULL, function_symbol(n.imm))
+    call = append(s, Opcode.P_CALL, results + 1, 1 + count + count_ones(inputs))
+    take_results(s, n, call)
+    s.place = call
+    pin_use(call, 0, callee, CALLEE_ADDRESS)
+    for i in range(count):
+        pin_use(call, 1 + i, as_source(s, arg(n, first + i)), VGPR0 + i)
+    for i in range(1 + count, call.use_count):
+        input = trailing_zeros(inputs)
+        inputs &= inputs - 1
+        pin_use(call, i, s.implicit[input], implicit_register(input))
+    return 0
+
+
+cdef inline bint is_wanted(Selector* s, Node* result) noexcept nogil:
+    return choice(s, result).result.kind == OperandKind.VALUE
+
+
+cdef int take_results(Selector* s, Node* n, Instr* call) except -1 nogil:
+    cdef uint32_t taken = 0
+    for use in n.uses:
+        result = use.user
+        if not is_wanted(s, result):
+            continue
+        value = choice(s, result).result.value
+        if result.imm >= RESULT_VGPRS:
+            load_word(s, value, STACK_POINTER, result.imm - RESULT_VGPRS)
+            continue
+        set_def(call, taken, value)
+        call.defs[taken].reg = VGPR0 + result.imm
+        taken += 1
+    return 0
+
+
+cdef int select_alloca(Selector* s, Node* n) except -1 nogil:
+    """The lanes share a stack pointer, so each gets as much as the one that asks for most."""
+    cdef Operand size
+    if arg(n, 0).divergent:
+        size = most_among_lanes(s, as_vector(s, arg(n, 0)))
+    else:
+        size = scalar(s, Opcode.S_ADD_U32, as_scalar(s, arg(n, 0)), STACK_ALIGNMENT - 1)
+        size = scalar(s, Opcode.S_AND_B32, size, -<uint32_t>STACK_ALIGNMENT)
+    instr = append(s, Opcode.P_ALLOCA, 2, 1)
+    instr.mods.imm = n.imm
+    set_def(instr, 0, own(s))
+    set_use(instr, 0, size)
+    return 0
+
+
+cdef Operand most_among_lanes(Selector* s, Operand sizes) noexcept nogil:
+    """Rounded up to the stack's alignment. It is a binary search, by asking all lanes at once."""
+    cdef uint32_t bit = 1U << bit_length(s.target.scratch_limit - 1) - 1
+    cdef uint32_t is_nonzero = for_masks(s, Opcode.S_CMP_LG_U32, Opcode.S_CMP_LG_U64)
+    exceeded = emit_copy(s, new_value(s.function, Bank.SGPR, 1), immediate(0, 1))
+    while bit >= STACK_ALIGNMENT:
+        guess = scalar(s, Opcode.S_OR_B32, exceeded, bit)
+        lanes = emit2(s, Opcode.V_CMP_LT_U32, NULL, guess, sizes).defs[0]
+        some = emit2(s, is_nonzero, NULL, lanes, immediate(0, lanes.size)).defs[0]
+        exceeded = emit3(s, Opcode.S_CSELECT_B32, NULL, guess, exceeded, some).defs[0]
+        bit >>= 1
+    return scalar(s, Opcode.S_ADD_U32, exceeded, STACK_ALIGNMENT)
