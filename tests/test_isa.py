@@ -1,5 +1,6 @@
 """Every row of the instruction tables against llvm-mc, in every form."""
 
+import contextlib
 import random
 import re
 from pathlib import Path
@@ -17,6 +18,7 @@ FAMILIES = {"gfx942": "gfx942", "gfx1100": "gfx11"}
 FIXED = ("scc", "vcc", "m0")
 NO_IMMEDIATE = re.compile(r"s_(endpgm|code_end|barrier|wait_idle|wakeup|icache_inv|\w+_off)")
 IMMEDIATES = {"s_waitcnt": "vmcnt(37) lgkmcnt(5)", "s_delay_alu": "0x491"}
+NOT_FOR_INLINE_ASSEMBLY = re.compile(r"branch|setpc|swappc|s_call|clause|delay_alu|ttmp|lit\(")
 DPP16 = "row_shr:3 row_mask:0x5 bank_mask:0xa bound_ctrl:1"
 DPP8 = "dpp8:[7,1,5,3,4,2,6,0] fi:1"
 
@@ -81,15 +83,16 @@ def vector_operands(gpu, row, is_short, half="l"):
 
 def source_variants(row, uses, is_long):
     first, *rest = uses
+    signed = "-{}" if row.defs[1:] == ["mask"] else "-|{}|"  # a carry takes the place of abs
     if row.uses[0][0] not in "vac":
         for source in ("s8", "s[8:9]", "m0", "0x1234", "-16", "64", "-4.0"):
             if source != "-4.0" or "f" in row.uses[0] or "16" not in row.uses[0]:
                 yield [source, *rest]
     if is_long and row.uses[0][0] == "f":
-        yield from ([source, *rest] for source in (f"-|{first}|", "neg(2.0)"))
+        yield from ([source, *rest] for source in (signed.format(first), "neg(2.0)"))
     for index in range(1, len(uses)):
         if is_long and row.uses[index][0] == "f":
-            yield [*uses[:index], f"-|{uses[index]}|", *uses[index + 1 :]]
+            yield [*uses[:index], signed.format(uses[index]), *uses[index + 1 :]]
 
 
 def vector_lines(gpu, row, encoding):
@@ -198,6 +201,23 @@ def check_both_ways(gpu, lines, expected):
     assert not faults, "\n".join(faults)
 
 
+def check_assembler(gpu, lines, expected):
+    code = Code(gpu.processor, gpu.features)
+
+    def assembled(line):
+        try:
+            return code.assemble(line)
+        except Refusal as refusal:
+            return str(refusal)
+
+    faults = [
+        f"{line} => {found}"
+        for line, wanted in zip(lines, expected, strict=True)
+        if (found := assembled(line)) != wanted and not NOT_FOR_INLINE_ASSEMBLY.search(line)
+    ]
+    assert not faults, "\n".join(faults)
+
+
 def test_every_row_in_every_form(gpu):
     is_needed = {}
     for needed, line in candidates(gpu):
@@ -207,6 +227,7 @@ def test_every_row_in_every_form(gpu):
     accepted = {line: code for line, code in assembled.items() if code}
     assert len(accepted) > 1.5 * sum(is_needed.values())
     check_both_ways(gpu, list(accepted), list(accepted.values()))
+    check_assembler(gpu, list(accepted), list(accepted.values()))
 
 
 def test_every_dual_pair():
@@ -258,6 +279,59 @@ RARER_SPELLINGS = {
 def test_rarer_spellings(gpu):
     lines = RARER_SPELLINGS[gpu].strip().splitlines()
     check_both_ways(gpu, lines, encodings(gpu, lines))
+    check_assembler(gpu, lines, encodings(gpu, lines))
+
+
+def test_the_assembler_fills_in_what_people_leave_out(gpu):
+    lines = [
+        "v_add_f32 v0, v1, v2 ; the short form",
+        "v_add_f32 v0, v1, s2 // the long form",
+        "v_mul_f32 v0, 1.5e-3, v2",
+        "v_mul_f32 v0, -abs(v1), v2 mul:4",
+        "v_add_u32 v0, 0b101, v2",
+        "v_and_b32 v0, 0xffffffff, v2",
+        "v_mov_b32 v[3], -1000",
+        "v_cvt_f32_f64 v0, 3.0",
+        "v_cndmask_b32_e32 v0, v1, v2",
+        "v_cmp_eq_u32_e32 v1, v2",
+        "v_mov_b32_dpp v0, v1 row_mirror bound_ctrl:0",
+        "global_load_dword v0, v[2:3], off",
+        "s_waitcnt vmcnt(1) & lgkmcnt(2)",
+        "s_waitcnt 0",
+        "s_getreg_b32 s0, hwreg(HW_REG_MODE)",
+        "s_movk_i32 s0, -2",
+    ]
+    check_assembler(gpu, lines, encodings(gpu, lines))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "v_mov_b32 v0",
+        "v_mov_b32 v0, v1, v2",
+        "v_mov_b32 s0, v1",
+        "v_mov_b32 v256, 0",
+        "v_mov_b32 v0, v[2:3]",
+        "v_mov_b32 v0, 0x100000000",
+        "v_mov_b32 v0, 1 + 2 +",
+        "v_not_b32 v0, -v1",
+        "v_add_f32_e32 v0, v1, s2",
+        "v_add_f32_e32 v0, v1, v2 clamp",
+        "v_fma_f32 v0, s1, s2, s3",
+        "v_fma_f32 v0, 0x100, 0x200, v1",
+        "s_mov_b32 s0, v1",
+        "s_mov_b64 s[1:2], 0",
+        "s_mov_b32 s0, 1 glc",
+        "ds_read_b32 v0, v1 offset:65536",
+        "global_load_dword v0, v[2:3], off offset:4096",
+        "global_load_dword v0, v2, off",
+        "v_frobnicate v0",
+    ],
+)
+def test_the_assembler_rejects_what_llvm_mc_does(gpu, line):
+    assert encodings(gpu, [line]) == [None]
+    with pytest.raises(Refusal, match=re.escape(line)):
+        Code(gpu.processor, gpu.features).assemble(line)
 
 
 def test_swapping_twice_changes_nothing():
@@ -291,3 +365,18 @@ def test_bad_targets_are_named(processor, features, is_unsupported, message):
     with pytest.raises(Refusal, match=message) as raised:
         Code(processor, features)
     assert raised.value.is_unsupported == is_unsupported
+
+
+def test_damaged_assembly_is_refused_or_gives_an_instruction(gpu):
+    code, randomness = Code(gpu.processor, gpu.features), random.Random(2)
+    lines = [line for _, line in candidates(gpu)]
+    accepted = 0
+    for line in randomness.sample(lines, 3000):
+        first = randomness.randrange(len(line))
+        insertion = randomness.choice(["", "-", "|", "[", ":", ",", "9" * 30, "1.e", " v1 ", "é"])
+        damaged = line[:first] + insertion + line[first + randomness.randrange(4) :]
+        with contextlib.suppress(Refusal):
+            if words := code.assemble(damaged):
+                assert code.round_trip(words)[1] == words
+                accepted += 1
+    assert 30 < accepted < 1500

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import GFX942, GFX1100, GFX1100_W64
-from tests.support.machine_code import after
+from tests.support.machine_code import after, load
 
 
 def lines_of(text):
@@ -146,6 +146,17 @@ def test_fences_keep_what_can_wait():
     check_additions(GFX942, "buffer_wbl2 sc1; s_waitcnt vmcnt(0); s_barrier", "waits")
 
 
+def test_a_function_waits_on_entry_and_before_it_returns(gpu):
+    code = load(
+        gpu, f"{LOAD0}; s_swappc_b64 s[30:31], s[4:5]; {USE0}; {LOAD1}; s_setpc_b64 s[30:31]"
+    )
+    code.make_function()
+    code.run("waits")
+    lines = [line.strip() for line in code.text().splitlines()]
+    waits = {index: line for index, line in enumerate(lines) if "waitcnt" in line}
+    assert waits == {0: "s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)", 5: "s_waitcnt vmcnt(0)"}
+
+
 def test_a_load_is_awaited_at_the_end_of_a_long_chain_of_back_edges(gpu):
     chain = "".join(f"L{n + 1}: s_branch L{n};" for n in range(40))
     code = f"{LOAD0}; s_branch L40; L0: {USE0}; s_endpgm; {chain}"
@@ -184,6 +195,7 @@ VA_VDST = "+s_waitcnt_depctr 0xfff"
         "s_and_b64 vcc, exec, s[0:1]; s_cbranch_vccz A; A: s_endpgm",
         f"{LOAD0}; {LOAD1}; +s_nop 0; global_load_dword v8, v[10:11], off",
         f"{LOAD0}; +s_nop 0; {STORE}",
+        f"{FIRST_LANE}; +s_nop 3; s_swappc_b64 s[30:31], s[4:5]",
         f"{SCALAR_LOAD}; +s_nop 0; s_load_dwordx2 s[2:3], s[4:5], 0",
     ],
 )

@@ -5,8 +5,16 @@ from gcnback._core.emit.program cimport Routine
 from gcnback._core.isa.target cimport Target
 from gcnback._core.support.arena cimport Vec
 
-cdef enum:
-    CODE_ALIGNMENT = 256
+# A literal that is to hold half of the distance to a symbol. Places are indices of words.
+cdef struct Reference:
+    uint32_t word
+    uint32_t origin  # what s_getpc_b64 gave
+    uint32_t symbol
+    bint is_high
+
+cdef struct MachineCode:
+    Vec[uint32_t] words
+    Vec[Reference] references
 
 # What follows the last kernel, because the prefetcher reads on.
 cdef struct Padding:
@@ -15,6 +23,11 @@ cdef struct Padding:
     uint32_t dwords
 
 # Appends the routine's words. If a branch cannot reach, the routine gains blocks that relay it.
-cdef int assemble(Routine* routine, Vec[uint32_t]* words) except -1 nogil
+# The literal of each reference becomes its distance from the origin: the addend of a relocation.
+cdef int assemble(Routine* routine, MachineCode* code) except -1 nogil
 cdef Padding end_padding(const Target* target) noexcept nogil
 cdef uint32_t nop_word(const Target* target) noexcept nogil
+
+
+cdef inline uint32_t code_alignment(const Routine* routine) noexcept nogil:
+    return 4 if routine.is_function else 256

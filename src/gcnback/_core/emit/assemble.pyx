@@ -11,6 +11,7 @@ from gcnback._core.emit.program cimport CodeBlock
 from gcnback._core.isa.encode cimport MAX_DWORDS, encode
 from gcnback._core.isa.inst cimport Form, Inst
 from gcnback._core.isa.opcode cimport Format, Opcode
+from gcnback._core.isa.symbols cimport HIGH_DISTANCE
 from gcnback._core.isa.target cimport Family
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport unsupported
@@ -142,36 +143,51 @@ cdef void add_islands(Routine* routine) noexcept nogil:
             routine.blocks[i].insts.back().mods.imm = s.pieces[piece].position
 
 
-cdef int encode_blocks(Routine* routine, Vec[uint32_t]* words) except -1 nogil:
-    """Returns whether every branch reaches. If not, it leaves `words` as they were."""
+cdef void note_reference(
+    Arena* arena, MachineCode* code, Inst* inst, uint32_t origin
+) noexcept nogil:
+    cdef uint32_t word = code.words.size - 1
+    cdef bint is_high = inst.mods.addressing == HIGH_DISTANCE
+    inst.literal = 4 * (word - origin)
+    code.references.push(arena, Reference(word, origin, inst.mods.imm, is_high))
+
+
+cdef int encode_blocks(Routine* routine, MachineCode* code) except -1 nogil:
+    """Returns whether every branch reaches. If not, it leaves `code` as it was."""
+    cdef Vec[uint32_t]* words = &code.words
     cdef Tables tables = tables_for(routine.target)
     cdef uint32_t* starts = routine.arena.make[uint32_t](routine.blocks.size + 1)
-    cdef uint32_t b, i, goal
+    cdef uint32_t references = code.references.size, origin = 0, b, i, goal
     cdef int32_t offset
     for b in range(routine.blocks.size):
         block = &routine.blocks[b]
         starts[b] = words.size
         words.reserve(routine.arena, words.size + MAX_DWORDS * block.insts.size)
         for i in range(block.insts.size):
-            encoding = &tables.encodings[block.insts[i].op]
-            assert encoding.format != Format.PSEUDO, "an instruction has no encoding on this target"
-            words.size += encode(routine.target, &block.insts[i], words.end())
+            inst = &block.insts[i]
+            format = tables.encodings[inst.op].format
+            assert format != Format.PSEUDO, "an instruction has no encoding on this target"
+            words.size += encode(routine.target, inst, words.end())
+            if inst.op == Opcode.S_GETPC_B64:
+                origin = words.size
+            elif format == Format.SOP2 and inst.mods.addressing:
+                note_reference(routine.arena, code, inst, origin)
     starts[routine.blocks.size] = words.size
     for b in range(routine.blocks.size):
         goal = branch_target(&tables, &routine.blocks[b])
         if goal != NO_BLOCK:
             offset = starts[goal] - starts[b + 1]
             if offset != <int16_t>offset:
-                words.size = starts[0]
+                words.size, code.references.size = starts[0], references
                 return False
             word = &words.items[starts[b + 1] - 1]
             word[0] = word[0] & 0xFFFF0000U | offset & 0xFFFF
     return True
 
 
-cdef int assemble(Routine* routine, Vec[uint32_t]* words) except -1 nogil:
-    if not encode_blocks(routine, words):
+cdef int assemble(Routine* routine, MachineCode* code) except -1 nogil:
+    if not encode_blocks(routine, code):
         add_islands(routine)
-        if not encode_blocks(routine, words):
+        if not encode_blocks(routine, code):
             unsupported(routine.kernel.position, "the kernel has too many very long branches")
     return 0

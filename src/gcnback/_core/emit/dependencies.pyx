@@ -9,8 +9,10 @@ VcmpxPermlane: v_permlane is the first VALU after v_cmpx.
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memmove
 
-from gcnback._core.emit.editing cimport Span, View, bare_inst, look_at, reads, writes, writes_exec
-from gcnback._core.emit.threats cimport pass_time, raise_threat
+from gcnback._core.emit.editing cimport (
+    Span, View, bare_inst, leaves_routine, look_at, reads, writes, writes_exec
+)
+from gcnback._core.emit.threats cimport pass_time, raise_threat, suspect_every_mask
 from gcnback._core.isa.inst cimport M0, VCC, VGPR0, Form, Inst
 from gcnback._core.isa.opcode cimport Format, Opcode, Trait, is_salu, is_valu
 from gcnback._core.isa.target cimport Feature, has
@@ -124,6 +126,9 @@ cdef void add_other(Watch* w, const Inst* inst) noexcept nogil:
     cdef View view
     cdef uint32_t t
     look_at(&w.tables, inst, &view)
+    if leaves_routine(inst.op) and w.threats.live.size:  # anything may come next
+        w.out.push(w.arena, dependency_wait(VA_VDST))
+        forget_vgprs(w)
     w.out.push(w.arena, inst[0])
     if view.format >= Format.DS or (
         inst.op == Opcode.S_WAITCNT_DEPCTR and not inst.mods.imm & VA_VDST
@@ -135,6 +140,8 @@ cdef void add_other(Watch* w, const Inst* inst) noexcept nogil:
                 w.threats.live[t].kind = FRESH_BEFORE_EXEC
     if has(w.tables.target, Feature.MASK_WRITE_HAZARD):
         guard_masks(w, &view)
+        if inst.op == Opcode.S_SWAPPC_B64:
+            suspect_every_mask(&w.threats)
 
 
 cdef inline bint is_general_sgpr(Span span) noexcept nogil:

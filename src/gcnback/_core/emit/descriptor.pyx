@@ -1,7 +1,7 @@
 """One description of the kernel descriptor, which gives both its bits and its directives."""
 from libc.string cimport memset
 
-from gcnback._core.isa.kernel cimport Input, total_sgprs, user_sgprs
+from gcnback._core.isa.kernel cimport Input, total_sgprs, total_vgprs, user_sgprs
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.support.bits cimport align_up, bit_length
 
@@ -51,12 +51,14 @@ cdef inline bint reads(const Kernel* kernel, Input input) noexcept nogil:
 
 cdef void describe_inputs(Sink* s, const Kernel* kernel, const Target* target) noexcept nogil:
     cdef uint32_t last_id = bit_length(kernel.inputs >> Input.WORKITEM_Y & 3)
+    cdef bint has_stack = kernel.scratch_bytes != 0 or kernel.has_dynamic_stack != 0
     field(s, "user_sgpr_count", user_sgprs(kernel, target), RSRC2, 1)
     field(s, "user_sgpr_dispatch_ptr", reads(kernel, Input.DISPATCH_PTR), PROPERTIES, 1)
     field(s, "user_sgpr_queue_ptr", reads(kernel, Input.QUEUE_PTR), PROPERTIES, 2)
     field(s, "user_sgpr_kernarg_segment_ptr", reads(kernel, Input.KERNARG_PTR), PROPERTIES, 3)
     field(s, "user_sgpr_dispatch_id", reads(kernel, Input.DISPATCH_ID), PROPERTIES, 4)
-    field(s, "enable_private_segment", kernel.scratch_bytes != 0, RSRC2, 0)
+    field(s, "uses_dynamic_stack", kernel.has_dynamic_stack != 0, PROPERTIES, 11)
+    field(s, "enable_private_segment", has_stack, RSRC2, 0)
     field(s, "system_sgpr_workgroup_id_x", reads(kernel, Input.WORKGROUP_X), RSRC2, 7)
     field(s, "system_sgpr_workgroup_id_y", reads(kernel, Input.WORKGROUP_Y), RSRC2, 8)
     field(s, "system_sgpr_workgroup_id_z", reads(kernel, Input.WORKGROUP_Z), RSRC2, 9)
@@ -67,7 +69,8 @@ cdef void describe_registers(Sink* s, const Kernel* kernel, const Target* target
     cdef uint32_t vgprs = max(kernel.vgprs, 1U), sgprs = total_sgprs(kernel, target)
     cdef bint has_agprs = has(target, Feature.ACCUMULATION_REGISTERS)
     cdef uint32_t granule = 8 if has_agprs or target.wave_size == 32 else 4
-    derived(s, "next_free_vgpr", vgprs, RSRC1, 0, (vgprs - 1) // granule)
+    cdef uint32_t total = max(total_vgprs(kernel), 1U)
+    derived(s, "next_free_vgpr", total, RSRC1, 0, (total - 1) // granule)
     # The assembler adds the special registers itself.
     if has(target, Feature.SGPRS_LIMIT_WAVES):
         derived(s, "next_free_sgpr", sgprs - 6, RSRC1, 6, (sgprs - 1) // 8)

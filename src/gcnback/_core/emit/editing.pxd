@@ -77,6 +77,11 @@ cdef inline bint writes_exec(const View* view) noexcept nogil:
     return view.info.traits & Trait.WRITES_EXEC or writes(view, Span(EXEC, EXEC + 2))
 
 
+cdef inline bint leaves_routine(uint32_t op) noexcept nogil:
+    """Whether it is a call or a return."""
+    return op == Opcode.S_SWAPPC_B64 or op == Opcode.S_SETPC_B64
+
+
 cdef inline Inst bare_inst(uint32_t op, int32_t imm) noexcept nogil:
     """An instruction without operands."""
     cdef Inst inst
@@ -108,6 +113,7 @@ cdef inline uint32_t branch_target(const Tables* tables, CodeBlock* block) noexc
 
 cdef inline uint32_t fallthrough(Routine* routine, uint32_t index) noexcept nogil:
     cdef CodeBlock* block = &routine.blocks[index]
-    if block.insts.size and block.insts.back().op in (Opcode.S_BRANCH, Opcode.S_ENDPGM):
+    cdef uint32_t last = block.insts.back().op if block.insts.size else 0
+    if last in (Opcode.S_BRANCH, Opcode.S_ENDPGM, Opcode.S_SETPC_B64):
         return NO_BLOCK
     return index + 1 if index + 1 < routine.blocks.size else <uint32_t>NO_BLOCK

@@ -5,7 +5,7 @@ from libc.string cimport memset
 from gcnback._core.emit.dependencies cimport add_dependency_waits
 from gcnback._core.emit.editing cimport NO_BLOCK, Tables, branch_target, fallthrough, tables_for
 from gcnback._core.emit.replays cimport break_replay_runs
-from gcnback._core.emit.threats cimport Threat, Threats, Watch
+from gcnback._core.emit.threats cimport Threat, Threats, Watch, suspect_every_mask
 from gcnback._core.emit.wait_states cimport add_wait_states
 from gcnback._core.isa.inst cimport Form, Inst
 from gcnback._core.isa.opcode cimport Trait
@@ -98,6 +98,8 @@ cdef int cure_hazards(Routine* routine) except -1 nogil:
     memset(&watch, 0, sizeof(watch))
     watch.arena, watch.tables = routine.arena, tables_for(routine.target)
     watch.crosses_lanes = crosses_lanes(routine, &watch.tables)
+    if routine.is_function:
+        suspect_every_mask(&states[0].threats)
     while first != NO_BLOCK:  # entries only grow, and there are few threats to add
         first = sweep(&watch, routine, states, first)
     for b in range(routine.blocks.size):

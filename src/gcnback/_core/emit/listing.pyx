@@ -1,40 +1,23 @@
-"""Machine code as assembly text."""
-from libc.stdint cimport uint8_t, uint32_t
+"""Machine code and variables as assembly text."""
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport strchr, strlen, strspn
 
-from gcnback._core.emit.assemble cimport CODE_ALIGNMENT, Padding, assemble, end_padding
+from gcnback._core.dag.node cimport Global
+from gcnback._core.emit.assemble cimport MachineCode, Padding, assemble, code_alignment, end_padding
 from gcnback._core.emit.descriptor cimport DESCRIPTOR_BYTES, print_descriptor
 from gcnback._core.emit.editing cimport NO_BLOCK, Tables, branch_target, tables_for
 from gcnback._core.emit.metadata cimport Notation, target_id, write_metadata
-from gcnback._core.isa.inst cimport Form
+from gcnback._core.emit.program cimport is_exported
+from gcnback._core.emit.storage cimport Area, Storage, plan_storage, symbol_name, symbol_of
+from gcnback._core.isa.inst cimport Form, Inst
+from gcnback._core.isa.opcode cimport Format, Trait
 from gcnback._core.isa.printer cimport print_inst
-from gcnback._core.support.bits cimport trailing_zeros
+from gcnback._core.isa.symbols cimport HIGH_DISTANCE, is_function_symbol, symbol_index
+from gcnback._core.support.arena cimport Arena
+from gcnback._core.support.bits cimport align_up, trailing_zeros
 
-
-cdef void print_blocks(Routine* routine, const char* prefix, Text* out) noexcept nogil:
-    cdef Arena* arena = routine.arena
-    cdef Tables tables = tables_for(routine.target)
-    cdef uint8_t* is_target = arena.make[uint8_t](routine.blocks.size)
-    cdef uint32_t b, i, goal
-    for b in range(routine.blocks.size):
-        goal = branch_target(&tables, &routine.blocks[b])
-        if goal != NO_BLOCK:
-            is_target[goal] = True
-    for b in range(routine.blocks.size):
-        block = &routine.blocks[b]
-        label = arena.format("%s%u", prefix, branch_target(&tables, block))
-        if is_target[b]:
-            out.format(arena, "%s%u:\n", prefix, b)
-        for i in range(block.insts.size):
-            if block.insts[i].form != Form.DUAL_Y:
-                out.put(arena, "\t")
-                print_inst(arena, routine.target, &block.insts[i], label, out)
-                out.put(arena, "\n")
-
-
-cdef int print_routine(Routine* routine, Text* out) except -1 nogil:
-    print_blocks(routine, ".LBB", out)
-    return 0
+cdef enum:
+    BYTES_A_LINE = 16
 
 
 cdef const char* symbol(Arena* arena, const char* name) noexcept nogil:
@@ -53,50 +36,145 @@ cdef const char* symbol(Arena* arena, const char* name) noexcept nogil:
     return quoted.items
 
 
-cdef void define(Arena* arena, const char* name, const char* kind, Text* out) noexcept nogil:
-    out.format(arena, "\t.protected %s\n\t.globl %s\n", name, name)
+cdef const char* label_of(
+    Routine* routine, const Tables* tables, const Inst* inst, const char* prefix
+) noexcept nogil:
+    """What a branch goes to or a literal refers to; else NULL."""
+    cdef uint32_t index = symbol_index(inst.mods.imm)
+    cdef const char* name
+    if tables.infos[inst.op].traits & Trait.IS_BRANCH:
+        return routine.arena.format("%s%u", prefix, inst.mods.imm)
+    if tables.encodings[inst.op].format != Format.SOP2 or not inst.mods.addressing:
+        return NULL
+    if not is_function_symbol(inst.mods.imm) and routine.module.globals[index].is_external:
+        name = routine.arena.format(".Lslot%u", index)
+    else:
+        name = symbol(routine.arena, symbol_name(routine.module, inst.mods.imm))
+    if inst.mods.addressing == HIGH_DISTANCE:
+        return routine.arena.format("%s@rel32@hi+%u", name, inst.literal)
+    return routine.arena.format("%s@rel32@lo+%u", name, inst.literal)
+
+
+cdef void print_blocks(Routine* routine, const char* prefix, Text* out) noexcept nogil:
+    cdef Arena* arena = routine.arena
+    cdef Tables tables = tables_for(routine.target)
+    cdef uint8_t* is_target = arena.make[uint8_t](routine.blocks.size)
+    cdef uint32_t b, i, goal
+    for b in range(routine.blocks.size):
+        goal = branch_target(&tables, &routine.blocks[b])
+        if goal != NO_BLOCK:
+            is_target[goal] = True
+    for b in range(routine.blocks.size):
+        block = &routine.blocks[b]
+        if is_target[b]:
+            out.format(arena, "%s%u:\n", prefix, b)
+        for i in range(block.insts.size):
+            if block.insts[i].form != Form.DUAL_Y:
+                label = label_of(routine, &tables, &block.insts[i], prefix)
+                out.put(arena, "\t")
+                print_inst(arena, routine.target, &block.insts[i], label, out)
+                out.put(arena, "\n")
+
+
+cdef int print_routine(Routine* routine, Text* out) except -1 nogil:
+    print_blocks(routine, ".LBB", out)
+    return 0
+
+
+cdef void define(
+    Arena* arena, const char* name, const char* kind, bint is_global, Text* out
+) noexcept nogil:
+    if is_global:
+        out.format(arena, "\t.protected %s\n\t.globl %s\n", name, name)
     out.format(arena, "\t.type %s,@%s\n%s:\n", name, kind, name)
 
 
-cdef int print_kernel(Arena* arena, Routine* routine, uint32_t number, Text* out) except -1 nogil:
+cdef int print_code(Routine* routine, uint32_t number, Text* out) except -1 nogil:
+    cdef Arena* arena = routine.arena
     cdef const char* name = symbol(arena, routine.kernel.name)
     # .amdhsa_kernel does not undo escapes, so such a name needs a local stand-in there.
     cdef bint is_escaped = strchr(name, c"\\") != NULL
     cdef const char* entry = arena.format(".Lkernel%u", number) if is_escaped else name
-    cdef Vec[uint32_t]* words = arena.make[Vec[uint32_t]]()
-    assemble(routine, words)
-    out.format(arena, "\n\t.text\n\t.p2align %u\n", trailing_zeros(CODE_ALIGNMENT))
-    define(arena, name, "function", out)
+    cdef MachineCode* code = arena.make[MachineCode]()
+    assemble(routine, code)
+    out.format(arena, "\n\t.text\n\t.p2align %u\n", trailing_zeros(code_alignment(routine)))
+    define(arena, name, "function", is_exported(routine), out)
     if is_escaped:
         out.format(arena, "%s:\n", entry)
     print_blocks(routine, arena.format(".LBB%u_", number), out)
     out.format(arena, "\t.size %s, .-%s\n\n", name, name)
+    if routine.is_function:
+        return 0
 
     out.put(arena, '\t.section .rodata,"a",@progbits\n')
     out.format(arena, "\t.p2align %u\n", trailing_zeros(DESCRIPTOR_BYTES))
     if is_escaped:
         descriptor = symbol(arena, arena.format("%s.kd", routine.kernel.name))
-        define(arena, descriptor, "object", out)
+        define(arena, descriptor, "object", True, out)
         out.format(arena, "\t.size %s, %u\n", descriptor, <uint32_t>DESCRIPTOR_BYTES)
     out.format(arena, "\t.amdhsa_kernel %s\n", entry)
-    print_descriptor(arena, routine.kernel, routine.target, 4 * words.size, out)
+    print_descriptor(arena, routine.kernel, routine.target, 4 * code.words.size, out)
     out.put(arena, "\t.end_amdhsa_kernel\n")
     return 0
 
 
-cdef int write_listing(
-    Arena* arena, const Target* target, Vec[Routine*]* routines, Text* out
-) except -1 nogil:
+cdef void print_bytes(
+    Arena* arena, const Global* variable, uint64_t first, uint64_t end, Text* out
+) noexcept nogil:
+    cdef uint64_t i
+    for i in range(first, end):
+        out.format(
+            arena, ",%u" if (i - first) % BYTES_A_LINE else "\n\t.byte %u",
+            variable.data[i] if variable.data != NULL else 0,
+        )
+
+
+cdef void print_variable(Module* module, uint32_t index, Area area, Text* out) noexcept nogil:
+    cdef Arena* arena = module.arena
+    cdef Global* variable = &module.globals[index]
+    cdef const char* name = symbol(arena, variable.name)
+    cdef uint64_t done = 0
+    if variable.is_external:
+        out.format(arena, "\n\t.data\n\t.p2align 3\n.Lslot%u:\n\t.quad %s\n", index, name)
+        return
+    if area == Area.CONSTANTS:
+        out.put(arena, '\n\t.section .rodata,"a",@progbits\n')
+    else:
+        out.put(arena, "\n\t.data\n" if area == Area.WRITABLE else "\n\t.bss\n")
+    out.format(arena, "\t.p2align %u\n", trailing_zeros(max(variable.alignment, 4U)))
+    define(arena, name, "object", variable.is_exported, out)
+    out.format(arena, "\t.size %s, %llu", name, <unsigned long long>variable.size)
+    for each in variable.relocations:
+        print_bytes(arena, variable, done, each.offset, out)
+        goal = symbol(arena, symbol_name(module, symbol_of(&each)))
+        out.format(arena, "\n\t.quad %s%+lld", goal, <long long>each.addend)
+        done = each.offset + 8
+    if area != Area.ZEROS:
+        print_bytes(arena, variable, done, variable.size, out)
+        done = variable.size
+    if done < align_up(variable.size, 4):
+        out.format(arena, "\n\t.zero %llu", <unsigned long long>(align_up(variable.size, 4) - done))
+    out.put(arena, "\n")
+
+
+cdef int write_listing(Module* module, Vec[Routine*]* routines, Text* out) except -1 nogil:
+    cdef Arena* arena = module.arena
+    target = module.target
+    cdef Storage storage
     cdef Padding padding = end_padding(target)
     cdef uint32_t i
     out.format(arena, '\t.amdgcn_target "%s"\n', target_id(arena, target))
     out.put(arena, "\t.amdhsa_code_object_version 5\n")
     for i in range(routines.size):
-        print_kernel(arena, routines.items[i], i, out)
+        print_code(routines.items[i], i, out)
     out.format(
         arena, "\n\t.text\n\t.p2alignl %u, 0x%x\n\t.fill %u, 4, 0x%x\n",
         trailing_zeros(padding.alignment), padding.word, padding.dwords, padding.word,
     )
+    plan_storage(module, routines, &storage)
+    for i in range(module.globals.size):
+        if storage.homes[i].area != Area.NOT_STORED:
+            print_variable(module, i, storage.homes[i].area, out)
     out.put(arena, "\n\t.amdgpu_metadata\n---")
     write_metadata(arena, target, routines, Notation.YAML, out)
     out.put(arena, "\n...\n\t.end_amdgpu_metadata\n")

@@ -6,7 +6,7 @@ from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport strlen
 
 from gcnback._core.emit.descriptor cimport kernarg_bytes
-from gcnback._core.isa.kernel cimport Argument, Kernel, Space, total_sgprs
+from gcnback._core.isa.kernel cimport Argument, Kernel, Space, total_sgprs, total_vgprs
 from gcnback._core.isa.target cimport Feature, Setting, has
 from gcnback._core.support.bits cimport align_up
 
@@ -106,6 +106,13 @@ cdef void put_word(Writer* w, const char* text) noexcept nogil:
     w.out.put(w.arena, text, size)
 
 
+cdef void put_flag(Writer* w, bint value) noexcept nogil:
+    if w.notation == Notation.YAML:
+        put_word(w, "true" if value else "false")
+    else:
+        put_tagged(w, 0xC3 if value else 0xC2, 0, 0)
+
+
 cdef void put_string(Writer* w, const char* text) noexcept nogil:
     if w.notation == Notation.MSGPACK:
         put_word(w, text)
@@ -186,9 +193,9 @@ cdef void put_kernel(Writer* w, Kernel* kernel, const Target* target) noexcept n
     cdef bint has_modes = has(target, Feature.WORKGROUP_PROCESSORS)
     cdef bint has_required_size = kernel.required_size[0] != 0
     cdef uint32_t axis
-    begin(w, True, 13 + has_agprs + has_modes + has_required_size)
+    begin(w, True, 14 + has_agprs + has_modes + has_required_size)
     if has_agprs:
-        put_number(key(w, ".agpr_count"), 0)
+        put_number(key(w, ".agpr_count"), kernel.agprs)
     put_arguments(key(w, ".args"), kernel)
     put_number(key(w, ".group_segment_fixed_size"), kernel.lds_bytes)
     put_number(key(w, ".kernarg_segment_align"), kernarg_alignment(kernel))
@@ -204,7 +211,8 @@ cdef void put_kernel(Writer* w, Kernel* kernel, const Target* target) noexcept n
     put_number(key(w, ".sgpr_count"), total_sgprs(kernel, target))
     put_number(key(w, ".sgpr_spill_count"), kernel.sgpr_spills)
     put_string(key(w, ".symbol"), w.arena.format("%s.kd", kernel.name))
-    put_number(key(w, ".vgpr_count"), kernel.vgprs)
+    put_flag(key(w, ".uses_dynamic_stack"), kernel.has_dynamic_stack)
+    put_number(key(w, ".vgpr_count"), total_vgprs(kernel))
     put_number(key(w, ".vgpr_spill_count"), kernel.vgpr_spills)
     put_number(key(w, ".wavefront_size"), target.wave_size)
     if has_modes:
@@ -232,10 +240,14 @@ cdef void write_metadata(
 ) noexcept nogil:
     cdef Writer writer = Writer(arena, out, notation, 0, "")
     cdef Writer* w = &writer
-    begin(w, True, 3)
-    begin(key(w, "amdhsa.kernels"), False, routines.size)
+    cdef uint32_t kernels = 0
     for routine in routines[0]:
-        put_kernel(w, routine.kernel, target)
+        kernels += not routine.is_function
+    begin(w, True, 3)
+    begin(key(w, "amdhsa.kernels"), False, kernels)
+    for routine in routines[0]:
+        if not routine.is_function:
+            put_kernel(w, routine.kernel, target)
     end(w, False)
     put_string(key(w, "amdhsa.target"), target_id(arena, target))
     begin(key(w, "amdhsa.version"), False, 2)

@@ -1,106 +1,78 @@
 """Writes an ELF shared object as the linker would: a read-only, a code and a writable segment.
 
-Nothing in it needs relocating. ELF structures are written as they lie in memory, so the host must
-be little-endian, like the GPU.
+Code reaches everything relative to itself. Only addresses in initializers, and those of external
+variables, are left for the loader to relocate.
 """
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset, strlen
 
-from gcnback._core.emit.assemble cimport CODE_ALIGNMENT, Padding, assemble, end_padding, nop_word
+from gcnback._core.dag.node cimport Global
+from gcnback._core.emit.assemble cimport (
+    MachineCode, Padding, assemble, code_alignment, end_padding, nop_word
+)
 from gcnback._core.emit.descriptor cimport (
     DESCRIPTOR_BYTES, DESCRIPTOR_WORDS, ENTRY_OFFSET_WORD, fill_descriptor
 )
+from gcnback._core.emit.elf cimport (
+    DT_HASH, DT_NULL, DT_RELA, DT_RELAENT, DT_RELASZ, DT_STRSZ, DT_STRTAB, DT_SYMENT, DT_SYMTAB,
+    EM_AMDGPU, ET_DYN, NT_AMDGPU_METADATA, PF_R, PF_W, PF_X, PT_DYNAMIC, PT_LOAD, PT_NOTE,
+    R_AMDGPU_ABS64, R_AMDGPU_RELATIVE64, SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE, SHT_DYNAMIC,
+    SHT_DYNSYM, SHT_HASH, SHT_NOBITS, SHT_NOTE, SHT_PROGBITS, SHT_RELA, SHT_STRTAB, SHT_SYMTAB,
+    STB_GLOBAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, STV_PROTECTED, FileHeader, Rela, Section, Segment,
+    Symbol
+)
 from gcnback._core.emit.metadata cimport Notation, write_metadata
+from gcnback._core.emit.program cimport is_exported
+from gcnback._core.emit.storage cimport Area, Storage, plan_storage, symbol_of
+from gcnback._core.isa.symbols cimport function_symbol, global_symbol
+from gcnback._core.isa.target cimport Target
+from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport align_up
 
-cdef enum:
-    ET_DYN = 3
-    EM_AMDGPU = 224
-    NT_AMDGPU_METADATA = 32
-    PAGE = 0x1000
-
-cdef enum:
-    SHT_PROGBITS = 1, SHT_SYMTAB = 2, SHT_STRTAB = 3, SHT_HASH = 5, SHT_DYNAMIC = 6, SHT_NOTE = 7
-    SHT_DYNSYM = 11
-    SHF_WRITE = 1, SHF_ALLOC = 2, SHF_EXECINSTR = 4
-    PT_LOAD = 1, PT_DYNAMIC = 2, PT_NOTE = 4
-    PF_X = 1, PF_W = 2, PF_R = 4
-    DT_NULL = 0, DT_HASH = 4, DT_STRTAB = 5, DT_SYMTAB = 6, DT_STRSZ = 10, DT_SYMENT = 11
-    GLOBAL_OBJECT = 0x11, GLOBAL_FUNCTION = 0x12, STV_PROTECTED = 3
-
-# The sections, in the order of the file.
+# The sections, in the order of their headers. The last three are left out unless needed.
 cdef enum:
     NO_SECTION, NOTE, DYNSYM, HASH, DYNSTR, RODATA, TEXT, DYNAMIC, SYMTAB, STRTAB, SHSTRTAB
+    DATA, BSS, RELA
     SECTION_COUNT
 
 cdef enum:
     SEGMENT_COUNT = 5
+    PAGE = 0x1000
+    TEXT_ALIGNMENT = 256
 
-cdef struct Segment:
-    uint32_t type
-    uint32_t flags
-    uint64_t offset
-    uint64_t address
-    uint64_t physical_address
-    uint64_t file_size
-    uint64_t memory_size
-    uint64_t alignment
-
-cdef struct FileHeader:
-    uint8_t identity[16]
-    uint16_t type
-    uint16_t machine
-    uint32_t version
-    uint64_t entry
-    uint64_t segments_offset
-    uint64_t sections_offset
-    uint32_t flags
-    uint16_t header_size
-    uint16_t segment_size
-    uint16_t segment_count
-    uint16_t section_size
-    uint16_t section_count
-    uint16_t names_section
-
-cdef struct Section:
-    uint32_t name
-    uint32_t type
-    uint64_t flags
-    uint64_t address
+# Where one of the module's symbols lies.
+cdef struct Place:
+    uint32_t section
     uint64_t offset
     uint64_t size
-    uint32_t link
-    uint32_t info
-    uint64_t alignment
-    uint64_t entry_size
-
-cdef struct Symbol:
-    uint32_t name
-    uint8_t info
-    uint8_t other
-    uint16_t section
-    uint64_t value
-    uint64_t size
+    uint32_t undefined  # of an external variable: its index among the dynamic symbols
 
 cdef struct Elf:
     Arena* arena
+    Module* module
+    Vec[Routine*]* routines
     Text* out
+    Storage storage
+    MachineCode code
+    Place* places
     Section sections[SECTION_COUNT]
     Text section_names
     Text symbol_names
-    Vec[Symbol] symbols  # the null symbol, then each kernel's code and descriptor
-    Vec[uint32_t] code
+    Vec[Symbol] locals  # each list starts with the null symbol
+    Vec[Symbol] exports
+    Vec[Rela] relocations
 
 
 cdef void open_section(
     Elf* elf, uint32_t index, const char* name, uint32_t type, uint32_t flags, uint32_t alignment
 ) noexcept nogil:
     cdef Section* section = &elf.sections[index]
+    cdef uint32_t segment = 2 if flags & SHF_WRITE else 1 if index == TEXT else 0
     elf.out.resize(elf.arena, align_up(elf.out.size, alignment))
     section.name, section.type, section.flags = elf.section_names.size, type, flags
     section.offset, section.alignment = elf.out.size, alignment
     if flags & SHF_ALLOC:  # each segment starts on a page of its own
-        section.address = section.offset + PAGE * ((index >= TEXT) + (index >= DYNAMIC))
+        section.address = section.offset + PAGE * segment
     elf.section_names.put(elf.arena, name, strlen(name) + 1)
 
 
@@ -110,59 +82,101 @@ cdef void close_section(Elf* elf, uint32_t index, const void* data, size_t size)
     elf.sections[index].size = elf.out.size - elf.sections[index].offset
 
 
-cdef void add_symbol(Elf* elf, const char* name, const char* suffix, Symbol symbol) noexcept nogil:
-    symbol.name = elf.symbol_names.size
-    elf.symbol_names.put(elf.arena, name)
-    elf.symbol_names.put(elf.arena, suffix, strlen(suffix) + 1)
-    elf.symbols.push(elf.arena, symbol)
+cdef void leave_room(Elf* elf, uint32_t index, uint32_t size) noexcept nogil:
+    """Ends a section with zeros, which are overwritten once addresses are known."""
+    elf.out.resize(elf.arena, elf.out.size + size)
+    close_section(elf, index, NULL, 0)
+
+
+cdef inline char* contents(Elf* elf, uint32_t section, uint64_t offset) noexcept nogil:
+    return elf.out.items + elf.sections[section].offset + offset
+
+
+cdef inline uint64_t address_of(Elf* elf, uint32_t symbol) noexcept nogil:
+    return elf.sections[elf.places[symbol].section].address + elf.places[symbol].offset
+
+
+# Symbols, relative to their sections
+
+cdef void add_symbol(
+    Elf* elf, const char* name, uint32_t type, bint is_global, Place place
+) noexcept nogil:
+    cdef Symbol symbol = Symbol(
+        elf.symbol_names.size, type, 0, place.section, place.offset, place.size
+    )
+    elf.symbol_names.put(elf.arena, name, strlen(name) + 1)
+    if is_global:
+        symbol.info |= STB_GLOBAL
+        symbol.other = STV_PROTECTED if place.section != NO_SECTION else 0
+        elf.exports.push(elf.arena, symbol)
+    else:
+        elf.locals.push(elf.arena, symbol)
 
 
 cdef void pad_code(Elf* elf, uint32_t word, uint32_t alignment, uint32_t extra) noexcept nogil:
-    cdef uint32_t size = align_up(elf.code.size, alignment // 4) + extra
-    elf.code.reserve(elf.arena, size)
-    while elf.code.size < size:
-        elf.code.push(elf.arena, word)
+    cdef uint32_t size = align_up(elf.code.words.size, alignment // 4) + extra
+    elf.code.words.reserve(elf.arena, size)
+    while elf.code.words.size < size:
+        elf.code.words.push(elf.arena, word)
 
 
-cdef int gather_code(Elf* elf, const Target* target, Vec[Routine*]* routines) except -1 nogil:
-    """Symbols are left relative to their sections."""
-    cdef Padding padding = end_padding(target)
-    cdef uint32_t start, i
-    add_symbol(elf, "", "", Symbol(0, 0, 0, NO_SECTION, 0, 0))
-    for i in range(routines.size):
-        name = routines.items[i].kernel.name
-        pad_code(elf, nop_word(target), CODE_ALIGNMENT, 0)
-        start = 4 * elf.code.size
-        assemble(routines.items[i], &elf.code)
-        add_symbol(
-            elf, name, "",
-            Symbol(0, GLOBAL_FUNCTION, STV_PROTECTED, TEXT, start, 4 * elf.code.size - start),
-        )
-        add_symbol(
-            elf, name, ".kd",
-            Symbol(0, GLOBAL_OBJECT, STV_PROTECTED, RODATA, i * DESCRIPTOR_BYTES, DESCRIPTOR_BYTES),
-        )
+cdef int gather_code(Elf* elf) except -1 nogil:
+    cdef Padding padding = end_padding(elf.module.target)
+    cdef Place descriptor = Place(RODATA, 0, DESCRIPTOR_BYTES, 0)
+    cdef uint32_t start
+    for routine in elf.routines[0]:
+        name = routine.kernel.name
+        pad_code(elf, nop_word(routine.target), code_alignment(routine), 0)
+        start = 4 * elf.code.words.size
+        assemble(routine, &elf.code)
+        place = &elf.places[function_symbol(routine.function_index)]
+        place[0] = Place(TEXT, start, 4 * elf.code.words.size - start, 0)
+        add_symbol(elf, name, STT_FUNC, is_exported(routine), place[0])
+        if not routine.is_function:
+            add_symbol(elf, elf.arena.format("%s.kd", name), STT_OBJECT, True, descriptor)
+            descriptor.offset += DESCRIPTOR_BYTES
     pad_code(elf, padding.word, padding.alignment, padding.dwords)
     return 0
 
 
-cdef void write_note(Elf* elf, const Target* target, Vec[Routine*]* routines) noexcept nogil:
+cdef inline uint32_t section_of(Area area) noexcept nogil:
+    if area == Area.CONSTANTS:
+        return RODATA
+    return DATA if area == Area.WRITABLE else BSS
+
+
+cdef uint32_t gather_variables(Elf* elf) noexcept nogil:
+    """Returns how many relocations they need."""
+    cdef uint32_t relocations = 0, i
+    for i in range(elf.module.globals.size):
+        variable, home = &elf.module.globals[i], &elf.storage.homes[i]
+        place = &elf.places[global_symbol(i)]
+        if not home.is_used:
+            continue
+        place[0] = Place(section_of(home.area), home.offset, variable.size, 0)
+        if variable.is_external:
+            place.undefined = elf.exports.size
+            add_symbol(elf, variable.name, STT_NOTYPE, True, Place(NO_SECTION, 0, 0, 0))
+            relocations += home.area != Area.NOT_STORED
+        else:
+            add_symbol(elf, variable.name, STT_OBJECT, variable.is_exported, place[0])
+            relocations += variable.relocations.size
+    return relocations
+
+
+# Sections
+
+cdef void write_note(Elf* elf) noexcept nogil:
     cdef uint32_t header[3]
     open_section(elf, NOTE, ".note", SHT_NOTE, SHF_ALLOC, 4)
     elf.out.resize(elf.arena, elf.out.size + sizeof(header))
     elf.out.put(elf.arena, b"AMDGPU\0\0", 8)
     cdef uint32_t start = elf.out.size
-    write_metadata(elf.arena, target, routines, Notation.MSGPACK, elf.out)
+    write_metadata(elf.arena, elf.module.target, elf.routines, Notation.MSGPACK, elf.out)
     header[0], header[1], header[2] = 7, elf.out.size - start, NT_AMDGPU_METADATA
-    memcpy(elf.out.items + elf.sections[NOTE].offset, header, sizeof(header))
+    memcpy(contents(elf, NOTE, 0), header, sizeof(header))
     elf.out.resize(elf.arena, align_up(elf.out.size, 4))
     close_section(elf, NOTE, NULL, 0)
-
-
-cdef void write_symbols(Elf* elf, uint32_t index, uint32_t names) noexcept nogil:
-    section = &elf.sections[index]
-    section.link, section.info, section.entry_size = names, 1, sizeof(Symbol)
-    close_section(elf, index, elf.symbols.items, elf.symbols.size * sizeof(Symbol))
 
 
 cdef uint32_t elf_hash(const char* name) noexcept nogil:
@@ -175,17 +189,41 @@ cdef uint32_t elf_hash(const char* name) noexcept nogil:
 
 
 cdef void write_hash(Elf* elf) noexcept nogil:
-    cdef uint32_t count = elf.symbols.size, i
+    cdef uint32_t count = elf.exports.size, i
     cdef uint32_t* table = elf.arena.make[uint32_t](2 + 2 * count)
     cdef uint32_t* buckets = table + 2
     cdef uint32_t* chains = buckets + count
     table[0] = table[1] = count
     for i in range(1, count):
-        bucket = &buckets[elf_hash(elf.symbol_names.items + elf.symbols[i].name) % count]
+        bucket = &buckets[elf_hash(elf.symbol_names.items + elf.exports[i].name) % count]
         chains[i], bucket[0] = bucket[0], i
     open_section(elf, HASH, ".hash", SHT_HASH, SHF_ALLOC, 4)
     elf.sections[HASH].link, elf.sections[HASH].entry_size = DYNSYM, 4
     close_section(elf, HASH, table, 4 * (2 + 2 * count))
+
+
+cdef void write_read_only(Elf* elf, uint32_t relocations) noexcept nogil:
+    write_note(elf)
+    open_section(elf, DYNSYM, ".dynsym", SHT_DYNSYM, SHF_ALLOC, 8)
+    describe_table(elf, DYNSYM, DYNSTR, 1, sizeof(Symbol))
+    leave_room(elf, DYNSYM, elf.exports.size * sizeof(Symbol))
+    write_hash(elf)
+    open_section(elf, DYNSTR, ".dynstr", SHT_STRTAB, SHF_ALLOC, 1)
+    close_section(elf, DYNSTR, elf.symbol_names.items, elf.symbol_names.size)
+    if relocations:
+        open_section(elf, RELA, ".rela.dyn", SHT_RELA, SHF_ALLOC, 8)
+        describe_table(elf, RELA, DYNSYM, 0, sizeof(Rela))
+        leave_room(elf, RELA, relocations * sizeof(Rela))
+    alignment = elf.storage.alignments[<int>Area.CONSTANTS]
+    open_section(elf, RODATA, ".rodata", SHT_PROGBITS, SHF_ALLOC, alignment)
+    leave_room(elf, RODATA, elf.storage.sizes[<int>Area.CONSTANTS])
+
+
+cdef void describe_table(
+    Elf* elf, uint32_t index, uint32_t link, uint32_t info, uint32_t entry_size
+) noexcept nogil:
+    section = &elf.sections[index]
+    section.link, section.info, section.entry_size = link, info, entry_size
 
 
 cdef inline void put_dynamic(Elf* elf, uint64_t tag, uint64_t value) noexcept nogil:
@@ -201,25 +239,93 @@ cdef void write_dynamic(Elf* elf) noexcept nogil:
     put_dynamic(elf, DT_STRTAB, elf.sections[DYNSTR].address)
     put_dynamic(elf, DT_STRSZ, elf.sections[DYNSTR].size)
     put_dynamic(elf, DT_HASH, elf.sections[HASH].address)
+    if elf.sections[RELA].size:
+        put_dynamic(elf, DT_RELA, elf.sections[RELA].address)
+        put_dynamic(elf, DT_RELASZ, elf.sections[RELA].size)
+        put_dynamic(elf, DT_RELAENT, sizeof(Rela))
     put_dynamic(elf, DT_NULL, 0)
     close_section(elf, DYNAMIC, NULL, 0)
 
 
-cdef void resolve(Elf* elf, const Target* target, Vec[Routine*]* routines) noexcept nogil:
-    """Fills in what had to wait for addresses: the dynamic symbols and the descriptors."""
-    cdef uint32_t words[DESCRIPTOR_WORDS]
+cdef void write_data(Elf* elf) noexcept nogil:
+    cdef uint32_t flags = SHF_ALLOC | SHF_WRITE
+    cdef uint32_t data_alignment = elf.storage.alignments[<int>Area.WRITABLE]
+    cdef uint32_t zeros_alignment = elf.storage.alignments[<int>Area.ZEROS]
+    if data_alignment or zeros_alignment:
+        open_section(elf, DATA, ".data", SHT_PROGBITS, flags, max(data_alignment, 1U))
+        leave_room(elf, DATA, elf.storage.sizes[<int>Area.WRITABLE])
+        open_section(elf, BSS, ".bss", SHT_NOBITS, flags, max(zeros_alignment, 1U))
+        elf.sections[BSS].size = elf.storage.sizes[<int>Area.ZEROS]
+
+
+cdef void write_symbols(Elf* elf) noexcept nogil:
     cdef uint32_t i
+    for i in range(elf.locals.size):
+        elf.locals[i].value += elf.sections[elf.locals[i].section].address
+    for i in range(elf.exports.size):
+        elf.exports[i].value += elf.sections[elf.exports[i].section].address
+    memcpy(contents(elf, DYNSYM, 0), elf.exports.items, elf.sections[DYNSYM].size)
+    open_section(elf, SYMTAB, ".symtab", SHT_SYMTAB, 0, 8)
+    describe_table(elf, SYMTAB, STRTAB, elf.locals.size, sizeof(Symbol))
+    elf.out.put(elf.arena, elf.locals.items, elf.locals.size * sizeof(Symbol))
+    close_section(elf, SYMTAB, elf.exports.items + 1, (elf.exports.size - 1) * sizeof(Symbol))
+    open_section(elf, STRTAB, ".strtab", SHT_STRTAB, 0, 1)
+    close_section(elf, STRTAB, elf.symbol_names.items, elf.symbol_names.size)
+    open_section(elf, SHSTRTAB, ".shstrtab", SHT_STRTAB, 0, 1)
+    close_section(elf, SHSTRTAB, elf.section_names.items, elf.section_names.size)
+
+
+# What had to wait for addresses
+
+cdef void fill_descriptors(Elf* elf) noexcept nogil:
+    cdef uint32_t words[DESCRIPTOR_WORDS]
+    cdef uint32_t offset = 0, symbol
     cdef int64_t entry
-    for i in range(elf.symbols.size):
-        elf.symbols[i].value += elf.sections[elf.symbols[i].section].address
-    table = &elf.sections[DYNSYM]
-    memcpy(elf.out.items + table.offset, elf.symbols.items, table.size)
-    for i in range(routines.size):
-        code, descriptor = &elf.symbols[2 * i + 1], &elf.symbols[2 * i + 2]
-        fill_descriptor(routines.items[i].kernel, target, code.size, words)
-        entry = code.value - descriptor.value
-        memcpy(&words[ENTRY_OFFSET_WORD], &entry, sizeof(entry))
-        memcpy(elf.out.items + descriptor.value, words, DESCRIPTOR_BYTES)
+    for routine in elf.routines[0]:
+        if not routine.is_function:
+            symbol = function_symbol(routine.function_index)
+            fill_descriptor(routine.kernel, routine.target, elf.places[symbol].size, words)
+            entry = address_of(elf, symbol) - (elf.sections[RODATA].address + offset)
+            memcpy(&words[ENTRY_OFFSET_WORD], &entry, sizeof(entry))
+            memcpy(contents(elf, RODATA, offset), words, DESCRIPTOR_BYTES)
+            offset += DESCRIPTOR_BYTES
+
+
+cdef int fill_references(Elf* elf) except -1 nogil:
+    cdef uint64_t distance
+    cdef uint32_t half
+    for reference in elf.code.references:
+        assert elf.places[reference.symbol].section != NO_SECTION, "a callee was not compiled"
+        distance = address_of(elf, reference.symbol) - elf.sections[TEXT].address
+        distance -= 4 * reference.origin
+        half = distance >> 32 if reference.is_high else distance
+        memcpy(contents(elf, TEXT, 4 * reference.word), &half, sizeof(half))
+    return 0
+
+
+cdef void relocate(Elf* elf, uint64_t address, uint32_t symbol, int64_t addend) noexcept nogil:
+    cdef Rela entry = Rela(address, R_AMDGPU_ABS64, elf.places[symbol].undefined, addend)
+    if not entry.symbol:
+        entry.type, entry.addend = R_AMDGPU_RELATIVE64, address_of(elf, symbol) + addend
+    elf.relocations.push(elf.arena, entry)
+
+
+cdef void fill_variables(Elf* elf) noexcept nogil:
+    cdef Global* variable
+    cdef uint32_t i, symbol
+    for i in range(elf.module.globals.size):
+        if elf.storage.homes[i].area not in (Area.CONSTANTS, Area.WRITABLE):
+            continue
+        variable, symbol = &elf.module.globals[i], global_symbol(i)
+        place = &elf.places[symbol]
+        if variable.is_external:
+            relocate(elf, address_of(elf, symbol), symbol, 0)
+        elif variable.data != NULL:
+            memcpy(contents(elf, place.section, place.offset), variable.data, variable.size)
+        for each in variable.relocations:
+            relocate(elf, address_of(elf, symbol) + each.offset, symbol_of(&each), each.addend)
+    if elf.relocations.size:
+        memcpy(contents(elf, RELA, 0), elf.relocations.items, elf.sections[RELA].size)
 
 
 cdef Segment segment_of(
@@ -235,9 +341,15 @@ cdef void write_headers(Elf* elf, const Target* target) noexcept nogil:
     cdef FileHeader header
     cdef Segment segments[SEGMENT_COUNT]
     cdef uint64_t read_only = elf.sections[RODATA].offset + elf.sections[RODATA].size
+    cdef uint32_t count = SECTION_COUNT
+    while not elf.sections[count - 1].type:
+        count -= 1
     segments[0] = Segment(PT_LOAD, PF_R, 0, 0, 0, read_only, read_only, PAGE)
     segments[1] = segment_of(&elf.sections[TEXT], PT_LOAD, PF_R | PF_X, PAGE)
     segments[2] = segment_of(&elf.sections[DYNAMIC], PT_LOAD, PF_R | PF_W, PAGE)
+    if elf.sections[BSS].type:
+        segments[2].file_size = elf.sections[BSS].offset - segments[2].offset
+        segments[2].memory_size = segments[2].file_size + elf.sections[BSS].size
     segments[3] = segment_of(&elf.sections[DYNAMIC], PT_DYNAMIC, PF_R | PF_W, 8)
     segments[4] = segment_of(&elf.sections[NOTE], PT_NOTE, PF_R, 4)
 
@@ -248,41 +360,34 @@ cdef void write_headers(Elf* elf, const Target* target) noexcept nogil:
     header.flags = target.elf_machine | <uint32_t>target.xnack << 8 | <uint32_t>target.sramecc << 10
     header.header_size = header.segments_offset = sizeof(header)
     header.segment_size, header.segment_count = sizeof(Segment), SEGMENT_COUNT
-    header.section_size, header.section_count = sizeof(Section), SECTION_COUNT
+    header.section_size, header.section_count = sizeof(Section), count
     header.sections_offset, header.names_section = elf.out.size, SHSTRTAB
-    elf.out.put(elf.arena, elf.sections, sizeof(elf.sections))
+    elf.out.put(elf.arena, elf.sections, count * sizeof(Section))
     memcpy(elf.out.items, &header, sizeof(header))
     memcpy(elf.out.items + sizeof(header), segments, sizeof(segments))
 
 
-cdef int write_object(
-    Arena* arena, const Target* target, Vec[Routine*]* routines, Text* out
-) except -1 nogil:
+cdef int write_object(Module* module, Vec[Routine*]* routines, Text* out) except -1 nogil:
+    cdef Arena* arena = module.arena
     cdef Elf* elf = arena.make[Elf]()
-    elf.arena, elf.out = arena, out
+    elf.arena, elf.module, elf.routines, elf.out = arena, module, routines, out
+    elf.places = arena.make[Place](2 * max(module.globals.size, module.functions.size, 1U))
     elf.section_names.resize(arena, 1)
-    gather_code(elf, target, routines)
+    elf.symbol_names.resize(arena, 1)
+    elf.locals.resize(arena, 1)
+    elf.exports.resize(arena, 1)
+    plan_storage(module, routines, &elf.storage)
+    gather_code(elf)
+
     out.resize(arena, sizeof(FileHeader) + SEGMENT_COUNT * sizeof(Segment))
-
-    write_note(elf, target, routines)
-    open_section(elf, DYNSYM, ".dynsym", SHT_DYNSYM, SHF_ALLOC, 8)
-    write_symbols(elf, DYNSYM, DYNSTR)
-    write_hash(elf)
-    open_section(elf, DYNSTR, ".dynstr", SHT_STRTAB, SHF_ALLOC, 1)
-    close_section(elf, DYNSTR, elf.symbol_names.items, elf.symbol_names.size)
-    open_section(elf, RODATA, ".rodata", SHT_PROGBITS, SHF_ALLOC, DESCRIPTOR_BYTES)
-    out.resize(arena, out.size + DESCRIPTOR_BYTES * routines.size)
-    close_section(elf, RODATA, NULL, 0)
-    open_section(elf, TEXT, ".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, CODE_ALIGNMENT)
-    close_section(elf, TEXT, elf.code.items, 4 * elf.code.size)
+    write_read_only(elf, gather_variables(elf))
+    open_section(elf, TEXT, ".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, TEXT_ALIGNMENT)
+    close_section(elf, TEXT, elf.code.words.items, 4 * elf.code.words.size)
     write_dynamic(elf)
-    resolve(elf, target, routines)
-
-    open_section(elf, SYMTAB, ".symtab", SHT_SYMTAB, 0, 8)
-    write_symbols(elf, SYMTAB, STRTAB)
-    open_section(elf, STRTAB, ".strtab", SHT_STRTAB, 0, 1)
-    close_section(elf, STRTAB, elf.symbol_names.items, elf.symbol_names.size)
-    open_section(elf, SHSTRTAB, ".shstrtab", SHT_STRTAB, 0, 1)
-    close_section(elf, SHSTRTAB, elf.section_names.items, elf.section_names.size)
-    write_headers(elf, target)
+    write_data(elf)
+    write_symbols(elf)
+    fill_descriptors(elf)
+    fill_references(elf)
+    fill_variables(elf)
+    write_headers(elf, module.target)
     return 0

@@ -2,6 +2,8 @@
 from libc.stdint cimport int16_t, uint32_t
 from libc.string cimport memcpy
 
+from gcnback._core.dag.node cimport Module
+from gcnback._core.emit.assembler cimport read_assembly
 from gcnback._core.emit.dual cimport pair_dual_issue
 from gcnback._core.emit.editing cimport Tables, View, look_at, tables_for
 from gcnback._core.emit.hazards cimport cure_hazards
@@ -30,6 +32,7 @@ cdef class Code:
     cdef Target target
     cdef Kernel kernel
     cdef Routine routine
+    cdef Module module
 
     def __cinit__(self, str processor, str features=""):
         find_target(&self.target, processor.encode(), features.encode())
@@ -37,6 +40,8 @@ cdef class Code:
         self.routine.arena = &self.arena
         self.routine.target = &self.target
         self.routine.kernel = &self.kernel
+        self.module.arena = &self.arena
+        self.module.target = &self.target
 
     def __dealloc__(self):
         self.arena.release()
@@ -57,6 +62,22 @@ cdef class Code:
         print_inst(&self.arena, &self.target, insts, NULL, text)
         size = 4 * encode(&self.target, insts, words)
         return text.items[:text.size].decode(), (<char*>words)[:size]
+
+    def assemble(self, str text):
+        """The bytes that the inline assembler makes of the text."""
+        cdef Vec[Inst]* insts = self.arena.make[Vec[Inst]]()
+        cdef uint32_t words[MAX_DWORDS]
+        cdef uint32_t i
+        read_assembly(&self.arena, &self.target, text.encode(), 0, insts)
+        code = b""
+        for i in range(insts.size):
+            size = 4 * encode(&self.target, &insts.items[i], words)
+            code += (<char*>words)[:size]
+        return code
+
+    def make_function(self):
+        """For the late passes: the code is called, not launched."""
+        self.routine.is_function = True
 
     def load(self, bytes code):
         """Cuts the code into blocks at its branches and their targets."""
@@ -122,6 +143,6 @@ cdef class Code:
         cdef Vec[RoutinePointer]* routines = self.arena.make[Vec[RoutinePointer]]()
         cdef Text* out = self.arena.make[Text](2)
         routines.push(&self.arena, &self.routine)
-        write_object(&self.arena, &self.target, routines, &out[0])
-        write_listing(&self.arena, &self.target, routines, &out[1])
+        write_object(&self.module, routines, &out[0])
+        write_listing(&self.module, routines, &out[1])
         return out[0].items[:out[0].size], out[1].items[:out[1].size].decode()

@@ -1,16 +1,26 @@
 """Machine code on physical registers, between register allocation and the file."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.node cimport Module
 from gcnback._core.isa.inst cimport Inst
 from gcnback._core.isa.kernel cimport Kernel
 from gcnback._core.isa.target cimport Target
 from gcnback._core.support.arena cimport Arena, Vec
 
 # Only the last instruction may branch, and its mods.imm is then the index of the target block.
-# Control falls into the next block unless that instruction is s_branch or s_endpgm.
+# Control falls into the next block unless that is s_branch, s_endpgm or s_setpc_b64.
 cdef struct CodeBlock:
     Vec[Inst] insts
 
 cdef struct Routine:
     Arena* arena
     const Target* target
-    Kernel* kernel
+    Kernel* kernel  # of a function too, for its name and its registers
     Vec[CodeBlock] blocks
+    Module* module
+    uint32_t function_index  # in module.functions
+    bint is_function  # it is called, not launched
+
+
+cdef inline bint is_exported(Routine* routine) noexcept nogil:
+    return not routine.is_function or routine.module.functions[routine.function_index].is_exported

@@ -1,9 +1,9 @@
 """Picks the shortest encoding of each instruction."""
 from libc.stdint cimport int16_t, int32_t, uint32_t
 
-from gcnback._core.emit.editing cimport Tables, exchange_sources, tables_for
+from gcnback._core.emit.editing cimport exchange_sources, tables_for
 from gcnback._core.isa.inst cimport (
-    HIGH_RESULT, INLINE_ZERO, LITERAL, VCC, VGPR0, Form, Inst, is_vgpr
+    HIGH_RESULT, INLINE_ZERO, LITERAL, VCC, VGPR0, Form, is_vgpr
 )
 from gcnback._core.isa.layout cimport names_half, writes_only_exec
 from gcnback._core.isa.opcode cimport ABSENT, Format, Opcode, OpInfo, Slot, is_valu

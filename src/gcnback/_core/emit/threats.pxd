@@ -39,3 +39,8 @@ cdef inline void pass_time(Watch* w, uint32_t time) noexcept nogil:
             w.threats.live[kept].life -= time
             kept += 1
     w.threats.live.size = kept
+
+
+cdef inline void suspect_every_mask(Threats* threats) noexcept nogil:
+    """For when code that we cannot see has run."""
+    threats.masks[0] = threats.masks[1] = ~0ULL

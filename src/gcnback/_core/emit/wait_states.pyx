@@ -1,7 +1,9 @@
 """The hazards of gfx9. Time is in wait states: one for an instruction, N + 1 for `s_nop N`."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.emit.editing cimport Span, View, bare_inst, look_at, overlap, reads, writes
+from gcnback._core.emit.editing cimport (
+    Span, View, bare_inst, leaves_routine, look_at, overlap, reads, writes
+)
 from gcnback._core.emit.threats cimport Threat, pass_time, raise_threat
 from gcnback._core.isa.inst cimport EXEC, HIGH_RESULT, M0, VCC, VGPR0, Form, Inst
 from gcnback._core.isa.opcode cimport Format, Opcode, Trait, is_salu, is_valu, is_vmem
@@ -41,6 +43,8 @@ cdef inline uint32_t distance(const Threat* threat, const View* view) noexcept n
     cdef uint32_t op = view.inst.op
     cdef Span span = threat.span
     cdef bint is_vector = is_valu(view.format)
+    if leaves_routine(op):  # anything may come next
+        return reach(threat.kind) - 1
     if threat.kind == VALU_WROTE_SGPR:
         return distance_from_sgpr_write(span, view)
     elif threat.kind == WROTE_VGPR:

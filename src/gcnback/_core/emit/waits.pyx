@@ -5,6 +5,7 @@ that will write it. Tickets only grow, so entering a block clears nothing. Betwe
 pending registers travel, each with its age: how many later operations there are on every path.
 """
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.string cimport memmove
 
 from gcnback._core.emit.editing cimport (
     NO_BLOCK, REGISTER_CODES, Span, Tables, View, bare_inst, branch_target, fallthrough, look_at,
@@ -91,6 +92,10 @@ cdef void wait_for_operands(Waits* w, const View* view) noexcept nogil:
         if not (counter == VMCNT and is_plain_vmem):
             for i in range(view.info.def_count):
                 wait_for(w, counter, view.defs[i])
+    # A function waits on entry for its caller, and before it returns for itself.
+    if view.inst.op == Opcode.S_SETPC_B64:
+        want(w, VMCNT, 0)
+        want(w, LGKMCNT, 0)
     # A load still in flight could refill the line after the invalidation.
     if view.inst.op == Opcode.BUFFER_GL0_INV or view.inst.op == Opcode.BUFFER_GL1_INV:
         want(w, VMCNT, 0)
@@ -152,6 +157,9 @@ cdef void count_operation(Waits* w, const View* view) noexcept nogil:
         w.in_flight |= SCALAR_LOAD
     elif view.format == Format.DS:
         issue(w, LGKMCNT, result)
+    elif view.inst.op == Opcode.S_SWAPPC_B64:
+        w.retired[VMCNT], w.retired[LGKMCNT] = w.issued[VMCNT], w.issued[LGKMCNT]
+        w.in_flight = 1 << VSCNT
     elif view.inst.op == Opcode.BUFFER_WBL2:
         w.in_flight |= 1 << VMCNT  # worth waiting for, but nothing is timed by it
     elif view.info.traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
@@ -259,6 +267,13 @@ cdef bint sweep(Waits* w, Routine* routine, BlockState* states, bint is_patient)
     return again
 
 
+cdef void wait_for_caller(Routine* routine) noexcept nogil:
+    cdef Vec[Inst]* insts = &routine.blocks[0].insts
+    insts.resize(routine.arena, insts.size + 1)
+    memmove(insts.items + 1, insts.items, (insts.size - 1) * sizeof(Inst))
+    insts.items[0] = bare_inst(Opcode.S_WAITCNT, wait_immediate(routine.target, 0, 0, 0))
+
+
 cdef int insert_waits(Routine* routine) except -1 nogil:
     cdef Waits* w = routine.arena.make[Waits]()
     cdef BlockState* states = routine.arena.make[BlockState](routine.blocks.size)
@@ -268,9 +283,13 @@ cdef int insert_waits(Routine* routine) except -1 nogil:
     w.arena, w.tables = routine.arena, tables_for(routine.target)
     w.limits[VMCNT], w.limits[LGKMCNT], w.limits[VSCNT] = limits.vmcnt, limits.lgkmcnt, OLDEST
     w.wanted[VMCNT] = w.wanted[LGKMCNT] = w.wanted[VSCNT] = NO_WAIT
+    if routine.is_function:
+        states[0].in_flight = 1 << VSCNT
     while sweep(w, routine, states, sweeps <= PATIENT_SWEEPS):
         sweeps += 1
     for b in range(routine.blocks.size):
         changed += max(<int>(states[b].rewritten.size - routine.blocks[b].insts.size), 0)
         routine.blocks[b].insts = states[b].rewritten
+    if routine.is_function:
+        wait_for_caller(routine)
     return changed

@@ -37,6 +37,10 @@ cdef uint32_t total_sgprs(const Kernel* kernel, const Target* target) noexcept n
     return max(kernel.sgprs, preloaded) + (6 if has(target, Feature.SGPRS_LIMIT_WAVES) else 2)
 
 
+cdef uint32_t total_vgprs(const Kernel* kernel) noexcept nogil:
+    return align_up(max(kernel.vgprs, 1U), 4) + kernel.agprs if kernel.agprs else kernel.vgprs
+
+
 cdef inline uint32_t sharing_simds(const Target* target) noexcept nogil:
     """How many SIMDs the waves of one workgroup are spread over."""
     return 2 if has(target, Feature.CU_MODE) else 4
@@ -47,16 +51,22 @@ cdef inline uint32_t workgroup_waves(const Kernel* kernel, const Target* target)
     return ((size if size else <uint32_t>LARGEST_WORKGROUP) - 1) // target.wave_size + 1
 
 
-cdef uint32_t vgpr_budget(
+cdef uint32_t vgpr_file_share(
     const Kernel* kernel, const Target* target, uint32_t waves
 ) noexcept nogil:
     waves = max(waves, (workgroup_waves(kernel, target) - 1) // sharing_simds(target) + 1)
     cdef uint32_t share = target.vgpr_file // min(waves, target.max_waves)
-    return min(share - share % target.vgpr_granule, <uint32_t>ADDRESSABLE_VGPRS)
+    return share - share % target.vgpr_granule
+
+
+cdef uint32_t vgpr_budget(
+    const Kernel* kernel, const Target* target, uint32_t waves
+) noexcept nogil:
+    return min(vgpr_file_share(kernel, target, waves), <uint32_t>ADDRESSABLE_VGPRS)
 
 
 cdef uint32_t occupancy(const Kernel* kernel, const Target* target) noexcept nogil:
-    cdef uint32_t vgprs = align_up(max(kernel.vgprs, 1U), target.vgpr_granule)
+    cdef uint32_t vgprs = align_up(max(total_vgprs(kernel), 1U), target.vgpr_granule)
     cdef uint32_t waves = min(target.max_waves, target.vgpr_file // vgprs)
     cdef uint32_t lds = target.lds_limit, resident
     if has(target, Feature.SGPRS_LIMIT_WAVES):

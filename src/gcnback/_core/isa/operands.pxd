@@ -2,7 +2,7 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.isa.inst cimport IDXEN, LITERAL, NO_REG, OFFEN, Inst
-from gcnback._core.isa.opcode cimport Format, OpInfo, slot_dwords
+from gcnback._core.isa.opcode cimport Format, Opcode, OpInfo, slot_dwords
 from gcnback._core.isa.target cimport Target
 
 
@@ -22,3 +22,14 @@ cdef inline bint has_literal(const Inst* inst, const OpInfo* info) noexcept nogi
         if inst.src[use] == LITERAL:
             return True
     return False
+
+
+cdef inline bint takes_immediate(uint32_t op, uint32_t format) noexcept nogil:
+    if format == Format.SOPP:
+        return op not in (
+            Opcode.S_ENDPGM, Opcode.S_CODE_END, Opcode.S_BARRIER, Opcode.S_WAIT_IDLE,
+            Opcode.S_WAKEUP, Opcode.S_ICACHE_INV, Opcode.S_SET_GPR_IDX_OFF
+        )
+    return format == Format.SOPK or op in (
+        Opcode.S_SET_GPR_IDX_ON, Opcode.S_SENDMSG_RTN_B32, Opcode.S_SENDMSG_RTN_B64
+    )

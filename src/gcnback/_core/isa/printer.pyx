@@ -1,5 +1,5 @@
 """Prints an instruction so that llvm-mc assembles it to the words that encode gives."""
-from libc.stdint cimport int16_t, uint32_t
+from libc.stdint cimport int16_t
 from libc.string cimport strcspn, strstr
 
 from gcnback._core.isa.counters cimport WaitCounts, counter_limits, wait_counts
@@ -14,7 +14,7 @@ from gcnback._core.isa.opcode cimport (
     Format, Opcode, OpInfo, Slot, Trait, constant_code, format_of, is_salu, is_valu, mnemonic,
     op_info, slot_dwords
 )
-from gcnback._core.isa.operands cimport use_dwords
+from gcnback._core.isa.operands cimport takes_immediate, use_dwords
 from gcnback._core.isa.target cimport Family
 
 cdef enum:
@@ -28,6 +28,7 @@ cdef struct Printer:
     const Inst* inst
     const OpInfo* info
     uint32_t format
+    const char* label
     const char* separator  # before the next operand
     uint32_t spelled  # the op_sel bits that .l and .h have stated
 
@@ -94,9 +95,19 @@ cdef void put_register(Printer* p, uint32_t operand, uint32_t dwords) noexcept n
         put_choice(p, "shared_base|shared_limit|private_base|private_limit|", operand - SHARED_BASE)
 
 
+cdef void print_register(
+    Arena* arena, const Target* target, uint32_t operand, uint32_t dwords, Text* out
+) noexcept nogil:
+    cdef Printer p
+    p.arena, p.out, p.target = arena, out, target
+    put_register(&p, operand, dwords)
+
+
 cdef void put_value(Printer* p, uint32_t operand, const Slot* slot, uint32_t dwords) noexcept nogil:
     if operand == LITERAL:
-        if slot.fixed or constant_code(slot, p.inst.literal) == LITERAL:
+        if p.label != NULL:
+            put(p, p.label)
+        elif slot.fixed or constant_code(slot, p.inst.literal) == LITERAL:
             put_number(p, "0x%x", p.inst.literal)
         else:
             put_number(p, "lit(0x%x)", p.inst.literal)
@@ -185,18 +196,7 @@ cdef void put_hardware_register(Printer* p, uint32_t imm) noexcept nogil:
     p.out.format(p.arena, "hwreg(%u, %u, %u)", imm & 63, imm >> 6 & 31, (imm >> 11) + 1)
 
 
-cdef bint takes_immediate(uint32_t op, uint32_t format) noexcept nogil:
-    if format == Format.SOPP:
-        return op not in (
-            Opcode.S_ENDPGM, Opcode.S_CODE_END, Opcode.S_BARRIER, Opcode.S_WAIT_IDLE,
-            Opcode.S_WAKEUP, Opcode.S_ICACHE_INV, Opcode.S_SET_GPR_IDX_OFF
-        )
-    return format == Format.SOPK or op in (
-        Opcode.S_SET_GPR_IDX_ON, Opcode.S_SENDMSG_RTN_B32, Opcode.S_SENDMSG_RTN_B64
-    )
-
-
-cdef void put_scalar(Printer* p, const char* label) noexcept nogil:
+cdef void put_scalar(Printer* p) noexcept nogil:
     cdef uint32_t op = p.inst.op, imm = p.inst.mods.imm & 0xFFFF
     if op == Opcode.S_SETREG_B32 or op == Opcode.S_SETREG_IMM32_B32:
         put_hardware_register(p, imm)
@@ -211,7 +211,7 @@ cdef void put_scalar(Printer* p, const char* label) noexcept nogil:
         put_hardware_register(p, imm)
     elif p.info.traits & Trait.IS_BRANCH:
         next_operand(p)
-        put(p, label if label != NULL else p.arena.format("%d", <int16_t>imm))
+        put(p, p.label if p.label != NULL else p.arena.format("%d", <int16_t>imm))
     elif takes_immediate(op, p.format):
         next_operand(p)
         put_number(p, "%d" if imm < 10 else "0x%x", imm)
@@ -387,7 +387,7 @@ cdef void print_inst(
     Arena* arena, const Target* target, const Inst* inst, const char* label, Text* out
 ) noexcept nogil:
     cdef Printer p
-    p.arena, p.out, p.target = arena, out, target
+    p.arena, p.out, p.target, p.label = arena, out, target, label
     if inst.form == Form.DUAL_X:
         for half in range(2):
             turn_to(&p, inst + half)
@@ -398,7 +398,7 @@ cdef void print_inst(
     turn_to(&p, inst)
     put(&p, mnemonic(target, inst.op))
     if is_salu(p.format):
-        put_scalar(&p, label)
+        put_scalar(&p)
     elif is_valu(p.format):
         put_vector(&p)
     elif p.format == Format.SMEM:

@@ -1,0 +1,26 @@
+"""How an instruction names the address of a global variable or a function."""
+from libc.stdint cimport uint32_t
+
+# An address is s_getpc_b64, then s_add_u32 and s_addc_u32 of a literal each. Those two hold one of
+# these in mods.addressing, and the symbol in mods.imm.
+cdef enum:
+    LOW_DISTANCE = 1
+    HIGH_DISTANCE = 2
+
+
+cdef inline uint32_t global_symbol(uint32_t index) noexcept nogil:
+    """Of an external variable, the symbol is a slot that holds its address."""
+    return 2 * index
+
+
+cdef inline uint32_t function_symbol(uint32_t index) noexcept nogil:
+    return 2 * index + 1
+
+
+cdef inline bint is_function_symbol(uint32_t symbol) noexcept nogil:
+    return symbol & 1
+
+
+cdef inline uint32_t symbol_index(uint32_t symbol) noexcept nogil:
+    """In module.functions or module.globals."""
+    return symbol >> 1

@@ -1,0 +1,102 @@
+"""Inline assembly, compiled and run."""
+
+import pytest
+
+import gcnback
+from tests.support import GFX942, GFX1100, Snippet
+
+VALUES = [0, 1, 7, 0x8000_0000, 0xFFFF_FFFF]
+
+
+def snippet(body, result="i32", **inputs):
+    return Snippet(body, result, **(inputs or {"a": "i32", "b": "uniform i32"}))
+
+
+@pytest.mark.parametrize(
+    ("text", "constraints", "arguments", "expected"),
+    [
+        ("v_xor_b32 $0, $2, $1", "=v,v,s", "i32 %a, i32 %b", lambda a, b: a ^ b),
+        ("v_xor_b32 $0, $1, $2", "=v,v,v", "i32 %b, i32 %a", lambda a, b: a ^ b),
+        ("s_add_u32 $0, $1, ${2:n}", "=s,s,i", "i32 %b, i32 1000", lambda a, b: b - 1000),
+        ("v_xor_b32 $0, $2, $0", "=v,0,n", "i32 %a, i32 -3", lambda a, b: a ^ -3),
+        ("s_not_b32 $0, $0", "=s,0", "i32 %b", lambda a, b: ~b),
+        (
+            "v_not_b32 $0, $1\\0Av_and_b32 $0, $0, $2",
+            "=&v,v,v",
+            "i32 %a, i32 %b",
+            lambda a, b: ~a & b,
+        ),
+        ("v_not_b32 v9, v0", "={v9},{v0}", "i32 %a", lambda a, b: ~a),
+        ("v_xor_b32 v3, v3, v4", "={v3},0,{v4}", "i32 %a, i32 %a", lambda a, b: 0),
+        ("s_not_b32 s20, m0", "={s20},{m0}", "i32 %b", lambda a, b: ~b),
+        ("s_not_b32 $0, vcc_lo", "=s,{vcc_lo}", "i32 %b", lambda a, b: ~b),
+        ("; nothing but $$ and $0", "=v,0", "i32 %a", lambda a, b: a),
+    ],
+)
+def test_constraints(gpu, text, constraints, arguments, expected):
+    # The inputs are used again, so a statement that overwrote one would show.
+    body = f"""
+        %s = call i32 asm "{text}", "{constraints}"({arguments})
+        %t = add i32 %s, %a
+        %r = add i32 %t, %b"""
+    gpu.check(snippet(body), lambda a, b: expected(a, b) + a + b, a=VALUES, b=VALUES)
+
+
+def test_several_wide_outputs(gpu):
+    body = """
+        %s = call { i64, i64 } asm "v_lshlrev_b64 $0, 4, $2\\0As_not_b64 $1, $3",
+                                   "=v,=s,v,s"(i64 %a, i64 %b)
+        %x = extractvalue { i64, i64 } %s, 0
+        %y = extractvalue { i64, i64 } %s, 1
+        %r = sub i64 %x, %y"""
+    gpu.check(snippet(body, "i64", a="i64", b="uniform i64"), lambda a, b: (a << 4) - ~b)
+
+
+def test_live_values_keep_out_of_clobbered_registers(gpu):
+    names = [f"v{n}" for n in range(8)] + [f"s{n}" for n in range(24)] + ["vcc_lo"]
+    text = "\\0A".join(
+        f"{'v' if n[1].isdigit() and n[0] == 'v' else 's'}_mov_b32 {n}, -1" for n in names
+    )
+    clobbers = ",".join(f"~{{{name}}}" for name in names)
+    body = f"""
+        %less = icmp ult i32 %b, 5
+        call void asm sideeffect "{text}\\0As_cmp_eq_u32 0, 0", "{clobbers}"()
+        %c = select i1 %less, i32 %b, i32 3
+        %r = add i32 %a, %c"""
+    gpu.check(snippet(body), lambda a, b: a + (b if b < 5 else 3), a=VALUES, b=[0, 1, 7])
+
+
+def test_accumulation_registers():
+    body = """
+        %s = call i32 asm "v_accvgpr_mov_b32 $0, $1", "={a5},a"(i32 %a)
+        %r = call i32 asm "v_accvgpr_read_b32 $0, a2", "=v,{a2}"(i32 %s)"""
+    GFX942.check(snippet(body), lambda a, b: a, a=VALUES, b=[0])
+    assert ".agpr_count: 7" in GFX942.compile(snippet(body)).asm
+
+
+def test_the_late_passes_see_into_a_statement():
+    body = '%r = call i32 asm "v_rcp_f32 $0, $1\\0Av_not_b32 $0, $0", "=v,v"(i32 %a)'
+    assert "s_waitcnt_depctr" in GFX1100.mnemonics(snippet(body))
+
+
+@pytest.mark.parametrize(
+    ("text", "constraints", "is_unsupported", "message"),
+    [
+        ("v_mov_b32 $0, $7", "=v,v", False, "an operand that it does not have"),
+        (
+            "v_mov_b32 $0",
+            "=v,v",
+            False,
+            "number of operands is wrong in inline assembly: v_mov_b32",
+        ),
+        ("", "={v[0:1]},v", False, "not a register of 32 bits"),
+        ("", "=a,v", False, "gfx1100 has no AGPRs"),
+        ("again: s_branch again", "=v,v", True, "no label, jump or directive: again"),
+    ],
+)
+def test_faults_are_reported_at_the_statement(text, constraints, is_unsupported, message):
+    source = str(snippet(f'%r = call i32 asm "{text}", "{constraints}"(i32 %a)'))
+    with pytest.raises(gcnback.CompileError, match=message) as raised:
+        GFX1100.compile(source)
+    assert isinstance(raised.value, gcnback.Unsupported) == is_unsupported
+    assert " asm " in source.splitlines()[raised.value.line - 1]
