@@ -236,6 +236,8 @@ ACROSS_EXEC = "v_mov_b32 v0, 0; {}s_mov_b64 exec, s[0:1]; v_mov_b32 v1, 0; {}v_a
         ACROSS_EXEC.format("", FILLER * 7),
         f"{SELECT}; s_mov_b64 vcc, 0; +s_waitcnt_depctr 0xfffe; s_mov_b64 vcc, 1",
         f"{SELECT}; {COMPARE}; +s_waitcnt_depctr 0xfffd",
+        "s_swappc_b64 s[30:31], s[4:5]; s_mov_b32 s0, 0; +s_waitcnt_depctr 0xfffe;"
+        "s_mov_b32 s1, 0; +s_waitcnt_depctr 0xfffe",
         f"A: {COMPARE}; +s_waitcnt_depctr 0xfffd; {SELECT}; s_cbranch_scc1 A; s_endpgm",
         f"v_cndmask_b32 v0, 0, 1, s[0:1]; {SELECT}; {FIRST_LANE}; {COMPARE};"
         "+s_waitcnt_depctr 0xf1fd",

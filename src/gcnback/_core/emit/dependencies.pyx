@@ -141,7 +141,7 @@ cdef void add_other(Watch* w, const Inst* inst) noexcept nogil:
     if has(w.tables.target, Feature.MASK_WRITE_HAZARD):
         guard_masks(w, &view)
         if inst.op == Opcode.S_SWAPPC_B64:
-            suspect_every_mask(&w.threats)
+            suspect_every_mask(w, &w.threats)
 
 
 cdef inline bint is_general_sgpr(Span span) noexcept nogil:
@@ -160,10 +160,13 @@ cdef bint mark_masks(Watch* w, Span span, bint is_mask) noexcept nogil:
 
 
 cdef void wait_after_write(Watch* w, uint32_t fields) noexcept nogil:
-    """An earlier such wait moves down into this one, if no SGPR has been read since."""
+    """An earlier such wait moves down into this one, if no SGPR has been read since. Where some
+    waits are only precautions, none moves: each needed one then stands where LLVM puts it.
+    """
     cdef uint32_t place = w.movable_wait
     if place:
         fields |= ~w.out[0][place - 1].mods.imm
+    if place and not w.has_suspects:
         memmove(w.out.items + place - 1, w.out.items + place, (w.out.size - place) * sizeof(Inst))
         w.out.size -= 1
     w.out.push(w.arena, dependency_wait(fields))

@@ -24,6 +24,7 @@ cdef struct Watch:
     Threats threats
     Vec[Inst]* out
     bint crosses_lanes  # the routine has DPP or lane reads somewhere
+    bint has_suspects  # some masks are only assumed
     uint32_t movable_wait  # one more than its index in `out`, or 0
 
 
@@ -41,6 +42,7 @@ cdef inline void pass_time(Watch* w, uint32_t time) noexcept nogil:
     w.threats.live.size = kept
 
 
-cdef inline void suspect_every_mask(Threats* threats) noexcept nogil:
+cdef inline void suspect_every_mask(Watch* w, Threats* threats) noexcept nogil:
     """For when code that we cannot see has run."""
     threats.masks[0] = threats.masks[1] = ~0ULL
+    w.has_suspects = True
