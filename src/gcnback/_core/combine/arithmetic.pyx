@@ -1,6 +1,3 @@
-from gcnback._core.combine.legality cimport accept
-from gcnback._core.combine.rotate cimport match_rotate
-
 include "combine_arithmetic.pxi"
 
 
@@ -10,8 +7,8 @@ cdef inline bint never_wraps_signed(const Node* n) noexcept nogil:
 
 
 cdef Node* regrouped(Dag* dag, Node* total, Node* inner, Node* y) noexcept nogil:
-    """(x + c) + y with the constant last, or NULL if that would cost the promise not to wrap, without
-    which no constant could leave an index that is extended."""
+    """(x + c) + y with the constant last, or NULL if that would cost the promise not to wrap,
+    without which no constant could leave an index that is extended."""
     x, c = arg(inner, 0), arg(inner, 1)
     cdef uint32_t flags = NSW if never_wraps_signed(total) and never_wraps_signed(inner) else 0
     if y.op == Op.CONST:

@@ -1,7 +1,3 @@
-from gcnback._core.combine.demanded cimport with_demanded
-from gcnback._core.combine.legality cimport accept
-from gcnback._core.combine.rotate cimport match_rotate
-
 include "combine_bitwise.pxi"
 
 

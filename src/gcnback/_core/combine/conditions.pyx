@@ -1,5 +1,3 @@
-from gcnback._core.combine.legality cimport accept
-
 include "combine_conditions.pxi"
 
 

@@ -1,5 +1,3 @@
-from gcnback._core.combine.legality cimport accept, is_quiet
-
 include "combine_floats.pxi"
 
 

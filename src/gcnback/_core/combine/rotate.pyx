@@ -37,6 +37,10 @@ cdef bint is_complement(Node* a, Node* b, uint32_t bits) noexcept nogil:
     return modulo_width(rest, bits) == modulo_width(b, bits)
 
 
+cdef inline bint never_zero(const Node* amount, uint32_t bits) noexcept nogil:
+    return amount.known_one != 0 and largest(amount) < bits
+
+
 cdef inline bint is_shift_by_one(const Node* n, Op op) noexcept nogil:
     return n.op == op and is_const(arg(n, 1), 1)
 
@@ -55,7 +59,7 @@ cdef Node* match_shifts(Dag* dag, Node* left, Node* right) noexcept nogil:
     if not is_power_of_two(bits) or not 8 <= bits <= 256:
         return NULL
     # An amount of zero ORs the two values whole, which is a funnel shift only if they are one.
-    if high == low or largest(up) < bits and up.known_one or largest(down) < bits and down.known_one:
+    if high == low or never_zero(up, bits) or never_zero(down, bits):
         if is_negation(up, down, bits) or is_negation(down, up, bits):
             return funnel(dag, Op.FSHR, high, low, down)
     if is_complement(up, down, bits) or is_complement(down, up, bits):

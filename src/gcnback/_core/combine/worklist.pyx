@@ -5,7 +5,7 @@ from gcnback._core.combine.bitwise cimport rewrite_bitwise
 from gcnback._core.combine.conditions cimport rewrite_conditions
 from gcnback._core.combine.demanded cimport demanded
 from gcnback._core.combine.floats cimport rewrite_floats
-from gcnback._core.combine.legality cimport accept
+from gcnback._core.combine.legality cimport accept, is_legal
 from gcnback._core.combine.widths cimport rewrite_widths
 from gcnback._core.dag.graph cimport (
     constant, enqueue, erase, is_removable, remake, replace, set_arg, undef,
@@ -104,7 +104,23 @@ cdef Node* rewrite(Dag* dag, Node* n, const char** rule_name) noexcept nogil:
     return better
 
 
+cdef inline bint improve(Dag* dag, Node* n, const char** rule_name) noexcept nogil:
+    better = rewrite(dag, n, rule_name)
+    if better != NULL:
+        replace(dag, n, better)
+    return better != NULL
+
+
+cdef int out_of_fuel(const char* rule_name) except -1 nogil:
+    with gil:  # not an assertion, which `python -O` would turn into a hang
+        raise AssertionError(f"out of fuel: rewrites undo each other, last by {rule_name.decode()}")
+
+
 cdef int combine(Dag* dag) except -1 nogil:
+    return combine_and_expand(dag, NULL)
+
+
+cdef int combine_and_expand(Dag* dag, Expander expand) except -1 nogil:
     cdef uint64_t fuel = FUEL_FOR_EACH_NODE * <uint64_t>dag.nodes.size + SPARE_FUEL
     cdef uint32_t head = 0, rewrites = 0
     cdef const char* rule_name = NULL
@@ -114,13 +130,13 @@ cdef int combine(Dag* dag) except -1 nogil:
         n.queued = False
         if tidy(dag, n) or n.arity == 0:
             continue
-        if n.op == Op.STORE:
+        if expand != NULL and not is_legal(dag, n):
+            expand(dag, n)
+        elif n.op == Op.STORE:
             narrow_stored_value(dag, n)
-            continue
-        better = rewrite(dag, n, &rule_name)
-        if better != NULL:
-            assert rewrites < fuel, "out of fuel: rules undo each other, last " + rule_name.decode()
+        elif improve(dag, n, &rule_name):
             rewrites += 1
-            replace(dag, n, better)
+            if rewrites > fuel:
+                out_of_fuel(rule_name)
     dag.worklist.size = 0
     return rewrites

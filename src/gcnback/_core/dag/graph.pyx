@@ -279,6 +279,8 @@ cdef inline void unlink_use(Dag* dag, Use* use) noexcept nogil:
     use.value.uses.remove(use)
     if use.value.uses.size == 0:
         enqueue(dag, use.value)
+    elif use.value.uses.size == 1 and use.value.arity:  # rules that want it to themselves now apply
+        enqueue(dag, use.value.uses.first.user)
 
 
 cdef void append_arg(Dag* dag, Node* n, Node* value) noexcept nogil:

@@ -1,9 +1,3 @@
-from gcnback._core.combine.legality cimport accept, is_quiet
-from gcnback._core.legalize.numerics cimport (
-    approximate_quotient, exact_quotient, exponential, half_quotient, logarithm, root_f32, root_f64,
-    rounded_to_odd,
-)
-
 include "legalize_floats.pxi"
 
 

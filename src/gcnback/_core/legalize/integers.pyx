@@ -1,13 +1,4 @@
-from gcnback._core.combine.legality cimport accept
-from gcnback._core.isa.kernel cimport Space
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
-from gcnback._core.legalize.division cimport divide_signed_by_constant, divide_unsigned
-from gcnback._core.legalize.parts cimport (
-    by_dwords, dword, expand_argument, expand_concat, expand_extension, expand_extract, expand_phi,
-)
-from gcnback._core.legalize.wide cimport (
-    carry_chain, difference, long_count, long_product, long_reverse, long_shift,
-)
 
 include "legalize_integers.pxi"
 
@@ -17,7 +8,7 @@ cdef inline uint32_t padded(uint32_t bits) noexcept nogil:
 
 
 cdef inline bint adds_pairs(Dag* dag, const Node* n) noexcept nogil:
-    """Whether one instruction makes this 64-bit sum; it has no carry out, so none must be wanted."""
+    """Whether one instruction makes this 64-bit sum. That one has no carry out."""
     cdef Node* addends[2]
     addends[0], addends[1] = arg(n, 0), arg(n, 1)
     if not n.divergent or not has_opcode(dag.target, Opcode.V_LSHL_ADD_U64):

@@ -2,3 +2,5 @@
 from gcnback._core.dag.node cimport Dag
 
 cdef int legalize(Dag* dag) except -1 nogil
+# The combiner, for a DAG that must stay legal.
+cdef int combine_legal(Dag* dag) except -1 nogil

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.combine.legality cimport is_legal
-from gcnback._core.combine.worklist cimport tidy
+from gcnback._core.combine.worklist cimport combine_and_expand, tidy
 from gcnback._core.dag.graph cimport enqueue, remove_dead_nodes, replace
 from gcnback._core.dag.node cimport OP_ROWS, Node, Op, Phase, arg
 from gcnback._core.legalize.floats cimport expand_float
@@ -11,8 +11,14 @@ from gcnback._core.legalize.memory cimport expand_access
 from gcnback._core.support.errors cimport unsupported
 
 
+cdef inline bint is_lone_top_bit(const Node* n) noexcept nogil:
+    return n.op == Op.EXTRACT and n.imm % 32 == 0 and n.imm + 1 == arg(n, 0).bits
+
+
 cdef int expand(Dag* dag, Node* n) except -1 nogil:
     cdef const char* rule_name = NULL
+    if is_lone_top_bit(n) and not is_legal(dag, arg(n, 0)):
+        n = arg(n, 0)  # its top dword can be named only through this very bit, so it goes first
     if n.op == Op.LOAD or n.op == Op.STORE:
         return expand_access(dag, n)
     better = expand_integer(dag, n, &rule_name)
@@ -23,6 +29,17 @@ cdef int expand(Dag* dag, Node* n) except -1 nogil:
         unsupported(n.position, dag.arena.format("%s on %u bits", OP_ROWS[<int>n.op].name, bits))
     replace(dag, n, better)
     return 0
+
+
+cdef int expand_again(Dag* dag, Node* n) except -1 nogil:
+    dag.phase = Phase.STRUCTURED  # an expansion may take several steps
+    expand(dag, n)
+    dag.phase = Phase.LEGAL
+    return 0
+
+
+cdef int combine_legal(Dag* dag) except -1 nogil:
+    return combine_and_expand(dag, expand_again)
 
 
 cdef int legalize(Dag* dag) except -1 nogil:

@@ -94,9 +94,12 @@ cdef Node* expand_extension(Dag* dag, Node* n) noexcept nogil:
 
 
 cdef Node* expand_argument(Dag* dag, Node* n) noexcept nogil:
-    cdef uint32_t skip = 8 * (n.imm % 4)
-    cdef uint32_t bits = 32 * dword_count(skip + n.bits)
-    return extract(dag, leaf(dag, Op.ARGUMENT, bits, n.imm - n.imm % 4), skip, n.bits)
+    cdef uint32_t skip = 8 * (n.imm % 4), i
+    cdef uint32_t count = dword_count(skip + n.bits)
+    cdef Node** parts = dag.arena.make[NodePointer](count)
+    for i in range(count):
+        parts[i] = leaf(dag, Op.ARGUMENT, 32, n.imm - n.imm % 4 + 4 * i)
+    return extract(dag, joined(dag, parts, 32 * count), skip, n.bits)
 
 
 cdef Node* expand_phi(Dag* dag, Node* n) noexcept nogil:

@@ -15,22 +15,24 @@ cdef bint is_dead(const Instr* instr) noexcept nogil:
 
 
 cdef inline Instr* unlink(Instr* instr, Instr* pending) noexcept nogil:
-    """Its `prev` then links the instructions whose uses are still to be given up."""
     instr.block.instrs.remove(instr)
     instr.block = NULL
     instr.prev = pending
     return instr
 
 
-cdef void remove_if_dead(Instr* instr) noexcept nogil:
+cdef Instr* remove_if_dead(Instr* instr) noexcept nogil:
+    cdef Instr* removed = NULL
     cdef uint32_t i
     if not is_dead(instr):
-        return
+        return NULL
     pending = unlink(instr, NULL)
     while pending != NULL:
         instr, pending = pending, pending.prev
+        instr.prev, removed = removed, instr
         for i in range(instr.use_count):
             if instr.uses[i].kind == OperandKind.VALUE:
                 instr.uses[i].value.use_count -= 1
                 if is_dead(instr.uses[i].value.definition):
                     pending = unlink(instr.uses[i].value.definition, pending)
+    return removed

@@ -17,7 +17,7 @@ cdef bint is_literal(const Slot* slot, uint64_t imm) noexcept nogil:
         return False
     if slot.bits == 64 and slot.is_float:
         return <uint32_t>imm == 0
-    # Whether a wider integer's literal is sign-extended varies, so keep to where it does not matter.
+    # Whether a wider integer's literal is sign-extended varies: keep to where it is all one.
     return imm < 1ULL << 31 or 0 < slot.bits <= 32
 
 

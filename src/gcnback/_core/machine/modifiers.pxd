@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t
 from gcnback._core.isa.target cimport Target
 from gcnback._core.mir.ir cimport Instr, Operand
 
-# Changes instr.mods so that use `index` may read `source` instead; False if there is no way.
+# Changes the modifiers of a long form so that use `index` may read `source` instead, if it can.
 cdef bint absorb_definition(
     const Target* target, Instr* instr, uint32_t index, Operand* source
 ) noexcept nogil

@@ -1,6 +1,5 @@
 from libc.stdint cimport uint64_t
 
-from gcnback._core.isa.inst cimport Form
 from gcnback._core.isa.opcode cimport Opcode, Slot, op_info
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport OperandKind, part
@@ -82,7 +81,7 @@ cdef bint absorb_definition(
     const Target* target, Instr* instr, uint32_t index, Operand* source
 ) noexcept nogil:
     cdef const Slot* slot = &op_info(instr.op).uses[index]
-    if instr.form != Form.LONG or slot.is_packed or instr.mods.op_sel >> index & 1:
+    if slot.is_packed or instr.mods.op_sel >> index & 1:
         return False
     if slot.is_float and absorb_sign(target, instr, index, slot.bits, source):
         return True

@@ -1,4 +1,4 @@
-"""Hoists loads into groups, so that their latencies overlap, as far as the occupancy target allows."""
+"""Hoists loads into groups, so that their latencies overlap, within the occupancy target."""
 from gcnback._core.mir.ir cimport Function
 
 cdef int schedule(Function* function) except -1 nogil

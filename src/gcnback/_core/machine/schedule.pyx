@@ -66,7 +66,7 @@ cdef void track_demand(Scheduler* s, const Instr* instr) noexcept nogil:
         s.group.peak[i] = max(s.group.peak[i], s.demand[i])
 
 
-cdef bint is_above_group(const Scheduler* s, const Instr* instr, const MBlock* block) noexcept nogil:
+cdef bint is_above_group(Scheduler* s, const Instr* instr, const MBlock* block) noexcept nogil:
     cdef uint32_t i
     for i in range(s.helper_count):
         if s.helpers[i] == instr:
@@ -172,7 +172,8 @@ cdef int schedule(Function* function) except -1 nogil:
     cdef int32_t sgprs = function.options.sgpr_limit or function.target.sgpr_limit
     s.function = function
     find_liveness(function)
-    s.budget[<int>Bank.SGPR], s.budget[<int>Bank.VGPR] = sgprs - SGPR_HEADROOM, vgprs_to_spend(function)
+    s.budget[<int>Bank.SGPR] = sgprs - SGPR_HEADROOM
+    s.budget[<int>Bank.VGPR] = vgprs_to_spend(function)
     for block in function.blocks:
         schedule_block(s, block)
     return s.moved

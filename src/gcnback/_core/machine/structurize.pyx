@@ -175,7 +175,9 @@ cdef bint restore_without_state(Structurizer* z, Plan* plan) noexcept nogil:
     if plan.reconverges:
         set_gate(plan.gate, ExecUpdate.EXEC_SET, saved_exec(z, parent), absent())
     elif plan.block.logical_preds[0] == parent.block:
-        rest = ExecUpdate.EXEC_REST if branch.mods.imm == ExecUpdate.EXEC_AND else ExecUpdate.EXEC_BOTH
+        rest = ExecUpdate.EXEC_BOTH
+        if branch.mods.imm == ExecUpdate.EXEC_AND:
+            rest = ExecUpdate.EXEC_REST
         set_gate(plan.gate, rest, saved_exec(z, parent), branch.uses[0])
     else:
         return False

@@ -4,7 +4,16 @@ from pathlib import Path
 
 from .dag_ops import DagOp, read_ops
 
-TRAITS = "commutes pinned effect convergent divergent uniform float terminator".split()
+TRAITS = [
+    "commutes",
+    "pinned",
+    "effect",
+    "convergent",
+    "divergent",
+    "uniform",
+    "float",
+    "terminator",
+]
 
 
 def generate(core: Path) -> dict[str, str]:

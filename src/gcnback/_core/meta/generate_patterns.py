@@ -2,7 +2,7 @@
 
 A result is a tree of instructions. Each operand is fetched from the bank that its slot asks for.
 `(op[field=value,...] ...)` sets modifiers, `(lo x)` and `(hi x)` are the halves of 64 bits, and
-`(pair a b)` joins two. An opcode that ends in `_mask` is the `_b32` or the `_b64` one, by wave size.
+`(pair a b)` joins two. An opcode that ends in `_mask` is `_b32` or `_b64`, by wave size.
 A rule holds for nodes on the unit of its instructions, and on processors that have them.
 """
 
@@ -61,13 +61,13 @@ def _scalar_test(rules: list[Rule], ops: Ops) -> list[str]:
     tests = defaultdict(list)
     for rule in rules:
         operands = rule.pattern.operands or ()
-        if not _is_vector(rule) and not rule.guard and all(t.operands is None for t in operands):
-            if all(t.is_variable or t.head[0] == "#" for t in operands):
-                widths = (rule.pattern.width or "n.bits").replace("/", ", ")
-                constants = [i for i, t in enumerate(operands) if t.is_constant]
-                checks = [f"n.bits in ({widths},)"]
-                checks += [f"arg(n, {index}).op == Op.CONST" for index in constants]
-                tests[ops[rule.pattern.head].enumerator].append(" and ".join(checks))
+        is_general = all(t.is_variable or t.head[0] == "#" for t in operands)
+        if is_general and not _is_vector(rule) and not rule.guard:
+            widths = (rule.pattern.width or "n.bits").replace("/", ", ")
+            constants = [i for i, t in enumerate(operands) if t.is_constant]
+            checks = [f"n.bits in ({widths},)"]
+            checks += [f"arg(n, {index}).op == Op.CONST" for index in constants]
+            tests[ops[rule.pattern.head].enumerator].append(" and ".join(checks))
     cases = {op: [f"return ({') or ('.join(checks)})"] for op, checks in tests.items()}
     return [*switch(cases), "return False"]
 
@@ -93,7 +93,9 @@ class _Emitter(Matcher):
         if term.is_constant:
             size = 2 if slot.endswith("64") else 1
             code = constant_code(term, slot.lstrip("vscif"))
-            return self.temporary(f"{'scalar' if is_scalar else 'vector'}_constant(s, {code}, {size})")
+            return self.temporary(
+                f"{'scalar' if is_scalar else 'vector'}_constant(s, {code}, {size})"
+            )
         if term.operands is None:
             bank = "scc" if slot == "scc" else "scalar" if is_scalar else "vector"
             fetched = self.temporary(f"as_{bank}(s, {term.head.strip('{}')})")

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from .dag_ops import read_ops
 from .matching import Matcher, Ops, commuted_forms, constant_code, function, switch
-from .rules import Rule, Term, read_rules
+from .rules import Rule, Term, read_cimports, read_rules
 
 _PRELUDE = """\
 from libc.stdint cimport int64_t, uint32_t, uint64_t
+from gcnback._core.combine.legality cimport accept, is_quiet
 from gcnback._core.dag.graph cimport *
 from gcnback._core.dag.known cimport *
 from gcnback._core.dag.node cimport *
@@ -26,13 +27,13 @@ from gcnback._core.support.floats cimport float_pattern, float_value
 def generate(core: Path) -> dict[str, str]:
     ops = read_ops(core)
     paths = [*core.glob("combine/*.rules"), *core.glob("legalize/*.rules")]
-    return {f"{p.parent.name}_{p.stem}.pxi": _compile(read_rules(p), ops) for p in paths}
+    return {f"{p.parent.name}_{p.stem}.pxi": _compile(p, ops) for p in paths}
 
 
-def _compile(rules: list[Rule], ops: Ops) -> str:
+def _compile(path: Path, ops: Ops) -> str:
     functions: list[str] = []
     cases = defaultdict(list)
-    for rule in rules:
+    for rule in read_rules(path):
         for pattern in commuted_forms(rule, ops):
             name = f"_{rule.name}_{len(functions)}"
             body = _Rewriter(ops).compile(rule, pattern)
@@ -45,7 +46,7 @@ def _compile(rules: list[Rule], ops: Ops) -> str:
             ]
     body = ["cdef uint32_t first_new = dag.nodes.size", *switch(cases), "return NULL"]
     signature = "Node* apply_rules(Dag* dag, Node* n, const char** rule_name)"
-    return _PRELUDE + "".join(functions) + function(signature, body)
+    return read_cimports(path) + _PRELUDE + "".join(functions) + function(signature, body)
 
 
 class _Rewriter(Matcher):

@@ -2,7 +2,7 @@
 
 An indented line continues the one before. `<a|b>` stands for a rule for each item, and several
 such lists advance together. Guards, and whatever stands in braces, are Cython; in them `n` is the
-node that is matched and `W` its width.
+node that is matched and `W` its width. `use folder.module` lets them call that module.
 
     (op x y)       a node; commuted forms are tried too
     (op:32/64 x)   of one of these widths; in a result, of that width, which may be `{code}`
@@ -62,8 +62,13 @@ class Rule:
     guard: str
 
 
+def read_cimports(path: Path) -> str:
+    modules = re.findall(r"(?m)^use (\S+)$", path.read_text(encoding="utf-8"))
+    return "".join(f"from gcnback._core.{module} cimport *\n" for module in modules)
+
+
 def read_rules(path: Path) -> list[Rule]:
-    text = re.sub(r"(?m)(^|\s)#( .*)?$", "", path.read_text(encoding="utf-8"))
+    text = re.sub(r"(?m)(^|\s)#( .*)?$|^use \S+$", "", path.read_text(encoding="utf-8"))
     lines = re.sub(r"\n +", " ", text).splitlines()
     return [_parse(choice) for line in lines if line.strip() for choice in _choices(line)]
 

@@ -1,4 +1,4 @@
-"""Selects what gives a condition: compares, and the instructions that have one as a second result."""
+"""Selects compares, and the instructions that have a condition as their second result."""
 from gcnback._core.dag.node cimport Node
 from gcnback._core.select.state cimport Selector
 

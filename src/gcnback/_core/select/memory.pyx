@@ -82,7 +82,8 @@ cdef Value* result_if_wanted(Selector* s, Node* n) noexcept nogil:
 
 cdef Instr* select_scalar_load(Selector* s, Node* n) noexcept nogil:
     address = split_offset(arg(n, 0), 0, SCALAR_REACH)
-    instr = emit2(s, scalar_load_opcode(n.access.size), own(s), as_scalar(s, address.base), absent())
+    base = as_scalar(s, address.base)
+    instr = emit2(s, scalar_load_opcode(n.access.size), own(s), base, absent())
     instr.mods.imm = address.offset
     return instr
 
@@ -203,7 +204,7 @@ cdef int select_access(Selector* s, Node* n) except -1 nogil:
     if not choice(s, n).on_vector and is_scalar_load(n):
         instr = select_scalar_load(s, n)
     elif not has_instruction(s, n, kind):
-        unsupported(n.position, s.dag.arena.format("this access in address space %u", n.access.space))
+        unsupported(n.position, s.dag.arena.format("this access in space %u", n.access.space))
     elif n.access.space == Space.LDS:
         instr = select_lds(s, n, kind)
     else:

@@ -17,6 +17,13 @@ cdef inline uint32_t scope_bits(uint32_t scope) noexcept nogil:
     return GLC * (scope == Scope.WORKGROUP or scope == Scope.SYSTEM) | DLC * (scope >= Scope.AGENT)
 
 
+cdef inline uint32_t scope_of(const Node* n) noexcept nogil:
+    """Nothing outside the workgroup can synchronize through its LDS."""
+    if n.op != Op.FENCE and n.access.space == Space.LDS:
+        return min(<uint32_t>n.access.scope, <uint32_t>Scope.WORKGROUP)
+    return n.access.scope
+
+
 cdef bint spans_caches(const Selector* s, uint32_t scope) noexcept nogil:
     """Whether the waves of the scope may have different first-level vector caches."""
     if scope == Scope.WORKGROUP:
@@ -41,14 +48,16 @@ cdef uint32_t cache_controls(const Selector* s, const Node* access) noexcept nog
 
 cdef void wait_for(Selector* s, bint vector_memory, bint lds) noexcept nogil:
     """`insert_waits` drops the parts that wait for nothing."""
-    counts = wait_immediate(s.target, 0 if vector_memory else NO_WAIT, NO_WAIT, 0 if lds else NO_WAIT)
+    counts = wait_immediate(
+        s.target, 0 if vector_memory else NO_WAIT, NO_WAIT, 0 if lds else NO_WAIT
+    )
     emit(s, Opcode.S_WAITCNT, NULL, NULL).mods.imm = counts
     if vector_memory and has(s.target, Feature.STORE_COUNTER):
         emit1(s, Opcode.S_WAITCNT_VSCNT, NULL, fixed(NULL_REG, 1))
 
 
 cdef void emit_release(Selector* s, const Node* n) noexcept nogil:
-    cdef uint32_t ordering = n.access.ordering, scope = n.access.scope
+    cdef uint32_t ordering = n.access.ordering, scope = scope_of(n)
     if ordering < Ordering.RELEASE:
         return
     if scope < Scope.WORKGROUP:
@@ -69,7 +78,7 @@ cdef void invalidate(Selector* s, uint32_t scope) noexcept nogil:
 
 
 cdef void emit_acquire(Selector* s, const Node* n) noexcept nogil:
-    cdef uint32_t ordering = n.access.ordering, scope = n.access.scope
+    cdef uint32_t ordering = n.access.ordering, scope = scope_of(n)
     if n.access.flags & VOLATILE and not ordering and n.access.space != Space.LDS:
         wait_for(s, True, False)
     if ordering in (Ordering.NOT_ATOMIC, Ordering.MONOTONIC, Ordering.RELEASE) or n.op == Op.STORE:
@@ -77,6 +86,9 @@ cdef void emit_acquire(Selector* s, const Node* n) noexcept nogil:
     if scope < Scope.WORKGROUP:
         emit_pseudo(s, Opcode.P_BARRIER, NULL, 0)
         return
-    wait_for(s, spans_caches(s, scope), True)
+    if ordering >= Ordering.ACQ_REL and has(s.target, Feature.WORKGROUP_PROCESSORS):
+        wait_for(s, True, True)  # as for a release: even one compute unit may reorder
+    else:
+        wait_for(s, spans_caches(s, scope), True)
     if spans_caches(s, scope):
         invalidate(s, scope)

@@ -105,7 +105,8 @@ cdef Operand result(Selector* s, Node* n) noexcept nogil:
             bank = Bank.SCC_BIT
         elif c.on_vector and n.bits > 1:
             bank = vector_bank(c.whole_wave)
-        c.result = whole(new_value(s.function, bank, 1 if bank == Bank.SCC_BIT else dwords_of(s, n)))
+        size = 1 if bank == Bank.SCC_BIT else dwords_of(s, n)
+        c.result = whole(new_value(s.function, bank, size))
         c.result.value.is_mask = n.bits == 1 and bank == Bank.SGPR
         c.result.value.divergent = n.divergent
     return c.result
