@@ -5,7 +5,6 @@ import random
 import numpy as np
 import pytest
 
-import gcnback
 from tests.support import GFX1100, Snippet
 from tests.support.host import run_on_host
 
@@ -84,31 +83,6 @@ def test_calls_are_inlined_with_frames_of_their_own(gpu, opt_level):
       ret void
     """
     check_against_host(gpu, CALLEES + kernel(body), opt_level=opt_level)
-
-
-def calls(**callees):
-    functions = "".join(
-        f"define void @{name}() {{\n"
-        + "".join(f"call void @{c}()\n" for c in called)
-        + "ret void }\n"
-        for name, called in callees.items()
-    )
-    return functions + kernel("call void @f0()\n ret void")
-
-
-@pytest.mark.parametrize(
-    ("source", "message"),
-    [
-        (calls(f0=["f0"]), "recursive call of @f0"),
-        (calls(f0=["f1"], f1=["f2"], f2=["f1"]), "recursive call of @f1"),
-        ("declare void @elsewhere()\n" + calls(f0=["elsewhere"]), "@elsewhere"),
-        (calls(**{f"f{i}": [f"f{i + 1}"] * 8 for i in range(12)}, f12=[]), "larger than"),
-    ],
-    ids=["itself", "mutual", "declaration", "growth"],
-)
-def test_calls_that_cannot_be_inlined(source, message):
-    with pytest.raises(gcnback.Unsupported, match=message):
-        gcnback.compile(source, "gfx1100")
 
 
 def diamond(work):

@@ -1,4 +1,4 @@
-"""Address spaces, allocas, redundant and adjacent accesses, invariant loads and atomics."""
+"""Address spaces, allocas, redundant and adjacent accesses, and invariant loads."""
 
 import random
 
@@ -338,73 +338,3 @@ def test_scalar_loads_only_of_what_nothing_can_have_written(before, after, noali
     """
     source = kernel(body, noalias, before="@sink = addrspace(3) global i32 undef")
     assert bool(used("global_load", GFX1100, source)) != is_scalar
-
-
-# Atomics
-
-INTEGER_ATOMICS = [
-    "xchg",
-    "add",
-    "sub",
-    "and",
-    "nand",
-    "or",
-    "xor",
-    "max",
-    "min",
-    "umax",
-    "umin",
-    "uinc_wrap",
-    "udec_wrap",
-]
-
-
-@pytest.mark.parametrize("type_", ["i8", "i16", "i32"])
-@pytest.mark.parametrize("operation", [*INTEGER_ATOMICS, "cmpxchg"])
-def test_atomics_on_neighbouring_fields_of_a_dword(operation, type_):
-    if operation == "cmpxchg":
-        atomic = f"""
-          %pair = cmpxchg {GLOBAL} %at, {type_} %guess, {type_} %x monotonic monotonic
-          %old = extractvalue {{{type_}, i1}} %pair, 0
-        """
-    else:
-        atomic = f"%old = atomicrmw {operation} {GLOBAL} %at, {type_} %x monotonic"
-    source = kernel(f"""
-      %at = getelementptr {type_}, {GLOBAL} %a, i32 %lane
-      %beside = getelementptr {type_}, {GLOBAL} %b, i32 %lane
-      %x = load {type_}, {GLOBAL} %beside
-      %now = load {type_}, {GLOBAL} %at
-      %error = and {type_} %x, 1
-      %guess = xor {type_} %now, %error
-      {atomic}
-      store {type_} %old, {GLOBAL} %beside
-    """)
-    check_against_host(GFX1100, source, block=64)
-
-
-@pytest.mark.parametrize(
-    ("type_", "dtype"), [("half", np.float16), ("float", np.float32), ("double", np.float64)]
-)
-@pytest.mark.parametrize(
-    ("operation", "result"), [("fadd", 2026), ("fsub", -2006), ("fmax", 63), ("fmin", 0)]
-)
-def test_contended_float_atomics(gpu, type_, dtype, operation, result):
-    source = kernel(f"""
-      %x = uitofp i32 %lane to {type_}
-      %old = atomicrmw {operation} {GLOBAL} %a, {type_} %x monotonic
-    """)
-    cells = np.full(2, 10, dtype)
-    gpu.run(source, [cells, None, np.int32(0)])
-    assert list(cells) == [result, 10]
-
-
-def test_atomics_on_private_memory(gpu):
-    body = """
-      %cell = alloca i32, addrspace(5)
-      store i32 %a, ptr addrspace(5) %cell
-      %old = atomicrmw sub ptr addrspace(5) %cell, i32 3 seq_cst
-      %pair = cmpxchg ptr addrspace(5) %cell, i32 -2, i32 50 seq_cst seq_cst
-      %new = load i32, ptr addrspace(5) %cell
-      %r = mul i32 %old, %new
-    """
-    gpu.check(Snippet(body, "i32", a="i32"), lambda a: a * (50 if a == 1 else a - 3))

@@ -1,17 +1,20 @@
 """The hardware's float atomics on global memory fail on fine-grained allocations or flush
-denormals, and it has none for nand or for less than a dword. Those become compare-and-swap loops.
+denormals, PCIe carries only add, exchange and compare-and-swap, and there is no instruction for
+nand or for less than a dword. Those become compare-and-swap loops.
 """
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.cfg cimport analyze, branch, jump, new_block, split_after
 from gcnback._core.dag.graph cimport (
-    append_arg, binary, constant, extract, icmp, invert, new_phi, pin, replace, resize,
+    append_arg, binary, constant, extract, icmp, invert, leaf, new_phi, pin, replace, resize,
     select,
 )
+from gcnback._core.dag.hints cimport ON_DEVICE
 from gcnback._core.dag.node cimport (
-    EQ, GE, GT, Access, Atomic, Node, Op, Ordering, arg,
+    EQ, GE, GT, Access, Atomic, Block, Node, Op, Ordering, Scope, arg,
 )
 from gcnback._core.isa.kernel cimport Space
+from gcnback._core.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.support.bits cimport ones
 
 
@@ -30,11 +33,20 @@ cdef int expand_atomics(Dag* dag) except -1 nogil:
     return count
 
 
-cdef bint has_instruction(const Node* n) noexcept nogil:
+cdef bint may_cross_bus(const Dag* dag, const Node* n) noexcept nogil:
+    """A processor whose cache controls name scopes keeps all but system scope to itself."""
+    if n.access.space == Space.LDS or n.access.flags & ON_DEVICE:
+        return False
+    return n.access.scope == Scope.SYSTEM or not has_opcode(dag.target, Opcode.BUFFER_INV)
+
+
+cdef bint has_instruction(const Dag* dag, const Node* n) noexcept nogil:
     if n.access.size < 4:
         return False
-    if n.op == Op.CMPXCHG:
+    if n.op == Op.CMPXCHG or n.imm in (Atomic.ATOMIC_XCHG, Atomic.ATOMIC_ADD):
         return True
+    if may_cross_bus(dag, n):
+        return False
     if n.imm == Atomic.ATOMIC_FADD:
         return n.access.space == Space.LDS and n.bits == 32
     return n.imm not in (
@@ -46,11 +58,41 @@ cdef bint expand(Dag* dag, Node* n) noexcept nogil:
     dag.position = n.position
     if n.access.space == Space.PRIVATE:
         expand_unshared(dag, n)
-    elif not has_instruction(n):
-        expand_to_loop(dag, n)
-    else:
-        return False
+        return True
+    cdef bint may_be_dropped = n.access.space == Space.FLAT and n.access.size == 8
+    if may_be_dropped:
+        n = divert_private(dag, n)
+    if has_instruction(dag, n):
+        return may_be_dropped
+    expand_to_loop(dag, n)
     return True
+
+
+cdef Node* copy_into(Dag* dag, Block* block, const Node* n, Node* address) noexcept nogil:
+    cdef Node* operands[3]
+    operands[0], operands[1], operands[2] = address, arg(n, 1), arg(n, n.arity - 1)
+    copy = pin(dag, block, NULL, n.op, n.bits, n.arity, operands)
+    copy.imm, copy.access = n.imm, n.access
+    return copy
+
+
+cdef Node* divert_private(Dag* dag, Node* n) noexcept nogil:
+    """The hardware drops a 64-bit flat atomic on scratch. Returns the one for other places."""
+    address = arg(n, 0)
+    after, own, shared = split_after(dag, n), new_block(dag), new_block(dag)
+    aperture = leaf(dag, Op.APERTURE, 32, Space.PRIVATE)
+    branch(dag, n.block, icmp(dag, EQ, extract(dag, address, 32, 32), aperture), own, shared)
+    unshared = copy_into(dag, own, n, extract(dag, address, 0, 32))
+    unshared.access.space = Space.PRIVATE
+    atomic = copy_into(dag, shared, n, address)
+    jump(dag, own, after)
+    jump(dag, shared, after)
+    old = new_phi(dag, after, n.bits)
+    append_arg(dag, old, unshared)
+    append_arg(dag, old, atomic)
+    replace(dag, n, old)
+    expand_unshared(dag, unshared)
+    return atomic
 
 
 cdef Op operation_of(Atomic atomic) noexcept nogil:

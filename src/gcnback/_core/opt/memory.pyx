@@ -90,7 +90,7 @@ cdef Node* initial_value(Dag* dag, const Location* at) noexcept nogil:
     if at.base.op != Op.ADDRESS:
         return NULL
     variable = &dag.module.globals[at.base.imm]
-    if not variable.is_constant or variable.data == NULL:
+    if not variable.is_constant or variable.data == NULL or variable.relocations.size:
         return NULL
     if at.offset < 0 or <uint64_t>at.offset + at.size > variable.size:
         return NULL

@@ -1,7 +1,9 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.cfg cimport add_edge, analyze, jump, new_block, split_edge
-from gcnback._core.dag.graph cimport append_arg, constant, erase, new_phi, pin, remove_arg, unary
+from gcnback._core.dag.graph cimport (
+    append_arg, constant, erase, new_phi, pin, remove_arg, unary, undef,
+)
 from gcnback._core.dag.node cimport Block, Loop, Op, arg, contains
 from gcnback._core.opt.irreducible cimport make_reducible
 from gcnback._core.opt.lcssa cimport close_loops
@@ -9,7 +11,6 @@ from gcnback._core.opt.shapes cimport exits_only_from, remove_sole_phis
 
 
 cdef int normalize_cfg(Dag* dag) except -1 nogil:
-    """Of a kernel, which returns nothing."""
     cdef int count = make_reducible(dag)
     cdef uint32_t original_blocks = dag.blocks.size, i
     for block in dag.blocks:
@@ -40,14 +41,34 @@ cdef Block* unify_returns(Dag* dag) noexcept nogil:
     if ends == 1 and end.body.last.op == Op.RETURN and not has_endless_loop(dag):
         return end
     end = new_block(dag)
-    pin(dag, end, NULL, Op.RETURN, 0, 0, NULL)
+    add_return(dag, end)
     for i in range(end.index):
-        block = dag.blocks[i]
-        if block.succs.size == 0:
-            dag.position = block.body.last.position
-            erase(dag, block.body.last)
-            jump(dag, block, end)
+        if dag.blocks[i].succs.size == 0:
+            jump_to_end(dag, dag.blocks[i], end)
     return end
+
+
+cdef void add_return(Dag* dag, Block* end) noexcept nogil:
+    """With a phi for each result."""
+    cdef uint32_t i
+    final = pin(dag, end, NULL, Op.RETURN, 0, 0, NULL)
+    for block in dag.blocks:
+        model = block.body.last
+        if model.op == Op.RETURN and model != final:
+            for i in range(model.arity):
+                append_arg(dag, final, new_phi(dag, end, arg(model, i).bits))
+            return
+
+
+cdef void jump_to_end(Dag* dag, Block* block, Block* end) noexcept nogil:
+    cdef uint32_t i = 0
+    old = block.body.last
+    dag.position = old.position
+    for phi in end.phis:
+        append_arg(dag, phi, arg(old, i) if old.op == Op.RETURN else undef(dag, phi.bits))
+        i += 1
+    erase(dag, old)
+    jump(dag, block, end)
 
 
 cdef inline bint is_endless(Dag* dag, const Loop* loop) noexcept nogil:
@@ -67,6 +88,8 @@ cdef void add_untaken_exit(Dag* dag, Block* block, Block* end) noexcept nogil:
     erase(dag, block.body.last)
     pin(dag, block, NULL, Op.BRANCH, 0, 1, &always)
     add_edge(dag, block, end)
+    for phi in end.phis:
+        append_arg(dag, phi, undef(dag, phi.bits))
 
 
 cdef Block* gather_edges(Dag* dag, const Loop* loop, bint inside) noexcept nogil:

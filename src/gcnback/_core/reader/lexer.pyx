@@ -1,6 +1,7 @@
 from libc.stdint cimport uint8_t, uint16_t
 from libc.string cimport memchr, memcmp, memcpy, strchr, strcspn, strlen, strncmp
 
+from gcnback._core.dag.hints cimport ON_DEVICE
 from gcnback._core.dag.node cimport INVARIANT, NONTEMPORAL
 from gcnback._core.reader.state cimport SymbolPointer, here
 from gcnback._core.support.arena cimport Text
@@ -235,6 +236,10 @@ cdef const char* past_attachment(Reader* r, const char* p) noexcept nogil:
         r.access_flags |= NONTEMPORAL
     elif length == 14 and memcmp(kind, b"invariant.load", 14) == 0:
         r.access_flags |= INVARIANT
+    elif length == 23 and memcmp(kind, b"amdgpu.no.remote.memory", 23) == 0:
+        r.access_flags |= ON_DEVICE
+    elif length == 29 and memcmp(kind, b"amdgpu.no.fine.grained.memory", 29) == 0:
+        r.access_flags |= ON_DEVICE
     if is_digit(node[1]):
         return past_digits(node + 1)
     p = past_name(node + 1)

@@ -2,6 +2,7 @@ from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.graph cimport (
     append_arg, binary, convert, icmp, leaf, new_phi, resize, select,
 )
+from gcnback._core.dag.hints cimport ON_DEVICE
 from gcnback._core.dag.node cimport (
     EQ, GE, INBOUNDS, INVARIANT, VOLATILE, FrameObject, NodePointer, Ordering, Scope,
 )
@@ -394,6 +395,7 @@ cdef int update(
         wrong_type(r, spelling(kind), "floats", operand.type)
     if not on_floats and kind != Token.XCHG and operand.type.kind != Kind.INTEGER:
         wrong_type(r, spelling(kind), "an integer", operand.type)
+    access.flags |= r.access_flags & ON_DEVICE
     if atomic < 0 or on_floats and operand.type.kind != Kind.FLOAT:
         old = update_in_a_loop(r, kind, address, operand, access)
     else:
