@@ -165,7 +165,7 @@ cdef bint is_legal(const Dag* dag, const Node* n) noexcept nogil:
 
 cdef bint accept(Dag* dag, Node* n, Node* better, uint32_t first_new) noexcept nogil:
     cdef bint all_legal = True
-    cdef uint32_t i
+    cdef uint32_t queued = dag.worklist.size, i
     if better == n:
         return False
     if dag.phase != Phase.LEGAL or not dag.module.options.legality_guard:
@@ -180,4 +180,7 @@ cdef bint accept(Dag* dag, Node* n, Node* better, uint32_t first_new) noexcept n
         for i in reversed(range(first_new, dag.nodes.size)):
             if dag.nodes[i].op != Op.DEAD:
                 erase(dag, dag.nodes[i])
+        # Nothing has changed. Left on the worklist, `n` would try the same again, for ever.
+        while dag.worklist.size > queued:
+            dag.worklist.pop().queued = False
     return all_legal

@@ -17,6 +17,7 @@ from gcnback._core.support.bits cimport ones
 cdef enum:
     FUEL_FOR_EACH_NODE = 32
     SPARE_FUEL = 1000
+    NODES_FOR_EACH_REWRITE = 16  # attempts that come to nothing use fuel only in this way
 
 
 cdef void enqueue_users(Dag* dag, Node* n) noexcept nogil:
@@ -123,7 +124,7 @@ cdef int combine(Dag* dag) except -1 nogil:
 cdef int combine_and_expand(Dag* dag, Expander expand) except -1 nogil:
     cdef uint64_t fuel = FUEL_FOR_EACH_NODE * <uint64_t>dag.nodes.size + SPARE_FUEL
     cdef uint32_t head = 0, rewrites = 0
-    cdef const char* rule_name = NULL
+    cdef const char* rule_name = "an expansion"
     while head < dag.worklist.size:  # first in, first out: operands mostly come before their users
         n = dag.worklist[head]
         head += 1
@@ -136,7 +137,7 @@ cdef int combine_and_expand(Dag* dag, Expander expand) except -1 nogil:
             narrow_stored_value(dag, n)
         elif improve(dag, n, &rule_name):
             rewrites += 1
-            if rewrites > fuel:
-                out_of_fuel(rule_name)
+        if rewrites > fuel or dag.nodes.size > NODES_FOR_EACH_REWRITE * fuel:
+            out_of_fuel(rule_name)
     dag.worklist.size = 0
     return rewrites
