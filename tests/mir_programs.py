@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import gcnback
-from gcnback._inspect import mir_passes
 from gcnback._job import Job
 
 HEADER = """kernel "k" argument_bytes=16 max_workgroup_size=64 inputs=132
@@ -24,7 +23,7 @@ def finish(gpu, mir, first="spill", **options):
     """Runs the pipeline from pass `first` on, with verification."""
     config = gcnback.PassConfig(verify=True, options=options)
     job = Job(str(mir), gpu.processor, gpu.features, 2, config)
-    job.enabled &= -mir_passes(first)
+    job.enabled &= -1 << [entry.name for entry in gcnback.passes()].index(first)
     return gcnback.Result(job, job.run(is_mir=True, listing=True))
 
 

@@ -193,7 +193,18 @@ cdef int assign_block(Assigner* assigner, MBlock* block) except -1 nogil:
             assign_instr(assigner, instr)
         instr = instr.next
     assigner.borders[block.index].exit = record_homes(assigner, &block.live_out)
+    if assigner.function.kernel.sgpr_spills or assigner.function.kernel.vgpr_spills:
+        wish_to_stay(assigner, block)
     return 0
+
+
+cdef void wish_to_stay(Assigner* assigner, MBlock* block) noexcept nogil:
+    """A merge takes its registers from its first edge. Reloads on the others should aim at those."""
+    for value in block.live_out:
+        succs = &block.logical_succs if value.bank == Bank.VGPR else &block.linear_succs
+        if succs.size == 1 and succs.items[0].index > block.index:
+            life = &assigner.plan.lives[value.id]
+            life.wish = life.wish if life.wish else home_of(assigner, value) + 1
 
 
 cdef uint8_t* record_homes(Assigner* assigner, Vec[Value*]* values) noexcept nogil:
@@ -234,8 +245,8 @@ cdef Instr* assign_entry(Assigner* assigner, MBlock* block) except NULL nogil:
     """Places the inputs or the phis, and returns the instruction after them."""
     cdef uint32_t round
     cdef int reg
-    # Phis whose booking holds go first, so that no other takes their register.
-    for round in range(2):
+    # Those with the better claims go first, so that no other takes their registers.
+    for round in range(3):
         body = block.instrs.first
         while is_at_entry(body):
             if body.def_count and (round == 0 or body.defs[0].reg == NO_REG):
@@ -256,21 +267,23 @@ cdef Instr* assign_entry(Assigner* assigner, MBlock* block) except NULL nogil:
     return body
 
 
-cdef int phi_register(Assigner* assigner, Instr* phi, bint is_needed) except -2 nogil:
+cdef int phi_register(Assigner* assigner, Instr* phi, uint32_t round) except -2 nogil:
+    """In round 0 its booking, in round 1 an operand's register, and in round 2 any."""
     value = phi.defs[0].value
     cdef int reg = assigner.plan.lives[value.id].booked - 1
     cdef uint32_t i
-    if reg != NONE and is_free(&assigner.files.banks[value.bank], reg, value.size):
-        return reg
-    if not is_needed:
-        return NONE
-    for i in range(phi.use_count):
+    if round == 0:
+        return reg if reg != NONE and suits(assigner, phi, value, reg, ANY_FREE) else NONE
+    cdef Care care = ANY_FREE if assigner.plan.tables[value.bank].is_tight else UNBOOKED
+    for i in range(phi.use_count if round == 1 else 0):
         use = &phi.uses[i]
-        if in_bank(use, <Bank>value.bank):
+        pred = preds_for(phi.block, value.bank).items[i]
+        if use.kind == OperandKind.VALUE and pred.index < phi.block.index:
             reg = home_of(assigner, use.value) + use.offset
-            if preds_for(phi.block, value.bank).items[i].index < phi.block.index:
-                if suits(assigner, phi, value, reg, UNBOOKED):
-                    return reg
+            if suits(assigner, phi, value, reg, care):
+                return reg
+    if round == 1:
+        return NONE
     reg = choose(assigner, phi, value)
     if reg == NONE:
         reg = make_room(&assigner.files, phi, value, False, &assigner.moves)
@@ -524,12 +537,14 @@ cdef int choose(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
     """Free registers for a result, or NONE."""
     cdef Life* life = &assigner.plan.lives[value.id]
     cdef File* file = &assigner.files.banks[value.bank]
+    cdef bint is_reload = instr.op == Opcode.P_RELOAD
     cdef int reg = life.booked - 1
     if reg != NONE and is_free(file, reg, value.size):
         if reg + value.size <= file.ceiling or value.bank == Bank.SGPR and reg == VCC:
             return reg
-    if life.wish and suits(assigner, instr, value, life.wish - 1, UNBOOKED):
-        return life.wish - 1
+    if life.wish:
+        if suits(assigner, instr, value, life.wish - 1, ANY_FREE if is_reload else UNBOOKED):
+            return life.wish - 1
     if life.phi != NULL and life.phi.definition.defs[0].reg != NO_REG:
         reg = life.phi.definition.defs[0].reg % VGPR0
         if life.phi.bank == value.bank and suits(assigner, instr, value, reg, ANY_FREE):

@@ -182,9 +182,9 @@ cdef int match_originals(Checker* checker, MBlock* block) except -1 nogil:
         instr.index = 0
     for i in range(originals.size):
         originals.items[i].instr.index = i + 1
-    while was_phi(&originals.items[awaited]):
-        awaited += 1
     for instr in block.instrs:
+        while awaited < originals.size and was_phi(&originals.items[awaited]):
+            awaited += 1
         if instr.index == 0:
             require(checker, is_copy(instr) or instr.op == Opcode.P_JUMP or (
                 instr.op == Opcode.P_SPILL or instr.op == Opcode.P_RELOAD
@@ -332,6 +332,8 @@ cdef int run_original(Checker* checker, Instr* instr, const Original* original) 
     check_constraints(checker, instr)
     if instr.op == Opcode.P_CALL:
         clobber(checker)
+    elif instr.op == Opcode.P_SPILL or instr.op == Opcode.P_RELOAD:
+        check_slot_is_written(checker, instr)
     for i in range(instr.def_count):
         if original.defs[i].kind == OperandKind.VALUE:
             require(checker, instr.defs[i].value == original.defs[i].value, instr, "another result")
@@ -339,6 +341,19 @@ cdef int run_original(Checker* checker, Instr* instr, const Original* original) 
             if instr.op == Opcode.P_INLINE_ASM:
                 check_apart(checker, instr, original, i)
             write(checker, register_place(checker, instr, &instr.defs[i]), instr.defs[i].value)
+    return 0
+
+
+cdef int check_slot_is_written(Checker* checker, Instr* instr) except -1 nogil:
+    """If the snapshot was taken after spilling, nothing says what a slot should hold."""
+    value = (instr.defs if instr.def_count else instr.uses).value
+    slot = checker.state + slot_place(checker, instr, value)
+    cdef uint32_t dword
+    for dword in range(value.size):
+        if instr.op == Opcode.P_SPILL:
+            slot[dword] = symbol(ANYTHING, 0)
+        elif checker.is_final:
+            require(checker, slot[dword] != symbol(JUNK, 0), instr, "a value is not where it is read")
     return 0
 
 

@@ -2,11 +2,14 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.isa.convention cimport FEWEST_REGISTERS, STRIPE, has_stack
+from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport Bank, Function
 from gcnback._core.mir.liveness cimport alignment
 
 cdef enum:
     LOWERING_SGPRS = 4  # emit/lower may take this many above the allocated ones
+    SGPR_FILE = 800  # of a SIMD, where SGPRs limit the waves
+    SPECIAL_SGPRS = 6  # a wave also takes these from it
     MOST_SAVED_SGPRS = 64
     LOST_TO_STACK = 24  # the reserved SGPRs, and the widest hole that packing can leave below them
 
@@ -25,6 +28,14 @@ cdef inline uint32_t whole_wave_vgprs(const Function* function) noexcept nogil:
     return count + lane_vgprs(function, lanes)
 
 
+cdef inline uint32_t sgpr_budget(const Function* function) noexcept nogil:
+    """The most with which the kernel's min_waves still share a SIMD."""
+    cdef uint32_t waves = min(function.kernel.min_waves, function.target.max_waves)
+    if waves == 0 or not has(function.target, Feature.SGPRS_LIMIT_WAVES):
+        return function.target.sgpr_limit
+    return min(function.target.sgpr_limit, SGPR_FILE // waves - SPECIAL_SGPRS)
+
+
 cdef inline uint32_t vgpr_limit(const Function* function) noexcept nogil:
     cdef uint32_t floor = FEWEST_REGISTERS if has_stack(function.kernel) else 0
     return min(max(function.vgpr_limit, floor), 256U)
@@ -32,12 +43,11 @@ cdef inline uint32_t vgpr_limit(const Function* function) noexcept nogil:
 
 cdef inline uint32_t register_ceiling(const Function* function, Bank bank) noexcept nogil:
     """The values of Bank.SGPR or Bank.VGPR lie below it."""
-    cdef uint32_t limit
     if bank == Bank.SGPR:
         if has_stack(function.kernel):
-            return min(max(function.sgpr_limit, <uint32_t>FEWEST_REGISTERS), function.target.sgpr_limit)
-        return min(function.sgpr_limit, function.target.sgpr_limit - LOWERING_SGPRS)
-    limit = vgpr_limit(function)
+            return min(max(function.sgpr_limit, <uint32_t>FEWEST_REGISTERS), sgpr_budget(function))
+        return min(function.sgpr_limit, sgpr_budget(function) - LOWERING_SGPRS)
+    cdef uint32_t limit = vgpr_limit(function)
     if function.kernel.makes_calls:  # the whole-wave VGPRs need a stripe that callees keep
         return limit - limit % (2 * STRIPE) - STRIPE
     return limit - min(limit, whole_wave_vgprs(function))

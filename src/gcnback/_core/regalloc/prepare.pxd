@@ -3,7 +3,7 @@
 - A phi has several predecessors and is used.
 - A tied use is a whole value of the result's bank, or undefined. So is a pinned use.
 - A use of part of a tuple is aligned, unless a copy makes it.
-- A tuple that is only read piecemeal is split by a p_parallel_copy, so each piece has its own life.
+- Once a tuple is only read piecemeal a p_parallel_copy splits it, so each piece has its own life.
 - A terminator that scalar edge code must precede reads nothing.
 """
 from gcnback._core.mir.ir cimport Function

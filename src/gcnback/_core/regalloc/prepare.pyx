@@ -13,11 +13,14 @@ from gcnback._core.regalloc.edit cimport add_before, copy_operand, first_in_body
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport count_ones, ones, trailing_zeros
 
-# How a tuple is read. The masks have a bit for each dword.
+# How a tuple is read after its last use as a whole. The masks have a bit for each dword.
 cdef struct Reads:
     uint32_t used
     uint32_t joined  # some use takes this dword together with the one before it
-    Instr* first  # in the tuple's own block
+    uint32_t since  # the earlier ones of Preparation.pieces came before that use
+    bint is_kept  # it will not be split
+    MBlock* home  # the block of that use; NULL for that of the definition
+    Instr* first  # in that block
     Instr* split
 
 cdef struct Preparation:
@@ -30,6 +33,7 @@ cdef struct Preparation:
 cdef int prepare(Function* function) except -1 nogil:
     cdef const OpInfo* infos = op_info(Opcode.NO_OPCODE)
     cdef Preparation work
+    cdef uint32_t i
     cdef bint meets_pins = False
     memset(&work, 0, sizeof(Preparation))
     work.function = function
@@ -43,8 +47,8 @@ cdef int prepare(Function* function) except -1 nogil:
             note_uses(&work, instr)
             meets_pins |= has_pins(instr)
         free_terminator(function, block)
-    for use in work.pieces:
-        use_piece(&work, use)
+    for i in range(work.pieces.size):
+        use_piece(&work, i)
     return meets_pins
 
 
@@ -107,22 +111,35 @@ cdef inline bint is_misaligned(Preparation* work, Instr* instr, Operand* use) no
 
 cdef inline void note_tuple_use(Preparation* work, Instr* instr, Operand* use) noexcept nogil:
     reads = &work.reads[use.value.id]
+    origin = use.value.definition.block
+    if use.size == use.value.size:
+        reads.is_kept = is_phi(instr) or reads.is_kept and reads.home == NULL
+        reads.home = instr.block
+        if instr.block == origin or reads.is_kept:
+            reads.home = NULL
+        reads.used = reads.joined = 0
+        reads.since = work.pieces.size
+        reads.first = NULL
+        return
     cdef uint32_t dwords = ones(use.size) << use.offset
     reads.used |= dwords
     reads.joined |= dwords & dwords << 1
-    if use.size < use.value.size:
-        work.pieces.push(work.function.arena, use)
-        if reads.first == NULL and instr.block == use.value.definition.block and not is_phi(instr):
+    work.pieces.push(work.function.arena, use)
+    if instr.block == (reads.home if reads.home != NULL else origin) and not is_phi(instr):
+        if reads.first == NULL:
             reads.first = instr
+    elif reads.home != NULL:
+        reads.is_kept = True  # a split in that block might not dominate this use
 
 
-cdef void use_piece(Preparation* work, Operand* use) noexcept nogil:
+cdef void use_piece(Preparation* work, uint32_t index) noexcept nogil:
+    use = work.pieces[index]
     value = use.value
     reads = &work.reads[value.id]
-    if reads.joined == ones(value.size) - 1:
+    if reads.is_kept or index < reads.since:
         return
     if reads.split == NULL and not split_tuple(work.function, value, reads):
-        reads.joined = ones(value.size) - 1
+        reads.is_kept = True
         return
     cdef uint32_t piece = count_ones(reads.used & ~reads.joined & ones(use.offset + 1)) - 1
     use.value = reads.split.defs[piece].value
@@ -139,6 +156,10 @@ cdef bint split_tuple(Function* function, Value* value, Reads* reads) noexcept n
     """Not before the first use: until then a load may be writing the dwords that nothing reads."""
     cdef uint32_t starts = reads.used & ~reads.joined, start, i
     cdef uint32_t rest = starts
+    if reads.joined == ones(value.size) - 1:
+        return False
+    if reads.home != NULL and reads.home.loop_depth > value.definition.block.loop_depth:
+        return False  # the next trip needs it whole
     while rest:
         start = trailing_zeros(rest)
         if start & alignment(function.target, value.bank, piece_size(reads, start)) - 1:

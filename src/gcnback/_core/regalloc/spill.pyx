@@ -3,7 +3,8 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.target cimport Feature, has
-from gcnback._core.mir.ir cimport Bank, Instr, Operand, OperandKind, Stage, in_bank, new_value, set_def
+from gcnback._core.mir.convention cimport has_pins
+from gcnback._core.mir.ir cimport Bank, Demand, Instr, Operand, OperandKind, Stage, in_bank, new_value, set_def
 from gcnback._core.mir.liveness cimport find_liveness, is_at_entry, is_phi, preds_for
 from gcnback._core.regalloc.edit cimport copy_operand, edge_place
 from gcnback._core.regalloc.evict cimport evict
@@ -11,7 +12,7 @@ from gcnback._core.regalloc.limits cimport demand_limit, vgpr_limit, whole_wave_
 from gcnback._core.regalloc.prepare cimport prepare
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
-from gcnback._core.support.errors cimport unsupported
+from gcnback._core.support.errors cimport invalid, unsupported
 
 # A value's time in registers since its latest reload.
 cdef struct Stay:
@@ -22,20 +23,36 @@ cdef struct Stay:
 cdef int spill(Function* function) except -1 nogil:
     if function.stage != Stage.VIRTUAL:
         return 0
-    cdef bint has_pins = prepare(function)
+    cdef bint meets_pins = prepare(function)
     find_liveness(function)
     if whole_wave_vgprs(function) > vgpr_limit(function):
         refuse(function, "needs more VGPRs for whole-wave values than it may use")
-    if has_pins or is_crowded(function, Bank.SGPR):
+    if meets_pins or is_crowded(function, Bank.SGPR):
         isolate_phi_operands(function, Bank.SGPR)
         function.spill_lanes = evict(function, Bank.SGPR, 0, 1)
         find_liveness(function)
-    if has_pins or is_crowded(function, Bank.VGPR):
+    if meets_pins or is_crowded(function, Bank.VGPR):
         spill_to_scratch(function)
     if function.kernel.sgpr_spills or function.kernel.vgpr_spills:
         rename_local_reloads(function)
     function.stage = Stage.FITTED
     return function.kernel.sgpr_spills + function.kernel.vgpr_spills
+
+
+cdef int require_fit(Function* function) except -1 nogil:
+    """Demand counts clobbers and unread inputs too, which need not fit."""
+    cdef Demand inputs = Demand([0, 0, 0, 0])
+    cdef uint32_t bank
+    for block in function.blocks:
+        for instr in block.instrs:
+            if has_pins(instr):
+                return 0
+            if instr.op == Opcode.P_INPUT:
+                inputs.dwords[instr.defs[0].value.bank] += instr.defs[0].size
+    for bank in range(2):
+        if is_crowded(function, <Bank>bank) and function.demand.dwords[bank] > inputs.dwords[bank]:
+            invalid(function.kernel.position, "the MIR has not been spilled to these limits")
+    return 0
 
 
 cdef inline bint is_crowded(Function* function, Bank bank) noexcept nogil:
