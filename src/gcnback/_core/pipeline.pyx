@@ -40,7 +40,7 @@ from gcnback._core.opt.unroll cimport unroll_loops
 from gcnback._core.reader.module cimport read_module
 from gcnback._core.regalloc.assign cimport assign_registers
 from gcnback._core.regalloc.check cimport check_allocation, snapshot
-from gcnback._core.regalloc.spill cimport spill
+from gcnback._core.regalloc.spill cimport require_fit, spill
 from gcnback._core.select.selector cimport select_instructions
 from gcnback._core.support.errors cimport NOWHERE, invalid
 
@@ -294,11 +294,14 @@ cdef int run_on_mir(Job* job) except -1 nogil:
         first += 1
     start_function(job)
     parse_mir(job.function, job.text, job.length)
-    if job.function.stage != Allocation.VIRTUAL and (
-        job.function.stage == Allocation.ALLOCATED or PASSES[first].on_mir != assign_registers
+    stage = job.function.stage
+    if stage == Allocation.FITTED and PASSES[first].on_mir != assign_registers or (
+        stage == Allocation.ALLOCATED and PASSES[first].on_job != lower_function
     ):
         invalid(NOWHERE, job.arena.format("this MIR is too far on for '%s'", PASSES[first].name))
     limit_registers(job.function)
+    if stage == Allocation.FITTED:
+        require_fit(job.function)
     job.name = job.function.kernel.name
     verify(job, first - 1)
     return run_kernel(job, first, PASS_COUNT)

@@ -1,0 +1,352 @@
+"""Calls that are not inlined: the convention, the stack, and what a kernel must reserve for them."""
+
+import numpy as np
+import pytest
+
+import gcnback
+
+LANES = np.arange(64, dtype=np.uint32)
+PRELUDE = """
+declare i32 @llvm.amdgcn.workitem.id.x()
+declare i32 @llvm.amdgcn.workitem.id.y()
+declare i32 @llvm.amdgcn.workgroup.id.x()
+declare void @llvm.amdgcn.s.barrier()
+"""
+
+
+def kernel(body, functions, name="k", attributes=""):
+    """`body` computes the i32 %r from %id, the lane's number, and the uniform %n."""
+    return f"""{functions}
+define amdgpu_kernel void @{name}(ptr addrspace(1) %out, i32 %n) {attributes} {{
+entry:
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  {body}
+  %at = getelementptr i32, ptr addrspace(1) %out, i32 %id
+  store i32 %r, ptr addrspace(1) %at
+  ret void
+}}
+"""
+
+
+def run(gpu, source, n=5, **settings):
+    out = np.zeros(64, np.uint32)
+    gpu.run(PRELUDE + source, [out, np.uint32(n)], **settings)
+    return out.tolist()
+
+
+def wrapped(values):
+    return [int(value) % 2**32 for value in values]
+
+
+TRIPLE = """define internal i32 @triple(i32 %x) noinline {
+  %r = mul i32 %x, 3
+  ret i32 %r
+}"""
+
+
+def test_only_noinline_functions_stay(gpu):
+    source = kernel("%r = call i32 @triple(i32 %id)", TRIPLE)
+    assert run(gpu, source) == wrapped(3 * LANES)
+    assert gpu.mnemonics(PRELUDE + source)["s_swappc_b64"] == 1
+    assert not gpu.mnemonics(PRELUDE + source.replace("noinline", ""))["s_swappc_b64"]
+
+
+def test_a_leaf_function_needs_no_stack(gpu):
+    result = gpu.compile(PRELUDE + kernel("%r = call i32 @triple(i32 %id)", TRIPLE))
+    assert [(k.name, k.scratch) for k in result.kernels] == [("k", 0)]
+
+
+FIBONACCI = """define internal i32 @fib(i32 %x) {
+  %small = icmp ult i32 %x, 2
+  br i1 %small, label %done, label %more
+more:
+  %x1 = sub i32 %x, 1
+  %x2 = sub i32 %x, 2
+  %a = call i32 @fib(i32 %x1)
+  %b = call i32 @fib(i32 %x2)
+  %sum = add i32 %a, %b
+  ret i32 %sum
+done:
+  ret i32 %x
+}"""
+
+
+@pytest.mark.parametrize("opt_level", [0, 2])
+def test_lanes_recurse_to_different_depths(gpu, opt_level):
+    source = kernel("%x = urem i32 %id, 9\n%r = call i32 @fib(i32 %x)", FIBONACCI)
+    table = [0, 1, 1, 2, 3, 5, 8, 13, 21]
+    assert run(gpu, source, opt_level=opt_level) == [table[lane % 9] for lane in range(64)]
+    assert ".amdhsa_uses_dynamic_stack 1" in gpu.compile(PRELUDE + source).asm
+
+
+def test_mutual_recursion(gpu):
+    functions = "".join(
+        f"""define internal i1 @{name}(i32 %x) {{
+          %zero = icmp eq i32 %x, 0
+          br i1 %zero, label %done, label %more
+        more:
+          %less = sub i32 %x, 1
+          %r = call i1 @{other}(i32 %less)
+          ret i1 %r
+        done:
+          ret i1 {base}
+        }}\n"""
+        for name, other, base in [("even", "odd", "true"), ("odd", "even", "false")]
+    )
+    source = kernel("%e = call i1 @even(i32 %id)\n%r = zext i1 %e to i32", functions)
+    assert run(gpu, source) == wrapped(1 - LANES % 2)
+
+
+TARGETS = "".join(
+    f"define internal i32 @f{i}(i32 %x, i32 %y) {{\n %r = {op} i32 %x, %y\n ret i32 %r\n}}\n"
+    for i, op in enumerate(["add", "mul", "xor"])
+)
+TABLE = "@table = internal addrspace(4) constant [3 x ptr] [ptr @f0, ptr @f1, ptr @f2]\n"
+
+
+@pytest.mark.parametrize("chooser", ["%id", "%n"])
+def test_indirect_calls(gpu, chooser):
+    body = f"""%which = urem i32 {chooser}, 3
+      %entry.at = getelementptr ptr, ptr addrspace(4) @table, i32 %which
+      %f = load ptr, ptr addrspace(4) %entry.at
+      %got = call i32 %f(i32 %id, i32 %n)
+      %r = add i32 %got, %which"""
+    which = LANES % 3 if chooser == "%id" else np.full(64, 7 % 3)
+    expected = np.choose(which, [LANES + 7, LANES * 7, LANES ^ 7]) + which
+    assert run(gpu, kernel(body, TABLE + TARGETS), n=7) == wrapped(expected)
+
+
+@pytest.mark.parametrize("count", [31, 32, 33, 70])
+def test_arguments_and_results_overflow_to_the_stack(gpu, count):
+    """The callee reverses an array. The kernel weighs each element by its position."""
+    array = f"[{count} x i32]"
+    callee, body = [], ["%sum0 = add i32 0, 0"]
+    for i in range(count):
+        so_far, built = (f"%b{i - 1}", f"%a{i - 1}") if i else ("poison", "poison")
+        callee.append(f"%e{i} = extractvalue {array} %in, {i}")
+        callee.append(f"%b{i} = insertvalue {array} {so_far}, i32 %e{i}, {count - 1 - i}")
+        body.append(f"%x{i} = add i32 %id, {i * i}")
+        body.append(f"%a{i} = insertvalue {array} {built}, i32 %x{i}, {i}")
+    body.append(f"%back = call {array} @reverse({array} %a{count - 1})")
+    for i in range(count):
+        body.append(f"%y{i} = extractvalue {array} %back, {i}")
+        body.append(f"%w{i} = mul i32 %y{i}, {i + 1}\n%sum{i + 1} = add i32 %sum{i}, %w{i}")
+    callee = "\n".join([*callee, f"ret {array} %b{count - 1}"])
+    function = f"define internal {array} @reverse({array} %in) noinline {{\n{callee}\n}}"
+    source = kernel("\n".join([*body, f"%r = add i32 %sum{count}, 0"]), function)
+    expected = sum((LANES + (count - 1 - i) ** 2) * (i + 1) for i in range(count))
+    assert run(gpu, source) == wrapped(expected)
+
+
+def pressure(count, seed, callee):
+    """So many scalar and vector values outlive a call. Defines %r."""
+    lines = [f"%v0 = add i32 {seed}, 0", "%s0 = call i32 @llvm.amdgcn.workgroup.id.x()"]
+    for i in range(count):
+        lines.append(f"%m{i} = mul i32 %v{i}, 77\n%v{i + 1} = xor i32 %m{i}, {i}")
+        lines.append(f"%t{i} = mul i32 %s{i}, 91\n%s{i + 1} = xor i32 %t{i}, {i + 3}")
+    lines.append(f"%all = xor i32 %v{count}, %s{count}\n%c0 = call i32 @{callee}(i32 %all)")
+    for i in range(count):
+        lines.append(f"%d{i} = mul i32 %c{i}, %s{i + 1}\n%c{i + 1} = add i32 %d{i}, %v{i + 1}")
+    return "\n".join([*lines, f"%r = add i32 %c{count}, 0"])
+
+
+def pressure_model(count, seed, callee):
+    vectors, scalars = [seed], [0]
+    for i in range(count):
+        vectors.append(vectors[-1] * 77 % 2**32 ^ i)
+        scalars.append(scalars[-1] * 91 % 2**32 ^ i + 3)
+    total = callee(vectors[-1] ^ scalars[-1])
+    for vector, scalar in zip(vectors[1:], scalars[1:], strict=True):
+        total = (total * scalar + vector) % 2**32
+    return total
+
+
+@pytest.mark.parametrize(("count", "limit"), [(3, 0), (20, 0), (90, 0), (20, 16)])
+def test_values_outlive_nested_calls(gpu, count, limit):
+    middle = f"""define internal i32 @middle(i32 %x) noinline {{
+      {pressure(count, "%x", "triple")}
+      ret i32 %r
+    }}"""
+    source = kernel(pressure(count, "%id", "middle"), f"{TRIPLE}\n{middle}")
+    expected = [
+        pressure_model(count, lane, lambda x: pressure_model(count, x, lambda y: 3 * y))
+        for lane in range(64)
+    ]
+    assert run(gpu, source, options={"sgpr_limit": limit, "vgpr_limit": limit}) == expected
+
+
+def test_a_call_in_one_arm_keeps_the_other_lanes(gpu):
+    middle = f"""define internal i32 @middle(i32 %x) noinline {{
+      {pressure(30, "%x", "triple")}
+      ret i32 %r
+    }}"""
+    body = """%kept = mul i32 %id, %id
+      %bit = and i32 %id, 2
+      %calls = icmp eq i32 %bit, 0
+      br i1 %calls, label %then, label %join
+    then:
+      %got = call i32 @middle(i32 %id)
+      br label %join
+    join:
+      %r = phi i32 [%kept, %entry], [%got, %then]"""
+    expected = [x * x if x & 2 else pressure_model(30, x, lambda y: 3 * y) for x in range(64)]
+    assert run(gpu, kernel(body, f"{TRIPLE}\n{middle}")) == expected
+
+
+def framed(name, words, inner, alignment=4):
+    """Fills its frame, calls `inner`, and reads one word back."""
+    return f"""define internal i32 @{name}(i32 %x) noinline {{
+    entry:
+      %frame = alloca [{words} x i32], align {alignment}, addrspace(5)
+      br label %fill
+    fill:
+      %i = phi i32 [0, %entry], [%next, %fill]
+      %word = getelementptr i32, ptr addrspace(5) %frame, i32 %i
+      %value = add i32 %i, %x
+      store volatile i32 %value, ptr addrspace(5) %word
+      %next = add i32 %i, 1
+      %more = icmp ult i32 %next, {words}
+      br i1 %more, label %fill, label %done
+    done:
+      %inner = call i32 @{inner}(i32 %x)
+      %last = getelementptr i32, ptr addrspace(5) %frame, i32 {words - 1}
+      %back = load volatile i32, ptr addrspace(5) %last
+      %address = ptrtoint ptr addrspace(5) %frame to i32
+      %opaque = call i32 @triple(i32 %address)
+      %misalignment = and i32 %opaque, {alignment - 1}
+      %sum = add i32 %inner, %back
+      %r = add i32 %sum, %misalignment
+      ret i32 %r
+    }}\n"""
+
+
+@pytest.mark.parametrize(("words", "alignment"), [(5, 4), (5, 256), (1100, 4)])
+def test_scratch_covers_the_deepest_chain(gpu, words, alignment):
+    functions = f"{TRIPLE}\n{framed('b', words, 'triple', alignment)}{framed('a', 7, 'b')}"
+    source = kernel("%r = call i32 @a(i32 %id)", functions)
+    assert run(gpu, source) == wrapped(5 * LANES + words - 1 + 6)
+    result = gpu.compile(PRELUDE + source)
+    assert 4 * (words + 7) <= result.kernels[0].scratch <= 4 * (words + 7) + alignment + 96
+    assert ".amdhsa_uses_dynamic_stack 1" not in result.asm
+
+
+def test_a_chain_of_frames_can_exceed_the_scratch(gpu):
+    functions = f"{TRIPLE}\n{framed('b', 20000, 'triple')}"
+    functions += "".join(framed(f"a{i}", 20000, f"a{i - 1}" if i else "b") for i in range(4))
+    with pytest.raises(gcnback.CompileError, match="kernel k needs .* with its callees"):
+        gpu.compile(PRELUDE + kernel("%r = call i32 @a3(i32 %id)", functions))
+
+
+@pytest.mark.parametrize("count", ["%n", "%id"])
+@pytest.mark.parametrize("attributes", ["", "noinline"])
+def test_dynamic_allocas_do_not_overlap(gpu, count, attributes):
+    function = f"""define internal i32 @twice(i32 %count, i32 %x) {attributes} {{
+      %words = add i32 %count, 1
+      %a = alloca i32, i32 %words, addrspace(5)
+      %b = alloca i32, i32 %words, align 64, addrspace(5)
+      %c = alloca i32, i32 %words, addrspace(5)
+      %end = getelementptr i32, ptr addrspace(5) %b, i32 %count
+      store volatile i32 %x, ptr addrspace(5) %end
+      store volatile i32 1, ptr addrspace(5) %a
+      store volatile i32 2, ptr addrspace(5) %c
+      %inner = call i32 @framed(i32 %x)
+      %back = load volatile i32, ptr addrspace(5) %end
+      %first = load volatile i32, ptr addrspace(5) %c
+      %sum = add i32 %back, %first
+      %r = add i32 %sum, %inner
+      ret i32 %r
+    }}"""
+    functions = f"{TRIPLE}\n{framed('framed', 3, 'triple')}{function}"
+    source = kernel(f"%r = call i32 @twice(i32 {count}, i32 %id)", functions)
+    assert run(gpu, source) == wrapped(5 * LANES + 4)
+
+
+def test_ids_reach_through_callers_that_do_not_use_them(gpu):
+    functions = """define internal i32 @where() noinline {
+      %x = call i32 @llvm.amdgcn.workitem.id.x()
+      %y = call i32 @llvm.amdgcn.workitem.id.y()
+      %group = call i32 @llvm.amdgcn.workgroup.id.x()
+      %row = mul i32 %y, 8
+      %base = mul i32 %group, 32
+      %local = add i32 %row, %x
+      %r = add i32 %base, %local
+      ret i32 %r
+    }
+    define internal void @mark(ptr addrspace(1) %out) noinline {
+      %index = call i32 @where()
+      %again = call i32 @where()
+      %at = getelementptr i32, ptr addrspace(1) %out, i32 %index
+      store i32 %again, ptr addrspace(1) %at
+      ret void
+    }
+    define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {
+      call void @mark(ptr addrspace(1) %out)
+      ret void
+    }"""
+    assert run(gpu, functions, block=(8, 4), grid=2) == wrapped(LANES)
+
+
+def test_kernels_and_functions_agree_on_lds(gpu):
+    functions = """@own = internal addrspace(3) global [64 x i32] poison
+    @shared = internal addrspace(3) global [64 x i32] poison
+    @dynamic = external addrspace(3) global [0 x i32], align 16
+    define internal i32 @gather(i32 %i) noinline {
+      %s = getelementptr i32, ptr addrspace(3) @shared, i32 %i
+      %d = getelementptr i32, ptr addrspace(3) @dynamic, i32 %i
+      %a = load i32, ptr addrspace(3) %s
+      %b = load i32, ptr addrspace(3) %d
+      %r = add i32 %a, %b
+      ret i32 %r
+    }"""
+    body = "".join(
+        f"""%{name}.at = getelementptr i32, ptr addrspace(3) @{name}, i32 %id
+        %{name}.value = mul i32 %id, {factor}
+        store volatile i32 %{name}.value, ptr addrspace(3) %{name}.at\n"""
+        for name, factor in [("shared", 1), ("dynamic", 100), ("own", 10000)]
+    )
+    source = kernel(body + "%r = call i32 @gather(i32 %id)", functions)
+    unrelated = kernel("%r = add i32 %id, 1", "", name="other")
+    assert run(gpu, source + unrelated, dynamic_lds=256) == wrapped(101 * LANES)
+    kernels = gpu.compile(PRELUDE + source + unrelated).kernels
+    assert [k.lds for k in kernels] == [512, 0]
+
+
+def test_a_callee_sees_what_its_caller_stored(gpu):
+    function = """@cell = internal addrspace(1) global i32 1
+    define internal i32 @peek() noinline {
+      %r = load i32, ptr addrspace(1) @cell
+      ret i32 %r
+    }"""
+    body = """%old = call i32 @peek()
+      store i32 %n, ptr addrspace(1) @cell
+      %new = call i32 @peek()
+      %r = add i32 %old, %new"""
+    source = kernel(body, function)
+    assert run(gpu, source, block=32)[:32] == [6] * 32
+    assert gpu.mnemonics(PRELUDE + source).keys() & {"global_load_dword", "global_load_b32"}
+
+
+def test_a_module_may_hold_only_functions(gpu):
+    result = gpu.compile(FIBONACCI.replace("internal ", "") + "\n" + TRIPLE)
+    assert result.kernels == ()
+    assert "fib:" in result.asm
+    assert "triple:" not in result.asm
+
+
+def test_a_callee_keeps_within_its_kernels_share_of_vgprs(gpu):
+    function = f"""define internal i32 @big(i32 %x) noinline {{
+      {pressure(150, "%x", "triple")}
+      ret i32 %r
+    }}"""
+    attributes = '"amdgpu-waves-per-eu"="8"'
+    source = kernel("%r = call i32 @big(i32 %id)", f"{TRIPLE}\n{function}", attributes=attributes)
+    assert run(gpu, source) == [pressure_model(150, x, lambda y: 3 * y) for x in range(64)]
+    assert gpu.compile(PRELUDE + source).kernels[0].occupancy >= 8
+
+
+def test_a_kernel_cannot_be_called(gpu):
+    source = kernel("%r = add i32 %id, 0", "") + kernel(
+        "call amdgpu_kernel void @k(ptr addrspace(1) %out, i32 0)\n%r = add i32 0, 0", "", "outer"
+    )
+    with pytest.raises(gcnback.CompileError, match="kernel"):
+        gpu.compile(PRELUDE + source)
