@@ -299,7 +299,7 @@ def scale(s):
 @makes("float", 4)
 def float_sign(s):
     t = s.type
-    if s.chance(0.8) or t.element == BFLOAT:  # the host's copysign of it can be wrong
+    if s.chance(0.8):
         return s.operation(s.pick(f"$r = fneg {t} $0", call("fabs", t, 1)), t)
     template = (
         f"$n = fcmp uno {t} $1, $1; $s = select {t.mask} $n, {t} {t.literal(0)}, {t} $1; "

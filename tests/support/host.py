@@ -74,6 +74,7 @@ define bfloat @__truncsfbf2(float %x) {
 def _host():
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    llvm.set_option("", "-fast-isel=false")  # it miscompiles bfloat
     if helpers := ctypes.util.find_library("gcc_s"):  # 128-bit division and half conversions
         llvm.load_library_permanently(helpers)
     # Without F16C, LLVM 22.1.0 gets constant vectors of half wrong. Not all of the host's features
