@@ -450,3 +450,21 @@ def test_the_older_ballots_of_comparisons(gpu, call, mask):
     out = np.zeros(1, np.uint64)
     gpu.run(kernel(body), [out], block=4)
     assert out[0] == mask
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("zext (i1 icmp slt (i8 -1, i8 2) to i32)", 1),
+        ("zext (i1 fcmp ogt (float 1.0, float 2.0) to i32)", 0),
+        ("select (i1 icmp eq (ptr null, ptr null), i32 5, i32 6)", 5),
+        ("extractelement (<2 x i32> insertelement (<2 x i32> undef, i32 7, i32 1), i32 1)", 7),
+        (
+            "extractelement (<2 x i32> shufflevector (<1 x i32> <i32 8>, <1 x i32> <i32 9>,"
+            " <2 x i32> <i32 1, i32 0>), i64 0)",
+            9,
+        ),
+    ],
+)
+def test_constant_expressions_that_older_llvms_print(gpu, expression, value):
+    gpu.check(Snippet(f"%r = add i32 %a, {expression}", "i32", a="i32"), lambda a: a + value)

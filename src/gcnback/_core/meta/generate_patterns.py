@@ -34,7 +34,7 @@ def generate(core: Path) -> dict[str, str]:
     ops, rows = read_ops(core), {row.name: row for row in read_rows(core)}
     rules = [rule for path in sorted(core.glob("select/*.rules")) for rule in read_rules(path)]
     functions: list[str] = []
-    cases = defaultdict(list)
+    cases: dict[str, list[str]] = defaultdict(list)
     for rule in rules:
         for pattern in commuted_forms(rule, ops):
             name = f"_{rule.name}_{len(functions)}"

@@ -32,7 +32,7 @@ def generate(core: Path) -> dict[str, str]:
 
 def _compile(path: Path, ops: Ops) -> str:
     functions: list[str] = []
-    cases = defaultdict(list)
+    cases: dict[str, list[str]] = defaultdict(list)
     for rule in read_rules(path):
         for pattern in commuted_forms(rule, ops):
             name = f"_{rule.name}_{len(functions)}"

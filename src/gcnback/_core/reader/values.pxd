@@ -5,7 +5,7 @@ from gcnback._core.dag.node cimport Node
 from gcnback._core.reader.lexer cimport advance
 from gcnback._core.reader.state cimport Reader, Symbol, Type, Value
 from gcnback._core.reader.tokens cimport Token, as_flag
-from gcnback._core.reader.types cimport read_type
+from gcnback._core.reader.types cimport new_parts, read_type
 
 # The parts of an operand, which may be shared: never write to them.
 cdef Node** read_value(Reader* r, Type* type) except NULL nogil
@@ -32,6 +32,16 @@ cdef const char* read_bytes(Reader* r, const Type* type) except NULL nogil
 cdef int read_cast(Reader* r, Value* result, bint is_constant) except -1 nogil
 cdef int read_integer_op(Reader* r, Value* result, bint is_constant) except -1 nogil
 cdef int read_element_pointer(Reader* r, Value* result, bint is_constant) except -1 nogil
+cdef int read_comparison(Reader* r, Value* result, bint is_constant) except -1 nogil
+cdef int read_select(Reader* r, Value* result, bint is_constant) except -1 nogil
+cdef int read_extractelement(Reader* r, Value* result, bint is_constant) except -1 nogil
+cdef int read_insertelement(Reader* r, Value* result, bint is_constant) except -1 nogil
+cdef int read_shufflevector(Reader* r, Value* result, bint is_constant) except -1 nogil
+
+
+cdef inline int begin_result(Reader* r, Value* result, Type* type) except -1 nogil:
+    result.type, result.parts = type, new_parts(r, type)
+    return 0
 
 
 cdef inline int read_typed(Reader* r, Value* value) except -1 nogil:

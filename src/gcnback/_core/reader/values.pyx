@@ -1,25 +1,28 @@
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from gcnback._core.dag.graph cimport constant, leaf, make2, new_phi, resize, undef
-from gcnback._core.dag.node cimport INBOUNDS, NSW, NUW, Op
+from gcnback._core.dag.graph cimport (
+    binary, constant, icmp, leaf, make2, new_phi, resize, select, undef,
+)
+from gcnback._core.dag.node cimport EQ, INBOUNDS, NSW, NUW, Op
 from gcnback._core.reader.lexer cimport (
     accept, expect, expected, find_symbol, shown, skip_brackets, spelling, symbol_for,
 )
 from gcnback._core.reader.literals cimport float_literal, wide_integer
-from gcnback._core.reader.scalars cimport cast, cast_space, compute2
+from gcnback._core.reader.scalars cimport cast, cast_space, compare, compute2
 from gcnback._core.reader.state cimport (
     DistantUse, Function, Kind, Mention, Operand, here, is_float, is_integer, is_pointer,
     is_scalar, lanes_of,
 )
 from gcnback._core.reader.tokens cimport (
-    FAST_MATH, IS_DISJOINT, IS_EXACT, KEPT_FLAGS, NO_SIGNED_WRAP, NOT_NEGATIVE, as_cast,
-    as_foreign_constant, as_integer_op,
+    FAST_MATH, IS_DISJOINT, IS_EXACT, KEPT_FLAGS, NO_SIGNED_WRAP, NOT_NEGATIVE, SAME_SIGN, as_cast,
+    as_float_predicate, as_foreign_constant, as_integer_op, as_integer_predicate,
 )
 from gcnback._core.reader.types cimport (
-    count_parts, lay_out, member_type, nest, new_parts, pointer_type, spell, with_lanes, wrong_type,
+    count_parts, integer_type, lay_out, member_type, nest, pointer_type, spell, with_lanes,
+    wrong_type,
 )
-from gcnback._core.support.bits cimport is_power_of_two, signed_value, trailing_zeros
+from gcnback._core.support.bits cimport bit_length, is_power_of_two, signed_value, trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
 
 
@@ -113,10 +116,7 @@ cdef Node* global_address(Reader* r, Type* type) except NULL nogil:
 # Constants
 
 cdef int not_a_value(Reader* r, const Type* type) except -1 nogil:
-    if as_foreign_constant(r.token) >= 0 or r.token in (
-        Token.ICMP, Token.FCMP, Token.SELECT, Token.EXTRACTELEMENT, Token.INSERTELEMENT,
-        Token.SHUFFLEVECTOR,
-    ):
+    if as_foreign_constant(r.token) >= 0:
         unsupported(here(r), r.arena.format(
             "'%s' is not supported as a constant expression", spelling(r.token)
         ))
@@ -242,6 +242,16 @@ cdef Node** read_expression(Reader* r, const Type* type) except NULL nogil:
         read_cast(r, &value, True)
     elif as_integer_op(r.token) >= 0:
         read_integer_op(r, &value, True)
+    elif r.token == Token.ICMP or r.token == Token.FCMP:
+        read_comparison(r, &value, True)
+    elif r.token == Token.SELECT:
+        read_select(r, &value, True)
+    elif r.token == Token.EXTRACTELEMENT:
+        read_extractelement(r, &value, True)
+    elif r.token == Token.INSERTELEMENT:
+        read_insertelement(r, &value, True)
+    elif r.token == Token.SHUFFLEVECTOR:
+        read_shufflevector(r, &value, True)
     else:
         not_a_value(r, type)
     expect(r, Token.CLOSE_PAREN)
@@ -260,6 +270,32 @@ cdef inline int read_operand(Reader* r, Value* value, bint is_constant) except -
     return 0
 
 
+cdef inline int read_first(Reader* r, Value* value, bint is_constant) except -1 nogil:
+    if is_constant:
+        expect(r, Token.OPEN_PAREN)
+    return read_operand(r, value, is_constant)
+
+
+cdef int read_next(
+    Reader* r, const char* user, const Type* type, Value* value, bint is_constant
+) except -1 nogil:
+    expect(r, Token.COMMA)
+    read_operand(r, value, is_constant)
+    return 0 if value.type == type else wrong_type(r, user, spell(r, type), value.type)
+
+
+cdef Node** read_second(
+    Reader* r, const char* user, Type* type, bint is_constant
+) except NULL nogil:
+    """Only a constant expression states the type again."""
+    cdef Value value
+    if is_constant:
+        read_next(r, user, type, &value, True)
+        return value.parts
+    expect(r, Token.COMMA)
+    return read_value(r, type)
+
+
 cdef int read_cast(Reader* r, Value* result, bint is_constant) except -1 nogil:
     cdef Token kind = r.token
     cdef Value source
@@ -272,9 +308,7 @@ cdef int read_cast(Reader* r, Value* result, bint is_constant) except -1 nogil:
         allowed = FAST_MATH
     advance(r)
     cdef uint32_t flags = read_flags(r, allowed) & FAST_MATH
-    if is_constant:
-        expect(r, Token.OPEN_PAREN)
-    read_operand(r, &source, is_constant)
+    read_first(r, &source, is_constant)
     expect(r, Token.TO)
     result.type = read_type(r)
     result.parts = cast(r, kind, source, result.type, flags)
@@ -284,7 +318,7 @@ cdef int read_cast(Reader* r, Value* result, bint is_constant) except -1 nogil:
 cdef int read_integer_op(Reader* r, Value* result, bint is_constant) except -1 nogil:
     cdef Token word = r.token
     cdef Op op = <Op>as_integer_op(word)
-    cdef Value a, b
+    cdef Value a
     cdef uint32_t allowed = 0, i
     if op in (Op.ADD, Op.SUB, Op.MUL, Op.SHL):
         allowed = NSW | NUW
@@ -294,21 +328,13 @@ cdef int read_integer_op(Reader* r, Value* result, bint is_constant) except -1 n
         allowed = IS_DISJOINT
     advance(r)
     cdef uint32_t flags = read_flags(r, allowed) & KEPT_FLAGS
-    if is_constant:
-        expect(r, Token.OPEN_PAREN)
-    read_operand(r, &a, is_constant)
+    read_first(r, &a, is_constant)
     if not is_integer(a.type):
         wrong_type(r, spelling(word), "integers", a.type)
-    expect(r, Token.COMMA)
-    if is_constant:
-        read_operand(r, &b, True)
-        if b.type != a.type:
-            wrong_type(r, spelling(word), spell(r, a.type), b.type)
-    else:
-        b.parts = read_value(r, a.type)
-    result.type, result.parts = a.type, new_parts(r, a.type)
+    b = read_second(r, spelling(word), a.type, is_constant)
+    begin_result(r, result, a.type)
     for i in range(a.type.parts):
-        result.parts[i] = compute2(r, op, a.type.scalar, a.parts[i], b.parts[i], flags)
+        result.parts[i] = compute2(r, op, a.type.scalar, a.parts[i], b[i], flags)
     return 0
 
 
@@ -412,3 +438,132 @@ cdef bint is_splat(const Value* value) noexcept nogil:
         if value.parts[i] != value.parts[0]:
             return False
     return True
+
+
+cdef int read_comparison(Reader* r, Value* result, bint is_constant) except -1 nogil:
+    cdef bint on_floats = r.token == Token.FCMP
+    cdef Value a
+    cdef uint32_t i
+    advance(r)
+    cdef uint32_t flags = read_flags(r, FAST_MATH if on_floats else SAME_SIGN)
+    cdef int predicate = as_float_predicate(r.token) if on_floats else as_integer_predicate(r.token)
+    if predicate < 0:
+        expected(r, "a predicate")
+    advance(r)
+    read_first(r, &a, is_constant)
+    if on_floats and not is_float(a.type):
+        wrong_type(r, "fcmp", "floats", a.type)
+    if not (on_floats or is_integer(a.type) or is_pointer(a.type)):
+        wrong_type(r, "icmp", "integers or pointers", a.type)
+    b = read_second(r, "fcmp" if on_floats else "icmp", a.type, is_constant)
+    begin_result(r, result, with_lanes(r, integer_type(r, 1), lanes_of(a.type)))
+    for i in range(a.type.parts):
+        result.parts[i] = compare(r, a.type.scalar, predicate, a.parts[i], b[i], flags)
+    return 0
+
+
+cdef int read_select(Reader* r, Value* result, bint is_constant) except -1 nogil:
+    cdef Value condition, a, b
+    cdef uint32_t i
+    advance(r)
+    read_flags(r, FAST_MATH)
+    read_first(r, &condition, is_constant)
+    expect(r, Token.COMMA)
+    read_operand(r, &a, is_constant)
+    read_next(r, "select", a.type, &b, is_constant)
+    cdef uint64_t lanes = lanes_of(condition.type)
+    if condition.type.scalar != r.integers[1] or lanes and lanes != lanes_of(a.type):
+        wrong_type(r, "select", "an i1, or one for each element, as its condition", condition.type)
+    begin_result(r, result, a.type)
+    for i in range(a.type.parts):
+        result.parts[i] = select(r.dag, condition.parts[i if lanes else 0], a.parts[i], b.parts[i])
+    return 0
+
+
+# Vectors
+
+cdef int read_vector(Reader* r, Value* vector, bint is_constant) except -1 nogil:
+    cdef const char* user = spelling(r.token)
+    advance(r)
+    read_first(r, vector, is_constant)
+    return 0 if vector.type.kind == Kind.VECTOR else wrong_type(r, user, "a vector", vector.type)
+
+
+cdef Node* read_lane(Reader* r, const char* user, bint is_constant) except NULL nogil:
+    """In 32 bits: an index that needs more is out of range, and gives poison anyway."""
+    cdef Value index
+    expect(r, Token.COMMA)
+    read_operand(r, &index, is_constant)
+    if index.type.kind != Kind.INTEGER:
+        wrong_type(r, user, "an integer as its index", index.type)
+    lane = index.parts[0]
+    return lane if lane.op == Op.CONST else resize(r.dag, Op.ZEXT, 32, lane)
+
+
+cdef inline Node* is_lane(Reader* r, Node* index, uint32_t lane) noexcept nogil:
+    return icmp(r.dag, EQ, index, constant(r.dag, 32, lane))
+
+
+cdef Node* pick(Reader* r, Node** elements, uint32_t count, Node* index) noexcept nogil:
+    """A tree of selects: one test for each bit of the index, not for each element."""
+    cdef uint32_t half = 1U << bit_length(count - 1) >> 1
+    if count == 1:
+        return elements[0]
+    low, high = pick(r, elements, half, index), pick(r, elements + half, count - half, index)
+    is_low = is_lane(r, binary(r.dag, Op.AND, index, constant(r.dag, 32, half)), 0)
+    return select(r.dag, is_low, low, high)
+
+
+cdef int read_extractelement(Reader* r, Value* result, bint is_constant) except -1 nogil:
+    cdef Value vector
+    read_vector(r, &vector, is_constant)
+    index = read_lane(r, "extractelement", is_constant)
+    begin_result(r, result, vector.type.scalar)
+    if index.op != Op.CONST:
+        count_parts(r, vector.type.parts)
+        result.parts[0] = pick(r, vector.parts, vector.type.parts, index)
+    elif index.imm < vector.type.parts:
+        result.parts[0] = vector.parts[index.imm]
+    else:
+        result.parts[0] = undef(r.dag, result.type.bits)
+    return 0
+
+
+cdef int read_insertelement(Reader* r, Value* result, bint is_constant) except -1 nogil:
+    cdef Value vector, element
+    cdef uint32_t i
+    read_vector(r, &vector, is_constant)
+    read_next(r, "insertelement", vector.type.scalar, &element, is_constant)
+    index = read_lane(r, "insertelement", is_constant)
+    begin_result(r, result, vector.type)
+    for i in range(vector.type.parts):
+        if index.op == Op.CONST:
+            result.parts[i] = element.parts[0] if index.imm == i else vector.parts[i]
+        else:
+            result.parts[i] = select(r.dag, is_lane(r, index, i), element.parts[0], vector.parts[i])
+    return 0
+
+
+cdef int read_shufflevector(Reader* r, Value* result, bint is_constant) except -1 nogil:
+    cdef Value a, b
+    cdef uint32_t i
+    read_vector(r, &a, is_constant)
+    read_next(r, "shufflevector", a.type, &b, is_constant)
+    expect(r, Token.COMMA)
+    cdef uint32_t position = here(r), count = a.type.parts
+    mask_type = read_type(r)
+    if mask_type.kind != Kind.VECTOR or mask_type.scalar != r.integers[32]:
+        wrong_type(r, "shufflevector", "a vector of i32 as its mask", mask_type)
+    mask = read_constant(r, mask_type)
+    begin_result(r, result, with_lanes(r, a.type.scalar, mask_type.count))
+    for i in range(mask_type.parts):
+        lane = mask[i]
+        if lane.op == Op.UNDEF:
+            result.parts[i] = undef(r.dag, a.type.scalar.bits)
+        elif lane.op == Op.CONST and lane.imm < 2 * count:
+            result.parts[i] = a.parts[lane.imm] if lane.imm < count else b.parts[lane.imm - count]
+        else:
+            invalid(position, r.arena.format(
+                "each element of this 'shufflevector' mask must be below %u", 2 * count
+            ))
+    return 0
