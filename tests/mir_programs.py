@@ -330,7 +330,9 @@ class Program:
 
         def step(active):
             taken = (self.read(a) < self.read(b))[0]
-            for (_, steps, uses), lanes in zip(arms, (active & taken, active & ~taken), strict=True):
+            for (_, steps, uses), lanes in zip(
+                arms, (active & taken, active & ~taken), strict=True
+            ):
                 self.run([*steps, lambda on, uses=uses: self.assign(phis, uses, on)], lanes)
 
         self.steps.append(step)

@@ -1,9 +1,11 @@
-"""Calls that are not inlined: the convention, the stack, and what a kernel must reserve for them."""
+"""Calls that are not inlined: the convention, the stack, and what kernels reserve for them."""
 
 import numpy as np
 import pytest
 
 import gcnback
+from tests.support import run_tool
+from tests.support.machine_code import assemble
 
 LANES = np.arange(64, dtype=np.uint32)
 PRELUDE = """
@@ -238,9 +240,8 @@ def test_a_chain_of_frames_can_exceed_the_scratch(gpu):
 
 
 @pytest.mark.parametrize("count", ["%n", "%id"])
-@pytest.mark.parametrize("attributes", ["", "noinline"])
-def test_dynamic_allocas_do_not_overlap(gpu, count, attributes):
-    function = f"""define internal i32 @twice(i32 %count, i32 %x) {attributes} {{
+def test_dynamic_allocas_do_not_overlap(gpu, count):
+    function = """define internal i32 @twice(i32 %count, i32 %x) {
       %words = add i32 %count, 1
       %a = alloca i32, i32 %words, addrspace(5)
       %b = alloca i32, i32 %words, align 64, addrspace(5)
@@ -255,7 +256,7 @@ def test_dynamic_allocas_do_not_overlap(gpu, count, attributes):
       %sum = add i32 %back, %first
       %r = add i32 %sum, %inner
       ret i32 %r
-    }}"""
+    }"""
     functions = f"{TRIPLE}\n{framed('framed', 3, 'triple')}{function}"
     source = kernel(f"%r = call i32 @twice(i32 {count}, i32 %id)", functions)
     assert run(gpu, source) == wrapped(5 * LANES + 4)
@@ -350,3 +351,87 @@ def test_a_kernel_cannot_be_called(gpu):
     )
     with pytest.raises(gcnback.CompileError, match="kernel"):
         gpu.compile(PRELUDE + source)
+
+
+def test_a_dynamic_alloca_is_given_back_on_every_return(gpu):
+    function = """define internal i32 @through(i32 %words, i32 %x) {
+      %a = alloca i32, i32 %words, addrspace(5)
+      store volatile i32 %x, ptr addrspace(5) %a
+      %r = load volatile i32, ptr addrspace(5) %a
+      ret i32 %r
+    }"""
+    body = """%own = alloca i32, i32 %n, addrspace(5)
+      store volatile i32 %id, ptr addrspace(5) %own
+      br label %loop
+    loop:
+      %i = phi i32 [0, %entry], [%next, %loop]
+      %same = call i32 @through(i32 %n, i32 %i)
+      %next = add i32 %same, 1
+      %more = icmp ult i32 %next, 100
+      br i1 %more, label %loop, label %done
+    done:
+      %kept = load volatile i32, ptr addrspace(5) %own
+      %r = add i32 %kept, %next"""
+    assert run(gpu, kernel(body, function), n=1000) == wrapped(LANES + 100)
+
+
+def test_inlining_stops_before_the_code_explodes(gpu):
+    functions = "define internal i32 @d0(i32 %x) {\n %r = add i32 %x, 1\n ret i32 %r\n}\n"
+    for i in range(1, 16):
+        functions += f"""define internal i32 @d{i}(i32 %x) {{
+          %half = call i32 @d{i - 1}(i32 %x)
+          %r = call i32 @d{i - 1}(i32 %half)
+          ret i32 %r
+        }}\n"""
+    source = kernel("%r = call i32 @d15(i32 %id)", functions)
+    assert run(gpu, source) == wrapped(LANES + 2**15)
+
+
+def test_many_uniform_arguments_fit_the_lowest_limits(gpu):
+    values = "\n".join(f"%u{i} = mul i32 %n, {1000 + i}" for i in range(31))
+    parameters = ", ".join(f"i32 %u{i}" for i in range(31))
+    function = f"define internal i32 @last({parameters}) noinline {{\n ret i32 %u30\n}}"
+    source = kernel(f"{values}\n%r = call i32 @last({parameters})", function)
+    assert run(gpu, source, options={"sgpr_limit": 12, "vgpr_limit": 10}) == [5150] * 64
+
+
+def test_llvms_kernel_can_call_our_function(gpu, tmp_path):
+    """With arguments on the stack, the ids, and values in every kind of register across it."""
+    words = range(3, 36)
+    parameters = ", ".join(["i64 %wide", "i16 signext %narrow", *(f"i32 %p{i}" for i in words)])
+    ours = f"""{PRELUDE}{TRIPLE}
+    define protected i32 @ours({parameters}) {{
+      %id = call i32 @llvm.amdgcn.workitem.id.x()
+      %high = lshr i64 %wide, 32
+      %a = trunc i64 %high to i32
+      %b = sext i16 %narrow to i32
+      %ab = add i32 %a, %b
+      %stacked = add i32 %p30, %p35
+      %known = add i32 %ab, %stacked
+      %x = add i32 %known, %id
+      {pressure(30, "%x", "triple")}
+      ret i32 %r
+    }}"""
+    arguments = ", ".join(["i64 %wide", "i16 signext -2", *(f"i32 {i}" for i in words)])
+    theirs = f"""declare protected i32 @ours({parameters})
+    define internal i32 @relay(i32 %x) alwaysinline {{
+      call void asm sideeffect "", "~{{v127}},~{{s101}}"()
+      %long = zext i32 %x to i64
+      %wide = shl i64 %long, 32
+      %r = call i32 @ours({arguments})
+      ret i32 %r
+    }}"""
+    source = PRELUDE + kernel(pressure(12, "%id", "relay"), theirs)
+    (tmp_path / "theirs.o").write_bytes(
+        assemble(gpu, gpu.llc_asm(source, "--amdhsa-code-object-version=5"))
+    )
+    listing = gpu.compile(ours).asm.split(".amdgpu_metadata")[0]
+    (tmp_path / "ours.o").write_bytes(assemble(gpu, listing))
+    linked = run_tool("ld.lld", "-shared", tmp_path / "theirs.o", tmp_path / "ours.o", "-o", "-")
+    out = np.zeros(64, np.uint32)
+    gcnback.sim.launch(linked, "k", (1,), (64,), [out, np.uint32(0)])
+
+    def callee(lane):
+        return lambda x: pressure_model(30, (x - 2 + 65 + lane) % 2**32, lambda y: 3 * y)
+
+    assert out.tolist() == [pressure_model(12, lane, callee(lane)) for lane in range(64)]

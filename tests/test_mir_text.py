@@ -100,7 +100,9 @@ def test_bad_text_is_refused_with_its_cause(text, message):
 
 
 def test_the_constant_bus_is_the_processors():
-    assert "v_add_nc_u32 %0[0], %0[1]" in reread(GFX1100, block("%2:v1 = v_add_nc_u32 %0[0], %0[1]"))
+    assert "v_add_nc_u32 %0[0], %0[1]" in reread(
+        GFX1100, block("%2:v1 = v_add_nc_u32 %0[0], %0[1]")
+    )
 
 
 def test_allocation_needs_scc_settled():

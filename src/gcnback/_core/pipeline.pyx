@@ -67,7 +67,7 @@ cdef int define_passes() except -1:
 
     p = add("read", ALWAYS, "read the text into a DAG for each function")
     p.on_job, p.stage, p.check = read, DAG_STAGE, check_dag
-    add("inline", ALWAYS, "copy functions into their callers, and find the calls that stay").on_job = link
+    add("inline", ALWAYS, "inline functions, and find the calls that stay").on_job = link
     add("combine", O1, "rewrite nodes by rules until none applies").on_dag = combine
     add("infer-spaces", O1, "find the address space of flat accesses").on_dag = infer_spaces
     promotion = PASS_COUNT

@@ -9,9 +9,7 @@ from gcnback._core.emit.lower_copies cimport lower_copy, lower_spill_or_reload
 from gcnback._core.emit.lower_frames cimport guard_stack, lower_alloca, lower_prologue, lower_return
 from gcnback._core.emit.lower_symbolic cimport lower_address, lower_assembly
 from gcnback._core.isa.convention cimport FIRST_RESERVED, RETURN_ADDRESS, has_stack
-from gcnback._core.isa.inst cimport (
-    EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VCC, VGPR0, Form, Inst,
-)
+from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VCC, VGPR0, Form, Inst
 from gcnback._core.isa.opcode cimport (
     IN_CONSTANT, IN_SCC, IN_VGPR, Format, Opcode, Slot, Trait, constant_code, encoding_of, is_valu,
     op_info,
@@ -33,7 +31,9 @@ cdef int lower(Function* function, Routine* routine) except -1 nogil:
     lowering.arena = routine.arena = function.arena
     lowering.infos = op_info(Opcode.NO_OPCODE)
     lowering.encodings = encoding_of(function.target, Opcode.NO_OPCODE)
-    lowering.first_spare = FIRST_RESERVED + 1 if has_stack(function.kernel) else function.kernel.sgprs
+    lowering.first_spare = function.kernel.sgprs
+    if has_stack(function.kernel):
+        lowering.first_spare = FIRST_RESERVED + 1  # the first holds SCC for a moment
     routine.target = function.target
     routine.kernel = function.kernel
     for block in function.blocks:
@@ -94,7 +94,9 @@ cdef bint names_exec(const Instr* instr) noexcept nogil:
     return False
 
 
-cdef inline void choose_lanes(Lowering* lowering, const Instr* instr, bint is_vector) noexcept nogil:
+cdef inline void choose_lanes(
+    Lowering* lowering, const Instr* instr, bint is_vector
+) noexcept nogil:
     cdef bint is_whole_wave = instr.flags & InstrFlag.WHOLE_WAVE != 0
     if lowering.is_whole_wave != is_whole_wave and (is_vector or names_exec(instr)):
         toggle_lanes(lowering)
@@ -242,7 +244,7 @@ cdef Instr* absorbed_by(Lowering* lowering, Instr* terminator) noexcept nogil:
 cdef bint touches(const Operand* operands, uint32_t count, const Operand* other) noexcept nogil:
     cdef uint32_t i
     for i in range(count):
-        if operands[i].reg < other.reg + other.size and other.reg < operands[i].reg + operands[i].size:
+        if operands[i].reg - other.size < other.reg < operands[i].reg + operands[i].size:
             return True
     return False
 

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint16_t, uint64_t
 
-from gcnback._core.emit.lower_code cimport add_inst, add_with_constant, scratch_sgpr
+from gcnback._core.emit.lower_code cimport ALL_LANES, add_inst, add_with_constant, scratch_sgpr
 from gcnback._core.isa.convention cimport FIRST_RESERVED, frame_register
 from gcnback._core.isa.inst cimport AGPR0, INLINE_ZERO, LITERAL, NO_REG, SCC, VGPR0, Form, is_vgpr
 from gcnback._core.isa.opcode cimport Opcode, constant_code, has_opcode
@@ -71,7 +71,9 @@ cdef inline void add_move(
     cdef uint32_t source = LITERAL if use.kind == OperandKind.IMMEDIATE else use.reg + dword
     if source == to:
         return
-    shuffle.moves[shuffle.count] = Move(to, source, use.imm >> 32 * dword if dword < 2 else 0, False)
+    shuffle.moves[shuffle.count] = Move(
+        to, source, use.imm >> 32 * dword if dword < 2 else 0, False
+    )
     shuffle.count += 1
     shuffle.readers[to] = shuffle.readers[source] = 0
     shuffle.writer[source] = NULL
@@ -105,7 +107,9 @@ cdef void make_chain(Shuffle* shuffle, Move* move) noexcept nogil:
         upper = upper_half(shuffle, move)
         if upper != NULL and (move.source & 1 or upper.source != move.source + 1):
             upper = NULL
-        add_inst(shuffle.lowering, move_opcode(move.to, upper != NULL), move.to, move.source, NO_REG)
+        add_inst(
+            shuffle.lowering, move_opcode(move.to, upper != NULL), move.to, move.source, NO_REG
+        )
         finish(shuffle, move)
         if upper != NULL:
             finish(shuffle, upper)
@@ -130,7 +134,8 @@ cdef void make_cycle(Shuffle* shuffle, Move* first) noexcept nogil:
     move = first
     while move.source != first.to:
         if is_vector:
-            add_inst(lowering, Opcode.V_SWAP_B32, move.to, move.source, move.to).dst[1] = move.source
+            swap = add_inst(lowering, Opcode.V_SWAP_B32, move.to, move.source, move.to)
+            swap.dst[1] = move.source
         else:
             add_inst(lowering, Opcode.S_MOV_B32, move.to, move.source, NO_REG)
         move.is_done = True
@@ -163,14 +168,18 @@ cdef void lower_spill_or_reload(Lowering* lowering, const Instr* instr) noexcept
         if is_vgpr(operand.reg):
             size = min(operand.size - done, 4U)
             base = frame_register(lowering.function.kernel)
-            access_scratch(lowering, is_spill, operand.reg + done, size, base, instr.mods.imm + 4 * done)
+            access_scratch(
+                lowering, is_spill, operand.reg + done, size, base, instr.mods.imm + 4 * done
+            )
         else:
             size = 1
             access_lane(lowering, is_spill, operand.reg + done, instr.mods.imm + done)
         done += size
 
 
-cdef void access_lane(Lowering* lowering, bint is_spill, uint32_t reg, uint32_t slot) noexcept nogil:
+cdef void access_lane(
+    Lowering* lowering, bint is_spill, uint32_t reg, uint32_t slot
+) noexcept nogil:
     cdef uint32_t lanes = lowering.function.target.wave_size
     cdef uint32_t vgpr = VGPR0 + lowering.function.first_lane_vgpr + slot // lanes
     if is_spill:
@@ -209,7 +218,8 @@ cdef uint32_t far_address(Lowering* lowering, uint32_t base, uint32_t offset) no
         add_with_constant(lowering, Opcode.S_MOV_B32, address, NO_REG, offset)
         return address
     if lowering.scc_is_live:
-        add_inst(lowering, Opcode.S_CSELECT_B32, FIRST_RESERVED, INLINE_ZERO + 1, INLINE_ZERO).src[2] = SCC
+        inst = add_inst(lowering, Opcode.S_CSELECT_B32, FIRST_RESERVED, ALL_LANES, INLINE_ZERO)
+        inst.src[2] = SCC
     add_with_constant(lowering, Opcode.S_ADD_U32, address, base, offset)
     if lowering.scc_is_live:
         add_inst(lowering, Opcode.S_CMP_LG_U32, SCC, FIRST_RESERVED, INLINE_ZERO)

@@ -58,10 +58,12 @@ cdef void find_saves(Lowering* lowering) noexcept nogil:
 
 
 cdef void move_saves(Lowering* lowering, bint is_entry) noexcept nogil:
-    """The stack pointer is the caller's meanwhile. SGPRs go to lanes, whose VGPRs are saved first."""
+    """With the caller's stack pointer. SGPRs go to lanes, whose VGPRs are saved first."""
     if not is_entry:
         move_sgprs(lowering, False)
-    cdef uint32_t offset = move_vgprs(lowering, &lowering.saved_whole, lowering.save_area, is_entry, True)
+    cdef uint32_t offset = move_vgprs(
+        lowering, &lowering.saved_whole, lowering.save_area, is_entry, True
+    )
     move_vgprs(lowering, &lowering.saved_vgprs, offset, is_entry, False)
     switch_lanes(lowering, False)
     if is_entry:

@@ -31,7 +31,8 @@ cdef enum:
     AROUND_ASSEMBLY = 254  # stands for s32 and s33, while inline assembly that clobbers them runs
     STACK_ALIGNMENT = 16
     STRIPE = 8  # from register 32 on, so many in a row are kept by callees, and so many not
-    FEWEST_REGISTERS = 48  # of each kind: code with a stack is never limited to fewer
+    FEWEST_SGPRS = 72  # code with a stack is never limited to fewer: all a call takes must fit
+    FEWEST_VGPRS = 48
 
 
 cdef inline uint32_t implicit_register(uint32_t input) noexcept nogil:

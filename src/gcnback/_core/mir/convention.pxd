@@ -18,7 +18,9 @@ cdef inline bint is_member(const RegisterSet* registers, uint32_t reg) noexcept 
     return registers.words[reg >> 6] >> (reg & 63) & 1
 
 
-cdef inline void add_registers(RegisterSet* registers, uint32_t first, uint32_t count) noexcept nogil:
+cdef inline void add_registers(
+    RegisterSet* registers, uint32_t first, uint32_t count
+) noexcept nogil:
     cdef uint32_t reg
     for reg in range(first, first + count):
         registers.words[reg >> 6] |= 1ULL << (reg & 63)

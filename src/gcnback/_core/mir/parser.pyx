@@ -6,8 +6,8 @@ from gcnback._core.isa.inst cimport VGPR0
 from gcnback._core.isa.kernel cimport Argument, Kernel
 from gcnback._core.isa.opcode cimport Opcode, op_info
 from gcnback._core.mir.ir cimport (
-    Bank, Instr, MBlock, Operand, OperandKind, Stage, Value, absent, fixed, immediate, insert,
-    new_instr, new_value, undefined, whole,
+    Bank, MBlock, Operand, OperandKind, Stage, Value, absent, fixed, immediate, insert, new_instr,
+    new_value, undefined, whole,
 )
 from gcnback._core.mir.liveness cimport is_phi
 from gcnback._core.mir.syntax cimport (
@@ -87,7 +87,9 @@ cdef int end_line(Parser* parser) except -1 nogil:
 
 cdef bint is_next(Parser* parser, const char* token) noexcept nogil:
     cdef size_t length = strlen(token)
-    return length <= parser.length - parser.at and memcmp(parser.text + parser.at, token, length) == 0
+    if length > parser.length - parser.at:
+        return False
+    return memcmp(parser.text + parser.at, token, length) == 0
 
 
 cdef bint accept(Parser* parser, const char* token) noexcept nogil:
@@ -189,7 +191,9 @@ cdef int parse_fields(Parser* parser, Record kind, void* record) except -1 nogil
             fail(parser, "unknown field")
         expect(parser, "=")
         sign = -1 if accept(parser, "-") else 1
-        write_field(record, field, sign * <int64_t>parse_number(parser, (1ULL << 8 * field.bytes) - 1))
+        write_field(
+            record, field, sign * <int64_t>parse_number(parser, (1ULL << 8 * field.bytes) - 1)
+        )
     return end_line(parser)
 
 
@@ -220,7 +224,8 @@ cdef int parse_header(Parser* parser) except -1 nogil:
 cdef int check_header(Function* function) except -1 nogil:
     kernel = function.kernel
     target = function.target
-    cdef uint64_t lanes = <uint64_t>function.first_lane_vgpr * target.wave_size + function.spill_lanes
+    cdef uint64_t lanes = function.spill_lanes
+    lanes += <uint64_t>function.first_lane_vgpr * target.wave_size
     if <uint32_t>function.stage > <uint32_t>Stage.ALLOCATED:
         invalid(kernel.position, "there is no such stage")
     if kernel.sgprs > target.sgpr_limit or kernel.vgprs > 256 or (
@@ -326,7 +331,9 @@ cdef int complete_uses(Parser* parser) except -1 nogil:
                 use = &instr.uses[i]
                 if use.kind == OperandKind.VALUE:
                     if use.value.definition == NULL:
-                        invalid(instr.position, parser.arena.format("%%%u is not defined", use.value.id))
+                        invalid(
+                            instr.position, parser.arena.format("%%%u is not defined", use.value.id)
+                        )
                     use.value.use_count += 1
                     use.size = use.size if use.size else use.value.size
     return 0

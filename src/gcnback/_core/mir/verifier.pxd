@@ -6,7 +6,7 @@ from gcnback._core.support.errors cimport invalid
 
 cdef struct Verifier:
     Function* function
-    bint scc_is_settled  # which is also to say that phis of lane masks are gone
+    bint scc_is_settled
     bint blames_input
 
 

@@ -88,9 +88,11 @@ cdef int verify_graph(Verifier* verifier, Graph graph) except -1 nogil:
     for block in blocks[0]:
         for succ in succs_in(block, graph)[0]:
             arrivals[succ.index] += 1
-            require_of(verifier, succs_in(block, graph).size == 1 or preds_in(succ, graph).size == 1,
+            require_of(verifier, min(succs_in(block, graph).size, preds_in(succ, graph).size) <= 1,
                        block, graph, "an edge is critical")
-            require_of(verifier, is_in_graph(block, graph), block, graph, "the block is unreachable")
+            require_of(
+                verifier, is_in_graph(block, graph), block, graph, "the block is unreachable"
+            )
     for block in blocks[0]:
         is_reached = block.index == 0 and preds_in(block, graph).size == 0
         for pred in preds_in(block, graph)[0]:
@@ -113,7 +115,9 @@ cdef int verify_block(Verifier* verifier, MBlock* block) except -1 nogil:
     cdef uint32_t succs = block.linear_succs.size, i
     for instr in block.instrs:
         verify_instr(verifier, instr)
-        require(verifier, not (is_past_entry and is_at_entry(instr)), instr, "this must open its block")
+        require(
+            verifier, not (is_past_entry and is_at_entry(instr)), instr, "this must open its block"
+        )
         is_past_entry = not is_at_entry(instr)
         is_terminator = op_info(instr.op).traits & Trait.IS_BRANCH != 0
         require(verifier, is_terminator == (instr.next == NULL) or (
@@ -230,12 +234,8 @@ cdef int verify_use(
     if is_phi(instr):
         block = preds_in(block, LOGICAL if instr.op == Opcode.P_PHI else LINEAR).items[index]
     home = value.definition.block
-    if dominates(trees[<int>(value.bank == Bank.VGPR)], home, block):
-        return 0
-    # Until their phis are lowered, lane masks follow the logical CFG.
-    return require(verifier, not verifier.scc_is_settled and value.is_mask and (
-        dominates(trees[<int>LOGICAL], home, block)
-    ), instr, "a definition does not dominate this use")
+    return require(verifier, dominates(trees[<int>(value.bank == Bank.VGPR)], home, block), instr,
+                   "a definition does not dominate this use")
 
 
 cdef int verify_inputs(Verifier* verifier) except -1 nogil:

@@ -33,7 +33,9 @@ cdef int verify_instr(Verifier* verifier, const Instr* instr) except -1 nogil:
     return verify_against_row(verifier, instr)
 
 
-cdef int verify_operand(Verifier* verifier, const Instr* instr, const Operand* operand) except -1 nogil:
+cdef int verify_operand(
+    Verifier* verifier, const Instr* instr, const Operand* operand
+) except -1 nogil:
     if operand.kind == OperandKind.ABSENT:
         return 0
     require(verifier, 1 <= operand.size <= WIDEST_VALUE, instr, "an operand has no valid size")
@@ -42,7 +44,9 @@ cdef int verify_operand(Verifier* verifier, const Instr* instr, const Operand* o
                        "an immediate is wider than its operand")
     if operand.kind == OperandKind.FIXED:
         if operand.reg in (STACK_POINTER, FRAME_POINTER) and operand.size == 1:
-            return require(verifier, has_stack(verifier.function.kernel), instr, "there is no stack")
+            return require(
+                verifier, has_stack(verifier.function.kernel), instr, "there is no stack"
+            )
         return require(verifier, VCC + 2 <= operand.reg < SCC and operand.size <= 2, instr,
                        "a fixed operand must be a special register")
     if operand.kind != OperandKind.VALUE:
@@ -57,7 +61,9 @@ cdef int verify_operand(Verifier* verifier, const Instr* instr, const Operand* o
     ), instr, "before allocation only a lane mask can be pinned, and only to vcc")
 
 
-cdef int verify_register(Verifier* verifier, const Instr* instr, const Operand* operand) except -1 nogil:
+cdef int verify_register(
+    Verifier* verifier, const Instr* instr, const Operand* operand
+) except -1 nogil:
     function = verifier.function
     cdef uint32_t bank = operand.value.bank, first = 0, end = function.kernel.sgprs
     if bank == Bank.SCC_BIT:
@@ -87,7 +93,9 @@ cdef inline bint is_delivery(const Instr* instr) noexcept nogil:
     return has_pins(instr)
 
 
-cdef int verify_result(Verifier* verifier, const Instr* instr, const Operand* result) except -1 nogil:
+cdef int verify_result(
+    Verifier* verifier, const Instr* instr, const Operand* result
+) except -1 nogil:
     if result.kind == OperandKind.FIXED:
         return require(verifier, result.reg == NULL_REG, instr, "only null is a fixed result")
     if result.kind == OperandKind.ABSENT:
@@ -95,7 +103,8 @@ cdef int verify_result(Verifier* verifier, const Instr* instr, const Operand* re
                        "only an atomic can do without its result")
     require(verifier, result.kind == OperandKind.VALUE and result.size == result.value.size, instr,
             "a result must be a whole value")
-    return require(verifier, not instr.flags & InstrFlag.WHOLE_WAVE or result.value.bank != Bank.VGPR,
+    cdef bint is_whole_wave = instr.flags & InstrFlag.WHOLE_WAVE != 0
+    return require(verifier, not is_whole_wave or result.value.bank != Bank.VGPR,
                    instr, "a whole-wave instruction writes a plain VGPR")
 
 
@@ -112,12 +121,16 @@ cdef int verify_against_row(Verifier* verifier, const Instr* instr) except -1 no
     require(verifier, instr.form < Form.DUAL_X if is_valu(format) else instr.form == Form.NATIVE,
             instr, "the instruction has no such form")
     for i in range(instr.def_count):
-        verify_slot(verifier, instr, &instr.defs[i], &info.defs[i], slot_dwords(target, &info.defs[i]))
+        verify_slot(
+            verifier, instr, &instr.defs[i], &info.defs[i], slot_dwords(target, &info.defs[i])
+        )
     for i in range(instr.use_count):
         if info.traits & Trait.TIED and i == instr.use_count - 1:
             verify_tied(verifier, instr)
         else:
-            verify_slot(verifier, instr, &instr.uses[i], &info.uses[i], use_size(verifier, instr, i))
+            verify_slot(
+                verifier, instr, &instr.uses[i], &info.uses[i], use_size(verifier, instr, i)
+            )
     require(verifier, instr.def_count < 2 or not is_vector(&instr.defs[1]), instr,
             "only the first result can be a VGPR")
     return verify_constants(verifier, instr) if is_valu(format) or is_salu(format) else 0
@@ -169,7 +182,9 @@ cdef int verify_slot(
         place = IN_VGPR
     elif in_bank(operand, Bank.SCC_BIT):
         place = IN_SCC
-    return require(verifier, slot.places & place != 0, instr, "an operand's bank does not suit its slot")
+    return require(
+        verifier, slot.places & place != 0, instr, "an operand's bank does not suit its slot"
+    )
 
 
 cdef bint is_same_scalar(const Operand* a, const Operand* b) noexcept nogil:
@@ -221,7 +236,9 @@ cdef uint64_t literal_bits(
     if use.size == 1:
         return use.imm & 0xFFFF if slot.bits == 16 else use.imm
     if slot.is_float and not slot.is_packed:
-        require(verifier, <uint32_t>use.imm == 0, instr, "a double's literal is its high half alone")
+        require(
+            verifier, <uint32_t>use.imm == 0, instr, "a double's literal is its high half alone"
+        )
         return use.imm >> 32
     require(verifier, use.imm >> 31 == 0, instr, "a 64-bit integer's literal has 31 bits")
     return use.imm
@@ -231,11 +248,15 @@ cdef uint64_t literal_bits(
 
 cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
     op = <Opcode>instr.op
-    cdef bint sets_scc = op in (Opcode.P_CALL, Opcode.P_INLINE_ASM, Opcode.P_ALLOCA, Opcode.P_ADDRESS)
+    cdef bint sets_scc = op in (
+        Opcode.P_CALL, Opcode.P_INLINE_ASM, Opcode.P_ALLOCA, Opcode.P_ADDRESS
+    )
     cdef uint32_t i
     require(verifier, instr.def_count >= <uint32_t>sets_scc, instr, "a result is missing")
     for i in range(instr.def_count):
-        require(verifier, instr.defs[i].kind == OperandKind.VALUE, instr, "a result must be a value")
+        require(
+            verifier, instr.defs[i].kind == OperandKind.VALUE, instr, "a result must be a value"
+        )
         require(verifier, in_bank(&instr.defs[i], Bank.SCC_BIT) == (
             sets_scc and i + 1 == instr.def_count
         ), instr, "SCC is out of place among the results")
@@ -252,9 +273,9 @@ cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
         return verify_phi(verifier, instr)
     if op == Opcode.P_MOV_DPP:
         require_counts(verifier, instr, 1, 2)
-        require(verifier, is_vector(instr.defs) and instr.defs[0].size == 1 == instr.uses[0].size and (
+        require(verifier, is_vector(instr.defs) and instr.defs[0].size == 1 and (
             is_vector(instr.uses) or instr.uses[0].kind == OperandKind.UNDEFINED
-        ), instr, "DPP moves one VGPR to another")
+        ) and instr.uses[0].size == 1, instr, "DPP moves one VGPR to another")
         return verify_tied(verifier, instr)
     if op == Opcode.P_BRANCH:
         require_counts(verifier, instr, 0, 1)
@@ -311,7 +332,8 @@ cdef int verify_allocation_pseudo(Verifier* verifier, const Instr* instr) except
         for i in range(instr.def_count):
             verify_parts(verifier, instr, &instr.defs[i], &instr.uses[i], 1)
             dwords += instr.defs[i].size
-            require(verifier, instr.defs[i].value.bank == instr.defs[0].value.bank and dwords <= 256,
+            bank = <Bank>instr.defs[0].value.bank
+            require(verifier, in_bank(&instr.defs[i], bank) and dwords <= 256,
                     instr, "the results must fit one bank")
             require(verifier, verifier.function.stage == Stage.ALLOCATED or (
                 in_bank(&instr.uses[i], <Bank>instr.defs[i].value.bank)
@@ -326,8 +348,8 @@ cdef int verify_allocation_pseudo(Verifier* verifier, const Instr* instr) except
         return require(verifier, slot + operand.size <= verifier.function.spill_lanes, instr,
                        "the lane is out of range")
     require(verifier, in_bank(operand, Bank.VGPR), instr, "only SGPRs and plain VGPRs are spilled")
-    return require(verifier, slot + 4 * operand.size <= verifier.function.kernel.scratch_bytes, instr,
-                   "the offset is out of range")
+    return require(verifier, slot + 4 * operand.size <= verifier.function.kernel.scratch_bytes,
+                   instr, "the offset is out of range")
 
 
 cdef int verify_input(Verifier* verifier, const Instr* instr) except -1 nogil:
@@ -368,8 +390,8 @@ cdef int verify_phi(Verifier* verifier, const Instr* phi) except -1 nogil:
     require_counts(verifier, phi, 1, max(preds.size, 1U))
     require(verifier, preds.size != 0, phi, "a phi needs predecessors")
     bank = <Bank>phi.defs[0].value.bank
-    require(verifier, is_logical == (bank == Bank.VGPR) or is_logical and not verifier.scc_is_settled,
-            phi, "VGPRs have logical phis, and other values linear ones")
+    require(verifier, is_logical == (bank == Bank.VGPR), phi,
+            "VGPRs have logical phis, and other values linear ones")
     for i in range(phi.use_count):
         use = &phi.uses[i]
         verify_parts(verifier, phi, phi.defs, use, 1)

@@ -189,7 +189,9 @@ cdef void note_stack_words(Dag* dag, uint32_t words, uint32_t in_registers) noex
 
 cdef Node* joined_words(Linker* linker, Dag* dag, uint32_t bits) noexcept nogil:
     words = &linker.words
-    return resize(dag, Op.ZEXT, bits, make(dag, Op.CONCAT, 32 * words.size, words.size, words.items, 0, 0))
+    return resize(
+        dag, Op.ZEXT, bits, make(dag, Op.CONCAT, 32 * words.size, words.size, words.items, 0, 0)
+    )
 
 
 cdef void split_parameters(Linker* linker, Dag* dag) noexcept nogil:

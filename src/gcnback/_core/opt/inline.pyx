@@ -72,6 +72,10 @@ cdef int inline_call(Inliner* inliner, Node* call) except -1 nogil:
         return 0
     analyze(callee)
     scan(region, callee, 0, callee.blocks.size)
+    for n in region.steps:
+        if n.op == Op.DYNAMIC_ALLOCA:  # only its return gives that stack back
+            callee.noinline = True
+            return 0
     inliner.copied += region.steps.size + callee.frame.size
     inliner.is_open[call.imm] = True
     inliner.pending.push(dag.arena, Pending(NULL, call.imm))

@@ -2,56 +2,28 @@
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
-from gcnback._core.isa.convention cimport FIRST_RESERVED, RESERVED_END, STRIPE, has_stack
 from gcnback._core.isa.inst cimport NO_REG, SCC, VCC, VGPR0
-from gcnback._core.isa.kernel cimport occupancy, vgpr_budget
-from gcnback._core.isa.opcode cimport Opcode, OpInfo, Trait, op_info
-from gcnback._core.mir.convention cimport (
-    RegisterSet, callee_saved, count_members, has_pins, sgprs_to_save,
-)
+from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
+from gcnback._core.mir.convention cimport has_pins
 from gcnback._core.mir.ir cimport (
     Bank, Instr, MBlock, Operand, OperandKind, Stage, Value, in_bank, whole,
 )
-from gcnback._core.mir.liveness cimport alignment, is_at_entry, is_phi, preds_for, tied_use
+from gcnback._core.mir.liveness cimport is_at_entry, is_phi, preds_for, tied_use
+from gcnback._core.regalloc.assigner cimport Assigner, Border, home_of
+from gcnback._core.regalloc.choose cimport (
+    ANY_FREE, NONE, UNBOOKED, Care, choose, choose_over_parts, suits,
+)
+from gcnback._core.regalloc.counts cimport count_registers, set_ceilings
 from gcnback._core.regalloc.edit cimport add_before, edge_place
 from gcnback._core.regalloc.files cimport (
-    FILE_SIZE, File, Files, Home, Move, add_moves, assign_pins, is_free, make_room, next_free, occupy,
-    operand_code, placed, release,
+    Home, Move, add_moves, assign_pins, make_room, occupy, operand_code, placed, release,
 )
-from gcnback._core.regalloc.limits cimport lane_vgprs, register_ceiling, whole_wave_vgprs
-from gcnback._core.regalloc.pins cimport first_gap
-from gcnback._core.regalloc.plan cimport (
-    Life, Plan, Span, booking_step, dying_addend, is_open, make_plan,
-)
+from gcnback._core.regalloc.plan cimport make_plan
 from gcnback._core.regalloc.spill cimport spill
 from gcnback._core.support.arena cimport Vec
-from gcnback._core.support.errors cimport unsupported
 
 cdef enum:
-    NONE = -1
-    SPANS_CONSULTED = 16  # of a value's life, when it is fitted between the plan's groups
-    STORE_SHADOW = 2  # instructions for which a store may still be reading its operands
-    LOAD_SHADOW = 32  # likewise for a load's result that nothing waits for
-    SPARE_SGPRS = 8  # above the demand, for convenience
-
-# How choosy a search for registers is.
-cdef enum Care:
-    ANY_FREE, UNBOOKED, UNDISTURBED
-
-# The registers of a block's live_in and live_out, in their order.
-cdef struct Border:
-    uint8_t* entry
-    uint8_t* exit
-
-cdef struct Assigner:
-    Function* function
-    const OpInfo* infos
-    Files files
-    Plan plan
-    Border* borders
-    Vec[Move] moves
-    bint has_pins
-    uint32_t memory_until[3][FILE_SIZE]  # the point until which a memory access involves each
+    LOAD_SHADOW = 32  # instructions for which a load that nothing waits for may be in flight
 
 
 cdef int assign_registers(Function* function) except -1 nogil:
@@ -63,7 +35,6 @@ cdef int assign_registers(Function* function) except -1 nogil:
     assigner.infos = op_info(Opcode.NO_OPCODE)
     assigner.files.homes = function.arena.make[Home](function.values.size)
     assigner.borders = function.arena.make[Border](function.blocks.size)
-    assigner.has_pins = meets_pins(function)
     set_ceilings(&assigner)
     make_plan(function, &assigner.plan)
     for block in function.blocks:
@@ -73,103 +44,6 @@ cdef int assign_registers(Function* function) except -1 nogil:
     count_registers(&assigner)
     function.stage = Stage.ALLOCATED
     return 0
-
-
-cdef bint meets_pins(Function* function) noexcept nogil:
-    for block in function.blocks:
-        for instr in block.instrs:
-            if has_pins(instr):
-                return True
-    return False
-
-
-cdef void set_ceilings(Assigner* assigner) noexcept nogil:
-    function = assigner.function
-    cdef uint32_t ceilings[3]
-    cdef uint32_t bank, reg
-    ceilings[<int>Bank.SGPR] = register_ceiling(function, Bank.SGPR)
-    ceilings[<int>Bank.VGPR] = register_ceiling(function, Bank.VGPR)
-    ceilings[<int>Bank.WAVE_VGPR] = function.demand.dwords[<int>Bank.WAVE_VGPR]
-    if not assigner.has_pins:
-        ceilings[<int>Bank.VGPR] = min(ceilings[<int>Bank.VGPR], vgprs_at_best_occupancy(function))
-    for bank in range(3):
-        table = &assigner.plan.tables[bank]
-        table.ceiling = assigner.files.banks[bank].ceiling = ceilings[bank]
-        table.comfort = function.demand.dwords[bank] + (SPARE_SGPRS if bank == Bank.SGPR else 0)
-        table.comfort = min(table.comfort, table.ceiling)
-        table.is_tight = 16 * function.demand.dwords[bank] > 15 * table.ceiling
-    file = &assigner.files.banks[<int>Bank.SGPR]
-    for reg in range(FIRST_RESERVED, RESERVED_END if has_stack(function.kernel) else 0):
-        file.holders[reg] = 1
-        file.taken[0] |= 1ULL << reg
-        file.used = reg + 1
-
-
-cdef uint32_t vgprs_at_best_occupancy(Function* function) noexcept nogil:
-    """Another VGPR is cheaper than a move, unless it costs a wave."""
-    kernel = function.kernel
-    cdef uint32_t reserved = whole_wave_vgprs(function)
-    kernel.vgprs = function.demand.dwords[<int>Bank.VGPR] + reserved
-    kernel.sgprs = function.demand.dwords[<int>Bank.SGPR]
-    cdef uint32_t budget = vgpr_budget(kernel, function.target, occupancy(kernel, function.target))
-    return max(budget, kernel.vgprs) - reserved
-
-
-cdef int count_registers(Assigner* assigner) except -1 nogil:
-    """The VGPRs are: ordinary values, whole-wave values, the lanes that hold SGPRs."""
-    function = assigner.function
-    kernel = function.kernel
-    cdef uint32_t first = assigner.files.banks[<int>Bank.VGPR].used
-    cdef uint32_t values = assigner.files.banks[<int>Bank.WAVE_VGPR].used
-    cdef RegisterSet saved
-    if has_stack(kernel):
-        saved = sgprs_to_save(function)
-        function.spill_lanes += count_members(&saved)
-    cdef uint32_t whole_wave = values + lane_vgprs(function, function.spill_lanes)
-    if values > 1:
-        first += first & alignment(function.target, Bank.VGPR, values) - 1
-    if whole_wave and kernel.makes_calls:
-        first = kept_by_callees(function, first, whole_wave)
-    if values:
-        lift_whole_wave_registers(function, first)
-    function.first_lane_vgpr = first + values if function.spill_lanes else 0
-    kernel.vgprs = first + whole_wave
-    kernel.sgprs = assigner.files.banks[<int>Bank.SGPR].used
-    if kernel.vgprs > vgpr_budget(kernel, function.target, 1) and assigner.has_pins:
-        unsupported(kernel.position, function.arena.format(
-            "with the registers that it names, @%s needs %u VGPRs: too many for its workgroup",
-            kernel.name, kernel.vgprs,
-        ))
-    return 0
-
-
-cdef int kept_by_callees(Function* function, uint32_t first, uint32_t count) except -1 nogil:
-    cdef RegisterSet clobbered = callee_saved(Bank.VGPR)
-    cdef uint32_t i
-    for i in range(4):
-        clobbered.words[i] = ~clobbered.words[i]
-    cdef int found = first_gap(&clobbered, first + (first & 1), FILE_SIZE, count, 2)
-    if found < 0:
-        unsupported(function.kernel.position, function.arena.format(
-            "@%s makes calls, and keeps more than %u whole-wave VGPRs across them",
-            function.kernel.name, STRIPE,
-        ))
-    return found
-
-
-cdef void lift_whole_wave_registers(Function* function, uint32_t first) noexcept nogil:
-    cdef uint32_t i
-    cdef Operand* operand
-    for block in function.blocks:
-        for instr in block.instrs:
-            for i in range(instr.def_count + instr.use_count):
-                operand = &instr.defs[i] if i < instr.def_count else &instr.uses[i - instr.def_count]
-                if operand.kind == OperandKind.VALUE and operand.value.bank == Bank.WAVE_VGPR:
-                    operand.reg += first
-
-
-cdef inline uint32_t home_of(Assigner* assigner, const Value* value) noexcept nogil:
-    return assigner.files.homes[value.id].reg
 
 
 cdef inline bint has_register(const Operand* operand) noexcept nogil:
@@ -199,7 +73,7 @@ cdef int assign_block(Assigner* assigner, MBlock* block) except -1 nogil:
 
 
 cdef void wish_to_stay(Assigner* assigner, MBlock* block) noexcept nogil:
-    """A merge takes its registers from its first edge. Reloads on the others should aim at those."""
+    """A merge takes its registers from its first edge. Reloads on the others aim at those."""
     for value in block.live_out:
         succs = &block.logical_succs if value.bank == Bank.VGPR else &block.linear_succs
         if succs.size == 1 and succs.items[0].index > block.index:
@@ -313,7 +187,9 @@ cdef void find_edge_moves(
     for i in range(block.live_in.size):
         value = block.live_in[i]
         if value.bank == bank and home_of(assigner, value) != regs[i]:
-            assigner.moves.push(arena, Move(value, placed(value, home_of(assigner, value)), regs[i]))
+            assigner.moves.push(
+                arena, Move(value, placed(value, home_of(assigner, value)), regs[i])
+            )
     phi = block.instrs.first
     while is_at_entry(phi):
         if is_phi(phi) and phi.defs[0].value.bank == bank:
@@ -385,7 +261,9 @@ cdef inline void locate_uses(Assigner* assigner, Instr* instr) noexcept nogil:
             locate(assigner, &instr.uses[i])
 
 
-cdef inline void release_dying(Assigner* assigner, Operand* operands, uint32_t count) noexcept nogil:
+cdef inline void release_dying(
+    Assigner* assigner, Operand* operands, uint32_t count
+) noexcept nogil:
     cdef uint32_t i
     for i in range(count):
         if operands[i].is_last and has_register(&operands[i]):
@@ -473,7 +351,7 @@ cdef bint dies_in(const Instr* instr, const Value* value) noexcept nogil:
     return False
 
 
-# Choosing
+# Results
 
 cdef inline int place(
     Assigner* assigner, Instr* instr, Operand* result, bint reuses_dying, bint may_share
@@ -502,113 +380,3 @@ cdef void make_moves(Assigner* assigner, Instr* instr) noexcept nogil:
         use = &instr.uses[i]
         if in_bank(use, <Bank>bank) and use.reg != VCC:
             locate(assigner, use)
-
-
-cdef int choose_over_parts(Assigner* assigner, Instr* copy, Value* value) noexcept nogil:
-    """A place for a copy's result where some of its dwords are already."""
-    cdef int reg = assigner.plan.lives[value.id].booked - 1
-    cdef uint32_t at = 0, i
-    if reg != NONE and covers_only_parts(assigner, copy, reg):
-        return reg
-    for i in range(copy.use_count):
-        use = &copy.uses[i]
-        if in_bank(use, <Bank>value.bank):
-            reg = <int>(use.reg % VGPR0) - <int>at
-            if is_legal(assigner, value, reg) and covers_only_parts(assigner, copy, reg):
-                if is_unbooked(assigner, copy, value, reg):
-                    return reg
-        at += use.size
-    return NONE
-
-
-cdef bint covers_only_parts(Assigner* assigner, Instr* copy, uint32_t reg) noexcept nogil:
-    bank = copy.defs[0].value.bank
-    cdef uint32_t i
-    for i in range(copy.use_count):
-        use = &copy.uses[i]
-        if not in_bank(use, <Bank>bank) or use.reg != operand_code(bank, reg):
-            if not is_free(&assigner.files.banks[bank], reg, use.size):
-                return False
-        reg += use.size
-    return True
-
-
-cdef int choose(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
-    """Free registers for a result, or NONE."""
-    cdef Life* life = &assigner.plan.lives[value.id]
-    cdef File* file = &assigner.files.banks[value.bank]
-    cdef bint is_reload = instr.op == Opcode.P_RELOAD
-    cdef int reg = life.booked - 1
-    if reg != NONE and is_free(file, reg, value.size):
-        if reg + value.size <= file.ceiling or value.bank == Bank.SGPR and reg == VCC:
-            return reg
-    if life.wish:
-        if suits(assigner, instr, value, life.wish - 1, ANY_FREE if is_reload else UNBOOKED):
-            return life.wish - 1
-    if life.phi != NULL and life.phi.definition.defs[0].reg != NO_REG:
-        reg = life.phi.definition.defs[0].reg % VGPR0
-        if life.phi.bank == value.bank and suits(assigner, instr, value, reg, ANY_FREE):
-            return reg
-    addend = dying_addend(instr)
-    if addend != NULL and suits(assigner, instr, value, addend.reg % VGPR0, UNBOOKED):
-        return addend.reg % VGPR0
-    cdef uint32_t comfort = min(max(assigner.plan.tables[value.bank].comfort, file.used), file.ceiling)
-    reg = search(assigner, instr, value, comfort, UNDISTURBED)
-    if reg == NONE:
-        reg = search(assigner, instr, value, file.ceiling, UNBOOKED)
-    if reg == NONE:
-        reg = search(assigner, instr, value, file.ceiling, ANY_FREE)
-    return reg
-
-
-cdef inline int search(
-    Assigner* assigner, Instr* instr, Value* value, uint32_t ceiling, Care care
-) noexcept nogil:
-    file = &assigner.files.banks[value.bank]
-    table = &assigner.plan.tables[value.bank]
-    cdef uint32_t step = booking_step(assigner.function.target, table, value.bank, value.size)
-    cdef uint32_t reg = next_free(file, 0)
-    while reg + value.size <= ceiling:
-        if reg & step - 1 == 0 and suits(assigner, instr, value, reg, care):
-            return reg
-        reg = next_free(file, reg + 1)
-    return NONE
-
-
-cdef inline bint is_legal(Assigner* assigner, Value* value, int reg) noexcept nogil:
-    if reg < 0 or <uint32_t>reg + value.size > assigner.files.banks[value.bank].ceiling:
-        return False
-    return reg & alignment(assigner.function.target, value.bank, value.size) - 1 == 0
-
-
-cdef inline bint suits(
-    Assigner* assigner, Instr* instr, Value* value, uint32_t reg, Care care
-) noexcept nogil:
-    if not is_legal(assigner, value, reg):
-        return False
-    if not is_free(&assigner.files.banks[value.bank], reg, value.size):
-        return False
-    cdef uint32_t shadow = max(assigner.plan.lives[value.id].lead_in, <uint8_t>STORE_SHADOW)
-    cdef uint32_t until = assigner.memory_until[value.bank][reg]
-    if care == UNDISTURBED and until and until + shadow >= instr.index:
-        return False
-    return care == ANY_FREE or is_unbooked(assigner, instr, value, reg)
-
-
-cdef inline bint is_unbooked(
-    Assigner* assigner, Instr* instr, Value* value, uint32_t first
-) noexcept nogil:
-    table = &assigner.plan.tables[value.bank]
-    life = &assigner.plan.lives[value.id]
-    while life.span.end <= instr.index and life.span.next != NULL:
-        life.span = life.span.next[0]
-    cdef const Span* span = &life.span
-    cdef uint32_t reg, _
-    for _ in range(SPANS_CONSULTED):
-        for reg in range(first, first + value.size):
-            if not is_open(table, reg, span.start, span.end):
-                return False
-        span = span.next
-        if span == NULL:
-            break
-    return True

@@ -38,6 +38,7 @@ cdef struct Checker:
     Symbols state
     Symbols* exits  # for each block; NULL until it has run
     bint is_final
+    bint trusts_names  # there is no snapshot from before allocation
 
 
 cdef inline uint64_t symbol(Sort sort, uint64_t name) noexcept nogil:
@@ -131,6 +132,7 @@ cdef int check_allocation(Function* function, Snapshot* before) except -1 nogil:
     memset(&checker, 0, sizeof(Checker))
     checker.function = function
     checker.before = before if before != NULL else snapshot(function)
+    checker.trusts_names = before == NULL
     lay_out_places(&checker)
     checker.exits = function.arena.make[Symbols](function.blocks.size)
     checker.state = function.arena.make[uint64_t](checker.places)
@@ -146,7 +148,9 @@ cdef int check_allocation(Function* function, Snapshot* before) except -1 nogil:
     return 0
 
 
-cdef int require(Checker* checker, bint holds, const Instr* instr, const char* rule) except -1 nogil:
+cdef int require(
+    Checker* checker, bint holds, const Instr* instr, const char* rule
+) except -1 nogil:
     if holds:
         return 0
     cdef const char* message = checker.function.arena.format(
@@ -158,14 +162,17 @@ cdef int require(Checker* checker, bint holds, const Instr* instr, const char* r
 
 cdef void lay_out_places(Checker* checker) noexcept nogil:
     function = checker.function
-    cdef uint32_t vgprs = function.first_lane_vgpr if function.spill_lanes else function.kernel.vgprs
-    cdef uint32_t i
+    cdef uint32_t vgprs = function.kernel.vgprs, i
+    if function.spill_lanes:
+        vgprs = function.first_lane_vgpr
     checker.plain_vgprs = vgprs
     for block in function.blocks:
         for instr in block.instrs:
             for i in range(instr.def_count):
                 if in_bank(&instr.defs[i], Bank.WAVE_VGPR):
-                    checker.plain_vgprs = min(checker.plain_vgprs, <uint32_t>instr.defs[i].reg - VGPR0)
+                    checker.plain_vgprs = min(
+                        checker.plain_vgprs, <uint32_t>instr.defs[i].reg - VGPR0
+                    )
     checker.first_lane_place = FIRST_WAVE_PLACE + vgprs - checker.plain_vgprs
     checker.first_vgpr_place = checker.first_lane_place + function.spill_lanes
     checker.first_scratch_place = checker.first_vgpr_place + checker.plain_vgprs
@@ -203,7 +210,9 @@ cdef inline bint was_phi(const Original* original) noexcept nogil:
     return original.op == Opcode.P_PHI or original.op == Opcode.P_LINEAR_PHI
 
 
-cdef int register_place(Checker* checker, const Instr* instr, const Operand* operand) except -1 nogil:
+cdef int register_place(
+    Checker* checker, const Instr* instr, const Operand* operand
+) except -1 nogil:
     cdef uint32_t bank = operand.value.bank, reg = operand.reg, vgpr = reg - VGPR0
     cdef uint32_t place = SCC_PLACE, end = SCC_PLACE + (reg == SCC)
     if bank == Bank.SGPR:
@@ -212,7 +221,9 @@ cdef int register_place(Checker* checker, const Instr* instr, const Operand* ope
         place, end = checker.first_vgpr_place + vgpr, checker.first_scratch_place
     elif bank == Bank.WAVE_VGPR:
         place, end = FIRST_WAVE_PLACE + vgpr - checker.plain_vgprs, checker.first_lane_place
-        require(checker, vgpr >= checker.plain_vgprs, instr, "a whole-wave value is in a plain VGPR")
+        require(
+            checker, vgpr >= checker.plain_vgprs, instr, "a whole-wave value is in a plain VGPR"
+        )
     require(checker, place + operand.size <= end, instr, "a register is outside its bank")
     return place
 
@@ -266,7 +277,9 @@ cdef bint run_block(Checker* checker, MBlock* block) except -1 nogil:
 cdef int read(Checker* checker, Instr* instr, const Operand* use, Symbols found) except -1 nogil:
     cdef uint32_t dword
     if use.kind == OperandKind.VALUE:
-        memcpy(found, checker.state + register_place(checker, instr, use), use.size * sizeof(uint64_t))
+        memcpy(
+            found, checker.state + register_place(checker, instr, use), use.size * sizeof(uint64_t)
+        )
     else:
         for dword in range(use.size):
             found[dword] = expected(checker.before, use, dword)
@@ -332,7 +345,7 @@ cdef int run_original(Checker* checker, Instr* instr, const Original* original) 
     check_constraints(checker, instr)
     if instr.op == Opcode.P_CALL:
         clobber(checker)
-    elif instr.op == Opcode.P_SPILL or instr.op == Opcode.P_RELOAD:
+    elif checker.trusts_names and instr.op in (Opcode.P_SPILL, Opcode.P_RELOAD):
         check_slot_is_written(checker, instr)
     for i in range(instr.def_count):
         if original.defs[i].kind == OperandKind.VALUE:
@@ -345,7 +358,7 @@ cdef int run_original(Checker* checker, Instr* instr, const Original* original) 
 
 
 cdef int check_slot_is_written(Checker* checker, Instr* instr) except -1 nogil:
-    """If the snapshot was taken after spilling, nothing says what a slot should hold."""
+    """Without a snapshot, nothing says what a slot should hold."""
     value = (instr.defs if instr.def_count else instr.uses).value
     slot = checker.state + slot_place(checker, instr, value)
     cdef uint32_t dword
@@ -353,7 +366,9 @@ cdef int check_slot_is_written(Checker* checker, Instr* instr) except -1 nogil:
         if instr.op == Opcode.P_SPILL:
             slot[dword] = symbol(ANYTHING, 0)
         elif checker.is_final:
-            require(checker, slot[dword] != symbol(JUNK, 0), instr, "a value is not where it is read")
+            require(
+                checker, slot[dword] != symbol(JUNK, 0), instr, "a value is not where it is read"
+            )
     return 0
 
 
@@ -403,7 +418,9 @@ cdef int check_apart(
     return 0
 
 
-cdef int require_apart(Checker* checker, Instr* instr, Operand* result, Operand* use) except -1 nogil:
+cdef int require_apart(
+    Checker* checker, Instr* instr, Operand* result, Operand* use
+) except -1 nogil:
     return require(checker, use.reg >= result.reg + result.size or use.reg + use.size <= result.reg,
                    instr, "a result overlaps a source")
 

@@ -422,11 +422,11 @@ cdef int fit_instr(Evictor* evictor, Instr* instr, Loop* loop) except -1 nogil:
             admit(evictor, track)
     if has_pins(instr):
         make_way_for_pins(evictor, instr, loop)
-    elif early and not traits & Trait.EARLY_CLOBBER and not try_to_free(evictor, early, instr.index):
+    elif not early or traits & Trait.EARLY_CLOBBER:
+        free_registers(evictor, early, instr)
+    elif not try_to_free(evictor, early, instr.index):
         # There is no room for a copy, so the result overwrites the tied operand.
         dismiss(evictor, track_of(evictor, tied_use(instr, traits)))
-    else:
-        free_registers(evictor, early, instr)
     pass_uses(evictor, instr, loop)
     free_registers(evictor, results, instr)
     admit_results(evictor, instr, loop)
@@ -444,7 +444,7 @@ cdef void pass_uses(Evictor* evictor, Instr* instr, Loop* loop) noexcept nogil:
 
 
 cdef int make_way_for_pins(Evictor* evictor, Instr* instr, Loop* loop) except -1 nogil:
-    """Pinned uses are copied out. All else must fit in the registers that the instruction spares."""
+    """Pinned uses are copied out. All else must fit in the registers that are spared."""
     cdef uint32_t i
     pass_uses(evictor, instr, loop)
     for i in range(instr.use_count):
@@ -462,7 +462,7 @@ cdef int make_way_for_pins(Evictor* evictor, Instr* instr, Loop* loop) except -1
 cdef bint fit_around_pins(Evictor* evictor, Instr* instr) noexcept nogil:
     """Widest first, each into the lowest gap: the assigner's last resort does the same."""
     cdef RegisterSet taken = blocked_registers(evictor.function, instr, evictor.bank)
-    cdef uint32_t ceiling = register_ceiling(evictor.function, evictor.bank), size, i
+    cdef uint32_t ceiling = register_ceiling(evictor.function, evictor.bank), size, i, _
     cdef uint32_t counts[33]
     cdef int first
     memset(counts, 0, sizeof(counts))
@@ -473,7 +473,7 @@ cdef bint fit_around_pins(Evictor* evictor, Instr* instr) noexcept nogil:
             counts[instr.defs[i].size] += 1
     for size in range(32, 0, -1):
         first = 0
-        for i in range(counts[size]):
+        for _ in range(counts[size]):
             step = alignment(evictor.function.target, evictor.bank, size)
             first = first_gap(&taken, first, ceiling, size, step)
             if first < 0:

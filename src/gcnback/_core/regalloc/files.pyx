@@ -95,7 +95,7 @@ cdef int check_pins(Function* function, Instr* instr) except -1 nogil:
             for reg in range(operand.reg, operand.reg + operand.size):
                 if is_member(&reserved, reg):
                     unsupported(instr.position, function.arena.format(
-                        "inline assembly has an operand in s%u, which code with a stack reserves", reg
+                        "inline assembly names s%u, which code with a stack reserves", reg
                     ))
     return 0
 
@@ -114,7 +114,9 @@ cdef void note_named(Files* files, const Operand* operand) noexcept nogil:
         file.used = max(file.used, <uint32_t>operand.reg % VGPR0 + operand.size)
 
 
-cdef void deliver_pinned_uses(Files* files, Instr* instr, Bank bank, Vec[Move]* moves) noexcept nogil:
+cdef void deliver_pinned_uses(
+    Files* files, Instr* instr, Bank bank, Vec[Move]* moves
+) noexcept nogil:
     """Each becomes a new value, which lives only from the copy to the instruction."""
     cdef Operand source
     cdef uint32_t i
@@ -166,7 +168,9 @@ cdef int clear_pins(Files* files, Instr* instr, Bank bank, Vec[Move]* moves) exc
     return 0
 
 
-cdef int open_layout(Files* files, Layout* layout, uint32_t bank, RegisterSet blocked) except -1 nogil:
+cdef int open_layout(
+    Files* files, Layout* layout, uint32_t bank, RegisterSet blocked
+) except -1 nogil:
     """With the live values as tenants."""
     cdef uint32_t reg
     layout.count = 0

@@ -1,7 +1,7 @@
 """How many registers of each bank are left for values."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.isa.convention cimport FEWEST_REGISTERS, STRIPE, has_stack
+from gcnback._core.isa.convention cimport FEWEST_SGPRS, FEWEST_VGPRS, STRIPE, has_stack
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport Bank, Function
 from gcnback._core.mir.liveness cimport alignment
@@ -37,7 +37,7 @@ cdef inline uint32_t sgpr_budget(const Function* function) noexcept nogil:
 
 
 cdef inline uint32_t vgpr_limit(const Function* function) noexcept nogil:
-    cdef uint32_t floor = FEWEST_REGISTERS if has_stack(function.kernel) else 0
+    cdef uint32_t floor = FEWEST_VGPRS if has_stack(function.kernel) else 0
     return min(max(function.vgpr_limit, floor), 256U)
 
 
@@ -45,7 +45,7 @@ cdef inline uint32_t register_ceiling(const Function* function, Bank bank) noexc
     """The values of Bank.SGPR or Bank.VGPR lie below it."""
     if bank == Bank.SGPR:
         if has_stack(function.kernel):
-            return min(max(function.sgpr_limit, <uint32_t>FEWEST_REGISTERS), sgpr_budget(function))
+            return min(max(function.sgpr_limit, <uint32_t>FEWEST_SGPRS), sgpr_budget(function))
         return min(function.sgpr_limit, sgpr_budget(function) - LOWERING_SGPRS)
     cdef uint32_t limit = vgpr_limit(function)
     if function.kernel.makes_calls:  # the whole-wave VGPRs need a stripe that callees keep

@@ -55,7 +55,9 @@ cdef inline uint32_t booking_step(
     const Target* target, const Timetable* table, uint32_t bank, uint32_t size
 ) noexcept nogil:
     """In a tight file tuples keep to a grid, so that narrower values can always make way."""
-    return min(size + (size & 1), 4U) if table.is_tight and size > 1 else alignment(target, bank, size)
+    if table.is_tight and size > 1:
+        return 2 if size == 2 else 4
+    return alignment(target, bank, size)
 
 
 cdef inline bint is_open(

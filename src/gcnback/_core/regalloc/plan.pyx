@@ -331,7 +331,9 @@ cdef inline bint members_clash(Life* host, Life* guest, int distance) noexcept n
         return False
     if distance >= host.value.size or -distance >= guest.value.size:
         return False
-    if is_part_of(guest.value, host.value, distance) or is_part_of(host.value, guest.value, -distance):
+    if is_part_of(guest.value, host.value, distance):
+        return False
+    if is_part_of(host.value, guest.value, -distance):
         return False
     cdef const Span* a = &host.span
     cdef const Span* b = &guest.span

@@ -4,7 +4,9 @@ from libc.stdint cimport uint32_t
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.convention cimport has_pins
-from gcnback._core.mir.ir cimport Bank, Demand, Instr, Operand, OperandKind, Stage, in_bank, new_value, set_def
+from gcnback._core.mir.ir cimport (
+    Bank, Demand, Instr, Operand, OperandKind, Stage, in_bank, new_value, set_def,
+)
 from gcnback._core.mir.liveness cimport find_liveness, is_at_entry, is_phi, preds_for
 from gcnback._core.regalloc.edit cimport copy_operand, edge_place
 from gcnback._core.regalloc.evict cimport evict

@@ -30,7 +30,9 @@ cdef Operand preloaded(Selector* s, uint32_t input) noexcept nogil:
 
 cdef Operand unpacked_id(Selector* s, Operand packed, uint32_t axis) noexcept nogil:
     if axis == 0:
-        return emit2(s, Opcode.V_AND_B32, NULL, vector_constant(s, ones(ID_BITS), 1), packed).defs[0]
+        return emit2(
+            s, Opcode.V_AND_B32, NULL, vector_constant(s, ones(ID_BITS), 1), packed
+        ).defs[0]
     offset, width = vector_constant(s, ID_BITS * axis, 1), vector_constant(s, ID_BITS, 1)
     return emit3(s, Opcode.V_BFE_U32, NULL, packed, offset, width).defs[0]
 

@@ -1,0 +1,28 @@
+"""What the parts of register assignment share."""
+from libc.stdint cimport uint8_t, uint32_t
+
+from gcnback._core.isa.opcode cimport OpInfo
+from gcnback._core.mir.convention cimport has_pins
+from gcnback._core.mir.ir cimport Function, Value
+from gcnback._core.regalloc.files cimport FILE_SIZE, Files, Move
+from gcnback._core.regalloc.plan cimport Plan
+from gcnback._core.support.arena cimport Vec
+
+# The registers of a block's live_in and live_out, in their order.
+cdef struct Border:
+    uint8_t* entry
+    uint8_t* exit
+
+cdef struct Assigner:
+    Function* function
+    const OpInfo* infos
+    Files files
+    Plan plan
+    Border* borders
+    Vec[Move] moves
+    bint has_pins
+    uint32_t memory_until[3][FILE_SIZE]  # the point until which a memory access involves each
+
+
+cdef inline uint32_t home_of(Assigner* assigner, const Value* value) noexcept nogil:
+    return assigner.files.homes[value.id].reg
