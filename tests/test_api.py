@@ -63,8 +63,8 @@ def test_an_empty_module_gives_an_object_without_kernels():
 
 
 def test_a_module_of_functions_is_not_silently_dropped():
-    with pytest.raises(gcnback.Unsupported, match="no amdgpu_kernel"):
-        gcnback.compile("define void @f() {\n ret void\n}\n", "gfx1100")
+    result = gcnback.compile("define void @f() {\n ret void\n}\n", "gfx1100")
+    assert "\nf:" in result.asm and result.kernels == ()
 
 
 def test_asm_is_that_of_the_source_as_it_was_compiled(tmp_path):

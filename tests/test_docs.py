@@ -52,3 +52,8 @@ def test_the_manual_names_all_that_is_public():
     assert not [name for name in names if f"`{name}" not in page("docs/api.md")]
     flags = [action.option_strings[0] for action in _parser()._actions if action.option_strings]
     assert not [flag for flag in flags if f"`{flag}" not in page("docs/command.md")]
+
+
+def test_the_readme_lists_every_page():
+    pages = [f"(docs/{path.name})" for path in (ROOT / "docs").glob("*.md")]
+    assert pages and not [link for link in pages if link not in page("README.md")]

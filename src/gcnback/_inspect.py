@@ -39,7 +39,7 @@ def inspect(
 ) -> tuple[Snapshot, ...]:
     """Compile as `compile` does, as far as the last pass in `after`, and give the IR after each.
 
-    There is a snapshot for each kernel and named pass, in the order of their making. A named pass
+    There is a snapshot for each function and named pass, in the order of their making. A named pass
     that is turned off gives the IR as it stands there. The default is every pass that runs.
     """
     job = Job(source, target, features, opt_level, config)
