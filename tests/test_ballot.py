@@ -206,6 +206,59 @@ def test_writing_a_lane_that_is_off_harms_nothing(gpu, written):
     check(gpu, in_odd_lanes(lane_operation(call, "%v"), "i32"), model, "i32")
 
 
+def test_a_lane_number_comes_from_the_lanes_that_use_it(gpu):
+    """It is 1 in the odd lanes, but 0 in the first lane that computes it."""
+    body = """
+      %bit = and i32 %lane, 1
+      %seen = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %bit)
+      %odd = icmp ne i32 %bit, %seen
+      br i1 %odd, label %then, label %join
+    then:
+      %v = call i32 @llvm.amdgcn.readlane.i32(i32 %a, i32 %bit)
+      br label %join
+    join:
+      %r = phi i32 [%v, %then], [%seen, %entry]"""
+    check(gpu, body, lambda a, lane: a[1] if lane % 2 else 0, "i32")
+
+
+def test_each_side_of_a_branch_has_its_own_inverse_ballot(gpu):
+    type_ = f"i{gpu.wave_size}"
+    inverse = f"call i1 @llvm.amdgcn.inverse.ballot.{type_}({type_} %m)"
+    body = f"""
+      %odd = trunc i32 %a to i1
+      %m = select i1 %odd, {type_} 1431655765, {type_} -256
+      br i1 %odd, label %then, label %else
+    then:
+      %x = {inverse}
+      call void @llvm.amdgcn.wave.barrier()
+      br label %join
+    else:
+      %y = {inverse}
+      br label %join
+    join:
+      %r = phi i1 [%x, %then], [%y, %else]"""
+    check(gpu, body, lambda a, lane: (1431655765 if a[lane] % 2 else -256) >> lane, "i1")
+
+
+@pytest.mark.parametrize("operand", ["%a", "%u"])
+def test_reading_a_lane_that_has_not_taken_the_branch(gpu, operand):
+    read = "%v = call i32 @llvm.amdgcn.readlane.i32(i32 %x, i32 1)"
+    body = f"%f = uitofp i32 {operand} to float\n %x = bitcast float %f to i32"
+
+    def model(a, lane):
+        return int(np.float32(a[1] if operand == "%a" else 5).view(np.uint32))
+
+    check(gpu, body + in_odd_lanes(read, "i32"), if_odd(model), "i32")
+
+
+def test_a_callee_writes_no_lane_that_waits_in_its_caller(gpu):
+    source = """define i32 @f(i32 %old) {
+      %r = call i32 @llvm.amdgcn.writelane.i32(i32 5, i32 9, i32 %old)
+      ret i32 %r
+    }"""
+    assert not gpu.mnemonics(source)["v_writelane_b32"]
+
+
 SCANS = {
     "add": ("add i32 {}, {}", 0, operator.add),
     "min": ("call i32 @llvm.umin.i32(i32 {}, i32 {})", -1, min),
@@ -271,3 +324,33 @@ def test_lanes_that_were_never_launched_are_inactive_too(gpu):
     out = np.zeros(21, np.int32)
     gpu.run(source, [out], block=21)
     assert list(out) == list(np.cumsum(np.arange(1, 22)))
+
+
+def neighbour_in_whole_wave(prelude, inactive, old="0"):
+    return in_odd_lanes(
+        f"""{prelude}
+      %s = call i32 @llvm.amdgcn.set.inactive.i32(i32 %a, i32 {inactive})
+      %d = call i32 @llvm.amdgcn.update.dpp.i32(i32 {old}, i32 %s, i32 177, i32 15, i32 5, i1 false)
+      %v = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %d)""",
+        "i32",
+    )
+
+
+@pytest.mark.parametrize("opt_level", [0, 2])
+@pytest.mark.parametrize(
+    "old",
+    [
+        "load volatile i32, ptr addrspace(4) %a.at",
+        'call i32 asm "v_mov_b32 $0, $1", "=v,v"(i32 %a)',
+    ],
+)
+def test_whole_wave_code_reads_what_only_active_lanes_made(gpu, old, opt_level):
+    prelude = f"%w = load volatile i32, ptr addrspace(4) %u.at\n %old = {old}"
+
+    def model(a, lane):
+        if lane // 4 % 2:  # a masked bank
+            return a[lane]
+        return a[lane ^ 1] if a[lane ^ 1] % 2 else 5
+
+    body = neighbour_in_whole_wave(prelude, "%w", "%old")
+    check(gpu, body, if_odd(model), "i32", opt_level=opt_level)

@@ -133,8 +133,10 @@ cdef uint32_t legal_widths(const Dag* dag, const Node* n) noexcept nogil:
         return BOOLEAN if arg(n, 0).bits == 32 else 0
     if op in (Op.UBFE, Op.SBFE, Op.PERM, Op.FFBH, Op.FFBL, Op.MBCNT_LO, Op.MBCNT_HI, Op.APERTURE):
         return WORD
-    if op in (Op.FCMP, Op.FCLASS, Op.DIV_SCALE_FLAG, Op.INVERSE_BALLOT):
+    if op in (Op.FCMP, Op.FCLASS, Op.DIV_SCALE_FLAG):
         return BOOLEAN
+    if op == Op.INVERSE_BALLOT:
+        return 0 if arg(n, 0).divergent else BOOLEAN
     return 0
 
 

@@ -236,6 +236,8 @@ cdef Node* make(
         return constant(dag, bits, imm)
     if op in (Op.ANYEXT, Op.ZEXT, Op.SEXT) and args[0].bits == bits:
         return args[0]
+    if op == Op.ANYEXT and args[0].op == Op.UNDEF:
+        return undef(dag, bits)
     if is_constant and evaluate(op, bits, args, arity, imm, &value):
         return constant(dag, bits, value)
     if op == Op.ICMP or op == Op.FCMP:

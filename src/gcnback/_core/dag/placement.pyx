@@ -50,6 +50,8 @@ cdef Vec[Node*] place(Dag* dag) noexcept nogil:
         n = order[i]
         if not is_pinned(n):
             hoist(n, earliest[n.id])
+        elif n.op == Op.READLANE and not is_pinned(arg(n, 0)):
+            note_use(arg(n, 0), earliest[arg(n, 0).id])  # the lane that it names may be off here
         for k in range(n.arity):
             note_use(arg(n, k), n.block.preds[k] if n.op == Op.PHI else n.block)
     return order

@@ -34,9 +34,20 @@ cdef Node* promoted(Dag* dag, Node* n, Op extension) noexcept nogil:
     return extract(dag, make(dag, n.op, bits, n.arity, args, 0, 0), 0, n.bits)
 
 
+cdef Node* own_bit(Dag* dag, Node* mask) noexcept nogil:
+    """A divergent mask is the same only in the lanes that ask; the node may float above them."""
+    every = constant(dag, 32, ones(32))
+    lane = binary(dag, Op.MBCNT_LO, every, constant(dag, 32, 0))
+    if mask.bits > 32:
+        lane = binary(dag, Op.MBCNT_HI, every, lane)
+    return extract(dag, binary(dag, Op.LSHR, mask, lane), 0, 1)
+
+
 cdef Node* expand_integer(Dag* dag, Node* n, const char** rule_name) noexcept nogil:
     if n.op == Op.PHI:
         return expand_phi(dag, n)
     if n.op == Op.CONCAT:
         return expand_concat(dag, n)
+    if n.op == Op.INVERSE_BALLOT:
+        return own_bit(dag, arg(n, 0))
     return apply_rules(dag, n, rule_name)

@@ -1,7 +1,8 @@
 """Each use in turn is offered what its definition merely passes on, and keeps it if the instruction
-can still be encoded. A value is the same wherever it is read, with three exceptions that are never
+can still be encoded. A value is the same wherever it is read, with four exceptions that are never
 folded: exec, beyond its own block and mode; a copy into a phi, whose lanes may leave a loop at
-different times; and a copy between whole-wave and ordinary VGPRs.
+different times; a copy between whole-wave and ordinary VGPRs; and undefined bits, which a freeze
+may have promised to keep.
 """
 from libc.stdint cimport uint32_t
 
@@ -55,7 +56,7 @@ cdef bint means_the_same(
     if source.kind == OperandKind.FIXED:
         return definition.block == user.block and not user.flags & WHOLE_WAVE and not is_phi(user)
     if source.kind != OperandKind.VALUE:
-        return True
+        return source.kind == OperandKind.IMMEDIATE
     if is_vector(source) and source.value.bank != use.value.bank:
         return False
     return source.offset % alignment(f.function.target, source.value.bank, source.size) == 0
@@ -76,8 +77,6 @@ cdef bint suits_slot(const Slot* slot, const Operand* source) noexcept nogil:
         if not slot.places & IN_CONSTANT or slot.fixed:
             return False
         return is_inline(slot, source.imm) or is_literal(slot, source.imm)
-    if source.kind == OperandKind.UNDEFINED:
-        return slot.places & IN_CONSTANT and not slot.fixed
     if source.kind == OperandKind.FIXED:
         return slot.places & IN_SGPR and slot.places & IN_CONSTANT
     return slot.places & (IN_VGPR if is_vector(source) else IN_SGPR)

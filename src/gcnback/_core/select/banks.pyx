@@ -68,14 +68,15 @@ cdef void move_to_vector(
 
 
 cdef void mark_whole_wave(Selector* s, Node* wwm, Vec[Node*]* work) noexcept nogil:
-    """Back to where inactive lanes get their values. Memory is never touched on their behalf."""
+    """Back to where inactive lanes get their values. Nothing with an effect is run for them."""
     cdef uint32_t i
     work.push(s.dag.arena, arg(wwm, 0))
     while work.size:
         n = work.pop()
         if choice(s, n).whole_wave or n.arity == 0 or (n.op == Op.PHI and n.block.parked):
             continue
-        if n.op in (Op.LOAD, Op.ATOMIC, Op.CMPXCHG, Op.WWM, Op.CALL_RESULT):
+        if n.op in (Op.LOAD, Op.ATOMIC, Op.CMPXCHG, Op.WWM, Op.CALL_RESULT, Op.DYNAMIC_ALLOCA,
+                    Op.ASM_VECTOR_OUTPUT, Op.ASM_SCALAR_OUTPUT):
             continue
         choice(s, n).whole_wave = True
         for i in range(n.op == Op.SET_INACTIVE, n.arity):

@@ -43,6 +43,8 @@ cdef void select_lane_read(Selector* s, Node* n) noexcept nogil:
     value = arg(n, 0)
     if not choice(s, value).on_vector:
         emit_copy(s, own(s), as_source(s, value))
+    elif not value.divergent:  # the lane that is named may not have computed it
+        emit_copy(s, own(s), as_scalar(s, value))
     elif n.op == Op.READFIRSTLANE:
         emit1(s, Opcode.V_READFIRSTLANE_B32, own(s), as_vector(s, value))
     else:
@@ -51,8 +53,9 @@ cdef void select_lane_read(Selector* s, Node* n) noexcept nogil:
 
 cdef void select_lane_write(Selector* s, Node* n) noexcept nogil:
     """v_writelane writes the lane even if it is off, when its register may hold another value. So
-    where lanes may be waiting it is a select under a one-bit mask."""
-    if n.block.resume == NULL and (s.target.constant_bus_limit > 1 or arg(n, 1).op == Op.CONST):
+    where lanes may be waiting, here or in a caller, it is a select under a one-bit mask."""
+    cdef bint none_wait = n.block.resume == NULL and not s.dag.kernel.is_function
+    if none_wait and (s.target.constant_bus_limit > 1 or arg(n, 1).op == Op.CONST):
         index = as_source(s, arg(n, 1)) if arg(n, 1).op == Op.CONST else as_scalar(s, arg(n, 1))
         index.imm %= s.target.wave_size
         old = in_own_bank(s, as_vector(s, arg(n, 2)))
@@ -66,10 +69,10 @@ cdef void select_lane_write(Selector* s, Node* n) noexcept nogil:
 
 
 cdef void select_dpp(Selector* s, Node* n) noexcept nogil:
-    old, source = as_vector(s, arg(n, 0)), as_vector(s, arg(n, 1))
+    old, source = in_own_bank(s, as_vector(s, arg(n, 0))), as_vector(s, arg(n, 1))
     instr = emit_pseudo(s, Opcode.P_MOV_DPP, own(s), 2)
     set_use(instr, 0, source)
-    set_use(instr, 1, in_own_bank(s, old))
+    set_use(instr, 1, old)
     instr.form = Form.DPP16
     instr.mods.imm, instr.mods.bound_ctrl = n.imm & 0xFFFF, n.imm >> 24 & 1
     instr.mods.row_mask, instr.mods.bank_mask = n.imm >> 16 & 15, n.imm >> 20 & 15

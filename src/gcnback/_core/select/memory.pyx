@@ -82,6 +82,8 @@ cdef Value* result_if_wanted(Selector* s, Node* n) noexcept nogil:
 
 cdef Instr* select_scalar_load(Selector* s, Node* n) noexcept nogil:
     address = split_offset(arg(n, 0), 0, SCALAR_REACH)
+    if address.offset % 4:  # the hardware may drop the low bits of each part, before it adds them
+        address = Address(arg(n, 0), 0)
     base = as_scalar(s, address.base)
     instr = emit2(s, scalar_load_opcode(n.access.size), own(s), base, absent())
     instr.mods.imm = address.offset

@@ -138,11 +138,20 @@ cdef Operand shared_constant(Selector* s, Bank bank, Operand source) noexcept no
     return shared_copy(s, latest, bank, source)
 
 
+cdef bint misses_inactive_lanes(const Selector* s, const Node* n) noexcept nogil:
+    """A uniform value is in a VGPR only for the lanes that computed it, or loaded it."""
+    if not s.whole_wave or n.divergent:
+        return False
+    while is_view(s, n):
+        n = arg(n, 0)
+    return not choice(s, n).whole_wave
+
+
 cdef Operand as_vector(Selector* s, Node* n) noexcept nogil:
     cdef uint32_t offset = 0, size = dwords_of(s, n)
     if is_literal(n):
         return shared_constant(s, vector_bank(s.whole_wave), literal(s, n))
-    if not choice(s, n).on_vector:
+    if not choice(s, n).on_vector or misses_inactive_lanes(s, n):
         return shared_copy(s, &choice(s, n).copy, vector_bank(s.whole_wave), as_scalar(s, n))
     while is_view(s, n):
         offset += n.imm // 32
@@ -150,8 +159,20 @@ cdef Operand as_vector(Selector* s, Node* n) noexcept nogil:
     return part(result(s, n), offset, size)
 
 
+cdef Operand first_lane_here(Selector* s, Node* n) noexcept nogil:
+    """The lanes that use a divergent value as a scalar agree on it; those that made it need not."""
+    cdef bint whole_wave = s.whole_wave
+    value = new_value(s.function, Bank.SGPR, dwords_of(s, n))
+    s.whole_wave = False
+    read_first_lane(s, value, as_vector(s, n))
+    s.whole_wave = whole_wave
+    return whole(value)
+
+
 cdef Operand as_scalar(Selector* s, Node* n) noexcept nogil:
     cdef uint32_t offset = 0, size = dwords_of(s, n)
+    if n.divergent and n.bits > 1:
+        return first_lane_here(s, n)
     while not choice(s, n).on_vector and is_view(s, n):
         offset += n.imm // 32
         n = arg(n, 0)
