@@ -116,6 +116,20 @@ def test_dead_dwords_of_a_tuple_are_reused(gpu):
     assert result.kernels[0].vgpr_spills == 0
 
 
+def test_an_instruction_reads_a_piece_and_a_misaligned_pair_of_one_tuple(gpu):
+    _, out = run(
+        gpu,
+        straight(f"""%4:v4 = global_load_b128 %3, %2[2:3]
+          %5:v2, %6:m{gpu.wave_size // 32} = v_mad_u64_u32 2, %4[3], %4[1:2]
+          %7:v1 = v_not_b32 %4[0]
+          %8:v2 = v_lshrrev_b64 0, %4[0:1]
+          %9:v4 = p_build %5, %7, %8[1]
+          global_store_b128 %3, %2[0:1], %9"""),
+    )
+    x, y, z, w = DATA.T
+    np.testing.assert_array_equal(out.T, [2 * w + y, z, ~x, y])
+
+
 def test_accumulators_stay_in_place_round_a_loop(gpu):
     mir = looped(
         "%4:v4 = global_load_b128 %3, %2[2:3]",

@@ -90,17 +90,24 @@ cdef void isolate_tied_use(Preparation* work, Instr* instr) noexcept nogil:
 
 
 cdef void note_uses(Preparation* work, Instr* instr) noexcept nogil:
+    """Copies first: tuples' uses must be noted in the order in which they run."""
+    cdef bint reads_tuple = False
     cdef uint32_t i
     for i in range(instr.use_count):
         use = &instr.uses[i]
-        if use.kind != OperandKind.VALUE:
-            if use.reg == VCC and use.kind != OperandKind.UNDEFINED:
-                isolate(work, instr, use, Bank.SGPR)
-        elif use.value.size > 1 and use.value.id < work.tracked:
+        if is_tuple(work, use):
+            reads_tuple = True
             if is_misaligned(work, instr, use) or use.reg == VCC and use.size < use.value.size:
                 isolate(work, instr, use, use.value.bank)
-            else:
-                note_tuple_use(work, instr, use)
+        elif use.reg == VCC and use.kind == OperandKind.IMMEDIATE:
+            isolate(work, instr, use, Bank.SGPR)
+    for i in range(instr.use_count if reads_tuple else 0):
+        if is_tuple(work, &instr.uses[i]):
+            note_tuple_use(work, instr, &instr.uses[i])
+
+
+cdef inline bint is_tuple(Preparation* work, const Operand* use) noexcept nogil:
+    return use.kind == OperandKind.VALUE and use.value.size > 1 and use.value.id < work.tracked
 
 
 cdef inline bint is_misaligned(Preparation* work, Instr* instr, Operand* use) noexcept nogil:
