@@ -1,4 +1,4 @@
-"""Integers where their bits are undefined."""
+"""Integers: undefined bits, and long chains of operations."""
 
 import pytest
 
@@ -35,3 +35,19 @@ def test_narrow_undefined_operands_that_are_not_chosen(gpu, op, settings):
       %never = icmp eq i32 %u, 1
       %r = select i1 %never, i8 %junk, i8 %a"""
     gpu.check(Snippet(body, "i8", a="i8", u="uniform i32"), lambda a, u: a, u=[0], **settings)
+
+
+@pytest.mark.parametrize("factor", [1, 33])
+def test_a_long_chain_of_sums_with_constants(gpu, factor):
+    steps = 400
+    body = "%h = alloca i32, addrspace(5)\n store i32 0, ptr addrspace(5) %h"
+    for i in range(steps):
+        body += f"""
+      %old{i} = load i32, ptr addrspace(5) %h
+      %v{i} = load volatile i32, ptr addrspace(4) %a.at
+      %scaled{i} = mul i32 %old{i}, {factor}
+      %sum{i} = add i32 %scaled{i}, %v{i}
+      %new{i} = add i32 %sum{i}, 3
+      store i32 %new{i}, ptr addrspace(5) %h"""
+    snippet = Snippet(body + "\n %r = load i32, ptr addrspace(5) %h", "i32", a="i32")
+    gpu.check(snippet, lambda a: (a + 3) * sum(factor**i for i in range(steps)))

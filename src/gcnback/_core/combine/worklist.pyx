@@ -8,10 +8,12 @@ from gcnback._core.combine.floats cimport rewrite_floats
 from gcnback._core.combine.legality cimport accept, is_legal
 from gcnback._core.combine.widths cimport rewrite_widths
 from gcnback._core.dag.graph cimport (
-    constant, enqueue, erase, is_removable, remake, replace, set_arg, undef,
+    constant, enqueue, erase, is_removable, remake, remove_dead_nodes, replace, set_arg,
+    topological_order, undef,
 )
 from gcnback._core.dag.known cimport learn_bits
-from gcnback._core.dag.node cimport Op, Phase, arg, inherent_divergence, is_pinned
+from gcnback._core.dag.node cimport Op, Phase, arg, inherent_divergence, is_pinned, resolved
+from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport ones
 
 cdef enum:
@@ -83,6 +85,17 @@ cdef bint tidy(Dag* dag, Node* n) noexcept nogil:
     return True
 
 
+cdef Node* tidied(Dag* dag, Node* n) noexcept nogil:
+    """What is left for the rules, or NULL. A node that is only remade keeps its turn: else a change
+    would travel along a chain by one link for each round of the worklist."""
+    while n.queued:
+        n.queued = False
+        if not tidy(dag, n):
+            return n
+        n = resolved(n)
+    return NULL
+
+
 cdef void narrow_stored_value(Dag* dag, Node* store) noexcept nogil:
     cdef uint32_t first_new = dag.nodes.size
     value = arg(store, 1)
@@ -112,6 +125,17 @@ cdef inline bint improve(Dag* dag, Node* n, const char** rule_name) noexcept nog
     return better != NULL
 
 
+cdef void start_over(Dag* dag) noexcept nogil:
+    """With every operand before its users. In any other order the constants of a long chain all
+    move towards its end at once, and never catch up with each other."""
+    remove_dead_nodes(dag)
+    while dag.worklist.size:
+        dag.worklist.pop().queued = False
+    cdef Vec[Node*] order = topological_order(dag)
+    for n in order:
+        enqueue(dag, n)
+
+
 cdef int out_of_fuel(const char* rule_name) except -1 nogil:
     with gil:  # not an assertion, which `python -O` would turn into a hang
         raise AssertionError(f"out of fuel: rewrites undo each other, last by {rule_name.decode()}")
@@ -124,12 +148,13 @@ cdef int combine(Dag* dag) except -1 nogil:
 cdef int combine_and_expand(Dag* dag, Expander expand) except -1 nogil:
     cdef uint64_t fuel = FUEL_FOR_EACH_NODE * <uint64_t>dag.nodes.size + SPARE_FUEL
     cdef uint32_t head = 0, rewrites = 0
+    cdef uint64_t patience = fuel // 8
     cdef const char* rule_name = "an expansion"
     while head < dag.worklist.size:  # first in, first out: operands mostly come before their users
         n = dag.worklist[head]
         head += 1
-        n.queued = False
-        if tidy(dag, n) or n.arity == 0:
+        n = tidied(dag, n)
+        if n == NULL or n.arity == 0:
             continue
         if expand != NULL and not is_legal(dag, n):
             expand(dag, n)
@@ -137,6 +162,9 @@ cdef int combine_and_expand(Dag* dag, Expander expand) except -1 nogil:
             narrow_stored_value(dag, n)
         elif improve(dag, n, &rule_name):
             rewrites += 1
+        if rewrites > patience:
+            start_over(dag)
+            head, patience = 0, fuel
         if rewrites > fuel or dag.nodes.size > NODES_FOR_EACH_REWRITE * fuel:
             out_of_fuel(rule_name)
     dag.worklist.size = 0
