@@ -251,6 +251,13 @@ def test_reading_a_lane_that_has_not_taken_the_branch(gpu, operand):
     check(gpu, body + in_odd_lanes(read, "i32"), if_odd(model), "i32")
 
 
+def test_lane_instructions_take_no_literal(gpu):
+    body = lane_operation("writelane.i32(i32 1000, i32 9, i32 %a)")
+    code = gpu.compile(check(gpu, body, lambda a, lane: 1000 if lane == 9 else a[lane], "i32")).asm
+    [write] = [line for line in code.splitlines() if "v_writelane" in line]
+    assert "0x3e8" not in write
+
+
 def test_a_callee_writes_no_lane_that_waits_in_its_caller(gpu):
     source = """define i32 @f(i32 %old) {
       %r = call i32 @llvm.amdgcn.writelane.i32(i32 5, i32 9, i32 %old)

@@ -51,3 +51,35 @@ def test_a_long_chain_of_sums_with_constants(gpu, factor):
       store i32 %new{i}, ptr addrspace(5) %h"""
     snippet = Snippet(body + "\n %r = load i32, ptr addrspace(5) %h", "i32", a="i32")
     gpu.check(snippet, lambda a: (a + 3) * sum(factor**i for i in range(steps)))
+
+
+@SETTINGS
+@pytest.mark.parametrize(
+    ("type_", "value"), [("i1", "icmp eq i32 %u, 7"), ("float", "uitofp i32 %u to float")]
+)
+def test_all_lanes_agree_on_a_frozen_uniform_value(gpu, type_, value, settings):
+    """The values that die before the branch leave bits behind that differ between lanes."""
+    body = f"""
+      %odd = trunc i32 %lane to i1
+      %junk = select i1 %odd, i32 %lane, i32 77
+      %at = getelementptr i32, ptr addrspace(1) %out, i64 %.by_lane
+      store volatile i32 %junk, ptr addrspace(1) %at
+      %never = icmp eq i32 %u, 1
+      br i1 %never, label %then, label %join
+    then:
+      %v = {value}
+      store volatile {type_} %v, ptr addrspace(1) %at
+      br label %join
+    join:
+      %maybe = phi {type_} [%v, %then], [undef, %entry]
+      %f = freeze {type_} %maybe
+      %own = {"select i1 %f, i32 %lane, i32 0" if type_ == "i1" else "bitcast float %f to i32"}
+      %x = icmp eq i32 %own, {"%lane" if type_ == "i1" else "77"}
+      %later = icmp ne i32 %lane, 0
+      %asked = and i1 %x, %later
+      %votes = call i64 @llvm.amdgcn.ballot.i64(i1 %asked)
+      %all = call i64 @llvm.amdgcn.ballot.i64(i1 %later)
+      %none = icmp eq i64 %votes, 0
+      %every = icmp eq i64 %votes, %all
+      %r = or i1 %none, %every"""
+    gpu.check(Snippet(body, "i1", u="uniform i32"), lambda u: 1, u=[0], **settings)

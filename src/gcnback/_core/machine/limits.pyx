@@ -66,7 +66,7 @@ cdef Fit fit(const Target* target, const Instr* instr) noexcept nogil:
             literal_at = i
         elif use.kind == OperandKind.FIXED or in_bank(use, Bank.SGPR):
             scalars += not repeats_earlier(instr, info, i)
-    if literals > 1:
+    if literals > (0 if info.traits & Trait.CROSS_LANE else 1):
         return DOES_NOT_FIT
     if not is_valu(format_of(target, instr.op)):
         return FITS

@@ -91,8 +91,15 @@ cdef inline bint is_literal(const Node* n) noexcept nogil:
     return n.op == Op.CONST or n.op == Op.UNDEF
 
 
+cdef inline bint may_be_junk(const Selector* s, const Node* n) noexcept nogil:
+    """Junk in a mask or a VGPR differs between lanes, which a uniform result must not."""
+    if s.node.divergent or n.bits > 64:
+        return True
+    return n.bits > 1 and not choice(s, s.node).on_vector
+
+
 cdef Operand literal(const Selector* s, const Node* n) noexcept nogil:
-    if n.op == Op.UNDEF:
+    if n.op == Op.UNDEF and may_be_junk(s, n):
         return undefined(dwords_of(s, n))
     return immediate(ones(s.target.wave_size) if n.bits == 1 and n.imm else n.imm, dwords_of(s, n))
 
