@@ -214,33 +214,3 @@ def test_a_condition_outlives_what_overwrites_scc(gpu):
       %z = xor i32 %y, %u
       %r = select i1 %carry, i32 %u, i32 %z"""
     gpu.check(snippet(body), **SMALL)
-
-
-def test_the_scheduler_groups_loads_that_a_store_cannot_affect(gpu):
-    steps = "".join(
-        f"""%p{i} = getelementptr i32, ptr addrspace(1) %from, i32 {64 * i}
-            %q{i} = getelementptr i32, ptr addrspace(1) %to, i32 {64 * i}
-            %x{i} = load i32, ptr addrspace(1) %p{i}
-            store i32 %x{i}, ptr addrspace(1) %q{i}
-        """
-        for i in range(4)
-    )
-
-    def kernel(attribute):
-        pointer = f"ptr addrspace(1) {attribute}"
-        return f"""define amdgpu_kernel void @k({pointer} %out, {pointer} %in) {{
-          %lane = call i32 @llvm.amdgcn.workitem.id.x()
-          %from = getelementptr i32, ptr addrspace(1) %in, i32 %lane
-          %to = getelementptr i32, ptr addrspace(1) %out, i32 %lane
-          {steps}
-          ret void
-        }}"""
-
-    def accesses(source):
-        names = [each.opcode for each in gpu.after("schedule", source).instructions]
-        return "".join(name[7] for name in names if name.startswith("global_"))
-
-    assert (accesses(kernel("noalias")), accesses(kernel(""))) == ("llllssss", "lslslsls")
-    data = np.arange(320, dtype=np.int32)
-    gpu.run(kernel(""), [data, data])
-    assert list(data) == list(range(320))

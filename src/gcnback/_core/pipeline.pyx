@@ -35,6 +35,7 @@ from gcnback._core.opt.offsets cimport separate_offsets
 from gcnback._core.opt.promote cimport promote_allocas, promote_arrays
 from gcnback._core.opt.rotate cimport rotate_loops
 from gcnback._core.opt.simplify cimport simplify_cfg
+from gcnback._core.opt.sink cimport sink_loads
 from gcnback._core.opt.spaces cimport infer_spaces
 from gcnback._core.opt.unroll cimport unroll_loops
 from gcnback._core.reader.module cimport read_module
@@ -92,6 +93,7 @@ cdef int define_passes() except -1:
     add("expand-arithmetic", ALWAYS, "expand frem and wide division").on_dag = expand_arithmetic
     add("expand-atomics", ALWAYS, "make compare-and-swap loops").on_dag = expand_atomics
     add("invariant-loads", O1, "find loads for the scalar cache").on_dag = mark_invariant_loads
+    add("sink-loads", O2, "move loads into the branch that uses them").on_dag = sink_loads
     again("combine")
     p = add("serialize-calls", ALWAYS, "loop over the lanes' targets of each indirect call")
     p.on_dag = serialize_indirect_calls

@@ -1,4 +1,4 @@
-"""Hoists loads into groups, so that their latencies overlap, within the occupancy target."""
+"""Orders instructions for occupancy, then hoists loads into groups whose latencies overlap."""
 from gcnback._core.mir.ir cimport Function
 
 cdef int schedule(Function* function) except -1 nogil

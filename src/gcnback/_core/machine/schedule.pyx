@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, uint32_t
 
 from gcnback._core.isa.kernel cimport vgpr_budget
 from gcnback._core.isa.opcode cimport Format, Trait, format_of, op_info
+from gcnback._core.machine.pressure cimport reduce_pressure
 from gcnback._core.mir.ir cimport (
     ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, Instr, MBlock, OperandKind, insert,
 )
@@ -157,10 +158,9 @@ cdef void schedule_block(Scheduler* s, MBlock* block) noexcept nogil:
         track_demand(s, instr)
 
 
-cdef uint32_t vgprs_to_spend(const Function* function) noexcept nogil:
-    """As many as leave the occupancy where it is, or where the option puts it."""
+cdef uint32_t vgprs_to_spend(const Function* function, uint32_t needed) noexcept nogil:
+    """All that there are at the best occupancy, up to the option's, which allows those needed."""
     cdef uint32_t waves = function.options.target_waves or function.target.max_waves
-    cdef uint32_t needed = function.demand.dwords[<int>Bank.VGPR]
     while waves > 1 and vgpr_budget(function.kernel, function.target, waves) < needed:
         waves -= 1
     budget = vgpr_budget(function.kernel, function.target, waves)
@@ -172,8 +172,10 @@ cdef int schedule(Function* function) except -1 nogil:
     cdef int32_t sgprs = function.options.sgpr_limit or function.target.sgpr_limit
     s.function = function
     find_liveness(function)
+    if reduce_pressure(function, vgprs_to_spend(function, 0)):
+        find_liveness(function)
     s.budget[<int>Bank.SGPR] = sgprs - SGPR_HEADROOM
-    s.budget[<int>Bank.VGPR] = vgprs_to_spend(function)
+    s.budget[<int>Bank.VGPR] = vgprs_to_spend(function, function.demand.dwords[<int>Bank.VGPR])
     for block in function.blocks:
         schedule_block(s, block)
     return s.moved

@@ -1,0 +1,49 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.graph cimport is_removable
+from gcnback._core.dag.node cimport Block, Node, Op, dominates
+from gcnback._core.dag.placement cimport place
+
+
+cdef inline bint is_plain_load(const Node* n) noexcept nogil:
+    return n != NULL and n.op == Op.LOAD and is_removable(n)
+
+
+cdef bint is_used_only_below(Node* load, Block* side) noexcept nogil:
+    for use in load.uses:
+        block = use.user.block
+        if use.user.op == Op.PHI:
+            block = block.preds[use - use.user.args]
+        if block == NULL or not dominates(side, block):
+            return False
+    return True
+
+
+cdef uint32_t sink_into(Block* block, Block* side) noexcept nogil:
+    """Only the loads after the block's last effect, so that they pass nothing but each other."""
+    cdef uint32_t sunk = 0
+    earlier = block.body.last.prev
+    while is_plain_load(earlier):
+        load, earlier = earlier, earlier.prev
+        if is_used_only_below(load, side):
+            block.body.remove(load)
+            side.body.insert_before(side.body.first, load)
+            load.block = side
+            sunk += 1
+    return sunk
+
+
+cdef int sink_loads(Dag* dag) except -1 nogil:
+    cdef uint32_t sunk = 0, i
+    cdef bint has_candidates = False
+    for block in dag.blocks:
+        has_candidates |= block.succs.size == 2 and is_plain_load(block.body.last.prev)
+    if not has_candidates:
+        return 0
+    place(dag)
+    for i in reversed(range(dag.blocks.size)):  # so that each load moves at most once
+        block = dag.blocks[i]
+        for side in block.succs:
+            if block.succs.size == 2 and side.preds.size == 1 and side.loop == block.loop:
+                sunk += sink_into(block, side)
+    return sunk
