@@ -41,6 +41,16 @@ def test_division_is_correctly_rounded(gpu, type_):
     gpu.check(snippet, lambda a, b: a / b, a=samples(type_, 40), b=samples(type_, 41))
 
 
+@EACH_TYPE
+def test_division_by_fractions_of_nearly_all_ones(gpu, type_):
+    """Their quotients come nearest to ties."""
+    unit = np.finfo(TYPES[type_]).eps
+    near = [scale * (2 - k * unit) for scale in (1, -8) for k in range(1, 13)]
+    near += [1 + k * unit for k in range(12)]
+    snippet = Snippet(f"%r = fdiv {type_} %a, %b", type_, a=type_, b=type_)
+    gpu.check(snippet, lambda a, b: a / b, a=near, b=near)
+
+
 def test_division_is_correctly_rounded_when_denormals_are_flushed(gpu):
     class Flushing(Snippet):
         def __str__(self):

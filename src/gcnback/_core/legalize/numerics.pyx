@@ -35,12 +35,16 @@ cdef inline Node* scaled_if(Dag* dag, Node* condition, Node* x, int power) noexc
     return binary(dag, Op.LDEXP, x, exponent)
 
 
-cdef Node* refined_inverse(Dag* dag, Node* y) noexcept nogil:
-    cdef uint32_t _
+cdef Node* refined_inverse(Dag* dag, Node* y, bint must_round_right) noexcept nogil:
     inverse = unary(dag, Op.RCP, y)
-    for _ in range(y.bits // 32):
-        inverse = fma(dag, residual(dag, like(dag, y, 1), y, inverse), inverse, inverse)
-    return inverse
+    error = residual(dag, like(dag, y, 1), y, inverse)
+    if y.bits == 64:
+        inverse = fma(dag, error, inverse, inverse)
+        error = residual(dag, like(dag, y, 1), y, inverse)
+        if must_round_right:
+            # If y's fraction is all ones, the last step lands on a tie just below 1 / y: tip it.
+            error = times(dag, error, like(dag, y, 1 + 2.0 ** -52))
+    return fma(dag, error, inverse, inverse)
 
 
 cdef Node* refined_quotient(Dag* dag, Node* x, Node* y, Node* inverse) noexcept nogil:
@@ -49,7 +53,7 @@ cdef Node* refined_quotient(Dag* dag, Node* x, Node* y, Node* inverse) noexcept 
 
 
 cdef Node* approximate_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
-    return refined_quotient(dag, x, y, refined_inverse(dag, y))
+    return refined_quotient(dag, x, y, refined_inverse(dag, y, False))
 
 
 cdef Node* exact_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
@@ -57,7 +61,7 @@ cdef Node* exact_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
     cdef Node* last[4]
     top = make3(dag, Op.DIV_SCALE, x.bits, x, y, x, 0)
     bottom = make3(dag, Op.DIV_SCALE, x.bits, y, y, x, 0)
-    inverse = refined_inverse(dag, bottom)
+    inverse = refined_inverse(dag, bottom, True)
     if x.bits == 32:
         quotient = refined_quotient(dag, top, bottom, inverse)
     else:
