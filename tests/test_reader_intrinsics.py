@@ -24,6 +24,8 @@ EXAMPLES = {
 
 # Where any example of each shape will not do.
 CONCRETE = {
+    "stacksave": "flat()",
+    "stackrestore": "void(flat)",
     "ptrmask": "flat(flat,i64)",
     "fpext": "f64(F)", "fptrunc": "half(F)", "fptosi": "I(F)", "fptoui": "I(F)", "sitofp": "F(I)",
     "uitofp": "F(I)",
@@ -59,6 +61,9 @@ def caller(name, signature):
     for index, type_ in enumerate(filter(None, operands.split(","))):
         if type_.startswith("#"):
             arguments.append(f"{type_[1:]} 1")
+        elif name == "stackrestore":
+            lines.append(f"%top = call {type_} @llvm.stacksave()")
+            arguments.append(f"{type_} %top")
         else:
             lines.append(f"%a{index} = load volatile {type_}, ptr addrspace(1) %own")
             arguments.append(f"{type_} %a{index}")

@@ -43,7 +43,9 @@ cdef tuple outcome(Job* job):
     listing = None
     if job.listing.size:
         listing = job.listing.items[:job.listing.size].decode("utf-8", "replace")
-    kernels = [kernel_row(r.kernel, &job.target) for r in job.routines if not r.is_function]
+    kernels = [
+        kernel_row(r.kernel, &job.target) for r in job.routines if not r.kernel.is_function
+    ]
     measured = [
         (row, job.nanoseconds[row], job.changes[row])
         for row in range(pass_count() if job.measures else 0)

@@ -201,7 +201,7 @@ cdef int select(Job* job) except -1 nogil:
 
 cdef int lower_function(Job* job) except -1 nogil:
     job.routine = job.arena.make[Routine]()
-    job.routine.module, job.routine.is_function = &job.module, job.function.kernel.is_function
+    job.routine.module = &job.module
     job.routine.function_index = job.dag.index if job.dag != NULL else 0
     job.routines.push(&job.arena, job.routine)
     return lower(job.function, job.routine)

@@ -144,7 +144,9 @@ cdef bint is_legal(const Dag* dag, const Node* n) noexcept nogil:
     cdef Op op = n.op
     if op in (Op.CONST, Op.UNDEF, Op.INPUT, Op.ADDRESS, Op.FUNCTION_ADDRESS, Op.MACHINE):
         return True
-    if op == Op.PARAMETER or op == Op.FRAME:  # after layout, only a function's frame itself
+    if op in (Op.PARAMETER, Op.SCALAR_PARAMETER, Op.STACK_ARGUMENTS):
+        return True
+    if op == Op.FRAME:  # after layout, only a function's frame itself
         return True
     if op == Op.ARGUMENT:
         return n.imm % 4 == 0 and n.bits % 32 == 0

@@ -81,6 +81,8 @@ cdef void of_leaf(Known* k, const Dag* dag, const Node* n) noexcept nogil:
     elif n.op == Op.FRAME and n.imm < dag.frame.size:
         k.zero = max(dag.frame.items[n.imm].alignment, 1U) - 1
         at_most(k, dag.target.scratch_limit)
+    elif n.op == Op.STACK_ARGUMENTS:
+        at_most(k, dag.target.scratch_limit)
 
 
 cdef void of_unary(Known* k, const Node* n, const Node* a) noexcept nogil:
@@ -90,6 +92,8 @@ cdef void of_unary(Known* k, const Node* n, const Node* a) noexcept nogil:
             k.signs = n.bits + 1 - 8 * n.access.size
         elif n.access.size:
             k.zero = ~ones(8 * n.access.size)
+    elif op == Op.DYNAMIC_ALLOCA:  # no stack is that deep, so offsets can be folded
+        k.zero = 1ULL << 31
     elif a.bits > 64:
         return
     elif op == Op.EXTRACT:

@@ -64,6 +64,7 @@ cdef enum AccessFlag:
     NONTEMPORAL = 2
     INVARIANT = 4  # nothing in this launch can have written what the load reads
     SIGN_EXTENDS = 8  # else a result wider than the access is zero-extended
+    ON_DEVICE = 16  # no atomic has to cross the bus: it is not remote, or not fine-grained
 
 cdef struct Access:
     uint16_t size  # in bytes
@@ -135,6 +136,16 @@ cdef struct FrameObject:
     uint32_t alignment
     uint32_t offset
 
+# One operand of a call, and the parameter that receives it.
+cdef struct Passing:
+    uint32_t bits  # whole dwords
+    bint prefers_sgprs
+    uint32_t copy_bytes  # unless 0, it is the private address of so many, which go on the stack
+    uint32_t copy_alignment
+
+cdef struct Signature:
+    Vec[Passing] words
+
 cdef enum Phase:
     OPTIMIZING  # the CFG may still change; divergence bits are not yet valid
     STRUCTURED  # the CFG is final, and no rewrite may look through a phi
@@ -146,7 +157,7 @@ cdef struct Dag:
     Module* module
     const char* name
     Kernel* kernel  # NULL if it is a plain function
-    Vec[uint32_t] parameter_bits  # of a plain function, a scalar each
+    Signature signature  # of a plain function
     bint noinline
     uint32_t index  # in module.functions, from `link_functions` on
     bint is_exported  # its linkage is neither internal nor private
@@ -211,6 +222,7 @@ cdef struct Module:
     Vec[Dag*] functions
     Vec[Global] globals
     Vec[Assembly] assemblies
+    Vec[Signature] signatures  # of indirect calls
     uint32_t shared_lds_bytes  # see Global.lds_place
     bint is_read  # until then, attributes that stand at the end of the text are unknown
 

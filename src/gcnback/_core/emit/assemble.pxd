@@ -30,4 +30,4 @@ cdef uint32_t nop_word(const Target* target) noexcept nogil
 
 
 cdef inline uint32_t code_alignment(const Routine* routine) noexcept nogil:
-    return 4 if routine.is_function else 256
+    return 4 if routine.kernel.is_function else 256

@@ -98,7 +98,7 @@ cdef int cure_hazards(Routine* routine) except -1 nogil:
     memset(&watch, 0, sizeof(watch))
     watch.arena, watch.tables = routine.arena, tables_for(routine.target)
     watch.crosses_lanes = crosses_lanes(routine, &watch.tables)
-    if routine.is_function:
+    if routine.kernel.is_function:
         suspect_every_mask(&watch, &states[0].threats)
     while first != NO_BLOCK:  # entries only grow, and there are few threats to add
         first = sweep(&watch, routine, states, first)

@@ -103,7 +103,7 @@ cdef int print_code(Routine* routine, uint32_t number, Text* out) except -1 nogi
         out.format(arena, "%s:\n", entry)
     print_blocks(routine, arena.format(".LBB%u_", number), out)
     out.format(arena, "\t.size %s, .-%s\n\n", name, name)
-    if routine.is_function:
+    if routine.kernel.is_function:
         return 0
 
     out.put(arena, '\t.section .rodata,"a",@progbits\n')

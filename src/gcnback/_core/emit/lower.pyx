@@ -6,9 +6,11 @@ from gcnback._core.emit.lower_code cimport (
     THE_END, Lowering, Stretch, add_inst, for_wave, switch_lanes, toggle_lanes,
 )
 from gcnback._core.emit.lower_copies cimport lower_copy, lower_spill_or_reload
-from gcnback._core.emit.lower_frames cimport guard_stack, lower_alloca, lower_prologue, lower_return
+from gcnback._core.emit.lower_frames cimport (
+    guard_stack, lower_alloca, lower_call, lower_prologue, lower_return,
+)
 from gcnback._core.emit.lower_symbolic cimport lower_address, lower_assembly
-from gcnback._core.isa.convention cimport FIRST_RESERVED, RETURN_ADDRESS, has_stack
+from gcnback._core.isa.convention cimport FIRST_RESERVED, STACK_POINTER, has_stack
 from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VCC, VGPR0, Form, Inst
 from gcnback._core.isa.opcode cimport (
     IN_CONSTANT, IN_SCC, IN_VGPR, Format, Opcode, Slot, Trait, constant_code, encoding_of, is_valu,
@@ -123,12 +125,13 @@ cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
         inst.form = instr.form
         inst.mods = instr.mods
     elif op == Opcode.P_CALL:
-        switch_lanes(lowering, False)
-        add_inst(lowering, Opcode.S_SWAPPC_B64, RETURN_ADDRESS, instr.uses[0].reg, NO_REG)
+        lower_call(lowering, instr)
     elif op == Opcode.P_RETURN:
         lower_return(lowering)
     elif op == Opcode.P_ALLOCA:
         lower_alloca(lowering, instr)
+    elif op == Opcode.P_SET_STACK:
+        add_inst(lowering, Opcode.S_MOV_B32, STACK_POINTER, instr.uses[0].reg, NO_REG)
 
 
 cdef inline bint has_no_effect(const Instr* copy) noexcept nogil:

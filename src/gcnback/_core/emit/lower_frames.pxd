@@ -4,6 +4,7 @@ from gcnback._core.mir.ir cimport Instr
 
 # Completes the frame's layout too, and so kernel.scratch_bytes.
 cdef void lower_prologue(Lowering* lowering) noexcept nogil
+cdef void lower_call(Lowering* lowering, const Instr* instr) noexcept nogil
 cdef void lower_return(Lowering* lowering) noexcept nogil
 cdef void lower_alloca(Lowering* lowering, const Instr* instr) noexcept nogil
 # Before and after inline assembly: if it clobbers the stack's registers, they wait in lanes.

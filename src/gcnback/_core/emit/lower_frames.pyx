@@ -3,8 +3,8 @@ from libc.stdint cimport uint32_t
 from gcnback._core.emit.lower_code cimport add_inst, add_with_constant, switch_lanes
 from gcnback._core.emit.lower_copies cimport access_lane, access_scratch
 from gcnback._core.isa.convention cimport (
-    AROUND_ASSEMBLY, FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGNMENT, STACK_POINTER, has_stack,
-    moves_stack_pointer,
+    AROUND_ASSEMBLY, FIRST_RESERVED, FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGNMENT, STACK_POINTER,
+    STAND_INS, has_stack, moves_stack_pointer,
 )
 from gcnback._core.isa.inst cimport NO_REG, SCC, VGPR0
 from gcnback._core.isa.opcode cimport Opcode
@@ -19,6 +19,7 @@ from gcnback._core.support.bits cimport align_up
 cdef void lower_prologue(Lowering* lowering) noexcept nogil:
     kernel = lowering.function.kernel
     if kernel.is_function:
+        receive_reserved(lowering)
         find_saves(lowering)
         move_saves(lowering, True)
     kernel.scratch_bytes = align_up(kernel.scratch_bytes, STACK_ALIGNMENT)
@@ -29,6 +30,29 @@ cdef void lower_prologue(Lowering* lowering) noexcept nogil:
         add_with_constant(
             lowering, Opcode.S_ADD_U32, STACK_POINTER, STACK_POINTER, kernel.scratch_bytes
         )
+
+
+cdef inline bint is_stand_in(uint32_t reg) noexcept nogil:
+    return STAND_INS <= reg < STAND_INS + RETURN_ADDRESS - FIRST_RESERVED
+
+
+cdef void receive_reserved(Lowering* lowering) noexcept nogil:
+    """Arguments leave the reserved SGPRs before lowering uses those."""
+    cdef uint32_t reg
+    for instr in lowering.function.blocks[0].instrs:
+        reg = instr.mods.imm
+        if instr.op == Opcode.P_INPUT and is_stand_in(reg):
+            add_inst(lowering, Opcode.S_MOV_B32, reg, reg - STAND_INS + FIRST_RESERVED, NO_REG)
+
+
+cdef void lower_call(Lowering* lowering, const Instr* instr) noexcept nogil:
+    cdef uint32_t i, reg
+    switch_lanes(lowering, False)
+    for i in range(1, instr.use_count):
+        reg = instr.uses[i].reg
+        if is_stand_in(reg):
+            add_inst(lowering, Opcode.S_MOV_B32, reg - STAND_INS + FIRST_RESERVED, reg, NO_REG)
+    add_inst(lowering, Opcode.S_SWAPPC_B64, RETURN_ADDRESS, instr.uses[0].reg, NO_REG)
 
 
 cdef void lower_return(Lowering* lowering) noexcept nogil:
@@ -112,4 +136,5 @@ cdef void lower_alloca(Lowering* lowering, const Instr* instr) noexcept nogil:
         add_with_constant(lowering, Opcode.S_AND_B32, address, address, -alignment)
     else:
         add_inst(lowering, Opcode.S_MOV_B32, address, STACK_POINTER, NO_REG)
-    add_inst(lowering, Opcode.S_ADD_U32, STACK_POINTER, address, instr.uses[0].reg).dst[1] = SCC
+    if instr.use_count:
+        add_inst(lowering, Opcode.S_ADD_U32, STACK_POINTER, address, instr.uses[0].reg).dst[1] = SCC

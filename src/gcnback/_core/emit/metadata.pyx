@@ -242,11 +242,11 @@ cdef void write_metadata(
     cdef Writer* w = &writer
     cdef uint32_t kernels = 0
     for routine in routines[0]:
-        kernels += not routine.is_function
+        kernels += not routine.kernel.is_function
     begin(w, True, 3)
     begin(key(w, "amdhsa.kernels"), False, kernels)
     for routine in routines[0]:
-        if not routine.is_function:
+        if not routine.kernel.is_function:
             put_kernel(w, routine.kernel, target)
     end(w, False)
     put_string(key(w, "amdhsa.target"), target_id(arena, target))

@@ -132,7 +132,7 @@ cdef int gather_code(Elf* elf) except -1 nogil:
         place = &elf.places[function_symbol(routine.function_index)]
         place[0] = Place(TEXT, start, 4 * elf.code.words.size - start, 0)
         add_symbol(elf, name, STT_FUNC, is_exported(routine), place[0])
-        if not routine.is_function:
+        if not routine.kernel.is_function:
             add_symbol(elf, elf.arena.format("%s.kd", name), STT_OBJECT, True, descriptor)
             descriptor.offset += DESCRIPTOR_BYTES
     pad_code(elf, padding.word, padding.alignment, padding.dwords)
@@ -282,7 +282,7 @@ cdef void fill_descriptors(Elf* elf) noexcept nogil:
     cdef uint32_t offset = 0, symbol
     cdef int64_t entry
     for routine in elf.routines[0]:
-        if not routine.is_function:
+        if not routine.kernel.is_function:
             symbol = function_symbol(routine.function_index)
             fill_descriptor(routine.kernel, routine.target, elf.places[symbol].size, words)
             entry = address_of(elf, symbol) - (elf.sections[RODATA].address + offset)

@@ -77,7 +77,7 @@ cdef class Code:
 
     def make_function(self):
         """For the late passes: the code is called, not launched."""
-        self.routine.is_function = True
+        self.routine.kernel.is_function = True
 
     def load(self, bytes code):
         """Cuts the code into blocks at its branches and their targets."""

@@ -19,8 +19,9 @@ cdef struct Routine:
     Vec[CodeBlock] blocks
     Module* module
     uint32_t function_index  # in module.functions
-    bint is_function  # it is called, not launched
 
 
 cdef inline bint is_exported(Routine* routine) noexcept nogil:
-    return not routine.is_function or routine.module.functions[routine.function_index].is_exported
+    if not routine.kernel.is_function:
+        return True
+    return routine.module.functions[routine.function_index].is_exported

@@ -111,7 +111,7 @@ cdef int plan_storage(Module* module, Vec[Routine*]* routines, Storage* storage)
     storage.homes = module.arena.make[Home](module.globals.size)
     storage.alignments[<int>Area.CONSTANTS] = DESCRIPTOR_BYTES
     for routine in routines[0]:
-        storage.sizes[<int>Area.CONSTANTS] += 0 if routine.is_function else DESCRIPTOR_BYTES
+        storage.sizes[<int>Area.CONSTANTS] += 0 if routine.kernel.is_function else DESCRIPTOR_BYTES
     for i in range(module.globals.size):
         if is_in_memory(&module.globals[i]):
             has_variables = True

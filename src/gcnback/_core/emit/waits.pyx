@@ -283,13 +283,13 @@ cdef int insert_waits(Routine* routine) except -1 nogil:
     w.arena, w.tables = routine.arena, tables_for(routine.target)
     w.limits[VMCNT], w.limits[LGKMCNT], w.limits[VSCNT] = limits.vmcnt, limits.lgkmcnt, OLDEST
     w.wanted[VMCNT] = w.wanted[LGKMCNT] = w.wanted[VSCNT] = NO_WAIT
-    if routine.is_function:
+    if routine.kernel.is_function:
         states[0].in_flight = 1 << VSCNT
     while sweep(w, routine, states, sweeps <= PATIENT_SWEEPS):
         sweeps += 1
     for b in range(routine.blocks.size):
         changed += max(<int>(states[b].rewritten.size - routine.blocks[b].insts.size), 0)
         routine.blocks[b].insts = states[b].rewritten
-    if routine.is_function:
+    if routine.kernel.is_function:
         wait_for_caller(routine)
     return changed

@@ -3,14 +3,15 @@
 | what                                    | where                                   |
 | --------------------------------------- | --------------------------------------- |
 | arguments, a dword each                 | v0 to v30, then the stack               |
-| results                                 | v0 to v31, then the same stack words    |
-| dispatch, queue, arguments, dispatch id | s[4:5], s[6:7], s[8:9], s[10:11]        |
+| `inreg` arguments                       | s0 to s3, s16 to s29, then as the rest  |
+| results                                 | v0 to v31, or where v0 points           |
+| dispatch, queue, hidden arguments, id   | s[4:5], s[6:7], s[8:9], s[10:11]        |
 | workgroup ids; work-item ids, packed    | s12 to s14; v31                         |
 | where dynamic LDS starts                | s15                                     |
 | return address, stack and frame pointer | s[30:31], s32, s33                      |
 
 The stack grows upwards, in each lane's scratch. A frame starts at the caller's stack pointer and
-holds the stack words, the objects, the spills and the saved registers, in that order. A callee
+holds the stack arguments, the objects, the spills and the saved registers, in that order. A callee
 leaves the inactive lanes of every VGPR as they were.
 """
 from libc.stdint cimport uint32_t
@@ -20,14 +21,16 @@ from gcnback._core.isa.kernel cimport Input, Kernel
 
 cdef enum:
     ARGUMENT_VGPRS = 31
+    ARGUMENT_SGPRS = 18
     RESULT_VGPRS = 32
     DYNAMIC_LDS = 15  # a bit beside those of the Inputs, and its SGPR
-    CALLEE_ADDRESS = 16
     FIRST_RESERVED = 26  # in code with a stack, no value is given these; lowering uses the first 4
     RETURN_ADDRESS = 30
     STACK_POINTER = 32
     FRAME_POINTER = 33
     RESERVED_END = 34
+    STAND_INS = 40  # in MIR, these 4 hold the arguments that cross a call in reserved SGPRs
+    CALLEE_ADDRESS = 44
     AROUND_ASSEMBLY = 254  # stands for s32 and s33, while inline assembly that clobbers them runs
     STACK_ALIGNMENT = 16
     STRIPE = 8  # from register 32 on, so many in a row are kept by callees, and so many not
@@ -41,6 +44,12 @@ cdef inline uint32_t implicit_register(uint32_t input) noexcept nogil:
     if input < Input.WORKGROUP_X:
         return 4 + 2 * input
     return 8 + input if input < Input.WORKITEM_X else VGPR0 + <uint32_t>ARGUMENT_VGPRS
+
+
+cdef inline uint32_t argument_sgpr(uint32_t index) noexcept nogil:
+    """As MIR names it. Those between s3 and s16 hold the inputs."""
+    cdef uint32_t reg = index if index < 4 else index + 12
+    return reg if reg < FIRST_RESERVED else reg - FIRST_RESERVED + STAND_INS
 
 
 cdef inline bint moves_stack_pointer(const Kernel* kernel) noexcept nogil:

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from gcnback._core.isa.convention cimport FRAME_POINTER, STACK_POINTER, has_stack
+from gcnback._core.isa.convention cimport has_stack
 from gcnback._core.isa.inst cimport (
     AGPR0, EXEC, IDXEN, LITERAL, M0, NO_REG, NULL_REG, OFFEN, SCC, VCC, VGPR0, Form,
 )
@@ -264,6 +265,9 @@ cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
         return verify_pins(verifier, instr)
     if op == Opcode.P_ALLOCA or op == Opcode.P_ADDRESS:
         return verify_address(verifier, instr)
+    if op == Opcode.P_SET_STACK:
+        require_counts(verifier, instr, 0, 1)
+        return verify_stack_move(verifier, instr)
     if op == Opcode.P_INPUT:
         return verify_input(verifier, instr)
     if op in (Opcode.P_COPY, Opcode.P_V_MOV_B64, Opcode.P_BUILD):
@@ -315,12 +319,19 @@ cdef int verify_pins(Verifier* verifier, const Instr* instr) except -1 nogil:
 
 cdef int verify_address(Verifier* verifier, const Instr* instr) except -1 nogil:
     cdef bint is_alloca = instr.op == Opcode.P_ALLOCA
-    require_counts(verifier, instr, 2, is_alloca)
+    require_counts(verifier, instr, 2, is_alloca and instr.use_count != 0)
     require(verifier, in_bank(instr.defs, Bank.SGPR) and instr.defs[0].size == 2 - is_alloca, instr,
             "the result must be an address in SGPRs")
-    return require(verifier, not is_alloca or (
+    if instr.use_count:
+        return verify_stack_move(verifier, instr)
+    return require(verifier, not is_alloca or has_stack(verifier.function.kernel), instr,
+                   "only code with a stack has a stack pointer")
+
+
+cdef int verify_stack_move(Verifier* verifier, const Instr* instr) except -1 nogil:
+    return require(verifier, (
         verifier.function.kernel.has_dynamic_allocas and in_bank(instr.uses, Bank.SGPR)
-    ), instr, "an alloca needs its size in an SGPR, and the kernel's has_dynamic_allocas")
+    ), instr, "moving the stack pointer needs an SGPR, and the kernel's has_dynamic_allocas")
 
 
 cdef int verify_allocation_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:

@@ -9,9 +9,8 @@ from gcnback._core.dag.graph cimport (
     append_arg, binary, constant, extract, icmp, invert, leaf, new_phi, pin, replace, resize,
     select,
 )
-from gcnback._core.dag.hints cimport ON_DEVICE
 from gcnback._core.dag.node cimport (
-    EQ, GE, GT, Access, Atomic, Block, Node, Op, Ordering, Scope, arg,
+    EQ, GE, GT, ON_DEVICE, Access, Atomic, Block, Node, Op, Ordering, Scope, arg,
 )
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.isa.opcode cimport Opcode, has_opcode

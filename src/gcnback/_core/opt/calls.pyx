@@ -1,12 +1,17 @@
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.cfg cimport analyze, branch, jump, new_block, split_after
 from gcnback._core.dag.graph cimport (
-    append_arg, concat, erase, extract, icmp, leaf, make, new_phi, pin, remove_dead_nodes, replace,
-    resize, undef,
+    append_arg, binary, concat, constant, erase, extract, find, icmp, leaf, make, make2, new_phi,
+    pin, remove_dead_nodes, replace, undef,
 )
-from gcnback._core.dag.node cimport EQ, Block, Node, NodePointer, Op, arg
-from gcnback._core.isa.convention cimport ARGUMENT_VGPRS, DYNAMIC_LDS, RESULT_VGPRS
+from gcnback._core.dag.known cimport learn_bits
+from gcnback._core.dag.node cimport (
+    EQ, INBOUNDS, NUW, Access, Block, FrameObject, NodePointer, Passing, arg,
+)
+from gcnback._core.isa.convention cimport (
+    ARGUMENT_SGPRS, ARGUMENT_VGPRS, DYNAMIC_LDS, STACK_ALIGNMENT, argument_sgpr,
+)
 from gcnback._core.isa.kernel cimport Input, Kernel, Space
 from gcnback._core.opt.inline cimport inline_calls
 from gcnback._core.support.arena cimport Vec
@@ -15,15 +20,26 @@ from gcnback._core.support.errors cimport unsupported
 
 cdef enum:
     LARGEST_WORKGROUP = 1024
+    LONGEST_UNROLLED_COPY = 256  # bytes
 
 cdef struct Linker:
     Module* module
     Vec[Dag*] compiled  # callers tend to come before their callees
     Vec[Dag*] indirect_targets
     Vec[Dag*] pending
+    Vec[Node*] sites
     Vec[Node*] words
+    Vec[Node*] vector_words
     uint32_t* marks  # by function
     uint32_t mark
+
+# What the arguments so far have taken.
+cdef struct Places:
+    Node* before  # where loads and stores of the stack go
+    Node* stack
+    uint32_t sgprs
+    uint32_t vgprs
+    uint32_t stack_bytes
 
 
 cdef int link_functions(Module* module) except -1 nogil:
@@ -39,6 +55,7 @@ cdef int link_functions(Module* module) except -1 nogil:
         find_callees(linker, dag)
         done += 1
     for dag in linker.compiled:
+        locate_hidden_arguments(dag)
         if dag.kernel.is_function or dag.kernel.makes_calls:
             split_into_dwords(linker, dag)
         if dag.kernel.is_function:
@@ -91,7 +108,7 @@ cdef int find_callees(Linker* linker, Dag* dag) except -1 nogil:
             if n.op == Op.CALL:
                 add_callee(linker, dag, linker.module.functions[n.imm])
             calls_indirectly |= n.op == Op.CALL_INDIRECT
-            dag.kernel.has_dynamic_allocas |= n.op == Op.DYNAMIC_ALLOCA
+            dag.kernel.has_dynamic_allocas |= n.op in (Op.DYNAMIC_ALLOCA, Op.STACK_RESTORE)
     if calls_indirectly:
         for callee in linker.indirect_targets:
             add_callee(linker, dag, callee)
@@ -99,6 +116,22 @@ cdef int find_callees(Linker* linker, Dag* dag) except -1 nogil:
     # An address may also have come from outside the module.
     dag.kernel.has_dynamic_stack = calls_indirectly or dag.kernel.has_dynamic_allocas
     return 0
+
+
+cdef void locate_hidden_arguments(Dag* dag) noexcept nogil:
+    """A function gets their address in place of that of the explicit ones, which is null there."""
+    kernel = dag.kernel
+    if kernel.is_function:
+        replace(dag, leaf(dag, Op.INPUT, 64, Input.KERNARG_PTR), constant(dag, 64, 0))
+    hidden = find(dag, Op.HIDDEN_ARGUMENTS, 64, 0, NULL, 0)
+    if hidden == NULL:
+        return
+    address = leaf(dag, Op.INPUT, 64, Input.KERNARG_PTR)
+    if not kernel.is_function:
+        kernel.has_hidden_arguments = True
+        offset = constant(dag, 64, align_up(kernel.argument_bytes, 8))
+        address = make2(dag, Op.PTR_ADD, 64, address, offset, 0, INBOUNDS)
+    replace(dag, hidden, address)
 
 
 cdef int find_needs(Dag* dag) except -1 nogil:
@@ -172,75 +205,182 @@ cdef void suit_launch(Kernel* function, const Kernel* kernel) noexcept nogil:
 
 # Dwords
 
-cdef void split_into_dwords(Linker* linker, Dag* dag) noexcept nogil:
+cdef int split_into_dwords(Linker* linker, Dag* dag) except -1 nogil:
     split_parameters(linker, dag)
+    sites = &linker.sites
     for block in dag.blocks:
-        following = block.body.first
-        while (n := following) != NULL:
-            following = n.next
+        for n in block.body:
             if n.op in (Op.CALL, Op.CALL_INDIRECT, Op.RETURN):
-                split_operands(linker, dag, n)
+                sites.push(dag.arena, n)
+    while sites.size:  # from the last: splitting a block then moves each node once
+        n = sites.pop()
+        dag.position = n.position
+        if n.op == Op.RETURN:
+            split_return(linker, dag, n)
+        else:
+            split_call(linker, dag, n)
+    analyze(dag)
+    return 0
 
 
-cdef void note_stack_words(Dag* dag, uint32_t words, uint32_t in_registers) noexcept nogil:
-    cdef uint32_t bytes = 4 * (words - min(words, in_registers))
-    dag.kernel.stack_argument_bytes = max(dag.kernel.stack_argument_bytes, bytes)
+cdef inline Node* joined_words(Linker* linker, Dag* dag) noexcept nogil:
+    return make(dag, Op.CONCAT, 32 * linker.words.size, linker.words.size, linker.words.items, 0, 0)
 
 
-cdef Node* joined_words(Linker* linker, Dag* dag, uint32_t bits) noexcept nogil:
-    words = &linker.words
-    return resize(
-        dag, Op.ZEXT, bits, make(dag, Op.CONCAT, 32 * words.size, words.size, words.items, 0, 0)
+cdef Node* take_stack(Dag* dag, Places* places, uint32_t bytes, uint32_t align) except NULL nogil:
+    """The address of the next stack argument."""
+    cdef uint64_t start = align_up(places.stack_bytes, align)
+    if start + bytes > dag.target.scratch_limit:
+        unsupported(dag.position, "a call passes more on the stack than scratch memory holds")
+    if places.stack == NULL:  # a caller's stack pointer, as an alloca of nothing gives it
+        nothing = constant(dag, 32, 0)
+        places.stack = pin(dag, places.before.block, places.before, Op.DYNAMIC_ALLOCA, 32, 1,
+                           &nothing)
+        places.stack.imm = 1
+        learn_bits(dag, places.stack)
+    places.stack_bytes = start + bytes
+    return offset_by(dag, places.stack, start)
+
+
+cdef inline Node* offset_by(Dag* dag, Node* address, uint32_t offset) noexcept nogil:
+    return make2(dag, Op.PTR_ADD, 32, address, constant(dag, 32, offset), 0, INBOUNDS | NUW)
+
+
+cdef Node* load_word(Dag* dag, Node* before, Node* address) noexcept nogil:
+    load = pin(dag, before.block, before, Op.LOAD, 32, 1, &address)
+    load.access = Access(4, 2, Space.PRIVATE, 0, 0, 0)
+    return load
+
+
+cdef void store_word(Dag* dag, Node* before, Node* address, Node* word) noexcept nogil:
+    cdef Node* operands[2]
+    operands[0], operands[1] = address, word
+    store = pin(dag, before.block, before, Op.STORE, 0, 2, operands)
+    store.access = Access(4, 2, Space.PRIVATE, 0, 0, 0)
+
+
+cdef void copy_words(Dag* dag, Node* before, Node* to, Node* source, uint32_t bytes) noexcept nogil:
+    cdef uint32_t offset
+    for offset in range(0, bytes if bytes <= LONGEST_UNROLLED_COPY else 4, 4):
+        word = load_word(dag, before, offset_by(dag, source, offset))
+        store_word(dag, before, offset_by(dag, to, offset), word)
+    if bytes > LONGEST_UNROLLED_COPY:
+        copy_the_rest(dag, before.prev, to, source, bytes)
+
+
+cdef void copy_the_rest(
+    Dag* dag, Node* first_store, Node* to, Node* source, uint32_t bytes
+) noexcept nogil:
+    after = split_after(dag, first_store)
+    loop = new_block(dag)
+    jump(dag, first_store.block, loop)
+    offset, step = new_phi(dag, loop, 32), constant(dag, 32, 4)
+    following = binary(dag, Op.ADD, offset, step)
+    branch(dag, loop, icmp(dag, EQ, following, constant(dag, 32, bytes)), after, loop)
+    append_arg(dag, offset, step)
+    append_arg(dag, offset, following)
+    word = load_word(dag, loop.body.last, binary(dag, Op.PTR_ADD, source, offset))
+    store_word(dag, loop.body.last, binary(dag, Op.PTR_ADD, to, offset), word)
+
+
+cdef int split_parameters(Linker* linker, Dag* dag) except -1 nogil:
+    """The old ones first become arguments, which no function has, to keep them from the new."""
+    cdef uint32_t i, _
+    words = &dag.signature.words
+    if words.size == 0:
+        return 0
+    dag.position = dag.kernel.position
+    cdef Places places = Places(
+        dag.blocks[0].body.first, leaf(dag, Op.STACK_ARGUMENTS, 32, 0), 0, 0, 0
     )
-
-
-cdef void split_parameters(Linker* linker, Dag* dag) noexcept nogil:
-    """From the last, so that no new node is mistaken for an old one of the same number."""
-    cdef uint32_t total = 0, i, word
-    for bits in dag.parameter_bits:
-        total += (bits + 31) // 32
-    note_stack_words(dag, total, ARGUMENT_VGPRS)
-    cdef uint32_t first = total
-    for i in reversed(range(dag.parameter_bits.size)):
-        bits = dag.parameter_bits[i]
-        first -= (bits + 31) // 32
-        old = leaf(dag, Op.PARAMETER, bits, i)
+    for i in range(words.size):
+        bits = words.items[i].bits
+        replace(dag, leaf(dag, Op.PARAMETER, bits, i), leaf(dag, Op.ARGUMENT, bits, i))
+    for i in range(words.size):
+        passing = &words.items[i]
         linker.words.size = 0
-        for word in range(first, first + (bits + 31) // 32):
-            linker.words.push(dag.arena, leaf(dag, Op.PARAMETER, 32, word))
-        if first != i or bits != 32:
-            replace(dag, old, joined_words(linker, dag, bits))
-    dag.parameter_bits.resize(dag.arena, total)
-    for i in range(total):
-        dag.parameter_bits[i] = 32
+        for _ in range(passing.bits // 32):
+            linker.words.push(dag.arena, receive_word(dag, &places, passing))
+        replace(dag, leaf(dag, Op.ARGUMENT, passing.bits, i), joined_words(linker, dag))
+    dag.kernel.stack_argument_bytes = places.stack_bytes
+    return 0
 
 
-cdef void split_operands(Linker* linker, Dag* dag, Node* n) noexcept nogil:
-    cdef uint32_t i, word
-    words = &linker.words
-    words.size = 0
-    dag.position = n.position
+cdef Node* receive_word(Dag* dag, Places* places, const Passing* passing) except NULL nogil:
+    if passing.copy_bytes:
+        return receive_copy(dag, places, passing)
+    if passing.prefers_sgprs and places.sgprs < ARGUMENT_SGPRS:
+        places.sgprs += 1
+        return leaf(dag, Op.SCALAR_PARAMETER, 32, argument_sgpr(places.sgprs - 1))
+    if places.vgprs < ARGUMENT_VGPRS:
+        places.vgprs += 1
+        return leaf(dag, Op.PARAMETER, 32, places.vgprs - 1)
+    return load_word(dag, places.before, take_stack(dag, places, 4, 4))
+
+
+cdef Node* receive_copy(Dag* dag, Places* places, const Passing* passing) except NULL nogil:
+    """It moves to the frame if it must be better aligned than the stack is."""
+    address = take_stack(dag, places, passing.copy_bytes, passing.copy_alignment)
+    if passing.copy_alignment <= STACK_ALIGNMENT:
+        return address
+    dag.frame.push(dag.arena, FrameObject(passing.copy_bytes, passing.copy_alignment, 0))
+    aligned = leaf(dag, Op.FRAME, 32, dag.frame.size - 1)
+    copy_words(dag, places.before, aligned, address, passing.copy_bytes)
+    return aligned
+
+
+cdef int send_word(
+    Linker* linker, Dag* dag, Places* places, const Passing* passing, Node* word
+) except -1 nogil:
+    if passing.copy_bytes:
+        address = take_stack(dag, places, passing.copy_bytes, passing.copy_alignment)
+        copy_words(dag, places.before, address, word, passing.copy_bytes)
+    elif passing.prefers_sgprs and places.sgprs < ARGUMENT_SGPRS:
+        places.sgprs += 1
+        linker.words.push(dag.arena, word)
+    elif places.vgprs < ARGUMENT_VGPRS:
+        places.vgprs += 1
+        linker.vector_words.push(dag.arena, word)
+    else:
+        store_word(dag, places.before, take_stack(dag, places, 4, 4), word)
+    return 0
+
+
+cdef void split_return(Linker* linker, Dag* dag, Node* n) noexcept nogil:
+    cdef uint32_t i, offset
+    linker.words.size = 0
     for i in range(n.arity):
-        operand = arg(n, i)
-        if i == 0 and n.op == Op.CALL_INDIRECT:
-            words.push(dag.arena, operand)
-            continue
-        operand = resize(dag, Op.ZEXT, align_up(operand.bits, 32), operand)
-        for word in range(operand.bits // 32):
-            words.push(dag.arena, extract(dag, operand, 32 * word, 32))
+        for offset in range(0, arg(n, i).bits, 32):
+            linker.words.push(dag.arena, extract(dag, arg(n, i), offset, 32))
+    pin(dag, n.block, n, Op.RETURN, 0, linker.words.size, linker.words.items)
+    erase(dag, n)
+
+
+cdef int split_call(Linker* linker, Dag* dag, Node* n) except -1 nogil:
+    cdef uint32_t first = n.op == Op.CALL_INDIRECT, i, offset
+    cdef Places places = Places(n, NULL, 0, 0, 0)
+    words = &linker.words
+    words.size = linker.vector_words.size = 0
+    if first:
+        words.push(dag.arena, arg(n, 0))
+    for i in range(first, n.arity):
+        passing = &signature_of(dag.module, n).words.items[i - first]
+        for offset in range(0, passing.bits, 32):
+            send_word(linker, dag, &places, passing, extract(dag, arg(n, i), offset, 32))
+    for word in linker.vector_words:
+        words.push(dag.arena, word)
     split = pin(dag, n.block, n, n.op, 32 if n.bits else 0, words.size, words.items)
     split.imm = n.imm
-    if n.op == Op.RETURN:
-        note_stack_words(dag, words.size, RESULT_VGPRS)
-    if n.bits == 0:
-        erase(dag, n)
-        return
     words.size = 0
-    for word in range((n.bits + 31) // 32):
+    for i in range(n.bits // 32):
         result = pin(dag, n.block, n, Op.CALL_RESULT, 32, 1, &split)
-        result.imm = word
+        result.imm = i
         words.push(dag.arena, result)
-    replace(dag, n, joined_words(linker, dag, n.bits))
+    if n.bits:
+        replace(dag, n, joined_words(linker, dag))
+    else:
+        erase(dag, n)
+    return 0
 
 
 # Indirect calls
@@ -276,6 +416,7 @@ cdef void serialize(Dag* dag, Node* call) noexcept nogil:
     is_chosen = icmp(dag, EQ, chosen, address)
     branch(dag, header, is_chosen, body, latch)
     uniform_call = pin(dag, body, NULL, Op.CALL_INDIRECT, call.bits, 1, &chosen)
+    uniform_call.imm = call.imm
     for i in range(1, call.arity):
         append_arg(dag, uniform_call, arg(call, i))
     while call.uses.size:

@@ -1,18 +1,17 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.graph cimport append_arg, constant, leaf, make, make2
-from gcnback._core.dag.node cimport INBOUNDS, Dag, NodePointer, Op
+from gcnback._core.dag.graph cimport constant, leaf, make, make2
+from gcnback._core.dag.node cimport INBOUNDS, Dag, NodePointer, Op, Passing
 from gcnback._core.isa.kernel cimport Argument, Input, Kernel, Space
-from gcnback._core.reader.convention cimport new_parameter, unpack
+from gcnback._core.reader.convention cimport (
+    describe_copy, in_vgprs, new_parameter, returns_in_memory, unpack,
+)
 from gcnback._core.reader.lexer cimport c_string
 from gcnback._core.reader.scalars cimport cast_space, scatter
-from gcnback._core.reader.state cimport MAX_OBJECT_BYTES, CallSite, Kind, Type
+from gcnback._core.reader.state cimport MAX_OBJECT_BYTES, Kind, Type
 from gcnback._core.reader.types cimport lay_out, new_parts, stored_bytes
-from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up, bit_length
 from gcnback._core.support.errors cimport invalid, unsupported
-
-ctypedef Function* FunctionPointer
 
 
 cdef Node* argument_address(Dag* dag, uint32_t offset) noexcept nogil:
@@ -20,12 +19,32 @@ cdef Node* argument_address(Dag* dag, uint32_t offset) noexcept nogil:
     return make2(dag, Op.PTR_ADD, 64, start, constant(dag, 64, offset), 0, INBOUNDS)
 
 
+cdef int find_result_address(Reader* r) except -1 nogil:
+    if returns_in_memory(r, r.function.type.element):
+        r.function.result_address = new_parameter(r.dag, in_vgprs(32))
+    return 0
+
+
+cdef int receive(Reader* r, const Parameter* parameter, Node** out) except -1 nogil:
+    cdef Passing copy
+    words = &r.dag.signature.words
+    cdef uint32_t first = words.size, i
+    if parameter.byval != NULL:
+        describe_copy(r, parameter, &copy)
+        out[0] = cast_space(r, new_parameter(r.dag, copy), Space.PRIVATE, parameter.type.space)
+        return 0
+    unpack(r, parameter.type, NULL, out)
+    for i in range(first, words.size):
+        words.items[i].prefers_sgprs = parameter.is_inreg
+    return 0
+
+
 cdef Node** parameter_value(Reader* r, const Parameter* parameter) except NULL nogil:
     cdef Type* type = parameter.type
     cdef Node** parts = new_parts(r, type)
     cdef uint32_t offset
     if not r.function.is_kernel:
-        unpack(r, type, NULL, parts)
+        receive(r, parameter, parts)
         return parts
     offset = add_argument(r, parameter)
     if parameter.byref != NULL:
@@ -80,45 +99,8 @@ cdef void read_field(Reader* r, uint32_t offset, const Type* type, Node** out) n
     scatter(r, leaves, type, out)
 
 
-cdef Node* hidden_arguments(Reader* r, Function* function) except NULL nogil:
-    cdef Dag* dag = function.dag
+cdef Node* hidden_arguments(Reader* r) except NULL nogil:
+    cdef Dag* dag = r.dag
     if r.code_object_version == 4:
         unsupported(dag.position, "the hidden arguments of code object version 4 are not supported")
-    if function.is_kernel:
-        dag.kernel.has_hidden_arguments = True
-        return argument_address(dag, align_up(dag.kernel.argument_bytes, 8))
-    if function.hidden_arguments == NULL:
-        function.hidden_arguments = new_parameter(dag, 64)
-    return function.hidden_arguments
-
-
-cdef int supply(Reader* r, Vec[CallSite]* sites, Vec[Function*]* work) except -1 nogil:
-    for site in sites[0]:
-        if site.node.op != Op.DEAD:
-            append_arg(site.caller.dag, site.node, demand(r, site.caller, work))
-    return 0
-
-
-cdef Node* demand(Reader* r, Function* function, Vec[Function*]* work) except NULL nogil:
-    if not function.is_kernel and function.hidden_arguments == NULL:
-        work.push(r.arena, function)
-    return hidden_arguments(r, function)
-
-
-cdef int pass_hidden_arguments(Reader* r) except -1 nogil:
-    """If one target of indirect calls needs them, all such calls and targets get the parameter."""
-    cdef Vec[Function*]* work = r.arena.make[Vec[FunctionPointer]]()
-    cdef bint are_passed_indirectly = False
-    for function in r.functions:
-        if function.hidden_arguments != NULL:
-            work.push(r.arena, function)
-    while work.size:
-        function = work.pop()
-        supply(r, &function.callers, work)
-        if function.dag.address_taken and not are_passed_indirectly:
-            are_passed_indirectly = True
-            supply(r, &r.indirect_calls, work)
-            for target in r.functions:
-                if target.dag.address_taken:
-                    demand(r, target, work)
-    return 0
+    return leaf(dag, Op.HIDDEN_ARGUMENTS, 64, 0)

@@ -72,6 +72,8 @@ cdef int read_parameter_attributes(Reader* r, Parameter* parameter) except -1 no
             parameter.byval = read_attribute_type(r)
         elif accept(r, Token.BYREF):
             parameter.byref = read_attribute_type(r)
+        elif accept(r, Token.INREG):
+            parameter.is_inreg = True
         elif accept(r, Token.SIGNEXT):
             parameter.is_sign_extended = True
         elif accept(r, Token.ZEROEXT):

@@ -4,7 +4,7 @@ from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.graph cimport replace, undef
 from gcnback._core.dag.node cimport Node, arg, dominates
 from gcnback._core.isa.kernel cimport Space
-from gcnback._core.reader.arguments cimport parameter_value
+from gcnback._core.reader.arguments cimport find_result_address, parameter_value
 from gcnback._core.reader.control cimport accept_terminator, label_named, link_phis, read_phi
 from gcnback._core.reader.instructions cimport read_instruction
 from gcnback._core.reader.lexer cimport advance, expect, expected, seek, shown, symbol_for
@@ -77,6 +77,7 @@ cdef inline int define(Reader* r, const Name* name, Value value, uint32_t positi
 cdef int define_parameters(Reader* r) except -1 nogil:
     cdef Parameter* parameter
     cdef uint32_t i
+    find_result_address(r)
     for i in range(r.function.parameters.size):
         parameter = &r.function.parameters[i]
         r.dag.position = parameter.position

@@ -2,27 +2,28 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from gcnback._core.dag.graph cimport constant
-from gcnback._core.dag.node cimport Node, NodePointer, Op
+from gcnback._core.dag.node cimport Node, NodePointer, Op, Passing, Signature
+from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.assembly cimport Statement, lower_statement, read_statement
 from gcnback._core.reader.attributes cimport (
     accuracy_flag, read_convention, read_function_attributes, read_parameter_attributes,
     skip_metadata,
 )
 from gcnback._core.reader.blocks cimport emit
-from gcnback._core.reader.convention cimport pack, packed_bits, unpack
+from gcnback._core.reader.convention cimport (
+    describe_copy, in_vgprs, pack, packed_bits, returns_in_memory, unpack,
+)
 from gcnback._core.reader.intrinsics cimport lower_intrinsic
 from gcnback._core.reader.lexer cimport (
     accept, advance, expect, is_named, shown, skip_brackets, starts_with, symbol_for,
 )
-from gcnback._core.reader.memory cimport new_frame_object
+from gcnback._core.reader.memory cimport load_private, new_frame_object
 from gcnback._core.reader.signatures cimport INTRINSICS, Call, Lowering, find_intrinsic
-from gcnback._core.reader.state cimport (
-    MAX_RESULT_BITS, CallSite, Function, Kind, Operand, Parameter, Type, here,
-)
+from gcnback._core.reader.state cimport Function, Kind, Operand, Parameter, Type, here
 from gcnback._core.reader.tokens cimport FAST_MATH, Token
 from gcnback._core.reader.transfers cimport Transfer, transfer
 from gcnback._core.reader.types cimport (
-    flatten, lay_out, new_parts, pointer_type, read_space, read_type, spell, wrong_type,
+    flatten, new_parts, pointer_type, read_space, read_type, spell, wrong_type,
 )
 from gcnback._core.reader.values cimport defined_global, read_flags, read_value
 from gcnback._core.support.arena cimport Vec
@@ -181,49 +182,69 @@ cdef int check_call(
 
 
 cdef Node* private_copy(
-    Reader* r, const Parameter* parameter, const Operand* original
+    Reader* r, const Parameter* parameter, const Operand* original, Passing* passing
 ) except NULL nogil:
+    """An inlined callee works on it. For any other, it moves on to the stack arguments."""
     cdef Operand copy = original[0]
-    cdef Type* pointer = original.value.type
-    if pointer.kind != Kind.POINTER:
-        wrong_type(r, "byval", "a pointer", pointer)
-    lay_out(r, parameter.byval)
-    copy.attributes.alignment = max(parameter.alignment, parameter.byval.alignment)
-    address = new_frame_object(r, parameter.byval.size, copy.attributes.alignment, pointer.space)
-    copy.value.parts = &address
+    if original.value.type.kind != Kind.POINTER:
+        wrong_type(r, "byval", "a pointer", original.value.type)
+    describe_copy(r, parameter, passing)
+    copy.attributes.alignment = max(passing.copy_alignment, parameter.byval.alignment)
+    address = new_frame_object(r, passing.copy_bytes, copy.attributes.alignment, Space.PRIVATE)
+    copy.value = Value(pointer_type(r, Space.PRIVATE), &address)
     size = constant(r.dag, 32, parameter.byval.size)
     transfer(r, Transfer.COPYING, &copy, original, size, False)
     return address
+
+
+cdef int pass_argument(
+    Reader* r, const Operand* operand, const Parameter* attributes, Vec[Node*]* args,
+    Signature* signature,
+) except -1 nogil:
+    cdef uint32_t first = args.size, i
+    cdef Passing copy
+    flatten(r, operand.value.type)
+    if attributes.byval != NULL:
+        args.push(r.arena, private_copy(r, attributes, operand, &copy))
+        signature.words.push(r.arena, copy)
+        return 0
+    pack(r, operand.value, attributes, args)
+    for i in range(first, args.size):
+        signature.words.push(r.arena, Passing(args.items[i].bits, attributes.is_inreg, 0, 0))
+    return 0
 
 
 cdef int lower_call(Reader* r, const Call* call, Node* address, Node** out) except -1 nogil:
     """A direct call goes by the attributes of its callee, and an indirect one by its own."""
     cdef Function* callee = NULL
     cdef Vec[Node*]* args = r.arena.make[Vec[NodePointer]]()
+    cdef Signature* signature = r.arena.make[Signature]()
     cdef const Parameter* attributes
-    cdef uint32_t bits = packed_bits(call.result), i
+    cdef Node* result = NULL
+    cdef uint32_t bits = 0, i
     if address != NULL:
         args.push(r.arena, address)
     else:
         callee = call.callee.function
+    if returns_in_memory(r, call.result):
+        result = new_frame_object(r, call.result.size, call.result.alignment, Space.PRIVATE)
+        args.push(r.arena, result)
+        signature.words.push(r.arena, in_vgprs(32))
+    else:
+        bits = packed_bits(call.result)
     for i in range(call.arity):
         attributes = &call.operands[i].attributes
         if callee != NULL:
             attributes = &callee.parameters[i]
-        flatten(r, call.operands[i].value.type)
-        if attributes.byval != NULL:
-            args.push(r.arena, private_copy(r, attributes, &call.operands[i]))
-        else:
-            pack(r, call.operands[i].value, attributes, args)
-    if bits > MAX_RESULT_BITS:
-        unsupported(r.dag.position, r.arena.format(
-            "this call returns more than the limit of %d bits", <int>MAX_RESULT_BITS
-        ))
+        pass_argument(r, &call.operands[i], attributes, args, signature)
     n = emit(r, Op.CALL_INDIRECT if callee == NULL else Op.CALL, bits, args.size, args.items)
     if callee == NULL:
-        r.indirect_calls.push(r.arena, CallSite(r.function, n))
+        n.imm = r.module.signatures.size
+        r.module.signatures.push(r.arena, signature[0])
     else:
         n.imm = callee.index
-        callee.callers.push(r.arena, CallSite(r.function, n))
-    unpack(r, call.result, n, out)
+    if result != NULL:
+        load_private(r, result, Value(call.result, out))
+    else:
+        unpack(r, call.result, n, out)
     return 0

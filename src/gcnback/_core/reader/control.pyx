@@ -6,6 +6,7 @@ from gcnback._core.dag.node cimport EQ, LE, LT, Block, Node, NodePointer, Op
 from gcnback._core.reader.blocks cimport add_block, emit
 from gcnback._core.reader.convention cimport pack
 from gcnback._core.reader.lexer cimport accept, advance, expect, expected, shown, symbol_for
+from gcnback._core.reader.memory cimport store_private
 from gcnback._core.reader.state cimport DistantUse, Incoming, Kind, Phi, Symbol, Type, here
 from gcnback._core.reader.tokens cimport FAST_MATH, Token
 from gcnback._core.reader.types cimport count_parts, new_parts, read_type, spell, wrong_type
@@ -107,7 +108,9 @@ cdef int read_return(Reader* r) except -1 nogil:
             "'@%s' returns %s, but this 'ret' has %s",
             r.dag.name, spell(r, r.function.type.element), spell(r, type),
         ))
-    if type != r.void_type:
+    if r.function.result_address != NULL:
+        store_private(r, r.function.result_address, Value(type, read_value(r, type)))
+    elif type != r.void_type:
         pack(r, Value(type, read_value(r, type)), &r.function.result, words)
     emit(r, Op.RETURN, 0, words.size, words.items)
     return 0

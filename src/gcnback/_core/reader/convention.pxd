@@ -5,18 +5,26 @@ A scalar is padded, and 16-bit elements of a vector go in pairs, as in LLVM's co
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.graph cimport leaf
-from gcnback._core.dag.node cimport Dag, Node, Op
+from gcnback._core.dag.node cimport Dag, Node, Op, Passing
 from gcnback._core.reader.state cimport Parameter, Reader, Type, Value
 from gcnback._core.support.arena cimport Vec
 
 # Appends the words of a value, extended as `attributes` say.
 cdef int pack(Reader* r, Value value, const Parameter* attributes, Vec[Node*]* out) except -1 nogil
+# How the address of a `byval` argument crosses. It is private, whatever its type says.
+cdef int describe_copy(Reader* r, const Parameter* parameter, Passing* out) except -1 nogil
+# Is a result of this type stored through a pointer, which goes before the arguments?
+cdef bint returns_in_memory(Reader* r, Type* type) except -1 nogil
 # Of all the words of a flattened type.
 cdef uint32_t packed_bits(const Type* type) noexcept nogil
 # From the words concatenated in `joined`, or else from new parameters.
 cdef void unpack(Reader* r, Type* type, Node* joined, Node** out) noexcept nogil
 
 
-cdef inline Node* new_parameter(Dag* dag, uint32_t bits) noexcept nogil:
-    dag.parameter_bits.push(dag.arena, bits)
-    return leaf(dag, Op.PARAMETER, bits, dag.parameter_bits.size - 1)
+cdef inline Node* new_parameter(Dag* dag, Passing passing) noexcept nogil:
+    dag.signature.words.push(dag.arena, passing)
+    return leaf(dag, Op.PARAMETER, passing.bits, dag.signature.words.size - 1)
+
+
+cdef inline Passing in_vgprs(uint32_t bits) noexcept nogil:
+    return Passing(bits, False, 0, 0)

@@ -1,7 +1,10 @@
 from gcnback._core.dag.graph cimport convert, extract
+from gcnback._core.isa.convention cimport RESULT_VGPRS
 from gcnback._core.reader.scalars cimport gather
-from gcnback._core.reader.types cimport count_parts
+from gcnback._core.reader.state cimport MAX_OBJECT_BYTES
+from gcnback._core.reader.types cimport count_parts, flatten, lay_out
 from gcnback._core.support.bits cimport align_up
+from gcnback._core.support.errors cimport unsupported
 
 
 cdef inline uint32_t parts_per_word(const Type* field) noexcept nogil:
@@ -29,6 +32,26 @@ cdef int pack(Reader* r, Value value, const Parameter* attributes, Vec[Node*]* o
     return 0
 
 
+cdef int describe_copy(Reader* r, const Parameter* parameter, Passing* out) except -1 nogil:
+    cdef Type* type = parameter.byval
+    lay_out(r, type)
+    if type.size > MAX_OBJECT_BYTES:
+        unsupported(r.dag.position, r.arena.format(
+            "a 'byval' argument is larger than the limit of %d bytes", <int>MAX_OBJECT_BYTES
+        ))
+    out[0] = in_vgprs(32)
+    out.copy_bytes = align_up(max(<uint32_t>type.size, 1U), 4)
+    out.copy_alignment = max(parameter.alignment or type.alignment, 4U)
+    return 0
+
+
+cdef bint returns_in_memory(Reader* r, Type* type) except -1 nogil:
+    if type == r.void_type:
+        return False
+    flatten(r, type)
+    return packed_bits(type) > 32 * RESULT_VGPRS
+
+
 cdef uint32_t packed_bits(const Type* type) noexcept nogil:
     cdef uint32_t bits = 0, i
     cdef const Type* field
@@ -46,7 +69,7 @@ cdef void unpack(Reader* r, Type* type, Node* joined, Node** out) noexcept nogil
         for i in range(field.type.parts):
             slot = i % parts_per_word(field.type)
             if slot == 0 and joined == NULL:
-                word = new_parameter(r.dag, word_bits(field.type))
+                word = new_parameter(r.dag, in_vgprs(word_bits(field.type)))
             elif slot == 0:
                 word = extract(r.dag, joined, offset, word_bits(field.type))
                 offset += word.bits

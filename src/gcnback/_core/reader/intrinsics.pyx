@@ -19,7 +19,7 @@ from gcnback._core.reader.lanes cimport ballot, cross_lanes, reduce_wave, stated
 from gcnback._core.reader.lexer cimport shown
 from gcnback._core.reader.machine cimport dot_product, scalar_instruction, vector_instruction
 from gcnback._core.reader.masked cimport masked_access
-from gcnback._core.reader.memory cimport update_as_intrinsic
+from gcnback._core.reader.memory cimport restore_stack, save_stack, update_as_intrinsic
 from gcnback._core.reader.scalars cimport cast, compute, compute2, narrowed, widened
 from gcnback._core.reader.signatures cimport (
     INTRINSICS, Lowering, check_signature, lowering_detail, operand,
@@ -68,7 +68,11 @@ cdef int lower_intrinsic(Reader* r, int row, Call* call, Node** out) except -1 n
     elif lowering == Lowering.PRELOADED:
         out[0] = leaf(r.dag, Op.INPUT, call.result.bits, detail)
     elif lowering == Lowering.HIDDEN_ARGUMENTS:
-        out[0] = hidden_arguments(r, r.function)
+        out[0] = hidden_arguments(r)
+    elif lowering == Lowering.STACK_SAVE:
+        out[0] = save_stack(r, call.result)
+    elif lowering == Lowering.STACK_RESTORE:
+        restore_stack(r, call.operands[0].value)
     elif lowering == Lowering.IN_SPACE:
         aperture = leaf(r.dag, Op.APERTURE, 32, detail)
         out[0] = icmp(r.dag, EQ, extract(r.dag, operand(call, 0), 32, 32), aperture)

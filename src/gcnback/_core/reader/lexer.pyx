@@ -1,8 +1,7 @@
 from libc.stdint cimport uint8_t, uint16_t
 from libc.string cimport memchr, memcmp, memcpy, strchr, strcspn, strlen, strncmp
 
-from gcnback._core.dag.hints cimport ON_DEVICE
-from gcnback._core.dag.node cimport INVARIANT, NONTEMPORAL
+from gcnback._core.dag.node cimport INVARIANT, NONTEMPORAL, ON_DEVICE
 from gcnback._core.reader.state cimport SymbolPointer, here
 from gcnback._core.support.arena cimport Text
 from gcnback._core.support.bits cimport is_power_of_two

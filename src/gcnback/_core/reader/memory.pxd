@@ -29,6 +29,11 @@ cdef Node* load_at(
 cdef void store_at(
     Reader* r, Node* address, uint64_t offset, Node* value, Access access
 ) noexcept nogil
+# A whole value, in a private object that is aligned for it.
+cdef void load_private(Reader* r, Node* address, Value value) noexcept nogil
+cdef int store_private(Reader* r, Node* address, Value value) except -1 nogil
+cdef Node* save_stack(Reader* r, const Type* pointer) except NULL nogil
+cdef int restore_stack(Reader* r, Value pointer) except -1 nogil
 # The address, in `space`, of a new object on the stack.
 cdef Node* new_frame_object(
     Reader* r, uint64_t size, uint32_t alignment, uint32_t space

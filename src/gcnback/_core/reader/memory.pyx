@@ -2,9 +2,8 @@ from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.graph cimport (
     append_arg, binary, convert, icmp, leaf, new_phi, resize, select,
 )
-from gcnback._core.dag.hints cimport ON_DEVICE
 from gcnback._core.dag.node cimport (
-    EQ, GE, INBOUNDS, INVARIANT, VOLATILE, FrameObject, NodePointer, Ordering, Scope,
+    EQ, GE, INBOUNDS, INVARIANT, ON_DEVICE, VOLATILE, FrameObject, NodePointer, Ordering, Scope,
 )
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.blocks cimport add_block, emit
@@ -222,11 +221,13 @@ cdef int read_load(Reader* r, Value* result) except -1 nogil:
     access.flags |= r.access_flags | (INVARIANT if is_constant_space(access.space) else 0)
     if is_atomic or access.flags & VOLATILE:
         access.flags &= ~INVARIANT
-    for field in result.type.fields:
-        load_field(
-            r, pointer.parts[0], field.offset, field.type, access, result.parts + field.first_part
-        )
+    load_value(r, pointer.parts[0], access, result[0])
     return 0
+
+
+cdef void load_value(Reader* r, Node* address, Access access, Value value) noexcept nogil:
+    for field in value.type.fields:
+        load_field(r, address, field.offset, field.type, access, value.parts + field.first_part)
 
 
 cdef int read_store(Reader* r) except -1 nogil:
@@ -245,11 +246,38 @@ cdef int read_store(Reader* r) except -1 nogil:
     else:
         begin_access(r, &access, pointer.type, read_stated_alignment(r, value.type.alignment))
     access.flags |= r.access_flags & ~INVARIANT
+    return store_value(r, pointer.parts[0], access, value)
+
+
+cdef int store_value(Reader* r, Node* address, Access access, Value value) except -1 nogil:
     count_parts(r, value.type.parts)
     for field in value.type.fields:
-        store_field(
-            r, pointer.parts[0], field.offset, field.type, access, value.parts + field.first_part
-        )
+        store_field(r, address, field.offset, field.type, access, value.parts + field.first_part)
+    return 0
+
+
+cdef inline Access private_access(const Type* type) noexcept nogil:
+    return Access(0, trailing_zeros(type.alignment), Space.PRIVATE, 0, 0, 0)
+
+
+cdef void load_private(Reader* r, Node* address, Value value) noexcept nogil:
+    load_value(r, address, private_access(value.type), value)
+
+
+cdef int store_private(Reader* r, Node* address, Value value) except -1 nogil:
+    return store_value(r, address, private_access(value.type), value)
+
+
+cdef Node* save_stack(Reader* r, const Type* pointer) except NULL nogil:
+    nothing = constant(r.dag, 32, 0)
+    top = emit(r, Op.DYNAMIC_ALLOCA, 32, 1, &nothing)
+    top.imm = 1
+    return cast_space(r, top, Space.PRIVATE, pointer.space)
+
+
+cdef int restore_stack(Reader* r, Value pointer) except -1 nogil:
+    top = cast_space(r, pointer.parts[0], pointer.type.space, Space.PRIVATE)
+    emit(r, Op.STACK_RESTORE, 0, 1, &top)
     return 0
 
 

@@ -7,7 +7,6 @@ from libc.string cimport memchr, memcmp, memset, strncmp, strstr
 from gcnback._core.dag.graph cimport new_dag
 from gcnback._core.dag.node cimport Dag
 from gcnback._core.isa.kernel cimport Kernel
-from gcnback._core.reader.arguments cimport pass_hidden_arguments
 from gcnback._core.reader.attributes cimport (
     merge_groups, read_attribute_group, read_convention, read_function_attributes,
     read_metadata_definition, read_parameter_attributes, read_required_size, skip_metadata,
@@ -52,7 +51,7 @@ cdef int read_module(Module* module, const char* text, uint32_t length) except -
     for function in r.functions:
         apply_attributes(r, function)
         read_body(r, function)
-    return pass_hidden_arguments(r)
+    return 0
 
 
 # Files of other kinds

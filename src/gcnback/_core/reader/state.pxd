@@ -14,7 +14,6 @@ cdef enum:
     MAX_NESTING = 128  # of types and of constants
     MAX_INTEGER_BITS = 4096
     MAX_PARTS = 4096  # of one value
-    MAX_RESULT_BITS = 32768  # of a call
     MAX_MODULE_PARTS = 1 << 22
     MAX_GLOBAL_BYTES = 1 << 28  # of all globals together
     MAX_OBJECT_BYTES = 1 << 28  # of one alloca or kernel argument
@@ -130,6 +129,7 @@ cdef struct Parameter:
     uint32_t alignment
     bint is_sign_extended
     bint is_zero_extended
+    bint is_inreg
     Type* byval
     Type* byref
 
@@ -152,10 +152,6 @@ cdef struct Attributes:
     Denormals denormals
     Denormals f32_denormals
 
-cdef struct CallSite:
-    Function* caller
-    Node* node
-
 cdef struct Function:
     Symbol* symbol
     Type* type
@@ -170,8 +166,7 @@ cdef struct Function:
     const char* body_end  # NULL if it has none
     Dag* dag
     uint32_t index  # in module.functions
-    Vec[CallSite] callers
-    Node* hidden_arguments  # their address, once something needs it
+    Node* result_address  # of a result that is too large for registers
 
 cdef struct Reader:
     Arena* arena
@@ -199,7 +194,6 @@ cdef struct Reader:
     Vec[Symbol*] awaited_types
     Vec[Function*] functions  # those with a body
     Vec[Mention] mentions
-    Vec[CallSite] indirect_calls
     bint has_outline  # all but the bodies of functions has been read
     bint in_initializer
     bint is_cut_short  # the last function has no end, so declarations may be missing

@@ -1,18 +1,19 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.node cimport Op, arg
+from gcnback._core.dag.node cimport Op, arg, is_const
 from gcnback._core.isa.convention cimport (
-    ARGUMENT_VGPRS, CALLEE_ADDRESS, DYNAMIC_LDS, RESULT_VGPRS, STACK_ALIGNMENT, STACK_POINTER,
-    frame_register, implicit_register,
+    ARGUMENT_SGPRS, CALLEE_ADDRESS, DYNAMIC_LDS, STACK_ALIGNMENT, argument_sgpr, frame_register,
+    implicit_register,
 )
 from gcnback._core.isa.inst cimport VGPR0
 from gcnback._core.isa.kernel cimport Input, Space
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.symbols cimport function_symbol
 from gcnback._core.mir.ir cimport (
-    Bank, Instr, Operand, OperandKind, Value, absent, fixed, immediate, insert, new_instr,
+    Bank, Instr, Operand, OperandKind, fixed, immediate, insert, new_instr,
     new_value, set_def, set_use, whole,
 )
+from gcnback._core.opt.calls cimport signature_of
 from gcnback._core.select.globals cimport emit_address
 from gcnback._core.select.inputs cimport unpacked_id
 from gcnback._core.select.state cimport (
@@ -30,6 +31,8 @@ cdef int select_stack_operation(Selector* s, Node* n) except -1 nogil:
         return select_return(s, n)
     if n.op == Op.DYNAMIC_ALLOCA:
         return select_alloca(s, n)
+    if n.op == Op.STACK_RESTORE:
+        return select_restore(s, n)
     return 0 if n.op == Op.CALL_RESULT else select_call(s, n)
 
 
@@ -52,30 +55,6 @@ cdef inline Operand scalar(Selector* s, uint32_t op, Operand a, uint32_t constan
     return emit2(s, op, NULL, a, immediate(constant, 1)).defs[0]
 
 
-# The words that do not fit in registers
-
-cdef int check_stack_word(Selector* s, uint32_t word) except -1 nogil:
-    if 4 * word >> (s.target.global_offset_bits - 1):
-        unsupported(s.node.position, "a call passes too many values on the stack")
-    return 0
-
-
-cdef int load_word(Selector* s, Value* value, uint32_t base, uint32_t word) except -1 nogil:
-    emit2(s, Opcode.SCRATCH_LOAD_B32, value, absent(), fixed(base, 1)).mods.imm = 4 * word
-    return check_stack_word(s, word)
-
-
-cdef int store_words(Selector* s, Node* n, uint32_t first, uint32_t base) except -1 nogil:
-    """The operands from `first` on."""
-    cdef uint32_t i
-    for i in range(first, n.arity):
-        word = as_vector(s, arg(n, i))
-        store = emit3(s, Opcode.SCRATCH_STORE_B32, NULL, absent(), fixed(base, 1), word)
-        store.mods.imm = 4 * (i - first)
-        check_stack_word(s, i - first)
-    return 0
-
-
 # The callee's side
 
 cdef Operand arriving(Selector* s, uint32_t reg, uint32_t size) noexcept nogil:
@@ -91,19 +70,19 @@ cdef int select_function_inputs(Selector* s, Vec[Node*] order) except -1 nogil:
         inputs &= inputs - 1
         s.implicit[input] = arriving(s, implicit_register(input), 1 + (input < Input.WORKGROUP_X))
     for n in order:
-        if n.op == Op.PARAMETER and n.imm < ARGUMENT_VGPRS:
-            choice(s, n).result = arriving(s, VGPR0 + n.imm, 1)
+        if n.op == Op.PARAMETER or n.op == Op.SCALAR_PARAMETER:
+            choice(s, n).result = arriving(s, VGPR0 + n.imm if n.op == Op.PARAMETER else n.imm, 1)
     for n in order:
         s.node = n
-        if n.op == Op.PARAMETER and n.imm >= ARGUMENT_VGPRS:
-            load_word(s, own(s), frame_register(s.dag.kernel), n.imm - ARGUMENT_VGPRS)
+        if n.op == Op.STACK_ARGUMENTS:
+            choice(s, n).result = frame_base(s, STACK_ALIGNMENT)
         elif n.op == Op.INPUT:
             choice(s, n).result = implicit_input(s, n.imm)
         elif n.op == Op.FRAME:
             choice(s, n).result = frame_base(s, s.dag.frame[n.imm].alignment)
         elif n.op == Op.ADDRESS and s.dag.module.globals[n.imm].space == Space.LDS:
             choice(s, n).result = s.implicit[DYNAMIC_LDS]
-        elif n.op != Op.PARAMETER:
+        elif n.op != Op.PARAMETER and n.op != Op.SCALAR_PARAMETER:
             continue
         choice(s, n).is_selected = True
     return 0
@@ -123,10 +102,9 @@ cdef Operand frame_base(Selector* s, uint32_t alignment) noexcept nogil:
 
 
 cdef int select_return(Selector* s, Node* n) except -1 nogil:
-    cdef uint32_t count = min(n.arity, <uint32_t>RESULT_VGPRS), i
-    store_words(s, n, count, frame_register(s.dag.kernel))
-    instr = s.place = append(s, Opcode.P_RETURN, 0, count)
-    for i in range(count):
+    cdef uint32_t i
+    instr = s.place = append(s, Opcode.P_RETURN, 0, n.arity)
+    for i in range(n.arity):
         pin_use(instr, i, as_source(s, arg(n, i)), VGPR0 + i)
     return 0
 
@@ -135,26 +113,36 @@ cdef int select_return(Selector* s, Node* n) except -1 nogil:
 
 cdef int select_call(Selector* s, Node* n) except -1 nogil:
     cdef uint32_t first = n.op == Op.CALL_INDIRECT, i, input
-    cdef uint32_t count = min(n.arity - first, <uint32_t>ARGUMENT_VGPRS), results = 0
+    cdef uint32_t count = n.arity - first, scalars = count_scalar_arguments(s, n), results = 0
     cdef uint32_t inputs = s.dag.kernel.callee_inputs
     if not first:
         inputs = s.dag.module.functions[n.imm].kernel.inputs
     inputs &= ~UNPACKED_IDS
     for use in n.uses:
-        results += is_wanted(s, use.user) and use.user.imm < RESULT_VGPRS
-    store_words(s, n, first + count, STACK_POINTER)
+        results += is_wanted(s, use.user)
     callee = as_scalar(s, arg(n, 0)) if first else emit_address(s, NULL, function_symbol(n.imm))
     call = append(s, Opcode.P_CALL, results + 1, 1 + count + count_ones(inputs))
     take_results(s, n, call)
     s.place = call
     pin_use(call, 0, callee, CALLEE_ADDRESS)
-    for i in range(count):
-        pin_use(call, 1 + i, as_source(s, arg(n, first + i)), VGPR0 + i)
+    for i in range(scalars):
+        word = arg(n, first + i)
+        source = as_source(s, word) if word.op == Op.CONST else as_scalar(s, word)
+        pin_use(call, 1 + i, source, argument_sgpr(i))
+    for i in range(scalars, count):
+        pin_use(call, 1 + i, as_source(s, arg(n, first + i)), VGPR0 + i - scalars)
     for i in range(1 + count, call.use_count):
         input = trailing_zeros(inputs)
         inputs &= inputs - 1
         pin_use(call, i, s.implicit[input], implicit_register(input))
     return 0
+
+
+cdef uint32_t count_scalar_arguments(Selector* s, Node* call) noexcept nogil:
+    cdef uint32_t count = 0
+    for passing in signature_of(s.dag.module, call).words:
+        count += passing.bits // 32 if passing.prefers_sgprs else 0
+    return min(count, <uint32_t>ARGUMENT_SGPRS)
 
 
 cdef inline bint is_wanted(Selector* s, Node* result) noexcept nogil:
@@ -167,11 +155,7 @@ cdef int take_results(Selector* s, Node* n, Instr* call) except -1 nogil:
         result = use.user
         if not is_wanted(s, result):
             continue
-        value = choice(s, result).result.value
-        if result.imm >= RESULT_VGPRS:
-            load_word(s, value, STACK_POINTER, result.imm - RESULT_VGPRS)
-            continue
-        set_def(call, taken, value)
+        set_def(call, taken, choice(s, result).result.value)
         call.defs[taken].reg = VGPR0 + result.imm
         taken += 1
     return 0
@@ -180,15 +164,26 @@ cdef int take_results(Selector* s, Node* n, Instr* call) except -1 nogil:
 cdef int select_alloca(Selector* s, Node* n) except -1 nogil:
     """The lanes share a stack pointer, so each gets as much as the one that asks for most."""
     cdef Operand size
+    cdef bint grows = not is_const(arg(n, 0), 0)
     if arg(n, 0).divergent:
         size = most_among_lanes(s, as_vector(s, arg(n, 0)))
-    else:
+    elif grows:
         size = scalar(s, Opcode.S_ADD_U32, as_scalar(s, arg(n, 0)), STACK_ALIGNMENT - 1)
         size = scalar(s, Opcode.S_AND_B32, size, -<uint32_t>STACK_ALIGNMENT)
-    instr = append(s, Opcode.P_ALLOCA, 2, 1)
+    instr = append(s, Opcode.P_ALLOCA, 2, grows)
     instr.mods.imm = n.imm
     set_def(instr, 0, own(s))
-    set_use(instr, 0, size)
+    if grows:
+        set_use(instr, 0, size)
+    return 0
+
+
+cdef int select_restore(Selector* s, Node* n) except -1 nogil:
+    """A lane that waits elsewhere may still need what lies above. A caller's lanes cannot."""
+    if n.block.resume != NULL or arg(n, 0).divergent:
+        unsupported(n.position, "llvm.stackrestore is not supported where lanes may have diverged")
+    top = as_scalar(s, arg(n, 0))
+    set_use(append(s, Opcode.P_SET_STACK, 0, 1), 0, top)
     return 0
 
 

@@ -5,7 +5,9 @@ from gcnback._core.isa.convention cimport DYNAMIC_LDS
 from gcnback._core.isa.kernel cimport Input, input_register
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.target cimport Feature, has
-from gcnback._core.mir.ir cimport READS_CONSTANT, Bank, absent, immediate, new_value, part, whole
+from gcnback._core.mir.ir cimport (
+    READS_CONSTANT, Bank, absent, immediate, new_value, part, set_use, whole,
+)
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.select.memory cimport scalar_load_opcode
 from gcnback._core.select.state cimport (
@@ -103,3 +105,17 @@ cdef void select_inputs(Selector* s, Vec[Node*] order) noexcept nogil:
             choice(s, n).result = unpacked_id(s, packed, n.imm - Input.WORKITEM_X)
         else:
             choice(s, n).result = registers[n.imm]
+    if kernel.callee_inputs >> Input.KERNARG_PTR & 1:
+        registers[<int>Input.KERNARG_PTR] = hidden_arguments(s, registers[<int>Input.KERNARG_PTR])
+
+
+cdef Operand hidden_arguments(Selector* s, Operand segment) noexcept nogil:
+    """Callees get their address in place of the segment's."""
+    s.dag.kernel.has_hidden_arguments = True
+    offset = immediate(align_up(s.dag.kernel.argument_bytes, 8), 1)
+    low = emit2(s, Opcode.S_ADD_U32, NULL, part(segment, 0, 1), offset)
+    high = emit3(s, Opcode.S_ADDC_U32, NULL, part(segment, 1, 1), immediate(0, 1), low.defs[1])
+    address = emit_pseudo(s, Opcode.P_BUILD, new_value(s.function, Bank.SGPR, 2), 2)
+    set_use(address, 0, low.defs[0])
+    set_use(address, 1, high.defs[0])
+    return address.defs[0]

@@ -120,7 +120,7 @@ cdef int select_node(Selector* s, Node* n) except -1 nogil:
         select_barrier(s, n)
     elif op == Op.TRAP:
         emit(s, Opcode.S_TRAP, NULL, NULL).mods.imm = TRAP_ID
-    elif op in (Op.CALL, Op.CALL_INDIRECT, Op.CALL_RESULT, Op.DYNAMIC_ALLOCA):
+    elif op in (Op.CALL, Op.CALL_INDIRECT, Op.CALL_RESULT, Op.DYNAMIC_ALLOCA, Op.STACK_RESTORE):
         select_stack_operation(s, n)
     elif op == Op.RETURN and s.dag.kernel.is_function:
         select_stack_operation(s, n)
@@ -174,9 +174,13 @@ cdef Operand incoming(Selector* s, Node* phi, Node* operand, bint is_early) noex
     is what gives each lane the value of its own last iteration when it leaves a loop."""
     value = result(s, phi).value
     source = as_source(s, operand)
-    if source.kind == OperandKind.UNDEFINED or (source.kind == OperandKind.IMMEDIATE and not is_early):
+    if source.kind == OperandKind.UNDEFINED or (
+        source.kind == OperandKind.IMMEDIATE and not is_early
+    ):
         return source
-    if value.bank == Bank.SGPR or (source.kind == OperandKind.VALUE and source.value.bank == value.bank):
+    if value.bank == Bank.SGPR or (
+        source.kind == OperandKind.VALUE and source.value.bank == value.bank
+    ):
         return source
     return emit_copy(s, new_value(s.function, <Bank>value.bank, value.size), source)
 
