@@ -17,16 +17,16 @@ ROWS = {
 }
 EXAMPLES = {
     "I": "i32", "N": "i32", "T": "i32", "J": "i32", "int": "i32", "B": "i1", "F": "float",
-    "S": "float", "VI": "<2 x i32>", "VF": "<2 x float>", "f64": "double", "flat": "ptr",
-    "ptr": "ptr addrspace(1)", "constant": "ptr addrspace(4)", "f32": "float",
+    "S": "float", "VI": "<2 x i32>", "VF": "<2 x float>", "f64": "double", "p0": "ptr",
+    "ptr": "ptr addrspace(1)", "p4": "ptr addrspace(4)", "f32": "float",
     "v2f16": "<2 x half>", "v2i16": "<2 x i16>", "MASK": "<2 x i1>", "POINTERS": "<2 x ptr>",
 }  # fmt: skip
 
 # Where any example of each shape will not do.
 CONCRETE = {
-    "stacksave": "flat()",
-    "stackrestore": "void(flat)",
-    "ptrmask": "flat(flat,i64)",
+    "stacksave": "p0()",
+    "stackrestore": "void(p0)",
+    "ptrmask": "p0(p0,i64)",
     "fpext": "f64(F)", "fptrunc": "half(F)", "fptosi": "I(F)", "fptoui": "I(F)", "sitofp": "F(I)",
     "uitofp": "F(I)",
     "masked.load": "VI(ptr,MASK,VI)", "masked.gather": "VI(POINTERS,MASK,VI)",

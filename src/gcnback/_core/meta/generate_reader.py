@@ -1,4 +1,4 @@
-"""Turns reader/keywords.table and reader/intrinsics.table into enums and look-up tables."""
+"""Turns the reader's tables of keywords and of intrinsics into enums and look-up tables."""
 
 import re
 import string
@@ -22,12 +22,15 @@ SHAPES = {
     "I": "INTEGERS", "F": "FLOATS", "VI": "INTEGER_VECTOR", "VF": "FLOAT_VECTOR",
     "N": "ONE_INTEGER", "S": "ONE_FLOAT", "T": "OVERLOADED",
     "E": "ELEMENT", "B": "BOOLEANS", "J": "OTHER_INTEGERS", "int": "ANY_INTEGER",
-    "ptr": "ANY_POINTER", "flat": "FLAT_POINTER", "constant": "CONSTANT_POINTER",
-    "i1": "I1", "i8": "I8", "i32": "I32", "i64": "I64", "f64": "F64", "i16": "I16", "f32": "F32",
-    "v2f16": "V2F16", "v2i16": "V2I16", "token": "TOKEN", "any": "ANY_TYPE",
-    "void": "NOTHING", "...": "ANYTHING",
+    "ptr": "ANY_POINTER", "token": "TOKEN", "any": "ANY_TYPE", "void": "NOTHING", "...": "ANYTHING",
+    "i": "EXACT_INTEGER", "f": "EXACT_FLOAT", "bf": "EXACT_BFLOAT", "p": "EXACT_POINTER",
 }  # fmt: skip
-PROCESSORS = ["all", "cdna", "rdna", "rdna3"]
+EXACT_TYPE = re.compile(r"(?:v(\d+))?(i|f|bf|p)(\d+)")
+PROCESSORS = {
+    "cdna": "Family.GFX90A <= target.family <= Family.GFX950",
+    "rdna": "target.family >= Family.GFX10_1",
+    "rdna3": "target.family >= Family.GFX11",
+}
 
 
 @dataclass(frozen=True)
@@ -50,13 +53,15 @@ class Intrinsic:
 def generate(core: Path) -> dict[str, str]:
     roles = _read_roles(core / "reader/keywords.table")
     keywords = list(dict.fromkeys(word for role in roles.values() for word in role))
-    intrinsics = _read_intrinsics(core / "reader/intrinsics.table")
+    intrinsics = _read_intrinsics(sorted(core.glob("reader/*intrinsics.table")))
     lowerings = list(dict.fromkeys(row.lowering for row in intrinsics))
     return {
         "tokens.pxi": _token_declarations(keywords, roles),
         "tokens.hpp": _token_tables(keywords),
-        "intrinsics.pxi": _intrinsic_declarations(intrinsics, lowerings),
+        "intrinsics.pxi": _intrinsic_declarations(lowerings),
         "intrinsics.hpp": _intrinsic_table(intrinsics, lowerings),
+        "availability.pxi": _availability(intrinsics),
+        "lowerings.pxi": _dispatch(intrinsics, lowerings),
     }
 
 
@@ -76,12 +81,13 @@ def _read_roles(path: Path) -> dict[str, dict[str, str]]:
     return roles
 
 
-def _read_intrinsics(path: Path) -> list[Intrinsic]:
+def _read_intrinsics(paths: list[Path]) -> list[Intrinsic]:
     """In the order of their names, for a binary search."""
     intrinsics = []
-    for name, signature, lowering, *processors in sorted(_rows(path)):
+    rows = [row for path in paths for row in _rows(path)]
+    for name, signature, lowering, *processors in sorted(rows, key=lambda r: r[0].rstrip(".*")):
         kind, _, detail = lowering.partition(":")
-        intrinsics.append(Intrinsic(name, signature, kind, detail, "".join(processors) or "all"))
+        intrinsics.append(Intrinsic(name, signature, kind, detail, "".join(processors)))
     return intrinsics
 
 
@@ -145,25 +151,76 @@ def _token_tables(keywords: list[str]) -> str:
     )
 
 
-def _intrinsic_declarations(intrinsics: list[Intrinsic], lowerings: list[str]) -> str:
-    details = {str(index): row.detail for index, row in enumerate(intrinsics) if row.detail}
+def _cases(lowerings: list[str]) -> list[str]:
+    """All lowerings that are functions are one case, so that a new one rebuilds little."""
+    return ["function", *sorted(name for name in lowerings if "." not in name)]
+
+
+def _intrinsic_declarations(lowerings: list[str]) -> str:
     lines = [
         *_enum("Shape", list(SHAPES.values())),
-        *_enum("Lowering", [lowering.upper() for lowering in lowerings]),
-        *_enum("Processors", [name.upper() for name in PROCESSORS]),
-        *_switch("lowering_detail(int row)", "row", details, 0),
+        *_enum("Lowering", [name.upper() for name in _cases(lowerings)]),
     ]
     return "\n".join(lines) + "\n"
 
 
+def _by_row(header: str, values: list[str], default: str) -> list[str]:
+    rows: dict[str, list[int]] = {}
+    for index, value in enumerate(values):
+        rows.setdefault(value, []).append(index)
+    rows.pop("", None)
+    lines = [f"cdef {header} nogil:"]
+    for index, (value, members) in enumerate(rows.items()):
+        lines += [f"    {'elif' if index else 'if'} row in {*members,}:", f"        return {value}"]
+    return [*lines, f"    return {default}"]
+
+
+def _condition(requirement: str) -> str:
+    query = "has_opcode" if requirement.startswith("Opcode.") else "has"
+    return PROCESSORS.get(requirement, f"{query}(target, {requirement})")
+
+
+def _availability(intrinsics: list[Intrinsic]) -> str:
+    conditions = [
+        " or ".join(_condition(word) for word in row.processors.split("|") if word)
+        for row in intrinsics
+    ]
+    header = "bint is_available(const Target* target, int row) noexcept"
+    return "\n".join(_by_row(header, conditions, "True")) + "\n"
+
+
+def _dispatch(intrinsics: list[Intrinsic], lowerings: list[str]) -> str:
+    functions = [name.split(".") for name in lowerings if "." in name]
+    calls = [
+        f"{row.lowering.split('.')[1]}(r, detail, call, out)" if "." in row.lowering else ""
+        for row in intrinsics
+    ]
+    parameters = "Reader* r, int row, int detail, Call* call, Node** out"
+    lines = [
+        *(f"from gcnback._core.reader.{module} cimport {name}" for module, name in functions),
+        *_by_row("int lowering_detail(int row) noexcept", [row.detail for row in intrinsics], "0"),
+        *_by_row(f"int lower_by_function({parameters}) except -1", calls, "0"),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _shape(name: str) -> int:
+    """An exact type has its width or address space in the second byte, and its lanes above."""
+    if exact := EXACT_TYPE.fullmatch(name):
+        lanes, kind, width = exact.groups("0")
+        return list(SHAPES).index(kind) | int(width) << 8 | int(lanes) << 16
+    return list(SHAPES).index(name)
+
+
 def _intrinsic_row(row: Intrinsic, lowerings: list[str]) -> str:
     def shapes(names: list[str]) -> str:
-        codes = ", ".join(str(list(SHAPES).index(name.lstrip("#"))) for name in names)
+        codes = ", ".join(str(_shape(name.lstrip("#"))) for name in names)
         return f"{len(names)}, {{{codes}}}"
 
     immediates = sum(1 << i for i, name in enumerate(row.operands) if name.startswith("#"))
+    case = _cases(lowerings).index("function" if "." in row.lowering else row.lowering)
     return (
-        f'\n  {{"{row.name}", {lowerings.index(row.lowering)}, {PROCESSORS.index(row.processors)}, '
+        f'\n  {{"{row.name.rstrip(".*")}", {case}, {int(row.name.endswith("*"))}, '
         f"{immediates}, {shapes(row.results)}, {shapes(row.operands)}}}"
     )
 
@@ -172,6 +229,6 @@ def _intrinsic_table(intrinsics: list[Intrinsic], lowerings: list[str]) -> str:
     return (
         f"#pragma once\nenum {{ INTRINSIC_COUNT = {len(intrinsics)} }};\n"
         "struct Intrinsic {\n  const char *name;\n"
-        "  unsigned char lowering, processors, immediates;\n"
-        "  unsigned char result_count, results[2], arity, operands[8];\n};\n"
+        "  unsigned char lowering, is_family;\n  unsigned short immediates;\n"
+        "  unsigned result_count, results[2], arity, operands[12];\n};\n"
     ) + _array("Intrinsic INTRINSICS", [_intrinsic_row(row, lowerings) for row in intrinsics])

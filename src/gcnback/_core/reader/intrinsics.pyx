@@ -5,6 +5,9 @@ from gcnback._core.dag.graph cimport (
     binary, constant, convert, extract, icmp, invert, leaf, make2, make3, resize, unary,
 )
 from gcnback._core.dag.node cimport EQ, OP_FLOAT, RELAXED, Op, has_trait
+from gcnback._core.dag.node cimport Atomic, Predicate  # no-cython-lint
+from gcnback._core.isa.kernel cimport Input, Space  # no-cython-lint
+from gcnback._core.isa.opcode cimport Opcode  # no-cython-lint
 from gcnback._core.reader.arguments cimport hidden_arguments
 from gcnback._core.reader.blocks cimport emit
 from gcnback._core.reader.elementary cimport (
@@ -21,15 +24,15 @@ from gcnback._core.reader.machine cimport dot_product, scalar_instruction, vecto
 from gcnback._core.reader.masked cimport masked_access
 from gcnback._core.reader.memory cimport restore_stack, save_stack, update_as_intrinsic
 from gcnback._core.reader.scalars cimport cast, compute, compute2, narrowed, widened
-from gcnback._core.reader.signatures cimport (
-    INTRINSICS, Lowering, check_signature, lowering_detail, operand,
-)
+from gcnback._core.reader.signatures cimport INTRINSICS, Lowering, check_signature, operand
 from gcnback._core.reader.state cimport Type, is_pointer
 from gcnback._core.reader.tokens cimport Token
 from gcnback._core.reader.transfers cimport Transfer, transfer
 from gcnback._core.reader.types cimport count_parts, spell
 from gcnback._core.support.bits cimport signed_value
 from gcnback._core.support.errors cimport invalid, unsupported
+
+include "lowerings.pxi"
 
 
 cdef int lower_intrinsic(Reader* r, int row, Call* call, Node** out) except -1 nogil:
@@ -38,7 +41,9 @@ cdef int lower_intrinsic(Reader* r, int row, Call* call, Node** out) except -1 n
     check_signature(r, &INTRINSICS[row], call)
     check_operand_type(r, lowering, <Op>detail, call)
     count_parts(r, call.overloaded.parts)
-    if lowering == Lowering.DROP:
+    if lowering == Lowering.FUNCTION:
+        lower_by_function(r, row, detail, call, out)
+    elif lowering == Lowering.DROP:
         pass
     elif lowering == Lowering.EFFECT:
         emit(r, <Op>detail, 0, 0, NULL)
@@ -92,7 +97,7 @@ cdef int lower_intrinsic(Reader* r, int row, Call* call, Node** out) except -1 n
         mask = resize(r.dag, Op.ZEXT, r.dag.target.wave_size, operand(call, 0))
         out[0] = convert(r.dag, Op.INVERSE_BALLOT, 1, mask)
     elif lowering == Lowering.LANES:
-        cross_lanes(r, row, call, out)
+        cross_lanes(r, row, <Op>detail, call, out)
     else:
         lower_each_element(r, lowering, detail, call, out)
     return 0

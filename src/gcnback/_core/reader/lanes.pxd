@@ -9,6 +9,6 @@ from gcnback._core.reader.state cimport Reader
 cdef Node* ballot(Reader* r, Node* condition, uint32_t bits) noexcept nogil
 # The comparison whose predicate amdgcn.icmp or amdgcn.fcmp takes as a number.
 cdef Node* stated_comparison(Reader* r, const Call* call) except NULL nogil
-cdef int cross_lanes(Reader* r, int row, const Call* call, Node** out) except -1 nogil
+cdef int cross_lanes(Reader* r, int row, Op op, const Call* call, Node** out) except -1 nogil
 # Combines the values of all active lanes.
 cdef Node* reduce_wave(Reader* r, Op op, Node* value) noexcept nogil

@@ -9,7 +9,7 @@ from gcnback._core.isa.target cimport Family
 from gcnback._core.reader.blocks cimport add_block, emit
 from gcnback._core.reader.lexer cimport shown
 from gcnback._core.reader.scalars cimport compare, gather, scatter
-from gcnback._core.reader.signatures cimport INTRINSICS, Shape, lowering_detail, operand
+from gcnback._core.reader.signatures cimport INTRINSICS, Shape, operand
 from gcnback._core.reader.state cimport is_float
 from gcnback._core.reader.types cimport count_parts
 from gcnback._core.support.bits cimport sign_bit
@@ -71,9 +71,8 @@ cdef uint64_t lane_controls(Reader* r, Op op, const Call* call) except? 0 nogil:
     return control | operand(call, last).imm << 24
 
 
-cdef int cross_lanes(Reader* r, int row, const Call* call, Node** out) except -1 nogil:
+cdef int cross_lanes(Reader* r, int row, Op op, const Call* call, Node** out) except -1 nogil:
     """One node for each 32 bits of the value."""
-    cdef Op op = <Op>lowering_detail(row)
     cdef uint32_t total = call.result.parts * call.result.scalar.bits, count = (total + 31) // 32
     cdef Op extension = Op.ZEXT if total == 1 else Op.ANYEXT
     cdef uint64_t controls = lane_controls(r, op, call)

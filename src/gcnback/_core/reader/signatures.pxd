@@ -1,11 +1,8 @@
 """Finds an intrinsic in intrinsics.table, and checks a call against its row."""
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
-from gcnback._core.dag.node cimport Node, Op, Predicate
-from gcnback._core.isa.kernel cimport Input, Space
-from gcnback._core.isa.opcode cimport Opcode
+from gcnback._core.dag.node cimport Node
 from gcnback._core.reader.state cimport Operand, Reader, Symbol, Type
-from gcnback._core.reader.tokens cimport Token
 
 include "intrinsics.pxi"
 
@@ -15,12 +12,12 @@ cdef extern from "intrinsics.hpp" nogil:
     struct Intrinsic:
         const char* name
         uint8_t lowering
-        uint8_t processors
-        uint8_t immediates  # a bit for each operand that must be a constant
-        uint8_t result_count
-        uint8_t results[2]
-        uint8_t arity
-        uint8_t operands[8]
+        uint8_t is_family  # it stands for every name that starts so
+        uint16_t immediates  # a bit for each operand that must be a constant
+        uint32_t result_count
+        uint32_t results[2]
+        uint32_t arity
+        uint32_t operands[12]
     const Intrinsic INTRINSICS[]
 
 cdef struct Call:

@@ -1,10 +1,13 @@
 from libc.string cimport strncmp
 
-from gcnback._core.isa.target cimport Family, Target
+from gcnback._core.isa.opcode cimport Opcode, has_opcode  # no-cython-lint
+from gcnback._core.isa.target cimport Family, Feature, Target, has  # no-cython-lint
 from gcnback._core.reader.lexer cimport is_digit, is_named, shown, starts_with
 from gcnback._core.reader.state cimport Kind, Name, is_float, is_integer, is_scalar, lanes_of
 from gcnback._core.reader.types cimport spell
 from gcnback._core.support.errors cimport invalid, unsupported
+
+include "availability.pxi"
 
 
 # Names
@@ -29,7 +32,7 @@ cdef bint spells_a_type(const Name* word) noexcept nogil:
         return True
     return (
         is_named(word, "bf16") or is_named(word, "half") or is_named(word, "bfloat")
-        or is_named(word, "float") or is_named(word, "double")
+        or is_named(word, "float") or is_named(word, "double") or starts_with(word, "sl_")
     )
 
 
@@ -40,7 +43,7 @@ cdef int row_of(Name name) noexcept nogil:
     cdef int row
     while name.length:
         row = row_named(&name)
-        if row >= 0 and (only_types or INTRINSICS[row].lowering == Lowering.REFUSE):
+        if row >= 0 and (only_types or INTRINSICS[row].is_family):
             return row
         suffix = Name(name.text + name.length, 0, 0)
         while suffix.length < name.length and suffix.text[-1] != c'.':
@@ -58,14 +61,6 @@ cdef bint is_for_another_target(const Name* name) noexcept nogil:
     )
 
 
-cdef bint is_among(const Target* target, int processors) noexcept nogil:
-    if processors == Processors.CDNA:
-        return Family.GFX90A <= target.family <= Family.GFX950
-    if processors == Processors.RDNA:
-        return target.family >= Family.GFX10_1
-    return processors == Processors.ALL or target.family >= Family.GFX11
-
-
 cdef int find_intrinsic(Reader* r, Symbol* callee, uint32_t position) except -1 nogil:
     if callee.intrinsic:
         return callee.intrinsic - 1
@@ -75,7 +70,7 @@ cdef int find_intrinsic(Reader* r, Symbol* callee, uint32_t position) except -1 
         invalid(position, r.arena.format(
             "'%s' is an intrinsic of another target, not of AMD GPUs", shown(r, &callee.name)
         ))
-    if row >= 0 and not is_among(r.module.target, INTRINSICS[row].processors):
+    if row >= 0 and not is_available(r.module.target, row):
         invalid(position, r.arena.format(
             "%s lacks the intrinsic '%s'", r.module.target.name, shown(r, &callee.name)
         ))
@@ -105,6 +100,16 @@ cdef bint can_overload(int shape, const Type* type) noexcept nogil:
     return is_scalar(type.scalar)
 
 
+cdef bint is_exactly(int shape, uint32_t size, const Type* scalar) noexcept nogil:
+    if shape == Shape.EXACT_POINTER:
+        return scalar.kind == Kind.POINTER and scalar.space == size
+    elif shape == Shape.EXACT_INTEGER:
+        return scalar.kind == Kind.INTEGER and scalar.bits == size
+    elif shape == Shape.EXACT_FLOAT:
+        return scalar.kind == Kind.FLOAT and scalar.bits == size
+    return scalar.kind == Kind.BFLOAT
+
+
 cdef bint fits(Reader* r, int shape, const Type* type, const Type* overloaded) noexcept nogil:
     if shape <= Shape.OVERLOADED:
         return type == overloaded and can_overload(shape, type)
@@ -118,33 +123,15 @@ cdef bint fits(Reader* r, int shape, const Type* type, const Type* overloaded) n
         return type.kind == Kind.INTEGER
     elif shape == Shape.ANY_POINTER:
         return type.kind == Kind.POINTER
-    elif shape == Shape.FLAT_POINTER:
-        return type == r.pointers[<int>Space.FLAT]
-    elif shape == Shape.CONSTANT_POINTER:
-        return type == r.pointers[<int>Space.CONSTANT]
-    elif shape == Shape.I1:
-        return type == r.integers[1]
-    elif shape == Shape.I8:
-        return type == r.integers[8]
-    elif shape == Shape.I32:
-        return type == r.integers[32]
-    elif shape == Shape.I64:
-        return type == r.integers[64]
-    elif shape == Shape.I16:
-        return type == r.integers[16]
-    elif shape == Shape.F32:
-        return type == r.f32
-    elif shape == Shape.V2F16:
-        return type.scalar == r.half and lanes_of(type) == 2
-    elif shape == Shape.V2I16:
-        return type.scalar == r.integers[16] and lanes_of(type) == 2
     elif shape == Shape.TOKEN:
         return type == r.token_type
     elif shape == Shape.ANY_TYPE:
         return True
-    elif shape == Shape.F64:
-        return type == r.f64
-    return type == r.void_type
+    elif shape == Shape.NOTHING:
+        return type == r.void_type
+    return is_exactly(shape & 0xFF, shape >> 8 & 0xFF, type.scalar) and (
+        lanes_of(type) == <uint32_t>shape >> 16
+    )
 
 
 cdef bint result_fits(Reader* r, const Intrinsic* row, const Call* call) noexcept nogil:
