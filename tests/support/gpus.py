@@ -21,7 +21,7 @@ class Gpu:
     features: str = ""
 
     def __str__(self):
-        return f"{self.processor}-w{self.wave_size}"
+        return f"{self.processor}-w{self.wave_size}" + "-cu" * ("+cumode" in self.features)
 
     def compile(self, source, opt_level=2, **settings):
         target = self.processor, self.features, opt_level
@@ -78,3 +78,18 @@ GFX942 = Gpu("gfx942", 64)
 GFX1100 = Gpu("gfx1100", 32)
 GFX1100_W64 = Gpu("gfx1100", 64, "+wavefrontsize64")
 GPUS = (GFX942, GFX1100, GFX1100_W64)
+
+GFX900 = Gpu("gfx900", 64)
+GFX90A = Gpu("gfx90a", 64)
+GFX950 = Gpu("gfx950", 64)
+GFX1010 = Gpu("gfx1010", 32)
+GFX1030 = Gpu("gfx1030", 32)
+GFX1030_W64 = Gpu("gfx1030", 64, "+wavefrontsize64")
+GFX1150 = Gpu("gfx1150", 32)
+GFX1200 = Gpu("gfx1200", 32)
+GFX1200_W64 = Gpu("gfx1200", 64, "+wavefrontsize64")
+# For tests whose subject differs between families.
+EVERY_GPU = (
+    *(GFX900, GFX90A, GFX942, GFX950, GFX1010, GFX1030, GFX1030_W64),
+    *(GFX1100, GFX1100_W64, GFX1150, GFX1200, GFX1200_W64),
+)
