@@ -1,4 +1,4 @@
-"""The immediate of s_waitcnt."""
+"""The counters of outstanding operations, and the instructions that wait on them."""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.isa.target cimport Family, Target

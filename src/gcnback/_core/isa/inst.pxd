@@ -3,7 +3,9 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 # An operand code, the same on every processor. Codes from 128 to 248 are the inline constants.
 cdef enum:
+    FLAT_SCRATCH = 102  # before gfx10
     VCC = 106
+    TTMP0 = 108
     M0 = 124
     NULL_REG = 125
     EXEC = 126
@@ -27,6 +29,13 @@ cdef enum:
     GLC = 1
     SLC = 2
     DLC = 4
+    SCC_CACHE = 16  # gfx90a
+
+# With CACHE_SCOPES, Modifiers.cache is a temporal hint in three bits and one of these.
+cdef enum:
+    SCOPE_SE = 8
+    SCOPE_DEVICE = 16
+    SCOPE_SYSTEM = 24
 
 # Modifiers.addressing
 cdef enum:
@@ -37,9 +46,34 @@ cdef enum:
 cdef enum:
     HIGH_RESULT = 8
 
+# Modifiers.flags
+cdef enum:
+    UNNORMALIZED = 1
+    ARRAYED = 2  # before gfx10, all that an instruction says of its image's dimensions
+    A16 = 4
+    D16 = 8
+    TFE = 16
+    LWE = 32
+    R128 = 64
+    DONE = 128
+    VALID_MASK = 256
+    COMPRESSED = 512  # the first two uses of an export hold pairs
+    ROW_EXPORT = 1024
+    HIGH_HALF = 2048  # of an attribute
+    GDS = 4096
+
+cdef enum Dim:
+    DIM_1D, DIM_2D, DIM_3D, DIM_CUBE, DIM_1D_ARRAY, DIM_2D_ARRAY, DIM_2D_MSAA, DIM_2D_MSAA_ARRAY
+
+cdef enum:
+    MAX_SOURCES = 16
+    FIRST_EXTRA_ADDRESS = 4  # among the uses of an image instruction
+
 # Everything besides operands. All zero is the plain instruction.
 cdef struct Modifiers:
-    int32_t imm  # a memory offset (ds: offset0 | offset1 << 8), a simm16, or a DPP control
+    # A memory offset (ds: offset0 | offset1 << 8), a simm16, a DPP control, an export's target, the
+    # truth table of v_bitop3, or what to interpolate: channel | attribute << 2 | parameter << 8.
+    int32_t imm
     uint8_t neg  # these four have a bit for each source; in packed instructions `abs` is neg_hi
     uint8_t abs
     uint8_t op_sel
@@ -56,6 +90,16 @@ cdef struct Modifiers:
     uint8_t dst_unused
     uint8_t src_sel[2]
     uint8_t sext
+    uint8_t channels  # an image's dmask, or those that an export enables
+    uint16_t flags
+    uint8_t dim
+    uint8_t address_dwords  # of an image instruction, in all
+    uint8_t extra_addresses  # its address operands after the first
+    uint8_t format  # of a typed buffer instruction, as encoded
+    uint8_t cbsz  # MFMA
+    uint8_t abid
+    uint8_t blgp
+    uint8_t wait  # VINTERP: wait_exp. LDSDIR: wait_va_vdst | wait_vm_vsrc << 4
 
 # Operands stand in the order of their table row, implicit ones included: a short v_cndmask has
 # VCC as src[2], s_addc_u32 has SCC as dst[1] and src[2], and v_fmac repeats its result as src[2].
@@ -63,8 +107,9 @@ cdef struct Inst:
     uint16_t op  # an Opcode
     uint8_t form  # a Form
     uint16_t dst[2]
-    uint16_t src[4]
+    uint16_t src[MAX_SOURCES]
     uint32_t literal
+    uint32_t position  # in the source, or 0
     Modifiers mods
 
 

@@ -1,7 +1,7 @@
 """What the instruction tables say about each opcode."""
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
-from gcnback._core.isa.target cimport Target
+from gcnback._core.isa.target cimport Family, Target
 
 # Declares the enum Opcode: V_ADD_F32 and so on, and the pseudo-instructions. 0 is NO_OPCODE.
 include "opcodes.pxi"
@@ -9,8 +9,9 @@ include "opcodes.pxi"
 cdef enum Format:
     PSEUDO
     SOP1, SOP2, SOPK, SOPC, SOPP, SMEM
-    VOP1, VOP2, VOPC, VOP3, VOP3P
-    DS, FLAT_MEMORY, GLOBAL_MEMORY, SCRATCH_MEMORY, MUBUF
+    VOP1, VOP2, VOPC, VOP3, VOP3P, MFMA, VINTERP, LONG_VINTRP, VINTRP
+    LDSDIR, EXP
+    DS, FLAT_MEMORY, GLOBAL_MEMORY, SCRATCH_MEMORY, MUBUF, MTBUF, MIMG
 
 # Where an operand may be.
 cdef enum:
@@ -34,6 +35,26 @@ cdef enum Trait:
     SHORT_ONLY = 1024  # a VOP1 or VOP2 with no VOP3 form
     IS_BRANCH = 2048
     DOT = 4096  # a dot product
+    MATRIX = 8192  # MFMA or WMMA
+    READS_M0 = 16384  # without naming it
+    LOADS_TO_LDS = 32768
+
+# OpInfo.image: what the address of an image instruction holds besides coordinates, and so on.
+cdef enum:
+    IMAGE_SAMPLER = 1
+    IMAGE_OFFSET = 2
+    IMAGE_BIAS = 4
+    IMAGE_COMPARE = 8
+    IMAGE_GRADIENTS = 16
+    IMAGE_LOD = 32  # or a mip level
+    IMAGE_ZERO_LOD = 64
+    IMAGE_CLAMP = 128
+    IMAGE_G16 = 256
+    IMAGE_GATHER = 512  # four texels, whatever the channels
+    IMAGE_NO_COORDINATES = 1024
+
+cdef enum:
+    BRAIN_FLOAT = 2  # Slot.is_float of a bf16 operand
 
 cdef struct Slot:
     uint16_t bits  # 16, 32, 64, ...; 0 for a lane mask, 1 for SCC
@@ -41,14 +62,18 @@ cdef struct Slot:
     uint8_t is_float  # it takes neg and abs, and a 64-bit literal is its high half
     uint8_t is_packed  # two halves, picked by op_sel
     uint8_t fixed  # the one operand that it can be (SCC, VCC, M0 or LITERAL), or 0
+    uint8_t is_shared_out  # the wave holds so many bits: in wave64 a lane has half as many
 
 # Memory rows list their uses as: global, scratch and flat (vaddr, saddr, data), ds (address,
-# data0, data1), scalar (base, soffset), buffer (vaddr, resource, soffset, data).
+# data0, data1), scalar (base, soffset), buffer (vaddr, resource, soffset, data), image (address,
+# resource, sampler, data), which has its further addresses after those.
 cdef struct OpInfo:
     uint32_t traits
     uint16_t swapped  # the opcode that gives the same result with uses 0 and 1 exchanged, or 0
     uint8_t def_count
     uint8_t use_count
+    uint16_t image
+    uint8_t passes[3]  # of an MFMA, on gfx90a, gfx942 and gfx950
     Slot defs[2]
     Slot uses[4]
     const char* name
@@ -56,11 +81,11 @@ cdef struct OpInfo:
 cdef enum:
     ABSENT = 0xFFFF
 
-# An opcode in one family.
+# An opcode on one processor.
 cdef struct Encoding:
     uint8_t format
     uint8_t dual  # one more than its VOPD opcode, or 0
-    uint16_t code  # ABSENT if the family lacks it
+    uint16_t code  # ABSENT if the processor lacks it
 
 # Both point into arrays that are indexed by opcode: a hot loop asks for NO_OPCODE's, once.
 cdef const Encoding* encoding_of(const Target* target, uint32_t op) noexcept nogil
@@ -68,6 +93,8 @@ cdef const OpInfo* op_info(uint32_t op) noexcept nogil
 cdef bint has_opcode(const Target* target, uint32_t op) noexcept nogil
 cdef Format format_of(const Target* target, uint32_t op) noexcept nogil
 cdef const char* mnemonic(const Target* target, uint32_t op) noexcept nogil
+# The opcode with this name in the tables, or NO_OPCODE.
+cdef uint32_t opcode_named(const char* text, size_t size) noexcept nogil
 # The opcode with this encoding, or NO_OPCODE.
 cdef uint32_t find_opcode(const Target* target, Format format, uint32_t code) noexcept nogil
 # The operand code of the inline constant with these bits, or LITERAL if there is none. For a packed
@@ -82,12 +109,23 @@ cdef inline bint is_salu(uint32_t format) noexcept nogil:
 
 
 cdef inline bint is_valu(uint32_t format) noexcept nogil:
-    return Format.VOP1 <= format <= Format.VOP3P
+    return Format.VOP1 <= format <= Format.VINTRP
 
 
 cdef inline bint is_vmem(uint32_t format) noexcept nogil:
     return format >= Format.FLAT_MEMORY
 
 
+cdef inline bint is_buffer(uint32_t format) noexcept nogil:
+    return format == Format.MUBUF or format == Format.MTBUF
+
+
+cdef inline uint32_t matrix_passes(const Target* target, uint32_t op) noexcept nogil:
+    """Of an MFMA that the processor has."""
+    return op_info(op).passes[<int>target.family - <int>Family.GFX90A]
+
+
 cdef inline uint32_t slot_dwords(const Target* target, const Slot* slot) noexcept nogil:
+    if slot.is_shared_out and target.wave_size == 64:
+        return (slot.bits + 63) >> 6
     return (slot.bits + 31) >> 5 if slot.bits else target.wave_size >> 5

@@ -1,5 +1,6 @@
 """Look-ups in the tables that meta/generate_isa.py makes of isa/*.table."""
 from libc.stdint cimport int64_t
+from libc.string cimport strncmp
 
 from gcnback._core.isa.inst cimport INLINE_ZERO, LITERAL
 from gcnback._core.support.bits cimport ones, signed_value
@@ -8,30 +9,28 @@ ctypedef const char* Name
 
 cdef extern from "isa_tables.hpp" namespace "gcn" nogil:
     const T* infos[T]()
-    const T* columns[T]()
+    const T* by_name[T]()
+    const T* spellings[T]()
     const T* encodings[T](int column)
     const T* mnemonics[T](int column)
     const T* by_encoding[T](int column)
 
 cdef extern from * nogil:
     """
-    // 0.5, 1, 2 and 4, each with its negation, then 1 / (2 pi): as f16, f32 and f64.
-    static const uint64_t inline_floats[3][9] = {
+    // 0.5, 1, 2 and 4, each with its negation, then 1 / (2 pi): as f16, f32, f64 and bf16.
+    static const uint64_t inline_floats[4][9] = {
         {0x3800, 0xB800, 0x3C00, 0xBC00, 0x4000, 0xC000, 0x4400, 0xC400, 0x3118},
         {0x3F000000, 0xBF000000, 0x3F800000, 0xBF800000, 0x40000000, 0xC0000000, 0x40800000,
          0xC0800000, 0x3E22F983},
         {0x3FE0ULL << 48, 0xBFE0ULL << 48, 0x3FF0ULL << 48, 0xBFF0ULL << 48, 0x4000ULL << 48,
-         0xC000ULL << 48, 0x4010ULL << 48, 0xC010ULL << 48, 0x3FC45F306DC9C882ULL}};
+         0xC000ULL << 48, 0x4010ULL << 48, 0xC010ULL << 48, 0x3FC45F306DC9C882ULL},
+        {0x3F00, 0xBF00, 0x3F80, 0xBF80, 0x4000, 0xC000, 0x4080, 0xC080, 0x3E22}};
     """
-    const uint64_t inline_floats[3][9]
+    const uint64_t inline_floats[4][9]
 
 cdef enum:
     INLINE_MINUS_ONE = 193
     INLINE_HALF = 240
-
-
-cdef inline int column(const Target* target) noexcept nogil:
-    return columns[uint8_t]()[<int>target.family]
 
 
 cdef const OpInfo* op_info(uint32_t op) noexcept nogil:
@@ -39,7 +38,7 @@ cdef const OpInfo* op_info(uint32_t op) noexcept nogil:
 
 
 cdef const Encoding* encoding_of(const Target* target, uint32_t op) noexcept nogil:
-    return encodings[Encoding](column(target)) + op
+    return encodings[Encoding](target.instruction_set) + op
 
 
 cdef bint has_opcode(const Target* target, uint32_t op) noexcept nogil:
@@ -51,12 +50,30 @@ cdef Format format_of(const Target* target, uint32_t op) noexcept nogil:
 
 
 cdef const char* mnemonic(const Target* target, uint32_t op) noexcept nogil:
-    cdef const char* name = mnemonics[Name](column(target))[op]
-    return name if name != NULL else op_info(op).name
+    cdef uint32_t spelling = mnemonics[uint16_t](target.instruction_set)[op]
+    return spellings[Name]()[spelling] if spelling else op_info(op).name
+
+
+cdef uint32_t opcode_named(const char* text, size_t size) noexcept nogil:
+    cdef const uint16_t* order = by_name[uint16_t]()
+    cdef uint32_t low = 0, high = Opcode.OPCODE_COUNT, middle
+    cdef const char* name
+    cdef int difference
+    while low < high:
+        middle = (low + high) // 2
+        name = op_info(order[middle]).name
+        difference = strncmp(name, text, size)
+        if difference == 0 and name[size] == 0:
+            return order[middle]
+        if difference < 0:
+            low = middle + 1
+        else:
+            high = middle
+    return Opcode.NO_OPCODE
 
 
 cdef uint32_t find_opcode(const Target* target, Format format, uint32_t code) noexcept nogil:
-    cdef const uint16_t* order = by_encoding[uint16_t](column(target))
+    cdef const uint16_t* order = by_encoding[uint16_t](target.instruction_set)
     cdef uint32_t low = 0, high = Opcode.OPCODE_COUNT, middle, key
     cdef uint32_t wanted = <uint32_t>format << 16 | code
     while low < high:
@@ -82,7 +99,7 @@ cdef inline uint32_t constant_bits(const Slot* slot) noexcept nogil:
 cdef inline const uint64_t* float_constants(const Slot* slot) noexcept nogil:
     # 16-bit integer operands see the f32 patterns.
     if slot.is_float and slot.bits == (32 if slot.is_packed else 16):
-        return inline_floats[0]
+        return inline_floats[3 if slot.is_float == BRAIN_FLOAT else 0]
     return inline_floats[2 if constant_bits(slot) == 64 else 1]
 
 

@@ -6,6 +6,12 @@ from libc.stdint cimport uint32_t
 cdef enum:
     LOW_DISTANCE = 1
     HIGH_DISTANCE = 2
+    ABSOLUTE = 3  # of an s_mov_b32: its literal is the low half of the address itself
+
+# Symbols that a driver defines: the first words of the scratch buffer's descriptor.
+cdef enum:
+    SCRATCH_WORD0 = 0x7FFFFFFC
+    SCRATCH_WORD1 = 0x7FFFFFFE
 
 
 cdef inline uint32_t global_symbol(uint32_t index) noexcept nogil:

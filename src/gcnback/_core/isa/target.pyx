@@ -4,6 +4,8 @@ from libc.string cimport memset, strcspn, strlen, strncmp
 
 from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
 
+include "processors.pxi"
+
 # Part of a longer string.
 cdef struct Word:
     const char* text
@@ -14,65 +16,34 @@ cdef inline bint spells(Word word, const char* text) noexcept nogil:
     return strlen(text) == <size_t>word.size and strncmp(word.text, text, word.size) == 0
 
 
-cdef inline void add(Target* target, Feature feature) noexcept nogil:
-    target.features |= 1ULL << feature
+cdef inline void set_feature(Target* target, int feature, bint enable) noexcept nogil:
+    target.features[feature >> 6] &= ~(1ULL << (feature & 63))
+    target.features[feature >> 6] |= <uint64_t>enable << (feature & 63)
 
 
-cdef void describe_gfx942(Target* target) noexcept nogil:
-    target.name = "gfx942"
-    target.family = Family.GFX942
-    target.elf_machine = 0x4C
-    target.xnack = target.sramecc = Setting.ANY
-    target.wave_size = 64
-    target.constant_bus_limit = 1
-    target.sgpr_limit = 102
-    target.vgpr_file = 512
-    target.vgpr_granule = 8
-    target.max_waves = 8
-    add(target, Feature.ALIGNED_VGPR_TUPLES)
-    add(target, Feature.PACKED_WORKITEM_IDS)
-    add(target, Feature.ARCHITECTED_SCRATCH)
-    add(target, Feature.ACCUMULATION_REGISTERS)
-    add(target, Feature.SGPRS_LIMIT_WAVES)
-    add(target, Feature.WAIT_STATE_HAZARDS)
+cdef const char* processor_name(uint32_t index) noexcept nogil:
+    cdef Target target
+    if describe(&target, index):
+        return target.name
+    return NULL
 
 
-cdef void describe_gfx1100(Target* target) noexcept nogil:
-    target.name = "gfx1100"
-    target.family = Family.GFX11
-    target.elf_machine = 0x41
-    target.wave_size = 32
-    target.constant_bus_limit = 2
-    target.sgpr_limit = 106
-    target.vgpr_file = 1536
-    target.vgpr_granule = 24
-    target.max_waves = 16
-    add(target, Feature.VOP3_LITERAL)
-    add(target, Feature.PACKED_WORKITEM_IDS)
-    add(target, Feature.ARCHITECTED_SCRATCH)
-    add(target, Feature.TRUE16_ENCODING)
-    add(target, Feature.DUAL_ISSUE)
-    add(target, Feature.STORE_COUNTER)
-    add(target, Feature.SOFTWARE_DELAYS)
-    add(target, Feature.USER_SGPR_PADDING)
-    add(target, Feature.WORKGROUP_PROCESSORS)
-    add(target, Feature.TRANS_USE_HAZARD)
-    add(target, Feature.CMPX_PERMLANE_HAZARD)
-
-
-cdef void widen_waves(Target* target) noexcept nogil:
-    """Puts an RDNA processor in wave64."""
-    target.wave_size = 64
-    target.vgpr_file //= 2
-    target.vgpr_granule //= 2
-    target.features &= ~(1ULL << Feature.DUAL_ISSUE | 1ULL << Feature.USER_SGPR_PADDING)
-    if target.family == Family.GFX11:
-        add(target, Feature.PARTIAL_FORWARDING_HAZARD)
-        add(target, Feature.MASK_WRITE_HAZARD)
+cdef void set_wave_size(Target* target, uint32_t size) noexcept nogil:
+    if size > target.wave_size:
+        target.vgpr_file //= 2
+        target.vgpr_granule //= 2
+    target.wave_size = size
+    target.scratch_limit = target.wave_scratch_limit // size
+    if size == 64:
+        set_feature(target, Feature.DUAL_ISSUE, False)
+        set_feature(target, Feature.USER_SGPR_PADDING, False)
+    else:
+        set_feature(target, Feature.PARTIAL_FORWARDING_HAZARD, False)
+        set_feature(target, Feature.MASK_WRITE_HAZARD, False)
 
 
 cdef int refuse(bint is_valid, const char* pattern, Word word, const char* name) except -1 nogil:
-    cdef char message[200]
+    cdef char message[420]
     cdef int size = min(word.size, 60)
     while size < word.size and size and word.text[size] & 0xC0 == 0x80:
         size -= 1  # never cut a character in two
@@ -116,8 +87,7 @@ cdef int apply_feature(Target* target, Word word, uint32_t* wave_size) except -1
         if is_rdna or enable:
             wave_size[0] = 64 if spells(word, "wavefrontsize64") == enable else 32
     elif spells(word, "cumode"):
-        target.features &= ~(1ULL << Feature.CU_MODE)
-        target.features |= <uint64_t>(enable and is_rdna) << Feature.CU_MODE
+        set_feature(target, Feature.CU_MODE, enable and is_rdna)
     elif spells(word, "xnack") or spells(word, "sramecc"):
         if not apply_setting(target, word, enable) and enable:
             refuse(False, "feature '%.*s' does not exist on %s", word, target.name)
@@ -126,15 +96,23 @@ cdef int apply_feature(Target* target, Word word, uint32_t* wave_size) except -1
     return 0
 
 
+cdef int refuse_processor(Word word) except -1 nogil:
+    cdef char names[300]
+    cdef uint32_t index = 0, size = 0
+    while processor_name(index) != NULL:
+        size += snprintf(names + size, sizeof(names) - size, ", %s", processor_name(index))
+        index += 1
+    return refuse(True, "processor '%.*s' is not supported; choose from %s", word, names + 2)
+
+
 cdef int find_target(Target* target, const char* name, const char* features) except -1 nogil:
     cdef Word word = Word(name, strcspn(name, ":"))
+    cdef uint32_t index = 0
+    while processor_name(index) != NULL and not spells(word, processor_name(index)):
+        index += 1
     memset(target, 0, sizeof(Target))
-    if spells(word, "gfx942"):
-        describe_gfx942(target)
-    elif spells(word, "gfx1100"):
-        describe_gfx1100(target)
-    else:
-        refuse(True, "processor '%.*s' is not supported; choose from %s", word, "gfx942, gfx1100")
+    if not describe(target, index):
+        refuse_processor(word)
     apply_id(target, name + word.size)
 
     cdef uint32_t wave_size = target.wave_size
@@ -146,14 +124,6 @@ cdef int find_target(Target* target, const char* name, const char* features) exc
     if wave_size < target.wave_size:
         word = Word("wavefrontsize32", 15)
         refuse(False, "feature '%.*s' does not exist on %s", word, target.name)
-    if wave_size > target.wave_size:
-        widen_waves(target)
-
-    if target.xnack == Setting.ANY or target.xnack == Setting.ON:
-        add(target, Feature.XNACK)
-    target.global_offset_bits = 13
-    target.lds_limit = 64 << 10
-    # The size of a wave's scratch is a 13-bit count of KiB, from gfx11 a 15-bit one of 256 bytes.
-    wave_limit = 32767 * 256 if target.family >= Family.GFX11 else 8191 * 1024
-    target.scratch_limit = wave_limit // target.wave_size
+    set_wave_size(target, wave_size)
+    set_feature(target, Feature.XNACK, target.xnack == Setting.ANY or target.xnack == Setting.ON)
     return 0

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from .isa_tables import Row, read_rows
+from .isa_tables import INSTRUCTION_SETS, Row, read_rows
 
 NOTICE = "Generated from isa/*.table and mir/pseudos.table."
 ABSENT = 0xFFFF
@@ -13,11 +13,16 @@ FORMAT_NAMES = {
     "global": "global_memory",
     "scratch": "scratch_memory",
     "buffer": "mubuf",
+    "tbuffer": "mtbuf",
+    "image": "mimg",
 }
 PLACES = {
     "s": ["in_sgpr"],
     "v": ["in_vgpr"],
     "a": ["in_agpr"],
+    "m": ["in_vgpr", "in_agpr"],
+    "n": ["in_vgpr", "in_agpr", "in_constant"],
+    "u": ["in_vgpr", "in_constant"],
     "c": ["in_sgpr", "in_constant"],
     "k": ["in_constant"],
     "": ["in_sgpr", "in_vgpr", "in_constant"],
@@ -29,13 +34,31 @@ SPECIAL = {
     "m0": (32, "in_sgpr"),
     "scc": (1, "in_scc"),
 }
+# The words in the name of an image instruction, and the bits of OpInfo.image that they stand for.
+IMAGE_WORDS = {
+    "sample": ["sampler"],
+    "gather4": ["sampler", "gather"],
+    "lod": ["sampler"],
+    "msaa": ["gather"],
+    "resinfo": ["lod", "no_coordinates"],
+    "mip": ["lod"],
+    "o": ["offset"],
+    "b": ["bias"],
+    "c": ["compare"],
+    "d": ["gradients"],
+    "cd": ["gradients"],
+    "l": ["lod"],
+    "lz": ["zero_lod"],
+    "cl": ["clamp"],
+    "g16": ["g16"],
+}
 
 
 def read_constants(paths: Iterable[Path]) -> dict[str, int]:
     """The members of the enums in some .pxd files, by their names in lower case."""
     constants = {}
     for path in paths:
-        text = re.sub(r" *#.*", "", path.read_text(encoding="utf-8"))
+        text = re.sub(r"#.*", "", path.read_text(encoding="utf-8"))
         for body in re.findall(r"^cdef enum.*:\n((?: .*\n)+)", text, re.MULTILINE):
             value = -1
             for name, stated in re.findall(r"(\w+)(?: = (\w+))?", body):
@@ -63,61 +86,73 @@ class Tables:
         self.rows = [Row("no_opcode"), *read_rows(core)]
         self.numbers = {row.name: number for number, row in enumerate(self.rows)}
         self.constants = read_constants(core / f"isa/{n}.pxd" for n in ("inst", "opcode", "target"))
-        self.families = sorted({family for row in self.rows for family in row.encodings})
+        respelled = {
+            e.mnemonic for row in self.rows for e in row.encodings.values() if e.mnemonic != row.name
+        }
+        self.spellings = {name: index for index, name in enumerate(["", *sorted(respelled)])}
 
     def slot(self, operand: str) -> str:
         known = self.constants
         if operand in SPECIAL:
             bits, place = SPECIAL[operand]
             return braces(bits, known[place], 0, 0, known.get(operand, 0))
-        match = re.fullmatch(r"([svack]?)(2(?=[if]))?([if]?)(\d+)", operand)
+        match = re.fullmatch(r"([svamnuck]?)(2(?=[ifb]))?([ifbw]?)(\d+)", operand)
         assert match, f"bad operand {operand}"
         place, pair, kind, width = match.groups()
         places = sum(known[name] for name in PLACES[place])
         fixed = known["literal"] if place == "k" else 0
-        return braces(int(width) * int(pair or 1), places, int(kind == "f"), int(bool(pair)), fixed)
+        is_float = {"f": 1, "b": known["brain_float"]}.get(kind, 0)
+        bits = int(width) * int(pair or 1)
+        return braces(bits, places, is_float, int(bool(pair)), fixed, int(kind == "w"))
+
+    def image(self, row: Row) -> int:
+        unit, *words = row.name.split("_")
+        parts = [part for word in words for part in IMAGE_WORDS.get(word, [])]
+        return sum(self.constants[f"image_{part}"] for part in parts) if unit == "image" else 0
 
     def info(self, row: Row) -> str:
         traits = sum(self.constants[trait] for trait in row.traits)
         swapped = self.numbers[row.swapped] if row.swapped else 0
         defs, uses = (braces(*map(self.slot, operands)) for operands in (row.defs, row.uses))
-        return braces(traits, swapped, len(row.defs), len(row.uses), defs, uses, f'"{row.name}"')
+        counts = len(row.defs), len(row.uses)
+        extras = self.image(row), braces(*row.passes)
+        return braces(traits, swapped, *counts, *extras, defs, uses, f'"{row.name}"')
 
     def format_number(self, name: str) -> int:
         return self.constants[FORMAT_NAMES.get(name, name)]
 
-    def encoding(self, row: Row, family: str) -> str:
-        if encoding := row.encodings.get(family):
+    def encoding(self, row: Row, column: str) -> str:
+        if encoding := row.encodings.get(column):
             dual = 0 if row.dual is None else row.dual + 1
             return braces(self.format_number(encoding.format), dual, encoding.code)
         return braces(0, 0, ABSENT if row.encodings or row is self.rows[0] else 0)
 
-    def mnemonic(self, row: Row, family: str) -> str:
-        encoding = row.encodings.get(family)
-        return f'"{encoding.mnemonic}"' if encoding and encoding.mnemonic != row.name else "0"
+    def mnemonic(self, row: Row, column: str) -> int:
+        encoding = row.encodings.get(column)
+        is_respelled = encoding and encoding.mnemonic != row.name
+        return self.spellings[encoding.mnemonic] if encoding and is_respelled else 0
 
-    def by_encoding(self, family: str) -> list[int]:
-        """All opcodes, sorted by the family's format and code, for a binary search."""
+    def by_encoding(self, column: str) -> list[int]:
+        """All opcodes, sorted by their format and code in a column, for a binary search."""
 
         def key(number: int) -> tuple[int, int]:
-            encoding = self.rows[number].encodings.get(family)
+            encoding = self.rows[number].encodings.get(column)
             return (self.format_number(encoding.format), encoding.code) if encoding else (0, 0)
 
-        return sorted(range(len(self.rows)), key=key)
+        return sorted((0 if row.is_alias else n for n, row in enumerate(self.rows)), key=key)
 
     def header(self) -> str:
-        rows, families = self.rows, self.families
-        columns = {self.constants[family]: index for index, family in enumerate(families)}
-        every_family = range(self.constants["family_count"])
-        per_family: dict[str, list[Iterable[object]]] = {
-            "encodings": [[self.encoding(row, family) for row in rows] for family in families],
-            "mnemonics": [[self.mnemonic(row, family) for row in rows] for family in families],
-            "by_encoding": [self.by_encoding(family) for family in families],
+        rows, columns = self.rows, INSTRUCTION_SETS
+        per_column: dict[str, list[Iterable[object]]] = {
+            "encodings": [[self.encoding(row, column) for row in rows] for column in columns],
+            "mnemonics": [[self.mnemonic(row, column) for row in rows] for column in columns],
+            "by_encoding": [self.by_encoding(column) for column in columns],
         }
         text = f"// {NOTICE}\n#pragma once\nnamespace gcn {{\n"
         text += table("infos", map(self.info, rows))
-        text += table("columns", (columns.get(family, 0) for family in every_family))
-        for name, lists in per_family.items():
+        text += table("by_name", (number for _, number in sorted(self.numbers.items())))
+        text += table("spellings", (f'"{name}"' for name in self.spellings))
+        for name, lists in per_column.items():
             text += table(name, (braces(*items) for items in lists), f"[][{len(rows)}]")
         return text + "}\n"
 
