@@ -4,10 +4,11 @@ from gcnback._core.emit.lower_code cimport ALL_LANES, add_inst, add_with_constan
 from gcnback._core.isa.convention cimport FIRST_RESERVED, frame_register
 from gcnback._core.isa.inst cimport AGPR0, INLINE_ZERO, LITERAL, NO_REG, SCC, VGPR0, Form, is_vgpr
 from gcnback._core.isa.opcode cimport Opcode, constant_code, has_opcode
-from gcnback._core.mir.ir cimport Operand, OperandKind
+from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Operand, OperandKind
 
 cdef enum:
     MOST_MOVES = 256
+    OPERAND_CODES = 768  # up to the last AGPR
     LARGEST_LITERAL = 0x7FFFFFFF  # of a 64-bit integer: it means the same however it is extended
 
 # One dword. All the moves of a copy write one register file.
@@ -22,8 +23,8 @@ cdef struct Shuffle:
     Move moves[MOST_MOVES]
     uint32_t count
     # These two are set only for the registers that the moves name.
-    uint16_t readers[AGPR0]  # moves that still have to read it
-    Move* writer[AGPR0]
+    uint16_t readers[OPERAND_CODES]  # moves that still have to read it
+    Move* writer[OPERAND_CODES]
 
 
 cdef void lower_copy(Lowering* lowering, const Instr* copy) noexcept nogil:
@@ -45,10 +46,10 @@ cdef void lower_copy(Lowering* lowering, const Instr* copy) noexcept nogil:
 
 cdef void list_moves(Shuffle* shuffle, const Instr* copy) noexcept nogil:
     """Values that share a register may both name it as a destination; one move serves."""
-    cdef uint64_t written[8]  # a bit for each register
+    cdef uint64_t written[12]  # a bit for each register
     cdef uint32_t to = copy.defs[0].reg, i, dword
     cdef const Operand* use
-    for i in range(8):
+    for i in range(12):
         written[i] = 0
     for i in range(copy.use_count):
         use = &copy.uses[i]
@@ -89,15 +90,25 @@ cdef Move* upper_half(Shuffle* shuffle, Move* move) noexcept nogil:
         return NULL
     if move[1].to != move.to + 1 or not is_ready(shuffle, move + 1):
         return NULL
+    if max(move.to, move.source) >= AGPR0:
+        return NULL
     if is_vgpr(move.to) and not has_opcode(shuffle.lowering.function.target, Opcode.V_MOV_B64):
         return NULL
     return move + 1
 
 
-cdef inline uint32_t move_opcode(uint32_t to, bint is_pair) noexcept nogil:
+cdef inline uint32_t move_opcode(uint32_t to, uint32_t source, bint is_pair) noexcept nogil:
+    if to >= AGPR0:
+        return Opcode.V_ACCVGPR_MOV_B32 if source >= AGPR0 else Opcode.V_ACCVGPR_WRITE_B32
+    if source >= AGPR0:
+        return Opcode.V_ACCVGPR_READ_B32
     if is_vgpr(to):
         return Opcode.V_MOV_B64 if is_pair else Opcode.V_MOV_B32
     return Opcode.S_MOV_B64 if is_pair else Opcode.S_MOV_B32
+
+
+cdef inline void move_dword(Lowering* lowering, uint32_t to, uint32_t source) noexcept nogil:
+    add_inst(lowering, move_opcode(to, source, False), to, source, NO_REG)
 
 
 cdef void make_chain(Shuffle* shuffle, Move* move) noexcept nogil:
@@ -107,9 +118,8 @@ cdef void make_chain(Shuffle* shuffle, Move* move) noexcept nogil:
         upper = upper_half(shuffle, move)
         if upper != NULL and (move.source & 1 or upper.source != move.source + 1):
             upper = NULL
-        add_inst(
-            shuffle.lowering, move_opcode(move.to, upper != NULL), move.to, move.source, NO_REG
-        )
+        op = move_opcode(move.to, move.source, upper != NULL)
+        add_inst(shuffle.lowering, op, move.to, move.source, NO_REG)
         finish(shuffle, move)
         if upper != NULL:
             finish(shuffle, upper)
@@ -126,28 +136,31 @@ cdef inline void finish(Shuffle* shuffle, Move* move) noexcept nogil:
 
 
 cdef void make_cycle(Shuffle* shuffle, Move* first) noexcept nogil:
-    """VGPRs swap. SGPRs go by way of a spare one, since swapping them would change SCC."""
+    """VGPRs swap. AGPRs cannot, and swapping SGPRs would change SCC: those go by way of a spare."""
     lowering = shuffle.lowering
     cdef bint is_vector = is_vgpr(first.to)
+    cdef uint32_t relay = VGPR0 + lowering.function.kernel.vgprs - 1
+    if first.to < VGPR0:
+        relay = scratch_sgpr(lowering)
     if not is_vector:
-        add_inst(lowering, Opcode.S_MOV_B32, scratch_sgpr(lowering), first.to, NO_REG)
+        move_dword(lowering, relay, first.to)
     move = first
     while move.source != first.to:
         if is_vector:
             swap = add_inst(lowering, Opcode.V_SWAP_B32, move.to, move.source, move.to)
             swap.dst[1] = move.source
         else:
-            add_inst(lowering, Opcode.S_MOV_B32, move.to, move.source, NO_REG)
+            move_dword(lowering, move.to, move.source)
         move.is_done = True
         move = shuffle.writer[move.source]
     if not is_vector:
-        add_inst(lowering, Opcode.S_MOV_B32, move.to, scratch_sgpr(lowering), NO_REG)
+        move_dword(lowering, move.to, relay)
     move.is_done = True
 
 
 cdef void make_constant(Shuffle* shuffle, Move* move) noexcept nogil:
     lowering = shuffle.lowering
-    cdef uint32_t op = move_opcode(move.to, True), code
+    cdef uint32_t op = move_opcode(move.to, LITERAL, True), code
     cdef uint64_t bits
     upper = upper_half(shuffle, move)
     if upper != NULL:
@@ -155,17 +168,23 @@ cdef void make_constant(Shuffle* shuffle, Move* move) noexcept nogil:
         code = constant_code(&lowering.infos[op].uses[0], bits)
         upper.is_done = code != LITERAL or bits <= LARGEST_LITERAL
     if upper == NULL or not upper.is_done:
-        op = move_opcode(move.to, False)
+        op = move_opcode(move.to, LITERAL, False)
         code = constant_code(&lowering.infos[op].uses[0], move.bits)
+    if code == LITERAL and move.to >= AGPR0:  # the encoding has no room for one
+        code = scratch_sgpr(lowering)
+        add_with_constant(lowering, Opcode.S_MOV_B32, code, NO_REG, move.bits)
     add_inst(lowering, op, move.to, code, NO_REG).literal = move.bits if code == LITERAL else 0
 
 
 cdef void lower_spill_or_reload(Lowering* lowering, const Instr* instr) noexcept nogil:
     cdef bint is_spill = instr.op == Opcode.P_SPILL
     cdef const Operand* operand = &instr.uses[0] if is_spill else &instr.defs[0]
-    cdef uint32_t done = 0, size
+    cdef uint32_t done = 0, size, reg, slot
     while done < operand.size:
-        if is_vgpr(operand.reg):
+        if instr.flags & SLOT_IN_AGPRS:
+            size, reg, slot = 1, operand.reg + done, AGPR0 + instr.mods.imm + done
+            move_dword(lowering, slot if is_spill else reg, reg if is_spill else slot)
+        elif operand.reg >= VGPR0:
             size = min(operand.size - done, 4U)
             base = frame_register(lowering.function.kernel)
             access_scratch(

@@ -10,6 +10,7 @@ from gcnback._core.mir.ir cimport (
     ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, Instr, MBlock, OperandKind, insert,
 )
 from gcnback._core.mir.liveness cimport find_liveness, footprint, is_at_entry
+from gcnback._core.mir.ranges cimport find_remote_values
 
 cdef enum:
     MOST_HELPERS = 10
@@ -171,6 +172,8 @@ cdef int schedule(Function* function) except -1 nogil:
     cdef Scheduler* s = function.arena.make[Scheduler]()
     cdef int32_t sgprs = function.options.sgpr_limit or function.target.sgpr_limit
     s.function = function
+    if find_remote_values(function) != NULL:
+        return 0  # no register is left for hiding latency
     find_liveness(function)
     if reduce_pressure(function, vgprs_to_spend(function, 0)):
         find_liveness(function)

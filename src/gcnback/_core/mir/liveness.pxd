@@ -13,9 +13,18 @@ from gcnback._core.support.arena cimport Vec
 cdef int find_liveness(Function* function) except -1 nogil
 
 
+cdef inline bint is_per_lane(uint32_t bank) noexcept nogil:
+    """Such values live along logical edges."""
+    return bank == Bank.VGPR or bank == Bank.AGPR
+
+
 cdef inline Vec[MBlock*]* preds_for(MBlock* block, uint32_t bank) noexcept nogil:
     """The edges along which values of this bank arrive."""
-    return &block.logical_preds if bank == Bank.VGPR else &block.linear_preds
+    return &block.logical_preds if is_per_lane(bank) else &block.linear_preds
+
+
+cdef inline Vec[MBlock*]* succs_for(MBlock* block, uint32_t bank) noexcept nogil:
+    return &block.logical_succs if is_per_lane(bank) else &block.linear_succs
 
 
 cdef inline uint32_t alignment(const Target* target, uint32_t bank, uint32_t size) noexcept nogil:
@@ -44,17 +53,30 @@ cdef inline bint is_at_entry(const Instr* instr) noexcept nogil:
     return is_phi(instr) or instr.op == Opcode.P_INPUT or instr.op == Opcode.P_SLOT_PHI
 
 
+cdef inline Operand* last_of_row(const Instr* instr) noexcept nogil:
+    """The use that can be tied. Only an image's further addresses come after it."""
+    return &instr.uses[instr.use_count - 1 - instr.mods.extra_addresses]
+
+
 cdef inline Operand* tied_use(const Instr* instr, uint32_t traits) noexcept nogil:
-    """The value whose register the result takes over, or NULL."""
-    if not traits & Trait.TIED or instr.defs[0].kind != OperandKind.VALUE:
+    """The value whose register the result takes over, or NULL. A matrix instruction takes its
+    accumulator's if that dies there."""
+    if not traits & (Trait.TIED | Trait.MATRIX) or instr.defs[0].kind != OperandKind.VALUE:
         return NULL
-    use = &instr.uses[instr.use_count - 1]
-    return use if use.kind == OperandKind.VALUE else NULL
+    use = last_of_row(instr)
+    if use.kind != OperandKind.VALUE:
+        return NULL
+    return use if traits & Trait.TIED or use.is_last and use.size == use.value.size else NULL
+
+
+cdef inline bint clobbers_early(const Instr* instr, uint32_t traits) noexcept nogil:
+    """Must the first result be apart from every use?"""
+    if not traits & (Trait.EARLY_CLOBBER | Trait.MATRIX) or instr.def_count == 0:
+        return False
+    return instr.defs[0].kind == OperandKind.VALUE and tied_use(instr, traits) == NULL
 
 
 cdef inline bint is_written_early(const Instr* instr, uint32_t traits) noexcept nogil:
     """Does the first result need its registers while the uses still hold theirs?"""
-    if traits & Trait.EARLY_CLOBBER:
-        return instr.defs[0].kind == OperandKind.VALUE
     use = tied_use(instr, traits)
-    return use != NULL and not use.is_last
+    return not use.is_last if use != NULL else clobbers_early(instr, traits)

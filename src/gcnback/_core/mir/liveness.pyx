@@ -39,7 +39,7 @@ cdef int find_liveness(Function* function) except -1 nogil:
     memset(&function.demand, 0, sizeof(Demand))
     for block in function.blocks:
         scan_block(function.target, block, live_in_block)
-        for bank in range(4):
+        for bank in range(Bank.SCC_BIT):
             raise_to(&function.demand, bank, block.demand.dwords[bank])
     return 0
 

@@ -2,7 +2,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset, strlen
 
-from gcnback._core.isa.inst cimport VGPR0
+from gcnback._core.isa.inst cimport AGPR0, VGPR0
 from gcnback._core.isa.kernel cimport Argument, Kernel
 from gcnback._core.isa.opcode cimport Opcode, op_info
 from gcnback._core.mir.ir cimport (
@@ -232,6 +232,8 @@ cdef int check_header(Function* function) except -1 nogil:
         lanes > target.wave_size * (kernel.vgprs if function.stage == Stage.ALLOCATED else 256U)
     ):
         invalid(kernel.position, "the kernel names more registers than there are")
+    if max(kernel.agprs, function.spill_agprs) > 256:
+        invalid(kernel.position, "the kernel names more registers than there are")
     if kernel.scratch_bytes > target.scratch_limit or kernel.lds_bytes > target.lds_limit:
         invalid(kernel.position, "the kernel has more scratch or LDS than the processor")
     for argument in kernel.arguments:
@@ -384,16 +386,16 @@ cdef int parse_value(Parser* parser, Operand* operand, bint is_def) except -1 no
 cdef int parse_class(Parser* parser, Value* value) except -1 nogil:
     cdef bint is_mask = peek(parser) == c"m"
     cdef uint32_t bank = 0, position = parser.at + 1
-    while not is_mask and bank < 4 and bank_letters()[bank] != peek(parser):
+    while not is_mask and bank <= Bank.SCC_BIT and bank_letters()[bank] != peek(parser):
         bank += 1
-    if bank == 4:
+    if bank > Bank.SCC_BIT:
         fail(parser, "expected a register class, such as v2")
     parser.at += 1
     cdef uint32_t size = parse_size(parser)
     if value.size and (value.size != size or value.bank != bank):
         invalid(position, "the value had another class before")
     value.bank, value.size, value.is_mask = bank, size, is_mask
-    value.divergent = bank == Bank.VGPR or bank == Bank.WAVE_VGPR
+    value.divergent = bank != Bank.SGPR and bank != Bank.SCC_BIT
     if accept(parser, ".divergent"):
         value.divergent = True
     elif accept(parser, ".uniform"):
@@ -432,5 +434,7 @@ cdef int parse_register(Parser* parser) except -1 nogil:
         fail(parser, "expected an operand")
     if accept(parser, "v"):
         return VGPR0 + parse_number(parser, 255)
+    if accept(parser, "a"):
+        return AGPR0 + parse_number(parser, 255)
     expect(parser, "s")
     return parse_number(parser, 255)

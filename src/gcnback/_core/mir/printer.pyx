@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
-from gcnback._core.isa.inst cimport NO_REG, VGPR0
+from gcnback._core.isa.inst cimport AGPR0, NO_REG, VGPR0
 from gcnback._core.isa.opcode cimport op_info
 from gcnback._core.mir.ir cimport Bank, MBlock, Operand, OperandKind, Stage, Value
 from gcnback._core.mir.syntax cimport (
@@ -140,7 +140,7 @@ cdef void print_value(Arena* arena, Text* out, const Operand* operand, bint is_d
 
 
 cdef void print_class(Arena* arena, Text* out, const Value* value) noexcept nogil:
-    cdef bint is_vector = value.bank == Bank.VGPR or value.bank == Bank.WAVE_VGPR
+    cdef bint is_vector = value.bank != Bank.SGPR and value.bank != Bank.SCC_BIT
     cdef bint is_mask = value.is_mask and value.bank == Bank.SGPR
     out.format(arena, ":%c%u", c"m" if is_mask else bank_letters()[value.bank], value.size)
     if value.divergent and not is_vector:
@@ -157,6 +157,8 @@ cdef void print_register(Arena* arena, Text* out, uint32_t reg) noexcept nogil:
         special += 1
     if special.name != NULL:
         out.put(arena, special.name)
+    elif reg >= AGPR0:
+        out.format(arena, "a%u", reg - AGPR0)
     elif reg >= VGPR0:
         out.format(arena, "v%u", reg - VGPR0)
     else:

@@ -43,7 +43,7 @@ cdef void list_registers(RegisterName* names) noexcept nogil  # the special ones
 
 
 cdef inline const char* bank_letters() noexcept nogil:
-    return "svwc"
+    return "svwac"
 
 
 cdef inline int64_t read_field(const void* record, const Field* field) noexcept nogil:

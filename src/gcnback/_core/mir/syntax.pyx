@@ -77,6 +77,7 @@ cdef void list_function(Listing* listing) noexcept nogil:
     word(listing, "stage", &function.stage)
     word(listing, "spill_lanes", &function.spill_lanes)
     word(listing, "first_lane_vgpr", &function.first_lane_vgpr)
+    word(listing, "spill_agprs", &function.spill_agprs)
 
 
 cdef void list_block(Listing* listing) noexcept nogil:
@@ -107,6 +108,9 @@ cdef void list_instr(Listing* listing) noexcept nogil:
     byte(listing, "src0_sel", &instr.mods.src_sel[0])
     byte(listing, "src1_sel", &instr.mods.src_sel[1])
     byte(listing, "sext", &instr.mods.sext)
+    byte(listing, "cbsz", &instr.mods.cbsz)
+    byte(listing, "abid", &instr.mods.abid)
+    byte(listing, "blgp", &instr.mods.blgp)
     byte(listing, "form", &instr.form)
 
 

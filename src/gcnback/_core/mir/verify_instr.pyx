@@ -1,20 +1,19 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from gcnback._core.isa.convention cimport FRAME_POINTER, STACK_POINTER, has_stack
-from gcnback._core.isa.convention cimport has_stack
 from gcnback._core.isa.inst cimport (
     AGPR0, EXEC, IDXEN, LITERAL, M0, NO_REG, NULL_REG, OFFEN, SCC, VCC, VGPR0, Form,
 )
 from gcnback._core.isa.opcode cimport (
-    IN_CONSTANT, IN_SCC, IN_SGPR, IN_VGPR, Format, Opcode, Slot, Trait, constant_code, format_of,
-    has_opcode, is_salu, is_valu, op_info, slot_dwords,
+    IN_AGPR, IN_CONSTANT, IN_SCC, IN_SGPR, IN_VGPR, Format, Opcode, Slot, Trait, constant_code,
+    format_of, has_opcode, is_salu, is_valu, op_info, slot_dwords,
 )
 from gcnback._core.isa.target cimport Feature, has, mask_dwords
 from gcnback._core.mir.convention cimport has_pins, is_pinned
 from gcnback._core.mir.ir cimport (
     Bank, ExecUpdate, InstrFlag, Operand, OperandKind, Stage, in_bank, is_vector,
 )
-from gcnback._core.mir.liveness cimport alignment, is_phi
+from gcnback._core.mir.liveness cimport alignment, is_per_lane, is_phi, last_of_row
 from gcnback._core.mir.verifier cimport require
 
 cdef enum:
@@ -54,6 +53,10 @@ cdef int verify_operand(
         return 0
     require(verifier, operand.offset + operand.size <= operand.value.size, instr,
             "an operand reaches past the end of its value")
+    require(verifier, operand.value.bank != Bank.AGPR or (
+        verifier.function.stage != Stage.VIRTUAL
+        and has(verifier.function.target, Feature.ACCUMULATION_REGISTERS)
+    ), instr, "only allocation puts values in AGPRs, where there are any")
     if verifier.function.stage == Stage.ALLOCATED:
         return verify_register(verifier, instr, operand)
     return require(verifier, operand.reg == NO_REG or has_pins(instr) or (
@@ -69,6 +72,8 @@ cdef int verify_register(
     cdef uint32_t bank = operand.value.bank, first = 0, end = function.kernel.sgprs
     if bank == Bank.SCC_BIT:
         first, end = SCC, SCC + 1
+    elif bank == Bank.AGPR:
+        first, end = AGPR0, AGPR0 + function.kernel.agprs
     elif bank != Bank.SGPR:
         first, end = VGPR0, VGPR0 + function.kernel.vgprs
     elif operand.reg >= VCC and (has_pins(instr) or operand.reg == M0 or is_delivery(instr)):
@@ -132,6 +137,9 @@ cdef int verify_against_row(Verifier* verifier, const Instr* instr) except -1 no
             verify_slot(
                 verifier, instr, &instr.uses[i], &info.uses[i], use_size(verifier, instr, i)
             )
+    if info.traits & Trait.MATRIX and last_of_row(instr).kind == OperandKind.VALUE:
+        require(verifier, in_bank(last_of_row(instr), Bank.AGPR) == in_bank(instr.defs, Bank.AGPR),
+                instr, "the accumulator and the result must be in one file")
     require(verifier, instr.def_count < 2 or not is_vector(&instr.defs[1]), instr,
             "only the first result can be a VGPR")
     return verify_constants(verifier, instr) if is_valu(format) or is_salu(format) else 0
@@ -156,7 +164,7 @@ cdef uint32_t use_size(Verifier* verifier, const Instr* instr, uint32_t index) n
 
 cdef int verify_tied(Verifier* verifier, const Instr* instr) except -1 nogil:
     """The operand can be anywhere: allocation copies it to the result's registers."""
-    use = &instr.uses[instr.use_count - 1]
+    use = last_of_row(instr)
     require(verifier, use.kind != OperandKind.ABSENT, instr, "the tied operand is absent")
     if instr.defs[0].kind != OperandKind.VALUE:
         return require(verifier, is_vector(use), instr, "the data must be in VGPRs")
@@ -181,6 +189,8 @@ cdef int verify_slot(
         place = IN_CONSTANT
     elif is_vector(operand):
         place = IN_VGPR
+    elif in_bank(operand, Bank.AGPR):
+        place = IN_AGPR
     elif in_bank(operand, Bank.SCC_BIT):
         place = IN_SCC
     return require(
@@ -281,6 +291,11 @@ cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
             is_vector(instr.uses) or instr.uses[0].kind == OperandKind.UNDEFINED
         ) and instr.uses[0].size == 1, instr, "DPP moves one VGPR to another")
         return verify_tied(verifier, instr)
+    if op == Opcode.P_SWAP_LANES:
+        require_counts(verifier, instr, 1, 1)
+        require(verifier, is_vector(instr.defs) and instr.defs[0].size == 2, instr,
+                "lanes are swapped within a pair of VGPRs")
+        return verify_tied(verifier, instr)
     if op == Opcode.P_BRANCH:
         require_counts(verifier, instr, 0, 1)
         return require(verifier, in_bank(instr.uses, Bank.SCC_BIT), instr, "a branch tests SCC")
@@ -358,7 +373,12 @@ cdef int verify_allocation_pseudo(Verifier* verifier, const Instr* instr) except
     if in_bank(operand, Bank.SGPR):
         return require(verifier, slot + operand.size <= verifier.function.spill_lanes, instr,
                        "the lane is out of range")
-    require(verifier, in_bank(operand, Bank.VGPR), instr, "only SGPRs and plain VGPRs are spilled")
+    require(verifier, operand.kind == OperandKind.VALUE and is_per_lane(operand.value.bank), instr,
+            "only SGPRs and plain VGPRs are spilled")
+    if instr.flags & InstrFlag.SLOT_IN_AGPRS:
+        return require(verifier, in_bank(operand, Bank.VGPR) and (
+            slot + operand.size <= verifier.function.kernel.agprs
+        ), instr, "the AGPR is out of range")
     return require(verifier, slot + 4 * operand.size <= verifier.function.kernel.scratch_bytes,
                    instr, "the offset is out of range")
 
@@ -369,7 +389,7 @@ cdef int verify_input(Verifier* verifier, const Instr* instr) except -1 nogil:
     target = verifier.function.target
     cdef uint32_t first = instr.mods.imm - (VGPR0 if value.bank == Bank.VGPR else 0)
     require(verifier, instr.block.index == 0, instr, "inputs belong to the first block")
-    return require(verifier, value.bank != Bank.WAVE_VGPR and first < 64 and (
+    return require(verifier, value.bank <= Bank.VGPR and first < 64 and (
         first % alignment(target, value.bank, value.size) == 0
     ), instr, "nothing arrives in that register")
 
@@ -379,8 +399,9 @@ cdef int verify_copied(
 ) except -1 nogil:
     require(verifier, source.kind != OperandKind.ABSENT, instr, "an operand is absent")
     require(verifier, not in_bank(source, Bank.SCC_BIT), instr, "SCC cannot be copied")
-    return require(verifier, is_vector(result) or not is_vector(source), instr,
-                   "a VGPR cannot be copied to an SGPR")
+    return require(verifier, not in_bank(result, Bank.SGPR) or not (
+        is_vector(source) or in_bank(source, Bank.AGPR)
+    ), instr, "a VGPR cannot be copied to an SGPR")
 
 
 cdef int verify_parts(
@@ -401,7 +422,7 @@ cdef int verify_phi(Verifier* verifier, const Instr* phi) except -1 nogil:
     require_counts(verifier, phi, 1, max(preds.size, 1U))
     require(verifier, preds.size != 0, phi, "a phi needs predecessors")
     bank = <Bank>phi.defs[0].value.bank
-    require(verifier, is_logical == (bank == Bank.VGPR), phi,
+    require(verifier, is_logical == is_per_lane(bank), phi,
             "VGPRs have logical phis, and other values linear ones")
     for i in range(phi.use_count):
         use = &phi.uses[i]

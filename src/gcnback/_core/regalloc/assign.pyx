@@ -8,7 +8,9 @@ from gcnback._core.mir.convention cimport has_pins
 from gcnback._core.mir.ir cimport (
     Bank, Instr, MBlock, Operand, OperandKind, Stage, Value, in_bank, whole,
 )
-from gcnback._core.mir.liveness cimport is_at_entry, is_phi, preds_for, tied_use
+from gcnback._core.mir.liveness cimport (
+    clobbers_early, is_at_entry, is_per_lane, is_phi, preds_for, succs_for, tied_use,
+)
 from gcnback._core.regalloc.assigner cimport Assigner, Border, home_of
 from gcnback._core.regalloc.choose cimport (
     ANY_FREE, NONE, UNBOOKED, Care, choose, choose_over_parts, suits,
@@ -16,7 +18,8 @@ from gcnback._core.regalloc.choose cimport (
 from gcnback._core.regalloc.counts cimport count_registers, set_ceilings
 from gcnback._core.regalloc.edit cimport add_before, edge_place
 from gcnback._core.regalloc.files cimport (
-    Home, Move, add_moves, assign_pins, make_room, occupy, operand_code, placed, release,
+    FILE_COUNT, Home, Move, add_moves, assign_pins, make_room, occupy, operand_code, placed,
+    release,
 )
 from gcnback._core.regalloc.plan cimport make_plan
 from gcnback._core.regalloc.spill cimport spill
@@ -75,7 +78,7 @@ cdef int assign_block(Assigner* assigner, MBlock* block) except -1 nogil:
 cdef void wish_to_stay(Assigner* assigner, MBlock* block) noexcept nogil:
     """A merge takes its registers from its first edge. Reloads on the others aim at those."""
     for value in block.live_out:
-        succs = &block.logical_succs if value.bank == Bank.VGPR else &block.linear_succs
+        succs = succs_for(block, value.bank)
         if succs.size == 1 and succs.items[0].index > block.index:
             life = &assigner.plan.lives[value.id]
             life.wish = life.wish if life.wish else home_of(assigner, value) + 1
@@ -94,7 +97,7 @@ cdef void recall_exit(Assigner* assigner, MBlock* block, bint is_logical) noexce
     cdef uint32_t i
     regs = assigner.borders[block.index].exit
     for i in range(block.live_out.size):
-        if (block.live_out[i].bank == Bank.VGPR) == is_logical:
+        if is_per_lane(block.live_out[i].bank) == is_logical:
             assigner.files.homes[block.live_out[i].id].reg = regs[i]
 
 
@@ -167,11 +170,11 @@ cdef int phi_register(Assigner* assigner, Instr* phi, uint32_t round) except -2 
 
 cdef void reconcile_edges(Assigner* assigner, MBlock* block) noexcept nogil:
     cdef uint32_t bank, i
-    for bank in range(3):
+    for bank in range(FILE_COUNT):
         preds = preds_for(block, bank)
         if preds.size > 1 and assigner.function.demand.dwords[bank]:
             for i in range(preds.size):
-                recall_exit(assigner, preds.items[i], bank == Bank.VGPR)
+                recall_exit(assigner, preds.items[i], is_per_lane(bank))
                 find_edge_moves(assigner, block, bank, i)
                 if assigner.moves.size:
                     add_moves(assigner.function, edge_place(preds.items[i], bank), &assigner.moves)
@@ -229,7 +232,7 @@ cdef int assign_instr(Assigner* assigner, Instr* instr) except -1 nogil:
         if instr.defs[i].reg == VCC:
             vacate_vcc(assigner, instr, True)
     locate_uses(assigner, instr)
-    cdef bint is_early = traits & Trait.EARLY_CLOBBER and has_register(&instr.defs[0])
+    cdef bint is_early = clobbers_early(instr, traits) and has_register(&instr.defs[0])
     if is_early:
         place(assigner, instr, &instr.defs[0], False, True)
     release_dying(assigner, instr.uses, instr.use_count)

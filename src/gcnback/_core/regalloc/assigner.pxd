@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t, uint32_t
 from gcnback._core.isa.opcode cimport OpInfo
 from gcnback._core.mir.convention cimport has_pins
 from gcnback._core.mir.ir cimport Function, Value
-from gcnback._core.regalloc.files cimport FILE_SIZE, Files, Move
+from gcnback._core.regalloc.files cimport FILE_COUNT, FILE_SIZE, Files, Move
 from gcnback._core.regalloc.plan cimport Plan
 from gcnback._core.support.arena cimport Vec
 
@@ -21,7 +21,7 @@ cdef struct Assigner:
     Border* borders
     Vec[Move] moves
     bint has_pins
-    uint32_t memory_until[3][FILE_SIZE]  # the point until which a memory access involves each
+    uint32_t memory_until[FILE_COUNT][FILE_SIZE]  # the last point at which an access involves each
 
 
 cdef inline uint32_t home_of(Assigner* assigner, const Value* value) noexcept nogil:

@@ -6,11 +6,11 @@ it on all of them. A definition dominates its uses, so no symbol survives from a
 """
 from libc.string cimport memcmp, memcpy, memset
 
-from gcnback._core.isa.inst cimport NO_REG, SCC, VGPR0
+from gcnback._core.isa.inst cimport AGPR0, NO_REG, SCC, VGPR0
 from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
 from gcnback._core.mir.convention cimport RegisterSet, callee_saved, has_pins, is_member
-from gcnback._core.mir.ir cimport Bank, MBlock, OperandKind, Stage, Value, in_bank
-from gcnback._core.mir.liveness cimport is_phi, preds_for
+from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Bank, MBlock, OperandKind, Stage, Value, in_bank
+from gcnback._core.mir.liveness cimport is_phi, last_of_row, preds_for
 from gcnback._core.mir.printer cimport instr_text
 from gcnback._core.regalloc.edit cimport is_copy
 
@@ -26,13 +26,14 @@ cdef enum:
     WIDEST_COPY = 256
 
 # A state has the places that the wave owns (SGPRs, SCC, whole-wave VGPRs, lanes), which follow
-# linear edges, and then those of one lane (VGPRs, scratch), which follow logical edges.
+# linear edges, and then those of one lane (VGPRs, AGPRs, scratch), which follow logical edges.
 cdef struct Checker:
     Function* function
     Snapshot* before
     uint32_t plain_vgprs
     uint32_t first_lane_place
     uint32_t first_vgpr_place
+    uint32_t first_agpr_place
     uint32_t first_scratch_place
     uint32_t places
     Symbols state
@@ -175,7 +176,8 @@ cdef void lay_out_places(Checker* checker) noexcept nogil:
                     )
     checker.first_lane_place = FIRST_WAVE_PLACE + vgprs - checker.plain_vgprs
     checker.first_vgpr_place = checker.first_lane_place + function.spill_lanes
-    checker.first_scratch_place = checker.first_vgpr_place + checker.plain_vgprs
+    checker.first_agpr_place = checker.first_vgpr_place + checker.plain_vgprs
+    checker.first_scratch_place = checker.first_agpr_place + function.kernel.agprs
     checker.places = checker.first_scratch_place + (
         function.kernel.scratch_bytes // 4 - checker.before.frame_bytes // 4
     )
@@ -218,7 +220,9 @@ cdef int register_place(
     if bank == Bank.SGPR:
         place, end = reg, SCC_PLACE
     elif bank == Bank.VGPR:
-        place, end = checker.first_vgpr_place + vgpr, checker.first_scratch_place
+        place, end = checker.first_vgpr_place + vgpr, checker.first_agpr_place
+    elif bank == Bank.AGPR:
+        place, end = checker.first_agpr_place + reg - AGPR0, checker.first_scratch_place
     elif bank == Bank.WAVE_VGPR:
         place, end = FIRST_WAVE_PLACE + vgpr - checker.plain_vgprs, checker.first_lane_place
         require(
@@ -231,7 +235,9 @@ cdef int register_place(
 cdef int slot_place(Checker* checker, const Instr* instr, const Value* value) except -1 nogil:
     cdef uint32_t slot = instr.mods.imm, frame = checker.before.frame_bytes
     cdef uint32_t first = checker.first_lane_place, end = checker.first_vgpr_place
-    if value.bank != Bank.SGPR:
+    if instr.flags & SLOT_IN_AGPRS:
+        first, end = checker.first_agpr_place, checker.first_scratch_place
+    elif value.bank != Bank.SGPR:
         require(checker, slot >= frame and slot % 4 == 0, instr, "a slot is in the frame")
         slot = slot // 4 - frame // 4
         first, end = checker.first_scratch_place, checker.places
@@ -376,7 +382,7 @@ cdef void clobber(Checker* checker) noexcept nogil:
     """What a callee may change."""
     cdef RegisterSet sgprs = callee_saved(Bank.SGPR), vgprs = callee_saved(Bank.VGPR)
     cdef uint32_t lanes = checker.function.target.wave_size, place, reg
-    for place in range(checker.first_scratch_place):
+    for place in range(checker.first_agpr_place):
         if place <= SCC_PLACE:
             reg = place
         elif place < checker.first_lane_place:
@@ -400,10 +406,16 @@ cdef int check_constraints(Checker* checker, Instr* instr) except -1 nogil:
     result = &instr.defs[0]
     if instr.op == Opcode.P_INPUT:
         require(checker, result.reg == instr.mods.imm, instr, "an input is not where it arrives")
-    if traits & Trait.TIED and instr.uses[instr.use_count - 1].kind != OperandKind.UNDEFINED:
-        require(checker, instr.uses[instr.use_count - 1].reg == result.reg, instr, "not tied")
-    for i in range(instr.use_count if traits & Trait.EARLY_CLOBBER and not has_pins(instr) else 0):
-        require_apart(checker, instr, result, &instr.uses[i])
+    if traits & Trait.TIED and last_of_row(instr).kind == OperandKind.VALUE:
+        require(checker, last_of_row(instr).reg == result.reg, instr, "not tied")
+    if not traits & (Trait.EARLY_CLOBBER | Trait.MATRIX) or has_pins(instr):
+        return 0
+    for i in range(instr.use_count):
+        use = &instr.uses[i]
+        if not traits & (Trait.TIED | Trait.MATRIX) or use != last_of_row(instr) or (
+            use.reg != result.reg
+        ):
+            require_apart(checker, instr, result, use)
     return 0
 
 

@@ -7,8 +7,10 @@ from gcnback._core.mir.convention cimport (
 )
 from gcnback._core.mir.ir cimport Bank, Function, Operand, OperandKind
 from gcnback._core.mir.liveness cimport alignment
-from gcnback._core.regalloc.files cimport FILE_SIZE
-from gcnback._core.regalloc.limits cimport lane_vgprs, register_ceiling, whole_wave_vgprs
+from gcnback._core.regalloc.files cimport FILE_COUNT, FILE_SIZE
+from gcnback._core.regalloc.limits cimport (
+    has_relay, lane_vgprs, register_ceiling, whole_wave_vgprs,
+)
 from gcnback._core.regalloc.pins cimport first_gap
 from gcnback._core.support.errors cimport unsupported
 
@@ -26,15 +28,16 @@ cdef bint meets_pins(Function* function) noexcept nogil:
 
 cdef void set_ceilings(Assigner* assigner) noexcept nogil:
     function = assigner.function
-    cdef uint32_t ceilings[3]
+    cdef uint32_t ceilings[FILE_COUNT]
     cdef uint32_t bank, reg
     assigner.has_pins = meets_pins(function)
     ceilings[<int>Bank.SGPR] = register_ceiling(function, Bank.SGPR)
     ceilings[<int>Bank.VGPR] = register_ceiling(function, Bank.VGPR)
     ceilings[<int>Bank.WAVE_VGPR] = function.demand.dwords[<int>Bank.WAVE_VGPR]
-    if not assigner.has_pins:
+    ceilings[<int>Bank.AGPR] = register_ceiling(function, Bank.AGPR) if has_relay(function) else 0
+    if not assigner.has_pins and not has_relay(function):
         ceilings[<int>Bank.VGPR] = min(ceilings[<int>Bank.VGPR], vgprs_at_best_occupancy(function))
-    for bank in range(3):
+    for bank in range(FILE_COUNT):
         table = &assigner.plan.tables[bank]
         table.ceiling = assigner.files.banks[bank].ceiling = ceilings[bank]
         table.comfort = function.demand.dwords[bank] + (SPARE_SGPRS if bank == Bank.SGPR else 0)
@@ -58,7 +61,7 @@ cdef uint32_t vgprs_at_best_occupancy(Function* function) noexcept nogil:
 
 
 cdef int count_registers(Assigner* assigner) except -1 nogil:
-    """The VGPRs are: ordinary values, whole-wave values, the lanes that hold SGPRs."""
+    """The VGPRs are: ordinary values, whole-wave values, the lanes that hold SGPRs, the relay."""
     function = assigner.function
     kernel = function.kernel
     cdef uint32_t first = assigner.files.banks[<int>Bank.VGPR].used
@@ -75,7 +78,8 @@ cdef int count_registers(Assigner* assigner) except -1 nogil:
     if values:
         lift_whole_wave_registers(function, first)
     function.first_lane_vgpr = first + values if function.spill_lanes else 0
-    kernel.vgprs = first + whole_wave
+    kernel.vgprs = first + whole_wave + has_relay(function)
+    kernel.agprs = max(kernel.agprs, assigner.files.banks[<int>Bank.AGPR].used)
     kernel.sgprs = assigner.files.banks[<int>Bank.SGPR].used
     if kernel.vgprs > vgpr_budget(kernel, function.target, 1) and assigner.has_pins:
         unsupported(kernel.position, function.arena.format(

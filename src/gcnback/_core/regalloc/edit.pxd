@@ -7,7 +7,7 @@ from gcnback._core.mir.ir cimport (
     Bank, Function, Instr, MBlock, Operand, OperandKind, Value, insert, new_instr, new_value,
     set_def, whole,
 )
-from gcnback._core.mir.liveness cimport is_at_entry
+from gcnback._core.mir.liveness cimport is_at_entry, is_per_lane
 
 
 cdef inline Instr* first_in_body(MBlock* block) noexcept nogil:
@@ -20,7 +20,7 @@ cdef inline Instr* first_in_body(MBlock* block) noexcept nogil:
 cdef inline Instr* edge_place(MBlock* block, uint32_t bank) noexcept nogil:
     """Code for the block's one outgoing edge goes before this. VGPR code needs the block's exec."""
     place = block.instrs.last
-    if bank == Bank.VGPR:
+    if is_per_lane(bank):
         instr = place
         while instr != NULL and (instr == place or is_linear_edge_code(instr)):
             instr = instr.prev
@@ -31,9 +31,9 @@ cdef inline Instr* edge_place(MBlock* block, uint32_t bank) noexcept nogil:
 
 cdef inline bint is_linear_edge_code(const Instr* instr) noexcept nogil:
     if instr.op == Opcode.P_SPILL:
-        return instr.uses[0].value.bank != Bank.VGPR
+        return not is_per_lane(instr.uses[0].value.bank)
     if instr.op == Opcode.P_RELOAD or is_copy(instr):
-        return instr.defs[0].kind == OperandKind.VALUE and instr.defs[0].value.bank != Bank.VGPR
+        return instr.defs[0].kind == OperandKind.VALUE and not is_per_lane(instr.defs[0].value.bank)
     return False
 
 

@@ -5,5 +5,7 @@ from gcnback._core.mir.ir cimport Bank, Function
 
 # Needs liveness, and leaves that bank's out of date. Every phi operand of the bank is a whole value
 # and no other phi of its block. Slots count from `first_slot`, in steps of `stride` a dword, and
-# the result is the number of dwords that they take.
-cdef int evict(Function* function, Bank bank, uint32_t first_slot, uint32_t stride) except -1 nogil
+# the result is the number of dwords that they take. But first they fill the last `free_agprs`.
+cdef int evict(
+    Function* function, Bank bank, uint32_t first_slot, uint32_t stride, uint32_t free_agprs
+) except -1 nogil

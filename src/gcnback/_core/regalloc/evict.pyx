@@ -7,16 +7,18 @@ again instead. A phi that gets no register lives in a slot, which its incoming e
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
-from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
+from gcnback._core.isa.opcode cimport Opcode, op_info
 from gcnback._core.mir.convention cimport RegisterSet, add_registers, has_pins, is_pinned
 from gcnback._core.mir.ir cimport (
-    Instr, MBlock, Operand, OperandKind, Value, in_bank, new_value, part, set_def, whole,
+    SLOT_IN_AGPRS, Instr, MBlock, Operand, OperandKind, Value, in_bank, new_value, part, set_def,
+    whole,
 )
 from gcnback._core.mir.liveness cimport (
-    alignment, footprint, is_at_entry, is_phi, is_written_early, preds_for, tied_use,
+    alignment, clobbers_early, footprint, is_at_entry, is_phi, is_written_early, preds_for,
+    succs_for, tied_use,
 )
 from gcnback._core.regalloc.edit cimport add_before, edge_place, first_in_body
-from gcnback._core.regalloc.limits cimport demand_limit, register_ceiling
+from gcnback._core.regalloc.limits cimport AGPR_FILE, demand_limit, register_ceiling
 from gcnback._core.regalloc.pins cimport blocked_registers, first_gap
 from gcnback._core.regalloc.slots cimport Lease, pack_slots, sort
 from gcnback._core.support.arena cimport Arena, Vec
@@ -25,6 +27,7 @@ from gcnback._core.support.errors cimport unsupported
 cdef enum:
     NEEDED_NOW = 0
     NEVER = 0x7FFFFFFF
+    MOST_EXITS = 8  # further ones do not make a use more distant
     EXIT_SHIFT = 32  # a distance holds the loops left on the way above this bit
 
 cdef struct Loop:
@@ -73,7 +76,9 @@ cdef struct Evictor:
     Passage* passages  # for each block
 
 
-cdef int evict(Function* function, Bank bank, uint32_t first_slot, uint32_t stride) except -1 nogil:
+cdef int evict(
+    Function* function, Bank bank, uint32_t first_slot, uint32_t stride, uint32_t free_agprs
+) except -1 nogil:
     cdef Evictor evictor
     memset(&evictor, 0, sizeof(Evictor))
     evictor.function = function
@@ -92,7 +97,7 @@ cdef int evict(Function* function, Bank bank, uint32_t first_slot, uint32_t stri
     for block in function.blocks:
         if preds_for(block, bank).size > 1:
             fit_edges(&evictor, block)
-    return assign_slots(&evictor, first_slot, stride)
+    return assign_slots(&evictor, first_slot, stride, free_agprs)
 
 
 cdef Track* add_track(Evictor* evictor, Value* value) noexcept nogil:
@@ -186,7 +191,7 @@ cdef void find_uses(Evictor* evictor, MBlock* block) noexcept nogil:
                 track.defined_at = instr.index
                 cover(track, instr.index)
     evictor.mark += 1
-    succs = &block.logical_succs if evictor.bank == Bank.VGPR else &block.linear_succs
+    succs = succs_for(block, evictor.bank)
     if succs.size == 1:
         for value in succs.items[0].live_in:
             if value.bank == evictor.bank:
@@ -214,7 +219,7 @@ cdef uint64_t next_use(Track* track, uint32_t point, Loop* loop) noexcept nogil:
     """Any use in the next trip round a loop is nearer than all those after the loop."""
     cdef uint32_t ahead = first_use_after(track, point), again
     cdef uint64_t exits = 0
-    while loop != NULL and ahead > loop.end:
+    while loop != NULL and ahead > loop.end and exits < MOST_EXITS:
         if track.defined_at < loop.start:
             again = first_use_after(track, loop.start)
             if again <= point:
@@ -285,7 +290,7 @@ cdef int refuse(Evictor* evictor, Instr* instr) except -1 nogil:
         function.arena.format(
             "%s in @%s needs more than the %u %cGPRs that are left for it",
             op_info(instr.op).name, function.kernel.name, evictor.limit,
-            c"S" if evictor.bank == Bank.SGPR else c"V",
+            c"S" if evictor.bank == Bank.SGPR else c"A" if evictor.bank == Bank.AGPR else c"V",
         ),
     )
 
@@ -422,7 +427,7 @@ cdef int fit_instr(Evictor* evictor, Instr* instr, Loop* loop) except -1 nogil:
             admit(evictor, track)
     if has_pins(instr):
         make_way_for_pins(evictor, instr, loop)
-    elif not early or traits & Trait.EARLY_CLOBBER:
+    elif not early or clobbers_early(instr, traits):
         free_registers(evictor, early, instr)
     elif not try_to_free(evictor, early, instr.index):
         # There is no room for a copy, so the result overwrites the tied operand.
@@ -623,7 +628,9 @@ cdef bint lodge(Evictor* evictor, Track* phi, Track* source) noexcept nogil:
 
 # Slots
 
-cdef uint32_t assign_slots(Evictor* evictor, uint32_t first_slot, uint32_t stride) noexcept nogil:
+cdef uint32_t assign_slots(
+    Evictor* evictor, uint32_t first_slot, uint32_t stride, uint32_t free_agprs
+) noexcept nogil:
     cdef Vec[Lease*] leases
     memset(&leases, 0, sizeof(leases))
     for access in evictor.accesses:
@@ -641,7 +648,18 @@ cdef uint32_t assign_slots(Evictor* evictor, uint32_t first_slot, uint32_t strid
             cover(track.slot_owner, track.lease.start)
             cover(track.slot_owner, track.lease.end)
     cdef uint32_t dwords = pack_slots(evictor.arena, &leases)
+    cdef uint32_t in_agprs = dwords
+    for lease in leases:
+        if lease.slot + lease.size > free_agprs:
+            in_agprs = min(in_agprs, lease.slot)
     for access in evictor.accesses:
-        mods = &access.instr.mods
-        mods.imm = first_slot + stride * (access.track.slot_owner.lease.slot + mods.imm)
-    return dwords
+        instr, slot = access.instr, access.track.slot_owner.lease.slot
+        if slot < in_agprs:
+            instr.flags |= SLOT_IN_AGPRS
+            instr.mods.imm += AGPR_FILE - free_agprs + slot
+        else:
+            instr.mods.imm = first_slot + stride * (slot - in_agprs + instr.mods.imm)
+    if in_agprs:
+        evictor.function.spill_agprs = in_agprs
+        evictor.function.kernel.agprs = AGPR_FILE - free_agprs + in_agprs
+    return dwords - in_agprs

@@ -5,13 +5,14 @@ a part that outlives the p_build.
 """
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
-from gcnback._core.isa.inst cimport SCC, VGPR0
+from gcnback._core.isa.inst cimport AGPR0, SCC, VGPR0
 from gcnback._core.mir.ir cimport Bank, Function, Instr, Operand, Value, whole
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport trailing_zeros
 
 cdef enum:
     FILE_SIZE = 256
+    FILE_COUNT = 4  # the banks before SCC_BIT
 
 cdef struct File:
     uint64_t taken[5]  # a bit for each register that has holders, then a word of zeros
@@ -25,7 +26,7 @@ cdef struct Home:
 
 cdef struct Files:
     Function* function
-    File banks[3]
+    File banks[FILE_COUNT]
     Home* homes  # for each value
     Vec[Value*] live
 
@@ -49,6 +50,8 @@ cdef void add_moves(Function* function, Instr* place, Vec[Move]* moves) noexcept
 
 cdef inline uint32_t operand_code(uint32_t bank, uint32_t reg) noexcept nogil:
     """Whole-wave VGPRs count from v0 too, until they are moved above the others."""
+    if bank == Bank.AGPR:
+        return AGPR0 + reg
     return reg if bank == Bank.SGPR else SCC if bank == Bank.SCC_BIT else VGPR0 + reg
 
 

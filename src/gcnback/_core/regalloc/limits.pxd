@@ -2,11 +2,13 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.isa.convention cimport FEWEST_SGPRS, FEWEST_VGPRS, STRIPE, has_stack
+from gcnback._core.isa.kernel cimport vgpr_file_share
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport Bank, Function
 from gcnback._core.mir.liveness cimport alignment
 
 cdef enum:
+    AGPR_FILE = 256
     LOWERING_SGPRS = 4  # emit/lower may take this many above the allocated ones
     SGPR_FILE = 800  # of a SIMD, where SGPRs limit the waves
     SPECIAL_SGPRS = 6  # a wave also takes these from it
@@ -25,7 +27,23 @@ cdef inline uint32_t whole_wave_vgprs(const Function* function) noexcept nogil:
         count += alignment(function.target, Bank.VGPR, count) - 1
     if has_stack(function.kernel):
         lanes += MOST_SAVED_SGPRS if function.kernel.is_function else 2
-    return count + lane_vgprs(function, lanes)
+    return count + lane_vgprs(function, lanes) + has_relay(function)
+
+
+cdef inline bint has_relay(const Function* function) noexcept nogil:
+    """AGPRs cannot be swapped, so their cycles go by way of the kernel's last VGPR."""
+    return function.demand.dwords[<int>Bank.AGPR] != 0
+
+
+cdef inline bint may_take_agprs(const Function* function) noexcept nogil:
+    """They share the file with the VGPRs, so they help only a wave that may have more than those
+    can name. Callees, and inline assembly that names any, may overwrite them."""
+    kernel = function.kernel
+    if not has(function.target, Feature.ACCUMULATION_REGISTERS) or function.vgpr_limit < 256:
+        return False
+    if has_stack(kernel) or kernel.agprs or function.options.vgpr_limit:
+        return False
+    return vgpr_file_share(kernel, function.target, max(kernel.min_waves, 1U)) >= 256 + AGPR_FILE
 
 
 cdef inline uint32_t sgpr_budget(const Function* function) noexcept nogil:
@@ -42,7 +60,9 @@ cdef inline uint32_t vgpr_limit(const Function* function) noexcept nogil:
 
 
 cdef inline uint32_t register_ceiling(const Function* function, Bank bank) noexcept nogil:
-    """The values of Bank.SGPR or Bank.VGPR lie below it."""
+    """The values of the bank, which is not the whole-wave one, lie below it."""
+    if bank == Bank.AGPR:
+        return function.kernel.agprs - function.spill_agprs if function.spill_agprs else AGPR_FILE
     if bank == Bank.SGPR:
         if has_stack(function.kernel):
             return min(max(function.sgpr_limit, <uint32_t>FEWEST_SGPRS), sgpr_budget(function))

@@ -10,6 +10,7 @@ from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.target cimport Target
 from gcnback._core.mir.ir cimport Function, Instr, Operand, OperandKind, Value
 from gcnback._core.mir.liveness cimport alignment
+from gcnback._core.regalloc.files cimport FILE_COUNT
 
 # Time counts instructions, with one more point at the start of each block, and is in Instr.index.
 # A value holds its registers from its definition up to, but not at, its last use.
@@ -46,7 +47,7 @@ cdef struct Timetable:
 
 cdef struct Plan:
     Life* lives
-    Timetable tables[3]  # for each Bank; its caller sets ceiling, comfort and is_tight
+    Timetable tables[FILE_COUNT]  # for each Bank; its caller sets ceiling, comfort and is_tight
 
 cdef int make_plan(Function* function, Plan* plan) except -1 nogil
 

@@ -8,7 +8,7 @@ from gcnback._core.isa.target cimport Feature, has, mask_dwords
 from gcnback._core.mir.convention cimport RegisterSet, has_pins, is_member
 from gcnback._core.mir.ir cimport Bank, Instr, MBlock, Operand, OperandKind
 from gcnback._core.mir.liveness cimport (
-    alignment, is_at_entry, is_phi, is_written_early, preds_for, tied_use,
+    alignment, is_at_entry, is_per_lane, is_phi, is_written_early, last_of_row, preds_for, tied_use,
 )
 from gcnback._core.regalloc.pins cimport blocked_registers, is_pinned_to, reserved_registers
 from gcnback._core.support.arena cimport Arena, Vec
@@ -94,7 +94,7 @@ cdef void scan_block(
 ) noexcept nogil:
     cdef uint32_t start = end - block.instrs.size - 1, point = end, i
     for value in block.live_out:
-        open_span(planner, value, start, vector_end if value.bank == Bank.VGPR else end)
+        open_span(planner, value, start, vector_end if is_per_lane(value.bank) else end)
     planner.vcc_taken_from = end
     planner.vcc_claimant = NULL
     instr = block.instrs.last
@@ -218,8 +218,8 @@ cdef void form_groups(Planner* planner) noexcept nogil:
         if instr.op == Opcode.P_PARALLEL_COPY:
             for i in range(instr.def_count):
                 join(planner, instr, i, 0, &instr.uses[i])
-        elif instr.uses[instr.use_count - 1].is_last:
-            join(planner, instr, 0, 0, &instr.uses[instr.use_count - 1])
+        elif last_of_row(instr).is_last:
+            join(planner, instr, 0, 0, last_of_row(instr))
     for rank in range(3):
         for instr in planner.phis:
             join_phi_operands(planner, instr, rank)
@@ -388,7 +388,7 @@ cdef void book_groups(Planner* planner) noexcept nogil:
     cdef Vec[Group*] by_width[3]
     cdef uint32_t i
     memset(by_width, 0, sizeof(by_width))
-    for i in range(3):
+    for i in range(FILE_COUNT):
         table = &planner.plan.tables[i]
         table.booked = planner.arena.make[uint64_t](
             <size_t>(planner.points // 64 + 1) * table.ceiling

@@ -8,7 +8,7 @@ from gcnback._core.mir.ir cimport (
     Bank, Instr, MBlock, Operand, OperandKind, Value, insert, new_instr, new_value, part, set_def,
     whole,
 )
-from gcnback._core.mir.liveness cimport alignment, is_phi
+from gcnback._core.mir.liveness cimport alignment, is_phi, last_of_row
 from gcnback._core.regalloc.edit cimport add_before, copy_operand, first_in_body, is_copy
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport count_ones, ones, trailing_zeros
@@ -44,6 +44,8 @@ cdef int prepare(Function* function) except -1 nogil:
         for instr in block.instrs:
             if infos[instr.op].traits & Trait.TIED:
                 isolate_tied_use(&work, instr)
+            if infos[instr.op].traits & Trait.MATRIX:
+                isolate_accumulator(&work, instr)
             note_uses(&work, instr)
             meets_pins |= has_pins(instr)
         free_terminator(function, block)
@@ -81,12 +83,25 @@ cdef void isolate(Preparation* work, Instr* instr, Operand* use, uint32_t bank) 
 
 
 cdef void isolate_tied_use(Preparation* work, Instr* instr) noexcept nogil:
-    use = &instr.uses[instr.use_count - 1]
-    if instr.defs[0].kind != OperandKind.VALUE or use.kind == OperandKind.UNDEFINED:
+    use = last_of_row(instr)
+    if instr.defs[0].kind != OperandKind.VALUE or use.kind in (
+        OperandKind.UNDEFINED, OperandKind.ABSENT
+    ):
         return
     bank = instr.defs[0].value.bank
     if use.kind != OperandKind.VALUE or use.value.bank != bank or use.size != use.value.size:
         isolate(work, instr, use, bank)
+
+
+cdef void isolate_accumulator(Preparation* work, Instr* instr) noexcept nogil:
+    """The result may overwrite it, but never a factor."""
+    use = last_of_row(instr)
+    cdef uint32_t i
+    if use.kind != OperandKind.VALUE:
+        return
+    for i in range(instr.use_count - 1):
+        if instr.uses[i].value == use.value or use.value.bank != instr.defs[0].value.bank:
+            isolate(work, instr, use, instr.defs[0].value.bank)
 
 
 cdef void note_uses(Preparation* work, Instr* instr) noexcept nogil:

@@ -1,4 +1,4 @@
-"""SGPRs spill to lanes of VGPRs, so they go first. VGPRs spill to scratch."""
+"""SGPRs spill to lanes of VGPRs, so they go first. VGPRs spill to AGPRs, then to scratch."""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.isa.opcode cimport Opcode
@@ -8,9 +8,13 @@ from gcnback._core.mir.ir cimport (
     Bank, Demand, Instr, Operand, OperandKind, Stage, in_bank, new_value, set_def,
 )
 from gcnback._core.mir.liveness cimport find_liveness, is_at_entry, is_phi, preds_for
+from gcnback._core.regalloc.accumulators cimport move_accumulators
 from gcnback._core.regalloc.edit cimport copy_operand, edge_place
 from gcnback._core.regalloc.evict cimport evict
-from gcnback._core.regalloc.limits cimport demand_limit, vgpr_limit, whole_wave_vgprs
+from gcnback._core.regalloc.exile cimport exile_values
+from gcnback._core.regalloc.limits cimport (
+    AGPR_FILE, demand_limit, may_take_agprs, vgpr_limit, whole_wave_vgprs,
+)
 from gcnback._core.regalloc.prepare cimport prepare
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
@@ -26,15 +30,19 @@ cdef int spill(Function* function) except -1 nogil:
     if function.stage != Stage.VIRTUAL:
         return 0
     cdef bint meets_pins = prepare(function)
+    cdef uint32_t frame_bytes = function.kernel.scratch_bytes
+    exile_values(function)
     find_liveness(function)
     if whole_wave_vgprs(function) > vgpr_limit(function):
         refuse(function, "needs more VGPRs for whole-wave values than it may use")
     if meets_pins or is_crowded(function, Bank.SGPR):
         isolate_phi_operands(function, Bank.SGPR)
-        function.spill_lanes = evict(function, Bank.SGPR, 0, 1)
+        function.spill_lanes += evict(function, Bank.SGPR, function.spill_lanes, 1, 0)
         find_liveness(function)
     if meets_pins or is_crowded(function, Bank.VGPR):
-        spill_to_scratch(function)
+        spill_vectors(function)
+    if function.kernel.scratch_bytes > frame_bytes:
+        check_scratch(function)
     if function.kernel.sgpr_spills or function.kernel.vgpr_spills:
         rename_local_reloads(function)
     function.stage = Stage.FITTED
@@ -43,7 +51,7 @@ cdef int spill(Function* function) except -1 nogil:
 
 cdef int require_fit(Function* function) except -1 nogil:
     """Demand counts clobbers and unread inputs too, which need not fit."""
-    cdef Demand inputs = Demand([0, 0, 0, 0])
+    cdef Demand inputs = Demand([0, 0, 0, 0, 0])
     cdef uint32_t bank
     for block in function.blocks:
         for instr in block.instrs:
@@ -51,7 +59,9 @@ cdef int require_fit(Function* function) except -1 nogil:
                 return 0
             if instr.op == Opcode.P_INPUT:
                 inputs.dwords[instr.defs[0].value.bank] += instr.defs[0].size
-    for bank in range(2):
+    for bank in range(Bank.SCC_BIT):
+        if bank == Bank.WAVE_VGPR:
+            continue
         if is_crowded(function, <Bank>bank) and function.demand.dwords[bank] > inputs.dwords[bank]:
             invalid(function.kernel.position, "the MIR has not been spilled to these limits")
     return 0
@@ -66,16 +76,28 @@ cdef int refuse(Function* function, const char* reason) except -1 nogil:
     return unsupported(kernel.position, function.arena.format("@%s %s", kernel.name, reason))
 
 
-cdef int spill_to_scratch(Function* function) except -1 nogil:
+cdef int spill_vectors(Function* function) except -1 nogil:
+    if not may_take_agprs(function):
+        return spill_bank(function, Bank.VGPR, 0)
+    if move_accumulators(function):
+        find_liveness(function)
+    if is_crowded(function, Bank.AGPR):
+        spill_bank(function, Bank.AGPR, 0)
+    return spill_bank(function, Bank.VGPR, AGPR_FILE - function.demand.dwords[<int>Bank.AGPR])
+
+
+cdef int spill_bank(Function* function, Bank bank, uint32_t free_agprs) except -1 nogil:
     cdef uint32_t first = align_up(function.kernel.scratch_bytes, 4)
-    isolate_phi_operands(function, Bank.VGPR)
-    cdef uint32_t dwords = evict(function, Bank.VGPR, first, 4)
-    find_liveness(function)
-    if dwords == 0:
-        return 0
+    isolate_phi_operands(function, bank)
+    cdef uint32_t dwords = evict(function, bank, first, 4, free_agprs)
+    if dwords:
+        function.kernel.scratch_bytes = first + 4 * dwords
+    return find_liveness(function)
+
+
+cdef int check_scratch(Function* function) except -1 nogil:
     if not has(function.target, Feature.ARCHITECTED_SCRATCH):
         refuse(function, "spills VGPRs, which needs architected scratch")
-    function.kernel.scratch_bytes = first + 4 * dwords
     if function.kernel.scratch_bytes > function.target.scratch_limit:
         refuse(function, function.arena.format(
             "needs %u bytes of scratch with its spills, over the limit of %u",

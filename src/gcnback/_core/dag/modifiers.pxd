@@ -1,0 +1,9 @@
+"""The imm of a `matrix` node: an Opcode, and above it a byte for each modifier of the instruction.
+A `machine` node can have those from NEG_AT on."""
+cdef enum:
+    CBSZ_AT = 16
+    ABID_AT = 24
+    BLGP_AT = 32
+    NEG_AT = 40
+    OP_SEL_AT = 48
+    CLAMP_AT = 56
