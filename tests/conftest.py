@@ -2,12 +2,18 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support import GPUS  # noqa: E402
+from tests.support import EVERY_GPU, GPUS  # noqa: E402
 
 
 @pytest.fixture(params=GPUS, ids=str)
 def gpu(request):
-    """Each processor, in each of its wave sizes."""
+    """A CDNA processor, and an RDNA one in each of its wave sizes."""
+    return request.param
+
+
+@pytest.fixture(params=EVERY_GPU, ids=str)
+def every_gpu(request):
+    """One of each family, for tests whose subject differs between them."""
     return request.param
 
 

@@ -17,6 +17,7 @@ from gcnback._core.isa.kernel cimport vgpr_budget
 from gcnback._core.isa.target cimport find_target
 from gcnback._core.legalize.addresses cimport split_addresses
 from gcnback._core.legalize.legalizer cimport combine_legal, legalize
+from gcnback._core.legalize.resources cimport legalize_resources, trim_resources
 from gcnback._core.machine.fold cimport fold_operands
 from gcnback._core.machine.scc cimport settle_scc
 from gcnback._core.machine.schedule cimport schedule
@@ -33,10 +34,12 @@ from gcnback._core.opt.merge cimport merge_accesses
 from gcnback._core.opt.normalize cimport normalize_cfg
 from gcnback._core.opt.offsets cimport separate_offsets
 from gcnback._core.opt.promote cimport promote_allocas, promote_arrays
+from gcnback._core.opt.quads cimport decide_modes
 from gcnback._core.opt.rotate cimport rotate_loops
 from gcnback._core.opt.simplify cimport simplify_cfg
 from gcnback._core.opt.sink cimport sink_loads
 from gcnback._core.opt.spaces cimport infer_spaces
+from gcnback._core.opt.tuples cimport widen_phis
 from gcnback._core.opt.unroll cimport unroll_loops
 from gcnback._core.reader.module cimport read_module
 from gcnback._core.regalloc.assign cimport assign_registers
@@ -90,6 +93,7 @@ cdef int define_passes() except -1:
     add("optimize-memory", O2, "remove known loads and unseen stores").on_dag = optimize_memory
     again("combine")
     add("merge-accesses", O2, "join adjacent loads and stores").on_dag = merge_accesses
+    add("whole-quad-mode", ALWAYS, "decide where helper lanes run").on_dag = decide_modes
     add("expand-arithmetic", ALWAYS, "expand frem and wide division").on_dag = expand_arithmetic
     add("expand-atomics", ALWAYS, "make compare-and-swap loops").on_dag = expand_atomics
     add("invariant-loads", O1, "find loads for the scalar cache").on_dag = mark_invariant_loads
@@ -100,7 +104,12 @@ cdef int define_passes() except -1:
     add("normalize-cfg", ALWAYS, "make the CFG reducible and close loops").on_dag = normalize_cfg
     p = add("divergence", ALWAYS, "find the values and branches on which lanes may disagree")
     p.on_dag, p.check = analyze_divergence, check_divergent_dag
+    add("widen-phis", O1, "join the phis of a matrix's elements into one").on_dag = widen_phis
     again("combine")
+    p = add("trim-resources", O1, "join buffer loads, and drop unused channels of images")
+    p.on_dag = trim_resources
+    p = add("fit-resources", ALWAYS, "rewrite scalar loads and lane selectors that are divergent")
+    p.on_dag = legalize_resources
     add("split-addresses", O1, "split addresses into base and offsets").on_dag = split_addresses
     add("legalize", ALWAYS, "expand what the processor lacks, by divergence").on_dag = legalize
     again("combine").on_dag = combine_legal

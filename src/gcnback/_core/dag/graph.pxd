@@ -51,7 +51,7 @@ cdef inline void enqueue(Dag* dag, Node* n) noexcept nogil:
 
 cdef inline bint is_removable(const Node* n) noexcept nogil:
     """Whether the node can go once nothing uses it."""
-    if n.op == Op.LOAD:
+    if n.op in (Op.LOAD, Op.BUFFER_LOAD, Op.IMAGE_LOAD):
         return not (n.access.flags & VOLATILE or n.access.ordering)
     return not has_trait(n.op, OP_EFFECT)
 

@@ -5,7 +5,7 @@ memory operations, convergent operations and terminators are pinned to blocks, i
 """
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from gcnback._core.isa.kernel cimport Input, Kernel, Space
+from gcnback._core.isa.kernel cimport Abi, Input, Kernel, Space
 from gcnback._core.isa.target cimport Target
 from gcnback._core.support.arena cimport Arena, List, Vec
 from gcnback._core.support.options cimport Options
@@ -47,6 +47,7 @@ cdef enum Flag:
     REASSOC = 1024
     RELAXED = 2048  # !fpmath allows 2.5 ulp or more
     READONLY = 4096  # of an argument
+    STRICT_QUADS = 8192  # a pinned load that fills whole quads wherever it stands
 
 cdef enum Ordering:
     NOT_ATOMIC, MONOTONIC, ACQUIRE, RELEASE, ACQ_REL, SEQ_CST
@@ -65,6 +66,12 @@ cdef enum AccessFlag:
     INVARIANT = 4  # nothing in this launch can have written what the load reads
     SIGN_EXTENDS = 8  # else a result wider than the access is zero-extended
     ON_DEVICE = 16  # no atomic has to cross the bus: it is not remote, or not fine-grained
+    COARSE_GRAINED = 32  # not fine-grained, so that float atomics work
+    MAY_FLUSH = 64  # a float atomic may take denormals for zero
+    ONLY_LDS = 128  # a fence that need not order any other memory
+
+cdef enum BarrierPart:
+    WHOLE_BARRIER, BARRIER_SIGNAL, BARRIER_WAIT
 
 cdef struct Access:
     uint16_t size  # in bytes
@@ -224,6 +231,10 @@ cdef struct Module:
     Vec[Assembly] assemblies
     Vec[Signature] signatures  # of indirect calls
     uint32_t shared_lds_bytes  # see Global.lds_place
+    Abi abi
+    Vec[uint8_t] pal_metadata  # what the front end wrote: MessagePack, or else pairs of words
+    bint has_pal_pairs
+    bint has_gfx_calls  # its functions follow amdgpu_gfx, not the C convention
     bint is_read  # until then, attributes that stand at the end of the text are unknown
 
 
@@ -253,6 +264,8 @@ cdef inline Node* resolved(Node* n) noexcept nogil:
 cdef inline bint inherent_divergence(const Node* n) noexcept nogil:
     """What follows from the operation and its operands. A phi also depends on control flow."""
     cdef uint32_t i
+    if n.op == Op.READLANE:
+        return arg(n, 1).divergent
     if OP_ROWS[<int>n.op].traits & (OP_DIVERGENT | OP_UNIFORM):
         return has_trait(n.op, OP_DIVERGENT)
     if n.op == Op.INPUT:

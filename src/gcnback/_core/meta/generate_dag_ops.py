@@ -36,5 +36,5 @@ def _table(ops: list[DagOp]) -> str:
     return (
         "#pragma once\n"
         "struct OpRow { const char *name, *operands, *result; unsigned traits; };\n"
-        f"static const OpRow OP_ROWS[] = {{\n{rows}}};\n"
+        f"inline const OpRow OP_ROWS[] = {{\n{rows}}};\n"
     )

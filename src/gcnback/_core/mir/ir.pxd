@@ -22,6 +22,7 @@ cdef enum Bank:
     SGPR  # lane masks too
     VGPR
     WAVE_VGPR  # its inactive lanes matter: it shares no register with a VGPR value
+    AGPR  # from FITTED on: accumulators for which the VGPRs have no room
     SCC_BIT  # used only in its own block, and by allocation never live across another one
 
 cdef struct Value:
@@ -54,6 +55,8 @@ cdef enum InstrFlag:
     WHOLE_WAVE = 1  # runs with every lane on; its VGPR results are WAVE_VGPR
     ORDERED = 2  # a volatile or atomic access
     READS_CONSTANT = 4  # a load that no store can affect
+    WHOLE_QUADS = 8  # with WHOLE_WAVE: only in the quads that have a lane on
+    SLOT_IN_AGPRS = 128  # of a spill, a reload or a slot phi: mods.imm counts AGPRs
 
 # mods.imm of p_set_exec. With two linear successors it goes to the second if exec is then zero.
 cdef enum ExecUpdate:
@@ -79,7 +82,7 @@ cdef struct Instr:
     Modifiers mods
 
 cdef struct Demand:
-    uint32_t dwords[4]  # for each Bank
+    uint32_t dwords[5]  # for each Bank
 
 cdef struct MBlock:
     uint32_t index
@@ -117,6 +120,8 @@ cdef struct Function:
     Stage stage
     uint32_t spill_lanes  # spilled SGPRs live in the lanes of the VGPRs from first_lane_vgpr on
     uint32_t first_lane_vgpr
+    uint32_t spill_agprs  # spilled VGPRs live in so many AGPRs, above those of values
+    bint has_live_sets  # live_in and live_out are current, though instructions may have moved
 
 
 cdef inline Value* new_value(Function* function, Bank bank, uint32_t size) noexcept nogil:

@@ -123,6 +123,7 @@ cdef int read_block(Reader* r) except -1 nogil:
         position = r.dag.position = here(r)
         r.access_flags = 0
         r.fpmath = NULL
+        r.mmra = NULL
         is_named = r.token == Token.LOCAL_NAME
         if is_named:
             name = r.name

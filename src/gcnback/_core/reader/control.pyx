@@ -7,6 +7,7 @@ from gcnback._core.reader.blocks cimport add_block, emit
 from gcnback._core.reader.convention cimport pack
 from gcnback._core.reader.lexer cimport accept, advance, expect, expected, shown, symbol_for
 from gcnback._core.reader.memory cimport store_private
+from gcnback._core.reader.shaders cimport in_shader, pack_shader_result
 from gcnback._core.reader.state cimport DistantUse, Incoming, Kind, Phi, Symbol, Type, here
 from gcnback._core.reader.tokens cimport FAST_MATH, Token
 from gcnback._core.reader.types cimport count_parts, new_parts, read_type, spell, wrong_type
@@ -110,6 +111,8 @@ cdef int read_return(Reader* r) except -1 nogil:
         ))
     if r.function.result_address != NULL:
         store_private(r, r.function.result_address, Value(type, read_value(r, type)))
+    elif type != r.void_type and in_shader(r):
+        pack_shader_result(r, Value(type, read_value(r, type)), words)
     elif type != r.void_type:
         pack(r, Value(type, read_value(r, type)), &r.function.result, words)
     emit(r, Op.RETURN, 0, words.size, words.items)

@@ -2,7 +2,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from gcnback._core.dag.graph cimport unary
-from gcnback._core.dag.node cimport Node, Op
+from gcnback._core.dag.node cimport CONTRACT, Node, Op
 from gcnback._core.reader.attributes cimport accuracy_flag
 from gcnback._core.reader.calls cimport read_call
 from gcnback._core.reader.lexer cimport accept, advance, expect, expected, read_count, spelling
@@ -86,6 +86,8 @@ cdef int read_float_op(Reader* r, Value* result) except -1 nogil:
         expect(r, Token.COMMA)
         b = read_value(r, a.type)
     flags |= accuracy_flag(r)
+    if r.module.options.fp_contract:
+        flags |= CONTRACT
     begin_result(r, result, a.type)
     for i in range(a.type.parts):
         args[0], args[1] = a.parts[i], b[i]

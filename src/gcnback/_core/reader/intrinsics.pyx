@@ -18,7 +18,7 @@ from gcnback._core.reader.expansions cimport (
     clamped_exponent, fixed_product, funnel_amount, saturating_cast, saturating_shift,
     signed_overflow, three_way, unsigned_overflow,
 )
-from gcnback._core.reader.lanes cimport ballot, cross_lanes, reduce_wave, stated_comparison
+from gcnback._core.reader.lanes cimport across, ballot, reduce_wave, stated_comparison
 from gcnback._core.reader.lexer cimport shown
 from gcnback._core.reader.machine cimport dot_product, scalar_instruction, vector_instruction
 from gcnback._core.reader.masked cimport masked_access
@@ -97,7 +97,7 @@ cdef int lower_intrinsic(Reader* r, int row, Call* call, Node** out) except -1 n
         mask = resize(r.dag, Op.ZEXT, r.dag.target.wave_size, operand(call, 0))
         out[0] = convert(r.dag, Op.INVERSE_BALLOT, 1, mask)
     elif lowering == Lowering.LANES:
-        cross_lanes(r, row, <Op>detail, call, out)
+        across(r, detail, call, out)
     else:
         lower_each_element(r, lowering, detail, call, out)
     return 0

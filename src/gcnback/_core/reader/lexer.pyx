@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t, uint16_t
 from libc.string cimport memchr, memcmp, memcpy, strchr, strcspn, strlen, strncmp
 
-from gcnback._core.dag.node cimport INVARIANT, NONTEMPORAL, ON_DEVICE
+from gcnback._core.dag.node cimport COARSE_GRAINED, INVARIANT, MAY_FLUSH, NONTEMPORAL, ON_DEVICE
 from gcnback._core.reader.state cimport SymbolPointer, here
 from gcnback._core.support.arena cimport Text
 from gcnback._core.support.bits cimport is_power_of_two
@@ -231,6 +231,8 @@ cdef const char* past_attachment(Reader* r, const char* p) noexcept nogil:
         return NULL
     if length == 6 and memcmp(kind, b"fpmath", 6) == 0:
         r.fpmath = node
+    elif length == 4 and memcmp(kind, b"mmra", 4) == 0:
+        r.mmra = node
     elif length == 11 and memcmp(kind, b"nontemporal", 11) == 0:
         r.access_flags |= NONTEMPORAL
     elif length == 14 and memcmp(kind, b"invariant.load", 14) == 0:
@@ -238,7 +240,9 @@ cdef const char* past_attachment(Reader* r, const char* p) noexcept nogil:
     elif length == 23 and memcmp(kind, b"amdgpu.no.remote.memory", 23) == 0:
         r.access_flags |= ON_DEVICE
     elif length == 29 and memcmp(kind, b"amdgpu.no.fine.grained.memory", 29) == 0:
-        r.access_flags |= ON_DEVICE
+        r.access_flags |= ON_DEVICE | COARSE_GRAINED
+    elif length == 27 and memcmp(kind, b"amdgpu.ignore.denormal.mode", 27) == 0:
+        r.access_flags |= MAY_FLUSH
     if is_digit(node[1]):
         return past_digits(node + 1)
     p = past_name(node + 1)

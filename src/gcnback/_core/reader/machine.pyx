@@ -1,4 +1,7 @@
+from libc.stdint cimport uint64_t
+
 from gcnback._core.dag.graph cimport binary, constant, convert, extract, make
+from gcnback._core.dag.modifiers cimport CLAMP_AT, NEG_AT
 from gcnback._core.dag.node cimport AsmOperand, Assembly, Dag, Op
 from gcnback._core.isa.opcode cimport Opcode, has_opcode, mnemonic
 from gcnback._core.reader.blocks cimport emit
@@ -79,7 +82,7 @@ cdef Node* factor(
 
 
 cdef Node* dot_product(Reader* r, uint32_t bits, bint is_signed, const Call* call) noexcept nogil:
-    """A `machine` node has no modifiers, so the forms that need one are spelled out."""
+    """Spelled out where the processor has no instruction for it."""
     cdef bint is_mixed = call.arity == 6, saturates = whole(r, call, call.arity - 1).imm
     cdef bint a_is_signed = whole(r, call, 0).imm != 0 if is_mixed else is_signed
     cdef bint b_is_signed = whole(r, call, 2).imm != 0 if is_mixed else is_signed
@@ -88,8 +91,12 @@ cdef Node* dot_product(Reader* r, uint32_t bits, bint is_signed, const Call* cal
     dag = r.dag
     args[0], args[1] = whole(r, call, is_mixed), whole(r, call, 1 + 2 * is_mixed)
     args[2] = whole(r, call, call.arity - 2)
-    if a_is_signed == b_is_signed and not saturates and has_opcode(dag.target, op):
-        return make(dag, Op.MACHINE, 32, 3, args, op, 0)
+    cdef uint64_t modifiers = <uint64_t>saturates << CLAMP_AT
+    if is_mixed or bits < 16 and not has_opcode(dag.target, op):
+        op = Opcode.V_DOT4_I32_IU8 if bits == 8 else Opcode.V_DOT8_I32_IU4
+        modifiers |= <uint64_t>(a_is_signed | b_is_signed << 1) << NEG_AT
+    if has_opcode(dag.target, op):
+        return make(dag, Op.MACHINE, 32, 3, args, op | modifiers, 0)
     total = factor(dag, args[2], 0, 32, is_signed, width)
     for i in range(32 // bits):
         a = factor(dag, args[0], i * bits, bits, a_is_signed, width)

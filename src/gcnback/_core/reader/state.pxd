@@ -142,6 +142,10 @@ cdef struct Operand:
 cdef enum Denormals:
     UNSTATED, KEPT, FLUSHED
 
+cdef struct Setting:
+    Name key
+    Name value
+
 # Of a function; zero where unstated.
 cdef struct Attributes:
     bint noinline
@@ -151,6 +155,7 @@ cdef struct Attributes:
     uint32_t high_address  # of 32-bit constant pointers
     Denormals denormals
     Denormals f32_denormals
+    Vec[Setting] settings  # the other `"key"="value"` pairs
 
 cdef struct Function:
     Symbol* symbol
@@ -158,6 +163,7 @@ cdef struct Function:
     Parameter result  # only its attributes
     Vec[Parameter] parameters
     bint is_kernel
+    Token convention
     bint is_exported
     Attributes attributes
     Vec[Symbol*] groups
@@ -182,6 +188,7 @@ cdef struct Reader:
     # From the metadata that the lexer has passed since the instruction began:
     uint32_t access_flags
     const char* fpmath
+    const char* mmra
     # The module:
     uint32_t nesting
     uint64_t parts_made
@@ -198,6 +205,8 @@ cdef struct Reader:
     bint in_initializer
     bint is_cut_short  # the last function has no end, so declarations may be missing
     uint32_t code_object_version
+    Name triple
+    uint32_t triple_position
     Type* integers[65]
     Type* pointers[10]
     Type* half

@@ -6,6 +6,8 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.combine.legality cimport is_scalar_load
 from gcnback._core.dag.node cimport EQ, NE, OP_UNIFORM, NodePointer, Op, arg, has_trait
+from gcnback._core.select.matrix cimport is_vector_tuple
+from gcnback._core.select.lanes cimport assign_modes
 from gcnback._core.select.patterns cimport has_scalar_pattern
 from gcnback._core.select.state cimport choice
 
@@ -14,7 +16,8 @@ cdef enum:
 
 
 cdef inline bint only_moves_bits(const Node* n) noexcept nogil:
-    return n.op in (Op.EXTRACT, Op.ANYEXT, Op.CONCAT, Op.FREEZE, Op.PHI, Op.WWM)
+    return n.op in (Op.EXTRACT, Op.ANYEXT, Op.CONCAT, Op.FREEZE, Op.PHI, Op.WWM, Op.WQM,
+                    Op.STRICT_WQM)
 
 
 cdef bint has_scalar_form(const Node* n) noexcept nogil:
@@ -23,6 +26,8 @@ cdef bint has_scalar_form(const Node* n) noexcept nogil:
     if n.op == Op.LOAD:
         return is_scalar_load(n)
     if n.op in (Op.ADDC, Op.SUBC, Op.CARRY, Op.BORROW, Op.CARRY3, Op.BORROW3, Op.PTR_ADD):
+        return True
+    if n.op == Op.SCALAR_BUFFER_LOAD:
         return True
     if n.op == Op.MACHINE:
         return False
@@ -45,7 +50,9 @@ cdef uint8_t* scalar_runs(Selector* s, Vec[Node*] order) noexcept nogil:
 
 
 cdef inline bint follows_operands(const Node* n) noexcept nogil:
-    return n.bits and not has_trait(n.op, OP_UNIFORM) and not is_scalar_load(n)
+    if n.op == Op.SCALAR_BUFFER_LOAD or is_scalar_load(n):
+        return False
+    return n.bits and not has_trait(n.op, OP_UNIFORM)
 
 
 cdef void move_to_vector(
@@ -59,7 +66,8 @@ cdef void move_to_vector(
             continue
         c.on_vector = True
         # Loaded values tend to be combined with each other, which would cost a read for each.
-        c.in_vgpr = has_scalar_form(n) or n.op == Op.LOAD or runs[n.id] < WORTH_A_FIRST_LANE
+        c.in_vgpr = has_scalar_form(n) or runs[n.id] < WORTH_A_FIRST_LANE
+        c.in_vgpr |= n.op in (Op.LOAD, Op.BUFFER_LOAD)
         c.in_vgpr |= not 1 < n.bits <= 32
         if c.in_vgpr:
             for use in n.uses:
@@ -67,32 +75,15 @@ cdef void move_to_vector(
                     work.push(s.dag.arena, use.user)
 
 
-cdef void mark_whole_wave(Selector* s, Node* wwm, Vec[Node*]* work) noexcept nogil:
-    """Back to where inactive lanes get their values. Nothing with an effect is run for them."""
-    cdef uint32_t i
-    work.push(s.dag.arena, arg(wwm, 0))
-    while work.size:
-        n = work.pop()
-        if choice(s, n).whole_wave or n.arity == 0 or (n.op == Op.PHI and n.block.parked):
-            continue
-        if n.op in (Op.LOAD, Op.ATOMIC, Op.CMPXCHG, Op.WWM, Op.CALL_RESULT, Op.DYNAMIC_ALLOCA,
-                    Op.ASM_VECTOR_OUTPUT, Op.ASM_SCALAR_OUTPUT):
-            continue
-        choice(s, n).whole_wave = True
-        for i in range(n.op == Op.SET_INACTIVE, n.arity):
-            work.push(s.dag.arena, arg(n, i))
-
-
 cdef void assign_banks(Selector* s, Vec[Node*] order) noexcept nogil:
     cdef Vec[Node*]* work = s.dag.arena.make[Vec[NodePointer]]()
     cdef uint8_t* runs = NULL
+    assign_modes(s, order)
     for n in order:
-        if n.divergent and n.bits:
+        if n.divergent and n.bits or is_vector_tuple(n):
             choice(s, n).on_vector = choice(s, n).in_vgpr = True
     for n in order:
-        if n.op == Op.WWM:
-            mark_whole_wave(s, n, work)
-        elif n.bits and not choice(s, n).on_vector and not has_scalar_form(n):
+        if n.bits and not choice(s, n).on_vector and not has_scalar_form(n):
             if runs == NULL:
                 runs = scalar_runs(s, order)
             move_to_vector(s, n, runs, work)

@@ -4,8 +4,9 @@ from gcnback._core.dag.cfg cimport pred_index, region_parent
 from gcnback._core.dag.graph cimport is_removable, remove_dead_nodes
 from gcnback._core.dag.node cimport OP_CONVERGENT, OP_ROWS, Block, Node, Op, arg, has_trait
 from gcnback._core.dag.placement cimport place
+from gcnback._core.dag.resources cimport is_resource_access
 from gcnback._core.isa.inst cimport PRIVATE_BASE, SHARED_BASE
-from gcnback._core.isa.kernel cimport Space
+from gcnback._core.isa.kernel cimport ShaderStage, Space
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.mir.ir cimport (
     Bank, ExecUpdate, Instr, MBlock, Operand, OperandKind, fixed, insert, new_instr, new_value,
@@ -20,10 +21,13 @@ from gcnback._core.select.conditions cimport (
 from gcnback._core.select.globals cimport select_address
 from gcnback._core.select.inputs cimport select_inputs
 from gcnback._core.select.lanes cimport select_across_lanes
+from gcnback._core.select.matrix cimport is_for_matrices, select_matrix
 from gcnback._core.select.memory cimport select_access
 from gcnback._core.select.order cimport order_blocks
 from gcnback._core.select.ordering cimport emit_acquire, emit_release
 from gcnback._core.select.patterns cimport select_as_named, select_by_pattern
+from gcnback._core.select.resources cimport select_divergent_lane_read, select_resource_access
+from gcnback._core.select.shaders cimport is_graphics, select_graphics, select_shader_inputs
 from gcnback._core.select.state cimport (
     Choice, Selector, as_scalar, as_scc, as_source, as_vector, choice, dwords_of, emit, emit1,
     emit2, emit_conversion, emit_copy, emit_pseudo, is_view, own, result, scalar_constant,
@@ -87,6 +91,10 @@ cdef int select_node(Selector* s, Node* n) except -1 nogil:
     cdef Op op = n.op
     if op in (Op.LOAD, Op.STORE, Op.ATOMIC, Op.CMPXCHG):
         select_access(s, n)
+    elif is_resource_access(n):
+        select_resource_access(s, n)
+    elif op == Op.READLANE and n.divergent and arg(n, 0).divergent:
+        select_divergent_lane_read(s, n)
     elif op in (Op.DIV_SCALE, Op.DIV_SCALE_FLAG):
         select_div_scale(s, n)
     elif op in (Op.ADDC, Op.SUBC, Op.CARRY, Op.BORROW, Op.CARRY3, Op.BORROW3):
@@ -103,6 +111,10 @@ cdef int select_node(Selector* s, Node* n) except -1 nogil:
         select_tuple(s, n)
     elif op == Op.FREEZE:
         emit_copy(s, own(s), as_source(s, arg(n, 0)))
+    elif is_graphics(s, op):
+        select_graphics(s, n)
+    elif is_for_matrices(n):
+        select_matrix(s, n)
     elif op in (Op.MACHINE, Op.MACHINE_EFFECT):
         select_as_named(s, n)
     elif op == Op.ADDRESS or op == Op.FUNCTION_ADDRESS:
@@ -260,6 +272,8 @@ cdef int select_instructions(Dag* dag, Function* function) except -1 nogil:
     s.block, s.node = prologue, dag.blocks[0].body.last
     if dag.kernel.is_function:
         select_function_inputs(s, order)
+    elif dag.kernel.stage != ShaderStage.NO_STAGE:
+        select_shader_inputs(s, order)
     else:
         select_inputs(s, order)
     for block in dag.blocks:

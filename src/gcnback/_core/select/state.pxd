@@ -33,7 +33,7 @@ cdef struct Selector:
     MBlock* block
     Instr* place  # its instructions go before this one
     uint32_t turn  # counts nodes; a shared copy holds in `index` the turn that last placed it
-    bint whole_wave
+    uint8_t whole_wave  # InstrFlags, as in a Choice
     Operand implicit[16]  # by Input: the values that calls pass on
     Instr* constants[CONSTANT_SLOTS]  # the latest copies of constants, by a hash
 
@@ -112,7 +112,7 @@ cdef inline uint32_t for_masks(const Selector* s, uint32_t b32, uint32_t b64) no
 cdef inline bint gives_scc(const Selector* s, const Node* n) noexcept nogil:
     if choice(s, n).on_vector:
         return False
-    return n.op in (Op.ICMP, Op.CARRY, Op.BORROW, Op.CARRY3, Op.BORROW3)
+    return n.op in (Op.ICMP, Op.FCMP, Op.CARRY, Op.BORROW, Op.CARRY3, Op.BORROW3)
 
 
 cdef inline bint is_absorbable(const Selector* s, const Node* n) noexcept nogil:

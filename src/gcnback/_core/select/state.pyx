@@ -30,7 +30,7 @@ cdef Instr* emit_pseudo(Selector* s, uint32_t op, Value* value, uint32_t use_cou
     if value != NULL:
         set_def(instr, 0, value)
         if value.bank == Bank.WAVE_VGPR:
-            instr.flags = WHOLE_WAVE
+            instr.flags = s.whole_wave or WHOLE_WAVE
     return instr
 
 
@@ -74,7 +74,7 @@ cdef Instr* emit(Selector* s, uint32_t op, Value* first, Operand* uses) noexcept
     if is_valu(format_of(s.target, op)) and not info.traits & Trait.SHORT_ONLY:
         instr.form = Form.LONG
     if s.whole_wave and info.traits & Trait.READS_EXEC:
-        instr.flags = WHOLE_WAVE
+        instr.flags = s.whole_wave
     return instr
 
 
@@ -168,7 +168,7 @@ cdef Operand as_vector(Selector* s, Node* n) noexcept nogil:
 
 cdef Operand first_lane_here(Selector* s, Node* n) noexcept nogil:
     """The lanes that use a divergent value as a scalar agree on it; those that made it need not."""
-    cdef bint whole_wave = s.whole_wave
+    cdef uint8_t whole_wave = s.whole_wave
     value = new_value(s.function, Bank.SGPR, dwords_of(s, n))
     s.whole_wave = False
     read_first_lane(s, value, as_vector(s, n))

@@ -9,3 +9,5 @@ cdef struct Options:
     uint32_t target_waves  # schedule: the occupancy to keep; 0 chooses one
     uint32_t sgpr_limit  # register allocation: 0 is the processor's
     uint32_t vgpr_limit
+    uint32_t fp_contract  # any product may fuse with a sum, whatever their flags
+    const char* triple  # stands for the module's own, unless it is NULL
