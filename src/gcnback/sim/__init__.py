@@ -2,6 +2,19 @@
 
 from gcnback.sim._arguments import Local
 from gcnback.sim._launch import launch
-from gcnback.sim._results import Counters, SimulationError
+from gcnback.sim._resources import Buffer, Sampler, Table, Texture
+from gcnback.sim._results import Counters, Shaded, SimulationError
+from gcnback.sim._shade import shade
 
-__all__ = ["Counters", "Local", "SimulationError", "launch"]
+__all__ = [
+    "Buffer",
+    "Counters",
+    "Local",
+    "Sampler",
+    "Shaded",
+    "SimulationError",
+    "Table",
+    "Texture",
+    "launch",
+    "shade",
+]

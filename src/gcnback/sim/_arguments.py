@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gcnback.sim._loader import Kernel, Parameter
-from gcnback.sim._memory import AddressSpace
+from gcnback.sim._resources import Binder, Resource
 
 _JUNK = b"\xa5"
 _WANTED = {
@@ -28,18 +28,17 @@ class Local:
             raise ValueError(f"LDS cannot hold {self.nbytes} bytes")
 
 
-Argument = np.ndarray | np.generic | bytes | Local | None
+Argument = np.ndarray | np.generic | bytes | Local | Resource | None
 
 
 class ArgumentSegment:
     """The bytes behind the kernel's argument pointer, and the LDS that they point into."""
 
-    def __init__(self, kernel: Kernel, space: AddressSpace, dynamic_lds: int) -> None:
+    def __init__(self, kernel: Kernel, binder: Binder, dynamic_lds: int) -> None:
         self.content = bytearray(_JUNK * kernel.argument_bytes)
         self.lds_bytes = kernel.descriptor.lds_bytes + dynamic_lds
         self._kernel = kernel
-        self._space = space
-        self._addresses: dict[int, int] = {}
+        self._binder = binder
 
     def set_explicit(self, args: Sequence[Argument]) -> None:
         name, parameters = self._kernel.name, self._kernel.explicit
@@ -66,8 +65,10 @@ class ArgumentSegment:
             return arg.tobytes()
         if isinstance(arg, bytes):
             return arg
-        if isinstance(arg, np.ndarray) and parameter.kind == "global_buffer":
-            return self._map(title, arg).to_bytes(8, "little")
+        if isinstance(arg, Resource) or (
+            isinstance(arg, np.ndarray) and parameter.kind == "global_buffer"
+        ):
+            return self._binder.encode(arg, title)
         if isinstance(arg, Local) and parameter.kind == "dynamic_shared_pointer":
             start = self.lds_bytes + -self.lds_bytes % parameter.pointee_alignment
             self.lds_bytes = start + int(arg.nbytes)
@@ -76,13 +77,3 @@ class ArgumentSegment:
             return bytes(parameter.size)
         wanted = _WANTED.get(parameter.kind, "bytes")
         raise TypeError(f"{title} of {self._kernel.name} takes {wanted}, not {type(arg).__name__}")
-
-    def _map(self, title: str, array: np.ndarray) -> int:
-        if array.dtype.hasobject:
-            raise TypeError(f"{title} holds Python objects")
-        if not array.flags.c_contiguous:
-            raise ValueError(f"{title} is not C-contiguous, so it cannot be updated in place")
-        if id(array) not in self._addresses:
-            address = self._space.map(title, array, is_writable=array.flags.writeable)
-            self._addresses[id(array)] = address
-        return self._addresses[id(array)]

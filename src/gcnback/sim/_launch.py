@@ -1,29 +1,25 @@
 """What the HSA runtime and the command processor do before a kernel's first instruction."""
 
 import math
-import operator
 import struct
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from gcnback._core.sim import engine
-from gcnback._core.sim.report import Fault
-from gcnback._core.support.errors import Refusal
 from gcnback.sim._arguments import Argument, ArgumentSegment
 from gcnback.sim._loader import Kernel, load
 from gcnback.sim._memory import IMAGE_ADDRESS, AddressSpace
-from gcnback.sim._results import Counters, SimulationError, trace_line
+from gcnback.sim._resources import Binder
+from gcnback.sim._results import Counters
+from gcnback.sim._running import MAX_WORKGROUP_SIZE, Trace, count, object_bytes, run
 
 Shape = tuple[int, ...]
 
-_MAX_WORKGROUP_SIZE = 1024
 _DYNAMIC_STACK_BYTES = 16 << 10
 _PRELOAD_HEADER_BYTES = 256  # code that loads the arguments where firmware cannot preload them
 _WAVE32, _USES_DYNAMIC_STACK = 1 << 10, 1 << 11
 _KERNEL_DISPATCH = 2
 _PACKET = struct.Struct("<6H5I4Q")
 _QUEUE = struct.pack("<64x2I184x", engine.LDS_APERTURE, engine.SCRATCH_APERTURE)
-_CLASSES = ("scalar", "vector", "branch", "scalar_memory", "vector_memory", "lds")
 
 
 def launch(
@@ -35,26 +31,25 @@ def launch(
     dynamic_lds: int = 0,
     *,
     step_limit: int = 100_000_000,
-    trace: Callable[[str], object] | None = None,
+    trace: Trace = None,
 ) -> Counters:
     """Run a kernel of a linked code object on `grid` workgroups of `block` work-items.
 
     An argument is a numpy array (a buffer, updated in place), a numpy scalar or `bytes` (by value),
-    `None` (null) or a `Local`. A workgroup may execute `step_limit` wave instructions. `trace` is
-    called with a line of text after each one.
+    `None` (null), a `Local`, or a `Buffer`, `Texture`, `Sampler` or `Table`. A workgroup may
+    execute `step_limit` wave instructions. `trace` is called with a line of text after each one.
 
     Raises SimulationError if the kernel misbehaves, and TypeError or ValueError if it cannot start.
     """
-    if not isinstance(binary, bytes | bytearray | memoryview):
-        raise TypeError(f"binary must be a code object's bytes, not {type(binary).__name__}")
-    code = load(bytes(binary))
+    code = load(object_bytes(binary))
     entry = code.kernel(kernel)
     grid, block = _shape("grid", grid), _shape("block", block)
     _check_extent(entry, grid, block)
-    descriptor = entry.descriptor
+    descriptor, processor = entry.descriptor, code.processor.encode()
 
     space = AddressSpace(code.image, code.writable)
-    segment = ArgumentSegment(entry, space, _count("dynamic_lds", dynamic_lds, 0, 1 << 24))
+    dynamic_lds = count("dynamic_lds", dynamic_lds, 0, 1 << 24)
+    segment = ArgumentSegment(entry, Binder(processor, space), dynamic_lds)
     segment.set_explicit(args)
     scratch_bytes = descriptor.scratch_bytes
     if descriptor.properties & _USES_DYNAMIC_STACK:
@@ -65,52 +60,34 @@ def launch(
     if entry.descriptor_offset + start not in code.code:
         raise ValueError(f"the descriptor of {kernel} does not point at code")
 
-    def report(*event: Any) -> None:
-        if trace is not None:
-            trace(trace_line(*event))
-
-    try:
-        executed, waits, cycles, waves = engine.run(
-            processor=code.processor.encode(),
-            wave_size=32 if descriptor.properties & _WAVE32 else 64,
-            rsrc=(descriptor.rsrc1, descriptor.rsrc2, descriptor.rsrc3),
-            user_sgprs=_user_sgprs(entry, space, segment, grid, block, scratch_bytes),
-            regions=space.regions,
-            code=code.code,
-            entry=entry.descriptor_offset + start,
-            grid=grid,
-            block=block,
-            lds_bytes=segment.lds_bytes,
-            scratch_bytes=scratch_bytes,
-            step_limit=_count("step_limit", step_limit, 1, 1 << 63),
-            trace=None if trace is None else report,
-        )
-    except Refusal as refusal:
-        raise ValueError(f"cannot launch {kernel}: {refusal}") from None
-    except Fault as fault:
-        message, *place = fault.args
-        raise SimulationError(message, kernel, *place) from None
-    return Counters(sum(executed), cycles, dict(zip(_CLASSES, executed, strict=True)), waits, waves)
-
-
-def _count(name: str, value: int, lowest: int, highest: int) -> int:
-    try:
-        count = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
-    if not lowest <= count <= highest:
-        raise ValueError(f"{name} must be from {lowest} to {highest}, not {count}")
-    return count
+    wave_size = 32 if descriptor.properties & _WAVE32 else 64
+    user_sgprs = _user_sgprs(entry, space, segment, grid, block, scratch_bytes, wave_size)
+    return run(
+        kernel,
+        space,
+        step_limit,
+        trace,
+        processor=processor,
+        wave_size=wave_size,
+        rsrc=(descriptor.rsrc1, descriptor.rsrc2, descriptor.rsrc3),
+        user_sgprs=user_sgprs,
+        code=code.code,
+        entry=entry.descriptor_offset + start,
+        grid=grid,
+        block=block,
+        lds_bytes=segment.lds_bytes,
+        scratch_bytes=scratch_bytes,
+    )
 
 
 def _shape(name: str, sizes: Sequence[int]) -> Shape:
     if not hasattr(sizes, "__len__") or not 1 <= len(sizes) <= 3:
         raise TypeError(f"{name} must hold one to three integers, as (64, 1, 1), not {sizes!r}")
-    return (*(_count(f"each size in {name}", size, 1, (1 << 32) - 1) for size in sizes), 1, 1)[:3]
+    return (*(count(f"each size in {name}", size, 1, (1 << 32) - 1) for size in sizes), 1, 1)[:3]
 
 
 def _check_extent(kernel: Kernel, grid: Shape, block: Shape) -> None:
-    limit = min(kernel.max_workgroup_size, _MAX_WORKGROUP_SIZE)
+    limit = min(kernel.max_workgroup_size, MAX_WORKGROUP_SIZE)
     if math.prod(block) > limit:
         raise ValueError(f"block {block} is too large: {kernel.name} allows {limit} work-items")
     if any(kernel.required_block) and block != kernel.required_block:
@@ -126,6 +103,7 @@ def _user_sgprs(
     grid: Shape,
     block: Shape,
     scratch_bytes: int,
+    wave_size: int,
 ) -> bytes:
     """Map the queue, the arguments and the packet, and return what the descriptor asks for."""
     descriptor = kernel.descriptor
@@ -148,12 +126,12 @@ def _user_sgprs(
     pointers = (IMAGE_ADDRESS + kernel.descriptor_offset, arguments, 0, 0)
     packet = _PACKET.pack(_KERNEL_DISPATCH, dimensions, *sizes, *pointers)
     by_property_bit = (
-        bytes(16),  # the scratch buffer, which processors with architected scratch do without
+        engine.scratch_descriptor(wave_size),
         struct.pack("<Q", space.map("the dispatch packet", packet)),
         struct.pack("<Q", queue),
         struct.pack("<Q", arguments),
         bytes(8),  # the dispatch id
-        bytes(8),  # flat scratch
+        struct.pack("<Q", engine.SCRATCH_BACKING),
         struct.pack("<I", scratch_bytes),
     )
     enabled = [v for bit, v in enumerate(by_property_bit) if descriptor.properties >> bit & 1]

@@ -1,5 +1,6 @@
 """Reads a linked HSA code object: its memory image, its metadata and its kernel descriptors."""
 
+import contextlib
 import functools
 import io
 import struct
@@ -12,11 +13,11 @@ from elftools.elf.elffile import ELFFile
 
 from gcnback.sim._memory import IMAGE_ADDRESS
 
-_NT_AMDGPU_METADATA = 32
+NT_AMDGPU_METADATA = 32
 _R_ABS64, _R_RELATIVE64 = 3, 13
-_PF_X, _PF_W, _SHF_ALLOC = 1, 2, 2
+_PF_X, _PF_W, SHF_ALLOC = 1, 2, 2
 _DESCRIPTOR = struct.Struct("<III4xq20xIIIHH4x")
-_MAX_IMAGE_BYTES = 1 << 28
+MAX_IMAGE_BYTES = 1 << 28
 _MAX_ARGUMENT_BYTES = 1 << 20
 
 
@@ -70,13 +71,20 @@ class CodeObject:
         return self.kernels[name]
 
 
-@functools.lru_cache(maxsize=8)
-def load(binary: bytes) -> CodeObject:
+@contextlib.contextmanager
+def damage(kind: str) -> Iterator[None]:
+    """Reports whatever goes wrong in reading a file as one kind of error."""
     try:
-        return _read(ELFFile(io.BytesIO(binary)), binary)
+        yield
     except Exception as error:  # a damaged file makes the two parsers raise nearly anything
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise ValueError(f"not a loadable AMD GPU code object: {cause}") from error
+        raise ValueError(f"not a loadable AMD GPU {kind}: {cause}") from error
+
+
+@functools.lru_cache(maxsize=8)
+def load(binary: bytes) -> CodeObject:
+    with damage("code object"):
+        return _read(ELFFile(io.BytesIO(binary)), binary)
 
 
 def _read(elf: Any, binary: bytes) -> CodeObject:
@@ -90,7 +98,7 @@ def _read(elf: Any, binary: bytes) -> CodeObject:
     symbols = [s for table in _of_type(sections, "SHT_DYNSYM") for s in table.iter_symbols()]
     image = _lay_out(loaded, binary)
     for section in _of_type(sections, "SHT_RELA"):
-        if section["sh_flags"] & _SHF_ALLOC:
+        if section["sh_flags"] & SHF_ALLOC:
             _relocate(image, section, symbols)
     metadata = _metadata(segments)
     offsets = {symbol.name: symbol["st_value"] for symbol in symbols}
@@ -116,8 +124,8 @@ def _extent(loaded: list[Any], flag: int) -> range:
 
 def _lay_out(loaded: list[Any], binary: bytes) -> bytearray:
     size = max((segment.p_vaddr + segment.p_memsz for segment in loaded), default=0)
-    if size > _MAX_IMAGE_BYTES:
-        raise ValueError(f"its segments take {size} bytes, and the limit is {_MAX_IMAGE_BYTES}")
+    if size > MAX_IMAGE_BYTES:
+        raise ValueError(f"its segments take {size} bytes, and the limit is {MAX_IMAGE_BYTES}")
     image = bytearray(size)
     for segment in loaded:
         content = binary[segment.p_offset : segment.p_offset + segment.p_filesz]
@@ -143,7 +151,7 @@ def _relocate(image: bytearray, section: Any, symbols: list[Any]) -> None:
 def _metadata(segments: list[Any]) -> Any:
     for segment in segments:
         for note in segment.iter_notes() if segment["p_type"] == "PT_NOTE" else ():
-            if note["n_name"] == "AMDGPU" and note["n_type"] == _NT_AMDGPU_METADATA:
+            if note["n_name"] == "AMDGPU" and note["n_type"] == NT_AMDGPU_METADATA:
                 return msgpack.unpackb(note["n_descdata"])
     raise ValueError("it has no metadata note")
 

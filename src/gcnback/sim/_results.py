@@ -1,7 +1,9 @@
-"""What a launch gives back: counters, an error, or lines of a trace."""
+"""What a run gives back: counters, exports, an error, or lines of a trace."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,23 @@ class Counters:
     waits: int
     """The waits, nops and scheduling hints that `instructions` leaves out."""
     waves: int
+
+
+@dataclass(frozen=True, eq=False)
+class Shaded:
+    """What a shader gave out."""
+
+    alive: np.ndarray
+    """A bool for each pixel: was it in the final export's mask?"""
+    exports: Mapping[str, np.ndarray]
+    """By target, as "mrt0" or "pos0": float32 of shape (pixels, 4), NaN where nothing came."""
+    messages: Sequence[tuple[int, int, int]]
+    """The wave's number, the immediate and m0, for each s_sendmsg."""
+    vgprs: np.ndarray
+    """As the waves left them: uint32 of shape (registers, pixels)."""
+    sgprs: np.ndarray
+    """uint32 of shape (waves, registers)."""
+    counters: Counters
 
 
 class SimulationError(Exception):

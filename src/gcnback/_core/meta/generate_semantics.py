@@ -5,12 +5,15 @@ pattern, a regular expression, matches its whole name.
 
 The two expressions are Cython. They see the sources as `a` to `d`, widened to 64 bits with their
 modifiers applied; `bits` and `width`, the sizes of the result and of the first source; `lane`;
-`ieee`, the mode bit; and `neg`, the modifier bits. The flag is the second result, SCC or a lane
-mask. It sees the first as `r`, and says whether that is nonzero unless the row says otherwise.
+`ieee`, the mode bit; `ocp`, which kind of 8-bit floats the processor has; and the modifiers `neg`,
+`opsel` and `imm`. The flag is the second result, SCC or a lane mask. It sees the first as `r`, and
+says whether that is nonzero unless the row says otherwise.
 
 Types are letters for the result and the sources, as `f:fi`: unsigned, signed (i), float, or a float
 that stays signalling if it is a signalling NaN (x). They default to what the operands and the
 opcode's name suggest. Attributes are members of semantics.pxd's Attribute.
+
+Matrix instructions have no rows: their names give their shapes and types.
 """
 
 import re
@@ -23,7 +26,17 @@ SOURCES = "abcd"
 KINDS = {"u": "UNSIGNED", "i": "SIGNED", "f": "FLOAT", "x": "EXACT_FLOAT"}
 TYPES = {"u": "uint64_t", "i": "int64_t", "f": "double", "x": "double"}
 FIELDS = {"u": "u", "i": "i", "f": "f", "x": "f"}
-CONTEXT = {"lane": "(x.first_lane + i)", "ieee": "x.is_ieee", "neg": "x.neg"}
+CONTEXT = {
+    "lane": "(x.first_lane + i)",
+    "ieee": "x.is_ieee",
+    "ocp": "x.is_ocp",
+    "neg": "x.neg",
+    "opsel": "x.op_sel",
+    "imm": "x.imm",
+}
+MATRIX = re.compile(
+    r"v_(?:mfma|wmma)_(\w+?)_(\d+)x\d+x(\d+)(?:_\d+b_|_?)([a-z]+\d+)(?:_(fp8|bf8))?(?:_gfx12)?"
+)
 
 
 @dataclass(frozen=True)
@@ -92,6 +105,23 @@ def loop(row: Row, rule: Rule, types: str) -> str:
     return re.sub(r"\b[a-z]+\b", lambda word: names.get(word[0], word[0]), text)
 
 
+def moved(row: Row, rule: Rule) -> int:
+    if "formatted" in rule.attributes:
+        return len(row.name.rpartition("_")[2])
+    return 0 if rule.result else int(named_types(row)[-1][1]) // 8
+
+
+def shapes(rows: list[Row]) -> str:
+    text = "cdef Shape shape_of(uint32_t op) noexcept nogil:\n"
+    for row in rows:
+        if found := MATRIX.fullmatch(row.name):
+            result, size, depth, a, b = found.groups()
+            elements = ", ".join(f"Element.{name.upper()}" for name in (result, a, b or a))
+            text += f"    if op == Opcode.{row.name.upper()}:\n"
+            text += f"        return shape({size}, {depth}, {elements})\n"
+    return text + "    return shape(0, 0, Element.F32, Element.F32, Element.F32)\n"
+
+
 def two_over_pi(words: int) -> list[int]:
     """The first bits after the point, 64 to a word, by Machin's formula."""
     one = 1 << 64 * (words + 1)
@@ -104,10 +134,10 @@ def two_over_pi(words: int) -> list[int]:
 
 
 def generate(core: Path) -> dict[str, str]:
-    rules = read_rules(core)
+    rules, rows = read_rules(core), read_rows(core)
     functions: dict[str, str] = {}
     cases: dict[str, list[str]] = {}
-    for row in read_rows(core):
+    for row in rows:
         rule = next((rule for rule in rules if rule.pattern.fullmatch(row.name)), None)
         if rule is None or not row.encodings:
             continue
@@ -119,8 +149,7 @@ def generate(core: Path) -> dict[str, str]:
             function = functions.setdefault(loop(row, rule, types), f"compute_{row.name}")
         kinds = " | ".join(f"<int>Kind.{KINDS[kind]} << {4 * i}" for i, kind in enumerate(types))
         attributes = " | ".join(f"Attribute.{word.upper()}" for word in rule.attributes) or 0
-        moved = 0 if rule.result else int(named_types(row)[-1][1]) // 8
-        fields = f"{function}, {kinds}, {attributes}, {count}, {moved}"
+        fields = f"{function}, {kinds}, {attributes}, {count}, {moved(row, rule)}"
         cases.setdefault(fields, []).append(f"Opcode.{row.name.upper()}")
 
     text = "# Generated from sim/semantics.table.\n"
@@ -130,7 +159,7 @@ def generate(core: Path) -> dict[str, str]:
     for index, (fields, opcodes) in enumerate(cases.items()):
         text += f"    {'elif' if index else 'if'} <Opcode>op in ({', '.join(opcodes)},):\n"
         text += f"        return semantics({fields})\n"
-    text += "    return semantics(NULL, 0, 0, 0, 0)\n"
+    text += "    return semantics(NULL, 0, 0, 0, 0)\n" + shapes(rows)
     digits = ", ".join(f"{word:#x}ULL" for word in two_over_pi(19))
     header = f"#include <cstdint>\nstatic const uint64_t two_over_pi[] = {{{digits}}};\n"
     return {"semantics.pxi": text, "two_over_pi.hpp": header}

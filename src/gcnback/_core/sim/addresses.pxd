@@ -1,7 +1,7 @@
 """Finds the host's bytes behind simulated addresses, and checks every one against its region."""
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from gcnback._core.sim.state cimport MAX_LANES, MAX_PIECES, Machine, Step, Wave
+from gcnback._core.sim.state cimport MAX_LANES, MAX_PIECES, Access, Machine, Step, Wave
 
 # The active lanes of a memory instruction, and where their pieces are. A piece that a buffer
 # resource's bounds leave out is NULL: it reads as zero, and is not written.
@@ -11,8 +11,16 @@ cdef struct Places:
     uint64_t addresses[MAX_LANES]  # without the instruction's offset
     uint8_t* hosts[MAX_PIECES][MAX_LANES]
 
-cdef int locate(Machine* machine, const Wave* wave, const Step* step, Places* out) except -1 nogil
-# Reads the dwords of a scalar load.
+cdef int locate(
+    Machine* machine, const Wave* wave, const Step* step, const Access* access, Places* out
+) except -1 nogil
+cdef uint8_t* global_bytes(
+    Machine* machine, uint32_t lane, uint64_t address, uint32_t count, bint is_write
+) except NULL nogil
+cdef uint8_t* lds_bytes(
+    Machine* machine, uint32_t lane, uint32_t address, uint32_t count, bint is_write
+) except NULL nogil
+# Reads the dwords of a scalar load, or its bytes into one dword.
 cdef int read_scalars(
     Machine* machine, const Wave* wave, const Step* step, uint32_t* out
 ) except -1 nogil

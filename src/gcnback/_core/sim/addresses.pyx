@@ -1,27 +1,24 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from gcnback._core.isa.inst cimport IDXEN, OFFEN
-from gcnback._core.sim.report cimport access_fault, unmodelled
+from gcnback._core.isa.inst cimport FLAT_SCRATCH, IDXEN, OFFEN
+from gcnback._core.isa.target cimport Feature, has
+from gcnback._core.sim.buffers cimport Buffer, buffer_offset, is_in_bounds, read_buffer
+from gcnback._core.sim.report cimport access_fault, fault
 from gcnback._core.sim.state cimport (
-    LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Access, Operand, Region, Segment,
-    active_lanes, junk, lane_bits, sgpr_pair, uniform_bits,
+    LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Operand, Region, Segment, active_lanes, junk,
+    lane_bits, scratch_backing, uniform_bits,
 )
-from gcnback._core.support.bits cimport ones
 
 cdef enum:
     NO_LANE = -1
 
-# A buffer resource.
-cdef struct Buffer:
-    uint64_t base
-    uint32_t stride
-    uint32_t records
-    bint is_swizzled
-
 
 cdef inline const Region* region_of(const Machine* machine, uint64_t address) noexcept nogil:
     cdef uint64_t index = (address >> REGION_SHIFT) - 1
+    cdef const Region* low = &machine.regions[machine.low_region]
+    if machine.low_region and address >> 32 == low.address >> 32:
+        return low
     return &machine.regions[index] if index < machine.region_count else NULL
 
 
@@ -88,6 +85,34 @@ cdef inline uint8_t* in_scratch(
     return machine.wave.scratch + <size_t>lane * machine.scratch_bytes + address
 
 
+cdef uint8_t* global_bytes(
+    Machine* machine, uint32_t lane, uint64_t address, uint32_t count, bint is_write
+) except NULL nogil:
+    cdef Access access
+    access.bytes, access.is_write = count, is_write
+    return in_global(machine, &access, lane, address)
+
+
+cdef uint8_t* lds_bytes(
+    Machine* machine, uint32_t lane, uint32_t address, uint32_t count, bint is_write
+) except NULL nogil:
+    cdef Access access
+    access.bytes, access.is_write = count, is_write
+    return in_lds(machine, &access, lane, address)
+
+
+cdef int check_flat_scratch(Machine* machine) except -1 nogil:
+    cdef const Wave* wave = machine.wave
+    cdef const uint32_t* halves = &wave.sgprs[FLAT_SCRATCH]
+    if has(&machine.target, Feature.ARCHITECTED_SCRATCH):
+        return 0
+    if has(&machine.target, Feature.FLAT_SCRATCH_SETREG):
+        halves = &wave.flat_scratch[0]
+    if halves[0] | <uint64_t>halves[1] << 32 != wave.scratch_address:
+        fault(machine, "flat_scratch does not hold its initial value plus the wave's offset")
+    return 0
+
+
 cdef inline uint8_t* in_flat(
     Machine* machine, const Access* access, uint32_t lane, uint64_t address, int64_t offset
 ) except NULL nogil:
@@ -95,39 +120,45 @@ cdef inline uint8_t* in_flat(
     if address >> 32 == LDS_HIGH_DWORD:
         return in_lds(machine, access, lane, address + offset)
     if address >> 32 == SCRATCH_HIGH_DWORD:
+        check_flat_scratch(machine)
         return in_scratch(machine, access, lane, address + offset)
     return in_global(machine, access, lane, address + offset)
 
 
-cdef Buffer buffer_at(const Wave* wave, uint32_t index) noexcept nogil:
-    cdef const uint32_t* words = &wave.sgprs[index]
-    cdef bint is_swizzled = (words[1] >> 31 | words[3] >> 23) & 1  # or it adds the lane's number
-    return Buffer(sgpr_pair(wave, index) & ones(48), words[1] >> 16 & 0x3FFF, words[2], is_swizzled)
+cdef uint8_t* behind_buffer(
+    Machine* machine, const Access* access, uint32_t lane, uint64_t address
+) except NULL nogil:
+    """In the memory behind scratch, a wave's lanes take turns with a dword each."""
+    cdef uint64_t offset = address - machine.wave.scratch_address
+    cdef uint32_t lanes = machine.target.wave_size
+    if address >> 40 != scratch_backing() >> 40:
+        return in_global(machine, access, lane, address)
+    if offset >> 32 or offset // 4 % lanes != lane:
+        access_fault(machine, lane, address, "the access is to another work-item's scratch")
+    return in_scratch(machine, access, lane, offset // (4 * lanes) * 4 + offset % 4)
 
 
 cdef int locate_in_buffer(
-    Machine* machine, const Wave* wave, const Step* step, Places* out
+    Machine* machine, const Wave* wave, const Step* step, const Access* access, Places* out
 ) except -1 nogil:
-    cdef const Access* access = &step.access
-    cdef Buffer buffer = buffer_at(wave, access.base.index)
-    cdef uint64_t base = buffer.base + uniform_bits(wave, &access.scalar_offset), given, index
-    cdef uint32_t addressing = step.insts[0].mods.addressing, offset, piece, i
-    if buffer.is_swizzled:
-        unmodelled(machine, "swizzled buffers")
+    cdef uint32_t addressing = step.insts[0].mods.addressing, index, offset, piece, i
+    cdef Buffer buffer = read_buffer(
+        &machine.target, &wave.sgprs[access.base.index], addressing & IDXEN
+    )
+    cdef uint64_t base = buffer.base + uniform_bits(wave, &access.scalar_offset), given
     for i in range(out.count):
         index, given = 0, lane_bits(wave, &access.address, out.lanes[i])
         if addressing & IDXEN:
-            index, given = given & ones(32), given >> 32
+            index, given = <uint32_t>given, given >> 32
+        index += out.lanes[i] if buffer.adds_lane else 0
         given = given if addressing & OFFEN else 0
-        out.addresses[i] = base + index * buffer.stride + given
+        out.addresses[i] = base + buffer_offset(&buffer, index, given)
         for piece in range(access.pieces):
             offset = given + access.offsets[piece]
             out.hosts[piece][i] = NULL
-            if index < buffer.records if addressing & IDXEN else (
-                fits(offset, access.bytes, buffer.records)
-            ):
-                address = base + index * buffer.stride + offset
-                out.hosts[piece][i] = in_global(machine, access, out.lanes[i], address)
+            if access.bytes and is_in_bounds(&buffer, index, offset, access.bytes):
+                address = base + buffer_offset(&buffer, index, offset)
+                out.hosts[piece][i] = behind_buffer(machine, access, out.lanes[i], address)
     return 0
 
 
@@ -142,6 +173,7 @@ cdef inline int locate_piece(
         for i in range(places.count):
             hosts[i] = in_lds(machine, access, places.lanes[i], places.addresses[i] + offset)
     elif access.segment == Segment.SCRATCH_SEGMENT:
+        check_flat_scratch(machine)
         for i in range(places.count):
             hosts[i] = in_scratch(machine, access, places.lanes[i], places.addresses[i] + offset)
     else:
@@ -150,8 +182,9 @@ cdef inline int locate_piece(
     return 0
 
 
-cdef int locate(Machine* machine, const Wave* wave, const Step* step, Places* out) except -1 nogil:
-    cdef const Access* access = &step.access
+cdef int locate(
+    Machine* machine, const Wave* wave, const Step* step, const Access* access, Places* out
+) except -1 nogil:
     cdef Operand address = access.address
     cdef uint64_t active = active_lanes(machine, wave), base = uniform_bits(wave, &access.base)
     cdef uint32_t count = 0, lane, piece
@@ -161,7 +194,7 @@ cdef int locate(Machine* machine, const Wave* wave, const Step* step, Places* ou
             count += 1
     out.count = count
     if access.segment == Segment.BUFFER_SEGMENT:
-        return locate_in_buffer(machine, wave, step, out)
+        return locate_in_buffer(machine, wave, step, access, out)
     for piece in range(access.pieces):
         locate_piece(machine, access, out, access.offsets[piece], out.hosts[piece])
     return 0
@@ -180,16 +213,16 @@ cdef int read_scalars(
     cdef const Access* access = &step.access
     cdef uint64_t base = uniform_bits(wave, &access.base), address, size
     cdef uint64_t offset = uniform_bits(wave, &access.scalar_offset) + <int64_t>access.offsets[0]
-    cdef uint32_t count = access.bytes, i
+    cdef uint32_t count = access.bytes, unit = min(count, 4U), i
     cdef Buffer buffer
     if access.segment == Segment.BUFFER_SEGMENT:
-        buffer = buffer_at(wave, access.base.index)
+        buffer = read_buffer(&machine.target, &wave.sgprs[access.base.index], False)
         size = <uint64_t>buffer.records * (buffer.stride if buffer.stride else 1)
-        base, count = buffer.base, min(count, size - min(offset, size)) & ~3U
-    address = base + offset & ~3ULL
+        base, count = buffer.base, min(count, size - min(offset, size)) // unit * unit
+    address = (base + offset) // unit * unit
     region = region_of(machine, address)
     if count and (region == NULL or not fits(address - region.address, count, region.scalar_size)):
         miss(machine, NO_LANE, address, count, False)
-    for i in range(access.bytes // 4):
+    for i in range(access.bytes // unit):
         out[i] = scalar_dword(region, address - region.address + 4 * i) if 4 * i < count else 0
     return 0

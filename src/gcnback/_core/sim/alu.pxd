@@ -4,6 +4,7 @@ from libc.stdint cimport uint64_t
 from gcnback._core.sim.state cimport Machine, Step, Wave
 
 cdef int run_scalar(Machine* machine, Wave* wave, const Step* step) except -1 nogil
+cdef int run_scalar_floats(Machine* machine, Wave* wave, const Step* step) except -1 nogil
 cdef int run_vector(Machine* machine, Wave* wave, const Step* step) except -1 nogil
 # As run_vector, but for these lanes and not those of exec.
 cdef void run_lanes(Machine* machine, Wave* wave, const Step* step, uint64_t lanes) noexcept nogil

@@ -3,12 +3,13 @@ from libc.string cimport memcpy
 
 from gcnback._core.isa.inst cimport EXEC, Modifiers
 from gcnback._core.isa.opcode cimport Trait
+from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.sim.semantics cimport HALF_WAVE, Attribute, Kind, Lanes, Row
 from gcnback._core.sim.state cimport (
     DENORMAL_FIELDS, DX10_CLAMP, IEEE_MODE, MAX_LANES, ROUNDING_FIELDS, Operand, Operation, Place,
     active_lanes, set_scalar, set_sgprs, uniform_bits, vgpr,
 )
-from gcnback._core.sim.values cimport flushed, flushed_bits, half_bits, widened
+from gcnback._core.sim.values cimport float_bits, flushed, flushed_bits, half_bits, widened
 from gcnback._core.support.bits cimport (
     as_f32, f32_bits, ones, sign_bit, signed_value, trailing_zeros,
 )
@@ -199,6 +200,15 @@ cdef inline uint64_t gather_mask(const Row* row) noexcept nogil:
     return mask
 
 
+cdef inline void begin_lanes(
+    const Machine* machine, const Wave* wave, const Modifiers* mods, uint32_t first_lane,
+    Lanes* lanes
+) noexcept nogil:
+    lanes.first_lane = first_lane
+    lanes.neg, lanes.op_sel, lanes.imm = mods.neg, mods.op_sel, mods.imm
+    lanes.is_ieee, lanes.is_ocp = wave.mode & IEEE_MODE, has(&machine.target, Feature.OCP_FP8)
+
+
 cdef inline uint64_t run_half(
     Machine* machine, Wave* wave, const Step* step, uint32_t first_lane, uint32_t active
 ) noexcept nogil:
@@ -208,7 +218,7 @@ cdef inline uint64_t run_half(
     cdef uint32_t index
     for index in range(step.operation_count):
         lanes = &machine.lanes[index]
-        lanes.first_lane, lanes.neg, lanes.is_ieee = first_lane, mods.neg, wave.mode & IEEE_MODE
+        begin_lanes(machine, wave, mods, first_lane, lanes)
         compute(wave, &step.operations[index], lanes)
     if step.operations[0].result.kind == Kind.LANE_BIT:
         return gather_mask(&machine.lanes[0].result)
@@ -227,12 +237,14 @@ cdef inline int host_rounding(uint32_t field) noexcept nogil:
     return FE_UPWARD if field == 1 else FE_DOWNWARD if field == 2 else FE_TOWARDZERO
 
 
+cdef inline uint32_t rounding_of(const Wave* wave, const Operand* result) noexcept nogil:
+    return mode_field(wave, ROUNDING_FIELDS, result.bits) if result.kind == Kind.FLOAT else 0
+
+
 cdef void run_lanes(Machine* machine, Wave* wave, const Step* step, uint64_t lanes) noexcept nogil:
     cdef const Operation* first = &step.operations[0]
-    cdef uint32_t rounding = 0, first_lane
+    cdef uint32_t rounding = rounding_of(wave, &first.result), first_lane
     cdef uint64_t mask = 0
-    if first.result.kind == Kind.FLOAT:
-        rounding = mode_field(wave, ROUNDING_FIELDS, first.result.bits)
     if rounding:
         fesetround(host_rounding(rounding))
     for first_lane in range(0, <int>MAX_LANES, 32):
@@ -249,6 +261,31 @@ cdef void run_lanes(Machine* machine, Wave* wave, const Step* step, uint64_t lan
 
 cdef int run_vector(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     run_lanes(machine, wave, step, active_lanes(machine, wave))
+    return 0
+
+
+cdef uint64_t scalar_floats(Machine* machine, const Wave* wave, const Step* step) noexcept nogil:
+    cdef const Operation* operation = &step.operations[0]
+    cdef const Operand* result = &operation.result
+    cdef Lanes* lanes = &machine.lanes[0]
+    cdef uint32_t rounding = rounding_of(wave, result)
+    if rounding:
+        fesetround(host_rounding(rounding))
+    begin_lanes(machine, wave, &step.insts[0].mods, 0, lanes)
+    compute(wave, operation, lanes)
+    cdef uint64_t value = lanes.result.u[0]
+    if result.kind == Kind.FLOAT:
+        modify_floats(wave, operation, &step.insts[0].mods, &lanes.result)
+        value = float_bits(lanes.result.f[0], result.bits)
+        if not denormals(wave, operation, result) & WRITES_DENORMALS:
+            value = flushed_bits(value, result.bits)
+    if rounding:
+        fesetround(FE_TONEAREST)
+    return value
+
+
+cdef int run_scalar_floats(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    set_scalar(wave, &step.operations[0].result, scalar_floats(machine, wave, step))
     return 0
 
 

@@ -3,18 +3,24 @@ from libc.stdint cimport int16_t, uint32_t, uint64_t
 from gcnback._core.isa.counters cimport WaitCounts, counter_limits, wait_counts
 from gcnback._core.isa.inst cimport M0, VCC, Inst
 from gcnback._core.isa.opcode cimport Opcode, op_info
+from gcnback._core.isa.target cimport Feature, has
+from gcnback._core.sim.graphics cimport end_shader
 from gcnback._core.sim.operands cimport define, use
 from gcnback._core.sim.report cimport access_fault, fault, unmodelled
 from gcnback._core.sim.scoreboard cimport wait
 from gcnback._core.sim.semantics cimport Kind
 from gcnback._core.sim.state cimport (
-    DENORMAL_FIELDS, FP16_OVERFLOW, GPR_INDEXING, ROUNDING_FIELDS, SCC_INDEX, Counter, Run, Status,
-    Unit, Wave, active_lanes, set_scalar, sgpr_pair, uniform_bits,
+    DENORMAL_FIELDS, DX10_CLAMP, FP16_OVERFLOW, GPR_INDEXING, IEEE_MODE, ROUNDING_FIELDS, SCC_INDEX,
+    Counter, Run, Status, Unit, Wave, active_lanes, set_scalar, sgpr_pair, uniform_bits,
 )
 from gcnback._core.support.bits cimport ones
 
 cdef enum:
     MODE_REGISTER = 1
+    FLAT_SCRATCH_REGISTERS = 20
+    WORKGROUP_BARRIER = -1
+    KMCNT_LIMIT = 31
+    GET_REALTIME = 0x83  # a message
     DEBUG_TRAP = 3  # without a debugger, the trap handler returns at once
 
 
@@ -66,9 +72,34 @@ cdef int set_pc(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     return jump(machine, wave, target)
 
 
-cdef int stop(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
-    wave.status = Status.AT_BARRIER if step.insts[0].op == Opcode.S_BARRIER else Status.ENDED
-    wave.barrier = step
+cdef int end(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    wave.status = Status.ENDED
+    return 0 if machine.stage == NULL else end_shader(machine, wave)
+
+
+cdef int signal_barrier(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    cdef bint is_first = True
+    cdef uint32_t i
+    if step.insts[0].op != Opcode.S_BARRIER and <int16_t>source(wave, step) != WORKGROUP_BARRIER:
+        unmodelled(machine, "barriers other than the workgroup's")
+    if wave.arrivals > wave.departures:
+        fault(machine, "the wave signals the barrier twice without a wait between")
+    wave.arrivals += 1
+    wave.arrived_at[wave.arrivals % 2] = wave.clock
+    for i in range(machine.wave_count):
+        is_first &= i == wave.id or machine.waves[i].arrivals < wave.arrivals
+    set_scalar(wave, &step.operations[0].result, is_first)
+    return 0
+
+
+cdef int await_barrier(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    if step.insts[0].op == Opcode.S_BARRIER:
+        signal_barrier(machine, wave, step)
+    elif <int16_t>immediate(step) != WORKGROUP_BARRIER:
+        unmodelled(machine, "barriers other than the workgroup's")
+    if wave.arrivals == wave.departures:
+        fault(machine, "the wave waits for a barrier that it has not signalled")
+    wave.status, wave.barrier = Status.AT_BARRIER, step
     return 0
 
 
@@ -84,26 +115,48 @@ cdef int do_nothing(Machine* machine, Wave* wave, const Step* step) except -1 no
     return 0
 
 
+cdef inline void wait_below(
+    Wave* wave, Counter counter, uint32_t count, uint32_t limit
+) noexcept nogil:
+    """A field's largest value waits for nothing."""
+    if count < limit:
+        wait(wave, counter, count)
+
+
+cdef int wait_for_all(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    cdef int counter
+    for counter in range(<int>Counter.COUNTER_COUNT):
+        wait(wave, <Counter>counter, 0)
+    return 0
+
+
 cdef int wait_for_counters(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     cdef Opcode op = <Opcode>step.insts[0].op
     cdef WaitCounts limits = counter_limits(&machine.target), counts = limits
-    cdef uint32_t stated = immediate(step) + source(wave, step), stores = limits.vmcnt
-    if op == Opcode.S_WAITCNT:
+    cdef uint32_t stated = immediate(step) + source(wave, step)
+    if op == Opcode.S_WAITCNT and has(&machine.target, Feature.SPLIT_COUNTERS):
+        wait_for_all(machine, wave, step)
+    elif op == Opcode.S_WAITCNT:
         counts = wait_counts(&machine.target, stated)
-    elif op == Opcode.S_WAITCNT_VMCNT:
+    elif op in (Opcode.S_WAITCNT_VMCNT, Opcode.S_WAIT_LOADCNT):
         counts.vmcnt = stated
-    elif op == Opcode.S_WAITCNT_LGKMCNT:
+    elif op in (Opcode.S_WAITCNT_LGKMCNT, Opcode.S_WAIT_DSCNT):
         counts.lgkmcnt = stated
-    elif op == Opcode.S_WAITCNT_VSCNT:
-        stores = stated
-    elif op == Opcode.S_WAIT_IDLE:
-        counts.vmcnt = counts.lgkmcnt = stores = 0
-    if counts.vmcnt < limits.vmcnt:
-        wait(wave, Counter.VMCNT, counts.vmcnt)
-    if counts.lgkmcnt < limits.lgkmcnt:
-        wait(wave, Counter.LGKMCNT, counts.lgkmcnt)
-    if stores < limits.vmcnt:
-        wait(wave, Counter.VSCNT, stores)
+    elif op in (Opcode.S_WAITCNT_EXPCNT, Opcode.S_WAIT_EXPCNT):
+        counts.expcnt = stated
+    elif op in (Opcode.S_WAITCNT_VSCNT, Opcode.S_WAIT_STORECNT):
+        wait_below(wave, Counter.VSCNT, stated, limits.vmcnt)
+    elif op == Opcode.S_WAIT_SAMPLECNT:
+        wait_below(wave, Counter.SAMPLECNT, stated, limits.vmcnt)
+    elif op == Opcode.S_WAIT_KMCNT:
+        wait_below(wave, Counter.KMCNT, stated, KMCNT_LIMIT)
+    else:
+        first = Counter.VMCNT if op == Opcode.S_WAIT_LOADCNT_DSCNT else Counter.VSCNT
+        wait_below(wave, first, stated >> 8 & 63, limits.vmcnt)
+        counts.lgkmcnt = stated & 63
+    wait_below(wave, Counter.VMCNT, counts.vmcnt, limits.vmcnt)
+    wait_below(wave, Counter.LGKMCNT, counts.lgkmcnt, limits.lgkmcnt)
+    wait_below(wave, Counter.EXPCNT, counts.expcnt, limits.expcnt)
     return 0
 
 
@@ -116,12 +169,18 @@ cdef inline void set_field(
 
 cdef int move_hardware_register(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     cdef uint32_t first = immediate(step) >> 6 & 31, count = (immediate(step) >> 11) + 1
-    if immediate(step) & 63 != MODE_REGISTER:
-        unmodelled(machine, "hardware registers other than MODE")
+    cdef uint32_t number = immediate(step) & 63
+    cdef uint32_t* register = &wave.mode
+    if number & ~1U == FLAT_SCRATCH_REGISTERS and has(&machine.target, Feature.FLAT_SCRATCH_SETREG):
+        register = &wave.flat_scratch[number % 2]
+    elif number != MODE_REGISTER:
+        unmodelled(machine, "hardware registers other than MODE and FLAT_SCRATCH")
     if step.insts[0].op == Opcode.S_GETREG_B32:
-        set_scalar(wave, &step.operations[0].result, wave.mode >> first & ones(count))
+        set_scalar(wave, &step.operations[0].result, register[0] >> first & ones(count))
     else:
-        set_field(&wave.mode, first, count, source(wave, step))
+        set_field(register, first, count, source(wave, step))
+    if not has(&machine.target, Feature.IEEE_MODE_BIT):
+        wave.mode = wave.mode & ~<uint32_t>IEEE_MODE | DX10_CLAMP
     return unmodelled(machine, "the mode FP16_OVFL") if wave.mode & FP16_OVERFLOW else 0
 
 
@@ -146,6 +205,8 @@ cdef int set_indexing(Machine* machine, Wave* wave, const Step* step) except -1 
 
 
 cdef int read_clock(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    if step.unit == Unit.SCALAR_ALU and immediate(step) != GET_REALTIME:
+        unmodelled(machine, "messages that return anything but the time")
     set_scalar(wave, &step.operations[0].result, wave.clock)
     return 0
 
@@ -159,8 +220,12 @@ cdef Run flow_routine(Opcode op) noexcept nogil:
         return branch
     elif op in (Opcode.S_SETPC_B64, Opcode.S_SWAPPC_B64):
         return set_pc
-    elif op in (Opcode.S_ENDPGM, Opcode.S_BARRIER):
-        return stop
+    elif op == Opcode.S_ENDPGM:
+        return end
+    elif op in (Opcode.S_BARRIER, Opcode.S_BARRIER_WAIT):
+        return await_barrier
+    elif op in (Opcode.S_BARRIER_SIGNAL, Opcode.S_BARRIER_SIGNAL_ISFIRST):
+        return signal_barrier
     elif op == Opcode.S_TRAP:
         return trap
     elif op == Opcode.S_CODE_END:
@@ -171,12 +236,17 @@ cdef Run flow_routine(Opcode op) noexcept nogil:
 cdef Run waiting_routine(Opcode op) noexcept nogil:
     if op in (
         Opcode.S_WAITCNT, Opcode.S_WAITCNT_VMCNT, Opcode.S_WAITCNT_LGKMCNT, Opcode.S_WAITCNT_VSCNT,
-        Opcode.S_WAITCNT_EXPCNT, Opcode.S_WAIT_IDLE,
+        Opcode.S_WAITCNT_EXPCNT, Opcode.S_WAIT_LOADCNT, Opcode.S_WAIT_STORECNT, Opcode.S_WAIT_DSCNT,
+        Opcode.S_WAIT_SAMPLECNT, Opcode.S_WAIT_KMCNT, Opcode.S_WAIT_EXPCNT,
+        Opcode.S_WAIT_LOADCNT_DSCNT, Opcode.S_WAIT_STORECNT_DSCNT,
     ):
         return wait_for_counters
+    elif op == Opcode.S_WAIT_IDLE:
+        return wait_for_all
     elif op in (
         Opcode.S_NOP, Opcode.V_NOP, Opcode.S_WAITCNT_DEPCTR, Opcode.S_DELAY_ALU, Opcode.S_CLAUSE,
         Opcode.S_SET_INST_PREFETCH_DISTANCE, Opcode.S_SLEEP, Opcode.S_WAKEUP, Opcode.S_SETPRIO,
+        Opcode.S_WAIT_BVHCNT, Opcode.S_WAIT_EVENT,
     ):
         return do_nothing
     return NULL
@@ -194,12 +264,16 @@ cdef Run state_routine(Opcode op) noexcept nogil:
         Opcode.S_SET_GPR_IDX_MODE,
     ):
         return set_indexing
-    elif op in (Opcode.S_MEMTIME, Opcode.S_MEMREALTIME):
+    elif op in (
+        Opcode.S_MEMTIME, Opcode.S_MEMREALTIME, Opcode.S_SENDMSG_RTN_B32, Opcode.S_SENDMSG_RTN_B64
+    ):
         return read_clock
-    elif op in (  # there are no caches, and nobody listens to messages
+    elif op in (  # there are no caches, and no profiler
         Opcode.S_ICACHE_INV, Opcode.S_DCACHE_INV, Opcode.S_DCACHE_INV_VOL, Opcode.S_DCACHE_WB,
         Opcode.S_GL1_INV, Opcode.BUFFER_GL0_INV, Opcode.BUFFER_GL1_INV, Opcode.BUFFER_INV,
-        Opcode.BUFFER_WBL2, Opcode.S_SENDMSG,
+        Opcode.BUFFER_WBL2, Opcode.BUFFER_INVL2, Opcode.BUFFER_WBINVL1, Opcode.BUFFER_WBINVL1_VOL,
+        Opcode.GLOBAL_INV, Opcode.GLOBAL_WB, Opcode.GLOBAL_WBINV, Opcode.S_TTRACEDATA,
+        Opcode.S_TTRACEDATA_IMM, Opcode.S_INCPERFLEVEL, Opcode.S_DECPERFLEVEL,
     ):
         return do_nothing
     return NULL
@@ -216,7 +290,7 @@ cdef int prepare_control(Machine* machine, Step* step) except -1 nogil:
         step.run = state_routine(op)
     else:
         return False
-    if op_info(op).use_count:
+    if op_info(op).use_count and step.unit != Unit.VECTOR_MEMORY:
         use(machine, step, inst, 0, Kind.UNSIGNED, &step.operations[0].sources[0])
     if op_info(op).def_count:
         define(machine, step, inst, 0, Kind.UNSIGNED, &step.operations[0].result)

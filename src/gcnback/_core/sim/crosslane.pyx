@@ -3,7 +3,7 @@ from libc.string cimport memset
 
 from gcnback._core.isa.inst cimport Form, Inst, Modifiers
 from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
-from gcnback._core.isa.target cimport Family
+from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.sim.alu cimport run_lanes
 from gcnback._core.sim.operands cimport define, use
 from gcnback._core.sim.report cimport fault, unmodelled
@@ -76,6 +76,13 @@ cdef int wave_source(int control, int lane) noexcept nogil:
     return BAD_CONTROL
 
 
+cdef bint has_control(const Machine* machine, int control) noexcept nogil:
+    """CDNA's row_newbcast is RDNA's row_share."""
+    return control < ROW_SHARE or has(&machine.target, Feature.DPP_ROW_SHARE) or (
+        control < ROW_XMASK and has(&machine.target, Feature.DPP_NEW_BROADCAST)
+    )
+
+
 cdef inline bint is_dpp8(const Inst* inst) noexcept nogil:
     return inst.form == Form.DPP8 or inst.form == Form.LONG_DPP8
 
@@ -106,8 +113,8 @@ cdef int prepare_dpp(Machine* machine, Step* step) except -1 nogil:
         if is_dpp8(&step.insts[0]):
             source = lane & ~7 | control >> 3 * (lane & 7) & 7
         else:
-            source = row_source(control, lane)
-        if source == BAD_CONTROL and machine.target.family < Family.GFX10_1:
+            source = row_source(control, lane) if has_control(machine, control) else BAD_CONTROL
+        if source == BAD_CONTROL and has(&machine.target, Feature.DPP_BROADCASTS):
             source = wave_source(control, lane)
         if source == BAD_CONTROL:
             fault(machine, "this processor has no such DPP control")
@@ -150,11 +157,14 @@ cdef int permute_rows(Machine* machine, Wave* wave, const Step* step) except -1 
     cdef const Operand* sources = &step.operations[0].sources[0]
     cdef uint64_t picks = uniform_bits(wave, &sources[1]) | uniform_bits(wave, &sources[2]) << 32
     cdef uint64_t active = active_lanes(machine, wave), written = active
-    cdef uint32_t other_row = 16 if step.insts[0].op == Opcode.V_PERMLANEX16_B32 else 0
+    cdef uint32_t op = step.insts[0].op, pick
+    cdef bint crosses = op in (Opcode.V_PERMLANEX16_B32, Opcode.V_PERMLANEX16_VAR_B32)
+    cdef bint varies = op in (Opcode.V_PERMLANE16_VAR_B32, Opcode.V_PERMLANEX16_VAR_B32)
     cdef uint32_t values[MAX_LANES]
     cdef uint32_t lane, source
     for lane in range(machine.target.wave_size):
-        source = (lane & ~15U ^ other_row) | picks >> 4 * (lane & 15) & 15
+        pick = lane_bits(wave, &sources[1], lane) if varies else picks >> 4 * (lane & 15)
+        source = (lane & ~15U ^ (16 if crosses else 0)) | pick & 15
         is_valid = (active >> source | step.insts[0].mods.op_sel) & 1
         values[lane] = lane_bits(wave, &sources[0], source) if is_valid else 0
         if not is_valid and not step.insts[0].mods.op_sel & 2:
@@ -170,6 +180,21 @@ cdef int swap_halves(Machine* machine, Wave* wave, const Step* step) except -1 n
         for lane in range(64):
             values[lane] = lane_bits(wave, &step.operations[0].sources[0], lane ^ 32)
         write_lanes(wave, &step.operations[0].result, values, active_lanes(machine, wave))
+    return 0
+
+
+cdef int swap_rows(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    """The first register's odd rows, or its upper half, for the second one's even or lower."""
+    cdef const Operation* operation = &step.operations[0]
+    cdef uint32_t span = 16 if step.insts[0].op == Opcode.V_PERMLANE16_SWAP_B32 else 32, lane
+    cdef uint32_t first[MAX_LANES]
+    cdef uint32_t second[MAX_LANES]
+    for lane in range(MAX_LANES):
+        source = &operation.flag if lane & span else &operation.result
+        first[lane] = lane_bits(wave, source, lane & ~span)
+        second[lane] = lane_bits(wave, source, lane | span)
+    write_lanes(wave, &operation.result, first, active_lanes(machine, wave))
+    write_lanes(wave, &operation.flag, second, active_lanes(machine, wave))
     return 0
 
 
@@ -191,9 +216,10 @@ cdef int swizzle(Machine* machine, Wave* wave, const Step* step) except -1 nogil
 
 
 cdef int permute(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
-    """ds_permute and ds_bpermute. From gfx10 the halves of a wave64 keep to themselves."""
+    """ds_permute and ds_bpermute. On gfx10 and gfx11 a wave64's halves keep to themselves."""
     cdef const Operand* sources = &step.operations[0].sources[0]
-    cdef uint32_t reach = 31 if machine.target.family >= Family.GFX10_1 else 63, lane, other
+    cdef bint is_halved = Family.GFX10_1 <= machine.target.family <= Family.GFX11
+    cdef uint32_t reach = 31 if is_halved else machine.target.wave_size - 1, lane, other
     cdef uint64_t active = active_lanes(machine, wave)
     cdef uint32_t values[MAX_LANES]
     memset(values, 0, sizeof(values))
@@ -202,6 +228,8 @@ cdef int permute(Machine* machine, Wave* wave, const Step* step) except -1 nogil
         other |= lane & ~reach
         if step.insts[0].op == Opcode.DS_BPERMUTE_B32:
             values[lane] = lane_bits(wave, &sources[1], other) if active >> other & 1 else 0
+        elif step.insts[0].op == Opcode.DS_BPERMUTE_FI_B32:
+            values[lane] = lane_bits(wave, &sources[1], other)
         elif active >> lane & 1:
             values[other] = lane_bits(wave, &sources[1], lane)
     write_lanes(wave, &step.operations[0].result, values, active)
@@ -213,13 +241,18 @@ cdef Run routine_for(Opcode op) noexcept nogil:
         return read_lane
     elif op == Opcode.V_WRITELANE_B32:
         return write_lane
-    elif op == Opcode.V_PERMLANE16_B32 or op == Opcode.V_PERMLANEX16_B32:
+    elif op in (
+        Opcode.V_PERMLANE16_B32, Opcode.V_PERMLANEX16_B32, Opcode.V_PERMLANE16_VAR_B32,
+        Opcode.V_PERMLANEX16_VAR_B32,
+    ):
         return permute_rows
+    elif op == Opcode.V_PERMLANE16_SWAP_B32 or op == Opcode.V_PERMLANE32_SWAP_B32:
+        return swap_rows
     elif op == Opcode.V_PERMLANE64_B32:
         return swap_halves
     elif op == Opcode.DS_SWIZZLE_B32:
         return swizzle
-    elif op == Opcode.DS_PERMUTE_B32 or op == Opcode.DS_BPERMUTE_B32:
+    elif op in (Opcode.DS_PERMUTE_B32, Opcode.DS_BPERMUTE_B32, Opcode.DS_BPERMUTE_FI_B32):
         return permute
     return NULL
 
@@ -234,4 +267,6 @@ cdef int prepare_cross_lane(Machine* machine, Step* step) except -1 nogil:
     for i in range(info.use_count - (info.traits & Trait.TIED != 0)):
         use(machine, step, inst, i, Kind.UNSIGNED, &step.operations[0].sources[i])
     define(machine, step, inst, 0, Kind.UNSIGNED, &step.operations[0].result)
+    if info.def_count == 2:
+        define(machine, step, inst, 1, Kind.UNSIGNED, &step.operations[0].flag)
     return True

@@ -5,7 +5,14 @@ from gcnback.sim._memory import Region
 REGION_BITS: int
 LDS_APERTURE: int
 SCRATCH_APERTURE: int
+SCRATCH_BACKING: int
+SEAL: int
 
+def identify(elf_machine: int) -> tuple[bytes, int, bool]: ...
+def buffer_descriptor(
+    processor: bytes, address: int, stride: int, records: int, layout: int, number: int
+) -> bytes: ...
+def scratch_descriptor(wave_size: int) -> bytes: ...
 def run(
     *,
     processor: bytes,
@@ -21,4 +28,6 @@ def run(
     scratch_bytes: int,
     step_limit: int,
     trace: Callable[..., None] | None,
+    low_region: int,
+    stage: object = None,
 ) -> tuple[list[int], int, int, int]: ...

@@ -4,11 +4,15 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from gcnback._core.isa.target cimport Feature, find_target, has
+from gcnback._core.isa.target cimport Family, Feature, Target, find_target, has, processor_name
+from gcnback._core.sim.buffers cimport ADDS_LANE, IDENTITY_SELECTS, Bounds, write_buffer
 from gcnback._core.sim.scoreboard cimport total_cycles
 from gcnback._core.sim.state cimport (
-    DX10_CLAMP, IEEE_MODE, LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Machine, Region, Unit,
+    DX10_CLAMP, IEEE_MODE, LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Machine, Region,
+    Stage, Unit, scratch_backing,
 )
+from gcnback._core.sim.texels cimport TexelFormat, buffer_format_code
+from gcnback._core.sim.textures cimport SEAL_SEED
 from gcnback._core.sim.workgroup cimport run_grid
 from gcnback._core.support.arena cimport Arena, guarded
 from gcnback._core.support.bits cimport ones
@@ -23,21 +27,24 @@ cdef extern from "<cfenv>" nogil:
 REGION_BITS = REGION_SHIFT
 LDS_APERTURE = LDS_HIGH_DWORD
 SCRATCH_APERTURE = SCRATCH_HIGH_DWORD
+SCRATCH_BACKING = scratch_backing()
+SEAL = SEAL_SEED
 
 cdef enum:
-    SPECIAL_SGPRS = 6  # vcc, the XNACK mask and flat scratch come out of the allocation on gfx9
+    STAGE_ARRAYS = 3
 
 
 cdef class Memory:
-    """Keeps the host's buffers in place while a machine's regions point into them."""
+    """Keeps the host's buffers in place while a machine points into them."""
 
     cdef Py_buffer* views
     cdef Region* regions
+    cdef uint32_t view_count
     cdef uint32_t count
     cdef list names
 
     def __cinit__(self, list regions):
-        self.views = <Py_buffer*>PyMem_Calloc(len(regions), sizeof(Py_buffer))
+        self.views = <Py_buffer*>PyMem_Calloc(len(regions) + STAGE_ARRAYS, sizeof(Py_buffer))
         self.regions = <Region*>PyMem_Calloc(len(regions), sizeof(Region))
         if self.views == NULL or self.regions == NULL:
             raise MemoryError
@@ -45,11 +52,16 @@ cdef class Memory:
         for region in regions:
             self.add(region)
 
+    cdef Py_buffer* hold(self, storage, bint is_writable) except NULL:
+        cdef Py_buffer* view = &self.views[self.view_count]
+        PyObject_GetBuffer(storage, view, PyBUF_WRITABLE if is_writable else PyBUF_SIMPLE)
+        self.view_count += 1
+        return view
+
     cdef int add(self, given) except -1:
-        cdef Py_buffer* view = &self.views[self.count]
+        cdef Py_buffer* view = self.hold(given.storage, bool(given.writable))
         cdef Region* region = &self.regions[self.count]
         cdef bytes name = given.name.encode()
-        PyObject_GetBuffer(given.storage, view, PyBUF_WRITABLE if given.writable else PyBUF_SIMPLE)
         self.count += 1
         self.names.append(name)
         region.name, region.host, region.size = name, <uint8_t*>view.buf, view.len
@@ -60,10 +72,23 @@ cdef class Memory:
         return 0
 
     def __dealloc__(self):
-        for i in range(self.count):
+        for i in range(self.view_count):
             PyBuffer_Release(&self.views[i])
         PyMem_Free(self.views)
         PyMem_Free(self.regions)
+
+
+cdef int read_stage(Memory memory, given, Stage* stage) except -1:
+    stage.listener = <void*>given
+    stage.is_pixel, stage.owes_export = given.is_pixel, given.owes_export
+    stage.returns = given.returns
+    stage.coverage = <const uint8_t*>memory.hold(given.coverage, False).buf
+    stage.inputs = <const uint32_t*>memory.hold(given.inputs, False).buf
+    stage.input_count, stage.pixels = given.inputs.shape
+    stage.attributes = <const uint32_t*>memory.hold(given.attributes, False).buf
+    stage.primitives, stage.attribute_count = given.attributes.shape[:2]
+    stage.primitive_mask = given.primitive_mask
+    return 0
 
 
 cdef int count_registers(Machine* machine, uint32_t rsrc1, uint32_t rsrc3) except -1:
@@ -74,7 +99,12 @@ cdef int count_registers(Machine* machine, uint32_t rsrc1, uint32_t rsrc3) excep
     machine.agpr_count = total - machine.vgpr_count if has_agprs else 0
     machine.sgpr_count = machine.target.sgpr_limit
     if has(&machine.target, Feature.SGPRS_LIMIT_WAVES):
-        machine.sgpr_count = min(((rsrc1 >> 6 & 15) + 1) * 8 - SPECIAL_SGPRS, machine.sgpr_count)
+        # From the top it holds vcc, the XNACK mask and flat scratch, as far down as one is in use.
+        reserved = 4 if has(&machine.target, Feature.XNACK) else 0
+        if has(&machine.target, Feature.ARCHITECTED_SCRATCH):
+            reserved = 6
+        machine.sgpr_allocation = ((rsrc1 >> 6 & 15) + 1) * 8
+        machine.sgpr_count = min(machine.sgpr_allocation - reserved, machine.sgpr_count)
     return 0
 
 
@@ -86,9 +116,15 @@ cdef int read_descriptor(Machine* machine, tuple rsrc, bytes user_sgprs) except 
     machine.initial_mode = (
         rsrc1 >> 12 & 255 | (rsrc1 >> 21 & 1) * DX10_CLAMP | (rsrc1 >> 23 & 1) * IEEE_MODE
     )
-    if not rsrc2 & 1:
-        machine.scratch_bytes = 0
+    if not has(&machine.target, Feature.IEEE_MODE_BIT):
+        machine.initial_mode = rsrc1 >> 12 & 255 | DX10_CLAMP
     machine.user_sgpr_count = rsrc2 >> 1 & 31
+    if machine.stage != NULL:
+        machine.user_sgpr_count = min(len(user_sgprs) // 4, machine.target.sgpr_limit)
+    elif rsrc2 & 1:
+        machine.gets_scratch_offset = not has(&machine.target, Feature.ARCHITECTED_SCRATCH)
+    else:
+        machine.scratch_bytes = 0
     machine.workgroup_inputs = rsrc2 >> 7 & 15
     machine.workitem_axes = min((rsrc2 >> 11 & 3) + 1, 3U)
     machine.user_sgprs_given = len(user_sgprs) // 4
@@ -120,10 +156,48 @@ cdef int run_machine(Machine* machine) except -1:
     return 0
 
 
+def identify(int elf_machine):
+    """A processor's name, its generation, and whether it has XNACK."""
+    cdef Target target
+    cdef uint32_t index = 0
+    while processor_name(index) != NULL:
+        find_target(&target, processor_name(index), NULL)
+        if target.elf_machine == elf_machine:
+            generation = 9 + sum([target.family >= Family.GFX10_1, target.family >= Family.GFX11])
+            generation += target.family >= Family.GFX12
+            return <bytes>target.name, generation, has(&target, Feature.XNACK)
+        index += 1
+    raise ValueError(f"its processor, number {elf_machine:#x}, is not supported")
+
+
+def buffer_descriptor(
+    bytes processor, uint64_t address, uint32_t stride, uint32_t records, uint32_t layout,
+    uint32_t number,
+):
+    cdef Target target
+    cdef uint32_t words[4]
+    find_target(&target, processor, NULL)
+    cdef uint32_t format = buffer_format_code(&target, TexelFormat(layout, number))
+    if format == 0:
+        raise ValueError(f"{processor.decode()} has no buffers of this format")
+    write_buffer(&target, address, stride, records, format, words)
+    return (<const char*>words)[:sizeof(words)]
+
+
+def scratch_descriptor(int wave_size):
+    """For processors without architected scratch: swizzled, so that lanes take turns."""
+    cdef uint32_t words[4]
+    words[0], words[1] = <uint32_t>scratch_backing(), scratch_backing() >> 32 | 1U << 31
+    words[2] = 0xFFFFFFFFU
+    words[3] = IDENTITY_SELECTS | ADDS_LANE | (3 if wave_size == 64 else 2) << 21
+    words[3] |= <uint32_t>Bounds.OFFSET_ONLY << 28
+    return (<const char*>words)[:sizeof(words)]
+
+
 def run(
     *, bytes processor, int wave_size, tuple rsrc, bytes user_sgprs, list regions, code,
     uint32_t entry, tuple grid, tuple block, uint32_t lds_bytes, uint32_t scratch_bytes,
-    uint64_t step_limit, trace,
+    uint64_t step_limit, trace, uint32_t low_region, stage=None,
 ):
     """Returns the instructions by class, the waits, the cycles and the waves.
 
@@ -131,11 +205,16 @@ def run(
     """
     cdef Memory memory = Memory(regions)
     cdef Machine machine
+    cdef Stage graphics
     memset(&machine, 0, sizeof(machine))
     features = b"+wavefrontsize32" if wave_size == 32 else b"+wavefrontsize64"
     find_target(&machine.target, processor, features)
     machine.all_lanes = ones(wave_size)
     machine.regions, machine.region_count = memory.regions, memory.count
+    machine.low_region = low_region
+    if stage is not None:
+        read_stage(memory, stage, &graphics)
+        machine.stage = &graphics
     machine.code_start, machine.entry = code.start, entry
     machine.code_end = min(code.stop, memory.regions[0].size) // 4 * 4
     if (entry | machine.code_start) % 4 or not machine.code_start <= entry < machine.code_end:

@@ -2,7 +2,7 @@
 from libc.math cimport copysign
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from gcnback._core.support.bits cimport as_f64, f64_bits, ones, signed_value
+from gcnback._core.support.bits cimport as_f32, as_f64, f64_bits, ones, signed_value
 
 # Integers
 cdef uint64_t differences(uint64_t a, uint64_t b, uint32_t bits, bint skips_zeros) noexcept nogil
@@ -16,17 +16,22 @@ cdef int64_t lowest_one(uint64_t x) noexcept nogil  # -1 if there is none
 cdef int64_t highest_one(uint64_t x, uint32_t bits) noexcept nogil  # counted from the top
 # `signs` has a bit for each of the two vectors that is signed.
 cdef int64_t dot(uint64_t a, uint64_t b, uint32_t bits, uint32_t signs) noexcept nogil
+cdef uint64_t truth_table(uint32_t table, uint64_t a, uint64_t b, uint64_t c) noexcept nogil
 
 # Floats
 cdef uint32_t float_class(uint64_t pattern, uint32_t bits) noexcept nogil
 cdef double smaller(double a, double b, bint is_ieee) noexcept nogil
 cdef double larger(double a, double b, bint is_ieee) noexcept nogil
+cdef double minimum(double a, double b) noexcept nogil  # a NaN wins
+cdef double maximum(double a, double b) noexcept nogil
 cdef double median(double a, double b, double c, bint is_ieee) noexcept nogil
 cdef double nearest_even(double x) noexcept nogil
 cdef double fraction(double x, uint32_t bits) noexcept nogil
 cdef double mantissa(double x) noexcept nogil
 cdef int exponent(double x) noexcept nogil
 cdef double flushed_half(double x) noexcept nogil
+cdef double flushed_single(double x) noexcept nogil
+cdef double mixed_mad(double a, double b, double c) noexcept nogil
 cdef double coarse(double x) noexcept nogil
 cdef double sine_of_turns(double x) noexcept nogil
 cdef double cosine_of_turns(double x) noexcept nogil
@@ -34,6 +39,15 @@ cdef double two_over_pi_segment(double x, uint32_t segment) noexcept nogil
 cdef double half_dot(uint64_t a, uint64_t b, double c) noexcept nogil
 cdef uint32_t half_sum(uint64_t a, uint64_t b) noexcept nogil
 cdef uint32_t bfloat_sum(uint64_t a, uint64_t b) noexcept nogil
+cdef uint32_t bfloat_bits(double x) noexcept nogil
+cdef double bfloat_dot(uint64_t a, uint64_t b, double c) noexcept nogil
+
+# Floats of 8 bits, with `low` bits of fraction: OCP's kinds, or those without -0 and infinities
+cdef double byte_float_value(uint64_t pattern, uint32_t low, bint is_ocp) noexcept nogil
+cdef uint64_t byte_float_pair(uint64_t patterns, uint32_t low, bint is_ocp) noexcept nogil
+cdef uint32_t byte_float_bits(double x, uint32_t low, bint is_ocp) noexcept nogil
+cdef uint32_t dithered_bits(double x, uint32_t noise, uint32_t low, bint is_ocp) noexcept nogil
+cdef double byte_float_dot(uint64_t a, uint64_t b, uint32_t a_low, uint32_t b_low) noexcept nogil
 
 # Exact division
 cdef double prescaled(double x, double den, double num, uint32_t bits) noexcept nogil
@@ -64,6 +78,19 @@ cdef inline uint64_t with_byte(uint64_t word, uint32_t index, uint64_t byte) noe
 
 cdef inline uint64_t saturated_bytes(int64_t low, int64_t high) noexcept nogil:
     return min(max(low, 0), 255) | min(max(high, 0), 255) << 8
+
+
+cdef inline uint64_t signed_bytes(int64_t low, int64_t high) noexcept nogil:
+    return saturated_bytes(low + 128, high + 128) ^ 0x8080
+
+
+cdef inline uint32_t picked_byte(uint32_t op_sel) noexcept nogil:
+    """The first bit of op_sel picks the half, and the second the byte in it."""
+    return 2 * (op_sel & 1) + (op_sel >> 1 & 1)
+
+
+cdef inline double bfloat_value(uint64_t pattern) noexcept nogil:
+    return as_f32(<uint32_t>pattern << 16)
 
 
 cdef inline int64_t signed_field(int64_t x, uint32_t bits) noexcept nogil:

@@ -6,7 +6,7 @@ from libc.math cimport (
 from gcnback._core.sim.values cimport (
     exponent_bias, flushed, fraction_bits, half_bits, half_value, power_of_two, smallest_normal,
 )
-from gcnback._core.support.bits cimport as_f32, bit_length, f32_bits, trailing_zeros
+from gcnback._core.support.bits cimport bit_length, f32_bits, trailing_zeros
 
 cdef extern from "two_over_pi.hpp" nogil:
     const uint64_t two_over_pi[]
@@ -89,6 +89,14 @@ cdef int64_t dot(uint64_t a, uint64_t b, uint32_t bits, uint32_t signs) noexcept
     return total
 
 
+cdef uint64_t truth_table(uint32_t table, uint64_t a, uint64_t b, uint64_t c) noexcept nogil:
+    cdef uint64_t result = 0
+    for row in range(8):
+        if table >> row & 1:
+            result |= (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c)
+    return result
+
+
 cdef uint32_t float_class(uint64_t pattern, uint32_t bits) noexcept nogil:
     """Signalling NaN, quiet NaN, then from -infinity through the two zeros to +infinity."""
     cdef uint32_t low = fraction_bits(bits)
@@ -110,7 +118,7 @@ cdef inline bint is_signalling(double x) noexcept nogil:
 cdef inline double despite_nan(double a, double b, bint is_ieee) noexcept nogil:
     if is_ieee and (is_signalling(a) or is_signalling(b)):
         return quieted(a if is_signalling(a) else b)
-    return a if isnan(b) else b
+    return b if not isnan(b) else quieted(a) if isnan(a) else a
 
 
 cdef double smaller(double a, double b, bint is_ieee) noexcept nogil:
@@ -123,6 +131,14 @@ cdef double larger(double a, double b, bint is_ieee) noexcept nogil:
     if isnan(a) or isnan(b):
         return despite_nan(a, b, is_ieee)
     return a if a > b or a == b and signbit(b) else b
+
+
+cdef double minimum(double a, double b) noexcept nogil:
+    return a + b if isnan(a) or isnan(b) else smaller(a, b, False)
+
+
+cdef double maximum(double a, double b) noexcept nogil:
+    return a + b if isnan(a) or isnan(b) else larger(a, b, False)
 
 
 cdef double median(double a, double b, double c, bint is_ieee) noexcept nogil:
@@ -160,6 +176,15 @@ cdef int exponent(double x) noexcept nogil:
 
 cdef double flushed_half(double x) noexcept nogil:
     return flushed(half_value(half_bits(x)), 16)
+
+
+cdef double flushed_single(double x) noexcept nogil:
+    return flushed(<float>x, 32)
+
+
+cdef double mixed_mad(double a, double b, double c) noexcept nogil:
+    """Unfused, and without f32 denormals."""
+    return flushed_single(flushed_single(flushed(a, 32) * flushed(b, 32)) + flushed(c, 32))
 
 
 cdef double coarse(double x) noexcept nogil:
@@ -201,10 +226,68 @@ cdef uint32_t half_sum(uint64_t a, uint64_t b) noexcept nogil:
     return half_bits(half_value(a) + half_value(b))
 
 
+cdef uint32_t bfloat_bits(double x) noexcept nogil:
+    cdef uint32_t pattern = f32_bits(<float>x)
+    return pattern >> 16 if isnan(x) else pattern + 0x7FFF + (pattern >> 16 & 1) >> 16
+
+
 cdef uint32_t bfloat_sum(uint64_t a, uint64_t b) noexcept nogil:
-    cdef float total = as_f32(<uint32_t>a << 16) + as_f32(<uint32_t>b << 16)
-    cdef uint32_t pattern = f32_bits(total)
-    return pattern >> 16 if isnan(total) else pattern + 0x7FFF + (pattern >> 16 & 1) >> 16
+    return bfloat_bits(bfloat_value(a) + bfloat_value(b))
+
+
+cdef double bfloat_dot(uint64_t a, uint64_t b, double c) noexcept nogil:
+    return bfloat_value(a) * bfloat_value(b) + bfloat_value(a >> 16) * bfloat_value(b >> 16) + c
+
+
+cdef inline int byte_float_bias(uint32_t low, bint is_ocp) noexcept nogil:
+    return (1 << 6 - low) - (1 if is_ocp else 0)
+
+
+cdef double byte_float_value(uint64_t pattern, uint32_t low, bint is_ocp) noexcept nogil:
+    cdef int magnitude = pattern & 127, field = magnitude >> low
+    if is_ocp and low == 2:
+        return half_value(pattern << 8)
+    if magnitude == 127 if is_ocp else pattern & 255 == 128:
+        return NAN
+    magnitude = magnitude & ones(low) | (1 << low if field else 0)
+    cdef double value = ldexp(magnitude, max(field, 1) - byte_float_bias(low, is_ocp) - <int>low)
+    return -value if pattern & 128 else value
+
+
+cdef uint64_t byte_float_pair(uint64_t patterns, uint32_t low, bint is_ocp) noexcept nogil:
+    cdef uint64_t high = f32_bits(<float>byte_float_value(patterns >> 8, low, is_ocp))
+    return f32_bits(<float>byte_float_value(patterns, low, is_ocp)) | high << 32
+
+
+cdef uint32_t rounded_byte_float(double x, double push, uint32_t low, bint is_ocp) noexcept nogil:
+    """Adds `push` units in the last place and truncates; without one, rounds to nearest."""
+    cdef uint32_t sign = 128 if signbit(x) else 0, magnitude = 128
+    cdef uint32_t highest = 127 if not is_ocp else 126 if low == 3 else 123
+    cdef int lowest = 1 - byte_float_bias(low, is_ocp), scale = max(exponent(x) - 1, lowest)
+    cdef double units = ldexp(fabs(x), <int>low - scale)
+    if x == 0:
+        magnitude = 0
+    elif isfinite(x):
+        magnitude = (scale - lowest) << low
+        magnitude += <uint32_t>(nearest_even(units) if push < 0 else units + push)
+    if magnitude > highest:
+        return 128 if not is_ocp else sign | (127 if isnan(x) else highest + 1)
+    return sign | magnitude if magnitude or is_ocp else 0
+
+
+cdef uint32_t byte_float_bits(double x, uint32_t low, bint is_ocp) noexcept nogil:
+    return rounded_byte_float(x, -1, low, is_ocp)
+
+
+cdef uint32_t dithered_bits(double x, uint32_t noise, uint32_t low, bint is_ocp) noexcept nogil:
+    return rounded_byte_float(x, ldexp(noise >> 9 + low, <int>low - 23), low, is_ocp)
+
+
+cdef double byte_float_dot(uint64_t a, uint64_t b, uint32_t a_low, uint32_t b_low) noexcept nogil:
+    cdef double total = -0.0
+    for at in range(0, 32, 8):
+        total += byte_float_value(a >> at, a_low, True) * byte_float_value(b >> at, b_low, True)
+    return total
 
 
 # How v_div_scale moves a division's operands so that its Newton steps meet no denormal: for each,

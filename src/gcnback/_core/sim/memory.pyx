@@ -1,16 +1,15 @@
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
-from gcnback._core.isa.inst cimport Inst
-from gcnback._core.isa.opcode cimport Format, Trait, format_of, op_info
-from gcnback._core.isa.target cimport Setting
-from gcnback._core.sim.addresses cimport Places, locate, read_scalars
+from gcnback._core.isa.inst cimport GDS, M0, TFE, Inst
+from gcnback._core.isa.opcode cimport Format, Trait, format_of, is_buffer, op_info
+from gcnback._core.isa.target cimport Family, Setting
+from gcnback._core.sim.addresses cimport Places, lds_bytes, locate, read_scalars
+from gcnback._core.sim.formatted cimport run_formatted
 from gcnback._core.sim.operands cimport define, use
-from gcnback._core.sim.report cimport access_fault, fault
-from gcnback._core.sim.semantics cimport (
-    Attribute, Kind, Lanes, Semantics, result_kind, semantics_of,
-)
-from gcnback._core.sim.state cimport Access, Operand, Operation, Segment, Wave, lane_bits, vgpr
+from gcnback._core.sim.report cimport access_fault, fault, unmodelled
+from gcnback._core.sim.semantics cimport Attribute, Kind, Semantics, result_kind, semantics_of
+from gcnback._core.sim.state cimport Access, Operand, Operation, Segment, lane_bits, vgpr
 from gcnback._core.sim.values cimport float_bits, widened
 from gcnback._core.support.bits cimport as_f64, ones, signed_value
 
@@ -38,7 +37,7 @@ cdef int load_narrow(Machine* machine, Wave* wave, const Step* step) except -1 n
     cdef uint32_t size = step.access.bytes, i
     cdef uint64_t value
     cdef Places places
-    locate(machine, wave, step, &places)
+    locate(machine, wave, step, &step.access, &places)
     for i in range(places.count):
         host, lane = places.hosts[0][i], places.lanes[i]
         value = read_bytes(host, 0, 1) if size == 1 else read_bytes(host, 0, 2)
@@ -51,7 +50,7 @@ cdef int load_narrow(Machine* machine, Wave* wave, const Step* step) except -1 n
 cdef int load(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     cdef uint32_t dwords = step.access.bytes // 4, piece, at, i
     cdef Places places
-    locate(machine, wave, step, &places)
+    locate(machine, wave, step, &step.access, &places)
     for piece in range(step.access.pieces):
         for at in range(dwords):
             row = vgpr(wave, step.operations[0].result.index + piece * dwords + at)
@@ -60,11 +59,30 @@ cdef int load(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     return 0
 
 
+cdef int load_into_lds(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    """Each lane fills a dword, or four, from the address in M0 plus the instruction's offset."""
+    cdef const Access* access = &step.access
+    cdef uint32_t size = access.bytes, stride = 4 if size * access.pieces <= 4 else 16
+    cdef uint32_t start = wave.sgprs[M0] + access.offsets[0], piece, at, i
+    cdef uint64_t value
+    cdef Places places
+    locate(machine, wave, step, access, &places)
+    for i in range(places.count):
+        for piece in range(access.pieces):
+            for at in range(0, size, 4):
+                value = read_bytes(places.hosts[piece][i], at, min(size, 4U))
+                if step.operations[0].result.kind == Kind.SIGNED:
+                    value = signed_value(value, 8 * size)
+                address = start + stride * places.lanes[i] + 4 * piece + at
+                write_bytes(lds_bytes(machine, places.lanes[i], address, 4, True), 0, 4, value)
+    return 0
+
+
 cdef int store_narrow(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     cdef const uint32_t* row = vgpr(wave, step.access.data[0])
     cdef uint32_t shift = 16 if step.operations[0].attributes & Attribute.HIGH_HALF else 0, i
     cdef Places places
-    locate(machine, wave, step, &places)
+    locate(machine, wave, step, &step.access, &places)
     for i in range(places.count):
         write_bytes(places.hosts[0][i], 0, step.access.bytes, row[places.lanes[i]] >> shift)
     return 0
@@ -73,7 +91,7 @@ cdef int store_narrow(Machine* machine, Wave* wave, const Step* step) except -1 
 cdef int store(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     cdef uint32_t piece, at, i
     cdef Places places
-    locate(machine, wave, step, &places)
+    locate(machine, wave, step, &step.access, &places)
     for piece in range(step.access.pieces):
         for at in range(step.access.bytes // 4):
             row = vgpr(wave, step.access.data[piece] + at)
@@ -85,7 +103,6 @@ cdef int store(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
 cdef uint64_t updated(
     Lanes* values, const Wave* wave, const Step* step, uint32_t lane, uint64_t old
 ) noexcept nogil:
-    """What one lane's atomic leaves in memory."""
     cdef const Operation* operation = &step.operations[0]
     cdef uint32_t bits = 8 * step.access.bytes, i
     cdef Kind kind = operation.result.kind
@@ -102,7 +119,7 @@ cdef int atomic(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     cdef uint32_t size = step.access.bytes, at, i
     cdef uint64_t address, old
     cdef Places places
-    locate(machine, wave, step, &places)
+    locate(machine, wave, step, &step.access, &places)
     for i in range(places.count):
         host, lane = places.hosts[0][i], places.lanes[i]
         address = places.addresses[i] + step.access.offsets[0]
@@ -119,8 +136,12 @@ cdef int scalar_load(Machine* machine, Wave* wave, const Step* step) except -1 n
     cdef const Operand* result = &step.operations[0].result
     cdef uint32_t values[WIDEST_SCALAR_LOAD]
     read_scalars(machine, wave, step, values)
+    if step.access.bytes < 4:
+        values[0] &= ones(8 * step.access.bytes)
+        if result.kind == Kind.SIGNED:
+            values[0] = signed_value(values[0], 8 * step.access.bytes)
     if result.place:
-        memcpy(&wave.sgprs[result.index], values, step.access.bytes)
+        memcpy(&wave.sgprs[result.index], values, max(step.access.bytes, 4U))
     return 0
 
 
@@ -140,11 +161,11 @@ cdef int find_address(Machine* machine, Step* step, Format format) except -1 nog
             access.segment = Segment.LDS_SEGMENT
             return 1
         use(machine, step, inst, 1, Kind.UNSIGNED, &access.base)
-    if format == Format.MUBUF:
+    if is_buffer(format):
         access.segment = Segment.BUFFER_SEGMENT
         use(machine, step, inst, 2, Kind.UNSIGNED, &access.scalar_offset)
         return 3
-    if format == Format.FLAT_MEMORY and inst.mods.imm < 0:
+    if format == Format.FLAT_MEMORY and inst.mods.imm < 0 and machine.target.family < Family.GFX12:
         fault(machine, "the offset of a flat access cannot be negative")
     elif format == Format.GLOBAL_MEMORY:
         access.segment = Segment.GLOBAL_SEGMENT
@@ -202,6 +223,8 @@ cdef int prepare_access(Machine* machine, Step* step) except -1 nogil:
     if semantics.compute == NULL and semantics.moved_bytes == 0:
         return False
     info = op_info(inst.op)
+    if inst.mods.flags & (GDS | TFE):
+        unmodelled(machine, b"GDS" if inst.mods.flags & GDS else b"tfe on a buffer load")
     cdef uint32_t first_data = find_address(machine, step, format)
     operation.attributes = semantics.attributes
     step.access.bytes = semantics.moved_bytes
@@ -212,6 +235,17 @@ cdef int prepare_access(Machine* machine, Step* step) except -1 nogil:
         prepare_atomic(machine, step, &semantics, first_data)
     elif format == Format.SMEM:
         step.run = scalar_load
+    elif info.traits & Trait.LOADS_TO_LDS:
+        step.run, step.access.is_write = load_into_lds, False
+        operation.result.kind = result_kind(&semantics)
+        use(machine, step, inst, first_data, Kind.UNSIGNED, &operation.sources[0])
+        divide_into_pieces(&step.access, semantics.attributes)
+    elif semantics.attributes & Attribute.FORMATTED:
+        step.run, step.access.channels = run_formatted, semantics.moved_bytes
+        step.access.bytes = 4 * semantics.moved_bytes
+        if step.access.is_write:
+            use(machine, step, inst, first_data, Kind.UNSIGNED, &operation.sources[0])
+            step.access.data[0] = operation.sources[0].index
     elif step.access.is_write:
         step.run = store_narrow if semantics.moved_bytes < 4 else store
         for i in range(info.use_count - first_data):

@@ -6,6 +6,7 @@ from gcnback._core.isa.opcode cimport Slot
 from gcnback._core.sim.semantics cimport Kind
 from gcnback._core.sim.state cimport Machine, Operand, Step
 
+cdef int check_vgprs(Machine* machine, uint32_t first, uint32_t count) except -1 nogil
 # Each fills `out` with the whole operand, without modifiers, and faults if it lies beyond the
 # registers that the descriptor asks for. `slot` says how to read a constant.
 cdef int read_operand(

@@ -2,10 +2,12 @@ from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
 
 from gcnback._core.isa.inst cimport (
-    AGPR0, EXEC, INLINE_ZERO, LITERAL, M0, NO_REG, NULL_REG, SCC, SHARED_BASE, VCC, VGPR0,
+    AGPR0, EXEC, FLAT_SCRATCH, INLINE_ZERO, LITERAL, M0, NO_REG, NULL_REG, SCC, SHARED_BASE, TTMP0,
+    VCC, VGPR0,
 )
-from gcnback._core.isa.opcode cimport constant_value, format_of, op_info, slot_dwords
-from gcnback._core.isa.operands cimport use_dwords
+from gcnback._core.isa.opcode cimport constant_value, format_of, op_info
+from gcnback._core.isa.operands cimport def_dwords, use_dwords
+from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.sim.report cimport fault, unmodelled
 from gcnback._core.sim.state cimport (
     FIRST_VECTOR, LDS_HIGH_DWORD, SCC_INDEX, SCRATCH_HIGH_DWORD, Place, Span,
@@ -24,8 +26,32 @@ cdef int check_count(
     return 0
 
 
-cdef inline bint is_special(uint32_t code, uint32_t dwords) noexcept nogil:
-    return code == M0 and dwords == 1 or code & ~1U in (VCC, EXEC) and code % 2 + dwords <= 2
+cdef int check_vgprs(Machine* machine, uint32_t first, uint32_t count) except -1 nogil:
+    return check_count(machine, c"v", first, count, machine.vgpr_count)
+
+
+cdef bint is_special(const Machine* machine, uint32_t code, uint32_t dwords) noexcept nogil:
+    if TTMP0 <= code < M0:
+        return has(&machine.target, Feature.ARCHITECTED_WORKGROUP_IDS) and code + dwords <= M0
+    if code & ~1U == FLAT_SCRATCH and machine.target.sgpr_limit > FLAT_SCRATCH:
+        return False
+    return code == M0 and dwords == 1 or (
+        code & ~1U in (FLAT_SCRATCH, VCC, EXEC) and code % 2 + dwords <= 2
+    )
+
+
+cdef int count_sgprs(Machine* machine, uint32_t code, uint32_t dwords) except -1 nogil:
+    """Before gfx10, naming vcc or flat_scratch takes SGPRs from the top of the allocation."""
+    cdef uint32_t reserved = 2 if code & ~1U == VCC else 6 if code & ~1U == FLAT_SCRATCH else 0
+    if not is_special(machine, code, dwords):
+        if code >= machine.target.sgpr_limit:
+            unmodelled(machine, "the registers of trap handlers and XNACK")
+        check_count(machine, c"s", code, dwords, machine.sgpr_count)
+        machine.sgprs_named = max(machine.sgprs_named, code + dwords)
+    elif reserved and machine.sgpr_allocation:
+        machine.sgpr_count = min(machine.sgpr_count, machine.sgpr_allocation - reserved)
+        check_count(machine, c"s", 0, machine.sgprs_named, machine.sgpr_count)
+    return 0
 
 
 cdef int find_register(
@@ -41,11 +67,8 @@ cdef int find_register(
     elif code == SCC:
         out.index = SCC_INDEX
     else:
-        if not is_special(code, dwords):
-            if code >= machine.target.sgpr_limit:
-                unmodelled(machine, "the registers of trap handlers, XNACK and flat scratch")
-            check_count(machine, c"s", code, dwords, machine.sgpr_count)
-        if code % min(dwords, 4U):
+        count_sgprs(machine, code, dwords)
+        if code % (dwords if dwords < 3 else 4):
             fault(machine, machine.arena.format("%u SGPRs cannot start at s%u", dwords, code))
         out.index = code
     return 0
@@ -110,9 +133,9 @@ cdef int use(
 cdef int define(
     Machine* machine, Step* step, const Inst* inst, uint32_t index, Kind kind, Operand* out
 ) except -1 nogil:
-    cdef const Slot* slot = &op_info(inst.op).defs[index]
-    cdef uint32_t dwords = slot_dwords(&machine.target, slot)
-    begin(slot, dwords, kind, out)
+    info = op_info(inst.op)
+    dwords = def_dwords(&machine.target, inst, info, format_of(&machine.target, inst.op), index)
+    begin(&info.defs[index], dwords, kind, out)
     if inst.dst[index] != NO_REG and inst.dst[index] != NULL_REG:
         find_register(machine, inst.dst[index], dwords, out)
         step.writes[step.write_count] = span_of(out, dwords)

@@ -4,7 +4,7 @@ from gcnback._core.isa.inst cimport EXEC, HIGH_RESULT, Form, Inst, is_inline_con
 from gcnback._core.isa.opcode cimport (
     Format, Opcode, Slot, Trait, constant_value, format_of, op_info,
 )
-from gcnback._core.isa.target cimport Family
+from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.sim.operands cimport define, read_operand, use
 from gcnback._core.sim.report cimport fault, unmodelled
 from gcnback._core.sim.semantics cimport (
@@ -72,7 +72,7 @@ cdef void apply_signs(Operand* source, bint takes_abs, bint negates) noexcept no
 cdef bint clears_top_half(
     const Machine* machine, const Inst* inst, uint32_t attributes
 ) noexcept nogil:
-    if machine.target.family >= Family.GFX10_1 or attributes & Attribute.KEEPS:
+    if not has(&machine.target, Feature.ZEROES_HIGH_HALF) or attributes & Attribute.KEEPS:
         return False
     return attributes & Attribute.CLEARS or format_of(&machine.target, inst.op) < Format.VOP3
 
@@ -81,6 +81,8 @@ cdef void select_halves(
     const Machine* machine, const Inst* inst, Operation* operation
 ) noexcept nogil:
     cdef uint32_t narrowed = inst.mods.op_sel_hi if operation.attributes & Attribute.MIXED else 0, i
+    if operation.attributes & Attribute.HALVES:
+        narrowed, operation.result.bits = 0b100, 16  # s_fmac's accumulator is its result
     for i in range(operation.source_count):
         source = &operation.sources[i]
         if source.bits == 16 or narrowed >> i & 1:
@@ -141,12 +143,15 @@ cdef int apply_dot_signs(Machine* machine, const Inst* inst, Operation* operatio
     cdef uint32_t i
     info = op_info(inst.op)
     cdef bint has_op_sel = format_of(&machine.target, inst.op) == Format.VOP3P
-    if inst.mods.op_sel or has_op_sel and info.uses[0].is_packed and inst.mods.op_sel_hi & 3 != 3:
+    cdef uint32_t op_sel = inst.mods.op_sel & 3 if operation.result.bits == 16 else inst.mods.op_sel
+    if op_sel or has_op_sel and info.uses[0].is_packed and inst.mods.op_sel_hi & 3 != 3:
         unmodelled(machine, "op_sel on a dot product")
+    select_halves(machine, inst, operation)
     if info.uses[0].is_float:
         for i in range(2):
             operation.sources[i].flip = (inst.mods.neg >> i & 1) << 15
             operation.sources[i].flip |= <uint32_t>(inst.mods.abs >> i & 1) << 31
+    if info.uses[0].is_float or info.uses[2].is_float:
         apply_signs(&operation.sources[2], inst.mods.abs & 4, inst.mods.neg & 4)
     return 0
 

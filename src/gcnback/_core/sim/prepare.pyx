@@ -4,21 +4,24 @@ from libc.string cimport memcpy, memset
 from gcnback._core.isa.decode cimport decode
 from gcnback._core.isa.inst cimport AGPR0, M0, VGPR0, Form, Inst, is_vgpr
 from gcnback._core.isa.opcode cimport (
-    Format, Opcode, Trait, format_of, is_salu, is_valu, mnemonic, op_info,
+    IN_SGPR, Format, Opcode, Slot, Trait, format_of, is_salu, is_valu, mnemonic, op_info,
 )
-from gcnback._core.sim.alu cimport run_scalar, run_vector
+from gcnback._core.sim.alu cimport run_scalar, run_scalar_floats, run_vector
 from gcnback._core.sim.control cimport prepare_control
 from gcnback._core.sim.crosslane cimport prepare_cross_lane, prepare_dpp
+from gcnback._core.sim.graphics cimport prepare_graphics
+from gcnback._core.sim.images cimport prepare_image
+from gcnback._core.sim.matrix cimport prepare_matrix
 from gcnback._core.sim.memory cimport prepare_access
 from gcnback._core.sim.operands cimport use
 from gcnback._core.sim.operation cimport add_operations
 from gcnback._core.sim.report cimport fault, unmodelled
 from gcnback._core.sim.scoreboard cimport prepare_timing
 from gcnback._core.sim.semantics cimport Kind, semantics_of
-from gcnback._core.sim.state cimport Operand, Unit, active_lanes
+from gcnback._core.sim.state cimport Operand, Operation, Run, Unit, active_lanes
 
 cdef enum:
-    LONGEST_INSTRUCTION = 4  # dwords
+    LONGEST_INSTRUCTION = 5  # dwords
 
 # The operands that M0 is added to, as s_set_gpr_idx_on numbers them.
 cdef enum:
@@ -41,7 +44,17 @@ cdef Unit unit_of(Format format) noexcept nogil:
         return Unit.VECTOR_ALU
     if format == Format.SMEM:
         return Unit.SCALAR_MEMORY
-    return Unit.LOCAL_MEMORY if format == Format.DS else Unit.VECTOR_MEMORY
+    return Unit.LOCAL_MEMORY if format in (Format.DS, Format.LDSDIR) else Unit.VECTOR_MEMORY
+
+
+cdef Run arithmetic_routine(const Step* step) noexcept nogil:
+    cdef const Operation* operation = &step.operations[0]
+    cdef const Slot* result = &op_info(step.insts[0].op).defs[0]
+    if step.unit == Unit.VECTOR_ALU and not (result.is_float and result.places == IN_SGPR):
+        return run_vector
+    if Kind.FLOAT in (operation.result.kind, operation.sources[0].kind):
+        return run_scalar_floats
+    return run_scalar
 
 
 cdef int prepare_arithmetic(Machine* machine, Step* step) except -1 nogil:
@@ -55,7 +68,7 @@ cdef int prepare_arithmetic(Machine* machine, Step* step) except -1 nogil:
     result = &step.operations[0].result
     if inst.mods.clamp and result.bits == 64 and result.kind <= Kind.SIGNED:
         unmodelled(machine, "clamp on a 64-bit integer")
-    step.run = run_scalar if step.unit == Unit.SCALAR_ALU else run_vector
+    step.run = arithmetic_routine(step)
     if Form.DPP16 <= inst.form <= Form.LONG_DPP8:
         prepare_dpp(machine, step)
     if relative_operands(<Opcode>inst.op):
@@ -64,17 +77,27 @@ cdef int prepare_arithmetic(Machine* machine, Step* step) except -1 nogil:
     return True
 
 
+cdef int prepare_routine(Machine* machine, Step* step) except -1 nogil:
+    """Returns whether the simulator knows the instruction."""
+    if format_of(&machine.target, step.insts[0].op) == Format.MIMG:
+        return prepare_image(machine, step)
+    if step.traits & Trait.MATRIX:
+        return prepare_matrix(machine, step)
+    if prepare_control(machine, step) or prepare_cross_lane(machine, step):
+        return True
+    if prepare_graphics(machine, step):
+        return True
+    if step.traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
+        return prepare_access(machine, step)
+    return prepare_arithmetic(machine, step)
+
+
 cdef int complete(Machine* machine, Step* step) except -1 nogil:
     """Works out the rest of a step from its instructions."""
     cdef uint32_t op = step.insts[0].op
     step.traits = op_info(op).traits
     step.unit = unit_of(format_of(&machine.target, op))
-    cdef bint is_known = prepare_control(machine, step) or prepare_cross_lane(machine, step)
-    if not is_known and step.traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
-        is_known = prepare_access(machine, step)
-    elif not is_known:
-        is_known = prepare_arithmetic(machine, step)
-    if not is_known:
+    if not prepare_routine(machine, step):
         unmodelled(machine, mnemonic(&machine.target, op))
     prepare_timing(machine, step)
     return 0

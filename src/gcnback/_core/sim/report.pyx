@@ -1,6 +1,6 @@
 from libc.string cimport memset
 
-from gcnback._core.isa.inst cimport EXEC, M0, VCC
+from gcnback._core.isa.inst cimport EXEC, M0, TTMP0, VCC
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.printer cimport print_inst
 from gcnback._core.sim.state cimport FIRST_VECTOR, SCC_INDEX, vgpr
@@ -22,6 +22,8 @@ cdef const char* name_in(Arena* arena, const Machine* machine, uint32_t number) 
         return b"exec_hi" if number & 1 else b"exec_lo"
     if number == M0 or number == SCC_INDEX:
         return b"m0" if number == M0 else b"scc"
+    if number >= TTMP0:
+        return arena.format("ttmp%u", number - TTMP0)
     return arena.format("s%u", number)
 
 

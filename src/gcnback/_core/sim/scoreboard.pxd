@@ -11,6 +11,8 @@ from gcnback._core.sim.state cimport Counter, Machine, Step, Wave
 cdef void prepare_timing(const Machine* machine, Step* step) noexcept nogil
 # Checks the step's registers, and advances the wave's clock past its issue.
 cdef int issue(Machine* machine, Wave* wave, const Step* step) except -1 nogil
+# For a register that a step finds only while it runs.
+cdef int check_read(Machine* machine, Wave* wave, uint32_t number) except -1 nogil
 # Waits until the counter is at most `count`.
 cdef void wait(Wave* wave, Counter counter, uint32_t count) noexcept nogil
 # The cycles of the whole launch, once its last wave has ended.

@@ -1,16 +1,25 @@
 from libc.string cimport memset
 
 from gcnback._core.isa.kernel cimport Kernel, occupancy
-from gcnback._core.isa.opcode cimport Format, Opcode, OpInfo, Trait, format_of, op_info
+from gcnback._core.isa.opcode cimport (
+    Format, Opcode, OpInfo, Trait, format_of, matrix_passes, op_info,
+)
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.sim.report cimport fault, register_name
+from gcnback._core.sim.semantics cimport Element, Shape, shape_of
 from gcnback._core.sim.state cimport Queue, Register, Span, Unit
+from gcnback._core.support.bits cimport trailing_zeros
+
+cdef enum:
+    MAX_EXPORTS = 7
 
 # The cycle model, which docs/simulator.md explains.
 cdef enum:
     SIMDS = 4
     SLOW_RATE = 4  # transcendentals and full 32-bit multiplications
     RDNA_F64_RATE = 16
+    MFMA_PASS_CYCLES = 4
+    WMMA_PRODUCTS = 128  # of f16, in a cycle on gfx11
     BRANCH_CYCLES = 4
     SCALAR_LATENCY = 2
     RDNA_PIPELINE = 4
@@ -31,20 +40,45 @@ cdef bint uses_f64(const OpInfo* info) noexcept nogil:
     return makes or info.uses[0].is_float and info.uses[0].bits == 64
 
 
+cdef Counter vector_memory_counter(const Machine* machine, const Step* step) noexcept nogil:
+    cdef Opcode op = <Opcode>step.insts[0].op
+    cdef bint stores = step.traits & Trait.WRITES_MEMORY and not step.traits & Trait.LOADS_TO_LDS
+    if step.is_sampled and has(&machine.target, Feature.SPLIT_COUNTERS):
+        return Counter.SAMPLECNT
+    if stores and step.write_count == 0 or op in (Opcode.GLOBAL_WB, Opcode.GLOBAL_WBINV):
+        return Counter.VSCNT if has(&machine.target, Feature.STORE_COUNTER) else Counter.VMCNT
+    return Counter.VMCNT
+
+
 cdef void prepare_counters(const Machine* machine, Step* step) noexcept nogil:
     cdef Opcode op = <Opcode>step.insts[0].op
+    cdef Format format = format_of(&machine.target, op)
     cdef bint is_access = step.traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY)
-    cdef bint returns = step.write_count or not step.traits & Trait.WRITES_MEMORY
-    if step.unit == Unit.LOCAL_MEMORY:
+    cdef bint is_split = has(&machine.target, Feature.SPLIT_COUNTERS)
+    if format == Format.EXP or format == Format.LDSDIR:
+        step.counters = 1 << Counter.EXPCNT
+    elif step.unit == Unit.LOCAL_MEMORY:
         step.counters = 1 << Counter.LGKMCNT
-    elif step.unit == Unit.SCALAR_MEMORY or op == Opcode.S_SENDMSG:
-        step.counters, step.is_unordered = 1 << Counter.LGKMCNT, True
-    elif step.unit == Unit.VECTOR_MEMORY and is_access:
-        counts_apart = has(&machine.target, Feature.STORE_COUNTER) and not returns
-        step.counters = 1 << (Counter.VSCNT if counts_apart else Counter.VMCNT)
-        if format_of(&machine.target, op) == Format.FLAT_MEMORY:
+    elif step.unit == Unit.SCALAR_MEMORY or op in (
+        Opcode.S_SENDMSG, Opcode.S_SENDMSG_RTN_B32, Opcode.S_SENDMSG_RTN_B64
+    ):
+        step.counters = 1 << (Counter.KMCNT if is_split else Counter.LGKMCNT)
+        step.is_unordered = True
+    elif step.unit == Unit.VECTOR_MEMORY and (is_access or is_split or format == Format.MIMG):
+        step.counters = 1 << vector_memory_counter(machine, step)
+        if format == Format.FLAT_MEMORY:
             step.counters |= 1 << Counter.LGKMCNT
             step.is_unordered = machine.target.family < Family.GFX10_1
+
+
+cdef uint32_t matrix_cycles(const Machine* machine, Opcode op) noexcept nogil:
+    cdef Shape shape = shape_of(op)
+    cdef uint32_t rate = WMMA_PRODUCTS
+    if format_of(&machine.target, op) == Format.MFMA:
+        return MFMA_PASS_CYCLES * matrix_passes(&machine.target, op)
+    if machine.target.family >= Family.GFX12:
+        rate *= 2 if shape.a in (Element.F16, Element.BF16) else 4
+    return shape.size * shape.size * shape.depth // (2 * rate if shape.a == Element.IU4 else rate)
 
 
 cdef void prepare_timing(const Machine* machine, Step* step) noexcept nogil:
@@ -53,10 +87,13 @@ cdef void prepare_timing(const Machine* machine, Step* step) noexcept nogil:
     cdef uint32_t passes = machine.target.wave_size // (32 if is_rdna else 16)
     cdef uint32_t dwords = max(step.access.bytes * step.access.pieces // 4, 1U)
     prepare_counters(machine, step)
+    step.waits_for_exports = format_of(&machine.target, op) == Format.VINTERP
     step.issue_cycles, step.latency = 1, SCALAR_LATENCY
     if step.unit == Unit.VECTOR_ALU:
         step.issue_cycles = passes * (<uint32_t>SLOW_RATE if is_slow(op) else 1)
-        if is_rdna and uses_f64(op_info(op)):
+        if step.traits & Trait.MATRIX:
+            step.issue_cycles = matrix_cycles(machine, op)
+        elif is_rdna and uses_f64(op_info(op)):
             step.issue_cycles = passes * RDNA_F64_RATE
         step.latency = step.issue_cycles + (<uint32_t>RDNA_PIPELINE if is_rdna else 0)
     elif step.unit == Unit.BRANCH:
@@ -71,70 +108,112 @@ cdef void prepare_timing(const Machine* machine, Step* step) noexcept nogil:
         step.issue_cycles = (step.insts[0].mods.imm & 15) + 1 if op == Opcode.S_NOP else 0
 
 
+cdef const char* counter_name(const Machine* machine, uint32_t counter) noexcept nogil:
+    cdef bint is_split = has(&machine.target, Feature.SPLIT_COUNTERS)
+    if counter == Counter.VMCNT:
+        return b"loadcnt" if is_split else b"vmcnt"
+    if counter == Counter.LGKMCNT:
+        return b"dscnt" if is_split else b"lgkmcnt"
+    if counter == Counter.EXPCNT:
+        return b"expcnt"
+    return b"samplecnt" if counter == Counter.SAMPLECNT else b"kmcnt"
+
+
 cdef int not_waited_for(
-    Machine* machine, const Wave* wave, uint32_t number, Counter counter, const char* verb
+    Machine* machine, const Wave* wave, uint32_t number, uint32_t counter, const char* verb
 ) except -1 nogil:
     cdef const Register* register = &wave.registers[number]
-    cdef const Queue* queue = &wave.queues[<int>counter]
-    cdef uint64_t count = queue.issued - register.tickets[<int>counter]
+    cdef const Queue* queue = &wave.queues[counter]
+    cdef uint64_t count = queue.issued - register.tickets[counter]
     return fault(machine, machine.arena.format(
-        "%s is %s before the load at 0x%x was waited for: it needs %s(%u)",
-        register_name(machine, number), verb, register.load_pc,
-        b"vmcnt" if counter == Counter.VMCNT else b"lgkmcnt",
+        "%s is %s before the %s at 0x%x was waited for: it needs %s(%u)",
+        register_name(machine, number), verb, b"export" if register.is_exported else b"load",
+        register.load_pc, counter_name(machine, counter),
         0U if queue.last_unordered > queue.retired else <uint32_t>count,
     ))
 
 
-cdef inline int check(
-    Machine* machine, const Wave* wave, uint32_t number, Counter counter, const char* verb
+cdef bint arrives_later(
+    const Machine* machine, const Wave* wave, const Step* step, const Register* register,
+    uint32_t counter
+) noexcept nogil:
+    """Whether the step's result is sure to land after the one that the register waits for."""
+    cdef const Queue* queue = &wave.queues[counter]
+    if step.counters != 1 << counter or step.is_unordered or register.is_exported:
+        return False
+    if step.unit != Unit.VECTOR_MEMORY:
+        return queue.last_unordered <= queue.retired
+    return register.is_sampled == step.is_sampled and machine.target.family < Family.GFX12
+
+
+cdef int check_pending(
+    Machine* machine, Wave* wave, uint32_t number, const Step* writer
 ) except -1 nogil:
-    if wave.registers[number].tickets[<int>counter] > wave.queues[<int>counter].retired:
-        not_waited_for(machine, wave, number, counter, verb)
+    """`writer` is NULL for a read."""
+    cdef Register* register = &wave.registers[number]
+    cdef uint32_t counters = register.pending, counter
+    while counters:
+        counter = trailing_zeros(counters)
+        counters &= counters - 1
+        if register.tickets[counter] <= wave.queues[counter].retired:
+            register.pending &= ~(1U << counter)
+        elif writer == NULL and not register.is_exported:
+            not_waited_for(machine, wave, number, counter, "read")
+        elif writer != NULL and not arrives_later(machine, wave, writer, register, counter):
+            not_waited_for(machine, wave, number, counter, "overwritten")
     return 0
 
 
-cdef inline bint arrives_later(const Wave* wave, const Step* step, Counter counter) noexcept nogil:
-    """Whether the step's result is sure to land after all that the counter has in flight."""
-    cdef const Queue* queue = &wave.queues[<int>counter]
-    return step.counters == 1 << counter and not step.is_unordered and (
-        counter == Counter.VMCNT or queue.last_unordered <= queue.retired
-    )
+cdef int check_read(Machine* machine, Wave* wave, uint32_t number) except -1 nogil:
+    return check_pending(machine, wave, number, NULL)
+
+
+cdef void hold(Wave* wave, const Step* step, Span span, uint32_t counter) noexcept nogil:
+    cdef uint32_t number
+    for number in range(span.first, span.first + span.count):
+        register = &wave.registers[number]
+        register.pending |= 1U << counter
+        register.tickets[counter], register.load_pc = wave.queues[counter].issued, step.pc
+        register.is_sampled, register.is_exported = step.is_sampled, step.write_count == 0
 
 
 cdef void take_tickets(Wave* wave, const Step* step, uint64_t done_at) noexcept nogil:
-    cdef uint32_t counter, number
-    cdef Span loaded = step.writes[0]
-    for counter in range(<int>Counter.COUNTER_COUNT):
-        if not step.counters >> counter & 1:
-            continue
+    cdef uint32_t counters = step.counters, counter, i
+    while counters:
+        counter = trailing_zeros(counters)
+        counters &= counters - 1
+        if counter == Counter.EXPCNT:  # it stalls when it is full
+            wait(wave, Counter.EXPCNT, MAX_EXPORTS - 1)
         queue = &wave.queues[counter]
         queue.done_at[(queue.issued + 1) % 64] = max(done_at, queue.done_at[queue.issued % 64])
         queue.issued += 1
         if step.is_unordered:
             queue.last_unordered = queue.issued
-        for number in range(loaded.first, loaded.first + loaded.count):
-            wave.registers[number].tickets[counter] = queue.issued
-            wave.registers[number].load_pc = step.pc
+        if step.write_count:
+            hold(wave, step, step.writes[0], counter)
+        elif counter == Counter.EXPCNT:
+            for i in range(step.read_count):
+                hold(wave, step, step.reads[i], counter)
 
 
 cdef int issue(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
-    cdef uint64_t start = wave.clock
     cdef uint32_t i, number
+    if step.waits_for_exports:
+        wait(wave, Counter.EXPCNT, step.insts[0].mods.wait)
+    cdef uint64_t start = wave.clock
     for i in range(step.read_count):
         for number in range(step.reads[i].first, step.reads[i].first + step.reads[i].count):
-            check(machine, wave, number, Counter.VMCNT, "read")
-            check(machine, wave, number, Counter.LGKMCNT, "read")
+            if wave.registers[number].pending:
+                check_pending(machine, wave, number, NULL)
             start = max(start, wave.registers[number].ready_at)
     for i in range(step.write_count):
         for number in range(step.writes[i].first, step.writes[i].first + step.writes[i].count):
-            if not arrives_later(wave, step, Counter.VMCNT):
-                check(machine, wave, number, Counter.VMCNT, "overwritten")
-            if not arrives_later(wave, step, Counter.LGKMCNT):
-                check(machine, wave, number, Counter.LGKMCNT, "overwritten")
+            if wave.registers[number].pending:
+                check_pending(machine, wave, number, step)
             wave.registers[number].ready_at = start + step.latency
+    wave.clock = start + step.issue_cycles
     if step.counters:
         take_tickets(wave, step, start + step.latency)
-    wave.clock = start + step.issue_cycles
     machine.issue_cycles += step.issue_cycles
     return 0
 
@@ -152,7 +231,7 @@ cdef uint64_t total_cycles(const Machine* machine) noexcept nogil:
     cdef Kernel kernel
     memset(&kernel, 0, sizeof(kernel))
     kernel.vgprs, kernel.sgprs = machine.vgpr_count + machine.agpr_count, machine.sgpr_count
-    kernel.lds_bytes = machine.lds_bytes
+    kernel.lds_bytes = machine.lds_bytes if machine.stage == NULL else 0
     kernel.max_workgroup_size = machine.block[0] * machine.block[1] * machine.block[2]
     cdef uint64_t slots = SIMDS * occupancy(&kernel, &machine.target)
     return max(machine.longest_wave, machine.issue_cycles // SIMDS, machine.wave_cycles // slots)

@@ -22,6 +22,8 @@ cdef enum Attribute:
     RETURNS_NEW = 256  # the result is the new exec, not the old
     PAIRED = 512  # two addresses
     STRIDED = 1024  # whose offsets count 64 elements
+    FORMATTED = 2048  # it moves channels, not bytes
+    HALVES = 4096  # a scalar instruction's floats are all f16, whatever its operands' sizes
 
 cdef union Row:
     uint64_t u[HALF_WAVE]
@@ -35,7 +37,10 @@ cdef struct Lanes:
     Row flag
     uint32_t first_lane
     uint32_t neg
+    uint32_t op_sel
+    uint32_t imm
     bint is_ieee
+    bint is_ocp
 
 ctypedef void (*Compute)(Lanes* lanes) noexcept nogil
 
@@ -45,9 +50,23 @@ cdef struct Semantics:
     uint32_t kinds  # four bits each, the result's first
     uint32_t attributes
     uint32_t source_count
-    uint32_t moved_bytes  # by a load or a store, for each address
+    uint32_t moved_bytes  # by a load or a store, for each address; or its channels
+
+cdef enum Element:
+    F16, BF16, F32, XF32, F64, FP8, BF8, I8, I32
+    IU8, IU4  # signed if the source's neg bit is set
+
+# A matrix instruction makes square blocks of `size` rows from sums of `depth` products.
+cdef struct Shape:
+    uint32_t size
+    uint32_t depth
+    Element result
+    Element a
+    Element b
 
 cdef Semantics semantics_of(uint32_t op) noexcept nogil
+# Its size is 0 for any other opcode.
+cdef Shape shape_of(uint32_t op) noexcept nogil
 
 
 cdef inline Kind result_kind(const Semantics* semantics) noexcept nogil:

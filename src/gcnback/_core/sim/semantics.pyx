@@ -13,4 +13,10 @@ cdef inline Semantics semantics(
     return Semantics(compute, kinds, attributes, sources, moved_bytes)
 
 
+cdef inline Shape shape(
+    uint32_t size, uint32_t depth, Element result, Element a, Element b
+) noexcept nogil:
+    return Shape(size, depth, result, a, b)
+
+
 include "semantics.pxi"

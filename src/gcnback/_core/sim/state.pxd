@@ -1,7 +1,7 @@
 """The simulated machine: its memory, its waves, and instructions made ready to run."""
 from libc.stdint cimport int8_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from gcnback._core.isa.inst cimport EXEC, Inst
+from gcnback._core.isa.inst cimport EXEC, VCC, Inst
 from gcnback._core.isa.target cimport Target
 from gcnback._core.sim.semantics cimport Compute, Kind, Lanes
 from gcnback._core.support.arena cimport Arena
@@ -20,6 +20,7 @@ cdef enum:
     REGION_SHIFT = 36
     LDS_HIGH_DWORD = 0x10000  # of a flat address
     SCRATCH_HIGH_DWORD = 0x20000
+    BACKING_HIGH_DWORD = 0xF000  # of the memory behind scratch, where code must set scratch up
 
 # Fields of the MODE register. Each pair of rounding or denormal fields has f32's first.
 cdef enum:
@@ -43,8 +44,9 @@ cdef struct Region:
 cdef enum Unit:
     SCALAR_ALU, VECTOR_ALU, BRANCH, SCALAR_MEMORY, VECTOR_MEMORY, LOCAL_MEMORY, WAITING, UNIT_COUNT
 
+# gfx12 calls the first three loadcnt, dscnt and storecnt, and alone has the last two.
 cdef enum Counter:
-    VMCNT, LGKMCNT, VSCNT, COUNTER_COUNT
+    VMCNT, LGKMCNT, VSCNT, EXPCNT, SAMPLECNT, KMCNT, COUNTER_COUNT
 
 # Memory operations take numbered tickets from a counter, and waits retire them.
 cdef struct Queue:
@@ -55,8 +57,11 @@ cdef struct Queue:
 
 cdef struct Register:
     uint64_t ready_at
-    uint64_t tickets[2]  # of the last load into it, by Counter
+    uint32_t pending  # a bit for each Counter whose ticket may not have retired
     uint32_t load_pc
+    uint64_t tickets[<int>Counter.COUNTER_COUNT]  # of the last load into it
+    bint is_sampled  # by that load
+    bint is_exported  # the ticket from EXPCNT is an export's, which may still read it
 
 cdef enum Status:
     RUNNING, AT_BARRIER, ENDED
@@ -67,6 +72,14 @@ cdef struct Wave:
     uint32_t pc  # an offset into the code object's image; while a step runs, that of the next
     uint32_t mode
     const Step* barrier  # that it waits at
+    uint64_t arrivals  # how often it has signalled the barrier,
+    uint64_t departures  # and passed it
+    uint64_t arrived_at[2]  # the cycles of the last two signals, by their parity
+    uint64_t scratch_address  # of its share of the memory behind scratch
+    uint32_t flat_scratch[2]  # gfx10's hardware registers
+    bint has_exported  # with `done`, and then:
+    uint64_t final_mask
+    bint has_valid_mask
     uint32_t sgprs[FIRST_VECTOR]
     uint32_t* vgprs  # MAX_LANES dwords each
     uint8_t* scratch  # lane after lane
@@ -106,6 +119,7 @@ cdef struct Access:
     bint is_write
     uint32_t bytes  # of a piece
     uint32_t pieces
+    uint32_t channels  # of a formatted access, whose bytes the resource decides
     int offsets[MAX_PIECES]
     uint16_t data[MAX_PIECES]  # the first VGPR that each piece is stored from
     Operand address
@@ -129,6 +143,8 @@ cdef struct Step:
     bint is_relative  # M0 is added to some of its register numbers
     uint8_t counters  # a bit for each Counter that it raises
     uint8_t is_unordered
+    uint8_t is_sampled
+    uint8_t waits_for_exports  # by a field of its own
     uint8_t read_count
     uint8_t write_count
     uint8_t operation_count
@@ -142,6 +158,21 @@ cdef struct Step:
     int8_t dpp_lanes[MAX_LANES]  # the lane that each lane reads, or -1
     Inst insts[2]
 
+# What the fixed-function hardware gives a graphics shader.
+cdef struct Stage:
+    void* listener  # a Python object that takes exports, messages and the waves' last registers
+    bint is_pixel
+    bint owes_export
+    bint returns
+    uint32_t pixels
+    const uint8_t* coverage
+    const uint32_t* inputs  # by register, then pixel
+    uint32_t input_count
+    const uint32_t* attributes  # by primitive, attribute, parameter and channel
+    uint32_t primitives  # one, or one for each quad
+    uint32_t attribute_count
+    uint32_t primitive_mask
+
 cdef struct Machine:
     Arena* arena
     Target target
@@ -150,6 +181,8 @@ cdef struct Machine:
     # The launch
     Region* regions
     uint32_t region_count
+    uint32_t low_region  # that 32-bit pointers reach, or 0
+    const Stage* stage  # NULL for a kernel
     uint32_t code_start
     uint32_t code_end
     uint32_t entry
@@ -161,15 +194,17 @@ cdef struct Machine:
     void* trace  # a Python callable, or NULL
 
     # What the descriptor asks for
+    uint32_t sgpr_allocation  # before gfx10, special registers come out of it
     uint32_t sgpr_count
     uint32_t vgpr_count
     uint32_t agpr_count
     uint32_t initial_mode
-    uint32_t user_sgprs[32]
+    uint32_t user_sgprs[VCC]
     uint32_t user_sgprs_given
     uint32_t user_sgpr_count
     uint32_t workgroup_inputs  # a bit each for the ids x, y and z and for the workgroup's size
     uint32_t workitem_axes
+    bint gets_scratch_offset
 
     # The workgroup that is running
     uint32_t workgroup[3]
@@ -179,6 +214,7 @@ cdef struct Machine:
     Wave* wave
     const Step* step
     Step** steps  # by dword of code, prepared when first reached
+    uint32_t sgprs_named  # by the steps so far
     Lanes lanes[2]
 
     uint64_t executed[<int>Unit.UNIT_COUNT]
@@ -226,6 +262,15 @@ cdef inline void set_sgprs(
 cdef inline void set_scalar(Wave* wave, const Operand* operand, uint64_t value) noexcept nogil:
     if operand.place == Place.SCALAR:
         set_sgprs(wave, operand.index, operand.bits, value)
+
+
+cdef inline uint64_t scratch_backing() noexcept nogil:
+    """Just below a multiple of 4 GiB, so that adding a wave's offset carries."""
+    return <uint64_t>BACKING_HIGH_DWORD << 32 | 0xFFFFFF00U
+
+
+cdef inline uint32_t wave_number(const Machine* machine, const Wave* wave) noexcept nogil:
+    return machine.workgroup[0] * machine.wave_count + wave.id
 
 
 cdef inline uint32_t junk(uint64_t seed) noexcept nogil:

@@ -2,14 +2,15 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from gcnback._core.isa.inst cimport EXEC
+from gcnback._core.isa.inst cimport EXEC, TTMP0
 from gcnback._core.isa.target cimport Feature, has
+from gcnback._core.sim.graphics cimport start_shader
 from gcnback._core.sim.prepare cimport prepare, relocate
 from gcnback._core.sim.report cimport fault, trace
 from gcnback._core.sim.scoreboard cimport issue
 from gcnback._core.sim.state cimport (
     FIRST_VECTOR, GPR_INDEXING, MAX_LANES, SCC_INDEX, SPARE_VGPRS, Register, Status, Step, Unit,
-    Wave, active_lanes, junk, set_sgprs, vgpr,
+    Wave, active_lanes, junk, scratch_backing, set_sgprs, vgpr,
 )
 from gcnback._core.support.bits cimport ones
 
@@ -18,6 +19,7 @@ cdef enum:
     # one wave can wait in a loop for another.
     TURN_STEPS = 4096
     STEPS_BETWEEN_SIGNAL_CHECKS = 1 << 18
+    WAVE_SCRATCH_STRIDE = 1 << 24
     JUNK_DWORDS = 4099  # a prime, so that no two rows of registers start alike
 
 ctypedef Step* StepPointer
@@ -71,14 +73,30 @@ cdef void allocate(Schedule* schedule) noexcept nogil:
         wave.scratch = machine.arena.make[uint8_t](wave_scratch_bytes(machine))
 
 
+cdef void preload_ids(const Machine* machine, Wave* wave) noexcept nogil:
+    """Where the ids are architected, they are in the trap handler's registers alone."""
+    cdef uint32_t z = machine.workgroup[2] if machine.workgroup_inputs & 4 else 0
+    wave.sgprs[TTMP0 + 8] = wave.sgprs[TTMP0 + 8] & ~(31U << 25) | wave.id << 25
+    wave.sgprs[TTMP0 + 9] = machine.workgroup[0]
+    if machine.workgroup_inputs & 6:
+        wave.sgprs[TTMP0 + 7] = machine.workgroup[1] & 0xFFFF | z << 16
+
+
 cdef void preload_sgprs(const Machine* machine, Wave* wave) noexcept nogil:
-    cdef uint32_t at = machine.user_sgpr_count, i
+    cdef uint32_t at = machine.user_sgpr_count, inputs = machine.workgroup_inputs, i
     cdef uint32_t size_info = <uint32_t>(wave.id == 0) << 31 | wave.id << 6 | machine.wave_count
     memcpy(wave.sgprs, machine.user_sgprs, 4 * machine.user_sgprs_given)
+    if has(&machine.target, Feature.ARCHITECTED_WORKGROUP_IDS):
+        preload_ids(machine, wave)
+        inputs &= ~7U
     for i in range(4):
-        if machine.workgroup_inputs >> i & 1:
+        if inputs >> i & 1:
             wave.sgprs[at] = machine.workgroup[i] if i < 3 else size_info
             at += 1
+    wave.scratch_address, wave.flat_scratch[0], wave.flat_scratch[1] = scratch_backing(), 0, 0
+    if machine.gets_scratch_offset:
+        wave.sgprs[at] = (wave.id + 1) * WAVE_SCRATCH_STRIDE
+        wave.scratch_address += wave.sgprs[at]
 
 
 cdef void preload_vgprs(const Machine* machine, Wave* wave, uint32_t lanes) noexcept nogil:
@@ -99,6 +117,7 @@ cdef void start_wave(const Schedule* schedule, Wave* wave) noexcept nogil:
     cdef uint32_t size = machine.target.wave_size, rows = vector_registers(machine)
     cdef uint32_t lanes = min(workgroup_size(machine) - wave.id * size, size)
     wave.status, wave.clock = Status.RUNNING, 0
+    wave.arrivals = wave.departures = 0
     wave.pc, wave.mode = machine.entry, machine.initial_mode
     memset(wave.queues, 0, sizeof(wave.queues))
     memset(wave.registers, 0, (FIRST_VECTOR + rows) * sizeof(Register))
@@ -108,7 +127,12 @@ cdef void start_wave(const Schedule* schedule, Wave* wave) noexcept nogil:
     wave.sgprs[SCC_INDEX] = ~wave.id & 1
     set_sgprs(wave, EXEC, 64, ones(lanes))
     preload_sgprs(machine, wave)
-    preload_vgprs(machine, wave, lanes)
+    if machine.stage == NULL:
+        preload_vgprs(machine, wave, lanes)
+        return
+    start_shader(machine, wave)
+    if machine.stage.is_pixel and active_lanes(machine, wave) == 0:
+        wave.status = Status.ENDED  # the rasterizer makes no such wave
 
 
 cdef inline const Step* fetch(Machine* machine, const Wave* wave) except NULL nogil:
@@ -176,18 +200,19 @@ cdef int run_turn(Schedule* schedule, Wave* wave) except -1 nogil:
     return 0
 
 
-cdef bint release_barrier(Machine* machine) noexcept nogil:
-    """Returns whether any wave waited. As in the hardware, one that has ended does not count."""
-    cdef uint64_t latest = 0
-    cdef bint released = False
+cdef void try_barrier(const Machine* machine, Wave* wave) noexcept nogil:
+    """As in the hardware, a wave that has ended does not count."""
+    cdef uint64_t latest = wave.clock
     cdef uint32_t i
     for i in range(machine.wave_count):
-        latest = max(latest, machine.waves[i].clock)
-    for i in range(machine.wave_count):
-        wave = &machine.waves[i]
-        if wave.status == Status.AT_BARRIER:
-            wave.status, wave.clock, released = Status.RUNNING, latest, True
-    return released
+        other = &machine.waves[i]
+        if other.arrivals >= wave.arrivals:
+            latest = max(latest, other.arrived_at[wave.arrivals % 2])
+        elif other.status == Status.ENDED:
+            latest = max(latest, other.clock)
+        else:
+            return
+    wave.status, wave.clock, wave.departures = Status.RUNNING, latest, wave.arrivals
 
 
 cdef int run_workgroup(Schedule* schedule) except -1 nogil:
@@ -198,12 +223,16 @@ cdef int run_workgroup(Schedule* schedule) except -1 nogil:
     fill_with_junk(schedule, machine.lds, machine.lds_bytes, 0)
     for i in range(machine.wave_count):
         start_wave(schedule, &machine.waves[i])
-    while is_running or release_barrier(machine):
+    while is_running:
         is_running = False
         for i in range(machine.wave_count):
             if machine.waves[i].status == Status.RUNNING:
                 run_turn(schedule, &machine.waves[i])
-                is_running |= machine.waves[i].status == Status.RUNNING
+        for i in range(machine.wave_count):
+            wave = &machine.waves[i]
+            if wave.status == Status.AT_BARRIER:
+                try_barrier(machine, wave)
+            is_running |= wave.status != Status.ENDED
     for i in range(machine.wave_count):
         machine.wave_cycles += machine.waves[i].clock
         machine.longest_wave = max(machine.longest_wave, machine.waves[i].clock)

@@ -1,0 +1,269 @@
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from gcnback._core.isa.inst cimport (
+    COMPRESSED, DONE, EXEC, HIGH_HALF, HIGH_RESULT, M0, VALID_MASK, Inst, Modifiers,
+)
+from gcnback._core.isa.opcode cimport Opcode, op_info
+from gcnback._core.isa.target cimport Feature, has
+from gcnback._core.sim.formulas cimport narrow_fma, whole_quads
+from gcnback._core.sim.operands cimport define, use
+from gcnback._core.sim.report cimport fault
+from gcnback._core.sim.scoreboard cimport check_read
+from gcnback._core.sim.semantics cimport Kind
+from gcnback._core.sim.state cimport (
+    FIRST_VECTOR, MAX_LANES, Operand, Place, Run, Stage, active_lanes, lane_bits, set_sgprs,
+    vgpr, wave_number,
+)
+from gcnback._core.sim.values cimport float_value, half_bits, truncated_half
+from gcnback._core.support.bits cimport f32_bits, ones
+
+cdef enum:
+    LAST_PIXEL_TARGET = 9  # the null target
+    FIRST_BLEND_TARGET = 21
+    DEALLOCATE_VGPRS = 3
+
+# An attribute's value at the first vertex, and its changes towards the other two.
+cdef enum:
+    P0, P10, P20
+
+
+cdef inline uint32_t first_pixel(const Machine* machine, const Wave* wave) noexcept nogil:
+    return machine.workgroup[0] * machine.block[0] + wave.id * machine.target.wave_size
+
+
+cdef uint32_t pixel_count(const Machine* machine, const Wave* wave) noexcept nogil:
+    cdef uint32_t end = min((machine.workgroup[0] + 1) * machine.block[0], machine.stage.pixels)
+    return min(end - min(first_pixel(machine, wave), end), machine.target.wave_size)
+
+
+cdef void start_shader(const Machine* machine, Wave* wave) noexcept nogil:
+    cdef const Stage* stage = machine.stage
+    cdef uint32_t first = first_pixel(machine, wave), count = pixel_count(machine, wave), i
+    cdef uint64_t covered = 0
+    for i in range(count):
+        covered |= <uint64_t>(stage.coverage[first + i] != 0) << i
+    set_sgprs(wave, EXEC, 64, covered)
+    for i in range(min(stage.input_count, machine.vgpr_count) if count else 0):
+        memcpy(vgpr(wave, i), stage.inputs + <size_t>i * stage.pixels + first, 4 * count)
+    wave.has_exported, wave.has_valid_mask = False, False
+
+
+cdef int end_shader(Machine* machine, Wave* wave) except -1 nogil:
+    cdef uint64_t alive = wave.final_mask if wave.has_exported else active_lanes(machine, wave)
+    cdef uint32_t number
+    if machine.stage.owes_export and not wave.has_exported:
+        fault(machine, "the pixel shader ends without an export that has `done`")
+    for number in range(FIRST_VECTOR + machine.vgpr_count if machine.stage.returns else 0):
+        check_read(machine, wave, number)
+    with gil:
+        (<object>machine.stage.listener).ended(
+            wave_number(machine, wave), first_pixel(machine, wave), pixel_count(machine, wave),
+            alive, (<const char*>wave.sgprs)[:4 * machine.target.sgpr_limit],
+            (<const char*>wave.vgprs)[:4 * MAX_LANES * machine.vgpr_count],
+        )
+    return 0
+
+
+cdef int note_pixel_export(Machine* machine, Wave* wave, const Modifiers* mods) except -1 nogil:
+    if wave.has_exported:
+        fault(machine, "the pixel shader has already made the export that has `done`")
+    if mods.imm > LAST_PIXEL_TARGET and not 0 <= mods.imm - FIRST_BLEND_TARGET < 2:
+        fault(machine, "a pixel shader cannot export to this target")
+    wave.has_valid_mask |= mods.flags & VALID_MASK != 0
+    if mods.flags & DONE:
+        if has(&machine.target, Feature.COMPRESSED_EXPORT) and not wave.has_valid_mask:
+            fault(machine, "no export of the pixel shader has `vm`")
+        wave.has_exported, wave.final_mask = True, active_lanes(machine, wave)
+    return 0
+
+
+cdef int run_export(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    cdef const Modifiers* mods = &step.insts[0].mods
+    cdef const Operand* sources = &step.operations[0].sources[0]
+    cdef uint64_t lanes = active_lanes(machine, wave) & ones(pixel_count(machine, wave))
+    cdef uint32_t rows[4][MAX_LANES]
+    cdef uint32_t i
+    if machine.stage.is_pixel:
+        note_pixel_export(machine, wave, mods)
+    memset(rows, 0, sizeof(rows))
+    for i in range(4):
+        if sources[i].place == Place.VECTOR:
+            memcpy(rows[i], vgpr(wave, sources[i].index), sizeof(rows[i]))
+    with gil:
+        (<object>machine.stage.listener).exported(
+            first_pixel(machine, wave), lanes, mods.imm, mods.channels,
+            mods.flags & COMPRESSED != 0, (<const char*>rows)[:sizeof(rows)],
+        )
+    return 0
+
+
+cdef int send_message(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    cdef uint32_t message = step.insts[0].mods.imm & 0xFFFF
+    cdef bint is_heard = machine.stage != NULL
+    if message == DEALLOCATE_VGPRS and not has(&machine.target, Feature.COMPRESSED_EXPORT):
+        is_heard = False
+    if is_heard:
+        with gil:
+            listener = <object>machine.stage.listener
+            listener.sent(wave_number(machine, wave), message, wave.sgprs[M0])
+    return 0
+
+
+cdef int check_attribute(Machine* machine, const Wave* wave, const Step* step) except -1 nogil:
+    cdef const Stage* stage = machine.stage
+    cdef uint32_t attribute = step.insts[0].mods.imm >> 2 & 63
+    if attribute >= stage.attribute_count:
+        fault(machine, machine.arena.format(
+            "attribute %u is beyond the %u that were given", attribute, stage.attribute_count
+        ))
+    if wave.sgprs[M0] != stage.primitive_mask:
+        fault(machine, machine.arena.format(
+            "m0 holds 0x%x, and not the primitive mask 0x%x", wave.sgprs[M0], stage.primitive_mask
+        ))
+    return 0
+
+
+cdef uint32_t parameter(
+    const Machine* machine, const Wave* wave, const Step* step, uint32_t lane, uint32_t which
+) noexcept nogil:
+    cdef const Stage* stage = machine.stage
+    cdef size_t quad = min((first_pixel(machine, wave) + lane) // 4, stage.primitives - 1)
+    cdef uint32_t attribute = step.insts[0].mods.imm >> 2 & 63, channel = step.insts[0].mods.imm & 3
+    return stage.attributes[((quad * stage.attribute_count + attribute) * 3 + which) * 4 + channel]
+
+
+cdef inline double float_in(uint32_t bits, bint is_half, bint is_high) noexcept nogil:
+    return float_value(bits >> 16 * is_high & 0xFFFF, 16) if is_half else float_value(bits, 32)
+
+
+cdef inline double modified(const Modifiers* mods, uint32_t source, double value) noexcept nogil:
+    if mods.abs >> source & 1:
+        value = max(value, -value)
+    return -value if mods.neg >> source & 1 else value
+
+
+cdef inline double clamped(const Modifiers* mods, double value) noexcept nogil:
+    return value if not mods.clamp else min(value, 1.0) if value > 0 else 0.0
+
+
+cdef inline uint32_t with_half(uint32_t old, uint32_t half, bint is_high) noexcept nogil:
+    return old & 0xFFFF | half << 16 if is_high else old & 0xFFFF0000U | half
+
+
+cdef uint32_t interpolated(
+    const Machine* machine, const Wave* wave, const Step* step, uint32_t lane
+) noexcept nogil:
+    """Before gfx11 the instructions read the attributes themselves."""
+    cdef const Inst* inst = &step.insts[0]
+    cdef const Operand* sources = &step.operations[0].sources[0]
+    if inst.op == Opcode.V_INTERP_MOV_F32:
+        return parameter(machine, wave, step, lane, ((inst.mods.imm >> 8) + 1) % 3)
+    cdef bint is_first = inst.op in (Opcode.V_INTERP_P1_F32, Opcode.V_INTERP_P1LL_F16)
+    cdef bint is_half = inst.op in (Opcode.V_INTERP_P1LL_F16, Opcode.V_INTERP_P2_F16)
+    cdef bint is_high = inst.mods.flags & HIGH_HALF != 0
+    cdef uint32_t change = parameter(machine, wave, step, lane, P10 if is_first else P20)
+    cdef double weight = modified(&inst.mods, 0, float_value(lane_bits(wave, sources, lane), 32))
+    cdef double start = float_in(parameter(machine, wave, step, lane, P0), is_half, is_high)
+    if not is_first:
+        start = float_value(lane_bits(wave, &sources[1 if is_half else 2], lane), 32)
+        start = modified(&inst.mods, 1, start)
+    cdef double value = narrow_fma(float_in(change, is_half, is_high), weight, start)
+    value = clamped(&inst.mods, value)
+    if inst.op == Opcode.V_INTERP_P2_F16:
+        old = vgpr(wave, step.operations[0].result.index)[lane]
+        return with_half(old, half_bits(value), inst.mods.op_sel & HIGH_RESULT != 0)
+    return f32_bits(<float>value)
+
+
+cdef uint32_t interpolated_in_quad(const Wave* wave, const Step* step, uint32_t lane) noexcept nogil:
+    """From gfx11 the parameters are in the quad's first three lanes, be they enabled or not."""
+    cdef const Inst* inst = &step.insts[0]
+    cdef const Operand* sources = &step.operations[0].sources[0]
+    cdef uint32_t op = inst.op, quad = lane & ~3U, halves = inst.mods.op_sel
+    cdef bint is_half = op not in (Opcode.V_INTERP_P10_F32, Opcode.V_INTERP_P2_F32_INREG)
+    cdef bint is_first = op in (
+        Opcode.V_INTERP_P10_F32, Opcode.V_INTERP_P10_F16_F32, Opcode.V_INTERP_P10_RTZ_F16_F32
+    )
+    cdef uint32_t change = lane_bits(wave, &sources[0], quad + (P10 if is_first else P20))
+    cdef uint32_t start = lane_bits(wave, &sources[2], quad + P0 if is_first else lane)
+    cdef double value = clamped(&inst.mods, narrow_fma(
+        modified(&inst.mods, 0, float_in(change, is_half, halves & 1)),
+        modified(&inst.mods, 1, float_value(lane_bits(wave, &sources[1], lane), 32)),
+        modified(&inst.mods, 2, float_in(start, is_half and is_first, halves >> 2 & 1)),
+    ))
+    if is_first or not is_half:
+        return f32_bits(<float>value)
+    half = truncated_half(value) if op == Opcode.V_INTERP_P2_RTZ_F16_F32 else half_bits(value)
+    old = vgpr(wave, step.operations[0].result.index)[lane]
+    return with_half(old, half, halves & HIGH_RESULT != 0)
+
+
+cdef int interpolate(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    cdef uint64_t lanes = active_lanes(machine, wave)
+    cdef uint32_t lane
+    if lanes:
+        check_attribute(machine, wave, step)
+    for lane in range(MAX_LANES):
+        if lanes >> lane & 1:
+            value = interpolated(machine, wave, step, lane)
+            vgpr(wave, step.operations[0].result.index)[lane] = value
+    return 0
+
+
+cdef int interpolate_in_quads(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    cdef uint64_t lanes = active_lanes(machine, wave)
+    cdef uint32_t* row = vgpr(wave, step.operations[0].result.index)
+    cdef uint32_t values[MAX_LANES]
+    cdef uint32_t lane
+    for lane in range(MAX_LANES):
+        values[lane] = interpolated_in_quad(wave, step, lane) if lanes >> lane & 1 else row[lane]
+    memcpy(row, values, sizeof(values))
+    return 0
+
+
+cdef int load_parameters(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    """It fills every quad that has an enabled lane."""
+    cdef uint64_t lanes = whole_quads(active_lanes(machine, wave))
+    cdef uint32_t* row = vgpr(wave, step.operations[0].result.index)
+    cdef uint32_t lane
+    if lanes:
+        check_attribute(machine, wave, step)
+    for lane in range(MAX_LANES):
+        if lanes >> lane & 1:
+            row[lane] = parameter(machine, wave, step, lane, lane % 4) if lane % 4 <= P20 else 0
+    return 0
+
+
+cdef Run routine_for(Opcode op) noexcept nogil:
+    if op == Opcode.EXPORT:
+        return run_export
+    elif op == Opcode.LDS_PARAM_LOAD:
+        return load_parameters
+    elif op in (
+        Opcode.V_INTERP_P1_F32, Opcode.V_INTERP_P2_F32, Opcode.V_INTERP_MOV_F32,
+        Opcode.V_INTERP_P1LL_F16, Opcode.V_INTERP_P2_F16,
+    ):
+        return interpolate
+    elif op in (
+        Opcode.V_INTERP_P10_F32, Opcode.V_INTERP_P2_F32_INREG, Opcode.V_INTERP_P10_F16_F32,
+        Opcode.V_INTERP_P2_F16_F32, Opcode.V_INTERP_P10_RTZ_F16_F32, Opcode.V_INTERP_P2_RTZ_F16_F32,
+    ):
+        return interpolate_in_quads
+    return send_message if op == Opcode.S_SENDMSG else <Run>NULL
+
+
+cdef int prepare_graphics(Machine* machine, Step* step) except -1 nogil:
+    cdef const Inst* inst = &step.insts[0]
+    cdef uint32_t i
+    step.run = routine_for(<Opcode>inst.op)
+    if step.run == NULL:
+        return False
+    if machine.stage == NULL and step.run != send_message and step.run != interpolate_in_quads:
+        fault(machine, "only a graphics shader can export or read attributes")
+    info = op_info(inst.op)
+    for i in range(info.use_count):
+        use(machine, step, inst, i, Kind.UNSIGNED, &step.operations[0].sources[i])
+    if info.def_count:
+        define(machine, step, inst, 0, Kind.UNSIGNED, &step.operations[0].result)
+    return True
