@@ -12,7 +12,7 @@ cdef bint is_legal(const Dag* dag, const Node* n) noexcept nogil
 # erased.
 cdef bint accept(Dag* dag, Node* n, Node* better, uint32_t first_new) noexcept nogil
 # The most bytes of an access that one instruction can move, from its start.
-cdef uint32_t widest_piece(const Node* n) noexcept nogil
+cdef uint32_t widest_piece(const Dag* dag, const Node* n) noexcept nogil
 cdef bint is_scalar_load(const Node* n) noexcept nogil
 # Whether it cannot be a signalling NaN.
 cdef bint is_quiet(const Node* n) noexcept nogil

@@ -1,11 +1,13 @@
 from libc.stdint cimport int64_t
 
 from gcnback._core.dag.graph cimport erase
+from gcnback._core.dag.known cimport significant_bits
 from gcnback._core.dag.node cimport (
     EQ, INVARIANT, NE, NNAN, OP_FLOAT, SIGNED, VOLATILE, Op, Phase, arg, has_trait, is_pinned,
 )
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
+from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.support.bits cimport align_up, bit_length
 from gcnback._core.support.floats cimport float_value
 
@@ -35,12 +37,16 @@ cdef bint is_scalar_load(const Node* n) noexcept nogil:
     return n.access.space == Space.CONSTANT
 
 
-cdef uint32_t widest_piece(const Node* n) noexcept nogil:
-    cdef uint32_t size = n.access.size, limit = 16
+cdef uint32_t widest_piece(const Dag* dag, const Node* n) noexcept nogil:
+    cdef uint32_t size = n.access.size, limit = 16, alignment = 1U << min(n.access.align_log2, 4)
     if is_scalar_load(n):
         limit = 64
     elif n.access.space == Space.LDS:  # twice the alignment is for the two-address forms
-        limit = min(max(2U << n.access.align_log2, 4U), 16U)
+        limit = min(max(2 * alignment, 4U), 16U)
+    elif n.access.space == Space.PRIVATE and not has(dag.target, Feature.ARCHITECTED_SCRATCH):
+        limit = min(alignment, 4U)  # the lanes' dwords are interleaved
+    elif n.access.space == Space.FLAT and has(dag.target, Feature.LDS_MISALIGNED_BUG):
+        limit = max(alignment, 4U)
     elif 12 <= size < 16:
         return 12
     return 1U << bit_length(min(size, limit)) - 1
@@ -75,15 +81,15 @@ cdef bint is_legal_compare(const Node* n) noexcept nogil:
     return arg(n, 0).bits == 32
 
 
-cdef bint is_legal_access(const Node* n) noexcept nogil:
+cdef bint is_legal_access(const Dag* dag, const Node* n) noexcept nogil:
     cdef const Node* data = n if n.op == Op.LOAD else arg(n, 1)
     if arg(n, 0).bits == 32 and n.access.space == Space.CONSTANT32:
         return False
     if n.access.size < 4 and is_scalar_load(n):
         return False
     if n.op == Op.STORE and n.access.size == 2 and data.bits == 16:
-        return True
-    return widest_piece(n) == n.access.size and data.bits == align_up(8 * n.access.size, 32)
+        return widest_piece(dag, n) == 2
+    return widest_piece(dag, n) == n.access.size and data.bits == align_up(8 * n.access.size, 32)
 
 
 cdef bint has_scalar_pair_form(const Node* n) noexcept nogil:
@@ -92,8 +98,24 @@ cdef bint has_scalar_pair_form(const Node* n) noexcept nogil:
     return not n.divergent and (last.op != Op.CONST or -16 <= <int64_t>last.imm <= 64)
 
 
+cdef bint is_scalar_product(const Dag* dag, const Node* n) noexcept nogil:
+    """Of 64 bits. Factors that fit in 32 need no more than two instructions anyway."""
+    if n.divergent or not has_opcode(dag.target, Opcode.S_MUL_U64):
+        return False
+    return min(significant_bits(arg(n, 0)), significant_bits(arg(n, 1))) > 33
+
+
+cdef bint may_signal(const Dag* dag, const Node* bound) noexcept nogil:
+    """In IEEE mode the instructions for fmin and fmax give NaN for a signalling one."""
+    if not has(dag.target, Feature.IEEE_MODE_BIT) or dag.kernel.ignores_ieee or bound.flags & NNAN:
+        return False
+    return not is_quiet(arg(bound, 0)) or not is_quiet(arg(bound, 1))
+
+
 cdef uint32_t legal_widths(const Dag* dag, const Node* n) noexcept nogil:
     cdef Op op = n.op
+    if op == Op.MUL and n.bits == 64:
+        return PAIR if is_scalar_product(dag, n) else 0
     if op in (Op.ADD, Op.SUB, Op.MUL, Op.MULHU, Op.MULHS, Op.ADDC, Op.SUBC, Op.SMIN, Op.SMAX,
               Op.UMIN, Op.UMAX, Op.BITREVERSE, Op.MUL_U24, Op.MUL_I24, Op.CTPOP, Op.BFI):
         return WORD
@@ -119,8 +141,12 @@ cdef uint32_t legal_widths(const Dag* dag, const Node* n) noexcept nogil:
         return HALF | WORD
     if op in (Op.LDEXP, Op.DIV_SCALE, Op.DIV_FMAS):
         return WORD | PAIR
-    if op == Op.FMIN or op == Op.FMAX:  # the instructions give NaN for a signalling one
-        return FLOATS if n.flags & NNAN or (is_quiet(arg(n, 0)) and is_quiet(arg(n, 1))) else 0
+    if op == Op.FMIN or op == Op.FMAX:
+        return 0 if may_signal(dag, n) else FLOATS
+    if op == Op.FMINIMUM or op == Op.FMAXIMUM:
+        if has_opcode(dag.target, Opcode.V_MINIMUM_F32):
+            return FLOATS
+        return WORD if has_opcode(dag.target, Opcode.V_MINIMUM3_F32) else 0
     if op in (Op.PK_FADD, Op.PK_FMUL, Op.PK_FMA):
         return WORD | (PAIR if has_opcode(dag.target, Opcode.V_PK_FMA_F32) else 0)
     if op in (Op.FPEXT, Op.FPTRUNC):
@@ -144,7 +170,9 @@ cdef bint is_legal(const Dag* dag, const Node* n) noexcept nogil:
     cdef Op op = n.op
     if op in (Op.CONST, Op.UNDEF, Op.INPUT, Op.ADDRESS, Op.FUNCTION_ADDRESS, Op.MACHINE):
         return True
-    if op in (Op.PARAMETER, Op.SCALAR_PARAMETER, Op.STACK_ARGUMENTS):
+    if op == Op.INTERPOLATE:
+        return True
+    if op in (Op.PARAMETER, Op.SCALAR_PARAMETER, Op.STACK_ARGUMENTS, Op.WAVE_ID):
         return True
     if op == Op.FRAME:  # after layout, only a function's frame itself
         return True
@@ -161,9 +189,9 @@ cdef bint is_legal(const Dag* dag, const Node* n) noexcept nogil:
     if op == Op.FCMP and n.imm in (0, 15):
         return False
     if op == Op.LOAD or op == Op.STORE:
-        return is_legal_access(n)
+        return is_legal_access(dag, n)
     if op == Op.PHI or op == Op.FREEZE:
-        return n.bits <= 32 or n.bits == 64
+        return n.bits <= 32 or n.bits == 64 or n.imm != 0  # see opt/tuples.pxd
     return is_pinned(n) or legal_widths(dag, n) & width_of(n)
 
 

@@ -1,6 +1,7 @@
 """One description of the kernel descriptor, which gives both its bits and its directives."""
 from libc.string cimport memset
 
+from gcnback._core.isa.convention cimport needs_descriptor
 from gcnback._core.isa.kernel cimport Input, total_sgprs, total_vgprs, user_sgprs
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.support.bits cimport align_up, bit_length
@@ -51,18 +52,30 @@ cdef inline bint reads(const Kernel* kernel, Input input) noexcept nogil:
 
 cdef void describe_inputs(Sink* s, const Kernel* kernel, const Target* target) noexcept nogil:
     cdef uint32_t last_id = bit_length(kernel.inputs >> Input.WORKITEM_Y & 3)
-    cdef bint has_stack = kernel.scratch_bytes != 0 or kernel.has_dynamic_stack != 0
     field(s, "user_sgpr_count", user_sgprs(kernel, target), RSRC2, 1)
     field(s, "user_sgpr_dispatch_ptr", reads(kernel, Input.DISPATCH_PTR), PROPERTIES, 1)
     field(s, "user_sgpr_queue_ptr", reads(kernel, Input.QUEUE_PTR), PROPERTIES, 2)
     field(s, "user_sgpr_kernarg_segment_ptr", reads(kernel, Input.KERNARG_PTR), PROPERTIES, 3)
     field(s, "user_sgpr_dispatch_id", reads(kernel, Input.DISPATCH_ID), PROPERTIES, 4)
-    field(s, "uses_dynamic_stack", kernel.has_dynamic_stack != 0, PROPERTIES, 11)
-    field(s, "enable_private_segment", has_stack, RSRC2, 0)
+    if kernel.preloaded_dwords:
+        field(s, "user_sgpr_kernarg_preload_length", kernel.preloaded_dwords, PROPERTIES, 16)
+    describe_scratch(s, kernel, target)
     field(s, "system_sgpr_workgroup_id_x", reads(kernel, Input.WORKGROUP_X), RSRC2, 7)
     field(s, "system_sgpr_workgroup_id_y", reads(kernel, Input.WORKGROUP_Y), RSRC2, 8)
     field(s, "system_sgpr_workgroup_id_z", reads(kernel, Input.WORKGROUP_Z), RSRC2, 9)
     field(s, "system_vgpr_workitem_id", last_id, RSRC2, 11)
+
+
+cdef void describe_scratch(Sink* s, const Kernel* kernel, const Target* target) noexcept nogil:
+    field(s, "uses_dynamic_stack", kernel.has_dynamic_stack != 0, PROPERTIES, 11)
+    cdef bint is_used = kernel.scratch_bytes != 0 or kernel.has_dynamic_stack != 0
+    if has(target, Feature.ARCHITECTED_SCRATCH):
+        field(s, "enable_private_segment", is_used, RSRC2, 0)
+        return
+    is_used = needs_descriptor(kernel, target)
+    field(s, "user_sgpr_private_segment_buffer", 1, PROPERTIES, 0)
+    field(s, "user_sgpr_flat_scratch_init", kernel.needs_flat_scratch, PROPERTIES, 5)
+    field(s, "system_sgpr_private_segment_wavefront_offset", is_used, RSRC2, 0)
 
 
 cdef void describe_registers(Sink* s, const Kernel* kernel, const Target* target) noexcept nogil:
@@ -91,8 +104,9 @@ cdef void describe(
     describe_registers(s, kernel, target)
     field(s, "float_denorm_mode_32", 0 if kernel.flushes_f32 else KEEP_DENORMALS, RSRC1, 16)
     field(s, "float_denorm_mode_16_64", 0 if kernel.flushes_f16_f64 else KEEP_DENORMALS, RSRC1, 18)
-    field(s, "dx10_clamp", 1, RSRC1, 21)
-    field(s, "ieee_mode", 1, RSRC1, 23)
+    if has(target, Feature.IEEE_MODE_BIT):
+        field(s, "dx10_clamp", 1, RSRC1, 21)
+        field(s, "ieee_mode", 1, RSRC1, 23)
     if has(target, Feature.WORKGROUP_PROCESSORS):
         field(s, "wavefront_size32", target.wave_size == 32, PROPERTIES, 10)
         field(s, "workgroup_processor_mode", not has(target, Feature.CU_MODE), RSRC1, 29)

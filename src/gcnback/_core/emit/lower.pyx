@@ -3,19 +3,29 @@ from libc.string cimport memset
 
 from gcnback._core.emit.lower_branches cimport link_stretches
 from gcnback._core.emit.lower_code cimport (
-    THE_END, Lowering, Stretch, add_inst, for_wave, switch_lanes, toggle_lanes,
+    THE_END, Lowering, Stretch, add_inst, for_wave, switch_lanes, switch_to_quads,
 )
 from gcnback._core.emit.lower_copies cimport lower_copy, lower_spill_or_reload
 from gcnback._core.emit.lower_frames cimport (
     guard_stack, lower_alloca, lower_call, lower_prologue, lower_return,
 )
+from gcnback._core.emit.lower_m0 cimport forget_m0, load_m0
+from gcnback._core.emit.lower_scratch cimport set_up_scratch, use_descriptor
+from gcnback._core.emit.lower_start cimport (
+    lower_initial_exec, lower_start_in_place, lower_whole_quads, restore_live_mask,
+)
 from gcnback._core.emit.lower_symbolic cimport lower_address, lower_assembly
+from gcnback._core.emit.lower_waterfall cimport close_waterfalls, lower_waterfall
 from gcnback._core.isa.convention cimport FIRST_RESERVED, STACK_POINTER, has_stack
-from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VCC, VGPR0, Form, Inst
+from gcnback._core.isa.inst cimport (
+    EXEC, INLINE_ZERO, LITERAL, M0, NO_REG, SCC, VCC, VGPR0, Form, Inst,
+)
 from gcnback._core.isa.opcode cimport (
     IN_CONSTANT, IN_SCC, IN_VGPR, Format, Opcode, Slot, Trait, constant_code, encoding_of, is_valu,
     op_info,
 )
+from gcnback._core.isa.operands cimport use_slot
+from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport (
     Bank, ExecUpdate, Instr, InstrFlag, MBlock, Operand, OperandKind, Stage, in_bank,
 )
@@ -26,7 +36,9 @@ cdef enum:
 
 cdef int lower(Function* function, Routine* routine) except -1 nogil:
     assert function.stage == Stage.ALLOCATED, "lowering needs registers"
-    cdef Stretch* stretches = function.arena.make[Stretch](function.blocks.size)
+    # A shader part ends in an empty stretch, which is laid out last.
+    cdef uint32_t count = function.blocks.size + (function.kernel.returns_values != 0)
+    cdef Stretch* stretches = function.arena.make[Stretch](count)
     cdef Lowering lowering
     memset(&lowering, 0, sizeof(Lowering))
     lowering.function = function
@@ -38,49 +50,70 @@ cdef int lower(Function* function, Routine* routine) except -1 nogil:
         lowering.first_spare = FIRST_RESERVED + 1  # the first holds SCC for a moment
     routine.target = function.target
     routine.kernel = function.kernel
+    stretches[count - 1].next = THE_END
     for block in function.blocks:
         lower_block(&lowering, routine, block, &stretches[block.index])
-    link_stretches(routine, stretches, function.blocks.size)
+    link_stretches(routine, stretches, count)
+    close_waterfalls(routine)
     return 0
 
 
 cdef int lower_block(
     Lowering* lowering, Routine* routine, MBlock* block, Stretch* stretch
 ) except -1 nogil:
+    cdef uint32_t first, i
     lowering.out = &stretch.insts
     if block.instrs.size > 1:
         stretch.insts.reserve(lowering.arena, block.instrs.size + 1)
     stretch.next = block.linear_succs[0].index if block.linear_succs.size else <uint32_t>THE_END
     stretch.is_edge = block.linear_preds.size == 1 and block.logical_preds.size == 0
+    if block.index == 0:
+        lower_initial_exec(lowering, block)
+        set_up_scratch(lowering)
     if block.index == 0 and has_stack(lowering.function.kernel):
         lower_prologue(lowering)
+    if block.index == 0:
+        lower_whole_quads(lowering, block)
     last = block.instrs.last
     absorbed = absorbed_by(lowering, last)
     for instr in block.instrs:
-        if instr == absorbed:
-            continue
-        if lowering.encodings[instr.op].format != Format.PSEUDO:
-            lower_instr(lowering, instr)
-        elif instr.op == Opcode.P_ADDRESS:
-            lower_address(routine, instr, lowering.out)
-        elif instr.op == Opcode.P_INLINE_ASM:
-            switch_lanes(lowering, False)
-            guard_stack(lowering, instr, True)
-            lower_assembly(routine, instr, lowering.out)
-            guard_stack(lowering, instr, False)
-        elif instr.op == Opcode.P_SET_EXEC:
-            set_exec(lowering, instr, absorbed)
-        else:
-            lower_pseudo(lowering, instr)
+        first = stretch.insts.size
+        if instr != absorbed:
+            lower_any(lowering, routine, instr, absorbed)
+        for i in range(first, stretch.insts.size):
+            stretch.insts.items[i].position = instr.position
     switch_lanes(lowering, False)
     lowering.scc_is_live = False
-    if last.op == Opcode.P_BRANCH:
+    forget_m0(lowering)
+    if last.op == Opcode.P_RETURN and routine.kernel.returns_values:
+        stretch.next = lowering.function.blocks.size
+    elif last.op == Opcode.P_BRANCH:
         stretch.branch = Opcode.S_CBRANCH_SCC1 if absorbed == NULL else Opcode.S_CBRANCH_VCCNZ
         stretch.taken = block.linear_succs[0].index
         stretch.next = block.linear_succs[1].index
     elif block.linear_succs.size == 2:
         stretch.branch = Opcode.S_CBRANCH_EXECZ
         stretch.taken = block.linear_succs[1].index
+    return 0
+
+
+cdef inline int lower_any(
+    Lowering* lowering, Routine* routine, Instr* instr, const Instr* absorbed
+) except -1 nogil:
+    if lowering.encodings[instr.op].format != Format.PSEUDO:
+        lower_instr(lowering, instr)
+    elif instr.op == Opcode.P_ADDRESS:
+        lower_address(routine, instr, lowering.out)
+    elif instr.op == Opcode.P_INLINE_ASM:
+        switch_lanes(lowering, False)
+        guard_stack(lowering, instr, True)
+        lower_assembly(routine, instr, lowering.out)
+        forget_m0(lowering)
+        guard_stack(lowering, instr, False)
+    elif instr.op == Opcode.P_SET_EXEC:
+        set_exec(lowering, instr, absorbed)
+    else:
+        lower_pseudo(lowering, instr)
     return 0
 
 
@@ -100,8 +133,10 @@ cdef inline void choose_lanes(
     Lowering* lowering, const Instr* instr, bint is_vector
 ) noexcept nogil:
     cdef bint is_whole_wave = instr.flags & InstrFlag.WHOLE_WAVE != 0
-    if lowering.is_whole_wave != is_whole_wave and (is_vector or names_exec(instr)):
-        toggle_lanes(lowering)
+    if instr.flags & InstrFlag.WHOLE_QUADS:
+        switch_to_quads(lowering)
+    elif (lowering.is_whole_wave or is_whole_wave) and (is_vector or names_exec(instr)):
+        switch_lanes(lowering, is_whole_wave)
 
 
 cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
@@ -124,9 +159,20 @@ cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
             inst.src[0] = inst.dst[0]
         inst.form = instr.form
         inst.mods = instr.mods
+    elif op == Opcode.P_WATERFALL:
+        lower_waterfall(lowering, instr, lower_instr)
+    elif op == Opcode.P_SWAP_LANES:
+        choose_lanes(lowering, instr, True)
+        inst = add_inst(lowering, instr.mods.imm, instr.defs[0].reg, NO_REG, NO_REG)
+        inst.src[1] = inst.dst[0]
+        inst.src[0] = inst.dst[1] = inst.dst[0] + 1
+    elif op == Opcode.P_START_LANES:
+        lower_start_in_place(lowering, instr)
     elif op == Opcode.P_CALL:
         lower_call(lowering, instr)
-    elif op == Opcode.P_RETURN:
+        forget_m0(lowering)
+    elif op == Opcode.P_RETURN and lowering.function.kernel.is_function:
+        restore_live_mask(lowering, instr)
         lower_return(lowering)
     elif op == Opcode.P_ALLOCA:
         lower_alloca(lowering, instr)
@@ -151,6 +197,7 @@ cdef inline void lower_instr(Lowering* lowering, const Instr* instr) noexcept no
     info = &lowering.infos[instr.op]
     cdef uint32_t format = lowering.encodings[instr.op].format, i
     choose_lanes(lowering, instr, info.traits & Trait.READS_EXEC != 0)
+    cdef uint32_t m0_use = load_m0(lowering, instr, info)
     inst = add_inst(lowering, instr.op, NO_REG, NO_REG, NO_REG)
     inst.mods = instr.mods
     inst.form = instr.form
@@ -160,21 +207,26 @@ cdef inline void lower_instr(Lowering* lowering, const Instr* instr) noexcept no
         set_source(lowering, inst, i, &instr.uses[i])
         if inst.src[i] == SCC and instr.uses[i].is_last:
             lowering.scc_is_live = False
+    if m0_use < info.use_count:
+        inst.src[m0_use] = M0
     for i in range(instr.def_count):
         inst.dst[i] = instr.defs[i].reg
         if inst.dst[i] == SCC:
             lowering.scc_is_live = not instr.defs[i].is_last
-    if info.traits & Trait.TIED and inst.dst[0] != NO_REG:
-        inst.src[instr.use_count - 1] = inst.dst[0]
+    if info.traits & Trait.TIED and NO_REG not in (inst.dst[0], inst.src[info.use_count - 1]):
+        inst.src[info.use_count - 1] = inst.dst[0]
+    if format == Format.SCRATCH_MEMORY:
+        if not has(lowering.function.target, Feature.ARCHITECTED_SCRATCH):
+            use_descriptor(lowering, inst)
 
 
 cdef inline void set_source(
     Lowering* lowering, Inst* inst, uint32_t index, const Operand* use
 ) noexcept nogil:
     if use.kind == OperandKind.IMMEDIATE:
-        set_constant(inst, index, &lowering.infos[inst.op].uses[index], use)
+        set_constant(inst, index, use_slot(&lowering.infos[inst.op], index), use)
     elif use.kind == OperandKind.UNDEFINED:
-        inst.src[index] = anything(lowering, &lowering.infos[inst.op].uses[index], use.size)
+        inst.src[index] = anything(lowering, use_slot(&lowering.infos[inst.op], index), use.size)
     else:
         inst.src[index] = use.reg
 

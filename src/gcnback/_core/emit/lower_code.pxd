@@ -2,10 +2,10 @@
 from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memset
 
-from gcnback._core.isa.inst cimport EXEC, LITERAL, NO_REG, SCC, Form, Inst
+from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, Form, Inst
 from gcnback._core.isa.opcode cimport Encoding, Opcode, OpInfo, constant_code
 from gcnback._core.mir.convention cimport RegisterSet
-from gcnback._core.mir.ir cimport Function
+from gcnback._core.mir.ir cimport Function, Operand
 from gcnback._core.support.arena cimport Arena, Vec
 
 cdef enum:
@@ -27,8 +27,11 @@ cdef struct Lowering:
     const Encoding* encodings
     Vec[Inst]* out
     uint32_t first_spare  # SGPRs from here on hold no value
+    uint32_t scratch_descriptor  # its first SGPR
+    const Operand* in_m0  # NULL if unknown
     bint scc_is_live
     bint is_whole_wave
+    bint is_in_quads  # as well: only the quads of the saved exec are on
     # What a function restores when it returns, and where in its frame the VGPRs wait:
     RegisterSet saved_sgprs
     RegisterSet saved_vgprs
@@ -83,6 +86,26 @@ cdef inline void switch_lanes(Lowering* lowering, bint is_whole_wave) noexcept n
     """Lazily, so that a run of whole-wave instructions has one pair of switches."""
     if lowering.is_whole_wave != is_whole_wave:
         toggle_lanes(lowering)
+    elif lowering.is_in_quads:
+        move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+        add_inst(lowering, move, EXEC, ALL_LANES, NO_REG)
+    lowering.is_in_quads = False
+
+
+cdef inline void switch_to_quads(Lowering* lowering) noexcept nogil:
+    if lowering.is_in_quads:
+        return
+    if not lowering.is_whole_wave:
+        move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+        add_inst(lowering, move, saved_exec(lowering), EXEC, NO_REG)
+    if lowering.scc_is_live:
+        bit = scratch_sgpr(lowering)
+        add_inst(lowering, Opcode.S_CSELECT_B32, bit, ALL_LANES, INLINE_ZERO).src[2] = SCC
+    widen = for_wave(lowering, Opcode.S_WQM_B32, Opcode.S_WQM_B64)
+    add_inst(lowering, widen, EXEC, saved_exec(lowering), NO_REG).dst[1] = SCC
+    if lowering.scc_is_live:
+        add_inst(lowering, Opcode.S_CMP_LG_U32, SCC, scratch_sgpr(lowering), INLINE_ZERO)
+    lowering.is_whole_wave = lowering.is_in_quads = True
 
 
 cdef inline void toggle_lanes(Lowering* lowering) noexcept nogil:

@@ -1,10 +1,11 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.emit.lower_code cimport add_inst, add_with_constant, switch_lanes
-from gcnback._core.emit.lower_copies cimport access_lane, access_scratch
+from gcnback._core.emit.lower_copies cimport access_lane
+from gcnback._core.emit.lower_scratch cimport access_scratch
 from gcnback._core.isa.convention cimport (
     AROUND_ASSEMBLY, FIRST_RESERVED, FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGNMENT, STACK_POINTER,
-    STAND_INS, has_stack, moves_stack_pointer,
+    STAND_INS, has_stack, moves_stack_pointer, stack_unit,
 )
 from gcnback._core.isa.inst cimport NO_REG, SCC, VGPR0
 from gcnback._core.isa.opcode cimport Opcode
@@ -23,13 +24,12 @@ cdef void lower_prologue(Lowering* lowering) noexcept nogil:
         find_saves(lowering)
         move_saves(lowering, True)
     kernel.scratch_bytes = align_up(kernel.scratch_bytes, STACK_ALIGNMENT)
+    cdef uint32_t frame = kernel.scratch_bytes * stack_unit(lowering.function.target)
     if not kernel.is_function:
-        add_with_constant(lowering, Opcode.S_MOV_B32, STACK_POINTER, NO_REG, kernel.scratch_bytes)
+        add_with_constant(lowering, Opcode.S_MOV_B32, STACK_POINTER, NO_REG, frame)
     elif moves_stack_pointer(kernel):
         add_inst(lowering, Opcode.S_MOV_B32, FRAME_POINTER, STACK_POINTER, NO_REG)
-        add_with_constant(
-            lowering, Opcode.S_ADD_U32, STACK_POINTER, STACK_POINTER, kernel.scratch_bytes
-        )
+        add_with_constant(lowering, Opcode.S_ADD_U32, STACK_POINTER, STACK_POINTER, frame)
 
 
 cdef inline bint is_stand_in(uint32_t reg) noexcept nogil:
@@ -130,8 +130,9 @@ cdef void guard_stack(Lowering* lowering, const Instr* assembly, bint is_before)
 
 
 cdef void lower_alloca(Lowering* lowering, const Instr* instr) noexcept nogil:
-    cdef uint32_t address = instr.defs[0].reg, alignment = instr.mods.imm
-    if alignment > STACK_ALIGNMENT:
+    cdef uint32_t address = instr.defs[0].reg
+    cdef uint32_t alignment = instr.mods.imm * stack_unit(lowering.function.target)
+    if instr.mods.imm > STACK_ALIGNMENT:
         add_with_constant(lowering, Opcode.S_ADD_U32, address, STACK_POINTER, alignment - 1)
         add_with_constant(lowering, Opcode.S_AND_B32, address, address, -alignment)
     else:

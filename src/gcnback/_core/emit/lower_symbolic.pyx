@@ -16,8 +16,9 @@ from gcnback._core.isa.inst cimport AGPR0, LITERAL, NO_REG, SCC, VGPR0
 from gcnback._core.isa.kernel cimport total_vgprs, vgpr_file_share
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.printer cimport print_register
-from gcnback._core.isa.symbols cimport HIGH_DISTANCE, LOW_DISTANCE
+from gcnback._core.isa.symbols cimport ABSOLUTE, HIGH_DISTANCE, LOW_DISTANCE
 from gcnback._core.isa.syntax cimport Written, named_register
+from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport Operand, OperandKind
 from gcnback._core.support.arena cimport Arena, Text
 from gcnback._core.support.bits cimport align_up, signed_value
@@ -35,7 +36,13 @@ cdef struct Expansion:
 
 cdef void lower_address(Routine* routine, const Instr* instr, Vec[Inst]* out) noexcept nogil:
     cdef uint32_t low = instr.defs[0].reg
+    if instr.defs[0].size == 1:  # in LDS
+        inst = append_inst(routine.arena, out, Opcode.S_MOV_B32, low, LITERAL, NO_REG)
+        inst.mods.imm, inst.mods.addressing = instr.mods.imm, ABSOLUTE
+        return
     append_inst(routine.arena, out, Opcode.S_GETPC_B64, low, NO_REG, NO_REG)
+    if has(routine.target, Feature.GETPC_ZERO_EXTENDS):
+        append_inst(routine.arena, out, Opcode.S_SEXT_I32_I16, low + 1, low + 1, NO_REG)
     inst = append_inst(routine.arena, out, Opcode.S_ADD_U32, low, low, LITERAL)
     inst.dst[1], inst.mods.imm, inst.mods.addressing = SCC, instr.mods.imm, LOW_DISTANCE
     inst = append_inst(routine.arena, out, Opcode.S_ADDC_U32, low + 1, low + 1, LITERAL)

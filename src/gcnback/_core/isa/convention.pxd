@@ -13,11 +13,15 @@
 The stack grows upwards, in each lane's scratch. A frame starts at the caller's stack pointer and
 holds the stack arguments, the objects, the spills and the saved registers, in that order. A callee
 leaves the inactive lanes of every VGPR as they were.
+
+Without architected scratch, s[0:3] hold the scratch descriptor and no arguments, and s32 and s33
+count the bytes of the whole wave. Architected workgroup ids are not passed.
 """
 from libc.stdint cimport uint32_t
 
 from gcnback._core.isa.inst cimport NO_REG, VGPR0
 from gcnback._core.isa.kernel cimport Input, Kernel
+from gcnback._core.isa.target cimport Feature, Target, has
 
 cdef enum:
     ARGUMENT_VGPRS = 31
@@ -52,12 +56,28 @@ cdef inline uint32_t argument_sgpr(uint32_t index) noexcept nogil:
     return reg if reg < FIRST_RESERVED else reg - FIRST_RESERVED + STAND_INS
 
 
+cdef inline uint32_t first_argument_sgpr(const Target* target) noexcept nogil:
+    """An index for `argument_sgpr`."""
+    return 0 if has(target, Feature.ARCHITECTED_SCRATCH) else 4
+
+
+cdef inline uint32_t stack_unit(const Target* target) noexcept nogil:
+    """How far the stack pointer moves for one byte of each lane."""
+    return 1 if has(target, Feature.ARCHITECTED_SCRATCH) else target.wave_size
+
+
 cdef inline bint moves_stack_pointer(const Kernel* kernel) noexcept nogil:
     return kernel.makes_calls or kernel.has_dynamic_allocas
 
 
 cdef inline bint has_stack(const Kernel* kernel) noexcept nogil:
     return kernel.is_function or moves_stack_pointer(kernel)
+
+
+cdef inline bint needs_descriptor(const Kernel* kernel, const Target* target) noexcept nogil:
+    if has(target, Feature.ARCHITECTED_SCRATCH):
+        return False
+    return kernel.scratch_bytes != 0 or has_stack(kernel)
 
 
 cdef inline uint32_t frame_register(const Kernel* kernel) noexcept nogil:

@@ -11,7 +11,7 @@ cdef inline bint adds_pairs(Dag* dag, const Node* n) noexcept nogil:
     """Whether one instruction makes this 64-bit sum. That one has no carry out."""
     cdef Node* addends[2]
     addends[0], addends[1] = arg(n, 0), arg(n, 1)
-    if not n.divergent or not has_opcode(dag.target, Opcode.V_LSHL_ADD_U64):
+    if not has_opcode(dag.target, Opcode.V_LSHL_ADD_U64 if n.divergent else Opcode.S_ADD_NC_U64):
         return False
     return find(dag, Op.CARRY, 1, 2, addends, 0) == NULL
 

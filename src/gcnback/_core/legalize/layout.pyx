@@ -80,11 +80,14 @@ cdef uint32_t dynamic_alignment(Dag* dag, Vec[Node*]* variables) noexcept nogil:
 
 
 cdef int lay_out_memory(Dag* dag) except -1 nogil:
-    cdef Vec[Node*]* found = dag.arena.make[Vec[NodePointer]](2)
+    cdef Vec[Node*]* found = dag.arena.make[Vec[NodePointer]](3)
     for n in dag.nodes:
         if n.op == Op.FRAME:
             found[0].push(dag.arena, n)
         elif n.op == Op.ADDRESS and dag.module.globals[n.imm].space == Space.LDS:
-            found[1].push(dag.arena, n)
+            found[1 + dag.module.globals[n.imm].is_external].push(dag.arena, n)
+    for n in found[2]:  # the driver places these, but some can only be first
+        if dag.module.globals[n.imm].alignment >= dag.target.lds_limit:
+            replace(dag, n, constant(dag, 32, 0))
     lay_out_frame(dag, &found[0])
     return lay_out_lds(dag, &found[1])

@@ -45,10 +45,10 @@ cdef Node* stored_from(Dag* dag, Node* value, uint32_t start, uint32_t size) noe
 
 
 cdef int expand_access(Dag* dag, Node* n) except -1 nogil:
-    cdef uint32_t size = n.access.size, first = widest_piece(n)
+    cdef uint32_t size = n.access.size, first = widest_piece(dag, n)
     if n.access.space == Space.CONSTANT32:
         unsupported(n.position, "an access through a 32-bit constant pointer")
-    if n.access.ordering and first < size:
+    if n.access.ordering and first < size and n.access.space != Space.PRIVATE:
         unsupported(n.position, dag.arena.format("an atomic access of %u bytes", size))
     value = piece(dag, n, 0, first)
     if first < size:  # the rest is cut in its turn

@@ -10,6 +10,7 @@ from gcnback._core.isa.inst cimport NO_REG, VCC, Form, Modifiers
 from gcnback._core.isa.opcode cimport (
     IN_CONSTANT, IN_SGPR, IN_VGPR, Format, Opcode, Slot, format_of, op_info,
 )
+from gcnback._core.isa.operands cimport use_slot
 from gcnback._core.machine.dead cimport remove_if_dead
 from gcnback._core.machine.limits cimport Fit, fit, is_inline, is_literal
 from gcnback._core.machine.modifiers cimport absorb_definition
@@ -149,7 +150,7 @@ cdef void reshape(Folder* f, Instr* instr, Fit how) noexcept nogil:
 
 cdef Fit fit_with(Folder* f, Instr* instr, uint32_t index, Operand* source) noexcept nogil:
     """Also trims a constant to its slot, and keeps a use pinned where it was."""
-    cdef const Slot* slot = &op_info(instr.op).uses[index]
+    cdef const Slot* slot = use_slot(op_info(instr.op), index)
     cdef Operand old = instr.uses[index]
     cdef bint is_constant = source.kind == OperandKind.IMMEDIATE
     if is_constant and slot.bits == 16:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from .isa_tables import read_rows
 
-_COLUMNS = ("flat", "global_", "scratch", "lds", "lds_silent", "scalar")
+_SPACES = ("flat", "global", "scratch", "buffer")
+_COLUMNS = ("flat", "global_", "scratch", "buffer", "lds", "lds_silent", "scalar")
 
 
 def generate(core: Path) -> dict[str, str]:
@@ -14,7 +15,7 @@ def generate(core: Path) -> dict[str, str]:
         if line and not line.startswith("#"):
             for width in ("32", "64") if "*" in line else ("",):
                 kind, vector, *others = line.replace("*", width).split()
-                names = [f"{space}_{vector}" for space in ("flat", "global", "scratch")] + others
+                names = [f"{space}_{vector}" for space in _SPACES] + others
                 kinds.append(kind.upper())
                 rows.append(", ".join(str(numbers.get(name, 0)) for name in names))
     declarations = [

@@ -1,4 +1,4 @@
-"""Turns select/*.rules into `apply_patterns(s, n)` and `is_scalar_operation(n)`.
+"""Turns select/*.rules into `apply_patterns(s, n)` and `is_scalar_operation(s, n)`.
 
 A result is a tree of instructions. Each operand is fetched from the bank that its slot asks for.
 `(op[field=value,...] ...)` sets modifiers, `(lo x)` and `(hi x)` are the halves of 64 bits, and
@@ -43,7 +43,10 @@ def generate(core: Path) -> dict[str, str]:
             cases[ops[pattern.head].enumerator] += [f"if {name}(s, n):", "    return True"]
     functions += [
         function("bint apply_patterns(Selector* s, Node* n)", [*switch(cases), "return False"]),
-        function("bint is_scalar_operation(const Node* n)", _scalar_test(rules, ops)),
+        function(
+            "bint is_scalar_operation(const Selector* s, const Node* n)",
+            _scalar_test(rules, ops, rows),
+        ),
     ]
     return {"select_patterns.pxi": _PRELUDE + "".join(functions)}
 
@@ -56,7 +59,17 @@ def _is_vector(rule: Rule) -> bool:
     return any(name.startswith("v_") for name in _instructions(rule.result))
 
 
-def _scalar_test(rules: list[Rule], ops: Ops) -> list[str]:
+def _availability(rule: Rule, rows: Mapping[str, Row]) -> list[str]:
+    """The tests for those of its instructions that some processor lacks."""
+    families = max(len(row.encodings) for row in rows.values())
+    return [
+        f"has_opcode(s.target, Opcode.{name.upper()})"
+        for name in _instructions(rule.result)
+        if not name.endswith("_mask") and len(rows[name].encodings) < families
+    ]
+
+
+def _scalar_test(rules: list[Rule], ops: Ops, rows: Mapping[str, Row]) -> list[str]:
     """True of what a scalar rule with no guard matches, whatever its operands compute."""
     tests = defaultdict(list)
     for rule in rules:
@@ -67,6 +80,8 @@ def _scalar_test(rules: list[Rule], ops: Ops) -> list[str]:
             constants = [i for i, t in enumerate(operands) if t.is_constant]
             checks = [f"n.bits in ({widths},)"]
             checks += [f"arg(n, {index}).op == Op.CONST" for index in constants]
+            checks += [f"arg(n, {i}).bits == {t.width}" for i, t in enumerate(operands) if t.width]
+            checks += _availability(rule, rows)
             tests[ops[rule.pattern.head].enumerator].append(" and ".join(checks))
     cases = {op: [f"return ({') or ('.join(checks)})"] for op, checks in tests.items()}
     return [*switch(cases), "return False"]
@@ -76,14 +91,12 @@ class _Emitter(Matcher):
     def __init__(self, ops: Ops, rows: Mapping[str, Row]) -> None:
         super().__init__(ops, "False", "is_absorbable(s, {})")
         self._rows = rows
-        self._families = max(len(row.encodings) for row in rows.values())
 
     def compile(self, rule: Rule, pattern: Term) -> list[str]:
-        for name in _instructions(rule.result):
-            if not name.endswith("_mask") and len(self._rows[name].encodings) < self._families:
-                self.require(f"has_opcode(s.target, Opcode.{name.upper()})")
         if not rule.result.head.endswith("_mask"):
             self.require(f"{'' if _is_vector(rule) else 'not '}choice(s, n).on_vector")
+        for test in _availability(rule, self._rows):
+            self.require(test)
         self.match_root(pattern, rule.guard)
         self._operand(rule.result, "i32" if _is_vector(rule) else "c32", "own(s)")
         return [*self.lines, "return True"]

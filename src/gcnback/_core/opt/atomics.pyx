@@ -1,6 +1,6 @@
-"""The hardware's float atomics on global memory fail on fine-grained allocations or flush
-denormals, PCIe carries only add, exchange and compare-and-swap, and there is no instruction for
-nand or for less than a dword. Those become compare-and-swap loops.
+"""Float atomics on global memory may fail on fine-grained allocations or flush denormals, PCIe
+carries only add, exchange and compare-and-swap, and there is no instruction for nand or for less
+than a dword. Unless the IR rules such things out, they become compare-and-swap loops.
 """
 from libc.stdint cimport uint32_t
 
@@ -10,11 +10,15 @@ from gcnback._core.dag.graph cimport (
     select,
 )
 from gcnback._core.dag.node cimport (
-    EQ, GE, GT, ON_DEVICE, Access, Atomic, Block, Node, Op, Ordering, Scope, arg,
+    COARSE_GRAINED, EQ, GE, GT, MAY_FLUSH, ON_DEVICE, Access, Atomic, Block, Node, Op, Ordering,
+    Scope, arg,
 )
 from gcnback._core.isa.kernel cimport Space
-from gcnback._core.isa.opcode cimport Opcode, has_opcode
+from gcnback._core.isa.opcode cimport has_opcode
+from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.support.bits cimport ones
+
+include "select_accesses.pxi"
 
 
 cdef int expand_atomics(Dag* dag) except -1 nogil:
@@ -33,10 +37,16 @@ cdef int expand_atomics(Dag* dag) except -1 nogil:
 
 
 cdef bint may_cross_bus(const Dag* dag, const Node* n) noexcept nogil:
-    """A processor whose cache controls name scopes keeps all but system scope to itself."""
-    if n.access.space == Space.LDS or n.access.flags & ON_DEVICE:
+    if n.access.flags & ON_DEVICE:
         return False
-    return n.access.scope == Scope.SYSTEM or not has_opcode(dag.target, Opcode.BUFFER_INV)
+    return n.access.scope == Scope.SYSTEM or not has(dag.target, Feature.AGENT_FINE_GRAINED_ATOMICS)
+
+
+cdef bint is_safe_on_floats(const Dag* dag, const Node* n) noexcept nogil:
+    if n.imm == Atomic.ATOMIC_FADD and n.bits == 32 and not n.access.flags & MAY_FLUSH:
+        if not has(dag.target, Feature.ATOMIC_FADD_DENORMALS) and not dag.kernel.flushes_f32:
+            return False
+    return n.access.flags & COARSE_GRAINED or has(dag.target, Feature.AGENT_FINE_GRAINED_ATOMICS)
 
 
 cdef bint has_instruction(const Dag* dag, const Node* n) noexcept nogil:
@@ -44,13 +54,13 @@ cdef bint has_instruction(const Dag* dag, const Node* n) noexcept nogil:
         return False
     if n.op == Op.CMPXCHG or n.imm in (Atomic.ATOMIC_XCHG, Atomic.ATOMIC_ADD):
         return True
-    if may_cross_bus(dag, n):
+    cdef const AccessRow* row = &ACCESS_ROWS[XCHG_32 + 2 * n.imm + (n.access.size == 8)]
+    cdef uint32_t op = row.flat if n.access.space == Space.FLAT else row.global_
+    if n.access.space == Space.LDS:
+        op = row.lds
+    elif may_cross_bus(dag, n) or n.imm >= Atomic.ATOMIC_FADD and not is_safe_on_floats(dag, n):
         return False
-    if n.imm == Atomic.ATOMIC_FADD:
-        return n.access.space == Space.LDS and n.bits == 32
-    return n.imm not in (
-        Atomic.ATOMIC_NAND, Atomic.ATOMIC_FSUB, Atomic.ATOMIC_FMAX, Atomic.ATOMIC_FMIN
-    )
+    return op != 0 and has_opcode(dag.target, op)
 
 
 cdef bint expand(Dag* dag, Node* n) noexcept nogil:

@@ -8,6 +8,7 @@ from gcnback._core.reader.convention cimport (
 )
 from gcnback._core.reader.lexer cimport c_string
 from gcnback._core.reader.scalars cimport cast_space, scatter
+from gcnback._core.reader.shaders cimport in_shader, shader_argument
 from gcnback._core.reader.state cimport MAX_OBJECT_BYTES, Kind, Type
 from gcnback._core.reader.types cimport lay_out, new_parts, stored_bytes
 from gcnback._core.support.bits cimport align_up, bit_length
@@ -20,7 +21,7 @@ cdef Node* argument_address(Dag* dag, uint32_t offset) noexcept nogil:
 
 
 cdef int find_result_address(Reader* r) except -1 nogil:
-    if returns_in_memory(r, r.function.type.element):
+    if not r.function.is_kernel and returns_in_memory(r, r.function.type.element):
         r.function.result_address = new_parameter(r.dag, in_vgprs(32))
     return 0
 
@@ -40,6 +41,8 @@ cdef int receive(Reader* r, const Parameter* parameter, Node** out) except -1 no
 
 
 cdef Node** parameter_value(Reader* r, const Parameter* parameter) except NULL nogil:
+    if in_shader(r):
+        return shader_argument(r, parameter)
     cdef Type* type = parameter.type
     cdef Node** parts = new_parts(r, type)
     cdef uint32_t offset
@@ -82,6 +85,8 @@ cdef int add_argument(Reader* r, const Parameter* parameter) except -1 nogil:
         ))
     if parameter.is_named and parameter.name.length:
         argument.name = c_string(r, &parameter.name)
+    if parameter.is_inreg and kernel.inreg_bytes == kernel.argument_bytes:
+        kernel.inreg_bytes = offset + type.size
     argument.offset, argument.size, kernel.argument_bytes = offset, type.size, offset + type.size
     kernel.arguments.push(r.arena, argument)
     return offset

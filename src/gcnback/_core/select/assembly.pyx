@@ -2,6 +2,7 @@
 from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.dag.node cimport AsmOperand, Assembly, arg
+from gcnback._core.isa.convention cimport first_argument_sgpr, has_stack
 from gcnback._core.isa.inst cimport AGPR0, EXEC, NO_REG, VCC, VGPR0
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.syntax cimport Written, named_register
@@ -33,6 +34,15 @@ cdef inline bint is_allocated(uint32_t code) noexcept nogil:
     return code < VCC + 2 or VGPR0 <= code < AGPR0
 
 
+cdef int spare_descriptor(Selector* s, uint32_t code) except -1 nogil:
+    if code < first_argument_sgpr(s.target) and has_stack(s.dag.kernel):
+        unsupported(s.node.position, s.dag.arena.format(
+            "inline assembly names s%u, which on %s holds the stack's descriptor",
+            code, s.target.name,
+        ))
+    return 0
+
+
 cdef int pin_of(Selector* s, const AsmOperand* operand) except -1 nogil:
     """The register that the allocator must give the operand, or NO_REG."""
     cdef Written named
@@ -51,6 +61,7 @@ cdef int pin_of(Selector* s, const AsmOperand* operand) except -1 nogil:
         unsupported(position, "exec as an operand of inline assembly")
     if named.code % alignment(s.target, bank_of(operand), named.dwords):
         invalid(position, s.dag.arena.format("the registers '%s' are not aligned", operand.place))
+    spare_descriptor(s, named.code)
     return named.code if is_allocated(named.code) else <uint32_t>NO_REG
 
 
@@ -99,6 +110,7 @@ cdef int find_clobbers(Selector* s, Assembly* assembly, Vec[uint32_t]* codes) ex
     for name in assembly.clobbers:
         # As LLVM does, pass over names of other machines, such as `cc` and `dirflag`.
         if named_register(s.target, name, &named) and is_allocated(named.code):
+            spare_descriptor(s, named.code)
             for code in range(named.code, named.code + named.dwords):
                 if not is_written[code]:
                     is_written[code] = True
@@ -118,12 +130,26 @@ cdef int define_outputs(Selector* s, Node* n, Assembly* assembly, Instr* instr) 
     return 0
 
 
+cdef bint touches_agprs(Assembly* assembly) noexcept nogil:
+    cdef uint32_t i
+    for i in range(assembly.outputs.size + assembly.inputs.size):
+        outputs = assembly.outputs.size
+        if (assembly.outputs[i] if i < outputs else assembly.inputs[i - outputs]).kind == c"a":
+            return True
+    for i in range(assembly.clobbers.size):
+        if assembly.clobbers[i][0] == c"a":
+            return True
+    return False
+
+
 cdef int select_assembly(Selector* s, Node* n) except -1 nogil:
     cdef Assembly* assembly = &s.dag.module.assemblies[n.imm]
     cdef Vec[uint32_t]* clobbers = s.dag.arena.make[Vec[uint32_t]]()
     cdef uint32_t outputs = assembly.outputs.size, i
     cdef Operand input
     find_clobbers(s, assembly, clobbers)
+    if has(s.target, Feature.ACCUMULATION_REGISTERS) and touches_agprs(assembly):
+        s.dag.kernel.agprs = 1  # which keeps the allocator out of them; lowering counts the rest
     instr = new_instr(s.function, Opcode.P_INLINE_ASM, outputs + clobbers.size + 1, n.arity)
     instr.position, instr.mods.imm = n.position, n.imm
     for i in range(n.arity):

@@ -2,11 +2,11 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.node cimport Op, arg, is_const
 from gcnback._core.isa.convention cimport (
-    ARGUMENT_SGPRS, CALLEE_ADDRESS, DYNAMIC_LDS, STACK_ALIGNMENT, argument_sgpr, frame_register,
-    implicit_register,
+    ARGUMENT_SGPRS, CALLEE_ADDRESS, DYNAMIC_LDS, STACK_ALIGNMENT, argument_sgpr,
+    first_argument_sgpr, frame_register, implicit_register, stack_unit,
 )
 from gcnback._core.isa.inst cimport VGPR0
-from gcnback._core.isa.kernel cimport Input, Space
+from gcnback._core.isa.kernel cimport Input, ShaderStage, Space
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.symbols cimport function_symbol
 from gcnback._core.mir.ir cimport (
@@ -15,7 +15,7 @@ from gcnback._core.mir.ir cimport (
 )
 from gcnback._core.opt.calls cimport signature_of
 from gcnback._core.select.globals cimport emit_address
-from gcnback._core.select.inputs cimport unpacked_id
+from gcnback._core.select.inputs cimport architected_id, architected_inputs, unpacked_id
 from gcnback._core.select.state cimport (
     as_scalar, as_source, as_vector, choice, emit2, emit3, emit_copy, emit_pseudo, for_masks, own,
 )
@@ -29,6 +29,11 @@ cdef enum:
 cdef int select_stack_operation(Selector* s, Node* n) except -1 nogil:
     if n.op == Op.RETURN:
         return select_return(s, n)
+    if s.dag.kernel.stage != ShaderStage.NO_STAGE and stack_unit(s.target) > 1:
+        unsupported(n.position, s.dag.arena.format(
+            "on %s a shader can have neither calls that are not inlined nor dynamic allocas",
+            s.target.name,
+        ))
     if n.op == Op.DYNAMIC_ALLOCA:
         return select_alloca(s, n)
     if n.op == Op.STACK_RESTORE:
@@ -55,6 +60,18 @@ cdef inline Operand scalar(Selector* s, uint32_t op, Operand a, uint32_t constan
     return emit2(s, op, NULL, a, immediate(constant, 1)).defs[0]
 
 
+cdef Operand rescaled(Selector* s, uint32_t shift, Operand bytes) noexcept nogil:
+    """Between a lane's bytes and what the stack pointer counts."""
+    if stack_unit(s.target) == 1:
+        return bytes
+    return scalar(s, shift, bytes, trailing_zeros(stack_unit(s.target)))
+
+
+cdef inline uint32_t in_registers(Selector* s, uint32_t inputs) noexcept nogil:
+    """Those of the inputs that a call passes in registers of their own."""
+    return inputs & ~UNPACKED_IDS & ~architected_inputs(s.target)
+
+
 # The callee's side
 
 cdef Operand arriving(Selector* s, uint32_t reg, uint32_t size) noexcept nogil:
@@ -64,7 +81,7 @@ cdef Operand arriving(Selector* s, uint32_t reg, uint32_t size) noexcept nogil:
 
 
 cdef int select_function_inputs(Selector* s, Vec[Node*] order) except -1 nogil:
-    cdef uint32_t inputs = s.dag.kernel.inputs & ~UNPACKED_IDS, input
+    cdef uint32_t inputs = in_registers(s, s.dag.kernel.inputs), input
     while inputs:
         input = trailing_zeros(inputs)
         inputs &= inputs - 1
@@ -89,6 +106,8 @@ cdef int select_function_inputs(Selector* s, Vec[Node*] order) except -1 nogil:
 
 
 cdef Operand implicit_input(Selector* s, uint32_t input) noexcept nogil:
+    if architected_inputs(s.target) >> input & 1:
+        return architected_id(s, input)
     if input < Input.WORKITEM_X:
         return s.implicit[input]
     return unpacked_id(s, s.implicit[<int>Input.WORKITEM_X], input - Input.WORKITEM_X)
@@ -96,6 +115,7 @@ cdef Operand implicit_input(Selector* s, uint32_t input) noexcept nogil:
 
 cdef Operand frame_base(Selector* s, uint32_t alignment) noexcept nogil:
     base = emit_copy(s, new_value(s.function, Bank.SGPR, 1), fixed(frame_register(s.dag.kernel), 1))
+    base = rescaled(s, Opcode.S_LSHR_B32, base)
     if alignment <= STACK_ALIGNMENT:
         return base
     return scalar(s, Opcode.S_AND_B32, scalar(s, Opcode.S_ADD_U32, base, alignment - 1), -alignment)
@@ -117,7 +137,7 @@ cdef int select_call(Selector* s, Node* n) except -1 nogil:
     cdef uint32_t inputs = s.dag.kernel.callee_inputs
     if not first:
         inputs = s.dag.module.functions[n.imm].kernel.inputs
-    inputs &= ~UNPACKED_IDS
+    inputs = in_registers(s, inputs)
     for use in n.uses:
         results += is_wanted(s, use.user)
     callee = as_scalar(s, arg(n, 0)) if first else emit_address(s, NULL, function_symbol(n.imm))
@@ -128,7 +148,7 @@ cdef int select_call(Selector* s, Node* n) except -1 nogil:
     for i in range(scalars):
         word = arg(n, first + i)
         source = as_source(s, word) if word.op == Op.CONST else as_scalar(s, word)
-        pin_use(call, 1 + i, source, argument_sgpr(i))
+        pin_use(call, 1 + i, source, argument_sgpr(first_argument_sgpr(s.target) + i))
     for i in range(scalars, count):
         pin_use(call, 1 + i, as_source(s, arg(n, first + i)), VGPR0 + i - scalars)
     for i in range(1 + count, call.use_count):
@@ -142,7 +162,7 @@ cdef uint32_t count_scalar_arguments(Selector* s, Node* call) noexcept nogil:
     cdef uint32_t count = 0
     for passing in signature_of(s.dag.module, call).words:
         count += passing.bits // 32 if passing.prefers_sgprs else 0
-    return min(count, <uint32_t>ARGUMENT_SGPRS)
+    return min(count, <uint32_t>ARGUMENT_SGPRS - first_argument_sgpr(s.target))
 
 
 cdef inline bint is_wanted(Selector* s, Node* result) noexcept nogil:
@@ -170,11 +190,17 @@ cdef int select_alloca(Selector* s, Node* n) except -1 nogil:
     elif grows:
         size = scalar(s, Opcode.S_ADD_U32, as_scalar(s, arg(n, 0)), STACK_ALIGNMENT - 1)
         size = scalar(s, Opcode.S_AND_B32, size, -<uint32_t>STACK_ALIGNMENT)
+    if grows:
+        size = rescaled(s, Opcode.S_LSHL_B32, size)
     instr = append(s, Opcode.P_ALLOCA, 2, grows)
     instr.mods.imm = n.imm
-    set_def(instr, 0, own(s))
     if grows:
         set_use(instr, 0, size)
+    if stack_unit(s.target) == 1:
+        set_def(instr, 0, own(s))
+    else:
+        set_def(instr, 0, new_value(s.function, Bank.SGPR, 1))
+        emit_copy(s, own(s), rescaled(s, Opcode.S_LSHR_B32, instr.defs[0]))
     return 0
 
 
@@ -182,7 +208,7 @@ cdef int select_restore(Selector* s, Node* n) except -1 nogil:
     """A lane that waits elsewhere may still need what lies above. A caller's lanes cannot."""
     if n.block.resume != NULL or arg(n, 0).divergent:
         unsupported(n.position, "llvm.stackrestore is not supported where lanes may have diverged")
-    top = as_scalar(s, arg(n, 0))
+    top = rescaled(s, Opcode.S_LSHL_B32, as_scalar(s, arg(n, 0)))
     set_use(append(s, Opcode.P_SET_STACK, 0, 1), 0, top)
     return 0
 

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int64_t, uint32_t
 
 from gcnback._core.dag.node cimport EQ, GT, LE, LT, NE, ORDERED, SIGNED, Op, arg
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
@@ -27,6 +27,8 @@ cdef uint32_t vector_compare(const Node* n) noexcept nogil:
 cdef uint32_t scalar_compare(const Node* n) noexcept nogil:
     cdef uint32_t outcomes = n.imm & ORDERED
     cdef bint is_signed = n.imm & SIGNED
+    if n.op == Op.FCMP:
+        return (Opcode.S_CMP_LT_F16 if arg(n, 0).bits == 16 else Opcode.S_CMP_LT_F32) + n.imm - LT
     if arg(n, 0).bits == 64:
         return Opcode.S_CMP_EQ_U64 if outcomes == EQ else Opcode.S_CMP_LG_U64
     if outcomes == EQ or outcomes == NE:
@@ -97,6 +99,13 @@ cdef void select_shifted_add(Selector* s, Node* base, Node* offset) noexcept nog
     emit3(s, Opcode.V_LSHL_ADD_U64, own(s), x, vector_constant(s, shift, 1), y)
 
 
+cdef inline bint suits_pair(const Node* n) noexcept nogil:
+    """Whether one operand of 64 bits holds it, with no moves."""
+    if n.op == Op.CONST:
+        return -16 <= <int64_t>n.imm < 1LL << 31
+    return n.op != Op.CONCAT or arg(n, 1).op != Op.CONST
+
+
 cdef void select_pointer_add(Selector* s, Node* n) noexcept nogil:
     cdef bint on_vector = choice(s, n).on_vector
     if on_vector and has_opcode(s.target, Opcode.V_LSHL_ADD_U64):
@@ -105,6 +114,9 @@ cdef void select_pointer_add(Selector* s, Node* n) noexcept nogil:
             return
     x = as_vector(s, arg(n, 0)) if on_vector else as_scalar(s, arg(n, 0))
     y = as_vector(s, arg(n, 1)) if on_vector else as_scalar(s, arg(n, 1))
+    if not on_vector and has_opcode(s.target, Opcode.S_ADD_NC_U64) and suits_pair(arg(n, 1)):
+        emit2(s, Opcode.S_ADD_NC_U64, own(s), x, y)
+        return
     low = emit2(s, carry_opcode(on_vector, True, False), NULL, part(x, 0, 1), part(y, 0, 1))
     carry = carry_out(s, low)
     high = emit3(s, carry_opcode(on_vector, True, True), NULL, part(x, 1, 1), part(y, 1, 1), carry)

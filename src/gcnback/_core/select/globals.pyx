@@ -1,4 +1,5 @@
 from gcnback._core.dag.node cimport Op
+from gcnback._core.isa.kernel cimport Abi, Space
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.symbols cimport function_symbol, global_symbol
 from gcnback._core.mir.ir cimport Bank, InstrFlag, absent, insert, new_instr, new_value, set_def
@@ -17,7 +18,7 @@ cdef Operand emit_address(Selector* s, Value* value, uint32_t symbol) noexcept n
 
 cdef int select_address(Selector* s, Node* n) except -1 nogil:
     module = s.dag.module
-    if n.bits != 64:
+    if n.bits != 64 and (n.op != Op.ADDRESS or module.globals[n.imm].space != Space.LDS):
         unsupported(n.position, "a 32-bit address of a variable outside LDS")
     if n.op == Op.FUNCTION_ADDRESS:
         if not module.functions[n.imm].blocks.size:
@@ -25,7 +26,7 @@ cdef int select_address(Selector* s, Node* n) except -1 nogil:
                 "the address of @%s, which the module does not define", module.functions[n.imm].name
             ))
         emit_address(s, own(s), function_symbol(n.imm))
-    elif module.globals[n.imm].is_external:
+    elif module.globals[n.imm].is_external and module.abi == Abi.HSA:
         slot = emit_address(s, NULL, global_symbol(n.imm))
         load = emit2(s, Opcode.S_LOAD_B64, own(s), slot, absent())
         load.flags = InstrFlag.READS_CONSTANT

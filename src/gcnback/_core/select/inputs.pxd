@@ -2,6 +2,8 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.node cimport Node
+from gcnback._core.isa.kernel cimport Input
+from gcnback._core.isa.target cimport Feature, Target, has
 from gcnback._core.mir.ir cimport Operand
 from gcnback._core.select.state cimport Selector
 from gcnback._core.support.arena cimport Vec
@@ -9,3 +11,11 @@ from gcnback._core.support.arena cimport Vec
 # Emits their code at the end of the current block, the empty entry, and gives them their results.
 cdef void select_inputs(Selector* s, Vec[Node*] order) noexcept nogil
 cdef Operand unpacked_id(Selector* s, Operand packed, uint32_t axis) noexcept nogil
+# One of `architected_inputs`.
+cdef Operand architected_id(Selector* s, uint32_t input) noexcept nogil
+cdef void select_wave_id(Selector* s) noexcept nogil
+
+
+cdef inline uint32_t architected_inputs(const Target* target) noexcept nogil:
+    """Those that any code can read from the trap handler's registers, so that no one passes them."""
+    return 7 << Input.WORKGROUP_X if has(target, Feature.ARCHITECTED_WORKGROUP_IDS) else 0

@@ -3,10 +3,13 @@ from libc.stdint cimport int64_t
 from gcnback._core.combine.legality cimport is_scalar_load
 from gcnback._core.dag.known cimport is_nonnegative
 from gcnback._core.dag.node cimport INVARIANT, SIGN_EXTENDS, VOLATILE, Atomic, Op, arg, is_const
+from gcnback._core.isa.convention cimport STACK_ALIGNMENT, frame_register
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
+from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport (
-    ORDERED, READS_CONSTANT, Bank, Instr, Operand, OperandKind, Value, absent, new_value, part,
+    ORDERED, READS_CONSTANT, Bank, Instr, Operand, OperandKind, Value, absent, fixed, new_value,
+    part,
 )
 from gcnback._core.select.ordering cimport cache_controls, emit_acquire, emit_release
 from gcnback._core.select.state cimport (
@@ -153,14 +156,26 @@ cdef inline bint is_short(const Node* offset) noexcept nogil:
 cdef int64_t scratch_address(Selector* s, Node* n, Operand* uses) noexcept nogil:
     """The hardware checks the base on its own, so it must not be negative."""
     address = split_offset(arg(n, 0), 0, 1LL << s.target.global_offset_bits - 1)
-    if address.base != NULL and not is_nonnegative(address.base):
-        address = Address(arg(n, 0), 0)
     uses[0] = uses[1] = absent()
-    if address.base != NULL and choice(s, address.base).in_vgpr:
+    if address.base == NULL:
+        return address.offset
+    if is_frame_start(s, address.base):
+        uses[1] = fixed(frame_register(s.dag.kernel), 1)
+        return address.offset
+    if not is_nonnegative(address.base):
+        address = Address(arg(n, 0), 0)
+    # A buffer's scalar offset is not a lane's address: see emit/lower_scratch.pxd.
+    if choice(s, address.base).in_vgpr or not has(s.target, Feature.ARCHITECTED_SCRATCH):
         uses[0] = as_vector(s, address.base)
-    elif address.base != NULL:
+    else:
         uses[1] = as_scalar(s, address.base)
     return address.offset
+
+
+cdef inline bint is_frame_start(Selector* s, const Node* address) noexcept nogil:
+    if address.op == Op.FRAME:
+        return s.dag.frame[address.imm].alignment <= STACK_ALIGNMENT
+    return address.op == Op.STACK_ARGUMENTS
 
 
 cdef int64_t flat_address(Selector* s, Node* n, Operand* uses) noexcept nogil:
@@ -192,7 +207,7 @@ cdef Instr* select_vector_memory(Selector* s, Node* n, uint32_t kind) noexcept n
 
 
 cdef bint has_instruction(Selector* s, const Node* n, uint32_t kind) noexcept nogil:
-    if n.op == Op.ATOMIC and n.imm > Atomic.ATOMIC_FADD or n.access.space == Space.REGION:
+    if n.op == Op.ATOMIC and n.imm > Atomic.ATOMIC_FMIN or n.access.space == Space.REGION:
         return False
     row = &ACCESS_ROWS[kind]
     if n.access.space == Space.LDS:

@@ -8,3 +8,4 @@ cdef uint32_t cache_controls(const Selector* s, const Node* access) noexcept nog
 # What goes before and after an access or a fence.
 cdef void emit_release(Selector* s, const Node* n) noexcept nogil
 cdef void emit_acquire(Selector* s, const Node* n) noexcept nogil
+cdef void select_barrier(Selector* s, const Node* n) noexcept nogil

@@ -31,4 +31,12 @@ cdef void select_as_named(Selector* s, Node* n) noexcept nogil:
 
 
 cdef bint has_scalar_pattern(const Node* n) noexcept nogil:
-    return is_scalar_operation(n)
+    if Op.FADD <= n.op <= Op.UITOFP and n.op not in (Op.FNEG, Op.FABS) or n.op == Op.MUL:
+        return n.op == Op.MUL and n.bits == 32
+    return is_scalar_operation(NULL, n)
+
+
+cdef bint has_scalar_rule(const Selector* s, const Node* n) noexcept nogil:
+    if n.op == Op.FCMP:
+        return arg(n, 0).bits <= 32 and has_opcode(s.target, Opcode.S_CMP_LT_F32)
+    return is_scalar_operation(s, n)
