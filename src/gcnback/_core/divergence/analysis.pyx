@@ -7,13 +7,19 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.graph cimport enqueue, invert, remove_dead_nodes, set_arg
 from gcnback._core.dag.node cimport (
-    OP_UNIFORM, Block, Node, NodePointer, Op, Phase, arg, has_trait, inherent_divergence,
+    OP_UNIFORM, Block, Node, NodePointer, Op, Phase, Use, arg, has_trait, inherent_divergence,
 )
 from gcnback._core.divergence.waiting cimport Sweep, begin_sweep, sweep_block
 from gcnback._core.support.arena cimport Vec
 
 cdef enum:
     MOST_SWEEPS = 8  # after these every branch counts as divergent, which bounds the time
+    MOST_NESTED = 8  # branches whose other side goes straight to one join
+
+
+cdef inline bint follows(const Node* user, const Use* use) noexcept nogil:
+    """Whether a divergent operand makes its user divergent."""
+    return not has_trait(user.op, OP_UNIFORM) or (user.op == Op.READLANE and use == &user.args[1])
 
 
 cdef void spread(Dag* dag, Node* source, Vec[Node*]* work) noexcept nogil:
@@ -21,7 +27,7 @@ cdef void spread(Dag* dag, Node* source, Vec[Node*]* work) noexcept nogil:
     work.push(dag.arena, source)
     while work.size:
         for use in work.pop().uses:
-            if not use.user.divergent and not has_trait(use.user.op, OP_UNIFORM):
+            if not use.user.divergent and follows(use.user, use):
                 use.user.divergent = True
                 work.push(dag.arena, use.user)
 
@@ -49,16 +55,20 @@ cdef bint spread_through_control(Dag* dag, Vec[Node*]* work) noexcept nogil:
     return sweep.found_divergent_loop
 
 
-cdef inline bint only_forwards(const Block* block) noexcept nogil:
-    return block.body.size == 1 and block.succs.size == 1 and block.succs.items[0].preds.size > 1
+cdef inline int rank(Block* side) noexcept nogil:
+    """0 if it does any work; the lower goes first."""
+    if side.body.size > 1 or side.succs.size != 1 or side.succs[0].preds.size == 1:
+        return 0
+    return -1 if side.succs[0].preds.size > MOST_NESTED else 1
 
 
 cdef void put_work_first(Dag* dag) noexcept nogil:
-    """The first side of a divergent branch is the cheaper to enter, so it should do the work."""
+    """The first side of a divergent branch is the cheaper to enter, so it should do the work. But
+    the second holds a mask meanwhile, which is too much where many branches nest."""
     for block in dag.blocks:
         if block.succs.size == 2 and block.body.last.divergent:
             yes, no = block.succs[0], block.succs[1]
-            if yes.loop == no.loop and only_forwards(yes) and not only_forwards(no):
+            if yes.loop == no.loop and rank(yes) > rank(no):
                 block.succs[0], block.succs[1] = no, yes
                 set_arg(dag, block.body.last, 0, invert(dag, arg(block.body.last, 0)))
                 dag.analyzed = False

@@ -27,7 +27,13 @@ cdef Variables* new_variables(Function* function) noexcept nogil
 cdef Operand resolve(
     Variables* v, MBlock* start, Operand initial, Update* updates, uint32_t count, MBlock* reader
 ) noexcept nogil
+# The same in steps, for a variable with several readers, or updates that do not all read it.
+cdef void begin_variable(Variables* v, MBlock* start, Operand initial) noexcept nogil
+cdef void add_update(Variables* v, MBlock* block, Value* value) noexcept nogil  # in block order
+cdef Operand on_entry(Variables* v, MBlock* block) noexcept nogil
+cdef void end_variable(Variables* v) noexcept nogil
 
+cdef Value* new_mask(Function* function) noexcept nogil
 # A scalar operation on lane masks, before the block's terminator: `op` is its 32-bit opcode, or
 # P_COPY of `a`. It defines `value`, or a new one if that is NULL.
 cdef Operand emit_on_masks(

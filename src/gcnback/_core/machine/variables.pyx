@@ -18,6 +18,8 @@ cdef Value* new_mask(Function* function) noexcept nogil:
 cdef uint32_t for_wave64(uint32_t op) noexcept nogil:
     if op == Opcode.S_AND_B32:
         return Opcode.S_AND_B64
+    if op == Opcode.S_WQM_B32:
+        return Opcode.S_WQM_B64
     return Opcode.S_OR_B64 if op == Opcode.S_OR_B32 else Opcode.S_AND_NOT1_B64
 
 
@@ -27,8 +29,10 @@ cdef Operand emit_on_masks(
     if op == Opcode.P_COPY:
         instr = new_instr(function, op, 1, 1)
     else:
-        instr = new_instr(function, op if function.target.wave_size == 32 else for_wave64(op), 2, 2)
+        sized = op if function.target.wave_size == 32 else for_wave64(op)
+        instr = new_instr(function, sized, 2, 1 if op == Opcode.S_WQM_B32 else 2)
         set_def(instr, 1, new_value(function, Bank.SCC_BIT, 1))
+    if instr.use_count == 2:
         set_use(instr, 1, b)
     set_def(instr, 0, value if value != NULL else new_mask(function))
     set_use(instr, 0, a)
@@ -98,23 +102,37 @@ cdef Operand on_exit(Variables* v, MBlock* block) noexcept nogil:
     return whole(v.values[block.index]) if v.values[block.index] != NULL else on_entry(v, block)
 
 
-cdef Operand resolve(
-    Variables* v, MBlock* start, Operand initial, Update* updates, uint32_t count, MBlock* reader
-) noexcept nogil:
-    cdef uint32_t i
+cdef void begin_variable(Variables* v, MBlock* start, Operand initial) noexcept nogil:
     v.start, v.initial, v.updated.size = start, initial, 0
     v.generation += 1
-    for i in range(count):
-        updates[i].value = v.values[updates[i].block.index] = new_mask(v.function)
-        v.updated.push(v.function.arena, updates[i].block.index)
-    sort(v.updated.begin(), v.updated.end())
-    for i in range(count):
-        updates[i].old = on_entry(v, updates[i].block)
-    final = on_entry(v, reader)
+
+
+cdef void add_update(Variables* v, MBlock* block, Value* value) noexcept nogil:
+    v.values[block.index] = value
+    v.updated.push(v.function.arena, block.index)
+
+
+cdef void end_variable(Variables* v) noexcept nogil:
+    cdef uint32_t i
     while v.unfinished.size:
         phi = v.unfinished.pop()
         for i in range(phi.use_count):
             set_use(phi, i, on_exit(v, phi.block.linear_preds[i]))
+    for i in v.updated:
+        v.values[i] = NULL
+
+
+cdef Operand resolve(
+    Variables* v, MBlock* start, Operand initial, Update* updates, uint32_t count, MBlock* reader
+) noexcept nogil:
+    cdef uint32_t i
+    begin_variable(v, start, initial)
     for i in range(count):
-        v.values[updates[i].block.index] = NULL
+        updates[i].value = new_mask(v.function)
+        add_update(v, updates[i].block, updates[i].value)
+    sort(v.updated.begin(), v.updated.end())
+    for i in range(count):
+        updates[i].old = on_entry(v, updates[i].block)
+    final = on_entry(v, reader)
+    end_variable(v)
     return final

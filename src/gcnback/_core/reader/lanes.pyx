@@ -1,15 +1,20 @@
 from libc.stdint cimport uint64_t
+from libc.string cimport strlen
 
 from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.graph cimport (
-    append_arg, binary, concat, constant, convert, extract, icmp, new_phi, resize, unary, undef,
+    append_arg, binary, concat, constant, convert, extract, icmp, invert, make2, new_phi, resize,
+    unary, undef,
 )
-from gcnback._core.dag.node cimport EQ, GT, LT, NE, SIGNED, UNORDERED, NodePointer
-from gcnback._core.isa.target cimport Family
+from gcnback._core.dag.lanes cimport FETCHES_INACTIVE, OTHER_ROW, SOFT, Discard, Start
+from gcnback._core.dag.node cimport (
+    EQ, GT, LT, NE, OP_ROWS, ORDERED, SIGNED, UNORDERED, NodePointer, arg,
+)
+from gcnback._core.isa.target cimport Feature, Target, has
 from gcnback._core.reader.blocks cimport add_block, emit
 from gcnback._core.reader.lexer cimport shown
 from gcnback._core.reader.scalars cimport compare, gather, scatter
-from gcnback._core.reader.signatures cimport INTRINSICS, Shape, operand
+from gcnback._core.reader.signatures cimport operand
 from gcnback._core.reader.state cimport is_float
 from gcnback._core.reader.types cimport count_parts
 from gcnback._core.support.bits cimport sign_bit
@@ -39,16 +44,18 @@ cdef Node* stated_comparison(Reader* r, const Call* call) except NULL nogil:
     return compare(r, call.overloaded, predicate, operand(call, 0), operand(call, 1), 0)
 
 
-cdef bint has_dpp_control(Family family, uint64_t control) noexcept nogil:
+cdef bint has_dpp_control(const Target* target, uint64_t control) noexcept nogil:
     if control <= 0xFF or control == 0x140 or control == 0x141:  # quads and mirrors
         return True
     if control < 0x130:  # shifts and rotates of a row
-        return control & 15
-    if family >= Family.GFX10_1:  # row_share and row_xmask
-        return 0x150 <= control <= 0x16F
-    if 0x150 <= control <= 0x15F:  # row_newbcast
-        return family != Family.GFX9
-    return control in (0x130, 0x134, 0x138, 0x13C, 0x142, 0x143)  # whole waves, and row_bcast
+        return control & 15 != 0
+    if 0x150 <= control <= 0x15F and has(target, Feature.DPP_NEW_BROADCAST):
+        return True
+    if 0x150 <= control <= 0x16F:  # row_share and row_xmask
+        return has(target, Feature.DPP_ROW_SHARE)
+    if control in (0x130, 0x134, 0x138, 0x13C, 0x142, 0x143):  # whole waves, and row_bcast
+        return has(target, Feature.DPP_BROADCASTS)
+    return False
 
 
 cdef uint64_t lane_controls(Reader* r, Op op, const Call* call) except? 0 nogil:
@@ -57,12 +64,14 @@ cdef uint64_t lane_controls(Reader* r, Op op, const Call* call) except? 0 nogil:
     cdef uint64_t control
     if op == Op.SWIZZLE:
         return operand(call, last).imm & 0xFFFF
+    if op == Op.DPP8:
+        return operand(call, last).imm & 0xFFFFFF
     if op == Op.PERMLANE16 or op == Op.PERMLANEX16:
         return operand(call, last - 1).imm | operand(call, last).imm << 1
     if op != Op.DPP:
         return 0
     control = operand(call, last - 3).imm
-    if not has_dpp_control(r.dag.target.family, control):
+    if not has_dpp_control(r.dag.target, control):
         invalid(call.operands[last - 3].position, r.arena.format(
             "%s lacks the control 0x%x of '%s'",
             r.dag.target.name, <uint32_t>control, shown(r, &call.callee.name),
@@ -71,34 +80,91 @@ cdef uint64_t lane_controls(Reader* r, Op op, const Call* call) except? 0 nogil:
     return control | operand(call, last).imm << 24
 
 
-cdef int cross_lanes(Reader* r, int row, Op op, const Call* call, Node** out) except -1 nogil:
-    """One node for each 32 bits of the value."""
+cdef int each_word(Reader* r, Op op, uint64_t imm, const Call* call, Node** out) except -1 nogil:
+    """One node for each 32 bits of the value. Operands of another type go to all of them."""
     cdef uint32_t total = call.result.parts * call.result.scalar.bits, count = (total + 31) // 32
     cdef Op extension = Op.ZEXT if total == 1 else Op.ANYEXT
-    cdef uint64_t controls = lane_controls(r, op, call)
     cdef Node** words = r.arena.make[NodePointer](count)
     cdef Node* args[4]
-    cdef uint32_t word, arity, i
+    cdef uint32_t arity = strlen(OP_ROWS[<int>op].operands), word, i
+    cdef uint32_t first = op == Op.DPP and call.arity == 5  # mov.dpp has no old value
     count_parts(r, count)
+    if first:
+        args[0] = undef(r.dag, 32)
     for word in range(count):
-        arity = op == Op.DPP and call.arity == 5  # mov.dpp has no old value
-        if arity:
-            args[0] = undef(r.dag, 32)
-        for i in range(call.arity):
-            if INTRINSICS[row].immediates >> i & 1:
-                break
-            args[arity] = operand(call, i)
-            if INTRINSICS[row].operands[i] == Shape.OVERLOADED:
-                piece = gather(
-                    r, call.operands[i].value.parts, 32 * word, min(32U, total - 32 * word)
-                )
-                args[arity] = convert(r.dag, extension, 32, piece)
-            arity += 1
+        for i in range(arity - first):
+            value = call.operands[i].value
+            args[first + i] = value.parts[0]
+            if value.type == call.result:
+                piece = gather(r, value.parts, 32 * word, min(32U, total - 32 * word))
+                args[first + i] = convert(r.dag, extension, 32, piece)
         words[word] = emit(r, op, 32, arity, args)
-        words[word].imm = controls
+        words[word].imm = imm
     scatter(r, words, call.result, out)
     return 0
 
+
+cdef int across(Reader* r, int op, Call* call, Node** out) except -1 nogil:
+    return each_word(r, <Op>op, lane_controls(r, <Op>op, call), call, out)
+
+
+cdef int in_existing_helpers(Reader* r, int unused, Call* call, Node** out) except -1 nogil:
+    return each_word(r, Op.WQM, SOFT, call, out)
+
+
+cdef int permute_by_lane(Reader* r, int other_row, Call* call, Node** out) except -1 nogil:
+    controls = lane_controls(r, Op.PERMLANE16, call) | (OTHER_ROW if other_row else 0)
+    return each_word(r, Op.PERMLANE_VAR, controls, call, out)
+
+
+cdef int permute_from_any(Reader* r, int unused, Call* call, Node** out) except -1 nogil:
+    return each_word(r, Op.BPERMUTE, FETCHES_INACTIVE, call, out)
+
+
+cdef int swap_rows(Reader* r, int other_row, Call* call, Node** out) except -1 nogil:
+    cdef Node* args[2]
+    args[0], args[1] = operand(call, 0), operand(call, 1)
+    both = emit(r, Op.PERMLANE_SWAP, 64, 2, args)
+    both.imm = lane_controls(r, Op.PERMLANE16, call) | (OTHER_ROW if other_row else 0)
+    out[0], out[1] = extract(r.dag, both, 0, 32), extract(r.dag, both, 32, 32)
+    return 0
+
+
+# Pixels
+
+cdef int quad_condition(Reader* r, int op, Call* call, Node** out) except -1 nogil:
+    cdef Node* condition = NULL
+    if call.arity:
+        condition = operand(call, 0)
+    out[0] = emit(r, <Op>op, 1, call.arity, &condition)
+    return 0
+
+
+cdef Node* opposite(Reader* r, Node* condition) noexcept nogil:
+    """A predicate is a set of outcomes, so its complement is exact for NaN too."""
+    if condition.op != Op.FCMP and condition.op != Op.ICMP:
+        return invert(r.dag, condition)
+    cdef uint64_t outcomes = ORDERED | UNORDERED if condition.op == Op.FCMP else ORDERED
+    a, b = arg(condition, 0), arg(condition, 1)
+    return make2(r.dag, condition.op, 1, a, b, condition.imm ^ outcomes, condition.flags)
+
+
+cdef int discard(Reader* r, int demotes, Call* call, Node** out) except -1 nogil:
+    cdef Node* leaves = opposite(r, operand(call, 0))
+    emit(r, Op.DISCARD, 0, 1, &leaves).imm = Discard.DEMOTE if demotes else Discard.KILL
+    return 0
+
+
+cdef int start_lanes(Reader* r, int from_input, Call* call, Node** out) except -1 nogil:
+    cdef Node* source = operand(call, 0)
+    start = emit(r, Op.START_LANES, 0, 1, &source)
+    start.imm = Start.START_WITH_MASK
+    if from_input:
+        start.imm = Start.START_WITH_COUNT | (operand(call, 1).imm & 31) << 8
+    return 0
+
+
+# Reductions
 
 cdef Node* read_lane(Reader* r, Node* value, Node* lane) noexcept nogil:
     cdef Node* args[2]

@@ -1,5 +1,8 @@
 """Selects the operations that look across the lanes of a wave."""
 from gcnback._core.dag.node cimport Node
 from gcnback._core.select.state cimport Selector
+from gcnback._core.support.arena cimport Vec
 
-cdef void select_across_lanes(Selector* s, Node* n) noexcept nogil
+# Sets `whole_wave` of what feeds `wwm` and `strict_wqm`.
+cdef void assign_modes(Selector* s, Vec[Node*] order) noexcept nogil
+cdef int select_across_lanes(Selector* s, Node* n) except -1 nogil
