@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Literal
 
 from gcnback._passes import passes
 
@@ -26,8 +26,31 @@ class Argument:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Shader:
+    """What a driver programs for a shader. docs/shaders.md says where the object states each."""
+
+    stage: Literal["ls", "hs", "es", "gs", "vs", "ps", "cs"]
+    is_part: bool
+    """It returns values in registers, and runs on into the code that follows it."""
+    input_sgprs: int
+    """How many the hardware must fill, from s0 on."""
+    input_vgprs: int
+    ps_input_ena: int
+    """SPI_PS_INPUT_ENA: the pixel inputs that the hardware must fill. 0 in other stages."""
+    ps_input_addr: int
+    """SPI_PS_INPUT_ADDR: those that have VGPRs."""
+    rsrc1: int
+    """The bits of the stage's PGM_RSRC1 that LLVM reports under the same triple."""
+    rsrc2: int
+    float_mode: int
+    """The field FLOAT_MODE of PGM_RSRC1 that the code needs."""
+    scratch_per_wave: int
+    """Bytes, rounded up to the unit of TMPRING_SIZE."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Kernel:
-    """What a kernel needs in order to launch."""
+    """What a kernel or a shader needs in order to launch."""
 
     name: str
     wave_size: int
@@ -43,6 +66,17 @@ class Kernel:
     occupancy: int
     """Waves for each SIMD."""
     arguments: tuple[Argument, ...]
+    """Empty for a shader, whose arguments are in registers."""
+    agprs: int = 0
+    occupancy_limit: Literal["waves", "vgprs", "sgprs", "lds"] | None = None
+    """What keeps occupancy from being higher. None in what version 0.1 pickled."""
+    shader: Shader | None = None
+
+    def __setstate__(self, state: list[Any]) -> None:
+        """An older pickle lacks the last fields."""
+        for index, field in enumerate(fields(self)):
+            value = state[index] if index < len(state) else field.default
+            object.__setattr__(self, field.name, value)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -57,7 +91,10 @@ class PassReport:
 
 
 def kernel_from(row: KernelRow) -> Kernel:
-    name, wave_size, vgprs, sgprs, lds, scratch, vgpr_spills, sgpr_spills, waves, arguments = row
+    name, wave_size, vgprs, sgprs, lds, scratch, vgpr_spills, sgpr_spills, waves = row[:9]
+    further = dict(row[10]) if len(row) > 10 else {}  # the rows in older pickles end before it
+    if further.get("shader"):
+        further["shader"] = Shader(**further["shader"])
     return Kernel(
         name=name.decode(errors="replace"),
         wave_size=wave_size,
@@ -75,8 +112,9 @@ def kernel_from(row: KernelRow) -> Kernel:
                 size=size,
                 address_space=space,
             )
-            for label, offset, size, space in arguments
+            for label, offset, size, space in row[9]
         ),
+        **further,
     )
 
 

@@ -6,8 +6,9 @@ from gcnback._core.dag.graph cimport topological_order
 from gcnback._core.dag.node cimport OP_ROWS, Block, Dag, Node, Phase, arg
 from gcnback._core.dag.printer cimport print_dag
 from gcnback._core.emit.listing cimport print_routine
+from gcnback._core.emit.program cimport Routine
 from gcnback._core.isa.inst cimport (
-    EXEC, M0, NO_REG, NULL_REG, PRIVATE_BASE, SCC, SHARED_BASE, VCC, VGPR0,
+    AGPR0, EXEC, M0, NO_REG, NULL_REG, PRIVATE_BASE, SCC, SHARED_BASE, VCC, VGPR0, Form,
 )
 from gcnback._core.isa.opcode cimport op_info
 from gcnback._core.mir.ir cimport Function, MBlock, Operand, OperandKind
@@ -15,7 +16,7 @@ from gcnback._core.mir.printer cimport print_mir
 from gcnback._core.pipeline cimport Stage, pass_at
 from gcnback._core.support.arena cimport Text, Vec
 
-BANKS = ("sgpr", "vgpr", "wave_vgpr", "scc")
+BANKS = ("sgpr", "vgpr", "wave_vgpr", "agpr", "scc")
 KINDS = ("absent", "value", "immediate", "fixed", "undefined")
 PAIRS = {VCC: "vcc", EXEC: "exec"}
 SPECIAL = {
@@ -58,6 +59,8 @@ cdef object register_name(uint32_t reg, uint32_t size):
     if reg in SPECIAL:
         return SPECIAL[reg]
     bank, first = ("v", reg - VGPR0) if reg >= VGPR0 else ("s", reg)
+    if reg >= AGPR0:
+        bank, first = "a", reg - AGPR0
     return f"{bank}{first}" if size <= 1 else f"{bank}[{first}:{first + size - 1}]"
 
 
@@ -110,12 +113,23 @@ cdef tuple mir_contents(Function* function):
     return values, [mir_block_fields(block) for block in function.blocks]
 
 
+cdef list code_positions(Routine* routine):
+    """In the source, of each line that holds an instruction."""
+    cdef uint32_t b, i
+    positions = []
+    for b in range(routine.blocks.size):
+        insts = &routine.blocks[b].insts
+        for i in range(insts.size):
+            if insts.items[i].form != Form.DUAL_Y:
+                positions.append(insts.items[i].position)
+    return positions
+
+
 cdef int observe(Job* job) except -1 nogil:
     cdef Stage stage = pass_at(job.row).stage
     cdef Text text
     memset(&text, 0, sizeof(text))
     with gil:
-        contents = None
         if stage == Stage.DAG_STAGE:
             print_dag(job.dag, &text)
             contents = dag_contents(job.dag)
@@ -124,6 +138,7 @@ cdef int observe(Job* job) except -1 nogil:
             contents = mir_contents(job.function)
         else:
             print_routine(job.routine, &text)
+            contents = code_positions(job.routine)
         name, shown = job.name.decode("utf-8", "replace"), text.items[:text.size]
         (<object>job.observer)(job.row, name, shown.decode("utf-8", "replace"), contents)
     return 0

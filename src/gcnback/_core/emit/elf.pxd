@@ -4,16 +4,18 @@ must be little-endian, like the GPU.
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 cdef enum:
-    ET_DYN = 3, EM_AMDGPU = 224, NT_AMDGPU_METADATA = 32
+    ET_REL = 1, ET_DYN = 3, EM_AMDGPU = 224
+    NT_AMD_ISA_NAME = 11, NT_AMD_PAL_METADATA = 12, NT_AMDGPU_METADATA = 32
     SHT_PROGBITS = 1, SHT_SYMTAB = 2, SHT_STRTAB = 3, SHT_RELA = 4, SHT_HASH = 5, SHT_DYNAMIC = 6
-    SHT_NOTE = 7, SHT_NOBITS = 8, SHT_DYNSYM = 11
-    SHF_WRITE = 1, SHF_ALLOC = 2, SHF_EXECINSTR = 4
+    SHT_NOTE = 7, SHT_NOBITS = 8, SHT_REL = 9, SHT_DYNSYM = 11
+    SHF_WRITE = 1, SHF_ALLOC = 2, SHF_EXECINSTR = 4, SHF_INFO_LINK = 0x40, SHN_AMDGPU_LDS = 0xFF00
     PT_LOAD = 1, PT_DYNAMIC = 2, PT_NOTE = 4
     PF_X = 1, PF_W = 2, PF_R = 4
     DT_NULL = 0, DT_HASH = 4, DT_STRTAB = 5, DT_SYMTAB = 6, DT_RELA = 7, DT_RELASZ = 8
     DT_RELAENT = 9, DT_STRSZ = 10, DT_SYMENT = 11
     STT_NOTYPE = 0, STT_OBJECT = 1, STT_FUNC = 2, STB_GLOBAL = 0x10, STV_PROTECTED = 3
-    R_AMDGPU_ABS64 = 3, R_AMDGPU_RELATIVE64 = 13
+    R_AMDGPU_ABS32_LO = 1, R_AMDGPU_ABS64 = 3, R_AMDGPU_REL32_LO = 10, R_AMDGPU_REL32_HI = 11
+    R_AMDGPU_RELATIVE64 = 13
 
 cdef struct Segment:
     uint32_t type
@@ -60,6 +62,11 @@ cdef struct Symbol:
     uint16_t section
     uint64_t value
     uint64_t size
+
+cdef struct Rel:
+    uint64_t address
+    uint32_t type
+    uint32_t symbol
 
 cdef struct Rela:
     uint64_t address

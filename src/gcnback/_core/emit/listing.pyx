@@ -5,14 +5,19 @@ from libc.string cimport strchr, strlen, strspn
 from gcnback._core.dag.node cimport Global
 from gcnback._core.emit.assemble cimport MachineCode, Padding, assemble, code_alignment, end_padding
 from gcnback._core.emit.descriptor cimport DESCRIPTOR_BYTES, print_descriptor
+from gcnback._core.emit.document cimport write_yaml
 from gcnback._core.emit.editing cimport NO_BLOCK, Tables, branch_target, tables_for
 from gcnback._core.emit.metadata cimport Notation, target_id, write_metadata
+from gcnback._core.emit.pal cimport pal_document, pal_pairs
 from gcnback._core.emit.program cimport is_exported
+from gcnback._core.emit.relocatable cimport isa_name
+from gcnback._core.emit.shader_registers cimport MOST_CONFIG_WORDS, fill_config
 from gcnback._core.emit.storage cimport Area, Storage, plan_storage, symbol_name, symbol_of
 from gcnback._core.isa.inst cimport Form, Inst
+from gcnback._core.isa.kernel cimport Abi, Space
 from gcnback._core.isa.opcode cimport Format, Trait
 from gcnback._core.isa.printer cimport print_inst
-from gcnback._core.isa.symbols cimport HIGH_DISTANCE, is_function_symbol, symbol_index
+from gcnback._core.isa.symbols cimport ABSOLUTE, HIGH_DISTANCE, is_function_symbol, symbol_index
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport align_up, trailing_zeros
 
@@ -36,6 +41,12 @@ cdef const char* symbol(Arena* arena, const char* name) noexcept nogil:
     return quoted.items
 
 
+cdef bint has_slot(Module* module, uint32_t symbol) noexcept nogil:
+    if module.abi != Abi.HSA or is_function_symbol(symbol):
+        return False
+    return module.globals[symbol_index(symbol)].is_external
+
+
 cdef const char* label_of(
     Routine* routine, const Tables* tables, const Inst* inst, const char* prefix
 ) noexcept nogil:
@@ -44,12 +55,14 @@ cdef const char* label_of(
     cdef const char* name
     if tables.infos[inst.op].traits & Trait.IS_BRANCH:
         return routine.arena.format("%s%u", prefix, inst.mods.imm)
-    if tables.encodings[inst.op].format != Format.SOP2 or not inst.mods.addressing:
+    if tables.encodings[inst.op].format > Format.SOP2 or not inst.mods.addressing:
         return NULL
-    if not is_function_symbol(inst.mods.imm) and routine.module.globals[index].is_external:
+    if has_slot(routine.module, inst.mods.imm):
         name = routine.arena.format(".Lslot%u", index)
     else:
         name = symbol(routine.arena, symbol_name(routine.module, inst.mods.imm))
+    if inst.mods.addressing == ABSOLUTE:
+        return routine.arena.format("%s@abs32@lo", name)
     if inst.mods.addressing == HIGH_DISTANCE:
         return routine.arena.format("%s@rel32@hi+%u", name, inst.literal)
     return routine.arena.format("%s@rel32@lo+%u", name, inst.literal)
@@ -66,6 +79,8 @@ cdef void print_blocks(Routine* routine, const char* prefix, Text* out) noexcept
             is_target[goal] = True
     for b in range(routine.blocks.size):
         block = &routine.blocks[b]
+        if b == 1 and routine.kernel.preloaded_dwords:
+            out.put(arena, "\t.p2align 8\n")
         if is_target[b]:
             out.format(arena, "%s%u:\n", prefix, b)
         for i in range(block.insts.size):
@@ -82,10 +97,13 @@ cdef int print_routine(Routine* routine, Text* out) except -1 nogil:
 
 
 cdef void define(
-    Arena* arena, const char* name, const char* kind, bint is_global, Text* out
+    Module* module, const char* name, const char* kind, bint is_global, Text* out
 ) noexcept nogil:
+    cdef Arena* arena = module.arena
+    if is_global and module.abi == Abi.HSA:
+        out.format(arena, "\t.protected %s\n", name)
     if is_global:
-        out.format(arena, "\t.protected %s\n\t.globl %s\n", name, name)
+        out.format(arena, "\t.globl %s\n", name)
     out.format(arena, "\t.type %s,@%s\n%s:\n", name, kind, name)
 
 
@@ -98,19 +116,19 @@ cdef int print_code(Routine* routine, uint32_t number, Text* out) except -1 nogi
     cdef MachineCode* code = arena.make[MachineCode]()
     assemble(routine, code)
     out.format(arena, "\n\t.text\n\t.p2align %u\n", trailing_zeros(code_alignment(routine)))
-    define(arena, name, "function", is_exported(routine), out)
+    define(routine.module, name, "function", is_exported(routine), out)
     if is_escaped:
         out.format(arena, "%s:\n", entry)
     print_blocks(routine, arena.format(".LBB%u_", number), out)
     out.format(arena, "\t.size %s, .-%s\n\n", name, name)
-    if routine.kernel.is_function:
+    if routine.kernel.is_function or routine.module.abi != Abi.HSA:
         return 0
 
     out.put(arena, '\t.section .rodata,"a",@progbits\n')
     out.format(arena, "\t.p2align %u\n", trailing_zeros(DESCRIPTOR_BYTES))
     if is_escaped:
         descriptor = symbol(arena, arena.format("%s.kd", routine.kernel.name))
-        define(arena, descriptor, "object", True, out)
+        define(routine.module, descriptor, "object", True, out)
         out.format(arena, "\t.size %s, %u\n", descriptor, <uint32_t>DESCRIPTOR_BYTES)
     out.format(arena, "\t.amdhsa_kernel %s\n", entry)
     print_descriptor(arena, routine.kernel, routine.target, 4 * code.words.size, out)
@@ -142,7 +160,7 @@ cdef void print_variable(Module* module, uint32_t index, Area area, Text* out) n
     else:
         out.put(arena, "\n\t.data\n" if area == Area.WRITABLE else "\n\t.bss\n")
     out.format(arena, "\t.p2align %u\n", trailing_zeros(max(variable.alignment, 4U)))
-    define(arena, name, "object", variable.is_exported, out)
+    define(module, name, "object", variable.is_exported, out)
     out.format(arena, "\t.size %s, %llu", name, <unsigned long long>variable.size)
     for each in variable.relocations:
         print_bytes(arena, variable, done, each.offset, out)
@@ -157,24 +175,64 @@ cdef void print_variable(Module* module, uint32_t index, Area area, Text* out) n
     out.put(arena, "\n")
 
 
+cdef void print_config(Module* module, Vec[Routine*]* routines, Text* out) noexcept nogil:
+    cdef uint32_t words[MOST_CONFIG_WORDS]
+    cdef uint32_t i
+    out.put(module.arena, '\n\t.section .AMDGPU.config,"",@progbits\n')
+    for routine in routines[0]:
+        if not routine.kernel.is_function:
+            for i in range(fill_config(routine.kernel, routine.target, words) // 2):
+                out.format(module.arena, "\t.long 0x%x, 0x%x\n", words[2 * i], words[2 * i + 1])
+
+
+cdef int print_for_driver(Module* module, Vec[Routine*]* routines, Text* out) except -1 nogil:
+    cdef Arena* arena = module.arena
+    cdef Vec[uint32_t]* pairs = arena.make[Vec[uint32_t]]()
+    cdef uint32_t i
+    for variable in module.globals:
+        if variable.space == Space.LDS and variable.is_external:
+            name = symbol(arena, variable.name)
+            out.format(
+                arena, "\n\t.globl %s\n\t.amdgpu_lds %s, %u, %u\n",
+                name, name, <uint32_t>variable.size, variable.alignment,
+            )
+    out.format(arena, '\n\t.amd_amdgpu_isa "%s"\n', isa_name(module))
+    if module.abi != Abi.PAL:
+        print_config(module, routines, out)
+    elif module.has_pal_pairs:
+        pal_pairs(module, routines, pairs)
+        for i in range(pairs.size):
+            out.format(arena, ",0x%x" if i else "\t.amd_amdgpu_pal_metadata 0x%x", pairs.items[i])
+        out.put(arena, "\n")
+    else:
+        out.put(arena, "\t.amdgpu_pal_metadata\n---\n")
+        write_yaml(arena, pal_document(module, routines), 0, out)
+        out.put(arena, "\n...\n\t.end_amdgpu_pal_metadata\n")
+    return 0
+
+
 cdef int write_listing(Module* module, Vec[Routine*]* routines, Text* out) except -1 nogil:
     cdef Arena* arena = module.arena
     target = module.target
     cdef Storage storage
     cdef Padding padding = end_padding(target)
     cdef uint32_t i
-    out.format(arena, '\t.amdgcn_target "%s"\n', target_id(arena, target))
-    out.put(arena, "\t.amdhsa_code_object_version 5\n")
+    if module.abi == Abi.HSA:
+        out.format(arena, '\t.amdgcn_target "%s"\n', target_id(arena, target))
+        out.put(arena, "\t.amdhsa_code_object_version 5\n")
     for i in range(routines.size):
         print_code(routines.items[i], i, out)
-    out.format(
-        arena, "\n\t.text\n\t.p2alignl %u, 0x%x\n\t.fill %u, 4, 0x%x\n",
-        trailing_zeros(padding.alignment), padding.word, padding.dwords, padding.word,
-    )
+    if module.abi == Abi.HSA or module.abi == Abi.PAL:
+        out.format(
+            arena, "\n\t.text\n\t.p2alignl %u, 0x%x\n\t.fill %u, 4, 0x%x\n",
+            trailing_zeros(padding.alignment), padding.word, padding.dwords, padding.word,
+        )
     plan_storage(module, routines, &storage)
     for i in range(module.globals.size):
         if storage.homes[i].area != Area.NOT_STORED:
             print_variable(module, i, storage.homes[i].area, out)
+    if module.abi != Abi.HSA:
+        return print_for_driver(module, routines, out)
     out.put(arena, "\n\t.amdgpu_metadata\n---")
     write_metadata(arena, target, routines, Notation.YAML, out)
     out.put(arena, "\n...\n\t.end_amdgpu_metadata\n")

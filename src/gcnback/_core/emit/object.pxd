@@ -1,4 +1,4 @@
-"""The linked code object, version 5."""
+"""The object file: for HSA a linked code object, version 5."""
 from gcnback._core.dag.node cimport Module
 from gcnback._core.emit.program cimport Routine
 from gcnback._core.support.arena cimport Text, Vec

@@ -23,7 +23,9 @@ from gcnback._core.emit.elf cimport (
 )
 from gcnback._core.emit.metadata cimport Notation, write_metadata
 from gcnback._core.emit.program cimport is_exported
+from gcnback._core.emit.relocatable cimport write_relocatable
 from gcnback._core.emit.storage cimport Area, Storage, plan_storage, symbol_of
+from gcnback._core.isa.kernel cimport Abi
 from gcnback._core.isa.symbols cimport function_symbol, global_symbol
 from gcnback._core.isa.target cimport Target
 from gcnback._core.support.arena cimport Arena
@@ -368,6 +370,8 @@ cdef void write_headers(Elf* elf, const Target* target) noexcept nogil:
 
 
 cdef int write_object(Module* module, Vec[Routine*]* routines, Text* out) except -1 nogil:
+    if module.abi != Abi.HSA:
+        return write_relocatable(module, routines, out)
     cdef Arena* arena = module.arena
     cdef Elf* elf = arena.make[Elf]()
     elf.arena, elf.module, elf.routines, elf.out = arena, module, routines, out

@@ -19,7 +19,7 @@ cdef struct Home:
     bint is_used
 
 cdef struct Storage:
-    Home* homes  # for each global; an external one has 8 bytes for its address, if code needs it
+    Home* homes  # for each global; for HSA, an external one that code needs has 8 bytes
     uint64_t sizes[4]  # for each Area
     uint32_t alignments[4]
 

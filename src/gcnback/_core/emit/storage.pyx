@@ -4,9 +4,11 @@ from libc.string cimport memset
 
 from gcnback._core.dag.node cimport Global
 from gcnback._core.emit.descriptor cimport DESCRIPTOR_BYTES
-from gcnback._core.isa.kernel cimport Space
+from gcnback._core.isa.kernel cimport Abi, Space
 from gcnback._core.isa.opcode cimport Opcode
-from gcnback._core.isa.symbols cimport LOW_DISTANCE, is_function_symbol, symbol_index
+from gcnback._core.isa.symbols cimport (
+    LOW_DISTANCE, SCRATCH_WORD0, is_function_symbol, symbol_index,
+)
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport unsupported
 
@@ -16,6 +18,8 @@ cdef enum:
 
 
 cdef const char* symbol_name(Module* module, uint32_t symbol) noexcept nogil:
+    if symbol >= SCRATCH_WORD0:
+        return "SCRATCH_RSRC_DWORD0" if symbol == SCRATCH_WORD0 else "SCRATCH_RSRC_DWORD1"
     if is_function_symbol(symbol):
         return module.functions[symbol_index(symbol)].name
     return module.globals[symbol_index(symbol)].name
@@ -33,10 +37,11 @@ cdef bint is_all_zeros(const Global* variable) noexcept nogil:
     return True
 
 
-cdef Area area_for(const Global* variable) noexcept nogil:
+cdef Area area_for(const Global* variable, Abi abi) noexcept nogil:
+    """Mesa's linker takes no writable section."""
     if variable.relocations.size:
         return Area.WRITABLE
-    if is_all_zeros(variable):
+    if is_all_zeros(variable) and (abi == Abi.HSA or not variable.is_constant):
         return Area.ZEROS
     return Area.CONSTANTS if variable.is_constant else Area.WRITABLE
 
@@ -59,7 +64,7 @@ cdef void find_uses_in_code(
             if not is_function_symbol(inst.mods.imm):
                 index = symbol_index(inst.mods.imm)
                 use(module, storage, work, index)
-                if module.globals[index].is_external:
+                if module.globals[index].is_external and module.abi == Abi.HSA:
                     storage.homes[index].area = Area.WRITABLE
 
 
@@ -75,7 +80,7 @@ cdef int follow_initializers(
         index = work.pop()
         variable = &module.globals[index]
         if not variable.is_external:
-            storage.homes[index].area = area_for(variable)
+            storage.homes[index].area = area_for(variable, module.abi)
         for relocation in variable.relocations:
             if not relocation.is_function and is_in_memory(&module.globals[relocation.index]):
                 use(module, storage, work, relocation.index)
@@ -103,15 +108,20 @@ cdef int give_offset(Module* module, Storage* storage, uint32_t index) except -1
     return 0
 
 
+cdef void reserve_descriptors(Vec[Routine*]* routines, Storage* storage) noexcept nogil:
+    storage.alignments[<int>Area.CONSTANTS] = DESCRIPTOR_BYTES
+    for routine in routines[0]:
+        storage.sizes[<int>Area.CONSTANTS] += 0 if routine.kernel.is_function else DESCRIPTOR_BYTES
+
+
 cdef int plan_storage(Module* module, Vec[Routine*]* routines, Storage* storage) except -1 nogil:
     cdef Vec[uint32_t]* work = module.arena.make[Vec[uint32_t]]()
     cdef bint has_variables = False
     cdef uint32_t i
     memset(storage, 0, sizeof(Storage))
     storage.homes = module.arena.make[Home](module.globals.size)
-    storage.alignments[<int>Area.CONSTANTS] = DESCRIPTOR_BYTES
-    for routine in routines[0]:
-        storage.sizes[<int>Area.CONSTANTS] += 0 if routine.kernel.is_function else DESCRIPTOR_BYTES
+    if module.abi == Abi.HSA:
+        reserve_descriptors(routines, storage)
     for i in range(module.globals.size):
         if is_in_memory(&module.globals[i]):
             has_variables = True

@@ -12,6 +12,20 @@ cdef enum Space:
     CONSTANT = 4
     PRIVATE = 5
     CONSTANT32 = 6
+    BUFFER_FAT = 7
+    BUFFER_RESOURCE = 8
+
+# Who loads the object: the triples amdgcn-amd-amdhsa, -mesa-mesa3d, amdgcn-- and -amd-amdpal.
+cdef enum Abi:
+    HSA, MESA3D, BARE, PAL
+
+cdef enum ShaderStage:
+    NO_STAGE  # a kernel or a function
+    LOCAL, HULL, EXPORT, GEOMETRY, VERTEX, PIXEL, COMPUTE
+
+# What keeps more waves from sharing a SIMD.
+cdef enum Limit:
+    WAVE_SLOTS, VGPRS, SGPRS, LDS_BYTES
 
 # What the hardware can preload, in its order.
 cdef enum Input:
@@ -41,6 +55,9 @@ cdef struct Kernel:
     bint flushes_f32
     bint flushes_f16_f64
     uint32_t inputs  # a bit for each Input that the code reads
+    uint32_t inreg_bytes  # the leading arguments that ask to be preloaded end here
+    uint32_t preloaded_dwords  # of the arguments, which arrive in the last user SGPRs
+    bint needs_flat_scratch  # it must set that register up, for flat pointers to its stack
     uint32_t lds_bytes
     uint32_t scratch_bytes  # for each work-item
     uint32_t sgprs  # one past the highest general register named
@@ -55,6 +72,22 @@ cdef struct Kernel:
     bint has_dynamic_stack  # scratch_bytes may not be enough: recursion, or sizes found at run time
     uint32_t callee_inputs  # as `inputs`: those that it passes on
     uint32_t stack_argument_bytes  # they open a function's frame
+    Abi abi
+    bint follows_gfx  # it is called, or calls, by the convention amdgpu_gfx
+    # A shader has this record too.
+    ShaderStage stage
+    bint ignores_ieee  # IEEE mode is off: no instruction quiets a signalling NaN
+    bint clamps_to_nan  # else clamping turns a NaN into 0
+    uint32_t argument_sgprs  # one past the last that the hardware fills
+    uint32_t argument_vgprs
+    bint returns_values  # it is a part: it falls off its end, into the code that is put after it
+    uint32_t result_sgprs
+    uint32_t pixel_inputs_enabled  # SPI_PS_INPUT_ENA
+    uint32_t pixel_inputs_allocated  # SPI_PS_INPUT_ADDR
+    bint exports_color  # the hardware then waits for an export, even from a wave that dies
+    bint exports_depth
+    bint has_quad_outputs  # its results must be right in helper lanes too
+    uint32_t table_high  # of the address of PAL's global table; all ones: as of the code
 
 # The operand code of the first register of an input, given all of kernel.inputs.
 cdef uint32_t input_register(const Kernel* kernel, const Target* target, Input input) noexcept nogil
@@ -62,8 +95,13 @@ cdef uint32_t input_register(const Kernel* kernel, const Target* target, Input i
 cdef uint32_t vgpr_budget(const Kernel* kernel, const Target* target, uint32_t waves) noexcept nogil
 # Waves per SIMD.
 cdef uint32_t occupancy(const Kernel* kernel, const Target* target) noexcept nogil
+cdef Limit occupancy_limit(const Kernel* kernel, const Target* target) noexcept nogil
 # How many SGPRs precede the workgroup ids.
 cdef uint32_t user_sgprs(const Kernel* kernel, const Target* target) noexcept nogil
+# The first preloaded argument. The pair before it initializes flat scratch, if that is needed.
+cdef uint32_t first_preloaded_sgpr(const Kernel* kernel, const Target* target) noexcept nogil
+# Without architected scratch: where the wave's scratch starts, in that of the launch.
+cdef uint32_t scratch_offset_register(const Kernel* kernel, const Target* target) noexcept nogil
 # kernel.sgprs and the special registers that are allocated with them.
 cdef uint32_t total_sgprs(const Kernel* kernel, const Target* target) noexcept nogil
 # kernel.vgprs, and the accumulation registers that share their file.

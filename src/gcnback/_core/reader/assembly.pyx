@@ -1,5 +1,5 @@
 from libc.stdint cimport int64_t
-from libc.string cimport memchr, memset
+from libc.string cimport memchr, memset, strchr, strspn
 
 from gcnback._core.dag.graph cimport convert, resize
 from gcnback._core.dag.node cimport AsmOperand, NodePointer, Op
@@ -219,6 +219,31 @@ cdef Node* input_value(Reader* r, const Operand* operand, const AsmOperand* inpu
     return resize(r.dag, Op.ZEXT, input.bits, value)
 
 
+cdef bint says_nothing(const char* text) noexcept nogil:
+    """It has blanks and comments alone, and names no operand."""
+    if strchr(text, c'$') != NULL:
+        return False
+    while text != NULL:
+        text += strspn(text, " \t\n")
+        if text[0] != c';':
+            return text[0] == 0
+        text = strchr(text, c'\n')
+    return True
+
+
+cdef bint is_optimization_barrier(const Assembly* assembly, const Call* call) noexcept nogil:
+    """As Mesa writes it: `asm sideeffect "; 1", "=v,0"`."""
+    if assembly.inputs.size != 1 or assembly.outputs.size != 1 or call.result.kind == Kind.STRUCT:
+        return False
+    if assembly.clobbers.size or assembly.clobbers_memory or not says_nothing(assembly.text):
+        return False
+    input = &assembly.inputs.items[0]
+    return (
+        input.tied == 0 and input.kind == c'v' and input.place == NULL
+        and input.bits == assembly.outputs.items[0].bits == 32
+    )
+
+
 cdef int lower_statement(Reader* r, Statement* statement, Call* call, Node** out) except -1 nogil:
     cdef Assembly* assembly = &statement.assembly
     cdef Node** inputs = r.arena.make[NodePointer](call.arity)
@@ -227,6 +252,10 @@ cdef int lower_statement(Reader* r, Statement* statement, Call* call, Node** out
     match_constraints(r, statement, call)
     for i in range(call.arity):
         inputs[i] = input_value(r, &call.operands[i], &assembly.inputs[i])
+    if is_optimization_barrier(assembly, call):
+        value = emit(r, Op.OPAQUE, 32, 1, inputs)
+        scatter(r, &value, call.result, out)
+        return 0
     n = emit(r, Op.INLINE_ASM, 32 if assembly.outputs.size else 0, call.arity, inputs)
     n.imm = r.module.assemblies.size
     r.module.assemblies.push(r.arena, assembly[0])

@@ -1,4 +1,5 @@
 from libc.stdlib cimport strtoul
+from libc.string cimport memset
 
 from gcnback._core.dag.node cimport NOALIAS, READONLY, RELAXED
 from gcnback._core.reader.lexer cimport (
@@ -6,37 +7,64 @@ from gcnback._core.reader.lexer cimport (
     read_count, seek, shown, skip_brackets, spelling, starts_with, symbol_for, take_item,
 )
 from gcnback._core.reader.literals cimport float_literal
-from gcnback._core.reader.state cimport Attributes, Denormals, Name, Symbol, Type, here
-from gcnback._core.reader.tokens cimport (
-    Token, as_attribute, as_graphics_convention, as_plain_convention,
-)
+from gcnback._core.reader.state cimport Attributes, Denormals, Name, Setting, Symbol, Type, here
+from gcnback._core.reader.tokens cimport as_attribute, as_graphics_convention, as_plain_convention
 from gcnback._core.reader.types cimport read_type
 from gcnback._core.support.bits cimport as_f32
 from gcnback._core.support.errors cimport invalid, unsupported
 
 cdef enum:
     LARGEST_WORKGROUP = 1024
-    KERNEL_CONVENTION = 91  # as `cc 91`
 
 
-cdef bint read_convention(Reader* r) except -1 nogil:
+cdef Token numbered_convention(uint32_t number) noexcept nogil:
+    if number == 0:
+        return Token.CCC
+    elif number == 87:
+        return Token.AMDGPU_VS
+    elif number == 88:
+        return Token.AMDGPU_GS
+    elif number == 89:
+        return Token.AMDGPU_PS
+    elif number == 90:
+        return Token.AMDGPU_CS
+    elif number == 91:
+        return Token.AMDGPU_KERNEL
+    elif number == 93:
+        return Token.AMDGPU_HS
+    elif number == 95:
+        return Token.AMDGPU_LS
+    elif number == 96:
+        return Token.AMDGPU_ES
+    return Token.AMDGPU_GFX if number == 100 else Token.BAD
+
+
+cdef Token read_convention(Reader* r) except Token.BAD nogil:
     cdef uint32_t position = here(r), number
+    cdef Token convention = r.token
     if accept(r, Token.AMDGPU_KERNEL) or accept(r, Token.SPIR_KERNEL):
-        return True
-    if as_graphics_convention(r.token) >= 0:
+        return Token.AMDGPU_KERNEL
+    if convention in (
+        Token.AMDGPU_CS_CHAIN, Token.AMDGPU_CS_CHAIN_PRESERVE, Token.AMDGPU_GFX_WHOLE_WAVE
+    ):
         unsupported(position, r.arena.format(
             "the calling convention '%s' is not supported", spelling(r.token)
         ))
     if accept(r, Token.CC):
         number = read_count(r, 1023, "a calling convention")
-        if number != 0 and number != KERNEL_CONVENTION:
+        convention = numbered_convention(number)
+        if convention == Token.BAD:
             unsupported(position, r.arena.format(
                 "the calling convention 'cc %u' is not supported", number
             ))
-        return number == KERNEL_CONVENTION
-    if as_plain_convention(r.token) >= 0:
+    elif as_graphics_convention(convention) >= 0:
         advance(r)
-    return False
+    else:
+        if as_plain_convention(convention) >= 0:
+            advance(r)
+        return Token.CCC
+    r.module.has_gfx_calls |= convention == Token.AMDGPU_GFX
+    return convention
 
 
 # Attributes
@@ -115,6 +143,7 @@ cdef int read_string_attribute(Reader* r, Attributes* attributes) except -1 nogi
     cdef int least, most
     advance(r)
     if not accept(r, Token.EQUALS):
+        attributes.settings.push(r.arena, Setting(key, Name(NULL, 0, 0)))
         return 0
     if r.token != Token.STRING:
         expected(r, "a string")
@@ -141,8 +170,40 @@ cdef int read_string_attribute(Reader* r, Attributes* attributes) except -1 nogi
             item = take_item(&value)
             if starts_with(&item, "+wavefrontsize"):
                 attributes.wave_size = 32 if is_named(&item, "+wavefrontsize32") else 64
+    else:
+        attributes.settings.push(r.arena, Setting(key, value))
     advance(r)
     return 0
+
+
+cdef Setting* find_setting(Attributes* attributes, const char* key) noexcept nogil:
+    cdef uint32_t i
+    for i in reversed(range(attributes.settings.size if attributes != NULL else 0)):
+        if is_named(&attributes.settings[i].key, key):
+            return &attributes.settings[i]
+    return NULL
+
+
+cdef int64_t stated_number(
+    Reader* r, Function* function, const char* key, uint32_t otherwise
+) except -1 nogil:
+    cdef Setting* setting = find_setting(&function.attributes, key)
+    cdef char* end
+    for symbol in function.groups:
+        if setting == NULL:
+            setting = find_setting(symbol.group, key)
+    if setting == NULL:
+        return otherwise
+    if setting.value.length == 0 or is_named(&setting.value, "true"):
+        return 1
+    if is_named(&setting.value, "false"):
+        return 0
+    cdef uint32_t number = strtoul(c_string(r, &setting.value), &end, 0)
+    if end[0]:
+        invalid(function.dag.position, r.arena.format(
+            'the attribute "%s" must be a number, not "%s"', key, shown(r, &setting.value)
+        ))
+    return number
 
 
 cdef int read_denormal_environment(Reader* r, Attributes* attributes) except -1 nogil:
@@ -177,7 +238,7 @@ cdef int read_function_attributes(Reader* r, Function* function) except -1 nogil
     cdef Attributes unused
     while r.token in (Token.GROUP, Token.STRING) or as_attribute(r.token) >= 0:
         if r.token != Token.GROUP:
-            unused.noinline = False
+            memset(&unused, 0, sizeof(unused))
             read_attribute(r, &function.attributes if function != NULL else &unused)
             continue
         if function != NULL:
@@ -253,7 +314,6 @@ cdef void note_code_object_version(Reader* r, const char* text) noexcept nogil:
 
 
 cdef int enter_tuple(Reader* r, const char* text) except -1 nogil:
-    """Goes to the first element of the tuple that stands, or is named, at `text`."""
     cdef Symbol* symbol
     seek(r, text)
     if r.token == Token.METADATA_NAME:

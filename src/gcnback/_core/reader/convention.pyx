@@ -1,5 +1,6 @@
 from gcnback._core.dag.graph cimport convert, extract
 from gcnback._core.isa.convention cimport RESULT_VGPRS
+from gcnback._core.isa.shader cimport MOST_SHADER_VGPRS
 from gcnback._core.reader.scalars cimport gather
 from gcnback._core.reader.state cimport MAX_OBJECT_BYTES
 from gcnback._core.reader.types cimport count_parts, flatten, lay_out
@@ -49,7 +50,7 @@ cdef bint returns_in_memory(Reader* r, Type* type) except -1 nogil:
     if type == r.void_type:
         return False
     flatten(r, type)
-    return packed_bits(type) > 32 * RESULT_VGPRS
+    return packed_bits(type) > 32 * (MOST_SHADER_VGPRS if r.module.has_gfx_calls else RESULT_VGPRS)
 
 
 cdef uint32_t packed_bits(const Type* type) noexcept nogil:

@@ -2,7 +2,7 @@
 
 So a body finds every type, global, attribute and metadata tuple defined, wherever it stands.
 """
-from libc.string cimport memchr, memcmp, memset, strncmp, strstr
+from libc.string cimport memchr, memcmp, memset, strlen, strncmp, strstr
 
 from gcnback._core.dag.graph cimport new_dag
 from gcnback._core.dag.node cimport Dag
@@ -13,9 +13,11 @@ from gcnback._core.reader.attributes cimport (
 )
 from gcnback._core.reader.body cimport read_body
 from gcnback._core.reader.lexer cimport (
-    accept, advance, c_string, expect, expected, is_named, past_brackets, seek, shown,
-    spelling, starts_with,
+    accept, advance, c_string, expect, expected, is_named, past_brackets, seek, spelling,
+    starts_with,
 )
+from gcnback._core.reader.platform cimport choose_abi, note_triple
+from gcnback._core.reader.shaders cimport describe_shader, settle_pixel_inputs, stage_of
 from gcnback._core.reader.state cimport (
     MAX_TEXT_BYTES, Attributes, Denormals, Function, Kind, Member, Name, Parameter, Reader, Type,
     here,
@@ -43,14 +45,19 @@ cdef int read_module(Module* module, const char* text, uint32_t length) except -
     r.dag = new_dag(module, "")  # for the constants of initializers
     module.functions.pop()
     seek(r, text + 3 if begins_with(r, b"\xEF\xBB\xBF", 3) else text)
+    if is_triple_overridden(r):
+        note_triple(r, Name(module.options.triple, strlen(module.options.triple), 0), NOWHERE)
     read_outline(r)
     if not r.is_cut_short:
         check_types_are_defined(r)
         resolve_mentions(r)
     r.has_outline = True
+    choose_abi(r)
     for function in r.functions:
         apply_attributes(r, function)
         read_body(r, function)
+        if function.convention == Token.AMDGPU_PS:
+            settle_pixel_inputs(r, function)
     return 0
 
 
@@ -148,6 +155,11 @@ cdef int skip_comdat(Reader* r) except -1 nogil:
     return 0 if accept(r, Token.WORD) else expected(r, "the kind of a comdat")
 
 
+cdef inline bint is_triple_overridden(Reader* r) noexcept nogil:
+    cdef const char* triple = r.module.options.triple
+    return triple != NULL and triple[0] != 0
+
+
 cdef int read_setting(Reader* r) except -1 nogil:
     """The data layout is always the one that AMD GPUs have, as it is for llc."""
     if accept(r, Token.TARGET) and r.token != Token.TRIPLE and r.token != Token.DATALAYOUT:
@@ -157,18 +169,9 @@ cdef int read_setting(Reader* r) except -1 nogil:
     expect(r, Token.EQUALS)
     if r.token != Token.STRING:
         expected(r, "a string")
-    if is_triple and r.name.length:
-        check_triple(r, &r.name)
+    if is_triple and r.name.length and not is_triple_overridden(r):
+        note_triple(r, r.name, here(r))
     advance(r)
-    return 0
-
-
-cdef int check_triple(Reader* r, const Name* triple) except -1 nogil:
-    cdef const char* text = shown(r, triple)
-    if not (starts_with(triple, "amdgcn") or starts_with(triple, "amdgpu")):
-        invalid(here(r), r.arena.format("this IR is for '%s', not for amdgcn-amd-amdhsa", text))
-    if strstr(text, "amdpal") or strstr(text, "mesa3d"):
-        unsupported(here(r), r.arena.format("the graphics triple '%s' is not supported", text))
     return 0
 
 
@@ -178,7 +181,8 @@ cdef int read_function(Reader* r) except -1 nogil:
     advance(r)
     read_attachments(r, function)
     function.is_exported = read_linkage(r) != Linkage.HIDDEN
-    function.is_kernel = read_convention(r)
+    function.convention = read_convention(r)
+    function.is_kernel = function.convention not in (Token.CCC, Token.AMDGPU_GFX)
     read_parameter_attributes(r, &function.result)
     result = read_type(r)
     if r.token != Token.GLOBAL_NAME:
@@ -255,7 +259,7 @@ cdef int add_definition(Reader* r, Function* function) except -1 nogil:
     cdef uint32_t position = r.dag.position
     if starts_with(&function.symbol.name, "llvm."):
         invalid(position, r.arena.format("'@%s' is an intrinsic's name: it takes no body", name))
-    if function.is_kernel and function.type.element != r.void_type:
+    if function.convention == Token.AMDGPU_KERNEL and function.type.element != r.void_type:
         invalid(position, r.arena.format(
             "the kernel '@%s' must return void, not %s", name, spell(r, function.type.element)
         ))
@@ -268,6 +272,7 @@ cdef int add_definition(Reader* r, Function* function) except -1 nogil:
     if function.is_kernel:
         function.dag.kernel = r.arena.make[Kernel]()
         function.dag.kernel.name, function.dag.kernel.position = name, position
+        function.dag.kernel.stage = stage_of(function.convention)
     r.functions.push(r.arena, function)
     return 0
 
@@ -304,4 +309,4 @@ cdef int apply_attributes(Reader* r, Function* function) except -1 nogil:
         kernel.max_workgroup_size = (
             kernel.required_size[0] * kernel.required_size[1] * kernel.required_size[2]
         )
-    return 0
+    return 0 if function.convention == Token.AMDGPU_KERNEL else describe_shader(r, function)

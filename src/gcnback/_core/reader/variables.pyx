@@ -77,8 +77,8 @@ cdef int read_variable(Reader* r) except -1 nogil:
         skip_initializer(r)  # they only keep a linker from dropping things
     elif not is_external or space in (Space.FLAT, Space.GLOBAL, Space.LDS, Space.CONSTANT):
         variable.space = <Space>space if space else Space.GLOBAL
-        variable.is_external = is_external and space != Space.LDS
-        if not variable.is_external:
+        variable.is_external = is_external
+        if not is_external or space == Space.LDS:
             define_variable(r, &variable, type, is_external)
         symbol.variable = r.module.globals.size + 1
     variable.alignment = read_properties(r) or type.alignment or 1

@@ -1,0 +1,113 @@
+from libc.string cimport memcpy, strstr
+
+from gcnback._core.isa.kernel cimport Abi, Kernel, ShaderStage, Space
+from gcnback._core.reader.attributes cimport enter_tuple
+from gcnback._core.reader.lexer cimport (
+    accept, c_string, expect, expected, is_named, shown, starts_with,
+)
+from gcnback._core.reader.state cimport Symbol
+from gcnback._core.reader.tokens cimport Token
+from gcnback._core.reader.types cimport read_type
+from gcnback._core.support.errors cimport invalid, unsupported
+
+
+cdef int note_triple(Reader* r, Name triple, uint32_t position) except -1 nogil:
+    if not (starts_with(&triple, "amdgcn") or starts_with(&triple, "amdgpu")):
+        invalid(position, r.arena.format(
+            "this IR is for '%s', not for amdgcn-amd-amdhsa", shown(r, &triple)
+        ))
+    r.triple = triple
+    return 0
+
+
+cdef Abi stated_abi(Reader* r) noexcept nogil:
+    """A triple that names no system leaves it to the calling conventions."""
+    cdef const char* triple = c_string(r, &r.triple) if r.triple.length else <const char*>""
+    if strstr(triple, "amdhsa"):
+        return Abi.HSA
+    if strstr(triple, "amdpal"):
+        return Abi.PAL
+    if strstr(triple, "mesa3d"):
+        return Abi.MESA3D
+    for function in r.functions:
+        if function.dag.kernel != NULL and function.dag.kernel.stage != ShaderStage.NO_STAGE:
+            return Abi.BARE
+    return Abi.HSA
+
+
+cdef int check_entry_point(Reader* r, const Kernel* kernel) except -1 nogil:
+    cdef bint is_shader = kernel.stage != ShaderStage.NO_STAGE
+    name, position = kernel.name, kernel.position
+    if is_shader and r.module.abi == Abi.HSA:
+        invalid(position, r.arena.format(
+            "the shader '@%s' needs a graphics triple: amdgcn-mesa-mesa3d, amdgcn-amd-amdpal or "
+            "amdgcn--", name,
+        ))
+    if not is_shader and r.module.abi != Abi.HSA:
+        unsupported(position, r.arena.format(
+            "the kernel '@%s' is not supported under a graphics triple, or beside a shader", name
+        ))
+    return 0
+
+
+cdef int choose_abi(Reader* r) except -1 nogil:
+    cdef Abi abi = stated_abi(r)
+    cdef uint32_t i
+    r.module.abi = abi
+    for function in r.functions:
+        kernel = function.dag.kernel
+        if kernel != NULL:
+            kernel.abi = abi
+            check_entry_point(r, kernel)
+    for i in range(r.module.globals.size):
+        variable = &r.module.globals[i]
+        if variable.space == Space.LDS:  # Mesa places these when it links a shader's parts
+            variable.is_external |= variable.is_exported
+            variable.is_external &= abi == Abi.MESA3D or abi == Abi.BARE
+    return read_pal_metadata(r) if abi == Abi.PAL else 0
+
+
+# PAL's metadata
+
+cdef bint enter_named_tuple(Reader* r, const char* name) except -1 nogil:
+    """Goes into the first operand of `!name`, if there is one."""
+    cdef Symbol* symbol
+    cdef uint32_t bucket
+    for bucket in range(1U << r.metadata.bucket_bits if r.metadata.size else 0):
+        symbol = r.metadata.buckets[bucket]
+        while symbol != NULL and not is_named(&symbol.name, name):
+            symbol = symbol.next
+        if symbol != NULL:
+            enter_tuple(r, r.text + symbol.position - 1)
+            if r.token == Token.CLOSE_BRACE:
+                return False
+            enter_tuple(r, r.start)
+            return True
+    return False
+
+
+cdef void append_bytes(Reader* r, const void* data, uint32_t count) noexcept nogil:
+    bytes = &r.module.pal_metadata
+    bytes.resize(r.arena, bytes.size + count)
+    memcpy(bytes.items + bytes.size - count, data, count)
+
+
+cdef int read_pal_metadata(Reader* r) except -1 nogil:
+    cdef uint32_t word
+    if enter_named_tuple(r, "amdgpu.pal.metadata.msgpack"):
+        if r.token == Token.CLOSE_BRACE:
+            return 0
+        if not accept(r, Token.BANG) or r.token != Token.STRING:
+            expected(r, "a string of MessagePack")
+        if r.name.length:
+            append_bytes(r, r.name.text, r.name.length)
+    elif enter_named_tuple(r, "amdgpu.pal.metadata"):
+        r.module.has_pal_pairs = True
+        while not accept(r, Token.CLOSE_BRACE):
+            if r.module.pal_metadata.size:
+                expect(r, Token.COMMA)
+            read_type(r)
+            word = r.number
+            expect(r, Token.INTEGER)
+            append_bytes(r, &word, sizeof(word))
+    return 0
