@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t, uint32_t
 from gcnback._core.dag.node cimport (
     NOALIAS, OP_CONVERGENT, OP_EFFECT, OP_TERMINATOR, VOLATILE, Dag, Node, Op, has_trait,
 )
+from gcnback._core.dag.resources cimport only_reads_resource
 from gcnback._core.support.arena cimport Vec
 
 # `size` bytes at base + offset.
@@ -46,7 +47,10 @@ cdef inline bint is_plain(const Node* n) noexcept nogil:
 
 
 cdef inline bint orders_memory(const Node* n) noexcept nogil:
-    """Whether no access may move past a pinned node, wherever it points."""
-    if is_plain(n) or has_trait(n.op, OP_TERMINATOR):
+    """Whether no access may move past a pinned node, wherever it points.
+
+    A load through a descriptor orders nothing, but it may read what any store wrote.
+    """
+    if is_plain(n) or only_reads_resource(n) or has_trait(n.op, OP_TERMINATOR):
         return False
     return has_trait(n.op, OP_EFFECT) or not has_trait(n.op, OP_CONVERGENT)

@@ -11,6 +11,7 @@ from gcnback._core.dag.node cimport (
 )
 from gcnback._core.isa.convention cimport (
     ARGUMENT_SGPRS, ARGUMENT_VGPRS, DYNAMIC_LDS, STACK_ALIGNMENT, argument_sgpr,
+    first_argument_sgpr,
 )
 from gcnback._core.isa.kernel cimport Input, Kernel, Space
 from gcnback._core.opt.inline cimport inline_calls
@@ -291,7 +292,8 @@ cdef int split_parameters(Linker* linker, Dag* dag) except -1 nogil:
         return 0
     dag.position = dag.kernel.position
     cdef Places places = Places(
-        dag.blocks[0].body.first, leaf(dag, Op.STACK_ARGUMENTS, 32, 0), 0, 0, 0
+        dag.blocks[0].body.first, leaf(dag, Op.STACK_ARGUMENTS, 32, 0),
+        first_argument_sgpr(dag.target), 0, 0,
     )
     for i in range(words.size):
         bits = words.items[i].bits
@@ -358,7 +360,7 @@ cdef void split_return(Linker* linker, Dag* dag, Node* n) noexcept nogil:
 
 cdef int split_call(Linker* linker, Dag* dag, Node* n) except -1 nogil:
     cdef uint32_t first = n.op == Op.CALL_INDIRECT, i, offset
-    cdef Places places = Places(n, NULL, 0, 0, 0)
+    cdef Places places = Places(n, NULL, first_argument_sgpr(dag.target), 0, 0)
     words = &linker.words
     words.size = linker.vector_words.size = 0
     if first:

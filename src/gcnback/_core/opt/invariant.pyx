@@ -8,6 +8,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.node cimport INVARIANT, READONLY, VOLATILE, Node, Op, Ordering, Scope, arg
+from gcnback._core.dag.resources cimport is_resource_access
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.opt.alias cimport (
     Aliases, is_noalias, is_plain, new_aliases, orders_memory, origin_of,
@@ -52,8 +53,6 @@ cdef void record_history(Dag* dag, History* history) noexcept nogil:
     if dag.kernel.is_function:  # its callers may have done anything
         record_write(history, NULL, 0)
         history.synchronization = history.wide_synchronization = 0
-    if dag.kernel.is_function:  # its caller may have written anything
-        record_write(history, NULL, 0)
     for block in dag.blocks:
         if block.loop != NULL and block.loop.parent == NULL and block.loop.header == block:
             earliest = time + 1
@@ -86,6 +85,9 @@ cdef void record(History* history, Node* n, uint32_t time) noexcept nogil:
         if n.access.space not in (Space.LDS, Space.PRIVATE, Space.REGION):
             record_write(history, origin_of(history.aliases, arg(n, 0)), time)
     if not orders_memory(n) or n.op == Op.TRAP:
+        return
+    if is_resource_access(n) and not is_wide and not n.access.ordering:
+        record_write(history, NULL, time)
         return
     if n.op in (Op.LOAD, Op.STORE, Op.ATOMIC, Op.CMPXCHG):
         if n.access.ordering <= Ordering.MONOTONIC and not n.access.flags & VOLATILE:

@@ -8,6 +8,8 @@ from gcnback._core.dag.graph cimport constant, erase, extract, make, replace, re
 from gcnback._core.dag.node cimport (
     SIGN_EXTENDS, Block, Node, NodePointer, Op, arg, contains, dominates,
 )
+from gcnback._core.dag.resources cimport INTO_LDS, is_resource_access, request_of
+from gcnback._core.isa.kernel cimport Space
 from gcnback._core.opt.alias cimport (
     Aliases, Location, differ_by_constant, is_plain, locate, may_overlap, new_aliases,
     orders_memory,
@@ -136,6 +138,8 @@ cdef bint may_be_overwritten(
 
 
 cdef bint conflicts(Optimizer* optimizer, const Node* n, const Location* at) noexcept nogil:
+    if is_resource_access(n) and not n.access.ordering:
+        return at.space != Space.LDS or request_of(n).traits & INTO_LDS != 0
     if not is_plain(n):
         return orders_memory(n)
     other = locate(optimizer.aliases, n)

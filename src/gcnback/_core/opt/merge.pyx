@@ -8,6 +8,7 @@ from libcpp.algorithm cimport sort
 from gcnback._core.dag.graph cimport erase, extract, make, pin, replace, resize
 from gcnback._core.dag.known cimport low_zeros
 from gcnback._core.dag.node cimport NONTEMPORAL, SIGN_EXTENDS, Node, Op, arg
+from gcnback._core.dag.resources cimport only_reads_resource
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.opt.alias cimport (
     Aliases, Location, differ_by_constant, is_plain, locate, may_overlap, new_aliases,
@@ -43,6 +44,8 @@ cdef int merge_accesses(Dag* dag) except -1 nogil:
     for block in dag.blocks:
         for n in block.body:
             if merger.window.size == WINDOW or orders_memory(n) or n == block.body.last:
+                merge_window(merger)
+            elif merger.stores and only_reads_resource(n):
                 merge_window(merger)
             if is_plain(n):
                 add_member(merger, n)
@@ -89,7 +92,7 @@ cdef void merge_window(Merger* merger) noexcept nogil:
             if length > 1:
                 merge_run(merger, &merger.by_address[i], length)
             i += length
-    merger.window.size = 0
+    merger.window.size = merger.stores = 0
 
 
 cdef bint is_worthwhile(const Node* first, uint32_t size) noexcept nogil:

@@ -1,12 +1,15 @@
 from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.graph cimport (
-    append_arg, binary, convert, icmp, leaf, new_phi, resize, select,
+    append_arg, binary, convert, icmp, invert, leaf, new_phi, resize, select,
 )
 from gcnback._core.dag.node cimport (
-    EQ, GE, INBOUNDS, INVARIANT, ON_DEVICE, VOLATILE, FrameObject, NodePointer, Ordering, Scope,
+    COARSE_GRAINED, EQ, GE, INBOUNDS, INVARIANT, MAY_FLUSH, ON_DEVICE, VOLATILE, FrameObject,
+    NodePointer, Ordering, Scope,
 )
 from gcnback._core.isa.kernel cimport Space
+from gcnback._core.reader.barriers cimport fenced_memory
 from gcnback._core.reader.blocks cimport add_block, emit
+from gcnback._core.reader.buffers cimport exchange_fat, load_fat, store_fat, update_fat
 from gcnback._core.reader.lexer cimport (
     accept, advance, expect, expected, is_named, read_alignment, shown, spelling,
 )
@@ -40,6 +43,16 @@ cdef int begin_access(
     return 0
 
 
+cdef int begin_instruction(
+    Reader* r, Access* access, const Type* pointer, uint32_t alignment
+) except -1 nogil:
+    """Unlike the intrinsics, these can go through a fat pointer."""
+    if pointer.space != Space.BUFFER_FAT:
+        return begin_access(r, access, pointer, alignment)
+    access.space = pointer.space
+    return 0
+
+
 cdef inline Node* accessing(
     Node* n, Access access, uint64_t offset, uint32_t bytes
 ) noexcept nogil:
@@ -52,6 +65,8 @@ cdef inline Node* accessing(
 cdef Node* load_at(
     Reader* r, Node* address, uint64_t offset, uint32_t bytes, Access access
 ) noexcept nogil:
+    if access.space == Space.BUFFER_FAT:
+        return load_fat(r, address, offset, bytes, access)
     if access.space == Space.CONSTANT32:
         address, access.space = full_address(r, address), Space.CONSTANT
     address = offset_by(r, address, offset, INBOUNDS)
@@ -62,6 +77,9 @@ cdef void store_at(
     Reader* r, Node* address, uint64_t offset, Node* value, Access access
 ) noexcept nogil:
     cdef Node* args[2]
+    if access.space == Space.BUFFER_FAT:
+        store_fat(r, address, offset, value, access)
+        return
     args[0], args[1] = offset_by(r, address, offset, INBOUNDS), value
     accessing(emit(r, Op.STORE, 0, 2, args), access, offset, value.bits // 8)
 
@@ -194,7 +212,13 @@ cdef int end_atomic(
         unsupported(r.dag.position, r.arena.format(
             "an atomic access of %s with align %u is not supported", spell(r, type), alignment
         ))
-    return begin_access(r, access, pointer, alignment)
+    return begin_instruction(r, access, pointer, alignment)
+
+
+cdef int check_update(Reader* r, const Access* access) except -1 nogil:
+    if access.space == Space.BUFFER_FAT and access.size < 4:
+        unsupported(r.dag.position, "an atomic update through a fat pointer needs 32 or 64 bits")
+    return 0
 
 
 cdef inline Access plain_access(Reader* r) noexcept nogil:
@@ -217,7 +241,7 @@ cdef int read_load(Reader* r, Value* result) except -1 nogil:
         access.ordering = read_ordering(r, "a load", Token.RELEASE, Token.ACQ_REL)
         end_atomic(r, &access, pointer.type, result.type, True)
     else:
-        begin_access(r, &access, pointer.type, read_stated_alignment(r, result.type.alignment))
+        begin_instruction(r, &access, pointer.type, read_stated_alignment(r, result.type.alignment))
     access.flags |= r.access_flags | (INVARIANT if is_constant_space(access.space) else 0)
     if is_atomic or access.flags & VOLATILE:
         access.flags &= ~INVARIANT
@@ -244,7 +268,7 @@ cdef int read_store(Reader* r) except -1 nogil:
         access.ordering = read_ordering(r, "a store", Token.ACQUIRE, Token.ACQ_REL)
         end_atomic(r, &access, pointer.type, value.type, True)
     else:
-        begin_access(r, &access, pointer.type, read_stated_alignment(r, value.type.alignment))
+        begin_instruction(r, &access, pointer.type, read_stated_alignment(r, value.type.alignment))
     access.flags |= r.access_flags & ~INVARIANT
     return store_value(r, pointer.parts[0], access, value)
 
@@ -337,6 +361,7 @@ cdef int read_fence(Reader* r) except -1 nogil:
     fence = emit(r, Op.FENCE, 0, 0, NULL)
     fence.access.scope = read_scope(r)
     fence.access.ordering = read_ordering(r, "a fence", Token.UNORDERED, Token.MONOTONIC)
+    fence.access.flags = fenced_memory(r)
     return 0
 
 
@@ -344,6 +369,8 @@ cdef Node* exchange_if(
     Reader* r, Node* address, Node* old, Node* new, Access access
 ) noexcept nogil:
     cdef Node* args[3]
+    if access.space == Space.BUFFER_FAT:
+        return exchange_fat(r, address, old, new, access)
     args[0], args[1], args[2] = address, old, new
     return accessing(emit(r, Op.CMPXCHG, new.bits, 3, args), access, 0, access.size)
 
@@ -374,6 +401,7 @@ cdef int read_cmpxchg(Reader* r, Value* result) except -1 nogil:
     cdef int failure = read_ordering(r, "a failed cmpxchg", Token.RELEASE, Token.ACQ_REL)
     access.ordering = strongest(success, failure)
     end_atomic(r, &access, pointer.type, old.type, False)
+    check_update(r, &access)
     result.type = pair_type(r, old.type, integer_type(r, 1))
     result.parts = new_parts(r, result.type)
     result.parts[0] = exchange_if(r, pointer.parts[0], old.parts[0], new.parts[0], access)
@@ -384,6 +412,8 @@ cdef int read_cmpxchg(Reader* r, Value* result) except -1 nogil:
 cdef Node* updated(Reader* r, Token kind, const Type* scalar, Node* old, Node* n) noexcept nogil:
     if kind == Token.USUB_SAT:
         return binary(r.dag, Op.USUBSAT, old, n)
+    if kind == Token.NAND:
+        return invert(r.dag, binary(r.dag, Op.AND, old, n))
     if kind == Token.USUB_COND:
         return select(r.dag, icmp(r.dag, GE, old, n), binary(r.dag, Op.SUB, old, n), old)
     return compute2(r, <Op>as_float_update(kind), scalar, old, n, 0)
@@ -423,9 +453,14 @@ cdef int update(
         wrong_type(r, spelling(kind), "floats", operand.type)
     if not on_floats and kind != Token.XCHG and operand.type.kind != Kind.INTEGER:
         wrong_type(r, spelling(kind), "an integer", operand.type)
-    access.flags |= r.access_flags & ON_DEVICE
+    check_update(r, &access)
+    access.flags |= r.access_flags & (ON_DEVICE | COARSE_GRAINED | MAY_FLUSH)
     if atomic < 0 or on_floats and operand.type.kind != Kind.FLOAT:
         old = update_in_a_loop(r, kind, address, operand, access)
+    elif access.space == Space.BUFFER_FAT and (on_floats or kind == Token.NAND):
+        old = update_in_a_loop(r, kind, address, operand, access)
+    elif access.space == Space.BUFFER_FAT:
+        old = update_fat(r, address, atomic, gather(r, operand.parts, 0, 8 * access.size), access)
     else:
         args[0], args[1] = address, gather(r, operand.parts, 0, 8 * access.size)
         old = accessing(emit(r, Op.ATOMIC, args[1].bits, 2, args), access, 0, access.size)
@@ -438,6 +473,7 @@ cdef int update_as_intrinsic(
     Reader* r, Token kind, Value pointer, Value operand, Node** out
 ) except -1 nogil:
     cdef Access access = Access(0, 0, 0, Ordering.SEQ_CST, Scope.AGENT, 0)
+    access.flags = ON_DEVICE | COARSE_GRAINED | MAY_FLUSH  # they named an instruction
     access.size = atomic_bytes(r, operand.type)
     check_writable(r, pointer.type)
     begin_access(r, &access, pointer.type, access.size)

@@ -95,6 +95,8 @@ cdef Node* full_address(Reader* r, Node* low) noexcept nogil:
 cdef Node* cast_space(Reader* r, Node* pointer, uint32_t source, uint32_t to) except NULL nogil:
     if source == to:
         return pointer
+    if source == Space.BUFFER_RESOURCE and to == Space.BUFFER_FAT:
+        return concat(r.dag, constant(r.dag, 32, 0), pointer)
     if not (
         source == Space.FLAT and is_within_flat(to) or to == Space.FLAT and is_within_flat(source)
         or is_global_memory(source) and is_global_memory(to)

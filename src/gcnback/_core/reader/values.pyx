@@ -2,9 +2,10 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from gcnback._core.dag.graph cimport (
-    binary, constant, icmp, leaf, make2, new_phi, resize, select, undef,
+    binary, concat, constant, extract, icmp, leaf, make2, new_phi, resize, select, undef,
 )
 from gcnback._core.dag.node cimport EQ, INBOUNDS, NSW, NUW, Op
+from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.lexer cimport (
     accept, expect, expected, find_symbol, shown, skip_brackets, spelling, symbol_for,
 )
@@ -368,7 +369,12 @@ cdef int read_element_pointer(Reader* r, Value* result, bint is_constant) except
         lay_out(r, pointee)
     result.parts = new_parts(r, result.type)
     for lane in range(result.type.parts):
-        result.parts[lane] = element_pointer(r, pointee, lane_of(&base, lane), first, lane, flags)
+        pointer = lane_of(&base, lane)
+        if base.type.scalar.space == Space.BUFFER_FAT:  # only the offset moves
+            low = element_pointer(r, pointee, extract(r.dag, pointer, 0, 32), first, lane, flags)
+            result.parts[lane] = concat(r.dag, low, extract(r.dag, pointer, 32, 128))
+        else:
+            result.parts[lane] = element_pointer(r, pointee, pointer, first, lane, flags)
     r.operands.size = first
     return 0
 
@@ -393,7 +399,7 @@ cdef Node* element_pointer(
     cdef uint64_t offset = 0
     cdef Operand* operand
     if bits > 64:
-        unsupported(r.dag.position, "'getelementptr' on a buffer pointer is not supported")
+        unsupported(r.dag.position, "'getelementptr' on this buffer pointer is not supported")
     count_parts(r, r.operands.size - first)
     for i in range(first, r.operands.size):
         operand = &r.operands[i]

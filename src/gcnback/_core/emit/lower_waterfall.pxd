@@ -1,0 +1,13 @@
+"""Expands p_waterfall (mir/waterfall.pxd) into a loop."""
+from gcnback._core.emit.lower_code cimport Lowering
+from gcnback._core.emit.program cimport Routine
+from gcnback._core.mir.ir cimport Instr
+
+# How lowering adds an ordinary instruction.
+ctypedef void (*LowerInstr)(Lowering* lowering, const Instr* instr) noexcept nogil
+
+# The blocks are not laid out yet, so a p_waterfall stands for the top of the loop, and another one
+# for the branch back to it.
+cdef void lower_waterfall(Lowering* lowering, const Instr* instr, LowerInstr lower) noexcept nogil
+# Splits the blocks at those marks.
+cdef void close_waterfalls(Routine* routine) noexcept nogil
