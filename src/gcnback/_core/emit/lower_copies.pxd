@@ -8,7 +8,3 @@ from gcnback._core.mir.ir cimport Instr
 cdef void lower_copy(Lowering* lowering, const Instr* copy) noexcept nogil
 cdef void lower_spill_or_reload(Lowering* lowering, const Instr* instr) noexcept nogil
 cdef void access_lane(Lowering* lowering, bint is_spill, uint32_t reg, uint32_t slot) noexcept nogil
-# Of at most four VGPRs. `base` is an SGPR or NO_REG.
-cdef void access_scratch(
-    Lowering* lowering, bint is_spill, uint32_t reg, uint32_t size, uint32_t base, uint32_t offset
-) noexcept nogil

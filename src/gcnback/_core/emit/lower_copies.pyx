@@ -1,8 +1,9 @@
 from libc.stdint cimport uint16_t, uint64_t
 
-from gcnback._core.emit.lower_code cimport ALL_LANES, add_inst, add_with_constant, scratch_sgpr
-from gcnback._core.isa.convention cimport FIRST_RESERVED, frame_register
-from gcnback._core.isa.inst cimport AGPR0, INLINE_ZERO, LITERAL, NO_REG, SCC, VGPR0, Form, is_vgpr
+from gcnback._core.emit.lower_code cimport add_inst, add_with_constant, scratch_sgpr
+from gcnback._core.emit.lower_scratch cimport access_scratch
+from gcnback._core.isa.convention cimport frame_register
+from gcnback._core.isa.inst cimport AGPR0, INLINE_ZERO, LITERAL, NO_REG, VGPR0, Form, is_vgpr
 from gcnback._core.isa.opcode cimport Opcode, constant_code, has_opcode
 from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Operand, OperandKind
 
@@ -207,39 +208,3 @@ cdef void access_lane(
     else:
         inst = add_inst(lowering, Opcode.V_READLANE_B32, reg, vgpr, INLINE_ZERO + slot % lanes)
     inst.form = Form.LONG
-
-
-cdef void access_scratch(
-    Lowering* lowering, bint is_spill, uint32_t reg, uint32_t size, uint32_t base, uint32_t offset
-) noexcept nogil:
-    cdef uint16_t[4] stores = [
-        Opcode.SCRATCH_STORE_B32, Opcode.SCRATCH_STORE_B64, Opcode.SCRATCH_STORE_B96,
-        Opcode.SCRATCH_STORE_B128,
-    ]
-    cdef uint16_t[4] loads = [
-        Opcode.SCRATCH_LOAD_B32, Opcode.SCRATCH_LOAD_B64, Opcode.SCRATCH_LOAD_B96,
-        Opcode.SCRATCH_LOAD_B128,
-    ]
-    if offset >> (lowering.function.target.global_offset_bits - 1):
-        base = far_address(lowering, base, offset)
-        offset = 0
-    if is_spill:
-        inst = add_inst(lowering, stores[size - 1], NO_REG, NO_REG, base)
-        inst.src[2] = reg
-    else:
-        inst = add_inst(lowering, loads[size - 1], reg, NO_REG, base)
-    inst.mods.imm = offset
-
-
-cdef uint32_t far_address(Lowering* lowering, uint32_t base, uint32_t offset) noexcept nogil:
-    cdef uint32_t address = scratch_sgpr(lowering)
-    if base == NO_REG:
-        add_with_constant(lowering, Opcode.S_MOV_B32, address, NO_REG, offset)
-        return address
-    if lowering.scc_is_live:
-        inst = add_inst(lowering, Opcode.S_CSELECT_B32, FIRST_RESERVED, ALL_LANES, INLINE_ZERO)
-        inst.src[2] = SCC
-    add_with_constant(lowering, Opcode.S_ADD_U32, address, base, offset)
-    if lowering.scc_is_live:
-        add_inst(lowering, Opcode.S_CMP_LG_U32, SCC, FIRST_RESERVED, INLINE_ZERO)
-    return address

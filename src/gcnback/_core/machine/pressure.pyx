@@ -1,9 +1,10 @@
 """JITs write all of a tile's loads first, and only then its arithmetic. So each stretch between two
-effects is also tried with every load just before its first use, and the arithmetic in three orders:
-as it stands; by height, which advances sums that share operands together; and one result after
-another. The order with the lowest peak stays, and the scheduler then hoists loads again.
+effects is also tried with every load just before its first use, and the arithmetic in four orders:
+as it stands; by height, which advances sums that share operands together; as soon as possible in a
+sweep through memory, which suits stencils; and one result after another. The order with the lowest
+peak stays, and the scheduler then hoists loads again.
 """
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 from libcpp.algorithm cimport sort
 
 from gcnback._core.isa.opcode cimport Trait, op_info
@@ -16,6 +17,7 @@ cdef struct Step:
     uint32_t height  # the longest chain of its users within the stretch
     uint32_t placed_in  # the latest attempt
     bint needs_load
+    uint64_t reach  # the furthest address that it needs: the position of a base, and an offset
 
 cdef struct Stretch:
     Function* function
@@ -39,14 +41,24 @@ cdef inline Step* step_of(Stretch* s, const Instr* user, uint32_t index) noexcep
     return NULL
 
 
+cdef uint64_t address_of(const Instr* load) noexcept nogil:
+    cdef uint64_t base = 0
+    if load.use_count and load.uses[0].kind == OperandKind.VALUE:
+        base = load.uses[0].value.definition.position
+    return base << 32 | <uint32_t>load.mods.imm ^ 0x80000000U
+
+
 cdef void add_step(Stretch* s, Instr* instr) noexcept nogil:
     cdef bint is_load = op_info(instr.op).traits & Trait.READS_MEMORY != 0, needs_load = is_load
+    cdef uint64_t reach = address_of(instr) if is_load else 0
     cdef uint32_t i
     for i in range(instr.use_count):
         operand = step_of(s, instr, i)
-        needs_load |= operand != NULL and operand.needs_load
+        if operand != NULL:
+            needs_load |= operand.needs_load
+            reach = max(reach, operand.reach)
     instr.index = s.steps.size
-    s.steps.push(s.function.arena, Step(instr, 0, 0, needs_load))
+    s.steps.push(s.function.arena, Step(instr, 0, 0, needs_load, reach))
     if needs_load and not is_load and in_bank(instr.defs, Bank.VGPR):
         s.roots.push(s.function.arena, s.steps.back())
 
@@ -115,6 +127,10 @@ cdef bint is_higher(const Step& a, const Step& b) noexcept nogil:
     return a.height > b.height if a.height != b.height else a.instr.index < b.instr.index
 
 
+cdef bint reaches_less(const Step& a, const Step& b) noexcept nogil:
+    return a.reach < b.reach if a.reach != b.reach else a.instr.index < b.instr.index
+
+
 cdef void try_roots(Stretch* s) noexcept nogil:
     arrange(s)
     tried = peak(s)
@@ -140,6 +156,8 @@ cdef bint reorder(Stretch* s, Instr* end) noexcept nogil:
     try_roots(s)
     find_heights(s)
     sort(s.roots.begin(), s.roots.end(), is_higher)
+    try_roots(s)
+    sort(s.roots.begin(), s.roots.end(), reaches_less)
     try_roots(s)
     keep_only_results(s)
     try_roots(s)

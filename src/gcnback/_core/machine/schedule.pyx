@@ -4,24 +4,22 @@ make its address, if nothing in between forbids it and the registers allow; else
 from libc.stdint cimport int32_t, uint32_t
 
 from gcnback._core.isa.kernel cimport vgpr_budget
-from gcnback._core.isa.opcode cimport Format, Trait, format_of, op_info
+from gcnback._core.isa.opcode cimport Trait, format_of, op_info
+from gcnback._core.machine.memories cimport memory_of
 from gcnback._core.machine.pressure cimport reduce_pressure
+from gcnback._core.machine.stalls cimport fill_stalls
 from gcnback._core.mir.ir cimport (
     ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, Instr, MBlock, OperandKind, insert,
 )
-from gcnback._core.mir.liveness cimport find_liveness, footprint, is_at_entry
+from gcnback._core.mir.liveness cimport find_demand, find_liveness, footprint, is_at_entry
 from gcnback._core.mir.ranges cimport find_remote_values
 
 cdef enum:
     MOST_HELPERS = 10
     MOST_IN_FLIGHT = 48  # dwords
     SGPR_HEADROOM = 16
-
-cdef enum Memory:
-    IN_LDS = 1
-    IN_GLOBAL = 2
-    IN_SCRATCH = 4
-    ANYWHERE = 7
+    SPARE_VGPRS = 2  # above the demand, for filling stalls
+    SPARE_SGPRS = 8
 
 # Instr.index says where an instruction stands: below group.first_index it is above the group.
 cdef struct Group:
@@ -42,11 +40,8 @@ cdef struct Scheduler:
     uint32_t moved
 
 
-cdef uint32_t memory_of(const Scheduler* s, const Instr* instr) noexcept nogil:
-    format = format_of(s.function.target, instr.op)
-    if format == Format.DS or format == Format.SCRATCH_MEMORY:
-        return IN_LDS if format == Format.DS else IN_SCRATCH
-    return IN_GLOBAL if format in (Format.GLOBAL_MEMORY, Format.SMEM) else ANYWHERE
+cdef inline uint32_t touched_by(const Scheduler* s, const Instr* instr) noexcept nogil:
+    return memory_of(format_of(s.function.target, instr.op), op_info(instr.op).traits)
 
 
 cdef inline int32_t weight(const Scheduler* s, const Instr* instr, uint32_t bank) noexcept nogil:
@@ -109,7 +104,7 @@ cdef bint join_group(Scheduler* s, Instr* load) noexcept nogil:
     s.helper_count = 0
     if group.first_load == NULL or group.in_flight >= MOST_IN_FLIGHT:
         return False
-    if group.written & memory_of(s, load) and not load.flags & READS_CONSTANT:
+    if group.written & touched_by(s, load) and not load.flags & READS_CONSTANT:
         return False
     if not gather_helpers(s, load, 0):
         return False
@@ -153,7 +148,7 @@ cdef void schedule_block(Scheduler* s, MBlock* block) noexcept nogil:
         if instr.flags & ORDERED or traits & Trait.HAS_EFFECT:
             s.group.first_load = NULL
         elif traits & Trait.WRITES_MEMORY:
-            s.group.written |= memory_of(s, instr)
+            s.group.written |= touched_by(s, instr)
         elif traits and not join_group(s, instr):
             open_group(s, instr)
         track_demand(s, instr)
@@ -176,9 +171,15 @@ cdef int schedule(Function* function) except -1 nogil:
         return 0  # no register is left for hiding latency
     find_liveness(function)
     if reduce_pressure(function, vgprs_to_spend(function, 0)):
-        find_liveness(function)
+        find_demand(function)
     s.budget[<int>Bank.SGPR] = sgprs - SGPR_HEADROOM
     s.budget[<int>Bank.VGPR] = vgprs_to_spend(function, function.demand.dwords[<int>Bank.VGPR])
     for block in function.blocks:
         schedule_block(s, block)
-    return s.moved
+    if s.moved:
+        find_demand(function)
+    cdef const uint32_t* demand = function.demand.dwords
+    s.budget[0] = min(s.budget[0], <int32_t>(demand[<int>Bank.SGPR] + SPARE_SGPRS))
+    s.budget[1] = min(s.budget[1], <int32_t>(demand[<int>Bank.VGPR] + SPARE_VGPRS))
+    function.has_live_sets = True
+    return s.moved + fill_stalls(function, s.budget)

@@ -11,6 +11,8 @@ from gcnback._core.support.arena cimport Vec
 # is never read; on a phi's use, that the value is not otherwise live into the phi's block.
 # The time is linear in the code and the sets. Instr.index is left alone.
 cdef int find_liveness(Function* function) except -1 nogil
+# The same where live_in and live_out still hold, as they do when instructions move within blocks.
+cdef int find_demand(Function* function) except -1 nogil
 
 
 cdef inline bint is_per_lane(uint32_t bank) noexcept nogil:
@@ -80,3 +82,8 @@ cdef inline bint is_written_early(const Instr* instr, uint32_t traits) noexcept 
     """Does the first result need its registers while the uses still hold theirs?"""
     use = tied_use(instr, traits)
     return not use.is_last if use != NULL else clobbers_early(instr, traits)
+
+
+cdef inline uint32_t early_results(const Instr* instr) noexcept nogil:
+    """How many are written early if the first is: in a waterfall, all but SCC."""
+    return instr.def_count - 1 if instr.op == Opcode.P_WATERFALL else 1

@@ -32,10 +32,14 @@ cdef struct Walk:
 
 
 cdef int find_liveness(Function* function) except -1 nogil:
-    cdef uint32_t* live_in_block = function.arena.make[uint32_t](function.values.size)
-    cdef uint32_t bank
     if function.blocks.size > 1:
         find_sets(function)
+    return find_demand(function)
+
+
+cdef int find_demand(Function* function) except -1 nogil:
+    cdef uint32_t* live_in_block = function.arena.make[uint32_t](function.values.size)
+    cdef uint32_t bank
     memset(&function.demand, 0, sizeof(Demand))
     for block in function.blocks:
         scan_block(function.target, block, live_in_block)
@@ -154,8 +158,7 @@ cdef void scan_block(const Target* target, MBlock* block, uint32_t* live_in_bloc
         for i in range(instr.use_count, 0, -1):
             make_live(target, block, &now, &instr.uses[i - 1], live_in_block)
         if is_written_early(instr, infos[instr.op].traits):
-            value = instr.defs[0].value
-            raise_to(&block.demand, value.bank, now.dwords[value.bank] + footprint(target, value))
+            count_early_results(target, instr, now)
         instr = instr.prev
     while instr != NULL:
         if instr.def_count:
@@ -165,6 +168,14 @@ cdef void scan_block(const Target* target, MBlock* block, uint32_t* live_in_bloc
             if operand.kind == OperandKind.VALUE:
                 operand.is_last = live_in_block[operand.value.id] != mark
         instr = instr.prev
+
+
+cdef void count_early_results(const Target* target, const Instr* instr, Demand now) noexcept nogil:
+    cdef uint32_t i
+    for i in range(early_results(instr)):
+        value = instr.defs[i].value
+        now.dwords[value.bank] += footprint(target, value)
+        raise_to(&instr.block.demand, value.bank, now.dwords[value.bank])
 
 
 cdef inline void make_live(

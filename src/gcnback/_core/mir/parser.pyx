@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset, strlen
 
 from gcnback._core.isa.inst cimport AGPR0, VGPR0
-from gcnback._core.isa.kernel cimport Argument, Kernel
+from gcnback._core.isa.kernel cimport Abi, Argument, Kernel, ShaderStage, Space
 from gcnback._core.isa.opcode cimport Opcode, op_info
 from gcnback._core.mir.ir cimport (
     Bank, MBlock, Operand, OperandKind, Stage, Value, absent, fixed, immediate, insert, new_instr,
@@ -232,12 +232,14 @@ cdef int check_header(Function* function) except -1 nogil:
         lanes > target.wave_size * (kernel.vgprs if function.stage == Stage.ALLOCATED else 256U)
     ):
         invalid(kernel.position, "the kernel names more registers than there are")
+    if <uint32_t>kernel.abi > Abi.PAL or <uint32_t>kernel.stage > ShaderStage.COMPUTE:
+        invalid(kernel.position, "there is no such ABI or shader stage")
     if max(kernel.agprs, function.spill_agprs) > 256:
         invalid(kernel.position, "the kernel names more registers than there are")
     if kernel.scratch_bytes > target.scratch_limit or kernel.lds_bytes > target.lds_limit:
         invalid(kernel.position, "the kernel has more scratch or LDS than the processor")
     for argument in kernel.arguments:
-        if <uint32_t>argument.space > 6:
+        if <uint32_t>argument.space > Space.BUFFER_RESOURCE:
             invalid(kernel.position, "an argument has an unknown address space")
     return 0
 

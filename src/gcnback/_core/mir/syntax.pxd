@@ -16,7 +16,7 @@ dwords, as %0[1] or %0[2:3]. Other operands are a number, `undef` or a special r
 marks is_last. Fields that are zero are left out. Names are quoted, with \\XX for odd bytes, and `;`
 starts a comment.
 """
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from gcnback._core.isa.inst cimport Form
 from gcnback._core.isa.opcode cimport format_of, is_valu
@@ -26,7 +26,7 @@ from gcnback._core.isa.target cimport Target
 cdef struct Field:
     const char* name
     uint32_t offset
-    uint32_t bytes  # 1 or 4
+    uint32_t bytes  # 1, 2 or 4
 
 cdef struct RegisterName:
     const char* name
@@ -36,7 +36,7 @@ cdef enum Record:
     KERNEL_RECORD, ARGUMENT_RECORD, FUNCTION_RECORD, BLOCK_RECORD, INSTR_RECORD
 
 cdef enum:
-    LONGEST_LIST = 24
+    LONGEST_LIST = 64
 
 cdef void list_fields(Record record, Field* fields) noexcept nogil
 cdef void list_registers(RegisterName* names) noexcept nogil  # the special ones
@@ -48,6 +48,8 @@ cdef inline const char* bank_letters() noexcept nogil:
 
 cdef inline int64_t read_field(const void* record, const Field* field) noexcept nogil:
     cdef const uint8_t* at = <const uint8_t*>record + field.offset
+    if field.bytes == 2:
+        return (<const uint16_t*>at)[0]
     return at[0] if field.bytes == 1 else (<const int32_t*>at)[0]
 
 
@@ -55,6 +57,8 @@ cdef inline void write_field(void* record, const Field* field, int64_t number) n
     cdef uint8_t* at = <uint8_t*>record + field.offset
     if field.bytes == 1:
         at[0] = <uint8_t>number
+    elif field.bytes == 2:
+        (<uint16_t*>at)[0] = <uint16_t>number
     else:
         (<int32_t*>at)[0] = <int32_t>number
 

@@ -12,6 +12,11 @@ cdef void word(Listing* listing, const char* name, const void* member) noexcept 
     listing.next += 1
 
 
+cdef void half(Listing* listing, const char* name, const uint16_t* member) noexcept nogil:
+    listing.next[0] = Field(name, <const char*>member - <const char*>listing.record, 2)
+    listing.next += 1
+
+
 cdef void byte(Listing* listing, const char* name, const uint8_t* member) noexcept nogil:
     listing.next[0] = Field(name, <const char*>member - <const char*>listing.record, 1)
     listing.next += 1
@@ -56,6 +61,24 @@ cdef void list_kernel(Listing* listing) noexcept nogil:
     word(listing, "is_function", &kernel.is_function)
     word(listing, "makes_calls", &kernel.makes_calls)
     word(listing, "has_dynamic_allocas", &kernel.has_dynamic_allocas)
+    word(listing, "inreg_bytes", &kernel.inreg_bytes)
+    word(listing, "preloaded_dwords", &kernel.preloaded_dwords)
+    word(listing, "needs_flat_scratch", &kernel.needs_flat_scratch)
+    word(listing, "abi", &kernel.abi)
+    word(listing, "follows_gfx", &kernel.follows_gfx)
+    word(listing, "stage", &kernel.stage)
+    word(listing, "ignores_ieee", &kernel.ignores_ieee)
+    word(listing, "clamps_to_nan", &kernel.clamps_to_nan)
+    word(listing, "argument_sgprs", &kernel.argument_sgprs)
+    word(listing, "argument_vgprs", &kernel.argument_vgprs)
+    word(listing, "returns_values", &kernel.returns_values)
+    word(listing, "result_sgprs", &kernel.result_sgprs)
+    word(listing, "pixel_inputs_enabled", &kernel.pixel_inputs_enabled)
+    word(listing, "pixel_inputs_allocated", &kernel.pixel_inputs_allocated)
+    word(listing, "exports_color", &kernel.exports_color)
+    word(listing, "exports_depth", &kernel.exports_depth)
+    word(listing, "has_quad_outputs", &kernel.has_quad_outputs)
+    word(listing, "table_high", &kernel.table_high)
 
 
 cdef void list_argument(Listing* listing) noexcept nogil:
@@ -108,6 +131,13 @@ cdef void list_instr(Listing* listing) noexcept nogil:
     byte(listing, "src0_sel", &instr.mods.src_sel[0])
     byte(listing, "src1_sel", &instr.mods.src_sel[1])
     byte(listing, "sext", &instr.mods.sext)
+    half(listing, "options", &instr.mods.flags)
+    byte(listing, "channels", &instr.mods.channels)
+    byte(listing, "dim", &instr.mods.dim)
+    byte(listing, "address_dwords", &instr.mods.address_dwords)
+    byte(listing, "extra_addresses", &instr.mods.extra_addresses)
+    byte(listing, "format", &instr.mods.format)
+    byte(listing, "wait", &instr.mods.wait)
     byte(listing, "cbsz", &instr.mods.cbsz)
     byte(listing, "abid", &instr.mods.abid)
     byte(listing, "blgp", &instr.mods.blgp)

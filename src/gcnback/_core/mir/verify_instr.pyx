@@ -2,12 +2,13 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from gcnback._core.isa.convention cimport FRAME_POINTER, STACK_POINTER, has_stack
 from gcnback._core.isa.inst cimport (
-    AGPR0, EXEC, IDXEN, LITERAL, M0, NO_REG, NULL_REG, OFFEN, SCC, VCC, VGPR0, Form,
+    AGPR0, EXEC, LITERAL, M0, NO_REG, NULL_REG, SCC, VCC, VGPR0, Form,
 )
 from gcnback._core.isa.opcode cimport (
     IN_AGPR, IN_CONSTANT, IN_SCC, IN_SGPR, IN_VGPR, Format, Opcode, Slot, Trait, constant_code,
-    format_of, has_opcode, is_salu, is_valu, op_info, slot_dwords,
+    format_of, has_opcode, is_salu, is_valu, is_vmem, op_info,
 )
+from gcnback._core.isa.operands cimport def_size, use_size, use_slot
 from gcnback._core.isa.target cimport Feature, has, mask_dwords
 from gcnback._core.mir.convention cimport has_pins, is_pinned
 from gcnback._core.mir.ir cimport (
@@ -15,6 +16,7 @@ from gcnback._core.mir.ir cimport (
 )
 from gcnback._core.mir.liveness cimport alignment, is_per_lane, is_phi, last_of_row
 from gcnback._core.mir.verifier cimport require
+from gcnback._core.mir.waterfall cimport SPARE_MASK
 
 cdef enum:
     WIDEST_VALUE = 32
@@ -28,6 +30,10 @@ cdef int verify_instr(Verifier* verifier, const Instr* instr) except -1 nogil:
         verify_result(verifier, instr, &instr.defs[i])
     for i in range(instr.use_count):
         verify_operand(verifier, instr, &instr.uses[i])
+    require(verifier, instr.mods.extra_addresses == 0 or (
+        instr.op == Opcode.P_WATERFALL or format_of(verifier.function.target, instr.op) == Format.MIMG
+    ) and instr.mods.extra_addresses < verifier.function.target.address_operands, instr,
+        "there are too many addresses")
     if op_info(instr.op).name[0] == c"p":
         return verify_pseudo(verifier, instr)
     return verify_against_row(verifier, instr)
@@ -119,24 +125,26 @@ cdef int verify_result(
 cdef int verify_against_row(Verifier* verifier, const Instr* instr) except -1 nogil:
     target = verifier.function.target
     info = op_info(instr.op)
-    cdef uint32_t format = format_of(target, instr.op), i
+    cdef uint32_t format = format_of(target, instr.op), size, i
     require(verifier, has_opcode(target, instr.op), instr, "the processor lacks this opcode")
-    require_counts(verifier, instr, info.def_count, info.use_count)
+    require_counts(verifier, instr, info.def_count, info.use_count + instr.mods.extra_addresses)
     require(verifier, not info.traits & (Trait.WRITES_EXEC | Trait.IS_BRANCH), instr,
             "only a terminator may branch or change exec")
     require(verifier, instr.form < Form.DUAL_X if is_valu(format) else instr.form == Form.NATIVE,
             instr, "the instruction has no such form")
     for i in range(instr.def_count):
-        verify_slot(
-            verifier, instr, &instr.defs[i], &info.defs[i], slot_dwords(target, &info.defs[i])
-        )
+        size = def_size(target, info, format, &instr.mods, i)
+        if info.traits & Trait.TIED and last_of_row(instr).kind != OperandKind.ABSENT:
+            size = size_of_use(verifier, instr, info.use_count - 1)  # as a compare-and-swap's data
+        verify_slot(verifier, instr, &instr.defs[i], &info.defs[i], size)
     for i in range(instr.use_count):
-        if info.traits & Trait.TIED and i == instr.use_count - 1:
+        use = &instr.uses[i]
+        if info.traits & Trait.TIED and use == last_of_row(instr) and (
+            use.kind != OperandKind.ABSENT or not is_vmem(format)
+        ):
             verify_tied(verifier, instr)
         else:
-            verify_slot(
-                verifier, instr, &instr.uses[i], &info.uses[i], use_size(verifier, instr, i)
-            )
+            verify_slot(verifier, instr, use, use_slot(info, i), size_of_use(verifier, instr, i))
     if info.traits & Trait.MATRIX and last_of_row(instr).kind == OperandKind.VALUE:
         require(verifier, in_bank(last_of_row(instr), Bank.AGPR) == in_bank(instr.defs, Bank.AGPR),
                 instr, "the accumulator and the result must be in one file")
@@ -152,14 +160,12 @@ cdef int require_counts(Verifier* verifier, const Instr* instr, int defs, int us
                    "the number of operands is wrong")
 
 
-cdef uint32_t use_size(Verifier* verifier, const Instr* instr, uint32_t index) noexcept nogil:
+cdef uint32_t size_of_use(Verifier* verifier, const Instr* instr, uint32_t index) noexcept nogil:
     target = verifier.function.target
     format = format_of(target, instr.op)
     if index == 0 and format == Format.GLOBAL_MEMORY and instr.uses[1].kind != OperandKind.ABSENT:
         return 1
-    if index == 0 and format == Format.MUBUF and instr.mods.addressing == OFFEN | IDXEN:
-        return 2
-    return slot_dwords(target, &op_info(instr.op).uses[index])
+    return use_size(target, op_info(instr.op), format, &instr.mods, index)
 
 
 cdef int verify_tied(Verifier* verifier, const Instr* instr) except -1 nogil:
@@ -179,6 +185,7 @@ cdef int verify_slot(
     if operand.kind == OperandKind.ABSENT:
         return require(verifier, format_of(verifier.function.target, instr.op) == Format.SMEM or (
             format_of(verifier.function.target, instr.op) >= Format.FLAT_MEMORY
+            or instr.op == Opcode.EXPORT
         ), instr, "an operand is absent")
     require(verifier, operand.size == size, instr, "an operand's size does not suit its slot")
     if operand.kind == OperandKind.UNDEFINED:
@@ -260,7 +267,7 @@ cdef uint64_t literal_bits(
 cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
     op = <Opcode>instr.op
     cdef bint sets_scc = op in (
-        Opcode.P_CALL, Opcode.P_INLINE_ASM, Opcode.P_ALLOCA, Opcode.P_ADDRESS
+        Opcode.P_CALL, Opcode.P_INLINE_ASM, Opcode.P_ALLOCA, Opcode.P_ADDRESS, Opcode.P_WATERFALL
     )
     cdef uint32_t i
     require(verifier, instr.def_count >= <uint32_t>sets_scc, instr, "a result is missing")
@@ -275,6 +282,8 @@ cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
         return verify_pins(verifier, instr)
     if op == Opcode.P_ALLOCA or op == Opcode.P_ADDRESS:
         return verify_address(verifier, instr)
+    if op == Opcode.P_WATERFALL:
+        return verify_waterfall(verifier, instr)
     if op == Opcode.P_SET_STACK:
         require_counts(verifier, instr, 0, 1)
         return verify_stack_move(verifier, instr)
@@ -301,6 +310,8 @@ cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
         return require(verifier, in_bank(instr.uses, Bank.SCC_BIT), instr, "a branch tests SCC")
     if op == Opcode.P_SET_EXEC:
         return verify_set_exec(verifier, instr)
+    if op == Opcode.P_START_LANES:
+        return require(verifier, instr.block.index == 0, instr, "only the entry block starts lanes")
     if op == Opcode.P_BARRIER or op == Opcode.P_JUMP or op == Opcode.P_END:
         return require_counts(verifier, instr, 0, 0)
     return verify_allocation_pseudo(verifier, instr)
@@ -313,8 +324,9 @@ cdef int verify_pins(Verifier* verifier, const Instr* instr) except -1 nogil:
     if instr.op == Opcode.P_CALL:
         require(verifier, kernel.makes_calls and instr.use_count and instr.uses[0].size == 2, instr,
                 "a call needs an address, and the kernel's makes_calls")
-    require(verifier, instr.op != Opcode.P_RETURN or kernel.is_function and not instr.def_count,
-            instr, "only a function returns")
+    require(verifier, instr.op != Opcode.P_RETURN or not instr.def_count and (
+        kernel.is_function or kernel.returns_values
+    ), instr, "only a function returns, or a shader part")
     for i in range(instr.def_count + instr.use_count):
         operand = &instr.defs[i]  # the uses follow the definitions
         if i + 1 == instr.def_count:
@@ -332,10 +344,23 @@ cdef int verify_pins(Verifier* verifier, const Instr* instr) except -1 nogil:
     return 0
 
 
+cdef int verify_waterfall(Verifier* verifier, const Instr* instr) except -1 nogil:
+    require(verifier, instr.def_count > SPARE_MASK and instr.use_count > 1, instr,
+            "a waterfall needs its masks, and an instruction")
+    last = &instr.uses[instr.use_count - 1]
+    require(verifier, last.kind == OperandKind.IMMEDIATE and 0 < last.imm < Opcode.P_INPUT, instr,
+            "the last use must be an opcode")
+    require(verifier, has_opcode(verifier.function.target, last.imm), instr,
+            "the processor lacks this opcode")
+    return require_counts(
+        verifier, instr, ANY_COUNT, op_info(last.imm).use_count + instr.mods.extra_addresses + 1
+    )
+
+
 cdef int verify_address(Verifier* verifier, const Instr* instr) except -1 nogil:
     cdef bint is_alloca = instr.op == Opcode.P_ALLOCA
     require_counts(verifier, instr, 2, is_alloca and instr.use_count != 0)
-    require(verifier, in_bank(instr.defs, Bank.SGPR) and instr.defs[0].size == 2 - is_alloca, instr,
+    require(verifier, in_bank(instr.defs, Bank.SGPR) and instr.defs[0].size <= 2 - is_alloca, instr,
             "the result must be an address in SGPRs")
     if instr.use_count:
         return verify_stack_move(verifier, instr)

@@ -9,7 +9,7 @@ from gcnback._core.mir.ir cimport (
     Bank, Instr, MBlock, Operand, OperandKind, Stage, Value, in_bank, whole,
 )
 from gcnback._core.mir.liveness cimport (
-    clobbers_early, is_at_entry, is_per_lane, is_phi, preds_for, succs_for, tied_use,
+    clobbers_early, early_results, is_at_entry, is_per_lane, is_phi, preds_for, succs_for, tied_use,
 )
 from gcnback._core.regalloc.assigner cimport Assigner, Border, home_of
 from gcnback._core.regalloc.choose cimport (
@@ -232,13 +232,13 @@ cdef int assign_instr(Assigner* assigner, Instr* instr) except -1 nogil:
         if instr.defs[i].reg == VCC:
             vacate_vcc(assigner, instr, True)
     locate_uses(assigner, instr)
-    cdef bint is_early = clobbers_early(instr, traits) and has_register(&instr.defs[0])
-    if is_early:
-        place(assigner, instr, &instr.defs[0], False, True)
+    cdef uint32_t early = 0
+    if clobbers_early(instr, traits) and has_register(&instr.defs[0]):
+        early = place_early(assigner, instr)
     release_dying(assigner, instr.uses, instr.use_count)
     if traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
         note_memory_operands(assigner, instr.uses, instr.use_count, instr.index)
-    for i in range(is_early, instr.def_count):
+    for i in range(early, instr.def_count):
         result = &instr.defs[i]
         if not has_register(result):
             if result.kind == OperandKind.VALUE:
@@ -370,6 +370,16 @@ cdef inline int place(
         make_moves(assigner, instr)
     define(assigner, result, reg)
     return 0
+
+
+cdef int place_early(Assigner* assigner, Instr* instr) except -1 nogil:
+    """Returns how many results it has placed. Making room for one may move those before it."""
+    cdef uint32_t count = early_results(instr), i
+    for i in range(count):
+        place(assigner, instr, &instr.defs[i], False, True)
+    for i in range(count - 1):
+        locate(assigner, &instr.defs[i])
+    return count
 
 
 cdef void make_moves(Assigner* assigner, Instr* instr) noexcept nogil:

@@ -10,7 +10,7 @@ from gcnback._core.isa.inst cimport AGPR0, NO_REG, SCC, VGPR0
 from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
 from gcnback._core.mir.convention cimport RegisterSet, callee_saved, has_pins, is_member
 from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Bank, MBlock, OperandKind, Stage, Value, in_bank
-from gcnback._core.mir.liveness cimport is_phi, last_of_row, preds_for
+from gcnback._core.mir.liveness cimport early_results, is_phi, last_of_row, preds_for
 from gcnback._core.mir.printer cimport instr_text
 from gcnback._core.regalloc.edit cimport is_copy
 
@@ -400,7 +400,7 @@ cdef int check_pin(Checker* checker, Instr* instr, Operand* now, Operand* before
 
 
 cdef int check_constraints(Checker* checker, Instr* instr) except -1 nogil:
-    cdef uint32_t traits = op_info(instr.op).traits, i
+    cdef uint32_t traits = op_info(instr.op).traits, i, k
     if instr.def_count == 0 or instr.defs[0].kind != OperandKind.VALUE:
         return 0
     result = &instr.defs[0]
@@ -415,7 +415,8 @@ cdef int check_constraints(Checker* checker, Instr* instr) except -1 nogil:
         if not traits & (Trait.TIED | Trait.MATRIX) or use != last_of_row(instr) or (
             use.reg != result.reg
         ):
-            require_apart(checker, instr, result, use)
+            for k in range(early_results(instr)):
+                require_apart(checker, instr, &instr.defs[k], use)
     return 0
 
 

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.isa.convention cimport FIRST_RESERVED, RESERVED_END, STRIPE, has_stack
+from gcnback._core.isa.convention cimport RESERVED_END, STRIPE, has_stack
 from gcnback._core.isa.kernel cimport occupancy, vgpr_budget
 from gcnback._core.mir.convention cimport (
     RegisterSet, callee_saved, count_members, has_pins, sgprs_to_save,
@@ -11,7 +11,7 @@ from gcnback._core.regalloc.files cimport FILE_COUNT, FILE_SIZE
 from gcnback._core.regalloc.limits cimport (
     has_relay, lane_vgprs, register_ceiling, whole_wave_vgprs,
 )
-from gcnback._core.regalloc.pins cimport first_gap
+from gcnback._core.regalloc.pins cimport first_gap, reserved_registers
 from gcnback._core.support.errors cimport unsupported
 
 cdef enum:
@@ -44,10 +44,12 @@ cdef void set_ceilings(Assigner* assigner) noexcept nogil:
         table.comfort = min(table.comfort, table.ceiling)
         table.is_tight = 16 * function.demand.dwords[bank] > 15 * table.ceiling
     file = &assigner.files.banks[<int>Bank.SGPR]
-    for reg in range(FIRST_RESERVED, RESERVED_END if has_stack(function.kernel) else 0):
-        file.holders[reg] = 1
-        file.taken[0] |= 1ULL << reg
-        file.used = reg + 1
+    reserved = reserved_registers(function, Bank.SGPR)
+    file.taken[0] |= reserved.words[0]
+    for reg in range(RESERVED_END):
+        if reserved.words[0] >> reg & 1:
+            file.holders[reg] = 1
+            file.used = reg + 1
 
 
 cdef uint32_t vgprs_at_best_occupancy(Function* function) noexcept nogil:

@@ -14,8 +14,8 @@ from gcnback._core.mir.ir cimport (
     whole,
 )
 from gcnback._core.mir.liveness cimport (
-    alignment, clobbers_early, footprint, is_at_entry, is_phi, is_written_early, preds_for,
-    succs_for, tied_use,
+    alignment, clobbers_early, early_results, footprint, is_at_entry, is_phi, is_written_early,
+    preds_for, succs_for, tied_use,
 )
 from gcnback._core.regalloc.edit cimport add_before, edge_place, first_in_body
 from gcnback._core.regalloc.limits cimport AGPR_FILE, demand_limit, register_ceiling
@@ -416,7 +416,9 @@ cdef int fit_instr(Evictor* evictor, Instr* instr, Loop* loop) except -1 nogil:
         if track != NULL and not (instr.defs[i].is_last and has_pins(instr)):
             results += weight(evictor, track)
     if not has_pins(instr) and is_written_early(instr, traits):
-        early = results if in_bank(&instr.defs[0], evictor.bank) else 0
+        for i in range(early_results(instr)):
+            if in_bank(&instr.defs[i], evictor.bank):
+                early += footprint(evictor.function.target, instr.defs[i].value)
     if hold_uses(evictor, instr) + early > evictor.limit:
         narrow_uses(evictor, instr)
     for i in range(instr.use_count):

@@ -66,7 +66,9 @@ cdef inline uint32_t register_ceiling(const Function* function, Bank bank) noexc
     if bank == Bank.SGPR:
         if has_stack(function.kernel):
             return min(max(function.sgpr_limit, <uint32_t>FEWEST_SGPRS), sgpr_budget(function))
-        return min(function.sgpr_limit, sgpr_budget(function) - LOWERING_SGPRS)
+        if has(function.target, Feature.ARCHITECTED_SCRATCH):
+            return min(function.sgpr_limit, sgpr_budget(function) - LOWERING_SGPRS)
+        return min(function.sgpr_limit, (sgpr_budget(function) - LOWERING_SGPRS - 4) & ~3U)
     cdef uint32_t limit = vgpr_limit(function)
     if function.kernel.makes_calls:  # the whole-wave VGPRs need a stripe that callees keep
         return limit - limit % (2 * STRIPE) - STRIPE
@@ -76,4 +78,6 @@ cdef inline uint32_t register_ceiling(const Function* function, Bank bank) noexc
 cdef inline uint32_t demand_limit(const Function* function, Bank bank) noexcept nogil:
     """So much always fits below the ceiling."""
     cdef uint32_t lost = LOST_TO_STACK if bank == Bank.SGPR and has_stack(function.kernel) else 0
+    if lost and not has(function.target, Feature.ARCHITECTED_SCRATCH):
+        lost += 4  # the scratch descriptor
     return register_ceiling(function, bank) - lost

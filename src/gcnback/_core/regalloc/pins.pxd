@@ -4,6 +4,7 @@ from libc.stdint cimport uint32_t
 from gcnback._core.isa.convention cimport FIRST_RESERVED, RESERVED_END, has_stack
 from gcnback._core.isa.inst cimport VGPR0
 from gcnback._core.isa.opcode cimport Opcode
+from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.convention cimport (
     RegisterSet, add_registers, callee_saved, is_member, is_pinned, no_registers,
 )
@@ -14,6 +15,8 @@ cdef inline RegisterSet reserved_registers(const Function* function, uint32_t ba
     registers = no_registers()
     if bank == Bank.SGPR and has_stack(function.kernel):
         add_registers(&registers, FIRST_RESERVED, RESERVED_END - FIRST_RESERVED)
+        if not has(function.target, Feature.ARCHITECTED_SCRATCH):
+            add_registers(&registers, 0, 4)  # the scratch descriptor
     return registers
 
 

@@ -8,7 +8,8 @@ from gcnback._core.isa.target cimport Feature, has, mask_dwords
 from gcnback._core.mir.convention cimport RegisterSet, has_pins, is_member
 from gcnback._core.mir.ir cimport Bank, Instr, MBlock, Operand, OperandKind
 from gcnback._core.mir.liveness cimport (
-    alignment, is_at_entry, is_per_lane, is_phi, is_written_early, last_of_row, preds_for, tied_use,
+    alignment, early_results, is_at_entry, is_per_lane, is_phi, is_written_early, last_of_row,
+    preds_for, tied_use,
 )
 from gcnback._core.regalloc.pins cimport blocked_registers, is_pinned_to, reserved_registers
 from gcnback._core.support.arena cimport Arena, Vec
@@ -118,7 +119,7 @@ cdef inline void scan_def(Planner* planner, Instr* instr, uint32_t index) noexce
     cdef uint32_t traits = planner.infos[instr.op].traits
     if instr.defs[index].is_last:
         open_span(planner, value, instr.index, instr.index + 1)
-    life.span.start = instr.index - (index == 0 and is_written_early(instr, traits))
+    life.span.start = instr.index - (index < early_results(instr) and is_written_early(instr, traits))
     if value.definition != instr:
         return
     planner.defined.push(planner.arena, life)

@@ -8,5 +8,5 @@
 """
 from gcnback._core.mir.ir cimport Function
 
-# Returns whether any instruction `has_pins`.
+# Returns whether any instruction `has_pins`. Clears has_live_sets if it changes those.
 cdef int prepare(Function* function) except -1 nogil

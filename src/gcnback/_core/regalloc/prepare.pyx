@@ -18,6 +18,7 @@ cdef struct Reads:
     uint32_t used
     uint32_t joined  # some use takes this dword together with the one before it
     uint32_t since  # the earlier ones of Preparation.pieces came before that use
+    bint travels  # another block reads it, or a phi
     bint is_kept  # it will not be split
     MBlock* home  # the block of that use; NULL for that of the definition
     Instr* first  # in that block
@@ -40,7 +41,7 @@ cdef int prepare(Function* function) except -1 nogil:
     work.tracked = function.values.size
     work.reads = function.arena.make[Reads](work.tracked)
     for block in function.blocks:
-        simplify_phis(block)
+        simplify_phis(function, block)
         for instr in block.instrs:
             if infos[instr.op].traits & Trait.TIED:
                 isolate_tied_use(&work, instr)
@@ -54,7 +55,7 @@ cdef int prepare(Function* function) except -1 nogil:
     return meets_pins
 
 
-cdef void simplify_phis(MBlock* block) noexcept nogil:
+cdef void simplify_phis(Function* function, MBlock* block) noexcept nogil:
     body = first_in_body(block)
     instr = block.instrs.first
     cdef bint is_used
@@ -62,6 +63,7 @@ cdef void simplify_phis(MBlock* block) noexcept nogil:
         following = instr.next
         is_used = instr.defs[0].value.use_count != 0
         if instr.use_count == 1 or not is_used:
+            function.has_live_sets = False
             block.instrs.remove(instr)
             if is_used:
                 instr.op = Opcode.P_COPY
@@ -134,6 +136,7 @@ cdef inline bint is_misaligned(Preparation* work, Instr* instr, Operand* use) no
 cdef inline void note_tuple_use(Preparation* work, Instr* instr, Operand* use) noexcept nogil:
     reads = &work.reads[use.value.id]
     origin = use.value.definition.block
+    reads.travels |= instr.block != origin or is_phi(instr)
     if use.size == use.value.size:
         reads.is_kept = is_phi(instr) or reads.is_kept and reads.home == NULL
         reads.home = instr.block
@@ -187,6 +190,7 @@ cdef bint split_tuple(Function* function, Value* value, Reads* reads) noexcept n
         if start & alignment(function.target, value.bank, piece_size(reads, start)) - 1:
             return False
         rest &= rest - 1
+    function.has_live_sets &= not reads.travels
     place = reads.first
     if place == NULL:
         place = value.definition.block.instrs.last

@@ -2,12 +2,11 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.isa.opcode cimport Opcode
-from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.convention cimport has_pins
 from gcnback._core.mir.ir cimport (
     Bank, Demand, Instr, Operand, OperandKind, Stage, in_bank, new_value, set_def,
 )
-from gcnback._core.mir.liveness cimport find_liveness, is_at_entry, is_phi, preds_for
+from gcnback._core.mir.liveness cimport find_demand, find_liveness, is_at_entry, is_phi, preds_for
 from gcnback._core.regalloc.accumulators cimport move_accumulators
 from gcnback._core.regalloc.edit cimport copy_operand, edge_place
 from gcnback._core.regalloc.evict cimport evict
@@ -31,8 +30,12 @@ cdef int spill(Function* function) except -1 nogil:
         return 0
     cdef bint meets_pins = prepare(function)
     cdef uint32_t frame_bytes = function.kernel.scratch_bytes
-    exile_values(function)
-    find_liveness(function)
+    if function.has_live_sets:
+        find_demand(function)
+    else:
+        exile_values(function)
+        find_liveness(function)
+    function.has_live_sets = False
     if whole_wave_vgprs(function) > vgpr_limit(function):
         refuse(function, "needs more VGPRs for whole-wave values than it may use")
     if meets_pins or is_crowded(function, Bank.SGPR):
@@ -96,8 +99,6 @@ cdef int spill_bank(Function* function, Bank bank, uint32_t free_agprs) except -
 
 
 cdef int check_scratch(Function* function) except -1 nogil:
-    if not has(function.target, Feature.ARCHITECTED_SCRATCH):
-        refuse(function, "spills VGPRs, which needs architected scratch")
     if function.kernel.scratch_bytes > function.target.scratch_limit:
         refuse(function, function.arena.format(
             "needs %u bytes of scratch with its spills, over the limit of %u",
