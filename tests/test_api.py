@@ -15,6 +15,17 @@ import gcnback
 SAXPY_PATH = Path(__file__).parents[1] / "examples" / "saxpy.ll"
 SAXPY = SAXPY_PATH.read_text()
 UNDEFINED_VALUE = "define amdgpu_kernel void @k() {\n  %x = add i32 %nope, 1\n  ret void\n}\n"
+UNFUSED = SAXPY.replace(
+    "%sum = call float @llvm.fma.f32(float %a, float %x.i, float %y.i)",
+    "%product = fmul float %a, %x.i\n  %sum = fadd float %product, %y.i",
+)
+UNSUPPORTED = """
+define amdgpu_kernel void @k(ptr %from, ptr %to) {
+  %x = load fp128, ptr %from
+  store fp128 %x, ptr %to
+  ret void
+}
+"""
 
 
 def python(code):
@@ -124,6 +135,8 @@ def test_an_unknown_processor_has_no_line():
         ({"target": "gfx942\0junk"}, gcnback.CompileError, "control character"),
         ({"features": ["+cumode"]}, TypeError, "features must be"),
         ({"opt_level": 3}, ValueError, "0, 1 or 2"),
+        ({"fp_contract": "off"}, TypeError, "True or False"),
+        ({"triple": "x86_64-linux-gnu"}, gcnback.CompileError, "x86_64"),
         ({"config": {"verify": True}}, TypeError, "PassConfig"),
         ({"source": Path("no such file.ll")}, FileNotFoundError, "no such file"),
     ],
@@ -131,6 +144,29 @@ def test_an_unknown_processor_has_no_line():
 def test_wrong_arguments_are_named(arguments, error, words):
     with pytest.raises(error, match=words):
         gcnback.compile(**{"source": SAXPY, "target": "gfx942", **arguments})
+
+
+def test_every_listed_processor_compiles_as_it_is_described():
+    listed = {processor.name: processor for processor in gcnback.processors()}
+    assert (listed["gfx942"].architecture, listed["gfx942"].features) == (
+        "CDNA 3",
+        ("sramecc", "xnack"),
+    )
+    assert (listed["gfx1201"].architecture, listed["gfx1201"].wave_sizes) == ("RDNA 4", (32, 64))
+    for name, processor in listed.items():
+        features = ",".join(f"+{feature}" for feature in processor.features)
+        assert (
+            gcnback.compile(SAXPY, name, features).kernels[0].wave_size == processor.wave_sizes[0]
+        )
+
+
+@pytest.mark.parametrize("fp_contract", [False, True])
+def test_fp_contract_fuses_what_has_no_flags(gpu, fp_contract):
+    result = gcnback.compile(UNFUSED, gpu.processor, gpu.features, fp_contract=fp_contract)
+    a = np.float32(1 + 2**-12)
+    y = np.full(1, -1 - 2**-11, np.float32)
+    gcnback.sim.launch(result.binary, "saxpy", args=[y, np.full(1, a), a, np.int32(1)])
+    assert y[0] == (2**-24 if fp_contract else 0)
 
 
 def test_threads_agree():
@@ -159,7 +195,8 @@ def test_compiling_loads_no_numpy_and_no_simulator():
     code = f"import gcnback, sys; gcnback.compile({SAXPY!r}, 'gfx942').asm; print(*sys.modules)"
     loaded = python(code).stdout.split()
     assert "gcnback._core.driver" in loaded
-    assert not {"numpy", "gcnback.sim", "elftools", "msgpack"} & set(loaded)
+    heavy = {"numpy", "gcnback.sim", "elftools", "msgpack", "concurrent", "json", "subprocess"}
+    assert not heavy & set(loaded)
 
 
 def test_every_public_name_resolves():

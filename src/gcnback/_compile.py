@@ -6,6 +6,8 @@ from gcnback._job import Job
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from gcnback._core.driver import Outcome
     from gcnback._job import Source
     from gcnback._passes import PassConfig
@@ -23,9 +25,26 @@ class Result:
         self._binary, self._asm, self._kernel_rows, self._pass_rows = outcome
         self._kernels: tuple[Kernel, ...] | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        from gcnback._pickles import with_names
+
+        outcome = self._binary, self._asm, self._kernel_rows, with_names(self._pass_rows)
+        return {"job": self._job, "outcome": outcome}
+
+    def __setstate__(self, state: Any) -> None:
+        from gcnback._pickles import with_names, with_rows
+
+        if isinstance(state, tuple):
+            slots = state[1]
+            measured = with_names(slots["_pass_rows"], is_first_release=True)
+            outcome = slots["_binary"], slots["_asm"], slots["_kernel_rows"], measured
+            state = {"job": slots["_job"], "outcome": outcome}
+        binary, asm, kernel_rows, measured = state["outcome"]
+        Result.__init__(self, state["job"], (binary, asm, kernel_rows, with_rows(measured)))
+
     @property
     def binary(self) -> bytes:
-        """A linked code object, version 5."""
+        """A linked code object, version 5; for the graphics triples, a relocatable ELF file."""
         return self._binary
 
     @property
@@ -33,7 +52,13 @@ class Result:
         """Assembly text from which llvm-mc makes the same code. Its first use costs a compile."""
         if self._asm is None:
             # Compiling is deterministic, so most callers need not pay to keep the instructions.
-            self._asm = self._job.run(listing=True)[1] or ""
+            binary, listing, *_ = self._job.run(listing=True)
+            if binary != self._binary:
+                import warnings
+
+                message = "another release made this result: asm is this one's code for its source"
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
+            self._asm = listing or ""
         return self._asm
 
     @property
@@ -65,14 +90,17 @@ def compile(
     *,
     config: PassConfig | None = None,
     measure: bool = False,
+    fp_contract: bool = False,
+    triple: str | None = None,
 ) -> Result:
-    """Compile LLVM IR text, or the file that a path object names, for a processor such as gfx1100.
+    """Compile LLVM IR, or the file that a path object names, for a processor such as gfx1100.
 
     `features` is spelled as for `llc -mattr`. `config` adjusts the passes that `opt_level` picks,
-    and `measure` fills `Result.passes`. The GIL is released meanwhile.
+    and `measure` fills `Result.passes`. `fp_contract` lets any multiply and add fuse, whatever
+    their flags. `triple` overrides the module's. The GIL is released meanwhile.
 
     Raises CompileError for wrong input, and its subclass Unsupported for valid input that gcnback
     cannot compile.
     """
-    job = Job(source, target, features, opt_level, config)
+    job = Job(source, target, features, opt_level, config, fp_contract, triple)
     return Result(job, job.run(measure=measure))

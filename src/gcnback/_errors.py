@@ -47,6 +47,19 @@ class InternalError(RuntimeError):
     __module__ = "gcnback"
 
 
+class FallbackWarning(RuntimeWarning):
+    """An adapter gave a kernel to LLVM, as it was asked to."""
+
+    __module__ = "gcnback"
+
+
+def announce_fallback(error: Unsupported) -> None:
+    import warnings
+
+    message = f"gcnback falls back on LLVM: {printable(error.message)}"
+    warnings.warn(message, FallbackWarning, stacklevel=2)
+
+
 def printable(text: str) -> str:
     """Keeps control characters in the input from reaching a terminal."""
     return "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in text)

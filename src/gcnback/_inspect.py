@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from gcnback._job import Job
 from gcnback._passes import PassConfig, pass_set, passes
 from gcnback.views import (
+    CodeSnapshot,
     DagBlock,
     DagSnapshot,
     Instruction,
@@ -36,16 +37,18 @@ def inspect(
     *,
     after: str | Iterable[str] | None = None,
     config: PassConfig | None = None,
+    fp_contract: bool = False,
+    triple: str | None = None,
 ) -> tuple[Snapshot, ...]:
     """Compile as `compile` does, as far as the last pass in `after`, and give the IR after each.
 
     There is a snapshot for each function and named pass, in the order of their making. A named pass
     that is turned off gives the IR as it stands there. The default is every pass that runs.
     """
-    job = Job(source, target, features, opt_level, config)
+    job = Job(source, target, features, opt_level, config, fp_contract, triple)
     observed = job.enabled if after is None else pass_set(after, passes())
     stop_after(job, observed)
-    return _snapshots(job, observed, is_mir=False)
+    return take_snapshots(job, observed, is_mir=False)
 
 
 def run_pass(
@@ -54,7 +57,7 @@ def run_pass(
     """Run one pass on the MIR text of a function, such as a snapshot's, and give the outcome."""
     job = Job(source, target, features, 2, config)
     job.enabled = mir_passes(name)
-    [snapshot] = _snapshots(job, job.enabled, is_mir=True)
+    [snapshot] = take_snapshots(job, job.enabled, is_mir=True)
     return snapshot
 
 
@@ -69,8 +72,9 @@ def mir_passes(names: str | Iterable[str]) -> int:
     return pass_set(names, on_mir[first:], "a pass that runs on MIR text")
 
 
-def _snapshots(job: Job, observed: int, is_mir: bool) -> tuple[Snapshot, ...]:
+def take_snapshots(job: Job, observed: int, is_mir: bool) -> tuple[Snapshot, ...]:
     snapshots: list[Snapshot] = []
+    job.read_bitcode()
     newlines = [match.start() for match in re.finditer(b"\n", job.text)]
 
     def line_at(position: int) -> int | None:
@@ -84,7 +88,7 @@ def _snapshots(job: Job, observed: int, is_mir: bool) -> tuple[Snapshot, ...]:
         elif entry.output == "mir":
             snapshots.append(_mir(common, line_at, *contents))
         else:
-            snapshots.append(Snapshot(**common))
+            snapshots.append(CodeSnapshot(lines=tuple(map(line_at, contents)), **common))
 
     job.run(is_mir=is_mir, observed=observed, observer=observe)
     return tuple(snapshots)

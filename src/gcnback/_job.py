@@ -10,7 +10,7 @@ from gcnback._errors import CompileError, InternalError, Unsupported, error_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypeAlias
+    from typing import Any, TypeAlias
 
     from gcnback._core.driver import Observer, Outcome
     from gcnback._passes import PassConfig
@@ -22,15 +22,23 @@ _PASSES_AT_LEVEL = {
     level: sum(1 << row for row, entry in enumerate(driver.PIPELINE) if entry[2] <= level)
     for level in range(3)
 }
+_BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # bare, and in Apple's wrapper
 
 
 class Job:
     """What to compile and how. Running it again gives the same bytes."""
 
-    __slots__ = ("enabled", "features", "filename", "options", "target", "text", "verify")
+    __slots__ = ("enabled", "features", "filename", "options", "target", "text", "triple", "verify")
 
     def __init__(
-        self, source: Source, target: str, features: str, opt_level: int, config: PassConfig | None
+        self,
+        source: Source,
+        target: str,
+        features: str,
+        opt_level: int,
+        config: PassConfig | None,
+        fp_contract: bool = False,
+        triple: str | None = None,
     ) -> None:
         self.filename: str | None = None
         if isinstance(source, str):
@@ -49,12 +57,42 @@ class Job:
             raise ValueError(f"opt_level must be 0, 1 or 2, not {opt_level!r}")
         self.enabled = _PASSES_AT_LEVEL[opt_level]
         self.options: dict[str, int] | None = None
+        self.triple = None if triple is None else _c_string("triple", triple)
         self.verify = False
         if config is not None:
             from gcnback._passes import settings
 
             disabled, self.options, self.verify = settings(config)
             self.enabled &= ~disabled
+        if not isinstance(fp_contract, bool):
+            raise TypeError(f"fp_contract must be True or False, not {fp_contract!r}")
+        if fp_contract:
+            self.options = {**(self.options or {}), "fp_contract": 1}
+
+    def __getstate__(self) -> dict[str, Any]:
+        from gcnback._pickles import skipped_passes
+
+        state = {name: getattr(self, name) for name in self.__slots__}
+        state["skipped"] = skipped_passes(state.pop("enabled"))
+        return state
+
+    def __setstate__(self, state: Any) -> None:
+        from gcnback._pickles import enabled_rows, skipped_passes
+
+        if isinstance(state, tuple):
+            state = {"triple": None, **state[1]}
+            state["skipped"] = skipped_passes(state.pop("enabled"), is_first_release=True)
+        state = dict(state)
+        self.enabled = enabled_rows(state.pop("skipped"))
+        for name, value in state.items():
+            setattr(self, name, value)
+
+    def read_bitcode(self) -> None:
+        """Afterwards `text` is text."""
+        if self.text.startswith(_BITCODE_MAGIC):
+            from gcnback._bitcode import disassemble
+
+            self.text = disassemble(self.text, self.filename)
 
     def run(
         self,
@@ -65,6 +103,7 @@ class Job:
         observed: int = 0,
         observer: Observer | None = None,
     ) -> Outcome:
+        self.read_bitcode()
         try:
             return driver.run(
                 self.text,
@@ -78,6 +117,7 @@ class Job:
                 listing,
                 observed,
                 observer,
+                self.triple,
             )
         except Refusal as refusal:
             kind = Unsupported if refusal.is_unsupported else CompileError

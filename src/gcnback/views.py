@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 __all__ = [
+    "CodeSnapshot",
     "DagBlock",
     "DagSnapshot",
     "Instruction",
@@ -22,7 +23,7 @@ __all__ = [
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Snapshot:
-    """One function after one pass. Machine code, from `lower` on, has only its text."""
+    """One function after one pass."""
 
     after: str
     """The name of the pass."""
@@ -72,7 +73,7 @@ class Value:
     """An SSA value of MIR. Its bank and size are its register class."""
 
     id: int
-    bank: Literal["sgpr", "vgpr", "wave_vgpr", "scc"]
+    bank: Literal["sgpr", "vgpr", "wave_vgpr", "scc", "agpr"]
     dwords: int
     divergent: bool
 
@@ -120,3 +121,11 @@ class MirSnapshot(Snapshot):
     def instructions(self) -> tuple[Instruction, ...]:
         """Those of all blocks, in order."""
         return tuple(instruction for block in self.blocks for instruction in block.instructions)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CodeSnapshot(Snapshot):
+    """Machine code, from `lower` on."""
+
+    lines: tuple[int | None, ...] = field(repr=False)
+    """For each indented line of the text, the line of the source that it comes from."""

@@ -2,7 +2,9 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 ArgumentRow: TypeAlias = tuple[bytes | None, int, int, int | None]
-KernelRow: TypeAlias = tuple[bytes, int, int, int, int, int, int, int, int, list[ArgumentRow]]
+KernelRow: TypeAlias = tuple[
+    bytes, int, int, int, int, int, int, int, int, list[ArgumentRow], dict[str, Any]
+]
 PassRow: TypeAlias = tuple[int, int, int]
 Outcome: TypeAlias = tuple[bytes, str | None, list[KernelRow], list[PassRow]]
 Observer: TypeAlias = Callable[[int, str, str, Any], None]
@@ -12,6 +14,7 @@ DEFAULTS: dict[str, int]
 
 class Fault(Exception): ...
 
+def processors() -> list[dict[str, Any]]: ...
 def run(
     text: bytes,
     processor: bytes,
@@ -24,4 +27,5 @@ def run(
     listing: bool,
     observed: int,
     observer: Observer | None,
+    triple: bytes | None = None,
 ) -> Outcome: ...

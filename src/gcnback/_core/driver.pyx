@@ -2,9 +2,9 @@
 from libc.stdint cimport INT32_MAX, uint64_t
 from libc.string cimport memset
 
-from gcnback._core.isa.kernel cimport Argument, Kernel, occupancy, total_sgprs
-from gcnback._core.isa.target cimport Target
+from gcnback._core.isa.target cimport Feature, Setting, Target, find_target, has, processor_name
 from gcnback._core.pipeline cimport Job, Pass, pass_at, pass_count, run_job
+from gcnback._core.reports cimport kernel_row
 from gcnback._core.support.arena cimport guarded
 from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
 from gcnback._core.support.options cimport Options
@@ -21,22 +21,46 @@ cdef tuple pass_row(const Pass* p):
 
 PIPELINE = tuple([pass_row(pass_at(row)) for row in range(pass_count())])
 DEFAULTS = dict(
-    literal_uses=1, legality_guard=1, unroll_budget=300, target_waves=0, sgpr_limit=0, vgpr_limit=0
+    literal_uses=1, legality_guard=1, unroll_budget=300, target_waves=0, sgpr_limit=0, vgpr_limit=0,
+    fp_contract=0,
 )
-cdef Options DEFAULT_OPTIONS = DEFAULTS
 
 
-cdef tuple argument_row(const Argument* a):
-    name = None if a.name == NULL else <bytes>a.name
-    return name, a.offset, a.size, <int>a.space if a.is_pointer else None
+cdef Options options_from(dict numbers):
+    cdef Options options = numbers | {"triple": b""}
+    options.triple = NULL
+    return options
 
 
-cdef tuple kernel_row(Kernel* k, const Target* target):
-    return (
-        <bytes>k.name, target.wave_size, k.vgprs, total_sgprs(k, target), k.lds_bytes,
-        k.scratch_bytes, k.vgpr_spills, k.sgpr_spills, occupancy(k, target),
-        [argument_row(&k.arguments[i]) for i in range(k.arguments.size)],
+cdef Options DEFAULT_OPTIONS = options_from(DEFAULTS)
+cdef tuple ARCHITECTURES = (
+    "GCN 5", "CDNA 2", "CDNA 3", "CDNA 4", "RDNA 1", "RDNA 2", "RDNA 3", "RDNA 4"
+)
+
+
+cdef dict processor_fields(const char* name):
+    cdef Target target
+    find_target(&target, name, "")
+    cdef bint is_rdna = has(&target, Feature.WORKGROUP_PROCESSORS)
+    settable = {
+        "cumode": is_rdna,
+        "sramecc": target.sramecc != Setting.UNAVAILABLE,
+        "xnack": target.xnack != Setting.UNAVAILABLE,
+    }
+    return dict(
+        name=name.decode(),
+        architecture=ARCHITECTURES[<int>target.family],
+        wave_sizes=tuple([32, 64] if is_rdna else [64]),
+        features=tuple([feature for feature in settable if settable[feature]]),
+        lds_limit=target.lds_limit,
     )
+
+
+def processors():
+    listed = []
+    while processor_name(len(listed)) != NULL:
+        listed.append(processor_fields(processor_name(len(listed))))
+    return listed
 
 
 cdef tuple outcome(Job* job):
@@ -69,6 +93,7 @@ cdef object explain(Job* job, failure):
 def run(
     bytes text not None, const char* processor, const char* features, uint64_t enabled,
     dict options, bint verify, bint is_mir, bint measure, bint listing, uint64_t observed, observer,
+    bytes triple=None,
 ):
     if len(text) >= INT32_MAX:
         unsupported(NOWHERE, "an input of 2 GiB or more is not supported")
@@ -77,7 +102,9 @@ def run(
     job.text, job.length, job.processor, job.features = text, len(text), processor, features
     job.options = DEFAULT_OPTIONS
     if options:
-        job.options = DEFAULTS | options
+        job.options = options_from(DEFAULTS | options)
+    if triple is not None:
+        job.options.triple = triple
     job.enabled, job.observed = enabled, observed
     job.observe, job.observer = observe, <void*>observer
     job.is_mir, job.verifies, job.measures, job.wants_listing = is_mir, verify, measure, listing

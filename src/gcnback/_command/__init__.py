@@ -1,0 +1,121 @@
+"""The `gcnback` command."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from gcnback._command import text
+from gcnback._command.files import destinations, find_clash
+from gcnback._command.flags import make_parser
+from gcnback._command.task import Task
+from gcnback._compile import Result
+from gcnback._errors import printable
+
+_INTERRUPTED = 130
+# Of many inputs, the one that counts is the first of these that occurs.
+_BY_GRAVITY = [text.Status.INTERNAL_ERROR, text.Status.ERROR, text.Status.UNSUPPORTED]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = make_parser()
+    flags = parser.parse_intermixed_args(arguments)
+    flags.files = flags.files or ["-"]
+    if flags.list_passes or flags.list_processors or flags.mcpu == "help":
+        print(*text.list_passes() if flags.list_passes else text.list_processors(), sep="\n")
+        return 0
+    try:
+        task = Task(flags)
+        outputs = destinations(flags, is_ir=bool(task.rows))
+        _check_usage(flags, bool(task.rows), outputs)
+    except ValueError as error:
+        parser.error(str(error))
+    try:
+        return _run(task, outputs)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return text.Status.ERROR
+    except OSError as error:
+        _say(text.complaint(error, "-"))
+        return text.Status.ERROR
+
+
+def _check_usage(flags: Namespace, is_ir: bool, outputs: list[Path | None]) -> None:
+    are_many = len(flags.files) > 1
+    has_report = flags.report is not None
+    uses_stdout = None in outputs and flags.filetype != "null"
+    is_binary = flags.filetype == "obj" and not is_ir
+    mistakes = {
+        "name the processor, as in -mcpu=gfx1100; -list-processors shows all": flags.mcpu is None,
+        "-run-pass and -stop-after exclude each other": flags.run_pass and flags.stop_after,
+        "-report shows a whole compile, without -run-pass or -stop-after": has_report and is_ir,
+        "-report, -run-pass and -stop-after take one input": are_many and (has_report or is_ir),
+        "many inputs cannot use standard input or output": (
+            are_many and "-" in [*flags.files, flags.output]
+        ),
+        "-json takes standard output: give -o FILE or -filetype=null": flags.json and uses_stdout,
+        "a code object is not for a terminal: give -o FILE, or -S for assembly": (
+            is_binary and uses_stdout and sys.stdout.isatty()
+        ),
+    }
+    for message, is_made in mistakes.items():
+        if is_made:
+            raise ValueError(message)
+
+
+def _run(task: Task, outputs: list[Path | None]) -> int:
+    flags = task.flags
+    written = [None if flags.filetype == "null" else path for path in outputs]
+    pages = [] if flags.report is None else [Path(flags.report)]
+    if clash := find_clash(flags.files, [*filter(None, written), *pages]):
+        _say(f"gcnback: error: {printable(clash)}")
+        return text.Status.ERROR
+    if flags.output is not None and written[0] not in (None, Path(flags.output)):
+        Path(flags.output).mkdir(parents=True, exist_ok=True)
+
+    if len(flags.files) == 1:
+        outcomes = [task.attempt(flags.files[0], outputs[0], _say)]
+    else:
+        outcomes = _run_many(task, outputs)
+
+    if flags.json:
+        names = [None if path is None else str(path) for path in written]
+        print(json.dumps(list(map(text.record, flags.files, names, outcomes)), indent=2))
+    statuses = {text.status_of(error) for error in outcomes if isinstance(error, Exception)}
+    return next((status for status in _BY_GRAVITY if status in statuses), text.Status.OK)
+
+
+def _run_many(task: Task, outputs: list[Path | None]) -> list[Result | Exception]:
+    """What is said of each input comes whole, and in the order of the inputs."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def attempt(file: str, output: Path | None) -> tuple[Result | Exception, list[str]]:
+        said: list[str] = []
+        return task.attempt(file, output, said.append), said
+
+    outcomes = []
+    with ExitStack() as cleanup:
+        pool = ThreadPoolExecutor(task.flags.threads or os.cpu_count())
+        cleanup.callback(pool.shutdown, cancel_futures=True)
+        bar = None
+        if sys.stderr.isatty():
+            from tqdm import tqdm
+
+            bar = cleanup.enter_context(tqdm(total=len(outputs), unit="file", leave=False))
+        for outcome, said in pool.map(attempt, task.flags.files, outputs):
+            outcomes.append(outcome)
+            if said and bar is not None:
+                bar.write("\n".join(said), file=sys.stderr)
+            elif said:
+                _say("\n".join(said))
+            if bar is not None:
+                bar.update()
+    return outcomes
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

@@ -1,0 +1,103 @@
+"""The command's flags, which are llc's where they mean the same."""
+
+import argparse
+
+import gcnback
+
+_EPILOG = """\
+examples:
+  gcnback saxpy.ll -mcpu=gfx1100 -o saxpy.hsaco
+  gcnback saxpy.ll -mcpu=gfx942 -S -o - -summary
+  gcnback kernels/*.ll -mcpu=gfx1100 -o build -json
+
+exit status:
+  0 success, 1 wrong input or a file error, 2 wrong usage,
+  3 valid input that gcnback cannot compile, 4 a bug in gcnback
+"""
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gcnback",
+        usage="%(prog)s [FILE ...] -mcpu=PROCESSOR [options]",
+        description="Compile LLVM IR into a code object for an AMD GPU.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "files", nargs="*", metavar="FILE", help="LLVM IR; - or none is standard input"
+    )
+    version = f"gcnback {gcnback.__version__}"
+    parser.add_argument("-version", "--version", action="version", version=version)
+    _add_target(parser.add_argument_group("target"))
+    _add_output(parser.add_argument_group("output"))
+    _add_passes(parser.add_argument_group("passes (PASSES is a list with commas)"))
+    return parser
+
+
+def _add_target(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add(*_long("mcpu"), metavar="PROCESSOR", help="such as gfx1100 or gfx942:xnack-")
+    add(*_long("mattr"), action="append", default=[], metavar="+A,-B", help="target features")
+    add(*_long("mtriple"), type=_triple, metavar="TRIPLE", help="overrides the module's")
+    add("-O", dest="level", type=int, choices=range(4), default=2, help="default 2; 3 is as 2")
+    add(*_long("fp-contract"), choices=["fast", "on", "off"], help="fast fuses multiplies and adds")
+    add(*_long("list-processors"), action="store_true", help="describe the processors, and exit")
+    # What build scripts say to llc, and gcnback does anyway.
+    add(*_long("march"), choices=["amdgcn"], help=argparse.SUPPRESS)
+    add(*_long("relocation-model"), choices=["pic"], help=argparse.SUPPRESS)
+    add(*_long("amdhsa-code-object-version"), choices=["5"], help=argparse.SUPPRESS)
+
+
+def _add_output(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add("-o", dest="output", metavar="PATH", help="a file, - for stdout, or a folder for many")
+    add(*_long("filetype"), choices=["obj", "asm", "null"], default="obj", help="default obj")
+    add("-S", dest="filetype", action="store_const", const="asm", help="as -filetype=asm")
+    add("-j", dest="threads", type=_positive, metavar="N", help="files at once; default: all CPUs")
+    add(*_long("summary"), action="store_true", help="print the resources of each kernel")
+    add(*_long("json"), action="store_true", help="print results and errors to stdout as JSON")
+    add(*_long("report"), metavar="FILE", help="write an HTML page that shows every pass")
+
+
+def _add_passes(group: argparse._ArgumentGroup) -> None:
+    def flag(name: str, help: str, *aliases: str) -> None:
+        group.add_argument(*_long(name), *aliases, action="store_true", help=help)
+
+    def names(name: str, help: str, metavar: str = "PASSES") -> None:
+        group.add_argument(
+            *_long(name), action="extend", type=_split, default=[], metavar=metavar, help=help
+        )
+
+    flag("list-passes", "describe the passes and their options, and exit")
+    names("disable", "turn optional passes off")
+    names("pass-option", "set options of passes", "NAME=N")
+    flag("verify-each", "check the IR after each pass", *_long("verify-machineinstrs"))
+    names("print-after", "print the IR to standard error after these")
+    flag("print-after-all", "print it after every pass that runs")
+    names("stop-after", "write the IR after this pass, by default to standard output", "PASS")
+    names("run-pass", "read MIR text, run only these, and write MIR text")
+    flag("time-passes", "print the time of each pass")
+    flag("stats", "print the changes of each pass, and the resources of each kernel")
+
+
+def _long(name: str) -> tuple[str, str]:
+    return f"-{name}", f"--{name}"
+
+
+def _split(text: str) -> list[str]:
+    return text.split(",")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
+    return int(text)
+
+
+def _triple(text: str) -> str:
+    if not text.startswith(("amdgcn", "amdgpu")):
+        known = "amdgcn-amd-amdhsa, amdgcn-mesa-mesa3d, amdgcn-amd-amdpal or amdgcn--"
+        raise argparse.ArgumentTypeError(f"{text!r} is not supported; use {known}")
+    return text

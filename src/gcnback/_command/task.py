@@ -1,0 +1,106 @@
+"""What the command does with one input."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from gcnback._command import text
+from gcnback._compile import Result
+from gcnback._errors import CompileError, InternalError, printable
+from gcnback._inspect import mir_passes, stop_after
+from gcnback._job import Job
+from gcnback._output import write
+from gcnback._passes import PassConfig, pass_set, passes
+
+Say = Callable[[str], None]
+
+
+class Task:
+    """The flags, checked once. Raises ValueError for a wrong name."""
+
+    def __init__(self, flags: Namespace) -> None:
+        self.flags = flags
+        self.config = PassConfig(
+            disable=flags.disable,
+            options=dict(map(_setting, flags.pass_option)),
+            verify=flags.verify_each,
+        )
+        self.printed = pass_set(flags.print_after, passes())
+        # The passes of -run-pass or -stop-after. The IR after the last is the output.
+        self.rows = mir_passes(flags.run_pass) | pass_set(flags.stop_after, passes())
+
+    def attempt(self, file: str, destination: Path | None, say: Say) -> Result | Exception:
+        try:
+            return self._run(file, destination, say)
+        except BrokenPipeError as error:
+            return error
+        except (CompileError, InternalError, MemoryError, OSError) as error:
+            say(text.complaint(error, file))
+            return error
+
+    def _run(self, file: str, destination: Path | None, say: Say) -> Result:
+        flags = self.flags
+        job = self._job(file)
+        result, content = self._compile(job, say)
+        lines = text.times(result) if flags.time_passes else []
+        lines += text.changes(result) if flags.stats else []
+        lines += text.resources(result) if flags.stats or flags.summary else []
+        if lines:
+            say("\n".join([f"{printable(file)}:", *lines] if len(flags.files) > 1 else lines))
+        if flags.report is not None:
+            from gcnback._page import report_on
+
+            report_on(job).save(flags.report)
+        if flags.filetype == "null":
+            return result
+        if destination is None:
+            with open(sys.stdout.fileno(), "wb", closefd=False) as stdout:
+                stdout.write(content)
+        else:
+            write(destination, content)
+        return result
+
+    def _job(self, file: str) -> Job:
+        flags = self.flags
+        source = sys.stdin.buffer.read() if file == "-" else Path(file)
+        features, level = ",".join(flags.mattr), min(flags.level, 2)
+        contracts = flags.fp_contract == "fast"
+        job = Job(source, flags.mcpu, features, level, self.config, contracts, flags.mtriple)
+        job.filename = job.filename or "<stdin>"
+        if flags.run_pass:
+            job.enabled = self.rows
+        elif self.rows:
+            stop_after(job, self.rows)
+        return job
+
+    def _compile(self, job: Job, say: Say) -> tuple[Result, bytes]:
+        flags = self.flags
+        printed = self.printed | (job.enabled if flags.print_after_all else 0)
+        last = 1 << self.rows.bit_length() >> 1
+        texts = []
+
+        def observe(row: int, function: str, shown: str, contents: object) -> None:
+            if printed >> row & 1:
+                say(f"; *** {printable(function)} after {passes()[row].name} ***\n{shown}")
+            if last >> row & 1:
+                texts.append(shown)
+
+        outcome = job.run(
+            is_mir=bool(flags.run_pass),
+            measure=flags.time_passes or flags.stats,
+            listing=flags.filetype == "asm",
+            observed=printed | last,
+            observer=observe,
+        )
+        result = Result(job, outcome)
+        if self.rows:
+            return result, "\n".join(texts).encode()
+        return result, result.asm.encode() if flags.filetype == "asm" else result.binary
+
+
+def _setting(text: str) -> tuple[str, int]:
+    name, _, value = text.partition("=")
+    if not value.isdecimal():
+        raise ValueError(f"-pass-option takes NAME=N, not {text!r}")
+    return name, int(value)

@@ -1,0 +1,87 @@
+"""The HTML report. Python gathers the facts as JSON, and page.js draws them."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import TYPE_CHECKING
+
+from gcnback import __version__
+from gcnback._compile import Result
+from gcnback._inspect import take_snapshots
+from gcnback._job import Job
+from gcnback._output import write
+from gcnback._page.columns import columns
+from gcnback._summary import summary
+from gcnback.views import Snapshot
+
+if TYPE_CHECKING:
+    from gcnback._job import Source
+    from gcnback._passes import PassConfig
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    """A page that shows one compile, pass by pass. A notebook displays it."""
+
+    __module__ = "gcnback"
+
+    html: str = field(repr=False)
+    """The whole page. It loads nothing else."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write(Path(path), self.html.encode())
+
+    def _repr_html_(self) -> str:
+        # The frame keeps the page's styles and script apart from the notebook's.
+        return (
+            '<iframe title="gcnback report" sandbox="allow-scripts" '
+            f'style="width:100%;height:720px;border:0" srcdoc="{html.escape(self.html)}"></iframe>'
+        )
+
+
+def report(
+    source: Source,
+    target: str,
+    features: str = "",
+    opt_level: int = 2,
+    *,
+    config: PassConfig | None = None,
+    fp_contract: bool = False,
+    triple: str | None = None,
+) -> Report:
+    """Compile as `compile` does, and make a page that shows the code after each pass."""
+    return report_on(Job(source, target, features, opt_level, config, fp_contract, triple))
+
+
+def report_on(job: Job) -> Report:
+    summaries = {kernel.name: summary(kernel) for kernel in Result(job, job.run()).kernels}
+    histories: dict[str, list[Snapshot]] = {name: [] for name in summaries}  # kernels first
+    for snapshot in take_snapshots(job, job.enabled, is_mir=False):
+        histories.setdefault(snapshot.function, []).append(snapshot)
+    facts = {
+        "file": job.filename,
+        "target": f"{job.target.decode()} {job.features.decode()}".strip(),
+        "source": [row.rstrip("\r") for row in job.text.decode("utf-8-sig", "replace").split("\n")],
+        "functions": [
+            {"name": name, "summary": summaries.get(name, ""), "columns": columns(history)}
+            for name, history in histories.items()
+        ],
+    }
+    page = Template(_asset("page.html")).substitute(
+        version=__version__,
+        style=_asset("page.css"),
+        script=_asset("drawing.js") + _asset("page.js"),
+        # Without a `<`, nothing in the input can end the script element that holds it.
+        facts=json.dumps(facts, separators=(",", ":")).replace("<", "\\u003c"),
+    )
+    return Report(html=page)
+
+
+def _asset(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")
