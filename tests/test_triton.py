@@ -1,0 +1,143 @@
+"""Real Triton kernels, compiled without a GPU and run on the simulator."""
+
+import numpy as np
+import pytest
+
+import gcnback
+
+triton = pytest.importorskip("triton")
+tl = pytest.importorskip("triton.language")
+
+from triton.backends.compiler import GPUTarget  # noqa: E402
+
+ARCHS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"]
+TYPES = {"float16": "fp16", "float32": "fp32", "int32": "i32"}
+RANDOM = np.random.default_rng(0)
+
+
+@triton.jit
+def multiply_add(out, a, b, c, n, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    inside = at < n
+    product = tl.load(a + at, inside) * tl.load(b + at, inside)
+    tl.store(out + at, product + tl.load(c + at, inside), inside)
+
+
+@triton.jit
+def softmax(out, x, width, BLOCK: tl.constexpr):
+    column = tl.arange(0, BLOCK)
+    at = tl.program_id(0) * width + column
+    row = tl.load(x + at, column < width, other=float("-inf"))
+    powers = tl.exp(row - tl.max(row))
+    tl.store(out + at, powers / tl.sum(powers), column < width)
+
+
+@triton.jit
+def matmul(out, a, b, depth, BLOCK: tl.constexpr):
+    row, column = tl.arange(0, BLOCK)[:, None], tl.arange(0, BLOCK)[None, :]
+    total = tl.zeros((BLOCK, BLOCK), tl.float32)
+    for k in range(0, depth, BLOCK):
+        left = tl.load(a + row * depth + k + column)
+        total = tl.dot(left, tl.load(b + (k + row) * BLOCK + column), total)
+    tl.store(out + row * BLOCK + column, total)
+
+
+@pytest.fixture(autouse=True)
+def installed(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(triton.knobs.runtime, "add_stages_inspection_hook", None)
+    gcnback.triton.install()
+
+
+def build(function, arch, arguments, block, fuses=True):
+    types = [("*" if value.ndim else "") + TYPES[value.dtype.name] for value in arguments]
+    signature = dict(zip(function.arg_names, [*types, "constexpr"], strict=True))
+    # What Triton learns of small tensors at a launch. It then uses buffer instructions.
+    small = [["tt.divisibility", 16], ["tt.pointer_range", 32]]
+    facts = {(i,): small for i, value in enumerate(arguments) if value.ndim}
+    source = triton.compiler.ASTSource(function, signature, {"BLOCK": block}, facts)
+    target = GPUTarget("hip", arch, 64 if arch.startswith("gfx9") else 32)
+    return triton.compile(source, target, {"num_warps": 2, "enable_fp_fusion": fuses})
+
+
+def launch(kernel, groups, arguments):
+    facts = kernel.metadata
+    block = facts.num_warps * facts.warp_size
+    scratch = [None, None]  # Triton appends two pointers
+    binary = kernel.asm["hsaco"]
+    gcnback.sim.launch(binary, facts.name, (groups,), (block,), arguments + scratch, facts.shared)
+
+
+def is_ours(kernel):
+    result = gcnback.compile(kernel.asm["llir"], kernel.metadata.arch, fp_contract=True)
+    return (kernel.asm["amdgcn"], kernel.asm["hsaco"]) == (result.asm, result.binary)
+
+
+def cancelling():
+    """a * a + c is 2**-24 if it is fused, and 0 if the product is rounded."""
+    a, c = np.full(200, 1 + 2**-12, np.float32), np.full(200, -1 - 2**-11, np.float32)
+    return [np.full(200, 7, np.float32), a, a.copy(), c, np.int32(150)]
+
+
+@pytest.mark.parametrize("fuses", [False, True])
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1100"])
+def test_fusion_is_passed_on(arch, fuses):
+    arguments = cancelling()
+    launch(build(multiply_add, arch, arguments, 128, fuses), 2, arguments)
+    assert list(arguments[0]) == [2**-24 if fuses else 0] * 150 + [7] * 50
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+def test_softmax(arch):
+    x = RANDOM.standard_normal((3, 200), np.float32)
+    arguments = [np.zeros_like(x), x, np.int32(200)]
+    kernel = build(softmax, arch, arguments, 256)
+    launch(kernel, 3, arguments)
+    np.testing.assert_allclose(arguments[0], np.exp(x) / np.exp(x).sum(1, keepdims=True), 1e-5)
+    assert is_ours(kernel) and kernel.metadata.name == "softmax"
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+def test_matmul_on_the_matrix_cores(arch):
+    a, b = (RANDOM.integers(-4, 5, shape).astype(np.float16) for shape in [(32, 96), (96, 32)])
+    arguments = [np.zeros((32, 32), np.float32), a, b, np.int32(96)]
+    kernel = build(matmul, arch, arguments, 32)
+    launch(kernel, 1, arguments)
+    assert np.array_equal(arguments[0], a.astype(np.float32) @ b.astype(np.float32))
+    assert is_ours(kernel) and ("v_mfma" if "gfx9" in arch else "v_wmma") in kernel.asm["amdgcn"]
+
+
+def test_the_cache_keeps_the_compilers_apart():
+    ours = build(multiply_add, "gfx942", cancelling(), 128)
+    gcnback.triton.uninstall()
+    theirs = build(multiply_add, "gfx942", cancelling(), 128)
+    assert is_ours(ours) and not is_ours(theirs) and ours.hash != theirs.hash
+
+
+def add_what_only_llvm_compiles(*arguments):
+    """A hook of the user's, set before gcnback's."""
+    if arguments:
+        stages = arguments[1]
+        make_ir = stages["llir"]
+        extra = "define void @f(ptr %p) {\n  store fp128 zeroinitializer, ptr %p\n  ret void\n}\n"
+        stages["llir"] = lambda *given: make_ir(*given) + extra
+    return "user", "1"
+
+
+def test_it_falls_back_when_asked_and_says_so():
+    triton.knobs.runtime.add_stages_inspection_hook = add_what_only_llvm_compiles
+    arguments = cancelling()
+    gcnback.triton.install()
+    with pytest.raises(gcnback.Unsupported, match="fp128"):
+        build(multiply_add, "gfx942", arguments, 128)
+
+    gcnback.triton.install(fallback=True)
+    with pytest.warns(gcnback.FallbackWarning, match="LLVM.*fp128"):
+        kernel = build(multiply_add, "gfx942", arguments, 128, fuses=False)
+    launch(kernel, 2, arguments)
+    assert list(arguments[0]) == [0] * 150 + [7] * 50
+
+    key, _ = triton.knobs.runtime.add_stages_inspection_hook()
+    assert key == f"gcnback-{gcnback.__version__}-or-llvmuser"
+    gcnback.triton.uninstall()
+    assert triton.knobs.runtime.add_stages_inspection_hook is add_what_only_llvm_compiles
