@@ -4,6 +4,7 @@ Whether the result can be encoded is settled by encoding and decoding it: what d
 the same had no room in the instruction's layout.
 """
 from libc.stdint cimport int64_t, uint64_t
+from libc.stdlib cimport strtoul
 from libc.string cimport memcmp, memset, strcspn, strlen, strncmp, strstr
 
 from gcnback._core.emit.editing cimport Tables, bare_inst, tables_for
@@ -12,20 +13,26 @@ from gcnback._core.isa.counters cimport NO_WAIT, wait_immediate
 from gcnback._core.isa.decode cimport decode
 from gcnback._core.isa.encode cimport MAX_DWORDS, encode
 from gcnback._core.isa.inst cimport (
-    EXEC, GLC, HIGH_RESULT, LITERAL, M0, NO_REG, NULL_REG, VCC, VGPR0, Form,
-    is_inline_constant
+    COMPRESSED, EXEC, GLC, HIGH_RESULT, INLINE_ZERO, LITERAL, LWE, M0, NO_REG, NULL_REG, TFE, VCC,
+    VGPR0, Form, is_inline_constant, is_vgpr
 )
-from gcnback._core.isa.layout cimport is_atomic, is_mixed_precision, is_tied, writes_only_exec
+from gcnback._core.isa.layout cimport (
+    has_field, is_atomic, is_mixed_precision, repeats_result, writes_only_exec
+)
 from gcnback._core.isa.opcode cimport (
-    Format, Opcode, OpInfo, Slot, Trait, constant_code, format_of, has_opcode, is_valu,
-    is_vmem, mnemonic, op_info, slot_dwords
+    IMAGE_SAMPLER, Format, Opcode, OpInfo, Slot, Trait, constant_code, format_of, has_opcode,
+    is_buffer, is_valu, is_vmem, mnemonic, op_info
 )
-from gcnback._core.isa.operands cimport has_literal, takes_immediate, use_dwords
+from gcnback._core.isa.operands cimport (
+    address_use, def_dwords, has_literal, takes_immediate, use_dwords
+)
+from gcnback._core.isa.spelling cimport export_target_names
 from gcnback._core.isa.syntax cimport (
-    Cursor, Written, WrittenKind, accept, accept_choice, accept_operand, accept_word, complain,
-    expect, is_at_end, is_word_character, make_sdwa, read_modifiers, read_number
+    Cursor, Written, WrittenKind, accept, accept_choice, accept_operand, accept_register,
+    accept_word, complain, expect, is_at_end, is_word_character, make_sdwa, read_modifiers,
+    read_number
 )
-from gcnback._core.isa.target cimport Family, Feature, has
+from gcnback._core.isa.target cimport Family, Feature, find_target, has
 from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.support.floats cimport float_pattern
@@ -50,18 +57,27 @@ cdef struct Statement:
     bint has_constant  # inst.literal is taken
 
 
-cdef uint32_t find_mnemonic(const Target* target, const char* word, size_t size) noexcept nogil:
-    """As in llvm-mc, the names of gfx9 still work where an instruction has been renamed."""
-    cdef Target older = target[0]
-    cdef uint32_t op, alias = Opcode.NO_OPCODE
-    older.family = Family.GFX942
-    for op in range(1, Opcode.OPCODE_COUNT):
-        if has_opcode(target, op) and format_of(target, op) != Format.PSEUDO:
-            if strncmp(mnemonic(target, op), word, size) == 0 and not mnemonic(target, op)[size]:
-                return op
-            if strncmp(mnemonic(&older, op), word, size) == 0 and not mnemonic(&older, op)[size]:
-                alias = op
-    return alias
+cdef inline bint is_spelled(const char* name, const char* word, size_t size) noexcept nogil:
+    return strncmp(name, word, size) == 0 and name[size] == 0
+
+
+cdef int find_mnemonic(Cursor* c, const char* word, size_t size) except -1 nogil:
+    """As in llvm-mc, the names of gfx9 and gfx11 still work where an instruction was renamed."""
+    cdef Target older
+    cdef uint32_t op, found = Opcode.NO_OPCODE, alias = Opcode.NO_OPCODE
+    cdef bint loads_to_lds = strstr(c.at, " lds") != NULL
+    find_target(&older, "gfx942", NULL)
+    for op in range(Opcode.OPCODE_COUNT - 1, 0, -1):
+        if not has_opcode(c.target, op) or format_of(c.target, op) == Format.PSEUDO:
+            continue
+        if is_spelled(mnemonic(c.target, op), word, size):
+            if not (loads_to_lds and op_info(found).traits & Trait.LOADS_TO_LDS):
+                found = op
+        elif is_spelled(mnemonic(&older, op), word, size):
+            alias = op
+        elif c.target.family >= Family.GFX12 and is_spelled(op_info(op).name, word, size):
+            alias = op
+    return found if found else alias
 
 
 cdef inline bint ends_with(const char* word, size_t size, const char* end) noexcept nogil:
@@ -83,7 +99,7 @@ cdef int read_mnemonic(Statement* s) except -1 nogil:
         s.suffix, size = Suffix.DPP, size - 4
     elif ends_with(word, size, "_e32") or ends_with(word, size, "_e64"):
         s.suffix, size = Suffix.E32 if word[size - 1] == c"2" else Suffix.E64, size - 4
-    s.inst = bare_inst(find_mnemonic(c.target, word, size), 0)
+    s.inst = bare_inst(find_mnemonic(c, word, size), 0)
     s.info, s.format = op_info(s.inst.op), format_of(c.target, s.inst.op)
     if s.inst.op == Opcode.NO_OPCODE or s.info.traits & Trait.IS_BRANCH or s.inst.op in (
         Opcode.S_SETPC_B64, Opcode.S_SWAPPC_B64, Opcode.S_CALL_B64
@@ -170,24 +186,33 @@ cdef void list_in_row_order(Statement* s, bint with_masks) noexcept nogil:
         if s.info.defs[i].bits or with_masks:
             list_operand(s, i)
     for i in range(s.info.use_count):
-        if s.info.uses[i].fixed in (0, LITERAL) and not is_tied(s.info, i):
+        if s.info.uses[i].fixed in (0, LITERAL) and not repeats_result(s.info, i):
             if s.info.uses[i].bits or with_masks:
                 list_operand(s, FIRST_USE + i)
+
+
+cdef inline bint has_data(const Statement* s) noexcept nogil:
+    """Of a buffer or image instruction: whether its first operand is a use."""
+    if s.format == Format.MIMG:
+        return s.info.traits & Trait.WRITES_MEMORY != 0
+    return s.info.use_count > 3
 
 
 cdef void list_vector_memory(Statement* s) noexcept nogil:
     cdef uint32_t i
     cdef bint returns = s.info.def_count and (not is_atomic(s.info) or s.inst.mods.cache & GLC)
-    if s.format == Format.MUBUF:
-        if s.info.use_count:
-            list_operand(s, FIRST_USE + 3 if s.info.use_count > 3 else 0)
-        for i in range(min(s.info.use_count, 3)):
+    if s.info.use_count == 0:
+        return
+    if is_buffer(s.format) or s.format == Format.MIMG:
+        if not s.info.traits & Trait.LOADS_TO_LDS:
+            list_operand(s, FIRST_USE + 3 if has_data(s) else 0)
+        for i in range(3 if is_buffer(s.format) or s.info.image & IMAGE_SAMPLER else 2):
             list_operand(s, FIRST_USE + i)
         return
     if returns:
         list_operand(s, 0)
     list_operand(s, FIRST_USE)
-    if s.info.use_count > 2 and not is_tied(s.info, 2):
+    if s.info.use_count > 2 and has_field(s.info, 2):
         list_operand(s, FIRST_USE + 2)
     if s.format != Format.FLAT_MEMORY:
         list_operand(s, FIRST_USE + 1)
@@ -240,7 +265,7 @@ cdef int bind(Statement* s, uint32_t operand, const Written* w) except -1 nogil:
             s.inst.mods.imm = max(min(w.integer, 1 << 30), -(1 << 30))
             return 0
         code = bind_constant(s, slot, w)
-    if code == NO_REG and not is_vmem(s.format):
+    if code == NO_REG and not (is_vmem(s.format) or s.format == Format.EXP):
         complain(s.cursor, "an operand cannot be off")
     if (w.negates or w.is_absolute) and not (slot.is_float and operand >= FIRST_USE):
         complain(s.cursor, "only a float source takes a sign modifier")
@@ -273,15 +298,28 @@ cdef void preset_operands(Statement* s) noexcept nogil:
         s.inst.mods.op_sel_hi = 7
 
 
+cdef void complete_export(Inst* inst) noexcept nogil:
+    cdef uint32_t use
+    for use in range(4):
+        inst.mods.channels |= (inst.src[use] != NO_REG) << use
+    if inst.mods.flags & COMPRESSED:  # each pair is written twice
+        inst.src[0], inst.src[1] = min(inst.src[0], inst.src[1]), min(inst.src[2], inst.src[3])
+        inst.src[2] = inst.src[3] = NO_REG
+
+
 cdef void complete_operands(Statement* s) noexcept nogil:
     """Those that repeat another."""
     cdef uint32_t last = s.info.use_count - 1
     s.inst.mods.op_sel_hi &= (1 << s.info.use_count) - 1
     if s.info.def_count == 2 and s.info.defs[1].bits > 1:  # v_swap
         s.inst.dst[1] = s.inst.src[0]
-    if not s.info.traits & Trait.TIED:
+    if s.format == Format.EXP:
+        complete_export(&s.inst)
+    if not repeats_result(s.info, last):
         return
-    if s.format != Format.MUBUF:
+    if s.format == Format.MIMG and not has_data(s):
+        s.inst.src[last] = s.inst.dst[0] if s.inst.mods.flags & (TFE | LWE) else <uint32_t>NO_REG
+    elif not (is_buffer(s.format) or s.format == Format.MIMG):
         s.inst.src[last] = s.inst.dst[0]
         if s.info.uses[last].bits == 16 and s.inst.mods.op_sel & HIGH_RESULT:
             s.inst.mods.op_sel |= 1 << last
@@ -310,11 +348,13 @@ cdef void choose_form(Statement* s) noexcept nogil:
 
 cdef int check_register(Statement* s, uint32_t operand, const Written* w) except -1 nogil:
     cdef const Target* target = s.cursor.target
-    cdef uint32_t dwords = slot_dwords(target, slot_of(s, operand)), alignment = 1
+    cdef uint32_t dwords, alignment = 1
     if w.kind != WrittenKind.REGISTER or w.dwords == 0:
         return 0
     if operand >= FIRST_USE:
         dwords = use_dwords(target, &s.inst, s.info, s.format, operand - FIRST_USE)
+    else:
+        dwords = def_dwords(target, &s.inst, s.info, s.format, operand)
     if w.dwords != dwords:
         complain(s.cursor, "a register has the wrong size")
     if w.code < VCC:
@@ -334,7 +374,7 @@ cdef int check_constant_bus(Statement* s) except -1 nogil:
         code = s.inst.src[i]
         if code >= VGPR0 or is_inline_constant(code) or code == NULL_REG:
             continue
-        if code == M0 and s.inst.op == Opcode.V_WRITELANE_B32:
+        if code == M0 and (s.inst.op == Opcode.V_WRITELANE_B32 or s.format > Format.VOP3P):
             continue
         for j in range(i):
             if s.inst.src[j] == code:
@@ -353,19 +393,73 @@ cdef int check_encoding(Statement* s) except -1 nogil:
     cdef const Target* target = s.cursor.target
     cdef uint32_t words[MAX_DWORDS]
     cdef Inst again[2]
-    cdef size_t modifier_bytes = <char*>(&s.inst.mods.sext + 1) - <char*>&s.inst.mods  # no padding
     cdef uint32_t length = encode(target, &s.inst, words)
     if decode(target, words, length, again) == length:
         if s.format == Format.VOP3P:  # bits for sources that are not packed are always set
             again[0].mods.op_sel_hi = s.inst.mods.op_sel_hi
+        if not has(target, Feature.IMAGE_DIMENSIONS):  # nor is the size of an address encoded
+            again[0].mods.address_dwords = s.inst.mods.address_dwords
+        if is_buffer(s.format) and has(target, Feature.REGISTER_SOFFSET):
+            s.inst.src[2] = NULL_REG if s.inst.src[2] == INLINE_ZERO else s.inst.src[2]
         if (
             again[0].op == s.inst.op and again[0].form == s.inst.form
             and memcmp(again[0].dst, s.inst.dst, sizeof(s.inst.dst)) == 0
             and memcmp(again[0].src, s.inst.src, sizeof(s.inst.src)) == 0
-            and memcmp(&again[0].mods, &s.inst.mods, modifier_bytes) == 0
+            and memcmp(&again[0].mods, &s.inst.mods, sizeof(s.inst.mods)) == 0
         ):
             return 0
     return complain(s.cursor, "these operands and modifiers cannot be encoded")
+
+
+cdef int read_export_target(Statement* s) except -1 nogil:
+    cdef int target = accept_choice(s.cursor, export_target_names())
+    if target < 0:
+        expect(s.cursor, "param")
+        read_number(s.cursor, 0, 31, &target)
+        target += 32
+    s.inst.mods.imm = target
+    accept(s.cursor, ",")
+    return 0
+
+
+cdef int accept_attribute(Statement* s) except -1 nogil:
+    """Such as attr3.y, or the parameter p10: they are written among the operands."""
+    cdef Cursor* c = s.cursor
+    cdef int found = accept_choice(c, "p10|p20|p0|")
+    cdef char* end
+    if found >= 0:
+        s.inst.mods.imm |= found << 8
+    elif accept(c, "attr"):
+        s.inst.mods.imm |= min(strtoul(c.at, &end, 10), 1024UL) << 2
+        c.at = end
+        found = accept_choice(c, ".x|.y|.z|.w|")
+        if found < 0 or s.inst.mods.imm & 0x7000:
+            complain(c, "expected an attribute and its channel")
+        s.inst.mods.imm |= found
+    else:
+        return False
+    accept(c, ",")
+    return True
+
+
+cdef int read_image_address(Statement* s, Written* first) except -1 nogil:
+    """A tuple, or a list of registers in brackets."""
+    cdef Cursor* c = s.cursor
+    cdef bint is_list = accept(c, "[")
+    cdef Written extra
+    mods = &s.inst.mods
+    if not (accept_register(c, first) and is_vgpr(first.code) and first.dwords <= 16):
+        complain(c, "expected an address")
+    mods.address_dwords = first.dwords
+    while is_list and accept(c, ","):
+        mods.extra_addresses += 1
+        if not accept_register(c, &extra) or not (
+            mods.address_dwords == mods.extra_addresses < 13 and 0 < extra.dwords < 16
+        ):
+            complain(c, "expected an address")
+        s.inst.src[address_use(mods.extra_addresses)] = extra.code
+        mods.address_dwords += extra.dwords
+    return expect(c, "]") if is_list else 0
 
 
 cdef int read_operands(Statement* s) except -1 nogil:
@@ -375,10 +469,16 @@ cdef int read_operands(Statement* s) except -1 nogil:
     if sets_register:
         read_immediate(s)
         expect(c, ",")
+    if s.format == Format.EXP:
+        read_export_target(s)
     if ends_in_immediate:
         list_in_row_order(s, True)
     while s.written_count < (s.order_count if ends_in_immediate else <uint32_t>MOST_OPERANDS):
-        if not accept_operand(c, &s.written[s.written_count]):
+        if Format.LONG_VINTRP <= s.format <= Format.LDSDIR and accept_attribute(s):
+            continue
+        if s.format == Format.MIMG and s.written_count == 1:
+            read_image_address(s, &s.written[1])
+        elif not accept_operand(c, &s.written[s.written_count]):
             break
         s.written_count += 1
         accept(c, ",")

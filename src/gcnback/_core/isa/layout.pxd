@@ -1,14 +1,14 @@
 """What the encoder and the decoder share: an instruction as the raw fields of layouts.table."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.isa.inst cimport M0, NULL_REG, Modifiers
-from gcnback._core.isa.opcode cimport Format, OpInfo, Slot, Trait
+from gcnback._core.isa.inst cimport INLINE_ZERO, M0, NO_REG, NULL_REG, Modifiers
+from gcnback._core.isa.opcode cimport IMAGE_SAMPLER, Format, Opcode, OpInfo, Slot, Trait
 from gcnback._core.isa.target cimport Family, Feature, Target, has
 
 # A layout is a Format or one of these.
 cdef enum:
     VOP3_CARRY = 32
-    VOPD_X, VOPD_Y
+    VOPD_X, VOPD_Y, VSAMPLE
     DPP16_WORD, LONG_DPP16_WORD, DPP8_WORD, SDWA_WORD, SDWA_COMPARE_WORD
 
 # First sources that announce another word.
@@ -28,6 +28,9 @@ cdef struct Fields:
     uint32_t has_immediate
     uint32_t scalars  # SDWA: a bit for each source that is no VGPR
     uint32_t in_agprs
+    uint32_t agpr_factors  # MFMA: a bit each for A and B
+    uint32_t vgprs  # four, a byte each
+    uint32_t address_words
     Modifiers mods
 
 
@@ -53,12 +56,35 @@ cdef inline bint is_tied(const OpInfo* info, uint32_t use) noexcept nogil:
     return info.traits & Trait.TIED and use + 1 == info.use_count
 
 
+cdef inline bint repeats_result(const OpInfo* info, uint32_t use) noexcept nogil:
+    """Whether the encoding leaves a use unsaid because it is tied. A matrix's C is always said."""
+    return is_tied(info, use) and not (info.traits & Trait.MATRIX and use == 2)
+
+
 cdef inline bint has_field(const OpInfo* info, uint32_t use) noexcept nogil:
-    return not (info.uses[use].fixed or is_tied(info, use))
+    return not (info.uses[use].fixed or repeats_result(info, use))
 
 
 cdef inline bint is_atomic(const OpInfo* info) noexcept nogil:
-    return info.traits & Trait.READS_MEMORY and info.traits & Trait.WRITES_MEMORY
+    cdef uint32_t both = Trait.READS_MEMORY | Trait.WRITES_MEMORY
+    return info.traits & (both | Trait.LOADS_TO_LDS) == both
+
+
+cdef inline bint has_truth_table(uint32_t op) noexcept nogil:
+    return op == Opcode.V_BITOP3_B32 or op == Opcode.V_BITOP3_B16
+
+
+cdef inline uint32_t scalar_offset(const Target* target, uint32_t operand) noexcept nogil:
+    """How a buffer instruction states its scalar offset, which may be left out."""
+    if operand != NO_REG and operand != INLINE_ZERO:
+        return operand
+    return NULL_REG if has(target, Feature.REGISTER_SOFFSET) else INLINE_ZERO
+
+
+cdef inline uint32_t image_layout(const Target* target, uint32_t op, uint32_t parts) noexcept nogil:
+    if target.family >= Family.GFX12 and (parts & IMAGE_SAMPLER or op == Opcode.IMAGE_MSAA_LOAD):
+        return VSAMPLE
+    return Format.MIMG
 
 
 cdef inline bint has_carry(const OpInfo* info) noexcept nogil:

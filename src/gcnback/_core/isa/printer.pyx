@@ -4,22 +4,27 @@ from libc.string cimport strcspn, strstr
 
 from gcnback._core.isa.counters cimport WaitCounts, counter_limits, wait_counts
 from gcnback._core.isa.inst cimport (
-    AGPR0, DLC, EXEC, GLC, HIGH_RESULT, IDXEN, INLINE_ZERO, LITERAL, M0, NO_REG, NULL_REG, OFFEN,
-    SCC, SHARED_BASE, SLC, VCC, VGPR0, Form, is_inline_constant, is_vgpr
+    A16, AGPR0, ARRAYED, COMPRESSED, D16, DLC, DONE, EXEC, FLAT_SCRATCH, GLC, HIGH_RESULT, IDXEN,
+    INLINE_ZERO, LITERAL, LWE, M0, NO_REG, NULL_REG, OFFEN, R128, SCC, SCC_CACHE, SCOPE_SYSTEM,
+    SHARED_BASE, SLC, TFE, TTMP0, UNNORMALIZED, VCC, VGPR0, Form, is_inline_constant, is_vgpr
 )
 from gcnback._core.isa.layout cimport (
-    is_atomic, is_mixed_precision, is_tied, names_half, writes_only_exec
+    has_field, has_truth_table, is_atomic, is_mixed_precision, names_half, repeats_result,
+    scalar_offset, writes_only_exec
 )
 from gcnback._core.isa.opcode cimport (
-    Format, Opcode, OpInfo, Slot, Trait, constant_code, format_of, is_salu, is_valu, mnemonic,
-    op_info, slot_dwords
+    IMAGE_SAMPLER, Format, Opcode, OpInfo, Slot, Trait, constant_code, format_of, is_buffer,
+    is_salu, is_valu, mnemonic, op_info
 )
-from gcnback._core.isa.operands cimport takes_immediate, use_dwords
-from gcnback._core.isa.target cimport Family
-
-cdef enum:
-    FLAT_SCRATCH = 102
-    TTMP0 = 108
+from gcnback._core.isa.operands cimport (
+    address_operand_limit, def_dwords, image_address, image_data_dwords, takes_immediate,
+    use_dwords
+)
+from gcnback._core.isa.spelling cimport (
+    dimension_names, export_target_names, flag_names, hint_names, op_sel_sources, scope_names,
+    selects_byte
+)
+from gcnback._core.isa.target cimport Family, Feature, has
 
 cdef struct Printer:
     Arena* arena
@@ -129,7 +134,7 @@ cdef void put_half(Printer* p, uint32_t operand, const Slot* slot, uint32_t bit)
 
 cdef void put_def(Printer* p, uint32_t index) noexcept nogil:
     next_operand(p)
-    put_register(p, p.inst.dst[index], slot_dwords(p.target, &p.info.defs[index]))
+    put_register(p, p.inst.dst[index], def_dwords(p.target, p.inst, p.info, p.format, index))
     put_half(p, p.inst.dst[index], &p.info.defs[index], HIGH_RESULT)
 
 
@@ -158,7 +163,7 @@ cdef void put_alu_operands(Printer* p) noexcept nogil:
         if not (p.format == Format.VOPC and writes_only_exec(p.target, p.info)):
             put_def(p, i)
     for i in range(p.info.use_count):
-        if p.info.uses[i].fixed not in (0, LITERAL) or is_tied(p.info, i):
+        if p.info.uses[i].fixed not in (0, LITERAL) or repeats_result(p.info, i):
             continue
         if p.info.uses[i].bits or p.inst.form < Form.DUAL_X:
             put_use(p, i)
@@ -232,7 +237,9 @@ cdef void put_packed_modifiers(Printer* p) noexcept nogil:
     cdef uint32_t count = min(p.info.use_count, 3), packed = 0, use
     for use in range(count):
         packed |= p.info.uses[use].is_packed << use
-    if mods.op_sel:
+    if p.info.traits & Trait.MATRIX and p.info.use_count == 4:
+        put_offset(p, "index_key", mods.op_sel)
+    elif mods.op_sel:
         put_list(p, " op_sel", mods.op_sel, count, 1)
     if is_mixed_precision(p.info):
         if mods.op_sel_hi:
@@ -248,8 +255,10 @@ cdef void put_packed_modifiers(Printer* p) noexcept nogil:
 
 cdef void put_op_sel(Printer* p) noexcept nogil:
     """A bit for each source, then the result's."""
-    cdef uint32_t bits = p.inst.mods.op_sel, count = p.info.use_count
-    if count == 4:  # v_permlane16 keeps two flags there
+    cdef uint32_t bits = p.inst.mods.op_sel, count = op_sel_sources(p.inst.op)
+    if selects_byte(p.target, p.inst.op):
+        put_offset(p, "byte_sel", bits >> 2 if count > 1 else bits >> 1 | (bits & 1) << 1)
+    elif p.info.traits & Trait.CROSS_LANE and p.format == Format.VOP3:  # v_permlane16's two flags
         put_list(p, " op_sel", bits, 2, 1)
     else:
         put_list(p, " op_sel", bits & ((1 << count) - 1) | bits >> 3 << count, count + 1, 1)
@@ -286,6 +295,63 @@ cdef void put_sdwa(Printer* p) noexcept nogil:
         put_choice(p, parts, p.inst.mods.src_sel[use])
 
 
+cdef void put_flags(Printer* p, uint32_t flags) noexcept nogil:
+    cdef uint32_t bit
+    for bit in range(16):
+        if p.inst.mods.flags & flags & 1 << bit:
+            put(p, " ")
+            put_choice(p, flag_names(), bit)
+
+
+cdef void put_attribute(Printer* p) noexcept nogil:
+    next_operand(p)
+    put_number(p, "attr%d.", p.inst.mods.imm >> 2 & 63)
+    put_choice(p, "x|y|z|w|", p.inst.mods.imm & 3)
+
+
+cdef void put_interpolation(Printer* p) noexcept nogil:
+    put(p, "_e32" if p.format == Format.VINTRP else "")
+    put_def(p, 0)
+    if p.inst.op == Opcode.V_INTERP_MOV_F32:
+        put_choice(p, ", p10|, p20|, p0|", p.inst.mods.imm >> 8)
+    else:
+        put_use(p, 0)
+    put_attribute(p)
+    if p.inst.op == Opcode.V_INTERP_P2_F16:
+        put_use(p, 1)
+    put_flags(p, ~0U)
+    put(p, " clamp" if p.inst.mods.clamp else "")
+
+
+cdef void put_parameter_load(Printer* p) noexcept nogil:
+    put_def(p, 0)
+    if p.inst.op == Opcode.LDS_PARAM_LOAD:
+        put_attribute(p)
+    if p.target.family < Family.GFX12:
+        put_number(p, " wait_vdst:%d", p.inst.mods.wait & 15)
+    else:
+        put_number(p, " wait_va_vdst:%d", p.inst.mods.wait & 15)
+        put_number(p, " wait_vm_vsrc:%d", p.inst.mods.wait >> 4)
+
+
+cdef void put_inline_interpolation(Printer* p) noexcept nogil:
+    put_alu_operands(p)
+    put(p, " clamp" if p.inst.mods.clamp else "")
+    if p.inst.mods.op_sel & ~p.spelled:
+        put_op_sel(p)
+    put_number(p, " wait_exp:%d", p.inst.mods.wait)
+
+
+cdef void put_mfma(Printer* p) noexcept nogil:
+    put_alu_operands(p)
+    put_offset(p, "cbsz", p.inst.mods.cbsz)
+    put_offset(p, "abid", p.inst.mods.abid)
+    if p.inst.mods.blgp and p.target.family > Family.GFX90A and strstr(p.info.name, "f64") != NULL:
+        put_list(p, " neg", p.inst.mods.blgp, 3, 1)
+    else:
+        put_offset(p, "blgp", p.inst.mods.blgp)
+
+
 cdef void put_vector(Printer* p) noexcept nogil:
     cdef uint32_t form = p.inst.form
     cdef bint has_two_forms = p.format < Format.VOP3 and not p.info.traits & Trait.SHORT_ONLY
@@ -295,6 +361,8 @@ cdef void put_vector(Printer* p) noexcept nogil:
     if has_two_forms or form > Form.LONG:
         put_choice(p, "_e32|_e64|_dpp|_e64_dpp|_dpp|_e64_dpp|_sdwa|", form)
     put_alu_operands(p)
+    if has_truth_table(p.inst.op):
+        put_number(p, " bitop3:0x%x", p.inst.mods.imm)
     if p.format == Format.VOP3P:
         put_packed_modifiers(p)
     elif is_long and p.inst.mods.op_sel & ~p.spelled:
@@ -310,19 +378,31 @@ cdef void put_vector(Printer* p) noexcept nogil:
     put(p, " fi:1" if p.inst.mods.fetch_inactive else "")
 
 
+cdef void put_hint_and_scope(Printer* p, uint32_t bits) noexcept nogil:
+    if bits & 7:
+        put(p, " th:")
+        put_choice(p, hint_names(p.info), 8 if bits == SCOPE_SYSTEM | 3 else bits & 7)
+    if bits >> 3:
+        put(p, " scope:")
+        put_choice(p, scope_names(), bits >> 3)
+
+
 cdef void put_cache_policy(Printer* p) noexcept nogil:
     cdef uint32_t bits = p.inst.mods.cache
-    cdef bint has_scopes = p.format != Format.SMEM and (
-        Family.GFX942 <= p.target.family <= Family.GFX950
-    )
+    cdef bint has_scopes = p.format != Format.SMEM and has(p.target, Feature.COHERENCE_BITS)
     if is_atomic(p.info):
         bits = bits & ~GLC | (p.inst.dst[0] != NO_REG)
+    if has(p.target, Feature.CACHE_SCOPES):
+        put_hint_and_scope(p, bits)
+        return
     if bits & GLC:
         put(p, " sc0" if has_scopes else " glc")
     if bits & SLC:
         put(p, " nt" if has_scopes else " slc")
     if bits & DLC:
         put(p, " sc1" if has_scopes else " dlc")
+    if bits & SCC_CACHE:
+        put(p, " scc")
 
 
 cdef void put_offset(Printer* p, const char* name, int offset) noexcept nogil:
@@ -350,13 +430,17 @@ cdef void put_lds(Printer* p) noexcept nogil:
         put_offset(p, "offset1", p.inst.mods.imm >> 8)
     else:
         put_offset(p, "offset", p.inst.mods.imm)
+    put_flags(p, ~0U)
 
 
 cdef void put_flat(Printer* p) noexcept nogil:
+    if p.info.use_count == 0:
+        put_cache_policy(p)
+        return
     if p.info.def_count and p.inst.dst[0] != NO_REG:
         put_def(p, 0)
     put_use(p, 0)
-    if p.info.use_count > 2 and not is_tied(p.info, 2):
+    if p.info.use_count > 2 and has_field(p.info, 2):
         put_use(p, 2)
     if p.format != Format.FLAT_MEMORY:
         put_use(p, 1)
@@ -365,17 +449,72 @@ cdef void put_flat(Printer* p) noexcept nogil:
 
 
 cdef void put_buffer(Printer* p) noexcept nogil:
-    cdef uint32_t use
-    if p.info.use_count > 3:
+    if p.info.use_count > 3 and not p.info.uses[3].fixed:
         put_use(p, 3)
     elif p.info.def_count:
         put_def(p, 0)
-    for use in range(min(p.info.use_count, 3)):
-        put_use(p, use)
+    if p.info.use_count:
+        put_use(p, 0)
+        put_use(p, 1)
+        next_operand(p)
+        put_value(p, scalar_offset(p.target, p.inst.src[2]), &p.info.uses[2], 1)
+    if p.format == Format.MTBUF:
+        put_number(p, " format:%d", p.inst.mods.format)
     put(p, " idxen" if p.inst.mods.addressing & IDXEN else "")
     put(p, " offen" if p.inst.mods.addressing & OFFEN else "")
     put_offset(p, "offset", p.inst.mods.imm)
     put_cache_policy(p)
+    put(p, " lds" if p.info.traits & Trait.LOADS_TO_LDS else "")
+    put_flags(p, TFE)
+
+
+cdef void put_image_address(Printer* p) noexcept nogil:
+    cdef uint32_t dwords = p.inst.mods.address_dwords, last = p.inst.mods.extra_addresses, i
+    if p.target.family >= Family.GFX12:
+        last = min(dwords, address_operand_limit(p.target, p.info)) - 1
+    put(p, ", [" if last else ", ")
+    for i in range(last + 1):
+        put_register(p, image_address(p.inst, i), dwords - last if i == last else 1)
+        put(p, ", " if i < last else "]" if last else "")
+
+
+cdef void put_image(Printer* p) noexcept nogil:
+    mods = &p.inst.mods
+    cdef bint returns = p.info.def_count and p.inst.dst[0] != NO_REG
+    # llvm-mc counts the status dword only with tfe.
+    cdef uint32_t dwords = image_data_dwords(p.info, mods) - (mods.flags & (TFE | LWE) == LWE)
+    next_operand(p)
+    put_register(p, p.inst.dst[0] if returns else p.inst.src[3], dwords)
+    put_image_address(p)
+    put_use(p, 1)
+    if p.info.image & IMAGE_SAMPLER:
+        put_use(p, 2)
+    put_number(p, " dmask:0x%x", mods.channels)
+    if has(p.target, Feature.IMAGE_DIMENSIONS):
+        put(p, " dim:SQ_RSRC_IMG_")
+        put_choice(p, dimension_names(), mods.dim)
+    if p.target.family < Family.GFX12 or p.info.image & IMAGE_SAMPLER:
+        put_flags(p, UNNORMALIZED)
+    put_cache_policy(p)
+    put_flags(p, R128)
+    put_flags(p, A16 | TFE | LWE)
+    put_flags(p, D16 if has(p.target, Feature.IMAGE_DIMENSIONS) else ARRAYED | D16)
+
+
+cdef void put_export(Printer* p) noexcept nogil:
+    mods = &p.inst.mods
+    cdef uint32_t channel, use
+    put(p, " ")
+    if mods.imm >= 32:
+        put_number(p, "param%d", mods.imm - 32)
+    else:
+        put_choice(p, export_target_names(), mods.imm)
+    for channel in range(4):
+        use = channel // 2 if mods.flags & COMPRESSED else channel
+        next_operand(p)
+        put_register(p, p.inst.src[use] if mods.channels >> channel & 1 else <uint32_t>NO_REG, 1)
+    put_flags(p, DONE | COMPRESSED)
+    put_flags(p, ~(DONE | COMPRESSED))
 
 
 cdef void turn_to(Printer* p, const Inst* inst) noexcept nogil:
@@ -391,7 +530,7 @@ cdef void print_inst(
     if inst.form == Form.DUAL_X:
         for half in range(2):
             turn_to(&p, inst + half)
-            out.format(arena, " :: v_dual_%s" if half else "v_dual_%s", p.info.name + 2)
+            out.format(arena, " :: v_dual_%s" if half else "v_dual_%s", mnemonic(target, p.inst.op) + 2)
             put_alu_operands(&p)
     if inst.form >= Form.DUAL_X:
         return
@@ -399,13 +538,25 @@ cdef void print_inst(
     put(&p, mnemonic(target, inst.op))
     if is_salu(p.format):
         put_scalar(&p)
+    elif p.format == Format.MFMA:
+        put_mfma(&p)
+    elif p.format == Format.VINTERP:
+        put_inline_interpolation(&p)
+    elif p.format == Format.VINTRP or p.format == Format.LONG_VINTRP:
+        put_interpolation(&p)
     elif is_valu(p.format):
         put_vector(&p)
     elif p.format == Format.SMEM:
         put_scalar_memory(&p)
     elif p.format == Format.DS:
         put_lds(&p)
-    elif p.format == Format.MUBUF:
+    elif is_buffer(p.format):
         put_buffer(&p)
+    elif p.format == Format.MIMG:
+        put_image(&p)
+    elif p.format == Format.EXP:
+        put_export(&p)
+    elif p.format == Format.LDSDIR:
+        put_parameter_load(&p)
     elif p.format != Format.PSEUDO:
         put_flat(&p)

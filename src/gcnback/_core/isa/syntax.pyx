@@ -4,10 +4,13 @@ from libc.stdlib cimport strtod, strtol, strtoull
 from libc.string cimport memset, strcspn, strlen, strncmp, strspn
 
 from gcnback._core.isa.inst cimport (
-    AGPR0, EXEC, HIGH_RESULT, IDXEN, M0, NO_REG, NULL_REG, OFFEN, SCC, SHARED_BASE,
-    VCC, VGPR0, Form, Modifiers
+    AGPR0, EXEC, FLAT_SCRATCH, HIGH_RESULT, IDXEN, M0, NO_REG, NULL_REG, OFFEN, SCC, SCC_CACHE,
+    SHARED_BASE, TTMP0, VCC, VGPR0, Form, Modifiers
 )
-from gcnback._core.isa.opcode cimport Format, format_of, is_valu, op_info
+from gcnback._core.isa.opcode cimport Format, Trait, format_of, is_valu, op_info
+from gcnback._core.isa.spelling cimport (
+    dimension_names, flag_names, hint_names, op_sel_sources, scope_names
+)
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.support.errors cimport invalid, unsupported
 
@@ -122,6 +125,9 @@ cdef bint accept_numbered(Cursor* c, Written* out) noexcept nogil:
         base, limit = VGPR0, 256
     elif c.at[0] == c"a" and has(c.target, Feature.ACCUMULATION_REGISTERS):
         base, limit = AGPR0, 256
+    elif strncmp(c.at, "ttmp", 4) == 0:
+        base, limit = TTMP0, 16
+        c.at += 3
     elif c.at[0] != c"s":
         return False
     c.at += 1
@@ -139,10 +145,14 @@ cdef bint accept_numbered(Cursor* c, Written* out) noexcept nogil:
 
 
 cdef bint accept_named(Cursor* c, Written* out) noexcept nogil:
-    cdef int pair = accept_choice(c, "vcc_lo|vcc_hi|vcc|exec_lo|exec_hi|exec|"), aperture
+    cdef int pair = accept_choice(c, "vcc_lo|vcc_hi|vcc|exec_lo|exec_hi|exec|"), aperture, flat = -1
+    if pair < 0 and c.target.family < Family.GFX10_1:
+        flat = accept_choice(c, "flat_scratch_lo|flat_scratch_hi|flat_scratch|")
     out.dwords = 0
     if pair >= 0:
         out.code, out.dwords = (EXEC if pair > 2 else VCC) + (pair % 3 == 1), 1 + (pair % 3 == 2)
+    elif flat >= 0:
+        out.code, out.dwords = FLAT_SCRATCH + (flat == 1), 1 + (flat == 2)
     elif accept_word(c, "m0"):
         out.code, out.dwords = M0, 1
     elif c.target.family >= Family.GFX10_1 and accept_word(c, "null"):
@@ -231,10 +241,66 @@ cdef int read_choice(Cursor* c, const char* choices) except -1 nogil:
     return index if index >= 0 else complain(c, "unknown value of a modifier")
 
 
-cdef int accept_memory_modifier(Cursor* c, Modifiers* mods) except -1 nogil:
-    cdef int policy = accept_choice(c, "glc|slc|dlc|sc0|nt|sc1|")
-    if policy >= 0:
-        mods.cache |= 1 << policy % 3
+cdef int accept_cache_policy(Cursor* c, Inst* inst) except -1 nogil:
+    cdef int found
+    if has(c.target, Feature.CACHE_SCOPES):
+        if accept_word(c, "th"):
+            found = read_choice(c, hint_names(op_info(inst.op)))
+            inst.mods.cache |= 3 if found == 8 else found
+        elif accept_word(c, "scope"):
+            inst.mods.cache |= read_choice(c, scope_names()) << 3
+        else:
+            return False
+        return True
+    found = accept_choice(c, "glc|slc|dlc|sc0|nt|sc1|scc|")
+    if found >= 0:
+        inst.mods.cache |= SCC_CACHE if found == 6 else 1 << found % 3
+    return found >= 0
+
+
+cdef int accept_graphics_modifier(Cursor* c, Modifiers* mods) except -1 nogil:
+    cdef int flag = accept_choice(c, flag_names())
+    if flag >= 0:
+        mods.flags |= 1 << flag
+    elif accept_word(c, "dmask"):
+        mods.channels = read_value(c, 0, 15)
+    elif accept_word(c, "dim"):
+        expect(c, ":")
+        accept(c, "SQ_RSRC_IMG_")
+        flag = accept_choice(c, dimension_names())
+        mods.dim = flag if flag >= 0 else complain(c, "unknown value of a modifier")
+    elif accept_word(c, "format"):
+        mods.format = read_value(c, 0, 127)
+    elif accept_choice(c, "wait_exp|wait_vdst|wait_va_vdst|") >= 0:
+        mods.wait |= read_value(c, 0, 15)
+    elif accept_word(c, "wait_vm_vsrc"):
+        mods.wait |= read_value(c, 0, 1) << 4
+    else:
+        return False
+    return True
+
+
+cdef int accept_matrix_modifier(Cursor* c, Modifiers* mods) except -1 nogil:
+    cdef uint32_t count = 0
+    if accept_word(c, "cbsz"):
+        mods.cbsz = read_value(c, 0, 7)
+    elif accept_word(c, "abid"):
+        mods.abid = read_value(c, 0, 15)
+    elif accept_word(c, "blgp"):
+        mods.blgp = read_value(c, 0, 7)
+    elif accept_word(c, "neg"):
+        mods.blgp = read_list(c, 1, &count)
+    elif accept_word(c, "index_key"):
+        mods.op_sel = read_value(c, 0, 3)
+    else:
+        return False
+    return True
+
+
+cdef int accept_memory_modifier(Cursor* c, Inst* inst) except -1 nogil:
+    cdef Modifiers* mods = &inst.mods
+    if op_info(inst.op).traits & Trait.LOADS_TO_LDS and accept_word(c, "lds"):
+        pass
     elif accept_word(c, "offset"):
         mods.imm = read_value(c, -(1 << 23), 1 << 23)
     elif accept_word(c, "offset0"):
@@ -261,9 +327,14 @@ cdef int accept_alu_modifier(Cursor* c, Inst* inst) except -1 nogil:
         mods.omod = 3 * read_choice(c, "1|2|")
     elif accept_word(c, "op_sel"):
         bits = read_list(c, 1, &count)
-        if format_of(c.target, inst.op) != Format.VOP3P and count == op_info(inst.op).use_count + 1:
+        if format_of(c.target, inst.op) != Format.VOP3P and count == op_sel_sources(inst.op) + 1:
             bits = bits & ~(1U << count - 1) | (HIGH_RESULT if bits >> count - 1 else 0)
         mods.op_sel |= bits
+    elif accept_word(c, "byte_sel"):
+        bits = read_value(c, 0, 3)
+        mods.op_sel = bits << 2 if op_sel_sources(inst.op) > 1 else bits >> 1 | (bits & 1) << 1
+    elif accept_word(c, "bitop3"):
+        mods.imm = read_value(c, 0, 255)
     elif accept_word(c, "op_sel_hi"):
         mods.op_sel_hi = read_list(c, 1, &count)
     elif accept_word(c, "neg_lo"):
@@ -356,9 +427,12 @@ cdef int read_modifiers(Cursor* c, Inst* inst) except -1 nogil:
             accept_alu_modifier(c, inst)
             or accept_dpp_modifier(c, inst)
             or accept_sdwa_modifier(c, inst)
+            or accept_matrix_modifier(c, &inst.mods)
         ):
             continue
-        if is_alu or not accept_memory_modifier(c, &inst.mods):
+        if accept_graphics_modifier(c, &inst.mods):
+            continue
+        if is_alu or not (accept_cache_policy(c, inst) or accept_memory_modifier(c, inst)):
             unsupported(c.position, c.arena.format(
                 "the operand or modifier '%s' in inline assembly: %s", c.at, c.line
             ))
