@@ -6,13 +6,15 @@ needs no registers and leaves SCC alone, so it is safe after every other pass.
 """
 from libc.stdint cimport int16_t, int32_t
 
-from gcnback._core.emit.editing cimport NO_BLOCK, Tables, bare_inst, branch_target, tables_for
+from gcnback._core.emit.editing cimport (
+    NO_BLOCK, Tables, bare_inst, branch_target, prepend, tables_for
+)
 from gcnback._core.emit.program cimport CodeBlock
 from gcnback._core.isa.encode cimport MAX_DWORDS, encode
-from gcnback._core.isa.inst cimport Form, Inst
+from gcnback._core.isa.inst cimport NULL_REG, Form, Inst
 from gcnback._core.isa.opcode cimport Format, Opcode
-from gcnback._core.isa.symbols cimport HIGH_DISTANCE
-from gcnback._core.isa.target cimport Family
+from gcnback._core.isa.symbols cimport ABSOLUTE, HIGH_DISTANCE
+from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport unsupported
 
@@ -49,7 +51,9 @@ cdef uint32_t nop_word(const Target* target) noexcept nogil:
 cdef Padding end_padding(const Target* target) noexcept nogil:
     if target.family >= Family.GFX11:
         return Padding(word_of(target, Opcode.S_CODE_END), 128, 96)
-    return Padding(nop_word(target), 64, 256)
+    if target.family >= Family.GFX10_1:
+        return Padding(word_of(target, Opcode.S_CODE_END), 64, 48)
+    return Padding(nop_word(target), 64, 256 if target.family > Family.GFX9 else 0)
 
 
 cdef inline uint32_t add_piece(Islands* s, uint32_t stretch) noexcept nogil:
@@ -68,6 +72,9 @@ cdef inline void place(Islands* s, uint32_t piece) noexcept nogil:
 cdef void end_stretch(Islands* s) noexcept nogil:
     """Jumps over the place of an island, to a new piece."""
     cdef uint32_t shore = add_piece(s, 0), resumed = add_piece(s, 0)
+    if has(s.tables.target, Feature.RDNA1_HAZARDS):  # see LdsBranchVmemWAR in scalar_hazards.pyx
+        s.pieces[shore].block.insts.push(s.arena, bare_inst(Opcode.S_WAITCNT_VSCNT, 0))
+        s.pieces[shore].block.insts.back().src[0] = NULL_REG
     s.pieces[shore].block.insts.push(s.arena, bare_inst(Opcode.S_BRANCH, resumed))
     place(s, shore)
     s.shores.push(s.arena, shore)
@@ -148,7 +155,8 @@ cdef void note_reference(
 ) noexcept nogil:
     cdef uint32_t word = code.words.size - 1
     cdef bint is_high = inst.mods.addressing == HIGH_DISTANCE
-    inst.literal = 4 * (word - origin)
+    inst.literal = 0 if inst.mods.addressing == ABSOLUTE else 4 * (word - origin)
+    code.words[word] = inst.literal
     code.references.push(arena, Reference(word, origin, inst.mods.imm, is_high))
 
 
@@ -156,11 +164,14 @@ cdef int encode_blocks(Routine* routine, MachineCode* code) except -1 nogil:
     """Returns whether every branch reaches. If not, it leaves `code` as it was."""
     cdef Vec[uint32_t]* words = &code.words
     cdef Tables tables = tables_for(routine.target)
-    cdef uint32_t* starts = routine.arena.make[uint32_t](routine.blocks.size + 1)
+    cdef uint32_t* starts = routine.arena.make[uint32_t](2 * routine.blocks.size)
+    cdef uint32_t* ends = starts + routine.blocks.size
     cdef uint32_t references = code.references.size, origin = 0, b, i, goal
     cdef int32_t offset
     for b in range(routine.blocks.size):
         block = &routine.blocks[b]
+        while b == 1 and routine.kernel.preloaded_dwords and words.size % 64:
+            words.push(routine.arena, nop_word(routine.target))  # see emit/preloads.pxd
         starts[b] = words.size
         words.reserve(routine.arena, words.size + MAX_DWORDS * block.insts.size)
         for i in range(block.insts.size):
@@ -170,24 +181,49 @@ cdef int encode_blocks(Routine* routine, MachineCode* code) except -1 nogil:
             words.size += encode(routine.target, inst, words.end())
             if inst.op == Opcode.S_GETPC_B64:
                 origin = words.size
-            elif format == Format.SOP2 and inst.mods.addressing:
+            elif format <= Format.SOP2 and inst.mods.addressing:
                 note_reference(routine.arena, code, inst, origin)
-    starts[routine.blocks.size] = words.size
+        ends[b] = words.size
     for b in range(routine.blocks.size):
         goal = branch_target(&tables, &routine.blocks[b])
         if goal != NO_BLOCK:
-            offset = starts[goal] - starts[b + 1]
+            offset = starts[goal] - ends[b]
             if offset != <int16_t>offset:
                 words.size, code.references.size = starts[0], references
                 return False
-            word = &words.items[starts[b + 1] - 1]
+            word = &words.items[ends[b] - 1]
             word[0] = word[0] & 0xFFFF0000U | offset & 0xFFFF
     return True
 
 
+cdef bint avoid_faulty_offsets(Routine* routine) noexcept nogil:
+    """gfx10.1 mistakes a branch over 63 dwords. Returns whether any was lengthened."""
+    cdef Tables tables = tables_for(routine.target)
+    cdef uint32_t* starts = routine.arena.make[uint32_t](routine.blocks.size + 1)
+    cdef uint32_t words[MAX_DWORDS]
+    cdef uint32_t b, i, goal
+    cdef bint found = False
+    for b in range(routine.blocks.size):
+        starts[b + 1] = starts[b]
+        for i in range(routine.blocks[b].insts.size):
+            starts[b + 1] += encode(routine.target, &routine.blocks[b].insts[i], words)
+    for b in range(routine.blocks.size):
+        goal = branch_target(&tables, &routine.blocks[b])
+        if goal != NO_BLOCK and starts[goal] - starts[b + 1] == 63:
+            prepend(routine.arena, &routine.blocks[b + 1], bare_inst(Opcode.S_NOP, 0))
+            found = True
+    return found
+
+
+cdef int lay_out(Routine* routine, MachineCode* code) except -1 nogil:
+    while has(routine.target, Feature.RDNA1_HAZARDS) and avoid_faulty_offsets(routine):
+        pass  # a branch only grows, so each is found at most once
+    return encode_blocks(routine, code)
+
+
 cdef int assemble(Routine* routine, MachineCode* code) except -1 nogil:
-    if not encode_blocks(routine, code):
+    if not lay_out(routine, code):
         add_islands(routine)
-        if not encode_blocks(routine, code):
+        if not lay_out(routine, code):
             unsupported(routine.kernel.position, "the kernel has too many very long branches")
     return 0

@@ -1,10 +1,15 @@
-"""The hazards of gfx11. Time is in VALU instructions, and a VOPD pair is one.
+"""The hazards of RDNA. Time is in VALU instructions, and a VOPD pair is one.
 
 VALUTransUse: a VALU reads a transcendental's result within 5 VALU and 1 transcendental.
 VALUPartialForwarding (wave64): a VALU reads two fresh VGPRs, written at most 2 VALU apart on the
     two sides of a SALU write of exec, within 4 VALU of the second.
 VALUMaskWrite (wave64): an SGPR that a VALU has read as a lane mask is written, then read.
 VcmpxPermlane: v_permlane is the first VALU after v_cmpx.
+WMMA: a result is a factor of the next VALU instruction, another WMMA.
+LdsDirect: a parameter load overwrites a VGPR that a VALU or a memory instruction has just used.
+FPAtomicToDenormMode (gfx10): s_denorm_mode follows an atomic within 3 instructions.
+
+scalar_hazards.pyx has those of gfx10.1 and gfx12.
 """
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memmove
@@ -12,23 +17,24 @@ from libc.string cimport memmove
 from gcnback._core.emit.editing cimport (
     Span, View, bare_inst, leaves_routine, look_at, reads, writes, writes_exec
 )
-from gcnback._core.emit.threats cimport pass_time, raise_threat, suspect_every_mask
-from gcnback._core.isa.inst cimport M0, VCC, VGPR0, Form, Inst
+from gcnback._core.emit.scalar_hazards cimport guard_on_rdna1, guard_sgpr_reads
+from gcnback._core.emit.threats cimport (
+    SA_SDST, VA_SDST, VA_VCC, VA_VDST, VM_VSRC, add_dependency_wait, is_general_sgpr, pass_time,
+    raise_threat, suspect_every_mask
+)
+from gcnback._core.isa.inst cimport VCC, VGPR0, Form, Inst
 from gcnback._core.isa.opcode cimport Format, Opcode, Trait, is_salu, is_valu
-from gcnback._core.isa.target cimport Feature, has
+from gcnback._core.isa.target cimport Family, Feature, has
 
 cdef enum:
     TRANSCENDENTAL_RESULT, OLDER_TRANSCENDENTAL_RESULT
     FRESH, FRESH_BEFORE_EXEC  # a VGPR that could be the first of two; then, exec has been written
     FIRST_OF_TWO, SECOND_OF_TWO
-    VALU_WROTE_EXEC
+    VALU_WROTE_EXEC, WMMA_RESULT  # only a VALU instruction ends these
 
-# Fields of s_waitcnt_depctr, which waits for those that are zero.
 cdef enum:
-    SA_SDST = 0x0001
-    VA_VCC = 0x0002
-    VA_SDST = 0x0E00
-    VA_VDST = 0xF000
+    ANY_DISTANCE = 15  # in a parameter load's own wait field
+    FARTHEST_LOOK = 64  # in instructions, back from one
 
 
 cdef inline Inst dependency_wait(uint32_t fields) noexcept nogil:
@@ -39,7 +45,7 @@ cdef void forget_vgprs(Watch* w) noexcept nogil:
     """Every VALU result has been written."""
     cdef uint32_t t
     for t in range(w.threats.live.size):
-        if w.threats.live[t].kind != VALU_WROTE_EXEC:
+        if w.threats.live[t].kind < VALU_WROTE_EXEC:
             w.threats.live[t].life = 0
     pass_time(w, 0)
 
@@ -47,7 +53,7 @@ cdef void forget_vgprs(Watch* w) noexcept nogil:
 cdef bint reads_too_soon(Watch* w, const View* view) noexcept nogil:
     cdef uint32_t firsts = 0, seconds = 0, found
     for threat in w.threats.live:
-        if threat.kind == FRESH or threat.kind == FRESH_BEFORE_EXEC:
+        if threat.kind in (FRESH, FRESH_BEFORE_EXEC, WMMA_RESULT):
             continue
         found = reads(view, threat.span)
         if view.inst.form > Form.LONG and view.inst.form < Form.DUAL_X:
@@ -74,6 +80,8 @@ cdef void note_results(Watch* w, const View* view) noexcept nogil:
         raise_threat(w, TRANSCENDENTAL_RESULT, view.defs[0], 6)
     if view.info.traits & Trait.WRITES_EXEC and has(w.tables.target, Feature.CMPX_PERMLANE_HAZARD):
         raise_threat(w, VALU_WROTE_EXEC, Span(0, 0), 1)
+    if view.info.traits & Trait.MATRIX:
+        raise_threat(w, WMMA_RESULT, view.defs[0], 1)
     if has(w.tables.target, Feature.PARTIAL_FORWARDING_HAZARD):
         for i in range(view.info.def_count):
             if view.defs[i].first >= VGPR0:
@@ -101,12 +109,26 @@ cdef void separate_from_cmpx(Watch* w, const Inst* permlane) noexcept nogil:
             return
 
 
+cdef void separate_from_wmma(Watch* w, const Inst* wmma) noexcept nogil:
+    cdef View view
+    look_at(&w.tables, wmma, &view)
+    for threat in w.threats.live:
+        if threat.kind == WMMA_RESULT and reads(&view, threat.span) & ~(1U << view.use_count - 1):
+            w.out.push(w.arena, bare_inst(Opcode.V_NOP, 0))
+            return
+
+
 cdef void add_vector_alu(Watch* w, const Inst* inst) noexcept nogil:
     """Takes both halves of a pair."""
     cdef View views[2]
     cdef uint32_t count = 2 if inst.form == Form.DUAL_X else 1, half
-    if inst.op in (Opcode.V_PERMLANE16_B32, Opcode.V_PERMLANEX16_B32, Opcode.V_PERMLANE64_B32):
+    if inst.op in (
+        Opcode.V_PERMLANE16_B32, Opcode.V_PERMLANEX16_B32, Opcode.V_PERMLANE64_B32,
+        Opcode.V_PERMLANE16_VAR_B32, Opcode.V_PERMLANEX16_VAR_B32
+    ):
         separate_from_cmpx(w, inst)
+    elif w.tables.infos[inst.op].traits & Trait.MATRIX:
+        separate_from_wmma(w, inst)
     for half in range(count):
         look_at(&w.tables, inst + half, &views[half])
         if reads_too_soon(w, &views[half]):
@@ -144,16 +166,12 @@ cdef void add_other(Watch* w, const Inst* inst) noexcept nogil:
             suspect_every_mask(w, &w.threats)
 
 
-cdef inline bint is_general_sgpr(Span span) noexcept nogil:
-    return 0 < span.end <= M0
-
-
 cdef bint mark_masks(Watch* w, Span span, bint is_mask) noexcept nogil:
     """Returns whether any of the SGPRs was marked before."""
     cdef uint64_t found = 0, bit
     cdef uint32_t code
     for code in range(span.first, span.end):
-        word, bit = &w.threats.masks[code >> 6], 1ULL << (code & 63)
+        word, bit = &w.threats.sets[0].words[code >> 6], 1ULL << (code & 63)
         found |= word[0] & bit
         word[0] = word[0] | bit if is_mask else word[0] & ~bit
     return found != 0
@@ -181,20 +199,76 @@ cdef void guard_masks(Watch* w, const View* view) noexcept nogil:
                 fields = SA_SDST
             elif is_valu(view.format):
                 fields = VA_VCC if view.defs[i].first >> 1 == VCC >> 1 else VA_SDST
-    for i in range(view.info.use_count):
+    for i in range(view.use_count):
         if is_general_sgpr(view.uses[i]):
             w.movable_wait = 0
-            if view.info.uses[i].bits == 0 and is_valu(view.format):
+            if is_valu(view.format) and view.info.uses[i].bits == 0:
                 mark_masks(w, view.uses[i], True)
     if fields:
         wait_after_write(w, fields)
+
+
+cdef uint32_t alu_distance(Watch* w, Span result) noexcept nogil:
+    """How many VALU instructions may be unfinished when a parameter load writes its result."""
+    cdef View view
+    cdef uint32_t count = 0, back
+    for back in range(min(w.out.size, <uint32_t>FARTHEST_LOOK)):
+        look_at(&w.tables, w.out.end() - 1 - back, &view)
+        if view.format >= Format.EXP or count == ANY_DISTANCE:
+            return ANY_DISTANCE
+        if is_valu(view.format):
+            if view.info.traits & Trait.TRANSCENDENTAL:  # they finish out of order
+                return 0
+            if reads(&view, result) or writes(&view, result):
+                return count - (view.inst.form == Form.DUAL_X)
+            count += view.inst.form != Form.DUAL_X
+    return ANY_DISTANCE if w.is_at_launch and w.out.size <= FARTHEST_LOOK else 0
+
+
+cdef bint memory_may_use(Watch* w, Span result) noexcept nogil:
+    cdef View view
+    cdef uint32_t back
+    for back in range(min(w.out.size, <uint32_t>FARTHEST_LOOK)):
+        look_at(&w.tables, w.out.end() - 1 - back, &view)
+        if is_valu(view.format) or view.format == Format.EXP:
+            return False
+        if view.inst.op == Opcode.S_WAITCNT_DEPCTR and not view.inst.mods.imm & VM_VSRC:
+            return False
+        if view.format >= Format.DS and (reads(&view, result) or writes(&view, result)):
+            return True
+    return not w.is_at_launch or w.out.size > FARTHEST_LOOK
+
+
+cdef void add_parameter_load(Watch* w, Inst load) noexcept nogil:
+    cdef Span result = Span(load.dst[0], load.dst[0] + 1)
+    load.mods.wait = alu_distance(w, result)
+    if w.tables.target.family >= Family.GFX12:
+        load.mods.wait |= (not memory_may_use(w, result)) << 4
+    elif memory_may_use(w, result):
+        add_dependency_wait(w, VM_VSRC)
+    w.out.push(w.arena, load)
+
+
+cdef void separate_from_atomics(Watch* w) noexcept nogil:
+    cdef uint32_t both = Trait.READS_MEMORY | Trait.WRITES_MEMORY, back, op
+    for back in range(3):
+        if back == w.out.size and w.is_at_launch:
+            return
+        op = w.out[0][w.out.size - 1 - back].op if back < w.out.size else 0
+        if is_valu(w.tables.encodings[op].format):
+            return
+        if op == 0 or w.tables.infos[op].traits & both == both:
+            w.out.push(w.arena, bare_inst(Opcode.S_NOP, 2 - back))
+            return
 
 
 cdef inline bint is_harmless(const Watch* w, const Inst* inst) noexcept nogil:
     """The common case, which needs no look at the operands."""
     return not (
         w.threats.live.size
-        or w.tables.infos[inst.op].traits & (Trait.TRANSCENDENTAL | Trait.WRITES_EXEC)
+        or w.tables.infos[inst.op].traits & (
+            Trait.TRANSCENDENTAL | Trait.WRITES_EXEC | Trait.MATRIX
+        )
         or has(w.tables.target, Feature.MASK_WRITE_HAZARD)
         or has(w.tables.target, Feature.PARTIAL_FORWARDING_HAZARD)
     )
@@ -207,7 +281,15 @@ cdef void add_dependency_waits(Watch* w, CodeBlock* block) noexcept nogil:
         inst = &block.insts[i]
         if inst.form == Form.DUAL_Y:
             continue
-        if is_harmless(w, inst):
+        if has(w.tables.target, Feature.RDNA1_HAZARDS):
+            guard_on_rdna1(w, inst)
+        elif has(w.tables.target, Feature.SGPR_READ_HAZARD):
+            guard_sgpr_reads(w, inst)
+        if inst.op == Opcode.S_DENORM_MODE and w.tables.target.family < Family.GFX11:
+            separate_from_atomics(w)
+        if w.tables.encodings[inst.op].format == Format.LDSDIR:
+            add_parameter_load(w, inst[0])
+        elif is_harmless(w, inst):
             w.out.push(w.arena, inst[0])
             if inst.form == Form.DUAL_X:
                 w.out.push(w.arena, inst[1])

@@ -1,15 +1,13 @@
 """Small tools that the late passes share."""
 from libc.stdint cimport int32_t, uint32_t
-from libc.string cimport memset
+from libc.string cimport memmove, memset
 
 from gcnback._core.emit.program cimport CodeBlock, Routine
-from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, NO_REG, NULL_REG, VGPR0, Inst
-from gcnback._core.isa.opcode cimport (
-    Encoding, Opcode, OpInfo, Trait, encoding_of, op_info, slot_dwords
-)
-from gcnback._core.isa.operands cimport use_dwords
+from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, MAX_SOURCES, NO_REG, NULL_REG, VGPR0, Inst
+from gcnback._core.isa.opcode cimport Encoding, Opcode, OpInfo, Trait, encoding_of, op_info
+from gcnback._core.isa.operands cimport def_dwords, use_count, use_dwords
 from gcnback._core.isa.target cimport Target
-from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.arena cimport Arena, Vec
 
 cdef enum:
     REGISTER_CODES = 768  # scalar, vector and accumulation registers
@@ -31,8 +29,9 @@ cdef struct View:
     const Inst* inst
     const OpInfo* info
     uint32_t format
+    uint32_t use_count
     Span defs[2]
-    Span uses[4]
+    Span uses[MAX_SOURCES]
 
 
 cdef inline Tables tables_for(const Target* target) noexcept nogil:
@@ -54,17 +53,18 @@ cdef inline void look_at(const Tables* tables, const Inst* inst, View* view) noe
     cdef uint32_t i
     view.inst, view.info, view.format = inst, info, tables.encodings[inst.op].format
     memset(view.defs, 0, sizeof(view.defs))
-    memset(view.uses, 0, sizeof(view.uses))
+    memset(view.uses, 0, 4 * sizeof(Span))
+    view.use_count = use_count(inst, info)
     for i in range(info.def_count):
-        view.defs[i] = span_of(inst.dst[i], slot_dwords(tables.target, &info.defs[i]))
-    for i in range(info.use_count):
+        view.defs[i] = span_of(inst.dst[i], def_dwords(tables.target, inst, info, view.format, i))
+    for i in range(view.use_count):
         view.uses[i] = span_of(inst.src[i], use_dwords(tables.target, inst, info, view.format, i))
 
 
 cdef inline uint32_t reads(const View* view, Span span) noexcept nogil:
     """A bit for each use that overlaps the span."""
     cdef uint32_t found = 0, i
-    for i in range(view.info.use_count):
+    for i in range(view.use_count):
         found |= overlap(view.uses[i], span) << i
     return found
 
@@ -103,6 +103,12 @@ cdef inline void adopt(CodeBlock* block, Vec[Inst]* rewritten) noexcept nogil:
     block.insts = rewritten[0]
     rewritten[0] = old
     rewritten.size = 0
+
+
+cdef inline void prepend(Arena* arena, CodeBlock* block, Inst inst) noexcept nogil:
+    block.insts.resize(arena, block.insts.size + 1)
+    memmove(block.insts.items + 1, block.insts.items, (block.insts.size - 1) * sizeof(Inst))
+    block.insts.items[0] = inst
 
 
 cdef inline uint32_t branch_target(const Tables* tables, CodeBlock* block) noexcept nogil:

@@ -1,11 +1,12 @@
 """Carries threats from block to block, until the cures hold on every path."""
-from libc.stdint cimport uint32_t
-from libc.string cimport memset
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from gcnback._core.emit.dependencies cimport add_dependency_waits
 from gcnback._core.emit.editing cimport NO_BLOCK, Tables, branch_target, fallthrough, tables_for
+from gcnback._core.emit.errata cimport raise_export_priority
 from gcnback._core.emit.replays cimport break_replay_runs
-from gcnback._core.emit.threats cimport Threat, Threats, Watch, suspect_every_mask
+from gcnback._core.emit.threats cimport SCALAR_SETS, Threat, Threats, Watch, suspect_every_mask
 from gcnback._core.emit.wait_states cimport add_wait_states
 from gcnback._core.isa.inst cimport Form, Inst
 from gcnback._core.isa.opcode cimport Trait
@@ -41,10 +42,14 @@ cdef void flow_into(Watch* w, BlockState* state) noexcept nogil:
     cdef uint32_t i
     for i in range(w.threats.live.size):
         add_threat(w, state, &w.threats.live[i])
-    for i in range(2):
-        if w.threats.masks[i] & ~state.threats.masks[i]:
-            state.threats.masks[i] |= w.threats.masks[i]
-            state.is_settled = False
+    cdef uint64_t news = w.threats.flags & ~state.threats.flags
+    state.threats.flags |= w.threats.flags
+    for i in range(2 * SCALAR_SETS):
+        known = &state.threats.sets[i // 2].words[i % 2]
+        news |= w.threats.sets[i // 2].words[i % 2] & ~known[0]
+        known[0] |= w.threats.sets[i // 2].words[i % 2]
+    if news:
+        state.is_settled = False
 
 
 cdef void enter(Watch* w, BlockState* state, uint32_t size) noexcept nogil:
@@ -52,7 +57,8 @@ cdef void enter(Watch* w, BlockState* state, uint32_t size) noexcept nogil:
     w.threats.live.size = 0
     for threat in state.threats.live:
         w.threats.live.push(w.arena, threat)
-    w.threats.masks[0], w.threats.masks[1] = state.threats.masks[0], state.threats.masks[1]
+    memcpy(w.threats.sets, state.threats.sets, sizeof(w.threats.sets))
+    w.threats.flags = state.threats.flags
     w.out = &state.rewritten
     w.out.size = 0
     w.out.reserve(w.arena, size + size // 8 + 2)
@@ -66,6 +72,7 @@ cdef uint32_t sweep(Watch* w, Routine* routine, BlockState* states, uint32_t fir
             continue
         block = &routine.blocks[b]
         enter(w, &states[b], block.insts.size)
+        w.is_at_launch = b == 0 and not routine.kernel.is_function
         if has(routine.target, Feature.WAIT_STATE_HAZARDS):
             add_wait_states(w, block)
         else:
@@ -92,13 +99,15 @@ cdef bint crosses_lanes(Routine* routine, const Tables* tables) noexcept nogil:
 
 cdef int cure_hazards(Routine* routine) except -1 nogil:
     cdef int cures = break_replay_runs(routine) if has(routine.target, Feature.XNACK) else 0
+    if has(routine.target, Feature.EXPORT_PRIORITY):
+        cures += raise_export_priority(routine)
     cdef BlockState* states = routine.arena.make[BlockState](routine.blocks.size)
     cdef uint32_t first = 0, b
     cdef Watch watch
     memset(&watch, 0, sizeof(watch))
     watch.arena, watch.tables = routine.arena, tables_for(routine.target)
     watch.crosses_lanes = crosses_lanes(routine, &watch.tables)
-    if routine.kernel.is_function:
+    if routine.kernel.is_function and not has(routine.target, Feature.RDNA1_HAZARDS):
         suspect_every_mask(&watch, &states[0].threats)
     while first != NO_BLOCK:  # entries only grow, and there are few threats to add
         first = sweep(&watch, routine, states, first)

@@ -10,8 +10,10 @@ from gcnback._core.emit.editing cimport (
 )
 from gcnback._core.emit.program cimport CodeBlock
 from gcnback._core.isa.inst cimport Form, Inst
-from gcnback._core.isa.opcode cimport Format, Opcode, Trait, is_salu, is_valu, is_vmem
-from gcnback._core.isa.target cimport Feature, has
+from gcnback._core.isa.opcode cimport (
+    IMAGE_SAMPLER, Format, Opcode, Trait, is_salu, is_valu, is_vmem
+)
+from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.support.arena cimport Arena, Vec
 
 cdef enum:
@@ -42,10 +44,15 @@ cdef inline uint32_t clause_kind(const Tables* tables, const Inst* inst) noexcep
     """Equal for instructions that may share a clause; 0 if it belongs in none."""
     cdef uint32_t format = tables.encodings[inst.op].format
     cdef uint32_t access = tables.infos[inst.op].traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY)
+    if access == Trait.WRITES_MEMORY and tables.target.family < Family.GFX11:
+        return 0
+    if inst.mods.extra_addresses and has(tables.target, Feature.RDNA1_HAZARDS):
+        return 0
     if (format == Format.SMEM or is_vmem(format)) and (
         access == Trait.READS_MEMORY or access == Trait.WRITES_MEMORY
     ):
-        return format << 2 | access
+        if inst.op != Opcode.IMAGE_MSAA_LOAD:
+            return format << 3 | (tables.infos[inst.op].image & IMAGE_SAMPLER) << 2 | access
     return 0
 
 
@@ -76,7 +83,7 @@ cdef void delay_for_sources(Hints* h, const View* views, uint32_t count) noexcep
     cdef uint32_t half, use, code, unit, back
     latest[VALU] = latest[TRANS] = latest[SALU] = 0
     for half in range(count):
-        for use in range(views[half].info.use_count):
+        for use in range(views[half].use_count):
             for code in range(views[half].uses[use].first, views[half].uses[use].end):
                 writer = h.writers[code]
                 latest[writer.unit] = max(latest[writer.unit], writer.number)
@@ -138,7 +145,7 @@ cdef uint32_t add_memory(Hints* h, CodeBlock* block, uint32_t first) noexcept no
 
 
 cdef int insert_hints(Routine* routine) except -1 nogil:
-    if not has(routine.target, Feature.SOFTWARE_DELAYS):
+    if not has(routine.target, Feature.SOFTWARE_CLAUSES):
         return 0
     cdef Hints* h = routine.arena.make[Hints]()
     cdef uint32_t b, i, format
@@ -151,10 +158,13 @@ cdef int insert_hints(Routine* routine) except -1 nogil:
         settle_all(h)
         while i < block.insts.size:
             format = h.tables.encodings[block.insts[i].op].format
-            if is_valu(format) or is_salu(format):
+            if not (is_valu(format) or is_salu(format)):
+                i += add_memory(h, block, i)
+            elif has(routine.target, Feature.SOFTWARE_DELAYS):
                 i += add_alu(h, &block.insts[i])
             else:
-                i += add_memory(h, block, i)
+                append(h, block.insts[i])
+                i += 1
         added += h.out.size - block.insts.size
         adopt(block, &h.out)
     return added

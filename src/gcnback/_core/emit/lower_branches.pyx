@@ -125,10 +125,15 @@ cdef inline bint needs_exec(Linker* linker, uint32_t source, uint32_t target) no
     return target != THE_END and (target <= source or linker.nodes[target].needs_exec)
 
 
+cdef inline bint is_end_of_part(Linker* linker, uint32_t index) noexcept nogil:
+    """From there, a shader part falls into the next."""
+    return linker.routine.kernel.returns_values and index + 1 == linker.count
+
+
 cdef void drop_dead_exec_writes(Linker* linker, uint32_t index) noexcept nogil:
     stretch = &linker.stretches[index]
     insts = &stretch.insts
-    cdef bint is_live = needs_exec(linker, index, stretch.next)
+    cdef bint is_live = needs_exec(linker, index, stretch.next) or is_end_of_part(linker, index)
     if stretch.branch != Opcode.NO_OPCODE:
         is_live |= stretch.branch == Opcode.S_CBRANCH_EXECZ
         is_live |= needs_exec(linker, index, stretch.taken)
@@ -193,7 +198,7 @@ cdef void choose_order(Linker* linker) noexcept nogil:
             continue
         if linker.nodes[i].latch:
             linker.order.push(arena, linker.nodes[i].latch - 1)
-        (&rare if is_rare(linker, i) else &linker.order).push(arena, i)
+        (&rare if is_rare(linker, i) or is_end_of_part(linker, i) else &linker.order).push(arena, i)
     for i in rare:
         linker.order.push(arena, i)
 
@@ -238,7 +243,7 @@ cdef void add_branches(Linker* linker) noexcept nogil:
             if otherwise != following:
                 routine.blocks.resize(routine.arena, routine.blocks.size + 1)
         if otherwise == THE_END:
-            if not routine.kernel.is_function:
+            if not (routine.kernel.is_function or routine.kernel.returns_values):
                 add_branch(linker, Opcode.S_ENDPGM, 0)
         elif otherwise != following:
             add_branch(linker, Opcode.S_BRANCH, otherwise)

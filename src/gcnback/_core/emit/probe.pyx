@@ -111,7 +111,7 @@ cdef class Code:
         cdef View view
         cdef uint32_t i, end
         look_at(&tables, inst, &view)
-        for i in range(6):
+        for i in range(2 + view.use_count):
             end = view.defs[i].end if i < 2 else view.uses[i - 2].end
             if end <= self.target.sgpr_limit:
                 self.kernel.sgprs = max(self.kernel.sgprs, end)

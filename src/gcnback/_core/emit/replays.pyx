@@ -36,7 +36,7 @@ cdef bint extend(Run* run, const View* view) noexcept nogil:
     cdef uint32_t i
     cdef bint only_loads = view.info.def_count and not view.info.traits & Trait.WRITES_MEMORY
     cdef bint stores_after_load = run.has_load and not only_loads
-    for i in range(view.info.use_count):
+    for i in range(view.use_count):
         mark(run, view.uses[i], run.read_in, run.written_in)
     mark(run, view.defs[0], run.written_in, run.read_in)
     run.has_load |= view.defs[0].end != 0

@@ -2,13 +2,14 @@
 from libc.stdint cimport int16_t, int32_t, uint32_t
 
 from gcnback._core.emit.editing cimport exchange_sources, tables_for
+from gcnback._core.emit.errata cimport cover_gather_results, move_shift_amounts
 from gcnback._core.isa.inst cimport (
     HIGH_RESULT, INLINE_ZERO, LITERAL, VCC, VGPR0, Form, is_vgpr
 )
 from gcnback._core.isa.layout cimport names_half, writes_only_exec
 from gcnback._core.isa.opcode cimport ABSENT, Format, Opcode, OpInfo, Slot, is_valu
-from gcnback._core.isa.operands cimport has_literal
-from gcnback._core.isa.target cimport Feature, has
+from gcnback._core.isa.operands cimport has_literal, image_address
+from gcnback._core.isa.target cimport Family, Feature, has
 
 # The short spellings of a fused multiply-add.
 cdef struct FmaForms:
@@ -75,6 +76,10 @@ cdef FmaForms fma_forms(uint32_t op) noexcept nogil:
         return FmaForms(Opcode.V_FMA_F16, Opcode.V_FMAC_F16, Opcode.V_FMAAK_F16, Opcode.V_FMAMK_F16)
     if op == Opcode.V_FMA_F64:
         return FmaForms(Opcode.V_FMA_F64, Opcode.V_FMAC_F64, 0, 0)
+    if op in (Opcode.V_MAD_F32, Opcode.V_MADAK_F32, Opcode.V_MADMK_F32):
+        return FmaForms(Opcode.V_MAD_F32, Opcode.V_MAC_F32, Opcode.V_MADAK_F32, Opcode.V_MADMK_F32)
+    if op == Opcode.V_FMA_DX9_ZERO_F32:
+        return FmaForms(op, Opcode.V_FMAC_DX9_ZERO_F32, 0, 0)
     return FmaForms(0, 0, 0, 0)
 
 
@@ -139,6 +144,16 @@ cdef bint shrink_scalar(const Tables* tables, Inst* inst) noexcept nogil:
     return True
 
 
+cdef bint join_addresses(Inst* inst) noexcept nogil:
+    """Makes a tuple of an image's address operands, if they happen to be consecutive."""
+    cdef uint32_t dword
+    for dword in range(1, inst.mods.extra_addresses + 1):
+        if image_address(inst, dword) != inst.src[0] + dword:
+            return False
+    inst.mods.extra_addresses = 0
+    return True
+
+
 cdef int shrink(Routine* routine) except -1 nogil:
     cdef Tables tables = tables_for(routine.target)
     cdef uint32_t b, i, format
@@ -155,5 +170,12 @@ cdef int shrink(Routine* routine) except -1 nogil:
                         inst, &tables.infos[inst.op]
                     ), "a literal is left in a VOP3 instruction"
             elif format <= Format.SOPC and has_literal(inst, &tables.infos[inst.op]):
-                shrunk += shrink_scalar(&tables, inst)
+                if not inst.mods.addressing:  # else the literal is a symbol
+                    shrunk += shrink_scalar(&tables, inst)
+            elif inst.mods.extra_addresses:
+                shrunk += join_addresses(inst)
+    if has(routine.target, Feature.SHIFT64_HIGH_REGISTER_BUG):
+        move_shift_amounts(routine)
+    if routine.target.family == Family.GFX9:
+        cover_gather_results(routine)
     return shrunk

@@ -5,13 +5,16 @@ from gcnback._core.emit.editing cimport (
     Span, View, bare_inst, leaves_routine, look_at, overlap, reads, writes
 )
 from gcnback._core.emit.threats cimport Threat, pass_time, raise_threat
-from gcnback._core.isa.inst cimport EXEC, HIGH_RESULT, M0, VCC, VGPR0, Form, Inst
-from gcnback._core.isa.opcode cimport Format, Opcode, Trait, is_salu, is_valu, is_vmem
+from gcnback._core.isa.inst cimport EXEC, GDS, HIGH_RESULT, M0, VCC, VGPR0, Form, Inst
+from gcnback._core.isa.opcode cimport (
+    Format, Opcode, Trait, is_salu, is_valu, is_vmem, matrix_passes
+)
+from gcnback._core.isa.target cimport Family, Feature, has
 
 # The triggers. `distance` says which instructions must keep away from each, and how far.
 cdef enum:
     VALU_WROTE_SGPR, WROTE_VGPR, TRANSCENDENTAL_RESULT, PARTIAL_RESULT, DOT_RESULT
-    WIDE_STORE_DATA, SALU_WROTE_M0, WROTE_HARDWARE_REGISTER
+    WIDE_STORE_DATA, SALU_WROTE_M0, WROTE_HARDWARE_REGISTER, MATRIX_RESULT, MATRIX_ADDEND
 
 cdef enum:
     SDWA_DWORD = 6
@@ -22,7 +25,29 @@ cdef inline bint reads_lane(uint32_t op) noexcept nogil:
     return op == Opcode.V_READLANE_B32 or op == Opcode.V_READFIRSTLANE_B32
 
 
-cdef inline uint32_t distance_from_sgpr_write(Span span, const View* view) noexcept nogil:
+cdef inline bint swaps_lanes(uint32_t op) noexcept nogil:
+    return op == Opcode.V_PERMLANE16_SWAP_B32 or op == Opcode.V_PERMLANE32_SWAP_B32
+
+
+cdef inline bint forwards(const Watch* w) noexcept nogil:
+    return has(w.tables.target, Feature.FORWARDING_HAZARDS)
+
+
+cdef inline bint multiplies_doubles(uint32_t op) noexcept nogil:
+    return op == Opcode.V_MFMA_F64_16X16X4_F64 or op == Opcode.V_MFMA_F64_4X4X4_4B_F64
+
+
+cdef inline bint needs_m0(const View* view) noexcept nogil:
+    cdef uint32_t i
+    for i in range(view.info.use_count):
+        if view.info.uses[i].fixed == M0:
+            return True
+    return view.info.traits & Trait.READS_M0 or view.inst.mods.flags & GDS
+
+
+cdef inline uint32_t distance_from_sgpr_write(
+    const Watch* w, Span span, const View* view
+) noexcept nogil:
     cdef uint32_t op = view.inst.op, uses = reads(view, span)
     cdef bint is_exec = overlap(span, Span(EXEC, EXEC + 2))
     if is_vmem(view.format):
@@ -31,14 +56,41 @@ cdef inline uint32_t distance_from_sgpr_write(Span span, const View* view) noexc
         return 0
     if is_exec and view.inst.form == Form.DPP16:
         return 5
-    if (is_exec or uses & 2) and (reads_lane(op) or op == Opcode.V_WRITELANE_B32):
-        return 4  # exec, or the lane select
+    if is_exec and (view.format == Format.MFMA or swaps_lanes(op)):
+        return 4
+    if (uses & 2 or (is_exec and forwards(w))) and (reads_lane(op) or op == Opcode.V_WRITELANE_B32):
+        return 4  # the lane select, or exec
     if uses & 8 and (op == Opcode.V_DIV_FMAS_F32 or op == Opcode.V_DIV_FMAS_F64):
         return 4
-    return 2 if uses else 0
+    return 2 if uses and forwards(w) else 0
 
 
-cdef inline uint32_t distance(const Threat* threat, const View* view) noexcept nogil:
+cdef uint32_t distance_from_matrix(
+    const Watch* w, const Threat* threat, const View* view
+) noexcept nogil:
+    cdef uint32_t passes = matrix_passes(w.tables.target, threat.op)
+    cdef uint32_t uses = reads(view, threat.span), addend = view.use_count - 1
+    cdef uint32_t deeper = w.tables.target.family == Family.GFX950, latency = passes + 3 + deeper
+    cdef bint is_double = multiplies_doubles(threat.op), is_memory = view.format >= Format.DS
+    if view.format != Format.MFMA:
+        if uses and is_double and is_memory:
+            return max(latency, 9U if passes == 4 else 18U)
+        if uses or writes(view, threat.span):
+            return latency
+        if is_double and view.inst.op in (Opcode.V_FMA_F64, Opcode.V_FMAC_F64):
+            return 2
+        return is_double and is_memory  # on gfx90a it delays the VALU result before it
+    if uses != 1U << addend:
+        return latency if uses else 0
+    if view.uses[addend].first != threat.span.first or view.uses[addend].end != threat.span.end:
+        return passes + 1 + deeper
+    # The same accumulator is forwarded, unless the instruction is too short for that.
+    return passes if passes == 2 or (is_double and passes == 4) else 0
+
+
+cdef inline uint32_t distance(
+    const Watch* w, const Threat* threat, const View* view
+) noexcept nogil:
     """How many wait states must lie between a trigger and this instruction."""
     cdef uint32_t op = view.inst.op
     cdef Span span = threat.span
@@ -46,11 +98,19 @@ cdef inline uint32_t distance(const Threat* threat, const View* view) noexcept n
     if leaves_routine(op):  # anything may come next
         return reach(threat.kind) - 1
     if threat.kind == VALU_WROTE_SGPR:
-        return distance_from_sgpr_write(span, view)
+        return distance_from_sgpr_write(w, span, view)
     elif threat.kind == WROTE_VGPR:
         if view.inst.form == Form.DPP16:  # lanes that it skips read the old result
             return 2 if reads(view, span) or writes(view, span) else 0
-        return reads_lane(op) and reads(view, span) != 0
+        if view.format == Format.MFMA or swaps_lanes(op):
+            return 2 if reads(view, span) else 0
+        return reads_lane(op) and forwards(w) and reads(view, span) != 0
+    elif threat.kind == MATRIX_RESULT:
+        return distance_from_matrix(w, threat, view)
+    elif threat.kind == MATRIX_ADDEND:
+        if view.format == Format.MFMA or not writes(view, span):
+            return 0
+        return matrix_passes(w.tables.target, threat.op) - 1
     elif threat.kind == TRANSCENDENTAL_RESULT:
         return is_vector and not view.info.traits & Trait.TRANSCENDENTAL and (
             reads(view, span) != 0 or (view.inst.form > Form.LONG and writes(view, span))
@@ -62,12 +122,9 @@ cdef inline uint32_t distance(const Threat* threat, const View* view) noexcept n
             return 3 if reads(view, span) & 3 else 0
         return 3 if reads(view, span) or writes(view, span) else 0
     elif threat.kind == WIDE_STORE_DATA:
-        return 2 if is_vector and writes(view, span) else 0
+        return 1 + forwards(w) if is_vector and writes(view, span) else 0
     elif threat.kind == SALU_WROTE_M0:
-        return op in (
-            Opcode.S_SENDMSG, Opcode.S_SENDMSGHALT, Opcode.S_MOVRELS_B32, Opcode.S_MOVRELS_B64,
-            Opcode.S_MOVRELD_B32, Opcode.S_MOVRELD_B64
-        )
+        return needs_m0(view)
     return 2 if op in (Opcode.S_GETREG_B32, Opcode.S_SETREG_B32, Opcode.S_SETREG_IMM32_B32) else 0
 
 
@@ -77,6 +134,8 @@ cdef inline uint32_t reach(uint32_t kind) noexcept nogil:
         return 5
     if kind == DOT_RESULT:
         return 3
+    if kind >= MATRIX_RESULT:
+        return 20 if kind == MATRIX_RESULT else 15
     return 2 if kind in (WROTE_VGPR, WIDE_STORE_DATA, WROTE_HARDWARE_REGISTER) else 1
 
 
@@ -93,7 +152,21 @@ cdef inline bint writes_in_part(const View* view) noexcept nogil:
         return False
     if view.format == Format.VOP3P:  # LLVM pads after these too
         return view.inst.mods.op_sel_hi & 1 or view.inst.op == Opcode.V_FMA_MIXHI_F16
+    if view.inst.op == Opcode.V_CVT_SR_FP8_F32 or view.inst.op == Opcode.V_CVT_SR_BF8_F32:
+        return view.inst.mods.op_sel >> 2 != 0
     return view.inst.mods.op_sel & HIGH_RESULT
+
+
+cdef inline void trigger_by(Watch* w, uint32_t kind, Span span, const View* view) noexcept nogil:
+    raise_threat(w, kind, span, reach(kind))
+    w.threats.live.back().op = view.inst.op
+
+
+cdef void note_matrix(Watch* w, const View* view) noexcept nogil:
+    cdef Span addend = view.uses[view.use_count - 1]
+    trigger_by(w, MATRIX_RESULT, view.defs[0], view)
+    if addend.end and addend.first != view.defs[0].first:
+        trigger_by(w, MATRIX_ADDEND, addend, view)
 
 
 cdef void note_vector_alu(Watch* w, const View* view) noexcept nogil:
@@ -102,13 +175,12 @@ cdef void note_vector_alu(Watch* w, const View* view) noexcept nogil:
         trigger(w, WROTE_VGPR if view.defs[i].first >= VGPR0 else VALU_WROTE_SGPR, view.defs[i])
     if view.info.traits & Trait.WRITES_EXEC:
         trigger(w, VALU_WROTE_SGPR, Span(EXEC, EXEC + 2))
-    if view.info.traits & Trait.TRANSCENDENTAL:
+    if view.info.traits & Trait.TRANSCENDENTAL and forwards(w):
         trigger(w, TRANSCENDENTAL_RESULT, view.defs[0])
-    if view.format != Format.VOPC and writes_in_part(view):
+    if view.format != Format.VOPC and forwards(w) and writes_in_part(view):
         trigger(w, PARTIAL_RESULT, view.defs[0])
-    if view.info.traits & Trait.DOT:
-        trigger(w, DOT_RESULT, view.defs[0])
-        w.threats.live.back().op = view.inst.op
+    if view.info.traits & Trait.DOT and has(w.tables.target, Feature.ACCUMULATION_REGISTERS):
+        trigger_by(w, DOT_RESULT, view.defs[0], view)
 
 
 cdef void note_others(Watch* w, const View* view) noexcept nogil:
@@ -128,7 +200,12 @@ cdef void note_others(Watch* w, const View* view) noexcept nogil:
 
 
 cdef void idle(Watch* w, uint32_t states) noexcept nogil:
-    cdef Inst* last = w.out.end() - 1 if w.out.size else NULL
+    cdef Inst* last
+    while states > LONGEST_NOP:
+        w.out.push(w.arena, bare_inst(Opcode.S_NOP, LONGEST_NOP - 1))
+        pass_time(w, LONGEST_NOP)
+        states -= LONGEST_NOP
+    last = w.out.end() - 1 if w.out.size else NULL
     if last != NULL and last.op == Opcode.S_NOP and last.mods.imm + states < LONGEST_NOP:
         last.mods.imm += states
     else:
@@ -161,17 +238,20 @@ cdef void add_wait_states(Watch* w, CodeBlock* block) noexcept nogil:
     for i in range(block.insts.size):
         inst = &block.insts[i]
         if inst.op == Opcode.S_CBRANCH_VCCZ or inst.op == Opcode.S_CBRANCH_VCCNZ:
-            refresh_vccz(w)
+            if has(w.tables.target, Feature.STALE_VCCZ_BUG):
+                refresh_vccz(w)
         look_at(&w.tables, inst, &view)
         owed = 0
         for t in range(w.threats.live.size):
             threat = &w.threats.live[t]
-            owed = max(owed, <int>(distance(threat, &view) + threat.life - reach(threat.kind)))
+            owed = max(owed, <int>(distance(w, threat, &view) + threat.life - reach(threat.kind)))
         if owed:
             idle(w, owed)
         w.out.push(w.arena, inst[0])
         pass_time(w, (inst.mods.imm & 15) + 1 if inst.op == Opcode.S_NOP else 1)
-        if is_valu(view.format):
+        if view.format == Format.MFMA:
+            note_matrix(w, &view)
+        elif is_valu(view.format):
             note_vector_alu(w, &view)
         else:
             note_others(w, &view)

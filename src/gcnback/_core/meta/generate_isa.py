@@ -87,7 +87,10 @@ class Tables:
         self.numbers = {row.name: number for number, row in enumerate(self.rows)}
         self.constants = read_constants(core / f"isa/{n}.pxd" for n in ("inst", "opcode", "target"))
         respelled = {
-            e.mnemonic for row in self.rows for e in row.encodings.values() if e.mnemonic != row.name
+            e.mnemonic
+            for row in self.rows
+            for e in row.encodings.values()
+            if e.mnemonic != row.name
         }
         self.spellings = {name: index for index, name in enumerate(["", *sorted(respelled)])}
 
