@@ -3,8 +3,8 @@
     python benchmarks/tinygrad_suite.py CHECKOUT LOGS [--compiler gcnback|llvm] [--count]
 
 Each outcome is logged as it comes, and a second run goes on where the first stopped. This file is
-also the pytest plug-in that does the logging. It needs torch, hypothesis and pytest-timeout, and
-clang (or $CC), with which the mock GPU compiles its emulation of each instruction.
+also the pytest plug-in that does the logging. It needs pytest 9, pytest-timeout, hypothesis,
+torch and clang (or $CC), with which the mock GPU compiles its emulation of each instruction.
 """
 
 import argparse
@@ -13,18 +13,16 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Generator
 from pathlib import Path
-from typing import Any
 
 import pytest
 
-FILES = ["test_ops.py", "test_dtype.py", "test_dtype_alu.py"]
+FILES = ["test_dtype.py", "test_dtype_alu.py", "test_ops.py"]
 COMPILERS = ["gcnback", "llvm"]
 
 
 def outcomes(log: Path) -> dict[str, str]:
-    """A test has a line for its start, and one for each subtest. A failure among them stands."""
+    """A test has a line for its start, its end and each subtest that fails. A failure stands."""
     found: dict[str, str] = {}
     for entry in map(json.loads, log.read_text().splitlines() if log.exists() else []):
         if found.get(entry["test"]) not in ("failed", "timed out"):
@@ -42,6 +40,8 @@ def pytest_configure() -> None:
         import gcnback.tinygrad
 
         gcnback.tinygrad.install()
+        # The cache cannot tell two builds of one version apart. The emulator needs it on.
+        gcnback.tinygrad.Compiler.compile_cached = gcnback.tinygrad.Compiler.compile
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
@@ -53,14 +53,12 @@ def pytest_runtest_logstart(nodeid: str) -> None:
     record(nodeid, "crashed")  # stands if the process dies
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
-    report = yield
-    if report.when == "call" or not report.passed:
+def pytest_runtest_logreport(report: pytest.TestReport) -> None:
+    is_verdict = report.when == "call" or report.skipped
+    if report.failed or (is_verdict and not isinstance(report, pytest.SubtestReport)):
         why = report.longreprtext[-2000:] if report.failed else ""
         outcome = "timed out" if "Timeout (>" in why else report.outcome
-        record(item.nodeid, outcome, seconds=round(report.duration, 2), why=why)
-    return report
+        record(report.nodeid, outcome, seconds=round(report.duration, 2), why=why)
 
 
 def run(checkout: Path, log: Path, limit: int) -> None:

@@ -35,8 +35,12 @@ done:
 
 
 @pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
+def api():
+    return pytest.importorskip("playwright.sync_api")
+
+
+@pytest.fixture(scope="module")
+def browser(api):
     found = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
     with api.sync_playwright() as playwright:
         path = found or pytest.skip("Chromium is not installed")
@@ -80,6 +84,7 @@ def test_each_pass_that_changes_the_code_has_its_column(show):
 
 def test_removed_lines_are_shown_on_request(show):
     page = show(gcnback.report(SAXPY, "gfx1100").html)
+    page.locator("nav button", has_text="combine.1").first.click()
     multiply = page.locator(".row.removed", has_text="= mul ").first
     assert not multiply.is_visible()
     page.check("#show-removed")
@@ -97,6 +102,15 @@ def test_a_value_is_followed_from_the_source_to_the_assembly_and_back(show):
     page.locator("#assembly .row", has_text="global_store").click()
     [line] = texts(page, "#source .row.followed")
     assert line.strip().startswith("store float")
+
+
+def test_a_column_scrolls_to_the_followed_value(show, api):
+    stores = "  store volatile i32 0, ptr addrspace(1) %y\n" * 100
+    page = show(gcnback.report(SAXPY.replace("body:\n", f"body:\n{stores}"), "gfx1100").html)
+    page.locator("#source .value", has_text="%sum").first.click()
+    page.locator("nav button", has_text="assign-registers").click()
+    for column in ("#assembly", '[data-pass="assign-registers"]'):
+        api.expect(page.locator(f"{column} .row.followed").first).to_be_in_viewport(timeout=30_000)
 
 
 def test_a_name_is_looked_up_in_its_own_function(show):

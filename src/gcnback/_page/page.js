@@ -104,6 +104,15 @@ function reveal(scroller, target) {
   }
 }
 
+// A column goes to the followed value once it is in sight, which spares the layout of the others.
+const arrivals = new IntersectionObserver((entries) => {
+  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+    arrivals.unobserve(target);
+    const first = target.querySelector(".row.followed");
+    if (first) reveal(target.querySelector(".code"), first);
+  }
+});
+
 // In the source, names start anew in each function, whose first line defines its arguments.
 function definitionOf(name, column, row) {
   let rows = column.rows.filter(({ change }) => change !== "removed");
@@ -120,12 +129,12 @@ function definitionOf(name, column, row) {
 function follow(column, clicked, name) {
   const row = (name && definitionOf(name, column, clicked)) || clicked;
   view.line = row.line;
+  arrivals.disconnect();
   for (const other of view.shown) {
     for (const each of other.rows) {
       each.element.classList.toggle("followed", isFollowed(each) || each === row);
     }
-    const first = other.rows.find(isFollowed);
-    if (first && other !== column) reveal(other.code, first.element);
+    if (other !== column) arrivals.observe(other.element);
   }
   for (const old of document.querySelectorAll(".value.followed")) old.classList.remove("followed");
   for (const value of name ? column.code.querySelectorAll(".value") : []) {
@@ -154,8 +163,11 @@ function choose(column, block) {
 function present(id, caption, drawing) {
   byId(`${id}-caption`).textContent = caption;
   byId(id).replaceChildren(drawing);
-  const followed = byId(id).querySelector(".node.followed");
-  if (followed) reveal(byId(id), followed);
+  const node = byId(id).querySelector(".node.followed") ?? byId(id).querySelector(".node");
+  if (!node) return;
+  const [inner, outer] = [node.getBoundingClientRect(), byId(id).getBoundingClientRect()];
+  byId(id).scrollLeft += inner.left + inner.width / 2 - (outer.left + outer.width / 2);
+  reveal(byId(id), node);
 }
 
 const labelOf = (column, block) => `${column.stage === "dag" ? "b" : "bb"}${block}`;
