@@ -1,6 +1,11 @@
 """The order of instructions: few registers first, then loads in groups."""
 
+import re
+from itertools import pairwise
+
 import numpy as np
+
+from tests.support.gpus import GFX1100
 
 SIDE, DEPTH = 4, 40
 
@@ -100,3 +105,35 @@ def test_loads_follow_their_uses_into_a_branch(gpu):
     assert (out[0, :9] == (data * data).sum(0)[:9]).all() and (out[0, 9:] == 1).all()
     assert gpu.compile(source, disable=["sink-loads"]).kernels[0].vgpr_spills
     assert not gpu.compile(source).kernels[0].vgpr_spills
+
+
+def test_a_stencil_is_swept_through_memory(gpu):
+    """Each step of every window comes first, in an order that has nothing to do with addresses."""
+    count, windows = 150, [(37 * i) % 48 for i in range(48)]
+    lines = [*loads(count), *(f"%m{w}.0 = mul i32 %x{3 * w}, 3" for w in windows)]
+    for k in range(1, 7):
+        lines += [f"%m{w}.{k} = mul i32 %m{w}.{k - 1}, %x{3 * w + k}" for w in windows]
+    lines += [f"%r{w} = xor i32 %m{w}.6, 1" for w in windows]
+    source = kernel([*lines, *stores(48)])
+    data, out = run(gpu, source, 48)
+    assert all((out[w] == 3 * data[3 * w : 3 * w + 7].prod(0, np.int32)).all() for w in windows)
+    assert gpu.compile(source).kernels[0].vgprs <= 100
+
+
+def test_independent_chains_take_turns():
+    lines = list(loads(8))
+    for i in range(2):
+        lines.append(f"%t{i}.0 = add i32 %x{i}, %x{i + 2}")
+        for k in range(1, 9):
+            lines.append(f"%t{i}.{k} = call i32 @llvm.fshr(i32 %t{i}.{k - 1}, i32 %x4, i32 %x5)")
+        lines.append(f"%r{i} = add i32 %t{i}.8, %x{i + 6}")
+    source = kernel([*lines, *stores(2)])
+
+    def cycles(**settings):
+        data = np.zeros((8, 64), np.int32)
+        return GFX1100.run(source, [data[:2].copy(), data], 32, **settings).cycles
+
+    code = GFX1100.compile(source).asm
+    steps = re.findall(r"v_alignbit_b32 (v\d+), (v\d+)", code)
+    assert sum(before[0] == after[1] for before, after in pairwise(steps)) < 4
+    assert cycles() < cycles(disable=["schedule"])

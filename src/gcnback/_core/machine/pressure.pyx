@@ -50,13 +50,15 @@ cdef uint64_t address_of(const Instr* load) noexcept nogil:
 
 cdef void add_step(Stretch* s, Instr* instr) noexcept nogil:
     cdef bint is_load = op_info(instr.op).traits & Trait.READS_MEMORY != 0, needs_load = is_load
-    cdef uint64_t reach = address_of(instr) if is_load else 0
+    cdef uint64_t reach = 0
     cdef uint32_t i
     for i in range(instr.use_count):
         operand = step_of(s, instr, i)
         if operand != NULL:
             needs_load |= operand.needs_load
             reach = max(reach, operand.reach)
+    if is_load and instr.def_count and in_bank(instr.defs, Bank.VGPR):
+        reach = address_of(instr)
     instr.index = s.steps.size
     s.steps.push(s.function.arena, Step(instr, 0, 0, needs_load, reach))
     if needs_load and not is_load and in_bank(instr.defs, Bank.VGPR):
@@ -128,7 +130,8 @@ cdef bint is_higher(const Step& a, const Step& b) noexcept nogil:
 
 
 cdef bint reaches_less(const Step& a, const Step& b) noexcept nogil:
-    return a.reach < b.reach if a.reach != b.reach else a.instr.index < b.instr.index
+    """What needs no vector load goes last, and so just before its first user."""
+    return a.reach - 1 < b.reach - 1 if a.reach != b.reach else a.instr.index < b.instr.index
 
 
 cdef void try_roots(Stretch* s) noexcept nogil:

@@ -1,5 +1,6 @@
 """A block is walked once. Each load joins the open group, together with the few instructions that
 make its address, if nothing in between forbids it and the registers allow; else it opens a new one.
+Before that `pressure` may reorder the block, and afterwards `stalls` fills what waits are left.
 """
 from libc.stdint cimport int32_t, uint32_t
 
@@ -18,8 +19,8 @@ cdef enum:
     MOST_HELPERS = 10
     MOST_IN_FLIGHT = 48  # dwords
     SGPR_HEADROOM = 16
-    SPARE_VGPRS = 2  # above the demand, for filling stalls
-    SPARE_SGPRS = 8
+    SPARE_SGPRS = 8  # above the demand, for filling stalls
+    MOST_SPARE_VGPRS = 2
 
 # Instr.index says where an instruction stands: below group.first_index it is above the group.
 cdef struct Group:
@@ -163,6 +164,14 @@ cdef uint32_t vgprs_to_spend(const Function* function, uint32_t needed) noexcept
     return min(budget, function.options.vgpr_limit or budget)
 
 
+cdef void keep_near_demand(Scheduler* s) noexcept nogil:
+    cdef int32_t sgprs = s.function.demand.dwords[<int>Bank.SGPR]
+    cdef int32_t vgprs = s.function.demand.dwords[<int>Bank.VGPR]
+    vgprs += min(vgprs // 8, <int32_t>MOST_SPARE_VGPRS)
+    s.budget[<int>Bank.SGPR] = min(s.budget[<int>Bank.SGPR], sgprs + SPARE_SGPRS)
+    s.budget[<int>Bank.VGPR] = min(s.budget[<int>Bank.VGPR], vgprs)
+
+
 cdef int schedule(Function* function) except -1 nogil:
     cdef Scheduler* s = function.arena.make[Scheduler]()
     cdef int32_t sgprs = function.options.sgpr_limit or function.target.sgpr_limit
@@ -178,8 +187,6 @@ cdef int schedule(Function* function) except -1 nogil:
         schedule_block(s, block)
     if s.moved:
         find_demand(function)
-    cdef const uint32_t* demand = function.demand.dwords
-    s.budget[0] = min(s.budget[0], <int32_t>(demand[<int>Bank.SGPR] + SPARE_SGPRS))
-    s.budget[1] = min(s.budget[1], <int32_t>(demand[<int>Bank.VGPR] + SPARE_VGPRS))
+    keep_near_demand(s)
     function.has_live_sets = True
     return s.moved + fill_stalls(function, s.budget)

@@ -28,7 +28,7 @@ cdef enum:
 cdef enum:
     SECTION = 8  # steps that share a count of free registers
     REACH = 3  # further words of `available` that are searched
-    MOST_CANDIDATES = 6
+    MOST_CANDIDATES = 24
 
 cdef struct Edge:
     uint32_t user

@@ -73,18 +73,27 @@ cdef inline bint hands_over(const Instr* instr, const Operand* use) noexcept nog
     return is_phi(instr) or accumulates(instr) and use == last_of_row(instr)
 
 
+cdef inline bint renames(const Instr* instr) noexcept nogil:
+    """As the copy does that is left of a phi at the exit of a loop."""
+    return instr.op == Opcode.P_COPY and in_bank(instr.defs, Bank.VGPR) and instr.uses[0].is_last
+
+
 cdef bint can_be_in_agprs(const Operand* operand) noexcept nogil:
     if not in_bank(operand, Bank.VGPR) or operand.size < operand.value.size:
         return False
     source = operand.value.definition
-    return is_phi(source) or accumulates(source) or source.op in (Opcode.P_COPY, Opcode.P_BUILD)
+    if renames(source):
+        return True
+    if source.op == Opcode.P_COPY or source.op == Opcode.P_BUILD:
+        return operand.value.use_count == 1  # one that starts many accumulators is none of them
+    return is_phi(source) or accumulates(source)
 
 
 cdef void join_webs(Mover* m, const Instr* instr) noexcept nogil:
     cdef uint32_t i
     for i in range(instr.use_count):
         use = &instr.uses[i]
-        if hands_over(instr, use) and can_be_in_agprs(use) and can_be_in_agprs(instr.defs):
+        if use.is_last and can_be_in_agprs(use) and (hands_over(instr, use) or renames(instr)):
             a, b = web_of(m, instr.defs[0].value), web_of(m, use.value)
             if a != b:
                 a.parent = b
@@ -109,7 +118,7 @@ cdef void measure_operand(Mover* m, const Instr* instr, const Operand* operand) 
     if accumulates(instr) and operand == instr.defs and not web.accumulates:
         web.accumulates = True
         m.candidates.push(m.function.arena, web)
-    elif not is_phi(instr) and not accumulates(instr):
+    elif not (is_phi(instr) or accumulates(instr) or renames(instr)):
         web.copies += <uint64_t>operand.size << 3 * min(instr.block.loop_depth, 8U)
 
 

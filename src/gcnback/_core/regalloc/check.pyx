@@ -8,7 +8,7 @@ from libc.string cimport memcmp, memcpy, memset
 
 from gcnback._core.isa.inst cimport AGPR0, NO_REG, SCC, VGPR0
 from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
-from gcnback._core.mir.convention cimport RegisterSet, callee_saved, has_pins, is_member
+from gcnback._core.mir.convention cimport RegisterSet, has_pins, is_member, kept_across_calls
 from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Bank, MBlock, OperandKind, Stage, Value, in_bank
 from gcnback._core.mir.liveness cimport early_results, is_phi, last_of_row, preds_for
 from gcnback._core.mir.printer cimport instr_text
@@ -380,7 +380,8 @@ cdef int check_slot_is_written(Checker* checker, Instr* instr) except -1 nogil:
 
 cdef void clobber(Checker* checker) noexcept nogil:
     """What a callee may change."""
-    cdef RegisterSet sgprs = callee_saved(Bank.SGPR), vgprs = callee_saved(Bank.VGPR)
+    cdef RegisterSet sgprs = kept_across_calls(checker.function.kernel, Bank.SGPR)
+    cdef RegisterSet vgprs = kept_across_calls(checker.function.kernel, Bank.VGPR)
     cdef uint32_t lanes = checker.function.target.wave_size, place, reg
     for place in range(checker.first_agpr_place):
         if place <= SCC_PLACE:

@@ -46,6 +46,7 @@ cdef struct Track:
     uint32_t votes
     Lease lease
     Track* slot_owner  # itself, or a phi that it feeds
+    bint is_constant
     bint needs_slot
     bint is_slot_phi
     bint has_lodger
@@ -106,6 +107,7 @@ cdef Track* add_track(Evictor* evictor, Value* value) noexcept nogil:
         track = evictor.arena.make[Track]()
         track.value = value
         track.slot_owner = track
+        track.is_constant = is_constant(value.definition)
         track.lease.start = NEVER
         track.lease.size = value.size
     evictor.tracks.push(evictor.arena, track)
@@ -124,8 +126,9 @@ cdef inline uint32_t weight(Evictor* evictor, Track* track) noexcept nogil:
     return footprint(evictor.function.target, track.value)
 
 
-cdef inline bint is_constant(Track* track) noexcept nogil:
-    definition = track.value.definition
+cdef inline bint is_constant(const Instr* definition) noexcept nogil:
+    if definition == NULL:
+        return False
     op = <Opcode>definition.op
     if op not in (Opcode.P_COPY, Opcode.P_V_MOV_B64, Opcode.S_MOV_B32, Opcode.V_MOV_B32):
         return False
@@ -263,7 +266,7 @@ cdef bint evict_one(Evictor* evictor, uint32_t point) noexcept nogil:
     for track in evictor.residents:
         distance = track.next_use - min(<uint64_t>point, track.next_use)
         # One that is stored already costs only its reload, and a constant still less.
-        distance <<= 3 if is_constant(track) else 1 if track.needs_slot else 0
+        distance <<= 3 if track.is_constant else 1 if track.needs_slot else 0
         if track.next_use != NEEDED_NOW and distance >= furthest:
             victim = track
             furthest = distance
@@ -303,7 +306,7 @@ cdef void add_access(Evictor* evictor, Instr* instr, Track* track) noexcept nogi
 cdef void reload(
     Evictor* evictor, Instr* place, Track* track, Value* result, uint32_t offset
 ) noexcept nogil:
-    if is_constant(track):
+    if track.is_constant:
         instr = add_before(evictor.function, place, Opcode.P_COPY, 1, 1)
         instr.uses[0] = part(track.value.definition.uses[0], offset, result.size)
     else:
@@ -570,7 +573,7 @@ cdef void list_deliveries(Evictor* evictor, MBlock* block, uint32_t edge) noexce
         if track.defined_at == passage.start:
             use = &track.value.definition.uses[edge]
             track = track_of(evictor, use)
-            if track != NULL and not track.rank and is_constant(track):
+            if track != NULL and not track.rank and track.is_constant:
                 use[0] = track.value.definition.uses[0]
                 continue
         if track != NULL:
@@ -616,7 +619,7 @@ cdef int fill_phi_slot(Evictor* evictor, Track* phi, Operand* use, Instr* place)
 
 cdef bint lodge(Evictor* evictor, Track* phi, Track* source) noexcept nogil:
     """A loop's next value can be stored straight into the phi's slot, once the phi is dead."""
-    if phi.has_lodger or source.slot_owner != source or source.is_slot_phi or is_constant(source):
+    if phi.has_lodger or source.slot_owner != source or source.is_slot_phi or source.is_constant:
         return False
     loop = evictor.passages[phi.value.definition.block.index].loop
     if loop == NULL or loop.start != phi.defined_at or phi.lease.end > source.defined_at:

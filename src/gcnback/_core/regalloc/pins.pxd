@@ -1,12 +1,12 @@
 """The registers that a call, a return or inline assembly leaves to values that it does not pin."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.isa.convention cimport FIRST_RESERVED, RESERVED_END, has_stack
+from gcnback._core.isa.convention cimport FIRST_RESERVED, RESERVED_END, first_reserved, has_stack
 from gcnback._core.isa.inst cimport VGPR0
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.convention cimport (
-    RegisterSet, add_registers, callee_saved, is_member, is_pinned, no_registers,
+    RegisterSet, add_registers, is_member, is_pinned, kept_across_calls, no_registers,
 )
 from gcnback._core.mir.ir cimport Bank, Function, Instr, Operand, in_bank
 
@@ -14,7 +14,7 @@ from gcnback._core.mir.ir cimport Bank, Function, Instr, Operand, in_bank
 cdef inline RegisterSet reserved_registers(const Function* function, uint32_t bank) noexcept nogil:
     registers = no_registers()
     if bank == Bank.SGPR and has_stack(function.kernel):
-        add_registers(&registers, FIRST_RESERVED, RESERVED_END - FIRST_RESERVED)
+        add_registers(&registers, first_reserved(function.kernel), RESERVED_END - FIRST_RESERVED)
         if not has(function.target, Feature.ARCHITECTED_SCRATCH):
             add_registers(&registers, 0, 4)  # the scratch descriptor
     return registers
@@ -32,7 +32,7 @@ cdef inline RegisterSet blocked_registers(
     cdef uint32_t i
     registers = reserved_registers(function, bank)
     for i in range(4 if instr.op == Opcode.P_CALL else 0):
-        registers.words[i] |= ~callee_saved(bank).words[i]
+        registers.words[i] |= ~kept_across_calls(function.kernel, bank).words[i]
     for i in range(instr.def_count):
         if is_pinned_to(&instr.defs[i], bank):
             add_registers(&registers, instr.defs[i].reg % VGPR0, instr.defs[i].size)

@@ -244,9 +244,16 @@ cdef void join_phi_operands(Planner* planner, Instr* phi, uint32_t rank) noexcep
         if rank != (0 if pred.index >= phi.block.index else 1 if pred.loop_depth else 2):
             continue
         if use.kind == OperandKind.VALUE and use.is_last:
+            if life_of(planner, use).phi != NULL and is_shared_start(use.value):
+                continue
             if life_of(planner, use).phi == NULL and use.size == use.value.size:
                 life_of(planner, use).phi = phi.defs[0].value
             join(planner, phi, 0, 0, use)
+
+
+cdef inline bint is_shared_start(const Value* value) noexcept nogil:
+    """Such as the zeros of all accumulators. It would draw their groups into one."""
+    return value.size > 2 and value.definition.op in (Opcode.P_COPY, Opcode.P_BUILD)
 
 
 cdef void join_parts(Planner* planner, Instr* copy) noexcept nogil:
@@ -386,7 +393,7 @@ cdef void absorb(Group* outer, Group* inner, uint32_t shift) noexcept nogil:
 # Booking
 
 cdef void book_groups(Planner* planner) noexcept nogil:
-    cdef Vec[Group*] by_width[3]
+    cdef Vec[Group*] by_width[4]
     cdef uint32_t i
     memset(by_width, 0, sizeof(by_width))
     for i in range(FILE_COUNT):
@@ -403,8 +410,8 @@ cdef void book_groups(Planner* planner) noexcept nogil:
         group = group_of(planner, life)
         if not group.is_listed and (group.size > 1 or group.member_count > 1):
             group.is_listed = True
-            by_width[min(group.size, 3) - 1].push(planner.arena, group)
-    for i in range(3, 0, -1):
+            by_width[min(group.size, 3) - 1 + (group.size > 4)].push(planner.arena, group)
+    for i in range(4, 0, -1):
         for group in by_width[i - 1]:
             book_group(planner, group)
 
