@@ -104,7 +104,7 @@ def _read(elf: Any, binary: bytes) -> CodeObject:
     offsets = {symbol.name: symbol["st_value"] for symbol in symbols}
     kernels = [_kernel(k, image, offsets[k[".symbol"]]) for k in metadata["amdhsa.kernels"]]
     return CodeObject(
-        processor=metadata["amdhsa.target"].split("--")[-1],
+        processor=metadata["amdhsa.target"].split("-", 4)[-1],
         image=bytes(image),
         code=_extent(loaded, _PF_X),
         writable=_extent(loaded, _PF_W),

@@ -16,6 +16,7 @@ Column = np.ndarray | np.generic | None
 
 _ROW = 64  # the engine's registers have this many lanes in either wave size
 _LDS_BYTES = 64 << 10  # its size is the driver's to choose
+_NO_AGPRS = 63  # as RSRC3: they would start after all VGPRs
 _MAX_SGPRS, _MAX_VGPRS, _MAX_ATTRIBUTES = 102, 256, 64
 _TARGETS = {
     **{index: f"mrt{index}" for index in range(8)},
@@ -79,7 +80,7 @@ def shade(
         trace,
         processor=code.processor,
         wave_size=wave_size,
-        rsrc=(code.settings.rsrc1, 0, 0),
+        rsrc=(code.settings.rsrc1, 0, _NO_AGPRS),
         user_sgprs=user_sgprs,
         code=range(code.code_bytes + 4 * returns),
         entry=count("the shader's offset", code.function.start, 0, code.code_bytes),
@@ -94,7 +95,7 @@ def shade(
 
 def _coverage(coverage: ArrayLike | None, vgprs: Sequence[Column], wave_size: int) -> np.ndarray:
     if coverage is None:
-        lengths = (len(column) for column in vgprs if np.ndim(column) and column is not None)
+        lengths = (column.size for column in vgprs if isinstance(column, np.ndarray))
         coverage = np.ones(next(lengths, wave_size), bool)
     covered = np.ascontiguousarray(coverage, bool)
     if covered.ndim != 1 or not 0 < len(covered) < 1 << 31:
@@ -169,7 +170,6 @@ class _Stage:
         self, covered: np.ndarray, wave_size: int, workgroup_size: int, packed: Collection[str]
     ) -> None:
         self.coverage = covered.view(np.uint8)
-        self._wave_size = wave_size
         self._waves = -(-len(covered) // workgroup_size) * -(-workgroup_size // wave_size)
         self._packed = packed
         self._alive = np.zeros(len(covered), bool)
@@ -190,7 +190,7 @@ class _Stage:
             values = values[:, :2].copy().view(np.float16).astype(np.float32)
             pairs = channels & 1 | channels >> 1 & 2 if is_compressed else channels & 3
             enabled = _set_bits((pairs & 1) * 0b0011 | (pairs >> 1) * 0b1100)
-        active = self._pixels(first, lanes)[:, None]
+        active = _set_bits(lanes)[:, None]
         self._exports[name][first + active, enabled] = values[active, enabled]
 
     def sent(self, wave: int, message: int, m0: int) -> None:
@@ -203,13 +203,9 @@ class _Stage:
         if not len(self._vgprs):
             self._vgprs = np.zeros((len(rows), len(self._alive)), np.uint32)
             self._sgprs = np.zeros((self._waves, len(sgprs) // 4), np.uint32)
-        self._alive[first + self._pixels(first, alive & (1 << lanes) - 1)] = True
+        self._alive[first + _set_bits(alive)] = True
         self._vgprs[:, first : first + lanes] = rows[:, :lanes]
         self._sgprs[wave] = np.frombuffer(sgprs, np.uint32)
-
-    def _pixels(self, first: int, lanes: int) -> np.ndarray:
-        """Those of these lanes that stand for a pixel."""
-        return _set_bits(lanes & (1 << min(len(self._alive) - first, self._wave_size)) - 1)
 
     def result(self, counters: Counters) -> Shaded:
         if "mrt0" not in self._exports and self.is_pixel:

@@ -17,9 +17,8 @@ cdef int locate(
 cdef uint8_t* global_bytes(
     Machine* machine, uint32_t lane, uint64_t address, uint32_t count, bint is_write
 ) except NULL nogil
-cdef uint8_t* lds_bytes(
-    Machine* machine, uint32_t lane, uint32_t address, uint32_t count, bint is_write
-) except NULL nogil
+# The dword that the current step loads straight into. Other accesses must wait for that load.
+cdef uint8_t* loaded_lds(Machine* machine, uint32_t lane, uint32_t address) except NULL nogil
 # Reads the dwords of a scalar load, or its bytes into one dword.
 cdef int read_scalars(
     Machine* machine, const Wave* wave, const Step* step, uint32_t* out

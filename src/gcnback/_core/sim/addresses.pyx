@@ -6,8 +6,8 @@ from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.sim.buffers cimport Buffer, buffer_offset, is_in_bounds, read_buffer
 from gcnback._core.sim.report cimport access_fault, fault
 from gcnback._core.sim.state cimport (
-    LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Operand, Region, Segment, active_lanes, junk,
-    lane_bits, scratch_backing, uniform_bits,
+    LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Counter, LdsLoad, Operand, Region, Segment,
+    Status, active_lanes, junk, lane_bits, scratch_backing, uniform_bits,
 )
 
 cdef enum:
@@ -69,11 +69,29 @@ cdef int miss_window(
     ))
 
 
+cdef int check_lds_loads(
+    Machine* machine, uint32_t lane, uint32_t address, uint32_t count
+) except -1 nogil:
+    cdef const LdsLoad* load
+    cdef uint32_t dword
+    for dword in range(address // 4, (address + count + 3) // 4):
+        load = &machine.lds_loads[dword]
+        if load.wave == NULL or load.wave.status == Status.ENDED:
+            continue
+        if load.ticket > load.wave.queues[<int>Counter.VMCNT].retired:
+            access_fault(machine, lane, address, machine.arena.format(
+                "wave %u has not waited for its load into this LDS: it needs vmcnt", load.wave.id
+            ))
+    return 0
+
+
 cdef inline uint8_t* in_lds(
     Machine* machine, const Access* access, uint32_t lane, uint32_t address
 ) except NULL nogil:
     if not fits(address, access.bytes, machine.lds_bytes):
         miss_window(machine, access, lane, address, machine.lds_bytes, "LDS")
+    if machine.lds_loads != NULL:
+        check_lds_loads(machine, lane, address, access.bytes)
     return machine.lds + address
 
 
@@ -93,12 +111,16 @@ cdef uint8_t* global_bytes(
     return in_global(machine, &access, lane, address)
 
 
-cdef uint8_t* lds_bytes(
-    Machine* machine, uint32_t lane, uint32_t address, uint32_t count, bint is_write
-) except NULL nogil:
+cdef uint8_t* loaded_lds(Machine* machine, uint32_t lane, uint32_t address) except NULL nogil:
     cdef Access access
-    access.bytes, access.is_write = count, is_write
-    return in_lds(machine, &access, lane, address)
+    access.bytes, access.is_write = 4, True
+    if not fits(address, 4, machine.lds_bytes):
+        miss_window(machine, &access, lane, address, machine.lds_bytes, "LDS")
+    if machine.lds_loads == NULL:
+        machine.lds_loads = machine.arena.make[LdsLoad](machine.lds_bytes // 4 + 1)
+    machine.lds_loads[address // 4].wave = machine.wave
+    machine.lds_loads[address // 4].ticket = machine.wave.queues[<int>Counter.VMCNT].issued
+    return machine.lds + address
 
 
 cdef int check_flat_scratch(Machine* machine) except -1 nogil:

@@ -1,5 +1,7 @@
 from collections.abc import Callable
 
+from typing_extensions import disjoint_base
+
 from gcnback.sim._memory import Region
 
 REGION_BITS: int
@@ -7,6 +9,9 @@ LDS_APERTURE: int
 SCRATCH_APERTURE: int
 SCRATCH_BACKING: int
 SEAL: int
+
+@disjoint_base
+class Memory: ...
 
 def identify(elf_machine: int) -> tuple[bytes, int, bool]: ...
 def buffer_descriptor(

@@ -29,12 +29,12 @@ cdef void load_lane(
 ) noexcept nogil:
     cdef uint32_t halves = Attribute.LOW_HALF | Attribute.HIGH_HALF
     cdef uint32_t choices[8]
-    cdef uint32_t channel, shift, value
+    cdef uint32_t first = step.operations[0].result.index, channel, shift, value
     choices[:] = [0, one_of(format), 0, 0, 0, 0, 0, 0]
     unpack_texel(format, places.hosts[0][i], &choices[4])
     for channel in range(step.access.channels):
         value = choices[selects >> 3 * channel & 7]
-        at = channel_at(wave, step, step.operations[0].result.index, places.lanes[i], channel, &shift)
+        at = channel_at(wave, step, first, places.lanes[i], channel, &shift)
         if step.operations[0].attributes & halves:
             value = at[0] & 0xFFFF0000U >> shift | to_d16(format, value) << shift
         at[0] = value

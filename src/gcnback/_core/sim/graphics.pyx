@@ -5,7 +5,7 @@ from gcnback._core.isa.inst cimport (
     COMPRESSED, DONE, EXEC, HIGH_HALF, HIGH_RESULT, M0, VALID_MASK, Inst, Modifiers,
 )
 from gcnback._core.isa.opcode cimport Opcode, op_info
-from gcnback._core.isa.target cimport Feature, has
+from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.sim.formulas cimport narrow_fma, whole_quads
 from gcnback._core.sim.operands cimport define, use
 from gcnback._core.sim.report cimport fault
@@ -59,7 +59,8 @@ cdef int end_shader(Machine* machine, Wave* wave) except -1 nogil:
     with gil:
         (<object>machine.stage.listener).ended(
             wave_number(machine, wave), first_pixel(machine, wave), pixel_count(machine, wave),
-            alive, (<const char*>wave.sgprs)[:4 * machine.target.sgpr_limit],
+            alive & ones(pixel_count(machine, wave)),
+            (<const char*>wave.sgprs)[:4 * machine.target.sgpr_limit],
             (<const char*>wave.vgprs)[:4 * MAX_LANES * machine.vgpr_count],
         )
     return 0
@@ -72,7 +73,7 @@ cdef int note_pixel_export(Machine* machine, Wave* wave, const Modifiers* mods) 
         fault(machine, "a pixel shader cannot export to this target")
     wave.has_valid_mask |= mods.flags & VALID_MASK != 0
     if mods.flags & DONE:
-        if has(&machine.target, Feature.COMPRESSED_EXPORT) and not wave.has_valid_mask:
+        if machine.target.family < Family.GFX11 and not wave.has_valid_mask:
             fault(machine, "no export of the pixel shader has `vm`")
         wave.has_exported, wave.final_mask = True, active_lanes(machine, wave)
     return 0
@@ -100,10 +101,8 @@ cdef int run_export(Machine* machine, Wave* wave, const Step* step) except -1 no
 
 cdef int send_message(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     cdef uint32_t message = step.insts[0].mods.imm & 0xFFFF
-    cdef bint is_heard = machine.stage != NULL
-    if message == DEALLOCATE_VGPRS and not has(&machine.target, Feature.COMPRESSED_EXPORT):
-        is_heard = False
-    if is_heard:
+    cdef bint frees = message == DEALLOCATE_VGPRS and has(&machine.target, Feature.VGPR_RELEASE)
+    if machine.stage != NULL and not frees:
         with gil:
             listener = <object>machine.stage.listener
             listener.sent(wave_number(machine, wave), message, wave.sgprs[M0])
@@ -176,7 +175,9 @@ cdef uint32_t interpolated(
     return f32_bits(<float>value)
 
 
-cdef uint32_t interpolated_in_quad(const Wave* wave, const Step* step, uint32_t lane) noexcept nogil:
+cdef uint32_t interpolated_in_quad(
+    const Wave* wave, const Step* step, uint32_t lane
+) noexcept nogil:
     """From gfx11 the parameters are in the quad's first three lanes, be they enabled or not."""
     cdef const Inst* inst = &step.insts[0]
     cdef const Operand* sources = &step.operations[0].sources[0]

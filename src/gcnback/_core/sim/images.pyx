@@ -15,10 +15,10 @@ from gcnback._core.sim.formulas cimport nearest_even, to_signed
 from gcnback._core.sim.memory cimport updated
 from gcnback._core.sim.operands cimport check_vgprs, define, use
 from gcnback._core.sim.report cimport fault, unmodelled
-from gcnback._core.sim.scoreboard cimport check_read
+from gcnback._core.sim.scoreboard cimport check_read, take_tickets
 from gcnback._core.sim.semantics cimport Kind, Semantics, result_kind, semantics_of
 from gcnback._core.sim.state cimport (
-    FIRST_VECTOR, MAX_LANES, Operand, Operation, Wave, active_lanes, vgpr,
+    FIRST_VECTOR, MAX_LANES, Operand, Operation, Segment, Wave, active_lanes, vgpr,
 )
 from gcnback._core.sim.texels cimport (
     Number, TexelFormat, from_d16, pack_texel, texel_bytes, to_d16, unpack_texel,
@@ -284,6 +284,7 @@ cdef int run_read(Machine* machine, Wave* wave, const Step* step) except -1 nogi
     cdef Request request
     if active:
         begin(machine, wave, step, &request)
+    take_tickets(wave, step)
     for lane in range(MAX_LANES):
         if active >> lane & 1:
             answer(&request, lane, values[lane])
@@ -331,6 +332,7 @@ cdef int run_write(Machine* machine, Wave* wave, const Step* step) except -1 nog
     cdef Texel texel
     if active:
         begin(machine, wave, step, &request)
+    take_tickets(wave, step)
     for lane in range(MAX_LANES):
         if active >> lane & 1:
             texel = texel_of(&request, lane)
@@ -377,6 +379,7 @@ cdef int prepare_image(Machine* machine, Step* step) except -1 nogil:
     use(machine, step, inst, SAMPLER, Kind.UNSIGNED, &step.access.scalar_offset)
     if info.def_count:
         define(machine, step, inst, 0, Kind.UNSIGNED, &operation.result)
+    step.access.segment = Segment.IMAGE_SEGMENT
     step.access.bytes, step.access.pieces = 4, count_ones(inst.mods.channels)
     step.is_sampled = info.image & IMAGE_SAMPLER or inst.op == Opcode.IMAGE_MSAA_LOAD
     if not info.traits & Trait.WRITES_MEMORY:

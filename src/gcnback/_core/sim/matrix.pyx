@@ -127,33 +127,33 @@ cdef inline uint64_t field_at(
     return low[0] | <uint64_t>low[MAX_LANES] << 32 if bits == 64 else low[0] >> at % 32 & ones(bits)
 
 
-cdef uint32_t negated_items(const Layout* layout, const Modifiers* mods, uint32_t use) noexcept nogil:
+cdef uint32_t negated_items(const Layout* layout, const Modifiers* mods, uint32_t i) noexcept nogil:
     """A bit for a source's even items, and one for its odd ones."""
     if layout.is_mfma:
-        return 3 * (mods.blgp >> use & 1) if layout.shape.result == Element.F64 else 0
+        return 3 * (mods.blgp >> i & 1) if layout.shape.result == Element.F64 else 0
     if layout.shape.result == Element.I32:
         return 0
-    return 3 * (mods.neg >> 2 & 1) if use == 2 else mods.neg >> use & 1 | (mods.abs >> use & 1) << 1
+    return 3 * (mods.neg >> 2 & 1) if i == 2 else mods.neg >> i & 1 | (mods.abs >> i & 1) << 1
 
 
 cdef void read_fragment(
-    const Machine* machine, const Wave* wave, const Step* step, const Layout* layout, uint32_t use,
+    const Machine* machine, const Wave* wave, const Step* step, const Layout* layout, uint32_t i,
     Fragment* out
 ) noexcept nogil:
-    cdef const Operand* operand = &step.operations[0].sources[use]
+    cdef const Operand* operand = &step.operations[0].sources[i]
     cdef const Modifiers* mods = &step.insts[0].mods
-    cdef Element element = layout.shape.a if use == 0 else layout.shape.b
+    cdef Element element = layout.shape.a if i == 0 else layout.shape.b
     cdef uint32_t count = layout.run, stride = element_bits(element), shift = 0, lane, item
-    cdef uint32_t negated = negated_items(layout, mods, use)
-    cdef bint takes_abs = use == 2 and mods.abs & 4 and layout.shape.result != Element.I32
+    cdef uint32_t negated = negated_items(layout, mods, i)
+    cdef bint takes_abs = i == 2 and mods.abs & 4 and layout.shape.result != Element.I32
     cdef double value
-    if use == 2:
+    if i == 2:
         element, count = layout.shape.result, layout.results
         stride, shift = layout.result_stride, layout.result_shift
     for lane in range(layout.lanes):
         for item in range(count):
             bits = field_at(wave, operand, lane, item * stride + shift, element_bits(element))
-            value = element_value(machine, element, bits, mods.neg >> use & 1)
+            value = element_value(machine, element, bits, mods.neg >> i & 1)
             value = fabs(value) if takes_abs else value
             out.items[lane][item] = -value if negated >> item % 2 & 1 else value
 

@@ -2,14 +2,16 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from gcnback._core.isa.inst cimport GDS, M0, TFE, Inst
-from gcnback._core.isa.opcode cimport Format, Trait, format_of, is_buffer, op_info
+from gcnback._core.isa.opcode cimport Format, Opcode, Trait, format_of, is_buffer, op_info
 from gcnback._core.isa.target cimport Family, Setting
-from gcnback._core.sim.addresses cimport Places, lds_bytes, locate, read_scalars
+from gcnback._core.sim.addresses cimport Places, loaded_lds, locate, read_scalars
 from gcnback._core.sim.formatted cimport run_formatted
 from gcnback._core.sim.operands cimport define, use
 from gcnback._core.sim.report cimport access_fault, fault, unmodelled
 from gcnback._core.sim.semantics cimport Attribute, Kind, Semantics, result_kind, semantics_of
-from gcnback._core.sim.state cimport Access, Operand, Operation, Segment, lane_bits, vgpr
+from gcnback._core.sim.state cimport (
+    MAX_LANES, Access, Operand, Operation, Segment, lane_bits, vgpr,
+)
 from gcnback._core.sim.values cimport float_bits, widened
 from gcnback._core.support.bits cimport as_f64, ones, signed_value
 
@@ -59,6 +61,25 @@ cdef int load(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     return 0
 
 
+cdef int load_transposed(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+    """Each 16 lanes read a tile of 16 columns, row after row, and get a column each."""
+    cdef uint32_t size = 2 if step.insts[0].op == Opcode.DS_READ_B64_TR_B16 else 1, lane, row, at
+    cdef uint32_t* low = vgpr(wave, step.operations[0].result.index)
+    cdef uint64_t column
+    cdef Places places
+    locate(machine, wave, step, &step.access, &places)
+    if 0 < places.count < MAX_LANES:
+        fault(machine, "a transposing load needs every lane enabled")
+    for lane in range(places.count):
+        column = 0
+        for row in range(8 // size):
+            at = (16 * row + lane % 16) * size
+            host = places.hosts[0][lane // 16 * 16 + at // 8]
+            column |= read_bytes(host, at % 8, size) << 8 * size * row
+        low[lane], low[MAX_LANES + lane] = <uint32_t>column, column >> 32
+    return 0
+
+
 cdef int load_into_lds(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     """Each lane fills a dword, or four, from the address in M0 plus the instruction's offset."""
     cdef const Access* access = &step.access
@@ -74,7 +95,7 @@ cdef int load_into_lds(Machine* machine, Wave* wave, const Step* step) except -1
                 if step.operations[0].result.kind == Kind.SIGNED:
                     value = signed_value(value, 8 * size)
                 address = start + stride * places.lanes[i] + 4 * piece + at
-                write_bytes(lds_bytes(machine, places.lanes[i], address, 4, True), 0, 4, value)
+                write_bytes(loaded_lds(machine, places.lanes[i], address), 0, 4, value)
     return 0
 
 
@@ -235,6 +256,8 @@ cdef int prepare_access(Machine* machine, Step* step) except -1 nogil:
         prepare_atomic(machine, step, &semantics, first_data)
     elif format == Format.SMEM:
         step.run = scalar_load
+    elif inst.op in (Opcode.DS_READ_B64_TR_B8, Opcode.DS_READ_B64_TR_B16):
+        step.run, step.access.bytes = load_transposed, 8
     elif info.traits & Trait.LOADS_TO_LDS:
         step.run, step.access.is_write = load_into_lds, False
         operation.result.kind = result_kind(&semantics)

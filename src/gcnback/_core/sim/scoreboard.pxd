@@ -13,6 +13,9 @@ cdef void prepare_timing(const Machine* machine, Step* step) noexcept nogil
 cdef int issue(Machine* machine, Wave* wave, const Step* step) except -1 nogil
 # For a register that a step finds only while it runs.
 cdef int check_read(Machine* machine, Wave* wave, uint32_t number) except -1 nogil
+# Marks the step as in flight. `issue` leaves that to an image instruction, which first has to check
+# its address.
+cdef void take_tickets(Wave* wave, const Step* step) noexcept nogil
 # Waits until the counter is at most `count`.
 cdef void wait(Wave* wave, Counter counter, uint32_t count) noexcept nogil
 # The cycles of the whole launch, once its last wave has ended.

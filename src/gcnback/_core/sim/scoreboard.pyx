@@ -7,7 +7,7 @@ from gcnback._core.isa.opcode cimport (
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.sim.report cimport fault, register_name
 from gcnback._core.sim.semantics cimport Element, Shape, shape_of
-from gcnback._core.sim.state cimport Queue, Register, Span, Unit
+from gcnback._core.sim.state cimport Queue, Register, Segment, Span, Unit
 from gcnback._core.support.bits cimport trailing_zeros
 
 cdef enum:
@@ -177,7 +177,8 @@ cdef void hold(Wave* wave, const Step* step, Span span, uint32_t counter) noexce
         register.is_sampled, register.is_exported = step.is_sampled, step.write_count == 0
 
 
-cdef void take_tickets(Wave* wave, const Step* step, uint64_t done_at) noexcept nogil:
+cdef void take_tickets(Wave* wave, const Step* step) noexcept nogil:
+    cdef uint64_t done_at = wave.clock - step.issue_cycles + step.latency
     cdef uint32_t counters = step.counters, counter, i
     while counters:
         counter = trailing_zeros(counters)
@@ -212,8 +213,8 @@ cdef int issue(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
                 check_pending(machine, wave, number, step)
             wave.registers[number].ready_at = start + step.latency
     wave.clock = start + step.issue_cycles
-    if step.counters:
-        take_tickets(wave, step, start + step.latency)
+    if step.counters and step.access.segment != Segment.IMAGE_SEGMENT:
+        take_tickets(wave, step)
     machine.issue_cycles += step.issue_cycles
     return 0
 

@@ -87,6 +87,11 @@ cdef struct Wave:
     Queue queues[<int>Counter.COUNTER_COUNT]
     uint64_t clock
 
+# The last load that went straight into a dword of LDS.
+cdef struct LdsLoad:
+    const Wave* wave
+    uint64_t ticket  # from its VMCNT
+
 cdef enum Place:
     OMITTED, CONSTANT, SCALAR, VECTOR
 
@@ -111,7 +116,7 @@ cdef struct Operation:
     Operand flag
 
 cdef enum Segment:
-    FLAT_SEGMENT, GLOBAL_SEGMENT, SCRATCH_SEGMENT, LDS_SEGMENT, BUFFER_SEGMENT
+    FLAT_SEGMENT, GLOBAL_SEGMENT, SCRATCH_SEGMENT, LDS_SEGMENT, BUFFER_SEGMENT, IMAGE_SEGMENT
 
 # A lane of a memory instruction moves one piece, or several with an address each.
 cdef struct Access:
@@ -209,6 +214,7 @@ cdef struct Machine:
     # The workgroup that is running
     uint32_t workgroup[3]
     uint8_t* lds
+    LdsLoad* lds_loads  # by dword; NULL until there is one
     Wave* waves
     uint32_t wave_count
     Wave* wave

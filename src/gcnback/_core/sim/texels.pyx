@@ -111,7 +111,8 @@ cdef void unpack_texel(TexelFormat format, const uint8_t* texel, uint32_t* out) 
     for channel in range(4):
         bits = channel_bits(format.layout, channel)
         if bits:
-            out[channel] = channel_value(format.number, words[at // 32] >> at % 32 & ones(bits), bits)
+            field = words[at // 32] >> at % 32 & ones(bits)
+            out[channel] = channel_value(format.number, field, bits)
         else:
             out[channel] = one_of(format) if channel == 3 else 0
         at += bits

@@ -9,8 +9,8 @@ from gcnback._core.sim.prepare cimport prepare, relocate
 from gcnback._core.sim.report cimport fault, trace
 from gcnback._core.sim.scoreboard cimport issue
 from gcnback._core.sim.state cimport (
-    FIRST_VECTOR, GPR_INDEXING, MAX_LANES, SCC_INDEX, SPARE_VGPRS, Register, Status, Step, Unit,
-    Wave, active_lanes, junk, scratch_backing, set_sgprs, vgpr,
+    FIRST_VECTOR, GPR_INDEXING, MAX_LANES, SCC_INDEX, SPARE_VGPRS, LdsLoad, Register, Status, Step,
+    Unit, Wave, active_lanes, junk, scratch_backing, set_sgprs, vgpr,
 )
 from gcnback._core.support.bits cimport ones
 
@@ -78,7 +78,7 @@ cdef void preload_ids(const Machine* machine, Wave* wave) noexcept nogil:
     cdef uint32_t z = machine.workgroup[2] if machine.workgroup_inputs & 4 else 0
     wave.sgprs[TTMP0 + 8] = wave.sgprs[TTMP0 + 8] & ~(31U << 25) | wave.id << 25
     wave.sgprs[TTMP0 + 9] = machine.workgroup[0]
-    if machine.workgroup_inputs & 6:
+    if machine.workgroup_inputs & 6 or machine.stage != NULL:
         wave.sgprs[TTMP0 + 7] = machine.workgroup[1] & 0xFFFF | z << 16
 
 
@@ -221,6 +221,8 @@ cdef int run_workgroup(Schedule* schedule) except -1 nogil:
     cdef uint32_t i
     schedule.steps_left = machine.step_limit
     fill_with_junk(schedule, machine.lds, machine.lds_bytes, 0)
+    if machine.lds_loads != NULL:
+        memset(machine.lds_loads, 0, (machine.lds_bytes // 4 + 1) * sizeof(LdsLoad))
     for i in range(machine.wave_count):
         start_wave(schedule, &machine.waves[i])
     while is_running:
