@@ -1,6 +1,7 @@
 """Checks random programs for as long as wanted, and shrinks those that fail.
 
 python -m tests.random_programs --count 20000
+python -m tests.random_programs --pixels --count 20000
 python -m tests.random_programs failure.ll
 """
 
@@ -12,10 +13,16 @@ from collections import defaultdict
 from pathlib import Path
 
 from tests.random_programs import check as checks
+from tests.random_programs.pixels import check as pixels
 from tests.random_programs.render import render
 from tests.random_programs.shrink import shrink
 
-_COMPILERS = {"gcnback": checks.compile_with_gcnback, "llc": checks.compile_with_llc}
+
+def _check(subject, settings, compiler):
+    """The subject is a kernel's text, or a pixel shader's Region."""
+    kind = checks if isinstance(subject, str) else pixels
+    compile_ = kind.compile_with_llc if compiler == "llc" else checks.compile_with_gcnback
+    return kind.check(subject, settings, compile_)
 
 
 def _serve(connection, compiler):
@@ -26,7 +33,7 @@ def _serve(connection, compiler):
     while True:
         request = connection.recv()
         try:
-            connection.send(checks.check(*request, _COMPILERS[compiler]))
+            connection.send(_check(*request, compiler))
         except Exception as error:
             connection.send(checks.Failure(type(error).__name__, str(error)))
 
@@ -37,14 +44,14 @@ class Worker:
     def __init__(self, compiler, timeout):
         self.compiler, self.timeout, self.process = compiler, timeout, None
 
-    def check(self, source, settings):
+    def check(self, subject, settings):
         if self.process is None:
             self.connection, theirs = multiprocessing.Pipe()
             arguments = theirs, self.compiler
             self.process = multiprocessing.Process(target=_serve, args=arguments, daemon=True)
             self.process.start()
             theirs.close()
-        self.connection.send((source, settings))
+        self.connection.send((subject, settings))
         has_hung = not self.connection.poll(self.timeout)
         if has_hung:
             self.process.kill()
@@ -60,16 +67,30 @@ class Worker:
         return checks.Failure("crash", f"exit status {status}")
 
 
-def _shrunk(worker, seed, cause, seconds):
-    deadline = time.monotonic() + seconds
+def _case(seed, options):
+    """The subject, its settings and its text."""
+    if options.pixels:
+        region, settings = pixels.case(seed)
+        return region, settings, pixels.source_of(region, settings)
+    program, settings = checks.case(seed)
+    source = render(program)
+    return source, settings, source
 
-    def fails(source, settings):
-        failure = time.monotonic() < deadline and worker.check(source, settings)
+
+def _shrunk(worker, seed, cause, options):
+    deadline = time.monotonic() + options.shrink_seconds
+
+    def fails(subject, settings):
+        failure = time.monotonic() < deadline and worker.check(subject, settings)
         return bool(failure) and failure.cause == cause
 
-    program, settings = shrink(*checks.case(seed), fails)
-    source = render(program)
-    failure = worker.check(source, settings) or checks.Failure(cause, "it does not always fail")
+    if options.pixels:
+        subject, settings = pixels.shrink(*pixels.case(seed), fails)
+        source = pixels.source_of(subject, settings)
+    else:
+        program, settings = shrink(*checks.case(seed), fails)
+        subject = source = render(program)
+    failure = worker.check(subject, settings) or checks.Failure(cause, "it does not always fail")
     return checks.save(source, settings, failure)
 
 
@@ -78,14 +99,15 @@ def _options():
         prog="python -m tests.random_programs", description=__doc__.partition("\n")[0]
     )
     add = parser.add_argument
-    add("files", nargs="*", type=Path, help="check these saved failures again instead")
+    add("files", nargs="*", type=Path, help="check these saved kernels again instead")
+    add("--pixels", action="store_true", help="check pixel shaders, not kernels")
     add("--first", type=int, default=0, help="the first seed")
     add("--count", type=int, default=1000, help="how many programs; Ctrl-C ends the run early")
     add("--keep", type=int, default=1, help="how many failures of each cause to shrink and save")
     add("--folder", type=Path, default=Path("build/failures"), help="where to save them")
     add("--shrink-seconds", type=float, default=60, help="the most time to spend on each")
     add("--timeout", type=float, default=20, help="the seconds after which a program has hung")
-    add("--compiler", choices=_COMPILERS, default="gcnback", help="llc checks the generator")
+    add("--compiler", choices=("gcnback", "llc"), default="gcnback", help="llc checks the tests")
     add("--show", action="store_true", help="print the first program, and exit")
     return parser.parse_args()
 
@@ -101,9 +123,9 @@ def _explore(worker, options):
     seeds, done, start = defaultdict(list), 0, time.monotonic()
     try:
         for seed in range(options.first, options.first + options.count):
-            program, settings = checks.case(seed)
-            if failure := worker.check(render(program), settings):
-                seeds[failure.cause].append((len(render(program)), seed))
+            subject, settings, source = _case(seed, options)
+            if failure := worker.check(subject, settings):
+                seeds[failure.cause].append((len(source), seed))
             done += 1
     except KeyboardInterrupt:
         worker.process = None
@@ -115,7 +137,7 @@ def _explore(worker, options):
         for seed in smallest[: options.keep]:
             options.folder.mkdir(parents=True, exist_ok=True)
             path = options.folder / f"{seed}.ll"
-            path.write_text(_shrunk(worker, seed, cause, options.shrink_seconds))
+            path.write_text(_shrunk(worker, seed, cause, options))
             print(f"{'':8}{path}", flush=True)
     return failed > 0
 
@@ -123,8 +145,8 @@ def _explore(worker, options):
 def main():
     options = _options()
     if options.show:
-        program, settings = checks.case(options.first)
-        print(f"; gcnback {settings.flags}\n{render(program)}", end="")
+        _, settings, source = _case(options.first, options)
+        print(f"; gcnback {settings.flags}\n{source}", end="")
         return False
     worker = Worker(options.compiler, options.timeout)
     return _replay(worker, options.files) if options.files else _explore(worker, options)

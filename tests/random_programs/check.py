@@ -12,7 +12,7 @@ from tests.random_programs.generate import generate
 from tests.random_programs.program import ITEM_BYTES, REGION_BYTES, SHARED_WORDS, SLOT_BYTES
 from tests.random_programs.render import KERNEL
 from tests.random_programs.values import I8, I16, I32, I64, random_pattern, table
-from tests.support import GPUS
+from tests.support.gpus import EVERY_GPU
 from tests.support.host import run_on_host
 
 _GRID = 2
@@ -32,7 +32,7 @@ class Settings(NamedTuple):
 
     @property
     def device(self):
-        return next(gpu for gpu in GPUS if str(gpu) == self.gpu)
+        return next(gpu for gpu in EVERY_GPU if str(gpu) == self.gpu)
 
     @property
     def flags(self):
@@ -56,9 +56,9 @@ class Failure(NamedTuple):
         return f"{self.kind}: {headline[:120]}"
 
 
-def _random_settings(rng):
+def random_settings(rng, gpus):
     settings = Settings(
-        gpu=str(rng.choice(GPUS)),
+        gpu=str(rng.choice(gpus)),
         block=rng.choice((64, 64, 37, 70)),
         arguments=[random_pattern(rng, type_) for type_ in _ARGUMENT_TYPES],
     )
@@ -83,7 +83,7 @@ def _random_settings(rng):
 def case(seed):
     """The Program and the Settings that a seed stands for."""
     rng = random.Random(seed)
-    return generate(rng), _random_settings(rng)
+    return generate(rng), random_settings(rng, EVERY_GPU)
 
 
 def save(source, settings, failure):

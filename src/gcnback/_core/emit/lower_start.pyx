@@ -76,4 +76,5 @@ cdef void lower_start_in_place(Lowering* lowering, const Instr* instr) noexcept 
 cdef void restore_live_mask(Lowering* lowering, const Instr* instr) noexcept nogil:
     if instr.mods.imm == RESTORES_EXEC:
         switch_lanes(lowering, False)
-        add_inst(lowering, for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64), EXEC, VCC, NO_REG)
+        move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+        add_inst(lowering, move, EXEC, VCC, NO_REG)

@@ -14,7 +14,7 @@ from gcnback._core.machine.variables cimport (
 )
 from gcnback._core.mir.ir cimport (
     ExecUpdate, Function, Instr, MBlock, Operand, OperandKind, absent, immediate, insert, new_instr,
-    set_def, set_use, undefined, whole,
+    set_use, undefined, whole,
 )
 
 cdef enum:  # export targets

@@ -92,7 +92,7 @@ cdef void link_gate(Structurizer* z, Plan* plan) noexcept nogil:
 
 
 cdef void link_discard(Structurizer* z, Plan* plan) noexcept nogil:
-    """Helpers outlast a kill, so it is the live mask that tells when the wave is done."""
+    """Helpers outlast a kill, so only the live mask tells when the wave is done."""
     link(z, plan.block, plan[1].gate)
     if z.ends_early and plan.discard.mods.imm == Discard.KILL_AMONG_HELPERS:
         skip_to(z, plan.block, &z.last_helpers, z.last_helpers.block)
@@ -111,7 +111,7 @@ cdef void link_block(Structurizer* z, Plan* plan) noexcept nogil:
     else:
         for succ in block.logical_succs:
             block.linear_succs.push(z.function.arena, succ)
-    if not block.parked and plan.gate == NULL:  # in the logical order, which its linear phis rely on
+    if not block.parked and plan.gate == NULL:  # in the logical order, for its linear phis
         block.linear_preds = block.logical_preds
         block.linear_preds.capacity = 0
 

@@ -5,12 +5,20 @@ from gcnback._core.dag.graph cimport (
     append_arg, constant, erase, new_phi, pin, remove_arg, unary, undef,
 )
 from gcnback._core.dag.node cimport Block, Loop, Op, arg, contains
+from gcnback._core.opt.exits cimport funnel_exits
 from gcnback._core.opt.irreducible cimport make_reducible
 from gcnback._core.opt.lcssa cimport close_loops
 from gcnback._core.opt.shapes cimport exits_only_from, remove_sole_phis
 
 
 cdef int normalize_cfg(Dag* dag) except -1 nogil:
+    cdef int count = normalize(dag)
+    if dag.loops.size and funnel_exits(dag):
+        count += normalize(dag)
+    return count
+
+
+cdef int normalize(Dag* dag) except -1 nogil:
     cdef int count = make_reducible(dag)
     cdef uint32_t original_blocks = dag.blocks.size, i
     for block in dag.blocks:

@@ -6,7 +6,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.cfg cimport analyze, pred_index, remove_edge
 from gcnback._core.dag.graph cimport binary, erase, invert, pin, select, set_arg
-from gcnback._core.dag.node cimport Block, Node, Op, arg, is_pinned
+from gcnback._core.dag.node cimport Block, Node, Op, arg, contains, is_pinned
 from gcnback._core.opt.gates cimport merge_gates
 from gcnback._core.opt.shapes cimport (
     branch_condition, is_bare, other_succ, remove_sole_phis, work_of,
@@ -148,6 +148,16 @@ cdef void choose_by_select(Dag* dag, Block* join, uint32_t detour, uint32_t dire
         set_arg(dag, phi, direct, select(dag, branch_condition(head), arg(phi, yes), arg(phi, no)))
 
 
+cdef bint has_chosen_exit_value(Block* join, uint32_t index) noexcept nogil:
+    """Such a select is computed after the loop, which has to keep its condition and both values."""
+    if contains(join.preds[index].loop, join):
+        return False
+    for phi in join.phis:
+        if arg(phi, index).op == Op.SELECT:
+            return True
+    return False
+
+
 cdef void join_conditions(Simplifier* simplifier, Block* test) noexcept nogil:
     """Two branches in a row that share a successor, as `a and b` gives, become one."""
     dag = simplifier.dag
@@ -161,6 +171,8 @@ cdef void join_conditions(Simplifier* simplifier, Block* test) noexcept nogil:
         return
     detour, direct = pred_index(shared, test), pred_index(shared, head)
     cost = choice_cost(simplifier, shared, detour, direct)
+    if cost and has_chosen_exit_value(shared, direct):
+        return
     start_estimate(simplifier)
     simplifier.stack.push(dag.arena, branch_condition(test))
     if cost + exclusive_work(simplifier) > SPECULATION_BUDGET:

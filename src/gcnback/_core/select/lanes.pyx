@@ -2,7 +2,7 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.dag.graph cimport is_removable
 from gcnback._core.dag.lanes cimport FETCHES_INACTIVE, OTHER_ROW, Start
-from gcnback._core.dag.node cimport STRICT_QUADS, NodePointer, Op, arg
+from gcnback._core.dag.node cimport STRICT_QUADS, NodePointer, Op, arg, is_const
 from gcnback._core.isa.inst cimport Form
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.mir.ir cimport (
@@ -163,12 +163,21 @@ cdef void select_lane_write(Selector* s, Node* n) noexcept nogil:
 
 
 cdef void select_dpp(Selector* s, Node* n) noexcept nogil:
-    old, source = in_own_bank(s, as_vector(s, arg(n, 0))), as_vector(s, arg(n, 1))
+    """With bound_ctrl a lane that has no source reads 0. If every lane is enabled too, the old
+    value is never seen."""
+    cdef Operand old = undefined(1)
+    cdef bint enables_all = n.imm >> 16 & 0xFF == 0xFF
+    cdef bint reads_zero = n.imm >> 24 & 1 or (
+        enables_all and (is_const(arg(n, 0), 0) or arg(n, 0).op == Op.UNDEF)
+    )
+    if not (enables_all and reads_zero):
+        old = in_own_bank(s, as_vector(s, arg(n, 0)))
+    source = as_vector(s, arg(n, 1))
     instr = emit_pseudo(s, Opcode.P_MOV_DPP, own(s), 2)
     set_use(instr, 0, source)
     set_use(instr, 1, old)
     instr.form = Form.DPP16
-    instr.mods.imm, instr.mods.bound_ctrl = n.imm & 0xFFFF, n.imm >> 24 & 1
+    instr.mods.imm, instr.mods.bound_ctrl = n.imm & 0xFFFF, reads_zero != 0
     instr.mods.row_mask, instr.mods.bank_mask = n.imm >> 16 & 15, n.imm >> 20 & 15
 
 

@@ -1,0 +1,1 @@
+"""Random pixel shaders, with kills, demotes and derivatives in any control flow."""
