@@ -77,4 +77,6 @@ cdef int settle_scc(Function* function) except -1 nogil:
     t.function = function
     for block in function.blocks:
         settle_block(t, block)
+    if t.restored:  # the bit may come from another block
+        function.has_live_sets = False
     return t.restored
