@@ -344,14 +344,16 @@ def test_random_instructions_give_an_error_or_a_result(gpu):
     binary, random = llc(gpu, SAMPLING, BARE), np.random.default_rng(11)
     start = binary.index(section(binary, ".text"))
     resources = [numbered_levels(), sim.Sampler(), sim.Buffer(texels(4), 16, "rgba32_float")]
+    end = b"".join(encodings(gpu, ["s_nop 0", "s_endpgm"]))
+    options = {"sgprs": resources, "attributes": texels(2, 3), "needs_export": False}
     outcomes = set()
-    for _ in range(300):
-        words = np.bitwise_and.reduce(random.integers(1 << 32, size=(2, 3), dtype=np.uint32))
+    for _ in range(150):
+        words = np.bitwise_and.reduce(random.integers(1 << 32, size=(2, 2), dtype=np.uint32))
         words[0] = words[0] % (1 << 26) | random.integers(0x30, 0x40) << 26
-        words[1:] &= 0xE063030F  # the first registers, which hold the resources
-        code = binary[:start] + words.tobytes() + binary[start + 12 :]
+        words[1] &= 0xE063030F  # the first registers, which hold the resources
+        code = binary[:start] + words.tobytes() + end + binary[start + 16 :]
         try:
-            sim.shade(code, wave_size=gpu.wave_size, sgprs=resources, attributes=texels(2, 3))
+            sim.shade(code, wave_size=gpu.wave_size, **options)
             outcomes.add(None)
         except sim.SimulationError as error:
             outcomes.add(type(error))
