@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.support import GFX942, GFX1100, Gpu
+from tests.support import EVERY_GPU, GFX90A, GFX900, GFX942, GFX1030, GFX1100, GFX1200, Gpu
 from tests.support.host import run_on_host
 
 INTEGER_OPERATIONS = ["xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax"]
@@ -15,6 +15,10 @@ FLOAT_OPERATIONS = ["fadd", "fsub", "fmax", "fmin"]
 ORDERINGS = ["monotonic", "acquire", "release", "acq_rel", "seq_cst"]
 SCOPES = ["singlethread", "wavefront", "workgroup", "agent", ""]
 HINTS = ["", ", !amdgpu.no.remote.memory !{}", ", !amdgpu.no.fine.grained.memory !{}"]
+FLOAT_HINTS = [*HINTS, HINTS[2] + ", !amdgpu.ignore.denormal.mode !{}"]
+# One for each design of the caches, and each mode.
+CACHE_DESIGNS = [GFX900, GFX90A, GFX942, GFX1030, GFX1100, GFX1200]
+CU_MODES = [Gpu(name, 32, "+cumode") for name in ("gfx1010", "gfx1100", "gfx1200")]
 SPACES = {"global": 1, "lds": 3, "private": 5}
 
 
@@ -77,8 +81,8 @@ def test_every_operation_in_every_space(operation, type_):
     run_on_host(on_own_cell(operation, type_, "global", False, "monotonic"), "k", wanted, 1, 64)
     for space, is_flat in itertools.product(SPACES, (False, True)):
         how = f'syncscope("{rng.choice(SCOPES)}") {rng.choice(ORDERINGS)}'
-        how += "" if operation == "cmpxchg" else rng.choice(HINTS, p=(0.2, 0.4, 0.4))
-        for gpu in (GFX942, GFX1100):
+        how += "" if operation == "cmpxchg" else rng.choice(FLOAT_HINTS)
+        for gpu in rng.choice(EVERY_GPU, 3, replace=False):
             got = start.copy()
             gpu.run(on_own_cell(operation, type_, space, is_flat, how), list(got))
             np.testing.assert_array_equal(got, wanted, f"{gpu} {space} flat={is_flat} {how}")
@@ -149,8 +153,12 @@ def surrounded(number, subject):
     """
 
 
+def is_cache_control(mnemonic):
+    return re.match("buffer|global_inv|global_wb", mnemonic)
+
+
 def role_of(mnemonic):
-    if mnemonic.startswith("buffer"):
+    if is_cache_control(mnemonic):
         return mnemonic
     if re.search("b16|short", mnemonic):
         return f"earlier {mnemonic.partition('_')[0]}"
@@ -160,24 +168,35 @@ def role_of(mnemonic):
 
 
 def counters_of(mnemonic, returns, gpu):
-    vector = "vmcnt" if returns or gpu.processor == "gfx942" else "vscnt"
+    vector = "vmcnt" if returns or gpu.processor.startswith("gfx9") else "vscnt"
     return {"ds": {"lgkmcnt"}, "flat": {"lgkmcnt", vector}}.get(mnemonic.split("_")[0], {vector})
+
+
+def drained_by(mnemonic, operands):
+    """Split counters go by their older names."""
+    if mnemonic.startswith("s_waitcnt"):
+        stores = ["vscnt"] * bool(re.search(r"null, (0x)?0\b", operands))
+        return {*re.findall(r"(\w+)\(0\)", operands), *stores}
+    older = {"loadcnt": "vmcnt", "storecnt": "vscnt", "dscnt": "lgkmcnt"}
+    is_zero = re.match(r" (0x)?0\b", operands)
+    return {older.get(name) for name in mnemonic.split("_") if is_zero}
 
 
 def events(code, gpu):
     """For each role in order: its cache bits, and the roles that have surely finished by then."""
     pending, found = {}, {}
     for mnemonic, operands in re.findall(
-        r"(?m)^\s+((?:s_waitcnt|ds|global|flat|buffer)\w*)(.*)", code
+        r"(?m)^\s+((?:s_wait|ds|global|flat|buffer)\w*)(.*)", code
     ):
-        if mnemonic.startswith("s_waitcnt"):
-            drained = re.findall(r"(\w+)\(0\)", operands)
-            drained += ["vscnt"] * bool(re.search(r"null, (0x)?0\b", operands))
-            pending = {role: left - {*drained} for role, left in pending.items()}
+        if mnemonic.startswith("s_wait"):
+            drained = drained_by(mnemonic, operands)
+            pending = {role: left - drained for role, left in pending.items()}
         elif role := role_of(mnemonic):
-            bits = sorted(re.findall(r"\b(glc|slc|dlc|sc0|sc1|nt)\b", operands))
+            bits = sorted(re.findall(r"\b(glc|slc|dlc|sc0|sc1|nt|SCOPE_\w+|TH_\w+)\b", operands))
             found[role] = bits, {role for role, left in pending.items() if not left}
-            returns = "load" in mnemonic or ("atomic" in mnemonic and "glc" in bits)
+            returns = "load" in mnemonic or (
+                "atomic" in mnemonic and {"glc", "TH_ATOMIC_RETURN"} & {*bits}
+            )
             if "inv" not in mnemonic:
                 pending[role] = counters_of(mnemonic, returns, gpu)
     return found
@@ -190,7 +209,7 @@ def kernels(assembly):
 def shortfalls(subject, ours, theirs):
     """Of what LLVM does, only that which the ordering calls for counts: it waits for data too."""
     controls = [
-        [(role, bits) for role, (bits, _) in side.items() if "buffer" in role]
+        [(role, bits) for role, (bits, _) in side.items() if is_cache_control(role)]
         for side in (ours, theirs)
     ]
     if controls[0] != controls[1]:
@@ -209,9 +228,7 @@ def shortfalls(subject, ours, theirs):
 
 
 @pytest.mark.parametrize("space", [0, 1, 3], ids=["flat", "global", "lds"])
-@pytest.mark.parametrize(
-    "gpu", [GFX942, GFX1100, Gpu("gfx1100", 32, "+cumode")], ids=["gfx942", "gfx1100", "cumode"]
-)
+@pytest.mark.parametrize("gpu", CACHE_DESIGNS + CU_MODES, ids=str)
 def test_cache_controls_and_waits_are_those_of_llvm(gpu, space):
     cases = list(subjects(f"ptr addrspace({space}) %at{space}"))
     source = "".join(itertools.starmap(surrounded, enumerate(cases))) + "!0 = !{i32 1}"
@@ -224,16 +241,34 @@ def test_cache_controls_and_waits_are_those_of_llvm(gpu, space):
     assert not faults, "\n".join(faults)
 
 
-@pytest.mark.parametrize("gpu", [GFX942, GFX1100], ids=str)
+@pytest.mark.parametrize("gpu", CACHE_DESIGNS, ids=str)
 def test_integer_atomics_become_loops_where_llvm_distrusts_the_bus(gpu):
     cases = [
         atomic(operation, "i32", "ptr addrspace(1) %at1", f'syncscope("{scope}") monotonic{hint}')
         for operation in INTEGER_OPERATIONS[:13]
         for scope, hint in itertools.product(("agent", ""), HINTS)
     ]
+    check_the_same_loop(gpu, cases)
+
+
+@pytest.mark.parametrize("gpu", CACHE_DESIGNS, ids=str)
+def test_float_atomics_are_instructions_where_llvm_trusts_them(gpu):
+    cases = [
+        f"""%float = uitofp i32 %x to {type_}
+        %was = atomicrmw {operation} ptr addrspace({space}) %at{space}, {type_} %float
+          syncscope("{scope}") monotonic{hint}
+        %old = fptoui {type_} %was to i32"""
+        for operation, type_ in itertools.product(("fadd", "fmax"), ("float", "double"))
+        for space, scope, hint in itertools.product((1, 3), ("agent", ""), FLOAT_HINTS)
+    ]
+    check_the_same_loop(gpu, cases)
+
+
+def check_the_same_loop(gpu, cases):
     source = "".join(itertools.starmap(surrounded, enumerate(cases)))
 
     def looping(assembly):
-        return [c for c, code in zip(cases, kernels(assembly), strict=True) if "cmpswap" in code]
+        pairs = zip(cases, kernels(assembly), strict=True)
+        return [case for case, code in pairs if re.search("cmpswap|cmpst", code)]
 
     assert looping(gpu.compile(source).asm) == looping(gpu.llc_asm(source)) != []

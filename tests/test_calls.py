@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gcnback
-from tests.support import run_tool
+from tests.support import GFX900, GFX1030, GFX1200, GPUS, run_tool
 from tests.support.machine_code import assemble
 
 LANES = np.arange(64, dtype=np.uint32)
@@ -14,6 +14,12 @@ declare i32 @llvm.amdgcn.workitem.id.y()
 declare i32 @llvm.amdgcn.workgroup.id.x()
 declare void @llvm.amdgcn.s.barrier()
 """
+
+
+@pytest.fixture(params=[*GPUS, GFX900, GFX1030, GFX1200], ids=str)
+def gpu(request):
+    """With each way to reach the stack and to pass the ids."""
+    return request.param
 
 
 def kernel(body, functions, name="k", attributes=""):
@@ -224,6 +230,7 @@ def framed(name, words, inner, alignment=4):
 
 @pytest.mark.parametrize(("words", "alignment"), [(5, 4), (5, 256), (1100, 4)])
 def test_scratch_covers_the_deepest_chain(gpu, words, alignment):
+    words = 200_000 if gpu == GFX1200 else 20_000
     functions = f"{TRIPLE}\n{framed('b', words, 'triple', alignment)}{framed('a', 7, 'b')}"
     source = kernel("%r = call i32 @a(i32 %id)", functions)
     assert run(gpu, source) == wrapped(5 * LANES + words - 1 + 6)
@@ -233,8 +240,9 @@ def test_scratch_covers_the_deepest_chain(gpu, words, alignment):
 
 
 def test_a_chain_of_frames_can_exceed_the_scratch(gpu):
-    functions = f"{TRIPLE}\n{framed('b', 20000, 'triple')}"
-    functions += "".join(framed(f"a{i}", 20000, f"a{i - 1}" if i else "b") for i in range(4))
+    words = 200_000 if gpu == GFX1200 else 20_000
+    functions = f"{TRIPLE}\n{framed('b', words, 'triple')}"
+    functions += "".join(framed(f"a{i}", words, f"a{i - 1}" if i else "b") for i in range(4))
     with pytest.raises(gcnback.CompileError, match="kernel k needs .* with its callees"):
         gpu.compile(PRELUDE + kernel("%r = call i32 @a3(i32 %id)", functions))
 
@@ -339,10 +347,11 @@ def test_a_callee_keeps_within_its_kernels_share_of_vgprs(gpu):
       {pressure(150, "%x", "triple")}
       ret i32 %r
     }}"""
-    attributes = '"amdgpu-waves-per-eu"="8"'
+    waves = 5 if gpu == GFX900 else 8  # a call needs 48 VGPRs, which are a fifth of its file
+    attributes = f'"amdgpu-waves-per-eu"="{waves}"'
     source = kernel("%r = call i32 @big(i32 %id)", f"{TRIPLE}\n{function}", attributes=attributes)
     assert run(gpu, source) == [pressure_model(150, x, lambda y: 3 * y) for x in range(64)]
-    assert gpu.compile(PRELUDE + source).kernels[0].occupancy >= 8
+    assert gpu.compile(PRELUDE + source).kernels[0].occupancy >= waves
 
 
 def test_a_kernel_cannot_be_called(gpu):

@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 
 import gcnback
-from tests.support import run_tool
+from tests.support import GFX90A, GFX942, GFX1030, GFX1100, GFX1100_W64, GFX1200, run_tool
 from tests.support.machine_code import assemble
 from tests.test_calls import LANES, PRELUDE, TRIPLE, framed, kernel, run, wrapped
 
 STACK = "ptr addrspace(5)"
+
+
+@pytest.fixture(params=[GFX90A, GFX942, GFX1030, GFX1100, GFX1100_W64, GFX1200], ids=str)
+def gpu(request):
+    """With each way to reach the stack and to pass the ids."""
+    return request.param
 
 
 def run_linked(gpu, folder, theirs, ours):
@@ -32,6 +38,11 @@ def call(request, gpu, tmp_path):
     def launch(body, head, code, helpers=""):
         attribute = "" if caller == "inlined" else "noinline"
         functions = f"define protected {head} {attribute} {{\n{code}\n}}\n{helpers}\n"
+        if caller == "llvm" and gpu in (GFX90A, GFX1030):
+            if "inreg" in head:
+                pytest.xfail("LLVM 22's caller writes s0, the descriptor; its callee reads s16")
+            if "byval([1100" in head:
+                pytest.xfail("LLVM 22's copying loop takes s32 for an address of one lane")
         if caller == "llvm":
             room = 'call void asm sideeffect "", "~{v127},~{s101}"()\n'
             theirs = kernel(room + body, f"declare protected {head}")

@@ -37,6 +37,10 @@ cdef bint is_scalar_load(const Node* n) noexcept nogil:
     return n.access.space == Space.CONSTANT
 
 
+cdef inline bint lds_needs_alignment(const Dag* dag) noexcept nogil:
+    return has(dag.target, Feature.LDS_MISALIGNED_BUG) and not has(dag.target, Feature.CU_MODE)
+
+
 cdef uint32_t widest_piece(const Dag* dag, const Node* n) noexcept nogil:
     cdef uint32_t size = n.access.size, limit = 16, alignment = 1U << min(n.access.align_log2, 4)
     if is_scalar_load(n):
@@ -45,7 +49,7 @@ cdef uint32_t widest_piece(const Dag* dag, const Node* n) noexcept nogil:
         limit = min(max(2 * alignment, 4U), 16U)
     elif n.access.space == Space.PRIVATE and not has(dag.target, Feature.ARCHITECTED_SCRATCH):
         limit = min(alignment, 4U)  # the lanes' dwords are interleaved
-    elif n.access.space == Space.FLAT and has(dag.target, Feature.LDS_MISALIGNED_BUG):
+    elif n.access.space == Space.FLAT and lds_needs_alignment(dag):
         limit = max(alignment, 4U)
     elif 12 <= size < 16:
         return 12

@@ -16,7 +16,7 @@ from gcnback._core.emit.lower_start cimport (
 )
 from gcnback._core.emit.lower_symbolic cimport lower_address, lower_assembly
 from gcnback._core.emit.lower_waterfall cimport close_waterfalls, lower_waterfall
-from gcnback._core.isa.convention cimport FIRST_RESERVED, STACK_POINTER, has_stack
+from gcnback._core.isa.convention cimport STACK_POINTER, first_temporary, has_stack
 from gcnback._core.isa.inst cimport (
     EXEC, INLINE_ZERO, LITERAL, M0, NO_REG, SCC, VCC, VGPR0, Form, Inst,
 )
@@ -47,7 +47,7 @@ cdef int lower(Function* function, Routine* routine) except -1 nogil:
     lowering.encodings = encoding_of(function.target, Opcode.NO_OPCODE)
     lowering.first_spare = function.kernel.sgprs
     if has_stack(function.kernel):
-        lowering.first_spare = FIRST_RESERVED + 1  # the first holds SCC for a moment
+        lowering.first_spare = first_temporary(function.kernel) + 1  # that may hold SCC
     routine.target = function.target
     routine.kernel = function.kernel
     stretches[count - 1].next = THE_END
@@ -172,8 +172,9 @@ cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
         lower_call(lowering, instr)
         forget_m0(lowering)
     elif op == Opcode.P_RETURN and lowering.function.kernel.is_function:
-        restore_live_mask(lowering, instr)
         lower_return(lowering)
+    elif op == Opcode.P_RETURN:
+        restore_live_mask(lowering, instr)
     elif op == Opcode.P_ALLOCA:
         lower_alloca(lowering, instr)
     elif op == Opcode.P_SET_STACK:

@@ -1,9 +1,9 @@
 from libc.stdint cimport uint16_t
 
 from gcnback._core.emit.lower_code cimport ALL_LANES, add_inst, add_with_constant, scratch_sgpr
-from gcnback._core.emit.shader_scratch cimport build_shader_descriptor
-from gcnback._core.isa.convention cimport FIRST_RESERVED, has_stack, needs_descriptor, stack_unit
-from gcnback._core.isa.inst cimport FLAT_SCRATCH, INLINE_ZERO, NO_REG, OFFEN, SCC
+from gcnback._core.emit.shader_scratch cimport build_shader_descriptor, move_arguments_aside
+from gcnback._core.isa.convention cimport first_temporary, has_stack, needs_descriptor, stack_unit
+from gcnback._core.isa.inst cimport FLAT_SCRATCH, INLINE_ZERO, LITERAL, NO_REG, OFFEN, SCC, VGPR0
 from gcnback._core.isa.kernel cimport ShaderStage, first_preloaded_sgpr, scratch_offset_register
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.target cimport Feature, has
@@ -20,10 +20,13 @@ cdef enum:
 
 cdef int set_up_scratch(Lowering* lowering) except -1 nogil:
     kernel, target = lowering.function.kernel, lowering.function.target
+    if kernel.stage != ShaderStage.NO_STAGE and has_stack(kernel):
+        move_arguments_aside(lowering)
     if kernel.is_function or not needs_descriptor(kernel, target):
         return 0
     if kernel.stage != ShaderStage.NO_STAGE:
-        place_descriptor(lowering, kernel.argument_sgprs + 1)
+        if not has_stack(kernel):
+            place_descriptor(lowering, kernel.argument_sgprs + 1)
         build_shader_descriptor(lowering, lowering.scratch_descriptor)
         return 0
     cdef uint32_t wave_offset = scratch_offset_register(kernel, target)
@@ -81,10 +84,11 @@ cdef void access_scratch(
     Lowering* lowering, bint is_spill, uint32_t reg, uint32_t size, uint32_t base, uint32_t offset
 ) noexcept nogil:
     target = lowering.function.target
-    cdef uint32_t dword
+    cdef uint32_t dword, near
     if (offset + 4 * (size - 1)) >> (target.global_offset_bits - 1):
-        base = far_address(lowering, base, offset * stack_unit(target))
-        offset = 0
+        near = offset & (1U << target.global_offset_bits - 2) - 1
+        base = far_address(lowering, base, (offset - near) * stack_unit(target))
+        offset = near
     if has(target, Feature.ARCHITECTED_SCRATCH):
         add_access(lowering, is_spill, reg, size, base, offset)
         return
@@ -105,15 +109,29 @@ cdef Inst* add_access(
     return inst
 
 
+cdef bint still_holds(Lowering* lowering, uint32_t sgpr, uint32_t constant) noexcept nogil:
+    """Has it been set to that in this block, with only vector results since?"""
+    cdef uint32_t count = lowering.out.size, i
+    for i in reversed(range(count - min(count, 32U), count)):
+        inst = &lowering.out.items[i]
+        if not VGPR0 <= inst.dst[0] or inst.dst[1] != NO_REG or inst.op >= Opcode.P_INPUT:
+            return inst.op == Opcode.S_MOV_B32 and inst.dst[0] == sgpr and (
+                inst.src[0] == LITERAL and inst.literal == constant
+            )
+    return False
+
+
 cdef uint32_t far_address(Lowering* lowering, uint32_t base, uint32_t offset) noexcept nogil:
     cdef uint32_t address = scratch_sgpr(lowering)
+    cdef uint32_t saved = first_temporary(lowering.function.kernel)
     if base == NO_REG:
-        add_with_constant(lowering, Opcode.S_MOV_B32, address, NO_REG, offset)
+        if not still_holds(lowering, address, offset):
+            add_with_constant(lowering, Opcode.S_MOV_B32, address, NO_REG, offset)
         return address
     if lowering.scc_is_live:
-        inst = add_inst(lowering, Opcode.S_CSELECT_B32, FIRST_RESERVED, ALL_LANES, INLINE_ZERO)
+        inst = add_inst(lowering, Opcode.S_CSELECT_B32, saved, ALL_LANES, INLINE_ZERO)
         inst.src[2] = SCC
     add_with_constant(lowering, Opcode.S_ADD_U32, address, base, offset)
     if lowering.scc_is_live:
-        add_inst(lowering, Opcode.S_CMP_LG_U32, SCC, FIRST_RESERVED, INLINE_ZERO)
+        add_inst(lowering, Opcode.S_CMP_LG_U32, SCC, saved, INLINE_ZERO)
     return address

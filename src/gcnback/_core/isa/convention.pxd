@@ -16,6 +16,9 @@ leaves the inactive lanes of every VGPR as they were.
 
 Without architected scratch, s[0:3] hold the scratch descriptor and no arguments, and s32 and s33
 count the bytes of the whole wave. Architected workgroup ids are not passed.
+
+amdgpu_gfx passes no ids or pointers. Its arguments are in v0 to v31 and s4 to s29, which a callee
+keeps, and its results in v0 to v135. All functions of a module follow one convention.
 """
 from libc.stdint cimport uint32_t
 
@@ -59,6 +62,31 @@ cdef inline uint32_t argument_sgpr(uint32_t index) noexcept nogil:
 cdef inline uint32_t first_argument_sgpr(const Target* target) noexcept nogil:
     """An index for `argument_sgpr`."""
     return 0 if has(target, Feature.ARCHITECTED_SCRATCH) else 4
+
+
+cdef inline uint32_t argument_vgprs(const Kernel* kernel) noexcept nogil:
+    return ARGUMENT_VGPRS + (kernel.follows_gfx != 0)
+
+
+cdef inline uint32_t scalar_arguments(const Kernel* kernel, const Target* target) noexcept nogil:
+    """How many dwords go in SGPRs, at most."""
+    return RETURN_ADDRESS - 4 if kernel.follows_gfx else ARGUMENT_SGPRS - first_argument_sgpr(target)
+
+
+cdef inline uint32_t scalar_argument(
+    const Kernel* kernel, const Target* target, uint32_t index
+) noexcept nogil:
+    return 4 + index if kernel.follows_gfx else argument_sgpr(first_argument_sgpr(target) + index)
+
+
+cdef inline uint32_t first_reserved(const Kernel* kernel) noexcept nogil:
+    """Of RESERVED_END - FIRST_RESERVED in a row."""
+    return RETURN_ADDRESS if kernel.follows_gfx else FIRST_RESERVED
+
+
+cdef inline uint32_t first_temporary(const Kernel* kernel) noexcept nogil:
+    """Of the four reserved SGPRs that lowering uses."""
+    return RESERVED_END if kernel.follows_gfx else FIRST_RESERVED
 
 
 cdef inline uint32_t stack_unit(const Target* target) noexcept nogil:

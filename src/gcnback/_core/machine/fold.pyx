@@ -144,7 +144,10 @@ cdef void reshape(Folder* f, Instr* instr, Fit how) noexcept nogil:
     elif how == Fit.FITS_AS_FMAAK or how == Fit.FITS_AS_FMAMK:
         if instr.uses[0].kind == OperandKind.IMMEDIATE:
             exchange(instr, 0, 1)
-        instr.op = Opcode.V_FMAAK_F32 if how == Fit.FITS_AS_FMAAK else Opcode.V_FMAMK_F32
+        if instr.op == Opcode.V_MAD_F32:
+            instr.op = Opcode.V_MADAK_F32 if how == Fit.FITS_AS_FMAAK else Opcode.V_MADMK_F32
+        else:
+            instr.op = Opcode.V_FMAAK_F32 if how == Fit.FITS_AS_FMAAK else Opcode.V_FMAMK_F32
         instr.form = Form.NATIVE
 
 

@@ -2,7 +2,8 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.isa.inst cimport LITERAL
 from gcnback._core.isa.opcode cimport (
-    Format, Opcode, OpInfo, Trait, constant_code, format_of, has_opcode, is_valu, op_info,
+    Format, Opcode, OpInfo, Trait, constant_code, format_of, has_opcode, is_buffer, is_valu,
+    op_info,
 )
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport Bank, Operand, OperandKind, in_bank, is_vector
@@ -47,7 +48,9 @@ cdef Fit short_form_fit(const Target* target, const Instr* instr, uint32_t at) n
     for i in range(instr.use_count):
         if i != at and not is_vector(&instr.uses[i]):
             return DOES_NOT_FIT
-    if instr.op == Opcode.V_FMA_F32 and has_opcode(target, Opcode.V_FMAAK_F32):
+    if instr.op == Opcode.V_MAD_F32 or (
+        instr.op == Opcode.V_FMA_F32 and has_opcode(target, Opcode.V_FMAAK_F32)
+    ):
         return FITS_AS_FMAAK if at == 2 else FITS_AS_FMAMK
     if info.traits & Trait.SHORT_ONLY or format == Format.VOP1:
         return FITS
@@ -59,6 +62,9 @@ cdef Fit short_form_fit(const Target* target, const Instr* instr, uint32_t at) n
 cdef Fit fit(const Target* target, const Instr* instr) noexcept nogil:
     cdef const OpInfo* info = op_info(instr.op)
     cdef uint32_t literals = 0, scalars = 0, literal_at = 0, i
+    if is_buffer(format_of(target, instr.op)) and instr.uses[2].kind == OperandKind.IMMEDIATE:
+        if instr.uses[2].imm > (0 if has(target, Feature.REGISTER_SOFFSET) else 64):
+            return DOES_NOT_FIT  # the scalar offset has no room for a literal
     if instr.use_count > info.use_count:  # an image's addresses, which are all VGPRs
         return FITS
     for i in range(instr.use_count):

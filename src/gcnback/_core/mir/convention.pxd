@@ -5,6 +5,7 @@ from gcnback._core.isa.convention cimport (
     AROUND_ASSEMBLY, FRAME_POINTER, RETURN_ADDRESS, STACK_POINTER, moves_stack_pointer,
 )
 from gcnback._core.isa.inst cimport NO_REG, VGPR0
+from gcnback._core.isa.kernel cimport Kernel
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.mir.ir cimport Bank, Function, Instr, Operand, OperandKind, in_bank
 from gcnback._core.support.bits cimport count_ones
@@ -51,6 +52,14 @@ cdef inline RegisterSet callee_saved(uint32_t bank) noexcept nogil:
     return registers
 
 
+cdef inline RegisterSet kept_across_calls(const Kernel* kernel, uint32_t bank) noexcept nogil:
+    """amdgpu_gfx keeps s4-31 and s64-105."""
+    registers = callee_saved(bank)
+    if bank == Bank.SGPR and kernel.follows_gfx:
+        registers.words[0], registers.words[1] = 0x3_FFFF_FFF0ULL, 0x3FF_FFFF_FFFFULL
+    return registers
+
+
 cdef inline bint has_pins(const Instr* instr) noexcept nogil:
     """May its operands name any registers beforehand? Elsewhere only VCC can be named."""
     op = <Opcode>instr.op
@@ -67,7 +76,7 @@ cdef inline RegisterSet written_registers(Function* function, Bank bank) noexcep
     registers = no_registers()
     for block in function.blocks:
         for instr in block.instrs:
-            for i in range(instr.def_count):
+            for i in range(instr.def_count if instr.op != Opcode.P_INPUT else 0):
                 if in_bank(&instr.defs[i], bank):
                     add_registers(&registers, instr.defs[i].reg % VGPR0, instr.defs[i].size)
     return registers
@@ -80,8 +89,8 @@ cdef inline RegisterSet sgprs_to_save(Function* function) noexcept nogil:
     cdef bint loses_stack = written.words[0] >> STACK_POINTER & 3 != 0
     registers = no_registers()
     if kernel.is_function:
-        registers.words[0] = written.words[0] & callee_saved(Bank.SGPR).words[0]
-        registers.words[1] = written.words[1] & callee_saved(Bank.SGPR).words[1]
+        registers.words[0] = written.words[0] & kept_across_calls(kernel, Bank.SGPR).words[0]
+        registers.words[1] = written.words[1] & kept_across_calls(kernel, Bank.SGPR).words[1]
         registers.words[0] &= ~(3ULL << STACK_POINTER)
         add_registers(&registers, RETURN_ADDRESS, 2 if kernel.makes_calls else 0)
         add_registers(&registers, FRAME_POINTER, moves_stack_pointer(kernel))

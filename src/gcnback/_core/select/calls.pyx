@@ -2,11 +2,11 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.node cimport Op, arg, is_const
 from gcnback._core.isa.convention cimport (
-    ARGUMENT_SGPRS, CALLEE_ADDRESS, DYNAMIC_LDS, STACK_ALIGNMENT, argument_sgpr,
-    first_argument_sgpr, frame_register, implicit_register, stack_unit,
+    CALLEE_ADDRESS, DYNAMIC_LDS, STACK_ALIGNMENT, frame_register, implicit_register,
+    scalar_argument, scalar_arguments, stack_unit,
 )
 from gcnback._core.isa.inst cimport VGPR0
-from gcnback._core.isa.kernel cimport Input, ShaderStage, Space
+from gcnback._core.isa.kernel cimport Input, Space
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.symbols cimport function_symbol
 from gcnback._core.mir.ir cimport (
@@ -29,11 +29,6 @@ cdef enum:
 cdef int select_stack_operation(Selector* s, Node* n) except -1 nogil:
     if n.op == Op.RETURN:
         return select_return(s, n)
-    if s.dag.kernel.stage != ShaderStage.NO_STAGE and stack_unit(s.target) > 1:
-        unsupported(n.position, s.dag.arena.format(
-            "on %s a shader can have neither calls that are not inlined nor dynamic allocas",
-            s.target.name,
-        ))
     if n.op == Op.DYNAMIC_ALLOCA:
         return select_alloca(s, n)
     if n.op == Op.STACK_RESTORE:
@@ -148,7 +143,7 @@ cdef int select_call(Selector* s, Node* n) except -1 nogil:
     for i in range(scalars):
         word = arg(n, first + i)
         source = as_source(s, word) if word.op == Op.CONST else as_scalar(s, word)
-        pin_use(call, 1 + i, source, argument_sgpr(first_argument_sgpr(s.target) + i))
+        pin_use(call, 1 + i, source, scalar_argument(s.dag.kernel, s.target, i))
     for i in range(scalars, count):
         pin_use(call, 1 + i, as_source(s, arg(n, first + i)), VGPR0 + i - scalars)
     for i in range(1 + count, call.use_count):
@@ -162,7 +157,7 @@ cdef uint32_t count_scalar_arguments(Selector* s, Node* call) noexcept nogil:
     cdef uint32_t count = 0
     for passing in signature_of(s.dag.module, call).words:
         count += passing.bits // 32 if passing.prefers_sgprs else 0
-    return min(count, <uint32_t>ARGUMENT_SGPRS - first_argument_sgpr(s.target))
+    return min(count, scalar_arguments(s.dag.kernel, s.target))
 
 
 cdef inline bint is_wanted(Selector* s, Node* result) noexcept nogil:

@@ -17,5 +17,5 @@ cdef void select_wave_id(Selector* s) noexcept nogil
 
 
 cdef inline uint32_t architected_inputs(const Target* target) noexcept nogil:
-    """Those that any code can read from the trap handler's registers, so that no one passes them."""
+    """Any code can read these from the trap handler's registers, so calls do not pass them."""
     return 7 << Input.WORKGROUP_X if has(target, Feature.ARCHITECTED_WORKGROUP_IDS) else 0

@@ -6,5 +6,4 @@ from gcnback._core.select.state cimport Selector
 cdef bint select_by_pattern(Selector* s, Node* n) noexcept nogil
 # The ops machine and machine_effect, which name their instruction.
 cdef void select_as_named(Selector* s, Node* n) noexcept nogil
-cdef bint has_scalar_pattern(const Node* n) noexcept nogil
 cdef bint has_scalar_rule(const Selector* s, const Node* n) noexcept nogil

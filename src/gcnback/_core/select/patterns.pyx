@@ -12,6 +12,10 @@ cdef inline bint are_ordinary_halves(Selector* s, const Node* x, const Node* y) 
     return is_quiet(x) and is_quiet(y)
 
 
+cdef inline bint flushes(const Selector* s) noexcept nogil:
+    return s.dag.kernel.flushes_f32
+
+
 cdef bint select_by_pattern(Selector* s, Node* n) noexcept nogil:
     return apply_patterns(s, n)
 
@@ -28,12 +32,6 @@ cdef void select_as_named(Selector* s, Node* n) noexcept nogil:
     instr.mods.imm = n.imm >> 16 & 0xFFFF
     for i in range(n.arity):
         instr.mods.op_sel_hi |= op_info(op).uses[i].is_packed << i
-
-
-cdef bint has_scalar_pattern(const Node* n) noexcept nogil:
-    if Op.FADD <= n.op <= Op.UITOFP and n.op not in (Op.FNEG, Op.FABS) or n.op == Op.MUL:
-        return n.op == Op.MUL and n.bits == 32
-    return is_scalar_operation(NULL, n)
 
 
 cdef bint has_scalar_rule(const Selector* s, const Node* n) noexcept nogil:
