@@ -1,189 +1,43 @@
-"""Every row of the instruction tables against llvm-mc, in every form."""
+"""Every row of the instruction tables against llvm-mc, in every form and instruction set."""
 
 import contextlib
 import random
 import re
-from pathlib import Path
 
 import pytest
 
+import gcnback
 from gcnback._core.emit.probe import Code
-from gcnback._core.meta.isa_tables import read_rows
+from gcnback._core.meta.isa_tables import INSTRUCTION_SETS
 from gcnback._core.support.errors import Refusal
-from tests.support import GFX942, GFX1100
-from tests.support.machine_code import encodings
+from tests.instruction_lines import ROWS, candidates
+from tests.support import (
+    GFX90A,
+    GFX900,
+    GFX942,
+    GFX950,
+    GFX1030,
+    GFX1100,
+    GFX1100_W64,
+    GFX1200,
+    GFX1200_W64,
+    Gpu,
+)
+from tests.support.machine_code import assemble, encodings, section
 
-ROWS = read_rows(Path(__file__).parents[1] / "src/gcnback/_core")
-FAMILIES = {"gfx942": "gfx942", "gfx1100": "gfx11"}
-FIXED = ("scc", "vcc", "m0")
-NO_IMMEDIATE = re.compile(r"s_(endpgm|code_end|barrier|wait_idle|wakeup|icache_inv|\w+_off)")
-IMMEDIATES = {"s_waitcnt": "vmcnt(37) lgkmcnt(5)", "s_delay_alu": "0x491"}
-NOT_FOR_INLINE_ASSEMBLY = re.compile(r"branch|setpc|swappc|s_call|clause|delay_alu|ttmp|lit\(")
-DPP16 = "row_shr:3 row_mask:0x5 bank_mask:0xa bound_ctrl:1"
-DPP8 = "dpp8:[7,1,5,3,4,2,6,0] fi:1"
-
-
-def rows_of(gpu):
-    family = FAMILIES[gpu.processor]
-    return [(row, row.encodings[family]) for row in ROWS if family in row.encodings]
-
-
-def register(gpu, operand, number, half="l"):
-    """A register that suits an operand of a table row."""
-    if operand == "mask":
-        operand = f"s{gpu.wave_size}"
-    place, pair, width = re.fullmatch(r"([svack]?)(2(?=[if]))?[if]?(\d+)", operand).groups()
-    bits = int(width) * int(pair or 1)
-    if place == "k":
-        return "0x1234"
-    file = {"": "v", "c": "s"}.get(place, place)
-    if bits > 32:
-        return f"{file}[{number}:{number + bits // 32 - 1}]"
-    return (
-        f"{file}{number}.{half}" if bits == 16 and gpu.processor == "gfx1100" else f"{file}{number}"
-    )
-
-
-def operands(gpu, row, half="l"):
-    """The written definitions and uses, each with its entry in the row."""
-    uses = row.uses[:-1] if "tied" in row.traits else row.uses
-    defs = row.defs[:1] if row.name.startswith("v_swap") else row.defs
-    return [
-        [(o, register(gpu, o, first + 16 * i, half)) for i, o in enumerate(kinds) if o not in FIXED]
-        for first, kinds in ((4, defs), (40, uses))
-    ]
-
-
-def scalar_lines(gpu, row, encoding):
-    defs, uses = ([text for _, text in each] for each in operands(gpu, row))
-    if "setreg" in row.name:
-        yield True, ", ".join(["hwreg(1, 4, 2)", *uses])
-    elif encoding.format in ("sopp", "sopk") or re.search("sendmsg_rtn|idx_on", row.name):
-        immediate = [] if NO_IMMEDIATE.fullmatch(row.name) else [IMMEDIATES.get(row.name, "3")]
-        uses = ["null"] if row.name.startswith("s_waitcnt_") and uses else uses
-        yield True, ", ".join(defs + uses + immediate)
-    else:
-        yield True, ", ".join(defs + uses)
-        for source in ("0x12345", "-7", "0.5", "m0", "exec", "vcc_hi", "null", "src_shared_base"):
-            if row.uses[:1] in (["c32"], ["c64"]):
-                yield False, ", ".join([*defs, source, *uses[1:]])
-
-
-def vector_operands(gpu, row, is_short, half="l"):
-    vcc = "vcc" if gpu.wave_size == 64 else "vcc_lo"
-    defs, uses = operands(gpu, row, half)
-    if "writes_exec" in row.traits and gpu.processor == "gfx1100":
-        defs = []
-    if row.name == "v_writelane_b32":
-        uses[1] = ("c32", "m0")
-    if "co_ci" in row.name or "cndmask" in row.name or row.defs[-1:] == ["mask"]:
-        return ([vcc if is_short and o == "mask" else text for o, text in x] for x in (defs, uses))
-    return ([text for _, text in each] for each in (defs, uses))
-
-
-def source_variants(row, uses, is_long):
-    first, *rest = uses
-    signed = "-{}" if row.defs[1:] == ["mask"] else "-|{}|"  # a carry takes the place of abs
-    if row.uses[0][0] not in "vac":
-        for source in ("s8", "s[8:9]", "m0", "0x1234", "-16", "64", "-4.0"):
-            if source != "-4.0" or "f" in row.uses[0] or "16" not in row.uses[0]:
-                yield [source, *rest]
-    if is_long and row.uses[0][0] == "f":
-        yield from ([source, *rest] for source in (signed.format(first), "neg(2.0)"))
-    for index in range(1, len(uses)):
-        if is_long and row.uses[index][0] == "f":
-            yield [*uses[:index], signed.format(uses[index]), *uses[index + 1 :]]
-
-
-def vector_lines(gpu, row, encoding):
-    """Whether llvm-mc must take it, then a mnemonic's suffix and operands."""
-    is_native_short = encoding.format in ("vop1", "vop2", "vopc")
-    forms = [("", is_native_short)]
-    if is_native_short and "short_only" not in row.traits:
-        forms = [("_e32", True), ("_e64", False)]
-    for suffix, is_short in forms:
-        defs, uses = vector_operands(gpu, row, is_short)
-        plain = ", ".join(defs + uses)
-        yield True, f"{suffix} {plain}"
-        if not uses:
-            continue
-        high_defs, high_uses = vector_operands(gpu, row, is_short, "h")
-        for each in (
-            high_defs + uses,
-            defs + high_uses[:1] + uses[1:],
-            defs + uses[:1] + high_uses[1:],
-        ):
-            yield False, f"{suffix} {', '.join(each)}"
-        for each in source_variants(row, uses, not is_short):
-            yield False, f"{suffix} {', '.join(defs + each)}"
-        for control in (DPP16, DPP8):
-            yield False, f"{'_dpp' if is_short else '_e64_dpp'} {plain} {control}"
-        for modifier in [] if is_short else long_modifiers(row, len(uses), encoding.format):
-            yield False, f"{suffix} {plain} {modifier}"
-        if is_short:
-            selects = " src0_sel:BYTE_2" + " src1_sel:WORD_1" * (encoding.format != "vop1")
-            result = " dst_sel:WORD_0 dst_unused:UNUSED_SEXT" * (encoding.format != "vopc")
-            yield False, f"_sdwa {plain}{result}{selects}"
-
-
-def long_modifiers(row, count, layout):
-    def bits(one, size):
-        return str([int(i == one) for i in range(size)]).replace(" ", "")
-
-    yield from ("clamp", "div:2")
-    if layout == "vop3p":
-        ones = [count - 1] if "dot" in row.traits else [0, count - 1]
-        for name in ("op_sel", "op_sel_hi", "neg_lo", "neg_hi"):
-            yield from (f"{name}:{bits(one, count)}" for one in ones)
-
-
-def memory_lines(gpu, row, encoding):
-    defs, uses = ([text for _, text in each] for each in operands(gpu, row))
-    glc, slc, dlc = ("sc0", "nt", "sc1") if gpu.processor == "gfx942" else ("glc", "slc", "dlc")
-    is_atomic = {"reads_memory", "writes_memory"} <= row.traits
-    if not uses:
-        yield True, ", ".join(defs)
-    elif encoding.format == "smem":
-        for offset in ("s56", "0x124", "s56 offset:0x124", "m0", "0x10 glc"):
-            yield True, f"{defs[0]}, {uses[0]}, {offset}"
-    elif encoding.format == "ds":
-        offset = "offset0:3 offset1:200" if "2addr" in row.name else "offset:65000"
-        yield True, f"{', '.join(defs + uses)} {offset}"
-    elif encoding.format == "buffer":
-        data = register(gpu, row.uses[3], 4) if len(row.uses) > 3 else defs[0]
-        for address in ("off, {}, s72", "v40, {}, 0 offen", "v[40:41], {}, m0 idxen offen"):
-            for policy in (glc, slc, f"{slc} {dlc}"):
-                yield (
-                    policy != f"{slc} {dlc}",
-                    f"{data}, {address.format(uses[1])} offset:4095 {policy}",
-                )
-    else:
-        addresses = {
-            "flat": [("v[40:41]", [], 4095)],
-            "global": [("v[40:41]", ["off"], -4096), ("v40", ["s[56:57]"], 4095)],
-            "scratch": [("v40", ["off"], 8), ("off", ["s56"], -8), ("v40", ["s56"], 4095)],
-        }[encoding.format]
-        for address, base, offset in addresses:
-            for policy in (glc, slc, dlc):
-                results = [] if is_atomic and policy != glc else defs
-                line = (
-                    f"{', '.join([*results, address, *uses[2:], *base])} offset:{offset} {policy}"
-                )
-                yield policy == glc, line
-
-
-def candidates(gpu):
-    for row, encoding in rows_of(gpu):
-        if encoding.format.startswith("vop"):
-            lines = vector_lines(gpu, row, encoding)
-        else:
-            kind = scalar_lines if encoding.format.startswith("sop") else memory_lines
-            lines = ((needed, f" {line}") for needed, line in kind(gpu, row, encoding))
-        yield from ((needed, (encoding.mnemonic + line).strip()) for needed, line in lines)
+EVERY_SET = [Gpu(f"gfx{name}", 64 if name[0] == "9" else 32) for name in INSTRUCTION_SETS]
+GFX1200_TRUE16 = Gpu("gfx1200", 32, "+real-true16")
+NOT_FOR_INLINE_ASSEMBLY = re.compile(r"branch|setpc|swappc|s_call|clause|delay_alu|lit\(")
 
 
 def registers_in(line):
     return re.findall(r"\b[vsa](?:\d+(?:\.[lh])?\b|\[[\d:]+\])", line)
+
+
+def name_same_registers(gpu, *lines):
+    if gpu == GFX1200_TRUE16:  # halves are printed there only where op_sel cannot say them
+        lines = [re.sub(r"\.[lh]\b", "", line) for line in lines]
+    return registers_in(lines[0]) == registers_in(lines[1])
 
 
 def check_both_ways(gpu, lines, expected):
@@ -196,7 +50,7 @@ def check_both_ways(gpu, lines, expected):
         for line, wanted, (text, encoded), again in zip(
             lines, expected, results, reassembled, strict=True
         )
-        if not wanted == encoded == again or registers_in(line) != registers_in(text)
+        if not wanted == encoded == again or not name_same_registers(gpu, line, text)
     ]
     assert not faults, "\n".join(faults)
 
@@ -218,6 +72,7 @@ def check_assembler(gpu, lines, expected):
     assert not faults, "\n".join(faults)
 
 
+@pytest.mark.parametrize("gpu", [*EVERY_SET, GFX1100_W64, GFX1200_W64, GFX1200_TRUE16], ids=str)
 def test_every_row_in_every_form(gpu):
     is_needed = {}
     for needed, line in candidates(gpu):
@@ -230,16 +85,19 @@ def test_every_row_in_every_form(gpu):
     check_assembler(gpu, list(accepted), list(accepted.values()))
 
 
-def test_every_dual_pair():
+@pytest.mark.parametrize("gpu", [GFX1100, GFX1200], ids=str)
+def test_every_dual_pair(gpu):
+    column = gpu.processor.removeprefix("gfx")
+
     def half(row, first):
         sources = [f"v{first + 8}", f"v{first + 12}"][: len(row.uses)]
         if "k32" in row.uses:
             sources.insert(row.uses.index("k32"), "0x1234")
-        return f"v_dual_{row.name[2:]} v{first}, {', '.join(sources)}"
+        return f"v_dual_{row.encodings[column].mnemonic[2:]} v{first}, {', '.join(sources)}"
 
-    duals = [row for row in ROWS if row.dual is not None]
+    duals = [row for row in ROWS if row.dual is not None and column in row.encodings]
     lines = [f"{half(x, 4)} :: {half(y, 7)}" for x in duals if x.dual < 16 for y in duals]
-    check_both_ways(GFX1100, lines, encodings(GFX1100, lines))
+    check_both_ways(gpu, lines, encodings(gpu, lines))
 
 
 RARER_SPELLINGS = {
@@ -271,6 +129,46 @@ RARER_SPELLINGS = {
         s_load_b64 s[104:105], s[2:3], -4 dlc
         s_waitcnt expcnt(1)
         s_cbranch_scc1 -5
+        image_sample v[1:3], [v5, v7], s[8:15], s[20:23] dmask:0xf dim:3D unorm glc a16 tfe d16
+        image_sample_d v1, [v9, v2, v7, v4, v[10:14]], s[8:15], s[20:23] dmask:0x1 dim:3D
+        exp dual_src_blend1 v1, v2, off, off done row_en
+    """,
+    GFX900: """
+        image_sample v[1:3], v5, s[8:15], s[20:23] dmask:0xf unorm glc a16 tfe da d16
+        buffer_load_format_x v[1:2], v2, s[8:11], s3 offen tfe
+        exp mrt0 off, off, v2, v2 done compr vm
+        exp null off, off, off, off
+    """,
+    GFX90A: """
+        global_load_dword a1, v[2:3], off scc
+        image_load a1, v2, s[0:7] dmask:0x1
+        buffer_store_dword a1, off, s[0:3], 0 scc
+    """,
+    GFX950: """
+        v_mfma_f64_16x16x4_f64 v[0:7], v[8:9], v[10:11], v[0:7] neg:[1,0,0]
+        v_bitop3_b32 v1, v2, v3, v4 bitop3:0xd1
+        v_cvt_pk_fp8_f32 v1, v2, v3 op_sel:[0,0,1]
+        v_cvt_sr_fp8_f32 v1, v2, v3 op_sel:[0,0,1,0]
+    """,
+    GFX1030: """
+        image_sample_d v1, [v9, v2, v7, v4, v3, v8, v6, v1, v0], s[8:15], s[20:23] dmask:1 dim:3D
+        image_load v1, v2, s[8:11] dmask:0x1 dim:1D dlc r128
+        scratch_load_dword v1, off, off offset:8
+    """,
+    GFX1200: """
+        image_sample_d v1, [v9, v2, v7, v[10:15]], s[8:15], s[20:23] dmask:0x1 dim:3D
+        image_load v[1:2], [v5, v6], s[8:15] dmask:0x1 dim:2D th:TH_LOAD_NT tfe
+        buffer_store_b32 v1, off, s[8:11], null th:TH_STORE_BYPASS scope:SCOPE_SYS
+        global_store_b32 v1, v2, s[0:1] offset:-8000000 th:TH_STORE_WB
+        s_load_b32 s1, s[2:3], s5 offset:-4 th:TH_LOAD_NT scope:SCOPE_DEV
+        global_inv scope:SCOPE_DEV
+        s_barrier_signal -1
+        s_barrier_wait -1
+        s_mov_b32 s0, ttmp9
+        v_cvt_f32_fp8_e64 v1, v2 byte_sel:1
+        v_cvt_sr_fp8_f32 v1, v2, v3 byte_sel:1
+        v_permlane16_var_b32 v1, v2, v3 op_sel:[1,0]
+        v_swmmac_f32_16x16x32_f16 v[0:7], v[8:11], v[12:19], v20 index_key:1
     """,
 }
 
@@ -334,6 +232,14 @@ def test_the_assembler_rejects_what_llvm_mc_does(gpu, line):
         Code(gpu.processor, gpu.features).assemble(line)
 
 
+def test_a_gfx12_listing_with_high_halves_assembles_without_options():
+    lines = [line for _, line in candidates(GFX1200_TRUE16) if ".h" in line]
+    code = Code("gfx1200")
+    words = b"".join(filter(None, encodings(GFX1200_TRUE16, lines)))
+    code.load(words)
+    assert section(assemble(GFX1200, code.text()), ".text") == words
+
+
 def test_swapping_twice_changes_nothing():
     by_name = {row.name: row for row in ROWS}
     for row in ROWS:
@@ -342,9 +248,10 @@ def test_swapping_twice_changes_nothing():
             assert by_name[row.swapped].encodings.keys() == row.encodings.keys()
 
 
-def test_any_bytes_decode_to_something_stable_or_to_nothing(gpu):
+def test_any_bytes_decode_to_something_stable_or_to_nothing(every_gpu):
+    gpu = every_gpu
     code, randomness = Code(gpu.processor, gpu.features), random.Random(1)
-    decoded = [code.round_trip(randomness.randbytes(4 * (n % 4))) for n in range(20_000)]
+    decoded = [code.round_trip(randomness.randbytes(4 * (n % 6))) for n in range(20_000)]
     assert 1000 < sum(map(bool, decoded)) < 15_000
     for _, encoded in filter(None, decoded):
         assert code.round_trip(encoded)[1] == encoded
@@ -353,7 +260,7 @@ def test_any_bytes_decode_to_something_stable_or_to_nothing(gpu):
 @pytest.mark.parametrize(
     ("processor", "features", "is_unsupported", "message"),
     [
-        ("gfx9999", "", True, "'gfx9999' is not supported; choose from gfx942, gfx1100"),
+        ("gfx9999", "", True, "'gfx9999' is not supported; choose from gfx900, .*, gfx1201$"),
         ("gfx1100", "+warp-drive", True, "'warp-drive'"),
         ("gfx942", "+wavefrontsize32", False, "'wavefrontsize32' does not exist on gfx942"),
         ("gfx1100:xnack+", "", False, "'xnack\\+' is not a target id feature"),
@@ -365,6 +272,29 @@ def test_bad_targets_are_named(processor, features, is_unsupported, message):
     with pytest.raises(Refusal, match=message) as raised:
         Code(processor, features)
     assert raised.value.is_unsupported == is_unsupported
+
+
+@pytest.mark.parametrize("name", [each.name for each in gcnback.processors()])
+def test_each_processor_is_what_llvm_mc_takes_it_for(name):
+    """The file's flags, and the instructions that tell the sets of one family apart."""
+    gpu, code = Gpu(name, 64 if name[3] == "9" else 32), Code(name)
+    lines = [
+        "v_fma_mix_f32 v0, v1, v2, v3",
+        "v_dot2_f32_f16 v0, v1, v2, v3",
+        "v_mad_f32 v0, v1, v2, v3",
+        "v_mov_b64 v[0:1], 0",
+        "v_prng_b32 v0, v1",
+        "s_add_f32 s0, s1, s2",
+    ]
+
+    def assembled(line):
+        with contextlib.suppress(Refusal):
+            return code.assemble(line)
+
+    assert [assembled(line) for line in lines] == encodings(gpu, lines)
+    code.load(code.assemble("s_endpgm"))
+    flags = slice(48, 52)
+    assert code.files()[0][flags] == assemble(gpu, "s_endpgm")[flags]
 
 
 def test_damaged_assembly_is_refused_or_gives_an_instruction(gpu):

@@ -53,7 +53,9 @@ cdef Padding end_padding(const Target* target) noexcept nogil:
         return Padding(word_of(target, Opcode.S_CODE_END), 128, 96)
     if target.family >= Family.GFX10_1:
         return Padding(word_of(target, Opcode.S_CODE_END), 64, 48)
-    return Padding(nop_word(target), 64, 256 if target.family > Family.GFX9 else 0)
+    if target.family == Family.GFX9:
+        return Padding(nop_word(target), 4, 0)
+    return Padding(nop_word(target), 64, 256)
 
 
 cdef inline uint32_t add_piece(Islands* s, uint32_t stretch) noexcept nogil:

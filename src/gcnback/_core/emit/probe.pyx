@@ -40,6 +40,7 @@ cdef class Code:
         self.routine.arena = &self.arena
         self.routine.target = &self.target
         self.routine.kernel = &self.kernel
+        self.routine.module = &self.module
         self.module.arena = &self.arena
         self.module.target = &self.target
 

@@ -17,7 +17,7 @@ from gcnback._core.emit.threats cimport (
     has_any, holds_any, is_general_sgpr, suspect_every_mask
 )
 from gcnback._core.isa.counters cimport wait_counts
-from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, NULL_REG, VCC, Form
+from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, NULL_REG, TTMP0, VCC, Form
 from gcnback._core.isa.opcode cimport Format, Opcode, Trait, is_salu, is_valu, is_vmem
 
 # Threats.sets on gfx10.1, and on gfx12.
@@ -131,14 +131,17 @@ cdef inline bint is_vcc(Span span) noexcept nogil:
 cdef uint32_t fields_for_uses(Watch* w, const View* view) noexcept nogil:
     cdef uint32_t fields = 0, i
     for i in range(view.use_count):
-        if not is_general_sgpr(view.uses[i]):
+        span = view.uses[i]
+        if not is_general_sgpr(span):
             continue
-        if holds_any(&w.threats.sets[WRITTEN_BY_SALU], view.uses[i]):
+        if span.first >= TTMP0:  # LLVM counts these as s0, and to wait as it does costs little
+            span = Span(0, span.end - span.first)
+        if holds_any(&w.threats.sets[WRITTEN_BY_SALU], span):
             fields |= SA_SDST
         if is_valu(view.format):  # a SALU waits for the VALU by itself
-            if holds_any(&w.threats.sets[WRITTEN_BY_VALU], view.uses[i]):
-                fields |= VA_VCC if is_vcc(view.uses[i]) else VA_SDST
-            add_scalars(&w.threats.sets[READ_BY_VALU], whole_pairs(view.uses[i]))
+            if holds_any(&w.threats.sets[WRITTEN_BY_VALU], span):
+                fields |= VA_VCC if is_vcc(span) else VA_SDST
+            add_scalars(&w.threats.sets[READ_BY_VALU], whole_pairs(span))
     return fields
 
 

@@ -29,7 +29,8 @@ cdef inline bint fits_short_field(
     if slot.bits == 0:
         return operand == VCC
     if names_half(tables.target, slot) and is_vgpr(operand):
-        return operand < VGPR0 + 128
+        # LLVM's tools do not read a short encoding's high halves on gfx12.
+        return operand < VGPR0 + 128 and not (is_high and tables.target.family >= Family.GFX12)
     return not is_high
 
 

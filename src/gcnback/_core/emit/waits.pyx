@@ -16,7 +16,7 @@ from gcnback._core.emit.program cimport CodeBlock
 from gcnback._core.isa.counters cimport (
     NO_WAIT, WaitCounts, counter_limits, wait_counts, wait_immediate
 )
-from gcnback._core.isa.inst cimport GDS, INLINE_ZERO, NULL_REG, Form, Inst
+from gcnback._core.isa.inst cimport GDS, INLINE_ZERO, NULL_REG, VGPR0, Form, Inst
 from gcnback._core.isa.opcode cimport IMAGE_SAMPLER, Format, Opcode, Trait, is_valu, is_vmem
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.support.arena cimport Arena, Vec
@@ -351,6 +351,14 @@ cdef void enter(Waits* w, BlockState* state) noexcept nogil:
         give_ticket(w, each.counter, each.reg, w.issued[each.counter] - each.age)
 
 
+cdef void fill_channels(View* view) noexcept nogil:
+    """A channel that is off is encoded as v0. Like LLVM, assume that the hardware reads it."""
+    cdef uint32_t i
+    for i in range(view.use_count):
+        if view.uses[i].end == 0:
+            view.uses[i] = Span(VGPR0, VGPR0 + 1)
+
+
 cdef void rewrite(Waits* w, CodeBlock* block, Vec[Inst]* out, bint drains) noexcept nogil:
     cdef View view, partner
     cdef uint32_t i, own_wait = 0
@@ -361,6 +369,8 @@ cdef void rewrite(Waits* w, CodeBlock* block, Vec[Inst]* out, bint drains) noexc
         if absorb_wait(w, inst):
             continue
         look_at(&w.tables, inst, &view)
+        if view.format == Format.EXP:
+            fill_channels(&view)
         wait_for_operands(w, &view)
         if inst.form == Form.DUAL_X:
             look_at(&w.tables, inst + 1, &partner)

@@ -10,6 +10,10 @@ from gcnback._core.support.arena cimport Arena, Text
 cdef void print_inst(
     Arena* arena, const Target* target, const Inst* inst, const char* label, Text* out
 ) noexcept nogil
+# For a listing: what llvm-mc reads only with an option becomes words, with the text as a comment.
+cdef void print_statement(
+    Arena* arena, const Target* target, const Inst* inst, const char* label, Text* out
+) noexcept nogil
 cdef void print_register(
     Arena* arena, const Target* target, uint32_t operand, uint32_t dwords, Text* out
 ) noexcept nogil

@@ -3,6 +3,7 @@ from libc.stdint cimport int16_t
 from libc.string cimport strcspn, strstr
 
 from gcnback._core.isa.counters cimport WaitCounts, counter_limits, wait_counts
+from gcnback._core.isa.encode cimport MAX_DWORDS, encode
 from gcnback._core.isa.inst cimport (
     A16, AGPR0, ARRAYED, COMPRESSED, D16, DLC, DONE, EXEC, FLAT_SCRATCH, GLC, HIGH_RESULT, IDXEN,
     INLINE_ZERO, LITERAL, LWE, M0, NO_REG, NULL_REG, OFFEN, R128, SCC, SCC_CACHE, SCOPE_SYSTEM,
@@ -17,12 +18,11 @@ from gcnback._core.isa.opcode cimport (
     is_salu, is_valu, mnemonic, op_info
 )
 from gcnback._core.isa.operands cimport (
-    address_operand_limit, def_dwords, image_address, image_data_dwords, takes_immediate,
-    use_dwords
+    address_operand_limit, def_dwords, image_address, image_data_dwords, use_dwords
 )
 from gcnback._core.isa.spelling cimport (
-    dimension_names, export_target_names, flag_names, hint_names, op_sel_sources, scope_names,
-    selects_byte
+    dimension_names, export_target_names, flag_names, has_immediate, hint_names, op_sel_sources,
+    scope_names, selects_byte
 )
 from gcnback._core.isa.target cimport Family, Feature, has
 
@@ -126,7 +126,29 @@ cdef void put_value(Printer* p, uint32_t operand, const Slot* slot, uint32_t dwo
         put_number(p, "%d", operand - INLINE_ZERO if operand <= 192 else 192 - <int>operand)
 
 
+cdef bint needs_true16_mode(const Target* target, const Inst* inst) noexcept nogil:
+    """For gfx12, llvm-mc reads .l and .h only with an option, and few opcodes take op_sel."""
+    return (
+        target.family >= Family.GFX12 and inst.mods.op_sel != 0
+        and Format.VOP1 <= format_of(target, inst.op) <= Format.VOP3
+        and not always_names_halves(inst.op)
+        and (format_of(target, inst.op) != Format.VOP3 or inst.op in (
+            Opcode.V_CNDMASK_B16, Opcode.V_AND_B16, Opcode.V_OR_B16, Opcode.V_XOR_B16,
+            Opcode.V_LSHLREV_B16, Opcode.V_LSHRREV_B16, Opcode.V_ASHRREV_I16, Opcode.V_MUL_LO_U16,
+            Opcode.V_MIN_U16, Opcode.V_MIN_I16, Opcode.V_MAX_U16, Opcode.V_MAX_I16
+        ))
+    )
+
+
+cdef inline bint always_names_halves(uint32_t op) noexcept nogil:
+    return op == Opcode.V_MOV_B16 or op == Opcode.V_SWAP_B16
+
+
 cdef void put_half(Printer* p, uint32_t operand, const Slot* slot, uint32_t bit) noexcept nogil:
+    if p.target.family >= Family.GFX12 and not (
+        always_names_halves(p.inst.op) or needs_true16_mode(p.target, p.inst)
+    ):
+        return
     if is_vgpr(operand) and names_half(p.target, slot):
         put(p, ".h" if p.inst.mods.op_sel & bit else ".l")
         p.spelled |= bit
@@ -217,7 +239,7 @@ cdef void put_scalar(Printer* p) noexcept nogil:
     elif p.info.traits & Trait.IS_BRANCH:
         next_operand(p)
         put(p, p.label if p.label != NULL else p.arena.format("%d", <int16_t>imm))
-    elif takes_immediate(op, p.format):
+    elif has_immediate(op, p.format):
         next_operand(p)
         put_number(p, "%d" if imm < 10 else "0x%x", imm)
 
@@ -358,7 +380,7 @@ cdef void put_vector(Printer* p) noexcept nogil:
     cdef bint is_long = p.format >= Format.VOP3 or form in (
         Form.LONG, Form.LONG_DPP16, Form.LONG_DPP8
     )
-    if has_two_forms or form > Form.LONG:
+    if form > Form.LONG or (has_two_forms and (is_long or p.info.use_count)):
         put_choice(p, "_e32|_e64|_dpp|_e64_dpp|_dpp|_e64_dpp|_sdwa|", form)
     put_alu_operands(p)
     if has_truth_table(p.inst.op):
@@ -446,6 +468,8 @@ cdef void put_flat(Printer* p) noexcept nogil:
         put_use(p, 1)
     put_offset(p, "offset", p.inst.mods.imm)
     put_cache_policy(p)
+    if p.info.traits & Trait.LOADS_TO_LDS and not has(p.target, Feature.COHERENCE_BITS):
+        put(p, " lds")  # later, the mnemonic says so
 
 
 cdef void put_buffer(Printer* p) noexcept nogil:
@@ -530,7 +554,8 @@ cdef void print_inst(
     if inst.form == Form.DUAL_X:
         for half in range(2):
             turn_to(&p, inst + half)
-            out.format(arena, " :: v_dual_%s" if half else "v_dual_%s", mnemonic(target, p.inst.op) + 2)
+            put(&p, " :: v_dual_" if half else "v_dual_")
+            put(&p, mnemonic(target, p.inst.op) + 2)
             put_alu_operands(&p)
     if inst.form >= Form.DUAL_X:
         return
@@ -560,3 +585,15 @@ cdef void print_inst(
         put_parameter_load(&p)
     elif p.format != Format.PSEUDO:
         put_flat(&p)
+
+
+cdef void print_statement(
+    Arena* arena, const Target* target, const Inst* inst, const char* label, Text* out
+) noexcept nogil:
+    cdef uint32_t words[MAX_DWORDS]
+    cdef uint32_t i
+    if needs_true16_mode(target, inst):
+        for i in range(encode(target, inst, words)):
+            out.format(arena, ", 0x%08x" if i else ".long 0x%08x", words[i])
+        out.put(arena, " ; ")
+    print_inst(arena, target, inst, label, out)

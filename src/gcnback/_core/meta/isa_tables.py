@@ -28,7 +28,19 @@ from pathlib import Path
 
 UNITS = ("compare", "memory", "scalar", "vector", "graphics", "matrix")
 # Each is named after the first processor that has it.
-INSTRUCTION_SETS = "900 906 90a 942 950 1010 1011 1030 1100 1150 1200".split()
+INSTRUCTION_SETS = (
+    "900",
+    "906",
+    "90a",
+    "942",
+    "950",
+    "1010",
+    "1011",
+    "1030",
+    "1100",
+    "1150",
+    "1200",
+)
 SHORTHANDS = {
     "load": ["reads_memory"],
     "store": ["writes_memory"],
