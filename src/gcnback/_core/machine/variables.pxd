@@ -10,10 +10,15 @@ cdef struct Update:
     Value* value
     Operand old
 
+cdef struct Entry:
+    uint32_t generation  # of the variable whose value on entry this is
+    Operand value
+
 cdef struct Variables:
     Function* function
     MBlock** dominators  # immediate, in the linear CFG
-    Instr** phis  # by block: the latest made
+    Entry* entries  # by block
+    Vec[uint32_t] passed
     Vec[Instr*] unfinished
     Vec[uint32_t] updated  # the blocks of the updates, sorted
     Value** values  # by block: what its update gives

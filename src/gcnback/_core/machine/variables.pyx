@@ -5,7 +5,6 @@ from gcnback._core.isa.target cimport mask_dwords
 from gcnback._core.mir.ir cimport Bank, insert, new_instr, new_value, set_def, set_use, whole
 
 ctypedef MBlock* BlockPointer
-ctypedef Instr* InstrPointer
 ctypedef Value* ValuePointer
 
 
@@ -44,13 +43,15 @@ cdef Operand emit_on_masks(
 cdef Variables* new_variables(Function* function) noexcept nogil:
     cdef Variables* v = function.arena.make[Variables]()
     cdef MBlock* dominator
+    cdef uint32_t i
     v.function = function
     v.dominators = function.arena.make[BlockPointer](function.blocks.size)
-    v.phis = function.arena.make[InstrPointer](function.blocks.size)
+    v.entries = function.arena.make[Entry](function.blocks.size)
     v.values = function.arena.make[ValuePointer](function.blocks.size)
     for block in function.blocks:
         dominator = NULL
-        for pred in block.linear_preds:
+        for i in reversed(range(block.linear_preds.size)):  # the latest first: then few steps repeat
+            pred = block.linear_preds[i]
             if pred.index < block.index:
                 dominator = pred if dominator == NULL else common_dominator(v, dominator, pred)
         v.dominators[block.index] = dominator
@@ -77,25 +78,33 @@ cdef bint may_differ_by_edge(Variables* v, MBlock* block) noexcept nogil:
     return following != v.updated.end() and following[0] <= last
 
 
-cdef Operand phi_at(Variables* v, MBlock* block) noexcept nogil:
-    phi = v.phis[block.index]
-    if phi == NULL or phi.index != v.generation:
-        phi = new_instr(v.function, Opcode.P_LINEAR_PHI, 1, block.linear_preds.size)
-        phi.index, v.phis[block.index] = v.generation, phi
-        set_def(phi, 0, new_mask(v.function))
-        insert(block, block.instrs.first, phi)
-        v.unfinished.push(v.function.arena, phi)
+cdef Operand new_phi(Variables* v, MBlock* block) noexcept nogil:
+    phi = new_instr(v.function, Opcode.P_LINEAR_PHI, 1, block.linear_preds.size)
+    set_def(phi, 0, new_mask(v.function))
+    insert(block, block.instrs.first, phi)
+    v.unfinished.push(v.function.arena, phi)
     return phi.defs[0]
 
 
-cdef Operand on_entry(Variables* v, MBlock* block) noexcept nogil:
+cdef Operand look_upwards(Variables* v, MBlock* block) noexcept nogil:
+    """Lists the blocks that it passes, which all start with the same value."""
     while block.index > v.start.index:
+        if v.entries[block.index].generation == v.generation:
+            return v.entries[block.index].value
+        v.passed.push(v.function.arena, block.index)
         if may_differ_by_edge(v, block):
-            return phi_at(v, block)
+            return new_phi(v, block)
         block = v.dominators[block.index]
         if v.values[block.index] != NULL:
             return whole(v.values[block.index])
     return v.initial
+
+
+cdef Operand on_entry(Variables* v, MBlock* block) noexcept nogil:
+    cdef Operand value = look_upwards(v, block)
+    while v.passed.size:
+        v.entries[v.passed.pop()] = Entry(v.generation, value)
+    return value
 
 
 cdef Operand on_exit(Variables* v, MBlock* block) noexcept nogil:
