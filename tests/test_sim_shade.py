@@ -314,6 +314,80 @@ def test_other_stages_send_messages_and_return_values(gpu):
     assert shaded.sgprs[:, 0].tolist() == [42] * waves
 
 
+PAL_3 = """
+!amdgpu.pal.metadata.msgpack = !{!0}
+!0 = !{!"\\81\\AEamdpal.version\\92\\03\\00"}
+"""
+
+
+@pytest.mark.parametrize(("triple", "metadata"), [(MESA, ""), (PAL, PAL_3)], ids=["mesa", "pal3"])
+def test_a_compute_shaders_waves_share_lds_and_constants(gpu, triple, metadata):
+    source = """
+        @shared = external addrspace(3) global [72 x i32]
+        @factors = internal addrspace(4) constant [2 x i32] [i32 3, i32 5]
+        define amdgpu_cs void @main(ptr addrspace(1) inreg %out, i32 %lane) {
+            %parity = and i32 %lane, 1
+            %at = getelementptr i32, ptr addrspace(4) @factors, i32 %parity
+            %factor = load i32, ptr addrspace(4) %at
+            %value = mul i32 %lane, %factor
+            %mine = getelementptr i32, ptr addrspace(3) @shared, i32 %lane
+            store i32 %value, ptr addrspace(3) %mine
+            fence syncscope("workgroup") release
+            call void @llvm.amdgcn.s.barrier()
+            fence syncscope("workgroup") acquire
+            %mirror = sub i32 71, %lane
+            %other = getelementptr i32, ptr addrspace(3) @shared, i32 %mirror
+            %found = load i32, ptr addrspace(3) %other
+            %own = getelementptr i32, ptr addrspace(1) %out, i32 %lane
+            store i32 %found, ptr addrspace(1) %own
+            ret void
+        }"""
+    out = np.zeros(PIXELS, np.int32)
+    shade(gpu, source + metadata, [LANE], triple, sgprs=[out], workgroup_size=128)
+    assert np.array_equal(out[::-1], LANE * (3 + LANE % 2 * 2))
+
+
+# For gfx900 LLVM picks v_interp_p2_legacy_f16, which the instruction tables lack.
+@pytest.mark.parametrize("gpu", [GFX1030, GFX1100_W64, GFX1200], ids=str)
+def test_16_bit_attributes(gpu):
+    body = """
+        %p = call float @llvm.amdgcn.lds.param.load(i32 3, i32 0, i32 0)
+        %h = call float @llvm.amdgcn.interp.inreg.p10.f16(float %p, float %i, float %p, i1 true)
+        %v = call half @llvm.amdgcn.interp.inreg.p2.f16(float %p, float %j, float %h, i1 true)
+    """
+    if gpu == GFX1030:
+        body = """
+            %h = call float @llvm.amdgcn.interp.p1.f16(float %i, i32 3, i32 0, i1 true, i32 0)
+            %v = call half @llvm.amdgcn.interp.p2.f16(float %h, float %j, i32 3, i32 0, i1 1, i32 0)
+        """
+    body += "%f = fpext half %v to float\n%r = insertelement <4 x float> poison, float %f, i32 0"
+    (i, j), vertices = RANDOM[:2], np.arange(24, dtype=np.float16).reshape(1, 3, 4, 2)
+    shaded = shade(gpu, pixel_shader("float %i, float %j", body), [i, j], attributes=vertices)
+    assert np.allclose(shaded.exports["mrt0"][:, 0], 7 + 8 * i + 16 * j, rtol=1e-3)
+
+
+def test_samples_of_a_pixel_and_the_level_of_a_quad(gpu):
+    image, x, sample = texels(2, 3, 4), LANE % 3, LANE % 4
+    call = f"image.load.2dmsaa(i32 15, i32 %x, i32 1, i32 %n, {TEXTURE})"
+    sgprs = [sim.Texture(image, "2dmsaa")]
+    found = colours(gpu, "<8 x i32> inreg %t, i32 %x, i32 %n", call, [x, sample], sgprs)
+    assert np.array_equal(found, image[1, x, sample])
+    levels, sgprs = np.arange(PIXELS // 4) - 3.0, [numbered_levels(), sim.Sampler()]
+    call = f"image.getlod.2d(i32 15, float %x, float %y, {SAMPLER})"
+    found = colours(gpu, f"{IMAGE}, float %x, float %y", call, quad_coordinates(levels), sgprs)
+    assert np.allclose(found[::4, :2].T, [levels.clip(0, 4), levels])
+
+
+def test_an_export_reads_its_registers_late(gpu):
+    later = """%y = call float asm sideeffect "v_mov_b32 $0, 1.0", "={v0}"()"""
+    source = pixel_shader("<4 x float> %r", "", EXPORT + later)
+    wait = "s_wait_expcnt 0" if gpu == GFX1200 else "s_waitcnt expcnt(0)"
+    assert np.array_equal(shade(gpu, source, list(RANDOM)).exports["mrt0"], RANDOM.T)
+    binary = llc(gpu, source).replace(*encodings(gpu, [wait, "s_nop 0"]))
+    with pytest.raises(sim.SimulationError, match="v0 is overwritten before the export"):
+        sim.shade(binary, wave_size=gpu.wave_size)
+
+
 SAMPLING = pixel_shader(
     f"{IMAGE}, float %x, float %y",
     f"%r = call <4 x float> @llvm.amdgcn.image.sample.2d(i32 15, float %x, float %y, {SAMPLER})",
