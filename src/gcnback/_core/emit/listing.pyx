@@ -16,7 +16,7 @@ from gcnback._core.emit.storage cimport Area, Storage, plan_storage, symbol_name
 from gcnback._core.isa.inst cimport Form, Inst
 from gcnback._core.isa.kernel cimport Abi, Space
 from gcnback._core.isa.opcode cimport Format, Trait
-from gcnback._core.isa.printer cimport print_inst
+from gcnback._core.isa.printer cimport print_statement
 from gcnback._core.isa.symbols cimport ABSOLUTE, HIGH_DISTANCE, is_function_symbol, symbol_index
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport align_up, trailing_zeros
@@ -87,7 +87,7 @@ cdef void print_blocks(Routine* routine, const char* prefix, Text* out) noexcept
             if block.insts[i].form != Form.DUAL_Y:
                 label = label_of(routine, &tables, &block.insts[i], prefix)
                 out.put(arena, "\t")
-                print_inst(arena, routine.target, &block.insts[i], label, out)
+                print_statement(arena, routine.target, &block.insts[i], label, out)
                 out.put(arena, "\n")
 
 
@@ -180,9 +180,8 @@ cdef void print_config(Module* module, Vec[Routine*]* routines, Text* out) noexc
     cdef uint32_t i
     out.put(module.arena, '\n\t.section .AMDGPU.config,"",@progbits\n')
     for routine in routines[0]:
-        if not routine.kernel.is_function:
-            for i in range(fill_config(routine.kernel, routine.target, words) // 2):
-                out.format(module.arena, "\t.long 0x%x, 0x%x\n", words[2 * i], words[2 * i + 1])
+        for i in range(fill_config(routine.kernel, routine.target, words) // 2):
+            out.format(module.arena, "\t.long 0x%x, 0x%x\n", words[2 * i], words[2 * i + 1])
 
 
 cdef int print_for_driver(Module* module, Vec[Routine*]* routines, Text* out) except -1 nogil:

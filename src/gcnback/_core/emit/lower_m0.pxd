@@ -1,4 +1,4 @@
-"""Instructions that read m0 name any SGPR in MIR. It is copied there, unless it is there already."""
+"""In MIR, what reads m0 names any SGPR. It is copied there, unless it is there already."""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.emit.lower_code cimport Lowering, add_inst

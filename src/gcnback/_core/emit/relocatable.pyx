@@ -256,8 +256,7 @@ cdef void write_config(Elf* elf) noexcept nogil:
     cdef uint32_t* words = elf.arena.make[uint32_t](MOST_CONFIG_WORDS * elf.routines.size)
     cdef uint32_t count = 0
     for routine in elf.routines[0]:
-        if not routine.kernel.is_function:
-            count += fill_config(routine.kernel, routine.target, words + count)
+        count += fill_config(routine.kernel, routine.target, words + count)
     fill_section(elf, add_section(elf, ".AMDGPU.config", SHT_PROGBITS, 0), 4, words, 4 * count)
 
 

@@ -1,4 +1,4 @@
-from gcnback._core.isa.kernel cimport Abi, Input, ShaderStage, total_sgprs, total_vgprs
+from gcnback._core.isa.kernel cimport Abi, ShaderStage, total_sgprs, total_vgprs
 from gcnback._core.isa.shader cimport first_argument_sgpr
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.support.bits cimport align_up
@@ -17,6 +17,7 @@ cdef enum:
     FLOAT_MODE = 12
     DX10_CLAMP = 21
     IEEE_MODE = 23
+    FORWARD_PROGRESS = 31
     USER_SGPRS = 1
     WORKGROUP_IDS = 7
     PIXEL_LDS_SIZE = 8
@@ -28,8 +29,8 @@ cdef enum:
 
 cdef struct StageRow:
     uint32_t rsrc1
-    uint32_t memory_ordered  # these are bits of RSRC1 on RDNA, or 0 if the stage has none
-    uint32_t workgroup_processor
+    uint32_t rdna_modes  # bits of RSRC1: memory stays in order, and so on
+    uint32_t workgroup_processor  # likewise, or 0 if the stage has no such mode
 
 
 cdef StageRow row_of(const Kernel* shader) noexcept nogil:
@@ -45,7 +46,7 @@ cdef StageRow row_of(const Kernel* shader) noexcept nogil:
         return StageRow(0xB428, 1U << 24, 1U << 26)
     elif shader.stage == ShaderStage.LOCAL:
         return StageRow(0xB528, 0, 0)
-    return StageRow(COMPUTE_RSRC1, 1U << 30, 1U << 29)
+    return StageRow(COMPUTE_RSRC1, 1U << 30 | 1U << FORWARD_PROGRESS, 1U << 29)
 
 
 cdef inline bint is_compute(const Kernel* shader) noexcept nogil:
@@ -80,7 +81,7 @@ cdef uint32_t rsrc1(const Kernel* shader, const Target* target) noexcept nogil:
         value |= (0 if shader.clamps_to_nan else 1U << DX10_CLAMP)
         value |= (0 if shader.ignores_ieee else 1U << IEEE_MODE)
     if has(target, Feature.WORKGROUP_PROCESSORS):
-        value |= row_of(shader).memory_ordered
+        value |= row_of(shader).rdna_modes
         value |= 0 if has(target, Feature.CU_MODE) else row_of(shader).workgroup_processor
     return value
 
@@ -115,7 +116,7 @@ cdef uint32_t rsrc2(const Kernel* shader, const Target* target) noexcept nogil:
         value |= pixel_lds(shader, target) // pixel_granule(target) << PIXEL_LDS_SIZE
     elif is_compute(shader):
         value |= first_argument_sgpr(shader.abi) << USER_SGPRS
-        value |= (shader.inputs >> Input.WORKGROUP_X & 7) << WORKGROUP_IDS
+        value |= 7 << WORKGROUP_IDS if has(target, Feature.ARCHITECTED_WORKGROUP_IDS) else 0
         value |= allocated_lds(shader, target) // target.lds_granule << COMPUTE_LDS_SIZE
     return value
 

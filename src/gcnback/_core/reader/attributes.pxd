@@ -17,6 +17,8 @@ cdef int64_t stated_number(
 ) except -1 nogil
 # The calling convention that comes next, as CCC, AMDGPU_KERNEL, AMDGPU_GFX or a shader's.
 cdef Token read_convention(Reader* r) except Token.BAD nogil
+# Code outside the module would see that all of its functions follow one convention.
+cdef int refuse_mixture(Reader* r, uint32_t position) except -1 nogil
 
 # `!name = ...`
 cdef int read_metadata_definition(Reader* r) except -1 nogil

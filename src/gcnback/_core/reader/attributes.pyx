@@ -63,8 +63,18 @@ cdef Token read_convention(Reader* r) except Token.BAD nogil:
         if as_plain_convention(convention) >= 0:
             advance(r)
         return Token.CCC
-    r.module.has_gfx_calls |= convention == Token.AMDGPU_GFX
+    if convention == Token.AMDGPU_GFX and not r.module.has_gfx_calls:
+        if r.module.signatures.size:
+            refuse_mixture(r, position)
+        r.module.has_gfx_calls = True
     return convention
+
+
+cdef int refuse_mixture(Reader* r, uint32_t position) except -1 nogil:
+    return unsupported(position, (
+        "a module with amdgpu_gfx cannot also export functions of the C convention, or call them "
+        "by their address"
+    ))
 
 
 # Attributes

@@ -4,6 +4,8 @@ from gcnback._core.reader.signatures cimport Call
 from gcnback._core.reader.state cimport Reader
 
 cdef int ring_table(Reader* r, int detail, Call* call, Node** out) except -1 nogil
+# PAL's front end completes 32-bit pointers with its high half.
+cdef int program_counter(Reader* r, int detail, Call* call, Node** out) except -1 nogil
 cdef int export_channels(Reader* r, int detail, Call* call, Node** out) except -1 nogil
 cdef int export_pairs(Reader* r, int detail, Call* call, Node** out) except -1 nogil
 cdef int export_row(Reader* r, int detail, Call* call, Node** out) except -1 nogil

@@ -1,12 +1,12 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.graph cimport leaf, make, undef
+from gcnback._core.dag.graph cimport convert, extract, leaf, make, undef
 from gcnback._core.dag.node cimport AsmOperand, Assembly, Op
 from gcnback._core.isa.inst cimport COMPRESSED, DONE, ROW_EXPORT, VALID_MASK
 from gcnback._core.isa.kernel cimport Abi
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.isa.shader cimport export_fields, instruction_fields, is_exported
-from gcnback._core.isa.target cimport Family
+from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.reader.blocks cimport emit
 from gcnback._core.reader.lexer cimport shown
 from gcnback._core.reader.scalars cimport gather, scatter
@@ -17,6 +17,7 @@ from gcnback._core.reader.types cimport spell
 from gcnback._core.support.errors cimport invalid, unsupported
 
 cdef enum:
+    ADDRESS_BITS = 48
     LAST_TARGET = 63
     ALL_CHANNELS = 15
     LAST_CHANNEL = 3
@@ -54,6 +55,14 @@ cdef int ring_table(Reader* r, int detail, Call* call, Node** out) except -1 nog
             "'%s' is supported only in a shader for amdgcn-mesa-mesa3d", shown(r, &call.callee.name)
         ))
     out[0] = leaf(r.dag, Op.SCALAR_PARAMETER, 64, 0)
+    return 0
+
+
+cdef int program_counter(Reader* r, int detail, Call* call, Node** out) except -1 nogil:
+    out[0] = emit(r, Op.MACHINE_EFFECT, 64, 0, NULL)
+    out[0].imm = Opcode.S_GETPC_B64
+    if has(r.dag.target, Feature.GETPC_ZERO_EXTENDS):
+        out[0] = convert(r.dag, Op.SEXT, 64, extract(r.dag, out[0], 0, ADDRESS_BITS))
     return 0
 
 

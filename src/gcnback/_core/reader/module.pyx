@@ -16,7 +16,7 @@ from gcnback._core.reader.lexer cimport (
     accept, advance, c_string, expect, expected, is_named, past_brackets, seek, spelling,
     starts_with,
 )
-from gcnback._core.reader.platform cimport choose_abi, note_triple
+from gcnback._core.reader.platform cimport choose_abi, note_triple, settle_convention
 from gcnback._core.reader.shaders cimport describe_shader, settle_pixel_inputs, stage_of
 from gcnback._core.reader.state cimport (
     MAX_TEXT_BYTES, Attributes, Denormals, Function, Kind, Member, Name, Parameter, Reader, Type,
@@ -58,7 +58,7 @@ cdef int read_module(Module* module, const char* text, uint32_t length) except -
         read_body(r, function)
         if function.convention == Token.AMDGPU_PS:
             settle_pixel_inputs(r, function)
-    return 0
+    return settle_convention(r)
 
 
 # Files of other kinds

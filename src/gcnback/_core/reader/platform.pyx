@@ -1,7 +1,7 @@
 from libc.string cimport memcpy, strstr
 
 from gcnback._core.isa.kernel cimport Abi, Kernel, ShaderStage, Space
-from gcnback._core.reader.attributes cimport enter_tuple
+from gcnback._core.reader.attributes cimport enter_tuple, refuse_mixture
 from gcnback._core.reader.lexer cimport (
     accept, c_string, expect, expected, is_named, shown, starts_with,
 )
@@ -30,7 +30,7 @@ cdef Abi stated_abi(Reader* r) noexcept nogil:
     if strstr(triple, "mesa3d"):
         return Abi.MESA3D
     for function in r.functions:
-        if function.dag.kernel != NULL and function.dag.kernel.stage != ShaderStage.NO_STAGE:
+        if function.is_kernel and function.dag.kernel.stage != ShaderStage.NO_STAGE:
             return Abi.BARE
     return Abi.HSA
 
@@ -65,6 +65,22 @@ cdef int choose_abi(Reader* r) except -1 nogil:
             variable.is_external |= variable.is_exported
             variable.is_external &= abi == Abi.MESA3D or abi == Abi.BARE
     return read_pal_metadata(r) if abi == Abi.PAL else 0
+
+
+cdef int settle_convention(Reader* r) except -1 nogil:
+    """Beside an entry point, a function is reached from outside only by its address."""
+    cdef bint has_entry = False
+    if not r.module.has_gfx_calls:
+        return 0
+    for function in r.functions:
+        if function.is_kernel:
+            function.dag.kernel.follows_gfx = has_entry = True
+    for function in r.functions:
+        if function.convention == Token.CCC and (
+            function.dag.address_taken or function.is_exported and not has_entry
+        ):
+            refuse_mixture(r, function.dag.blocks[0].position)
+    return 0
 
 
 # PAL's metadata
