@@ -1,7 +1,8 @@
-"""Files as people save them, bitcode, and files of other kinds."""
+"""Files as people save them and as LLVM 23 prints them, bitcode, and files of other kinds."""
 
 import sys
 
+import numpy as np
 import pytest
 
 import gcnback
@@ -76,3 +77,30 @@ def test_bitcode_without_the_extra_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "llvmlite", None)
     with pytest.raises(gcnback.CompileError, match=r"LLVM bitcode: install gcnback\[bitcode\]"):
         gcnback.compile(b"BC\xc0\xde\x35\x14\0\0", "gfx942")
+
+
+@pytest.mark.parametrize(
+    ("constant", "bits"),
+    [
+        ("float -1.000000e+30", 0xF149F2CA),
+        ("float 1.000000e-01", 0x3DCCCCCD),
+        ("float 7.038531e-26", 0x15AE43FD),  # by way of a double it is one more
+        ("float 1.401300e-45", 1),
+        ("half 9.997550e-02", 0x2E66),
+        ("bfloat 1.000970e-01", 0x3DCD),
+    ],
+)
+def test_llvm_23s_decimals_round_to_their_type(constant, bits):
+    body = f"store {constant}, ptr addrspace(1) %p\n  ret void"
+    result = gcnback.compile(
+        f"define amdgpu_kernel void @k(ptr addrspace(1) %p) {{{body}}}", "gfx942"
+    )
+    out = np.zeros(1, np.uint32)
+    gcnback.sim.launch(result.binary, "k", args=[out])
+    assert out[0] == bits
+
+
+@pytest.mark.parametrize("constant", ["float 1.000000e+39", "half 1.000000e+05"])
+def test_a_decimal_out_of_range_is_not_rounded(constant):
+    with pytest.raises(gcnback.CompileError, match="is exactly"):
+        gcnback.compile(f"@g = addrspace(1) global {constant}", "gfx942")

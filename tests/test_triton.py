@@ -42,6 +42,21 @@ def matmul(out, a, b, depth, BLOCK: tl.constexpr):
     tl.store(out + row * BLOCK + column, total)
 
 
+@triton.jit
+def attention(out, q, k, v, length, BLOCK: tl.constexpr):
+    tile = tl.arange(0, BLOCK)[:, None] * BLOCK + tl.arange(0, BLOCK)[None, :]
+    queries = tl.load(q + tile)
+    peak = tl.full((BLOCK,), -1e30, tl.float32)  # printed as a decimal that no float equals
+    total, mixed = tl.zeros((BLOCK,), tl.float32), tl.zeros((BLOCK, BLOCK), tl.float32)
+    for start in range(0, length * BLOCK, BLOCK * BLOCK):
+        scores = tl.dot(queries, tl.trans(tl.load(k + start + tile)))
+        higher = tl.maximum(peak, tl.max(scores, 1))
+        weights, decay = tl.exp(scores - higher[:, None]), tl.exp(peak - higher)
+        peak, total = higher, total * decay + tl.sum(weights, 1)
+        mixed = tl.dot(weights.to(tl.float16), tl.load(v + start + tile), mixed * decay[:, None])
+    tl.store(out + tile, mixed / total[:, None])
+
+
 @pytest.fixture(autouse=True)
 def installed(tmp_path, monkeypatch):
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
@@ -105,6 +120,15 @@ def test_matmul_on_the_matrix_cores(arch):
     launch(kernel, 1, arguments)
     assert np.array_equal(arguments[0], a.astype(np.float32) @ b.astype(np.float32))
     assert is_ours(kernel) and ("v_mfma" if "gfx9" in arch else "v_wmma") in kernel.asm["amdgcn"]
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+def test_attention(arch):
+    q, k, v = (RANDOM.uniform(-1, 1, (rows, 32)).astype(np.float16) for rows in (32, 96, 96))
+    arguments = [np.zeros((32, 32), np.float32), q, k, v, np.int32(96)]
+    launch(build(attention, arch, arguments, 32), 1, arguments)
+    weights = np.exp(q.astype(float) @ k.astype(float).T)
+    np.testing.assert_allclose(arguments[0], weights / weights.sum(1, keepdims=True) @ v, atol=1e-3)
 
 
 def test_the_cache_keeps_the_compilers_apart():
