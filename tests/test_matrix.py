@@ -140,7 +140,7 @@ def test_operands_and_modifiers_are_where_llvm_puts_them(gpu, name, result, oper
 @pytest.mark.parametrize("gpu", EVERY_GPU, ids=str)
 def test_the_error_names_the_intrinsic_and_the_processor(gpu):
     name, result, operands = next(wave_products(GFX1100))
-    if gpu.processor >= "gfx11" and gpu.processor < "gfx9":
+    if gpu.processor.startswith(("gfx11", "gfx12")):
         name, result, operands = next(rows_with_exact_types())
     with pytest.raises(gcnback.CompileError, match=f"{gpu.processor} lacks .*{name}"):
         gpu.compile(one_call(name, result, operands))
@@ -212,7 +212,7 @@ class Wmma:
 
 def tiles(unit, count, start="zeroinitializer", swaps=False, doubles=False):
     """Adds step i's A times step i + t's B to tile t, in a loop that may be skipped."""
-    total = unit.total
+    total, row = unit.total, f"[64 x {unit.factor}]"
     lines = ["%skips = icmp eq i32 %n, 0", "br i1 %skips, label %done, label %loop", "loop:"]
     lines.append("%i = phi i32 [0, %entry], [%next, %loop]")
     for t in range(count):
@@ -220,7 +220,7 @@ def tiles(unit, count, start="zeroinitializer", swaps=False, doubles=False):
     for t in range(count):
         lines += [
             f"%i{t} = add i32 %i, {t}",
-            f"%p{t} = getelementptr [64 x {unit.factor}], ptr addrspace(1) %in, i32 %i{t}, i32 %lane",
+            f"%p{t} = getelementptr {row}, ptr addrspace(1) %in, i32 %i{t}, i32 %lane",
             f"%x{t} = load {unit.factor}, ptr addrspace(1) %p{t}",
             f"%twice{t} = fadd {total} %c{t}, %c{t}",
             f"%d{t} = " + unit.call("%x0", f"%x{t}", f"%twice{t}" if doubles else f"%c{t}"),
@@ -342,3 +342,26 @@ def test_floats_on_their_way_to_a_tuple_are_computed_in_pairs(gpu):
     assert (out == (data[:, 0] * data[:, 1] + 1) * 3 + data[:, 0]).all()
     counts = gpu.mnemonics(source)
     assert {counts[f"v_pk_{op}_f32"] for op in ("fma", "mul", "add")} == {2 * (gpu != GFX1100)}
+
+
+def test_sums_go_round_a_loop_in_pairs():
+    source = f"""{HEAD}br label %loop
+      loop:
+        %i = phi i32 [0, %entry], [%next, %loop]
+        %sums = phi <4 x float> [zeroinitializer, %entry], [%r, %loop]
+        %p = getelementptr [64 x <4 x float>], ptr addrspace(1) %in, i32 %i, i32 %lane
+        %x = load <4 x float>, ptr addrspace(1) %p
+        %s = shufflevector <4 x float> %x, <4 x float> %x, <4 x i32> <i32 2, i32 2, i32 1, i32 1>
+        %r = call <4 x float> @llvm.fma(<4 x float> %s, <4 x float> %x, <4 x float> %sums)
+        %next = add i32 %i, 1
+        %more = icmp ult i32 %next, %n
+        br i1 %more, label %loop, label %done
+      done:
+        %q = getelementptr <4 x float>, ptr addrspace(1) %out, i32 %lane
+        store <4 x float> %r, ptr addrspace(1) %q{TAIL}"""
+    data = np.arange(768, dtype=np.float32).reshape(3, 64, 4)
+    out = np.zeros((64, 4), np.float32)
+    GFX942.run(source, [out, data, np.int32(3)])
+    assert (out == (data[..., [2, 2, 1, 1]] * data).sum(0)).all()
+    counts = GFX942.mnemonics(source)
+    assert (counts["v_pk_fma_f32"], counts["v_mov_b32"]) == (2, 0)

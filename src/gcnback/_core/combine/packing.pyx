@@ -1,7 +1,12 @@
-"""It starts from each tuple, and goes back through the operands while they make pairs for free."""
-from libc.stdint cimport uint32_t
+"""It starts from each tuple, and goes back through the operands while they make pairs for free.
+Phis on the way are paired too, which leads round loops.
+"""
+from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.graph cimport concat, erase, make, remove_dead_nodes, replace
+from gcnback._core.dag.graph cimport (
+    append_arg, concat, erase, extract, make, new_phi, remove_dead_nodes, replace,
+)
+from gcnback._core.dag.modifiers cimport LOW_HALVES_AT, OP_SEL_AT
 from gcnback._core.dag.node cimport Node, NodePointer, Op, arg
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.support.arena cimport Vec
@@ -19,7 +24,9 @@ cdef int pack_floats(Dag* dag) except -1 nogil:
     while i < dag.nodes.size:  # the pairs of operands that are made join the end
         n = dag.nodes[i]
         if n.op == Op.CONCAT and n.bits >= 64 and n.divergent and n.uses.size:
-            pairs += pack_tuple(dag, n, parts)
+            pair_phis(dag, n)
+            if n.op == Op.CONCAT:
+                pairs += pack_tuple(dag, n, parts)
         i += 1
     return pairs
 
@@ -35,7 +42,7 @@ cdef inline bint is_for_one_user(const Node* n) noexcept nogil:
 
 
 cdef bint pair_for_free(const Node* low, const Node* high) noexcept nogil:
-    """A value that is repeated takes a move, which all its users share."""
+    """A value that is repeated takes at most a move, which all its users share."""
     if low.op in (Op.FNEG, Op.FABS) or high.op in (Op.FNEG, Op.FABS):
         return False  # alone, they would be modifiers
     if low == high:
@@ -60,13 +67,74 @@ cdef bint can_pack(const Node* low, const Node* high) noexcept nogil:
     return True
 
 
+cdef inline bint is_in_a_pair(const Node* n) noexcept nogil:
+    return n.op == Op.EXTRACT and n.imm % 32 == 0 and n.imm // 64 * 64 + 64 <= arg(n, 0).bits
+
+
 cdef Node* packed(Dag* dag, Node* low, Node* high) noexcept nogil:
     cdef Node* args[3]
-    cdef uint32_t i
+    cdef uint64_t selects = 0
+    cdef uint32_t op = Opcode.V_PK_FMA_F32, i
     dag.position = low.position
     for i in range(low.arity):
-        args[i] = concat(dag, arg(low, i), arg(high, i))
+        x = arg(low, i)
+        if x == arg(high, i) and is_in_a_pair(x):  # both lanes can read one half
+            args[i] = extract(dag, arg(x, 0), x.imm // 64 * 64, 64)
+            selects |= 1ULL << i + <uint32_t>(OP_SEL_AT if x.imm % 64 else LOW_HALVES_AT)
+        else:
+            args[i] = concat(dag, x, arg(high, i))
+    if selects:
+        if low.op != Op.FMA:
+            op = Opcode.V_PK_ADD_F32 if low.op == Op.FADD else Opcode.V_PK_MUL_F32
+        return make(dag, Op.MACHINE, 64, low.arity, args, op | selects, 0)
     return make(dag, packed_form(low.op), 64, low.arity, args, 0, low.flags & high.flags)
+
+
+cdef inline bint are_sibling_phis(const Node* low, const Node* high) noexcept nogil:
+    if low.op != Op.PHI or high.op != Op.PHI or low == high or low.block != high.block:
+        return False
+    return low.bits == 32 and high.bits == 32 and low.divergent and high.divergent
+
+
+cdef bint receive_arithmetic(const Node* low, const Node* high) noexcept nogil:
+    cdef uint32_t i
+    for i in range(low.arity):
+        a, b = arg(low, i), arg(high, i)
+        if a.op == Op.PHI and b.op == Op.PHI and a.arity == 1 and b.arity == 1:
+            a, b = arg(a, 0), arg(b, 0)
+        if a.op == b.op and a != b and packed_form(a.op) != Op.DEAD:
+            return True
+    return False
+
+
+cdef Node* other_user(Node* n, const Node* group) noexcept nogil:
+    """If it has just one besides the tuple, or else itself."""
+    if n.uses.size != 2:
+        return n
+    return n.uses.last.user if n.uses.first.user == group else n.uses.first.user
+
+
+cdef void pair_phis(Dag* dag, Node* group) noexcept nogil:
+    """Those in the tuple, or those that also take its parts. The tuple may merge with another."""
+    cdef uint32_t i = 0
+    while group.op == Op.CONCAT and i + 1 < group.arity and 32 * group.arity == group.bits:
+        low, high = arg(group, i), arg(group, i + 1)
+        if packed_form(low.op) != Op.DEAD:
+            low, high = other_user(low, group), other_user(high, group)
+        if are_sibling_phis(low, high) and receive_arithmetic(low, high):
+            join_phis(dag, low, high)
+        i += 2
+
+
+cdef void join_phis(Dag* dag, Node* low, Node* high) noexcept nogil:
+    cdef uint32_t i
+    dag.position = low.position
+    pair = new_phi(dag, low.block, 64)
+    pair.divergent = True
+    for i in range(low.arity):
+        append_arg(dag, pair, concat(dag, arg(low, i), arg(high, i)))
+    replace(dag, low, extract(dag, pair, 0, 32))
+    replace(dag, high, extract(dag, pair, 32, 32))
 
 
 cdef uint32_t pack_tuple(Dag* dag, Node* n, Vec[Node*]* parts) noexcept nogil:

@@ -1,4 +1,4 @@
-"""Each stretch between two effects is issued in its order, against a clock. When the next step would
+"""Each stretch between two effects is issued in order, against a clock. When the next step would
 stall, a later one that can start sooner goes first, if its result has a register to wait in.
 """
 from libc.stdint cimport uint64_t

@@ -30,10 +30,10 @@ cdef int verify_instr(Verifier* verifier, const Instr* instr) except -1 nogil:
         verify_result(verifier, instr, &instr.defs[i])
     for i in range(instr.use_count):
         verify_operand(verifier, instr, &instr.uses[i])
+    target = verifier.function.target
     require(verifier, instr.mods.extra_addresses == 0 or (
-        instr.op == Opcode.P_WATERFALL or format_of(verifier.function.target, instr.op) == Format.MIMG
-    ) and instr.mods.extra_addresses < verifier.function.target.address_operands, instr,
-        "there are too many addresses")
+        instr.op == Opcode.P_WATERFALL or format_of(target, instr.op) == Format.MIMG
+    ) and instr.mods.extra_addresses < target.address_operands, instr, "too many addresses")
     if op_info(instr.op).name[0] == c"p":
         return verify_pseudo(verifier, instr)
     return verify_against_row(verifier, instr)

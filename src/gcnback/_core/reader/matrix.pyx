@@ -42,7 +42,9 @@ cdef int own_form(Reader* r, uint32_t op, const Call* call) except -1 nogil:
     return require(r, op, call)
 
 
-cdef int check_size(Reader* r, const Call* call, const Type* type, const Slot* slot) except -1 nogil:
+cdef int check_size(
+    Reader* r, const Call* call, const Type* type, const Slot* slot
+) except -1 nogil:
     cdef uint32_t bits = 32 * slot_dwords(r.dag.target, slot)
     if not (is_integer(type) or is_float(type)) or type.parts * type.scalar.bits != bits:
         invalid(r.dag.position, r.arena.format(
@@ -52,7 +54,9 @@ cdef int check_size(Reader* r, const Call* call, const Type* type, const Slot* s
     return bits
 
 
-cdef Node* registers(Reader* r, const Call* call, uint32_t index, const Slot* slot) except NULL nogil:
+cdef Node* registers(
+    Reader* r, const Call* call, uint32_t index, const Slot* slot
+) except NULL nogil:
     """Dword by dword, which sees through bitcasts."""
     value = &call.operands[index].value
     cdef uint32_t bits = check_size(r, call, value.type, slot), i

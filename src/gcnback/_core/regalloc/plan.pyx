@@ -119,7 +119,8 @@ cdef inline void scan_def(Planner* planner, Instr* instr, uint32_t index) noexce
     cdef uint32_t traits = planner.infos[instr.op].traits
     if instr.defs[index].is_last:
         open_span(planner, value, instr.index, instr.index + 1)
-    life.span.start = instr.index - (index < early_results(instr) and is_written_early(instr, traits))
+    cdef bint is_early = is_written_early(instr, traits) and index < early_results(instr)
+    life.span.start = instr.index - is_early
     if value.definition != instr:
         return
     planner.defined.push(planner.arena, life)

@@ -1,6 +1,8 @@
 from libc.stdint cimport uint8_t, uint32_t
 
-from gcnback._core.dag.modifiers cimport ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, OP_SEL_AT
+from gcnback._core.dag.modifiers cimport (
+    ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, LOW_HALVES_AT, OP_SEL_AT,
+)
 from gcnback._core.dag.node cimport arg, is_const
 from gcnback._core.isa.opcode cimport IN_CONSTANT, Format, Trait, format_of, op_info
 from gcnback._core.mir.ir cimport Operand, absent, immediate
@@ -52,6 +54,7 @@ cdef void select_with_modifiers(Selector* s, uint32_t op, Node* n) noexcept nogi
     mods = &emit(s, op, own(s), uses).mods
     mods.cbsz, mods.abid = <uint8_t>(n.imm >> CBSZ_AT), <uint8_t>(n.imm >> ABID_AT)
     mods.blgp, mods.neg = <uint8_t>(n.imm >> BLGP_AT), <uint8_t>(n.imm >> NEG_AT)
-    mods.op_sel, mods.clamp = <uint8_t>(n.imm >> OP_SEL_AT), <uint8_t>(n.imm >> CLAMP_AT)
+    mods.op_sel, mods.clamp = n.imm >> OP_SEL_AT & 15, <uint8_t>(n.imm >> CLAMP_AT)
     for i in range(n.arity):
         mods.op_sel_hi |= info.uses[i].is_packed << i
+    mods.op_sel_hi &= ~(n.imm >> LOW_HALVES_AT & 7)
