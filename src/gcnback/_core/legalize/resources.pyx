@@ -145,7 +145,7 @@ cdef Member member_of(Node* load, uint32_t rank) noexcept nogil:
         member.key[0] |= parts.base.id + 1
     member.key[1], member.key[2] = load.imm, 0
     if load.op == Op.BUFFER_LOAD:
-        member.key[2] = <uint64_t>arg(load, SCALAR_OFFSET).id << 32 | arg(load, INDEX).id
+        member.key[2] = arg(load, SCALAR_OFFSET).id + 1ULL << 32 | arg(load, INDEX).id
     return member
 
 
@@ -172,13 +172,13 @@ cdef bint follows_without_wrapping(const Member* first, const Member* later) noe
     return displacement_of(offset).constant == later.start
 
 
-cdef bint has_load_of(Dag* dag, const Node* like, uint32_t size) noexcept nogil:
+cdef bint has_load_of(const Node* like, uint32_t size) noexcept nogil:
     if like.op == Op.BUFFER_LOAD or like.divergent:
         return size <= WIDEST_VECTOR_LOAD
     return is_power_of_two(size) or size == 12
 
 
-cdef uint32_t longest_run(Dag* dag, Member* run, uint32_t available, uint32_t* size) noexcept nogil:
+cdef uint32_t longest_run(Member* run, uint32_t available, uint32_t* size) noexcept nogil:
     cdef uint32_t end = run.node.access.size, length = 1, distance, i
     size[0] = end
     for i in range(1, available):
@@ -188,7 +188,7 @@ cdef uint32_t longest_run(Dag* dag, Member* run, uint32_t available, uint32_t* s
         end = max(end, distance + run[i].node.access.size)
         if end > WIDEST_SCALAR_LOAD or not follows_without_wrapping(run, run + i):
             break
-        if has_load_of(dag, run.node, end):
+        if has_load_of(run.node, end):
             length, size[0] = i + 1, end
     return length
 
@@ -221,7 +221,7 @@ cdef int join_loads(Dag* dag, Vec[Member]* members) noexcept nogil:
     cdef int count = 0
     sort(members.begin(), members.end(), precedes)
     while i < members.size:
-        length = longest_run(dag, members.items + i, members.size - i, &size)
+        length = longest_run(members.items + i, members.size - i, &size)
         if length > 1:
             join_run(dag, members.items + i, length, size)
         count, i = count + length - 1, i + length

@@ -4,8 +4,8 @@ Lowering makes it a loop that runs the instruction once for each value that the 
 Until then it is one instruction, so that no pass has to know that exec changes in it.
 
 Its modifiers and its uses are the instruction's, and one more use holds the opcode. It defines the
-instruction's result if that has one, SGPRs for each divergent use in turn, the three below, and SCC.
-No definition shares a register with a use: a sample reads coordinates in lanes that are done.
+instruction's result if that has one, SGPRs for each divergent use in turn, the three below, and
+SCC. No definition shares a register with a use: a sample reads the lanes that are done.
 """
 from libc.stdint cimport uint32_t
 

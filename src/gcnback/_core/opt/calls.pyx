@@ -10,8 +10,7 @@ from gcnback._core.dag.node cimport (
     EQ, INBOUNDS, NUW, Access, Block, FrameObject, NodePointer, Passing, arg,
 )
 from gcnback._core.isa.convention cimport (
-    ARGUMENT_SGPRS, ARGUMENT_VGPRS, DYNAMIC_LDS, STACK_ALIGNMENT, argument_sgpr,
-    first_argument_sgpr,
+    DYNAMIC_LDS, STACK_ALIGNMENT, argument_vgprs, scalar_argument, scalar_arguments,
 )
 from gcnback._core.isa.kernel cimport Input, Kernel, Space
 from gcnback._core.opt.inline cimport inline_calls
@@ -74,6 +73,7 @@ cdef void compile_too(Linker* linker, Dag* dag) noexcept nogil:
         dag.kernel = dag.arena.make[Kernel]()
         dag.kernel.name, dag.kernel.position = dag.name, dag.blocks[0].position
         dag.kernel.is_function = True
+        dag.kernel.abi, dag.kernel.follows_gfx = dag.module.abi, dag.module.has_gfx_calls
         linker.compiled.push(dag.arena, dag)
 
 
@@ -155,6 +155,10 @@ cdef int find_needs(Dag* dag) except -1 nogil:
                 unsupported(n.position, "functions use more LDS between them than there is")
             variable.lds_place = start + 1
             module.shared_lds_bytes = start + variable.size
+    if dag.kernel.follows_gfx and dag.kernel.inputs:
+        unsupported(dag.kernel.position, dag.arena.format(
+            "amdgpu_gfx gives '@%s' none of a kernel's ids or pointers, nor dynamic LDS", dag.name
+        ))
     if dag.kernel.inputs >> Input.WORKITEM_Y & 3:  # they share its register
         dag.kernel.inputs |= 1 << Input.WORKITEM_X
     return 0
@@ -292,8 +296,7 @@ cdef int split_parameters(Linker* linker, Dag* dag) except -1 nogil:
         return 0
     dag.position = dag.kernel.position
     cdef Places places = Places(
-        dag.blocks[0].body.first, leaf(dag, Op.STACK_ARGUMENTS, 32, 0),
-        first_argument_sgpr(dag.target), 0, 0,
+        dag.blocks[0].body.first, leaf(dag, Op.STACK_ARGUMENTS, 32, 0), 0, 0, 0
     )
     for i in range(words.size):
         bits = words.items[i].bits
@@ -308,13 +311,20 @@ cdef int split_parameters(Linker* linker, Dag* dag) except -1 nogil:
     return 0
 
 
+cdef inline bint finds_vgpr(Dag* dag, const Places* places, const Passing* passing) noexcept nogil:
+    if passing.prefers_sgprs and dag.kernel.follows_gfx:
+        return False
+    return places.vgprs < argument_vgprs(dag.kernel)
+
+
 cdef Node* receive_word(Dag* dag, Places* places, const Passing* passing) except NULL nogil:
     if passing.copy_bytes:
         return receive_copy(dag, places, passing)
-    if passing.prefers_sgprs and places.sgprs < ARGUMENT_SGPRS:
+    if passing.prefers_sgprs and places.sgprs < scalar_arguments(dag.kernel, dag.target):
+        sgpr = scalar_argument(dag.kernel, dag.target, places.sgprs)
         places.sgprs += 1
-        return leaf(dag, Op.SCALAR_PARAMETER, 32, argument_sgpr(places.sgprs - 1))
-    if places.vgprs < ARGUMENT_VGPRS:
+        return leaf(dag, Op.SCALAR_PARAMETER, 32, sgpr)
+    if finds_vgpr(dag, places, passing):
         places.vgprs += 1
         return leaf(dag, Op.PARAMETER, 32, places.vgprs - 1)
     return load_word(dag, places.before, take_stack(dag, places, 4, 4))
@@ -337,10 +347,10 @@ cdef int send_word(
     if passing.copy_bytes:
         address = take_stack(dag, places, passing.copy_bytes, passing.copy_alignment)
         copy_words(dag, places.before, address, word, passing.copy_bytes)
-    elif passing.prefers_sgprs and places.sgprs < ARGUMENT_SGPRS:
+    elif passing.prefers_sgprs and places.sgprs < scalar_arguments(dag.kernel, dag.target):
         places.sgprs += 1
         linker.words.push(dag.arena, word)
-    elif places.vgprs < ARGUMENT_VGPRS:
+    elif finds_vgpr(dag, places, passing):
         places.vgprs += 1
         linker.vector_words.push(dag.arena, word)
     else:
@@ -360,7 +370,7 @@ cdef void split_return(Linker* linker, Dag* dag, Node* n) noexcept nogil:
 
 cdef int split_call(Linker* linker, Dag* dag, Node* n) except -1 nogil:
     cdef uint32_t first = n.op == Op.CALL_INDIRECT, i, offset
-    cdef Places places = Places(n, NULL, first_argument_sgpr(dag.target), 0, 0)
+    cdef Places places = Places(n, NULL, 0, 0, 0)
     words = &linker.words
     words.size = linker.vector_words.size = 0
     if first:

@@ -1,3 +1,4 @@
+from libc.stdint cimport int64_t
 from libc.string cimport strlen
 
 from gcnback._core.dag.graph cimport binary, concat, constant, convert, extract, make, make2, resize
@@ -6,9 +7,10 @@ from gcnback._core.dag.resources cimport (
     BUFFER_DATA, DESCRIPTOR, INDEX, INDEXED, INTO_LDS, OFFSET, SCALAR_OFFSET, Request, pin_request,
     plain_request,
 )
-from gcnback._core.isa.inst cimport TFE
+from gcnback._core.isa.counters cimport NO_WAIT, wait_immediate
 from gcnback._core.isa.kernel cimport Space
-from gcnback._core.isa.opcode cimport Trait, op_info, opcode_named
+from gcnback._core.isa.opcode cimport Opcode, opcode_named
+from gcnback._core.reader.blocks cimport emit
 from gcnback._core.reader.requests cimport (
     Parser, begin_parsing, choose_opcode, end_name, joined, loaded_type, take_choice, take_constant,
     take_integer, take_policy, take_value, take_word, total_bits, unknown, wrong_operand,
@@ -139,7 +141,7 @@ cdef int buffer_access(Reader* r, int detail, Call* call, Node** out) except -1 
     b.is_typed = take_word(p, "tbuffer")
     if not b.is_typed and not take_word(p, "buffer"):
         unknown(p)
-    if not b.is_typed and take_word(p, "load.lds"):
+    if not b.is_typed and take_choice(p, "load.lds load.async.lds ") >= 0:
         return lower_load_into_lds(&b)
     if take_word(p, "load"):
         return lower_load(&b, b.is_typed or take_word(p, "format"), out)
@@ -204,17 +206,12 @@ cdef int lower_load(Buffer* b, bint is_formatted, Node** out) except -1 nogil:
     if is_formatted:
         choose_format_opcode(b, "load", type)
     if type != p.call.result:
-        if not op_info(p.request.opcode).traits & Trait.TIED:
-            unsupported(r.dag.position, "this buffer load cannot give a status as well")
-        p.request.flags |= TFE
-        bytes = (bytes + 7) & ~3U
+        unsupported(r.dag.position, "a buffer load cannot give a status as well")
     if is_formatted:
         value = emit_access(r, Op.BUFFER_LOAD, bytes, b.args, p.request, p.access)
     else:
         value = load_bytes(r, b.args, bytes, p.request, p.access)
     scatter(r, &value, type, out)
-    if type != p.call.result:
-        out[type.parts] = extract(r.dag, value, value.bits - 32, 32)
     return 0
 
 
@@ -280,30 +277,6 @@ cdef int lower_atomic(Buffer* b, Node** out) except -1 nogil:
     return 0
 
 
-cdef int lower_load_into_lds(Buffer* b) except -1 nogil:
-    """The constant offset moves both ends of the copy."""
-    p, r = &b.p, b.p.r
-    end_name(p)
-    take_descriptor(b)
-    to = take_value(p)
-    if to.type.kind != Kind.POINTER or to.type.space != Space.LDS:
-        wrong_operand(p)
-    cdef uint32_t size = take_constant(p, 32).imm
-    take_offsets(b)
-    more = take_constant(p, 32)
-    take_policy(p)
-    if p.call.result != r.void_type:
-        wrong_result(p)
-    choose_opcode(p, r.arena.format(
-        "buffer_load_lds_%c%llu", c"u" if size < 4 else c"b", 8ULL * size
-    ))
-    p.request.traits |= INTO_LDS
-    b.args[<int>OFFSET] = binary(r.dag, Op.ADD, b.args[<int>OFFSET], more)
-    b.args[<int>BUFFER_DATA] = binary(r.dag, Op.PTR_ADD, to.parts[0], more)
-    emit_access(r, Op.BUFFER_STORE, size, b.args, p.request, p.access)
-    return 0
-
-
 cdef int scalar_buffer_load(Reader* r, int detail, Call* call, Node** out) except -1 nogil:
     cdef Parser p = begin_parsing(r, call)
     cdef Node* args[2]
@@ -317,6 +290,65 @@ cdef int scalar_buffer_load(Reader* r, int detail, Call* call, Node** out) excep
     cdef uint32_t size = 8 if bits == 48 else bits // 8
     load = pin_request(r.dag, r.block, NULL, Op.SCALAR_BUFFER_LOAD, size, 2, args, p.request)
     scatter(r, &load, type, out)
+    return 0
+
+
+# Loads into LDS
+
+cdef int lower_load_into_lds(Buffer* b) except -1 nogil:
+    end_name(&b.p)
+    take_descriptor(b)
+    cdef uint32_t size = take_place_in_lds(b)
+    take_offsets(b)
+    return emit_load_into_lds(b, "buffer", size)
+
+
+cdef int pointer_into_lds(Reader* r, int detail, Call* call, Node** out) except -1 nogil:
+    cdef Buffer b
+    b.p = begin_parsing(r, call)
+    source = take_value(&b.p)
+    cdef uint32_t size = take_place_in_lds(&b)
+    if source.type.space == Space.BUFFER_FAT:
+        unpack_fat(r, source.parts[0], 0, b.p.access, b.args)
+        return emit_load_into_lds(&b, "buffer", size)
+    if source.type.bits != 64:
+        unsupported(r.dag.position, "a load into LDS needs a global, flat or fat pointer")
+    b.args[<int>DESCRIPTOR] = source.parts[0]
+    b.args[<int>OFFSET] = b.args[<int>SCALAR_OFFSET] = b.args[<int>INDEX] = constant(r.dag, 32, 0)
+    return emit_load_into_lds(&b, "global", size)
+
+
+cdef int64_t take_place_in_lds(Buffer* b) except -1 nogil:
+    """Gives the bytes that each lane copies."""
+    to = take_value(&b.p)
+    if to.type.kind != Kind.POINTER or to.type.space != Space.LDS:
+        wrong_operand(&b.p)
+    b.args[<int>BUFFER_DATA] = to.parts[0]
+    return take_constant(&b.p, 32).imm
+
+
+cdef int emit_load_into_lds(Buffer* b, const char* memory, uint32_t size) except -1 nogil:
+    """The constant offset moves both ends of the copy."""
+    p, r = &b.p, b.p.r
+    more = take_constant(p, 32)
+    take_policy(p)
+    if p.call.result != r.void_type:
+        wrong_result(p)
+    choose_opcode(p, r.arena.format(
+        "%s_load_lds_%c%llu", memory, c"u" if size < 4 else c"b", 8ULL * size
+    ))
+    p.request.traits |= INTO_LDS
+    start = &b.args[DESCRIPTOR if b.args[<int>DESCRIPTOR].bits == 64 else OFFSET]
+    start[0] = binary(r.dag, Op.ADD, start[0], convert(r.dag, Op.SEXT, start[0].bits, more))
+    b.args[<int>BUFFER_DATA] = binary(r.dag, Op.PTR_ADD, b.args[<int>BUFFER_DATA], more)
+    emit_access(r, Op.BUFFER_STORE, size, b.args, p.request, p.access)
+    return 0
+
+
+cdef int wait_for_copies(Reader* r, int detail, Call* call, Node** out) except -1 nogil:
+    """For all of them, which covers whatever mark is named."""
+    cdef uint64_t counts = wait_immediate(r.dag.target, 0, NO_WAIT, NO_WAIT)
+    emit(r, Op.MACHINE_EFFECT, 0, 0, NULL).imm = Opcode.S_WAITCNT | counts << 16
     return 0
 
 
@@ -349,15 +381,15 @@ cdef void store_fat(
 
 
 cdef Node* update_fat(
-    Reader* r, Node* pointer, int atomic, Node* operand, Access access
+    Reader* r, Node* pointer, int atomic, Node* data, Access access
 ) noexcept nogil:
     cdef Node* args[5]
     cdef Request request = plain_request()
     name = atomic_mnemonic(r, atomic, 8 * access.size)
     request.opcode = opcode_named(name, strlen(name))
     access = unpack_fat(r, pointer, 0, access, args)
-    args[<int>BUFFER_DATA] = operand
-    old = emit_access(r, Op.BUFFER_ATOMIC, operand.bits // 8, args, request, access)
+    args[<int>BUFFER_DATA] = data
+    old = emit_access(r, Op.BUFFER_ATOMIC, data.bits // 8, args, request, access)
     return extract(r.dag, old, 0, 8 * access.size)
 
 

@@ -2,26 +2,26 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from gcnback._core.dag.graph cimport concat, constant, convert, extract, resize, undef
-from gcnback._core.dag.node cimport VOLATILE, Op, is_const
+from gcnback._core.dag.node cimport Op, Ordering, is_const
 from gcnback._core.dag.resources cimport (
     ANY_CHANNELS, DERIVATIVES, DESCRIPTOR, FIRST_ADDRESS, IMAGE_DATA, MOST_IMAGE_OPERANDS, SAMPLER,
     pin_request,
 )
-from gcnback._core.isa.inst cimport A16, D16, LWE, R128, TFE, UNNORMALIZED, Dim
-from gcnback._core.isa.target cimport Family, Feature, has
+from gcnback._core.isa.inst cimport A16, D16, LWE, TFE, UNNORMALIZED, Dim
+from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.reader.requests cimport (
     Parser, begin_parsing, choose_opcode, end_name, joined, lacking, loaded_type, take_choice,
     take_constant, take_policy, take_value, take_word, total_bits, unknown, wrong_operand,
     wrong_result,
 )
 from gcnback._core.reader.scalars cimport scatter
-from gcnback._core.reader.state cimport Kind, Type, Value, is_scalar
+from gcnback._core.reader.state cimport Type, Value, is_scalar
 from gcnback._core.support.arena cimport Text
 from gcnback._core.support.bits cimport count_ones
 from gcnback._core.support.errors cimport invalid, unsupported
 
 cdef enum Action:
-    SAMPLE, GATHER, GET_LOD, LOAD, LOAD_ONE_SAMPLE, LOAD_SAMPLES, GET_SIZE, STORE, UPDATE
+    SAMPLE, GATHER, GET_LOD, LOAD, LOAD_SAMPLES, GET_SIZE, STORE, UPDATE
 
 # How a sample finds its level of detail.
 cdef enum Level:
@@ -31,16 +31,15 @@ cdef enum Level:
 cdef enum:
     EXCHANGE_IF = 0  # among the updates
 
-cdef const char* ACTIONS = "sample gather4 getlod load msaa.load.x msaa.load getresinfo store atomic "
+cdef const char* ACTIONS = "sample gather4 getlod load msaa.load getresinfo store atomic "
 cdef const char* DIMS = "1d 2d 3d cube 1darray 2darray 2dmsaa 2darraymsaa "
 cdef const char* UPDATES = (
     "cmpswap swap add.flt min.flt max.flt add sub smin umin smax umax and or xor inc dec fmin fmax "
     "pk.add.f16 pk.add.bf16 "
 )
-cdef const char* ACTION_MNEMONICS[9]
+cdef const char* ACTION_MNEMONICS[8]
 ACTION_MNEMONICS[:] = [
-    "sample", "gather4", "get_lod", "load", "msaa_load", "msaa_load", "get_resinfo", "store",
-    "atomic",
+    "sample", "gather4", "get_lod", "load", "msaa_load", "get_resinfo", "store", "atomic",
 ]
 cdef const char* LEVEL_MNEMONICS[5]
 LEVEL_MNEMONICS[:] = ["_b", "_l", "_lz", "_d", "_cd"]
@@ -125,7 +124,7 @@ cdef bint exists_in(const Image* image, int dim) noexcept nogil:
         return dim in (Dim.DIM_2D, Dim.DIM_CUBE, Dim.DIM_2D_ARRAY)
     if dim >= Dim.DIM_2D_MSAA:
         return not has_sampler(image) and not image.has_mip
-    return image.action != LOAD_ONE_SAMPLE and image.action != LOAD_SAMPLES
+    return image.action != LOAD_SAMPLES
 
 
 cdef int choose_image_opcode(Image* image) except -1 nogil:
@@ -144,9 +143,6 @@ cdef int choose_image_opcode(Image* image) except -1 nogil:
         put_if(image, name, image.has_half_gradients, "_g16")
     elif image.level >= GRADIENTS and image.has_half_gradients != (p.request.flags & A16 != 0):
         lacking(p)  # one bit gives the width of both
-    # One mnemonic reads one sample of several channels up to gfx10, and four samples of one since.
-    if image.action == (LOAD_ONE_SAMPLE if target.family >= Family.GFX11 else LOAD_SAMPLES):
-        lacking(p)
     name.resize(arena, name.size + 1)
     return choose_opcode(p, name.items)
 
@@ -272,7 +268,7 @@ cdef int take_status_controls(Image* image) except -1 nogil:
         invalid(p.r.dag.position, "the texfailctrl of an image intrinsic has two bits")
     if controls and (image.action >= STORE or image.returns_nothing):
         unsupported(p.r.dag.position, "only an image load, sample or query can give a status")
-    if controls and has(p.r.dag.target, Feature.ACCUMULATION_REGISTERS):
+    if controls & 1 and has(p.r.dag.target, Feature.ACCUMULATION_REGISTERS):
         lacking(p)  # the bit names the register file there
     p.request.flags |= (TFE if controls & 1 else 0) | (LWE if controls & 2 else 0)
     return 0
@@ -313,10 +309,20 @@ cdef int emit_update(Image* image, const Type* type, Node** out) except -1 nogil
     return 0
 
 
+cdef int emit_prefetch(Image* image) except -1 nogil:
+    """A sample of one channel, which its ordering keeps though nothing uses it."""
+    p = &image.p
+    if p.call.result != p.r.void_type:
+        wrong_result(p)
+    p.request.channels = max(p.request.channels & -p.request.channels, 1)
+    emit_access(image, Op.IMAGE_LOAD, 1).access.ordering = Ordering.MONOTONIC
+    return 0
+
+
 cdef int emit_load(Image* image, Node** out) except -1 nogil:
     p, dag = &image.p, image.p.r.dag
-    if image.returns_nothing:  # all that it does is to warm the cache
-        return wrong_result(p) if p.call.result != p.r.void_type else 0
+    if image.returns_nothing:
+        return emit_prefetch(image)
     type = loaded_type(p)
     cdef bint has_status = p.request.flags & (TFE | LWE) != 0
     cdef bint gathers = image.action == GATHER or image.action == LOAD_SAMPLES

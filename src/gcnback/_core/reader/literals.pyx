@@ -1,6 +1,6 @@
-from libc.math cimport isnan
+from libc.math cimport fabs, isnan
 from libc.stdint cimport uint32_t
-from libc.stdlib cimport strtod
+from libc.stdlib cimport strtod, strtof
 from libc.stdio cimport snprintf
 from libc.string cimport strncmp
 
@@ -86,6 +86,16 @@ cdef uint64_t special(Reader* r, const Type* type) except? 0 nogil:
     return bits | payload | (0 if signals else quiet)
 
 
+cdef bint is_abridged(Reader* r) noexcept nogil:
+    """As 1.000000e+30: LLVM 23 prints this wherever it rounds to the value in the value's type."""
+    cdef const char* p = r.start + (not is_digit(r.start[0]))
+    return r.cursor - p == 12 and p[1] == c'.' and p[8] == c'e'
+
+
+cdef inline bint is_near(double value, double printed) noexcept nogil:
+    return fabs(value - printed) <= 1e-5 * fabs(printed)
+
+
 cdef double decimal(Reader* r, const Type* type) except? -1 nogil:
     """Takes the point out, since strtod would look for the locale's."""
     cdef size_t room = r.cursor - r.start + 24
@@ -109,7 +119,12 @@ cdef double decimal(Reader* r, const Type* type) except? -1 nogil:
         p = read_exponent(p, &exponent)
     if p != r.cursor or count == 0:
         malformed(r, type)
-    if count <= 15 and -22 <= exponent <= 0:  # one exact double divided by another
+    if type.bits == 32 and is_abridged(r):  # by way of a double, it would round twice
+        snprintf(digits + count, room - count, "e%lld", exponent)
+        value = strtof(digits, NULL)
+        if not is_near(value, strtod(digits, NULL)):
+            value = strtod(digits, NULL)
+    elif count <= 15 and -22 <= exponent <= 0:  # one exact double divided by another
         value = mantissa / power_of_ten(-exponent)
     else:
         snprintf(digits + count, room - count, "e%lld", exponent)
@@ -147,6 +162,10 @@ cdef uint64_t narrowed(Reader* r, const Type* type, uint64_t wide) except? 0 nog
     if isnan(as_f64(wide)):
         bits = wide >> 63 << (type.bits - 1) | infinity(type) | (wide & ones(52)) >> dropped
         is_exact = not wide & ones(dropped)
+    elif is_abridged(r):
+        bits = float_pattern(as_f64(wide), type.bits + padding)
+        bits = (bits + (1ULL << padding >> 1)) >> padding
+        is_exact = is_near(float_value(bits << padding, type.bits + padding), as_f64(wide))
     else:
         bits = float_pattern(as_f64(wide), type.bits + padding) >> padding
         is_exact = float_value(bits << padding, type.bits + padding) == as_f64(wide)

@@ -10,6 +10,7 @@ from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.barriers cimport fenced_memory
 from gcnback._core.reader.blocks cimport add_block, emit
 from gcnback._core.reader.buffers cimport exchange_fat, load_fat, store_fat, update_fat
+from gcnback._core.reader.counters cimport update_gds
 from gcnback._core.reader.lexer cimport (
     accept, advance, expect, expected, is_named, read_alignment, shown, spelling,
 )
@@ -496,6 +497,9 @@ cdef int read_atomicrmw(Reader* r, Value* result) except -1 nogil:
     read_typed(r, &operand)
     access.scope = read_scope(r)
     access.ordering = read_ordering(r, "an atomicrmw", Token.UNORDERED, Token.UNORDERED)
-    end_atomic(r, &access, pointer.type, operand.type, False)
     result.type, result.parts = operand.type, new_parts(r, operand.type)
+    if pointer.type.space == Space.REGION and access.ordering == Ordering.MONOTONIC:
+        read_stated_alignment(r, 4)
+        return update_gds(r, kind, pointer.parts[0], operand, result.parts)
+    end_atomic(r, &access, pointer.type, operand.type, False)
     return update(r, kind, pointer.parts[0], operand, access, result.parts)

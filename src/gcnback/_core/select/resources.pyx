@@ -74,6 +74,8 @@ cdef int select_resource_access(Selector* s, Node* n) except -1 nogil:
         draft_scalar_load(s, n, &draft)
     elif is_image_access(n):
         draft_image_access(s, n, &draft)
+    elif arg(n, DESCRIPTOR).bits == 64:
+        draft_global_copy(s, n, &draft)
     else:
         draft_buffer_access(s, n, &draft)
     draft.mods.cache = stated_cache_bits(s, n)
@@ -146,7 +148,8 @@ cdef Operand buffer_address(Selector* s, Node* n, Modifiers* mods) noexcept nogi
     mods.imm = offset.constant
     mods.addressing = (IDXEN if traits & INDEXED else 0) | (OFFEN if offset.base != NULL else 0)
     if mods.addressing == IDXEN | OFFEN:
-        return emit_pair(s, new_vector(s, 2), as_source(s, arg(n, INDEX)), as_source(s, offset.base))
+        index = as_source(s, arg(n, INDEX))
+        return emit_pair(s, new_vector(s, 2), index, as_source(s, offset.base))
     if mods.addressing:
         return as_vector(s, arg(n, INDEX) if traits & INDEXED else offset.base)
     return absent()
@@ -173,18 +176,23 @@ cdef void draft_buffer_access(Selector* s, Node* n, Draft* draft) noexcept nogil
         high = high_half_of(data) if n.access.size < 4 else NULL
         draft.op = STORES[size_class(n.access.size, high != NULL)]
         data = data if high == NULL else high
-    draft.mods.format, draft.mods.flags = request.channels, request.flags
+    draft.mods.format = request.channels
     draft.use_count = op_info(draft.op).use_count
     draft.uses[0] = buffer_address(s, n, &draft.mods)
     draft.uses[1] = scalar_or_waterfall(s, arg(n, DESCRIPTOR))
     draft.uses[2] = scalar_offset(s, arg(n, SCALAR_OFFSET))
-    if data == NULL:
-        draft.uses[3] = initial_result(s, n)
-    elif request.traits & INTO_LDS:
-        draft.uses[3] = as_scalar(s, data)
-    else:
-        draft.uses[3] = as_vector(s, data)
+    if data != NULL:
+        draft.uses[3] = as_scalar(s, data) if request.traits & INTO_LDS else as_vector(s, data)
 
+
+cdef void draft_global_copy(Selector* s, Node* n, Draft* draft) noexcept nogil:
+    """A load into LDS that has an address in place of a descriptor."""
+    draft.op, draft.use_count = request_of(n).opcode, 3
+    draft.uses[0], draft.uses[1] = as_vector(s, arg(n, DESCRIPTOR)), absent()
+    draft.uses[2] = as_scalar(s, arg(n, BUFFER_DATA))
+
+
+# Images
 
 cdef Operand initial_result(Selector* s, Node* n) noexcept nogil:
     """A load that can fail writes nothing but its status if it does, and no status if not."""
@@ -196,8 +204,6 @@ cdef Operand initial_result(Selector* s, Node* n) noexcept nogil:
         set_use(zeros, i, immediate(0, 1))
     return zeros.defs[0]
 
-
-# Images
 
 cdef Operand address_tuple(Selector* s, Node* n, uint32_t first) noexcept nogil:
     """Of the operands from `first` on."""
