@@ -111,6 +111,16 @@ def test_flat_scratch_is_set_only_for_flat_pointers_to_the_stack(gpu):
     assert setting(gpu.compile(plain).asm) == []
 
 
+def test_a_function_reaches_its_frame_by_the_stack_pointer_alone(every_gpu):
+    source = f"""define void @f(i32 %x) {{
+      %cell = alloca i32, addrspace(5)
+      store volatile i32 %x, {STACK} %cell
+      ret void
+    }}"""
+    users = re.findall(r"(\w+) .*\bs32\b", every_gpu.compile(source).asm)
+    assert [name.split("_")[1] for name in users] == ["store"]
+
+
 def test_inline_assembly_cannot_take_the_descriptor():
     body = 'call void asm sideeffect "", "~{s2}"()\n%r = call i32 @triple(i32 %id)'
     with pytest.raises(gcnback.Unsupported, match="s2, which on gfx900 holds"):

@@ -1,8 +1,8 @@
 """Expands the pseudo-instructions that refer to the module: addresses and inline assembly.
 
-The allocator knows nothing of AGPRs or m0. An operand in one of those has an ordinary register as
-well, and is copied from it before the statement or to it afterwards. A tied input is copied to its
-output's register likewise.
+The allocator gives no operand of a statement an AGPR or m0. One in those has an ordinary register
+as well, and is copied from it before the statement or to it afterwards. A tied input is copied to
+its output's register likewise.
 """
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport strtoul

@@ -15,7 +15,7 @@ from gcnback._core.machine.dead cimport remove_if_dead
 from gcnback._core.machine.limits cimport Fit, fit, is_inline, is_literal
 from gcnback._core.machine.modifiers cimport absorb_definition
 from gcnback._core.mir.ir cimport (
-    WHOLE_WAVE, Bank, Instr, Operand, OperandKind, Value, in_bank, is_vector, part, set_use,
+    WHOLE_WAVE, Bank, Instr, MBlock, Operand, OperandKind, Value, in_bank, is_vector, part, set_use,
 )
 from gcnback._core.mir.liveness cimport alignment, is_phi
 from gcnback._core.support.arena cimport Vec
@@ -213,11 +213,22 @@ cdef void fold_into(Folder* f, Instr* instr) noexcept nogil:
             index += 1
 
 
+cdef void drop_unused_start(MBlock* entry) noexcept nogil:
+    """A function starts by computing its frame's address, which its accesses may not need."""
+    instr = entry.instrs.first
+    while instr != NULL:
+        following = instr.next
+        remove_if_dead(instr)
+        instr = following
+
+
 cdef int fold_operands(Function* function) except -1 nogil:
     cdef Folder* f = function.arena.make[Folder]()
     cdef uint32_t head = 0, i
     f.function, f.uses = function, function.arena.make[Uses](function.values.size)
     f.worklist.reserve(function.arena, function.values.size)
+    if function.kernel.is_function:
+        drop_unused_start(function.blocks[0])
     for block in function.blocks:
         for instr in block.instrs:
             f.worklist.push(function.arena, instr)

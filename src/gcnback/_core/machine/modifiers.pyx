@@ -1,7 +1,7 @@
 from libc.stdint cimport uint64_t
 
 from gcnback._core.isa.opcode cimport Opcode, Slot, op_info
-from gcnback._core.isa.target cimport Feature, has
+from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.mir.ir cimport OperandKind, part
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.support.bits cimport ones, sign_bit
@@ -85,6 +85,7 @@ cdef bint absorb_definition(
         return False
     if slot.is_float and absorb_sign(target, instr, index, slot.bits, source):
         return True
-    if slot.bits == 16 and has(target, Feature.TRUE16_ENCODING):
+    # For gfx12, LLVM's disassembler would silently show the low half instead.
+    if slot.bits == 16 and has(target, Feature.TRUE16_ENCODING) and target.family < Family.GFX12:
         return absorb_high_half(instr, index, source)
     return False
