@@ -152,7 +152,7 @@ RARER_SPELLINGS = {
     """,
     GFX1030: """
         image_sample_d v1, [v9, v2, v7, v4, v3, v8, v6, v1, v0], s[8:15], s[20:23] dmask:1 dim:3D
-        image_load v1, v2, s[8:11] dmask:0x1 dim:1D dlc r128
+        image_load v1, v2, s[8:15] dmask:0x1 dim:1D dlc
         scratch_load_dword v1, off, off offset:8
     """,
     GFX1200: """

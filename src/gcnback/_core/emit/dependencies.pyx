@@ -8,6 +8,7 @@ VcmpxPermlane: v_permlane is the first VALU after v_cmpx.
 WMMA: a result is a factor of the next VALU instruction, another WMMA.
 LdsDirect: a parameter load overwrites a VGPR that a VALU or a memory instruction has just used.
 FPAtomicToDenormMode (gfx10): s_denorm_mode follows an atomic within 3 instructions.
+The message that frees the VGPRs must follow an s_nop.
 
 scalar_hazards.pyx has those of gfx10.1 and gfx12.
 """
@@ -35,6 +36,7 @@ cdef enum:
 cdef enum:
     ANY_DISTANCE = 15  # in a parameter load's own wait field
     FARTHEST_LOOK = 64  # in instructions, back from one
+    RELEASE_MESSAGE = 3
 
 
 cdef inline Inst dependency_wait(uint32_t fields) noexcept nogil:
@@ -262,6 +264,13 @@ cdef void separate_from_atomics(Watch* w) noexcept nogil:
             return
 
 
+cdef inline bint releases_vgprs(const Watch* w, const Inst* inst) noexcept nogil:
+    return (
+        (inst.op == Opcode.S_SENDMSG or inst.op == Opcode.S_SENDMSG_M0)
+        and inst.mods.imm == RELEASE_MESSAGE and has(w.tables.target, Feature.VGPR_RELEASE)
+    )
+
+
 cdef inline bint is_harmless(const Watch* w, const Inst* inst) noexcept nogil:
     """The common case, which needs no look at the operands."""
     return not (
@@ -287,6 +296,8 @@ cdef void add_dependency_waits(Watch* w, CodeBlock* block) noexcept nogil:
             guard_sgpr_reads(w, inst)
         if inst.op == Opcode.S_DENORM_MODE and w.tables.target.family < Family.GFX11:
             separate_from_atomics(w)
+        if releases_vgprs(w, inst) and not (w.out.size and w.out.back().op == Opcode.S_NOP):
+            w.out.push(w.arena, bare_inst(Opcode.S_NOP, 0))
         if w.tables.encodings[inst.op].format == Format.LDSDIR:
             add_parameter_load(w, inst[0])
         elif is_harmless(w, inst):

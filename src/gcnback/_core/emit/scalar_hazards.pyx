@@ -17,7 +17,7 @@ from gcnback._core.emit.threats cimport (
     has_any, holds_any, is_general_sgpr, suspect_every_mask
 )
 from gcnback._core.isa.counters cimport wait_counts
-from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, NULL_REG, TTMP0, VCC, Form
+from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, NO_REG, NULL_REG, TTMP0, VCC, Form
 from gcnback._core.isa.opcode cimport Format, Opcode, Trait, is_salu, is_valu, is_vmem
 
 # Threats.sets on gfx10.1, and on gfx12.
@@ -47,6 +47,10 @@ cdef bint overwrites(const View* view, const Scalars* scalars) noexcept nogil:
     return holds_any(scalars, view.defs[0]) or holds_any(scalars, view.defs[1])
 
 
+cdef inline bint writes_null(const View* view) noexcept nogil:
+    return view.inst.dst[0] == NULL_REG or view.inst.dst[1] == NULL_REG
+
+
 cdef void add_uses(Scalars* scalars, const View* view) noexcept nogil:
     cdef uint32_t i
     for i in range(view.use_count):
@@ -68,9 +72,14 @@ cdef void guard_vector_memory_reads(Watch* w, const View* view) noexcept nogil:
 cdef void guard_scalar_memory_reads(Watch* w, const View* view) noexcept nogil:
     cdef Scalars* read = &w.threats.sets[READ_BY_SCALAR_MEMORY]
     cdef uint32_t op = view.inst.op
+    cdef Span null = Span(NULL_REG, NULL_REG + 1)
     if view.format == Format.SMEM:
         add_uses(read, view)
-    elif is_valu(view.format) and overwrites(view, read):
+        if view.inst.src[1] == NO_REG:  # it is encoded as null, which counts as a register
+            add_scalars(read, null)
+    elif is_valu(view.format) and (
+        overwrites(view, read) or (writes_null(view) and holds_any(read, null))
+    ):
         w.out.push(w.arena, bare_inst(Opcode.S_MOV_B32, 0))
         w.out.back().dst[0], w.out.back().src[0] = NULL_REG, INLINE_ZERO
         clear_scalars(read)

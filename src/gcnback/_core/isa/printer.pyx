@@ -128,16 +128,18 @@ cdef void put_value(Printer* p, uint32_t operand, const Slot* slot, uint32_t dwo
 
 cdef bint needs_true16_mode(const Target* target, const Inst* inst) noexcept nogil:
     """For gfx12, llvm-mc reads .l and .h only with an option, and few opcodes take op_sel."""
-    return (
-        target.family >= Family.GFX12 and inst.mods.op_sel != 0
-        and Format.VOP1 <= format_of(target, inst.op) <= Format.VOP3
-        and not always_names_halves(inst.op)
-        and (format_of(target, inst.op) != Format.VOP3 or inst.op in (
+    cdef uint32_t op = inst.op, format = format_of(target, op)
+    if target.family < Family.GFX12 or inst.mods.op_sel == 0 or always_names_halves(op):
+        return False
+    if format == Format.VOP3:
+        return op in (
             Opcode.V_CNDMASK_B16, Opcode.V_AND_B16, Opcode.V_OR_B16, Opcode.V_XOR_B16,
             Opcode.V_LSHLREV_B16, Opcode.V_LSHRREV_B16, Opcode.V_ASHRREV_I16, Opcode.V_MUL_LO_U16,
             Opcode.V_MIN_U16, Opcode.V_MIN_I16, Opcode.V_MAX_U16, Opcode.V_MAX_I16
-        ))
-    )
+        )
+    if op == Opcode.V_CVT_PK_F32_FP8 or op == Opcode.V_CVT_PK_F32_BF8:
+        return inst.form != Form.LONG
+    return Format.VOP1 <= format < Format.VOP3 and not selects_byte(target, op)
 
 
 cdef inline bint always_names_halves(uint32_t op) noexcept nogil:
@@ -510,7 +512,8 @@ cdef void put_image(Printer* p) noexcept nogil:
     next_operand(p)
     put_register(p, p.inst.dst[0] if returns else p.inst.src[3], dwords)
     put_image_address(p)
-    put_use(p, 1)
+    next_operand(p)
+    put_register(p, p.inst.src[1], 8)  # even with r128
     if p.info.image & IMAGE_SAMPLER:
         put_use(p, 2)
     put_number(p, " dmask:0x%x", mods.channels)
