@@ -1,6 +1,7 @@
 """What a driver reads from a shader's object, against llc's, and llvm-mc's of the listing."""
 
 import pickle
+import re
 import struct
 
 import msgpack
@@ -8,7 +9,7 @@ import pytest
 
 import gcnback
 from tests.shaders import BARE, MESA, PAL, TRIPLES, Object, export, llc, llvm_mc, under
-from tests.support import GFX900, GFX1030, GFX1030_W64, GFX1100, GFX1200
+from tests.support import GFX900, GFX1030, GFX1030_W64, GFX1100, GFX1200, run_tool
 
 STAGES = ("ls", "hs", "es", "gs", "vs", "ps", "cs")
 FAMILIES = (GFX900, GFX1030, GFX1100, GFX1200)
@@ -189,6 +190,15 @@ def test_symbols_are_left_to_the_driver():
     absolute = sorted(name for _, type_, name in ours.relocations() if type_ == 1)
     assert absolute == ["SCRATCH_RSRC_DWORD0", "SCRATCH_RSRC_DWORD1", "ring"]
     assert GFX900.compile(under(BARE, LINKED)).kernels[0].lds == 0
+
+
+@pytest.mark.parametrize("stage", ["hs", "gs"])
+def test_a_merged_shader_finds_its_scratch_where_llvms_does(stage):
+    source = under(PAL, busy_shader(stage))
+    llvms = run_tool("llc", "-mcpu=gfx900", stdin=source).decode()
+    for listing in (GFX900.compile(source).asm, llvms):
+        assert re.search(r"s_getpc_b64 s\[(\d+):.*\n\ts_mov_b32 s\1, s8\n", listing)
+        assert re.search(r"s_add_u32 (s\d+), \1, s5\n", listing)
 
 
 def test_fields_of_the_result():

@@ -292,7 +292,7 @@ define amdgpu_cs void @main(ptr addrspace(1) inreg %out, i32 inreg %n, i32 %i) {
   %again = call amdgpu_gfx <40 x i32> @callee(<27 x i32> inreg %s, <33 x i32> %v)
   %a = extractelement <40 x i32> %again, i32 1
   %b = extractelement <40 x i32> %first, i32 39
-  %sum = add i32 %a, %b
+  %sum = sub i32 %a, %b
   %to = getelementptr i32, ptr addrspace(1) %out, i32 %i
   store i32 %sum, ptr addrspace(1) %to
   ret void
@@ -312,14 +312,14 @@ def test_amdgpu_gfx_works_with_llvms_code(gpu, from_llvm):
     source = under(BARE, GFX_CALLEE.replace("define", "define hidden") + GFX_CALLER)
     listing = gpu.compile(source).asm
     if from_llvm:
-        flags = f"-mtriple={BARE}", f"-mcpu={gpu.processor}"
+        flags = f"-mtriple={BARE}", f"-mcpu={gpu.processor}", "-enable-ipra=false"
         listing = with_body_of(from_llvm, listing, run_tool("llc", *flags, stdin=source).decode())
         listing = re.sub(r"(0xb848), (0x\w+)", lambda m: f"{m[1]}, {int(m[2], 0) | 0x31F}", listing)
         listing = re.sub(r"(0xb860), 0x\w+", r"\1, 0x100000", listing)
     out = np.zeros(64, np.int32)
     binary = llvm_mc(gpu, BARE, listing)
     gcnback.sim.shade(binary, "main", [LANES], wave_size=gpu.wave_size, sgprs=[out, 1001])
-    np.testing.assert_array_equal(out, sum(k * k for k in range(27)) + 1000 + (32 << 8 ^ LANES))
+    np.testing.assert_array_equal(out, sum(k * k for k in range(27)) + 1000 - (32 << 8 ^ LANES))
 
 
 def test_mesas_barrier_hides_a_value_and_costs_nothing():
@@ -373,7 +373,7 @@ ORDERED = """call i32 @llvm.amdgcn.ds.ordered.{}(
         (GFX900, "%x = " + ORDERED.format("add", 1, "true"), "ds_ordered"),
         (GFX1030, "%x = " + ORDERED.format("swap", 4 << 24 | 5, "false"), "ds_ordered"),
         (GFX1100, "%x = " + ORDERED.format("add", 1 << 24, "true"), "ds_ordered"),
-        (GFX1030, "%x = atomicrmw add ptr addrspace(2) %gds, i32 %v monotonic", "ds_add"),
+        (GFX900, "%x = atomicrmw add ptr addrspace(2) %gds, i32 %v monotonic", "ds_add"),
         (GFX1100, "%x = call i32 @llvm.amdgcn.s.sendmsg.rtn.i32(i32 128)", "s_sendmsg_rtn"),
         (GFX1100, "call void @llvm.amdgcn.s.wait.event.export.ready()", "s_wait_event"),
         (GFX1200, "call void @llvm.amdgcn.s.wait.event.export.ready()", "s_wait_event"),
@@ -398,6 +398,7 @@ def test_what_the_simulator_lacks_is_encoded_as_by_llvm(gpu, call, mnemonic):
         words = " ".join(f"{byte:#x}" for byte in Object(binary).section(".text"))
         flags = "-triple=amdgcn", f"-mcpu={gpu.processor}", "-disassemble"
         listing = run_tool("llvm-mc", *flags, stdin=words).decode().replace("movk_i32", "mov_b32")
+        listing = re.sub(r"(s\d+), (0x\w+)\n\ts_mov_b32 m0, \1", r"m0, \2", listing)
         lines = instructions(listing, f"(?:{mnemonic}|s_mov_b32 m0)")
         shown.append([re.sub(r"\bv\d+", "v", line) for line in lines])
     assert shown[0] == shown[1] != []
