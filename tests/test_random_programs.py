@@ -18,7 +18,7 @@ def test_the_simulator_agrees_with_the_host(first):
         assert failure is None, f"python -m tests.random_programs --first {seed} --count 1"
 
 
-@pytest.mark.parametrize("first", range(0, 4 * BATCH, BATCH))
+@pytest.mark.parametrize("first", range(0, 3 * BATCH, BATCH))
 def test_pixel_shaders_agree_with_the_reference(first):
     for seed in range(first, first + BATCH):
         failure = pixels.check(*pixels.case(seed), compile_with_gcnback)

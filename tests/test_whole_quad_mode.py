@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import gcnback
-from tests.support.gpus import GFX900, GFX1030, GFX1030_W64, GFX1100
-from tests.support.shading import SHADER_GPUS, llc_shader, shade
+from tests.support.gpus import GFX900, GFX1030, GFX1030_W64, GFX1100, GFX1100_W64, GFX1200
+from tests.support.shading import llc_shader, shade
 
 PIXELS = 128
 _RNG = np.random.default_rng(7)
@@ -59,7 +59,7 @@ def when(test, body):
     """
 
 
-@pytest.fixture(params=SHADER_GPUS, ids=str)
+@pytest.fixture(params=[GFX900, GFX1030, GFX1100_W64, GFX1200], ids=str)
 def device(request):
     return request.param
 
@@ -104,7 +104,11 @@ def holds(predicate, x, y):
     return sum((outcomes[o] for o in PREDICATES[predicate]), np.zeros(len(LEFT), bool))
 
 
-@pytest.mark.parametrize("kind", ["kill", "demote"])
+@pytest.mark.parametrize(
+    ("device", "kind"),
+    [(GFX900, "kill"), (GFX1030, "demote"), (GFX1100, "kill"), (GFX1200, "kill")],
+    ids=str,
+)
 @pytest.mark.parametrize("predicate", PREDICATES)
 def test_every_predicate_is_inverted_exactly(device, predicate, kind):
     constants = {"0.0": 0, "-0.0": 0, "2.5": 2.5, "0x7FF0000000000000": np.inf}

@@ -50,7 +50,7 @@ cdef Variables* new_variables(Function* function) noexcept nogil:
     v.values = function.arena.make[ValuePointer](function.blocks.size)
     for block in function.blocks:
         dominator = NULL
-        for i in reversed(range(block.linear_preds.size)):  # the latest first: then few steps repeat
+        for i in reversed(range(block.linear_preds.size)):  # latest first, so few steps repeat
             pred = block.linear_preds[i]
             if pred.index < block.index:
                 dominator = pred if dominator == NULL else common_dominator(v, dominator, pred)
