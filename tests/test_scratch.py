@@ -121,7 +121,18 @@ def test_a_function_reaches_its_frame_by_the_stack_pointer_alone(every_gpu):
     assert [name.split("_")[1] for name in users] == ["store"]
 
 
+@pytest.mark.parametrize("gpu", [GFX900, GFX1030], ids=str)
+def test_the_descriptor_outlives_assembly_that_clobbers_it(gpu):
+    body = f"""%cell = alloca i32, addrspace(5)
+      store volatile i32 %id, {STACK} %cell
+      call void asm sideeffect "s_mov_b64 s[0:1], 0\\0As_mov_b32 s32, 0", "~{{s[0:1]}},~{{s32}}"()
+      %x = load volatile i32, {STACK} %cell
+    """
+    function = f"define internal i32 @f(i32 %id) noinline {{ {body} ret i32 %x }}"
+    assert run(gpu, kernel(body + "%r = call i32 @f(i32 %x)", function)) == [*range(192)]
+
+
 def test_inline_assembly_cannot_take_the_descriptor():
-    body = 'call void asm sideeffect "", "~{s2}"()\n%r = call i32 @triple(i32 %id)'
+    body = 'call void asm sideeffect "", "{s2}"(i32 %n)\n%r = call i32 @triple(i32 %id)'
     with pytest.raises(gcnback.Unsupported, match="s2, which on gfx900 holds"):
         GFX900.compile(PRELUDE + kernel(body, TRIPLE))

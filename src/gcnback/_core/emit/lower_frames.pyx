@@ -5,7 +5,7 @@ from gcnback._core.emit.lower_copies cimport access_lane
 from gcnback._core.emit.lower_scratch cimport access_scratch
 from gcnback._core.isa.convention cimport (
     AROUND_ASSEMBLY, FIRST_RESERVED, FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGNMENT, STACK_POINTER,
-    STAND_INS, has_stack, moves_stack_pointer, stack_unit,
+    STAND_INS, first_argument_sgpr, has_stack, moves_stack_pointer, stack_unit,
 )
 from gcnback._core.isa.inst cimport NO_REG, SCC, VGPR0
 from gcnback._core.isa.opcode cimport Opcode
@@ -120,13 +120,24 @@ cdef void move_sgprs(Lowering* lowering, bint is_entry) noexcept nogil:
 
 
 cdef void guard_stack(Lowering* lowering, const Instr* assembly, bint is_before) noexcept nogil:
-    cdef uint32_t lane = lowering.function.spill_lanes - 2, i
-    for i in range(assembly.def_count if has_stack(lowering.function.kernel) else 0):
-        result = &assembly.defs[i]
-        if result.reg <= FRAME_POINTER and result.reg + result.size > STACK_POINTER:
-            access_lane(lowering, is_before, STACK_POINTER, lane)
-            access_lane(lowering, is_before, FRAME_POINTER, lane + 1)
-            return
+    cdef uint32_t descriptor = first_argument_sgpr(lowering.function.target), i
+    cdef uint32_t lane = lowering.function.spill_lanes - descriptor - 2
+    if not has_stack(lowering.function.kernel):
+        return
+    if defines_any(assembly, STACK_POINTER, 2):
+        access_lane(lowering, is_before, STACK_POINTER, lane)
+        access_lane(lowering, is_before, FRAME_POINTER, lane + 1)
+    for i in range(descriptor):
+        if defines_any(assembly, i, 1):
+            access_lane(lowering, is_before, i, lane + 2 + i)
+
+
+cdef bint defines_any(const Instr* instr, uint32_t first, uint32_t count) noexcept nogil:
+    cdef uint32_t i
+    for i in range(instr.def_count):
+        if instr.defs[i].reg < first + count and instr.defs[i].reg + instr.defs[i].size > first:
+            return True
+    return False
 
 
 cdef void lower_alloca(Lowering* lowering, const Instr* instr) noexcept nogil:

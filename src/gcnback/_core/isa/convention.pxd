@@ -38,7 +38,7 @@ cdef enum:
     RESERVED_END = 34
     STAND_INS = 40  # in MIR, these 4 hold the arguments that cross a call in reserved SGPRs
     CALLEE_ADDRESS = 44
-    AROUND_ASSEMBLY = 254  # stands for s32 and s33, while inline assembly that clobbers them runs
+    AROUND_ASSEMBLY = 250  # stand for s32, s33 and any descriptor, while assembly clobbers them
     STACK_ALIGNMENT = 16
     STRIPE = 8  # from register 32 on, so many in a row are kept by callees, and so many not
     FEWEST_SGPRS = 72  # code with a stack is never limited to fewer: all a call takes must fit
@@ -70,7 +70,9 @@ cdef inline uint32_t argument_vgprs(const Kernel* kernel) noexcept nogil:
 
 cdef inline uint32_t scalar_arguments(const Kernel* kernel, const Target* target) noexcept nogil:
     """How many dwords go in SGPRs, at most."""
-    return RETURN_ADDRESS - 4 if kernel.follows_gfx else ARGUMENT_SGPRS - first_argument_sgpr(target)
+    if kernel.follows_gfx:
+        return RETURN_ADDRESS - 4
+    return ARGUMENT_SGPRS - first_argument_sgpr(target)
 
 
 cdef inline uint32_t scalar_argument(

@@ -2,7 +2,8 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.isa.convention cimport (
-    AROUND_ASSEMBLY, FRAME_POINTER, RETURN_ADDRESS, STACK_POINTER, moves_stack_pointer,
+    AROUND_ASSEMBLY, FRAME_POINTER, RETURN_ADDRESS, STACK_POINTER, first_argument_sgpr,
+    moves_stack_pointer,
 )
 from gcnback._core.isa.inst cimport NO_REG, VGPR0
 from gcnback._core.isa.kernel cimport Kernel
@@ -86,7 +87,8 @@ cdef inline RegisterSet sgprs_to_save(Function* function) noexcept nogil:
     """In code with a stack, they get the last of function.spill_lanes, in order."""
     kernel = function.kernel
     written = written_registers(function, Bank.SGPR)
-    cdef bint loses_stack = written.words[0] >> STACK_POINTER & 3 != 0
+    cdef uint32_t descriptor = first_argument_sgpr(function.target)
+    cdef bint loses_stack = written.words[0] & (3ULL << STACK_POINTER | (1U << descriptor) - 1) != 0
     registers = no_registers()
     if kernel.is_function:
         registers.words[0] = written.words[0] & kept_across_calls(kernel, Bank.SGPR).words[0]
@@ -94,5 +96,5 @@ cdef inline RegisterSet sgprs_to_save(Function* function) noexcept nogil:
         registers.words[0] &= ~(3ULL << STACK_POINTER)
         add_registers(&registers, RETURN_ADDRESS, 2 if kernel.makes_calls else 0)
         add_registers(&registers, FRAME_POINTER, moves_stack_pointer(kernel))
-    add_registers(&registers, AROUND_ASSEMBLY, 2 if loses_stack else 0)
+    add_registers(&registers, AROUND_ASSEMBLY, 2 + descriptor if loses_stack else 0)
     return registers

@@ -37,7 +37,7 @@ cdef inline bint is_allocated(uint32_t code) noexcept nogil:
 cdef int spare_descriptor(Selector* s, uint32_t code) except -1 nogil:
     if code < first_argument_sgpr(s.target) and has_stack(s.dag.kernel):
         unsupported(s.node.position, s.dag.arena.format(
-            "inline assembly names s%u, which on %s holds the stack's descriptor",
+            "an operand of inline assembly is s%u, which on %s holds the stack's descriptor",
             code, s.target.name,
         ))
     return 0
@@ -110,7 +110,6 @@ cdef int find_clobbers(Selector* s, Assembly* assembly, Vec[uint32_t]* codes) ex
     for name in assembly.clobbers:
         # As LLVM does, pass over names of other machines, such as `cc` and `dirflag`.
         if named_register(s.target, name, &named) and is_allocated(named.code):
-            spare_descriptor(s, named.code)
             for code in range(named.code, named.code + named.dwords):
                 if not is_written[code]:
                     is_written[code] = True
