@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.26)
 project(gcnback LANGUAGES CXX)
 
-option(GCNBACK_IN_PLACE "Put the extensions beside their sources, for development" OFF)
+option(GCNBACK_SANITIZE "Build with ASan and UBSan, and with coverage for the fuzzers" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -33,24 +33,37 @@ set(directives language_level=3 cdivision=True infer_types=True freethreading_co
                autotestdict=False auto_pickle=False)
 list(JOIN directives "," directives)
 
+# All modules go into one library, where _core/__init__.py finds them by their whole names.
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${core} ${core}/*.pyx)
 foreach(module IN LISTS modules)
   cmake_path(GET module STEM stem)
-  cmake_path(GET module PARENT_PATH folder)
-  cmake_path(REMOVE_EXTENSION module OUTPUT_VARIABLE target)
-  string(REPLACE "/" "." target ${target})
-  set(cpp ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
+  cmake_path(REMOVE_EXTENSION module OUTPUT_VARIABLE name)
+  string(REPLACE "/" "_" name ${name})
+  set(cpp ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   add_custom_command(
     OUTPUT ${cpp} DEPENDS ${core}/${module} DEPFILE ${cpp}.dep COMMENT "Cython ${module}"
     COMMAND ${Python_EXECUTABLE} -m cython --cplus --depfile -X ${directives}
             -I ${src} -I ${generated} ${core}/${module} -o ${cpp})
-  python_add_library(${target} MODULE ${cpp} WITH_SOABI ${abi})
-  target_include_directories(${target} PRIVATE ${src} ${generated})
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${stem})
-  if(GCNBACK_IN_PLACE)
-    set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${core}/${folder})
-  else()
-    set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY modules/${folder})
-  endif()
-  install(TARGETS ${target} DESTINATION gcnback/_core/${folder})
+  file(CONFIGURE OUTPUT ${name}.unit.cpp
+       CONTENT "#define PyInit_${stem} PyInit_${name}\n#include \"${name}.cpp\"\n")
+  set(unit ${CMAKE_CURRENT_BINARY_DIR}/${name}.unit.cpp)
+  set_source_files_properties(${unit} PROPERTIES OBJECT_DEPENDS ${cpp})
+  list(APPEND units ${unit})
 endforeach()
+
+python_add_library(library MODULE ${units} WITH_SOABI ${abi})
+target_include_directories(library PRIVATE ${src} ${generated})
+target_compile_definitions(library PRIVATE PY_SSIZE_T_CLEAN CYTHON_COMPRESS_STRINGS=0)
+# Parsing these takes as long as compiling the average module.
+target_precompile_headers(
+  library PRIVATE <Python.h> <algorithm> <atomic> <bit> <cmath> <ios> <mutex> <stdexcept>)
+
+if(GCNBACK_SANITIZE) # needs clang, and the interpreter that tests/fuzz/build makes
+  set(unchecked ${CMAKE_CURRENT_SOURCE_DIR}/tests/fuzz/unchecked.txt)
+  target_compile_definitions(library PRIVATE GCNBACK_SANITIZE)
+  target_compile_options(
+    library PRIVATE -fsanitize=address,undefined,fuzzer-no-link -O1 -g1
+    -fsanitize-ignorelist=${unchecked} -fsanitize-coverage-ignorelist=${unchecked})
+endif()
+
+install(TARGETS library DESTINATION gcnback/_core)

@@ -7,8 +7,9 @@ import pytest
 
 CORE = Path(__file__).parents[1] / "src" / "gcnback" / "_core"
 ORDER = [
-    *("support", "isa", "dag", "reader", "opt", "divergence", "combine", "legalize"),
-    *("mir", "select", "machine", "regalloc", "emit", "pipeline", "views", "driver", "rule_probe"),
+    *("library", "support", "isa", "dag", "reader", "opt", "divergence", "combine", "legalize"),
+    *("mir", "select", "machine", "regalloc", "emit", "pipeline"),
+    *("views", "reports", "driver", "rule_probe"),
 ]
 ALLOWED = {layer: set(ORDER[: i + 1]) for i, layer in enumerate(ORDER)}
 ALLOWED["sim"] = {"support", "isa", "sim"}

@@ -15,7 +15,9 @@ def shapes(listing):
     return [re.sub(r"(%|\b[sv])\d+", r"\1", line.strip()) for line in listing.splitlines()]
 
 
-@pytest.mark.parametrize("name", ["fold-operands", "carries", "funnel-shifts", "ballot"])
+@pytest.mark.parametrize(
+    "name", ["fold-operands", "carries", "funnel-shifts", "ballot", "whole-quad-mode"]
+)
 def test_listings(name, tmp_path, monkeypatch, capfd):
     page = f"docs/{name}.md"
     monkeypatch.chdir(tmp_path)

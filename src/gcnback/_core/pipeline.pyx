@@ -1,6 +1,8 @@
 """The order of the passes, and how a job goes through them."""
+from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport strcmp
 
+from gcnback._core.combine.packing cimport pack_floats
 from gcnback._core.combine.worklist cimport combine
 from gcnback._core.dag.verify cimport verify_dag
 from gcnback._core.divergence.analysis cimport analyze_divergence, verify_divergence
@@ -11,6 +13,7 @@ from gcnback._core.emit.hints cimport insert_hints
 from gcnback._core.emit.listing cimport write_listing
 from gcnback._core.emit.lower cimport lower
 from gcnback._core.emit.object cimport write_object
+from gcnback._core.emit.preloads cimport add_preload_header
 from gcnback._core.emit.shrink cimport shrink
 from gcnback._core.emit.waits cimport insert_waits
 from gcnback._core.isa.kernel cimport vgpr_budget
@@ -18,6 +21,7 @@ from gcnback._core.isa.target cimport find_target
 from gcnback._core.legalize.addresses cimport split_addresses
 from gcnback._core.legalize.legalizer cimport combine_legal, legalize
 from gcnback._core.legalize.resources cimport legalize_resources, trim_resources
+from gcnback._core.machine.dpp cimport fuse_dpp
 from gcnback._core.machine.fold cimport fold_operands
 from gcnback._core.machine.scc cimport settle_scc
 from gcnback._core.machine.schedule cimport schedule
@@ -46,7 +50,7 @@ from gcnback._core.regalloc.assign cimport assign_registers
 from gcnback._core.regalloc.check cimport check_allocation, snapshot
 from gcnback._core.regalloc.spill cimport require_fit, spill
 from gcnback._core.select.selector cimport select_instructions
-from gcnback._core.support.errors cimport NOWHERE, invalid
+from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
 
 cdef extern from "<chrono>" nogil:
     """
@@ -58,6 +62,10 @@ cdef extern from "<chrono>" nogil:
 
 cdef enum:
     ALWAYS, O1, O2
+
+cdef enum:
+    MAX_MEMORY_MIB = 3072  # docs/limits.md states it
+    LARGE_DAG = 10000  # nodes: enough for a pass to be worth taking the GIL before it
 
 # Written once, on import.
 cdef Pass PASSES[MAX_PASSES]
@@ -113,6 +121,7 @@ cdef int define_passes() except -1:
     add("split-addresses", O1, "split addresses into base and offsets").on_dag = split_addresses
     add("legalize", ALWAYS, "expand what the processor lacks, by divergence").on_dag = legalize
     again("combine").on_dag = combine_legal
+    add("pack-floats", O2, "compute pairs of floats with one instruction").on_dag = pack_floats
 
     p = add("select", ALWAYS, "choose register banks and instructions")
     p.on_job, p.stage = select, MIR_STAGE
@@ -120,6 +129,7 @@ cdef int define_passes() except -1:
     p = add("structurize", ALWAYS, "make the linear CFG and the exec masks")
     p.on_mir, p.check = structurize, check_mir
     add("fold-operands", O1, "fold constants, copies and modifiers").on_mir = fold_operands
+    add("fuse-dpp", O1, "merge moves between lanes into their users").on_mir = fuse_dpp
     add("schedule", O2, "order instructions to hide latency").on_mir = schedule
     p = add("settle-scc", ALWAYS, "keep one value in SCC at a time")
     p.on_mir, p.check = settle_scc, check_settled_mir
@@ -135,6 +145,8 @@ cdef int define_passes() except -1:
     add("waits", ALWAYS, "wait for the results of memory instructions").on_code = insert_waits
     add("hazards", ALWAYS, "separate what the hardware does not interlock").on_code = cure_hazards
     add("hints", O2, "add clauses and ALU delays").on_code = insert_hints
+    p = add("preload-header", ALWAYS, "load preloaded arguments, for firmware that does not")
+    p.on_code = add_preload_header
     add("emit", ALWAYS, "encode the kernels and write the code object").on_job = emit
     return 0
 
@@ -251,7 +263,17 @@ cdef int check_allocated_mir(Job* job) except -1 nogil:
     return check_allocation(job.function, job.unallocated)
 
 
+cdef int watch(size_t bytes_held) except -1 nogil:
+    """Whatever takes long also allocates, so a large job is stopped here, by Ctrl-C too."""
+    if bytes_held >> 20 > MAX_MEMORY_MIB:
+        unsupported(NOWHERE, "this input is too large: compiling it would take more than 3 GiB")
+    with gil:
+        return PyErr_CheckSignals()
+
+
 cdef int run_pass(Job* job, uint32_t row) except -1 nogil:
+    if job.dag != NULL and job.dag.node_count > LARGE_DAG:
+        watch(job.arena.bytes_held)
     cdef Pass* p = &PASSES[row]
     cdef uint64_t start = now() if job.measures else 0
     cdef int changes
@@ -320,6 +342,7 @@ cdef int run_on_mir(Job* job) except -1 nogil:
 
 cdef int run_job(Job* job) except -1 nogil:
     cdef uint32_t last = PASS_COUNT - 1
+    job.arena.watch = watch
     find_target(&job.target, job.processor, job.features)
     job.module.arena, job.module.target = &job.arena, &job.target
     if job.is_mir:

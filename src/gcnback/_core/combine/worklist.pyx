@@ -8,13 +8,14 @@ from gcnback._core.combine.floats cimport rewrite_floats
 from gcnback._core.combine.legality cimport accept, is_legal
 from gcnback._core.combine.widths cimport rewrite_widths
 from gcnback._core.dag.graph cimport (
-    constant, enqueue, erase, is_removable, remake, remove_dead_nodes, replace, set_arg,
+    FOR_RULES, constant, enqueue, erase, is_removable, remake, remove_dead_nodes, replace, set_arg,
     topological_order, undef,
 )
 from gcnback._core.dag.known cimport learn_bits
 from gcnback._core.dag.node cimport Op, Phase, arg, inherent_divergence, is_pinned, resolved
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport ones
+from gcnback._core.support.errors cimport broken
 
 cdef enum:
     FUEL_FOR_EACH_NODE = 32
@@ -49,14 +50,14 @@ cdef Node* only_operand(Dag* dag, Node* phi) noexcept nogil:
     return only
 
 
-cdef Node* folded(Dag* dag, Node* n) noexcept nogil:
+cdef Node* folded(Dag* dag, Node* n, bint has_changed) noexcept nogil:
     if n.op == Op.PHI:
         return only_operand(dag, n)
     if is_pinned(n) or n.op == Op.CONST:
         return NULL
     if n.bits <= 64 and n.known_zero | n.known_one == ones(n.bits):
         return constant(dag, n.bits, n.known_one)
-    return remake(dag, n) if n.arity else NULL
+    return remake(dag, n) if n.arity and has_changed else NULL
 
 
 cdef void refresh(Dag* dag, Node* n) noexcept nogil:
@@ -71,14 +72,17 @@ cdef void refresh(Dag* dag, Node* n) noexcept nogil:
 
 cdef bint tidy(Dag* dag, Node* n) noexcept nogil:
     cdef uint32_t first_new = dag.nodes.size
+    cdef bint has_changed = n.queued != FOR_RULES
+    n.queued = False
     if n.op == Op.DEAD:
         return True
     if n.uses.size == 0 and is_removable(n):
         erase(dag, n)
         return True
     dag.position = n.position
-    refresh(dag, n)
-    same = folded(dag, n)
+    if has_changed:
+        refresh(dag, n)
+    same = folded(dag, n, has_changed)
     if same == NULL or same == n or not accept(dag, n, same, first_new):
         return False
     replace(dag, n, same)
@@ -89,7 +93,6 @@ cdef Node* tidied(Dag* dag, Node* n) noexcept nogil:
     """What is left for the rules, or NULL. A node that is only remade keeps its turn: else a change
     would travel along a chain by one link for each round of the worklist."""
     while n.queued:
-        n.queued = False
         if not tidy(dag, n):
             return n
         n = resolved(n)
@@ -136,11 +139,6 @@ cdef void start_over(Dag* dag) noexcept nogil:
         enqueue(dag, n)
 
 
-cdef int out_of_fuel(const char* rule_name) except -1 nogil:
-    with gil:  # not an assertion, which `python -O` would turn into a hang
-        raise AssertionError(f"out of fuel: rewrites undo each other, last by {rule_name.decode()}")
-
-
 cdef int combine(Dag* dag) except -1 nogil:
     return combine_and_expand(dag, NULL)
 
@@ -166,6 +164,6 @@ cdef int combine_and_expand(Dag* dag, Expander expand) except -1 nogil:
             start_over(dag)
             head, patience = 0, fuel
         if rewrites > fuel or dag.nodes.size > NODES_FOR_EACH_REWRITE * fuel:
-            out_of_fuel(rule_name)
+            broken(dag.arena.format("out of fuel: rewrites undo each other, last by %s", rule_name))
     dag.worklist.size = 0
     return rewrites

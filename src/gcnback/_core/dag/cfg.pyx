@@ -147,11 +147,14 @@ cdef void order_in_reverse_postorder(Dag* dag) noexcept nogil:
         dag.blocks[i] = block
 
 
-cdef Block* common_dominator(Block* a, Block* b) noexcept nogil:
-    while a != b:
+cdef Block* common_dominator(Block* a, Block* b, uint32_t search) noexcept nogil:
+    """Blocks that this search has passed lie under `a`; dom_last marks them for the while."""
+    while a != b and b.dom_last != search:
         if a.index > b.index:
+            a.dom_last = search
             a = a.idom
         else:
+            b.dom_last = search
             b = b.idom
     return a
 
@@ -160,10 +163,12 @@ cdef bint refine_dominators(Dag* dag) noexcept nogil:
     cdef bint changed = False
     cdef Block* idom
     for block in dag.blocks:
+        block.dom_last = 0
+    for block in dag.blocks:
         idom = NULL
         for pred in block.preds:
             if pred.idom != NULL or pred.index == 0:
-                idom = pred if idom == NULL else common_dominator(idom, pred)
+                idom = pred if idom == NULL else common_dominator(idom, pred, block.index)
         changed |= idom != block.idom
         block.idom = idom
     return changed

@@ -43,10 +43,16 @@ cdef void remove_dead_nodes(Dag* dag) noexcept nogil
 cdef Vec[Node*] topological_order(Dag* dag) noexcept nogil
 
 
+# Why a node is `queued`.
+cdef enum:
+    CHANGED = 1
+    FOR_RULES = 2  # it is as `make` left it, so it would not fold, and its bits are current
+
+
 cdef inline void enqueue(Dag* dag, Node* n) noexcept nogil:
     if not n.queued:
-        n.queued = True
         dag.worklist.push(dag.arena, n)
+    n.queued = CHANGED
 
 
 cdef inline bint is_removable(const Node* n) noexcept nogil:

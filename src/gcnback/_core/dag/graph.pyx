@@ -7,7 +7,7 @@ from gcnback._core.dag.node cimport (
 from gcnback._core.support.bits cimport ones
 
 cdef enum:
-    FIRST_BUCKETS = 256
+    FIRST_BUCKETS = 512
 
 
 cdef Dag* new_dag(Module* module, const char* name) noexcept nogil:
@@ -40,16 +40,20 @@ cdef Node** bucket_of(Dag* dag, const Node* n) noexcept nogil:
     return bucket(dag, key_of(n.op, n.bits, n.imm), operands)
 
 
-cdef Node* find(
+cdef inline Node** bucket_for(
     Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm
 ) noexcept nogil:
     cdef uint64_t operands = 0
     cdef uint32_t i
-    if dag.buckets.size == 0:
-        return NULL
     for i in range(arity):
         operands = operands * 0x10001F + args[i].id
-    n = bucket(dag, key_of(op, bits, imm), operands)[0]
+    return bucket(dag, key_of(op, bits, imm), operands)
+
+
+cdef inline Node* search(
+    Node* n, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm
+) noexcept nogil:
+    cdef uint32_t i
     while n != NULL:
         if n.op == op and n.bits == bits and n.imm == imm and n.arity == arity:
             i = 0
@@ -61,8 +65,15 @@ cdef Node* find(
     return NULL
 
 
-cdef void hash_in(Dag* dag, Node* n) noexcept nogil:
-    head = bucket_of(dag, n)
+cdef Node* find(
+    Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm
+) noexcept nogil:
+    if dag.buckets.size == 0:
+        return NULL
+    return search(bucket_for(dag, op, bits, arity, args, imm)[0], op, bits, arity, args, imm)
+
+
+cdef inline void hash_in(Dag* dag, Node* n, Node** head) noexcept nogil:
     n.next, head[0] = head[0], n
     dag.hashed += 1
 
@@ -83,7 +94,7 @@ cdef void grow_buckets(Dag* dag) noexcept nogil:
     for n in old:
         while n != NULL:
             following = n.next
-            hash_in(dag, n)
+            hash_in(dag, n, bucket_of(dag, n))
             n = following
 
 
@@ -111,17 +122,20 @@ cdef Node* allocate(Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args)
 cdef Node* intern(
     Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm, uint32_t flags
 ) noexcept nogil:
-    n = find(dag, op, bits, arity, args, imm)
+    if 2 * dag.hashed >= dag.buckets.size:
+        grow_buckets(dag)
+    head = bucket_for(dag, op, bits, arity, args, imm)
+    n = search(head[0], op, bits, arity, args, imm)
     if n != NULL:
         n.flags &= flags
         return n
-    if dag.hashed >= dag.buckets.size:
-        grow_buckets(dag)
     n = allocate(dag, op, bits, arity, args)
     n.imm, n.flags = imm, flags
     n.divergent = inherent_divergence(n)
     learn_bits(dag, n)
-    hash_in(dag, n)
+    if arity or op == Op.CONST:  # what is known of other leaves depends on the function
+        n.queued = FOR_RULES
+    hash_in(dag, n, head)
     return n
 
 
@@ -277,12 +291,18 @@ cdef Node* new_phi(Dag* dag, Block* block, uint32_t bits) noexcept nogil:
 
 # Editing
 
+cdef inline void revisit(Dag* dag, Node* n) noexcept nogil:
+    if not n.queued:
+        n.queued = FOR_RULES
+        dag.worklist.push(dag.arena, n)
+
+
 cdef inline void unlink_use(Dag* dag, Use* use) noexcept nogil:
     use.value.uses.remove(use)
     if use.value.uses.size == 0:
-        enqueue(dag, use.value)
+        revisit(dag, use.value)
     elif use.value.uses.size == 1 and use.value.arity:  # rules that want it to themselves now apply
-        enqueue(dag, use.value.uses.first.user)
+        revisit(dag, use.value.uses.first.user)
 
 
 cdef void append_arg(Dag* dag, Node* n, Node* value) noexcept nogil:
@@ -365,7 +385,7 @@ cdef void replace(Dag* dag, Node* old, Node* new) noexcept nogil:
             continue
         twin = twin_of(dag, n)
         if twin == NULL:
-            hash_in(dag, n)
+            hash_in(dag, n, bucket_of(dag, n))
         elif twin != n:
             twin.flags &= n.flags
             move_uses(dag, n, twin, &dag.rehashing)

@@ -7,6 +7,7 @@ from gcnback._core.dag.node cimport (
 )
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.bits cimport ones
+from gcnback._core.support.errors cimport broken
 
 cdef enum State:
     UNSEEN, OPEN, DONE
@@ -65,8 +66,7 @@ cdef int verify_dag(Dag* dag) except -1 nogil:
 
 cdef int fail(Verifier* v, const char* subject, const char* fault) except -1 nogil:
     cdef const char* message = v.arena.format("bad DAG of @%s: %s %s", v.dag.name, subject, fault)
-    with gil:
-        raise AssertionError(message.decode("utf-8", "replace"))
+    return broken(message)
 
 
 cdef const char* name_of(Verifier* v, const Node* n) noexcept nogil:

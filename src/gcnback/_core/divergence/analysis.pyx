@@ -11,6 +11,7 @@ from gcnback._core.dag.node cimport (
 )
 from gcnback._core.divergence.waiting cimport Sweep, begin_sweep, sweep_block
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.errors cimport broken
 
 cdef enum:
     MOST_SWEEPS = 8  # after these every branch counts as divergent, which bounds the time
@@ -97,14 +98,13 @@ cdef int analyze_divergence(Dag* dag) except -1 nogil:
 cdef int verify_divergence(Dag* dag) except -1 nogil:
     for n in dag.nodes:
         if n.op == Op.PHI:
-            assert n.divergent or not (n.block.parked or inherent_divergence(n)), (
-                f"phi {n.id} is divergent, but is marked uniform"
-            )
+            if not n.divergent and (n.block.parked or inherent_divergence(n)):
+                broken(dag.arena.format("phi %u is divergent, but is marked uniform", n.id))
         elif n.op != Op.DEAD and n.bits and (n.uses.size or n.block != NULL):
-            assert n.divergent == inherent_divergence(n) or n.queued, (
-                f"the divergence bit of node {n.id} is wrong"
-            )
+            if n.divergent != inherent_divergence(n) and not n.queued:
+                broken(dag.arena.format("the divergence bit of node %u is wrong", n.id))
     for block in dag.blocks:
         if block.succs.size == 2 and arg(block.body.last, 0).divergent:
-            assert block.masked_branch, f"block {block.index} has a scalar branch on a lane mask"
+            if not block.masked_branch:
+                broken(dag.arena.format("block %u has a scalar branch on a lane mask", block.index))
     return 0

@@ -16,7 +16,7 @@ from gcnback._core.isa.opcode cimport Format, Opcode
 from gcnback._core.isa.symbols cimport ABSOLUTE, HIGH_DISTANCE
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.support.arena cimport Arena
-from gcnback._core.support.errors cimport unsupported
+from gcnback._core.support.errors cimport ensure, unsupported
 
 cdef enum:
     STRETCH_DWORDS = 10000  # two stretches and their islands are within one branch's reach
@@ -179,7 +179,7 @@ cdef int encode_blocks(Routine* routine, MachineCode* code) except -1 nogil:
         for i in range(block.insts.size):
             inst = &block.insts[i]
             format = tables.encodings[inst.op].format
-            assert format != Format.PSEUDO, "an instruction has no encoding on this target"
+            ensure(format != Format.PSEUDO, "an instruction has no encoding on this target")
             words.size += encode(routine.target, inst, words.end())
             if inst.op == Opcode.S_GETPC_B64:
                 origin = words.size

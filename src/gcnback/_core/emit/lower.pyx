@@ -29,13 +29,14 @@ from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport (
     Bank, ExecUpdate, Instr, InstrFlag, MBlock, Operand, OperandKind, Stage, in_bank,
 )
+from gcnback._core.support.errors cimport ensure
 
 cdef enum:
     FUSION_WINDOW = 8  # how far from a terminator the instruction that it absorbs may be
 
 
 cdef int lower(Function* function, Routine* routine) except -1 nogil:
-    assert function.stage == Stage.ALLOCATED, "lowering needs registers"
+    ensure(function.stage == Stage.ALLOCATED, "lowering needs registers")
     # A shader part ends in an empty stretch, which is laid out last.
     cdef uint32_t count = function.blocks.size + (function.kernel.returns_values != 0)
     cdef Stretch* stretches = function.arena.make[Stretch](count)

@@ -30,6 +30,7 @@ from gcnback._core.isa.symbols cimport function_symbol, global_symbol
 from gcnback._core.isa.target cimport Target
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport align_up
+from gcnback._core.support.errors cimport ensure
 
 # The sections, in the order of their headers. The last three are left out unless needed.
 cdef enum:
@@ -297,7 +298,7 @@ cdef int fill_references(Elf* elf) except -1 nogil:
     cdef uint64_t distance
     cdef uint32_t half
     for reference in elf.code.references:
-        assert elf.places[reference.symbol].section != NO_SECTION, "a callee was not compiled"
+        ensure(elf.places[reference.symbol].section != NO_SECTION, "a callee was not compiled")
         distance = address_of(elf, reference.symbol) - elf.sections[TEXT].address
         distance -= 4 * reference.origin
         half = distance >> 32 if reference.is_high else distance

@@ -10,6 +10,7 @@ from gcnback._core.isa.layout cimport names_half, writes_only_exec
 from gcnback._core.isa.opcode cimport ABSENT, Format, Opcode, OpInfo, Slot, is_valu
 from gcnback._core.isa.operands cimport has_literal, image_address
 from gcnback._core.isa.target cimport Family, Feature, has
+from gcnback._core.support.errors cimport ensure
 
 # The short spellings of a fused multiply-add.
 cdef struct FmaForms:
@@ -167,9 +168,11 @@ cdef int shrink(Routine* routine) except -1 nogil:
             if is_valu(format):
                 shrunk += shrink_vector(&tables, inst)
                 if inst.form == Form.LONG or tables.encodings[inst.op].format >= Format.VOP3:
-                    assert has(routine.target, Feature.VOP3_LITERAL) or not has_literal(
-                        inst, &tables.infos[inst.op]
-                    ), "a literal is left in a VOP3 instruction"
+                    ensure(
+                        has(routine.target, Feature.VOP3_LITERAL)
+                        or not has_literal(inst, &tables.infos[inst.op]),
+                        "a literal is left in a VOP3 instruction",
+                    )
             elif format <= Format.SOPC and has_literal(inst, &tables.infos[inst.op]):
                 if not inst.mods.addressing:  # else the literal is a symbol
                     shrunk += shrink_scalar(&tables, inst)

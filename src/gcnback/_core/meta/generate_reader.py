@@ -171,7 +171,10 @@ def _by_row(header: str, values: list[str], default: str) -> list[str]:
     rows.pop("", None)
     lines = [f"cdef {header} nogil:"]
     for index, (value, members) in enumerate(rows.items()):
-        lines += [f"    {'elif' if index else 'if'} row in {*members,}:", f"        return {value}"]
+        lines += [
+            f"    {'elif' if index else 'if'} row in {(*members,)}:",
+            f"        return {value}",
+        ]
     return [*lines, f"    return {default}"]
 
 

@@ -1,7 +1,7 @@
 """What the two halves of the verifier share."""
 from gcnback._core.mir.ir cimport Function, Instr
 from gcnback._core.mir.printer cimport instr_text
-from gcnback._core.support.errors cimport invalid
+from gcnback._core.support.errors cimport broken, invalid
 
 
 cdef struct Verifier:
@@ -20,5 +20,4 @@ cdef inline int require(
     )
     if verifier.blames_input:
         invalid(instr.position, message)
-    with gil:
-        raise AssertionError(message.decode())
+    return broken(message)

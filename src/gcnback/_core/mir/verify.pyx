@@ -8,6 +8,7 @@ from gcnback._core.mir.liveness cimport find_liveness, is_at_entry, is_phi
 from gcnback._core.mir.verifier cimport Verifier, require
 from gcnback._core.mir.verify_instr cimport verify_instr
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.errors cimport ensure
 
 cdef enum Graph:
     LINEAR, LOGICAL
@@ -38,10 +39,10 @@ cdef int verify(Verifier* verifier) except -1 nogil:
     function = verifier.function
     cdef uint32_t i
     for i in range(function.blocks.size):
-        assert function.blocks[i].index == i, "a block's index is out of date"
-        assert function.blocks[i].instrs.size, "a block has no terminator"
+        ensure(function.blocks[i].index == i, "a block's index is out of date")
+        ensure(function.blocks[i].instrs.size, "a block has no terminator")
         for instr in function.blocks[i].instrs:
-            assert instr.block == function.blocks[i], "an instruction's block is out of date"
+            ensure(instr.block == function.blocks[i], "an instruction's block is out of date")
     verify_graph(verifier, LINEAR)
     verify_graph(verifier, LOGICAL)
     for block in function.blocks:

@@ -7,7 +7,7 @@ from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.assembly cimport Statement, lower_statement, read_statement
 from gcnback._core.reader.attributes cimport (
     accuracy_flag, read_convention, read_function_attributes, read_parameter_attributes,
-    skip_metadata,
+    refuse_mixture, skip_metadata,
 )
 from gcnback._core.reader.blocks cimport emit
 from gcnback._core.reader.convention cimport (
@@ -36,7 +36,8 @@ cdef int read_call(Reader* r, Value* result) except -1 nogil:
     cdef Node* address = NULL
     cdef uint32_t first = r.operands.size
     cdef int row = -1
-    stated = read_head(r, &call)
+    cdef Token convention
+    stated = read_head(r, &call, &convention)
     if r.token == Token.GLOBAL_NAME and starts_with(&r.name, "llvm."):
         call.callee = symbol_for(r, &r.globals, &r.name)  # it need not be declared
         row = find_intrinsic(r, call.callee, here(r))
@@ -46,6 +47,8 @@ cdef int read_call(Reader* r, Value* result) except -1 nogil:
     elif r.token == Token.ASM:
         read_statement(r, &statement)
     else:
+        if r.module.has_gfx_calls and convention != Token.AMDGPU_GFX:
+            refuse_mixture(r, here(r))
         address = read_value(r, pointer_type(r, 0))[0]
     read_operands(r)
     read_function_attributes(r, NULL)
@@ -69,7 +72,7 @@ cdef int read_call(Reader* r, Value* result) except -1 nogil:
     return 0
 
 
-cdef Type* read_head(Reader* r, Call* call) except NULL nogil:
+cdef Type* read_head(Reader* r, Call* call, Token* convention) except NULL nogil:
     """Up to the callee. Returns the stated type: of the result, or of the whole function."""
     cdef Parameter unused
     if r.token != Token.CALL:
@@ -77,7 +80,7 @@ cdef Type* read_head(Reader* r, Call* call) except NULL nogil:
     expect(r, Token.CALL)
     call.flags = read_flags(r, FAST_MATH)
     call.callee = NULL
-    read_convention(r)
+    convention[0] = read_convention(r)
     unused.flags = 0
     read_parameter_attributes(r, &unused)
     if r.token == Token.ADDRSPACE:

@@ -9,6 +9,7 @@ from gcnback._core.reader.lexer cimport accept, advance, expect, expected, read_
 from gcnback._core.reader.memory cimport (
     read_alloca, read_atomicrmw, read_cmpxchg, read_fence, read_load, read_store,
 )
+from gcnback._core.reader.pairs cimport compute_pair
 from gcnback._core.reader.scalars cimport compute
 from gcnback._core.reader.state cimport Kind, Type, here, is_aggregate, is_float
 from gcnback._core.reader.tokens cimport (
@@ -89,9 +90,12 @@ cdef int read_float_op(Reader* r, Value* result) except -1 nogil:
     if r.module.options.fp_contract:
         flags |= CONTRACT
     begin_result(r, result, a.type)
+    for i in range(0, a.type.parts - 1 if a.type.scalar == r.half else 0, 2):
+        compute_pair(r.dag, op, a.parts + i, b + i, flags, result.parts + i)
     for i in range(a.type.parts):
-        args[0], args[1] = a.parts[i], b[i]
-        result.parts[i] = compute(r, op, a.type.scalar, 1 if op == Op.FNEG else 2, args, flags)
+        if result.parts[i] == NULL:
+            args[0], args[1] = a.parts[i], b[i]
+            result.parts[i] = compute(r, op, a.type.scalar, 1 + (op != Op.FNEG), args, flags)
     return 0
 
 

@@ -2,8 +2,8 @@ from libc.stdint cimport uint64_t
 
 from gcnback._core.dag.graph cimport binary, constant, convert, extract, make
 from gcnback._core.dag.modifiers cimport CLAMP_AT, NEG_AT
-from gcnback._core.dag.node cimport AsmOperand, Assembly, Dag, Op
-from gcnback._core.isa.opcode cimport Opcode, has_opcode, mnemonic
+from gcnback._core.dag.node cimport Dag, Op
+from gcnback._core.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.reader.blocks cimport emit
 from gcnback._core.reader.lexer cimport shown
 from gcnback._core.reader.scalars cimport gather, scatter
@@ -42,22 +42,10 @@ cdef int vector_instruction(Reader* r, uint32_t op, const Call* call, Node** out
     return 0
 
 
-cdef int with_m0(Reader* r, uint32_t op, uint32_t field, Node* value) except -1 nogil:
-    """As inline assembly, which can ask for an operand in a named register."""
-    cdef Assembly* assembly = r.arena.make[Assembly]()
-    assembly.text = r.arena.format("%s %u", mnemonic(r.dag.target, op), field)
-    assembly.position, assembly.has_side_effects = r.dag.position, True
-    assembly.inputs.push(r.arena, AsmOperand(c's', "m0", 32, False, -1))
-    emit(r, Op.INLINE_ASM, 0, 1, &value).imm = r.module.assemblies.size
-    r.module.assemblies.push(r.arena, assembly[0])
-    return 0
-
-
 cdef int scalar_instruction(Reader* r, uint32_t op, const Call* call, Node** out) except -1 nogil:
     require(r, op, call)
-    if call.arity > 1:
-        return with_m0(r, op, whole(r, call, 0).imm & 0xFFFF, whole(r, call, 1))
-    n = emit(r, Op.MACHINE_EFFECT, call.result.bits, 0, NULL)
+    cdef Node* m0 = whole(r, call, 1) if call.arity > 1 else NULL
+    n = emit(r, Op.MACHINE_EFFECT, call.result.bits, m0 != NULL, &m0)
     n.imm = op
     if call.arity:
         n.imm |= (whole(r, call, 0).imm & 0xFFFF) << 16

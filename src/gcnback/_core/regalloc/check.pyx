@@ -13,6 +13,7 @@ from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Bank, MBlock, OperandKind, Stag
 from gcnback._core.mir.liveness cimport early_results, is_phi, last_of_row, preds_for
 from gcnback._core.mir.printer cimport instr_text
 from gcnback._core.regalloc.edit cimport is_copy
+from gcnback._core.support.errors cimport broken
 
 ctypedef uint64_t* Symbols
 
@@ -157,8 +158,7 @@ cdef int require(
     cdef const char* message = checker.function.arena.format(
         "allocation: %s: bb%u: %s", rule, instr.block.index, instr_text(checker.function, instr)
     )
-    with gil:
-        raise AssertionError(message.decode())
+    return broken(message)
 
 
 cdef void lay_out_places(Checker* checker) noexcept nogil:

@@ -8,7 +8,7 @@ from gcnback._core.combine.legality cimport is_scalar_load
 from gcnback._core.dag.node cimport EQ, NE, OP_UNIFORM, NodePointer, Op, arg, has_trait
 from gcnback._core.select.matrix cimport is_vector_tuple
 from gcnback._core.select.lanes cimport assign_modes
-from gcnback._core.select.patterns cimport has_scalar_pattern
+from gcnback._core.select.patterns cimport has_scalar_rule
 from gcnback._core.select.state cimport choice
 
 cdef enum:
@@ -20,7 +20,7 @@ cdef inline bint only_moves_bits(const Node* n) noexcept nogil:
                     Op.STRICT_WQM)
 
 
-cdef bint has_scalar_form(const Node* n) noexcept nogil:
+cdef bint has_scalar_form(const Selector* s, const Node* n) noexcept nogil:
     if n.op == Op.ICMP:
         return arg(n, 0).bits == 32 or n.imm & 7 == EQ or n.imm & 7 == NE
     if n.op == Op.LOAD:
@@ -33,7 +33,7 @@ cdef bint has_scalar_form(const Node* n) noexcept nogil:
         return False
     if n.arity == 0 or only_moves_bits(n) or has_trait(n.op, OP_UNIFORM):
         return True
-    return has_scalar_pattern(n)
+    return has_scalar_rule(s, n)
 
 
 cdef uint8_t* scalar_runs(Selector* s, Vec[Node*] order) noexcept nogil:
@@ -42,7 +42,7 @@ cdef uint8_t* scalar_runs(Selector* s, Vec[Node*] order) noexcept nogil:
     cdef uint32_t i, k, run
     for i in reversed(range(order.size)):
         n = order[i]
-        if not n.divergent and n.op != Op.PHI and has_scalar_form(n):
+        if not n.divergent and n.op != Op.PHI and has_scalar_form(s, n):
             run = min(runs[n.id] + (not only_moves_bits(n)), <uint32_t>WORTH_A_FIRST_LANE)
             for k in range(n.arity):
                 runs[arg(n, k).id] = max(runs[arg(n, k).id], run)
@@ -66,7 +66,7 @@ cdef void move_to_vector(
             continue
         c.on_vector = True
         # Loaded values tend to be combined with each other, which would cost a read for each.
-        c.in_vgpr = has_scalar_form(n) or runs[n.id] < WORTH_A_FIRST_LANE
+        c.in_vgpr = has_scalar_form(s, n) or runs[n.id] < WORTH_A_FIRST_LANE
         c.in_vgpr |= n.op in (Op.LOAD, Op.BUFFER_LOAD)
         c.in_vgpr |= not 1 < n.bits <= 32
         if c.in_vgpr:
@@ -83,7 +83,7 @@ cdef void assign_banks(Selector* s, Vec[Node*] order) noexcept nogil:
         if n.divergent and n.bits or is_vector_tuple(n):
             choice(s, n).on_vector = choice(s, n).in_vgpr = True
     for n in order:
-        if n.bits and not choice(s, n).on_vector and not has_scalar_form(n):
+        if n.bits and not choice(s, n).on_vector and not has_scalar_form(s, n):
             if runs == NULL:
                 runs = scalar_runs(s, order)
             move_to_vector(s, n, runs, work)

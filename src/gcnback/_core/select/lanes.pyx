@@ -12,6 +12,7 @@ from gcnback._core.select.state cimport (
     as_scalar, as_scc, as_source, as_vector, choice, emit1, emit2, emit3, emit4, emit_copy,
     emit_pair, emit_pseudo, exec_mask, for_masks, gives_scc, own, scalar_constant,
 )
+from gcnback._core.support.errors cimport ensure
 
 cdef enum:
     LOOK_DEPTH = 2
@@ -106,7 +107,7 @@ cdef Operand select_ballot(Selector* s, Value* value, Node* condition) noexcept 
 
 cdef int select_discard(Selector* s, Node* n) except -1 nogil:
     """Junk in the mask matters only where other lanes wait."""
-    assert n.next.op == Op.JUMP, "a discard must end its block"
+    ensure(n.next.op == Op.JUMP, "a discard must end its block")
     cdef Operand lanes
     if n.block.resume != NULL and not is_clear_when_inactive(s, arg(n, 0), LOOK_DEPTH):
         lanes = select_ballot(s, new_mask(s), arg(n, 0))

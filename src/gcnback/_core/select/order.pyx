@@ -77,7 +77,7 @@ cdef inline bint is_pending(Orderer* o, const Node* n) noexcept nogil:
 cdef Node* carry_user(Orderer* o, Node* n) noexcept nogil:
     """The next link of a scalar carry chain: starting there keeps the chain together."""
     carry = n if n.bits == 1 else choice(o.s, n).partner
-    if carry == NULL or carry.op == Op.ICMP or not gives_scc(o.s, carry):
+    if carry == NULL or carry.op in (Op.ICMP, Op.FCMP) or not gives_scc(o.s, carry):
         return NULL
     for use in carry.uses:
         user = use.user

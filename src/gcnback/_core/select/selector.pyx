@@ -19,12 +19,12 @@ from gcnback._core.select.conditions cimport (
     select_carry, select_compare, select_div_scale, select_pointer_add,
 )
 from gcnback._core.select.globals cimport select_address
-from gcnback._core.select.inputs cimport select_inputs
+from gcnback._core.select.inputs cimport select_inputs, select_wave_id
 from gcnback._core.select.lanes cimport select_across_lanes
 from gcnback._core.select.matrix cimport is_for_matrices, select_matrix
 from gcnback._core.select.memory cimport select_access
 from gcnback._core.select.order cimport order_blocks
-from gcnback._core.select.ordering cimport emit_acquire, emit_release
+from gcnback._core.select.ordering cimport emit_acquire, emit_release, select_barrier
 from gcnback._core.select.patterns cimport select_as_named, select_by_pattern
 from gcnback._core.select.resources cimport select_divergent_lane_read, select_resource_access
 from gcnback._core.select.shaders cimport is_graphics, select_graphics, select_shader_inputs
@@ -63,13 +63,6 @@ cdef void select_tuple(Selector* s, Node* n) noexcept nogil:
 cdef void select_aperture(Selector* s, Node* n) noexcept nogil:
     base = fixed(SHARED_BASE if n.imm == Space.LDS else PRIVATE_BASE, 2)
     emit_copy(s, own(s), part(emit1(s, Opcode.S_MOV_B64, NULL, base).defs[0], 1, 1))
-
-
-cdef void select_barrier(Selector* s, Node* n) noexcept nogil:
-    if n.op == Op.BARRIER and s.dag.kernel.max_workgroup_size > s.target.wave_size:
-        emit(s, Opcode.S_BARRIER, NULL, NULL)
-    else:
-        emit_pseudo(s, Opcode.P_BARRIER, NULL, 0)
 
 
 cdef void select_branch(Selector* s, Node* n) noexcept nogil:
@@ -125,6 +118,8 @@ cdef int select_node(Selector* s, Node* n) except -1 nogil:
         pass  # the statement defines them
     elif op == Op.APERTURE:
         select_aperture(s, n)
+    elif op == Op.WAVE_ID:
+        select_wave_id(s)
     elif op == Op.FENCE:
         emit_release(s, n)
         emit_acquire(s, n)

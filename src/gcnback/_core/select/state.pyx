@@ -1,4 +1,4 @@
-from gcnback._core.dag.node cimport arg
+from gcnback._core.dag.node cimport arg, is_const
 from gcnback._core.isa.inst cimport NULL_REG, Form
 from gcnback._core.isa.opcode cimport (
     IN_SCC, IN_VGPR, Opcode, OpInfo, Slot, Trait, format_of, is_valu, op_info, slot_dwords,
@@ -88,7 +88,14 @@ cdef bint is_view(const Selector* s, const Node* n) noexcept nogil:
 
 
 cdef inline bint is_literal(const Node* n) noexcept nogil:
-    return n.op == Op.CONST or n.op == Op.UNDEF
+    """Of the constants that are wider than 64 bits, only zero."""
+    cdef uint32_t i
+    if n.op != Op.CONCAT:
+        return n.op == Op.CONST or n.op == Op.UNDEF
+    for i in range(n.arity):
+        if not is_const(arg(n, i), 0):
+            return False
+    return True
 
 
 cdef inline bint may_be_junk(const Selector* s, const Node* n) noexcept nogil:

@@ -14,8 +14,12 @@ namespace gcn {
 
 class Arena {
 public:
+  size_t bytes_held;
+  // If set, it is told of each growth past a small job's, and stops the work by returning -1.
+  int (*watch)(size_t bytes_held);
+
   template <class T> T *make(size_t count = 1) {
-    return static_cast<T *>(std::memset(take(sizeof(T) * count), 0, sizeof(T) * count));
+    return static_cast<T *>(take(sizeof(T) * count));
   }
 
   template <class T> T *copy(const T *items, size_t count, size_t capacity) {
@@ -42,15 +46,16 @@ public:
       chunks = chunk->previous;
       std::free(chunk);
     }
-    cursor = limit = nullptr;
-    last_chunk = 0;
+    cursor = limit = chunk_end = nullptr;
+    last_chunk = bytes_held = 0;
   }
 
 private:
   struct alignas(16) Chunk {
     Chunk *previous;
   };
-#ifdef __SANITIZE_ADDRESS__
+  static constexpr size_t small_job = 4 << 20, stride = 4 << 10;
+#ifdef GCNBACK_SANITIZE
   static constexpr size_t least_chunk = 0, most_chunk = 0; // or overruns stay hidden
 #else
   // Chunks double, so that the last is half of all: glibc then keeps the pages for the next compile.
@@ -65,25 +70,37 @@ private:
     return cursor - bytes;
   }
 
+  // Zeroing a stride at a time, just ahead of its use, leaves nothing but a bump in `make`.
   void *refill(size_t bytes) {
     size_t chunk_bytes = std::clamp(2 * last_chunk, least_chunk, most_chunk);
-    bool alone = bytes >= chunk_bytes / 4;
-    auto *chunk = static_cast<Chunk *>(std::malloc(sizeof(Chunk) + (alone ? bytes : chunk_bytes)));
+    if (bytes >= size_t(chunk_end - cursor)) {
+      if (bytes >= chunk_bytes / 4)
+        return std::memset(new_chunk(bytes), 0, bytes);
+      cursor = limit = new_chunk(chunk_bytes);
+      chunk_end = cursor + chunk_bytes;
+      last_chunk = chunk_bytes;
+    }
+    cursor += bytes;
+    char *zeroed = cursor + std::min(stride, size_t(chunk_end - cursor));
+    std::memset(limit, 0, size_t(zeroed - limit));
+    limit = zeroed;
+    return cursor - bytes;
+  }
+
+  char *new_chunk(size_t bytes) {
+    bytes_held += bytes;
+    if (watch && bytes_held > small_job && watch(bytes_held) < 0)
+      throw std::bad_alloc(); // the watcher's own exception is the one that Python sees
+    auto *chunk = static_cast<Chunk *>(std::malloc(sizeof(Chunk) + bytes));
     if (!chunk)
       throw std::bad_alloc();
     chunk->previous = chunks;
     chunks = chunk;
-    char *start = reinterpret_cast<char *>(chunk + 1);
-    if (!alone) {
-      cursor = start + bytes;
-      limit = start + chunk_bytes;
-      last_chunk = chunk_bytes;
-    }
-    return start;
+    return reinterpret_cast<char *>(chunk + 1);
   }
 
   Chunk *chunks;
-  char *cursor, *limit;
+  char *cursor, *limit, *chunk_end; // memory is zeroed up to `limit`
   size_t last_chunk;
 };
 
@@ -92,8 +109,10 @@ template <class T> struct Vec {
   uint32_t size, capacity;
 
   void reserve(Arena *arena, uint32_t count) {
-    if (count <= capacity)
-      return;
+    if (count > capacity)
+      grow(arena, count);
+  }
+  void grow(Arena *arena, uint32_t count) {
     capacity = count > 2 * capacity ? count : 2 * capacity;
     items = arena->copy(items, size, capacity);
   }
@@ -105,7 +124,7 @@ template <class T> struct Vec {
   }
   void push(Arena *arena, T item) {
     if (size == capacity)
-      reserve(arena, size + 2);
+      grow(arena, size + 4);
     items[size++] = item;
   }
   T pop() { return items[--size]; }

@@ -4,6 +4,8 @@ from libc.stdint cimport uint32_t
 
 cdef extern from "gcnback/_core/support/arena.hpp" namespace "gcn" nogil:
     cdef cppclass Arena:
+        size_t bytes_held
+        int (*watch)(size_t bytes_held) except -1 nogil
         T* make[T]()  # zeroed
         T* make[T](size_t count)
         const char* format(const char* pattern, ...)  # as printf

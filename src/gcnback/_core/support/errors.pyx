@@ -15,3 +15,8 @@ cdef int invalid(uint32_t position, const char* message) except -1 nogil:
 cdef int unsupported(uint32_t position, const char* message) except -1 nogil:
     with gil:
         raise Refusal(message, position, True)
+
+
+cdef int broken(const char* message) except -1 nogil:
+    with gil:
+        raise AssertionError(message.decode("utf-8", "replace"))
