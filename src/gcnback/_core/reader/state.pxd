@@ -8,7 +8,7 @@ from gcnback._core.dag.node cimport Block, Dag, Module, Node
 from gcnback._core.reader.tokens cimport Token
 from gcnback._core.support.arena cimport Arena, Vec
 
-# docs/ir.md states these.
+# docs/limits.md states these.
 cdef enum:
     MAX_TEXT_BYTES = 1 << 30
     MAX_NESTING = 128  # of types and of constants
@@ -198,6 +198,9 @@ cdef struct Reader:
     SymbolTable derived_types
     SymbolTable metadata
     SymbolTable groups
+    SymbolTable comdats
+    Vec[Mention] awaited  # metadata and comdats that were named above their definitions
+    uint32_t next_global_number
     Vec[Symbol*] awaited_types
     Vec[Function*] functions  # those with a body
     Vec[Mention] mentions
