@@ -2,6 +2,7 @@
 from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport strcmp
 
+from gcnback._core.combine.dots cimport form_dots
 from gcnback._core.combine.packing cimport pack_floats
 from gcnback._core.combine.worklist cimport combine
 from gcnback._core.dag.verify cimport verify_dag
@@ -113,6 +114,7 @@ cdef int define_passes() except -1:
     p = add("divergence", ALWAYS, "find the values and branches on which lanes may disagree")
     p.on_dag, p.check = analyze_divergence, check_divergent_dag
     add("widen-phis", O1, "join the phis of a matrix's elements into one").on_dag = widen_phis
+    add("form-dots", O2, "turn sums of products of bytes into dot products").on_dag = form_dots
     again("combine")
     p = add("trim-resources", O1, "join buffer loads, and drop unused channels of images")
     p.on_dag = trim_resources
@@ -229,9 +231,7 @@ cdef int lower_function(Job* job) except -1 nogil:
 
 
 cdef int emit(Job* job) except -1 nogil:
-    for dag in job.module.functions:
-        if dag.callees.size and not dag.kernel.is_function:
-            cover_callees(dag)
+    cover_callees(&job.module)
     write_object(&job.module, &job.routines, &job.binary)
     if job.wants_listing:
         write_listing(&job.module, &job.routines, &job.listing)

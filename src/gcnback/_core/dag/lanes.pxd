@@ -12,8 +12,10 @@ cdef enum Start:
     START_WHOLE_QUADS  # the pseudo defines the first live mask
     START_WITH_MASK  # its operand, a constant
     START_WITH_COUNT  # the first so many: seven bits, from bit imm >> 8, of an SGPR argument
+    START_SATURATING  # every lane, with the mode FP16_OVFL: what overflows stays finite
 
 cdef enum:
+    FP16_OVERFLOW = 1 | 23 << 6  # that bit of the mode, as s_setreg names it
     SOFT = 1  # of `wqm`: it alone is no reason to run helpers
     OTHER_ROW = 4  # of `permlane_var`
     FETCHES_INACTIVE = 1  # of `bpermute`

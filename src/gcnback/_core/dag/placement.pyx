@@ -23,13 +23,33 @@ cdef Block** earliest_blocks(Dag* dag, Vec[Node*] order) noexcept nogil:
     return earliest
 
 
-cdef void note_use(Node* n, Block* block) noexcept nogil:
+# A dominator further up, spaced as in a skew-binary number: any climb takes log n leaps.
+cdef struct Leap:
+    Block* to
+    uint32_t length
+
+
+cdef Leap* find_leaps(Dag* dag) noexcept nogil:
+    cdef Leap* leaps = dag.arena.make[Leap](dag.blocks.size)
+    leaps[0].to = dag.blocks[0]
+    for block in dag.blocks.items[1:dag.blocks.size]:
+        first = &leaps[block.idom.index]
+        second = &leaps[first.to.index]
+        if first.length and first.length == second.length:
+            leaps[block.index] = Leap(second.to, 2 * first.length + 1)
+        else:
+            leaps[block.index] = Leap(block.idom, 1)
+    return leaps
+
+
+cdef void note_use(Node* n, Block* block, const Leap* leaps) noexcept nogil:
     if is_pinned(n):
         return
     if n.block == NULL:
         n.block = block
     while not dominates(n.block, block):
-        n.block = n.block.idom
+        far = leaps[n.block.index].to
+        n.block = n.block.idom if dominates(far, block) else far
 
 
 cdef void hoist(Node* n, const Block* earliest) noexcept nogil:
@@ -45,13 +65,13 @@ cdef Vec[Node*] place(Dag* dag) noexcept nogil:
         for n in order:
             n.block = dag.blocks[0]
         return order
-    earliest = earliest_blocks(dag, order)
+    earliest, leaps = earliest_blocks(dag, order), find_leaps(dag)
     for i in reversed(range(order.size)):
         n = order[i]
         if not is_pinned(n):
             hoist(n, earliest[n.id])
         elif n.op == Op.READLANE and not is_pinned(arg(n, 0)):
-            note_use(arg(n, 0), earliest[arg(n, 0).id])  # the lane that it names may be off here
+            note_use(arg(n, 0), earliest[arg(n, 0).id], leaps)  # the lane may be off here
         for k in range(n.arity):
-            note_use(arg(n, k), n.block.preds[k] if n.op == Op.PHI else n.block)
+            note_use(arg(n, k), n.block.preds[k] if n.op == Op.PHI else n.block, leaps)
     return order

@@ -1,29 +1,35 @@
 from libc.stdint cimport uint32_t, uint64_t
 
+from gcnback._core.dag.node cimport Dag
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport invalid
 
-cdef enum Progress:
-    UNSEEN, OPEN, DONE
-
 cdef struct Visit:
-    Progress progress
+    Dag* kernel  # the last one that reached it
+    bint is_open
     uint32_t next_callee
     uint64_t below  # the deepest stack of its callees, going round no cycle
 
 
-cdef int cover_callees(Dag* kernel) except -1 nogil:
+cdef int cover_callees(Module* module) except -1 nogil:
+    cdef Visit* visits = module.arena.make[Visit](module.functions.size)
+    for dag in module.functions:
+        if dag.callees.size and not dag.kernel.is_function:
+            cover_kernel(dag, visits)
+    return 0
+
+
+cdef int cover_kernel(Dag* kernel, Visit* visits) except -1 nogil:
     arena = kernel.arena
-    cdef Visit* visits = arena.make[Visit](kernel.module.functions.size)
     cdef Vec[Dag*]* path = <Vec[Dag*]*>arena.make[char](sizeof(Vec[Dag*]))
     total = kernel.kernel
+    visits[kernel.index] = Visit(kernel, True, 0, 0)
     path.push(arena, kernel)
     while path.size:
         dag = path.items[path.size - 1]
         visit = &visits[dag.index]
-        visit.progress = OPEN
         if visit.next_callee == dag.callees.size:
-            visit.progress = DONE
+            visit.is_open = False
             path.pop()
             total.sgprs = max(total.sgprs, dag.kernel.sgprs)
             total.vgprs = max(total.vgprs, dag.kernel.vgprs)
@@ -32,10 +38,11 @@ cdef int cover_callees(Dag* kernel) except -1 nogil:
             continue
         callee = dag.callees[visit.next_callee]
         seen = &visits[callee.index]
-        if seen.progress == UNSEEN:
+        if seen.kernel != kernel:
+            seen[0] = Visit(kernel, True, 0, 0)
             path.push(arena, callee)
             continue
-        if seen.progress == OPEN:
+        if seen.is_open:
             total.has_dynamic_stack = True
         else:
             visit.below = max(visit.below, seen.below + callee.kernel.scratch_bytes)
