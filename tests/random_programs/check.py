@@ -123,7 +123,13 @@ def _difference(got, wanted, block):
 
 def compile_with_gcnback(source, settings):
     config = {"disable": settings.disable, "options": dict(settings.options)}
-    return settings.device.compile(source, settings.opt_level, **config).binary
+    gpu, level = settings.device, settings.opt_level
+    verified = gpu.compile(source, level, **config).binary
+    # A verifier may refresh an analysis that would otherwise be stale.
+    plain = gcnback.PassConfig(**config)
+    if gcnback.compile(source, gpu.processor, gpu.features, level, config=plain).binary != verified:
+        raise gcnback.InternalError("the code differs when the verifiers are off")
+    return verified
 
 
 def compile_with_llc(source, settings):
