@@ -1,5 +1,8 @@
 """IR text to object code, in this process: gcnback beside LLVM, and then pass by pass."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import repeat
 from statistics import median
 
 import llvmlite.binding as llvm
@@ -53,3 +56,24 @@ def test_each_pass(capsys):
         for name, *times in rows:
             print(f"{name:20}", *(f"{time:12.1f}" for time in times))
     assert all(total > 0 for total in rows[-1][1:])
+
+
+@each_workload
+def test_gcnback_with_cold_caches(benchmark, machine, name):
+    """As in a JIT, where other work runs between two compiles."""
+
+    def evict():
+        compile_with_llvm(machine, WORKLOADS["matmul"])
+
+    benchmark.group = name
+    compile_it = partial(gcnback.compile, WORKLOADS[name], PROCESSOR)
+    assert benchmark.pedantic(compile_it, setup=evict, rounds=20).binary.startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_throughput(benchmark, threads):
+    sources = list(WORKLOADS.values()) * 20
+    benchmark.group = "threads"
+    with ThreadPoolExecutor(threads) as pool:
+        results = benchmark(lambda: list(pool.map(gcnback.compile, sources, repeat(PROCESSOR))))
+    assert results[-1].binary.startswith(b"\x7fELF")
