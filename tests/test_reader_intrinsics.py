@@ -40,7 +40,7 @@ ABSENT = {
 
 def test_the_manual_lists_the_table():
     section = (ROOT / "docs/ir.md").read_text(encoding="utf-8").partition("## Intrinsics")[2]
-    generic, _, amdgcn = section.partition("## Limits")[0].partition("These follow")
+    generic, _, amdgcn = section.partition("These follow")
 
     def names(text):
         return re.findall(r"(?<= )`([\w.]+)`(?= [`|])", text)

@@ -17,6 +17,10 @@ def kernel(body, before=""):
     return f"{before}\ndefine amdgpu_kernel void @k({parameters}) {{\nentry:\n{body}\nret void\n}}"
 
 
+def function(parameters="", result="void", attributes=""):
+    return f"define {result} @f({parameters}) {attributes} {{ unreachable }}"
+
+
 def diamond(join):
     return kernel(f"br i1 %c, label %a, label %b\na:\n%x = add i32 %n, 1\nbr label %b\nb:\n{join}")
 
@@ -95,6 +99,54 @@ INVALID = {
     "'@f' must return void": "»define amdgpu_kernel i32 @f() { ret i32 0 }",
     "[3 x i8], but is used as [2 x i8]": '@s = addrspace(4) constant [2 x i8] c»"abc"',
     "cannot have an initial value": "»@g = addrspace(3) global i32 1",
+    "the type token has no size": kernel("%x = load »token, ptr addrspace(1) %p"),
+    "the type void has no size": "@g = external addrspace(1) global »void",
+    "'ptrtoaddr' cannot convert": kernel("»%x = ptrtoaddr ptr addrspace(1) %p to i32"),
+    "a result of floats, not i32": kernel("»%x = select nnan i1 %c, i32 0, i32 1"),
+    "a result of floats, not i8": diamond("»%y = phi fast i8 [0, %a], [0, %entry]"),
+    "a result of floats, not void": kernel("»call nsz void @llvm.trap()"),
+    # Prototypes and linkage
+    "cannot take a value of type token": function("i8, »token %t"),
+    "cannot take a value of type metadata": "declare void @f(»metadata)",
+    "cannot return label": "»declare label @f()",
+    "'@g' must return void": "»declare amdgpu_kernel i8 @g()",
+    "cannot be variadic": "»" + function("...", "amdgpu_ps void"),
+    "a declaration cannot be 'internal'": "»declare internal void @f()",
+    "with a body cannot be 'common'": "»" + function(result="common void"),
+    "'internal' cannot also be 'weak'": function(result="internal »weak void"),
+    "'private' cannot also be 'hidden'": "@g = private »hidden global i8 0",
+    "starts as zero": "»@g = common global i8 1",
+    "cannot be 'appending'": "»@g = appending global i8 0",
+    "an alias cannot be 'common'": "@g = global i8 0\n»@a = common alias i8, ptr @g",
+    "'@a' is none": "@a = alias i8, ptr »@a",
+    "'@g' is none": "@g = external global i8\n@a = alias i8, ptr »@g",
+    "'@0' is out of order": "@1 = global i8 0\n»@0 = global i8 0",
+    "comdat '$f' is not defined": function(attributes="»comdat"),
+    "comdat '$c' is not defined": "@g = global i8 0, comdat(»$c)",
+    "comdat '$c' is defined twice": "$c = comdat any\n»$c = comdat any",
+    "the kind of a comdat": "$c = comdat »some",
+    # Attributes and metadata
+    "'noalias' is no attribute of a value of type i32": function("i32 »noalias %a"),
+    "'byval' is no attribute of a value of type i8": function("i8 »byval(i8) %a"),
+    "'zeroext' is no attribute of a value of type float": function(result="»zeroext float"),
+    "'signext' is no attribute of a value of type float": kernel(
+        "call float @llvm.fabs.f32(float »signext %f)"
+    ),
+    "'nofpclass' is no attribute of a value": function("i32 »nofpclass(nan) %a"),
+    "'noundef' is no attribute of a value of type void": kernel("call »noundef void @llvm.trap()"),
+    "'noinline' is no attribute of a parameter": function("i32 »noinline %a"),
+    "'byval' is no attribute of a result": function(result="»byval(i8) ptr"),
+    "'inreg' is no attribute of a function": "attributes #0 = { »inreg }",
+    "'zeroext' and 'signext' exclude": function("i8 zeroext »signext %a"),
+    "'readonly' and 'writeonly' exclude": function("ptr readonly »writeonly %a"),
+    "'byval' and 'inreg' exclude": function("ptr byval(i8) »inreg %a"),
+    "'noinline' and 'alwaysinline' exclude": function(attributes="noinline »alwaysinline"),
+    "power of two, found '6'": function(attributes="align »6"),
+    "metadata '!7' is not defined": kernel("%x = add i32 1, 1, !dbg »!7"),
+    "metadata '!8' is not defined": '!0 = !{!"!9", !0, »!8}',
+    "metadata '!9' is not defined": function(attributes="!dbg »!9"),
+    "metadata '!0' is defined twice": "!0 = !{}\n»!0 = !DIExpression()",
+    "accuracy above 0": kernel("fdiv float %f, %f, !fpmath !0", "!0 = !{float »-1.0}"),
     # Control flow
     "to end '%entry', found 'next:'": kernel("»next:"),
     "entry block": kernel("br label »%entry"),
@@ -115,7 +167,19 @@ INVALID = {
     "must state its 'align'": kernel("»load atomic i32, ptr addrspace(1) %p acquire"),
     "no access of i24": kernel("»atomicrmw add ptr addrspace(1) %p, i24 1 monotonic"),
     "no scope 'block'": kernel('fence syncscope(»"block") acquire'),
+    "failed cmpxchg cannot be 'unordered'": kernel(
+        "cmpxchg ptr addrspace(1) %p, i32 0, i32 1 monotonic »unordered"
+    ),
+    "'xchg' needs a scalar": kernel("»atomicrmw xchg ptr addrspace(1) %p, <2 x i32> %v monotonic"),
+    "'align' or 'addrspace'": kernel("alloca i8, i32 1, »i32 2"),
     # Calls
+    "no call can be 'amdgpu_ps'": kernel("»call amdgpu_ps void @f()", function()),
+    "followed by 'ret'": kernel("»musttail call void @f()\nfence acquire", function()),
+    "from 0 to 31": kernel("call i32 @llvm.smul.fix.i32(i32 %n, i32 %n, »i32 32)"),
+    "from 0 to 1023": kernel("call i1 @llvm.is.fpclass.f32(float %f, »i32 1024)"),
+    "operand 3 of 'llvm.prefetch'": kernel(
+        "call void @llvm.prefetch(ptr null, i32 0, »i32 4, i32 0)"
+    ),
     "does not fit '@f'": kernel("»call void @f(i8 0)", "define void @f(i32) { ret void }"),
     "kernel '@k' cannot be called": kernel("call void »@k()"),
     "does not return i64": kernel("»call i64 @llvm.amdgcn.workitem.id.x()"),

@@ -1,14 +1,19 @@
 """Reads attributes and metadata, and keeps the little of them that code depends on."""
 from libc.stdint cimport int64_t, uint32_t
 
-from gcnback._core.reader.state cimport Function, Parameter, Reader
+from gcnback._core.reader.state cimport Function, Parameter, Reader, Type
 from gcnback._core.reader.tokens cimport Token
 
+# They must suit `parameter.type`.
 cdef int read_parameter_attributes(Reader* r, Parameter* parameter) except -1 nogil
+# A result's attributes and the type after them, which in a call may be the whole function's.
+cdef Type* read_result(Reader* r, Parameter* result) except NULL nogil
 # Those of a call are passed over if `function` is NULL.
 cdef int read_function_attributes(Reader* r, Function* function) except -1 nogil
 # `attributes #0 = { ... }`
 cdef int read_attribute_group(Reader* r) except -1 nogil
+# Once all are read, for `stated_number`.
+cdef void sort_groups(Reader* r) noexcept nogil
 # Fills what the function leaves unstated from its groups.
 cdef void merge_groups(Function* function) noexcept nogil
 # A string attribute's value as a number. "true", and a key that stands alone, are 1.

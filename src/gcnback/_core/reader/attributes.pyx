@@ -1,20 +1,39 @@
+from libc.math cimport INFINITY
+from libc.stdint cimport UINT64_MAX
 from libc.stdlib cimport strtoul
-from libc.string cimport memset
+from libc.string cimport memcmp, memset, strchr, strlen
 
 from gcnback._core.dag.node cimport NOALIAS, READONLY, RELAXED
 from gcnback._core.reader.lexer cimport (
-    accept, advance, c_string, expect, expected, find_symbol, is_digit, is_named, read_alignment,
-    read_count, seek, shown, skip_brackets, spelling, starts_with, symbol_for, take_item,
+    accept, advance, await_metadata, c_string, expect, expected, find_symbol, is_digit, is_named,
+    read_alignment, read_count, seek, shown, skip_brackets, spelling, starts_with, symbol_for,
+    take_item,
 )
 from gcnback._core.reader.literals cimport float_literal
-from gcnback._core.reader.state cimport Attributes, Denormals, Name, Setting, Symbol, Type, here
-from gcnback._core.reader.tokens cimport as_attribute, as_graphics_convention, as_plain_convention
-from gcnback._core.reader.types cimport read_type
+from gcnback._core.reader.state cimport (
+    Attributes, Denormals, Kind, Name, Setting, Symbol, here, is_aggregate, is_float, is_integer,
+    is_pointer,
+)
+from gcnback._core.reader.tokens cimport (
+    as_attribute, as_graphics_convention, as_integer_attribute, as_plain_convention,
+    as_pointer_attribute, as_result_attribute, as_rival, as_shared_attribute, as_value_attribute,
+)
+from gcnback._core.reader.types cimport read_data_type, read_space, read_type, spell
 from gcnback._core.support.bits cimport as_f32
 from gcnback._core.support.errors cimport invalid, unsupported
 
+
+cdef extern from "<algorithm>" namespace "std" nogil:
+    void sort(...)
+    Setting* lower_bound(...)
+
 cdef enum:
     LARGEST_WORKGROUP = 1024
+    RIVALRIES = 6  # the bits of [rival] in keywords.table
+
+# The attribute of one list that has claimed each bit. Zeroed, none has.
+cdef struct Claims:
+    Token holders[RIVALRIES]
 
 
 cdef Token numbered_convention(uint32_t number) noexcept nogil:
@@ -79,12 +98,59 @@ cdef int refuse_mixture(Reader* r, uint32_t position) except -1 nogil:
 
 # Attributes
 
+cdef int claim(Reader* r, Claims* claims) except -1 nogil:
+    cdef int bits = as_rival(r.token), bit
+    for bit in range(RIVALRIES if bits > 0 else 0):
+        if bits >> bit & 1:
+            holder = claims.holders[bit]
+            if holder and holder != r.token:
+                invalid(here(r), r.arena.format(
+                    "'%s' and '%s' exclude each other", spelling(holder), spelling(r.token)
+                ))
+            claims.holders[bit] = r.token
+    return 0
+
+
+cdef inline bint is_for_values(Token token) noexcept nogil:
+    return (
+        as_pointer_attribute(token) >= 0 or as_integer_attribute(token) >= 0
+        or as_value_attribute(token) >= 0
+    )
+
+
+cdef int misplaced(Reader* r, const char* place) except -1 nogil:
+    return invalid(here(r), r.arena.format("'%s' is no attribute of %s", spelling(r.token), place))
+
+
+cdef bint suits(Token attribute, const Type* type) noexcept nogil:
+    if as_pointer_attribute(attribute) >= 0:
+        return type.kind == Kind.POINTER or is_pointer(type) and attribute == Token.ALIGN
+    if as_integer_attribute(attribute) >= 0:
+        return is_integer(type)
+    if attribute == Token.NOFPCLASS:
+        return is_float(type) or is_aggregate(type)
+    return type.kind != Kind.VOID or attribute != Token.NOUNDEF
+
+
+cdef int check_attribute(Reader* r, const Type* type, bint is_result) except -1 nogil:
+    if is_result and as_result_attribute(r.token) < 0:
+        misplaced(r, "a result")
+    if not is_for_values(r.token):
+        misplaced(r, "a parameter")
+    if not suits(r.token, type):
+        misplaced(r, r.arena.format("a value of type %s", spell(r, type)))
+    return 0
+
+
 cdef int skip_attribute(Reader* r) except -1 nogil:
     cdef bint is_alignment = r.token == Token.ALIGN
     advance(r)
     if r.token == Token.OPEN_PAREN:
         skip_brackets(r)
-    elif accept(r, Token.EQUALS) or is_alignment:
+    elif is_alignment:
+        accept(r, Token.EQUALS)
+        read_alignment(r)
+    elif accept(r, Token.EQUALS):
         if r.token != Token.STRING and r.token != Token.INTEGER:
             expected(r, "the value of an attribute")
         advance(r)
@@ -93,14 +159,41 @@ cdef int skip_attribute(Reader* r) except -1 nogil:
 
 cdef Type* read_attribute_type(Reader* r) except NULL nogil:
     expect(r, Token.OPEN_PAREN)
-    type = read_type(r)
+    type = read_data_type(r)
     expect(r, Token.CLOSE_PAREN)
     return type
 
 
 cdef int read_parameter_attributes(Reader* r, Parameter* parameter) except -1 nogil:
-    cdef bint has_parentheses
+    return read_value_attributes(r, parameter, False)
+
+
+cdef Type* read_result(Reader* r, Parameter* result) except NULL nogil:
+    """The attributes come before the type that they must suit, so they are read after it."""
+    cdef const char* first = r.start
     while r.token == Token.STRING or as_attribute(r.token) >= 0:
+        skip_attribute(r)
+    cdef bint has_attributes = r.start != first
+    if r.token == Token.ADDRSPACE and r.has_outline:  # of a callee
+        read_space(r)
+    stated = read_type(r)
+    result.type = stated.element if stated.kind == Kind.FUNCTION else stated
+    cdef const char* resume = r.start
+    if has_attributes:
+        seek(r, first)
+        read_value_attributes(r, result, True)
+        seek(r, resume)
+    return stated
+
+
+cdef int read_value_attributes(Reader* r, Parameter* parameter, bint is_result) except -1 nogil:
+    cdef bint has_parentheses
+    cdef Claims claims
+    memset(&claims, 0, sizeof(claims))
+    while r.token == Token.STRING or as_attribute(r.token) >= 0:
+        if r.token != Token.STRING:
+            check_attribute(r, parameter.type, is_result)
+            claim(r, &claims)
         if accept(r, Token.ALIGN):
             has_parentheses = accept(r, Token.OPEN_PAREN)
             parameter.alignment = read_alignment(r)
@@ -151,6 +244,7 @@ cdef Denormals denormal_mode(Name value) noexcept nogil:
 cdef int read_string_attribute(Reader* r, Attributes* attributes) except -1 nogil:
     cdef Name key = r.name, value, item
     cdef int least, most
+    key.hash = here(r)  # of two equal keys, the later one counts
     advance(r)
     if not accept(r, Token.EQUALS):
         attributes.settings.push(r.arena, Setting(key, Name(NULL, 0, 0)))
@@ -186,12 +280,34 @@ cdef int read_string_attribute(Reader* r, Attributes* attributes) except -1 nogi
     return 0
 
 
+cdef bint comes_before(Setting a, Setting b) noexcept nogil:
+    if a.key.length != b.key.length:
+        return a.key.length < b.key.length
+    cdef int order = memcmp(a.key.text, b.key.text, a.key.length)
+    return order < 0 or order == 0 and a.key.hash > b.key.hash
+
+
+cdef void sort_settings(Attributes* attributes) noexcept nogil:
+    sort(attributes.settings.begin(), attributes.settings.end(), comes_before)
+
+
+cdef void sort_groups(Reader* r) noexcept nogil:
+    cdef uint32_t bucket
+    for bucket in range(1U << r.groups.bucket_bits if r.groups.size else 0):
+        symbol = r.groups.buckets[bucket]
+        while symbol != NULL:
+            if symbol.group != NULL:
+                sort_settings(symbol.group)
+            symbol = symbol.next
+
+
 cdef Setting* find_setting(Attributes* attributes, const char* key) noexcept nogil:
-    cdef uint32_t i
-    for i in reversed(range(attributes.settings.size if attributes != NULL else 0)):
-        if is_named(&attributes.settings[i].key, key):
-            return &attributes.settings[i]
-    return NULL
+    cdef Setting wanted = Setting(Name(key, strlen(key), UINT64_MAX), Name(NULL, 0, 0))
+    if attributes == NULL:
+        return NULL
+    settings = &attributes.settings
+    found = lower_bound(settings.begin(), settings.end(), wanted, comes_before)
+    return found if found != settings.end() and is_named(&found.key, key) else NULL
 
 
 cdef int64_t stated_number(
@@ -235,9 +351,13 @@ cdef int read_denormal_environment(Reader* r, Attributes* attributes) except -1 
             return expect(r, Token.CLOSE_PAREN)
 
 
-cdef int read_attribute(Reader* r, Attributes* attributes) except -1 nogil:
+cdef int read_attribute(Reader* r, Attributes* attributes, Claims* claims) except -1 nogil:
     if r.token == Token.STRING:
         return read_string_attribute(r, attributes)
+    if is_for_values(r.token) and as_shared_attribute(r.token) < 0:
+        misplaced(r, "a function")
+    if as_shared_attribute(r.token) < 0:
+        claim(r, claims)
     if accept(r, Token.DENORMAL_FPENV):
         return read_denormal_environment(r, attributes)
     attributes.noinline |= r.token == Token.NOINLINE
@@ -246,10 +366,12 @@ cdef int read_attribute(Reader* r, Attributes* attributes) except -1 nogil:
 
 cdef int read_function_attributes(Reader* r, Function* function) except -1 nogil:
     cdef Attributes unused
+    cdef Claims claims
+    memset(&claims, 0, sizeof(claims))
     while r.token in (Token.GROUP, Token.STRING) or as_attribute(r.token) >= 0:
         if r.token != Token.GROUP:
             memset(&unused, 0, sizeof(unused))
-            read_attribute(r, &function.attributes if function != NULL else &unused)
+            read_attribute(r, &function.attributes if function != NULL else &unused, &claims)
             continue
         if function != NULL:
             function.groups.push(r.arena, symbol_for(r, &r.groups, &r.name))
@@ -258,6 +380,8 @@ cdef int read_function_attributes(Reader* r, Function* function) except -1 nogil
 
 
 cdef int read_attribute_group(Reader* r) except -1 nogil:
+    cdef Claims claims
+    memset(&claims, 0, sizeof(claims))
     advance(r)
     if r.token != Token.GROUP:
         expected(r, "the number of an attribute group")
@@ -271,12 +395,13 @@ cdef int read_attribute_group(Reader* r) except -1 nogil:
         # An unknown word passes, since each release of LLVM brings new ones.
         if r.token not in (Token.STRING, Token.WORD) and as_attribute(r.token) < 0:
             expected(r, "an attribute or '}'")
-        read_attribute(r, symbol.group)
+        read_attribute(r, symbol.group, &claims)
     return 0
 
 
 cdef void merge_groups(Function* function) noexcept nogil:
     cdef Attributes* own = &function.attributes
+    sort_settings(own)
     for symbol in function.groups:
         group = symbol.group
         if group != NULL:
@@ -296,6 +421,8 @@ cdef int skip_metadata(Reader* r) except -1 nogil:
         expected(r, "metadata")
     cdef bint is_bare = r.token == Token.BANG
     cdef bint is_numbered = not is_bare and r.name.length == 0
+    if is_numbered:
+        await_metadata(r, r.start)
     advance(r)
     if is_numbered or is_bare and accept(r, Token.STRING):
         return 0
@@ -304,15 +431,32 @@ cdef int skip_metadata(Reader* r) except -1 nogil:
 
 
 cdef int read_metadata_definition(Reader* r) except -1 nogil:
-    """Only tuples are ever looked up, so the bulk of debug information leaves no trace."""
-    cdef Name name = r.name
+    """Only tuples are looked into, so the bulk of debug information costs next to nothing."""
+    cdef Symbol* symbol = symbol_for(r, &r.metadata, &r.name)
+    if symbol.position and r.name.length == 0:
+        invalid(here(r), r.arena.format("the metadata '!%s' is defined twice", shown(r, &r.name)))
     advance(r)
     expect(r, Token.EQUALS)
     accept(r, Token.DISTINCT)
-    if r.token == Token.BANG:
-        symbol_for(r, &r.metadata, &name).position = here(r)
-        note_code_object_version(r, r.start)
-    return skip_metadata(r)
+    symbol.position = here(r)
+    cdef const char* start = r.start
+    cdef bint is_tuple = r.token == Token.BANG
+    skip_metadata(r)
+    if is_tuple:
+        note_code_object_version(r, start)
+        await_operands(r, start + 1)
+    return 0
+
+
+cdef void await_operands(Reader* r, const char* p) noexcept nogil:
+    """Those of a well-bracketed tuple, as far as its line goes."""
+    while p < r.start and p[0] not in b"};/\n":
+        if p[0] == c'!' and is_digit(p[1]):
+            p = await_metadata(r, p)
+        elif p[0] == c'"':
+            p = <const char*>strchr(p + 1, c'"') + 1
+        else:
+            p += 1
 
 
 cdef void note_code_object_version(Reader* r, const char* text) noexcept nogil:
@@ -328,7 +472,7 @@ cdef int enter_tuple(Reader* r, const char* text) except -1 nogil:
     seek(r, text)
     if r.token == Token.METADATA_NAME:
         symbol = find_symbol(&r.metadata, &r.name)
-        if symbol == NULL:
+        if symbol == NULL or not symbol.position:
             invalid(here(r), r.arena.format("'!%s' is no tuple of metadata", shown(r, &r.name)))
         seek(r, r.text + symbol.position - 1)
     expect(r, Token.BANG)
@@ -342,6 +486,10 @@ cdef int stated_accuracy(Reader* r) except -1 nogil:
     if r.token != Token.FLOAT_LITERAL:
         expected(r, "an accuracy in ulp")
     cdef float ulp = as_f32(float_literal(r, r.f32))
+    if not 0 < ulp < INFINITY:
+        expected(r, "an accuracy above 0 for '!fpmath'")
+    advance(r)
+    expect(r, Token.CLOSE_BRACE)
     seek(r, resume)
     return RELAXED if ulp >= 2.5 else 0
 

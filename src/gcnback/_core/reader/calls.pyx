@@ -7,7 +7,7 @@ from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.assembly cimport Statement, lower_statement, read_statement
 from gcnback._core.reader.attributes cimport (
     accuracy_flag, read_convention, read_function_attributes, read_parameter_attributes,
-    refuse_mixture, skip_metadata,
+    read_result, refuse_mixture, skip_metadata,
 )
 from gcnback._core.reader.blocks cimport emit
 from gcnback._core.reader.convention cimport (
@@ -15,7 +15,7 @@ from gcnback._core.reader.convention cimport (
 )
 from gcnback._core.reader.intrinsics cimport lower_intrinsic
 from gcnback._core.reader.lexer cimport (
-    accept, advance, expect, is_named, shown, skip_brackets, starts_with, symbol_for,
+    accept, advance, expect, is_named, shown, skip_brackets, spelling, starts_with, symbol_for,
 )
 from gcnback._core.reader.memory cimport load_private, new_frame_object
 from gcnback._core.reader.signatures cimport INTRINSICS, Call, Lowering, find_intrinsic
@@ -23,9 +23,9 @@ from gcnback._core.reader.state cimport Function, Kind, Operand, Parameter, Type
 from gcnback._core.reader.tokens cimport FAST_MATH, Token
 from gcnback._core.reader.transfers cimport Transfer, transfer
 from gcnback._core.reader.types cimport (
-    flatten, new_parts, pointer_type, read_space, read_type, spell, wrong_type,
+    flatten, new_parts, pointer_type, read_type, spell,
 )
-from gcnback._core.reader.values cimport defined_global, read_flags, read_value
+from gcnback._core.reader.values cimport check_fast_math, defined_global, read_flags, read_value
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport invalid, unsupported
 
@@ -37,6 +37,7 @@ cdef int read_call(Reader* r, Value* result) except -1 nogil:
     cdef uint32_t first = r.operands.size
     cdef int row = -1
     cdef Token convention
+    cdef bint must_return = r.token == Token.MUSTTAIL
     stated = read_head(r, &call, &convention)
     if r.token == Token.GLOBAL_NAME and starts_with(&r.name, "llvm."):
         call.callee = symbol_for(r, &r.globals, &r.name)  # it need not be declared
@@ -50,9 +51,13 @@ cdef int read_call(Reader* r, Value* result) except -1 nogil:
         if r.module.has_gfx_calls and convention != Token.AMDGPU_GFX:
             refuse_mixture(r, here(r))
         address = read_value(r, pointer_type(r, 0))[0]
+    if convention != Token.CCC and convention != Token.AMDGPU_GFX:
+        invalid(r.dag.position, r.arena.format("no call can be '%s'", spelling(convention)))
     read_operands(r)
     read_function_attributes(r, NULL)
     skip_bundles(r, row >= 0 and INTRINSICS[row].lowering == Lowering.DROP)
+    if must_return and r.token != Token.RET and r.token != Token.LOCAL_NAME:  # of a bitcast
+        invalid(r.dag.position, "a 'musttail' call must be followed by 'ret'")
     call.flags |= accuracy_flag(r)
     call.operands, call.arity = r.operands.items + first, r.operands.size - first
     if stated.kind == Kind.FUNCTION:
@@ -82,11 +87,9 @@ cdef Type* read_head(Reader* r, Call* call, Token* convention) except NULL nogil
     call.callee = NULL
     convention[0] = read_convention(r)
     unused.flags = 0
-    read_parameter_attributes(r, &unused)
-    if r.token == Token.ADDRSPACE:
-        read_space(r)
-    stated = read_type(r)
-    call.result = stated.element if stated.kind == Kind.FUNCTION else stated
+    stated = read_result(r, &unused)
+    call.result = unused.type
+    check_fast_math(r, call.flags, call.result)
     return stated
 
 
@@ -135,6 +138,7 @@ cdef int read_operands(Reader* r) except -1 nogil:
         operand.value.type = read_type(r)
         memset(&operand.attributes, 0, sizeof(Parameter))
         if r.token != Token.LOCAL_NAME:
+            operand.attributes.type = operand.value.type
             read_parameter_attributes(r, &operand.attributes)
         operand.is_literal = r.token in (
             Token.INTEGER, Token.FLOAT_LITERAL, Token.TRUE, Token.FALSE, Token.ZEROINITIALIZER
@@ -189,8 +193,6 @@ cdef Node* private_copy(
 ) except NULL nogil:
     """An inlined callee works on it. For any other, it moves on to the stack arguments."""
     cdef Operand copy = original[0]
-    if original.value.type.kind != Kind.POINTER:
-        wrong_type(r, "byval", "a pointer", original.value.type)
     describe_copy(r, parameter, passing)
     copy.attributes.alignment = max(passing.copy_alignment, parameter.byval.alignment)
     address = new_frame_object(r, passing.copy_bytes, copy.attributes.alignment, Space.PRIVATE)

@@ -10,9 +10,11 @@ from gcnback._core.reader.memory cimport store_private
 from gcnback._core.reader.shaders cimport in_shader, pack_shader_result
 from gcnback._core.reader.state cimport DistantUse, Incoming, Kind, Phi, Symbol, Type, here
 from gcnback._core.reader.tokens cimport FAST_MATH, Token
-from gcnback._core.reader.types cimport count_parts, new_parts, read_type, spell, wrong_type
+from gcnback._core.reader.types cimport (
+    count_parts, new_parts, read_data_type, read_type, spell, wrong_type,
+)
 from gcnback._core.reader.values cimport (
-    check_use, read_constant, read_flags, read_typed, read_value,
+    check_fast_math, check_use, read_constant, read_flags, read_typed, read_value,
 )
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport invalid
@@ -217,8 +219,9 @@ cdef int read_switch(Reader* r) except -1 nogil:
 cdef int read_phi(Reader* r, const Name* name, Value* result) except -1 nogil:
     cdef uint32_t first = r.incoming.size, i
     advance(r)
-    read_flags(r, FAST_MATH)
-    result.type = read_type(r)
+    cdef uint32_t flags = read_flags(r, FAST_MATH)
+    result.type = read_data_type(r)
+    check_fast_math(r, flags, result.type)
     result.parts = new_parts(r, result.type)
     for i in range(result.type.parts):
         result.parts[i] = new_phi(r.dag, r.block, result.type.widths[i])

@@ -4,11 +4,12 @@ from gcnback._core.dag.graph cimport convert, extract, leaf, make, undef
 from gcnback._core.dag.node cimport AsmOperand, Assembly, Op
 from gcnback._core.isa.inst cimport COMPRESSED, DONE, ROW_EXPORT, VALID_MASK
 from gcnback._core.isa.kernel cimport Abi
-from gcnback._core.isa.opcode cimport Opcode, has_opcode
+from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.shader cimport export_fields, instruction_fields, is_exported
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.reader.blocks cimport emit
 from gcnback._core.reader.lexer cimport shown
+from gcnback._core.reader.machine cimport require
 from gcnback._core.reader.scalars cimport gather, scatter
 from gcnback._core.reader.shaders cimport in_shader
 from gcnback._core.reader.signatures cimport operand
@@ -23,14 +24,6 @@ cdef enum:
     LAST_CHANNEL = 3
     LAST_ATTRIBUTE = 63
     LAST_PARAMETER = 2
-
-
-cdef int require(Reader* r, uint32_t op, const Call* call) except -1 nogil:
-    if not has_opcode(r.dag.target, op):
-        invalid(r.dag.position, r.arena.format(
-            "%s lacks the intrinsic '%s'", r.dag.target.name, shown(r, &call.callee.name)
-        ))
-    return 0
 
 
 cdef int field(Reader* r, const Call* call, uint32_t index, uint32_t most) except -1 nogil:

@@ -99,6 +99,8 @@ cdef int image_access(Reader* r, int detail, Call* call, Node** out) except -1 n
 cdef int read_name(Image* image) except -1 nogil:
     p = &image.p
     take_word(p, "image")
+    if take_word(p, "msaa.load.x"):
+        unsupported(p.r.dag.position, "llvm.amdgcn.image.msaa.load.x is not supported")
     image.action, image.level = take_choice(p, ACTIONS), IMPLICIT
     if image.action == SAMPLE or image.action == GATHER:
         image.compares = take_word(p, "c")

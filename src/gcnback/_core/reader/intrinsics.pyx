@@ -19,7 +19,7 @@ from gcnback._core.reader.expansions cimport (
     signed_overflow, three_way, unsigned_overflow,
 )
 from gcnback._core.reader.lanes cimport across, ballot, reduce_wave, stated_comparison
-from gcnback._core.reader.lexer cimport shown
+from gcnback._core.reader.lexer cimport shown, starts_with
 from gcnback._core.reader.machine cimport dot_product, scalar_instruction, vector_instruction
 from gcnback._core.reader.masked cimport masked_access
 from gcnback._core.reader.memory cimport restore_stack, save_stack, update_as_intrinsic
@@ -40,6 +40,7 @@ cdef int lower_intrinsic(Reader* r, int row, Call* call, Node** out) except -1 n
     cdef int detail = lowering_detail(row)
     check_signature(r, &INTRINSICS[row], call)
     check_operand_type(r, lowering, <Op>detail, call)
+    check_immediates(r, lowering, <Op>detail, call)
     count_parts(r, call.overloaded.parts)
     if lowering == Lowering.FUNCTION:
         lower_by_function(r, row, detail, call, out)
@@ -123,8 +124,6 @@ cdef int check_operand_type(
         is_wrong = not is_pointer(type) or operand(call, 0).bits != operand(call, 1).bits
     elif lowering == Lowering.WAVE_REDUCE:
         is_wrong = type.bits != 32 and type.bits != 64
-    elif lowering == Lowering.FIXED_PRODUCT or lowering == Lowering.SATURATING_PRODUCT:
-        is_wrong = operand(call, 2).imm > type.scalar.bits
     elif lowering in (Lowering.EXP10, Lowering.LOG10, Lowering.POW, Lowering.POWI):
         if type.scalar.bits == 64 and not has_constant_exponent(lowering, call):
             unsupported(r.dag.position, r.arena.format(
@@ -136,6 +135,26 @@ cdef int check_operand_type(
         invalid(r.dag.position, r.arena.format(
             "'%s' does not exist for %s", shown(r, &call.callee.name), spell(r, type)
         ))
+    return 0
+
+
+cdef int require_up_to(Reader* r, const Call* call, uint32_t index, uint32_t most) except -1 nogil:
+    if operand(call, index).imm > most:
+        invalid(call.operands[index].position, r.arena.format(
+            "operand %u of '%s' must be from 0 to %u", index + 1, shown(r, &call.callee.name), most
+        ))
+    return 0
+
+
+cdef int check_immediates(Reader* r, Lowering lowering, Op op, const Call* call) except -1 nogil:
+    if lowering == Lowering.FIXED_PRODUCT or lowering == Lowering.SATURATING_PRODUCT:
+        require_up_to(r, call, 2, call.overloaded.scalar.bits - (op == Op.SEXT))
+    elif lowering == Lowering.CLASSIFY and starts_with(&call.callee.name, "llvm.is.fpclass"):
+        require_up_to(r, call, 1, 0x3FF)
+    elif lowering == Lowering.DROP and starts_with(&call.callee.name, "llvm.prefetch"):
+        require_up_to(r, call, 1, 1)
+        require_up_to(r, call, 2, 3)
+        require_up_to(r, call, 3, 1)
     return 0
 
 

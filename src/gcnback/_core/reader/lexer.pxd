@@ -23,6 +23,13 @@ cdef uint32_t read_alignment(Reader* r) except 0 nogil
 cdef Symbol* find_symbol(const SymbolTable* table, const Name* name) noexcept nogil
 # Adds it if it is new.
 cdef Symbol* symbol_for(Reader* r, SymbolTable* table, const Name* name) noexcept nogil
+# Of numbered metadata or a comdat, whose symbol gets its position when it is defined.
+cdef void await_definition(
+    Reader* r, SymbolTable* table, const Name* name, uint32_t position
+) noexcept nogil
+# For the `!123` at `text`. Returns its end.
+cdef const char* await_metadata(Reader* r, const char* text) noexcept nogil
+cdef int check_awaited(Reader* r) except -1 nogil
 cdef const char* c_string(Reader* r, const Name* name) noexcept nogil
 # For a message: of bounded length, with no control characters.
 cdef const char* shown(Reader* r, const Name* name) noexcept nogil

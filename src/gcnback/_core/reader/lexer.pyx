@@ -2,7 +2,7 @@ from libc.stdint cimport uint8_t, uint16_t
 from libc.string cimport memchr, memcmp, memcpy, strchr, strcspn, strlen, strncmp
 
 from gcnback._core.dag.node cimport COARSE_GRAINED, INVARIANT, MAY_FLUSH, NONTEMPORAL, ON_DEVICE
-from gcnback._core.reader.state cimport SymbolPointer, here
+from gcnback._core.reader.state cimport Mention, SymbolPointer, Type, here
 from gcnback._core.support.arena cimport Text
 from gcnback._core.support.bits cimport is_power_of_two
 from gcnback._core.support.errors cimport invalid
@@ -244,7 +244,7 @@ cdef const char* past_attachment(Reader* r, const char* p) noexcept nogil:
     elif length == 27 and memcmp(kind, b"amdgpu.ignore.denormal.mode", 27) == 0:
         r.access_flags |= MAY_FLUSH
     if is_digit(node[1]):
-        return past_digits(node + 1)
+        return await_metadata(r, node)
     p = past_name(node + 1)
     return past_brackets(p) if p[0] == c'{' or p[0] == c'(' else NULL
 
@@ -434,6 +434,38 @@ cdef Symbol* symbol_for(Reader* r, SymbolTable* table, const Name* name) noexcep
     link(table, symbol)
     table.size += 1
     return symbol
+
+
+cdef void await_definition(
+    Reader* r, SymbolTable* table, const Name* name, uint32_t position
+) noexcept nogil:
+    cdef Symbol* symbol = symbol_for(r, table, name)
+    if not symbol.position:
+        type = r.metadata_type if table == &r.metadata else <Type*>NULL
+        r.awaited.push(r.arena, Mention(symbol, type, position, NULL))
+
+
+cdef const char* await_metadata(Reader* r, const char* text) noexcept nogil:
+    cdef Name name = Name(text, 0, 0)
+    cdef const char* p = text + 1
+    while is_digit(p[0]):
+        name.hash = name.hash * 10 + (p[0] - c'0')
+        p += 1
+    await_definition(r, &r.metadata, &name, text - r.text + 1)
+    return p
+
+
+cdef int check_awaited(Reader* r) except -1 nogil:
+    cdef const char* kind
+    for mention in r.awaited:
+        if not mention.symbol.position:
+            kind = "comdat '$"
+            if mention.type != NULL:
+                kind = "metadata '!"
+            invalid(mention.position, r.arena.format(
+                "the %s%s' is not defined", kind, shown(r, &mention.symbol.name)
+            ))
+    return 0
 
 
 cdef const char* c_string(Reader* r, const Name* name) noexcept nogil:

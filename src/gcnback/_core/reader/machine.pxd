@@ -6,6 +6,7 @@ from gcnback._core.reader.signatures cimport Call
 from gcnback._core.reader.state cimport Reader
 
 # Each refuses an opcode that the processor lacks.
+cdef int require(Reader* r, uint32_t op, const Call* call) except -1 nogil
 cdef int vector_instruction(Reader* r, uint32_t op, const Call* call, Node** out) except -1 nogil
 # A constant first operand becomes the instruction's 16-bit field, and a second one goes to m0.
 cdef int scalar_instruction(Reader* r, uint32_t op, const Call* call, Node** out) except -1 nogil

@@ -16,7 +16,7 @@ cdef int require(Reader* r, uint32_t op, const Call* call) except -1 nogil:
         invalid(r.dag.position, r.arena.format(
             "%s lacks the intrinsic '%s'", r.dag.target.name, shown(r, &call.callee.name)
         ))
-    return 0
+    return op
 
 
 cdef inline uint32_t total_bits(const Type* type) noexcept nogil:

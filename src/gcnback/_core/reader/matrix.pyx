@@ -8,6 +8,7 @@ from gcnback._core.isa.inst cimport HIGH_RESULT
 from gcnback._core.isa.opcode cimport Slot, has_opcode, op_info, opcode_named, slot_dwords
 from gcnback._core.reader.blocks cimport emit
 from gcnback._core.reader.lexer cimport shown
+from gcnback._core.reader.machine cimport require
 from gcnback._core.reader.scalars cimport gather, scatter
 from gcnback._core.reader.signatures cimport operand
 from gcnback._core.reader.state cimport Type, is_float, is_integer
@@ -23,14 +24,6 @@ cdef struct Product:
     uint32_t op
     uint64_t modifiers
     Node* args[4]
-
-
-cdef int require(Reader* r, uint32_t op, const Call* call) except -1 nogil:
-    if not has_opcode(r.dag.target, op):
-        invalid(r.dag.position, r.arena.format(
-            "%s lacks the intrinsic '%s'", r.dag.target.name, shown(r, &call.callee.name)
-        ))
-    return op
 
 
 cdef int own_form(Reader* r, uint32_t op, const Call* call) except -1 nogil:

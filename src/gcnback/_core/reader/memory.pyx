@@ -1,11 +1,12 @@
 from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.graph cimport (
-    append_arg, binary, convert, icmp, invert, leaf, new_phi, resize, select,
+    append_arg, binary, convert, icmp, leaf, new_phi, resize, select,
 )
 from gcnback._core.dag.node cimport (
-    COARSE_GRAINED, EQ, GE, INBOUNDS, INVARIANT, MAY_FLUSH, ON_DEVICE, VOLATILE, FrameObject,
-    NodePointer, Ordering, Scope,
+    COARSE_GRAINED, EQ, GE, INBOUNDS, INVARIANT, MAY_FLUSH, ON_DEVICE, VOLATILE, Atomic,
+    FrameObject, NodePointer, Ordering, Scope,
 )
+from gcnback._core.dag.updates cimport after_update, may_fail_on_bus
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.barriers cimport fenced_memory
 from gcnback._core.reader.blocks cimport add_block, emit
@@ -20,8 +21,8 @@ from gcnback._core.reader.state cimport (
 )
 from gcnback._core.reader.tokens cimport as_atomic, as_float_atomic, as_float_update, as_ordering
 from gcnback._core.reader.types cimport (
-    count_parts, integer_type, lay_out, new_parts, pair_type, pointer_type, read_space, read_type,
-    spell, stored_bytes, wrong_type,
+    count_parts, integer_type, lay_out, new_parts, pair_type, pointer_type, read_data_type,
+    read_space, spell, stored_bytes, wrong_type,
 )
 from gcnback._core.reader.values cimport read_typed
 from gcnback._core.support.bits cimport is_power_of_two, trailing_zeros
@@ -233,7 +234,7 @@ cdef int read_load(Reader* r, Value* result) except -1 nogil:
     advance(r)
     cdef bint is_atomic = accept(r, Token.ATOMIC)
     cdef Access access = plain_access(r)
-    result.type = read_type(r)
+    result.type = read_data_type(r)
     result.parts = new_parts(r, result.type)
     expect(r, Token.COMMA)
     read_pointer(r, "load", &pointer)
@@ -337,7 +338,7 @@ cdef int read_alloca(Reader* r, Value* result) except -1 nogil:
     cdef Node* count = NULL
     cdef uint32_t space = Space.FLAT
     advance(r)
-    type = read_type(r)
+    type = read_data_type(r)
     lay_out(r, type)
     cdef uint32_t alignment = type.alignment
     while accept(r, Token.COMMA):
@@ -345,8 +346,10 @@ cdef int read_alloca(Reader* r, Value* result) except -1 nogil:
             alignment = read_alignment(r)
         elif r.token == Token.ADDRSPACE:
             space = read_space(r)
-        else:
+        elif count == NULL:
             count = read_alloca_count(r)
+        else:
+            expected(r, "'align' or 'addrspace'")
     if space != Space.FLAT and space != Space.PRIVATE:
         invalid(r.dag.position, r.arena.format(
             "an 'alloca' belongs in addrspace(5), not addrspace(%u)", space
@@ -399,6 +402,8 @@ cdef int read_cmpxchg(Reader* r, Value* result) except -1 nogil:
         wrong_type(r, "cmpxchg", spell(r, old.type), new.type)
     access.scope = read_scope(r)
     cdef int success = read_ordering(r, "a cmpxchg", Token.UNORDERED, Token.UNORDERED)
+    if r.token == Token.UNORDERED:
+        invalid(here(r), "a failed cmpxchg cannot be 'unordered'")
     cdef int failure = read_ordering(r, "a failed cmpxchg", Token.RELEASE, Token.ACQ_REL)
     access.ordering = strongest(success, failure)
     end_atomic(r, &access, pointer.type, old.type, False)
@@ -413,8 +418,8 @@ cdef int read_cmpxchg(Reader* r, Value* result) except -1 nogil:
 cdef Node* updated(Reader* r, Token kind, const Type* scalar, Node* old, Node* n) noexcept nogil:
     if kind == Token.USUB_SAT:
         return binary(r.dag, Op.USUBSAT, old, n)
-    if kind == Token.NAND:
-        return invert(r.dag, binary(r.dag, Op.AND, old, n))
+    if as_float_update(kind) < 0 and as_atomic(kind) >= 0:
+        return after_update(r.dag, <Atomic>as_atomic(kind), old, n)
     if kind == Token.USUB_COND:
         return select(r.dag, icmp(r.dag, GE, old, n), binary(r.dag, Op.SUB, old, n), old)
     return compute2(r, <Op>as_float_update(kind), scalar, old, n, 0)
@@ -454,11 +459,15 @@ cdef int update(
         wrong_type(r, spelling(kind), "floats", operand.type)
     if not on_floats and kind != Token.XCHG and operand.type.kind != Kind.INTEGER:
         wrong_type(r, spelling(kind), "an integer", operand.type)
+    if kind == Token.XCHG and operand.type.kind == Kind.VECTOR:
+        wrong_type(r, "xchg", "a scalar", operand.type)
     check_update(r, &access)
     access.flags |= r.access_flags & (ON_DEVICE | COARSE_GRAINED | MAY_FLUSH)
     if atomic < 0 or on_floats and operand.type.kind != Kind.FLOAT:
         old = update_in_a_loop(r, kind, address, operand, access)
-    elif access.space == Space.BUFFER_FAT and (on_floats or kind == Token.NAND):
+    elif access.space == Space.BUFFER_FAT and (
+        on_floats or kind == Token.NAND or may_fail_on_bus(r.dag, atomic, &access)
+    ):
         old = update_in_a_loop(r, kind, address, operand, access)
     elif access.space == Space.BUFFER_FAT:
         old = update_fat(r, address, atomic, gather(r, operand.parts, 0, 8 * access.size), access)

@@ -9,12 +9,16 @@ from gcnback._core.dag.node cimport Dag
 from gcnback._core.isa.kernel cimport Kernel
 from gcnback._core.reader.attributes cimport (
     merge_groups, read_attribute_group, read_convention, read_function_attributes,
-    read_metadata_definition, read_parameter_attributes, read_required_size, skip_metadata,
+    read_metadata_definition, read_parameter_attributes, read_required_size, read_result,
+    skip_metadata, sort_groups,
 )
 from gcnback._core.reader.body cimport read_body
 from gcnback._core.reader.lexer cimport (
-    accept, advance, c_string, expect, expected, is_named, past_brackets, seek, spelling,
-    starts_with,
+    accept, advance, c_string, check_awaited, expect, expected, is_named, past_brackets, seek,
+    shown, spelling, starts_with,
+)
+from gcnback._core.reader.linkage cimport (
+    Entity, accept_placement, check_linkage, declare_global, is_local, read_comdat, read_linkage,
 )
 from gcnback._core.reader.platform cimport choose_abi, note_triple, settle_convention
 from gcnback._core.reader.shaders cimport describe_shader, settle_pixel_inputs, stage_of
@@ -27,9 +31,7 @@ from gcnback._core.reader.types cimport (
     check_types_are_defined, compound_type, make_basic_types, pointer_type, read_space, read_type,
     read_type_definition, spell,
 )
-from gcnback._core.reader.variables cimport (
-    Linkage, accept_placement, declare_global, read_linkage, read_variable, resolve_mentions,
-)
+from gcnback._core.reader.variables cimport read_variable, resolve_mentions
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
 
@@ -52,12 +54,14 @@ cdef int read_module(Module* module, const char* text, uint32_t length) except -
         check_types_are_defined(r)
         resolve_mentions(r)
     r.has_outline = True
+    sort_groups(r)
     choose_abi(r)
     for function in r.functions:
         apply_attributes(r, function)
         read_body(r, function)
         if function.convention == Token.AMDGPU_PS:
             settle_pixel_inputs(r, function)
+    check_awaited(r)
     return settle_convention(r)
 
 
@@ -140,19 +144,12 @@ cdef int read_outline(Reader* r) except -1 nogil:
         elif r.token == Token.TARGET or r.token == Token.SOURCE_FILENAME:
             read_setting(r)
         elif r.token == Token.COMDAT_NAME:
-            skip_comdat(r)
+            read_comdat(r)
         elif r.token == Token.MODULE and strncmp(r.start, "module asm", 10) == 0:
             unsupported(here(r), "'module asm' is not supported")
         else:
             not_an_entity(r, r.start == first)
     return 0
-
-
-cdef int skip_comdat(Reader* r) except -1 nogil:
-    advance(r)
-    expect(r, Token.EQUALS)
-    expect(r, Token.COMDAT)
-    return 0 if accept(r, Token.WORD) else expected(r, "the kind of a comdat")
 
 
 cdef inline bint is_triple_overridden(Reader* r) noexcept nogil:
@@ -180,17 +177,20 @@ cdef int read_function(Reader* r) except -1 nogil:
     cdef bint is_defined = r.token == Token.DEFINE
     advance(r)
     read_attachments(r, function)
-    function.is_exported = read_linkage(r) != Linkage.HIDDEN
+    cdef Token linkage = read_linkage(r)
+    cdef Entity entity = Entity.DEFINED_FUNCTION if is_defined else Entity.DECLARED_FUNCTION
+    check_linkage(r, entity, linkage, r.dag.position)
+    function.is_exported = not is_local(linkage)
     function.convention = read_convention(r)
     function.is_kernel = function.convention not in (Token.CCC, Token.AMDGPU_GFX)
-    read_parameter_attributes(r, &function.result)
-    result = read_type(r)
+    result = read_result(r, &function.result)
     if r.token != Token.GLOBAL_NAME:
         expected(r, "the name of a function")
     function.symbol = declare_global(r, &r.name, here(r))
     function.symbol.function, function.symbol.type = function, pointer_type(r, 0)
     advance(r)
     read_parameters(r, function, result)
+    check_prototype(r, function)
     read_properties(r, function)
     if is_defined:
         read_attachments(r, function)
@@ -221,12 +221,37 @@ cdef int read_parameter(Reader* r, Parameter* parameter) except -1 nogil:
     parameter.position = here(r)
     parameter.type = read_type(r)
     read_parameter_attributes(r, parameter)
-    if (parameter.byval or parameter.byref) and parameter.type.kind != Kind.POINTER:
-        invalid(parameter.position, r.arena.format(
-            "'byval' and 'byref' need a pointer, not %s", spell(r, parameter.type)
-        ))
     parameter.name, parameter.is_named = r.name, r.token == Token.LOCAL_NAME
     accept(r, Token.LOCAL_NAME)
+    return 0
+
+
+cdef bint can_pass(Reader* r, const Function* function, const Type* type) noexcept nogil:
+    if type == r.token_type or type == r.metadata_type:
+        return starts_with(&function.symbol.name, "llvm.")
+    return type.kind < Kind.FUNCTION
+
+
+cdef int check_prototype(Reader* r, Function* function) except -1 nogil:
+    cdef const Name* name = &function.symbol.name
+    cdef const Type* result = function.type.element
+    for parameter in function.parameters:
+        if not can_pass(r, function, parameter.type):
+            invalid(parameter.position, r.arena.format(
+                "'@%s' cannot take a value of type %s", shown(r, name), spell(r, parameter.type)
+            ))
+    if result != r.void_type and not can_pass(r, function, result):
+        invalid(r.dag.position, r.arena.format(
+            "'@%s' cannot return %s", shown(r, name), spell(r, result)
+        ))
+    if function.convention == Token.AMDGPU_KERNEL and result != r.void_type:
+        invalid(r.dag.position, r.arena.format(
+            "the kernel '@%s' must return void, not %s", shown(r, name), spell(r, result)
+        ))
+    if function.is_kernel and function.type.packed:
+        invalid(r.dag.position, r.arena.format(
+            "'@%s' is an entry point, so it cannot be variadic", shown(r, name)
+        ))
     return 0
 
 
@@ -236,7 +261,7 @@ cdef int read_properties(Reader* r, Function* function) except -1 nogil:
     if r.token == Token.ADDRSPACE:
         function.symbol.type = pointer_type(r, read_space(r))
     read_function_attributes(r, function)
-    while accept_placement(r):
+    while accept_placement(r, function.symbol):
         read_function_attributes(r, function)
     if r.token in (Token.GC, Token.PREFIX, Token.PROLOGUE, Token.PERSONALITY):
         unsupported(here(r), r.arena.format("'%s' is not supported", spelling(r.token)))
@@ -259,10 +284,6 @@ cdef int add_definition(Reader* r, Function* function) except -1 nogil:
     cdef uint32_t position = r.dag.position
     if starts_with(&function.symbol.name, "llvm."):
         invalid(position, r.arena.format("'@%s' is an intrinsic's name: it takes no body", name))
-    if function.convention == Token.AMDGPU_KERNEL and function.type.element != r.void_type:
-        invalid(position, r.arena.format(
-            "the kernel '@%s' must return void, not %s", name, spell(r, function.type.element)
-        ))
     if function.type.packed:
         unsupported(position, r.arena.format(
             "variadic functions, here '@%s', are not supported", name

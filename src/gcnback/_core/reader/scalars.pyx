@@ -188,6 +188,8 @@ cdef bint can_cast(Token kind, const Type* source, const Type* to) noexcept nogi
         return is_integer(source) and is_pointer(to)
     elif kind == Token.ADDRSPACECAST:
         return is_pointer(source) and is_pointer(to) and source.scalar != to.scalar
+    elif kind == Token.PTRTOADDR and before <= 64 and after != before:
+        return False
     return is_pointer(source) and is_integer(to)
 
 

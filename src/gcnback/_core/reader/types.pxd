@@ -18,6 +18,8 @@ cdef Type* pair_type(Reader* r, Type* first, Type* second) noexcept nogil
 
 # What a typed pointer points to is forgotten, as LLVM forgets it.
 cdef Type* read_type(Reader* r) except NULL nogil
+# One that memory can hold.
+cdef Type* read_data_type(Reader* r) except NULL nogil
 # `%name = type ...`
 cdef int read_type_definition(Reader* r) except -1 nogil
 cdef int check_types_are_defined(Reader* r) except -1 nogil

@@ -267,11 +267,11 @@ cdef int read_type_definition(Reader* r) except -1 nogil:
     return 0
 
 
-cdef Type* read_element_type(Reader* r) except NULL nogil:
+cdef Type* read_data_type(Reader* r) except NULL nogil:
     cdef uint32_t position = here(r)
     type = read_type(r)
-    if type.kind >= Kind.FUNCTION:
-        invalid(position, r.arena.format("no element can be of type %s", spell(r, type)))
+    if type.kind >= Kind.FUNCTION or type == r.token_type:
+        invalid(position, r.arena.format("the type %s has no size", spell(r, type)))
     return type
 
 
@@ -289,7 +289,7 @@ cdef Type* read_bracketed_type(Reader* r) except NULL nogil:
             refuse_foreign_type(r)
         count = read_count(r, 0xFFFFFFFFULL if is_angled else ~0ULL, "a length")
         expect(r, Token.X)
-        type = read_element_type(r)
+        type = read_data_type(r)
         if not is_angled:
             expect(r, Token.CLOSE_BRACKET)
             return derived_type(r, Kind.ARRAY, count, type)
@@ -309,7 +309,7 @@ cdef Type* read_struct_type(Reader* r, bint packed) except NULL nogil:
     while not accept(r, Token.CLOSE_BRACE):
         if members.size:
             expect(r, Token.COMMA)
-        members.push(r.arena, Member(read_element_type(r), 0, 0))
+        members.push(r.arena, Member(read_data_type(r), 0, 0))
     return compound_type(r, Kind.STRUCT, NULL, members, packed)
 
 

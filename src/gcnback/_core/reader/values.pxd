@@ -18,6 +18,8 @@ cdef int check_address(
     Reader* r, const Symbol* symbol, const Type* type, uint32_t position
 ) except -1 nogil
 # Refuses a symbol that is not defined, or not of this type.
+# Fast-math flags belong only on a call, phi or select whose result holds floats.
+cdef int check_fast_math(Reader* r, uint32_t flags, const Type* result) except -1 nogil
 cdef int check_use(Reader* r, Symbol* symbol, const Type* type, uint32_t position) except -1 nogil
 
 # Whether the elements of a constant of this type begin here; if so, passes the opening bracket.

@@ -12,16 +12,16 @@ from gcnback._core.reader.lexer cimport (
 from gcnback._core.reader.literals cimport float_literal, wide_integer
 from gcnback._core.reader.scalars cimport cast, cast_space, compare, compute2
 from gcnback._core.reader.state cimport (
-    DistantUse, Function, Kind, Mention, Operand, here, is_float, is_integer, is_pointer,
-    is_scalar, lanes_of,
+    DistantUse, Function, Kind, Mention, Operand, here, is_aggregate, is_float, is_integer,
+    is_pointer, is_scalar, lanes_of,
 )
 from gcnback._core.reader.tokens cimport (
     FAST_MATH, IS_DISJOINT, IS_EXACT, KEPT_FLAGS, NO_SIGNED_WRAP, NOT_NEGATIVE, SAME_SIGN, as_cast,
     as_float_predicate, as_foreign_constant, as_integer_op, as_integer_predicate,
 )
 from gcnback._core.reader.types cimport (
-    count_parts, integer_type, lay_out, member_type, nest, pointer_type, spell, with_lanes,
-    wrong_type,
+    count_parts, integer_type, lay_out, member_type, nest, pointer_type, read_data_type, spell,
+    with_lanes, wrong_type,
 )
 from gcnback._core.support.bits cimport bit_length, is_power_of_two, signed_value, trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
@@ -265,6 +265,14 @@ cdef Node** read_expression(Reader* r, const Type* type) except NULL nogil:
 
 # Operations
 
+cdef int check_fast_math(Reader* r, uint32_t flags, const Type* result) except -1 nogil:
+    if flags and not (is_float(result) or is_aggregate(result)):
+        invalid(r.dag.position, r.arena.format(
+            "fast-math flags need a result of floats, not %s", spell(r, result)
+        ))
+    return 0
+
+
 cdef inline int read_operand(Reader* r, Value* value, bint is_constant) except -1 nogil:
     value.type = read_type(r)
     value.parts = read_constant(r, value.type) if is_constant else read_value(r, value.type)
@@ -349,7 +357,7 @@ cdef int read_element_pointer(Reader* r, Value* result, bint is_constant) except
         skip_brackets(r)
     if is_constant:
         expect(r, Token.OPEN_PAREN)
-    pointee = read_type(r)
+    pointee = read_data_type(r)
     expect(r, Token.COMMA)
     read_operand(r, &base, is_constant)
     if not is_pointer(base.type):
@@ -472,11 +480,13 @@ cdef int read_select(Reader* r, Value* result, bint is_constant) except -1 nogil
     cdef Value condition, a, b
     cdef uint32_t i
     advance(r)
-    read_flags(r, FAST_MATH)
+    cdef uint32_t flags = read_flags(r, FAST_MATH)
     read_first(r, &condition, is_constant)
     expect(r, Token.COMMA)
     read_operand(r, &a, is_constant)
     read_next(r, "select", a.type, &b, is_constant)
+    if flags:
+        check_fast_math(r, flags, a.type)
     cdef uint64_t lanes = lanes_of(condition.type)
     if condition.type.scalar != r.integers[1] or lanes and lanes != lanes_of(a.type):
         wrong_type(r, "select", "an i1, or one for each element, as its condition", condition.type)

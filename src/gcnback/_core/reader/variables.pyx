@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from gcnback._core.dag.graph cimport extract
@@ -8,48 +8,21 @@ from gcnback._core.reader.lexer cimport (
     accept, advance, c_string, expect, expected, is_named, read_alignment, shown, skip_brackets,
     symbol_for,
 )
-from gcnback._core.reader.state cimport MAX_GLOBAL_BYTES, Kind, Mention, Type, here, is_aggregate
-from gcnback._core.reader.tokens cimport Token, as_attribute, as_cast, as_linkage
+from gcnback._core.reader.linkage cimport (
+    Entity, accept_placement, check_linkage, declare_global, is_imported, is_local, read_linkage,
+)
+from gcnback._core.reader.state cimport (
+    MAX_GLOBAL_BYTES, Kind, Mention, Symbol, Type, here, is_aggregate, is_scalar,
+)
+from gcnback._core.reader.tokens cimport Token, as_attribute, as_cast
 from gcnback._core.reader.types cimport (
-    lay_out, member_offset, nest, pointer_type, read_space, read_type,
+    lay_out, member_offset, nest, pointer_type, read_data_type, read_space, read_type,
 )
 from gcnback._core.reader.values cimport (
     accept_elements, begin_element, check_address, end_elements, read_bytes, read_constant,
 )
 from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport invalid, unsupported
-
-
-cdef Symbol* declare_global(Reader* r, const Name* name, uint32_t position) except NULL nogil:
-    cdef Symbol* symbol = symbol_for(r, &r.globals, name)
-    if symbol.type != NULL:
-        invalid(position, r.arena.format("'@%s' is defined twice", shown(r, name)))
-    return symbol
-
-
-cdef int read_linkage(Reader* r) except -1 nogil:
-    cdef Linkage linkage = Linkage.EXPORTED
-    while as_linkage(r.token) >= 0:
-        if r.token == Token.THREAD_LOCAL:
-            unsupported(here(r), "'thread_local' variables are not supported")
-        elif r.token == Token.EXTERNAL or r.token == Token.EXTERN_WEAK:
-            linkage = Linkage.IMPORTED
-        elif r.token == Token.INTERNAL or r.token == Token.PRIVATE:
-            linkage = Linkage.HIDDEN
-        advance(r)
-    return linkage
-
-
-cdef bint accept_placement(Reader* r) except -1 nogil:
-    if r.token in (Token.SECTION, Token.PARTITION, Token.CODE_MODEL):
-        advance(r)
-        if not accept(r, Token.STRING):
-            expected(r, "a string")
-    elif not accept(r, Token.COMDAT):
-        return False
-    elif r.token == Token.OPEN_PAREN:
-        skip_brackets(r)
-    return True
 
 
 cdef int read_variable(Reader* r) except -1 nogil:
@@ -59,19 +32,21 @@ cdef int read_variable(Reader* r) except -1 nogil:
     variable.name, variable.position = c_string(r, &r.name), here(r)
     advance(r)
     expect(r, Token.EQUALS)
-    cdef int linkage = read_linkage(r)
-    cdef bint is_external = linkage == Linkage.IMPORTED
-    variable.is_exported = linkage == Linkage.EXPORTED
+    cdef Token linkage = read_linkage(r)
+    cdef bint is_external = is_imported(linkage)
+    variable.is_exported = not (is_external or is_local(linkage))
     cdef uint32_t space = read_space(r) if r.token == Token.ADDRSPACE else 0
     accept(r, Token.EXTERNALLY_INITIALIZED)
     if r.token == Token.IFUNC:
         unsupported(here(r), "'ifunc' is not supported")
     if accept(r, Token.ALIAS):
+        check_linkage(r, Entity.ALIAS_OF_GLOBAL, linkage, variable.position)
         return read_alias(r, symbol)
     variable.is_constant = r.token == Token.CONSTANT
     if not (accept(r, Token.GLOBAL) or accept(r, Token.CONSTANT)):
         expected(r, "'global' or 'constant'")
-    type = read_type(r)
+    type = read_data_type(r)
+    check_merging(r, &variable, linkage, type)
     symbol.type = pointer_type(r, space)
     if is_named(&symbol.name, "llvm.used") or is_named(&symbol.name, "llvm.compiler.used"):
         skip_initializer(r)  # they only keep a linker from dropping things
@@ -81,9 +56,27 @@ cdef int read_variable(Reader* r) except -1 nogil:
         if not is_external or space == Space.LDS:
             define_variable(r, &variable, type, is_external)
         symbol.variable = r.module.globals.size + 1
-    variable.alignment = read_properties(r) or type.alignment or 1
+    variable.alignment = read_properties(r, symbol) or type.alignment or 1
     if symbol.variable:
         r.module.globals.push(r.arena, variable)
+    return 0
+
+
+cdef int check_merging(
+    Reader* r, const Global* variable, Token linkage, const Type* type
+) except -1 nogil:
+    """The linkages under which a linker joins several definitions. The initializer comes next."""
+    cdef bint is_zero = r.token in (
+        Token.ZEROINITIALIZER, Token.NULL_POINTER, Token.FALSE, Token.FLOAT_LITERAL
+    ) or r.token == Token.INTEGER and r.number == 0 or not is_scalar(type)
+    if linkage == Token.APPENDING and type.kind != Kind.ARRAY:
+        invalid(variable.position, r.arena.format(
+            "'@%s' is no array, so it cannot be 'appending'", variable.name
+        ))
+    if linkage == Token.COMMON and (variable.is_constant or not is_zero):
+        invalid(variable.position, r.arena.format(
+            "'@%s' is 'common', so it must be a 'global' that starts as zero", variable.name
+        ))
     return 0
 
 
@@ -106,7 +99,7 @@ cdef int resolve_mentions(Reader* r) except -1 nogil:
     cdef uint32_t i, j
     for mention in r.mentions:
         if mention.alias != NULL:
-            check_mention(r, &mention)
+            check_aliasee(r, &mention)
             mention.alias.function = mention.symbol.function
             mention.alias.variable = mention.symbol.variable
     for mention in r.mentions:
@@ -119,6 +112,18 @@ cdef int resolve_mentions(Reader* r) except -1 nogil:
             if relocation.is_function:
                 relocation.index, symbol.function.dag.address_taken = symbol.function.index, True
     return 0
+
+
+cdef int check_aliasee(Reader* r, const Mention* mention) except -1 nogil:
+    cdef const Symbol* target = mention.symbol
+    if target == mention.alias or (
+        target.function != NULL and target.function.body == NULL
+        or target.variable and r.module.globals[target.variable - 1].is_external
+    ):
+        invalid(mention.position, r.arena.format(
+            "an alias must name a definition, and '@%s' is none", shown(r, &target.name)
+        ))
+    return check_mention(r, mention)
 
 
 cdef int check_mention(Reader* r, const Mention* mention) except -1 nogil:
@@ -135,7 +140,7 @@ cdef int skip_initializer(Reader* r) except -1 nogil:
     return expect(r, Token.ZEROINITIALIZER)
 
 
-cdef uint32_t read_properties(Reader* r) except? 0 nogil:
+cdef uint32_t read_properties(Reader* r, const Symbol* symbol) except? 0 nogil:
     """Returns the alignment, or 0 if none is stated."""
     cdef uint32_t alignment = 0
     while accept(r, Token.COMMA):
@@ -143,7 +148,7 @@ cdef uint32_t read_properties(Reader* r) except? 0 nogil:
             alignment = read_alignment(r)
         elif as_attribute(r.token) >= 0:
             advance(r)
-        elif not accept_placement(r):
+        elif not accept_placement(r, symbol):
             expected(r, "'align' or another property of a variable")
     accept(r, Token.GROUP)
     return alignment
