@@ -5,8 +5,10 @@ pattern, a regular expression, matches its whole name.
 
 The two expressions are Cython. They see the sources as `a` to `d`, widened to 64 bits with their
 modifiers applied; `bits` and `width`, the sizes of the result and of the first source; `lane`;
-`ieee`, the mode bit; `ocp`, which kind of 8-bit floats the processor has; and the modifiers `neg`,
-`opsel` and `imm`. The flag is the second result, SCC or a lane mask. It sees the first as `r`, and
+`ieee` and `ovfl`, bits of the mode; `ocp`, which kind of 8-bit floats the processor has; and the
+modifiers `neg`, `opsel` and `imm`.
+
+The flag is the second result, SCC or a lane mask. It sees the first as `r`, and
 says whether that is nonzero unless the row says otherwise.
 
 Types are letters for the result and the sources, as `f:fi`: unsigned, signed (i), float, or a float
@@ -30,6 +32,7 @@ CONTEXT = {
     "lane": "(x.first_lane + i)",
     "ieee": "x.is_ieee",
     "ocp": "x.is_ocp",
+    "ovfl": "x.saturates",
     "neg": "x.neg",
     "opsel": "x.op_sel",
     "imm": "x.imm",

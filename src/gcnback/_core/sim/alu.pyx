@@ -1,3 +1,4 @@
+from libc.math cimport isfinite
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
@@ -6,8 +7,8 @@ from gcnback._core.isa.opcode cimport Trait
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.sim.semantics cimport HALF_WAVE, Attribute, Kind, Lanes, Row
 from gcnback._core.sim.state cimport (
-    DENORMAL_FIELDS, DX10_CLAMP, IEEE_MODE, MAX_LANES, ROUNDING_FIELDS, Operand, Operation, Place,
-    active_lanes, set_scalar, set_sgprs, uniform_bits, vgpr,
+    DENORMAL_FIELDS, DX10_CLAMP, FP16_OVERFLOW, IEEE_MODE, MAX_LANES, ROUNDING_FIELDS, Operand,
+    Operation, Place, active_lanes, set_scalar, set_sgprs, uniform_bits, vgpr,
 )
 from gcnback._core.sim.values cimport float_bits, flushed, flushed_bits, half_bits, widened
 from gcnback._core.support.bits cimport (
@@ -129,6 +130,14 @@ cdef void saturate(const Operand* result, Row* row) noexcept nogil:
         row.i[i] = min(max(row.i[i], lowest), highest)
 
 
+cdef void saturate_halves(Row* row) noexcept nogil:
+    cdef double largest = 65504
+    cdef uint32_t i
+    for i in range(HALF_WAVE):
+        if isfinite(row.f[i]):
+            row.f[i] = min(max(row.f[i], -largest), largest)
+
+
 cdef void modify_floats(
     const Wave* wave, const Operation* operation, const Modifiers* mods, Row* row
 ) noexcept nogil:
@@ -207,6 +216,7 @@ cdef inline void begin_lanes(
     lanes.first_lane = first_lane
     lanes.neg, lanes.op_sel, lanes.imm = mods.neg, mods.op_sel, mods.imm
     lanes.is_ieee, lanes.is_ocp = wave.mode & IEEE_MODE, has(&machine.target, Feature.OCP_FP8)
+    lanes.saturates = wave.mode & FP16_OVERFLOW != 0
 
 
 cdef inline uint64_t run_half(
@@ -229,6 +239,8 @@ cdef inline uint64_t run_half(
             modify_floats(wave, operation, mods, &lanes.result)
         elif mods.clamp:
             saturate(&operation.result, &lanes.result)
+        if lanes.saturates and operation.result.kind == Kind.FLOAT and operation.result.bits == 16:
+            saturate_halves(&lanes.result)
         store(wave, operation, lanes, active)
     return gather_mask(&machine.lanes[0].flag) if step.operations[0].flag.place else 0
 

@@ -3,14 +3,14 @@ from libc.stdint cimport int16_t, uint32_t, uint64_t
 from gcnback._core.isa.counters cimport WaitCounts, counter_limits, wait_counts
 from gcnback._core.isa.inst cimport M0, VCC, Inst
 from gcnback._core.isa.opcode cimport Opcode, op_info
-from gcnback._core.isa.target cimport Feature, has
+from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.sim.graphics cimport end_shader
 from gcnback._core.sim.operands cimport define, use
 from gcnback._core.sim.report cimport access_fault, fault, unmodelled
 from gcnback._core.sim.scoreboard cimport wait
 from gcnback._core.sim.semantics cimport Kind
 from gcnback._core.sim.state cimport (
-    DENORMAL_FIELDS, DX10_CLAMP, FP16_OVERFLOW, GPR_INDEXING, IEEE_MODE, ROUNDING_FIELDS, SCC_INDEX,
+    DENORMAL_FIELDS, DX10_CLAMP, GPR_INDEXING, IEEE_MODE, ROUNDING_FIELDS, SCC_INDEX,
     Counter, Run, Status, Unit, Wave, active_lanes, set_scalar, sgpr_pair, uniform_bits,
 )
 from gcnback._core.support.bits cimport ones
@@ -18,6 +18,7 @@ from gcnback._core.support.bits cimport ones
 cdef enum:
     MODE_REGISTER = 1
     FLAT_SCRATCH_REGISTERS = 20
+    CYCLE_REGISTERS = 29  # the low half, then the high one
     WORKGROUP_BARRIER = -1
     KMCNT_LIMIT = 31
     GET_REALTIME = 0x83  # a message
@@ -171,17 +172,20 @@ cdef int move_hardware_register(Machine* machine, Wave* wave, const Step* step) 
     cdef uint32_t first = immediate(step) >> 6 & 31, count = (immediate(step) >> 11) + 1
     cdef uint32_t number = immediate(step) & 63
     cdef uint32_t* register = &wave.mode
+    cdef uint32_t cycles = wave.clock >> 32 * (number != CYCLE_REGISTERS)
     if number & ~1U == FLAT_SCRATCH_REGISTERS and has(&machine.target, Feature.FLAT_SCRATCH_SETREG):
         register = &wave.flat_scratch[number % 2]
+    elif number - CYCLE_REGISTERS < 2U and machine.target.family >= Family.GFX10_3:
+        register = &cycles
     elif number != MODE_REGISTER:
-        unmodelled(machine, "hardware registers other than MODE and FLAT_SCRATCH")
+        unmodelled(machine, "hardware registers other than MODE, FLAT_SCRATCH and SHADER_CYCLES")
     if step.insts[0].op == Opcode.S_GETREG_B32:
         set_scalar(wave, &step.operations[0].result, register[0] >> first & ones(count))
     else:
         set_field(register, first, count, source(wave, step))
     if not has(&machine.target, Feature.IEEE_MODE_BIT):
         wave.mode = wave.mode & ~<uint32_t>IEEE_MODE | DX10_CLAMP
-    return unmodelled(machine, "the mode FP16_OVFL") if wave.mode & FP16_OVERFLOW else 0
+    return 0
 
 
 cdef int set_float_mode(Machine* machine, Wave* wave, const Step* step) except -1 nogil:

@@ -8,8 +8,8 @@ from gcnback._core.isa.target cimport Family, Feature, Target, find_target, has,
 from gcnback._core.sim.buffers cimport ADDS_LANE, IDENTITY_SELECTS, Bounds, write_buffer
 from gcnback._core.sim.scoreboard cimport total_cycles
 from gcnback._core.sim.state cimport (
-    DX10_CLAMP, IEEE_MODE, LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Machine, Region,
-    Stage, Unit, scratch_backing,
+    DX10_CLAMP, FP16_OVERFLOW, IEEE_MODE, LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Machine,
+    Region, Stage, Unit, scratch_backing,
 )
 from gcnback._core.sim.texels cimport TexelFormat, buffer_format_code
 from gcnback._core.sim.textures cimport SEAL_SEED
@@ -111,13 +111,12 @@ cdef int count_registers(Machine* machine, uint32_t rsrc1, uint32_t rsrc3) excep
 cdef int read_descriptor(Machine* machine, tuple rsrc, bytes user_sgprs) except -1:
     cdef uint32_t rsrc1 = rsrc[0], rsrc2 = rsrc[1]
     count_registers(machine, rsrc1, rsrc[2])
-    if rsrc1 >> 26 & 1:
-        raise ValueError("the simulator does not model the mode FP16_OVFL")
     machine.initial_mode = (
         rsrc1 >> 12 & 255 | (rsrc1 >> 21 & 1) * DX10_CLAMP | (rsrc1 >> 23 & 1) * IEEE_MODE
     )
     if not has(&machine.target, Feature.IEEE_MODE_BIT):
         machine.initial_mode = rsrc1 >> 12 & 255 | DX10_CLAMP
+    machine.initial_mode |= (rsrc1 >> 26 & 1) * FP16_OVERFLOW
     machine.user_sgpr_count = rsrc2 >> 1 & 31
     if machine.stage != NULL:
         machine.user_sgpr_count = min(len(user_sgprs) // 4, machine.target.sgpr_limit)

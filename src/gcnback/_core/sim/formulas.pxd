@@ -45,8 +45,10 @@ cdef double bfloat_dot(uint64_t a, uint64_t b, double c) noexcept nogil
 # Floats of 8 bits, with `low` bits of fraction: OCP's kinds, or those without -0 and infinities
 cdef double byte_float_value(uint64_t pattern, uint32_t low, bint is_ocp) noexcept nogil
 cdef uint64_t byte_float_pair(uint64_t patterns, uint32_t low, bint is_ocp) noexcept nogil
-cdef uint32_t byte_float_bits(double x, uint32_t low, bint is_ocp) noexcept nogil
-cdef uint32_t dithered_bits(double x, uint32_t noise, uint32_t low, bint is_ocp) noexcept nogil
+cdef uint32_t byte_float_bits(double x, uint32_t low, bint is_ocp, bint saturates) noexcept nogil
+cdef uint32_t dithered_bits(
+    double x, uint32_t noise, uint32_t low, bint is_ocp, bint saturates
+) noexcept nogil
 cdef double byte_float_dot(uint64_t a, uint64_t b, uint32_t a_low, uint32_t b_low) noexcept nogil
 
 # Exact division

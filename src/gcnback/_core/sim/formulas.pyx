@@ -259,7 +259,9 @@ cdef uint64_t byte_float_pair(uint64_t patterns, uint32_t low, bint is_ocp) noex
     return f32_bits(<float>byte_float_value(patterns, low, is_ocp)) | high << 32
 
 
-cdef uint32_t rounded_byte_float(double x, double push, uint32_t low, bint is_ocp) noexcept nogil:
+cdef uint32_t rounded_byte_float(
+    double x, double push, uint32_t low, bint is_ocp, bint saturates
+) noexcept nogil:
     """Adds `push` units in the last place and truncates; without one, rounds to nearest."""
     cdef uint32_t sign = 128 if signbit(x) else 0, magnitude = 128
     cdef uint32_t highest = 127 if not is_ocp else 126 if low == 3 else 123
@@ -270,17 +272,21 @@ cdef uint32_t rounded_byte_float(double x, double push, uint32_t low, bint is_oc
     elif isfinite(x):
         magnitude = (scale - lowest) << low
         magnitude += <uint32_t>(nearest_even(units) if push < 0 else units + push)
+    if saturates and isfinite(x):
+        magnitude = min(magnitude, highest)
     if magnitude > highest:
         return 128 if not is_ocp else sign | (127 if isnan(x) else highest + 1)
     return sign | magnitude if magnitude or is_ocp else 0
 
 
-cdef uint32_t byte_float_bits(double x, uint32_t low, bint is_ocp) noexcept nogil:
-    return rounded_byte_float(x, -1, low, is_ocp)
+cdef uint32_t byte_float_bits(double x, uint32_t low, bint is_ocp, bint saturates) noexcept nogil:
+    return rounded_byte_float(x, -1, low, is_ocp, saturates)
 
 
-cdef uint32_t dithered_bits(double x, uint32_t noise, uint32_t low, bint is_ocp) noexcept nogil:
-    return rounded_byte_float(x, ldexp(noise >> 9 + low, <int>low - 23), low, is_ocp)
+cdef uint32_t dithered_bits(
+    double x, uint32_t noise, uint32_t low, bint is_ocp, bint saturates
+) noexcept nogil:
+    return rounded_byte_float(x, ldexp(noise >> 9 + low, <int>low - 23), low, is_ocp, saturates)
 
 
 cdef double byte_float_dot(uint64_t a, uint64_t b, uint32_t a_low, uint32_t b_low) noexcept nogil:

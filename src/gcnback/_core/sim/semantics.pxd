@@ -41,6 +41,7 @@ cdef struct Lanes:
     uint32_t imm
     bint is_ieee
     bint is_ocp
+    bint saturates
 
 ctypedef void (*Compute)(Lanes* lanes) noexcept nogil
 
