@@ -221,25 +221,30 @@ cdef int parse_header(Parser* parser) except -1 nogil:
     return check_header(function)
 
 
+cdef inline uint32_t stored(const void* member) noexcept nogil:
+    """C++ may not read a number as an enum that it is too large for."""
+    return (<const uint32_t*>member)[0]
+
+
 cdef int check_header(Function* function) except -1 nogil:
     kernel = function.kernel
     target = function.target
     cdef uint64_t lanes = function.spill_lanes
     lanes += <uint64_t>function.first_lane_vgpr * target.wave_size
-    if <uint32_t>function.stage > <uint32_t>Stage.ALLOCATED:
+    if stored(&function.stage) > <uint32_t>Stage.ALLOCATED:
         invalid(kernel.position, "there is no such stage")
     if kernel.sgprs > target.sgpr_limit or kernel.vgprs > 256 or (
         lanes > target.wave_size * (kernel.vgprs if function.stage == Stage.ALLOCATED else 256U)
     ):
         invalid(kernel.position, "the kernel names more registers than there are")
-    if <uint32_t>kernel.abi > Abi.PAL or <uint32_t>kernel.stage > ShaderStage.COMPUTE:
+    if stored(&kernel.abi) > Abi.PAL or stored(&kernel.stage) > ShaderStage.COMPUTE:
         invalid(kernel.position, "there is no such ABI or shader stage")
     if max(kernel.agprs, function.spill_agprs) > 256:
         invalid(kernel.position, "the kernel names more registers than there are")
     if kernel.scratch_bytes > target.scratch_limit or kernel.lds_bytes > target.lds_limit:
         invalid(kernel.position, "the kernel has more scratch or LDS than the processor")
     for argument in kernel.arguments:
-        if <uint32_t>argument.space > Space.BUFFER_RESOURCE:
+        if stored(&argument.space) > Space.BUFFER_RESOURCE:
             invalid(kernel.position, "an argument has an unknown address space")
     return 0
 

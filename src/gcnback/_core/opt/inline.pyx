@@ -1,15 +1,19 @@
 """Works from the kernel downwards, so that the cost is that of the result."""
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.cfg cimport analyze, jump, split_after
 from gcnback._core.dag.graph cimport append_arg, erase, make, new_phi, replace, undef
 from gcnback._core.dag.node cimport Block, Node, Op, arg
 from gcnback._core.opt.region cimport Region, copy_of, copy_region, image, new_region, scan
+from gcnback._core.opt.table cimport Table, insert, lookup
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport unsupported
 
+# Of the nodes copied into one function; after that, calls stay. docs/limits.md states them.
 cdef enum:
-    GROWTH_LIMIT = 1 << 16  # nodes copied into one function; after that, calls stay
+    GROWTH_LIMIT = 1 << 16
+    SHARED_GROWTH = 1 << 17
+    GROWTH_PER_NODE = 32
 
 cdef struct Pending:
     Node* call  # NULL marks the end of the calls that a copy of `function` makes
@@ -19,9 +23,10 @@ cdef struct Inliner:
     Dag* dag
     Region* region
     Vec[Pending] pending  # last in, first out: splitting a block then moves each node once
-    char* is_open  # by function: a copy of it surrounds the next call
+    Table open_calls  # by function + 1, if a copy of it surrounds the next call
     Vec[Node*] values
     uint32_t copied
+    uint32_t limit
 
 
 cdef int inline_calls(Dag* dag) except -1 nogil:
@@ -32,19 +37,26 @@ cdef int inline_calls(Dag* dag) except -1 nogil:
     analyze(dag)
     inliner = dag.arena.make[Inliner]()
     inliner.dag, inliner.region = dag, new_region(dag)
-    inliner.is_open = dag.arena.make[char](dag.module.functions.size)
-    inliner.is_open[dag.index] = True
+    inliner.limit = growth_limit(dag)
     for block in dag.blocks:
         for n in block.body:
             note_call(inliner, n)
     while inliner.pending.size:
         site = inliner.pending.pop()
         if site.call == NULL:
-            inliner.is_open[site.function] = False
+            insert(dag.arena, &inliner.open_calls, site.function + 1, NULL)
         else:
             count += inline_call(inliner, site.call)
     analyze(dag)
     return count
+
+
+cdef uint32_t growth_limit(const Dag* dag) noexcept nogil:
+    """Each call that stays is one more function to compile, so those share an allowance."""
+    cdef uint64_t share = SHARED_GROWTH // dag.module.functions.size
+    if not dag.kernel.is_function:
+        return GROWTH_LIMIT
+    return min(share + <uint64_t>GROWTH_PER_NODE * dag.nodes.size, <uint64_t>GROWTH_LIMIT)
 
 
 cdef bint has_call(Dag* dag) noexcept nogil:
@@ -67,8 +79,9 @@ cdef int inline_call(Inliner* inliner, Node* call) except -1 nogil:
     callee = dag.module.functions[call.imm]
     if callee.kernel != NULL and not callee.kernel.is_function:
         unsupported(call.position, dag.arena.format("call of the kernel @%s", callee.name))
-    callee.noinline |= inliner.is_open[call.imm]  # it is recursive
-    if callee.noinline or inliner.copied > GROWTH_LIMIT:
+    if callee == dag or lookup(&inliner.open_calls, call.imm + 1) != NULL:  # it is recursive
+        callee.noinline = True
+    if callee.noinline or inliner.copied > inliner.limit:
         return 0
     analyze(callee)
     scan(region, callee, 0, callee.blocks.size)
@@ -77,7 +90,7 @@ cdef int inline_call(Inliner* inliner, Node* call) except -1 nogil:
             callee.noinline = True
             return 0
     inliner.copied += region.steps.size + callee.frame.size
-    inliner.is_open[call.imm] = True
+    insert(dag.arena, &inliner.open_calls, call.imm + 1, call)
     inliner.pending.push(dag.arena, Pending(NULL, call.imm))
 
     inliner.values.size = 0
