@@ -1,10 +1,10 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.lanes cimport RESTORES_EXEC, Start
+from gcnback._core.dag.lanes cimport FP16_OVERFLOW, RESTORES_EXEC, Start
 from gcnback._core.emit.lower_code cimport (
     ALL_LANES, add_inst, add_with_constant, for_wave, saved_exec, switch_lanes,
 )
-from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, NO_REG, SCC, VCC
+from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VCC
 from gcnback._core.isa.opcode cimport Opcode
 
 cdef enum:
@@ -31,6 +31,11 @@ cdef void start_with_count(Lowering* lowering, uint32_t reg, uint32_t shift) noe
     add_inst(lowering, op, EXEC, ALL_LANES, EXEC).src[2] = SCC
 
 
+cdef void start_saturating(Lowering* lowering) noexcept nogil:
+    inst = add_inst(lowering, Opcode.S_SETREG_IMM32_B32, NO_REG, LITERAL, NO_REG)
+    inst.mods.imm, inst.literal = FP16_OVERFLOW, 1
+
+
 cdef inline bint may_precede_start(const Instr* instr) noexcept nogil:
     return instr.op in (
         Opcode.P_INPUT, Opcode.P_START_LANES, Opcode.P_SPILL, Opcode.P_PARALLEL_COPY, Opcode.P_COPY,
@@ -43,6 +48,8 @@ cdef void lower_initial_exec(Lowering* lowering, MBlock* entry) noexcept nogil:
     while may_precede_start(instr):
         if instr.op == Opcode.P_START_LANES and instr.mods.imm == Start.START_WITH_MASK:
             start_with_mask(lowering, instr.uses[0].imm)
+        elif instr.op == Opcode.P_START_LANES and instr.mods.imm == Start.START_SATURATING:
+            start_saturating(lowering)
         elif instr.op == Opcode.P_START_LANES and instr.mods.imm != Start.START_WHOLE_QUADS:
             start_with_count(lowering, instr.mods.imm >> 16, instr.mods.imm >> 8 & 0xFF)
         instr = instr.next
