@@ -324,6 +324,20 @@ def test_cache_bits_are_those_of_llvm(every_gpu, policy):
     assert bits(every_gpu.compile(source).asm) == bits(every_gpu.llc_asm(source)) != []
 
 
+@pytest.mark.parametrize("scope", [16, 24], ids=["device", "system"])
+def test_a_store_at_system_scope_waits_for_earlier_ones_as_llvms_does(scope):
+    stores = (
+        f"call void {RAW}.store.i32(i32 %lane, {RESOURCE} %b, i32 %at, i32 0, i32 {policy})"
+        for policy in (0, scope)
+    )
+    source = kernel(f"{RESOURCE} %b", "\n".join(stores))
+
+    def events(code):
+        return re.findall(r"buffer_store|s_wait_storecnt", code)
+
+    assert events(GFX1200.compile(source).asm) == events(GFX1200.llc_asm(source))
+
+
 # Waterfalls
 
 PICK = f"""%which = urem i32 %lane, 3
@@ -488,8 +502,9 @@ def test_loads_and_stores_through_a_fat_pointer(every_gpu):
             %r = bitcast float %f to i32""",
             lambda old: (old.view(np.float32) + 1).view(np.uint32),
         ),
+        ("%r = atomicrmw umin ptr addrspace(7) %q, i32 9 seq_cst", lambda old: np.minimum(old, 9)),
     ],
-    ids=["sub", "nand", "cmpxchg", "fadd"],
+    ids=["sub", "nand", "cmpxchg", "fadd", "umin"],
 )
 def test_atomics_through_a_fat_pointer(gpu, body, update):
     data = np.arange(128, dtype=np.uint32).reshape(64, 2)
@@ -497,6 +512,14 @@ def test_atomics_through_a_fat_pointer(gpu, body, update):
     found = results(gpu, kernel(f"{RESOURCE} %b", FAT + body), Buffer(data))
     np.testing.assert_array_equal(found, old)
     np.testing.assert_array_equal(data[:, 1], update(old))
+
+
+@pytest.mark.parametrize("hint", ["", ", !amdgpu.no.remote.memory !{}"], ids=["plain", "hinted"])
+@pytest.mark.parametrize("scope", ["", 'syncscope("agent")'], ids=["system", "agent"])
+def test_a_fat_atomic_is_a_loop_where_llvm_distrusts_the_bus(gpu, scope, hint):
+    body = f"{FAT}%r = atomicrmw or ptr addrspace(7) %q, i32 %lane {scope} monotonic{hint}"
+    source = kernel(f"{RESOURCE} %b", body)
+    assert ("cmpswap" in gpu.compile(source).asm) == ("cmpswap" in gpu.llc_asm(source))
 
 
 # Loads into LDS

@@ -235,6 +235,22 @@ def test_the_export_that_each_family_is_owed(gpu, exports, owed):
     assert [line for line in code if "off, off" in line] == owed
 
 
+@pytest.mark.parametrize("kind", ["kill", "demote"])
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("has_helpers", [False, True])
+def test_a_wave_that_dies_after_its_last_export_makes_no_other(device, place, kind, has_helpers):
+    body = "%r = fneg float %b\n" + EXPORT + "\n" + PLACES[place][0](kind)
+    source = shader(body + step("%s", "%b") * has_helpers)
+    last = "store float %s, ptr addrspace(1) %out" * has_helpers
+    source = last.join(source.rsplit(EXPORT, 1)).replace(
+        "@main(", "@main(ptr addrspace(1) inreg %out, "
+    )
+    result, zeros = device.compile(source), np.zeros((2, PIXELS))
+    alive, _ = shade(device, result.binary, zeros, COVERED, sgprs=[np.zeros(1, np.float32)])
+    np.testing.assert_array_equal(alive, COVERED)
+    assert result.asm.count(" done") == 1
+
+
 # Helpers
 
 
@@ -323,6 +339,33 @@ def test_helpers_call_what_a_derivative_needs(device):
     assert len(exec_writes(device, source)) == 2
 
 
+def calling(body, inner):
+    """A shader whose @outer passes its operand to a function that computes %y from %x."""
+    return f"""{shader(body)}
+    define internal amdgpu_gfx float @outer(float %x) noinline {{
+      %y = call amdgpu_gfx float @inner(float %x)
+      ret float %y
+    }}
+    define internal amdgpu_gfx float @inner(float %x) noinline {{
+      {inner}
+      ret float %y
+    }}"""
+
+
+@pytest.mark.parametrize("check", ["O2", "O0"], indirect=True)
+def test_helpers_run_for_a_derivative_in_a_callee(check):
+    body = discard("demote", "ogt float %a, 0.0") + "%p = fmul float %a, %b\n"
+    body += "%r = call amdgpu_gfx float @outer(float %p)"
+    check(calling(body, step("%y", "%x")), A > 0, stepped(A * B))
+
+
+def test_helpers_never_call_what_stores():
+    body = "%p = call amdgpu_gfx float @outer(float %a)" + step("%r", "%p")
+    inner = "store float %x, ptr addrspace(1) null\n %y = fneg float %x"
+    with pytest.raises(gcnback.Unsupported, match="helper lanes"):
+        GFX1030.compile(calling(body, inner))
+
+
 def test_a_part_leaves_its_results_in_helpers_too(device):
     source = """target triple = "amdgcn-mesa-mesa3d"
     define amdgpu_ps { float, float } @main(float %a, float %b) "amdgpu-ps-wqm-outputs" {
@@ -351,6 +394,26 @@ def test_a_strict_load_runs_for_the_quad(check):
     steps = stepped(np.resize(table, PIXELS))
     source = shader(body, "ptr addrspace(1) inreg %table, ")
     check(source, True, np.where(B < 4, steps, A), sgprs=[table])
+
+
+@pytest.mark.parametrize("check", ["O2", "O0"], indirect=True)
+@pytest.mark.parametrize("divergent", ["offset", "descriptor"])
+def test_a_strict_waterfall_runs_for_the_quad(check, divergent):
+    body = """%lane = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
+      %low = and i32 %lane, 3
+      %at = shl i32 %low, 2
+      %base = extractelement <4 x i32> %table, i32 0
+      %sum = add i32 %base, %at
+      %moved = insertelement <4 x i32> %table, i32 %sum, i32 0
+      %p = call float @llvm.amdgcn.raw.buffer.load.f32(<4 x i32> {}, i32 0, i32 {}, i32 0)"""
+    body = body.format(*(("%table", "%at") if divergent == "offset" else ("%moved", 0)))
+    body = when("olt float %b, 4.0", body + step("%s", "%p", "strict.wqm"))
+    source = shader(body + "%r = phi float [%s, %then], [%a, %entry]", "<4 x i32> inreg %table, ")
+    table = np.float32([1, 4, 9, 16])
+    lanes = np.arange(32)
+    steps = stepped(table[lanes % 4])
+    expected = np.where(B[:32] < 4, steps, A[:32])
+    check(source, True, expected, (A[:32], B[:32]), COVERED[:32], sgprs=[gcnback.sim.Buffer(table)])
 
 
 def test_a_shader_that_needs_no_switch_gets_none(device):

@@ -161,6 +161,7 @@ cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
         inst.form = instr.form
         inst.mods = instr.mods
     elif op == Opcode.P_WATERFALL:
+        choose_lanes(lowering, instr, True)
         lower_waterfall(lowering, instr, lower_instr)
     elif op == Opcode.P_SWAP_LANES:
         choose_lanes(lowering, instr, True)

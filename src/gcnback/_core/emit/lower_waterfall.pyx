@@ -1,11 +1,11 @@
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, memset
 
-from gcnback._core.emit.lower_code cimport add_inst, append_inst, for_wave, switch_lanes
+from gcnback._core.emit.lower_code cimport add_inst, append_inst, for_wave
 from gcnback._core.emit.program cimport CodeBlock
 from gcnback._core.isa.inst cimport EXEC, MAX_SOURCES, NO_REG, SCC, Form, Inst
 from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
-from gcnback._core.mir.ir cimport InstrFlag, Operand, OperandKind, absent, is_vector
+from gcnback._core.mir.ir cimport Operand, OperandKind, absent, is_vector
 from gcnback._core.mir.waterfall cimport (
     MATCHING, SAVED_EXEC, SPARE_MASK, needs_scalars, wrapped_opcode,
 )
@@ -70,7 +70,6 @@ cdef void lower_waterfall(Lowering* lowering, const Instr* instr, LowerInstr low
     info = &lowering.infos[inner.op]
     inner.def_count, inner.use_count = info.def_count, instr.use_count - 1
     memcpy(uses, instr.uses, inner.use_count * sizeof(Operand))
-    switch_lanes(lowering, instr.flags & (InstrFlag.WHOLE_WAVE | InstrFlag.WHOLE_QUADS))
     take_tied_operand(lowering, &inner)
     add_mask_operation(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64, saved, EXEC, NO_REG)
     add_inst(lowering, Opcode.P_WATERFALL, NO_REG, NO_REG, NO_REG)

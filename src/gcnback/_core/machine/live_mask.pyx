@@ -43,23 +43,39 @@ cdef bint hoist_starts(MBlock* entry) noexcept nogil:
     return has_helpers
 
 
+cdef bint follows_last_export(Structurizer* z, MBlock* block) noexcept nogil:
+    for pred in block.logical_preds:
+        if z.plans[pred.index].has_exported:
+            return True
+    for instr in block.instrs:
+        if instr.op == Opcode.EXPORT and instr.mods.flags & DONE:
+            return True
+    return False
+
+
 cdef void find_discards(Structurizer* z) noexcept nogil:
-    cdef uint32_t count = 0, unchecked = 0, i
+    cdef uint32_t count = 0, unchecked = 0, owing = 0, i
+    cdef bint is_pixel_shader = z.function.kernel.stage == ShaderStage.PIXEL
     for i in range(z.count):
         plan = &z.plans[i]
         plan.earlier_discards, plan.earlier_unchecked = count, unchecked
+        plan.earlier_owing = owing
+        plan.has_exported = is_pixel_shader and follows_last_export(z, plan.block)
         last = plan.block.instrs.last.prev
         if last != NULL and last.op == Opcode.P_DISCARD:
             plan.block.instrs.remove(last)
             plan.discard = last
             count += 1
-            unchecked += last.mods.imm == Discard.KILL or last.mods.imm == Discard.DEMOTE
+            if last.mods.imm == Discard.KILL or last.mods.imm == Discard.DEMOTE:
+                unchecked += 1
+                owing += not plan.has_exported
     z.has_discards = hoist_starts(z.plans[0].block) or count != 0
     # A geometry shader must reach the message that says it is done.
     z.ends_early = z.has_discards and z.function.kernel.stage != ShaderStage.GEOMETRY
     if z.ends_early:
         z.last_helpers.block = new_block(z, z.plans[z.count - 1].block, Opcode.P_SET_EXEC)
         z.early_end.block = new_block(z, z.plans[z.count - 1].block, Opcode.P_END)
+        z.silent_end.block = new_block(z, z.plans[z.count - 1].block, Opcode.P_END)
 
 
 # The early end
@@ -101,17 +117,22 @@ cdef bint append_if_reached(Structurizer* z, Plan* plan) noexcept nogil:
     return True
 
 
+cdef void append_end(Structurizer* z, Plan* plan, bint exports) noexcept nogil:
+    if not append_if_reached(z, plan):
+        return
+    if exports:
+        export_nothing(z.function, plan.block)
+    if z.function.kernel.returns_values:  # the part that follows must not run
+        add_last(z.function, plan.block, Opcode.S_ENDPGM, 0)
+
+
 cdef void append_early_end(Structurizer* z) noexcept nogil:
-    function, end = z.function, z.early_end.block
     if append_if_reached(z, &z.last_helpers):
         none = immediate(0, active_lanes(z).size)
         set_gate(z.last_helpers.block, ExecUpdate.EXEC_SET, none, absent())
-        link(z, z.last_helpers.block, end)
-    if append_if_reached(z, &z.early_end):
-        if owes_export(function):
-            export_nothing(function, end)
-        if function.kernel.returns_values:  # the part that follows must not run
-            add_last(function, end, Opcode.S_ENDPGM, 0)
+        link(z, z.last_helpers.block, z.early_end.block)
+    append_end(z, &z.early_end, owes_export(z.function))
+    append_end(z, &z.silent_end, False)
 
 
 # The live mask

@@ -25,6 +25,8 @@ cdef struct Plan:
     Instr* discard  # its p_discard, unlinked; the next block has a gate
     uint32_t earlier_discards
     uint32_t earlier_unchecked  # those of them that do not test the live mask themselves
+    uint32_t earlier_owing  # those of the unchecked that come before the last export
+    bint has_exported  # the last export may have been made by its end
     Value* live  # the live mask after its discard
     Value* running  # at its end: the lanes that have not been turned off for good
 
@@ -37,6 +39,7 @@ cdef struct Structurizer:
     bint ends_early  # once no lane is live
     Plan last_helpers  # a block that turns them off, and goes on to
     Plan early_end
+    Plan silent_end  # for a wave that has made its last export
 
 
 cdef inline bint has_losses(const Plan* plan) noexcept nogil:

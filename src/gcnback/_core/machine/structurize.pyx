@@ -88,14 +88,16 @@ cdef void link_gate(Structurizer* z, Plan* plan) noexcept nogil:
         return
     enter(z, plan.gate, plan.block)
     if z.ends_early and may_empty_the_wave(plan):
-        skip_to(z, plan.gate, &z.early_end, z.early_end.block)
+        end = &z.early_end if plan.earlier_owing > plan.parent.earlier_owing else &z.silent_end
+        skip_to(z, plan.gate, end, end.block)
 
 
 cdef void link_discard(Structurizer* z, Plan* plan) noexcept nogil:
     """Helpers outlast a kill, so only the live mask tells when the wave is done."""
     link(z, plan.block, plan[1].gate)
     if z.ends_early and plan.discard.mods.imm == Discard.KILL_AMONG_HELPERS:
-        skip_to(z, plan.block, &z.last_helpers, z.last_helpers.block)
+        end = &z.silent_end if plan.has_exported else &z.last_helpers
+        skip_to(z, plan.block, end, end.block)
 
 
 cdef void link_block(Structurizer* z, Plan* plan) noexcept nogil:

@@ -43,6 +43,7 @@ cdef Operand emit_on_masks(
 cdef Variables* new_variables(Function* function) noexcept nogil:
     cdef Variables* v = function.arena.make[Variables]()
     cdef MBlock* dominator
+    cdef uint32_t* climbed_for = function.arena.make[uint32_t](function.blocks.size)
     cdef uint32_t i
     v.function = function
     v.dominators = function.arena.make[BlockPointer](function.blocks.size)
@@ -52,17 +53,23 @@ cdef Variables* new_variables(Function* function) noexcept nogil:
         dominator = NULL
         for i in reversed(range(block.linear_preds.size)):  # latest first, so few steps repeat
             pred = block.linear_preds[i]
-            if pred.index < block.index:
-                dominator = pred if dominator == NULL else common_dominator(v, dominator, pred)
+            if pred.index < block.index and dominator == NULL:
+                dominator = pred
+            elif pred.index < block.index:
+                dominator = common_dominator(v, dominator, pred, climbed_for, block.index)
         v.dominators[block.index] = dominator
     return v
 
 
-cdef MBlock* common_dominator(Variables* v, MBlock* a, MBlock* b) noexcept nogil:
-    while a != b:
+cdef MBlock* common_dominator(
+    Variables* v, MBlock* a, MBlock* b, uint32_t* climbed_for, uint32_t join
+) noexcept nogil:
+    """`a` dominates all that was climbed for this join before, so nothing is climbed twice."""
+    while a != b and climbed_for[b.index] != join:
         if a.index > b.index:
             a = v.dominators[a.index]
         else:
+            climbed_for[b.index] = join
             b = v.dominators[b.index]
     return a
 

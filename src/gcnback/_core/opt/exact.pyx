@@ -1,18 +1,17 @@
 """An ordinary branch tells the register allocator that helpers keep their values meanwhile. A run
 takes in the loads that only feed effects, and lets loads of constants go ahead of it.
 """
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.cfg cimport add_edge, jump, split_after
 from gcnback._core.dag.graph cimport append_arg, erase, make, new_phi, pin, set_arg, undef
-from gcnback._core.dag.node cimport (
-    INVARIANT, OP_CONVERGENT, OP_EFFECT, OP_TERMINATOR, Block, NodePointer, Op, arg, has_trait,
-    is_pinned,
-)
+from gcnback._core.dag.node cimport INVARIANT, Block, NodePointer, Op, arg, is_pinned
 from gcnback._core.dag.placement cimport place
 from gcnback._core.dag.resources cimport needs_quads
 from gcnback._core.isa.kernel cimport Space
+from gcnback._core.opt.conduct cimport HAS_EFFECTS, TAKES_DERIVATIVES, conduct_of, is_seen_outside
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.errors cimport unsupported
 
 cdef enum Mark:
     ONLY_LIVE = 1  # helpers cannot compute it: it comes from an atomic or a call
@@ -28,6 +27,7 @@ cdef struct Guard:
 
 cdef struct Guarder:
     Dag* dag
+    const uint8_t* conduct
     Vec[Node*] nodes  # the pinned ones that helpers reach, in order
     uint8_t* marks  # by node id
     Vec[Node*] work
@@ -50,13 +50,7 @@ cdef bint has_visible_effect(Guarder* g, const Node* n) noexcept nogil:
     """A helper has private memory of its own, and makes the calls whose results it needs."""
     if is_call(n):
         return not g.marks[arg(n, 0).id if n.op == Op.CALL_RESULT else n.id] & HELPERS_NEED
-    if n.op == Op.EXPORT or n.op == Op.GDS:
-        return True
-    if n.op in (Op.STORE, Op.ATOMIC, Op.CMPXCHG):
-        return n.access.space != Space.PRIVATE
-    if has_trait(n.op, OP_CONVERGENT) or has_trait(n.op, OP_TERMINATOR) or n.op == Op.FENCE:
-        return False
-    return has_trait(n.op, OP_EFFECT)
+    return is_seen_outside(n)
 
 
 cdef inline bint is_load(const Node* n) noexcept nogil:
@@ -96,12 +90,26 @@ cdef void mark_results_of_effects(Guarder* g) noexcept nogil:
 cdef void mark_what_helpers_need(Guarder* g) noexcept nogil:
     cdef uint32_t i
     for n in g.nodes:
+        if conduct_of(g.dag, g.conduct, n) & TAKES_DERIVATIVES:
+            mark(g, n, HELPERS_NEED)
         for i in range(0 if has_visible_effect(g, n) else n.arity):
             mark(g, arg(n, i), HELPERS_NEED)
     while g.work.size:
         n = g.work.pop()
         for i in range(n.arity if n.op == Op.PHI or is_call(n) or not is_pinned(n) else 0):
             mark(g, arg(n, i), HELPERS_NEED)
+
+
+cdef int check_calls(Guarder* g) except -1 nogil:
+    """A callee has no live mask to keep helpers from its effects."""
+    for n in g.nodes:
+        if g.marks[n.id] & HELPERS_NEED and conduct_of(g.dag, g.conduct, n) & HAS_EFFECTS:
+            unsupported(
+                n.position,
+                "helper lanes would have to call a function that stores or exports: let it be "
+                "inlined",
+            )
+    return 0
 
 
 cdef void find_runs(Guarder* g) noexcept nogil:
@@ -197,11 +205,12 @@ cdef void list_nodes(Guarder* g, const Node* end) noexcept nogil:
             g.nodes.push(g.dag.arena, n)
 
 
-cdef int guard_effects(Dag* dag, const Node* end) noexcept nogil:
+cdef int guard_effects(Dag* dag, const uint8_t* conduct, const Node* end) except -1 nogil:
     cdef Guarder* g = dag.arena.make[Guarder]()
-    g.dag, g.marks = dag, dag.arena.make[uint8_t](dag.node_count)
+    g.dag, g.conduct, g.marks = dag, conduct, dag.arena.make[uint8_t](dag.node_count)
     list_nodes(g, end)
     mark_what_helpers_need(g)
+    check_calls(g)
     mark_results_of_effects(g)
     find_runs(g)
     while g.runs.size:  # backwards, so that each node moves once

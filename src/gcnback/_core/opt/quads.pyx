@@ -1,4 +1,4 @@
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.dag.cfg cimport jump, split_after
 from gcnback._core.dag.graph cimport constant, erase, pin, remove_dead_nodes, replace
@@ -6,6 +6,7 @@ from gcnback._core.dag.lanes cimport SOFT, Discard, Start
 from gcnback._core.dag.node cimport Block, Flag, Node, Op, arg, is_const
 from gcnback._core.dag.resources cimport needs_quads
 from gcnback._core.isa.kernel cimport ShaderStage
+from gcnback._core.opt.conduct cimport TAKES_DERIVATIVES, conduct_of, find_conduct
 from gcnback._core.opt.exact cimport guard_effects
 from gcnback._core.opt.normalize cimport normalize_cfg
 from gcnback._core.support.errors cimport unsupported
@@ -19,10 +20,12 @@ cdef inline bint has_quad_outputs(const Dag* dag, const Node* n) noexcept nogil:
     return n.op == Op.RETURN and n.arity != 0 and dag.kernel.has_quad_outputs
 
 
-cdef bint is_reason(const Dag* dag, const Node* n) noexcept nogil:
+cdef bint is_reason(const Dag* dag, const uint8_t* conduct, const Node* n) noexcept nogil:
     """Only pixels have implicit derivatives."""
     if n.op == Op.WQM:
         return n.imm != SOFT
+    if conduct_of(dag, conduct, n) & TAKES_DERIVATIVES:
+        return True
     return dag.kernel.stage == ShaderStage.PIXEL and (needs_quads(n) or has_quad_outputs(dag, n))
 
 
@@ -37,7 +40,7 @@ cdef int check_place(Dag* dag, Node* n) except -1 nogil:
     return 0
 
 
-cdef int survey(Dag* dag) except -1 nogil:
+cdef int survey(Dag* dag, const uint8_t* conduct) except -1 nogil:
     """Whether there is anything to decide."""
     cdef bint has_work = False
     for block in dag.blocks:
@@ -51,7 +54,7 @@ cdef int survey(Dag* dag) except -1 nogil:
                 has_work = True
             elif n.op == Op.WQM and dag.kernel.is_function:
                 n.op = Op.STRICT_WQM  # the caller's lanes that are off hold its values
-            elif n.op == Op.LIVE_MASK or is_parameter_load(n) or is_reason(dag, n):
+            elif n.op == Op.LIVE_MASK or is_parameter_load(n) or is_reason(dag, conduct, n):
                 has_work = True
     return has_work
 
@@ -80,8 +83,8 @@ cdef void insist_on_quads(Node* n) noexcept nogil:
 
 cdef void find_broken_quads(Dag* dag, const bint* on_trunk) noexcept nogil:
     """A parameter load spreads its result over a quad, and interpolation reads all of that. Helpers
-    complete the quad only until a branch or a kill takes lanes out of it."""
-    cdef bint has_killed = False
+    complete the quad only until a branch, a kill or a caller takes lanes out of it."""
+    cdef bint has_killed = dag.kernel.is_function
     for block in dag.blocks:
         for n in block.body:
             has_killed |= n.op == Op.DISCARD and n.imm == Discard.KILL
@@ -101,12 +104,12 @@ cdef bint relies_on_helpers(const Node* n) noexcept nogil:
     return is_ordinary_load(n)
 
 
-cdef Node* last_to_need_helpers(Dag* dag) noexcept nogil:
+cdef Node* last_to_need_helpers(Dag* dag, const uint8_t* conduct) noexcept nogil:
     cdef Node* last = NULL
     cdef bint has_reason = False
     for block in dag.blocks:
         for n in block.body:
-            if is_reason(dag, n) or relies_on_helpers(n):
+            if is_reason(dag, conduct, n) or relies_on_helpers(n):
                 last, has_reason = n, True
             elif n.op == Op.WQM:
                 last = n
@@ -120,6 +123,8 @@ cdef Node* dismiss_helpers(Dag* dag, Node* last, const bint* on_trunk) noexcept 
     cdef Node* unused = constant(dag, 1, 1)
     cdef uint32_t index = last.block.index
     place = last.next
+    while place.op == Op.CALL_RESULT:
+        place = place.next
     while not on_trunk[index]:
         index += 1
         place = dag.blocks[index].body.first
@@ -185,18 +190,19 @@ cdef int split_at_discards(Dag* dag) noexcept nogil:
 cdef int decide_modes(Dag* dag) except -1 nogil:
     cdef Node* end = NULL
     cdef int switches = 0
-    if not survey(dag):
+    conduct = find_conduct(dag)
+    if not survey(dag, conduct):
         return 0
     remove_dead_nodes(dag)
     hoist_starts(dag.blocks[0])
     normalize_cfg(dag)
     on_trunk = find_trunk(dag)
     find_broken_quads(dag, on_trunk)
-    last = last_to_need_helpers(dag)
+    last = last_to_need_helpers(dag, conduct)
     if last != NULL:
         end = dismiss_helpers(dag, last, on_trunk)
         start_helpers(dag)
     settle_discards(dag, end)
     if end != NULL:
-        switches = 1 + 2 * guard_effects(dag, end)
+        switches = 1 + 2 * guard_effects(dag, conduct, end)
     return switches + split_at_discards(dag)

@@ -25,12 +25,11 @@ cdef bint may_run_for_others(const Node* n, uint8_t mode) noexcept nogil:
     """Nothing with an effect does. Loads do for the rest of a quad, but not of the wave."""
     if n.arity == 0 or not is_removable(n) or (n.op == Op.PHI and n.block.parked):
         return False
-    if n.op in (Op.BUFFER_LOAD, Op.IMAGE_LOAD):
-        return mode == IN_QUADS and not arg(n, 0).divergent
-    if n.op == Op.LOAD or n.op == Op.STRICT_WQM:
-        return mode == IN_QUADS and n.op == Op.LOAD
+    if n.op in (Op.LOAD, Op.BUFFER_LOAD, Op.IMAGE_LOAD):
+        return mode == IN_QUADS
     return n.op not in (
-        Op.WWM, Op.CALL_RESULT, Op.ASM_VECTOR_OUTPUT, Op.ASM_SCALAR_OUTPUT, Op.SCALAR_BUFFER_LOAD
+        Op.WWM, Op.STRICT_WQM, Op.CALL_RESULT, Op.ASM_VECTOR_OUTPUT, Op.ASM_SCALAR_OUTPUT,
+        Op.SCALAR_BUFFER_LOAD,
     )
 
 

@@ -8,4 +8,6 @@ cdef uint32_t cache_controls(const Selector* s, const Node* access) noexcept nog
 # What goes before and after an access or a fence.
 cdef void emit_release(Selector* s, const Node* n) noexcept nogil
 cdef void emit_acquire(Selector* s, const Node* n) noexcept nogil
+# Before a store that is not atomic, given its cache controls.
+cdef void keep_from_overtaking(Selector* s, uint32_t controls) noexcept nogil
 cdef void select_barrier(Selector* s, const Node* n) noexcept nogil

@@ -154,11 +154,17 @@ cdef inline bint is_volatile(const Node* n) noexcept nogil:
     return n.access.flags & VOLATILE and not n.access.ordering and n.access.space != Space.LDS
 
 
+cdef void keep_from_overtaking(Selector* s, uint32_t controls) noexcept nogil:
+    """At system scope it could pass earlier accesses."""
+    if has(s.target, Feature.CACHE_SCOPES) and controls & SCOPE_SYSTEM == SCOPE_SYSTEM:
+        wait_for(s, True, False)
+        emit_bare(s, Opcode.S_WAIT_KMCNT)
+
+
 cdef void emit_release(Selector* s, const Node* n) noexcept nogil:
     cdef uint32_t ordering = n.access.ordering, scope = scope_of(n)
-    if n.op == Op.STORE and is_volatile(n) and has(s.target, Feature.CACHE_SCOPES):
-        wait_for(s, True, False)  # a plain store at system scope may overtake earlier accesses
-        emit_bare(s, Opcode.S_WAIT_KMCNT)
+    if n.op == Op.STORE and is_volatile(n):
+        keep_from_overtaking(s, SCOPE_SYSTEM)
     if ordering < Ordering.RELEASE:
         return
     if scope < Scope.WORKGROUP:

@@ -18,7 +18,9 @@ from gcnback._core.mir.ir cimport (
     is_vector, new_instr, new_value, set_def, set_use,
 )
 from gcnback._core.mir.waterfall cimport SPARE_MASK, needs_scalars
-from gcnback._core.select.ordering cimport cache_controls, emit_acquire, emit_release
+from gcnback._core.select.ordering cimport (
+    cache_controls, emit_acquire, emit_release, keep_from_overtaking,
+)
 from gcnback._core.select.state cimport (
     as_scalar, as_source, as_vector, choice, emit_pair, emit_pseudo, own,
 )
@@ -79,6 +81,8 @@ cdef int select_resource_access(Selector* s, Node* n) except -1 nogil:
     else:
         draft_buffer_access(s, n, &draft)
     draft.mods.cache = stated_cache_bits(s, n)
+    if plain.op == Op.STORE:
+        keep_from_overtaking(s, draft.mods.cache)
     if n.access.flags & ~(INVARIANT | SIGN_EXTENDS) or n.access.ordering:
         draft.mods.cache |= cache_controls(s, &plain)
     emit_release(s, &plain)

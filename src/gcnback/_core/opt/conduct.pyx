@@ -1,0 +1,53 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.lanes cimport SOFT
+from gcnback._core.dag.resources cimport needs_quads
+from gcnback._core.isa.kernel cimport ShaderStage
+from gcnback._core.support.arena cimport Vec
+
+ctypedef Dag* DagPointer
+
+
+cdef uint8_t own_conduct(Dag* function) noexcept nogil:
+    cdef uint8_t conduct = 0
+    for block in function.blocks:
+        for n in block.body:
+            if needs_quads(n) or n.op == Op.STRICT_WQM or n.op == Op.WQM and n.imm != SOFT:
+                conduct |= TAKES_DERIVATIVES
+            if is_seen_outside(n):
+                conduct |= HAS_EFFECTS
+    return conduct
+
+
+cdef Vec[Dag*]* reached_from(Dag* shader) noexcept nogil:
+    """The shader is first, and callers tend to come before their callees."""
+    cdef Vec[Dag*]* reached = shader.arena.make[Vec[DagPointer]]()
+    cdef bint* is_reached = shader.arena.make[bint](shader.module.functions.size)
+    cdef uint32_t done = 0
+    reached.push(shader.arena, shader)
+    while done < reached.size:
+        for callee in reached.items[done].callees:
+            if not is_reached[callee.index]:
+                is_reached[callee.index] = True
+                reached.push(shader.arena, callee)
+        done += 1
+    return reached
+
+
+cdef uint8_t* find_conduct(Dag* shader) noexcept nogil:
+    if shader.kernel.stage != ShaderStage.PIXEL or shader.callees.size == 0:
+        return NULL
+    cdef uint8_t* table = shader.arena.make[uint8_t](shader.module.functions.size)
+    cdef Vec[Dag*]* reached = reached_from(shader)
+    cdef bint has_changed = True
+    cdef uint32_t i
+    for i in range(1, reached.size):
+        table[reached.items[i].index] = own_conduct(reached.items[i])
+    while has_changed:
+        has_changed = False
+        for i in reversed(range(reached.size)):
+            caller = reached.items[i]
+            for callee in caller.callees:
+                has_changed |= table[callee.index] & ~table[caller.index] != 0
+                table[caller.index] |= table[callee.index]
+    return table
