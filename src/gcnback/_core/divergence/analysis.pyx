@@ -92,6 +92,8 @@ cdef int analyze_divergence(Dag* dag) except -1 nogil:
         count += n.divergent
         if n.op in (Op.FADD, Op.FSUB, Op.FMA, Op.OR, Op.XOR, Op.ASHR):  # rules wait for this phase
             enqueue(dag, n)
+        elif n.op == Op.ADD and n.bits == 64 and n.divergent:
+            enqueue(dag, n)
     return count
 
 
