@@ -37,6 +37,13 @@ rotate  (or (shl x a) (lshr x (sub #w a)))                      => x
 rotate  (or (shl x (and a #m)) (lshr x (and (sub 0 a) #m)))     => x
 rotate  (or (shl (shl x 1) (xor a #m)) (lshr y a))              => x
 rotate  (or (shl x a) (lshr (lshr y 1) (sub #m a)))             => x
+gather  (or:32 (and x 0xFF) (shl (and y 0xFF) 8))               => x
+gather  (or:32 (ubfe x 8 #w) (shl (lshr y 24) 24))              => x
+gather  (or:32 (and (lshr x #a) 0xFF00) (and y 0xFF00FF))       => x
+gather  (or:32 (perm x y 0x0C0C0601) (shl (and z 0xFF00) 8))    => x
+gather  (or:32 (and (fshr x y 24) 0xFFFF) (shl y 16))           => x
+gather  (perm (lshr x 16) (and y #m) 0x05040100)                => x
+gather  (perm (perm x y 0x000D0702) (shl x 8) 0x0C070402)       => x
 """
 
 
@@ -55,7 +62,7 @@ def every_rule():
     for folder in STAGES:
         for path in sorted((CORE / folder).glob("*.rules")):
             for rule in rule_files.read_rules(path):
-                if (folder, rule.name) != ("combine", "rotate"):
+                if folder != "combine" or rule.name not in ("rotate", "gather"):
                     yield pytest.param(rule, folder, id=f"{folder}-{path.stem}-{rule.name}")
     for line in DEEPER_PATTERNS.strip().splitlines():
         yield pytest.param(rule_files._parse(line), "combine", id=f"deeper-{line.split()[0]}")
@@ -69,7 +76,7 @@ def show(rows, index=-1):
 
 def is_inexact(before, after):
     """Whether the rule may round differently."""
-    loose = semantics.CONTRACT | semantics.AFN | semantics.ARCP
+    loose = semantics.CONTRACT | semantics.AFN | semantics.ARCP | semantics.RELAXED
     approximates = any(row.op in semantics.APPROXIMATE for row in after)
     transcends = before[-1].op in ("fexp", "flog")
     return before[-1].op in GIVES_FLOAT and (approximates or transcends or before[-1].flags & loose)

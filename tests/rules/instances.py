@@ -24,6 +24,7 @@ _PREDICATES = {
     "SIGNED": 16,
 }
 _FLOAT_FLAGS = (0, 0, 0, semantics.NSZ, semantics.CONTRACT, semantics.AFN | semantics.ARCP)
+_FLOAT_FLAGS += (semantics.RELAXED | semantics.CONTRACT,)
 _FLOATS = (0.0, 1.0, 2.0, 0.5, 0.25, 1.5, 2.5, 3.0, 1 / 3, 1000.1, 2.0**31, math.inf, math.nan)
 
 _TABLE = (CORE / "dag" / "ops.table").read_text(encoding="utf-8")

@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 LT, EQ, GT, UNORDERED, SIGNED = 1, 2, 4, 8, 16
-NSW, NUW, NSZ, ARCP, CONTRACT, AFN = 1, 2, 64, 128, 256, 512
+NSW, NUW, NSZ, ARCP, CONTRACT, AFN, RELAXED = 1, 2, 64, 128, 256, 512, 2048
 FLAT, LDS, PRIVATE = 0, 3, 5
 
 _FORMATS = {16: "<e", 32: "<f", 64: "<d"}

@@ -25,5 +25,16 @@ cdef inline bint never_wraps_unsigned(const Node* n) noexcept nogil:
     return n.flags & NUW or cannot_carry(arg(n, 0), arg(n, 1))
 
 
+cdef bint suits_mad(const Dag* dag, const Node* total, const Node* addend) noexcept nogil:
+    """Not a sum that an address may take apart, into a scalar base and offsets."""
+    if dag.phase != Phase.STRUCTURED or not total.divergent or active_bits(total) <= 32:
+        return False
+    if addend.op == Op.CONST:
+        return False
+    if arg(total, 0).divergent and arg(total, 1).divergent:
+        return True
+    return total.uses.size == 0 or total.uses.first.user.op != Op.PTR_ADD
+
+
 cdef Node* rewrite_arithmetic(Dag* dag, Node* n, const char** rule_name) noexcept nogil:
     return apply_rules(dag, n, rule_name)

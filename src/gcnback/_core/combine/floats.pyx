@@ -22,5 +22,16 @@ cdef bint has_normal_inverse(uint64_t pattern, uint32_t bits) noexcept nogil:
     return 1 / limit <= value <= limit
 
 
+cdef Node* scaled_inverse_root(Dag* dag, Node* x) noexcept nogil:
+    """The instruction takes denormals for zero."""
+    if dag.kernel != NULL and dag.module.is_read and dag.kernel.flushes_f32:
+        return unary(dag, Op.RSQ, x)
+    zero = constant(dag, 32, 0)
+    is_tiny = make2(dag, Op.FCMP, 1, x, constant(dag, 32, float_pattern(2.0 ** -126, 32)), LT, 0)
+    x = binary(dag, Op.LDEXP, x, select(dag, is_tiny, constant(dag, 32, 32), zero))
+    back = select(dag, is_tiny, constant(dag, 32, 16), zero)
+    return binary(dag, Op.LDEXP, unary(dag, Op.RSQ, x), back)
+
+
 cdef Node* rewrite_floats(Dag* dag, Node* n, const char** rule_name) noexcept nogil:
     return apply_rules(dag, n, rule_name)

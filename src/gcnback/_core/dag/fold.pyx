@@ -1,4 +1,4 @@
-from libc.math cimport ceil, fabs, floor, fma, fmaf, isnan, nearbyint, trunc
+from libc.math cimport ceil, fabs, floor, fma, fmaf, frexp, isinf, isnan, nearbyint, trunc
 from libc.stdint cimport int64_t
 
 from gcnback._core.dag.node cimport EQ, GT, LT, OP_FLOAT, SIGNED, UNORDERED, has_trait
@@ -182,11 +182,21 @@ cdef bint conversion_result(Op op, uint32_t bits, const Node* a, uint64_t* resul
     return True
 
 
+cdef bint frexp_result(Op op, const Node* a, uint64_t* result) noexcept nogil:
+    cdef double x = float_value(a.imm, a.bits)
+    cdef int exponent = 0
+    cdef double mantissa = frexp(x, &exponent)
+    result[0] = float_pattern(mantissa, a.bits) if op == Op.FREXP_MANT else <uint32_t>exponent
+    return is_plain(x, a.bits) and not isinf(x)
+
+
 cdef bint evaluate(
     Op op, uint32_t bits, Node** args, uint32_t arity, uint64_t imm, uint64_t* result
 ) noexcept nogil:
     if op in (Op.SITOFP, Op.UITOFP, Op.FPTOSI, Op.FPTOUI):
         return conversion_result(op, bits, args[0], result)
+    if op == Op.FREXP_MANT or op == Op.FREXP_EXP:
+        return frexp_result(op, args[0], result)
     if has_trait(op, OP_FLOAT):
         return float_result(op, bits, args, arity, imm, result)
     cdef uint64_t b = args[1].imm if arity > 1 else 0, c = args[2].imm if arity > 2 else 0

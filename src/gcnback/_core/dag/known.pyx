@@ -152,6 +152,15 @@ cdef void of_binary(Known* k, const Node* n, const Node* a, const Node* b) noexc
         at_most(k, largest(b) + 32)
 
 
+cdef void of_perm(Known* k, const Node* high, const Node* low, uint64_t picks) noexcept nogil:
+    cdef uint64_t zero = high.known_zero << 32 | low.known_zero
+    cdef uint32_t pick, i
+    for i in range(4):
+        pick = picks >> 8 * i & 0xFF
+        if pick < 8 or pick == 12:
+            k.zero |= (zero >> 8 * pick & 0xFF if pick < 8 else 0xFFULL) << 8 * i
+
+
 cdef void of_ternary(Known* k, const Node* n, const Node* a, const Node* b) noexcept nogil:
     cdef const Node* c = arg(n, 2)
     if n.op == Op.SELECT:
@@ -160,6 +169,12 @@ cdef void of_ternary(Known* k, const Node* n, const Node* a, const Node* b) noex
         k.zero = ~(largest(a) >> b.imm % 32 & ones(c.imm % 32))
     elif n.op == Op.SBFE and c.op == Op.CONST and c.imm % 32:
         k.signs = 33 - c.imm % 32
+    elif n.op == Op.PERM and c.op == Op.CONST:
+        of_perm(k, a, b, c.imm)
+    elif n.op == Op.MAD_U64:
+        k.zero = ones(min(low_zeros(a) + low_zeros(b), low_zeros(c)))
+        if largest(a) * largest(b) <= ones(64) - largest(c):
+            at_most(k, largest(a) * largest(b) + largest(c))
 
 
 cdef void of_phi(Known* k, const Node* n) noexcept nogil:

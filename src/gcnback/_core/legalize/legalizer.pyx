@@ -1,14 +1,20 @@
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.combine.legality cimport is_legal
 from gcnback._core.combine.worklist cimport combine_and_expand, tidy
 from gcnback._core.dag.graph cimport enqueue, remove_dead_nodes, replace
 from gcnback._core.dag.node cimport OP_ROWS, Node, Op, Phase, arg
 from gcnback._core.legalize.floats cimport expand_float
+from gcnback._core.legalize.halves cimport pack_halves
 from gcnback._core.legalize.integers cimport expand_integer
 from gcnback._core.legalize.layout cimport lay_out_memory
 from gcnback._core.legalize.memory cimport expand_access
 from gcnback._core.support.errors cimport unsupported
+
+# Of the nodes that expansions may add. docs/limits.md states them.
+cdef enum:
+    BASIC_GROWTH = 1 << 21
+    GROWTH_PER_NODE = 32
 
 
 cdef inline bint is_lone_top_bit(const Node* n) noexcept nogil:
@@ -43,10 +49,15 @@ cdef int combine_legal(Dag* dag) except -1 nogil:
 
 
 cdef int legalize(Dag* dag) except -1 nogil:
-    cdef uint32_t head = 0, expansions = 0
+    cdef uint32_t head = 0, expansions = 0, i = 0
     remove_dead_nodes(dag)
+    cdef uint64_t most_nodes = BASIC_GROWTH + <uint64_t>GROWTH_PER_NODE * dag.nodes.size
     lay_out_memory(dag)
-    for n in dag.nodes:
+    while i < dag.nodes.size:  # packing makes more
+        n = dag.nodes[i]
+        i += 1
+        if n.op == Op.CONCAT and n.divergent and arg(n, 0).bits == 16:
+            pack_halves(dag, n)
         if n.op != Op.DEAD and not is_legal(dag, n):
             enqueue(dag, n)
     while head < dag.worklist.size:
@@ -56,6 +67,11 @@ cdef int legalize(Dag* dag) except -1 nogil:
         if not tidy(dag, n) and not is_legal(dag, n):
             expand(dag, n)
             expansions += 1
+            if dag.nodes.size > most_nodes:
+                unsupported(n.position, dag.arena.format(
+                    "@%s expands to more than the limit of %llu operations",
+                    dag.name, <unsigned long long>most_nodes,
+                ))
     # The combiner goes on from here: with what changed, and with what its late rules start from.
     dag.phase = Phase.LEGAL
     head, dag.worklist.size = dag.worklist.size, 0

@@ -12,6 +12,7 @@ from gcnback._core.isa.opcode cimport (
 )
 from gcnback._core.isa.operands cimport use_slot
 from gcnback._core.machine.dead cimport remove_if_dead
+from gcnback._core.machine.fields cimport read_fields
 from gcnback._core.machine.limits cimport Fit, fit, is_inline, is_literal
 from gcnback._core.machine.modifiers cimport absorb_definition
 from gcnback._core.mir.ir cimport (
@@ -238,4 +239,7 @@ cdef int fold_operands(Function* function) except -1 nogil:
         if f.worklist[head].block != NULL:
             fold_into(f, f.worklist[head])
         head += 1
+    for instr in f.worklist:
+        if instr.block != NULL:
+            f.folds += read_fields(function.target, instr)
     return f.folds

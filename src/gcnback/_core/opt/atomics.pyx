@@ -10,9 +10,9 @@ from gcnback._core.dag.graph cimport (
     select,
 )
 from gcnback._core.dag.node cimport (
-    COARSE_GRAINED, EQ, GE, GT, MAY_FLUSH, ON_DEVICE, Access, Atomic, Block, Node, Op, Ordering,
-    Scope, arg,
+    COARSE_GRAINED, EQ, MAY_FLUSH, Access, Atomic, Block, Node, Op, Ordering, arg,
 )
+from gcnback._core.dag.updates cimport after_update, may_fail_on_bus
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.isa.opcode cimport has_opcode
 from gcnback._core.isa.target cimport Feature, has
@@ -36,12 +36,6 @@ cdef int expand_atomics(Dag* dag) except -1 nogil:
     return count
 
 
-cdef bint may_cross_bus(const Dag* dag, const Node* n) noexcept nogil:
-    if n.access.flags & ON_DEVICE:
-        return False
-    return n.access.scope == Scope.SYSTEM or not has(dag.target, Feature.AGENT_FINE_GRAINED_ATOMICS)
-
-
 cdef bint is_safe_on_floats(const Dag* dag, const Node* n) noexcept nogil:
     if n.imm == Atomic.ATOMIC_FADD and n.bits == 32 and not n.access.flags & MAY_FLUSH:
         if not has(dag.target, Feature.ATOMIC_FADD_DENORMALS) and not dag.kernel.flushes_f32:
@@ -58,7 +52,9 @@ cdef bint has_instruction(const Dag* dag, const Node* n) noexcept nogil:
     cdef uint32_t op = row.flat if n.access.space == Space.FLAT else row.global_
     if n.access.space == Space.LDS:
         op = row.lds
-    elif may_cross_bus(dag, n) or n.imm >= Atomic.ATOMIC_FADD and not is_safe_on_floats(dag, n):
+    elif may_fail_on_bus(dag, n.imm, &n.access):
+        return False
+    elif n.imm >= Atomic.ATOMIC_FADD and not is_safe_on_floats(dag, n):
         return False
     return op != 0 and has_opcode(dag.target, op)
 
@@ -104,31 +100,12 @@ cdef Node* divert_private(Dag* dag, Node* n) noexcept nogil:
     return atomic
 
 
-cdef Op operation_of(Atomic atomic) noexcept nogil:
-    cdef Op[17] operations = [
-        Op.DEAD, Op.ADD, Op.SUB, Op.AND, Op.DEAD, Op.OR, Op.XOR,
-        Op.SMAX, Op.SMIN, Op.UMAX, Op.UMIN, Op.DEAD, Op.DEAD,
-        Op.FADD, Op.FSUB, Op.FMAX, Op.FMIN,
-    ]
-    return operations[<int>atomic]
-
-
 cdef Node* updated(Dag* dag, const Node* n, Node* old) noexcept nogil:
     """What the operation leaves in memory."""
     operand = arg(n, 1)
     if n.op == Op.CMPXCHG:
         return select(dag, icmp(dag, EQ, old, operand), arg(n, 2), old)
-    if n.imm == Atomic.ATOMIC_XCHG:
-        return operand
-    if n.imm == Atomic.ATOMIC_NAND:
-        return invert(dag, binary(dag, Op.AND, old, operand))
-    zero, one = constant(dag, n.bits, 0), constant(dag, n.bits, 1)
-    if n.imm == Atomic.ATOMIC_UINC_WRAP:
-        return select(dag, icmp(dag, GE, old, operand), zero, binary(dag, Op.ADD, old, one))
-    if n.imm == Atomic.ATOMIC_UDEC_WRAP:
-        wraps = binary(dag, Op.OR, icmp(dag, EQ, old, zero), icmp(dag, GT, old, operand))
-        return select(dag, wraps, operand, binary(dag, Op.SUB, old, one))
-    return binary(dag, operation_of(<Atomic>n.imm), old, operand)
+    return after_update(dag, <Atomic>n.imm, old, operand)
 
 
 cdef Node* load_before(Dag* dag, Node* n, Node* address, Access access) noexcept nogil:

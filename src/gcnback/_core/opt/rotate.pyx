@@ -9,7 +9,7 @@ from gcnback._core.dag.cfg cimport analyze, split_edge
 from gcnback._core.dag.graph cimport append_arg, erase, new_phi, pin, set_arg
 from gcnback._core.dag.node cimport Block, Loop, Node, Op, arg, contains, is_pinned
 from gcnback._core.opt.region cimport (
-    Region, image, inherit_bits, new_region, remake_step, scan, set_image,
+    Region, image, inherit_bits, is_inside, new_region, remake_step, scan, set_image,
 )
 from gcnback._core.opt.shapes cimport (
     back_index, block_count, branch_condition, exits_only_from, has_one_entry_and_latch, work_of,
@@ -36,7 +36,7 @@ cdef int rotate_loops(Dag* dag) except -1 nogil:
         loop = dag.loops[i]
         if height[i] <= TALLEST_NEST and region.fuel > 0 and tests_at_top(dag, loop):
             scan(region, dag, loop.header.index, block_count(loop))
-            if has_small_test(region, loop):
+            if has_small_test(region, loop) and not ends_with_its_body(region, loop):
                 rotate(region, loop)
                 count += 1
     analyze(dag)
@@ -63,6 +63,19 @@ cdef bint has_small_test(Region* region, const Loop* loop) noexcept nogil:
                 if arg(phi, back) == n:
                     return False
     return True
+
+
+cdef bint ends_with_its_body(Region* region, const Loop* loop) noexcept nogil:
+    """Whether the code after a loop of one block reads next values. It would repeat the body."""
+    if block_count(loop) > 1:
+        return False
+    for phi in loop.header.phis:
+        following = arg(phi, back_index(loop))
+        if following.op != Op.PHI and is_inside(region, following):
+            for use in following.uses:
+                if not is_inside(region, use.user):
+                    return True
+    return False
 
 
 cdef void update_operands(Region* region, Node* n) noexcept nogil:

@@ -36,6 +36,16 @@ cdef bint has_scalar_form(const Selector* s, const Node* n) noexcept nogil:
     return has_scalar_rule(s, n)
 
 
+cdef bint is_only_stored(Node* n) noexcept nogil:
+    """A tuple that is better built in VGPRs at once, than in SGPRs and then copied."""
+    if n.op != Op.CONCAT or n.bits <= 32:
+        return False
+    for use in n.uses:
+        if use.user.op != Op.STORE or arg(use.user, 0) == n or use.user.block != n.block:
+            return False
+    return True
+
+
 cdef uint8_t* scalar_runs(Selector* s, Vec[Node*] order) noexcept nogil:
     """For each uniform node, the longest run of scalar instructions that starts from its value."""
     cdef uint8_t* runs = s.dag.arena.make[uint8_t](s.dag.node_count)
@@ -80,7 +90,7 @@ cdef void assign_banks(Selector* s, Vec[Node*] order) noexcept nogil:
     cdef uint8_t* runs = NULL
     assign_modes(s, order)
     for n in order:
-        if n.divergent and n.bits or is_vector_tuple(n):
+        if n.divergent and n.bits or is_vector_tuple(n) or is_only_stored(n):
             choice(s, n).on_vector = choice(s, n).in_vgpr = True
     for n in order:
         if n.bits and not choice(s, n).on_vector and not has_scalar_form(s, n):
