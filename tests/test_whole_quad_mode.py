@@ -251,6 +251,19 @@ def test_a_wave_that_dies_after_its_last_export_makes_no_other(device, place, ki
     assert result.asm.count(" done") == 1
 
 
+@pytest.mark.parametrize("limit", [-9, 3, 9])
+def test_only_a_kill_before_the_last_export_owes_one(device, limit):
+    body = f"""%r = fneg float %b
+      %c = fcmp olt float %a, {limit}.0
+      br i1 %c, label %dies, label %exports
+    dies:
+      call void @llvm.amdgcn.kill(i1 false)
+      ret void
+    exports:"""
+    alive, _ = shade(device, device.compile(shader(body)).binary, (A, B), COVERED)
+    np.testing.assert_array_equal(alive, COVERED & (limit <= A))
+
+
 # Helpers
 
 
@@ -469,3 +482,11 @@ def test_a_kill_in_a_function_that_stays_is_refused():
     }"""
     with pytest.raises(gcnback.Unsupported, match="kill"):
         GFX1030.compile(source)
+
+
+@pytest.mark.parametrize("processor", ["gfx90a", "gfx942", "gfx950"])
+def test_a_processor_without_exports_ends_early_without_one(processor):
+    body = "%c = fcmp olt float %a, %b\ncall void @llvm.amdgcn.kill(i1 %c)"
+    source = shader(body).replace(EXPORT, "store volatile float %a, ptr addrspace(1) null")
+    listing = gcnback.compile(source, processor, config=gcnback.PassConfig(verify=True)).asm
+    assert listing.count("s_endpgm") == 2 and "exp " not in listing

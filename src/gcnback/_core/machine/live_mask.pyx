@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.lanes cimport RESTORES_EXEC, Discard, Start
 from gcnback._core.isa.inst cimport DONE, VALID_MASK, VCC
 from gcnback._core.isa.kernel cimport ShaderStage
-from gcnback._core.isa.opcode cimport Opcode
+from gcnback._core.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.machine.dead cimport remove_if_dead
 from gcnback._core.machine.plans cimport (
@@ -82,7 +82,7 @@ cdef void find_discards(Structurizer* z) noexcept nogil:
 
 cdef bint owes_export(const Function* function) noexcept nogil:
     kernel = function.kernel
-    if kernel.stage != ShaderStage.PIXEL:
+    if kernel.stage != ShaderStage.PIXEL or not has_opcode(function.target, Opcode.EXPORT):
         return False
     if not has(function.target, Feature.WORKGROUP_PROCESSORS):
         return True
