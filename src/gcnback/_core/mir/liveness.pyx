@@ -1,9 +1,11 @@
-"""Liveness, one value at a time: walk back from each use until a definition stops the walk."""
+"""Liveness, 64 values at a time: walk back from each use until a definition stops the walk."""
+from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from gcnback._core.isa.opcode cimport OpInfo, op_info
 from gcnback._core.mir.ir cimport Demand
 from gcnback._core.support.arena cimport Arena
+from gcnback._core.support.bits cimport count_ones, trailing_zeros
 
 cdef enum EventKind:
     READ_ON_ENTRY, READ_ON_EXIT, REDEFINED
@@ -19,16 +21,23 @@ cdef struct Trace:
     MBlock* home  # of the first definition
     MBlock* last_seen
 
-# The latest value for which each was true of a block.
+# A bit for each value of the batch.
 cdef struct Marks:
-    Value* defines
-    Value* enters
-    Value* leaves
+    uint64_t defines
+    uint64_t enters
+    uint64_t leaves
+    uint64_t untold  # of `enters`: the predecessors do not know yet
 
-cdef struct Walk:
-    Arena* arena
-    Marks* marks
-    Vec[MBlock*] entered  # their predecessors are still to visit
+cdef struct Batch:
+    Function* function
+    Marks* marks  # by block
+    Value* values[64]
+    uint32_t count
+    uint64_t per_lane
+    uint32_t first  # the blocks that have marks
+    uint32_t end
+    uint32_t swept  # the sweep has passed the blocks from here on
+    uint32_t untold_end  # of those
 
 
 cdef int find_liveness(Function* function) except -1 nogil:
@@ -50,17 +59,19 @@ cdef int find_demand(Function* function) except -1 nogil:
 
 cdef void find_sets(Function* function) noexcept nogil:
     cdef Trace* traces = function.arena.make[Trace](function.values.size)
-    cdef Walk walk
+    cdef Batch* batch = function.arena.make[Batch]()
     cdef uint32_t i
-    memset(&walk, 0, sizeof(Walk))
-    walk.arena = function.arena
-    walk.marks = function.arena.make[Marks](function.blocks.size)
+    batch.function, batch.first = function, function.blocks.size
+    batch.marks = function.arena.make[Marks](function.blocks.size)
     for block in function.blocks:
         block.live_in.size = block.live_out.size = 0
         trace_block(function.arena, block, traces)
     for i in range(function.values.size):
         if traces[i].events != NULL:
-            spread(&walk, function.values[i], &traces[i])
+            add_to_batch(batch, function.values[i], &traces[i])
+            if batch.count == 64:
+                finish_batch(batch)
+    finish_batch(batch)
 
 
 cdef inline void record(Arena* arena, Trace* trace, MBlock* block, EventKind kind) noexcept nogil:
@@ -94,40 +105,86 @@ cdef void trace_block(Arena* arena, MBlock* block, Trace* traces) noexcept nogil
                     record(arena, trace, block, REDEFINED)
 
 
-cdef void spread(Walk* walk, Value* value, Trace* trace) noexcept nogil:
+cdef inline Marks* marks_of(Batch* batch, const MBlock* block) noexcept nogil:
+    batch.first, batch.end = min(batch.first, block.index), max(batch.end, block.index + 1)
+    return &batch.marks[block.index]
+
+
+cdef void add_to_batch(Batch* batch, Value* value, Trace* trace) noexcept nogil:
+    cdef uint64_t bit = 1ULL << batch.count
+    batch.values[batch.count] = value
+    batch.count += 1
+    if is_per_lane(value.bank):
+        batch.per_lane |= bit
     if trace.home != NULL:
-        walk.marks[trace.home.index].defines = value
+        marks_of(batch, trace.home).defines |= bit
     event = trace.events
     while event != NULL:
         if event.kind == REDEFINED:
-            walk.marks[event.block.index].defines = value
+            marks_of(batch, event.block).defines |= bit
         event = event.next
     event = trace.events
     while event != NULL:
         if event.kind == READ_ON_ENTRY:
-            mark_live_in(walk, event.block, value)
+            mark_live_in(batch, event.block, bit)
         elif event.kind == READ_ON_EXIT:
-            mark_live_out(walk, event.block, value)
+            mark_live_out(batch, event.block, bit)
         event = event.next
-    while walk.entered.size:
-        for pred in preds_for(walk.entered.pop(), value.bank)[0]:
-            mark_live_out(walk, pred, value)
 
 
-cdef inline void mark_live_in(Walk* walk, MBlock* block, Value* value) noexcept nogil:
-    if walk.marks[block.index].enters != value:
-        walk.marks[block.index].enters = value
-        block.live_in.push(walk.arena, value)
-        walk.entered.push(walk.arena, block)
+cdef inline void mark_live_in(Batch* batch, const MBlock* block, uint64_t bits) noexcept nogil:
+    marks = marks_of(batch, block)
+    if bits & ~marks.enters:
+        marks.untold |= bits & ~marks.enters
+        marks.enters |= bits
+        if block.index >= batch.swept:
+            batch.untold_end = max(batch.untold_end, block.index + 1)
 
 
-cdef inline void mark_live_out(Walk* walk, MBlock* block, Value* value) noexcept nogil:
-    marks = &walk.marks[block.index]
-    if marks.leaves != value:
-        marks.leaves = value
-        block.live_out.push(walk.arena, value)
-        if marks.defines != value:
-            mark_live_in(walk, block, value)
+cdef inline void mark_live_out(Batch* batch, const MBlock* block, uint64_t bits) noexcept nogil:
+    marks = &batch.marks[block.index]
+    marks.leaves |= bits
+    mark_live_in(batch, block, bits & ~marks.defines)
+
+
+cdef void spread(Batch* batch) noexcept nogil:
+    """One sweep backwards. What goes round a loop is left for the next."""
+    cdef uint32_t index = batch.untold_end
+    cdef uint64_t bits
+    batch.untold_end = 0
+    while index > batch.first:
+        index -= 1
+        batch.swept = index
+        block, marks = batch.function.blocks[index], &batch.marks[index]
+        bits, marks.untold = marks.untold, 0
+        if bits & batch.per_lane:
+            for pred in block.logical_preds:
+                mark_live_out(batch, pred, bits & batch.per_lane)
+        if bits & ~batch.per_lane:
+            for pred in block.linear_preds:
+                mark_live_out(batch, pred, bits & ~batch.per_lane)
+
+
+cdef inline void list_values(Batch* batch, Vec[Value*]* values, uint64_t bits) noexcept nogil:
+    cdef uint32_t size = values.size + count_ones(bits)
+    values.reserve(batch.function.arena, size)
+    cdef Value** item = values.items + values.size
+    values.size = size
+    while bits:
+        item[0] = batch.values[trailing_zeros(bits)]
+        item, bits = item + 1, bits & bits - 1
+
+
+cdef void finish_batch(Batch* batch) noexcept nogil:
+    cdef uint32_t i
+    while batch.untold_end:
+        spread(batch)
+    for i in range(batch.first, batch.end):
+        list_values(batch, &batch.function.blocks[i].live_in, batch.marks[i].enters)
+        list_values(batch, &batch.function.blocks[i].live_out, batch.marks[i].leaves)
+        batch.marks[i] = Marks(0, 0, 0, 0)
+    batch.count = batch.per_lane = batch.end = batch.swept = 0
+    batch.first = batch.function.blocks.size
 
 
 cdef inline void raise_to(Demand* demand, uint32_t bank, uint32_t dwords) noexcept nogil:

@@ -18,7 +18,7 @@ from gcnback._core.regalloc.choose cimport (
 from gcnback._core.regalloc.counts cimport count_registers, set_ceilings
 from gcnback._core.regalloc.edit cimport add_before, edge_place
 from gcnback._core.regalloc.files cimport (
-    FILE_COUNT, Home, Move, add_moves, assign_pins, make_room, occupy, operand_code, placed,
+    FILE_COUNT, Files, Home, Move, add_moves, assign_pins, make_room, occupy, operand_code, placed,
     release,
 )
 from gcnback._core.regalloc.plan cimport make_plan
@@ -38,6 +38,7 @@ cdef int assign_registers(Function* function) except -1 nogil:
     assigner.infos = op_info(Opcode.NO_OPCODE)
     assigner.files.homes = function.arena.make[Home](function.values.size)
     assigner.borders = function.arena.make[Border](function.blocks.size)
+    assigner.entered = function.arena.make[uint32_t](function.values.size)
     set_ceilings(&assigner)
     make_plan(function, &assigner.plan)
     for block in function.blocks:
@@ -56,13 +57,11 @@ cdef inline bint has_register(const Operand* operand) noexcept nogil:
 # Blocks and edges
 
 cdef int assign_block(Assigner* assigner, MBlock* block) except -1 nogil:
-    files = &assigner.files
-    while files.live.size:
-        release(files, files.live.back())
     if block.index:
         inherit(assigner, block)
     instr = assign_entry(assigner, block)
-    assigner.borders[block.index].entry = record_homes(assigner, &block.live_in)
+    if block.logical_preds.size > 1 or block.linear_preds.size > 1:
+        assigner.borders[block.index].entry = record_homes(assigner, &block.live_in)
     while instr != NULL:
         if has_pins(instr):
             assign_pins(&assigner.files, instr, &assigner.moves)
@@ -109,13 +108,40 @@ cdef MBlock* earliest(Vec[MBlock*]* preds) noexcept nogil:
     return found
 
 
+cdef inline bint is_live(Files* files, const Value* value) noexcept nogil:
+    cdef uint32_t rank = files.homes[value.id].rank
+    return rank < files.live.size and files.live[rank] == value
+
+
+cdef void return_to_exit(Assigner* assigner, MBlock* pred, bint is_logical) noexcept nogil:
+    """As `recall_exit`, but a value that has moved since gives up its registers."""
+    cdef uint32_t i
+    regs = assigner.borders[pred.index].exit
+    for i in range(pred.live_out.size):
+        value = pred.live_out[i]
+        if home_of(assigner, value) != regs[i] and is_per_lane(value.bank) == is_logical:
+            if is_live(&assigner.files, value):
+                release(&assigner.files, value)
+            assigner.files.homes[value.id].reg = regs[i]
+
+
 cdef void inherit(Assigner* assigner, MBlock* block) noexcept nogil:
-    if block.logical_preds.size:
-        recall_exit(assigner, earliest(&block.logical_preds), True)
-    if block.linear_preds.size:
-        recall_exit(assigner, earliest(&block.linear_preds), False)
+    """Most values stay where the block before left them, so only the differences cost much."""
+    cdef uint32_t i
+    cdef bint has_lanes = block.logical_preds.size != 0
+    files = &assigner.files
+    if has_lanes and earliest(&block.logical_preds).index + 1 != block.index:
+        return_to_exit(assigner, earliest(&block.logical_preds), True)
+    if block.linear_preds.size and earliest(&block.linear_preds).index + 1 != block.index:
+        return_to_exit(assigner, earliest(&block.linear_preds), False)
     for value in block.live_in:
-        occupy(&assigner.files, value, home_of(assigner, value))
+        assigner.entered[value.id] = block.index
+        if not is_live(files, value):
+            occupy(files, value, home_of(assigner, value))
+    for i in range(files.live.size if files.live.size > block.live_in.size else 0, 0, -1):
+        value = files.live[i - 1]
+        if assigner.entered[value.id] != block.index and (has_lanes or not is_per_lane(value.bank)):
+            release(files, value)
 
 
 cdef Instr* assign_entry(Assigner* assigner, MBlock* block) except NULL nogil:

@@ -8,7 +8,7 @@ from gcnback._core.regalloc.files cimport FILE_COUNT, FILE_SIZE, Files, Move
 from gcnback._core.regalloc.plan cimport Plan
 from gcnback._core.support.arena cimport Vec
 
-# The registers of a block's live_in and live_out, in their order.
+# The registers of a block's live_in and live_out, in their order. Only a merge has the first.
 cdef struct Border:
     uint8_t* entry
     uint8_t* exit
@@ -19,6 +19,7 @@ cdef struct Assigner:
     Files files
     Plan plan
     Border* borders
+    uint32_t* entered  # for each value, the index of the latest block that it was live into
     Vec[Move] moves
     bint has_pins
     uint32_t memory_until[FILE_COUNT][FILE_SIZE]  # the last point at which an access involves each
