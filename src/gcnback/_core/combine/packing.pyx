@@ -1,25 +1,28 @@
 """It starts from each tuple, and goes back through the operands while they make pairs for free.
-Phis on the way are paired too, which leads round loops.
+Phis on the way are paired too, which leads round loops. Then it goes forward from what lies in
+pairs, for the arithmetic that ends in no tuple.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
+from gcnback._core.combine.mates cimport Pair, find_float_pairs
 from gcnback._core.dag.graph cimport (
-    append_arg, concat, erase, extract, make, new_phi, remove_dead_nodes, replace,
+    append_arg, concat, constant, erase, extract, make, new_phi, remove_dead_nodes, replace, undef,
 )
-from gcnback._core.dag.modifiers cimport LOW_HALVES_AT, OP_SEL_AT
-from gcnback._core.dag.node cimport Node, NodePointer, Op, arg
+from gcnback._core.dag.modifiers cimport LOW_HALVES_AT, NEG_AT, OP_SEL_AT
+from gcnback._core.dag.node cimport Node, NodePointer, Op, arg, resolved
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.support.arena cimport Vec
 
 cdef enum:
     WIDEST = 32  # dwords
+    FEWEST_SHARERS = 4  # of a constant, for it to be worth a register
 
 
 cdef int pack_floats(Dag* dag) except -1 nogil:
     if not has_opcode(dag.target, Opcode.V_PK_FMA_F32):
         return 0
     cdef Vec[Node*]* parts = dag.arena.make[Vec[NodePointer]]()
-    cdef uint32_t pairs = 0, i = 0
+    cdef uint32_t pairs = 0, arithmetic = 0, i = 0
     remove_dead_nodes(dag)
     while i < dag.nodes.size:  # the pairs of operands that are made join the end
         n = dag.nodes[i]
@@ -27,7 +30,14 @@ cdef int pack_floats(Dag* dag) except -1 nogil:
             pair_phis(dag, n)
             if n.op == Op.CONCAT:
                 pairs += pack_tuple(dag, n, parts)
+        elif n.op == Op.CONCAT and n.bits == 32 and n.divergent:
+            pair_rounded_phis(dag, arg(n, 0), arg(n, 1))
+        elif n.op in (Op.FADD, Op.FSUB, Op.FMUL, Op.FMA):
+            arithmetic += n.bits == 32
         i += 1
+    if arithmetic >= 2 * pairs + 2:
+        for pair in find_float_pairs(dag):
+            pairs += pack_pair(dag, &pair)
     return pairs
 
 
@@ -126,6 +136,14 @@ cdef void pair_phis(Dag* dag, Node* group) noexcept nogil:
         i += 2
 
 
+cdef void pair_rounded_phis(Dag* dag, Node* low, Node* high) noexcept nogil:
+    """Sums that are stored as 16-bit floats."""
+    if low.op == Op.FPTRUNC and high.op == Op.FPTRUNC:
+        low, high = arg(low, 0), arg(high, 0)
+        if are_sibling_phis(low, high) and receive_arithmetic(low, high):
+            join_phis(dag, low, high)
+
+
 cdef void join_phis(Dag* dag, Node* low, Node* high) noexcept nogil:
     cdef uint32_t i
     dag.position = low.position
@@ -155,3 +173,52 @@ cdef uint32_t pack_tuple(Dag* dag, Node* n, Vec[Node*]* parts) noexcept nogil:
     for i in range(count):
         erase(dag, unpacked[i])
     return count // 2
+
+
+# Forward
+
+cdef bint suits_packing(const Node* user, const Node* operand) noexcept nogil:
+    """Not if a lone instruction would have taken it for nothing."""
+    if operand.op == Op.FNEG:
+        operand = arg(operand, 0)
+    if operand.op == Op.CONST:
+        return operand.uses.size >= FEWEST_SHARERS
+    return operand.op != Op.FABS and not (operand.op == Op.FPEXT and user.op == Op.FMA)
+
+
+cdef Node* packed_operand(
+    Dag* dag, Node* low, Node* high, uint32_t index, uint64_t* modifiers
+) noexcept nogil:
+    if low.op == Op.FNEG and high.op == Op.FNEG:
+        low, high = arg(low, 0), arg(high, 0)
+        modifiers[0] ^= 1ULL << index + <uint32_t>NEG_AT
+    if low != high:
+        return concat(dag, low, high)
+    cdef bint is_high = is_in_a_pair(low) and low.imm % 64 != 0
+    modifiers[0] |= 1ULL << index + <uint32_t>(OP_SEL_AT if is_high else LOW_HALVES_AT)
+    if is_in_a_pair(low):
+        return extract(dag, arg(low, 0), low.imm // 64 * 64, 64)
+    return constant(dag, 64, low.imm) if low.op == Op.CONST else concat(dag, low, undef(dag, 32))
+
+
+cdef bint pack_pair(Dag* dag, const Pair* pair) noexcept nogil:
+    cdef Node* args[3]
+    cdef uint64_t form = Opcode.V_PK_ADD_F32
+    cdef uint32_t i
+    low, high = pair.low, pair.high
+    if low.op == Op.DEAD or high.op == Op.DEAD:
+        return False
+    for i in range(low.arity):
+        if not suits_packing(low, resolved(pair.lows[i])):
+            return False
+    if low.op == Op.FSUB:
+        form |= 2ULL << NEG_AT
+    elif low.op != Op.FADD:
+        form = Opcode.V_PK_MUL_F32 if low.op == Op.FMUL else Opcode.V_PK_FMA_F32
+    dag.position = low.position
+    for i in range(low.arity):
+        args[i] = packed_operand(dag, resolved(pair.lows[i]), resolved(pair.highs[i]), i, &form)
+    both = make(dag, Op.MACHINE, 64, low.arity, args, form, 0)
+    replace(dag, low, extract(dag, both, 0, 32))
+    replace(dag, resolved(high), extract(dag, both, 32, 32))
+    return True

@@ -3,15 +3,17 @@ from libcpp cimport bool
 from libcpp.algorithm cimport sort
 
 from gcnback._core.dag.graph cimport (
-    binary, constant, extract, icmp, make, make2, pin, replace, resize, select, undef,
+    binary, concat, constant, erase, extract, icmp, is_removable, make, make2, pin, replace, resize,
+    select, set_arg, undef,
 )
 from gcnback._core.dag.known cimport largest, low_zeros
 from gcnback._core.dag.node cimport (
-    EQ, INVARIANT, NE, NUW, OP_EFFECT, SIGN_EXTENDS, Node, Op, arg, has_trait,
+    EQ, INVARIANT, NE, NUW, OP_EFFECT, SIGN_EXTENDS, VOLATILE, Node, Op, arg, has_trait,
 )
 from gcnback._core.dag.resources cimport (
-    ANY_CHANNELS, BUFFER_DATA, DESCRIPTOR, INDEX, MOST_IMAGE_OPERANDS, OFFSET, SCALAR_OFFSET,
-    SWIZZLED, Displacement, Request, displacement_of, only_reads_resource, pin_request, request_of,
+    ANY_CHANNELS, BUFFER_DATA, DESCRIPTOR, INDEX, INTO_LDS, MOST_IMAGE_OPERANDS, OFFSET,
+    SCALAR_OFFSET, SWIZZLED, Displacement, Request, displacement_of, only_reads_resource,
+    pin_request, request_of,
 )
 from gcnback._core.isa.inst cimport D16, LWE, TFE
 from gcnback._core.isa.kernel cimport Space
@@ -20,13 +22,13 @@ from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport bit_length, is_power_of_two, ones, count_ones
 
 cdef enum:
-    WIDEST_VECTOR_LOAD = 16
+    WIDEST_VECTOR_ACCESS = 16
     WIDEST_SCALAR_LOAD = 64
 
-# A load of whole dwords at base + start, modulo 2**32.
+# An access of whole dwords at base + start, modulo 2**32.
 cdef struct Member:
     Node* node
-    uint64_t key[3]  # what must be the same in loads that are joined
+    uint64_t key[3]  # what must be the same in accesses that are joined
     uint32_t start
     uint32_t rank  # in its block
 
@@ -40,9 +42,13 @@ cdef int trim_resources(Dag* dag) except -1 nogil:
         following = block.body.first
         while (n := following) != NULL:
             following, rank = n.next, rank + 1
+            if n.op == Op.BUFFER_STORE and n.prev != NULL:
+                count += join_stores(dag, n.prev, n)
             if n.op == Op.IMAGE_LOAD:
                 count += drop_unused_channels(dag, n)
             elif only_reads_resource(n) and n.access.size < 4 and not request_of(n).opcode:
+                count += absorb_sign_extension(dag, n)
+            elif n.op == Op.LOAD and n.access.size < 4 and n.divergent and is_removable(n):
                 count += absorb_sign_extension(dag, n)
             elif is_joinable(n):
                 (vectors if n.op == Op.BUFFER_LOAD else scalars).push(dag.arena, member_of(n, rank))
@@ -55,12 +61,12 @@ cdef int trim_resources(Dag* dag) except -1 nogil:
 cdef bint absorb_sign_extension(Dag* dag, Node* load) noexcept nogil:
     cdef Node* args[BUFFER_DATA]
     cdef uint32_t bits = 8 * load.access.size, i
-    if load.uses.size != 1 or load.op != Op.BUFFER_LOAD:
+    if load.uses.size != 1 or load.op == Op.SCALAR_BUFFER_LOAD or bits == 24:
         return False
-    part = load.uses.first.user
-    if part.op != Op.EXTRACT or part.bits != bits or part.uses.size != 1:
+    part = load if load.bits == bits else load.uses.first.user
+    if part != load and (part.op != Op.EXTRACT or part.imm):
         return False
-    if part.uses.first.user.op != Op.SEXT or part.imm:
+    if part.bits != bits or part.uses.size != 1 or part.uses.first.user.op != Op.SEXT:
         return False
     for i in range(load.arity):
         args[i] = arg(load, i)
@@ -68,6 +74,7 @@ cdef bint absorb_sign_extension(Dag* dag, Node* load) noexcept nogil:
     extended = pin(dag, load.block, load, load.op, 32, load.arity, args)
     extended.imm, extended.access = load.imm, load.access
     extended.access.flags |= SIGN_EXTENDS
+    extended.divergent = load.divergent
     replace(dag, extension, resize(dag, Op.SEXT, extension.bits, extended))
     return True
 
@@ -144,7 +151,7 @@ cdef Member member_of(Node* load, uint32_t rank) noexcept nogil:
     if parts.base != NULL:
         member.key[0] |= parts.base.id + 1
     member.key[1], member.key[2] = load.imm, 0
-    if load.op == Op.BUFFER_LOAD:
+    if load.op != Op.SCALAR_BUFFER_LOAD:
         member.key[2] = arg(load, SCALAR_OFFSET).id + 1ULL << 32 | arg(load, INDEX).id
     return member
 
@@ -174,7 +181,7 @@ cdef bint follows_without_wrapping(const Member* first, const Member* later) noe
 
 cdef bint has_load_of(const Node* like, uint32_t size) noexcept nogil:
     if like.op == Op.BUFFER_LOAD or like.divergent:
-        return size <= WIDEST_VECTOR_LOAD
+        return size <= WIDEST_VECTOR_ACCESS
     return is_power_of_two(size) or size == 12
 
 
@@ -227,6 +234,36 @@ cdef int join_loads(Dag* dag, Vec[Member]* members) noexcept nogil:
         count, i = count + length - 1, i + length
     members.size = 0
     return count
+
+
+cdef bint is_plain_store(const Node* n) noexcept nogil:
+    if n.op != Op.BUFFER_STORE or n.access.flags & VOLATILE or n.access.ordering:
+        return False
+    if request_of(n).opcode or request_of(n).traits & (SWIZZLED | INTO_LDS):
+        return False
+    return n.access.size % 4 == 0 and arg(n, BUFFER_DATA).bits == 8 * n.access.size
+
+
+cdef bint join_stores(Dag* dag, Node* first, Node* second) noexcept nogil:
+    """Only with no access between them, so that nothing need be known of aliasing."""
+    if not is_plain_store(first) or not is_plain_store(second):
+        return False
+    cdef uint32_t size = first.access.size + second.access.size
+    cdef Member low = member_of(first, 0), high = member_of(second, 0)
+    if size > WIDEST_VECTOR_ACCESS or compare_keys(&low, &high):
+        return False
+    if high.start < low.start:
+        low, high = high, low
+    if high.start - low.start != low.node.access.size or not follows_without_wrapping(&low, &high):
+        return False
+    dag.position = second.position
+    data = concat(dag, arg(low.node, BUFFER_DATA), arg(high.node, BUFFER_DATA))
+    set_arg(dag, second, OFFSET, arg(low.node, OFFSET))
+    set_arg(dag, second, BUFFER_DATA, data)
+    second.access = low.node.access
+    second.access.size = size
+    erase(dag, first)
+    return True
 
 
 # What has no instruction

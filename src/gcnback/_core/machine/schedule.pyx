@@ -5,7 +5,8 @@ Before that `pressure` may reorder the block, and afterwards `stalls` fills what
 from libc.stdint cimport int32_t, uint32_t
 
 from gcnback._core.isa.kernel cimport vgpr_budget
-from gcnback._core.isa.opcode cimport Trait, format_of, op_info
+from gcnback._core.isa.opcode cimport Format, Trait, format_of, op_info
+from gcnback._core.machine.descriptors cimport share_descriptor_ends
 from gcnback._core.machine.memories cimport memory_of
 from gcnback._core.machine.pressure cimport reduce_pressure
 from gcnback._core.machine.stalls cimport fill_stalls
@@ -17,7 +18,9 @@ from gcnback._core.mir.ranges cimport find_remote_values
 
 cdef enum:
     MOST_HELPERS = 10
-    MOST_IN_FLIGHT = 48  # dwords
+    MOST_IN_FLIGHT = 96  # dwords
+    LARGE_DEMAND = 96  # VGPRs
+    LARGE_FILE = 128
     SGPR_HEADROOM = 16
     SPARE_SGPRS = 8  # above the demand, for filling stalls
     MOST_SPARE_VGPRS = 2
@@ -164,6 +167,25 @@ cdef uint32_t vgprs_to_spend(const Function* function, uint32_t needed) noexcept
     return min(budget, function.options.vgpr_limit or budget)
 
 
+cdef bint uses_lds(Function* function) noexcept nogil:
+    for block in function.blocks:
+        for instr in block.instrs:
+            if format_of(function.target, instr.op) == Format.DS:
+                return True
+    return False
+
+
+cdef int32_t vgprs_for_hoisting(Function* function) noexcept nogil:
+    """Where tiles leave little room, loads are worth a wave, unless they are staged through LDS.
+    A large file is not filled, because its tiles would have to move to make way.
+    """
+    cdef uint32_t needed = function.demand.dwords[<int>Bank.VGPR]
+    if needed >= LARGE_DEMAND and not uses_lds(function):
+        needed += needed // 4
+    cdef int32_t vgprs = vgprs_to_spend(function, needed)
+    return vgprs - vgprs // 16 if vgprs >= LARGE_FILE else vgprs
+
+
 cdef void keep_near_demand(Scheduler* s) noexcept nogil:
     cdef int32_t sgprs = s.function.demand.dwords[<int>Bank.SGPR]
     cdef int32_t vgprs = s.function.demand.dwords[<int>Bank.VGPR]
@@ -178,11 +200,12 @@ cdef int schedule(Function* function) except -1 nogil:
     s.function = function
     if find_remote_values(function) != NULL:
         return 0  # no register is left for hiding latency
+    s.moved = share_descriptor_ends(function)
     find_liveness(function)
     if reduce_pressure(function, vgprs_to_spend(function, 0)):
         find_demand(function)
     s.budget[<int>Bank.SGPR] = sgprs - SGPR_HEADROOM
-    s.budget[<int>Bank.VGPR] = vgprs_to_spend(function, function.demand.dwords[<int>Bank.VGPR])
+    s.budget[<int>Bank.VGPR] = vgprs_for_hoisting(function)
     for block in function.blocks:
         schedule_block(s, block)
     if s.moved:

@@ -148,12 +148,15 @@ cdef void order_access(Filler* f, const Instr* instr) noexcept nogil:
 
 
 cdef bint may_move(Filler* f, const Instr* instr) noexcept nogil:
-    """Nothing that needs SCC, VCC or other lanes, nor a constant, which would gain nothing."""
+    """Nothing that needs SCC or VCC, or other lanes except through LDS, and no constant."""
     cdef uint32_t traits = f.infos[instr.op].traits, i
     cdef bint reads_value = False
-    if instr.flags & WHOLE_WAVE or traits & (Trait.WRITES_MEMORY | Trait.CROSS_LANE | Trait.MATRIX):
+    cdef uint32_t format = f.encodings[instr.op].format
+    if instr.flags & WHOLE_WAVE or traits & (Trait.WRITES_MEMORY | Trait.MATRIX):
         return False
-    if not (is_valu(f.encodings[instr.op].format) or traits & Trait.READS_MEMORY):
+    if traits & Trait.CROSS_LANE and format != Format.DS:
+        return False
+    if not (is_valu(format) or format == Format.DS or traits & Trait.READS_MEMORY):
         if instr.op != Opcode.P_COPY and instr.op != Opcode.P_BUILD:
             return False
     for i in range(instr.def_count + instr.use_count):
@@ -269,10 +272,10 @@ cdef inline uint32_t issue_cycles(Filler* f, const Instr* instr, uint32_t format
 
 
 cdef inline uint32_t delay(Filler* f, const Instr* instr, uint32_t format) noexcept nogil:
+    if format == Format.DS:
+        return LDS_LOAD if instr.def_count else 0
     if f.infos[instr.op].traits & Trait.READS_MEMORY:
-        if format == Format.SMEM:
-            return SCALAR_LOAD
-        return LDS_LOAD if format == Format.DS else VECTOR_LOAD
+        return SCALAR_LOAD if format == Format.SMEM else VECTOR_LOAD
     if not is_valu(format):
         return 0
     if f.vector_delay == 0 and instr.def_count and in_bank(instr.defs, Bank.SGPR):

@@ -49,6 +49,8 @@ cdef bint is_hoistable(Hoister* hoister, const Loop* loop, Node* load) noexcept 
     cdef uint32_t i
     if not is_ready(&hoister.search, arg(load, 0), loop.header.index, preheader_of(loop)):
         return False
+    if load.op == Op.SCALAR_BUFFER_LOAD:  # no store changes what it reads
+        return is_ready(&hoister.search, arg(load, 1), loop.header.index, preheader_of(loop))
     at = locate(hoister.aliases, load)
     for i in range(hoister.stores.size):
         if may_overlap(hoister.aliases, &at, &hoister.stores[i]):
@@ -81,7 +83,9 @@ cdef int hoist_from(Hoister* hoister, const Loop* loop) noexcept nogil:
         following = dag.blocks[i].body.first
         while (n := following) != NULL:
             following = n.next
-            if n.op == Op.LOAD and hoisted_bytes < MOST_BYTES and is_hoistable(hoister, loop, n):
+            if n.op not in (Op.LOAD, Op.SCALAR_BUFFER_LOAD) or hoisted_bytes >= MOST_BYTES:
+                continue
+            if is_hoistable(hoister, loop, n):
                 move_to_preheader(dag, loop, n)
                 hoisted_bytes += max(<uint32_t>n.access.size, 4U)
                 count += 1

@@ -4,7 +4,7 @@ from gcnback._core.dag.modifiers cimport (
     ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, LOW_HALVES_AT, OP_SEL_AT,
 )
 from gcnback._core.dag.node cimport arg, is_const
-from gcnback._core.isa.opcode cimport IN_CONSTANT, Format, Trait, format_of, op_info
+from gcnback._core.isa.opcode cimport IN_CONSTANT, Format, Opcode, Trait, format_of, op_info
 from gcnback._core.mir.ir cimport Operand, absent, immediate
 from gcnback._core.select.state cimport as_vector, dwords_of, emit, emit1, emit2, own
 
@@ -57,4 +57,6 @@ cdef void select_with_modifiers(Selector* s, uint32_t op, Node* n) noexcept nogi
     mods.op_sel, mods.clamp = n.imm >> OP_SEL_AT & 15, <uint8_t>(n.imm >> CLAMP_AT)
     for i in range(n.arity):
         mods.op_sel_hi |= info.uses[i].is_packed << i
+    if op in (Opcode.V_PK_ADD_F32, Opcode.V_PK_MUL_F32, Opcode.V_PK_FMA_F32):
+        mods.abs = mods.neg  # the high halves' signs
     mods.op_sel_hi &= ~(n.imm >> LOW_HALVES_AT & 7)
