@@ -90,6 +90,13 @@ def call_chain(n, attribute="", calls=1):
     return kernel([f"%r = call i32 @f{n}(i32 %x)", _STORE.format("%r")], "\n".join(functions))
 
 
+def many_callers(n):
+    pair = """define internal void @f{0}() noinline {{ ret void }}
+        define amdgpu_kernel void @k{0}() {{ call void @f{0}()
+        ret void }}"""
+    return "\n".join(map(pair.format, range(n)))
+
+
 def many_globals(n):
     variables = "\n".join(f"@g{i} = addrspace(1) global {_POINTER} @g{i // 2}" for i in range(n))
     return kernel((f"store i32 %x, {_POINTER} @g{i}" for i in range(n)), variables)
@@ -150,5 +157,5 @@ def wide_products(n):
 SHAPES = (
     *(long_chain, pointer_chain, many_blocks, nested_ifs, nested_loops, early_returns, many_loops),
     *(call_chain, many_globals, many_lds_variables, many_allocas, many_attributes, many_kills),
-    *(many_buffer_loads, many_interpolations),
+    *(many_buffer_loads, many_interpolations, many_callers),
 )

@@ -209,3 +209,14 @@ def test_processes_agree():
     """Their addresses and hashes differ, and glibc fills their fresh memory with other junk."""
     code = "from tests.test_limits import digests; print(*digests(), sep='\\n')"
     assert child(code, PYTHONHASHSEED="1", MALLOC_PERTURB_="165") == digests()
+
+
+def test_a_shader_may_have_more_than_64_input_vgprs():
+    source = """target triple = "amdgcn--"
+        define amdgpu_vs float @main(<40 x float> inreg %s, <130 x float> %v) {
+          %a = extractelement <40 x float> %s, i32 39
+          %b = extractelement <130 x float> %v, i32 129
+          %r = fsub float %a, %b
+          ret float %r
+        }"""
+    assert re.search(r"v_sub_f32\w* v0, s39, v129", GFX1030.compile(source).asm)

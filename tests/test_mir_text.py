@@ -143,3 +143,11 @@ def test_mutated_text_is_allocated_or_refused(name):
             except gcnback.CompileError:
                 outcomes["refused"] += 1
     assert min(outcomes.values()) > 20
+
+
+@pytest.mark.parametrize(
+    "header", ["abi=32", "stage=65535", "\nfunction stage=255", '\nargument "a" space=65536']
+)
+def test_a_number_outside_its_enum_is_refused(header):
+    with pytest.raises(gcnback.CompileError, match="no such|unknown address space"):
+        reread(GFX942, f'kernel "k" {header}\nbb0:\n  p_end\n')

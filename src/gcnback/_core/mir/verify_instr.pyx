@@ -413,8 +413,10 @@ cdef int verify_input(Verifier* verifier, const Instr* instr) except -1 nogil:
     value = instr.defs[0].value
     target = verifier.function.target
     cdef uint32_t first = instr.mods.imm - (VGPR0 if value.bank == Bank.VGPR else 0)
+    cdef uint32_t registers = 256 if value.bank == Bank.VGPR else target.sgpr_limit
+    cdef bint fits = <uint64_t>first + value.size <= registers
     require(verifier, instr.block.index == 0, instr, "inputs belong to the first block")
-    return require(verifier, value.bank <= Bank.VGPR and first < 64 and (
+    return require(verifier, value.bank <= Bank.VGPR and fits and (
         first % alignment(target, value.bank, value.size) == 0
     ), instr, "nothing arrives in that register")
 
