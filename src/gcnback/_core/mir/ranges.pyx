@@ -8,6 +8,7 @@ ctypedef Value* ValuePointer
 
 cdef enum:
     FEW_BLOCKS = 128
+    FEW_ENTRIES = 1 << 22  # sets of this size cost little, however small the function
     MOST_ENTRIES = 24  # in the sets, for each instruction
     MOST_BLOCKS = 16  # that a value lives through, for each of its uses
 
@@ -25,7 +26,7 @@ cdef Range* find_remote_values(Function* function) noexcept nogil:
         instrs += block.instrs.size
     for value in function.values:
         entries += ranges[value.id].last - ranges[value.id].first
-    if entries <= MOST_ENTRIES * instrs:
+    if entries <= FEW_ENTRIES + MOST_ENTRIES * instrs:
         return NULL
     cdef uint32_t remote = mark_remote(function, ranges, Bank.SGPR, function.sgpr_limit)
     remote += mark_remote(function, ranges, Bank.VGPR, function.vgpr_limit)
