@@ -26,7 +26,7 @@ jobs:
           sudo apt-get update -q
           sudo apt-get install -qy --no-install-recommends clang-22 libclang-rt-22-dev llvm-22 lld-22
       - run: tests/fuzz/build
-      - run: PATH="$PWD/build/sanitized/bin:$PATH" sanitized-python -m pytest
+      - run: build/sanitized/bin/sanitized-python -m pytest
       - name: Fuzz
         run: |
           for target in ir mir assembler decoder loader; do
