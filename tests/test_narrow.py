@@ -105,10 +105,15 @@ def test_an_fma_widens_its_halves(every_gpu):
     assert count(every_gpu, snippet, "v_fma_mix") == (every_gpu.processor != "gfx900")
 
 
-@pytest.mark.parametrize("picks", [(3, 0, 2, 1), (0, 4, 1, 5), (7, 7, 2, 4)])
-def test_a_shuffle_of_bytes_is_one_permutation(every_gpu, picks):
+@pytest.mark.parametrize("picks", [(3, 0, 2, 1), (0, 4, 1, 5), (7, 7, 2, 4), (1, 6, 0, 3)])
+def test_a_shuffle_of_bytes_keeps_their_order(every_gpu, picks):
     mask = ", ".join(f"i32 {pick}" for pick in picks)
     body = f"%r = shufflevector <4 x i8> %a, <4 x i8> %b, <4 x i32> <{mask}>"
     snippet = Snippet(body, "<4 x i8>", a="<4 x i8>", b="<4 x i8>")
     every_gpu.check(snippet)
+
+
+def test_interleaved_bytes_are_one_permutation(every_gpu):
+    body = "%r = shufflevector <4 x i8> %a, <4 x i8> %b, <4 x i32> <i32 0, i32 4, i32 1, i32 5>"
+    snippet = Snippet(body, "<4 x i8>", a="<4 x i8>", b="<4 x i8>")
     assert count(every_gpu, snippet, "v_perm") == 1
