@@ -151,3 +151,16 @@ def test_mutated_text_is_allocated_or_refused(name):
 def test_a_number_outside_its_enum_is_refused(header):
     with pytest.raises(gcnback.CompileError, match="no such|unknown address space"):
         reread(GFX942, f'kernel "k" {header}\nbb0:\n  p_end\n')
+
+
+@pytest.mark.parametrize("tied", ["%0[0]", "%1[1]", "7"])
+def test_spilled_mir_must_have_isolated_its_tied_operands(tied):
+    text = f"""kernel "k"
+        function stage=1
+        bb0:
+          %0:s2 = p_input
+          %1:v2 = p_input imm=256
+          %2:v1 = v_fmac_f32 %0[0], %1[0], {tied}
+          p_end"""
+    with pytest.raises(gcnback.CompileError, match="a whole value of the result's bank"):
+        GFX942.run_pass("assign-registers", text)

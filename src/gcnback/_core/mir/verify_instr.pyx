@@ -175,6 +175,10 @@ cdef int verify_tied(Verifier* verifier, const Instr* instr) except -1 nogil:
     if instr.defs[0].kind != OperandKind.VALUE:
         return require(verifier, is_vector(use), instr, "the data must be in VGPRs")
     require(verifier, use.size == instr.defs[0].size, instr, "a tied operand has the wrong size")
+    if verifier.function.stage == Stage.FITTED and use.kind != OperandKind.UNDEFINED:
+        require(verifier, in_bank(use, <Bank>instr.defs[0].value.bank) and (
+            use.size == use.value.size
+        ), instr, "after spilling, a tied operand is a whole value of the result's bank")
     return verify_copied(verifier, instr, &instr.defs[0], use)
 
 
