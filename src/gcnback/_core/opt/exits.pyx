@@ -130,6 +130,11 @@ cdef Block* dispatch(Funneler* f, Block* test, Block* to, uint32_t number) noexc
     return following
 
 
+cdef inline bint is_worth_a_funnel(const Loop* loop, uint32_t exits) noexcept nogil:
+    """Round inner loops, a funnel would turn whole nests of scalar branches into masked ones."""
+    return exits > MOST_EXITS and not loop.has_children
+
+
 cdef int funnel_exits(Dag* dag) noexcept nogil:
     cdef Vec[Block*]* exits = dag.arena.make[Vec[BlockPointer]](dag.loops.size)
     cdef Funneler* f = NULL
@@ -139,7 +144,7 @@ cdef int funnel_exits(Dag* dag) noexcept nogil:
         if loop != NULL:
             exits[loop.index].push(dag.arena, block)
     for loop in dag.loops:
-        if exits[loop.index].size > MOST_EXITS:
+        if is_worth_a_funnel(loop, exits[loop.index].size):
             if f == NULL:
                 f = dag.arena.make[Funneler]()
                 f.dag, f.block_count = dag, dag.blocks.size
