@@ -112,6 +112,21 @@ def test_growth_by_legalization_is_limited():
 
 
 @needs_caps
+def test_the_memory_of_one_compile_is_limited():
+    outcome = capped("attempt(many_callers(300_000))", seconds=60, megabytes=4096)
+    assert outcome.startswith("Unsupported") and "3 GiB" in outcome
+
+
+@needs_caps
+@pytest.mark.parametrize(
+    ("type_", "words"), [(f"[{2**28 + 1} x i8]", f"{2**28} bytes"), (f"[{2**48} x i16]", "2**48")]
+)
+def test_the_size_of_an_object_is_limited(type_, words):
+    outcome = capped(f"attempt(kernel(['alloca {type_}']))", seconds=5, megabytes=256)
+    assert outcome.startswith("Unsupported") and words in outcome
+
+
+@needs_caps
 def test_inlining_stops_before_it_grows_exponentially():
     assert capped("attempt(call_chain(60, 'alwaysinline', calls=2))") == "compiled"
 
@@ -152,7 +167,6 @@ def test_ctrl_c_interrupts_a_long_compile():
 
 @needs_caps
 def test_deep_inputs_compile_on_a_small_stack():
-    """10,000 frames of any recursion would not fit."""
     code = """
         import threading
         from concurrent.futures import ThreadPoolExecutor
