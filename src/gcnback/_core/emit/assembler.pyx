@@ -24,9 +24,9 @@ from gcnback._core.isa.opcode cimport (
     is_buffer, is_valu, is_vmem, mnemonic, op_info
 )
 from gcnback._core.isa.operands cimport (
-    address_use, def_dwords, has_literal, use_dwords
+    address_use, def_dwords, has_literal, takes_immediate, use_dwords
 )
-from gcnback._core.isa.spelling cimport export_target_names, has_immediate
+from gcnback._core.isa.spelling cimport export_target_names
 from gcnback._core.isa.syntax cimport (
     Cursor, Written, WrittenKind, accept, accept_choice, accept_operand, accept_register,
     accept_word, complain, expect, is_at_end, is_word_character, make_sdwa, read_modifiers,
@@ -465,7 +465,7 @@ cdef int read_image_address(Statement* s, Written* first) except -1 nogil:
 cdef int read_operands(Statement* s) except -1 nogil:
     cdef Cursor* c = s.cursor
     cdef bint sets_register = s.inst.op in (Opcode.S_SETREG_B32, Opcode.S_SETREG_IMM32_B32)
-    cdef bint ends_in_immediate = has_immediate(s.inst.op, s.format) and not sets_register
+    cdef bint ends_in_immediate = takes_immediate(s.inst.op, s.format) and not sets_register
     if sets_register:
         read_immediate(s)
         expect(c, ",")

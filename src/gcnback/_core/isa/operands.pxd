@@ -117,7 +117,7 @@ cdef inline bint takes_immediate(uint32_t op, uint32_t format) noexcept nogil:
     if format == Format.SOPP:
         return op not in (
             Opcode.S_ENDPGM, Opcode.S_CODE_END, Opcode.S_BARRIER, Opcode.S_WAIT_IDLE,
-            Opcode.S_WAKEUP, Opcode.S_ICACHE_INV, Opcode.S_SET_GPR_IDX_OFF
+            Opcode.S_WAKEUP, Opcode.S_ICACHE_INV, Opcode.S_SET_GPR_IDX_OFF, Opcode.S_TTRACEDATA
         )
     return format == Format.SOPK or op in (
         Opcode.S_SET_GPR_IDX_ON, Opcode.S_SENDMSG_RTN_B32, Opcode.S_SENDMSG_RTN_B64

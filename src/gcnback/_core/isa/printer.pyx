@@ -18,10 +18,11 @@ from gcnback._core.isa.opcode cimport (
     is_salu, is_valu, mnemonic, op_info
 )
 from gcnback._core.isa.operands cimport (
-    address_operand_limit, def_dwords, image_address, image_data_dwords, use_dwords
+    address_operand_limit, def_dwords, image_address, image_data_dwords, takes_immediate,
+    use_dwords,
 )
 from gcnback._core.isa.spelling cimport (
-    dimension_names, export_target_names, flag_names, has_immediate, hint_names, op_sel_sources,
+    dimension_names, export_target_names, flag_names, hint_names, op_sel_sources,
     scope_names, selects_byte
 )
 from gcnback._core.isa.target cimport Family, Feature, has
@@ -241,7 +242,7 @@ cdef void put_scalar(Printer* p) noexcept nogil:
     elif p.info.traits & Trait.IS_BRANCH:
         next_operand(p)
         put(p, p.label if p.label != NULL else p.arena.format("%d", <int16_t>imm))
-    elif has_immediate(op, p.format):
+    elif takes_immediate(op, p.format):
         next_operand(p)
         put_number(p, "%d" if imm < 10 else "0x%x", imm)
 

@@ -6,7 +6,6 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.isa.layout cimport is_atomic
 from gcnback._core.isa.opcode cimport Opcode, OpInfo, Trait, op_info
-from gcnback._core.isa.operands cimport takes_immediate
 from gcnback._core.isa.target cimport Family, Target
 
 
@@ -47,10 +46,6 @@ cdef inline const char* hint_names(const OpInfo* info) noexcept nogil:
         "TH_LOAD_RT|TH_LOAD_NT|TH_LOAD_HT|TH_LOAD_LU|TH_LOAD_NT_RT|TH_LOAD_RT_NT|TH_LOAD_NT_HT||"
         "TH_LOAD_BYPASS|"
     )
-
-
-cdef inline bint has_immediate(uint32_t op, uint32_t format) noexcept nogil:
-    return takes_immediate(op, format) and op != Opcode.S_TTRACEDATA
 
 
 cdef inline uint32_t op_sel_sources(uint32_t op) noexcept nogil:

@@ -29,9 +29,7 @@ cdef enum Feature:
     DPP_ROW_SHARE  # and row_xmask
     SOFTWARE_CLAUSES, SOFTWARE_DELAYS
     # Arithmetic
-    SCALAR_FLOATS
     IEEE_MODE_BIT  # the mode has ieee_mode and dx10_clamp
-    FAST_FMA_F32
     ZEROES_HIGH_HALF  # most 16-bit results clear the rest of their register
     OCP_FP8  # 8-bit floats are e4m3fn and e5m2, not the fnuz kinds
     GETPC_ZERO_EXTENDS
@@ -48,9 +46,8 @@ cdef enum Feature:
     # Addressing
     ARCHITECTED_SCRATCH
     FLAT_SCRATCH_SETREG  # flat_scratch is a hardware register, not an SGPR pair
-    SCRATCH_TWO_ADDRESSES, SCRATCH_NO_ADDRESS  # both of a VGPR and an SGPR; neither
-    NEGATIVE_SCRATCH_OFFSET_BUG, NEGATIVE_UNALIGNED_SCRATCH_OFFSET_BUG
-    SCRATCH_SWIZZLE_BUG  # the two addresses must not carry out of their low two bits
+    # Both a VGPR and an SGPR. Selection uses neither that nor a negative offset, which have errata.
+    SCRATCH_TWO_ADDRESSES
     LDS_MISALIGNED_BUG  # in WGP mode, an access of several dwords must be aligned
     REGISTER_SOFFSET  # a buffer's scalar offset is no constant but zero
     # Graphics
