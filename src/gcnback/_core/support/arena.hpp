@@ -9,6 +9,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 namespace gcn {
 
@@ -94,9 +97,21 @@ private:
     auto *chunk = static_cast<Chunk *>(std::malloc(sizeof(Chunk) + bytes));
     if (!chunk)
       throw std::bad_alloc();
+    if (bytes >= small_job)
+      prefer_huge_pages(chunk, bytes);
     chunk->previous = chunks;
     chunks = chunk;
     return reinterpret_cast<char *>(chunk + 1);
+  }
+
+  // Page faults and TLB misses would otherwise take half the time of a large compile.
+  static void prefer_huge_pages([[maybe_unused]] void *start, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    constexpr uintptr_t huge = 2 << 20;
+    uintptr_t first = (uintptr_t(start) + huge - 1) & ~(huge - 1);
+    madvise(reinterpret_cast<void *>(first), (uintptr_t(start) + bytes - first) & ~(huge - 1),
+            MADV_HUGEPAGE);
+#endif
   }
 
   Chunk *chunks;
