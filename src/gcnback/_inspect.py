@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from gcnback._job import Job
 from gcnback._passes import PassConfig, pass_set, passes
 from gcnback.views import (
-    CodeSnapshot,
     DagBlock,
     DagSnapshot,
     Instruction,
@@ -27,6 +27,14 @@ if TYPE_CHECKING:
 
 Fields = dict[str, Any]  # of a view, as _core/views.pyx gives them
 Lines = Callable[[int], int | None]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CodeSnapshot(Snapshot):
+    """Machine code, as the report wants it."""
+
+    lines: tuple[int | None, ...] = field(repr=False)
+    """For each indented line of the text, the line of the source that it comes from."""
 
 
 def inspect(
@@ -72,7 +80,9 @@ def mir_passes(names: str | Iterable[str]) -> int:
     return pass_set(names, on_mir[first:], "a pass that runs on MIR text")
 
 
-def take_snapshots(job: Job, observed: int, is_mir: bool) -> tuple[Snapshot, ...]:
+def take_snapshots(
+    job: Job, observed: int, is_mir: bool, traces_code: bool = False
+) -> tuple[Snapshot, ...]:
     snapshots: list[Snapshot] = []
     job.read_bitcode()
     newlines = [match.start() for match in re.finditer(b"\n", job.text)]
@@ -87,8 +97,10 @@ def take_snapshots(job: Job, observed: int, is_mir: bool) -> tuple[Snapshot, ...
             snapshots.append(_dag(common, line_at, *contents))
         elif entry.output == "mir":
             snapshots.append(_mir(common, line_at, *contents))
-        else:
+        elif traces_code:
             snapshots.append(CodeSnapshot(lines=tuple(map(line_at, contents)), **common))
+        else:
+            snapshots.append(Snapshot(**common))
 
     job.run(is_mir=is_mir, observed=observed, observer=observe)
     return tuple(snapshots)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 __all__ = [
-    "CodeSnapshot",
     "DagBlock",
     "DagSnapshot",
     "Instruction",
@@ -121,11 +120,3 @@ class MirSnapshot(Snapshot):
     def instructions(self) -> tuple[Instruction, ...]:
         """Those of all blocks, in order."""
         return tuple(instruction for block in self.blocks for instruction in block.instructions)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class CodeSnapshot(Snapshot):
-    """Machine code, from `lower` on."""
-
-    lines: tuple[int | None, ...] = field(repr=False)
-    """For each indented line of the text, the line of the source that it comes from."""

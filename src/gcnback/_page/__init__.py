@@ -62,7 +62,7 @@ def report(
 def report_on(job: Job) -> Report:
     summaries = {kernel.name: summary(kernel) for kernel in Result(job, job.run()).kernels}
     histories: dict[str, list[Snapshot]] = {name: [] for name in summaries}  # kernels first
-    for snapshot in take_snapshots(job, job.enabled, is_mir=False):
+    for snapshot in take_snapshots(job, job.enabled, is_mir=False, traces_code=True):
         histories.setdefault(snapshot.function, []).append(snapshot)
     facts = {
         "file": job.filename,

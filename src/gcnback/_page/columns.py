@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
+from gcnback._inspect import CodeSnapshot
 from gcnback._page.pressure import pressure
 from gcnback._passes import passes
-from gcnback.views import CodeSnapshot, DagSnapshot, MirSnapshot, Snapshot
+from gcnback.views import DagSnapshot, MirSnapshot, Snapshot
 
 Facts = dict[str, Any]
 Describer = Callable[[str], Facts]  # is given the indented lines of a snapshot, in order
