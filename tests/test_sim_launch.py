@@ -2,6 +2,7 @@
 
 import _thread
 import random
+import signal
 import threading
 
 import numpy as np
@@ -152,8 +153,11 @@ def test_an_error_in_the_trace_ends_the_launch():
 
 
 @pytest.mark.parametrize(("body", "grid"), [("spin: s_branch spin", 1), ("", 1 << 31)])
-def test_ctrl_c_interrupts_a_long_run(body, grid):
+def test_ctrl_c_interrupts_a_long_run(body, grid, request):
     binary = assemble(GFX1100, body)
+    # A shell starts its background jobs with the signal ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.05, _thread.interrupt_main).start()
         sim.launch(binary, "k", grid=(grid,), args=[None], step_limit=1 << 33)
