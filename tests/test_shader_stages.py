@@ -433,3 +433,25 @@ def test_what_the_simulator_lacks_is_encoded_as_by_llvm(gpu, call, mnemonic):
 def test_refusals(gpu, source, message):
     with pytest.raises(gcnback.CompileError, match=message):
         gpu.compile(under(MESA, f"define amdgpu_ps {source}\n ret void }}"))
+
+
+@every_gpu
+def test_a_flat_pointer_to_the_stack_works_or_is_refused(gpu):
+    source = """
+    define amdgpu_ps void @main(float %x) {
+      %slot = alloca float, addrspace(5)
+      %flat = addrspacecast ptr addrspace(5) %slot to ptr
+      store volatile float %x, ptr %flat
+      %y = load volatile float, ptr %flat
+      call void @llvm.amdgcn.exp.f32(i32 0, i32 1, float %y, float poison, float poison,
+                                     float poison, i1 true, i1 true)
+      ret void
+    }"""
+    if gpu.processor in ("gfx900", "gfx1030"):
+        with pytest.raises(gcnback.Unsupported, match="flat pointer to the stack"):
+            gpu.compile(under(MESA, source), opt_level=0)
+        return
+    binary = gpu.compile(under(MESA, source), opt_level=0).binary
+    covered = np.ones(64, bool)
+    shaded = gcnback.sim.shade(binary, "main", [RAMP], covered, wave_size=gpu.wave_size)
+    assert np.array_equal(shaded.exports["mrt0"][:, 0], RAMP)

@@ -8,6 +8,7 @@ from gcnback._core.dag.resources cimport is_resource_access
 from gcnback._core.isa.inst cimport PRIVATE_BASE, SHARED_BASE
 from gcnback._core.isa.kernel cimport ShaderStage, Space
 from gcnback._core.isa.opcode cimport Opcode
+from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport (
     Bank, ExecUpdate, Instr, MBlock, Operand, OperandKind, fixed, insert, new_instr, new_value,
     part, set_def, set_use,
@@ -60,9 +61,21 @@ cdef void select_tuple(Selector* s, Node* n) noexcept nogil:
         set_use(build, i, as_source(s, arg(n, i)))
 
 
-cdef void select_aperture(Selector* s, Node* n) noexcept nogil:
+cdef inline bint lacks_flat_scratch(const Selector* s) noexcept nogil:
+    """Only a kernel is given what it takes to set that up."""
+    if s.dag.kernel.stage == ShaderStage.NO_STAGE:
+        return False
+    return not has(s.target, Feature.ARCHITECTED_SCRATCH)
+
+
+cdef int select_aperture(Selector* s, Node* n) except -1 nogil:
+    if n.imm == Space.PRIVATE and lacks_flat_scratch(s) and s.dag.kernel.scratch_bytes:
+        unsupported(n.position, s.dag.arena.format(
+            "a flat pointer to the stack is not supported in a shader on %s", s.target.name
+        ))
     base = fixed(SHARED_BASE if n.imm == Space.LDS else PRIVATE_BASE, 2)
     emit_copy(s, own(s), part(emit1(s, Opcode.S_MOV_B64, NULL, base).defs[0], 1, 1))
+    return 0
 
 
 cdef void select_branch(Selector* s, Node* n) noexcept nogil:
