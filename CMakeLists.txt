@@ -33,21 +33,19 @@ set(directives language_level=3 cdivision=True infer_types=True freethreading_co
                autotestdict=False auto_pickle=False)
 list(JOIN directives "," directives)
 
-# All modules go into one library, where _core/__init__.py finds them by their whole names.
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${core} ${core}/*.pyx)
 foreach(module IN LISTS modules)
-  cmake_path(GET module STEM stem)
   cmake_path(REMOVE_EXTENSION module OUTPUT_VARIABLE name)
-  string(REPLACE "/" "_" name ${name})
+  string(REPLACE "/" "." name ${name})
   set(cpp ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  set(unit ${CMAKE_CURRENT_BINARY_DIR}/${name}.linked.cpp)
   add_custom_command(
     OUTPUT ${cpp} DEPENDS ${core}/${module} DEPFILE ${cpp}.dep COMMENT "Cython ${module}"
     COMMAND ${Python_EXECUTABLE} -m cython --cplus --depfile -X ${directives}
             -I ${src} -I ${generated} ${core}/${module} -o ${cpp})
-  file(CONFIGURE OUTPUT ${name}.unit.cpp
-       CONTENT "#define PyInit_${stem} PyInit_${name}\n#include \"${name}.cpp\"\n")
-  set(unit ${CMAKE_CURRENT_BINARY_DIR}/${name}.unit.cpp)
-  set_source_files_properties(${unit} PROPERTIES OBJECT_DEPENDS ${cpp})
+  add_custom_command(
+    OUTPUT ${unit} DEPENDS ${cpp} ${core}/meta/link.py
+    COMMAND ${Python_EXECUTABLE} -B ${core}/meta/link.py ${name} ${cpp} ${unit})
   list(APPEND units ${unit})
 endforeach()
 

@@ -1,6 +1,7 @@
 """The compiler and the simulator. Private: nothing here is promised to stay."""
 
 import sys
+from importlib import import_module
 from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from types import ModuleType
 
@@ -8,7 +9,7 @@ from gcnback._core import library
 
 
 class _Library(ExtensionFileLoader):
-    """Finds the core's modules in its one library: that of dag.graph is PyInit_dag_graph."""
+    """Finds the core's modules in its one library: that of sim.alu is PyInit_sim_alu."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         is_ours = name.startswith(f"{__name__}.")
@@ -22,3 +23,4 @@ class _Library(ExtensionFileLoader):
 
 
 sys.meta_path.append(_Library(library.__name__, library.__file__))
+import_module(f"{__name__}.support.errors")  # the modules that call it import nothing

@@ -1,12 +1,12 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libcpp cimport bool
-from libcpp.algorithm cimport sort
 
 from gcnback._core.dag.graph cimport binary, constant, convert, extract, make, make3, replace
 from gcnback._core.dag.modifiers cimport NEG_AT
 from gcnback._core.dag.node cimport Node, Op, arg
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.sorting cimport sort
 
 cdef enum:
     ZERO_BYTE = 0x0C  # to v_perm_b32

@@ -1,8 +1,8 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memcpy, strlen
-from libcpp.algorithm cimport stable_sort
 
 from gcnback._core.support.bits cimport signed_value
+from gcnback._core.support.sorting cimport stable_sort
 
 cdef enum:
     DEEPEST = 32  # bounds the recursion

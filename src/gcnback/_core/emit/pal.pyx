@@ -169,7 +169,7 @@ cdef inline uint32_t scratch_size(const Kernel* shader) noexcept nogil:
     return align_up(shader.scratch_bytes, SCRATCH_ALIGNMENT)
 
 
-cdef uint64_t stated_version(Arena* arena, Item* root) except? 0 nogil:
+cdef uint64_t stated_version(Arena* arena, Item* root) except? -1 nogil:
     version = find_member(root, new_string(arena, "amdpal.version"))
     if version == NULL:
         return UNSTATED_VERSION

@@ -1,6 +1,5 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libcpp cimport bool
-from libcpp.algorithm cimport sort
 
 from gcnback._core.dag.graph cimport (
     binary, concat, constant, erase, extract, icmp, is_removable, make, make2, pin, replace, resize,
@@ -20,6 +19,7 @@ from gcnback._core.isa.kernel cimport Space
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport bit_length, is_power_of_two, ones, count_ones
+from gcnback._core.support.sorting cimport sort
 
 cdef enum:
     WIDEST_VECTOR_ACCESS = 16

@@ -5,12 +5,12 @@ sweep through memory, which suits stencils; and one result after another. The or
 peak stays, and the scheduler then hoists loads again.
 """
 from libc.stdint cimport int32_t, uint64_t
-from libcpp.algorithm cimport sort
 
 from gcnback._core.isa.opcode cimport Trait, op_info
 from gcnback._core.mir.ir cimport ORDERED, Bank, Instr, MBlock, OperandKind, in_bank, insert
 from gcnback._core.mir.liveness cimport footprint, is_at_entry
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.sorting cimport sort
 
 cdef struct Step:
     Instr* instr

@@ -1,8 +1,7 @@
-from libcpp.algorithm cimport sort, upper_bound
-
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.target cimport mask_dwords
 from gcnback._core.mir.ir cimport Bank, insert, new_instr, new_value, set_def, set_use, whole
+from gcnback._core.support.sorting cimport sort, upper_bound
 
 ctypedef MBlock* BlockPointer
 ctypedef Value* ValuePointer

@@ -133,7 +133,7 @@ cdef bint is_at_field(Parser* parser) noexcept nogil:
     return parser.at < end < parser.length and parser.text[end] == c"="
 
 
-cdef uint64_t parse_number(Parser* parser, uint64_t most) except? 0 nogil:
+cdef uint64_t parse_number(Parser* parser, uint64_t most) except? -1 nogil:
     cdef uint64_t number = 0, base = 10, digit
     cdef uint32_t start = parser.at
     if is_next(parser, "0x"):

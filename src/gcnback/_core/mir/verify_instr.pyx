@@ -254,7 +254,7 @@ cdef bint needs_literal(const Slot* slot, const Operand* use) noexcept nogil:
 
 cdef uint64_t literal_bits(
     Verifier* verifier, const Instr* instr, const Slot* slot, const Operand* use
-) except? 0 nogil:
+) except? -1 nogil:
     if use.size == 1:
         return use.imm & 0xFFFF if slot.bits == 16 else use.imm
     if slot.is_float and not slot.is_packed:

@@ -3,7 +3,6 @@ the last, if they pass nothing that they may overlap.
 """
 from libc.stdint cimport uint32_t, uint64_t
 from libcpp cimport bool
-from libcpp.algorithm cimport sort
 
 from gcnback._core.dag.graph cimport erase, extract, make, pin, replace, resize
 from gcnback._core.dag.known cimport low_zeros
@@ -16,6 +15,7 @@ from gcnback._core.opt.alias cimport (
 )
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport trailing_zeros
+from gcnback._core.support.sorting cimport sort
 
 cdef enum:
     WINDOW = 512  # accesses that are sorted together

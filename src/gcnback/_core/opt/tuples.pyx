@@ -2,11 +2,11 @@
 those that take all of a result, and on from each wide phi likewise.
 """
 from libc.stdint cimport uint32_t, uint64_t
-from libcpp.algorithm cimport sort
 
 from gcnback._core.dag.graph cimport append_arg, extract, make, new_phi, replace, resize, undef
 from gcnback._core.dag.node cimport Node, Op, arg
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.sorting cimport sort
 
 cdef enum:
     DEEPEST_CONCAT = 2

@@ -29,16 +29,19 @@ cdef enum:
 # Both lists of names go by the enum Atomic, and then by these.
 cdef enum:
     COMPARE_AND_SWAP = 17
-    CONDITIONAL_SUBTRACT, CLAMPED_SUBTRACT, UPDATE_COUNT
+    CONDITIONAL_SUBTRACT, CLAMPED_SUBTRACT
 
-cdef const char* UPDATES = (
-    "swap add sub and - or xor smax smin umax umin inc dec fadd - fmax fmin cmpswap cond.sub "
-)
-cdef const char* UPDATE_MNEMONICS[UPDATE_COUNT]
-UPDATE_MNEMONICS[:] = [
-    "swap_b", "add_u", "sub_u", "and_b", "", "or_b", "xor_b", "max_i", "min_i", "max_u", "min_u",
-    "inc_u", "dec_u", "add_f", "", "max_f", "min_f", "cmpswap_b", "cond_sub_u", "csub_u",
-]
+cdef extern from * nogil:
+    """
+    static const char UPDATES[] =
+        "swap add sub and - or xor smax smin umax umin inc dec fadd - fmax fmin cmpswap cond.sub ";
+    static const char *const UPDATE_MNEMONICS[] = {
+        "swap_b", "add_u", "sub_u", "and_b", "", "or_b", "xor_b", "max_i", "min_i", "max_u",
+        "min_u", "inc_u", "dec_u", "add_f", "", "max_f", "min_f", "cmpswap_b", "cond_sub_u",
+        "csub_u"};
+    """
+    const char* UPDATES
+    const char* UPDATE_MNEMONICS[]
 
 cdef struct Buffer:
     Parser p

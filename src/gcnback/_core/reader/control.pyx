@@ -18,10 +18,8 @@ from gcnback._core.reader.values cimport (
 )
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport invalid
+from gcnback._core.support.sorting cimport sort
 
-
-cdef extern from "<algorithm>" namespace "std" nogil:
-    void sort(...)
 
 cdef enum:
     LONGEST_CHAIN = 3  # of comparisons for equality, before a switch is split in two

@@ -31,28 +31,31 @@ cdef enum Level:
 cdef enum:
     EXCHANGE_IF = 0  # among the updates
 
-cdef const char* ACTIONS = "sample gather4 getlod load msaa.load getresinfo store atomic "
-cdef const char* DIMS = "1d 2d 3d cube 1darray 2darray 2dmsaa 2darraymsaa "
-cdef const char* UPDATES = (
-    "cmpswap swap add.flt min.flt max.flt add sub smin umin smax umax and or xor inc dec fmin fmax "
-    "pk.add.f16 pk.add.bf16 "
-)
-cdef const char* ACTION_MNEMONICS[8]
-ACTION_MNEMONICS[:] = [
-    "sample", "gather4", "get_lod", "load", "msaa_load", "get_resinfo", "store", "atomic",
-]
-cdef const char* LEVEL_MNEMONICS[5]
-LEVEL_MNEMONICS[:] = ["_b", "_l", "_lz", "_d", "_cd"]
-cdef const char* UPDATE_MNEMONICS[20]
-UPDATE_MNEMONICS[:] = [
-    "cmpswap", "swap", "add_flt", "fmin", "fmax", "add", "sub", "smin", "umin", "smax", "umax",
-    "and", "or", "xor", "inc", "dec", "fmin", "fmax", "pk_add_f16", "pk_add_bf16",
-]
-# For each Dim.
-cdef uint32_t COORDINATES[8]
-COORDINATES[:] = [1, 2, 3, 3, 2, 3, 3, 4]
-cdef uint32_t AXES[8]
-AXES[:] = [1, 2, 3, 2, 1, 2, 2, 2]
+cdef extern from * nogil:
+    """
+    static const char ACTIONS[] = "sample gather4 getlod load msaa.load getresinfo store atomic ";
+    static const char DIMS[] = "1d 2d 3d cube 1darray 2darray 2dmsaa 2darraymsaa ";
+    static const char UPDATES[] =
+        "cmpswap swap add.flt min.flt max.flt add sub smin umin smax umax and or xor inc dec "
+        "fmin fmax pk.add.f16 pk.add.bf16 ";
+    static const char *const ACTION_MNEMONICS[] = {
+        "sample", "gather4", "get_lod", "load", "msaa_load", "get_resinfo", "store", "atomic"};
+    static const char *const LEVEL_MNEMONICS[] = {"_b", "_l", "_lz", "_d", "_cd"};
+    static const char *const UPDATE_MNEMONICS[] = {
+        "cmpswap", "swap", "add_flt", "fmin", "fmax", "add", "sub", "smin", "umin", "smax", "umax",
+        "and", "or", "xor", "inc", "dec", "fmin", "fmax", "pk_add_f16", "pk_add_bf16"};
+    // For each of DIMS.
+    static const unsigned COORDINATES[] = {1, 2, 3, 3, 2, 3, 3, 4};
+    static const unsigned AXES[] = {1, 2, 3, 2, 1, 2, 2, 2};
+    """
+    const char* ACTIONS
+    const char* DIMS
+    const char* UPDATES
+    const char* ACTION_MNEMONICS[]
+    const char* LEVEL_MNEMONICS[]
+    const char* UPDATE_MNEMONICS[]
+    const unsigned COORDINATES[]
+    const unsigned AXES[]
 
 cdef struct Image:
     Parser p

@@ -58,7 +58,7 @@ cdef bint has_dpp_control(const Target* target, uint64_t control) noexcept nogil
     return False
 
 
-cdef uint64_t lane_controls(Reader* r, Op op, const Call* call) except? 0 nogil:
+cdef uint64_t lane_controls(Reader* r, Op op, const Call* call) except? -1 nogil:
     """The constant operands, packed as ops.table says."""
     cdef uint32_t last = call.arity - 1
     cdef uint64_t control

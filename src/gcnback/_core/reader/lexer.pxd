@@ -16,7 +16,7 @@ cdef int expected(Reader* r, const char* wanted) except -1 nogil
 cdef int expected_token(Reader* r, Token wanted) except -1 nogil
 cdef const char* spelling(Token token) noexcept nogil
 # An integer from 0 to `most`.
-cdef uint64_t read_count(Reader* r, uint64_t most, const char* what) except? 0 nogil
+cdef uint64_t read_count(Reader* r, uint64_t most, const char* what) except? -1 nogil
 # The number after `align`.
 cdef uint32_t read_alignment(Reader* r) except 0 nogil
 

@@ -367,7 +367,7 @@ cdef int expected_token(Reader* r, Token wanted) except -1 nogil:
     return expected(r, r.arena.format("'%s'", spelling(wanted)))
 
 
-cdef uint64_t read_count(Reader* r, uint64_t most, const char* what) except? 0 nogil:
+cdef uint64_t read_count(Reader* r, uint64_t most, const char* what) except? -1 nogil:
     cdef uint64_t count = r.number
     if r.token != Token.INTEGER or r.start[0] == c'-':
         expected(r, what)

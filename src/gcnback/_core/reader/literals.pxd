@@ -7,4 +7,4 @@ from gcnback._core.reader.state cimport Reader, Type
 # Of the next token, which stays next. An integer wraps round, as it does in LLVM.
 cdef Node* wide_integer(Reader* r, const Type* type) noexcept nogil
 # A float must be exact in its type, or be what LLVM 23 prints for a value of it.
-cdef uint64_t float_literal(Reader* r, const Type* type) except? 0 nogil
+cdef uint64_t float_literal(Reader* r, const Type* type) except? -1 nogil

@@ -54,7 +54,7 @@ cdef int malformed(Reader* r, const Type* type) except -1 nogil:
 
 cdef uint64_t hexadecimal(
     Reader* r, const Type* type, const char* p, const char* end, uint32_t bits
-) except? 0 nogil:
+) except? -1 nogil:
     cdef uint64_t value = 0
     if p >= end:
         malformed(r, type)
@@ -68,7 +68,7 @@ cdef uint64_t hexadecimal(
     return value
 
 
-cdef uint64_t special(Reader* r, const Type* type) except? 0 nogil:
+cdef uint64_t special(Reader* r, const Type* type) except? -1 nogil:
     """+inf, -qnan, +nan(0x1), +snan(0x1)."""
     cdef const char* p = r.start + 1
     cdef uint64_t quiet = sign_bit(fraction_bits(type)), payload
@@ -152,7 +152,7 @@ cdef double power_of_ten(int exponent) noexcept nogil:
     return power
 
 
-cdef uint64_t narrowed(Reader* r, const Type* type, uint64_t wide) except? 0 nogil:
+cdef uint64_t narrowed(Reader* r, const Type* type, uint64_t wide) except? -1 nogil:
     """The bits of the double `wide` in a type that must hold it exactly."""
     cdef uint32_t dropped = 52 - fraction_bits(type)
     cdef uint32_t padding = 16 if type.kind == Kind.BFLOAT else 0
@@ -177,7 +177,7 @@ cdef uint64_t narrowed(Reader* r, const Type* type, uint64_t wide) except? 0 nog
     return bits
 
 
-cdef uint64_t float_literal(Reader* r, const Type* type) except? 0 nogil:
+cdef uint64_t float_literal(Reader* r, const Type* type) except? -1 nogil:
     cdef const char* p = r.start
     if p[0] == c'f':
         return hexadecimal(r, type, p + 3, r.cursor, type.bits)

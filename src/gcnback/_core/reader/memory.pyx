@@ -132,7 +132,7 @@ cdef inline int read_pointer(Reader* r, const char* user, Value* pointer) except
     return 0
 
 
-cdef inline uint32_t read_stated_alignment(Reader* r, uint32_t default) except? 0 nogil:
+cdef inline uint32_t read_stated_alignment(Reader* r, uint32_t default) except? -1 nogil:
     if not accept(r, Token.COMMA):
         return default
     expect(r, Token.ALIGN)

@@ -1,7 +1,8 @@
 from gcnback._core.dag.graph cimport binary, concat, constant, extract, make2
 from gcnback._core.dag.node cimport CONTRACT, arg
 
-cdef uint32_t BOTH_SIGNS = 0x80008000U
+cdef enum:
+    HALF_SIGN = 0x8000
 
 
 cdef inline bint are_constants(Node** halves) noexcept nogil:
@@ -26,6 +27,6 @@ cdef void compute_pair(
             return
     left, right = concat(dag, a[0], a[1]), concat(dag, b[0], b[1])
     if op == Op.FSUB:
-        right = binary(dag, Op.XOR, right, constant(dag, 32, BOTH_SIGNS))
+        right = binary(dag, Op.XOR, right, constant(dag, 32, HALF_SIGN * 0x10001ULL))
     both = make2(dag, Op.PK_FMUL if op == Op.FMUL else Op.PK_FADD, 32, left, right, 0, flags)
     out[0], out[1] = extract(dag, both, 0, 16), extract(dag, both, 16, 16)

@@ -140,7 +140,7 @@ cdef int skip_initializer(Reader* r) except -1 nogil:
     return expect(r, Token.ZEROINITIALIZER)
 
 
-cdef uint32_t read_properties(Reader* r, const Symbol* symbol) except? 0 nogil:
+cdef uint32_t read_properties(Reader* r, const Symbol* symbol) except? -1 nogil:
     """Returns the alignment, or 0 if none is stated."""
     cdef uint32_t alignment = 0
     while accept(r, Token.COMMA):

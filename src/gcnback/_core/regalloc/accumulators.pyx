@@ -3,7 +3,6 @@ instructions, and the phis between them. A web moves as a whole, so no copy stan
 Whatever else reads one gets a copy in VGPRs, and the webs that need the fewest move first.
 """
 from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libcpp.algorithm cimport sort
 
 from gcnback._core.isa.opcode cimport IN_AGPR, Opcode, Trait, op_info
 from gcnback._core.mir.ir cimport Bank, Instr, Operand, OperandKind, Value, in_bank
@@ -11,6 +10,7 @@ from gcnback._core.mir.liveness cimport is_phi, last_of_row
 from gcnback._core.regalloc.edit cimport copy_operand, edge_place, is_copy
 from gcnback._core.regalloc.limits cimport AGPR_FILE, demand_limit
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.sorting cimport sort
 
 cdef enum:
     PERIODS = 256  # demand is estimated for so many equal stretches of the code

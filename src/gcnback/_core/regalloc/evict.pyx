@@ -20,9 +20,10 @@ from gcnback._core.mir.liveness cimport (
 from gcnback._core.regalloc.edit cimport add_before, edge_place, first_in_body
 from gcnback._core.regalloc.limits cimport AGPR_FILE, demand_limit, register_ceiling
 from gcnback._core.regalloc.pins cimport blocked_registers, first_gap
-from gcnback._core.regalloc.slots cimport Lease, pack_slots, sort
+from gcnback._core.regalloc.slots cimport Lease, pack_slots
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.errors cimport unsupported
+from gcnback._core.support.sorting cimport sort
 
 cdef enum:
     NEEDED_NOW = 0

@@ -2,10 +2,8 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.support.arena cimport Arena, Vec
+from gcnback._core.support.sorting cimport sort
 
-
-cdef extern from "<algorithm>" namespace "std" nogil:
-    void sort(uint64_t* first, uint64_t* last)
 
 cdef struct Lease:
     uint32_t start  # both inclusive

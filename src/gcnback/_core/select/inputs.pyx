@@ -1,5 +1,3 @@
-from libcpp.algorithm cimport sort
-
 from gcnback._core.dag.node cimport NodePointer, Op
 from gcnback._core.isa.convention cimport DYNAMIC_LDS, needs_descriptor
 from gcnback._core.isa.inst cimport TTMP0
@@ -14,6 +12,7 @@ from gcnback._core.select.state cimport (
     choice, emit2, emit3, emit_copy, emit_pair, emit_pseudo, own, vector_constant,
 )
 from gcnback._core.support.bits cimport align_up, ones
+from gcnback._core.support.sorting cimport sort
 
 cdef enum:
     ID_BITS = 10

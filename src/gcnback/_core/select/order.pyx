@@ -3,11 +3,11 @@ author meant the loaded value to die. Everything else waits until it is needed. 
 among an instruction's operands, so that nothing overwrites it.
 """
 from libc.stdint cimport uint32_t, uint64_t
-from libcpp.algorithm cimport sort
 
 from gcnback._core.dag.graph cimport find
 from gcnback._core.dag.node cimport Block, NodePointer, Op, arg, is_pinned
 from gcnback._core.select.state cimport choice, gives_scc, is_view
+from gcnback._core.support.sorting cimport sort
 
 cdef struct Timing:
     uint64_t time  # a position, after how often positions have started over; 0 if it can wait

@@ -36,32 +36,40 @@ cdef struct Draft:
     Operand uses[MAX_SOURCES]
     Modifiers mods
 
-# By `size_class`.
-cdef uint32_t LOADS[8]
-LOADS[:] = [
-    Opcode.BUFFER_LOAD_U8, Opcode.BUFFER_LOAD_I8, Opcode.BUFFER_LOAD_U16, Opcode.BUFFER_LOAD_I16,
-    Opcode.BUFFER_LOAD_B32, Opcode.BUFFER_LOAD_B64, Opcode.BUFFER_LOAD_B96, Opcode.BUFFER_LOAD_B128,
-]
-cdef uint32_t STORES[8]
-STORES[:] = [
-    Opcode.BUFFER_STORE_B8, Opcode.BUFFER_STORE_D16_HI_B8, Opcode.BUFFER_STORE_B16,
-    Opcode.BUFFER_STORE_D16_HI_B16, Opcode.BUFFER_STORE_B32, Opcode.BUFFER_STORE_B64,
-    Opcode.BUFFER_STORE_B96, Opcode.BUFFER_STORE_B128,
-]
-cdef uint32_t SCALAR_LOADS[10]
-SCALAR_LOADS[:] = [
-    Opcode.S_BUFFER_LOAD_U8, Opcode.S_BUFFER_LOAD_I8, Opcode.S_BUFFER_LOAD_U16,
-    Opcode.S_BUFFER_LOAD_I16, Opcode.S_BUFFER_LOAD_B32, Opcode.S_BUFFER_LOAD_B64,
-    Opcode.S_BUFFER_LOAD_B96, Opcode.S_BUFFER_LOAD_B128, Opcode.S_BUFFER_LOAD_B256,
-    Opcode.S_BUFFER_LOAD_B512,
-]
-
 
 cdef inline uint32_t size_class(uint32_t size, bint is_variant) noexcept nogil:
     """The variant of a short load extends the sign, and that of a store takes the high half."""
     if size < 4:
         return 2 * (size - 1) + is_variant
     return 3 + size // 4 if size <= 16 else 3 + trailing_zeros(size)
+
+
+cdef uint32_t load_opcode(uint32_t size, bint extends_sign) noexcept nogil:
+    cdef uint32_t[8] loads = [
+        Opcode.BUFFER_LOAD_U8, Opcode.BUFFER_LOAD_I8, Opcode.BUFFER_LOAD_U16,
+        Opcode.BUFFER_LOAD_I16, Opcode.BUFFER_LOAD_B32, Opcode.BUFFER_LOAD_B64,
+        Opcode.BUFFER_LOAD_B96, Opcode.BUFFER_LOAD_B128,
+    ]
+    return loads[size_class(size, extends_sign)]
+
+
+cdef uint32_t scalar_load_opcode(uint32_t size, bint extends_sign) noexcept nogil:
+    cdef uint32_t[10] loads = [
+        Opcode.S_BUFFER_LOAD_U8, Opcode.S_BUFFER_LOAD_I8, Opcode.S_BUFFER_LOAD_U16,
+        Opcode.S_BUFFER_LOAD_I16, Opcode.S_BUFFER_LOAD_B32, Opcode.S_BUFFER_LOAD_B64,
+        Opcode.S_BUFFER_LOAD_B96, Opcode.S_BUFFER_LOAD_B128, Opcode.S_BUFFER_LOAD_B256,
+        Opcode.S_BUFFER_LOAD_B512,
+    ]
+    return loads[size_class(size, extends_sign)]
+
+
+cdef uint32_t store_opcode(uint32_t size, bint is_high_half) noexcept nogil:
+    cdef uint32_t[8] stores = [
+        Opcode.BUFFER_STORE_B8, Opcode.BUFFER_STORE_D16_HI_B8, Opcode.BUFFER_STORE_B16,
+        Opcode.BUFFER_STORE_D16_HI_B16, Opcode.BUFFER_STORE_B32, Opcode.BUFFER_STORE_B64,
+        Opcode.BUFFER_STORE_B96, Opcode.BUFFER_STORE_B128,
+    ]
+    return stores[size_class(size, is_high_half)]
 
 
 cdef int select_resource_access(Selector* s, Node* n) except -1 nogil:
@@ -132,7 +140,7 @@ cdef void draft_scalar_load(Selector* s, Node* n, Draft* draft) noexcept nogil:
     cdef Displacement offset = within_reach(arg(n, OFFSET), s.target.scalar_offset_bits - 1)
     if offset.constant % min(size, 4U):  # the hardware may drop the low bits of each part
         offset = Displacement(arg(n, OFFSET), 0)
-    draft.op = SCALAR_LOADS[size_class(size, n.access.flags & SIGN_EXTENDS != 0)]
+    draft.op = scalar_load_opcode(size, n.access.flags & SIGN_EXTENDS != 0)
     draft.uses[0] = as_scalar(s, arg(n, DESCRIPTOR))
     draft.uses[1] = absent() if offset.base == NULL else as_scalar(s, offset.base)
     draft.use_count, draft.mods.imm = 2, offset.constant
@@ -175,10 +183,10 @@ cdef void draft_buffer_access(Selector* s, Node* n, Draft* draft) noexcept nogil
     cdef Node* data = arg(n, BUFFER_DATA) if n.arity > BUFFER_DATA else NULL
     draft.op = request.opcode
     if not draft.op and data == NULL:
-        draft.op = LOADS[size_class(n.access.size, n.access.flags & SIGN_EXTENDS != 0)]
+        draft.op = load_opcode(n.access.size, n.access.flags & SIGN_EXTENDS != 0)
     elif not draft.op:
         high = high_half_of(data) if n.access.size < 4 else NULL
-        draft.op = STORES[size_class(n.access.size, high != NULL)]
+        draft.op = store_opcode(n.access.size, high != NULL)
         data = data if high == NULL else high
     draft.mods.format = request.channels
     draft.use_count = op_info(draft.op).use_count

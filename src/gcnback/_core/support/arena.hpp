@@ -13,6 +13,13 @@
 #include <sys/mman.h>
 #endif
 
+// Keeps the slow path of a function out of its callers, so that the rest is worth inlining.
+#ifdef _MSC_VER
+#define GCN_RARE __declspec(noinline)
+#else
+#define GCN_RARE __attribute__((noinline))
+#endif
+
 namespace gcn {
 
 class Arena {
@@ -74,7 +81,7 @@ private:
   }
 
   // Zeroing a stride at a time, just ahead of its use, leaves nothing but a bump in `make`.
-  void *refill(size_t bytes) {
+  GCN_RARE void *refill(size_t bytes) {
     size_t chunk_bytes = std::clamp(2 * last_chunk, least_chunk, most_chunk);
     if (bytes >= size_t(chunk_end - cursor)) {
       if (bytes >= chunk_bytes / 4)
@@ -127,7 +134,7 @@ template <class T> struct Vec {
     if (count > capacity)
       grow(arena, count);
   }
-  void grow(Arena *arena, uint32_t count) {
+  GCN_RARE void grow(Arena *arena, uint32_t count) {
     capacity = count > 2 * capacity ? count : 2 * capacity;
     items = arena->copy(items, size, capacity);
   }
