@@ -7,7 +7,7 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from gcnback._core.combine.legality cimport is_legal
-from gcnback._core.combine.worklist cimport rewrite
+from gcnback._core.combine.rules cimport rewrite
 from gcnback._core.dag.graph cimport erase, make, new_dag
 from gcnback._core.dag.node cimport OP_ROWS, Dag, Module, Node, NodePointer, Op, Phase, arg
 from gcnback._core.isa.kernel cimport Kernel

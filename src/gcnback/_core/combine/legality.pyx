@@ -22,9 +22,11 @@ cdef enum:
 
 
 cdef inline uint32_t width_of(const Node* n) noexcept nogil:
-    if n.bits == 32 or n.bits == 64:
-        return WORD if n.bits == 32 else PAIR
-    return BOOLEAN if n.bits == 1 else HALF if n.bits == 16 else OTHER
+    cdef uint32_t width = (
+        BOOLEAN * (n.bits == 1) | HALF * (n.bits == 16) | WORD * (n.bits == 32)
+        | PAIR * (n.bits == 64)
+    )
+    return width or OTHER
 
 
 cdef bint is_scalar_load(const Node* n) noexcept nogil:
@@ -118,10 +120,10 @@ cdef bint may_signal(const Dag* dag, const Node* bound) noexcept nogil:
 
 cdef uint32_t legal_widths(const Dag* dag, const Node* n) noexcept nogil:
     cdef Op op = n.op
-    if op == Op.MUL and n.bits == 64:
-        return PAIR if is_scalar_product(dag, n) else 0
-    if op in (Op.ADD, Op.SUB, Op.MUL, Op.MULHU, Op.MULHS, Op.ADDC, Op.SUBC, Op.SMIN, Op.SMAX,
-              Op.UMIN, Op.UMAX, Op.BITREVERSE, Op.MUL_U24, Op.MUL_I24, Op.CTPOP, Op.BFI):
+    if op == Op.MUL:
+        return PAIR if n.bits == 64 and is_scalar_product(dag, n) else WORD
+    if op in (Op.ADD, Op.SUB, Op.MULHU, Op.MULHS, Op.ADDC, Op.SUBC, Op.SMIN, Op.SMAX, Op.UMIN,
+              Op.UMAX, Op.BITREVERSE, Op.MUL_U24, Op.MUL_I24, Op.CTPOP, Op.BFI):
         return WORD
     if op in (Op.AND, Op.OR, Op.XOR):
         return BOOLEAN | WORD | (PAIR if has_scalar_pair_form(n) else 0)
@@ -163,7 +165,9 @@ cdef uint32_t legal_widths(const Dag* dag, const Node* n) noexcept nogil:
         return BOOLEAN if arg(n, 0).bits == 32 else 0
     if op in (Op.UBFE, Op.SBFE, Op.PERM, Op.FFBH, Op.FFBL, Op.MBCNT_LO, Op.MBCNT_HI, Op.APERTURE):
         return WORD
-    if op in (Op.FCMP, Op.FCLASS, Op.DIV_SCALE_FLAG):
+    if op == Op.FCMP:
+        return 0 if n.imm in (0, 15) else BOOLEAN
+    if op in (Op.FCLASS, Op.DIV_SCALE_FLAG):
         return BOOLEAN
     if op == Op.INVERSE_BALLOT:
         return 0 if arg(n, 0).divergent else BOOLEAN
@@ -190,8 +194,6 @@ cdef bint is_legal(const Dag* dag, const Node* n) noexcept nogil:
         return is_legal_concat(n)
     if op == Op.ICMP:
         return is_legal_compare(n)
-    if op == Op.FCMP and n.imm in (0, 15):
-        return False
     if op == Op.LOAD or op == Op.STORE:
         return is_legal_access(dag, n)
     if op == Op.PHI or op == Op.FREEZE:

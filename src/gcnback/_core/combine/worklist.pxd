@@ -6,7 +6,5 @@ ctypedef int (*Expander)(Dag* dag, Node* n) except -1 nogil
 cdef int combine(Dag* dag) except -1 nogil
 # After legalization. An illegal node, as one may become by turning uniform, goes to `expand`.
 cdef int combine_and_expand(Dag* dag, Expander expand) except -1 nogil
-# One step: something better than `n` and the name of the rule that found it, or NULL.
-cdef Node* rewrite(Dag* dag, Node* n, const char** rule_name) noexcept nogil
 # Erases the node if nothing needs it, or replaces it if it folds. True if it is gone.
 cdef bint tidy(Dag* dag, Node* n) noexcept nogil

@@ -1,12 +1,8 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.combine.arithmetic cimport rewrite_arithmetic
-from gcnback._core.combine.bitwise cimport rewrite_bitwise
-from gcnback._core.combine.conditions cimport rewrite_conditions
 from gcnback._core.combine.demanded cimport demanded
-from gcnback._core.combine.floats cimport rewrite_floats
 from gcnback._core.combine.legality cimport accept, is_legal
-from gcnback._core.combine.widths cimport rewrite_widths
+from gcnback._core.combine.rules cimport rewrite
 from gcnback._core.dag.graph cimport (
     FOR_RULES, constant, enqueue, erase, is_removable, remake, remove_dead_nodes, replace, set_arg,
     topological_order, undef,
@@ -96,6 +92,8 @@ cdef Node* tidied(Dag* dag, Node* n) noexcept nogil:
         if not tidy(dag, n):
             return n
         n = resolved(n)
+        if n.op == Op.CONST:
+            break
     return NULL
 
 
@@ -106,19 +104,6 @@ cdef void narrow_stored_value(Dag* dag, Node* store) noexcept nogil:
         simpler = demanded(dag, value, ones(8 * store.access.size))
         if accept(dag, value, simpler, first_new):
             set_arg(dag, store, 1, simpler)
-
-
-cdef Node* rewrite(Dag* dag, Node* n, const char** rule_name) noexcept nogil:
-    better = rewrite_widths(dag, n, rule_name)
-    if better == NULL:
-        better = rewrite_arithmetic(dag, n, rule_name)
-    if better == NULL:
-        better = rewrite_bitwise(dag, n, rule_name)
-    if better == NULL:
-        better = rewrite_conditions(dag, n, rule_name)
-    if better == NULL:
-        better = rewrite_floats(dag, n, rule_name)
-    return better
 
 
 cdef inline bint improve(Dag* dag, Node* n, const char** rule_name) noexcept nogil:

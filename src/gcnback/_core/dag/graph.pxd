@@ -1,7 +1,9 @@
 """Builds and edits nodes. Whatever is made or changed goes on the combiner's worklist."""
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.node cimport OP_EFFECT, VOLATILE, Block, Dag, Module, Node, Op, has_trait
+from gcnback._core.dag.node cimport (
+    OP_EFFECT, VOLATILE, Block, Dag, Module, Node, Op, has_trait, resolved,
+)
 from gcnback._core.support.arena cimport Vec
 
 # Adds a function without blocks to the module.
@@ -37,13 +39,16 @@ cdef void set_arg(Dag* dag, Node* n, uint32_t index, Node* value) noexcept nogil
 cdef void replace(Dag* dag, Node* old, Node* new) noexcept nogil
 # Kills an unused node. Its operands stay alive until the combiner or `remove_dead_nodes` runs.
 cdef void erase(Dag* dag, Node* n) noexcept nogil
-# Erases all that no effect depends on, cycles of phis included.
+# Erases the queued nodes that nothing uses, and those that only they used.
+cdef void erase_unused(Dag* dag) noexcept nogil
+# Erases all that no effect depends on, cycles of phis included. Only constants may stay.
 cdef void remove_dead_nodes(Dag* dag) noexcept nogil
 # Every node that a pinned one needs. A pure node comes after its operands, a phi anywhere.
 cdef Vec[Node*] topological_order(Dag* dag) noexcept nogil
 
 
-# Why a node is `queued`.
+# Why a node is `queued`. One that loses its last use is queued too. A new constant counts as queued
+# but is on no list: no rule starts from it, and it is likely to be asked for again.
 cdef enum:
     CHANGED = 1
     FOR_RULES = 2  # it is as `make` left it, so it would not fold, and its bits are current
@@ -53,6 +58,13 @@ cdef inline void enqueue(Dag* dag, Node* n) noexcept nogil:
     if not n.queued:
         dag.worklist.push(dag.arena, n)
     n.queued = CHANGED
+
+
+cdef inline void revisit(Dag* dag, Node* n) noexcept nogil:
+    """For a node that has not changed, but that a rule may now match."""
+    if not n.queued:
+        n.queued = FOR_RULES
+        dag.worklist.push(dag.arena, n)
 
 
 cdef inline bint is_removable(const Node* n) noexcept nogil:
@@ -84,6 +96,8 @@ cdef inline Node* extract(Dag* dag, Node* a, uint32_t offset, uint32_t bits) noe
 
 
 cdef inline Node* resize(Dag* dag, Op extension, uint32_t bits, Node* a) noexcept nogil:
+    if bits == a.bits:
+        return resolved(a)
     return convert(dag, extension if bits > a.bits else Op.EXTRACT, bits, a)
 
 

@@ -1,12 +1,15 @@
+from libc.stdint cimport uint8_t
+
 from gcnback._core.dag.fold cimport evaluate
 from gcnback._core.dag.known cimport learn_bits
 from gcnback._core.dag.node cimport (
-    OP_COMMUTES, NodePointer, Phase, Use, arg, inherent_divergence, is_const, is_pinned, resolved,
+    OP_COMMUTES, OP_FLOAT, NodePointer, Phase, Use, arg, divergence_given, has_made, is_pinned,
     swapped_predicate,
 )
 from gcnback._core.support.bits cimport ones
 
 cdef enum:
+    FIRST_NODES = 256  # the room that a function starts with
     FIRST_BUCKETS = 512
 
 
@@ -20,42 +23,30 @@ cdef Dag* new_dag(Module* module, const char* name) noexcept nogil:
 # Hash-consing
 
 cdef inline uint64_t stir(uint64_t state, uint64_t word) noexcept nogil:
-    state = (state ^ word) * 0x9E3779B97F4A7C15ULL
-    return state ^ state >> 32
+    return (state + word) * 0x9E3779B97F4A7C15ULL
 
 
-cdef inline Node** bucket(Dag* dag, uint64_t key, uint64_t operands) noexcept nogil:
-    return &dag.buckets[stir(key, operands) & (dag.buckets.size - 1)]
-
-
-cdef inline uint64_t key_of(Op op, uint32_t bits, uint64_t imm) noexcept nogil:
-    return stir(imm, <uint64_t>op << 40 | <uint64_t>bits << 20)
-
-
-cdef Node** bucket_of(Dag* dag, const Node* n) noexcept nogil:
-    cdef uint64_t operands = 0
-    cdef uint32_t i
-    for i in range(n.arity):
-        operands = operands * 0x10001F + arg(n, i).id
-    return bucket(dag, key_of(n.op, n.bits, n.imm), operands)
-
-
-cdef inline Node** bucket_for(
-    Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm
+cdef inline uint32_t hash_of(
+    Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm
 ) noexcept nogil:
-    cdef uint64_t operands = 0
+    cdef uint64_t state = stir(imm, <uint64_t>(bits << 8 | op) << 32)
     cdef uint32_t i
     for i in range(arity):
-        operands = operands * 0x10001F + args[i].id
-    return bucket(dag, key_of(op, bits, imm), operands)
+        state = stir(state, args[i].id)
+    return stir(state, state >> 32) >> 32
+
+
+cdef inline Node** bucket(Dag* dag, uint32_t hash) noexcept nogil:
+    return &dag.buckets[<uint64_t>hash * dag.buckets.size >> 32]
 
 
 cdef inline Node* search(
-    Node* n, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm
+    Dag* dag, uint32_t hash, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm
 ) noexcept nogil:
     cdef uint32_t i
+    n = bucket(dag, hash)[0]
     while n != NULL:
-        if n.op == op and n.bits == bits and n.imm == imm and n.arity == arity:
+        if n.hash == hash and n.op == op and n.bits == bits and n.imm == imm and n.arity == arity:
             i = 0
             while i < arity and arg(n, i) == args[i]:
                 i += 1
@@ -68,33 +59,38 @@ cdef inline Node* search(
 cdef Node* find(
     Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm
 ) noexcept nogil:
-    if dag.buckets.size == 0:
+    if dag.hashed == 0:
         return NULL
-    return search(bucket_for(dag, op, bits, arity, args, imm)[0], op, bits, arity, args, imm)
+    return search(dag, hash_of(op, bits, arity, args, imm), op, bits, arity, args, imm)
 
 
-cdef inline void hash_in(Dag* dag, Node* n, Node** head) noexcept nogil:
+cdef inline void hash_in(Dag* dag, Node* n) noexcept nogil:
+    head = bucket(dag, n.hash)
     n.next, head[0] = head[0], n
     dag.hashed += 1
 
 
-cdef void hash_out(Dag* dag, Node* n) noexcept nogil:
-    link = bucket_of(dag, n)
-    while link[0] != NULL and link[0] != n:
+cdef inline void hash_out(Dag* dag, Node* n) noexcept nogil:
+    link = bucket(dag, n.hash)
+    while link[0] != n:
+        if link[0] == NULL:  # a node that waits to be merged is in no bucket
+            return
         link = &link[0].next
-    if link[0] == n:  # a node that waits to be merged is in no bucket
-        link[0] = n.next
-        dag.hashed -= 1
+    link[0] = n.next
+    dag.hashed -= 1
 
 
 cdef void grow_buckets(Dag* dag) noexcept nogil:
     cdef Vec[Node*] old = dag.buckets
-    dag.buckets.size = dag.buckets.capacity = dag.hashed = 0
-    dag.buckets.resize(dag.arena, max(4 * old.size, <uint32_t>FIRST_BUCKETS))
+    dag.buckets.size = dag.buckets.capacity = max(4 * old.size, <uint32_t>FIRST_BUCKETS)
+    dag.buckets.items = dag.arena.make[NodePointer](dag.buckets.size)
+    dag.hashed = 0
+    dag.nodes.reserve(dag.arena, FIRST_NODES)
+    dag.worklist.reserve(dag.arena, FIRST_NODES)
     for n in old:
         while n != NULL:
             following = n.next
-            hash_in(dag, n, bucket_of(dag, n))
+            hash_in(dag, n)
             n = following
 
 
@@ -105,49 +101,58 @@ cdef inline void link_use(Use* use, Node* user, Node* value) noexcept nogil:
     value.uses.append(use)
 
 
-cdef Node* allocate(Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args) noexcept nogil:
-    cdef Node* n = dag.arena.make[Node]()
-    cdef uint32_t i
+cdef inline Node* allocate(Dag* dag, Op op, uint32_t bits, uint32_t arity) noexcept nogil:
+    """Its operands follow it in memory."""
+    cdef Node* n = <Node*>dag.arena.make[char](sizeof(Node) + arity * sizeof(Use))
     n.op, n.bits, n.arity, n.position, n.id = op, bits, arity, dag.position, dag.node_count
-    n.args = dag.arena.make[Use](arity)
-    n.sign_bits = 1
-    for i in range(arity):
-        link_use(&n.args[i], n, resolved(args[i]))
+    n.args, n.sign_bits = <Use*>(n + 1), 1
+    dag.made[<int>op] = True
     dag.node_count += 1
     dag.nodes.push(dag.arena, n)
-    enqueue(dag, n)
     return n
 
 
 cdef Node* intern(
     Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm, uint32_t flags
 ) noexcept nogil:
-    if 2 * dag.hashed >= dag.buckets.size:
+    cdef uint32_t hash = hash_of(op, bits, arity, args, imm), i
+    cdef uint8_t divergent = False
+    if dag.hashed >= dag.buckets.size:
         grow_buckets(dag)
-    head = bucket_for(dag, op, bits, arity, args, imm)
-    n = search(head[0], op, bits, arity, args, imm)
+    n = search(dag, hash, op, bits, arity, args, imm)
     if n != NULL:
         n.flags &= flags
         return n
-    n = allocate(dag, op, bits, arity, args)
-    n.imm, n.flags = imm, flags
-    n.divergent = inherent_divergence(n)
-    learn_bits(dag, n)
-    if arity or op == Op.CONST:  # what is known of other leaves depends on the function
-        n.queued = FOR_RULES
-    hash_in(dag, n, head)
+    n = allocate(dag, op, bits, arity)
+    n.imm, n.flags, n.hash = imm, flags, hash
+    hash_in(dag, n)
+    for i in range(arity):
+        divergent |= args[i].divergent
+        link_use(&n.args[i], n, args[i])
+    n.divergent = divergence_given(n, divergent)
+    n.queued = FOR_RULES if arity else CHANGED  # what is known of a leaf depends on the function
+    if op != Op.CONST:
+        dag.worklist.push(dag.arena, n)
+    if not has_trait(op, OP_FLOAT):
+        learn_bits(dag, n)
     return n
 
 
 cdef Node* constant(Dag* dag, uint32_t bits, uint64_t value) noexcept nogil:
-    cdef Vec[Node*] parts
-    if bits <= 64:
-        return intern(dag, Op.CONST, bits, 0, NULL, value & ones(bits), 0)
-    parts.size = parts.capacity = 0
-    parts.push(dag.arena, constant(dag, 64, value))
-    while 64 * parts.size < bits:
-        parts.push(dag.arena, constant(dag, min(64U, bits - 64 * parts.size), 0))
-    return intern(dag, Op.CONCAT, bits, parts.size, parts.items, 0, 0)
+    if bits > 64:
+        return wide_constant(dag, bits, value)
+    value &= ones(bits)
+    cdef uint32_t hash = hash_of(Op.CONST, bits, 0, NULL, value)
+    n = search(dag, hash, Op.CONST, bits, 0, NULL, value) if dag.hashed else NULL
+    return n if n != NULL else intern(dag, Op.CONST, bits, 0, NULL, value, 0)
+
+
+cdef Node* wide_constant(Dag* dag, uint32_t bits, uint64_t value) noexcept nogil:
+    cdef uint32_t count = (bits + 63) // 64, i
+    cdef Node** parts = dag.arena.make[NodePointer](count)
+    for i in range(count):
+        parts[i] = constant(dag, min(64U, bits - 64 * i), 0 if i else value)
+    return intern(dag, Op.CONCAT, bits, count, parts, 0, 0)
 
 
 cdef Node* make_extract(Dag* dag, Node* a, uint32_t offset, uint32_t bits) noexcept nogil:
@@ -212,90 +217,130 @@ cdef Node* make_concat(Dag* dag, uint32_t bits, uint32_t arity, Node** parts) no
     return intern(dag, Op.CONCAT, bits, arity, parts, 0, 0)
 
 
-cdef inline bint belongs_right(const Node* a, const Node* b) noexcept nogil:
-    """One order for operands that commute, so that a + b and b + a are the same node."""
-    if a.op == Op.CONST or b.op == Op.CONST:
-        return b.op != Op.CONST
-    return a.id > b.id
-
-
-cdef Node* identity(Op op, Node** args) noexcept nogil:
-    """The operand that is the result, in the cases that every producer of nodes runs into."""
+cdef Node* rearranged(
+    Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm
+) noexcept nogil:
+    """Of an operation that only moves bits: its result, or NULL if that takes a plain new node."""
+    if op == Op.EXTRACT:
+        return make_extract(dag, args[0], imm, bits)
+    if op == Op.CONCAT:
+        return make_concat(dag, bits, arity, args)
     if op == Op.SELECT:
         if args[0].op == Op.CONST:
             return args[1] if args[0].imm else args[2]
         return args[1] if args[1] == args[2] else NULL
-    if op in (Op.ADD, Op.PTR_ADD, Op.SUB, Op.OR, Op.XOR, Op.SHL, Op.LSHR, Op.ASHR):
-        return args[0] if is_const(args[1], 0) else NULL
-    return args[0] if op == Op.MUL and is_const(args[1], 1) else NULL
+    if args[0].bits == bits:
+        return args[0]
+    return undef(dag, bits) if op == Op.ANYEXT and args[0].op == Op.UNDEF else NULL
+
+
+cdef Node* evaluated(
+    Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm
+) noexcept nogil:
+    cdef uint64_t value
+    cdef uint32_t i
+    for i in range(arity):
+        if args[i].op != Op.CONST:
+            return NULL
+    if bits <= 64 and evaluate(op, bits, args, arity, imm, &value):
+        return constant(dag, bits, value)
+    return NULL
+
+
+cdef inline bint is_neutral(Op op, uint64_t right) noexcept nogil:
+    """The cases that every producer of nodes runs into."""
+    if right:
+        return op == Op.MUL and right == 1
+    return op in (Op.ADD, Op.PTR_ADD, Op.SUB, Op.OR, Op.XOR, Op.SHL, Op.LSHR, Op.ASHR)
+
+
+cdef inline Node* simplified(
+    Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t* imm
+) noexcept nogil:
+    """Something simpler than such a node, or NULL. Puts operands that commute in one order, so that
+    a + b and b + a are the same node."""
+    cdef Node* same
+    cdef uint32_t swaps
+    if op in (Op.EXTRACT, Op.CONCAT, Op.ANYEXT, Op.ZEXT, Op.SEXT, Op.SELECT):
+        if (same := rearranged(dag, op, bits, arity, args, imm[0])) != NULL:
+            return same
+    cdef Node* a = args[0]
+    cdef Node* b = args[arity > 1]
+    if a.op == Op.CONST:
+        if b.op == Op.CONST:
+            return evaluated(dag, op, bits, arity, args, imm[0])
+        if op == Op.ICMP or op == Op.FCMP:
+            imm[0] = swapped_predicate(imm[0])
+        elif not has_trait(op, OP_COMMUTES):
+            return NULL
+        a, b = b, a
+        args[0], args[1] = a, b
+    if b.op == Op.CONST:
+        return a if is_neutral(op, b.imm) else NULL
+    swaps = <uint32_t>has_trait(op, OP_COMMUTES) & <uint32_t>(a.id > b.id)
+    args[1 - swaps] = b  # a unary operation ignores it
+    args[swaps] = a
+    return NULL
 
 
 cdef Node* make(
     Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** operands, uint64_t imm, uint32_t flags
 ) noexcept nogil:
-    cdef Node* args[4]
-    cdef bint is_constant = arity > 0 and bits <= 64
-    cdef uint64_t value
+    cdef Node* few[4]
+    cdef Node** args = &few[0] if arity <= 4 else operands  # only a concat has more
     cdef uint32_t i
-    if op == Op.CONCAT:
-        for i in range(arity):
-            operands[i] = resolved(operands[i])
-        return make_concat(dag, bits, arity, operands)
-    for i in range(arity):
-        args[i] = resolved(operands[i])
-        is_constant &= args[i].op == Op.CONST
-    if op == Op.EXTRACT:
-        return make_extract(dag, args[0], imm, bits)
     if op == Op.CONST:
         return constant(dag, bits, imm)
-    if op in (Op.ANYEXT, Op.ZEXT, Op.SEXT) and args[0].bits == bits:
-        return args[0]
-    if op == Op.ANYEXT and args[0].op == Op.UNDEF:
-        return undef(dag, bits)
-    if is_constant and evaluate(op, bits, args, arity, imm, &value):
-        return constant(dag, bits, value)
-    if op == Op.ICMP or op == Op.FCMP:
-        if args[0].op == Op.CONST and args[1].op != Op.CONST:
-            args[0], args[1], imm = args[1], args[0], swapped_predicate(imm)
-    elif has_trait(op, OP_COMMUTES) and belongs_right(args[0], args[1]):
-        args[0], args[1] = args[1], args[0]
-    same = identity(op, args)
+    if arity == 0:
+        return intern(dag, op, bits, 0, NULL, imm, flags)
+    for i in range(arity):
+        args[i] = resolved(operands[i])
+    same = simplified(dag, op, bits, arity, args, &imm)
     return same if same != NULL else intern(dag, op, bits, arity, args, imm, flags)
 
 
-cdef Node* remake(Dag* dag, Node* n) noexcept nogil:
-    cdef Node* few[4]
-    cdef Node** args = &few[0] if n.arity <= 4 else dag.arena.make[NodePointer](n.arity)
+cdef inline Node** operands_of(Dag* dag, const Node* n) noexcept nogil:
+    """Valid until the next call."""
     cdef uint32_t i
+    dag.operands.reserve(dag.arena, max(n.arity, 4U))
     for i in range(n.arity):
-        args[i] = arg(n, i)
-    return make(dag, n.op, n.bits, n.arity, args, n.imm, n.flags)
+        dag.operands[i] = arg(n, i)
+    return dag.operands.items
+
+
+cdef Node* remake(Dag* dag, Node* n) noexcept nogil:
+    cdef uint64_t imm = n.imm
+    args = operands_of(dag, n)
+    same = simplified(dag, n.op, n.bits, n.arity, args, &imm)
+    if same != NULL:
+        return same
+    return n if args[0] == arg(n, 0) else intern(dag, n.op, n.bits, n.arity, args, imm, n.flags)
 
 
 cdef Node* pin(
     Dag* dag, Block* block, Node* place, Op op, uint32_t bits, uint32_t arity, Node** args
 ) noexcept nogil:
-    n = allocate(dag, op, bits, arity, args)
-    n.block = block
-    n.divergent = inherent_divergence(n)
+    cdef uint8_t divergent = False
+    cdef uint32_t i
+    n = allocate(dag, op, bits, arity)
+    for i in range(arity):
+        link_use(&n.args[i], n, resolved(args[i]))
+        divergent |= arg(n, i).divergent
+    n.block, n.divergent = block, divergence_given(n, divergent)
     block.body.insert_before(place, n)
+    enqueue(dag, n)
     return n
 
 
 cdef Node* new_phi(Dag* dag, Block* block, uint32_t bits) noexcept nogil:
-    n = allocate(dag, Op.PHI, bits, 0, NULL)
+    n = allocate(dag, Op.PHI, bits, 0)
     n.block = block
     block.phis.append(n)
+    enqueue(dag, n)
     return n
 
 
 # Editing
-
-cdef inline void revisit(Dag* dag, Node* n) noexcept nogil:
-    if not n.queued:
-        n.queued = FOR_RULES
-        dag.worklist.push(dag.arena, n)
-
 
 cdef inline void unlink_use(Dag* dag, Use* use) noexcept nogil:
     use.value.uses.remove(use)
@@ -346,27 +391,24 @@ cdef void erase(Dag* dag, Node* n) noexcept nogil:
     n.next = NULL
 
 
-cdef Node* twin_of(Dag* dag, const Node* n) noexcept nogil:
-    cdef uint32_t i
-    twin = bucket_of(dag, n)[0]
-    while twin != NULL:
-        if twin.op == n.op and twin.bits == n.bits and twin.imm == n.imm and twin.arity == n.arity:
-            i = 0
-            while i < n.arity and arg(twin, i) == arg(n, i):
-                i += 1
-            if i == n.arity:
-                return twin
-        twin = twin.next
-    return NULL
+cdef Node* rehash(Dag* dag, Node* n) noexcept nogil:
+    """The node that the table holds for this one: itself, unless there was an equal one."""
+    args = operands_of(dag, n)
+    n.hash = hash_of(n.op, n.bits, n.arity, args, n.imm)
+    twin = search(dag, n.hash, n.op, n.bits, n.arity, args, n.imm)
+    if twin != NULL:
+        return twin
+    hash_in(dag, n)
+    return n
 
 
-cdef void move_uses(Dag* dag, Node* old, Node* new, Vec[Node*]* changed) noexcept nogil:
-    """Pure users leave the hash table, and are listed in `changed`."""
+cdef void move_uses(Dag* dag, Node* old, Node* new) noexcept nogil:
+    """Pure users leave the hash table, and go on the stack."""
     while old.uses.size:
         use = old.uses.first
         if not is_pinned(use.user):
             hash_out(dag, use.user)
-            changed.push(dag.arena, use.user)
+            dag.stack.push(dag.arena, use.user)
         old.uses.remove(use)
         link_use(use, use.user, new)
         enqueue(dag, use.user)
@@ -378,17 +420,15 @@ cdef void replace(Dag* dag, Node* old, Node* new) noexcept nogil:
     old, new = resolved(old), resolved(new)
     if old == new:
         return
-    move_uses(dag, old, new, &dag.rehashing)
-    while dag.rehashing.size:
-        n = dag.rehashing.pop()
+    move_uses(dag, old, new)
+    while dag.stack.size:
+        n = dag.stack.pop()
         if n.op == Op.DEAD:
             continue
-        twin = twin_of(dag, n)
-        if twin == NULL:
-            hash_in(dag, n, bucket_of(dag, n))
-        elif twin != n:
+        twin = rehash(dag, n)
+        if twin != n:
             twin.flags &= n.flags
-            move_uses(dag, n, twin, &dag.rehashing)
+            move_uses(dag, n, twin)
 
 
 # Walking
@@ -402,17 +442,19 @@ cdef void append_with_operands(
     Dag* dag, Node* root, char* seen, Vec[Visit]* stack, Vec[Node*]* order
 ) noexcept nogil:
     """Depth first, through pure operands only."""
-    stack.push(dag.arena, Visit(root, 0))
-    while stack.size:
-        top = &stack.back()
-        if top.next_operand == top.node.arity:
-            order.push(dag.arena, stack.pop().node)
-            continue
-        operand = arg(top.node, top.next_operand)
-        top.next_operand += 1
-        if not seen[operand.id] and not is_pinned(operand):
-            seen[operand.id] = True
-            stack.push(dag.arena, Visit(operand, 0))
+    cdef Visit top = Visit(root, 0)
+    while True:
+        while top.next_operand < top.node.arity:
+            operand = arg(top.node, top.next_operand)
+            top.next_operand += 1
+            if not (seen[operand.id] | is_pinned(operand)):
+                seen[operand.id] = True
+                stack.push(dag.arena, top)
+                top = Visit(operand, 0)
+        order.push(dag.arena, top.node)
+        if stack.size == 0:
+            return
+        top = stack.pop()
 
 
 cdef Vec[Node*] topological_order(Dag* dag) noexcept nogil:
@@ -429,25 +471,56 @@ cdef Vec[Node*] topological_order(Dag* dag) noexcept nogil:
     return order[0]
 
 
-cdef void remove_dead_nodes(Dag* dag) noexcept nogil:
+# Dead nodes
+
+cdef inline bint is_unused(const Node* n) noexcept nogil:
+    return (n.uses.size == 0) & (n.op != Op.DEAD) & (n.op != Op.CONST) and is_removable(n)
+
+
+cdef void erase_unused(Dag* dag) noexcept nogil:
+    cdef uint32_t i, k
+    for k in range(dag.worklist.size):
+        if is_unused(dag.worklist[k]):
+            dag.stack.push(dag.arena, dag.worklist[k])
+    while dag.stack.size:
+        n = dag.stack.pop()
+        if is_unused(n):
+            for i in range(n.arity):
+                dag.stack.push(dag.arena, arg(n, i))
+            erase(dag, n)
+
+
+cdef void erase_unneeded(Dag* dag) noexcept nogil:
+    """Marks from the effects, which also finds the nodes that only keep each other in use."""
     cdef char* live = dag.arena.make[char](dag.node_count)
-    cdef Vec[Node*]* work = &dag.rehashing
-    cdef uint32_t i, kept = 0
+    cdef uint32_t i
     for block in dag.blocks:
         for n in block.body:
             if not is_removable(n):
                 live[n.id] = True
-                work.push(dag.arena, n)
-    while work.size:
-        n = work.pop()
+                dag.stack.push(dag.arena, n)
+    while dag.stack.size:
+        n = dag.stack.pop()
         for i in range(n.arity):
             if not live[arg(n, i).id]:
                 live[arg(n, i).id] = True
-                work.push(dag.arena, arg(n, i))
+                dag.stack.push(dag.arena, arg(n, i))
     for n in dag.nodes:
-        if live[n.id]:
-            dag.nodes[kept] = n
-            kept += 1
-        elif n.op != Op.DEAD:
+        if not (live[n.id] | (n.op == Op.DEAD) | (n.op == Op.CONST)):
             erase(dag, n)
-    dag.nodes.size = kept
+
+
+cdef inline bint may_have_cycles(const Dag* dag) noexcept nogil:
+    return has_made(dag, Op.PHI) and (not dag.analyzed or dag.loops.size or dag.irreducible)
+
+
+cdef void remove_dead_nodes(Dag* dag) noexcept nogil:
+    cdef Node** kept = dag.nodes.items
+    if may_have_cycles(dag):
+        erase_unneeded(dag)
+    else:
+        erase_unused(dag)
+    for n in dag.nodes:
+        kept[0] = n
+        kept += n.op != Op.DEAD
+    dag.nodes.size = kept - dag.nodes.items

@@ -17,8 +17,8 @@ cdef extern from "dag_ops.hpp" nogil:
         const char* name
         const char* operands
         const char* result
-        unsigned traits
     const OpRow OP_ROWS[]
+    const uint8_t OP_TRAITS[]
 
 # A predicate is the set of outcomes for which it holds.
 cdef enum Predicate:
@@ -95,6 +95,7 @@ cdef struct Node:
     uint32_t position  # in the source
     uint32_t arity
     uint32_t capacity  # of `args`, once it has grown
+    uint32_t hash  # of a pure node
     uint8_t divergent  # lanes of one wave may disagree on the value
     uint8_t queued
     uint8_t sign_bits  # at least this many top bits are equal
@@ -182,8 +183,10 @@ cdef struct Dag:
     Vec[Node*] nodes  # dead ones too, until `remove_dead_nodes`
     Vec[Node*] buckets
     uint32_t hashed
-    Vec[Node*] rehashing  # a stack that `replace` leaves empty
+    Vec[Node*] stack  # these two are the scratch space of dag/graph.pyx
+    Vec[Node*] operands
     Vec[Node*] worklist  # what was made or changed since the combiner last ran
+    uint8_t made[<int>DAG_OP_COUNT]  # see `has_made`
 
 # Eight bytes of an initializer that hold an address.
 cdef struct Relocation:
@@ -243,7 +246,12 @@ cdef inline Node* arg(const Node* n, uint32_t index) noexcept nogil:
 
 
 cdef inline bint has_trait(Op op, OpTrait trait) noexcept nogil:
-    return OP_ROWS[<int>op].traits & trait != 0
+    return OP_TRAITS[<int>op] & trait != 0
+
+
+cdef inline bint has_made(const Dag* dag, Op op) noexcept nogil:
+    """Whether the function ever had such a node. If not, a pass need not look for one."""
+    return dag.made[<int>op]
 
 
 cdef inline bint is_pinned(const Node* n) noexcept nogil:
@@ -261,21 +269,23 @@ cdef inline Node* resolved(Node* n) noexcept nogil:
     return n
 
 
-cdef inline bint inherent_divergence(const Node* n) noexcept nogil:
-    """What follows from the operation and its operands. A phi also depends on control flow."""
-    cdef uint32_t i
-    if n.op == Op.READLANE:
-        return arg(n, 1).divergent
-    if OP_ROWS[<int>n.op].traits & (OP_DIVERGENT | OP_UNIFORM):
-        return has_trait(n.op, OP_DIVERGENT)
+cdef inline bint divergence_given(const Node* n, bint has_divergent_operand) noexcept nogil:
+    if OP_TRAITS[<int>n.op] & (OP_DIVERGENT | OP_UNIFORM):
+        return arg(n, 1).divergent if n.op == Op.READLANE else has_trait(n.op, OP_DIVERGENT)
     if n.op == Op.INPUT:
         return n.imm >= Input.WORKITEM_X
     if n.op == Op.LOAD and n.access.space in (Space.PRIVATE, Space.FLAT):
         return True  # one address names a different place in each lane
+    return has_divergent_operand
+
+
+cdef inline bint inherent_divergence(const Node* n) noexcept nogil:
+    """What follows from the operation and its operands. A phi also depends on control flow."""
+    cdef uint8_t divergent = False
+    cdef uint32_t i
     for i in range(n.arity):
-        if arg(n, i).divergent:
-            return True
-    return False
+        divergent |= arg(n, i).divergent
+    return divergence_given(n, divergent)
 
 
 cdef inline bint dominates(const Block* a, const Block* b) noexcept nogil:

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.graph cimport binary, constant, leaf, replace
-from gcnback._core.dag.node cimport FrameObject, Global, Node, NodePointer, Op
+from gcnback._core.dag.node cimport FrameObject, Global, Node, NodePointer, Op, has_made
 from gcnback._core.isa.convention cimport DYNAMIC_LDS, STACK_ALIGNMENT
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.support.arena cimport Vec
@@ -81,11 +81,12 @@ cdef uint32_t dynamic_alignment(Dag* dag, Vec[Node*]* variables) noexcept nogil:
 
 cdef int lay_out_memory(Dag* dag) except -1 nogil:
     cdef Vec[Node*]* found = dag.arena.make[Vec[NodePointer]](3)
-    for n in dag.nodes:
-        if n.op == Op.FRAME:
-            found[0].push(dag.arena, n)
-        elif n.op == Op.ADDRESS and dag.module.globals[n.imm].space == Space.LDS:
-            found[1 + dag.module.globals[n.imm].is_external].push(dag.arena, n)
+    if has_made(dag, Op.FRAME) or has_made(dag, Op.ADDRESS):
+        for n in dag.nodes:
+            if n.op == Op.FRAME:
+                found[0].push(dag.arena, n)
+            elif n.op == Op.ADDRESS and dag.module.globals[n.imm].space == Space.LDS:
+                found[1 + dag.module.globals[n.imm].is_external].push(dag.arena, n)
     for n in found[2]:  # the driver places these, but some can only be first
         if dag.module.globals[n.imm].alignment >= dag.target.lds_limit:
             replace(dag, n, constant(dag, 32, 0))

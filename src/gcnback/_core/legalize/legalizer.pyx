@@ -2,7 +2,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.combine.legality cimport is_legal
 from gcnback._core.combine.worklist cimport combine_and_expand, tidy
-from gcnback._core.dag.graph cimport enqueue, remove_dead_nodes, replace
+from gcnback._core.dag.graph cimport remove_dead_nodes, replace, revisit
 from gcnback._core.dag.node cimport OP_ROWS, Node, Op, Phase, arg
 from gcnback._core.legalize.floats cimport expand_float
 from gcnback._core.legalize.halves cimport pack_halves
@@ -59,11 +59,10 @@ cdef int legalize(Dag* dag) except -1 nogil:
         if n.op == Op.CONCAT and n.divergent and arg(n, 0).bits == 16:
             pack_halves(dag, n)
         if n.op != Op.DEAD and not is_legal(dag, n):
-            enqueue(dag, n)
+            revisit(dag, n)
     while head < dag.worklist.size:
         n = dag.worklist[head]
         head += 1
-        n.queued = False
         if not tidy(dag, n) and not is_legal(dag, n):
             expand(dag, n)
             expansions += 1
@@ -77,8 +76,8 @@ cdef int legalize(Dag* dag) except -1 nogil:
     head, dag.worklist.size = dag.worklist.size, 0
     for n in dag.worklist.items[:head]:
         if n.op != Op.DEAD:
-            enqueue(dag, n)
+            revisit(dag, n)
     for n in dag.nodes:
         if n.op in (Op.MUL, Op.ADD, Op.SUB, Op.AND, Op.OR, Op.LSHR, Op.ASHR, Op.CONCAT):
-            enqueue(dag, n)
+            revisit(dag, n)
     return expansions

@@ -1,16 +1,12 @@
 from libc.math cimport INFINITY, M_LN2, M_LOG2E
 from libc.stdint cimport uint32_t
 
+from gcnback._core.dag.floats cimport holds, like
 from gcnback._core.dag.graph cimport binary, constant, convert, make, make2, make3, select, unary
 from gcnback._core.dag.node cimport GT, LE, LT, NE, Op
-from gcnback._core.support.floats cimport float_pattern
 
 cdef enum:
     ZERO_OR_PLUS_INFINITY = 0x260  # classes
-
-
-cdef inline Node* like(Dag* dag, const Node* x, double value) noexcept nogil:
-    return constant(dag, x.bits, float_pattern(value, x.bits))
 
 
 cdef inline Node* times(Dag* dag, Node* a, Node* b) noexcept nogil:
@@ -24,10 +20,6 @@ cdef inline Node* fma(Dag* dag, Node* a, Node* b, Node* c) noexcept nogil:
 cdef inline Node* residual(Dag* dag, Node* total, Node* a, Node* b) noexcept nogil:
     """total - a * b, rounded once."""
     return fma(dag, unary(dag, Op.FNEG, a), b, total)
-
-
-cdef inline Node* holds(Dag* dag, Node* a, uint32_t predicate, double limit) noexcept nogil:
-    return make2(dag, Op.FCMP, 1, a, like(dag, a, limit), predicate, 0)
 
 
 cdef inline Node* scaled_if(Dag* dag, Node* condition, Node* x, int power) noexcept nogil:

@@ -1,4 +1,4 @@
-"""Turns dag/ops.table into the enum Op and its table of properties."""
+"""Turns dag/ops.table into the enum Op and its tables of properties."""
 
 from pathlib import Path
 
@@ -22,19 +22,18 @@ def generate(core: Path) -> dict[str, str]:
 
 
 def _declarations(ops: list[DagOp]) -> str:
-    lines = ["cdef enum Op:", *(f"    {op.name.upper()}" for op in ops), "cdef enum OpTrait:"]
+    lines = ["cdef enum Op:", *(f"    {op.name.upper()}" for op in ops)]
+    lines += ["cdef enum:", f"    DAG_OP_COUNT = {len(ops)}", "cdef enum OpTrait:"]
     lines += [f"    OP_{trait.upper()} = {1 << bit}" for bit, trait in enumerate(TRAITS)]
     return "\n".join(lines) + "\n"
 
 
 def _table(ops: list[DagOp]) -> str:
-    rows = "".join(
-        f'  {{"{op.name}", "{op.operands}", "{op.result}", '
-        f"{sum(1 << TRAITS.index(trait) for trait in op.traits)}}},\n"
-        for op in ops
-    )
+    rows = "".join(f'  {{"{op.name}", "{op.operands}", "{op.result}"}},\n' for op in ops)
+    traits = ", ".join(str(sum(1 << TRAITS.index(trait) for trait in op.traits)) for op in ops)
     return (
         "#pragma once\n"
-        "struct OpRow { const char *name, *operands, *result; unsigned traits; };\n"
+        "struct OpRow { const char *name, *operands, *result; };\n"
         f"inline const OpRow OP_ROWS[] = {{\n{rows}}};\n"
+        f"inline const unsigned char OP_TRAITS[] = {{{traits}}};\n"
     )

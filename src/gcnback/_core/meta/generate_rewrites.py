@@ -1,7 +1,7 @@
-"""Turns each rule file of combine/ and legalize/ into `apply_rules(dag, n, rule_name)`.
+"""Turns the rule files of combine/, and each one of legalize/, into a function.
 
-That function tries the rules in order. It returns the first result that `accept` agrees to, and
-the rule's name, or NULL. Float operations that a rule builds get the flags of its root.
+`apply_rules(dag, n, rule_name)` tries the rules in order. It returns the first result that `accept`
+agrees to, and the rule's name, or NULL. Float operations that a rule builds get its root's flags.
 """
 
 from collections import defaultdict
@@ -26,27 +26,51 @@ from gcnback._core.support.floats cimport float_pattern, float_value
 
 def generate(core: Path) -> dict[str, str]:
     ops = read_ops(core)
-    paths = [*core.glob("combine/*.rules"), *core.glob("legalize/*.rules")]
-    return {f"{p.parent.name}_{p.stem}.pxi": _compile(p, ops) for p in paths}
+    # Narrowing goes first, since it leaves less for all the other rules to do.
+    combines = sorted(core.glob("combine/*.rules"), key=lambda path: (path.stem != "widths", path))
+    groups = {f"legalize_{path.stem}.pxi": [path] for path in core.glob("legalize/*.rules")}
+    groups["combine_rules.pxi"] = combines
+    return {name: _compile(paths, ops) for name, paths in groups.items()}
 
 
-def _compile(path: Path, ops: Ops) -> str:
+def _compile(paths: list[Path], ops: Ops) -> str:
+    """A function for each form of a rule, one for each root operation, and the switch on that."""
+    parameters = "Dag* dag, Node* n, const char** rule_name"
     functions: list[str] = []
-    cases: dict[str, list[str]] = defaultdict(list)
-    for rule in read_rules(path):
+    attempts: dict[str, list[str]] = defaultdict(list)
+    for rule in (rule for path in paths for rule in read_rules(path)):
         for pattern in commuted_forms(rule, ops):
             name = f"_{rule.name}_{len(functions)}"
             body = _Rewriter(ops).compile(rule, pattern)
             functions.append(function(f"inline Node* {name}(Dag* dag, Node* n)", body))
-            cases[ops[pattern.head].enumerator] += [
-                f"better = {name}(dag, n)",
-                "if better != NULL and accept(dag, n, better, first_new):",
-                f'    rule_name[0] = "{rule.name}"',
-                "    return better",
+            attempts[pattern.head] += [
+                f"if {_first_look(pattern, ops)}:",
+                f"    better = {name}(dag, n)",
+                "    if better != NULL and accept(dag, n, better, first_new):",
+                f'        rule_name[0] = "{rule.name}"',
+                "        return better",
             ]
-    body = ["cdef uint32_t first_new = dag.nodes.size", *switch(cases), "return NULL"]
-    signature = "Node* apply_rules(Dag* dag, Node* n, const char** rule_name)"
-    return read_cimports(path) + _PRELUDE + "".join(functions) + function(signature, body)
+    for root, lines in attempts.items():
+        count = len(ops[root].operands)
+        body = ["cdef uint32_t first_new = dag.nodes.size"]
+        body += [f"cdef Op op{index} = arg(n, {index}).op" for index in range(count)]
+        functions.append(
+            function(f"Node* _on_{root}({parameters})", [*body, *lines, "return NULL"])
+        )
+    cases = {ops[root].enumerator: [f"return _on_{root}(dag, n, rule_name)"] for root in attempts}
+    functions.append(function(f"Node* apply_rules({parameters})", [*switch(cases), "return NULL"]))
+    return "".join([*dict.fromkeys(map(read_cimports, paths)), _PRELUDE, *functions])
+
+
+def _first_look(pattern: Term, ops: Ops) -> str:
+    """A test of the operands' operations, which turns most nodes away without a call."""
+    known = (pattern.operands or ())[: len(ops[pattern.head].operands)]
+    tests = [
+        f"op{index} == {'Op.CONST' if term.is_constant else ops[term.head].enumerator}"
+        for index, term in enumerate(known)
+        if not term.is_variable
+    ]
+    return " and ".join(tests) or "True"
 
 
 class _Rewriter(Matcher):

@@ -1,21 +1,14 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint32_t
 
+from gcnback._core.dag.floats cimport holds, like
 from gcnback._core.dag.graph cimport binary, constant, convert, extract, make2, make3, select, unary
 from gcnback._core.dag.node cimport EQ, GT, LT, NE, Op
 from gcnback._core.support.floats cimport float_pattern
 
 
-cdef Node* like(Dag* dag, const Node* x, double value) noexcept nogil:
-    return constant(dag, x.bits, float_pattern(value, x.bits))
-
-
 cdef Node* compare(Dag* dag, Node* a, uint32_t predicate, Node* b) noexcept nogil:
     return make2(dag, Op.FCMP, 1, a, b, predicate, 0)
-
-
-cdef Node* holds(Dag* dag, Node* x, uint32_t predicate, double value) noexcept nogil:
-    return compare(dag, x, predicate, like(dag, x, value))
 
 
 cdef Node* is_finite(Dag* dag, Node* x) noexcept nogil:

@@ -1,0 +1,135 @@
+"""The guards and the builders that the rule files call, and the matcher that they become."""
+include "combine_rules.pxi"
+
+
+cdef Node* rewrite(Dag* dag, Node* n, const char** rule_name) noexcept nogil:
+    return apply_rules(dag, n, rule_name)
+
+
+# For widths.rules
+
+cdef Node* match_packed_rotate(Dag* dag, Node* low, Node* high) noexcept nogil:
+    half = constant(dag, 32, 16)
+    raised = binary(dag, Op.SHL, convert(dag, Op.ANYEXT, 32, high), half)
+    return match_rotate(dag, raised, binary(dag, Op.LSHR, low, half))
+
+
+cdef Node* widened_extract(Dag* dag, Node* part, uint32_t bits) noexcept nogil:
+    """The same extract, taken wider, if its source reaches that far."""
+    if part.imm % 32 == 0 and part.imm + bits <= arg(part, 0).bits:
+        return extract(dag, arg(part, 0), part.imm, bits)
+    return NULL
+
+
+# For arithmetic.rules
+
+cdef inline bint never_wraps_signed(const Node* n) noexcept nogil:
+    """Of an add."""
+    return n.flags & NSW or min(arg(n, 0).sign_bits, arg(n, 1).sign_bits) > 1
+
+
+cdef Node* regrouped(Dag* dag, Node* total, Node* inner, Node* y) noexcept nogil:
+    """(x + c) + y with the constant last, or NULL if that would cost the promise not to wrap,
+    without which no constant could leave an index that is extended."""
+    x, c = arg(inner, 0), arg(inner, 1)
+    cdef uint32_t flags = NSW if never_wraps_signed(total) and never_wraps_signed(inner) else 0
+    if y.op == Op.CONST:
+        flags = flags if min(c.sign_bits, y.sign_bits) > 1 else 0
+        return make2(dag, Op.ADD, x.bits, x, binary(dag, Op.ADD, c, y), 0, flags)
+    if not (is_nonnegative(c) and (is_nonnegative(x) or is_nonnegative(y))):
+        if total.flags & NSW and total.bits == 32:
+            return NULL
+        flags = 0
+    return make2(dag, Op.ADD, x.bits, make2(dag, Op.ADD, x.bits, x, y, 0, flags), c, 0, flags)
+
+
+cdef inline bint never_wraps_unsigned(const Node* n) noexcept nogil:
+    return n.flags & NUW or cannot_carry(arg(n, 0), arg(n, 1))
+
+
+cdef bint suits_mad(const Dag* dag, const Node* total, const Node* addend) noexcept nogil:
+    """Not a sum that an address may take apart, into a scalar base and offsets."""
+    if dag.phase != Phase.STRUCTURED or not total.divergent or active_bits(total) <= 32:
+        return False
+    if addend.op == Op.CONST:
+        return False
+    if arg(total, 0).divergent and arg(total, 1).divergent:
+        return True
+    return total.uses.size == 0 or total.uses.first.user.op != Op.PTR_ADD
+
+
+# For bitwise.rules
+
+cdef inline bint is_late(const Dag* dag) noexcept nogil:
+    """The hardware's own operations would hide their parts from the other rules if formed early."""
+    return dag.phase == Phase.LEGAL
+
+
+# For conditions.rules
+
+cdef uint32_t possible_outcomes(const Node* a, const Node* b, uint32_t predicate) noexcept nogil:
+    """Of LT, EQ and GT, those that the known bits leave open."""
+    cdef uint64_t flip = sign_bit(a.bits) if predicate & SIGNED else 0
+    cdef uint64_t a_least = (a.known_one & ~flip) | (a.known_zero & flip)
+    cdef uint64_t b_least = (b.known_one & ~flip) | (b.known_zero & flip)
+    cdef uint64_t a_most = a_least | largest(a) & ~a.known_one
+    cdef uint64_t b_most = b_least | largest(b) & ~b.known_one
+    cdef bint differ = (a.known_one & b.known_zero | a.known_zero & b.known_one) != 0
+    return (LT if a_least < b_most else 0) | (0 if differ else EQ) | (GT if a_most > b_least else 0)
+
+
+cdef Node* decided_compare(Dag* dag, Node* n) noexcept nogil:
+    cdef uint32_t possible = ORDERED
+    if arg(n, 0) == arg(n, 1):
+        possible = EQ
+    elif arg(n, 0).bits <= 64:
+        possible = possible_outcomes(arg(n, 0), arg(n, 1), n.imm)
+    if possible & n.imm == 0 or possible & ~n.imm == 0:
+        return constant(dag, 1, possible & n.imm != 0)
+    return NULL
+
+
+cdef inline bint is_equality(uint64_t predicate) noexcept nogil:
+    return predicate == EQ or predicate == NE
+
+
+cdef inline bint fit_unsigned(const Node* a, const Node* b) noexcept nogil:
+    return max(active_bits(a), active_bits(b)) <= 32
+
+
+cdef inline bint fit_signed(const Node* a, const Node* b) noexcept nogil:
+    return max(significant_bits(a), significant_bits(b)) <= 32
+
+
+# For floats.rules
+
+cdef inline bint may_fuse(const Dag* dag, const Node* total, const Node* product) noexcept nogil:
+    """Only once the CFG is final: until then a product may still gain users, or leave a loop."""
+    return total.flags & product.flags & CONTRACT and dag.phase != Phase.OPTIMIZING
+
+
+cdef inline bint keeps_denormals(const Dag* dag, uint32_t bits) noexcept nogil:
+    return not (dag.kernel.flushes_f32 if bits == 32 else dag.kernel.flushes_f16_f64)
+
+
+cdef bint has_exact_inverse(uint64_t pattern, uint32_t bits) noexcept nogil:
+    """A power of two of moderate size."""
+    cdef double value = float_value(pattern & ones(bits - 1), bits)
+    return f64_bits(value) & ones(52) == 0 and 1.0 / 16384 <= value <= 16384
+
+
+cdef bint has_normal_inverse(uint64_t pattern, uint32_t bits) noexcept nogil:
+    cdef double value = float_value(pattern & ones(bits - 1), bits)
+    cdef double limit = 16384 if bits == 16 else 1e37
+    return 1 / limit <= value <= limit
+
+
+cdef Node* scaled_inverse_root(Dag* dag, Node* x) noexcept nogil:
+    """The instruction takes denormals for zero."""
+    if dag.kernel != NULL and dag.module.is_read and dag.kernel.flushes_f32:
+        return unary(dag, Op.RSQ, x)
+    zero = constant(dag, 32, 0)
+    is_tiny = make2(dag, Op.FCMP, 1, x, constant(dag, 32, float_pattern(2.0 ** -126, 32)), LT, 0)
+    x = binary(dag, Op.LDEXP, x, select(dag, is_tiny, constant(dag, 32, 32), zero))
+    back = select(dag, is_tiny, constant(dag, 32, 16), zero)
+    return binary(dag, Op.LDEXP, unary(dag, Op.RSQ, x), back)

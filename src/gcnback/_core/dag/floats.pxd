@@ -1,0 +1,15 @@
+"""Builds float constants, and compares with them."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.graph cimport constant, make2
+from gcnback._core.dag.node cimport Dag, Node, Op
+from gcnback._core.support.floats cimport float_pattern
+
+
+cdef inline Node* like(Dag* dag, const Node* x, double value) noexcept nogil:
+    """The constant, as wide as x."""
+    return constant(dag, x.bits, float_pattern(value, x.bits))
+
+
+cdef inline Node* holds(Dag* dag, Node* x, uint32_t predicate, double value) noexcept nogil:
+    return make2(dag, Op.FCMP, 1, x, like(dag, x, value), predicate, 0)
