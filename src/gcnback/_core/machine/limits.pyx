@@ -25,7 +25,7 @@ cdef bint is_literal(const Slot* slot, uint64_t imm) noexcept nogil:
 cdef inline bint is_same(const Operand* a, const Operand* b) noexcept nogil:
     if a.kind != b.kind or a.size != b.size or a.reg != b.reg:
         return False
-    return a.value == b.value and a.offset == b.offset and a.imm == b.imm
+    return a.imm == b.imm and a.offset == b.offset  # of values, that compares their addresses
 
 
 cdef bint repeats_earlier(const Instr* instr, const OpInfo* info, uint32_t index) noexcept nogil:

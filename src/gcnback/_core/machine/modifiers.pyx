@@ -2,7 +2,7 @@ from libc.stdint cimport uint64_t
 
 from gcnback._core.isa.opcode cimport Opcode, Slot, op_info
 from gcnback._core.isa.target cimport Family, Feature, has
-from gcnback._core.mir.ir cimport OperandKind, part
+from gcnback._core.mir.ir cimport OperandKind, names, part
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.support.bits cimport ones, sign_bit
 
@@ -46,7 +46,7 @@ cdef SignChange double_sign_change(
     if low.kind != OperandKind.VALUE or high.kind != OperandKind.VALUE:
         return NO_CHANGE
     change = sign_change(high.value.definition, 32, source)
-    if change == NO_CHANGE or source.value != low.value or source.offset != low.offset + 1:
+    if change == NO_CHANGE or not names(source, low.value) or source.offset != low.offset + 1:
         return NO_CHANGE
     source[0] = part(low[0], 0, 2)
     return NO_CHANGE if low.offset % alignment(target, low.value.bank, 2) else change

@@ -25,7 +25,7 @@ cdef enum Bank:
     AGPR  # from FITTED on: accumulators for which the VGPRs have no room
     SCC_BIT  # used only in its own block, and by allocation never live across another one
 
-cdef struct Value:
+cdef struct Value "MirValue":
     uint32_t id  # in function.values
     uint32_t use_count  # exact until register allocation
     Instr* definition
@@ -41,15 +41,25 @@ cdef enum OperandKind:
     FIXED  # the special register `reg`: exec, null or an aperture
     UNDEFINED  # any bits will do
 
-# Definitions are operands too: a whole VALUE, or FIXED.
-cdef struct Operand:
-    Value* value
-    uint64_t imm
-    uint16_t reg  # an operand code, at `offset` already; set beforehand, it pins a use to VCC
-    uint8_t kind
-    uint8_t offset  # the dwords of the value that are used
-    uint8_t size
-    uint8_t is_last  # liveness: nothing later reads it
+# Definitions are operands too: a whole VALUE, or FIXED. The union, which Cython cannot declare,
+# lets one be passed in two registers.
+cdef extern from * nogil:
+    """
+    #include <cstdint>
+    struct MirOperand {
+      union { struct MirValue* value; uint64_t imm; };
+      uint16_t reg;
+      uint8_t kind, offset, size, is_last;
+    };
+    """
+    struct Operand "MirOperand":
+        Value* value  # only of a VALUE
+        uint64_t imm  # only of an IMMEDIATE; any other kind has zero in both
+        uint16_t reg  # an operand code, at `offset` already; set beforehand, it pins a use to VCC
+        uint8_t kind
+        uint8_t offset  # the dwords of the value that are used
+        uint8_t size
+        uint8_t is_last  # liveness: nothing later reads it
 
 cdef enum InstrFlag:
     WHOLE_WAVE = 1  # runs with every lane on; its VGPR results are WAVE_VGPR
@@ -79,6 +89,7 @@ cdef struct Instr:
     uint32_t use_count
     uint32_t position  # in the source
     uint32_t index  # for a pass's own use
+    uint16_t live_after[2]  # liveness: the dwords of SGPRs and of VGPRs; not for inputs and phis
     Modifiers mods
 
 cdef struct Demand:
@@ -99,6 +110,7 @@ cdef struct MBlock:
     Vec[Value*] live_in  # liveness: without the block's own phis
     Vec[Value*] live_out  # with what the successors' phis take from this block
     Demand demand  # the most at any point
+    bint is_scanned  # its demand, is_last and live_after are current, if its live_out is
 
 # From FITTED on, spills and live-range splits define a value again, always with the same bits. And
 # a p_set_exec with one successor may be followed by a p_jump, with scalar edge code between them.
@@ -122,6 +134,9 @@ cdef struct Function:
     uint32_t first_lane_vgpr
     uint32_t spill_agprs  # spilled VGPRs live in so many AGPRs, above those of values
     bint has_live_sets  # live_in and live_out are current, though instructions may have moved
+    # What selection knows that it has not made, so that no pass need look:
+    bint lacks_dpp
+    bint lacks_descriptors  # tuples of four SGPRs
 
 
 cdef inline Value* new_value(Function* function, Bank bank, uint32_t size) noexcept nogil:
@@ -135,40 +150,43 @@ cdef inline Value* new_value(Function* function, Bank bank, uint32_t size) noexc
 cdef inline Instr* new_instr(
     Function* function, uint32_t op, uint32_t def_count, uint32_t use_count
 ) noexcept nogil:
-    cdef Instr* instr = function.arena.make[Instr]()
+    cdef size_t size = sizeof(Instr) + sizeof(Operand) * <size_t>(def_count + use_count)
+    cdef Instr* instr = <Instr*>function.arena.make[char](size)
     instr.op, instr.def_count, instr.use_count = op, def_count, use_count
-    instr.defs = function.arena.make[Operand](def_count + use_count)
+    instr.defs = <Operand*>(instr + 1)
     instr.uses = instr.defs + def_count
     return instr
 
 
 cdef inline Operand operand(
-    OperandKind kind, Value* value, uint64_t imm, uint32_t reg, uint32_t size
+    OperandKind kind, uint64_t imm, uint32_t reg, uint32_t size
 ) noexcept nogil:
     cdef Operand made
-    made.kind, made.value, made.imm, made.reg, made.size = kind, value, imm, reg, size
+    made.kind, made.imm, made.reg, made.size = kind, imm, reg, size
     made.offset = made.is_last = 0
     return made
 
 
 cdef inline Operand whole(Value* value) noexcept nogil:
-    return operand(VALUE, value, 0, NO_REG, value.size)
+    cdef Operand made = operand(VALUE, 0, NO_REG, value.size)
+    made.value = value
+    return made
 
 
 cdef inline Operand immediate(uint64_t imm, uint32_t size) noexcept nogil:
-    return operand(IMMEDIATE, NULL, imm, NO_REG, size)
+    return operand(IMMEDIATE, imm, NO_REG, size)
 
 
 cdef inline Operand fixed(uint32_t reg, uint32_t size) noexcept nogil:
-    return operand(FIXED, NULL, 0, reg, size)
+    return operand(FIXED, 0, reg, size)
 
 
 cdef inline Operand undefined(uint32_t size) noexcept nogil:
-    return operand(UNDEFINED, NULL, 0, NO_REG, size)
+    return operand(UNDEFINED, 0, NO_REG, size)
 
 
 cdef inline Operand absent() noexcept nogil:
-    return operand(ABSENT, NULL, 0, NO_REG, 0)
+    return operand(ABSENT, 0, NO_REG, 0)
 
 
 cdef inline Operand part(Operand source, uint32_t offset, uint32_t size) noexcept nogil:
@@ -200,6 +218,10 @@ cdef inline void insert(MBlock* block, Instr* place, Instr* instr) noexcept nogi
     """Before `place`, or at the end if that is NULL."""
     instr.block = block
     block.instrs.insert_before(place, instr)
+
+
+cdef inline bint names(const Operand* use, const Value* value) noexcept nogil:
+    return use.value == value and use.kind == VALUE
 
 
 cdef inline bint in_bank(const Operand* use, Bank bank) noexcept nogil:

@@ -13,6 +13,8 @@ from gcnback._core.support.arena cimport Vec
 cdef int find_liveness(Function* function) except -1 nogil
 # The same where live_in and live_out still hold, as they do when instructions move within blocks.
 cdef int find_demand(Function* function) except -1 nogil
+# Likewise, but it trusts the blocks that say they are scanned.
+cdef int refresh_demand(Function* function) except -1 nogil
 
 
 cdef inline bint is_per_lane(uint32_t bank) noexcept nogil:
@@ -40,7 +42,7 @@ cdef inline uint32_t alignment(const Target* target, uint32_t bank, uint32_t siz
 
 cdef inline uint32_t footprint(const Target* target, const Value* value) noexcept nogil:
     """What a value adds to demand. Padding is counted, so that values within a limit always fit."""
-    if value.size <= 2:
+    if value.size & value.size - 1 == 0:
         return value.size
     cdef uint32_t spare_bits = alignment(target, value.bank, value.size) - 1
     return (value.size + spare_bits) & ~spare_bits

@@ -47,11 +47,18 @@ cdef int find_liveness(Function* function) except -1 nogil:
 
 
 cdef int find_demand(Function* function) except -1 nogil:
+    for block in function.blocks:
+        block.is_scanned = False
+    return refresh_demand(function)
+
+
+cdef int refresh_demand(Function* function) except -1 nogil:
     cdef uint32_t* live_in_block = function.arena.make[uint32_t](function.values.size)
     cdef uint32_t bank
     memset(&function.demand, 0, sizeof(Demand))
     for block in function.blocks:
-        scan_block(function.target, block, live_in_block)
+        if not block.is_scanned:
+            scan_block(function.target, block, live_in_block)
         for bank in range(Bank.SCC_BIT):
             raise_to(&function.demand, bank, block.demand.dwords[bank])
     return 0
@@ -202,9 +209,10 @@ cdef void scan_block(const Target* target, MBlock* block, uint32_t* live_in_bloc
     for value in block.live_out:
         live_in_block[value.id] = mark
         now.dwords[value.bank] += footprint(target, value)
-    block.demand = now
+    block.demand, block.is_scanned = now, True
     instr = block.instrs.last
     while instr != NULL and not is_at_entry(instr):
+        instr.live_after[0], instr.live_after[1] = now.dwords[0], now.dwords[1]
         for i in range(instr.def_count):
             make_live(target, block, &now, &instr.defs[i], live_in_block)
         for i in range(instr.def_count):

@@ -6,7 +6,7 @@ from gcnback._core.isa.inst cimport NO_REG, SCC, VCC, VGPR0
 from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
 from gcnback._core.mir.convention cimport has_pins
 from gcnback._core.mir.ir cimport (
-    Bank, Instr, MBlock, Operand, OperandKind, Stage, Value, in_bank, whole,
+    Bank, Instr, MBlock, Operand, OperandKind, Stage, Value, in_bank, names, whole,
 )
 from gcnback._core.mir.liveness cimport (
     clobbers_early, early_results, is_at_entry, is_per_lane, is_phi, preds_for, succs_for, tied_use,
@@ -375,7 +375,7 @@ cdef Value* vcc_holder(Assigner* assigner, Instr* survived) noexcept nogil:
 cdef bint dies_in(const Instr* instr, const Value* value) noexcept nogil:
     cdef uint32_t i
     for i in range(instr.use_count):
-        if instr.uses[i].is_last and instr.uses[i].value == value:
+        if instr.uses[i].is_last and names(&instr.uses[i], value):
             return True
     return False
 

@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 from gcnback._core.isa.inst cimport NO_REG, VCC
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.mir.convention cimport RegisterSet, is_member, is_pinned
-from gcnback._core.mir.ir cimport OperandKind, in_bank, new_value
+from gcnback._core.mir.ir cimport OperandKind, in_bank, names, new_value
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.regalloc.edit cimport add_before
 from gcnback._core.regalloc.pins cimport blocked_registers, is_pinned_to, reserved_registers
@@ -103,7 +103,7 @@ cdef int check_pins(Function* function, Instr* instr) except -1 nogil:
 cdef bint is_read_unpinned(const Instr* instr, const Value* value) noexcept nogil:
     cdef uint32_t i
     for i in range(instr.use_count):
-        if instr.uses[i].value == value and not is_pinned(&instr.uses[i]):
+        if names(&instr.uses[i], value) and not is_pinned(&instr.uses[i]):
             return True
     return False
 

@@ -6,7 +6,7 @@ from gcnback._core.isa.opcode cimport (
 )
 from gcnback._core.isa.target cimport Feature, has, mask_dwords
 from gcnback._core.mir.convention cimport RegisterSet, has_pins, is_member
-from gcnback._core.mir.ir cimport Bank, Instr, MBlock, Operand, OperandKind
+from gcnback._core.mir.ir cimport Bank, Instr, MBlock, Operand, OperandKind, names
 from gcnback._core.mir.liveness cimport (
     alignment, early_results, is_at_entry, is_per_lane, is_phi, is_written_early, last_of_row,
     preds_for, tied_use,
@@ -364,7 +364,7 @@ cdef bint is_part_of(const Value* source, const Value* result, int distance) noe
     for i in range(copy.use_count):
         use = &copy.uses[i]
         if at < distance + source.size and distance < at + use.size:
-            if use.value != source or at - use.offset != distance:
+            if not names(use, source) or at - use.offset != distance:
                 return False
         at += use.size
     return True

@@ -5,8 +5,8 @@ from gcnback._core.isa.inst cimport VCC
 from gcnback._core.isa.opcode cimport Opcode, OpInfo, Trait, op_info
 from gcnback._core.mir.convention cimport has_pins
 from gcnback._core.mir.ir cimport (
-    Bank, Instr, MBlock, Operand, OperandKind, Value, insert, new_instr, new_value, part, set_def,
-    whole,
+    Bank, Instr, MBlock, Operand, OperandKind, Value, insert, names, new_instr, new_value, part,
+    set_def, whole,
 )
 from gcnback._core.mir.liveness cimport alignment, is_phi, last_of_row
 from gcnback._core.regalloc.edit cimport add_before, copy_operand, first_in_body, is_copy
@@ -102,7 +102,7 @@ cdef void isolate_accumulator(Preparation* work, Instr* instr) noexcept nogil:
     if use.kind != OperandKind.VALUE:
         return
     for i in range(instr.use_count - 1):
-        if instr.uses[i].value == use.value or use.value.bank != instr.defs[0].value.bank:
+        if names(&instr.uses[i], use.value) or use.value.bank != instr.defs[0].value.bank:
             isolate(work, instr, use, instr.defs[0].value.bank)
 
 

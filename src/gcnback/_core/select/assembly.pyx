@@ -8,8 +8,8 @@ from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.syntax cimport Written, named_register
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport (
-    Bank, Instr, Operand, immediate, insert, new_instr, new_value, part, set_def, set_use,
-    whole
+    Bank, Instr, Operand, OperandKind, immediate, insert, new_instr, new_value, part, set_def,
+    set_use, whole,
 )
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.select.state cimport (
@@ -123,7 +123,7 @@ cdef int define_outputs(Selector* s, Node* n, Assembly* assembly, Instr* instr) 
         set_def(instr, use.user.imm, result(s, use.user).value)
     for i in range(assembly.outputs.size):
         output = &assembly.outputs[i]
-        if instr.defs[i].value == NULL:
+        if instr.defs[i].kind == OperandKind.ABSENT:
             set_def(instr, i, new_value(s.function, bank_of(output), dwords_in(output)))
         instr.defs[i].reg = pin_of(s, output)
     return 0

@@ -150,8 +150,10 @@ cdef void select_lane_write(Selector* s, Node* n) noexcept nogil:
     where lanes may be waiting, here or in a caller, it is a select under a one-bit mask."""
     cdef bint none_wait = n.block.resume == NULL and not s.dag.kernel.is_function
     if none_wait and (s.target.constant_bus_limit > 1 or arg(n, 1).op == Op.CONST):
-        index = as_source(s, arg(n, 1)) if arg(n, 1).op == Op.CONST else as_scalar(s, arg(n, 1))
-        index.imm %= s.target.wave_size
+        if arg(n, 1).op == Op.CONST:
+            index = immediate(arg(n, 1).imm % s.target.wave_size, 1)
+        else:
+            index = as_scalar(s, arg(n, 1))
         old = in_own_bank(s, as_vector(s, arg(n, 2)))
         emit3(s, Opcode.V_WRITELANE_B32, own(s), as_scalar(s, arg(n, 0)), index, old)
         return
