@@ -104,6 +104,7 @@ DEPCTR = "+s_waitcnt_depctr"
         (GFX1010, f"s_load_dword s4, s[0:1], 0; +s_mov_b32 null, 0; {FIRST_LANE}"),
         (GFX1010, f"{SCALAR_LOAD}; +s_mov_b32 null, 0; v_add_co_u32 v0, null, v1, v2"),
         (GFX1010, f"s_mov_b32 s0, exec_lo; {DEPCTR} 0xfffe; v_cmpx_eq_u32 0, v1"),
+        (GFX1010, f"{LDS_LOAD}; {DEPCTR} 0xffe2; +s_waitcnt_vscnt null, 0; s_setpc_b64 s[4:5]"),
         (GFX1010, f"{LDS_LOAD}; s_cbranch_scc1 A; A: +s_waitcnt_vscnt null, 0; {LOAD0}"),
         (GFX1030, f"{LDS_LOAD}; s_cbranch_scc1 A; A: {LOAD0}; s_mov_b32 exec_lo, 0"),
         (GFX1030, "global_atomic_fmin v[0:1], v2, off; +s_nop 2; s_denorm_mode 15"),

@@ -5,9 +5,10 @@ island of s_branch instructions, and a far branch hops from island to island. Un
 needs no registers and leaves SCC alone, so it is safe after every other pass.
 """
 from libc.stdint cimport int16_t, int32_t
+from libc.string cimport memset
 
 from gcnback._core.emit.editing cimport (
-    NO_BLOCK, Tables, bare_inst, branch_target, prepend, tables_for
+    NO_BLOCK, Tables, add_bare, bare_inst, branch_target, prepend, tables_for, with_partner
 )
 from gcnback._core.emit.program cimport CodeBlock
 from gcnback._core.isa.encode cimport MAX_DWORDS, encode
@@ -39,7 +40,9 @@ cdef struct Islands:
 
 cdef uint32_t word_of(const Target* target, uint32_t op) noexcept nogil:
     cdef uint32_t words[MAX_DWORDS]
-    cdef Inst inst = bare_inst(op, 0)
+    cdef Inst inst
+    memset(&inst, 0, sizeof(inst))
+    inst.op = op
     encode(target, &inst, words)
     return words[0]
 
@@ -56,6 +59,12 @@ cdef Padding end_padding(const Target* target) noexcept nogil:
     if target.family == Family.GFX9:
         return Padding(nop_word(target), 4, 0)
     return Padding(nop_word(target), 64, 256)
+
+
+cdef uint32_t dwords_at(const Target* target, Inst** place) noexcept nogil:
+    cdef uint32_t words[MAX_DWORDS]
+    cdef Inst pair[2]
+    return encode(target, with_partner(place, pair), words)
 
 
 cdef inline uint32_t add_piece(Islands* s, uint32_t stretch) noexcept nogil:
@@ -75,16 +84,14 @@ cdef void end_stretch(Islands* s) noexcept nogil:
     """Jumps over the place of an island, to a new piece."""
     cdef uint32_t shore = add_piece(s, 0), resumed = add_piece(s, 0)
     if has(s.tables.target, Feature.RDNA1_HAZARDS):  # see LdsBranchVmemWAR in scalar_hazards.pyx
-        s.pieces[shore].block.insts.push(s.arena, bare_inst(Opcode.S_WAITCNT_VSCNT, 0))
-        s.pieces[shore].block.insts.back().src[0] = NULL_REG
-    s.pieces[shore].block.insts.push(s.arena, bare_inst(Opcode.S_BRANCH, resumed))
+        add_bare(s.arena, &s.pieces[shore].block.insts, Opcode.S_WAITCNT_VSCNT, 0).src[0] = NULL_REG
+    add_bare(s.arena, &s.pieces[shore].block.insts, Opcode.S_BRANCH, resumed)
     place(s, shore)
     s.shores.push(s.arena, shore)
     place(s, resumed)
 
 
 cdef void cut_stretches(Islands* s, Routine* routine) noexcept nogil:
-    cdef uint32_t words[MAX_DWORDS]
     cdef uint32_t dwords = 0, bound = 0, b, i
     while s.pieces.size < routine.blocks.size:
         add_piece(s, 0)
@@ -92,7 +99,7 @@ cdef void cut_stretches(Islands* s, Routine* routine) noexcept nogil:
         if b:
             place(s, b)
         for i in range(routine.blocks[b].insts.size):
-            inst = &routine.blocks[b].insts[i]
+            inst = routine.blocks[b].insts[i]
             if bound:  # a member of a clause
                 bound -= 1
             elif dwords >= STRETCH_DWORDS and inst.form != Form.DUAL_Y:
@@ -100,14 +107,14 @@ cdef void cut_stretches(Islands* s, Routine* routine) noexcept nogil:
                 dwords = 0
             if inst.op == Opcode.S_CLAUSE:
                 bound = (inst.mods.imm & 63) + 1
-            dwords += encode(routine.target, inst, words)
-            s.pieces[s.last].block.insts.push(s.arena, inst[0])
+            dwords += dwords_at(routine.target, &routine.blocks[b].insts[i])
+            s.pieces[s.last].block.insts.push(s.arena, inst)
 
 
 cdef uint32_t relay_in(Islands* s, uint32_t stretch, uint32_t goal, uint32_t hop) noexcept nogil:
     """A new piece on a stretch's island, which branches to `hop` on the way to `goal`."""
     cdef uint32_t relay = add_piece(s, stretch), shore = s.shores[stretch]
-    s.pieces[relay].block.insts.push(s.arena, bare_inst(Opcode.S_BRANCH, hop))
+    add_bare(s.arena, &s.pieces[relay].block.insts, Opcode.S_BRANCH, hop)
     s.pieces[relay].next = s.pieces[shore].next
     s.pieces[shore].next = s.pieces[goal].relay = relay
     return relay
@@ -170,17 +177,18 @@ cdef int encode_blocks(Routine* routine, MachineCode* code) except -1 nogil:
     cdef uint32_t* ends = starts + routine.blocks.size
     cdef uint32_t references = code.references.size, origin = 0, b, i, goal
     cdef int32_t offset
+    cdef Inst pair[2]
     for b in range(routine.blocks.size):
         block = &routine.blocks[b]
         while b == 1 and routine.kernel.preloaded_dwords and words.size % 64:
             words.push(routine.arena, nop_word(routine.target))  # see emit/preloads.pxd
         starts[b] = words.size
-        words.reserve(routine.arena, words.size + MAX_DWORDS * block.insts.size)
         for i in range(block.insts.size):
-            inst = &block.insts[i]
+            inst = block.insts[i]
             format = tables.encodings[inst.op].format
             ensure(format != Format.PSEUDO, "an instruction has no encoding on this target")
-            words.size += encode(routine.target, inst, words.end())
+            words.reserve(routine.arena, words.size + MAX_DWORDS)
+            words.size += encode(routine.target, with_partner(&block.insts[i], pair), words.end())
             if inst.op == Opcode.S_GETPC_B64:
                 origin = words.size
             elif format <= Format.SOP2 and inst.mods.addressing:
@@ -202,17 +210,17 @@ cdef bint avoid_faulty_offsets(Routine* routine) noexcept nogil:
     """gfx10.1 mistakes a branch over 63 dwords. Returns whether any was lengthened."""
     cdef Tables tables = tables_for(routine.target)
     cdef uint32_t* starts = routine.arena.make[uint32_t](routine.blocks.size + 1)
-    cdef uint32_t words[MAX_DWORDS]
     cdef uint32_t b, i, goal
     cdef bint found = False
     for b in range(routine.blocks.size):
         starts[b + 1] = starts[b]
         for i in range(routine.blocks[b].insts.size):
-            starts[b + 1] += encode(routine.target, &routine.blocks[b].insts[i], words)
+            starts[b + 1] += dwords_at(routine.target, &routine.blocks[b].insts[i])
     for b in range(routine.blocks.size):
         goal = branch_target(&tables, &routine.blocks[b])
         if goal != NO_BLOCK and starts[goal] - starts[b + 1] == 63:
-            prepend(routine.arena, &routine.blocks[b + 1], bare_inst(Opcode.S_NOP, 0))
+            nop = bare_inst(routine.arena, Opcode.S_NOP, 0)
+            prepend(routine.arena, &routine.blocks[b + 1], nop)
             found = True
     return found
 

@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport strtoul
 from libc.string cimport memcmp, memset, strcspn, strlen, strncmp, strstr
 
-from gcnback._core.emit.editing cimport Tables, bare_inst, tables_for
+from gcnback._core.emit.editing cimport Tables, tables_for
 from gcnback._core.emit.shrink cimport fits_short_form
 from gcnback._core.isa.counters cimport NO_WAIT, wait_immediate
 from gcnback._core.isa.decode cimport decode
@@ -99,7 +99,8 @@ cdef int read_mnemonic(Statement* s) except -1 nogil:
         s.suffix, size = Suffix.DPP, size - 4
     elif ends_with(word, size, "_e32") or ends_with(word, size, "_e64"):
         s.suffix, size = Suffix.E32 if word[size - 1] == c"2" else Suffix.E64, size - 4
-    s.inst = bare_inst(find_mnemonic(c, word, size), 0)
+    memset(&s.inst, 0, sizeof(Inst))
+    s.inst.op = find_mnemonic(c, word, size)
     s.info, s.format = op_info(s.inst.op), format_of(c.target, s.inst.op)
     if s.inst.op == Opcode.NO_OPCODE or s.info.traits & Trait.IS_BRANCH or s.inst.op in (
         Opcode.S_SETPC_B64, Opcode.S_SWAPPC_B64, Opcode.S_CALL_B64

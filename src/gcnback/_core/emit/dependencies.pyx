@@ -16,7 +16,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memmove
 
 from gcnback._core.emit.editing cimport (
-    Span, View, bare_inst, leaves_routine, look_at, reads, writes, writes_exec
+    Span, View, add_bare, bare_inst, leaves_routine, look_at, reads, writes, writes_exec
 )
 from gcnback._core.emit.scalar_hazards cimport guard_on_rdna1, guard_sgpr_reads
 from gcnback._core.emit.threats cimport (
@@ -25,7 +25,7 @@ from gcnback._core.emit.threats cimport (
 )
 from gcnback._core.isa.inst cimport VCC, VGPR0, Form, Inst
 from gcnback._core.isa.opcode cimport Format, Opcode, Trait, is_salu, is_valu
-from gcnback._core.isa.target cimport Family, Feature, has
+from gcnback._core.isa.target cimport Family, Feature, Target, has
 
 cdef enum:
     TRANSCENDENTAL_RESULT, OLDER_TRANSCENDENTAL_RESULT
@@ -39,8 +39,8 @@ cdef enum:
     RELEASE_MESSAGE = 3
 
 
-cdef inline Inst dependency_wait(uint32_t fields) noexcept nogil:
-    return bare_inst(Opcode.S_WAITCNT_DEPCTR, 0xFFFF & ~fields)
+cdef void add_new_wait(Watch* w, uint32_t fields) noexcept nogil:
+    add_bare(w.arena, w.out, Opcode.S_WAITCNT_DEPCTR, 0xFFFF & ~fields)
 
 
 cdef void forget_vgprs(Watch* w) noexcept nogil:
@@ -103,9 +103,9 @@ cdef void note_pairs(Watch* w, const View* view) noexcept nogil:
 
 
 cdef void separate_from_cmpx(Watch* w, const Inst* permlane) noexcept nogil:
-    cdef Inst copy = bare_inst(Opcode.V_MOV_B32, 0)
     for threat in w.threats.live:
         if threat.kind == VALU_WROTE_EXEC:
+            copy = bare_inst(w.arena, Opcode.V_MOV_B32, 0)
             copy.dst[0] = copy.src[0] = permlane.src[0]
             add_vector_alu(w, &copy)
             return
@@ -116,12 +116,13 @@ cdef void separate_from_wmma(Watch* w, const Inst* wmma) noexcept nogil:
     look_at(&w.tables, wmma, &view)
     for threat in w.threats.live:
         if threat.kind == WMMA_RESULT and reads(&view, threat.span) & ~(1U << view.use_count - 1):
-            w.out.push(w.arena, bare_inst(Opcode.V_NOP, 0))
+            add_bare(w.arena, w.out, Opcode.V_NOP, 0)
             return
 
 
-cdef void add_vector_alu(Watch* w, const Inst* inst) noexcept nogil:
+cdef void add_vector_alu(Watch* w, Inst** halves) noexcept nogil:
     """Takes both halves of a pair."""
+    cdef Inst* inst = halves[0]
     cdef View views[2]
     cdef uint32_t count = 2 if inst.form == Form.DUAL_X else 1, half
     if inst.op in (
@@ -132,12 +133,12 @@ cdef void add_vector_alu(Watch* w, const Inst* inst) noexcept nogil:
     elif w.tables.infos[inst.op].traits & Trait.MATRIX:
         separate_from_wmma(w, inst)
     for half in range(count):
-        look_at(&w.tables, inst + half, &views[half])
+        look_at(&w.tables, halves[half], &views[half])
         if reads_too_soon(w, &views[half]):
-            w.out.push(w.arena, dependency_wait(VA_VDST))
+            add_new_wait(w, VA_VDST)
             forget_vgprs(w)
     for half in range(count):
-        w.out.push(w.arena, inst[half])
+        w.out.push(w.arena, halves[half])
     if inst.op != Opcode.V_NOP:
         note_pairs(w, &views[0])
         pass_time(w, 1)
@@ -146,14 +147,14 @@ cdef void add_vector_alu(Watch* w, const Inst* inst) noexcept nogil:
         guard_masks(w, &views[0])
 
 
-cdef void add_other(Watch* w, const Inst* inst) noexcept nogil:
+cdef void add_other(Watch* w, Inst* inst) noexcept nogil:
     cdef View view
     cdef uint32_t t
     look_at(&w.tables, inst, &view)
     if leaves_routine(inst.op) and w.threats.live.size:  # anything may come next
-        w.out.push(w.arena, dependency_wait(VA_VDST))
+        add_new_wait(w, VA_VDST)
         forget_vgprs(w)
-    w.out.push(w.arena, inst[0])
+    w.out.push(w.arena, inst)
     if view.format >= Format.DS or (
         inst.op == Opcode.S_WAITCNT_DEPCTR and not inst.mods.imm & VA_VDST
     ):
@@ -187,9 +188,10 @@ cdef void wait_after_write(Watch* w, uint32_t fields) noexcept nogil:
     if place:
         fields |= ~w.out[0][place - 1].mods.imm
     if place and not w.has_suspects:
-        memmove(w.out.items + place - 1, w.out.items + place, (w.out.size - place) * sizeof(Inst))
+        later = w.out.items + place
+        memmove(later - 1, later, (w.out.size - place) * sizeof(later[0]))
         w.out.size -= 1
-    w.out.push(w.arena, dependency_wait(fields))
+    add_new_wait(w, fields)
     w.movable_wait = w.out.size
 
 
@@ -215,7 +217,7 @@ cdef uint32_t alu_distance(Watch* w, Span result) noexcept nogil:
     cdef View view
     cdef uint32_t count = 0, back
     for back in range(min(w.out.size, <uint32_t>FARTHEST_LOOK)):
-        look_at(&w.tables, w.out.end() - 1 - back, &view)
+        look_at(&w.tables, w.out.items[w.out.size - 1 - back], &view)
         if view.format >= Format.EXP or count == ANY_DISTANCE:
             return ANY_DISTANCE
         if is_valu(view.format):
@@ -231,7 +233,7 @@ cdef bint memory_may_use(Watch* w, Span result) noexcept nogil:
     cdef View view
     cdef uint32_t back
     for back in range(min(w.out.size, <uint32_t>FARTHEST_LOOK)):
-        look_at(&w.tables, w.out.end() - 1 - back, &view)
+        look_at(&w.tables, w.out.items[w.out.size - 1 - back], &view)
         if is_valu(view.format) or view.format == Format.EXP:
             return False
         if view.inst.op == Opcode.S_WAITCNT_DEPCTR and not view.inst.mods.imm & VM_VSRC:
@@ -241,7 +243,7 @@ cdef bint memory_may_use(Watch* w, Span result) noexcept nogil:
     return not w.is_at_launch or w.out.size > FARTHEST_LOOK
 
 
-cdef void add_parameter_load(Watch* w, Inst load) noexcept nogil:
+cdef void add_parameter_load(Watch* w, Inst* load) noexcept nogil:
     cdef Span result = Span(load.dst[0], load.dst[0] + 1)
     load.mods.wait = alu_distance(w, result)
     if w.tables.target.family >= Family.GFX12:
@@ -260,7 +262,7 @@ cdef void separate_from_atomics(Watch* w) noexcept nogil:
         if is_valu(w.tables.encodings[op].format):
             return
         if op == 0 or w.tables.infos[op].traits & both == both:
-            w.out.push(w.arena, bare_inst(Opcode.S_NOP, 2 - back))
+            add_bare(w.arena, w.out, Opcode.S_NOP, 2 - back)
             return
 
 
@@ -271,40 +273,49 @@ cdef inline bint releases_vgprs(const Watch* w, const Inst* inst) noexcept nogil
     )
 
 
-cdef inline bint is_harmless(const Watch* w, const Inst* inst) noexcept nogil:
-    """The common case, which needs no look at the operands."""
-    return not (
-        w.threats.live.size
-        or w.tables.infos[inst.op].traits & (
-            Trait.TRANSCENDENTAL | Trait.WRITES_EXEC | Trait.MATRIX
-        )
-        or has(w.tables.target, Feature.MASK_WRITE_HAZARD)
-        or has(w.tables.target, Feature.PARTIAL_FORWARDING_HAZARD)
+cdef void add_with_cures(Watch* w, Inst** place) noexcept nogil:
+    cdef Inst* inst = place[0]
+    if has(w.tables.target, Feature.RDNA1_HAZARDS):
+        guard_on_rdna1(w, inst)
+    elif has(w.tables.target, Feature.SGPR_READ_HAZARD):
+        guard_sgpr_reads(w, place)
+    if inst.op == Opcode.S_DENORM_MODE and w.tables.target.family < Family.GFX11:
+        separate_from_atomics(w)
+    if releases_vgprs(w, inst) and not (w.out.size and w.out.back().op == Opcode.S_NOP):
+        add_bare(w.arena, w.out, Opcode.S_NOP, 0)
+    if w.tables.encodings[inst.op].format == Format.LDSDIR:
+        add_parameter_load(w, inst)
+    elif is_valu(w.tables.encodings[inst.op].format):
+        add_vector_alu(w, place)
+    else:
+        add_other(w, inst)
+
+
+cdef inline bint tracks_every_instruction(const Target* target) noexcept nogil:
+    return (
+        has(target, Feature.RDNA1_HAZARDS) or has(target, Feature.SGPR_READ_HAZARD)
+        or has(target, Feature.MASK_WRITE_HAZARD) or has(target, Feature.PARTIAL_FORWARDING_HAZARD)
     )
 
 
+cdef inline bint is_harmless(const Watch* w, const Inst* inst) noexcept nogil:
+    """It meets no threat and raises none, whatever its operands."""
+    cdef uint32_t suspect = Trait.TRANSCENDENTAL | Trait.WRITES_EXEC | Trait.MATRIX
+    if w.threats.live.size or w.tables.infos[inst.op].traits & suspect:
+        return False
+    if inst.op == Opcode.S_DENORM_MODE or releases_vgprs(w, inst):
+        return False
+    return w.tables.encodings[inst.op].format != Format.LDSDIR
+
+
 cdef void add_dependency_waits(Watch* w, CodeBlock* block) noexcept nogil:
-    cdef uint32_t i
+    cdef bint tracks_all = tracks_every_instruction(w.tables.target)
+    cdef Inst** place = block.insts.begin()
     w.movable_wait = 0
-    for i in range(block.insts.size):
-        inst = &block.insts[i]
-        if inst.form == Form.DUAL_Y:
-            continue
-        if has(w.tables.target, Feature.RDNA1_HAZARDS):
-            guard_on_rdna1(w, inst)
-        elif has(w.tables.target, Feature.SGPR_READ_HAZARD):
-            guard_sgpr_reads(w, inst)
-        if inst.op == Opcode.S_DENORM_MODE and w.tables.target.family < Family.GFX11:
-            separate_from_atomics(w)
-        if releases_vgprs(w, inst) and not (w.out.size and w.out.back().op == Opcode.S_NOP):
-            w.out.push(w.arena, bare_inst(Opcode.S_NOP, 0))
-        if w.tables.encodings[inst.op].format == Format.LDSDIR:
-            add_parameter_load(w, inst[0])
-        elif is_harmless(w, inst):
-            w.out.push(w.arena, inst[0])
-            if inst.form == Form.DUAL_X:
-                w.out.push(w.arena, inst[1])
-        elif is_valu(w.tables.encodings[inst.op].format):
-            add_vector_alu(w, inst)
+    while place != block.insts.end():
+        if not tracks_all and is_harmless(w, place[0]):
+            w.out.push(w.arena, place[0])
         else:
-            add_other(w, inst)
+            add_with_cures(w, place)
+            place += place[0].form == Form.DUAL_X
+        place += 1

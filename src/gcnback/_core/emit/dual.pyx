@@ -1,14 +1,13 @@
 """Joins nearby vector instructions into VOPD pairs."""
 from libc.stdint cimport uint32_t
-from libc.string cimport memmove
 
 from gcnback._core.emit.editing cimport (
-    Tables, View, exchange_sources, look_at, reads, tables_for, writes, writes_exec
+    Span, Tables, View, alu_writes_exec, exchange_sources, has_literal, look_at, row_reads,
+    tables_for, writes,
 )
 from gcnback._core.emit.program cimport CodeBlock
 from gcnback._core.isa.inst cimport LITERAL, NO_REG, Form, Inst, is_inline_constant, is_vgpr
 from gcnback._core.isa.opcode cimport Trait, is_salu, is_valu
-from gcnback._core.isa.operands cimport has_literal
 from gcnback._core.isa.target cimport Feature, has
 
 cdef enum:
@@ -17,7 +16,7 @@ cdef enum:
 
 
 cdef inline bint is_candidate(const Tables* tables, const Inst* inst) noexcept nogil:
-    return tables.encodings[inst.op].dual and inst.form == Form.NATIVE
+    return (tables.encodings[inst.op].dual != 0) & (inst.form == Form.NATIVE)
 
 
 cdef inline uint32_t source(const Tables* tables, const Inst* inst, uint32_t use) noexcept nogil:
@@ -25,7 +24,7 @@ cdef inline uint32_t source(const Tables* tables, const Inst* inst, uint32_t use
 
 
 cdef inline bint share_bank(uint32_t a, uint32_t b, uint32_t banks) noexcept nogil:
-    return is_vgpr(a) and is_vgpr(b) and (a ^ b) & (banks - 1) == 0
+    return is_vgpr(a) & is_vgpr(b) & ((a ^ b) & (banks - 1) == 0)
 
 
 cdef inline uint32_t second_field(const Tables* tables, const Inst* inst) noexcept nogil:
@@ -35,8 +34,8 @@ cdef inline uint32_t second_field(const Tables* tables, const Inst* inst) noexce
 cdef bint banks_differ(const Tables* tables, const Inst* a, const Inst* b) noexcept nogil:
     return not (
         share_bank(a.src[0], b.src[0], 4)
-        or share_bank(second_field(tables, a), second_field(tables, b), 4)
-        or share_bank(source(tables, a, 2), source(tables, b, 2), 2)
+        | share_bank(second_field(tables, a), second_field(tables, b), 4)
+        | share_bank(source(tables, a, 2), source(tables, b, 2), 2)
     )
 
 
@@ -49,77 +48,94 @@ cdef bint fits_constant_bus(const Tables* tables, const Inst* a, const Inst* b) 
         if second != NO_REG:
             return False
         first, second = operand, first
-    return a.literal == b.literal or not (
-        has_literal(a, &tables.infos[a.op]) and has_literal(b, &tables.infos[b.op])
-    )
+    return a.literal == b.literal or not (has_literal(tables, a) and has_literal(tables, b))
 
 
-cdef bint commute(const Tables* tables, Inst* inst) noexcept nogil:
+cdef inline bint commutes(const Tables* tables, const Inst* inst) noexcept nogil:
     cdef uint32_t swapped = tables.infos[inst.op].swapped
-    if not (tables.encodings[swapped].dual and is_vgpr(inst.src[0]) and is_vgpr(inst.src[1])):
-        return False
-    exchange_sources(inst, swapped)
-    return True
+    return tables.encodings[swapped].dual and is_vgpr(inst.src[0]) and is_vgpr(inst.src[1])
 
 
-cdef bint join(
-    const Tables* tables, const View* first, const View* second, Inst* pair
-) noexcept nogil:
-    """Fills `pair`, if the two can issue together. It still reads right as X followed by Y."""
-    cdef bint leads = tables.encodings[first.inst.op].dual <= X_OPCODES
-    if reads(second, first.defs[0]):
-        return False
-    if not leads and (
-        tables.encodings[second.inst.op].dual > X_OPCODES or reads(first, second.defs[0])
-    ):
-        return False
-    pair[not leads] = first.inst[0]
-    pair[leads] = second.inst[0]
-    pair[0].form, pair[1].form = Form.DUAL_X, Form.DUAL_Y
-    if not fits_constant_bus(tables, &pair[0], &pair[1]):
-        return False
-    if banks_differ(tables, &pair[0], &pair[1]):
+cdef bint separate_banks(const Tables* tables, Inst* x, Inst* y) noexcept nogil:
+    """It changes nothing if it fails."""
+    if banks_differ(tables, x, y):
         return True
-    return (commute(tables, &pair[0]) or commute(tables, &pair[1])) and banks_differ(
-        tables, &pair[0], &pair[1]
+    cdef Inst* turned = x if commutes(tables, x) else y
+    cdef uint32_t op = turned.op
+    if not commutes(tables, turned):
+        return False
+    exchange_sources(turned, tables.infos[op].swapped)
+    if banks_differ(tables, x, y):
+        return True
+    exchange_sources(turned, op)
+    return False
+
+
+cdef inline bint needs(const Tables* tables, const Inst* user, const Inst* other) noexcept nogil:
+    """Of two candidates, whose operands are single registers: does one read the other's result?"""
+    cdef uint32_t result = other.dst[0]
+    cdef bint is_later_source = (source(tables, user, 1) == result) | (
+        source(tables, user, 2) == result
     )
+    return is_later_source | (user.src[0] == result)
 
 
-cdef bint can_pass(const View* mover, const View* others, uint32_t count) noexcept nogil:
+cdef inline bint can_lead(const Tables* tables, const Inst* inst) noexcept nogil:
+    return tables.encodings[inst.op].dual <= X_OPCODES
+
+
+cdef inline bint can_join(
+    const Tables* tables, const Inst* first, const Inst* second
+) noexcept nogil:
+    """The pair must still read right as X followed by Y."""
+    if needs(tables, second, first):
+        return False
+    return can_lead(tables, first) or can_lead(tables, second) and not needs(tables, first, second)
+
+
+cdef bint can_pass(const Tables* tables, Inst** insts, uint32_t index) noexcept nogil:
+    """May this one move up beside the first?"""
+    cdef View mover, other
     cdef uint32_t i
-    for i in range(count):
-        other = &others[i]
-        if reads(other, mover.defs[0]) or writes(other, mover.defs[0]):
-            return False
-        if reads(mover, other.defs[0]) or reads(mover, other.defs[1]):
+    look_at(tables, insts[index], &mover)
+    cdef Span result = mover.defs[0]
+    for i in range(index - 1, 0, -1):
+        look_at(tables, insts[i], &other)
+        if row_reads(&other, result) | writes(&other, result) | (
+            row_reads(&mover, other.defs[0]) | row_reads(&mover, other.defs[1])
+        ):
             return False
     return True
 
 
-cdef inline bint ends_window(const View* view) noexcept nogil:
-    if view.info.traits & (Trait.HAS_EFFECT | Trait.IS_BRANCH) or writes_exec(view):
+cdef inline bint ends_window(const Tables* tables, const Inst* inst) noexcept nogil:
+    cdef uint32_t format = tables.encodings[inst.op].format
+    info = &tables.infos[inst.op]
+    if info.traits & (Trait.HAS_EFFECT | Trait.IS_BRANCH) or alu_writes_exec(info, inst):
         return True
-    return not (is_valu(view.format) or is_salu(view.format)) or view.inst.form > Form.LONG
+    return not (is_valu(format) | is_salu(format)) or inst.form > Form.LONG
 
 
-cdef bint find_partner(const Tables* tables, Inst* insts, uint32_t count) noexcept nogil:
+cdef bint find_partner(const Tables* tables, Inst** insts, uint32_t count) noexcept nogil:
     """Pairs insts[0] with one of the next few, which moves up beside it."""
-    cdef View views[WINDOW]
-    cdef Inst pair[2]
-    cdef uint32_t i
-    look_at(tables, &insts[0], &views[0])
+    cdef Inst* first = insts[0]
+    cdef uint32_t i, k
     for i in range(1, min(count, <uint32_t>WINDOW)):
-        look_at(tables, &insts[i], &views[i])
-        if ends_window(&views[i]):
+        second = insts[i]
+        if ends_window(tables, second):
             break
-        if (
-            is_candidate(tables, &insts[i])
-            and (insts[0].dst[0] ^ insts[i].dst[0]) & 1
-            and can_pass(&views[i], &views[1], i - 1)
-            and join(tables, &views[0], &views[i], pair)
-        ):
-            memmove(&insts[2], &insts[1], (i - 1) * sizeof(Inst))
-            insts[0], insts[1] = pair[0], pair[1]
+        if not is_candidate(tables, second) & (first.dst[0] ^ second.dst[0]):
+            continue  # one result must be even and the other odd
+        if not can_join(tables, first, second) or i > 1 and not can_pass(tables, insts, i):
+            continue
+        x, y = first, second
+        if not can_lead(tables, first):
+            x, y = y, x
+        if fits_constant_bus(tables, x, y) and separate_banks(tables, x, y):
+            for k in range(i, 1, -1):
+                insts[k] = insts[k - 1]
+            insts[0], insts[1] = x, y
+            x.form, y.form = Form.DUAL_X, Form.DUAL_Y
             return True
     return False
 
@@ -134,6 +150,6 @@ cdef int pair_dual_issue(Routine* routine) except -1 nogil:
     for b in range(routine.blocks.size):
         block = &routine.blocks[b]
         for i in range(block.insts.size):
-            if is_candidate(&tables, &block.insts[i]):
+            if is_candidate(&tables, block.insts[i]):
                 pairs += find_partner(&tables, &block.insts[i], block.insts.size - i)
     return pairs

@@ -1,13 +1,13 @@
 from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.emit.editing cimport (
-    REGISTER_CODES, Span, Tables, View, adopt, bare_inst, look_at, overlap, prepend, reads,
-    tables_for, writes
+    REGISTER_CODES, Span, Tables, View, add_bare, adopt, bare_inst, look_at, overlap, prepend,
+    reads, tables_for, writes
 )
-from gcnback._core.emit.program cimport CodeBlock
+from gcnback._core.emit.program cimport CodeBlock, Insts
 from gcnback._core.isa.inst cimport AGPR0, D16, NULL_REG, TFE, VGPR0, Inst, is_vgpr
 from gcnback._core.isa.opcode cimport IMAGE_GATHER, Opcode, op_info
-from gcnback._core.support.arena cimport Arena, Vec
+from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport unsupported
 
 cdef enum:
@@ -30,7 +30,7 @@ cdef uint8_t* named_registers(Routine* routine, const Tables* tables) noexcept n
     cdef uint32_t b, i, operand, code
     for b in range(routine.blocks.size):
         for i in range(routine.blocks[b].insts.size):
-            look_at(tables, &routine.blocks[b].insts[i], &view)
+            look_at(tables, routine.blocks[b].insts[i], &view)
             for operand in range(2 + view.use_count):
                 span = view.defs[operand] if operand < 2 else view.uses[operand - 2]
                 for code in range(span.first, span.end):
@@ -40,16 +40,16 @@ cdef uint8_t* named_registers(Routine* routine, const Tables* tables) noexcept n
 
 
 cdef void add_move(
-    Arena* arena, Vec[Inst]* out, uint32_t op, uint32_t to, uint32_t source
+    Arena* arena, Insts* out, uint32_t op, uint32_t to, uint32_t source
 ) noexcept nogil:
-    cdef Inst move = bare_inst(op, 0)
+    move = add_bare(arena, out, op, 0)
     move.dst[0] = move.src[1] = to
     move.src[0] = move.dst[1] = source
-    out.push(arena, move)
 
 
-cdef int add_safe_shift(Routine* routine, const View* view, Vec[Inst]* out) except -1 nogil:
-    cdef Inst shift = view.inst[0]
+cdef int add_safe_shift(
+    Routine* routine, Inst* shift, const View* view, Insts* out
+) except -1 nogil:
     cdef uint32_t amount = shift.src[0]
     if not overlap(view.defs[0], view.uses[1]):
         shift.src[0] = shift.dst[0]
@@ -71,7 +71,7 @@ cdef int add_safe_shift(Routine* routine, const View* view, Vec[Inst]* out) exce
 
 cdef int move_shift_amounts(Routine* routine) except -1 nogil:
     cdef Tables tables = tables_for(routine.target)
-    cdef Vec[Inst]* out = routine.arena.make[Vec[Inst]]()
+    cdef Insts* out = routine.arena.make[Insts]()
     cdef uint8_t* is_named = NULL
     cdef View view
     cdef uint32_t b, i
@@ -79,15 +79,15 @@ cdef int move_shift_amounts(Routine* routine) except -1 nogil:
     for b in range(routine.blocks.size):
         block = &routine.blocks[b]
         for i in range(block.insts.size):
-            inst = &block.insts[i]
+            inst = block.insts[i]
             if has_high_amount(inst) and is_named == NULL:
                 is_named = named_registers(routine, &tables)
             if has_high_amount(inst) and not is_named[inst.src[0] + 1]:
                 look_at(&tables, inst, &view)
-                add_safe_shift(routine, &view, out)
+                add_safe_shift(routine, inst, &view, out)
                 moved += 1
             else:
-                out.push(routine.arena, inst[0])
+                out.push(routine.arena, inst)
         adopt(block, out)
     return moved
 
@@ -97,7 +97,7 @@ cdef void cover_gather_results(Routine* routine) noexcept nogil:
     cdef uint32_t b, i, end
     for b in range(routine.blocks.size):
         for i in range(routine.blocks[b].insts.size):
-            inst = &routine.blocks[b].insts[i]
+            inst = routine.blocks[b].insts[i]
             if inst.mods.flags & D16 and op_info(inst.op).image & IMAGE_GATHER:
                 end = inst.dst[0] - VGPR0 + 4 + (inst.mods.flags & TFE != 0)
                 routine.kernel.vgprs = max(routine.kernel.vgprs, min(end, 256U))
@@ -114,26 +114,25 @@ cdef bint may_export(Routine* routine) noexcept nogil:
     return routine.kernel.makes_calls and routine.kernel.follows_gfx
 
 
-cdef void add_yield(Arena* arena, Vec[Inst]* out, bint goes_on) noexcept nogil:
-    out.push(arena, bare_inst(Opcode.S_SETPRIO, 0))
+cdef void add_yield(Arena* arena, Insts* out, bint goes_on) noexcept nogil:
+    add_bare(arena, out, Opcode.S_SETPRIO, 0)
     if goes_on:
-        out.push(arena, bare_inst(Opcode.S_WAITCNT_EXPCNT, 0))
-        out.back().src[0] = NULL_REG
-    out.push(arena, bare_inst(Opcode.S_NOP, 0))
-    out.push(arena, bare_inst(Opcode.S_NOP, 0))
+        add_bare(arena, out, Opcode.S_WAITCNT_EXPCNT, 0).src[0] = NULL_REG
+    add_bare(arena, out, Opcode.S_NOP, 0)
+    add_bare(arena, out, Opcode.S_NOP, 0)
     if goes_on:
-        out.push(arena, bare_inst(Opcode.S_SETPRIO, NORMAL_PRIORITY))
+        add_bare(arena, out, Opcode.S_SETPRIO, NORMAL_PRIORITY)
 
 
-cdef int add_yields(Arena* arena, CodeBlock* block, Vec[Inst]* out) noexcept nogil:
+cdef int add_yields(Arena* arena, CodeBlock* block, Insts* out) noexcept nogil:
     cdef uint32_t i, following
     cdef int yields = 0
     for i in range(block.insts.size):
-        inst = &block.insts[i]
+        inst = block.insts[i]
         if inst.op == Opcode.S_SETPRIO and inst.mods.imm < NORMAL_PRIORITY:
             inst.mods.imm = min(inst.mods.imm + NORMAL_PRIORITY, <int>HIGHEST_PRIORITY)
-        out.push(arena, inst[0])
-        following = inst[1].op if i + 1 < block.insts.size else 0
+        out.push(arena, inst)
+        following = block.insts[i + 1].op if i + 1 < block.insts.size else 0
         if inst.op == Opcode.EXPORT and following != Opcode.EXPORT:
             add_yield(arena, out, following != Opcode.S_ENDPGM)
             yields += 1
@@ -142,7 +141,7 @@ cdef int add_yields(Arena* arena, CodeBlock* block, Vec[Inst]* out) noexcept nog
 
 
 cdef int raise_export_priority(Routine* routine) noexcept nogil:
-    cdef Vec[Inst]* out = routine.arena.make[Vec[Inst]]()
+    cdef Insts* out = routine.arena.make[Insts]()
     cdef uint32_t b
     cdef int yields = 0
     if not may_export(routine):
@@ -150,5 +149,6 @@ cdef int raise_export_priority(Routine* routine) noexcept nogil:
     for b in range(routine.blocks.size):
         yields += add_yields(routine.arena, &routine.blocks[b], out)
     if not routine.kernel.is_function:
-        prepend(routine.arena, &routine.blocks[0], bare_inst(Opcode.S_SETPRIO, NORMAL_PRIORITY))
+        start = bare_inst(routine.arena, Opcode.S_SETPRIO, NORMAL_PRIORITY)
+        prepend(routine.arena, &routine.blocks[0], start)
     return yields

@@ -5,18 +5,18 @@ from libc.string cimport memcpy, memset
 from gcnback._core.emit.dependencies cimport add_dependency_waits
 from gcnback._core.emit.editing cimport NO_BLOCK, Tables, branch_target, fallthrough, tables_for
 from gcnback._core.emit.errata cimport raise_export_priority
+from gcnback._core.emit.program cimport Insts
 from gcnback._core.emit.replays cimport break_replay_runs
 from gcnback._core.emit.threats cimport SCALAR_SETS, Threat, Threats, Watch, suspect_every_mask
 from gcnback._core.emit.wait_states cimport add_wait_states
-from gcnback._core.isa.inst cimport Form, Inst
+from gcnback._core.isa.inst cimport Form
 from gcnback._core.isa.opcode cimport Trait
 from gcnback._core.isa.target cimport Feature, has
-from gcnback._core.support.arena cimport Vec
 
 cdef struct BlockState:
     Threats threats  # on entry
     bint is_settled
-    Vec[Inst] rewritten
+    Insts rewritten
 
 
 cdef inline bint are_alike(const Threat* a, const Threat* b) noexcept nogil:
@@ -91,7 +91,7 @@ cdef bint crosses_lanes(Routine* routine, const Tables* tables) noexcept nogil:
     cdef uint32_t b, i
     for b in range(routine.blocks.size):
         for i in range(routine.blocks[b].insts.size):
-            inst = &routine.blocks[b].insts[i]
+            inst = routine.blocks[b].insts[i]
             if inst.form == Form.DPP16 or tables.infos[inst.op].traits & Trait.CROSS_LANE:
                 return True
     return False
@@ -106,7 +106,8 @@ cdef int cure_hazards(Routine* routine) except -1 nogil:
     cdef Watch watch
     memset(&watch, 0, sizeof(watch))
     watch.arena, watch.tables = routine.arena, tables_for(routine.target)
-    watch.crosses_lanes = crosses_lanes(routine, &watch.tables)
+    if has(routine.target, Feature.WAIT_STATE_HAZARDS):
+        watch.crosses_lanes = crosses_lanes(routine, &watch.tables)
     if routine.kernel.is_function and not has(routine.target, Feature.RDNA1_HAZARDS):
         suspect_every_mask(&watch, &states[0].threats)
     while first != NO_BLOCK:  # entries only grow, and there are few threats to add

@@ -4,40 +4,42 @@ s_clause keeps other waves from interleaving their memory accesses with a run of
 lets another wave issue while a result is on its way, where the ALU would otherwise stall.
 """
 from libc.stdint cimport uint32_t
+from libc.string cimport memset
 
 from gcnback._core.emit.editing cimport (
-    REGISTER_CODES, Tables, View, adopt, bare_inst, look_at, tables_for
+    REGISTER_CODES, Span, Tables, View, add_bare, adopt, bare_inst, look_at, tables_for
 )
-from gcnback._core.emit.program cimport CodeBlock
+from gcnback._core.emit.program cimport CodeBlock, Insts
 from gcnback._core.isa.inst cimport Form, Inst
 from gcnback._core.isa.opcode cimport (
     IMAGE_SAMPLER, Format, Opcode, Trait, is_salu, is_valu, is_vmem
 )
+from gcnback._core.isa.shapes cimport ROW_DEFS, ROW_USES
 from gcnback._core.isa.target cimport Family, Feature, has
-from gcnback._core.support.arena cimport Arena, Vec
+from gcnback._core.support.arena cimport Arena
 
 cdef enum:
     LONGEST_CLAUSE = 32
     LONGEST_SKIP = 5
-    SALU_CYCLE_1 = 9
 
+# In the order of the causes that s_delay_alu can name, of which each unit has up to STEP.
 cdef enum:
     VALU, TRANS, SALU, UNITS
 
-# The instruction that wrote a register last, numbered within its unit.
-cdef struct Writer:
-    uint32_t unit
-    uint32_t number
+# An instruction's stamp is STEP times its number within its unit, plus the unit.
+cdef enum:
+    STEP = 4
+    REACHES = 0x134  # a digit for each unit: how many instructions back a delay can name
 
 cdef struct Hints:
     Arena* arena
     Tables tables
-    Vec[Inst] out
+    Insts out
     uint32_t issued[UNITS]
-    uint32_t settled[UNITS]  # results up to this number need no delay
-    uint32_t open_delay  # one more than the index of an s_delay_alu with room for another, or 0
+    uint32_t settled[UNITS]  # results up to this stamp need no delay, or are out of its reach
+    Inst* open_delay  # an s_delay_alu with room for another, or NULL
     uint32_t skipped  # instructions since that one
-    Writer writers[REGISTER_CODES]
+    uint32_t writers[1 + REGISTER_CODES]  # the last stamp of each register; see `place_of`
 
 
 cdef inline uint32_t clause_kind(const Tables* tables, const Inst* inst) noexcept nogil:
@@ -57,78 +59,88 @@ cdef inline uint32_t clause_kind(const Tables* tables, const Inst* inst) noexcep
 
 
 cdef uint32_t clause_length(const Tables* tables, CodeBlock* block, uint32_t first) noexcept nogil:
-    cdef uint32_t kind = clause_kind(tables, &block.insts[first]), length = 1
+    cdef uint32_t kind = clause_kind(tables, block.insts[first]), length = 1
     cdef uint32_t limit = min(block.insts.size - first, <uint32_t>LONGEST_CLAUSE)
-    while kind and length < limit and clause_kind(tables, &block.insts[first + length]) == kind:
+    while kind and length < limit and clause_kind(tables, block.insts[first + length]) == kind:
         length += 1
     return length
 
 
-cdef inline void append(Hints* h, Inst inst) noexcept nogil:
+cdef inline void append(Hints* h, Inst* inst) noexcept nogil:
     h.out.push(h.arena, inst)
     h.skipped += inst.form != Form.DUAL_Y
 
 
 cdef void delay(Hints* h, uint32_t cause) noexcept nogil:
-    if h.open_delay and h.skipped <= LONGEST_SKIP:
-        h.out[h.open_delay - 1].mods.imm |= h.skipped << 4 | cause << 7
-        h.open_delay = 0
+    if h.open_delay != NULL and h.skipped <= LONGEST_SKIP:
+        h.open_delay.mods.imm |= h.skipped << 4 | cause << 7
+        h.open_delay = NULL
     else:
-        h.out.push(h.arena, bare_inst(Opcode.S_DELAY_ALU, cause))
-        h.open_delay, h.skipped = h.out.size, 0
+        h.open_delay, h.skipped = add_bare(h.arena, &h.out, Opcode.S_DELAY_ALU, cause), 0
 
 
-cdef void delay_for_sources(Hints* h, const View* views, uint32_t count) noexcept nogil:
+cdef inline uint32_t place_of(Span span, uint32_t dword) noexcept nogil:
+    """In `writers`. Past its end a span repeats its last register, and an empty one has place 0."""
+    return min(<uint32_t>span.first + dword + 1, <uint32_t>span.end)
+
+
+cdef inline void find_writers(Hints* h, const View* view, uint32_t* latest) noexcept nogil:
+    cdef uint32_t dword, use, stamp
+    h.writers[0] = 0
+    for dword in range(h.tables.shapes[view.inst.op].widest):
+        for use in range(ROW_USES):
+            stamp = h.writers[place_of(view.uses[use], dword)]
+            latest[stamp % STEP] = max(latest[stamp % STEP], stamp)
+
+
+cdef inline void delay_for_sources(Hints* h, const View* views, uint32_t count) noexcept nogil:
     cdef uint32_t latest[UNITS]
-    cdef uint32_t half, use, code, unit, back
+    cdef uint32_t half, unit
     latest[VALU] = latest[TRANS] = latest[SALU] = 0
     for half in range(count):
-        for use in range(views[half].use_count):
-            for code in range(views[half].uses[use].first, views[half].uses[use].end):
-                writer = h.writers[code]
-                latest[writer.unit] = max(latest[writer.unit], writer.number)
+        find_writers(h, &views[half], latest)
     for unit in range(UNITS):
-        if latest[unit] <= h.settled[unit]:
-            continue
-        h.settled[unit] = latest[unit]
-        back = h.issued[unit] - latest[unit] + 1
-        if unit == VALU and back <= 4:
-            delay(h, back)
-        elif unit == TRANS and back <= 3:
-            delay(h, 4 + back)
-        elif unit == SALU and back == 1:
-            delay(h, SALU_CYCLE_1)
+        if latest[unit] > h.settled[unit]:
+            h.settled[unit] = latest[unit]
+            delay(h, STEP * unit + (h.issued[unit] - latest[unit]) // STEP + 1)
 
 
-cdef void note_results(Hints* h, const View* view, uint32_t unit) noexcept nogil:
-    cdef uint32_t i, code
-    for i in range(view.info.def_count):
-        for code in range(view.defs[i].first, view.defs[i].end):
-            h.writers[code] = Writer(unit, h.issued[unit])
+cdef inline void note_results(Hints* h, const View* view, uint32_t stamp) noexcept nogil:
+    cdef uint32_t dword, i
+    for dword in range(h.tables.shapes[view.inst.op].widest):
+        for i in range(ROW_DEFS):
+            h.writers[place_of(view.defs[i], dword)] = stamp
 
 
-cdef void settle_all(Hints* h) noexcept nogil:
+cdef inline void settle_all(Hints* h) noexcept nogil:
     cdef uint32_t unit
     for unit in range(UNITS):
         h.settled[unit] = h.issued[unit]
 
 
-cdef uint32_t add_alu(Hints* h, const Inst* inst) noexcept nogil:
+cdef inline uint32_t issue(Hints* h, uint32_t unit) noexcept nogil:
+    h.issued[unit] += STEP
+    h.settled[unit] = max(h.settled[unit], h.issued[unit] - STEP * (REACHES >> 4 * unit & 15))
+    return h.issued[unit]
+
+
+cdef inline uint32_t add_alu(Hints* h, Inst** halves) noexcept nogil:
     """Returns how many entries it took: two for a pair."""
     cdef View views[2]
+    cdef Inst* inst = halves[0]
     cdef uint32_t count = 2 if inst.form == Form.DUAL_X else 1, unit = SALU, half
     for half in range(count):
-        look_at(&h.tables, inst + half, &views[half])
+        look_at(&h.tables, halves[half], &views[half])
     if is_valu(views[0].format):
         delay_for_sources(h, views, count)
         unit = TRANS if views[0].info.traits & Trait.TRANSCENDENTAL else VALU
         h.settled[SALU] = h.issued[SALU]
     elif inst.op == Opcode.S_WAITCNT_DEPCTR and inst.mods.imm >> 12 == 0:
         settle_all(h)
-    h.issued[unit] += 1
+    cdef uint32_t stamp = issue(h, unit)
     for half in range(count):
-        note_results(h, &views[half], unit)
-        append(h, inst[half])
+        note_results(h, &views[half], stamp)
+        append(h, halves[half])
     return count
 
 
@@ -136,7 +148,7 @@ cdef uint32_t add_memory(Hints* h, CodeBlock* block, uint32_t first) noexcept no
     """Returns how many instructions it took."""
     cdef uint32_t length = clause_length(&h.tables, block, first), i
     if length > 1:
-        append(h, bare_inst(Opcode.S_CLAUSE, length - 1))
+        append(h, bare_inst(h.arena, Opcode.S_CLAUSE, length - 1))
     for i in range(first, first + length):
         append(h, block.insts[i])
     if h.tables.encodings[block.insts[first].op].format != Format.SMEM:
@@ -147,14 +159,19 @@ cdef uint32_t add_memory(Hints* h, CodeBlock* block, uint32_t first) noexcept no
 cdef int insert_hints(Routine* routine) except -1 nogil:
     if not has(routine.target, Feature.SOFTWARE_CLAUSES):
         return 0
-    cdef Hints* h = routine.arena.make[Hints]()
-    cdef uint32_t b, i, format
+    cdef Hints hints
+    cdef Hints* h = &hints
+    cdef uint32_t b, i, format, unit
     cdef int added = 0
+    memset(h, 0, sizeof(Hints))
+    for unit in range(UNITS):
+        h.issued[unit] = STEP * STEP + unit  # so that no reach goes below zero
     h.arena, h.tables = routine.arena, tables_for(routine.target)
     for b in range(routine.blocks.size):
         block = &routine.blocks[b]
         h.out.reserve(h.arena, block.insts.size + block.insts.size // 2)
-        h.open_delay = i = 0
+        h.open_delay = NULL
+        i = 0
         settle_all(h)
         while i < block.insts.size:
             format = h.tables.encodings[block.insts[i].op].format

@@ -6,7 +6,7 @@ from gcnback._core.dag.node cimport Global
 from gcnback._core.emit.assemble cimport MachineCode, Padding, assemble, code_alignment, end_padding
 from gcnback._core.emit.descriptor cimport DESCRIPTOR_BYTES, print_descriptor
 from gcnback._core.emit.document cimport write_yaml
-from gcnback._core.emit.editing cimport NO_BLOCK, Tables, branch_target, tables_for
+from gcnback._core.emit.editing cimport NO_BLOCK, Tables, branch_target, tables_for, with_partner
 from gcnback._core.emit.metadata cimport Notation, target_id, write_metadata
 from gcnback._core.emit.pal cimport pal_document, pal_pairs
 from gcnback._core.emit.program cimport is_exported
@@ -72,6 +72,7 @@ cdef void print_blocks(Routine* routine, const char* prefix, Text* out) noexcept
     cdef Arena* arena = routine.arena
     cdef Tables tables = tables_for(routine.target)
     cdef uint8_t* is_target = arena.make[uint8_t](routine.blocks.size)
+    cdef Inst pair[2]
     cdef uint32_t b, i, goal
     for b in range(routine.blocks.size):
         goal = branch_target(&tables, &routine.blocks[b])
@@ -85,9 +86,10 @@ cdef void print_blocks(Routine* routine, const char* prefix, Text* out) noexcept
             out.format(arena, "%s%u:\n", prefix, b)
         for i in range(block.insts.size):
             if block.insts[i].form != Form.DUAL_Y:
-                label = label_of(routine, &tables, &block.insts[i], prefix)
+                inst = with_partner(&block.insts[i], pair)
+                label = label_of(routine, &tables, inst, prefix)
                 out.put(arena, "\t")
-                print_statement(arena, routine.target, &block.insts[i], label, out)
+                print_statement(arena, routine.target, inst, label, out)
                 out.put(arena, "\n")
 
 

@@ -25,6 +25,7 @@ from gcnback._core.isa.opcode cimport (
     op_info,
 )
 from gcnback._core.isa.operands cimport use_slot
+from gcnback._core.isa.shapes cimport shapes_for
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport (
     Bank, ExecUpdate, Instr, InstrFlag, MBlock, Operand, OperandKind, Stage, in_bank,
@@ -46,6 +47,7 @@ cdef int lower(Function* function, Routine* routine) except -1 nogil:
     lowering.arena = routine.arena = function.arena
     lowering.infos = op_info(Opcode.NO_OPCODE)
     lowering.encodings = encoding_of(function.target, Opcode.NO_OPCODE)
+    lowering.shapes = shapes_for(function.target)
     lowering.first_spare = function.kernel.sgprs
     if has_stack(function.kernel):
         lowering.first_spare = first_temporary(function.kernel) + 1  # that may hold SCC
@@ -55,14 +57,14 @@ cdef int lower(Function* function, Routine* routine) except -1 nogil:
     for block in function.blocks:
         lower_block(&lowering, routine, block, &stretches[block.index])
     link_stretches(routine, stretches, count)
-    close_waterfalls(routine)
+    if lowering.has_waterfalls:
+        close_waterfalls(routine)
     return 0
 
 
 cdef int lower_block(
     Lowering* lowering, Routine* routine, MBlock* block, Stretch* stretch
 ) except -1 nogil:
-    cdef uint32_t first, i
     lowering.out = &stretch.insts
     if block.instrs.size > 1:
         stretch.insts.reserve(lowering.arena, block.instrs.size + 1)
@@ -78,11 +80,10 @@ cdef int lower_block(
     last = block.instrs.last
     absorbed = absorbed_by(lowering, last)
     for instr in block.instrs:
-        first = stretch.insts.size
+        lowering.position = instr.position
         if instr != absorbed:
             lower_any(lowering, routine, instr, absorbed)
-        for i in range(first, stretch.insts.size):
-            stretch.insts.items[i].position = instr.position
+    lowering.position = 0
     switch_lanes(lowering, False)
     lowering.scc_is_live = False
     forget_m0(lowering)
@@ -104,11 +105,11 @@ cdef inline int lower_any(
     if lowering.encodings[instr.op].format != Format.PSEUDO:
         lower_instr(lowering, instr)
     elif instr.op == Opcode.P_ADDRESS:
-        lower_address(routine, instr, lowering.out)
+        lower_address(lowering, instr)
     elif instr.op == Opcode.P_INLINE_ASM:
         switch_lanes(lowering, False)
         guard_stack(lowering, instr, True)
-        lower_assembly(routine, instr, lowering.out)
+        lower_assembly(lowering, routine, instr)
         forget_m0(lowering)
         guard_stack(lowering, instr, False)
     elif instr.op == Opcode.P_SET_EXEC:
@@ -203,9 +204,8 @@ cdef inline void lower_instr(Lowering* lowering, const Instr* instr) noexcept no
     cdef uint32_t m0_use = load_m0(lowering, instr, info)
     inst = add_inst(lowering, instr.op, NO_REG, NO_REG, NO_REG)
     inst.mods = instr.mods
-    inst.form = instr.form
-    if is_valu(format) and instr.form <= Form.LONG:
-        inst.form = Form.NATIVE if info.traits & Trait.SHORT_ONLY else Form.LONG
+    cdef uint32_t is_long = is_valu(format) & (info.traits & Trait.SHORT_ONLY == 0)
+    inst.form = instr.form if instr.form > Form.LONG else is_long * Form.LONG
     for i in range(instr.use_count):
         set_source(lowering, inst, i, &instr.uses[i])
         if inst.src[i] == SCC and instr.uses[i].is_last:

@@ -84,7 +84,7 @@ cdef void drop_short_skip(Linker* linker, uint32_t index) noexcept nogil:
     while index < at < stretch.taken and is_jump(&linker.stretches[at]):
         skipped = &linker.stretches[at]
         for i in range(min(skipped.insts.size, <uint32_t>HARMFUL)):
-            cost += cost_without_lanes(linker, &skipped.insts[i])
+            cost += cost_without_lanes(linker, skipped.insts[i])
         if cost > SHORT_SKIP:
             return
         index = at
@@ -140,14 +140,14 @@ cdef void drop_dead_exec_writes(Linker* linker, uint32_t index) noexcept nogil:
     cdef uint32_t i = insts.size
     while i and not is_live:
         i -= 1
-        if only_sets_exec(linker, &insts.items[i]):
+        if only_sets_exec(linker, insts.items[i]):
             insts.size -= 1
-            memmove(insts.items + i, insts.items + i + 1, (insts.size - i) * sizeof(Inst))
+            memmove(insts.items + i, insts.items + i + 1, (insts.size - i) * sizeof(Inst*))
         else:
-            is_live = reads_exec(&insts.items[i])
+            is_live = reads_exec(insts.items[i])
     for i in range(insts.size if is_live else 0):
-        if reads_exec(&insts.items[i]) or only_sets_exec(linker, &insts.items[i]):
-            is_live = reads_exec(&insts.items[i])
+        if reads_exec(insts.items[i]) or only_sets_exec(linker, insts.items[i]):
+            is_live = reads_exec(insts.items[i])
             break
     linker.nodes[index].needs_exec = is_live
 

@@ -1,12 +1,13 @@
 """What the parts of lowering share: the code so far, and ways to add to it."""
 from libc.stdint cimport uint16_t, uint32_t
-from libc.string cimport memset
 
-from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, Form, Inst
+from gcnback._core.emit.program cimport Insts
+from gcnback._core.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, Inst
 from gcnback._core.isa.opcode cimport Encoding, Opcode, OpInfo, constant_code
+from gcnback._core.isa.shapes cimport Shape
 from gcnback._core.mir.convention cimport RegisterSet
 from gcnback._core.mir.ir cimport Function, Operand
-from gcnback._core.support.arena cimport Arena, Vec
+from gcnback._core.support.arena cimport Arena
 
 cdef enum:
     THE_END = 0x7FFFFFFF
@@ -14,7 +15,7 @@ cdef enum:
 
 # The code of one MIR block, before its branches are chosen.
 cdef struct Stretch:
-    Vec[Inst] insts
+    Insts insts
     uint16_t branch  # a conditional one, or NO_OPCODE
     uint32_t taken
     uint32_t next  # where it goes otherwise, or THE_END
@@ -25,10 +26,13 @@ cdef struct Lowering:
     Arena* arena
     const OpInfo* infos
     const Encoding* encodings
-    Vec[Inst]* out
+    const Shape* shapes
+    Insts* out
+    uint32_t position  # of what is being lowered
     uint32_t first_spare  # SGPRs from here on hold no value
     uint32_t scratch_descriptor  # its first SGPR
     const Operand* in_m0  # NULL if unknown
+    bint has_waterfalls
     bint scc_is_live
     bint is_whole_wave
     bint is_in_quads  # as well: only the quads of the saved exec are on
@@ -42,18 +46,17 @@ cdef struct Lowering:
 cdef inline Inst* add_inst(
     Lowering* lowering, uint32_t op, uint32_t dst, uint32_t src0, uint32_t src1
 ) noexcept nogil:
-    return append_inst(lowering.arena, lowering.out, op, dst, src0, src1)
+    inst = append_inst(lowering.arena, lowering.out, op, dst, src0, src1)
+    inst.position = lowering.position
+    return inst
 
 
 cdef inline Inst* append_inst(
-    Arena* arena, Vec[Inst]* insts, uint32_t op, uint32_t dst, uint32_t src0, uint32_t src1
+    Arena* arena, Insts* insts, uint32_t op, uint32_t dst, uint32_t src0, uint32_t src1
 ) noexcept nogil:
-    insts.reserve(arena, insts.size + 1)
-    inst = &insts.items[insts.size]
-    insts.size += 1
-    memset(inst, 0, sizeof(Inst))
+    cdef Inst* inst = arena.make[Inst]()
+    insts.push(arena, inst)
     inst.op = op
-    inst.form = Form.NATIVE
     inst.dst[0] = dst
     inst.src[0] = src0
     inst.src[1] = src1

@@ -17,7 +17,7 @@ cdef inline uint32_t load_m0(
     """Returns which use is in m0, or the number of uses."""
     cdef const Operand* held = lowering.in_m0
     cdef uint32_t i
-    for i in range(info.use_count):
+    for i in range(info.use_count if lowering.shapes[instr.op].unsaid else 0):
         if info.uses[i].fixed != M0:
             continue
         use = &instr.uses[i]

@@ -113,7 +113,7 @@ cdef bint still_holds(Lowering* lowering, uint32_t sgpr, uint32_t constant) noex
     """Has it been set to that in this block, with only vector results since?"""
     cdef uint32_t count = lowering.out.size, i
     for i in reversed(range(count - min(count, 32U), count)):
-        inst = &lowering.out.items[i]
+        inst = lowering.out.items[i]
         if not VGPR0 <= inst.dst[0] or inst.dst[1] != NO_REG or inst.op >= Opcode.P_INPUT:
             return inst.op == Opcode.S_MOV_B32 and inst.dst[0] == sgpr and (
                 inst.src[0] == LITERAL and inst.literal == constant

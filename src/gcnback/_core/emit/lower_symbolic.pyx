@@ -11,8 +11,8 @@ from libc.string cimport strcspn
 from gcnback._core.dag.node cimport AsmOperand, Assembly
 from gcnback._core.emit.assembler cimport read_assembly
 from gcnback._core.emit.editing cimport Span, Tables, View, look_at, tables_for
-from gcnback._core.emit.lower_code cimport append_inst
-from gcnback._core.isa.inst cimport AGPR0, LITERAL, NO_REG, SCC, VGPR0
+from gcnback._core.emit.lower_code cimport add_inst
+from gcnback._core.isa.inst cimport AGPR0, LITERAL, NO_REG, SCC, VGPR0, Inst
 from gcnback._core.isa.kernel cimport total_vgprs, vgpr_file_share
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.printer cimport print_register
@@ -20,7 +20,7 @@ from gcnback._core.isa.symbols cimport ABSOLUTE, HIGH_DISTANCE, LOW_DISTANCE
 from gcnback._core.isa.syntax cimport Written, named_register
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport Operand, OperandKind
-from gcnback._core.support.arena cimport Arena, Text
+from gcnback._core.support.arena cimport Arena, Text, Vec
 from gcnback._core.support.bits cimport align_up, signed_value
 from gcnback._core.support.errors cimport invalid, unsupported
 
@@ -29,23 +29,23 @@ cdef struct Expansion:
     Routine* routine
     Assembly* assembly
     const Instr* instr
-    Vec[Inst]* out
+    Lowering* lowering
     uint32_t* places  # the register that the text sees, for each output and then each input
     uint32_t next_agpr
 
 
-cdef void lower_address(Routine* routine, const Instr* instr, Vec[Inst]* out) noexcept nogil:
+cdef void lower_address(Lowering* lowering, const Instr* instr) noexcept nogil:
     cdef uint32_t low = instr.defs[0].reg
     if instr.defs[0].size == 1:  # in LDS
-        inst = append_inst(routine.arena, out, Opcode.S_MOV_B32, low, LITERAL, NO_REG)
+        inst = add_inst(lowering, Opcode.S_MOV_B32, low, LITERAL, NO_REG)
         inst.mods.imm, inst.mods.addressing = instr.mods.imm, ABSOLUTE
         return
-    append_inst(routine.arena, out, Opcode.S_GETPC_B64, low, NO_REG, NO_REG)
-    if has(routine.target, Feature.GETPC_ZERO_EXTENDS):
-        append_inst(routine.arena, out, Opcode.S_SEXT_I32_I16, low + 1, low + 1, NO_REG)
-    inst = append_inst(routine.arena, out, Opcode.S_ADD_U32, low, low, LITERAL)
+    add_inst(lowering, Opcode.S_GETPC_B64, low, NO_REG, NO_REG)
+    if has(lowering.function.target, Feature.GETPC_ZERO_EXTENDS):
+        add_inst(lowering, Opcode.S_SEXT_I32_I16, low + 1, low + 1, NO_REG)
+    inst = add_inst(lowering, Opcode.S_ADD_U32, low, low, LITERAL)
     inst.dst[1], inst.mods.imm, inst.mods.addressing = SCC, instr.mods.imm, LOW_DISTANCE
-    inst = append_inst(routine.arena, out, Opcode.S_ADDC_U32, low + 1, low + 1, LITERAL)
+    inst = add_inst(lowering, Opcode.S_ADDC_U32, low + 1, low + 1, LITERAL)
     inst.dst[1], inst.mods.imm, inst.mods.addressing = SCC, instr.mods.imm, HIGH_DISTANCE
     inst.src[2] = SCC
 
@@ -113,7 +113,7 @@ cdef void copy(Expansion* e, uint32_t to, uint32_t source, uint32_t dwords) noex
     if to >= AGPR0 or source >= AGPR0:
         op = Opcode.V_ACCVGPR_WRITE_B32 if to >= AGPR0 else Opcode.V_ACCVGPR_READ_B32
     for i in range(dwords if to != source and source != NO_REG else 0):
-        append_inst(e.arena, e.out, op, to + i, source + i, NO_REG)
+        add_inst(e.lowering, op, to + i, source + i, NO_REG)
 
 
 cdef int put_operand(Expansion* e, uint32_t number, char style, Text* text) except -1 nogil:
@@ -160,13 +160,23 @@ cdef const char* substituted(Expansion* e) except NULL nogil:
         put_operand(e, number, style, text)
 
 
+cdef int add_statements(Expansion* e) except -1 nogil:
+    cdef Vec[Inst]* statements = e.arena.make[Vec[Inst]]()
+    cdef uint32_t i
+    read_assembly(e.arena, e.routine.target, substituted(e), e.assembly.position, statements)
+    for i in range(statements.size):
+        statements.items[i].position = e.lowering.position
+        e.lowering.out.push(e.arena, &statements.items[i])
+    return 0
+
+
 cdef int count_registers(Expansion* e, uint32_t first) except -1 nogil:
     """The text may name registers that are neither operands nor clobbers."""
     cdef Tables tables = tables_for(e.routine.target)
     cdef View view
     cdef uint32_t i, k
-    for i in range(first, e.out.size):
-        look_at(&tables, &e.out.items[i], &view)
+    for i in range(first, e.lowering.out.size):
+        look_at(&tables, e.lowering.out.items[i], &view)
         for k in range(6):
             note_registers(e.routine, view.defs[k] if k < 2 else view.uses[k - 2])
     if total_vgprs(e.routine.kernel) > vgpr_file_share(e.routine.kernel, e.routine.target, 1):
@@ -174,17 +184,19 @@ cdef int count_registers(Expansion* e, uint32_t first) except -1 nogil:
     return 0
 
 
-cdef int lower_assembly(Routine* routine, const Instr* instr, Vec[Inst]* out) except -1 nogil:
+cdef int lower_assembly(Lowering* lowering, Routine* routine, const Instr* instr) except -1 nogil:
     cdef Assembly* assembly = &routine.module.assemblies[instr.mods.imm]
-    cdef Expansion expansion = Expansion(routine.arena, routine, assembly, instr, out, NULL, AGPR0)
+    cdef Expansion expansion = Expansion(
+        routine.arena, routine, assembly, instr, lowering, NULL, AGPR0
+    )
     cdef Expansion* e = &expansion
-    cdef uint32_t first = out.size, i
+    cdef uint32_t first = lowering.out.size, i
     e.places = e.arena.make[uint32_t](operand_count(e))
     choose_places(e)
     for i in range(assembly.outputs.size, operand_count(e)):
         if allocated(e, i).kind == OperandKind.VALUE:
             copy(e, e.places[i], allocated(e, i).reg, allocated(e, i).size)
-    read_assembly(e.arena, routine.target, substituted(e), assembly.position, out)
+    add_statements(e)
     for i in range(assembly.outputs.size):
         copy(e, allocated(e, i).reg, e.places[i], allocated(e, i).size)
     return count_registers(e, first)

@@ -3,7 +3,7 @@ from libc.string cimport memcpy, memset
 
 from gcnback._core.emit.lower_code cimport add_inst, append_inst, for_wave
 from gcnback._core.emit.program cimport CodeBlock
-from gcnback._core.isa.inst cimport EXEC, MAX_SOURCES, NO_REG, SCC, Form, Inst
+from gcnback._core.isa.inst cimport EXEC, MAX_SOURCES, NO_REG, SCC, Form
 from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
 from gcnback._core.mir.ir cimport Operand, OperandKind, absent, is_vector
 from gcnback._core.mir.waterfall cimport (
@@ -70,6 +70,7 @@ cdef void lower_waterfall(Lowering* lowering, const Instr* instr, LowerInstr low
     info = &lowering.infos[inner.op]
     inner.def_count, inner.use_count = info.def_count, instr.use_count - 1
     memcpy(uses, instr.uses, inner.use_count * sizeof(Operand))
+    lowering.has_waterfalls = True
     take_tied_operand(lowering, &inner)
     add_mask_operation(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64, saved, EXEC, NO_REG)
     add_inst(lowering, Opcode.P_WATERFALL, NO_REG, NO_REG, NO_REG)
@@ -103,8 +104,6 @@ cdef void close_waterfalls(Routine* routine) noexcept nogil:
     cdef uint32_t i
     for i in range(old.size):
         places[i + 1] = places[i] + 1 + count_marks(&old.items[i])
-    if places[old.size] == old.size:
-        return
     memset(&routine.blocks, 0, sizeof(old))
     routine.blocks.resize(routine.arena, places[old.size])
     for i in range(old.size):
@@ -115,7 +114,6 @@ cdef void split_block(
     Routine* routine, CodeBlock* block, const uint32_t* places, uint32_t place
 ) noexcept nogil:
     cdef bint is_in_loop = False
-    cdef Inst inst
     for inst in block.insts:
         out = &routine.blocks.items[place].insts
         if inst.op != Opcode.P_WATERFALL:

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
-from gcnback._core.emit.editing cimport NO_BLOCK, Tables, bare_inst, branch_target, tables_for
+from gcnback._core.emit.editing cimport NO_BLOCK, Tables, add_bare, branch_target, tables_for
 from gcnback._core.emit.lower_code cimport append_inst
 from gcnback._core.emit.program cimport CodeBlock
 from gcnback._core.isa.counters cimport NO_WAIT, wait_immediate
@@ -17,8 +17,8 @@ cdef int add_preload_header(Routine* routine) except -1 nogil:
     header = prepend_block(routine)
     load_arguments(routine, header)
     counts = wait_immediate(routine.target, NO_WAIT, NO_WAIT, 0)
-    header.insts.push(routine.arena, bare_inst(Opcode.S_WAITCNT, counts))
-    header.insts.push(routine.arena, bare_inst(Opcode.S_BRANCH, 1))
+    add_bare(routine.arena, &header.insts, Opcode.S_WAITCNT, counts)
+    add_bare(routine.arena, &header.insts, Opcode.S_BRANCH, 1)
     return 1
 
 

@@ -109,6 +109,7 @@ cdef class Code:
 
     cdef void append(self, const Inst* inst):
         cdef Tables tables = tables_for(&self.target)
+        cdef Inst* kept = self.arena.make[Inst]()
         cdef View view
         cdef uint32_t i, end
         look_at(&tables, inst, &view)
@@ -118,7 +119,8 @@ cdef class Code:
                 self.kernel.sgprs = max(self.kernel.sgprs, end)
             elif VGPR0 < end <= AGPR0:
                 self.kernel.vgprs = max(self.kernel.vgprs, end - VGPR0)
-        self.routine.blocks.back().insts.push(&self.arena, inst[0])
+        kept[0] = inst[0]
+        self.routine.blocks.back().insts.push(&self.arena, kept)
 
     def run(self, str name):
         """Runs a late pass, and returns its count of changes."""

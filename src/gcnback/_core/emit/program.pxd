@@ -7,10 +7,13 @@ from gcnback._core.isa.kernel cimport Kernel
 from gcnback._core.isa.target cimport Target
 from gcnback._core.support.arena cimport Arena, Vec
 
+# Passes rewrite these lists. The instructions stay where they were made.
+ctypedef Vec[Inst*] Insts
+
 # Only the last instruction may branch, and its mods.imm is then the index of the target block.
 # Control falls into the next block unless that is s_branch, s_endpgm or s_setpc_b64.
 cdef struct CodeBlock:
-    Vec[Inst] insts
+    Insts insts
 
 cdef struct Routine:
     Arena* arena

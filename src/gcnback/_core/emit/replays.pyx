@@ -6,11 +6,11 @@ follow a load. An s_nop ends a run.
 from libc.stdint cimport uint32_t
 
 from gcnback._core.emit.editing cimport (
-    REGISTER_CODES, Span, Tables, View, adopt, bare_inst, look_at, tables_for
+    REGISTER_CODES, Span, Tables, View, add_bare, adopt, look_at, tables_for
 )
+from gcnback._core.emit.program cimport Insts
 from gcnback._core.isa.inst cimport Inst
 from gcnback._core.isa.opcode cimport Format, Opcode, Trait, is_vmem
-from gcnback._core.support.arena cimport Vec
 
 cdef enum Kind:
     NO_RUN, SCALAR_RUN, VECTOR_RUN
@@ -67,16 +67,16 @@ cdef bint must_break(Run* run, const Tables* tables, const Inst* inst) noexcept 
 cdef int break_replay_runs(Routine* routine) except -1 nogil:
     cdef Tables tables = tables_for(routine.target)
     cdef Run* run = routine.arena.make[Run]()
-    cdef Vec[Inst]* out = routine.arena.make[Vec[Inst]]()
-    cdef uint32_t b, i
+    cdef Insts* out = routine.arena.make[Insts]()
+    cdef uint32_t b
     cdef int breaks = 0
     for b in range(routine.blocks.size):  # a run goes on into the next block
         block = &routine.blocks[b]
         out.reserve(routine.arena, block.insts.size + 4)
-        for i in range(block.insts.size):
-            if must_break(run, &tables, &block.insts[i]):
-                out.push(routine.arena, bare_inst(Opcode.S_NOP, 0))
+        for inst in block.insts:
+            if must_break(run, &tables, inst):
+                add_bare(routine.arena, out, Opcode.S_NOP, 0)
                 breaks += 1
-            out.push(routine.arena, block.insts[i])
+            out.push(routine.arena, inst)
         adopt(block, out)
     return breaks

@@ -4,4 +4,4 @@ from gcnback._core.isa.inst cimport Inst
 
 # Each appends the cures that must precede an instruction, and notes what that leaves behind.
 cdef void guard_on_rdna1(Watch* w, const Inst* inst) noexcept nogil
-cdef void guard_sgpr_reads(Watch* w, const Inst* inst) noexcept nogil
+cdef void guard_sgpr_reads(Watch* w, Inst** halves) noexcept nogil

@@ -10,7 +10,7 @@ On gfx12, VALUReadSGPR: an SGPR pair that a VALU has ever read is written, then 
 from libc.stdint cimport uint32_t
 
 from gcnback._core.emit.editing cimport (
-    Span, View, bare_inst, leaves_routine, look_at, reads, writes_exec
+    Span, View, add_bare, leaves_routine, look_at, reads, writes_exec
 )
 from gcnback._core.emit.threats cimport (
     SA_SDST, VA_SDST, VA_VCC, VM_VSRC, Scalars, add_dependency_wait, add_scalars, clear_scalars,
@@ -80,8 +80,8 @@ cdef void guard_scalar_memory_reads(Watch* w, const View* view) noexcept nogil:
     elif is_valu(view.format) and (
         overwrites(view, read) or (writes_null(view) and holds_any(read, null))
     ):
-        w.out.push(w.arena, bare_inst(Opcode.S_MOV_B32, 0))
-        w.out.back().dst[0], w.out.back().src[0] = NULL_REG, INLINE_ZERO
+        move = add_bare(w.arena, w.out, Opcode.S_MOV_B32, 0)
+        move.dst[0], move.src[0] = NULL_REG, INLINE_ZERO
         clear_scalars(read)
     elif op == Opcode.S_WAITCNT:
         if wait_counts(w.tables.target, view.inst.mods.imm).lgkmcnt == 0:
@@ -113,8 +113,7 @@ cdef void guard_accesses(Watch* w, const View* view) noexcept nogil:
     if access or leaves_routine(view.inst.op):
         threats = (access ^ LAST_ACCESS) << BEFORE_BRANCH if access else <uint32_t>ACCESSES
         if w.threats.flags & threats:
-            w.out.push(w.arena, bare_inst(Opcode.S_WAITCNT_VSCNT, 0))
-            w.out.back().src[0] = NULL_REG
+            add_bare(w.arena, w.out, Opcode.S_WAITCNT_VSCNT, 0).src[0] = NULL_REG
         w.threats.flags = w.threats.flags & ~ACCESSES | access
 
 
@@ -175,7 +174,8 @@ cdef void note_writes(Watch* w, const View* view) noexcept nogil:
             add_scalars(&w.threats.sets[unit], whole_pairs(span) if is_vcc(span) else span)
 
 
-cdef void guard_sgpr_reads(Watch* w, const Inst* inst) noexcept nogil:
+cdef void guard_sgpr_reads(Watch* w, Inst** halves) noexcept nogil:
+    cdef const Inst* inst = halves[0]
     cdef View view, partner
     cdef uint32_t format = w.tables.encodings[inst.op].format, fields
     if format == Format.SMEM or (is_vmem(format) and format >= Format.MUBUF):
@@ -186,7 +186,7 @@ cdef void guard_sgpr_reads(Watch* w, const Inst* inst) noexcept nogil:
         look_at(&w.tables, inst, &view)
         fields = fields_for_uses(w, &view)
         if inst.form == Form.DUAL_X:
-            look_at(&w.tables, inst + 1, &partner)
+            look_at(&w.tables, halves[1], &partner)
             fields |= fields_for_uses(w, &partner)
         if leaves_routine(inst.op):  # anything may come next
             fields |= SA_SDST if has_any(&w.threats.sets[WRITTEN_BY_SALU]) else 0

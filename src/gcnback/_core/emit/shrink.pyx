@@ -1,14 +1,14 @@
 """Picks the shortest encoding of each instruction."""
 from libc.stdint cimport int16_t, int32_t, uint32_t
 
-from gcnback._core.emit.editing cimport exchange_sources, tables_for
+from gcnback._core.emit.editing cimport exchange_sources, has_literal, tables_for
 from gcnback._core.emit.errata cimport cover_gather_results, move_shift_amounts
 from gcnback._core.isa.inst cimport (
     HIGH_RESULT, INLINE_ZERO, LITERAL, VCC, VGPR0, Form, is_vgpr
 )
 from gcnback._core.isa.layout cimport names_half, writes_only_exec
 from gcnback._core.isa.opcode cimport ABSENT, Format, Opcode, OpInfo, Slot, is_valu
-from gcnback._core.isa.operands cimport has_literal, image_address
+from gcnback._core.isa.operands cimport image_address
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.support.errors cimport ensure
 
@@ -22,6 +22,10 @@ cdef struct FmaForms:
 
 cdef inline bint exists(const Tables* tables, uint32_t op) noexcept nogil:
     return tables.encodings[op].code != ABSENT
+
+
+cdef inline bint is_short(const Tables* tables, const Inst* inst) noexcept nogil:
+    return inst.form != Form.LONG and tables.encodings[inst.op].format < Format.VOP3
 
 
 cdef inline bint fits_short_field(
@@ -60,14 +64,15 @@ cdef bint fits_short_form(const Tables* tables, const Inst* inst) noexcept nogil
 
 cdef bint try_short_form(const Tables* tables, Inst* inst, uint32_t op) noexcept nogil:
     """Makes the instruction a short `op`, with its first two sources in either order."""
-    cdef Inst shorter = inst[0]
-    shorter.op, shorter.form = op, Form.NATIVE
-    if not fits_short_form(tables, &shorter):
+    cdef uint32_t general = inst.op
+    inst.op = op
+    if not fits_short_form(tables, inst):
         # Only multiply-adds come here under another opcode, and their factors commute.
-        exchange_sources(&shorter, tables.infos[op].swapped if op == inst.op else op)
-        if not fits_short_form(tables, &shorter):
+        exchange_sources(inst, tables.infos[op].swapped if op == general else op)
+        if not fits_short_form(tables, inst):
+            exchange_sources(inst, general)
             return False
-    inst[0] = shorter
+    inst.form = Form.NATIVE
     return True
 
 
@@ -158,22 +163,17 @@ cdef bint join_addresses(Inst* inst) noexcept nogil:
 
 cdef int shrink(Routine* routine) except -1 nogil:
     cdef Tables tables = tables_for(routine.target)
-    cdef uint32_t b, i, format
+    cdef uint32_t b, format
     cdef int shrunk = 0
     cdef Inst* inst
     for b in range(routine.blocks.size):
-        for i in range(routine.blocks[b].insts.size):
-            inst = &routine.blocks[b].insts[i]
+        for inst in routine.blocks[b].insts:
             format = tables.encodings[inst.op].format
             if is_valu(format):
                 shrunk += shrink_vector(&tables, inst)
-                if inst.form == Form.LONG or tables.encodings[inst.op].format >= Format.VOP3:
-                    ensure(
-                        has(routine.target, Feature.VOP3_LITERAL)
-                        or not has_literal(inst, &tables.infos[inst.op]),
-                        "a literal is left in a VOP3 instruction",
-                    )
-            elif format <= Format.SOPC and has_literal(inst, &tables.infos[inst.op]):
+                if not has(routine.target, Feature.VOP3_LITERAL) and has_literal(&tables, inst):
+                    ensure(is_short(&tables, inst), "a literal is left in a VOP3 instruction")
+            elif format <= Format.SOPC and has_literal(&tables, inst):
                 if not inst.mods.addressing:  # else the literal is a symbol
                     shrunk += shrink_scalar(&tables, inst)
             elif inst.mods.extra_addresses:

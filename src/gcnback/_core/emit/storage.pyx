@@ -58,7 +58,7 @@ cdef void find_uses_in_code(
     cdef uint32_t b, i, index
     for b in range(routine.blocks.size):
         for i in range(routine.blocks[b].insts.size):
-            inst = &routine.blocks[b].insts[i]
+            inst = routine.blocks[b].insts[i]
             if inst.op != Opcode.S_ADD_U32 or inst.mods.addressing != LOW_DISTANCE:
                 continue
             if not is_function_symbol(inst.mods.imm):

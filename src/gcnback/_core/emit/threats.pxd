@@ -1,7 +1,8 @@
 """What earlier instructions leave behind for cure_hazards to watch."""
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
-from gcnback._core.emit.editing cimport Span, Tables, bare_inst
+from gcnback._core.emit.editing cimport Span, Tables, add_bare
+from gcnback._core.emit.program cimport Insts
 from gcnback._core.isa.inst cimport INLINE_ZERO, M0, Inst
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.support.arena cimport Arena, Vec
@@ -40,7 +41,7 @@ cdef struct Watch:
     Arena* arena
     Tables tables
     Threats threats
-    Vec[Inst]* out
+    Insts* out
     bint crosses_lanes  # the routine has DPP or lane reads somewhere
     bint is_at_launch  # nothing has run before this block
     bint has_suspects  # some masks are only assumed
@@ -54,10 +55,9 @@ cdef inline void raise_threat(Watch* w, uint32_t kind, Span span, uint32_t life)
 cdef inline void pass_time(Watch* w, uint32_t time) noexcept nogil:
     cdef uint32_t kept = 0
     for threat in w.threats.live:
-        if threat.life > time:
-            w.threats.live[kept] = threat
-            w.threats.live[kept].life -= time
-            kept += 1
+        w.threats.live[kept] = threat
+        w.threats.live[kept].life -= time
+        kept += threat.life > time
     w.threats.live.size = kept
 
 
@@ -67,11 +67,20 @@ cdef inline void suspect_every_mask(Watch* w, Threats* threats) noexcept nogil:
     w.has_suspects = True
 
 
+cdef inline Inst* amend_last(Watch* w) noexcept nogil:
+    """Puts a copy in its place, because the block may be walked again."""
+    cdef Inst* copy = w.arena.make[Inst]()
+    copy[0] = w.out.pop()[0]
+    w.out.push(w.arena, copy)
+    return copy
+
+
 cdef inline void add_dependency_wait(Watch* w, uint32_t fields) noexcept nogil:
     if w.out.size and w.out.back().op == Opcode.S_WAITCNT_DEPCTR:
-        w.out.back().mods.imm &= ~fields
+        last = amend_last(w)
+        last.mods.imm &= ~fields
     else:
-        w.out.push(w.arena, bare_inst(Opcode.S_WAITCNT_DEPCTR, 0xFFFF & ~fields))
+        add_bare(w.arena, w.out, Opcode.S_WAITCNT_DEPCTR, 0xFFFF & ~fields)
 
 
 cdef inline bint is_general_sgpr(Span span) noexcept nogil:

@@ -2,9 +2,9 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.emit.editing cimport (
-    Span, View, bare_inst, leaves_routine, look_at, overlap, reads, writes
+    Span, View, add_bare, leaves_routine, look_at, overlap, reads, writes
 )
-from gcnback._core.emit.threats cimport Threat, pass_time, raise_threat
+from gcnback._core.emit.threats cimport Threat, amend_last, pass_time, raise_threat
 from gcnback._core.isa.inst cimport EXEC, GDS, HIGH_RESULT, M0, VCC, VGPR0, Form, Inst
 from gcnback._core.isa.opcode cimport (
     Format, Opcode, Trait, is_salu, is_valu, is_vmem, matrix_passes
@@ -202,31 +202,31 @@ cdef void note_others(Watch* w, const View* view) noexcept nogil:
 cdef void idle(Watch* w, uint32_t states) noexcept nogil:
     cdef Inst* last
     while states > LONGEST_NOP:
-        w.out.push(w.arena, bare_inst(Opcode.S_NOP, LONGEST_NOP - 1))
+        add_bare(w.arena, w.out, Opcode.S_NOP, LONGEST_NOP - 1)
         pass_time(w, LONGEST_NOP)
         states -= LONGEST_NOP
-    last = w.out.end() - 1 if w.out.size else NULL
+    last = w.out.back() if w.out.size else NULL
     if last != NULL and last.op == Opcode.S_NOP and last.mods.imm + states < LONGEST_NOP:
+        last = amend_last(w)
         last.mods.imm += states
     else:
-        w.out.push(w.arena, bare_inst(Opcode.S_NOP, states - 1))
+        add_bare(w.arena, w.out, Opcode.S_NOP, states - 1)
     pass_time(w, states)
 
 
 cdef void refresh_vccz(Watch* w) noexcept nogil:
     """Only a write of all of vcc updates vccz, so make sure that the last one was."""
     cdef View view
-    cdef Inst copy = bare_inst(Opcode.S_MOV_B64, 0)
     cdef uint32_t i = w.out.size
     while i:
         i -= 1
-        look_at(&w.tables, &w.out[0][i], &view)
+        look_at(&w.tables, w.out.items[i], &view)
         if writes(&view, Span(VCC, VCC + 2)):
             if writes(&view, Span(VCC, VCC + 1)) and writes(&view, Span(VCC + 1, VCC + 2)):
                 return
             break
+    copy = add_bare(w.arena, w.out, Opcode.S_MOV_B64, 0)
     copy.dst[0] = copy.src[0] = VCC
-    w.out.push(w.arena, copy)
     pass_time(w, 1)
 
 
@@ -236,7 +236,7 @@ cdef void add_wait_states(Watch* w, CodeBlock* block) noexcept nogil:
     cdef uint32_t i, t
     cdef int owed
     for i in range(block.insts.size):
-        inst = &block.insts[i]
+        inst = block.insts[i]
         if inst.op == Opcode.S_CBRANCH_VCCZ or inst.op == Opcode.S_CBRANCH_VCCNZ:
             if has(w.tables.target, Feature.STALE_VCCZ_BUG):
                 refresh_vccz(w)
@@ -247,7 +247,7 @@ cdef void add_wait_states(Watch* w, CodeBlock* block) noexcept nogil:
             owed = max(owed, <int>(distance(w, threat, &view) + threat.life - reach(threat.kind)))
         if owed:
             idle(w, owed)
-        w.out.push(w.arena, inst[0])
+        w.out.push(w.arena, inst)
         pass_time(w, (inst.mods.imm & 15) + 1 if inst.op == Opcode.S_NOP else 1)
         if view.format == Format.MFMA:
             note_matrix(w, &view)

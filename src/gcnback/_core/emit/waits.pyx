@@ -1,25 +1,28 @@
 """Makes each instruction wait for the memory results that it needs.
 
 Memory operations take a ticket from their counter, and a register remembers the ticket of the one
-that will write it, or of an export that has yet to read it. Tickets only grow, so entering a block
-clears nothing. Between blocks only the pending registers travel, each with its age: how many later
-operations there are on every path.
+that will write it, or of an export that has yet to read it. Between blocks only the pending
+registers travel, each with its age: how many later operations there are on every path.
 """
-from libc.stdint cimport uint8_t, uint16_t, uint32_t
-from libc.string cimport memset
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from gcnback._core.emit.editing cimport (
-    NO_BLOCK, REGISTER_CODES, Span, Tables, View, bare_inst, branch_target, fallthrough, look_at,
-    prepend, tables_for, writes_exec
+    NO_BLOCK, REGISTER_CODES, Span, Tables, View, add_bare, alu_writes_exec, branch_target,
+    fallthrough, look_at, prepend, tables_for, writes_exec
 )
-from gcnback._core.emit.program cimport CodeBlock
+from gcnback._core.emit.program cimport CodeBlock, Insts
 from gcnback._core.isa.counters cimport (
     NO_WAIT, WaitCounts, counter_limits, wait_counts, wait_immediate
 )
-from gcnback._core.isa.inst cimport GDS, INLINE_ZERO, NULL_REG, VGPR0, Form, Inst
-from gcnback._core.isa.opcode cimport IMAGE_SAMPLER, Format, Opcode, Trait, is_valu, is_vmem
+from gcnback._core.isa.inst cimport GDS, INLINE_ZERO, NO_REG, NULL_REG, VGPR0, Form, Inst
+from gcnback._core.isa.opcode cimport (
+    IMAGE_SAMPLER, Format, Opcode, Trait, is_salu, is_valu, is_vmem,
+)
+from gcnback._core.isa.shapes cimport ROW_DEFS, ROW_USES
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.support.arena cimport Arena, Vec
+from gcnback._core.support.bits cimport ones, trailing_zeros
 
 # Before gfx12, samples count as LOADS and scalar loads as LDS; before gfx10, stores as LOADS.
 cdef enum:
@@ -32,6 +35,7 @@ cdef enum:
     PATIENT_SWEEPS = 8  # after these, loops wait for everything before they go round
     LDS_CONTENTS = INLINE_ZERO  # stands among the registers for what a load into LDS writes
     GEOMETRY_DONE = 3  # a message
+    GLANCE = 8  # registers that one word of Waits.awaited covers
 
 # What may be in flight. The first bits say so of each counter.
 cdef enum:
@@ -56,7 +60,10 @@ cdef struct BlockState:
     Vec[Pending] pending  # on entry
     uint32_t in_flight
     bint is_settled
-    Vec[Inst] rewritten
+    Insts rewritten
+
+cdef struct Tickets:
+    uint32_t given[STORES][REGISTER_CODES]
 
 cdef struct Waits:
     Arena* arena
@@ -69,13 +76,13 @@ cdef struct Waits:
     uint32_t kinds[COUNTERS]  # the bits of in_flight that go when it reaches zero
     uint32_t issued[COUNTERS]  # the latest ticket
     uint32_t retired[COUNTERS]  # this ticket and all before it have returned
-    uint32_t entered[COUNTERS]  # tickets up to this one belong to other blocks
     uint32_t wanted[COUNTERS]  # the wait that is owed before the next instruction
     bint owes_wait
     uint32_t in_flight
     Vec[Pending] touched  # every register that has had a ticket in this block
-    uint32_t tickets[STORES][REGISTER_CODES]
-    uint8_t is_merged[STORES][REGISTER_CODES]
+    uint8_t awaited[NO_REG + GLANCE]  # by operand code, a bit for each counter that gave a ticket
+    uint8_t merged[REGISTER_CODES]  # likewise
+    Tickets* tickets  # valid only where `awaited` says so
 
 
 # What an instruction waits for
@@ -101,13 +108,43 @@ cdef void want_zero(Waits* w, uint32_t end) noexcept nogil:
         want(w, counter, 0)
 
 
-cdef inline void wait_for(Waits* w, uint32_t counter, Span span) noexcept nogil:
-    cdef uint32_t latest = 0, reg
+cdef void wait_for_register(Waits* w, uint32_t counters, uint32_t reg) noexcept nogil:
+    """Once that wait has been made, nothing need wait for these tickets again."""
+    cdef uint32_t counter, ticket
+    w.awaited[reg] &= ~counters
+    while counters:
+        counter = trailing_zeros(counters)
+        counters &= counters - 1
+        ticket = w.tickets.given[counter][reg]
+        if ticket > w.retired[counter]:
+            age = min(w.issued[counter] - ticket, w.limits[counter] - 1)
+            want(w, counter, age if is_ordered(w, counter) else 0)
+
+
+cdef inline void wait_for(Waits* w, uint32_t counters, Span span) noexcept nogil:
+    """`counters` has a bit for each."""
+    cdef uint32_t reg
     for reg in range(span.first, span.end):
-        latest = max(latest, w.tickets[counter][reg])
-    if latest > w.retired[counter]:
-        age = min(w.issued[counter] - latest, w.limits[counter] - 1)
-        want(w, counter, age if is_ordered(w, counter) else 0)
+        if w.awaited[reg] & counters:
+            wait_for_register(w, w.awaited[reg] & counters, reg)
+
+
+cdef inline uint64_t glance(const Waits* w, uint32_t operand) noexcept nogil:
+    cdef uint64_t counters
+    memcpy(&counters, &w.awaited[operand], GLANCE)
+    return counters
+
+
+cdef inline bint may_wait(const Waits* w, const Inst* inst) noexcept nogil:
+    """For its operands. This takes each to be as wide as the widest, and so needs no branch."""
+    cdef uint32_t dwords = w.tables.shapes[inst.op].widest, i
+    cdef uint64_t found = 0
+    for i in range(ROW_DEFS):
+        found |= glance(w, inst.dst[i])
+    for i in range(ROW_USES):
+        found |= glance(w, inst.src[i])
+    cdef uint64_t busy = (w.in_flight & ones(STORES)) * 0x0101_0101_0101_0101ULL
+    return dwords > GLANCE or found & busy & ones(8 * dwords) != 0
 
 
 cdef inline bint uses_sampler(const View* view) noexcept nogil:
@@ -122,16 +159,15 @@ cdef inline bint writes_after_loads(const Waits* w, const View* view) noexcept n
 
 
 cdef void wait_for_operands(Waits* w, const View* view) noexcept nogil:
-    cdef uint32_t counter, i
-    for counter in range(STORES):
-        if not w.in_flight >> counter & 1:
-            continue
-        if counter != EXPORTS or w.in_flight & PARAMETER_LOAD:
-            for i in range(view.use_count):
-                wait_for(w, counter, view.uses[i])
-        if not (counter == LOADS and writes_after_loads(w, view)):
-            for i in range(view.info.def_count):
-                wait_for(w, counter, view.defs[i])
+    cdef uint32_t before_reads = w.in_flight, before_writes = w.in_flight, i
+    if not w.in_flight & PARAMETER_LOAD:
+        before_reads &= ~(1 << EXPORTS)
+    if writes_after_loads(w, view):
+        before_writes &= ~(1 << LOADS)
+    for i in range(view.use_count):
+        wait_for(w, before_reads, view.uses[i])
+    for i in range(view.info.def_count):
+        wait_for(w, before_writes, view.defs[i])
     if w.in_flight & EXPORT_KINDS & ~PARAMETER_LOAD and writes_exec(view):
         want(w, EXPORTS, 0)
 
@@ -146,7 +182,7 @@ cdef void wait_for_effects(Waits* w, const View* view) noexcept nogil:
     elif is_barrier and has(w.tables.target, Feature.BARRIER_NEEDS_WAITS):
         want_zero(w, COUNTERS)
     elif is_barrier or view.format in (Format.DS, Format.FLAT_MEMORY, Format.LDSDIR):
-        wait_for(w, LOADS, Span(LDS_CONTENTS, LDS_CONTENTS + 1))
+        wait_for(w, 1 << LOADS, Span(LDS_CONTENTS, LDS_CONTENTS + 1))
     elif op in (
         Opcode.BUFFER_GL0_INV, Opcode.BUFFER_GL1_INV, Opcode.BUFFER_WBINVL1,
         Opcode.BUFFER_WBINVL1_VOL
@@ -218,20 +254,19 @@ cdef inline uint32_t settle(Waits* w, uint32_t counter) noexcept nogil:
     return count
 
 
-cdef inline void add_wait(Waits* w, Vec[Inst]* out, uint32_t op, uint32_t count) noexcept nogil:
+cdef void add_wait(Waits* w, Insts* out, uint32_t op, uint32_t count) noexcept nogil:
     if count != NO_WAIT:
-        out.push(w.arena, bare_inst(op, count))
+        add_bare(w.arena, out, op, count)
 
 
-cdef void spell_waits(Waits* w, uint32_t* counts, Vec[Inst]* out) noexcept nogil:
+cdef void spell_waits(Waits* w, uint32_t* counts, Insts* out) noexcept nogil:
     cdef uint32_t partner = LOADS if counts[LOADS] != NO_WAIT else STORES
     if not w.is_split:
         if counts[LOADS] & counts[LDS] & counts[EXPORTS] != NO_WAIT:
             imm = wait_immediate(w.tables.target, counts[LOADS], counts[EXPORTS], counts[LDS])
-            out.push(w.arena, bare_inst(Opcode.S_WAITCNT, imm))
+            add_bare(w.arena, out, Opcode.S_WAITCNT, imm)
         if counts[STORES] != NO_WAIT:
-            add_wait(w, out, Opcode.S_WAITCNT_VSCNT, counts[STORES])
-            out.back().src[0] = NULL_REG
+            add_bare(w.arena, out, Opcode.S_WAITCNT_VSCNT, counts[STORES]).src[0] = NULL_REG
         return
     if counts[LDS] != NO_WAIT and counts[partner] != NO_WAIT:
         both = Opcode.S_WAIT_LOADCNT_DSCNT if partner == LOADS else Opcode.S_WAIT_STORECNT_DSCNT
@@ -245,7 +280,7 @@ cdef void spell_waits(Waits* w, uint32_t* counts, Vec[Inst]* out) noexcept nogil
     add_wait(w, out, Opcode.S_WAIT_KMCNT, counts[SCALARS])
 
 
-cdef void emit_waits(Waits* w, Vec[Inst]* out) noexcept nogil:
+cdef void emit_waits(Waits* w, Insts* out) noexcept nogil:
     cdef uint32_t counts[COUNTERS]
     cdef uint32_t counter
     for counter in range(COUNTERS):
@@ -259,9 +294,10 @@ cdef void emit_waits(Waits* w, Vec[Inst]* out) noexcept nogil:
 cdef inline void give_ticket(
     Waits* w, uint32_t counter, uint32_t reg, uint32_t ticket
 ) noexcept nogil:
-    if w.tickets[counter][reg] <= w.entered[counter]:
+    if not w.awaited[reg] >> counter & 1:
         w.touched.push(w.arena, Pending(reg, counter, 0))
-    w.tickets[counter][reg] = ticket
+    w.awaited[reg] |= 1 << counter
+    w.tickets.given[counter][reg] = ticket
 
 
 cdef inline void reserve(Waits* w, uint32_t counter, Span span) noexcept nogil:
@@ -343,9 +379,11 @@ cdef inline uint32_t stores_in_flight(const Waits* w) noexcept nogil:
 cdef void enter(Waits* w, BlockState* state) noexcept nogil:
     cdef uint32_t counter
     for counter in range(COUNTERS):
-        w.entered[counter] = w.retired[counter] = w.issued[counter]
+        w.retired[counter] = w.issued[counter]
         w.issued[counter] += OLDEST + 1
     w.in_flight = state.in_flight
+    for each in w.touched:
+        w.awaited[each.reg] = 0
     w.touched.size = 0
     for each in state.pending:
         give_ticket(w, each.counter, each.reg, w.issued[each.counter] - each.age)
@@ -359,65 +397,89 @@ cdef void fill_channels(View* view) noexcept nogil:
             view.uses[i] = Span(VGPR0, VGPR0 + 1)
 
 
-cdef void rewrite(Waits* w, CodeBlock* block, Vec[Inst]* out, bint drains) noexcept nogil:
+cdef void add_with_waits(Waits* w, Inst** place, Insts* out, bint drains) noexcept nogil:
+    cdef Inst* inst = place[0]
     cdef View view, partner
-    cdef uint32_t i, own_wait = 0
+    look_at(&w.tables, inst, &view)
+    if view.format == Format.EXP:
+        fill_channels(&view)
+    wait_for_operands(w, &view)
+    if inst.form == Form.DUAL_X:
+        look_at(&w.tables, place[1], &partner)
+        wait_for_operands(w, &partner)
+    if view.format == Format.VINTERP:
+        inst.mods.wait = min(settle(w, EXPORTS), w.limits[EXPORTS])
+    elif not is_valu(view.format):
+        wait_for_effects(w, &view)
+    if drains:
+        want_zero(w, COUNTERS)
+    if w.owes_wait:
+        emit_waits(w, out)
+    out.push(w.arena, inst)
+    if not is_valu(view.format):
+        count_operation(w, &view)
+
+
+cdef inline bint only_computes(const Waits* w, const Inst* inst) noexcept nogil:
+    """Then no counter counts it, and it waits for nothing but its operands."""
+    cdef uint32_t format = w.tables.encodings[inst.op].format
+    info = &w.tables.infos[inst.op]
+    if w.in_flight & EXPORT_KINDS and alu_writes_exec(info, inst):
+        return False
+    cdef bint is_alu = is_valu(format) | is_salu(format)
+    return is_alu & (format != Format.VINTERP) & (
+        info.traits & (Trait.HAS_EFFECT | Trait.IS_BRANCH) == 0
+    )
+
+
+cdef inline bint goes_straight_on(const Waits* w, Inst** place) noexcept nogil:
+    if w.owes_wait or not only_computes(w, place[0]) or may_wait(w, place[0]):
+        return False
+    return not may_wait(w, place[1]) if place[0].form == Form.DUAL_X else True
+
+
+cdef void rewrite(Waits* w, CodeBlock* block, Insts* out, bint drains) noexcept nogil:
+    cdef uint32_t i
     out.size = 0
-    out.reserve(w.arena, block.insts.size + block.insts.size // 8 + 2)
+    out.reserve(w.arena, block.insts.size + block.insts.size // 4 + 2)
     for i in range(block.insts.size):
-        inst = &block.insts[i]
-        if absorb_wait(w, inst):
-            continue
-        look_at(&w.tables, inst, &view)
-        if view.format == Format.EXP:
-            fill_channels(&view)
-        wait_for_operands(w, &view)
-        if inst.form == Form.DUAL_X:
-            look_at(&w.tables, inst + 1, &partner)
-            wait_for_operands(w, &partner)
-        if view.format == Format.VINTERP:
-            own_wait = min(settle(w, EXPORTS), w.limits[EXPORTS])
-        elif not is_valu(view.format):
-            wait_for_effects(w, &view)
-        if drains and i + 1 == block.insts.size:
-            want_zero(w, COUNTERS)
-        if w.owes_wait:
-            emit_waits(w, out)
-        out.push(w.arena, inst[0])
-        if view.format == Format.VINTERP:
-            out.back().mods.wait = own_wait
-        elif not is_valu(view.format):
-            count_operation(w, &view)
+        if goes_straight_on(w, &block.insts[i]):
+            out.push(w.arena, block.insts[i])
+        elif not absorb_wait(w, block.insts[i]):
+            add_with_waits(w, &block.insts[i], out, drains and i + 1 == block.insts.size)
     if w.owes_wait:
         emit_waits(w, out)
 
 
 cdef inline uint32_t age_of(const Waits* w, Pending each) noexcept nogil:
     """NO_WAIT once it has returned."""
-    cdef uint32_t ticket = w.tickets[each.counter][each.reg]
+    if not w.awaited[each.reg] >> each.counter & 1:
+        return NO_WAIT
+    cdef uint32_t ticket = w.tickets.given[each.counter][each.reg]
     if ticket <= w.retired[each.counter]:
         return NO_WAIT
     return min(w.issued[each.counter] - ticket, <uint32_t>OLDEST)
 
 
 cdef void flow_into(Waits* w, BlockState* state) noexcept nogil:
-    cdef uint32_t known = state.pending.size, i
+    cdef uint32_t i
     cdef Pending* entry
     if w.in_flight & ~state.in_flight:
         state.in_flight |= w.in_flight
         state.is_settled = False
-    for i in range(known):
+    for i in range(state.pending.size):
         entry = &state.pending[i]
-        w.is_merged[entry.counter][entry.reg] = True
+        w.merged[entry.reg] |= 1 << entry.counter
         if age_of(w, entry[0]) < entry.age:
             entry.age = age_of(w, entry[0])
             state.is_settled = False
     for each in w.touched:
-        if not w.is_merged[each.counter][each.reg] and age_of(w, each) != NO_WAIT:
+        if age_of(w, each) != NO_WAIT and not w.merged[each.reg] >> each.counter & 1:
+            w.merged[each.reg] |= 1 << each.counter
             state.pending.push(w.arena, Pending(each.reg, each.counter, age_of(w, each)))
             state.is_settled = False
-    for i in range(known):
-        w.is_merged[state.pending[i].counter][state.pending[i].reg] = False
+    for each in state.pending:
+        w.merged[each.reg] = 0
 
 
 cdef bint sweep(Waits* w, Routine* routine, BlockState* states, bint is_patient) noexcept nogil:
@@ -443,7 +505,7 @@ cdef bint sweep(Waits* w, Routine* routine, BlockState* states, bint is_patient)
 
 
 cdef void wait_for_caller(Waits* w, CodeBlock* entry) noexcept nogil:
-    cdef Vec[Inst]* waits = w.arena.make[Vec[Inst]]()
+    cdef Insts* waits = w.arena.make[Insts]()
     cdef uint32_t counts[COUNTERS]
     memset(counts, 0, sizeof(counts))
     counts[STORES] = NO_WAIT
@@ -472,11 +534,14 @@ cdef void describe_counters(Waits* w) noexcept nogil:
 
 
 cdef int insert_waits(Routine* routine) except -1 nogil:
-    cdef Waits* w = routine.arena.make[Waits]()
+    cdef Waits waits
+    cdef Tickets tickets
+    cdef Waits* w = &waits
     cdef BlockState* states = routine.arena.make[BlockState](routine.blocks.size)
     cdef uint32_t sweeps = 1, b
     cdef int changed = 0
-    w.arena, w.tables = routine.arena, tables_for(routine.target)
+    memset(w, 0, sizeof(Waits))
+    w.arena, w.tables, w.tickets = routine.arena, tables_for(routine.target), &tickets
     describe_counters(w)
     if routine.kernel.is_function:
         states[0].in_flight = stores_in_flight(w)

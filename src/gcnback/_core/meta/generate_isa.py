@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from .isa_tables import INSTRUCTION_SETS, Row, read_rows
 
@@ -54,6 +55,21 @@ IMAGE_WORDS = {
 }
 
 
+class Slot(NamedTuple):
+    """As in isa/opcode.pxd."""
+
+    bits: int
+    places: int
+    is_float: int
+    is_packed: int
+    fixed: int
+    is_shared_out: int
+
+    def dwords(self, wave_size: int) -> int:
+        bits_a_dword = wave_size if self.is_shared_out else 32
+        return -(-(self.bits or wave_size) // bits_a_dword)
+
+
 def read_constants(paths: Iterable[Path]) -> dict[str, int]:
     """The members of the enums in some .pxd files, by their names in lower case."""
     constants = {}
@@ -81,6 +97,10 @@ def table(name: str, items: Iterable[object], bounds: str = "[]") -> str:
     )
 
 
+def header(text: str) -> str:
+    return f"// {NOTICE}\n#pragma once\nnamespace gcn {{\n{text}}}\n"
+
+
 class Tables:
     def __init__(self, core: Path) -> None:
         self.rows = [Row("no_opcode"), *read_rows(core)]
@@ -94,11 +114,11 @@ class Tables:
         }
         self.spellings = {name: index for index, name in enumerate(["", *sorted(respelled)])}
 
-    def slot(self, operand: str) -> str:
+    def slot(self, operand: str) -> Slot:
         known = self.constants
         if operand in SPECIAL:
             bits, place = SPECIAL[operand]
-            return braces(bits, known[place], 0, 0, known.get(operand, 0))
+            return Slot(bits, known[place], 0, 0, known.get(operand, 0), 0)
         match = re.fullmatch(r"([svamnuck]?)(2(?=[ifb]))?([ifbw]?)(\d+)", operand)
         assert match, f"bad operand {operand}"
         place, pair, kind, width = match.groups()
@@ -106,7 +126,7 @@ class Tables:
         fixed = known["literal"] if place == "k" else 0
         is_float = {"f": 1, "b": known["brain_float"]}.get(kind, 0)
         bits = int(width) * int(pair or 1)
-        return braces(bits, places, is_float, int(bool(pair)), fixed, int(kind == "w"))
+        return Slot(bits, places, is_float, int(bool(pair)), fixed, int(kind == "w"))
 
     def image(self, row: Row) -> int:
         unit, *words = row.name.split("_")
@@ -116,10 +136,24 @@ class Tables:
     def info(self, row: Row) -> str:
         traits = sum(self.constants[trait] for trait in row.traits)
         swapped = self.numbers[row.swapped] if row.swapped else 0
-        defs, uses = (braces(*map(self.slot, operands)) for operands in (row.defs, row.uses))
+        defs, uses = (
+            braces(*(braces(*self.slot(operand)) for operand in operands))
+            for operands in (row.defs, row.uses)
+        )
         counts = len(row.defs), len(row.uses)
         extras = self.image(row), braces(*row.passes)
         return braces(traits, swapped, *counts, *extras, defs, uses, f'"{row.name}"')
+
+    def shape(self, row: Row, wave_size: int) -> str:
+        defs, uses = (
+            [self.slot(operand).dwords(wave_size) for operand in operands]
+            for operands in (row.defs, row.uses)
+        )
+        unsaid = {index for index, use in enumerate(row.uses) if self.slot(use).fixed}
+        if "tied" in row.traits and uses and not ("matrix" in row.traits and len(uses) == 3):
+            unsaid.add(len(uses) - 1)
+        dwords = [*defs, 0, 0][:2] + uses
+        return braces(braces(*dwords), max(dwords), sum(1 << index for index in unsaid))
 
     def format_number(self, name: str) -> int:
         return self.constants[FORMAT_NAMES.get(name, name)]
@@ -151,13 +185,16 @@ class Tables:
             "mnemonics": [[self.mnemonic(row, column) for row in rows] for column in columns],
             "by_encoding": [self.by_encoding(column) for column in columns],
         }
-        text = f"// {NOTICE}\n#pragma once\nnamespace gcn {{\n"
-        text += table("infos", map(self.info, rows))
+        text = table("infos", map(self.info, rows))
         text += table("by_name", (number for _, number in sorted(self.numbers.items())))
         text += table("spellings", (f'"{name}"' for name in self.spellings))
         for name, lists in per_column.items():
             text += table(name, (braces(*items) for items in lists), f"[][{len(rows)}]")
-        return text + "}\n"
+        return header(text)
+
+    def shapes(self) -> str:
+        sizes = (braces(*(self.shape(row, wave) for row in self.rows)) for wave in (32, 64))
+        return header(table("shapes", sizes, f"[][{len(self.rows)}]"))
 
     def enum(self) -> str:
         names = [row.name.upper() for row in self.rows] + ["OPCODE_COUNT"]
@@ -166,4 +203,8 @@ class Tables:
 
 def generate(core: Path) -> dict[str, str]:
     tables = Tables(core)
-    return {"opcodes.pxi": tables.enum(), "isa_tables.hpp": tables.header()}
+    return {
+        "opcodes.pxi": tables.enum(),
+        "isa_tables.hpp": tables.header(),
+        "isa_shapes.hpp": tables.shapes(),
+    }
