@@ -15,7 +15,13 @@ PUNCTUATION = {
     "OPEN_BRACE": "{", "CLOSE_BRACE": "}", "OPEN_ANGLE": "<", "CLOSE_ANGLE": ">",
 }  # fmt: skip
 NAME_CHARACTERS = string.ascii_letters + string.digits + "-$._"
-SLOT_BITS = 11
+COMMON_WIDTHS = (1, 8, 16, 32, 64)  # these integer types are looked up as keywords are
+# A first character that is not here, and is no punctuation, takes the lexer's slow way.
+OPENERS = {
+    string.ascii_letters: "WORD", string.digits + "+-": "INTEGER", "%": "LOCAL_NAME",
+    "@": "GLOBAL_NAME", "!": "METADATA_NAME",
+}  # fmt: skip
+HEADER = '#pragma once\n#include "gcnback/_core/reader/words.hpp"\n'
 
 # The shapes that stand for a call's one overloaded type come first.
 SHAPES = {
@@ -82,10 +88,8 @@ def _read_roles(path: Path) -> dict[str, dict[str, str]]:
 
 
 def _read_intrinsics(paths: list[Path]) -> list[Intrinsic]:
-    """In the order of their names, for a binary search."""
     intrinsics = []
-    rows = [row for path in paths for row in _rows(path)]
-    for name, signature, lowering, *processors in sorted(rows, key=lambda r: r[0].rstrip(".*")):
+    for name, signature, lowering, *processors in (row for path in paths for row in _rows(path)):
         kind, _, detail = lowering.partition(":")
         intrinsics.append(Intrinsic(name, signature, kind, detail, "".join(processors)))
     return intrinsics
@@ -104,49 +108,70 @@ def _switch(header: str, subject: str, cases: dict[str, str], default: int) -> l
 
 
 def _member(word: str) -> str:
-    return "NULL_POINTER" if word == "null" else word.upper()
+    return "NULL_POINTER" if word == "null" else re.sub(r"\W", "_", word.strip('"')).upper()
 
 
 def _token_declarations(keywords: list[str], roles: dict[str, dict[str, str]]) -> str:
-    lines = _enum("Token", [*LEXEMES, *PUNCTUATION, *map(_member, keywords)])
+    lines = _enum("Token", [*LEXEMES, *PUNCTUATION, *map(_member, keywords), "TOKEN_COUNT"])
     for role, words in roles.items():
         cases = {f"Token.{_member(word)}": value for word, value in words.items()}
         lines += _switch(f"as_{role}(Token token)", "token", cases, -1)
     return "\n".join(lines) + "\n"
 
 
+def _scrambled(word: int) -> int:
+    return word * 0x9E3779B97F4A7C15 % 2**64
+
+
 def _hash(word: str) -> int:
-    """As the lexer computes it, and the slot too."""
-    state = 0
-    for byte in word.encode():
-        state = (state * 257 + byte) % 2**64
-    return state
-
-
-def _slot(word: str) -> int:
-    return _hash(word) * 0x9E3779B97F4A7C15 % 2**64 >> (64 - SLOT_BITS)
+    """As `hashed` in reader/names.pxd."""
+    text, state = word.encode(), 0
+    *leading, last = (int.from_bytes(text[i : i + 8], "little") for i in range(0, len(text), 8))
+    for piece in leading:
+        high, low = divmod(_scrambled(state ^ piece), 2**32)
+        state = low << 32 | high
+    return state ^ last
 
 
 def _array(declaration: str, items: list[str] | list[int]) -> str:
     return f"static const {declaration}[] = {{{', '.join(map(str, items))}}};\n"
 
 
+def _lexicon(name: str, words: dict[str, tuple[int, int]]) -> str:
+    """Each word has a value and a number. Earlier ones are found sooner, and no search wraps."""
+    assert len(set(map(_hash, words))) == len(words), "a search ends at the first equal hash"
+    bits = len(words).bit_length() + 1
+    slots: dict[int, str] = {}
+    offset = 0
+    for word, (value, number) in words.items():
+        slot = _scrambled(_hash(word)) >> 64 - bits
+        while slot in slots:
+            slot += 1
+        slots[slot] = f"{{{_hash(word)}ULL, {offset}, {len(word)}, {value}, {number}}}"
+        offset += len(word)
+    rows = [slots.get(slot, "{}") for slot in range(max(2**bits, max(slots) + 2))]
+    spellings = "".join(f'\n  "{word}"' for word in words)
+    return (
+        f"alignas(16) {_array(f'gcn::Word {name}_SLOTS', rows)}"
+        f"static const gcn::Lexicon {name} = {{{name}_SLOTS, {spellings}, {bits}}};\n"
+    )
+
+
 def _token_tables(keywords: list[str]) -> str:
     spellings = [""] * len(LEXEMES) + [*PUNCTUATION.values(), *keywords]
-    slots = [0] * 2**SLOT_BITS
+    bare = {f"i{width}": (LEXEMES.index("INTEGER_TYPE"), width) for width in COMMON_WIDTHS}
+    quoted: dict[str, tuple[int, int]] = {}
     for word in keywords:
-        slot = _slot(word)
-        while slots[slot]:
-            slot = (slot + 1) % len(slots)
-        slots[slot] = spellings.index(word)
+        (quoted if word.startswith('"') else bare)[word.strip('"')] = spellings.index(word), 0
+    opened = {mark: spellings.index(mark) for mark in PUNCTUATION.values()}
+    opened |= {c: LEXEMES.index(lexeme) for firsts, lexeme in OPENERS.items() for c in firsts}
     characters = [chr(code) for code in range(256)]
-    marks = [spellings.index(c) if c in PUNCTUATION.values() else 0 for c in characters]
     return (
-        f"#pragma once\nenum {{ KEYWORD_SLOT_BITS = {SLOT_BITS} }};\n"
-        + _array("char *const SPELLINGS", [f'"{spelling}"' for spelling in spellings])
-        + _array("unsigned long long SPELLING_HASHES", [f"{_hash(s)}ULL" for s in spellings])
-        + _array("unsigned short KEYWORD_SLOTS", slots)
-        + _array("unsigned char PUNCTUATION", marks)
+        HEADER
+        + _array("char *const SPELLINGS", ['"' + word.strip('"') + '"' for word in spellings])
+        + _lexicon("KEYWORDS", bare)
+        + _lexicon("QUOTED_WORDS", quoted)
+        + _array("unsigned char OPENED_BY", [opened.get(c, 0) for c in characters])
         + _array("unsigned char IS_NAME_CHARACTER", [int(c in NAME_CHARACTERS) for c in characters])
     )
 
@@ -217,21 +242,24 @@ def _shape(name: str) -> int:
 
 def _intrinsic_row(row: Intrinsic, lowerings: list[str]) -> str:
     def shapes(names: list[str]) -> str:
-        codes = ", ".join(str(_shape(name.lstrip("#"))) for name in names)
-        return f"{len(names)}, {{{codes}}}"
+        return "{" + ", ".join(str(_shape(name.lstrip("#"))) for name in names) + "}"
 
     immediates = sum(1 << i for i, name in enumerate(row.operands) if name.startswith("#"))
     case = _cases(lowerings).index("function" if "." in row.lowering else row.lowering)
     return (
-        f'\n  {{"{row.name.rstrip(".*")}", {case}, {int(row.name.endswith("*"))}, '
-        f"{immediates}, {shapes(row.results)}, {shapes(row.operands)}}}"
+        f"\n  {{{case}, {int(row.name.endswith('*'))}, "
+        f"{immediates}, {len(row.results)}, {len(row.operands)}, "
+        f"{shapes(row.results)}, {shapes(row.operands)}}}"
     )
 
 
 def _intrinsic_table(intrinsics: list[Intrinsic], lowerings: list[str]) -> str:
+    names = {row.name.rstrip(".*"): (index, 0) for index, row in enumerate(intrinsics)}
     return (
-        f"#pragma once\nenum {{ INTRINSIC_COUNT = {len(intrinsics)} }};\n"
-        "struct Intrinsic {\n  const char *name;\n"
+        f"{HEADER}enum {{ LONGEST_INTRINSIC = {max(map(len, names))} }};\n"
+        "struct alignas(64) Intrinsic {\n"
         "  unsigned char lowering, is_family;\n  unsigned short immediates;\n"
-        "  unsigned result_count, results[2], arity, operands[12];\n};\n"
-    ) + _array("Intrinsic INTRINSICS", [_intrinsic_row(row, lowerings) for row in intrinsics])
+        "  unsigned char result_count, arity;\n  unsigned results[2], operands[12];\n};\n"
+        + _array("Intrinsic INTRINSICS", [_intrinsic_row(row, lowerings) for row in intrinsics])
+        + _lexicon("INTRINSIC_NAMES", names)
+    )

@@ -6,7 +6,7 @@ from gcnback._core.isa.kernel cimport Argument, Input, Kernel, Space
 from gcnback._core.reader.convention cimport (
     describe_copy, in_vgprs, new_parameter, returns_in_memory, unpack,
 )
-from gcnback._core.reader.lexer cimport c_string
+from gcnback._core.reader.names cimport c_string
 from gcnback._core.reader.scalars cimport cast_space, scatter
 from gcnback._core.reader.shaders cimport in_shader, shader_argument
 from gcnback._core.reader.state cimport MAX_OBJECT_BYTES, Kind, Type

@@ -1,34 +1,26 @@
-from libc.math cimport INFINITY
-from libc.stdint cimport UINT64_MAX
 from libc.stdlib cimport strtoul
-from libc.string cimport memcmp, memset, strchr, strlen
+from libc.string cimport memset
 
-from gcnback._core.dag.node cimport NOALIAS, READONLY, RELAXED
+from gcnback._core.dag.node cimport NOALIAS, READONLY
 from gcnback._core.reader.lexer cimport (
-    accept, advance, await_metadata, c_string, expect, expected, find_symbol, is_digit, is_named,
-    read_alignment, read_count, seek, shown, skip_brackets, spelling, starts_with, symbol_for,
-    take_item,
+    accept, advance, expect, expected, is_digit, quoted_word, read_alignment, read_count, seek,
+    skip_brackets, spelling,
 )
-from gcnback._core.reader.literals cimport float_literal
+from gcnback._core.reader.names cimport c_string, is_named, shown, starts_with, take_item
 from gcnback._core.reader.state cimport (
-    Attributes, Denormals, Kind, Name, Setting, Symbol, here, is_aggregate, is_float, is_integer,
-    is_pointer,
+    LARGEST_WORKGROUP, Attributes, Denormals, Kind, Name, Setting, Symbol, here, is_aggregate,
+    is_float, is_integer, is_pointer,
 )
+from gcnback._core.reader.symbols cimport symbol_for
 from gcnback._core.reader.tokens cimport (
-    as_attribute, as_graphics_convention, as_integer_attribute, as_plain_convention,
-    as_pointer_attribute, as_result_attribute, as_rival, as_shared_attribute, as_value_attribute,
+    TOKEN_COUNT, as_attribute, as_convention_number, as_graphics_convention, as_integer_attribute,
+    as_plain_convention, as_pointer_attribute, as_result_attribute, as_rival, as_setting,
+    as_shared_attribute, as_value_attribute,
 )
 from gcnback._core.reader.types cimport read_data_type, read_space, read_type, spell
-from gcnback._core.support.bits cimport as_f32
 from gcnback._core.support.errors cimport invalid, unsupported
 
-
-cdef extern from "<algorithm>" namespace "std" nogil:
-    void sort(...)
-    Setting* lower_bound(...)
-
 cdef enum:
-    LARGEST_WORKGROUP = 1024
     RIVALRIES = 6  # the bits of [rival] in keywords.table
 
 # The attribute of one list that has claimed each bit. Zeroed, none has.
@@ -36,26 +28,12 @@ cdef struct Claims:
     Token holders[RIVALRIES]
 
 
-cdef Token numbered_convention(uint32_t number) noexcept nogil:
-    if number == 0:
-        return Token.CCC
-    elif number == 87:
-        return Token.AMDGPU_VS
-    elif number == 88:
-        return Token.AMDGPU_GS
-    elif number == 89:
-        return Token.AMDGPU_PS
-    elif number == 90:
-        return Token.AMDGPU_CS
-    elif number == 91:
-        return Token.AMDGPU_KERNEL
-    elif number == 93:
-        return Token.AMDGPU_HS
-    elif number == 95:
-        return Token.AMDGPU_LS
-    elif number == 96:
-        return Token.AMDGPU_ES
-    return Token.AMDGPU_GFX if number == 100 else Token.BAD
+cdef Token numbered_convention(int number) noexcept nogil:
+    cdef int token
+    for token in range(TOKEN_COUNT):
+        if as_convention_number(<Token>token) == number:
+            return <Token>token
+    return Token.BAD
 
 
 cdef Token read_convention(Reader* r) except Token.BAD nogil:
@@ -241,83 +219,69 @@ cdef Denormals denormal_mode(Name value) noexcept nogil:
             return Denormals.FLUSHED
 
 
+cdef Setting* find_setting(Attributes* attributes, Token key) noexcept nogil:
+    cdef uint32_t i
+    for i in range(attributes.settings.size):
+        if attributes.settings[i].key == key:
+            return &attributes.settings[i]
+    return NULL
+
+
+cdef void note_setting(Reader* r, Attributes* attributes, Token key, Name value) noexcept nogil:
+    """Of two equal keys, the later one counts."""
+    if as_setting(key) < 0:
+        return
+    earlier = find_setting(attributes, key)
+    if earlier != NULL:
+        earlier.value = value
+    else:
+        attributes.settings.push(r.arena, Setting(key, value))
+
+
 cdef int read_string_attribute(Reader* r, Attributes* attributes) except -1 nogil:
-    cdef Name key = r.name, value, item
+    cdef Token key = quoted_word(&r.name)
+    cdef Name value, item
     cdef int least, most
-    key.hash = here(r)  # of two equal keys, the later one counts
     advance(r)
     if not accept(r, Token.EQUALS):
-        attributes.settings.push(r.arena, Setting(key, Name(NULL, 0, 0)))
+        note_setting(r, attributes, key, Name(NULL, 0, 0))
         return 0
     if r.token != Token.STRING:
         expected(r, "a string")
     value = r.name
-    if is_named(&key, "amdgpu-flat-work-group-size"):
+    if key == Token.AMDGPU_FLAT_WORK_GROUP_SIZE:
         least = take_number(&value)
         most = take_number(&value)
         if not 0 <= least <= most or not 0 < most <= LARGEST_WORKGROUP:
             expected(r, '"least,most", up to 1024, for "amdgpu-flat-work-group-size"')
         attributes.max_workgroup_size = most
-    elif is_named(&key, "amdgpu-waves-per-eu"):
+    elif key == Token.AMDGPU_WAVES_PER_EU:
         least = take_number(&value)
         if least < 0:
             expected(r, '"least" or "least,most" for "amdgpu-waves-per-eu"')
         attributes.min_waves = least
-    elif is_named(&key, "denormal-fp-math"):
+    elif key == Token.DENORMAL_FP_MATH:
         attributes.denormals = denormal_mode(value)
-    elif is_named(&key, "denormal-fp-math-f32"):
+    elif key == Token.DENORMAL_FP_MATH_F32:
         attributes.f32_denormals = denormal_mode(value)
-    elif is_named(&key, "amdgpu-32bit-address-high-bits") and value.length:
+    elif key == Token.AMDGPU_32BIT_ADDRESS_HIGH_BITS and value.length:
         attributes.high_address = strtoul(c_string(r, &value), NULL, 0)
-    elif is_named(&key, "target-features"):
+    elif key == Token.TARGET_FEATURES:
         while value.length:
             item = take_item(&value)
             if starts_with(&item, "+wavefrontsize"):
                 attributes.wave_size = 32 if is_named(&item, "+wavefrontsize32") else 64
     else:
-        attributes.settings.push(r.arena, Setting(key, value))
+        note_setting(r, attributes, key, value)
     advance(r)
     return 0
 
 
-cdef bint comes_before(Setting a, Setting b) noexcept nogil:
-    if a.key.length != b.key.length:
-        return a.key.length < b.key.length
-    cdef int order = memcmp(a.key.text, b.key.text, a.key.length)
-    return order < 0 or order == 0 and a.key.hash > b.key.hash
-
-
-cdef void sort_settings(Attributes* attributes) noexcept nogil:
-    sort(attributes.settings.begin(), attributes.settings.end(), comes_before)
-
-
-cdef void sort_groups(Reader* r) noexcept nogil:
-    cdef uint32_t bucket
-    for bucket in range(1U << r.groups.bucket_bits if r.groups.size else 0):
-        symbol = r.groups.buckets[bucket]
-        while symbol != NULL:
-            if symbol.group != NULL:
-                sort_settings(symbol.group)
-            symbol = symbol.next
-
-
-cdef Setting* find_setting(Attributes* attributes, const char* key) noexcept nogil:
-    cdef Setting wanted = Setting(Name(key, strlen(key), UINT64_MAX), Name(NULL, 0, 0))
-    if attributes == NULL:
-        return NULL
-    settings = &attributes.settings
-    found = lower_bound(settings.begin(), settings.end(), wanted, comes_before)
-    return found if found != settings.end() and is_named(&found.key, key) else NULL
-
-
 cdef int64_t stated_number(
-    Reader* r, Function* function, const char* key, uint32_t otherwise
+    Reader* r, Function* function, Token key, uint32_t otherwise
 ) except -1 nogil:
     cdef Setting* setting = find_setting(&function.attributes, key)
     cdef char* end
-    for symbol in function.groups:
-        if setting == NULL:
-            setting = find_setting(symbol.group, key)
     if setting == NULL:
         return otherwise
     if setting.value.length == 0 or is_named(&setting.value, "true"):
@@ -327,7 +291,8 @@ cdef int64_t stated_number(
     cdef uint32_t number = strtoul(c_string(r, &setting.value), &end, 0)
     if end[0]:
         invalid(function.dag.position, r.arena.format(
-            'the attribute "%s" must be a number, not "%s"', key, shown(r, &setting.value)
+            'the attribute "%s" must be a number, not "%s"',
+            spelling(key), shown(r, &setting.value),
         ))
     return number
 
@@ -399,9 +364,8 @@ cdef int read_attribute_group(Reader* r) except -1 nogil:
     return 0
 
 
-cdef void merge_groups(Function* function) noexcept nogil:
+cdef void merge_groups(Reader* r, Function* function) noexcept nogil:
     cdef Attributes* own = &function.attributes
-    sort_settings(own)
     for symbol in function.groups:
         group = symbol.group
         if group != NULL:
@@ -412,96 +376,6 @@ cdef void merge_groups(Function* function) noexcept nogil:
             own.high_address = own.high_address or group.high_address
             own.denormals = own.denormals or group.denormals
             own.f32_denormals = own.f32_denormals or group.f32_denormals
-
-
-# Metadata
-
-cdef int skip_metadata(Reader* r) except -1 nogil:
-    if r.token != Token.BANG and r.token != Token.METADATA_NAME:
-        expected(r, "metadata")
-    cdef bint is_bare = r.token == Token.BANG
-    cdef bint is_numbered = not is_bare and r.name.length == 0
-    if is_numbered:
-        await_metadata(r, r.start)
-    advance(r)
-    if is_numbered or is_bare and accept(r, Token.STRING):
-        return 0
-    cdef Token opening = Token.OPEN_BRACE if is_bare else Token.OPEN_PAREN
-    return skip_brackets(r) if r.token == opening else expect(r, opening)
-
-
-cdef int read_metadata_definition(Reader* r) except -1 nogil:
-    """Only tuples are looked into, so the bulk of debug information costs next to nothing."""
-    cdef Symbol* symbol = symbol_for(r, &r.metadata, &r.name)
-    if symbol.position and r.name.length == 0:
-        invalid(here(r), r.arena.format("the metadata '!%s' is defined twice", shown(r, &r.name)))
-    advance(r)
-    expect(r, Token.EQUALS)
-    accept(r, Token.DISTINCT)
-    symbol.position = here(r)
-    cdef const char* start = r.start
-    cdef bint is_tuple = r.token == Token.BANG
-    skip_metadata(r)
-    if is_tuple:
-        note_code_object_version(r, start)
-        await_operands(r, start + 1)
-    return 0
-
-
-cdef void await_operands(Reader* r, const char* p) noexcept nogil:
-    """Those of a well-bracketed tuple, as far as its line goes."""
-    while p < r.start and p[0] not in b"};/\n":
-        if p[0] == c'!' and is_digit(p[1]):
-            p = await_metadata(r, p)
-        elif p[0] == c'"':
-            p = <const char*>strchr(p + 1, c'"') + 1
-        else:
-            p += 1
-
-
-cdef void note_code_object_version(Reader* r, const char* text) noexcept nogil:
-    cdef Name rest = Name(text, r.text_end - text, 0)
-    if starts_with(&rest, '!{i32 1, !"amdhsa_code_object_version", i32 4') or starts_with(
-        &rest, '!{i32 1, !"amdgpu_code_object_version", i32 4'
-    ):
-        r.code_object_version = 4
-
-
-cdef int enter_tuple(Reader* r, const char* text) except -1 nogil:
-    cdef Symbol* symbol
-    seek(r, text)
-    if r.token == Token.METADATA_NAME:
-        symbol = find_symbol(&r.metadata, &r.name)
-        if symbol == NULL or not symbol.position:
-            invalid(here(r), r.arena.format("'!%s' is no tuple of metadata", shown(r, &r.name)))
-        seek(r, r.text + symbol.position - 1)
-    expect(r, Token.BANG)
-    return expect(r, Token.OPEN_BRACE)
-
-
-cdef int stated_accuracy(Reader* r) except -1 nogil:
-    cdef const char* resume = r.start
-    enter_tuple(r, r.fpmath)
-    expect(r, Token.FLOAT)
-    if r.token != Token.FLOAT_LITERAL:
-        expected(r, "an accuracy in ulp")
-    cdef float ulp = as_f32(float_literal(r, r.f32))
-    if not 0 < ulp < INFINITY:
-        expected(r, "an accuracy above 0 for '!fpmath'")
-    advance(r)
-    expect(r, Token.CLOSE_BRACE)
-    seek(r, resume)
-    return RELAXED if ulp >= 2.5 else 0
-
-
-cdef int read_required_size(Reader* r, const char* text, uint32_t* size) except -1 nogil:
-    cdef uint32_t axis, position = text - r.text + 1
-    enter_tuple(r, text)
-    for axis in range(3):
-        if axis:
-            expect(r, Token.COMMA)
-        read_type(r)
-        size[axis] = read_count(r, LARGEST_WORKGROUP, "a workgroup size")
-    if not 0 < size[0] * size[1] * size[2] <= LARGEST_WORKGROUP:
-        invalid(position, "'reqd_work_group_size' must ask for 1 to 1024 work-items")
-    return 0
+            for setting in group.settings:
+                if find_setting(own, setting.key) == NULL:
+                    own.settings.push(r.arena, setting)

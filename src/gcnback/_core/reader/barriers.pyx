@@ -3,9 +3,9 @@ from libc.string cimport strlen, strncmp
 
 from gcnback._core.dag.graph cimport leaf
 from gcnback._core.dag.node cimport ONLY_LDS, Op
-from gcnback._core.reader.attributes cimport enter_tuple
 from gcnback._core.reader.blocks cimport emit
 from gcnback._core.reader.lexer cimport seek
+from gcnback._core.reader.metadata cimport enter_tuple
 from gcnback._core.reader.signatures cimport operand
 from gcnback._core.support.bits cimport signed_value
 from gcnback._core.support.errors cimport unsupported

@@ -7,19 +7,23 @@ from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.arguments cimport find_result_address, parameter_value
 from gcnback._core.reader.control cimport accept_terminator, label_named, link_phis, read_phi
 from gcnback._core.reader.instructions cimport read_instruction
-from gcnback._core.reader.lexer cimport advance, expect, expected, seek, shown, symbol_for
+from gcnback._core.reader.lexer cimport advance, expect, expected, seek
 from gcnback._core.reader.memory cimport new_frame_object
-from gcnback._core.reader.state cimport (
-    DistantUse, Label, Name, Parameter, Symbol, SymbolTable, Value, here,
-)
+from gcnback._core.reader.names cimport shown
+from gcnback._core.reader.state cimport DistantUse, Label, Local, Name, Parameter, Value, here
+from gcnback._core.reader.symbols cimport begin_table, local_for
 from gcnback._core.reader.tokens cimport Token
 from gcnback._core.reader.values cimport check_use
 from gcnback._core.support.errors cimport invalid
 
+cdef enum:
+    BYTES_PER_NAME = 48  # in a typical body
+
 
 cdef int read_body(Reader* r, Function* function) except -1 nogil:
     r.function, r.dag, r.next_number = function, function.dag, 0
-    r.locals = SymbolTable(NULL, 0, 0)
+    cdef size_t length = function.body_end - function.body if function.body_end != NULL else 0
+    begin_table(r, &r.locals, function.parameters.size + length // BYTES_PER_NAME)
     r.labels.size = r.owners.size = r.distant_uses.size = r.late_allocas.size = 0
     r.phis.size = r.incoming.size = 0
     r.entry = NULL
@@ -33,7 +37,7 @@ cdef int read_body(Reader* r, Function* function) except -1 nogil:
     check_labels(r)
     for use in r.distant_uses:
         if use.stand_in.type != NULL:
-            check_use(r, use.symbol, use.stand_in.type, use.position)
+            check_use(r, use.local, use.stand_in.type, use.position)
     link_phis(r)
     analyze(r.dag)
     check_dominance(r)
@@ -64,13 +68,13 @@ cdef inline int count_name(Reader* r, const Name* name, uint32_t position) excep
 
 
 cdef inline int define(Reader* r, const Name* name, Value value, uint32_t position) except -1 nogil:
-    cdef Symbol* symbol = symbol_for(r, &r.locals, name)
-    if symbol.type == r.label_type and not symbol.home.defined:
+    cdef Local* local = local_for(r, name)
+    if local.type == r.label_type and not local.home.defined:
         invalid(position, r.arena.format("'%%%s' is used as a block above", shown(r, name)))
-    if symbol.type != NULL:
+    if local.type != NULL:
         defined_twice(r, name, position)
-    symbol.type, symbol.parts = value.type, value.parts
-    symbol.home = symbol.checked_in = r.label
+    local.type, local.parts = value.type, value.parts
+    local.home = local.checked_in = r.label
     return count_name(r, name, position)
 
 
@@ -107,7 +111,7 @@ cdef int begin_block(Reader* r) except -1 nogil:
     if r.entry == NULL:
         r.entry = r.label
         for parameter in r.function.parameters:
-            symbol_for(r, &r.locals, &parameter.name).home = r.entry
+            local_for(r, &parameter.name).home = r.entry
     if is_labelled:
         advance(r)
     return 0
@@ -133,7 +137,7 @@ cdef int read_block(Reader* r) except -1 nogil:
             return 0
         elif r.token == Token.LABEL_NAME or r.token == Token.CLOSE_BRACE:
             expected(r, r.arena.format(
-                "a terminator, such as 'br' or 'ret', to end '%%%s'", shown(r, &r.label.symbol.name)
+                "a terminator, such as 'br' or 'ret', to end '%%%s'", shown(r, &r.label.local.name)
             ))
         else:
             name = next_number(r)
@@ -161,7 +165,7 @@ cdef int check_labels(Reader* r) except -1 nogil:
     for label in r.labels:
         if not label.defined:
             invalid(label.position, r.arena.format(
-                "the block '%%%s' is not defined", shown(r, &label.symbol.name)
+                "the block '%%%s' is not defined", shown(r, &label.local.name)
             ))
     return 0
 
@@ -176,15 +180,15 @@ cdef int check_dominance(Reader* r) except -1 nogil:
     for use in r.distant_uses:
         if not is_reachable(r, use.label):
             continue
-        home = use.symbol.home
+        home = use.local.home
         if home == use.label:
             invalid(use.position, r.arena.format(
-                "'%%%s' is used before it is defined", shown(r, &use.symbol.name)
+                "'%%%s' is used before it is defined", shown(r, &use.local.name)
             ))
         if not (is_reachable(r, home) and dominates(home.block, use.label.block)):
             invalid(use.position, r.arena.format(
                 "'%%%s' does not dominate this use: it is defined in '%%%s', which a path avoids",
-                shown(r, &use.symbol.name), shown(r, &home.symbol.name),
+                shown(r, &use.local.name), shown(r, &home.local.name),
             ))
     return 0
 
@@ -204,7 +208,7 @@ cdef void replace_stand_ins(Reader* r) noexcept nogil:
     cdef uint32_t i
     for use in r.distant_uses:
         for i in range(use.stand_in.type.parts if use.stand_in.type != NULL else 0):
-            value = use.symbol.parts[i]
+            value = use.local.parts[i]
             if not is_reachable(r, use.label):
                 value = undef(r.dag, use.stand_in.type.widths[i])
             replace(r.dag, use.stand_in.parts[i], value)

@@ -6,21 +6,22 @@ from gcnback._core.dag.node cimport Node, NodePointer, Op, Passing, Signature
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.assembly cimport Statement, lower_statement, read_statement
 from gcnback._core.reader.attributes cimport (
-    accuracy_flag, read_convention, read_function_attributes, read_parameter_attributes,
-    read_result, refuse_mixture, skip_metadata,
+    read_convention, read_function_attributes, read_parameter_attributes, read_result,
+    refuse_mixture,
 )
 from gcnback._core.reader.blocks cimport emit
 from gcnback._core.reader.convention cimport (
     describe_copy, in_vgprs, pack, packed_bits, returns_in_memory, unpack,
 )
 from gcnback._core.reader.intrinsics cimport lower_intrinsic
-from gcnback._core.reader.lexer cimport (
-    accept, advance, expect, is_named, shown, skip_brackets, spelling, starts_with, symbol_for,
-)
+from gcnback._core.reader.lexer cimport accept, advance, expect, skip_brackets, spelling
 from gcnback._core.reader.memory cimport load_private, new_frame_object
+from gcnback._core.reader.metadata cimport accuracy_flag, skip_metadata
+from gcnback._core.reader.names cimport is_named, shown, starts_with
 from gcnback._core.reader.signatures cimport INTRINSICS, Call, Lowering, find_intrinsic
 from gcnback._core.reader.state cimport Function, Kind, Operand, Parameter, Type, here
-from gcnback._core.reader.tokens cimport FAST_MATH, Token
+from gcnback._core.reader.symbols cimport symbol_for
+from gcnback._core.reader.tokens cimport FAST_MATH, Token, as_attribute
 from gcnback._core.reader.transfers cimport Transfer, transfer
 from gcnback._core.reader.types cimport (
     flatten, new_parts, pointer_type, read_type, spell,
@@ -137,7 +138,7 @@ cdef int read_operands(Reader* r) except -1 nogil:
         operand.position = here(r)
         operand.value.type = read_type(r)
         memset(&operand.attributes, 0, sizeof(Parameter))
-        if r.token != Token.LOCAL_NAME:
+        if r.token == Token.STRING or as_attribute(r.token) >= 0:
             operand.attributes.type = operand.value.type
             read_parameter_attributes(r, &operand.attributes)
         operand.is_literal = r.token in (

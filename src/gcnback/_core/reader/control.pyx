@@ -5,10 +5,12 @@ from gcnback._core.dag.graph cimport append_arg, binary, constant, icmp, new_phi
 from gcnback._core.dag.node cimport EQ, LE, LT, Block, Node, NodePointer, Op
 from gcnback._core.reader.blocks cimport add_block, emit
 from gcnback._core.reader.convention cimport pack
-from gcnback._core.reader.lexer cimport accept, advance, expect, expected, shown, symbol_for
+from gcnback._core.reader.lexer cimport accept, advance, expect, expected
 from gcnback._core.reader.memory cimport store_private
+from gcnback._core.reader.names cimport shown
 from gcnback._core.reader.shaders cimport in_shader, pack_shader_result
-from gcnback._core.reader.state cimport DistantUse, Incoming, Kind, Phi, Symbol, Type, here
+from gcnback._core.reader.state cimport DistantUse, Incoming, Kind, Local, Phi, Type, here
+from gcnback._core.reader.symbols cimport local_for
 from gcnback._core.reader.tokens cimport FAST_MATH, Token
 from gcnback._core.reader.types cimport (
     count_parts, new_parts, read_data_type, read_type, spell, wrong_type,
@@ -34,16 +36,16 @@ cdef struct Case:
 
 
 cdef Label* label_named(Reader* r, const Name* name, uint32_t position) except NULL nogil:
-    cdef Symbol* symbol = symbol_for(r, &r.locals, name)
+    cdef Local* local = local_for(r, name)
     cdef Label* label
-    if symbol.type == NULL:
+    if local.type == NULL:
         label = r.arena.make[Label]()
-        label.symbol, label.position, label.block = symbol, position, add_block(r, label)
-        symbol.type, symbol.home = r.label_type, label
+        label.local, label.position, label.block = local, position, add_block(r, label)
+        local.type, local.home = r.label_type, label
         r.labels.push(r.arena, label)
-    elif symbol.type != r.label_type:
-        check_use(r, symbol, r.label_type, position)
-    return symbol.home
+    elif local.type != r.label_type:
+        check_use(r, local, r.label_type, position)
+    return local.home
 
 
 cdef Label* read_label(Reader* r) except NULL nogil:
@@ -60,7 +62,7 @@ cdef Block* read_target(Reader* r) except NULL nogil:
     label = read_label(r)
     if label == r.entry:
         invalid(position, r.arena.format(
-            "'%%%s' is the entry block: nothing may branch to it", shown(r, &label.symbol.name)
+            "'%%%s' is the entry block: nothing may branch to it", shown(r, &label.local.name)
         ))
     label.edges += 1
     return label.block
@@ -237,7 +239,7 @@ cdef int read_incoming(Reader* r, Type* type) except -1 nogil:
     expect(r, Token.OPEN_BRACKET)
     cdef Incoming entry = Incoming(NULL, NULL, NULL, here(r), False)
     if r.token == Token.LOCAL_NAME:
-        entry.symbol = symbol_for(r, &r.locals, &r.name)
+        entry.local = local_for(r, &r.name)
         advance(r)
     else:
         entry.parts = read_constant(r, type)
@@ -252,7 +254,7 @@ cdef int bad_phi(
 ) except -1 nogil:
     return invalid(position, r.arena.format(
         "the phi '%%%s' %s", shown(r, &phi.name),
-        r.arena.format(pattern, shown(r, &label.symbol.name)),
+        r.arena.format(pattern, shown(r, &label.local.name)),
     ))
 
 
@@ -265,13 +267,13 @@ cdef bint are_equal(const Phi* phi, const Incoming* a, const Incoming* b) noexce
 
 
 cdef int enter_incoming(Reader* r, const Phi* phi, Incoming* entry) except -1 nogil:
-    cdef Symbol* symbol = entry.symbol
-    if symbol != NULL:
-        check_use(r, symbol, phi.value.type, entry.position)
-        entry.parts = symbol.parts
-        if symbol.home != entry.label and symbol.home != r.entry:
+    cdef Local* local = entry.local
+    if local != NULL:
+        check_use(r, local, phi.value.type, entry.position)
+        entry.parts = local.parts
+        if local.home != entry.label and local.home != r.entry:
             r.distant_uses.push(
-                r.arena, DistantUse(symbol, entry.label, entry.position, Value(NULL, NULL))
+                r.arena, DistantUse(local, entry.label, entry.position, Value(NULL, NULL))
             )
     if entry.label.incoming == NULL:
         entry.label.incoming = entry

@@ -8,7 +8,7 @@ from gcnback._core.isa.shader cimport instruction_fields
 from gcnback._core.isa.target cimport Family
 from gcnback._core.reader.attributes cimport stated_number
 from gcnback._core.reader.blocks cimport emit
-from gcnback._core.reader.lexer cimport shown
+from gcnback._core.reader.names cimport shown
 from gcnback._core.reader.signatures cimport operand
 from gcnback._core.support.errors cimport invalid, unsupported
 
@@ -44,7 +44,7 @@ cdef int update_gds(
     assembly.inputs.push(r.arena, AsmOperand(c'v', NULL, 32, False, -1))
     assembly.inputs.push(r.arena, AsmOperand(c's', "m0", 32, False, -1))
     inputs[0], inputs[1] = address, value.parts[0]
-    inputs[2] = constant(r.dag, 32, stated_number(r, r.function, "amdgpu-gds-size", 0))
+    inputs[2] = constant(r.dag, 32, stated_number(r, r.function, Token.AMDGPU_GDS_SIZE, 0))
     statement = emit(r, Op.INLINE_ASM, 32, 3, inputs)
     statement.imm = r.module.assemblies.size
     r.module.assemblies.push(r.arena, assembly[0])

@@ -8,8 +8,8 @@ from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.isa.shader cimport export_fields, instruction_fields, is_exported
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.reader.blocks cimport emit
-from gcnback._core.reader.lexer cimport shown
 from gcnback._core.reader.machine cimport require
+from gcnback._core.reader.names cimport shown
 from gcnback._core.reader.scalars cimport gather, scatter
 from gcnback._core.reader.shaders cimport in_shader
 from gcnback._core.reader.signatures cimport operand

@@ -3,12 +3,12 @@ from libc.string cimport memcpy
 
 from gcnback._core.dag.graph cimport unary
 from gcnback._core.dag.node cimport CONTRACT, Node, Op
-from gcnback._core.reader.attributes cimport accuracy_flag
 from gcnback._core.reader.calls cimport read_call
 from gcnback._core.reader.lexer cimport accept, advance, expect, expected, read_count, spelling
 from gcnback._core.reader.memory cimport (
     read_alloca, read_atomicrmw, read_cmpxchg, read_fence, read_load, read_store,
 )
+from gcnback._core.reader.metadata cimport accuracy_flag
 from gcnback._core.reader.pairs cimport compute_pair
 from gcnback._core.reader.scalars cimport compute
 from gcnback._core.reader.state cimport Kind, Type, here, is_aggregate, is_float

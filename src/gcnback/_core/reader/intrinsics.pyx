@@ -19,10 +19,10 @@ from gcnback._core.reader.expansions cimport (
     signed_overflow, three_way, unsigned_overflow,
 )
 from gcnback._core.reader.lanes cimport across, ballot, reduce_wave, stated_comparison
-from gcnback._core.reader.lexer cimport shown, starts_with
 from gcnback._core.reader.machine cimport dot_product, scalar_instruction, vector_instruction
 from gcnback._core.reader.masked cimport masked_access
 from gcnback._core.reader.memory cimport restore_stack, save_stack, update_as_intrinsic
+from gcnback._core.reader.names cimport shown, starts_with
 from gcnback._core.reader.scalars cimport cast, compute, compute2, narrowed, widened
 from gcnback._core.reader.signatures cimport INTRINSICS, Lowering, check_signature, operand
 from gcnback._core.reader.state cimport Type, is_pointer

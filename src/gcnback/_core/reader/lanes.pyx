@@ -12,7 +12,7 @@ from gcnback._core.dag.node cimport (
 )
 from gcnback._core.isa.target cimport Feature, Target, has
 from gcnback._core.reader.blocks cimport add_block, emit
-from gcnback._core.reader.lexer cimport shown
+from gcnback._core.reader.names cimport shown
 from gcnback._core.reader.scalars cimport compare, gather, scatter
 from gcnback._core.reader.signatures cimport operand
 from gcnback._core.reader.state cimport is_float

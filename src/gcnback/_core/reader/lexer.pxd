@@ -1,7 +1,7 @@
-"""Splits the text into tokens, one ahead of the parser, and finds what names stand for."""
+"""Splits the text into tokens, one ahead of the parser."""
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.reader.state cimport Name, Reader, Symbol, SymbolTable
+from gcnback._core.reader.state cimport Name, Reader
 from gcnback._core.reader.tokens cimport Token
 
 # Passes over comments, debug records and the metadata attached to instructions, of which it notes
@@ -19,24 +19,8 @@ cdef const char* spelling(Token token) noexcept nogil
 cdef uint64_t read_count(Reader* r, uint64_t most, const char* what) except? -1 nogil
 # The number after `align`.
 cdef uint32_t read_alignment(Reader* r) except 0 nogil
-
-cdef Symbol* find_symbol(const SymbolTable* table, const Name* name) noexcept nogil
-# Adds it if it is new.
-cdef Symbol* symbol_for(Reader* r, SymbolTable* table, const Name* name) noexcept nogil
-# Of numbered metadata or a comdat, whose symbol gets its position when it is defined.
-cdef void await_definition(
-    Reader* r, SymbolTable* table, const Name* name, uint32_t position
-) noexcept nogil
-# For the `!123` at `text`. Returns its end.
-cdef const char* await_metadata(Reader* r, const char* text) noexcept nogil
-cdef int check_awaited(Reader* r) except -1 nogil
-cdef const char* c_string(Reader* r, const Name* name) noexcept nogil
-# For a message: of bounded length, with no control characters.
-cdef const char* shown(Reader* r, const Name* name) noexcept nogil
-# Takes the first item off a list with commas.
-cdef Name take_item(Name* rest) noexcept nogil
-cdef bint is_named(const Name* name, const char* text) noexcept nogil
-cdef bint starts_with(const Name* name, const char* prefix) noexcept nogil
+# The token of a word that keywords.table has in quotes, else Token.WORD.
+cdef Token quoted_word(const Name* name) noexcept nogil
 
 
 cdef inline void seek(Reader* r, const char* text) noexcept nogil:

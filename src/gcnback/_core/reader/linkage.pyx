@@ -1,7 +1,7 @@
-from gcnback._core.reader.lexer cimport (
-    accept, advance, await_definition, expect, expected, is_named, shown, spelling, symbol_for,
-)
+from gcnback._core.reader.lexer cimport accept, advance, expect, expected, spelling
+from gcnback._core.reader.names cimport is_named, shown
 from gcnback._core.reader.state cimport here
+from gcnback._core.reader.symbols cimport await_comdat, symbol_for
 from gcnback._core.reader.tokens cimport as_linkage
 from gcnback._core.support.errors cimport invalid, unsupported
 
@@ -72,11 +72,11 @@ cdef bint accept_placement(Reader* r, const Symbol* owner) except -1 nogil:
     elif accept(r, Token.OPEN_PAREN):
         if r.token != Token.COMDAT_NAME:
             expected(r, "the name of a comdat")
-        await_definition(r, &r.comdats, &r.name, here(r))
+        await_comdat(r, &r.name, here(r))
         advance(r)
         expect(r, Token.CLOSE_PAREN)
     else:
-        await_definition(r, &r.comdats, &owner.name, position)
+        await_comdat(r, &owner.name, position)
     return True
 
 

@@ -6,7 +6,8 @@ from libc.string cimport strncmp
 
 from gcnback._core.dag.graph cimport constant, make
 from gcnback._core.dag.node cimport NodePointer, Op
-from gcnback._core.reader.lexer cimport expected, hex_digit, is_digit, shown
+from gcnback._core.reader.lexer cimport expected, hex_digit, is_digit
+from gcnback._core.reader.names cimport shown
 from gcnback._core.reader.state cimport Kind, Name, here
 from gcnback._core.reader.types cimport spell
 from gcnback._core.support.bits cimport as_f64, f64_bits, ones, sign_bit
@@ -97,20 +98,16 @@ cdef inline bint is_near(double value, double printed) noexcept nogil:
 
 
 cdef double decimal(Reader* r, const Type* type) except? -1 nogil:
-    """Takes the point out, since strtod would look for the locale's."""
-    cdef size_t room = r.cursor - r.start + 24
-    cdef char* digits = r.arena.make[char](room)
     cdef const char* p = r.start + (not is_digit(r.start[0]))
     cdef uint32_t count = 0
     cdef long long exponent = 0
     cdef uint64_t mantissa = 0
-    cdef bint in_fraction = False
-    cdef double value
+    cdef bint in_fraction = False, is_single = type.bits == 32 and is_abridged(r)
+    cdef double value = -1
     while is_digit(p[0]) or p[0] == c'.' and count and not in_fraction:
         if p[0] == c'.':
             in_fraction = True
         else:
-            digits[count] = p[0]
             mantissa = mantissa * 10 + (p[0] - c'0')
             count += 1
             exponent -= in_fraction
@@ -119,17 +116,35 @@ cdef double decimal(Reader* r, const Type* type) except? -1 nogil:
         p = read_exponent(p, &exponent)
     if p != r.cursor or count == 0:
         malformed(r, type)
-    if type.bits == 32 and is_abridged(r):  # by way of a double, it would round twice
-        snprintf(digits + count, room - count, "e%lld", exponent)
-        value = strtof(digits, NULL)
-        if not is_near(value, strtod(digits, NULL)):
-            value = strtod(digits, NULL)
-    elif count <= 15 and -22 <= exponent <= 0:  # one exact double divided by another
-        value = mantissa / power_of_ten(-exponent)
-    else:
-        snprintf(digits + count, room - count, "e%lld", exponent)
-        value = strtod(digits, NULL)
+    if count <= 19 and mantissa >> 53 == 0 and -22 <= exponent <= 22:  # two exact doubles
+        value = mantissa * power_of_ten(exponent) / power_of_ten(-exponent)
+    if value < 0 or is_single and lies_between_floats(value):
+        value = by_library(r, count, exponent, is_single)
+    elif is_single:
+        value = <float>value
     return -value if r.start[0] == c'-' else value
+
+
+cdef inline bint lies_between_floats(double value) noexcept nogil:
+    """Exactly, so that the first of two roundings may decide the second."""
+    return f64_bits(value) & ones(29) == sign_bit(29)
+
+
+cdef double by_library(
+    Reader* r, uint32_t count, long long exponent, bint is_single
+) noexcept nogil:
+    """Takes the point out of the token's `count` digits, since strtod looks for the locale's."""
+    cdef char* digits = r.arena.make[char](count + 24)
+    cdef const char* p = r.start
+    cdef uint32_t taken = 0
+    while taken < count:
+        digits[taken] = p[0]
+        taken += is_digit(p[0])
+        p += 1
+    snprintf(digits + count, 24, "e%lld", exponent)
+    cdef double value = strtod(digits, NULL)
+    cdef double single = strtof(digits, NULL) if is_single else value
+    return single if is_near(single, value) else value
 
 
 cdef const char* read_exponent(const char* mark, long long* exponent) noexcept nogil:
@@ -146,6 +161,7 @@ cdef const char* read_exponent(const char* mark, long long* exponent) noexcept n
 
 
 cdef double power_of_ten(int exponent) noexcept nogil:
+    """1 for a negative exponent."""
     cdef double power = 1
     for _ in range(exponent):
         power *= 10

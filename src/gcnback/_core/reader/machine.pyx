@@ -5,7 +5,7 @@ from gcnback._core.dag.modifiers cimport CLAMP_AT, NEG_AT
 from gcnback._core.dag.node cimport Dag, Op
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.reader.blocks cimport emit
-from gcnback._core.reader.lexer cimport shown
+from gcnback._core.reader.names cimport shown
 from gcnback._core.reader.scalars cimport gather, scatter
 from gcnback._core.reader.state cimport Type, Value
 from gcnback._core.support.errors cimport invalid

@@ -4,8 +4,8 @@ from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.graph cimport append_arg, new_phi
 from gcnback._core.dag.node cimport Access
 from gcnback._core.reader.blocks cimport add_block
-from gcnback._core.reader.lexer cimport shown
 from gcnback._core.reader.memory cimport begin_access, check_writable, load_at, store_at
+from gcnback._core.reader.names cimport shown
 from gcnback._core.reader.state cimport Kind, Operand, Value, is_pointer, lanes_of
 from gcnback._core.reader.types cimport count_parts, spell
 from gcnback._core.support.bits cimport is_power_of_two

@@ -7,8 +7,8 @@ from gcnback._core.dag.node cimport Op
 from gcnback._core.isa.inst cimport HIGH_RESULT
 from gcnback._core.isa.opcode cimport Slot, has_opcode, op_info, opcode_named, slot_dwords
 from gcnback._core.reader.blocks cimport emit
-from gcnback._core.reader.lexer cimport shown
 from gcnback._core.reader.machine cimport require
+from gcnback._core.reader.names cimport shown
 from gcnback._core.reader.scalars cimport gather, scatter
 from gcnback._core.reader.signatures cimport operand
 from gcnback._core.reader.state cimport Type, is_float, is_integer

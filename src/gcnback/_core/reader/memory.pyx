@@ -13,13 +13,16 @@ from gcnback._core.reader.blocks cimport add_block, emit
 from gcnback._core.reader.buffers cimport exchange_fat, load_fat, store_fat, update_fat
 from gcnback._core.reader.counters cimport update_gds
 from gcnback._core.reader.lexer cimport (
-    accept, advance, expect, expected, is_named, read_alignment, shown, spelling,
+    accept, advance, expect, expected, quoted_word, read_alignment, spelling,
 )
+from gcnback._core.reader.names cimport is_named, shown
 from gcnback._core.reader.scalars cimport cast_space, compute2, full_address, gather, scatter
 from gcnback._core.reader.state cimport (
     MAX_OBJECT_BYTES, Kind, LateAlloca, Name, here, is_aggregate, is_float,
 )
-from gcnback._core.reader.tokens cimport as_atomic, as_float_atomic, as_float_update, as_ordering
+from gcnback._core.reader.tokens cimport (
+    as_atomic, as_float_atomic, as_float_update, as_ordering, as_scope,
+)
 from gcnback._core.reader.types cimport (
     count_parts, integer_type, lay_out, new_parts, pair_type, pointer_type, read_data_type,
     read_space, spell, stored_bytes, wrong_type,
@@ -153,7 +156,7 @@ cdef int check_writable(Reader* r, const Type* pointer) except -1 nogil:
 
 cdef int read_scope(Reader* r) except -1 nogil:
     """A `-one-as` scope orders less than the plain one, which therefore serves for it."""
-    cdef Scope scope
+    cdef int scope
     if not accept(r, Token.SYNCSCOPE):
         return Scope.SYSTEM
     expect(r, Token.OPEN_PAREN)
@@ -163,18 +166,9 @@ cdef int read_scope(Reader* r) except -1 nogil:
     cdef Name suffix = Name(name.text + name.length - 7, 7, 0)
     if name.length > 7 and is_named(&suffix, "-one-as"):
         name.length -= 7
-    if is_named(&name, "workgroup"):
-        scope = Scope.WORKGROUP
-    elif is_named(&name, "agent") or is_named(&name, "cluster"):
-        scope = Scope.AGENT
-    elif is_named(&name, "wavefront"):
-        scope = Scope.WAVEFRONT
-    elif is_named(&name, "singlethread"):
-        scope = Scope.SINGLE_THREAD
-    elif name.length == 0 or is_named(&name, "one-as"):
-        scope = Scope.SYSTEM
-    else:
-        return invalid(here(r), r.arena.format("AMD GPUs have no scope '%s'", shown(r, &r.name)))
+    scope = as_scope(quoted_word(&name)) if name.length else <int>Scope.SYSTEM
+    if scope < 0:
+        invalid(here(r), r.arena.format("AMD GPUs have no scope '%s'", shown(r, &r.name)))
     advance(r)
     expect(r, Token.CLOSE_PAREN)
     return scope

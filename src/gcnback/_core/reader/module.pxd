@@ -3,6 +3,6 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.node cimport Module
 
-# `text` ends in a NUL that `length` does not count; module.arena and module.target are set.
+# module.arena and module.target are set.
 # Every function that it adds has a body and an analyzed CFG.
 cdef int read_module(Module* module, const char* text, uint32_t length) except -1 nogil

@@ -2,37 +2,38 @@
 
 So a body finds every type, global, attribute and metadata tuple defined, wherever it stands.
 """
-from libc.string cimport memchr, memcmp, memset, strlen, strncmp, strstr
+from libc.string cimport memchr, memcmp, memcpy, memset, strlen, strncmp, strstr
 
 from gcnback._core.dag.graph cimport new_dag
 from gcnback._core.dag.node cimport Dag
-from gcnback._core.isa.kernel cimport Kernel
+from gcnback._core.isa.kernel cimport Kernel, ShaderStage
 from gcnback._core.reader.attributes cimport (
     merge_groups, read_attribute_group, read_convention, read_function_attributes,
-    read_metadata_definition, read_parameter_attributes, read_required_size, read_result,
-    skip_metadata, sort_groups,
+    read_parameter_attributes, read_result,
 )
 from gcnback._core.reader.body cimport read_body
 from gcnback._core.reader.lexer cimport (
-    accept, advance, c_string, check_awaited, expect, expected, is_named, past_brackets, seek,
-    shown, spelling, starts_with,
+    accept, advance, expect, expected, past_brackets, seek, spelling,
 )
 from gcnback._core.reader.linkage cimport (
     Entity, accept_placement, check_linkage, declare_global, is_local, read_comdat, read_linkage,
 )
-from gcnback._core.reader.platform cimport choose_abi, note_triple, settle_convention
-from gcnback._core.reader.shaders cimport describe_shader, settle_pixel_inputs, stage_of
-from gcnback._core.reader.state cimport (
-    MAX_TEXT_BYTES, Attributes, Denormals, Function, Kind, Member, Name, Parameter, Reader, Type,
-    here,
+from gcnback._core.reader.metadata cimport (
+    read_metadata_definition, read_required_size, skip_metadata,
 )
-from gcnback._core.reader.tokens cimport Token
+from gcnback._core.reader.names cimport PADDING, c_string, is_named, shown, starts_with
+from gcnback._core.reader.platform cimport choose_abi, note_triple, settle_convention
+from gcnback._core.reader.shaders cimport describe_shader, settle_pixel_inputs
+from gcnback._core.reader.state cimport (
+    MAX_TEXT_BYTES, Attributes, Denormals, Function, Kind, Name, Parameter, Reader, Type, here,
+)
+from gcnback._core.reader.symbols cimport check_awaited
+from gcnback._core.reader.tokens cimport Token, as_stage
 from gcnback._core.reader.types cimport (
-    check_types_are_defined, compound_type, make_basic_types, pointer_type, read_space, read_type,
+    check_types_are_defined, make_basic_types, pointer_type, prototype, read_space, read_type,
     read_type_definition, spell,
 )
 from gcnback._core.reader.variables cimport read_variable, resolve_mentions
-from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
 
 cdef enum:
@@ -43,6 +44,8 @@ cdef int read_module(Module* module, const char* text, uint32_t length) except -
     cdef Reader* r = module.arena.make[Reader]()
     r.arena, r.module, r.text, r.text_end = module.arena, module, text, text + length
     check_is_text(r)
+    text = <const char*>memcpy(r.arena.make[char](length + PADDING), text, length)
+    r.text, r.text_end = text, text + length
     make_basic_types(r)
     r.dag = new_dag(module, "")  # for the constants of initializers
     module.functions.pop()
@@ -54,7 +57,6 @@ cdef int read_module(Module* module, const char* text, uint32_t length) except -
         check_types_are_defined(r)
         resolve_mentions(r)
     r.has_outline = True
-    sort_groups(r)
     choose_abi(r)
     for function in r.functions:
         apply_attributes(r, function)
@@ -200,19 +202,19 @@ cdef int read_function(Reader* r) except -1 nogil:
 
 
 cdef int read_parameters(Reader* r, Function* function, Type* result) except -1 nogil:
-    cdef Vec[Member]* members = r.arena.make[Vec[Member]]()
+    """Leaves them in the reader, since only a definition keeps them."""
     cdef bint is_variadic = False
     cdef Parameter parameter
+    r.parameters.size = 0
     expect(r, Token.OPEN_PAREN)
     while r.token != Token.CLOSE_PAREN and not is_variadic:
-        if members.size:
+        if r.parameters.size:
             expect(r, Token.COMMA)
         is_variadic = accept(r, Token.DOTS)
         if not is_variadic:
             read_parameter(r, &parameter)
-            function.parameters.push(r.arena, parameter)
-            members.push(r.arena, Member(parameter.type, 0, 0))
-    function.type = compound_type(r, Kind.FUNCTION, result, members, is_variadic)
+            r.parameters.push(r.arena, parameter)
+    function.type = prototype(r, result, is_variadic)
     return expect(r, Token.CLOSE_PAREN)
 
 
@@ -235,7 +237,7 @@ cdef bint can_pass(Reader* r, const Function* function, const Type* type) noexce
 cdef int check_prototype(Reader* r, Function* function) except -1 nogil:
     cdef const Name* name = &function.symbol.name
     cdef const Type* result = function.type.element
-    for parameter in function.parameters:
+    for parameter in r.parameters:
         if not can_pass(r, function, parameter.type):
             invalid(parameter.position, r.arena.format(
                 "'@%s' cannot take a value of type %s", shown(r, name), spell(r, parameter.type)
@@ -293,7 +295,8 @@ cdef int add_definition(Reader* r, Function* function) except -1 nogil:
     if function.is_kernel:
         function.dag.kernel = r.arena.make[Kernel]()
         function.dag.kernel.name, function.dag.kernel.position = name, position
-        function.dag.kernel.stage = stage_of(function.convention)
+        function.dag.kernel.stage = <ShaderStage>as_stage(function.convention)
+    function.parameters, r.parameters = r.parameters, function.parameters
     r.functions.push(r.arena, function)
     return 0
 
@@ -312,7 +315,7 @@ cdef int apply_attributes(Reader* r, Function* function) except -1 nogil:
     cdef Attributes* stated = &function.attributes
     cdef Dag* dag = function.dag
     cdef Kernel* kernel = dag.kernel
-    merge_groups(function)
+    merge_groups(r, function)
     dag.noinline = stated.noinline
     if stated.wave_size and stated.wave_size != dag.target.wave_size:
         unsupported(dag.position, r.arena.format(

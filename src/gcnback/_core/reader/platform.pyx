@@ -1,10 +1,10 @@
 from libc.string cimport memcpy, strstr
 
 from gcnback._core.isa.kernel cimport Abi, Kernel, ShaderStage, Space
-from gcnback._core.reader.attributes cimport enter_tuple, refuse_mixture
-from gcnback._core.reader.lexer cimport (
-    accept, c_string, expect, expected, is_named, shown, starts_with,
-)
+from gcnback._core.reader.attributes cimport refuse_mixture
+from gcnback._core.reader.lexer cimport accept, expect, expected
+from gcnback._core.reader.metadata cimport enter_tuple
+from gcnback._core.reader.names cimport c_string, is_named, shown, starts_with
 from gcnback._core.reader.state cimport Symbol
 from gcnback._core.reader.tokens cimport Token
 from gcnback._core.reader.types cimport read_type
@@ -90,10 +90,10 @@ cdef bint enter_named_tuple(Reader* r, const char* name) except -1 nogil:
     cdef Symbol* symbol
     cdef uint32_t bucket
     for bucket in range(1U << r.metadata.bucket_bits if r.metadata.size else 0):
-        symbol = r.metadata.buckets[bucket]
+        symbol = <Symbol*>r.metadata.buckets[bucket]
         while symbol != NULL and not is_named(&symbol.name, name):
             symbol = symbol.next
-        if symbol != NULL:
+        if symbol != NULL and symbol.position:
             enter_tuple(r, r.text + symbol.position - 1)
             if r.token == Token.CLOSE_BRACE:
                 return False

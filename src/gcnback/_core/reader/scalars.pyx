@@ -16,11 +16,12 @@ cdef enum:
 
 cdef Node* gather(Reader* r, Node** parts, uint32_t offset, uint32_t bits) noexcept nogil:
     cdef uint32_t width = parts[0].bits, left = bits, i, taken
-    cdef uint32_t count = (offset % width + bits + width - 1) // width
-    parts += offset // width
-    offset %= width
-    if count == 1:
-        return extract(r.dag, parts[0], offset, bits)
+    if offset >= width:
+        parts += offset // width
+        offset %= width
+    if offset + bits <= width:
+        return parts[0] if bits == width else extract(r.dag, parts[0], offset, bits)
+    cdef uint32_t count = (offset + bits + width - 1) // width
     cdef Node** pieces = r.arena.make[NodePointer](count)
     for i in range(count):
         taken = min(left, width - offset)

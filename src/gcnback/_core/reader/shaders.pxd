@@ -2,10 +2,8 @@
 from gcnback._core.dag.node cimport Node
 from gcnback._core.isa.kernel cimport ShaderStage
 from gcnback._core.reader.state cimport Function, Parameter, Reader, Value
-from gcnback._core.reader.tokens cimport Token
 from gcnback._core.support.arena cimport Vec
 
-cdef ShaderStage stage_of(Token convention) noexcept nogil
 # Fills its Kernel from its attributes, before its body is read.
 cdef int describe_shader(Reader* r, Function* function) except -1 nogil
 cdef Node** shader_argument(Reader* r, const Parameter* parameter) except NULL nogil

@@ -10,6 +10,7 @@ from gcnback._core.reader.attributes cimport stated_number
 from gcnback._core.reader.convention cimport pack, packed_bits, unpack
 from gcnback._core.reader.scalars cimport gather
 from gcnback._core.reader.state cimport Type, is_float
+from gcnback._core.reader.tokens cimport Token
 from gcnback._core.reader.types cimport flatten, new_parts
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
@@ -21,24 +22,6 @@ cdef enum:
     PERSPECTIVE_WEIGHTS = 0xF
     ANY_WEIGHTS = 0x7F
     POSITION_W = 1 << 11
-
-
-cdef ShaderStage stage_of(Token convention) noexcept nogil:
-    if convention == Token.AMDGPU_LS:
-        return ShaderStage.LOCAL
-    elif convention == Token.AMDGPU_HS:
-        return ShaderStage.HULL
-    elif convention == Token.AMDGPU_ES:
-        return ShaderStage.EXPORT
-    elif convention == Token.AMDGPU_GS:
-        return ShaderStage.GEOMETRY
-    elif convention == Token.AMDGPU_VS:
-        return ShaderStage.VERTEX
-    elif convention == Token.AMDGPU_PS:
-        return ShaderStage.PIXEL
-    elif convention == Token.AMDGPU_CS:
-        return ShaderStage.COMPUTE
-    return ShaderStage.NO_STAGE
 
 
 cdef int describe_shader(Reader* r, Function* function) except -1 nogil:
@@ -53,15 +36,15 @@ cdef int describe_shader(Reader* r, Function* function) except -1 nogil:
         flatten(r, result)
         shader.returns_values = result.parts != 0
     shader.argument_sgprs = first_argument_sgpr(shader.abi)
-    shader.ignores_ieee = not stated_number(r, function, "amdgpu-ieee", False)
-    shader.clamps_to_nan = not stated_number(r, function, "amdgpu-dx10-clamp", True)
-    shader.table_high = stated_number(r, function, "amdgpu-git-ptr-high", NO_TABLE_HIGH)
-    shader.exports_color = stated_number(r, function, "amdgpu-color-export", is_pixel) != 0
-    shader.exports_depth = stated_number(r, function, "amdgpu-depth-export", False) != 0
-    shader.has_quad_outputs = stated_number(r, function, "amdgpu-ps-wqm-outputs", False) != 0
+    shader.ignores_ieee = not stated_number(r, function, Token.AMDGPU_IEEE, False)
+    shader.clamps_to_nan = not stated_number(r, function, Token.AMDGPU_DX10_CLAMP, True)
+    shader.table_high = stated_number(r, function, Token.AMDGPU_GIT_PTR_HIGH, NO_TABLE_HIGH)
+    shader.exports_color = stated_number(r, function, Token.AMDGPU_COLOR_EXPORT, is_pixel) != 0
+    shader.exports_depth = stated_number(r, function, Token.AMDGPU_DEPTH_EXPORT, False) != 0
+    shader.has_quad_outputs = stated_number(r, function, Token.AMDGPU_PS_WQM_OUTPUTS, False) != 0
     if is_pixel:
-        shader.pixel_inputs_allocated = stated_number(r, function, "InitialPSInputAddr", 0)
-    if stated_number(r, function, "amdgpu-dynamic-vgpr-block-size", 0):
+        shader.pixel_inputs_allocated = stated_number(r, function, Token.INITIALPSINPUTADDR, 0)
+    if stated_number(r, function, Token.AMDGPU_DYNAMIC_VGPR_BLOCK_SIZE, 0):
         unsupported(shader.position, "dynamic VGPRs are not supported")
     return 0
 

@@ -2,23 +2,24 @@
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
 from gcnback._core.dag.node cimport Node
+from gcnback._core.reader.names cimport Lexicon
 from gcnback._core.reader.state cimport Operand, Reader, Symbol, Type
 
 include "intrinsics.pxi"
 
 cdef extern from "intrinsics.hpp" nogil:
     enum:
-        INTRINSIC_COUNT
+        LONGEST_INTRINSIC
     struct Intrinsic:
-        const char* name
         uint8_t lowering
         uint8_t is_family  # it stands for every name that starts so
         uint16_t immediates  # a bit for each operand that must be a constant
-        uint32_t result_count
+        uint8_t result_count
+        uint8_t arity
         uint32_t results[2]
-        uint32_t arity
         uint32_t operands[12]
     const Intrinsic INTRINSICS[]
+    const Lexicon INTRINSIC_NAMES  # their values are rows
 
 cdef struct Call:
     Symbol* callee  # NULL if the call is indirect, or of assembly

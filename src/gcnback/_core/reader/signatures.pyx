@@ -1,8 +1,7 @@
-from libc.string cimport strncmp
-
 from gcnback._core.isa.opcode cimport Opcode, has_opcode  # no-cython-lint
 from gcnback._core.isa.target cimport Family, Feature, Target, has  # no-cython-lint
-from gcnback._core.reader.lexer cimport is_digit, is_named, shown, starts_with
+from gcnback._core.reader.lexer cimport is_digit
+from gcnback._core.reader.names cimport Word, hashed, is_named, look_up, shown, starts_with
 from gcnback._core.reader.state cimport Kind, Name, is_float, is_integer, is_scalar, lanes_of
 from gcnback._core.reader.types cimport spell
 from gcnback._core.support.errors cimport invalid, unsupported
@@ -13,17 +12,11 @@ include "availability.pxi"
 # Names
 
 cdef int row_named(const Name* name) noexcept nogil:
-    cdef int low = 0, high = INTRINSIC_COUNT, middle, order
-    while low < high:
-        middle = (low + high) // 2
-        order = strncmp(INTRINSICS[middle].name, name.text, name.length)
-        if order == 0 and INTRINSICS[middle].name[name.length] == 0:
-            return middle
-        if order < 0:
-            low = middle + 1
-        else:
-            high = middle
-    return -1
+    if name.length > LONGEST_INTRINSIC:
+        return -1
+    cdef Name key = hashed(name.text, name.length)
+    cdef const Word* word = look_up(&INTRINSIC_NAMES, &key)
+    return -1 if word == NULL else word.value
 
 
 cdef bint spells_a_type(const Name* word) noexcept nogil:

@@ -2,7 +2,7 @@
 
 LLVM's types exist only here. A value is a type and one node for each scalar in it: its parts.
 """
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from gcnback._core.dag.node cimport Block, Dag, Module, Node
 from gcnback._core.reader.tokens cimport Token
@@ -17,6 +17,7 @@ cdef enum:
     MAX_MODULE_PARTS = 1 << 22
     MAX_GLOBAL_BYTES = 1 << 28  # of all globals together
     MAX_OBJECT_BYTES = 1 << 28  # of one alloca or kernel argument
+    LARGEST_WORKGROUP = 1024
 
 cdef struct Name:
     const char* text
@@ -43,6 +44,7 @@ cdef struct Type:
     bint packed  # of a function: variadic
     Symbol* symbol  # of a named struct
     bint opaque
+    bint passes_for_flat  # the text calls this pointer flat, but its nodes are in its own space
     Type* last_vector  # of this element: most modules use one length over and over
     # Set by `lay_out`:
     uint32_t alignment
@@ -57,29 +59,41 @@ cdef struct Value:
     Type* type
     Node** parts
 
+# What a table holds: a Symbol or a Local, each of which begins with these fields.
+cdef struct Entry:
+    Name name
+    Entry* next  # in its bucket
+
+ctypedef Entry* EntryPointer
+
+cdef struct SymbolTable:
+    Entry** buckets
+    uint32_t bucket_bits
+    uint32_t size
+
+# A name of the module.
 cdef struct Symbol:
     Name name
-    Symbol* next  # in its bucket
+    Symbol* next
     Type* type  # NULL until it is defined
     uint32_t position  # of a type that is not defined yet: its first use; of a tuple: its `!`
     uint32_t variable  # one more than its index in module.globals
     uint32_t intrinsic  # one more than its row in the table
-    Node** parts  # of a local value
-    Label* home  # the block that defines a local value, or that a label names
-    Label* checked_in  # the last block in which a use was noted
     Function* function
     Attributes* group
 
-ctypedef Symbol* SymbolPointer
-
-cdef struct SymbolTable:
-    Symbol** buckets
-    uint32_t bucket_bits
-    uint32_t size
+# A name within a function.
+cdef struct Local:
+    Name name
+    Local* next
+    Type* type  # NULL until it is defined
+    Node** parts
+    Label* home  # the block that defines a value, or that a label names
+    Label* checked_in  # the last block in which a use was noted
 
 # A basic block of the text. It may become several blocks of the DAG.
 cdef struct Label:
-    Symbol* symbol
+    Local* local
     Block* block  # the first
     uint32_t position  # of its first mention
     uint32_t edges  # branches to it, as LLVM counts them
@@ -88,7 +102,7 @@ cdef struct Label:
 
 # A use whose definition is in another block, or further down.
 cdef struct DistantUse:
-    Symbol* symbol
+    Local* local
     Label* label
     uint32_t position
     Value stand_in  # of a definition that was not read yet
@@ -105,9 +119,16 @@ cdef struct Mention:
     uint32_t position
     Symbol* alias
 
+# Numbered metadata or a comdat that is named above its definition.
+cdef struct Awaited:
+    const uint32_t* definition
+    const Symbol* comdat
+    uint32_t number
+    uint32_t position
+
 cdef struct Incoming:
     Label* label
-    Symbol* symbol  # NULL for a constant
+    Local* local  # NULL for a constant
     Node** parts
     uint32_t position
     bint has_edge
@@ -123,13 +144,13 @@ cdef struct Phi:
 cdef struct Parameter:
     Type* type
     Name name
-    bint is_named
     uint32_t position
     uint32_t flags  # NOALIAS and READONLY
     uint32_t alignment
-    bint is_sign_extended
-    bint is_zero_extended
-    bint is_inreg
+    uint8_t is_named
+    uint8_t is_sign_extended
+    uint8_t is_zero_extended
+    uint8_t is_inreg
     Type* byval
     Type* byref
 
@@ -139,11 +160,17 @@ cdef struct Operand:
     bint is_literal
     Parameter attributes
 
+# Of a getelementptr, or into a vector.
+cdef struct Index:
+    Value value  # a literal has no parts, which spares it a node
+    uint64_t literal
+    uint32_t position
+
 cdef enum Denormals:
     UNSTATED, KEPT, FLUSHED
 
 cdef struct Setting:
-    Name key
+    Token key
     Name value
 
 # Of a function; zero where unstated.
@@ -155,13 +182,13 @@ cdef struct Attributes:
     uint32_t high_address  # of 32-bit constant pointers
     Denormals denormals
     Denormals f32_denormals
-    Vec[Setting] settings  # the other `"key"="value"` pairs
+    Vec[Setting] settings  # those of [setting] in keywords.table, each at most once
 
 cdef struct Function:
     Symbol* symbol
     Type* type
     Parameter result  # only its attributes
-    Vec[Parameter] parameters
+    Vec[Parameter] parameters  # none of a declaration
     bint is_kernel
     Token convention
     bint is_exported
@@ -196,22 +223,26 @@ cdef struct Reader:
     SymbolTable globals
     SymbolTable named_types
     SymbolTable derived_types
+    SymbolTable spelled_types  # vectors and arrays, by their text
     SymbolTable metadata
+    uint32_t* numbered_metadata  # see metadata_definition
     SymbolTable groups
     SymbolTable comdats
-    Vec[Mention] awaited  # metadata and comdats that were named above their definitions
+    Vec[Awaited] awaited
     uint32_t next_global_number
     Vec[Symbol*] awaited_types
     Vec[Function*] functions  # those with a body
     Vec[Mention] mentions
     bint has_outline  # all but the bodies of functions has been read
     bint in_initializer
+    bint infers_spaces
     bint is_cut_short  # the last function has no end, so declarations may be missing
     uint32_t code_object_version
     Name triple
     uint32_t triple_position
     Type* integers[65]
     Type* pointers[10]
+    Type* passing_for_flat[6]  # by their own space
     Type* half
     Type* bfloat
     Type* f32
@@ -220,7 +251,9 @@ cdef struct Reader:
     Type* label_type
     Type* metadata_type
     Type* token_type  # it has no parts
-    Vec[Operand] operands  # a stack
+    Vec[Operand] operands  # of a call
+    Vec[Index] indices  # a stack
+    Vec[Parameter] parameters  # of a prototype
     # The function:
     Function* function
     Dag* dag

@@ -1,5 +1,6 @@
 """The enum Token, and an `as_ROLE` function for each role in keywords.table."""
-from gcnback._core.dag.node cimport Atomic, Flag, Op, Ordering, Predicate
+from gcnback._core.dag.node cimport AccessFlag, Atomic, Flag, Op, Ordering, Predicate, Scope
+from gcnback._core.isa.kernel cimport ShaderStage
 
 # Flags of LLVM's that the DAG does not keep lie above those that it does.
 cdef enum:

@@ -2,18 +2,17 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.node cimport Node, NodePointer
-from gcnback._core.reader.state cimport MAX_MODULE_PARTS, Kind, Member, Reader, Type
-from gcnback._core.support.arena cimport Vec
+from gcnback._core.reader.state cimport MAX_MODULE_PARTS, Kind, Reader, Type
 
 cdef void make_basic_types(Reader* r) noexcept nogil
 cdef Type* integer_type(Reader* r, uint32_t bits) noexcept nogil
 cdef Type* pointer_type(Reader* r, uint32_t space) noexcept nogil
 # A vector, or the scalar itself for 0 lanes.
 cdef Type* with_lanes(Reader* r, Type* scalar, uint64_t lanes) noexcept nogil
-# A struct, or a function that returns `result`.
-cdef Type* compound_type(
-    Reader* r, Kind kind, Type* result, Vec[Member]* members, bint packed
-) noexcept nogil
+# Of a function with the reader's parameters. Unlike all other types, it is a new object.
+cdef Type* prototype(Reader* r, Type* result, bint is_variadic) noexcept nogil
+# The type of a flat pointer whose nodes are in this space.
+cdef Type* passing_for_flat(Reader* r, uint32_t space) except NULL nogil
 cdef Type* pair_type(Reader* r, Type* first, Type* second) noexcept nogil
 
 # What a typed pointer points to is forgotten, as LLVM forgets it.

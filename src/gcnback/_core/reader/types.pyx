@@ -1,21 +1,23 @@
-from libc.string cimport memcpy
+from libc.string cimport memchr, memcmp, memcpy
 
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.lexer cimport (
-    accept, advance, expect, expected, is_named, read_count, shown, spelling,
-    symbol_for,
+    accept, advance, expect, expected, is_digit, read_count, seek, spelling,
 )
+from gcnback._core.reader.names cimport hashed, is_named, shown
 from gcnback._core.reader.state cimport (
-    MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS, Name, Symbol, here, is_aggregate, is_scalar,
+    MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS, Member, Name, Symbol, here, is_aggregate, is_scalar,
 )
+from gcnback._core.reader.symbols cimport symbol_for
 from gcnback._core.reader.tokens cimport Token, as_foreign_type
-from gcnback._core.support.arena cimport Text
+from gcnback._core.support.arena cimport Text, Vec
 from gcnback._core.support.bits cimport align_up, bit_length
 from gcnback._core.support.errors cimport invalid, unsupported
 
 cdef enum:
     MAX_SIZE_BITS = 48
     LONGEST_SPELLING = 200
+    LONGEST_REMEMBERED = 32  # of the text of a type
 
 
 cdef Type* new_type(Reader* r, Kind kind, uint32_t bits) noexcept nogil:
@@ -37,14 +39,9 @@ cdef void make_basic_types(Reader* r) noexcept nogil:
 
 cdef Type* intern(Reader* r, Kind kind, uint64_t* key, uint32_t words) noexcept nogil:
     """The one type with this key, whose first word is left for the kind."""
-    cdef uint64_t hash = 0
-    cdef uint32_t i
     cdef char* kept
     key[0] = kind
-    for i in range(words):
-        hash = (hash ^ key[i]) * 0x9E3779B97F4A7C15ULL
-        hash ^= hash >> 32
-    cdef Name name = Name(<const char*>key, 8 * words, hash)
+    cdef Name name = hashed(<const char*>key, 8 * words)
     cdef Symbol* symbol = symbol_for(r, &r.derived_types, &name)
     if symbol.type == NULL:
         kept = r.arena.make[char](name.length)
@@ -80,11 +77,20 @@ cdef uint32_t pointer_bits(uint32_t space) noexcept nogil:
 cdef Type* pointer_type(Reader* r, uint32_t space) noexcept nogil:
     if space < 10 and r.pointers[space] != NULL:
         return r.pointers[space]
-    type = derived_type(r, Kind.POINTER, space, NULL)
+    cdef Kind kind = Kind.POINTER
+    type = derived_type(r, kind, space, NULL) if space >= 10 else new_type(r, kind, 0)
     type.bits, type.space = pointer_bits(space), space
     if space < 10:
         r.pointers[space] = type
     return type
+
+
+cdef Type* passing_for_flat(Reader* r, uint32_t space) except NULL nogil:
+    if r.passing_for_flat[space] == NULL:
+        type = r.passing_for_flat[space] = new_type(r, Kind.POINTER, pointer_bits(space))
+        type.space, type.passes_for_flat = space, True
+        flatten(r, type)
+    return r.passing_for_flat[space]
 
 
 cdef Type* with_lanes(Reader* r, Type* scalar, uint64_t lanes) noexcept nogil:
@@ -99,6 +105,7 @@ cdef Type* with_lanes(Reader* r, Type* scalar, uint64_t lanes) noexcept nogil:
 cdef Type* compound_type(
     Reader* r, Kind kind, Type* result, Vec[Member]* members, bint packed
 ) noexcept nogil:
+    """A struct, or a function that returns `result`."""
     cdef uint64_t* key = r.arena.make[uint64_t](3 + members.size)
     cdef uint32_t i
     key[1], key[2] = <size_t>result, packed
@@ -108,6 +115,16 @@ cdef Type* compound_type(
     if type.members == NULL:
         type.element, type.packed = result, packed
         type.members, type.count = members.items, members.size
+    return type
+
+
+cdef Type* prototype(Reader* r, Type* result, bint is_variadic) noexcept nogil:
+    cdef Type* type = new_type(r, Kind.FUNCTION, 0)
+    cdef uint32_t i
+    type.element, type.packed, type.count = result, is_variadic, r.parameters.size
+    type.members = r.arena.make[Member](type.count)
+    for i in range(r.parameters.size):
+        type.members[i].type = r.parameters[i].type
     return type
 
 
@@ -154,11 +171,21 @@ cdef Type* read_type(Reader* r) except NULL nogil:
     elif r.token == Token.FLOAT:
         type = r.f32
         advance(r)
-    elif accept(r, Token.PTR):
-        type = pointer_type(r, read_space(r) if r.token == Token.ADDRSPACE else 0)
+    elif r.token == Token.PTR:
+        type = read_pointer_type(r)
+    elif r.token == Token.OPEN_ANGLE or r.token == Token.OPEN_BRACKET:
+        type = recall_type(r)
     else:
         type = read_rarer_type(r)
-    while r.token in (Token.STAR, Token.ADDRSPACE, Token.OPEN_PAREN):
+    return read_suffixes(r, type) if is_suffix(r.token) else type
+
+
+cdef inline bint is_suffix(Token token) noexcept nogil:
+    return token in (Token.STAR, Token.ADDRSPACE, Token.OPEN_PAREN)
+
+
+cdef Type* read_suffixes(Reader* r, Type* type) except NULL nogil:
+    while is_suffix(r.token):
         if r.token == Token.OPEN_PAREN:
             type = read_function_type(r, type)
         else:
@@ -166,6 +193,34 @@ cdef Type* read_type(Reader* r) except NULL nogil:
                 invalid(here(r), r.arena.format("nothing can point to %s", spell(r, type)))
             type = pointer_type(r, read_space(r) if r.token == Token.ADDRSPACE else 0)
             expect(r, Token.STAR)
+    return type
+
+
+cdef inline Type* read_pointer_type(Reader* r) except NULL nogil:
+    """The five tokens of `ptr addrspace(1)` are common enough to be passed as one."""
+    cdef const char* p = r.cursor
+    if memcmp(p, b" addrspace(", 11) == 0 and is_digit(p[11]) and p[12] == c')':
+        seek(r, p + 13)
+        return pointer_type(r, p[11] - c'0')
+    advance(r)
+    return pointer_type(r, read_space(r) if r.token == Token.ADDRSPACE else 0)
+
+
+cdef Type* recall_type(Reader* r) except NULL nogil:
+    """A vector or array is parsed once, and from then on known by its text."""
+    cdef char closing = r.start[0] + 2
+    cdef const char* end = <const char*>memchr(r.start, closing, LONGEST_REMEMBERED)
+    if end == NULL or r.nesting:
+        return read_rarer_type(r)
+    end += 1
+    cdef Name text = hashed(r.start, end - r.start)
+    cdef Symbol* known = symbol_for(r, &r.spelled_types, &text)
+    if known.type != NULL:
+        seek(r, end)
+        return known.type
+    type = read_rarer_type(r)
+    if r.start == end + (end[0] == c' '):  # else that bracket may have closed an inner type
+        known.type = type
     return type
 
 
@@ -438,6 +493,7 @@ cdef int flatten(Reader* r, Type* type) except -1 nogil:
         ))
     count_parts(r, type.parts)
     type.widths = r.arena.make[uint32_t](type.parts)
+    type.fields.reserve(r.arena, 1)
     list_fields(r, type, type, 0, 0)
     return 0
 

@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.node cimport Node
 from gcnback._core.reader.lexer cimport advance
-from gcnback._core.reader.state cimport Reader, Symbol, Type, Value
+from gcnback._core.reader.state cimport Local, Reader, Symbol, Type, Value
 from gcnback._core.reader.tokens cimport Token, as_flag
 from gcnback._core.reader.types cimport new_parts, read_type
 
@@ -17,10 +17,10 @@ cdef Symbol* defined_global(Reader* r) except NULL nogil
 cdef int check_address(
     Reader* r, const Symbol* symbol, const Type* type, uint32_t position
 ) except -1 nogil
-# Refuses a symbol that is not defined, or not of this type.
 # Fast-math flags belong only on a call, phi or select whose result holds floats.
 cdef int check_fast_math(Reader* r, uint32_t flags, const Type* result) except -1 nogil
-cdef int check_use(Reader* r, Symbol* symbol, const Type* type, uint32_t position) except -1 nogil
+# Refuses a name that is not defined, or not of this type.
+cdef int check_use(Reader* r, Local* local, const Type* type, uint32_t position) except -1 nogil
 
 # Whether the elements of a constant of this type begin here; if so, passes the opening bracket.
 cdef bint accept_elements(Reader* r, const Type* type) except -1 nogil

@@ -6,15 +6,15 @@ from gcnback._core.dag.graph cimport (
 )
 from gcnback._core.dag.node cimport EQ, INBOUNDS, NSW, NUW, Op
 from gcnback._core.isa.kernel cimport Space
-from gcnback._core.reader.lexer cimport (
-    accept, expect, expected, find_symbol, shown, skip_brackets, spelling, symbol_for,
-)
+from gcnback._core.reader.lexer cimport accept, expect, expected, skip_brackets, spelling
 from gcnback._core.reader.literals cimport float_literal, wide_integer
+from gcnback._core.reader.names cimport shown
 from gcnback._core.reader.scalars cimport cast, cast_space, compare, compute2
 from gcnback._core.reader.state cimport (
-    DistantUse, Function, Kind, Mention, Operand, here, is_aggregate, is_float, is_integer,
+    DistantUse, Function, Index, Kind, Mention, here, is_aggregate, is_float, is_integer,
     is_pointer, is_scalar, lanes_of,
 )
+from gcnback._core.reader.symbols cimport find_symbol, local_for, symbol_for
 from gcnback._core.reader.tokens cimport (
     FAST_MATH, IS_DISJOINT, IS_EXACT, KEPT_FLAGS, NO_SIGNED_WRAP, NOT_NEGATIVE, SAME_SIGN, as_cast,
     as_float_predicate, as_foreign_constant, as_integer_op, as_integer_predicate,
@@ -23,45 +23,47 @@ from gcnback._core.reader.types cimport (
     count_parts, integer_type, lay_out, member_type, nest, pointer_type, read_data_type, spell,
     with_lanes, wrong_type,
 )
-from gcnback._core.support.bits cimport bit_length, is_power_of_two, signed_value, trailing_zeros
+from gcnback._core.support.bits cimport (
+    bit_length, is_power_of_two, ones, signed_value, trailing_zeros,
+)
 from gcnback._core.support.errors cimport invalid, unsupported
 
 
 # Names
 
-cdef int check_use(Reader* r, Symbol* symbol, const Type* type, uint32_t position) except -1 nogil:
-    if symbol.type == NULL:
-        invalid(position, r.arena.format("'%%%s' is not defined", shown(r, &symbol.name)))
-    if symbol.type != type:
+cdef int check_use(Reader* r, Local* local, const Type* type, uint32_t position) except -1 nogil:
+    if local.type == NULL:
+        invalid(position, r.arena.format("'%%%s' is not defined", shown(r, &local.name)))
+    if local.type != type:
         invalid(position, r.arena.format(
             "'%%%s' has type %s, but is used as %s",
-            shown(r, &symbol.name), spell(r, symbol.type), spell(r, type),
+            shown(r, &local.name), spell(r, local.type), spell(r, type),
         ))
     return 0
 
 
-cdef Node** stand_in(Reader* r, Symbol* symbol, Type* type) except NULL nogil:
+cdef Node** stand_in(Reader* r, Local* local, Type* type) except NULL nogil:
     """Phis that nothing is known about, to be replaced when the function has been read."""
     cdef Node** parts = new_parts(r, type)
     cdef uint32_t i
     for i in range(type.parts):
         parts[i] = new_phi(r.dag, r.entry.block, type.widths[i])
-    r.distant_uses.push(r.arena, DistantUse(symbol, r.label, here(r), Value(type, parts)))
+    r.distant_uses.push(r.arena, DistantUse(local, r.label, here(r), Value(type, parts)))
     return parts
 
 
 cdef Node** read_value(Reader* r, Type* type) except NULL nogil:
     if r.token != Token.LOCAL_NAME:
         return read_constant(r, type)
-    cdef Symbol* symbol = symbol_for(r, &r.locals, &r.name)
-    cdef Node** parts = symbol.parts
+    cdef Local* local = local_for(r, &r.name)
+    cdef Node** parts = local.parts
     if parts == NULL:
-        parts = stand_in(r, symbol, type)
-    elif symbol.type != type:
-        check_use(r, symbol, type, here(r))
-    elif symbol.checked_in != r.label and symbol.home != r.entry:
-        symbol.checked_in = r.label
-        r.distant_uses.push(r.arena, DistantUse(symbol, r.label, here(r), Value(NULL, NULL)))
+        parts = stand_in(r, local, type)
+    elif local.type != type:
+        check_use(r, local, type, here(r))
+    elif local.checked_in != r.label and local.home != r.entry:
+        local.checked_in = r.label
+        r.distant_uses.push(r.arena, DistantUse(local, r.label, here(r), Value(NULL, NULL)))
     advance(r)
     return parts
 
@@ -150,12 +152,15 @@ cdef Node** read_constant(Reader* r, Type* type) except NULL nogil:
     ):
         parts[0] = scalar_constant(r, type)
         advance(r)
-    elif accept(r, Token.POISON) or accept(r, Token.UNDEF):
+    elif r.token in (Token.POISON, Token.UNDEF, Token.ZEROINITIALIZER):
         for i in range(type.parts):
-            parts[i] = undef(r.dag, type.widths[i])
-    elif accept(r, Token.ZEROINITIALIZER):
-        for i in range(type.parts):
-            parts[i] = constant(r.dag, type.widths[i], 0)
+            if i and type.widths[i] == type.widths[i - 1]:
+                parts[i] = parts[i - 1]
+            elif r.token == Token.ZEROINITIALIZER:
+                parts[i] = constant(r.dag, type.widths[i], 0)
+            else:
+                parts[i] = undef(r.dag, type.widths[i])
+        advance(r)
     else:
         nest(r)
         read_compound(r, type, parts)
@@ -347,10 +352,32 @@ cdef int read_integer_op(Reader* r, Value* result, bint is_constant) except -1 n
     return 0
 
 
+cdef int read_index(Reader* r, Index* index, bint is_constant) except -1 nogil:
+    index.position = here(r)
+    type = index.value.type = read_type(r)
+    if r.token != Token.INTEGER or type.kind != Kind.INTEGER or type.bits > 64:
+        index.value.parts = read_constant(r, type) if is_constant else read_value(r, type)
+        return 0
+    index.literal, index.value.parts = r.number & ones(type.bits), <Node**>NULL
+    advance(r)
+    return count_parts(r, 1)
+
+
+cdef inline Node* variable_of(Index* index, uint32_t lane) noexcept nogil:
+    """NULL if this lane is a constant, which `literal` then holds."""
+    if index.value.parts == NULL:
+        return NULL
+    n = lane_of(&index.value, lane)
+    if n.op != Op.CONST:
+        return n
+    index.literal = n.imm
+    return NULL
+
+
 cdef int read_element_pointer(Reader* r, Value* result, bint is_constant) except -1 nogil:
-    cdef uint32_t first = r.operands.size, lane
+    cdef uint32_t first = r.indices.size, lane
     cdef Value base
-    cdef Operand index
+    cdef Index index
     advance(r)
     cdef uint32_t flags = read_flags(r, <int>NO_SIGNED_WRAP | INBOUNDS | NUW)
     if is_constant and accept(r, Token.INRANGE) and r.token == Token.OPEN_PAREN:
@@ -364,16 +391,15 @@ cdef int read_element_pointer(Reader* r, Value* result, bint is_constant) except
         wrong_type(r, "getelementptr", "a pointer", base.type)
     result.type = base.type
     while accept(r, Token.COMMA):
-        index.position = here(r)
-        read_operand(r, &index.value, is_constant)
+        read_index(r, &index, is_constant)
         if not is_integer(index.value.type):
             wrong_type(r, "getelementptr", "integers as indices", index.value.type)
         if lanes_of(index.value.type):
             if lanes_of(result.type) not in (0, index.value.type.count):
                 wrong_type(r, "getelementptr", "vectors of one length", index.value.type)
             result.type = with_lanes(r, base.type.scalar, index.value.type.count)
-        r.operands.push(r.arena, index)
-    if r.operands.size > first:
+        r.indices.push(r.arena, index)
+    if r.indices.size > first:
         lay_out(r, pointee)
     result.parts = new_parts(r, result.type)
     for lane in range(result.type.parts):
@@ -383,7 +409,7 @@ cdef int read_element_pointer(Reader* r, Value* result, bint is_constant) except
             result.parts[lane] = concat(r.dag, low, extract(r.dag, pointer, 32, 128))
         else:
             result.parts[lane] = element_pointer(r, pointee, pointer, first, lane, flags)
-    r.operands.size = first
+    r.indices.size = first
     return 0
 
 
@@ -405,25 +431,27 @@ cdef Node* element_pointer(
     """Adds the variable indices in their order, and then all constant ones at once."""
     cdef uint32_t bits = pointer.bits, promises = flags & (INBOUNDS | NUW), i
     cdef uint64_t offset = 0
-    cdef Operand* operand
+    cdef Index* operand
     if bits > 64:
         unsupported(r.dag.position, "'getelementptr' on this buffer pointer is not supported")
-    count_parts(r, r.operands.size - first)
-    for i in range(first, r.operands.size):
-        operand = &r.operands[i]
-        index = lane_of(&operand.value, lane)
+    count_parts(r, r.indices.size - first)
+    for i in range(first, r.indices.size):
+        operand = &r.indices[i]
+        index = variable_of(operand, lane)
         if i > first and type.kind == Kind.STRUCT:
             check_member_index(r, type, operand)
-            offset += type.members[index.imm].offset
-            type = type.members[index.imm].type
+            offset += type.members[operand.literal].offset
+            type = type.members[operand.literal].type
             continue
         if i > first:
             if is_scalar(type):
                 invalid(operand.position, r.arena.format("%s has no elements", spell(r, type)))
             type = type.element
             lay_out(r, type)
-        if index.op == Op.CONST:
-            offset += <uint64_t>signed_value(index.imm, index.bits) * type.size
+        if index == NULL:
+            offset += <uint64_t>signed_value(operand.literal, operand.value.type.scalar.bits) * (
+                type.size
+            )
         elif type.size:
             if offset and not flags & NUW:
                 promises = 0  # without the constant before it, this sum may leave the object
@@ -434,11 +462,10 @@ cdef Node* element_pointer(
     return make2(r.dag, Op.PTR_ADD, bits, pointer, constant(r.dag, bits, offset), 0, promises)
 
 
-cdef int check_member_index(Reader* r, const Type* type, const Operand* index) except -1 nogil:
-    cdef Node** parts = index.value.parts
+cdef int check_member_index(Reader* r, const Type* type, Index* index) except -1 nogil:
     if (
-        parts[0].op != Op.CONST or parts[0].bits != 32 or parts[0].imm >= type.count
-        or not is_splat(&index.value)
+        variable_of(index, 0) != NULL or index.value.type.scalar.bits != 32
+        or index.literal >= type.count or not is_splat(&index.value)
     ):
         invalid(index.position, r.arena.format(
             "an index into %s must be a constant i32 below %u", spell(r, type), <uint32_t>type.count
@@ -448,7 +475,7 @@ cdef int check_member_index(Reader* r, const Type* type, const Operand* index) e
 
 cdef bint is_splat(const Value* value) noexcept nogil:
     cdef uint32_t i
-    for i in range(value.type.parts):
+    for i in range(1, value.type.parts):
         if value.parts[i] != value.parts[0]:
             return False
     return True
@@ -505,15 +532,18 @@ cdef int read_vector(Reader* r, Value* vector, bint is_constant) except -1 nogil
     return 0 if vector.type.kind == Kind.VECTOR else wrong_type(r, user, "a vector", vector.type)
 
 
-cdef Node* read_lane(Reader* r, const char* user, bint is_constant) except NULL nogil:
-    """In 32 bits: an index that needs more is out of range, and gives poison anyway."""
-    cdef Value index
+cdef int read_lane(Reader* r, const char* user, Index* lane, bint is_constant) except -1 nogil:
     expect(r, Token.COMMA)
-    read_operand(r, &index, is_constant)
-    if index.type.kind != Kind.INTEGER:
-        wrong_type(r, user, "an integer as its index", index.type)
-    lane = index.parts[0]
-    return lane if lane.op == Op.CONST else resize(r.dag, Op.ZEXT, 32, lane)
+    read_index(r, lane, is_constant)
+    if lane.value.type.kind != Kind.INTEGER:
+        wrong_type(r, user, "an integer as its index", lane.value.type)
+    return 0
+
+
+cdef inline Node* variable_lane(Reader* r, Index* lane) noexcept nogil:
+    """In 32 bits: an index that needs more is out of range, and gives poison anyway."""
+    n = variable_of(lane, 0)
+    return n if n == NULL else resize(r.dag, Op.ZEXT, 32, n)
 
 
 cdef inline Node* is_lane(Reader* r, Node* index, uint32_t lane) noexcept nogil:
@@ -532,14 +562,16 @@ cdef Node* pick(Reader* r, Node** elements, uint32_t count, Node* index) noexcep
 
 cdef int read_extractelement(Reader* r, Value* result, bint is_constant) except -1 nogil:
     cdef Value vector
+    cdef Index lane
     read_vector(r, &vector, is_constant)
-    index = read_lane(r, "extractelement", is_constant)
+    read_lane(r, "extractelement", &lane, is_constant)
+    index = variable_lane(r, &lane)
     begin_result(r, result, vector.type.scalar)
-    if index.op != Op.CONST:
+    if index != NULL:
         count_parts(r, vector.type.parts)
         result.parts[0] = pick(r, vector.parts, vector.type.parts, index)
-    elif index.imm < vector.type.parts:
-        result.parts[0] = vector.parts[index.imm]
+    elif lane.literal < vector.type.parts:
+        result.parts[0] = vector.parts[lane.literal]
     else:
         result.parts[0] = undef(r.dag, result.type.bits)
     return 0
@@ -547,16 +579,20 @@ cdef int read_extractelement(Reader* r, Value* result, bint is_constant) except 
 
 cdef int read_insertelement(Reader* r, Value* result, bint is_constant) except -1 nogil:
     cdef Value vector, element
+    cdef Index lane
     cdef uint32_t i
     read_vector(r, &vector, is_constant)
     read_next(r, "insertelement", vector.type.scalar, &element, is_constant)
-    index = read_lane(r, "insertelement", is_constant)
+    read_lane(r, "insertelement", &lane, is_constant)
+    index = variable_lane(r, &lane)
     begin_result(r, result, vector.type)
-    for i in range(vector.type.parts):
-        if index.op == Op.CONST:
-            result.parts[i] = element.parts[0] if index.imm == i else vector.parts[i]
-        else:
+    if index != NULL:
+        for i in range(vector.type.parts):
             result.parts[i] = select(r.dag, is_lane(r, index, i), element.parts[0], vector.parts[i])
+        return 0
+    memcpy(result.parts, vector.parts, vector.type.parts * sizeof(vector.parts[0]))
+    if lane.literal < vector.type.parts:
+        result.parts[lane.literal] = element.parts[0]
     return 0
 
 

@@ -5,15 +5,16 @@ from gcnback._core.dag.graph cimport extract
 from gcnback._core.dag.node cimport Global, Node, Op, Relocation, arg
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.lexer cimport (
-    accept, advance, c_string, expect, expected, is_named, read_alignment, shown, skip_brackets,
-    symbol_for,
+    accept, advance, expect, expected, read_alignment, skip_brackets,
 )
 from gcnback._core.reader.linkage cimport (
     Entity, accept_placement, check_linkage, declare_global, is_imported, is_local, read_linkage,
 )
+from gcnback._core.reader.names cimport c_string, is_named, shown
 from gcnback._core.reader.state cimport (
     MAX_GLOBAL_BYTES, Kind, Mention, Symbol, Type, here, is_aggregate, is_scalar,
 )
+from gcnback._core.reader.symbols cimport symbol_for
 from gcnback._core.reader.tokens cimport Token, as_attribute, as_cast
 from gcnback._core.reader.types cimport (
     lay_out, member_offset, nest, pointer_type, read_data_type, read_space, read_type,
