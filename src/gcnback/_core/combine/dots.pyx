@@ -3,7 +3,7 @@ from libcpp cimport bool
 
 from gcnback._core.dag.graph cimport binary, constant, convert, extract, make, make3, replace
 from gcnback._core.dag.modifiers cimport NEG_AT
-from gcnback._core.dag.node cimport Node, Op, arg
+from gcnback._core.dag.node cimport Node, Op, arg, has_made
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.sorting cimport sort
@@ -42,6 +42,8 @@ cdef int form_dots(Dag* dag) except -1 nogil:
 
 cdef bint multiplies_bytes(Dag* dag) noexcept nogil:
     cdef Product product
+    if not (has_made(dag, Op.MUL) | has_made(dag, Op.MUL_I24) | has_made(dag, Op.MUL_U24)):
+        return False
     for n in dag.nodes:
         if is_product(n, &product):
             return True

@@ -11,22 +11,18 @@ from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.support.bits cimport align_up, bit_length
 from gcnback._core.support.floats cimport float_value
 
-# Sets of widths.
+# Sets of widths, in which a power of two stands for itself.
 cdef enum:
     BOOLEAN = 1
-    HALF = 2
-    WORD = 4
-    PAIR = 8
-    OTHER = 16
+    HALF = 16
+    WORD = 32
+    PAIR = 64
     FLOATS = HALF | WORD | PAIR
+    EVERY = 2  # no operation is legal at two bits alone
 
 
 cdef inline uint32_t width_of(const Node* n) noexcept nogil:
-    cdef uint32_t width = (
-        BOOLEAN * (n.bits == 1) | HALF * (n.bits == 16) | WORD * (n.bits == 32)
-        | PAIR * (n.bits == 64)
-    )
-    return width or OTHER
+    return EVERY | n.bits * (n.bits & (n.bits - 1) == 0)
 
 
 cdef bint is_scalar_load(const Node* n) noexcept nogil:
@@ -118,35 +114,48 @@ cdef bint may_signal(const Dag* dag, const Node* bound) noexcept nogil:
     return not is_quiet(arg(bound, 0)) or not is_quiet(arg(bound, 1))
 
 
-cdef uint32_t legal_widths(const Dag* dag, const Node* n) noexcept nogil:
+cdef inline uint32_t fixed_widths(Op op) noexcept nogil:
+    """Those at which the operation is always legal. This compiles to a table."""
+    if op in (Op.CONST, Op.UNDEF, Op.INPUT, Op.ADDRESS, Op.FUNCTION_ADDRESS, Op.MACHINE,
+              Op.INTERPOLATE, Op.PARAMETER, Op.SCALAR_PARAMETER, Op.STACK_ARGUMENTS, Op.WAVE_ID,
+              Op.FRAME):  # after layout, only a function's frame itself
+        return EVERY
+    elif op in (Op.ADD, Op.SUB, Op.MUL, Op.MULHU, Op.MULHS, Op.ADDC, Op.SUBC, Op.SMIN, Op.SMAX,
+                Op.UMIN, Op.UMAX, Op.BITREVERSE, Op.MUL_U24, Op.MUL_I24, Op.CTPOP, Op.BFI, Op.UBFE,
+                Op.SBFE, Op.PERM, Op.FFBH, Op.FFBL, Op.MBCNT_LO, Op.MBCNT_HI, Op.APERTURE,
+                Op.PK_FADD, Op.PK_FMUL, Op.PK_FMA):
+        return WORD
+    elif op in (Op.AND, Op.OR, Op.XOR):
+        return BOOLEAN | WORD
+    elif op in (Op.SELECT, Op.FSUB, Op.EXP2_APPROX, Op.LOG2_APPROX, Op.SIN_TURNS, Op.COS_TURNS,
+                Op.FMED3):
+        return HALF | WORD
+    elif op in (Op.SHL, Op.LSHR, Op.ASHR, Op.LDEXP, Op.DIV_SCALE, Op.DIV_FMAS):
+        return WORD | PAIR
+    elif op == Op.PTR_ADD:
+        return PAIR
+    elif op in (Op.FADD, Op.FMUL, Op.FMA, Op.FNEG, Op.FABS, Op.FFLOOR, Op.FCEIL, Op.FTRUNC,
+                Op.FRINT, Op.CANONICALIZE, Op.RCP, Op.RSQ, Op.SQRT_APPROX, Op.FRACT, Op.FREXP_MANT,
+                Op.DIV_FIXUP):
+        return FLOATS
+    elif op in (Op.FCLASS, Op.DIV_SCALE_FLAG):
+        return BOOLEAN
+    return 0
+
+
+cdef uint32_t further_widths(const Dag* dag, const Node* n) noexcept nogil:
+    """Those that depend on the node or the processor."""
     cdef Op op = n.op
     if op == Op.MUL:
-        return PAIR if n.bits == 64 and is_scalar_product(dag, n) else WORD
-    if op in (Op.ADD, Op.SUB, Op.MULHU, Op.MULHS, Op.ADDC, Op.SUBC, Op.SMIN, Op.SMAX, Op.UMIN,
-              Op.UMAX, Op.BITREVERSE, Op.MUL_U24, Op.MUL_I24, Op.CTPOP, Op.BFI):
-        return WORD
-    if op in (Op.AND, Op.OR, Op.XOR):
-        return BOOLEAN | WORD | (PAIR if has_scalar_pair_form(n) else 0)
-    if op == Op.SELECT:
-        return HALF | WORD | (PAIR if has_scalar_pair_form(n) else 0)
-    if op in (Op.SHL, Op.LSHR, Op.ASHR):
-        return WORD | PAIR
+        return PAIR if n.bits == 64 and is_scalar_product(dag, n) else 0
+    if op in (Op.AND, Op.OR, Op.XOR, Op.SELECT):
+        return PAIR if has_scalar_pair_form(n) else 0
     if op in (Op.FSHR, Op.UADDSAT, Op.USUBSAT, Op.SADDSAT, Op.SSUBSAT):
         return WORD if n.divergent else 0
     if op == Op.MAD_U64 or op == Op.MAD_I64:
         return PAIR if n.divergent else 0
     if op == Op.ABS:
         return 0 if n.divergent else WORD
-    if op == Op.PTR_ADD:
-        return PAIR
-    if op in (Op.FADD, Op.FMUL, Op.FMA, Op.FNEG, Op.FABS, Op.FFLOOR, Op.FCEIL, Op.FTRUNC, Op.FRINT,
-              Op.CANONICALIZE, Op.RCP, Op.RSQ, Op.SQRT_APPROX, Op.FRACT, Op.FREXP_MANT,
-              Op.DIV_FIXUP):
-        return FLOATS
-    if op in (Op.FSUB, Op.EXP2_APPROX, Op.LOG2_APPROX, Op.SIN_TURNS, Op.COS_TURNS, Op.FMED3):
-        return HALF | WORD
-    if op in (Op.LDEXP, Op.DIV_SCALE, Op.DIV_FMAS):
-        return WORD | PAIR
     if op == Op.FMIN or op == Op.FMAX:
         return 0 if may_signal(dag, n) else FLOATS
     if op == Op.FMINIMUM or op == Op.FMAXIMUM:
@@ -154,7 +163,7 @@ cdef uint32_t legal_widths(const Dag* dag, const Node* n) noexcept nogil:
             return FLOATS
         return WORD if has_opcode(dag.target, Opcode.V_MINIMUM3_F32) else 0
     if op in (Op.PK_FADD, Op.PK_FMUL, Op.PK_FMA):
-        return WORD | (PAIR if has_opcode(dag.target, Opcode.V_PK_FMA_F32) else 0)
+        return PAIR if has_opcode(dag.target, Opcode.V_PK_FMA_F32) else 0
     if op in (Op.FPEXT, Op.FPTRUNC):
         return FLOATS if n.bits == 32 or arg(n, 0).bits == 32 else 0
     if op in (Op.SITOFP, Op.UITOFP):
@@ -163,12 +172,8 @@ cdef uint32_t legal_widths(const Dag* dag, const Node* n) noexcept nogil:
         return 0 if arg(n, 0).bits == 16 else WORD
     if op in (Op.CARRY, Op.BORROW, Op.CARRY3, Op.BORROW3):
         return BOOLEAN if arg(n, 0).bits == 32 else 0
-    if op in (Op.UBFE, Op.SBFE, Op.PERM, Op.FFBH, Op.FFBL, Op.MBCNT_LO, Op.MBCNT_HI, Op.APERTURE):
-        return WORD
     if op == Op.FCMP:
         return 0 if n.imm in (0, 15) else BOOLEAN
-    if op in (Op.FCLASS, Op.DIV_SCALE_FLAG):
-        return BOOLEAN
     if op == Op.INVERSE_BALLOT:
         return 0 if arg(n, 0).divergent else BOOLEAN
     return 0
@@ -176,29 +181,23 @@ cdef uint32_t legal_widths(const Dag* dag, const Node* n) noexcept nogil:
 
 cdef bint is_legal(const Dag* dag, const Node* n) noexcept nogil:
     cdef Op op = n.op
-    if op in (Op.CONST, Op.UNDEF, Op.INPUT, Op.ADDRESS, Op.FUNCTION_ADDRESS, Op.MACHINE):
+    if fixed_widths(op) & width_of(n):
         return True
-    if op == Op.INTERPOLATE:
-        return True
-    if op in (Op.PARAMETER, Op.SCALAR_PARAMETER, Op.STACK_ARGUMENTS, Op.WAVE_ID):
-        return True
-    if op == Op.FRAME:  # after layout, only a function's frame itself
-        return True
-    if op == Op.ARGUMENT:
-        return n.imm % 4 == 0 and n.bits % 32 == 0
     if op == Op.EXTRACT:
         return n.bits > 1 and (n.imm % 32 == 0 or (n.imm % 32 == 16 and n.bits == 16))
+    if op == Op.LOAD or op == Op.STORE:
+        return is_legal_access(dag, n)
+    if op == Op.ARGUMENT:
+        return n.imm % 4 == 0 and n.bits % 32 == 0
     if op == Op.ANYEXT:
         return arg(n, 0).bits > 1 and n.bits == 32
     if op == Op.CONCAT:
         return is_legal_concat(n)
     if op == Op.ICMP:
         return is_legal_compare(n)
-    if op == Op.LOAD or op == Op.STORE:
-        return is_legal_access(dag, n)
     if op == Op.PHI or op == Op.FREEZE:
         return n.bits <= 32 or n.bits == 64 or n.imm != 0  # see opt/tuples.pxd
-    return is_pinned(n) or legal_widths(dag, n) & width_of(n)
+    return is_pinned(n) or further_widths(dag, n) & width_of(n)
 
 
 cdef bint accept(Dag* dag, Node* n, Node* better, uint32_t first_new) noexcept nogil:

@@ -6,7 +6,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.combine.mates cimport Pair, find_float_pairs
 from gcnback._core.dag.graph cimport (
-    append_arg, concat, constant, erase, extract, make, new_phi, remove_dead_nodes, replace, undef,
+    append_arg, concat, constant, erase, erase_unused, extract, make, new_phi, replace, undef,
 )
 from gcnback._core.dag.modifiers cimport LOW_HALVES_AT, NEG_AT, OP_SEL_AT
 from gcnback._core.dag.node cimport Node, NodePointer, Op, arg, resolved
@@ -23,7 +23,7 @@ cdef int pack_floats(Dag* dag) except -1 nogil:
         return 0
     cdef Vec[Node*]* parts = dag.arena.make[Vec[NodePointer]]()
     cdef uint32_t pairs = 0, arithmetic = 0, i = 0
-    remove_dead_nodes(dag)
+    erase_unused(dag)
     while i < dag.nodes.size:  # the pairs of operands that are made join the end
         n = dag.nodes[i]
         if n.op == Op.CONCAT and n.bits >= 64 and n.divergent and n.uses.size:

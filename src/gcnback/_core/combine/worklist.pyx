@@ -46,12 +46,17 @@ cdef Node* only_operand(Dag* dag, Node* phi) noexcept nogil:
     return only
 
 
+cdef inline bint is_known(const Node* n) noexcept nogil:
+    """Whether all its bits are. Nothing is known of a value of more than 64."""
+    return ~(n.known_zero | n.known_one) << (-n.bits & 63) == 0
+
+
 cdef Node* folded(Dag* dag, Node* n, bint has_changed) noexcept nogil:
     if n.op == Op.PHI:
         return only_operand(dag, n)
     if is_pinned(n) or n.op == Op.CONST:
         return NULL
-    if n.bits <= 64 and n.known_zero | n.known_one == ones(n.bits):
+    if is_known(n):
         return constant(dag, n.bits, n.known_one)
     return remake(dag, n) if n.arity and has_changed else NULL
 
@@ -64,6 +69,11 @@ cdef void refresh(Dag* dag, Node* n) noexcept nogil:
         changed = True
     if changed:
         enqueue_users(dag, n)
+
+
+cdef inline bint is_tidy(const Node* n) noexcept nogil:
+    """One branch for the many nodes that are as `make` left them, and in use."""
+    return (n.queued == FOR_RULES) & (n.uses.size != 0) & (n.op != Op.PHI) & (not is_known(n))
 
 
 cdef bint tidy(Dag* dag, Node* n) noexcept nogil:
@@ -88,6 +98,9 @@ cdef bint tidy(Dag* dag, Node* n) noexcept nogil:
 cdef Node* tidied(Dag* dag, Node* n) noexcept nogil:
     """What is left for the rules, or NULL. A node that is only remade keeps its turn: else a change
     would travel along a chain by one link for each round of the worklist."""
+    if is_tidy(n):
+        n.queued, dag.position = False, n.position
+        return n
     while n.queued:
         if not tidy(dag, n):
             return n

@@ -284,8 +284,12 @@ cdef void analyze(Dag* dag) noexcept nogil:
     if dag.analyzed:
         return
     order_in_reverse_postorder(dag)
-    find_dominators(dag)
-    find_loops(dag)
-    order_by_regions(dag)
-    find_loop_ends(dag)
+    if dag.blocks.size == 1:
+        dag.blocks[0].dom_first = dag.blocks[0].dom_last = dag.loops.size = 0
+        dag.irreducible = False
+    else:
+        find_dominators(dag)
+        find_loops(dag)
+        order_by_regions(dag)
+        find_loop_ends(dag)
     dag.analyzed = True

@@ -31,7 +31,9 @@ cdef inline uint32_t hash_of(
 ) noexcept nogil:
     cdef uint64_t state = stir(imm, <uint64_t>(bits << 8 | op) << 32)
     cdef uint32_t i
-    for i in range(arity):
+    if arity:  # one operand counts twice, which spares a branch that is hard to predict
+        state = stir(stir(state, args[0].id), args[arity > 1].id)
+    for i in range(2, arity):
         state = stir(state, args[i].id)
     return stir(state, state >> 32) >> 32
 
@@ -254,33 +256,37 @@ cdef inline bint is_neutral(Op op, uint64_t right) noexcept nogil:
     return op in (Op.ADD, Op.PTR_ADD, Op.SUB, Op.OR, Op.XOR, Op.SHL, Op.LSHR, Op.ASHR)
 
 
-cdef inline Node* simplified(
-    Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t* imm
+cdef inline bint only_moves_bits(Op op) noexcept nogil:
+    return op in (Op.EXTRACT, Op.CONCAT, Op.ANYEXT, Op.ZEXT, Op.SEXT, Op.SELECT)
+
+
+cdef inline bint may_fold(Op op, const Node* a, const Node* b) noexcept nogil:
+    """By its first two operands. Most nodes do not, and one branch tells."""
+    cdef uint32_t may_be_neutral = (b.op == Op.CONST) & (b.imm <= 1)
+    return only_moves_bits(op) | (a.op == Op.CONST) | may_be_neutral
+
+
+cdef inline uint32_t is_out_of_order(Op op, const Node* a, const Node* b) noexcept nogil:
+    """Operands that commute have one order, so that a + b and b + a are the same node."""
+    return has_trait(op, OP_COMMUTES) & (b.op != Op.CONST) & ((a.op == Op.CONST) | (a.id > b.id))
+
+
+cdef Node* folded(
+    Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm, uint32_t flags
 ) noexcept nogil:
-    """Something simpler than such a node, or NULL. Puts operands that commute in one order, so that
-    a + b and b + a are the same node."""
-    cdef Node* same
-    cdef uint32_t swaps
-    if op in (Op.EXTRACT, Op.CONCAT, Op.ANYEXT, Op.ZEXT, Op.SEXT, Op.SELECT):
-        if (same := rearranged(dag, op, bits, arity, args, imm[0])) != NULL:
-            return same
+    """What `make` gives in place of such a node, or NULL."""
     cdef Node* a = args[0]
     cdef Node* b = args[arity > 1]
-    if a.op == Op.CONST:
-        if b.op == Op.CONST:
-            return evaluated(dag, op, bits, arity, args, imm[0])
-        if op == Op.ICMP or op == Op.FCMP:
-            imm[0] = swapped_predicate(imm[0])
-        elif not has_trait(op, OP_COMMUTES):
-            return NULL
-        a, b = b, a
-        args[0], args[1] = a, b
+    cdef Node* same
+    if only_moves_bits(op) and (same := rearranged(dag, op, bits, arity, args, imm)) != NULL:
+        return same
+    if a.op != Op.CONST:
+        return a if b.op == Op.CONST and is_neutral(op, b.imm) else NULL
     if b.op == Op.CONST:
-        return a if is_neutral(op, b.imm) else NULL
-    swaps = <uint32_t>has_trait(op, OP_COMMUTES) & <uint32_t>(a.id > b.id)
-    args[1 - swaps] = b  # a unary operation ignores it
-    args[swaps] = a
-    return NULL
+        return evaluated(dag, op, bits, arity, args, imm)
+    if op == Op.ICMP or op == Op.FCMP:
+        return make2(dag, op, bits, b, a, swapped_predicate(imm), flags)
+    return b if has_trait(op, OP_COMMUTES) and is_neutral(op, a.imm) else NULL
 
 
 cdef Node* make(
@@ -288,15 +294,22 @@ cdef Node* make(
 ) noexcept nogil:
     cdef Node* few[4]
     cdef Node** args = &few[0] if arity <= 4 else operands  # only a concat has more
-    cdef uint32_t i
-    if op == Op.CONST:
-        return constant(dag, bits, imm)
+    cdef Node* same
+    cdef uint32_t swaps, i
     if arity == 0:
+        if op == Op.CONST:
+            return constant(dag, bits, imm)
         return intern(dag, op, bits, 0, NULL, imm, flags)
-    for i in range(arity):
+    cdef Node* a = resolved(operands[0])
+    cdef Node* b = resolved(operands[arity > 1])
+    args[0], args[1] = a, b
+    for i in range(2, arity):
         args[i] = resolved(operands[i])
-    same = simplified(dag, op, bits, arity, args, &imm)
-    return same if same != NULL else intern(dag, op, bits, arity, args, imm, flags)
+    if may_fold(op, a, b) and (same := folded(dag, op, bits, arity, args, imm, flags)) != NULL:
+        return same
+    swaps = is_out_of_order(op, a, b)
+    args[swaps], args[1 - swaps] = a, b
+    return intern(dag, op, bits, arity, args, imm, flags)
 
 
 cdef inline Node** operands_of(Dag* dag, const Node* n) noexcept nogil:
@@ -309,12 +322,11 @@ cdef inline Node** operands_of(Dag* dag, const Node* n) noexcept nogil:
 
 
 cdef Node* remake(Dag* dag, Node* n) noexcept nogil:
-    cdef uint64_t imm = n.imm
-    args = operands_of(dag, n)
-    same = simplified(dag, n.op, n.bits, n.arity, args, &imm)
-    if same != NULL:
-        return same
-    return n if args[0] == arg(n, 0) else intern(dag, n.op, n.bits, n.arity, args, imm, n.flags)
+    cdef Node* a = arg(n, 0)
+    cdef Node* b = arg(n, n.arity > 1)
+    if may_fold(n.op, a, b) | is_out_of_order(n.op, a, b):
+        return make(dag, n.op, n.bits, n.arity, operands_of(dag, n), n.imm, n.flags)
+    return n
 
 
 cdef Node* pin(
@@ -343,11 +355,12 @@ cdef Node* new_phi(Dag* dag, Block* block, uint32_t bits) noexcept nogil:
 # Editing
 
 cdef inline void unlink_use(Dag* dag, Use* use) noexcept nogil:
-    use.value.uses.remove(use)
-    if use.value.uses.size == 0:
-        revisit(dag, use.value)
-    elif use.value.uses.size == 1 and use.value.arity:  # rules that want it to themselves now apply
-        revisit(dag, use.value.uses.first.user)
+    value = use.value
+    value.uses.remove(use)
+    if value.uses.size == 0:
+        revisit(dag, value)
+    elif (value.uses.size == 1) & (value.arity != 0):  # rules that want it to themselves now apply
+        revisit(dag, value.uses.first.user)
 
 
 cdef void append_arg(Dag* dag, Node* n, Node* value) noexcept nogil:
@@ -493,18 +506,20 @@ cdef void erase_unused(Dag* dag) noexcept nogil:
 cdef void erase_unneeded(Dag* dag) noexcept nogil:
     """Marks from the effects, which also finds the nodes that only keep each other in use."""
     cdef char* live = dag.arena.make[char](dag.node_count)
-    cdef uint32_t i
+    cdef uint32_t waiting = 0, i
+    dag.stack.reserve(dag.arena, dag.nodes.size + 1)
+    cdef Node** stack = dag.stack.items
     for block in dag.blocks:
         for n in block.body:
-            if not is_removable(n):
-                live[n.id] = True
-                dag.stack.push(dag.arena, n)
-    while dag.stack.size:
-        n = dag.stack.pop()
-        for i in range(n.arity):
-            if not live[arg(n, i).id]:
-                live[arg(n, i).id] = True
-                dag.stack.push(dag.arena, arg(n, i))
+            stack[waiting], live[n.id] = n, not is_removable(n)
+            waiting += live[n.id]
+    while waiting:
+        waiting -= 1
+        n = stack[waiting]
+        for i in range(n.arity):  # a branch on what is new would be wrong half of the time
+            operand = stack[waiting] = arg(n, i)
+            waiting += 1 - live[operand.id]
+            live[operand.id] = True
     for n in dag.nodes:
         if not (live[n.id] | (n.op == Op.DEAD) | (n.op == Op.CONST)):
             erase(dag, n)

@@ -2,24 +2,21 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.graph cimport topological_order
-from gcnback._core.dag.node cimport Block, BlockPointer, Op, arg, dominates, is_pinned
+from gcnback._core.dag.node cimport Block, Op, arg, dominates, has_made, is_pinned
 
 
-cdef Block** earliest_blocks(Dag* dag, Vec[Node*] order) noexcept nogil:
-    """The operands' blocks all dominate the node, so the latest of them is the deepest."""
-    cdef Block** earliest = dag.arena.make[BlockPointer](dag.node_count)
-    cdef uint32_t i
+cdef uint32_t* earliest_blocks(Dag* dag, Vec[Node*] order) noexcept nogil:
+    """Their indices. The operands' blocks all dominate the node, so the latest is the deepest."""
+    cdef uint32_t* earliest = dag.arena.make[uint32_t](dag.node_count)
+    cdef uint32_t deepest, i
+    for block in dag.blocks:
+        for n in block.phis:
+            earliest[n.id] = block.index
     for n in order:
-        if is_pinned(n):
-            continue
-        deepest = dag.blocks[0]
+        deepest = 0
         for i in range(n.arity):
-            operand = arg(n, i)
-            block = operand.block if is_pinned(operand) else earliest[operand.id]
-            if block.index > deepest.index:
-                deepest = block
-        earliest[n.id] = deepest
-        n.block = NULL
+            deepest = max(deepest, earliest[arg(n, i).id])
+        earliest[n.id] = n.block.index if is_pinned(n) else deepest
     return earliest
 
 
@@ -42,14 +39,18 @@ cdef Leap* find_leaps(Dag* dag) noexcept nogil:
     return leaps
 
 
-cdef void note_use(Node* n, Block* block, const Leap* leaps) noexcept nogil:
-    if is_pinned(n):
-        return
-    if n.block == NULL:
-        n.block = block
-    while not dominates(n.block, block):
-        far = leaps[n.block.index].to
-        n.block = n.block.idom if dominates(far, block) else far
+cdef Block* common_dominator(Block* a, const Block* b, const Leap* leaps) noexcept nogil:
+    while not dominates(a, b):
+        far = leaps[a.index].to
+        a = a.idom if dominates(far, b) else far
+    return a
+
+
+cdef inline void note_use(Node* n, Block* block, const Leap* leaps) noexcept nogil:
+    known = n.block if n.block != NULL else block
+    if not dominates(known, block) and not is_pinned(n):
+        known = common_dominator(known, block, leaps)
+    n.block = known
 
 
 cdef void hoist(Node* n, const Block* earliest) noexcept nogil:
@@ -58,6 +59,7 @@ cdef void hoist(Node* n, const Block* earliest) noexcept nogil:
 
 
 cdef Vec[Node*] place(Dag* dag) noexcept nogil:
+    cdef uint32_t* earliest = NULL
     cdef uint32_t i, k
     analyze(dag)
     cdef Vec[Node*] order = topological_order(dag)
@@ -65,13 +67,21 @@ cdef Vec[Node*] place(Dag* dag) noexcept nogil:
         for n in order:
             n.block = dag.blocks[0]
         return order
-    earliest, leaps = earliest_blocks(dag, order), find_leaps(dag)
+    if dag.loops.size or has_made(dag, Op.READLANE):
+        earliest = earliest_blocks(dag, order)
+    for n in order:
+        n.block = n.block if is_pinned(n) else NULL
+    leaps = find_leaps(dag)
     for i in reversed(range(order.size)):
         n = order[i]
-        if not is_pinned(n):
-            hoist(n, earliest[n.id])
-        elif n.op == Op.READLANE and not is_pinned(arg(n, 0)):
-            note_use(arg(n, 0), earliest[arg(n, 0).id], leaps)  # the lane may be off here
+        if n.op == Op.PHI:
+            for k in range(n.arity):
+                note_use(arg(n, k), n.block.preds[k], leaps)
+            continue
+        if n.block.loop != NULL and not is_pinned(n):
+            hoist(n, dag.blocks[earliest[n.id]])
+        if n.op == Op.READLANE:  # the lane may be off here
+            note_use(arg(n, 0), dag.blocks[earliest[arg(n, 0).id]], leaps)
         for k in range(n.arity):
-            note_use(arg(n, k), n.block.preds[k] if n.op == Op.PHI else n.block, leaps)
+            note_use(arg(n, k), n.block, leaps)
     return order

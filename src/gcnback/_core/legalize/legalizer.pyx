@@ -2,7 +2,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.combine.legality cimport is_legal
 from gcnback._core.combine.worklist cimport combine_and_expand, tidy
-from gcnback._core.dag.graph cimport remove_dead_nodes, replace, revisit
+from gcnback._core.dag.graph cimport erase_unused, replace, revisit
 from gcnback._core.dag.node cimport OP_ROWS, Node, Op, Phase, arg
 from gcnback._core.legalize.floats cimport expand_float
 from gcnback._core.legalize.halves cimport pack_halves
@@ -48,9 +48,15 @@ cdef int combine_legal(Dag* dag) except -1 nogil:
     return combine_and_expand(dag, expand_again)
 
 
+cdef inline bint awaits_late_rules(const Node* n) noexcept nogil:
+    if n.op == Op.ADD or n.op == Op.SUB:
+        return arg(n, 0).op == Op.SELECT or arg(n, 1).op == Op.SELECT
+    return n.op in (Op.MUL, Op.AND, Op.OR, Op.LSHR, Op.ASHR, Op.CONCAT) and n.bits == 32
+
+
 cdef int legalize(Dag* dag) except -1 nogil:
     cdef uint32_t head = 0, expansions = 0, i = 0
-    remove_dead_nodes(dag)
+    erase_unused(dag)
     cdef uint64_t most_nodes = BASIC_GROWTH + <uint64_t>GROWTH_PER_NODE * dag.nodes.size
     lay_out_memory(dag)
     while i < dag.nodes.size:  # packing makes more
@@ -78,6 +84,6 @@ cdef int legalize(Dag* dag) except -1 nogil:
         if n.op != Op.DEAD:
             revisit(dag, n)
     for n in dag.nodes:
-        if n.op in (Op.MUL, Op.ADD, Op.SUB, Op.AND, Op.OR, Op.LSHR, Op.ASHR, Op.CONCAT):
+        if awaits_late_rules(n):
             revisit(dag, n)
     return expansions

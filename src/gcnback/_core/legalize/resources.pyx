@@ -7,7 +7,7 @@ from gcnback._core.dag.graph cimport (
 )
 from gcnback._core.dag.known cimport largest, low_zeros
 from gcnback._core.dag.node cimport (
-    EQ, INVARIANT, NE, NUW, OP_EFFECT, SIGN_EXTENDS, VOLATILE, Node, Op, arg, has_trait,
+    EQ, INVARIANT, NE, NUW, OP_EFFECT, SIGN_EXTENDS, VOLATILE, Node, Op, arg, has_made, has_trait,
 )
 from gcnback._core.dag.resources cimport (
     ANY_CHANNELS, BUFFER_DATA, DESCRIPTOR, INDEX, INTO_LDS, MOST_IMAGE_OPERANDS, OFFSET,
@@ -270,6 +270,11 @@ cdef bint join_stores(Dag* dag, Node* first, Node* second) noexcept nogil:
 
 cdef int legalize_resources(Dag* dag) except -1 nogil:
     cdef int count = 0
+    if not (
+        has_made(dag, Op.SCALAR_BUFFER_LOAD) | has_made(dag, Op.WRITELANE)
+        | has_made(dag, Op.PERMLANE16) | has_made(dag, Op.PERMLANEX16)
+    ):
+        return 0
     for block in dag.blocks:
         following = block.body.first
         while (n := following) != NULL:

@@ -4,7 +4,9 @@ from gcnback._core.dag.cfg cimport add_edge, analyze, branch, new_block, split_a
 from gcnback._core.dag.graph cimport (
     append_arg, binary, constant, convert, extract, icmp, new_phi, pin, replace, select, unary,
 )
-from gcnback._core.dag.node cimport AFN, GE, LT, NE, SIGNED, Block, Node, Op, arg, is_pinned
+from gcnback._core.dag.node cimport (
+    AFN, GE, LT, NE, SIGNED, Block, Node, Op, arg, has_made, is_pinned,
+)
 from gcnback._core.dag.placement cimport place
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport ones
@@ -45,6 +47,16 @@ cdef inline bint needs_expansion(const Node* n) noexcept nogil:
 
 
 cdef bint has_candidate(Dag* dag) noexcept nogil:
+    cdef bint divides = (
+        has_made(dag, Op.UDIV) | has_made(dag, Op.UREM) | has_made(dag, Op.SDIV)
+        | has_made(dag, Op.SREM) | has_made(dag, Op.FREM)
+    )
+    cdef bint converts = (
+        has_made(dag, Op.FPTOSI) | has_made(dag, Op.FPTOUI) | has_made(dag, Op.SITOFP)
+        | has_made(dag, Op.UITOFP)
+    )
+    if not (divides or converts):
+        return False
     for n in dag.nodes:
         if needs_expansion(n):
             return True

@@ -10,7 +10,7 @@ from gcnback._core.dag.graph cimport (
     select,
 )
 from gcnback._core.dag.node cimport (
-    COARSE_GRAINED, EQ, MAY_FLUSH, Access, Atomic, Block, Node, Op, Ordering, arg,
+    COARSE_GRAINED, EQ, MAY_FLUSH, Access, Atomic, Block, Node, Op, Ordering, arg, has_made,
 )
 from gcnback._core.dag.updates cimport after_update, may_fail_on_bus
 from gcnback._core.isa.kernel cimport Space
@@ -24,6 +24,8 @@ include "select_accesses.pxi"
 cdef int expand_atomics(Dag* dag) except -1 nogil:
     cdef uint32_t i
     cdef int count = 0
+    if not has_made(dag, Op.ATOMIC) and not has_made(dag, Op.CMPXCHG):
+        return 0
     for i in range(dag.blocks.size):
         n = dag.blocks[i].body.last
         while n != NULL:  # backwards, so that splitting the block moves each node once

@@ -3,7 +3,7 @@ from libc.stdint cimport uint8_t, uint32_t
 from gcnback._core.dag.cfg cimport jump, split_after
 from gcnback._core.dag.graph cimport constant, erase, pin, remove_dead_nodes, replace
 from gcnback._core.dag.lanes cimport SOFT, Discard, Start
-from gcnback._core.dag.node cimport Block, Flag, Node, Op, arg, is_const
+from gcnback._core.dag.node cimport Block, Flag, Node, Op, arg, has_made, is_const
 from gcnback._core.dag.resources cimport needs_quads
 from gcnback._core.isa.kernel cimport ShaderStage
 from gcnback._core.opt.conduct cimport TAKES_DERIVATIVES, conduct_of, find_conduct
@@ -38,6 +38,14 @@ cdef int check_place(Dag* dag, Node* n) except -1 nogil:
         if arg(n, 0).op != Op.SCALAR_PARAMETER:
             unsupported(n.position, "init.exec.from.input of anything but an inreg argument")
     return 0
+
+
+cdef inline bint names_helpers(const Dag* dag) noexcept nogil:
+    """Whether `survey` could find anything outside a pixel shader."""
+    return (
+        has_made(dag, Op.DISCARD) | has_made(dag, Op.START_LANES) | has_made(dag, Op.WQM)
+        | has_made(dag, Op.LIVE_MASK) | has_made(dag, Op.QUAD_INTERPOLATE)
+    )
 
 
 cdef int survey(Dag* dag, const uint8_t* conduct) except -1 nogil:
@@ -190,6 +198,8 @@ cdef int split_at_discards(Dag* dag) noexcept nogil:
 cdef int decide_modes(Dag* dag) except -1 nogil:
     cdef Node* end = NULL
     cdef int switches = 0
+    if dag.kernel.stage != ShaderStage.PIXEL and not names_helpers(dag):
+        return 0
     conduct = find_conduct(dag)
     if not survey(dag, conduct):
         return 0

@@ -1,5 +1,6 @@
 from libc.stdint cimport uint32_t
 
+from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.graph cimport is_removable
 from gcnback._core.dag.node cimport Block, Node, Op, dominates
 from gcnback._core.dag.placement cimport place
@@ -33,17 +34,23 @@ cdef uint32_t sink_into(Block* block, Block* side) noexcept nogil:
     return sunk
 
 
+cdef inline bint may_sink(const Block* block, const Block* side) noexcept nogil:
+    return (
+        block.succs.size == 2 and side.preds.size == 1 and side.loop == block.loop
+        and is_plain_load(block.body.last.prev)
+    )
+
+
 cdef int sink_loads(Dag* dag) except -1 nogil:
     cdef uint32_t sunk = 0, i
-    cdef bint has_candidates = False
-    for block in dag.blocks:
-        has_candidates |= block.succs.size == 2 and is_plain_load(block.body.last.prev)
-    if not has_candidates:
-        return 0
-    place(dag)
+    cdef bint is_placed = False
+    analyze(dag)
     for i in reversed(range(dag.blocks.size)):  # so that each load moves at most once
         block = dag.blocks[i]
         for side in block.succs:
-            if block.succs.size == 2 and side.preds.size == 1 and side.loop == block.loop:
+            if may_sink(block, side):
+                if not is_placed:
+                    place(dag)
+                    is_placed = True
                 sunk += sink_into(block, side)
     return sunk

@@ -4,7 +4,7 @@ those that take all of a result, and on from each wide phi likewise.
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.graph cimport append_arg, extract, make, new_phi, replace, resize, undef
-from gcnback._core.dag.node cimport Node, Op, arg
+from gcnback._core.dag.node cimport Node, Op, arg, has_made
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.sorting cimport sort
 
@@ -26,7 +26,7 @@ cdef struct Widener:
 
 
 cdef int widen_phis(Dag* dag) except -1 nogil:
-    if dag.blocks.size == 1:
+    if not has_made(dag, Op.MATRIX) or not has_made(dag, Op.PHI):
         return 0
     cdef Widener* w = dag.arena.make[Widener]()
     cdef uint32_t i
