@@ -121,7 +121,7 @@ cdef Node* other_user(Node* n, const Node* group) noexcept nogil:
     """If it has just one besides the tuple, or else itself."""
     if n.uses.size != 2:
         return n
-    return n.uses.last.user if n.uses.first.user == group else n.uses.first.user
+    return n.uses.first.next.user if n.uses.first.user == group else n.uses.first.user
 
 
 cdef void pair_phis(Dag* dag, Node* group) noexcept nogil:

@@ -108,13 +108,14 @@ cdef inline Node* allocate(Dag* dag, Op op, uint32_t bits, uint32_t arity) noexc
     cdef Node* n = <Node*>dag.arena.make[char](sizeof(Node) + arity * sizeof(Use))
     n.op, n.bits, n.arity, n.position, n.id = op, bits, arity, dag.position, dag.node_count
     n.args, n.sign_bits = <Use*>(n + 1), 1
+    n.uses.open()
     dag.made[<int>op] = True
     dag.node_count += 1
     dag.nodes.push(dag.arena, n)
     return n
 
 
-cdef Node* intern(
+cdef inline Node* intern(
     Dag* dag, Op op, uint32_t bits, uint32_t arity, Node** args, uint64_t imm, uint32_t flags
 ) noexcept nogil:
     cdef uint32_t hash = hash_of(op, bits, arity, args, imm), i
@@ -146,7 +147,7 @@ cdef Node* constant(Dag* dag, uint32_t bits, uint64_t value) noexcept nogil:
     value &= ones(bits)
     cdef uint32_t hash = hash_of(Op.CONST, bits, 0, NULL, value)
     n = search(dag, hash, Op.CONST, bits, 0, NULL, value) if dag.hashed else NULL
-    return n if n != NULL else intern(dag, Op.CONST, bits, 0, NULL, value, 0)
+    return n if n != NULL else leaf(dag, Op.CONST, bits, value)
 
 
 cdef Node* wide_constant(Dag* dag, uint32_t bits, uint64_t value) noexcept nogil:
@@ -154,10 +155,11 @@ cdef Node* wide_constant(Dag* dag, uint32_t bits, uint64_t value) noexcept nogil
     cdef Node** parts = dag.arena.make[NodePointer](count)
     for i in range(count):
         parts[i] = constant(dag, min(64U, bits - 64 * i), 0 if i else value)
-    return intern(dag, Op.CONCAT, bits, count, parts, 0, 0)
+    return make(dag, Op.CONCAT, bits, count, parts, 0, 0)
 
 
-cdef Node* make_extract(Dag* dag, Node* a, uint32_t offset, uint32_t bits) noexcept nogil:
+cdef Node* folded_extract(Dag* dag, Node* whole, uint32_t offset, uint32_t bits) noexcept nogil:
+    cdef Node* a = whole
     cdef uint32_t i
     while a.bits != bits:
         if a.op == Op.CONST:
@@ -176,7 +178,9 @@ cdef Node* make_extract(Dag* dag, Node* a, uint32_t offset, uint32_t bits) noexc
             a = arg(a, i)
             continue
         elif a.op not in (Op.ANYEXT, Op.ZEXT, Op.SEXT) or offset + bits > arg(a, 0).bits:
-            return intern(dag, Op.EXTRACT, bits, 1, &a, offset, 0)
+            if a == whole:
+                return NULL
+            return extract(dag, a, offset, bits)
         a = arg(a, 0)
     return a
 
@@ -189,12 +193,12 @@ cdef Node* slice_parts(
     cdef uint32_t count = 0, left = bits, width
     while left:
         width = min(left, arg(joined, first + count).bits - offset)
-        parts[count] = make_extract(dag, arg(joined, first + count), offset, width)
+        parts[count] = extract(dag, arg(joined, first + count), offset, width)
         count, left, offset = count + 1, left - width, 0
-    return make_concat(dag, bits, count, parts)
+    return make(dag, Op.CONCAT, bits, count, parts, 0, 0)
 
 
-cdef Node* make_concat(Dag* dag, uint32_t bits, uint32_t arity, Node** parts) noexcept nogil:
+cdef Node* folded_concat(Dag* dag, uint32_t bits, uint32_t arity, Node** parts) noexcept nogil:
     cdef Node* first = parts[0]
     cdef bint is_constant = bits <= 64, is_undefined = True, is_slice = first.op == Op.EXTRACT
     cdef uint64_t value = 0
@@ -215,8 +219,8 @@ cdef Node* make_concat(Dag* dag, uint32_t bits, uint32_t arity, Node** parts) no
     if is_constant:
         return constant(dag, bits, value)
     if is_slice and (first.imm % 32 == 0 or dag.phase == Phase.OPTIMIZING):
-        return make_extract(dag, arg(first, 0), first.imm, bits)
-    return intern(dag, Op.CONCAT, bits, arity, parts, 0, 0)
+        return extract(dag, arg(first, 0), first.imm, bits)
+    return NULL
 
 
 cdef Node* rearranged(
@@ -224,9 +228,9 @@ cdef Node* rearranged(
 ) noexcept nogil:
     """Of an operation that only moves bits: its result, or NULL if that takes a plain new node."""
     if op == Op.EXTRACT:
-        return make_extract(dag, args[0], imm, bits)
+        return folded_extract(dag, args[0], imm, bits)
     if op == Op.CONCAT:
-        return make_concat(dag, bits, arity, args)
+        return folded_concat(dag, bits, arity, args)
     if op == Op.SELECT:
         if args[0].op == Op.CONST:
             return args[1] if args[0].imm else args[2]
@@ -294,21 +298,21 @@ cdef Node* make(
 ) noexcept nogil:
     cdef Node* few[4]
     cdef Node** args = &few[0] if arity <= 4 else operands  # only a concat has more
+    cdef Node* a
+    cdef Node* b
     cdef Node* same
     cdef uint32_t swaps, i
-    if arity == 0:
-        if op == Op.CONST:
-            return constant(dag, bits, imm)
-        return intern(dag, op, bits, 0, NULL, imm, flags)
-    cdef Node* a = resolved(operands[0])
-    cdef Node* b = resolved(operands[arity > 1])
-    args[0], args[1] = a, b
-    for i in range(2, arity):
-        args[i] = resolved(operands[i])
-    if may_fold(op, a, b) and (same := folded(dag, op, bits, arity, args, imm, flags)) != NULL:
-        return same
-    swaps = is_out_of_order(op, a, b)
-    args[swaps], args[1 - swaps] = a, b
+    if arity:
+        a, b = resolved(operands[0]), resolved(operands[arity > 1])
+        args[0], args[1] = a, b
+        for i in range(2, arity):
+            args[i] = resolved(operands[i])
+        if may_fold(op, a, b) and (same := folded(dag, op, bits, arity, args, imm, flags)) != NULL:
+            return same
+        swaps = is_out_of_order(op, a, b)
+        args[swaps], args[1 - swaps] = a, b
+    elif op == Op.CONST and (bits > 64 or imm > ones(bits)):
+        return constant(dag, bits, imm)
     return intern(dag, op, bits, arity, args, imm, flags)
 
 

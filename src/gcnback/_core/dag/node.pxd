@@ -20,6 +20,21 @@ cdef extern from "dag_ops.hpp" nogil:
     const OpRow OP_ROWS[]
     const uint8_t OP_TRAITS[]
 
+cdef extern from "gcnback/_core/dag/uses.hpp" namespace "gcn" nogil:
+    cdef cppclass Uses[T]:
+        cppclass iterator:
+            T* operator*()
+            iterator operator++()
+            bint operator!=(iterator other)
+        T* first
+        T** tail
+        uint32_t size
+        iterator begin()
+        iterator end()
+        void open()  # before the first `append`
+        void append(T* use)
+        void remove(T* use)
+
 # A predicate is the set of outcomes for which it holds.
 cdef enum Predicate:
     LT = 1
@@ -84,8 +99,8 @@ cdef struct Access:
 cdef struct Use:
     Node* value
     Node* user
-    Use* prev  # among the uses of `value`
-    Use* next
+    Use* next  # among the uses of `value`
+    Use** link
 
 cdef struct Node:
     Op op
@@ -103,7 +118,7 @@ cdef struct Node:
     uint64_t known_zero  # both are 0 for values wider than 64 bits
     uint64_t known_one
     Use* args
-    List[Use] uses
+    Uses[Use] uses
     Access access
     Block* block  # of a pure node, valid only straight after `place`
     Node* prev  # pinned: in the block's list

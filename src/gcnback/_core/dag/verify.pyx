@@ -281,8 +281,8 @@ cdef int check_uses(Verifier* v, Node* n) except -1 nogil:
         check(v, n, use.user == n, "has an operand that names another user")
         check(
             v, n,
-            (use.prev.next if use.prev != NULL else use.value.uses.first) == use
-            and (use.next.prev if use.next != NULL else use.value.uses.last) == use,
+            use.link[0] == use
+            and (use.next.link if use.next != NULL else use.value.uses.tail) == &use.next,
             "is missing from the uses of an operand",
         )
     for use in n.uses:

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.graph cimport binary, constant, leaf, remove_dead_nodes, replace
+from gcnback._core.dag.graph cimport binary, constant, leaf, replace
 from gcnback._core.dag.node cimport FrameObject, Global, Node, NodePointer, Op, has_made
 from gcnback._core.isa.convention cimport DYNAMIC_LDS, STACK_ALIGNMENT
 from gcnback._core.isa.kernel cimport Space
@@ -82,7 +82,6 @@ cdef uint32_t dynamic_alignment(Dag* dag, Vec[Node*]* variables) noexcept nogil:
 cdef int lay_out_memory(Dag* dag) except -1 nogil:
     cdef Vec[Node*]* found = dag.arena.make[Vec[NodePointer]](3)
     if has_made(dag, Op.FRAME) or has_made(dag, Op.ADDRESS):
-        remove_dead_nodes(dag)  # or they would take up memory
         for n in dag.nodes:
             if n.op == Op.FRAME:
                 found[0].push(dag.arena, n)
