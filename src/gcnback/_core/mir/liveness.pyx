@@ -1,4 +1,5 @@
 """Liveness, 64 values at a time: walk back from each use until a definition stops the walk."""
+from cython cimport unlikely
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
@@ -39,6 +40,13 @@ cdef struct Batch:
     uint32_t swept  # the sweep has passed the blocks from here on
     uint32_t untold_end  # of those
 
+cdef struct Scan:
+    const Target* target
+    uint32_t* marks  # a value is live if its entry holds the block's mark
+    uint32_t mark
+    Demand* now
+    Demand* peak
+
 
 cdef int find_liveness(Function* function) except -1 nogil:
     if function.blocks.size > 1:
@@ -53,12 +61,12 @@ cdef int find_demand(Function* function) except -1 nogil:
 
 
 cdef int refresh_demand(Function* function) except -1 nogil:
-    cdef uint32_t* live_in_block = function.arena.make[uint32_t](function.values.size)
+    cdef uint32_t* marks = function.arena.make[uint32_t](function.values.size)
     cdef uint32_t bank
     memset(&function.demand, 0, sizeof(Demand))
     for block in function.blocks:
         if not block.is_scanned:
-            scan_block(function.target, block, live_in_block)
+            scan_block(function.target, block, marks)
         for bank in range(Bank.SCC_BIT):
             raise_to(&function.demand, bank, block.demand.dwords[bank])
     return 0
@@ -81,7 +89,7 @@ cdef void find_sets(Function* function) noexcept nogil:
     finish_batch(batch)
 
 
-cdef inline void record(Arena* arena, Trace* trace, MBlock* block, EventKind kind) noexcept nogil:
+cdef void record(Arena* arena, Trace* trace, MBlock* block, EventKind kind) noexcept nogil:
     cdef Event* event = arena.make[Event]()
     event.next = trace.events
     event.block = block
@@ -92,16 +100,10 @@ cdef inline void record(Arena* arena, Trace* trace, MBlock* block, EventKind kin
 cdef void trace_block(Arena* arena, MBlock* block, Trace* traces) noexcept nogil:
     cdef uint32_t i
     for instr in block.instrs:
-        for i in range(instr.use_count):
-            if instr.uses[i].kind != OperandKind.VALUE:
-                continue
-            value = instr.uses[i].value
-            trace = &traces[value.id]
-            if is_phi(instr):
-                record(arena, trace, preds_for(block, value.bank).items[i], READ_ON_EXIT)
-            elif trace.last_seen != block:
-                trace.last_seen = block
-                record(arena, trace, block, READ_ON_ENTRY)
+        if unlikely(is_phi(instr)):
+            trace_phi_operands(arena, instr, traces)
+        else:
+            trace_uses(arena, instr, traces)
         for i in range(instr.def_count):
             if instr.defs[i].kind == OperandKind.VALUE:
                 trace = &traces[instr.defs[i].value.id]
@@ -110,6 +112,26 @@ cdef void trace_block(Arena* arena, MBlock* block, Trace* traces) noexcept nogil
                     trace.home = block
                 else:
                     record(arena, trace, block, REDEFINED)
+
+
+cdef inline void trace_uses(Arena* arena, const Instr* instr, Trace* traces) noexcept nogil:
+    cdef const Operand* use = instr.uses
+    cdef const Operand* end = use + instr.use_count
+    block = instr.block
+    while use != end:
+        if use.kind == OperandKind.VALUE and traces[use.value.id].last_seen != block:
+            traces[use.value.id].last_seen = block
+            record(arena, &traces[use.value.id], block, READ_ON_ENTRY)
+        use += 1
+
+
+cdef void trace_phi_operands(Arena* arena, const Instr* phi, Trace* traces) noexcept nogil:
+    cdef uint32_t i
+    for i in range(phi.use_count):
+        if phi.uses[i].kind == OperandKind.VALUE:
+            value = phi.uses[i].value
+            pred = preds_for(phi.block, value.bank).items[i]
+            record(arena, &traces[value.id], pred, READ_ON_EXIT)
 
 
 cdef inline Marks* marks_of(Batch* batch, const MBlock* block) noexcept nogil:
@@ -194,63 +216,87 @@ cdef void finish_batch(Batch* batch) noexcept nogil:
     batch.first = batch.function.blocks.size
 
 
+# Demand
+
 cdef inline void raise_to(Demand* demand, uint32_t bank, uint32_t dwords) noexcept nogil:
-    if dwords > demand.dwords[bank]:
-        demand.dwords[bank] = dwords
+    demand.dwords[bank] = max(demand.dwords[bank], dwords)
 
 
-cdef void scan_block(const Target* target, MBlock* block, uint32_t* live_in_block) noexcept nogil:
-    """Backwards, for last uses and demand. A value is live if its entry holds this block's mark."""
+cdef void scan_block(const Target* target, MBlock* block, uint32_t* marks) noexcept nogil:
+    """Backwards, for last uses and demand."""
     cdef const OpInfo* infos = op_info(Opcode.NO_OPCODE)
-    cdef uint32_t mark = block.index + 1, i
-    cdef Demand now
+    cdef Demand now, peak
+    cdef Scan scan = Scan(target, marks, block.index + 1, &now, &peak)
     cdef Operand* operand
     memset(&now, 0, sizeof(Demand))
     for value in block.live_out:
-        live_in_block[value.id] = mark
+        marks[value.id] = scan.mark
         now.dwords[value.bank] += footprint(target, value)
-    block.demand, block.is_scanned = now, True
+    peak = now
     instr = block.instrs.last
     while instr != NULL and not is_at_entry(instr):
         instr.live_after[0], instr.live_after[1] = now.dwords[0], now.dwords[1]
-        for i in range(instr.def_count):
-            make_live(target, block, &now, &instr.defs[i], live_in_block)
-        for i in range(instr.def_count):
-            if instr.defs[i].kind == OperandKind.VALUE:
-                value = instr.defs[i].value
-                live_in_block[value.id] = 0
-                now.dwords[value.bank] -= footprint(target, value)
-        for i in range(instr.use_count, 0, -1):
-            make_live(target, block, &now, &instr.uses[i - 1], live_in_block)
-        if is_written_early(instr, infos[instr.op].traits):
-            count_early_results(target, instr, now)
+        pass_results(&scan, instr)
+        operand, first = instr.uses + instr.use_count, instr.uses
+        while operand != first:
+            operand -= 1
+            make_live(&scan, operand)
+        if unlikely(is_written_early(instr, infos[instr.op].traits)):
+            count_early_results(target, instr, now, &peak)
         instr = instr.prev
     while instr != NULL:
-        if instr.def_count:
-            make_live(target, block, &now, &instr.defs[0], live_in_block)
-        for i in range(instr.use_count):
-            operand = &instr.uses[i]
-            if operand.kind == OperandKind.VALUE:
-                operand.is_last = live_in_block[operand.value.id] != mark
+        pass_entry(&scan, instr)
         instr = instr.prev
+    block.demand, block.is_scanned = peak, True
 
 
-cdef void count_early_results(const Target* target, const Instr* instr, Demand now) noexcept nogil:
+cdef inline void make_live(const Scan* scan, Operand* operand) noexcept nogil:
+    """Whether it is live already is too hard to predict for a branch."""
+    if operand.kind != OperandKind.VALUE:
+        return
+    value = operand.value
+    cdef uint32_t bank = value.bank, is_new = scan.marks[value.id] != scan.mark
+    cdef uint32_t dwords = scan.now.dwords[bank] + is_new * footprint(scan.target, value)
+    scan.marks[value.id] = scan.mark
+    scan.now.dwords[bank] = dwords
+    raise_to(scan.peak, bank, dwords)
+    operand.is_last = is_new
+
+
+cdef inline void pass_results(const Scan* scan, Instr* instr) noexcept nogil:
+    """Those that nothing reads need registers too, all at once."""
+    cdef uint32_t i
+    if instr.def_count == 1:
+        make_live(scan, instr.defs)
+        make_dead(scan, instr.defs)
+        return
+    for i in range(instr.def_count):
+        make_live(scan, &instr.defs[i])
+    for i in range(instr.def_count):
+        make_dead(scan, &instr.defs[i])
+
+
+cdef inline void make_dead(const Scan* scan, const Operand* result) noexcept nogil:
+    if result.kind == OperandKind.VALUE:
+        scan.marks[result.value.id] = 0
+        scan.now.dwords[result.value.bank] -= footprint(scan.target, result.value)
+
+
+cdef inline void pass_entry(const Scan* scan, Instr* instr) noexcept nogil:
+    cdef uint32_t i
+    if instr.def_count:
+        make_live(scan, instr.defs)
+    for i in range(instr.use_count):
+        use = &instr.uses[i]
+        if use.kind == OperandKind.VALUE:
+            use.is_last = scan.marks[use.value.id] != scan.mark
+
+
+cdef void count_early_results(
+    const Target* target, const Instr* instr, Demand now, Demand* peak
+) noexcept nogil:
     cdef uint32_t i
     for i in range(early_results(instr)):
         value = instr.defs[i].value
         now.dwords[value.bank] += footprint(target, value)
-        raise_to(&instr.block.demand, value.bank, now.dwords[value.bank])
-
-
-cdef inline void make_live(
-    const Target* target, MBlock* block, Demand* now, Operand* operand, uint32_t* live_in_block
-) noexcept nogil:
-    if operand.kind != OperandKind.VALUE:
-        return
-    value = operand.value
-    operand.is_last = live_in_block[value.id] != block.index + 1
-    if operand.is_last:
-        live_in_block[value.id] = block.index + 1
-        now.dwords[value.bank] += footprint(target, value)
-        raise_to(&block.demand, value.bank, now.dwords[value.bank])
+        raise_to(peak, value.bank, now.dwords[value.bank])

@@ -1,4 +1,5 @@
 """Assigns registers in one walk over the blocks, then adds the copies that the edges need."""
+from cython cimport unlikely
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
@@ -12,14 +13,15 @@ from gcnback._core.mir.liveness cimport (
     clobbers_early, early_results, is_at_entry, is_per_lane, is_phi, preds_for, succs_for, tied_use,
 )
 from gcnback._core.regalloc.assigner cimport Assigner, Border, home_of
+from gcnback._core.regalloc.booking cimport book_groups
 from gcnback._core.regalloc.choose cimport (
     ANY_FREE, NONE, UNBOOKED, Care, choose, choose_over_parts, suits,
 )
 from gcnback._core.regalloc.counts cimport count_registers, set_ceilings
 from gcnback._core.regalloc.edit cimport add_before, edge_place
 from gcnback._core.regalloc.files cimport (
-    FILE_COUNT, Files, Home, Move, add_moves, assign_pins, make_room, occupy, operand_code, placed,
-    release,
+    FILE_COUNT, Files, Home, Move, add_moves, assign_pins, has_any, is_free, make_room, occupy,
+    operand_code, placed, release,
 )
 from gcnback._core.regalloc.plan cimport make_plan
 from gcnback._core.regalloc.spill cimport spill
@@ -27,6 +29,7 @@ from gcnback._core.support.arena cimport Vec
 
 cdef enum:
     LOAD_SHADOW = 32  # instructions for which a load that nothing waits for may be in flight
+    FEW_VALUES = 64
 
 
 cdef int assign_registers(Function* function) except -1 nogil:
@@ -39,8 +42,10 @@ cdef int assign_registers(Function* function) except -1 nogil:
     assigner.files.homes = function.arena.make[Home](function.values.size)
     assigner.borders = function.arena.make[Border](function.blocks.size)
     assigner.entered = function.arena.make[uint32_t](function.values.size)
-    set_ceilings(&assigner)
     make_plan(function, &assigner.plan)
+    set_ceilings(&assigner)
+    book_groups(function, &assigner.plan)
+    assigner.files.live.reserve(function.arena, FEW_VALUES)
     for block in function.blocks:
         assign_block(&assigner, block)
     for block in function.blocks:
@@ -63,7 +68,7 @@ cdef int assign_block(Assigner* assigner, MBlock* block) except -1 nogil:
     if block.logical_preds.size > 1 or block.linear_preds.size > 1:
         assigner.borders[block.index].entry = record_homes(assigner, &block.live_in)
     while instr != NULL:
-        if has_pins(instr):
+        if unlikely(assigner.plan.is_constrained[instr.index] and has_pins(instr)):
             assign_pins(&assigner.files, instr, &assigner.moves)
         else:
             assign_instr(assigner, instr)
@@ -246,9 +251,34 @@ cdef inline void define(Assigner* assigner, Operand* result, uint32_t reg) noexc
     result.reg = operand_code(result.value.bank, reg)
 
 
-cdef int assign_instr(Assigner* assigner, Instr* instr) except -1 nogil:
-    cdef uint32_t traits = assigner.infos[instr.op].traits, i
-    tied = tied_use(instr, traits)
+cdef inline int assign_instr(Assigner* assigner, Instr* instr) except -1 nogil:
+    cdef uint32_t traits = assigner.infos[instr.op].traits, early = 0, i
+    cdef Operand* tied = NULL
+    cdef bint has_unread = False
+    if unlikely(assigner.plan.is_constrained[instr.index]):
+        tied = tied_use(instr, traits)
+        early = meet_constraints(assigner, instr, tied)
+        has_unread = True
+    pass_uses(assigner, instr)
+    if traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
+        note_memory_operands(assigner, instr.uses, instr.use_count, instr.index)
+    for i in range(early, instr.def_count):
+        result = &instr.defs[i]
+        if has_register(result):
+            has_unread |= result.is_last
+            define(assigner, result, register_for(assigner, instr, i, tied))
+        elif result.kind == OperandKind.VALUE:
+            result.reg = SCC
+    if unlikely(has_unread):
+        release_dying(assigner, instr.defs, instr.def_count)
+        if traits & Trait.READS_MEMORY:
+            note_memory_operands(assigner, instr.defs, instr.def_count, instr.index + LOAD_SHADOW)
+    return 0
+
+
+cdef int meet_constraints(Assigner* assigner, Instr* instr, Operand* tied) except -1 nogil:
+    """Returns how many results it has placed."""
+    cdef uint32_t i
     if tied != NULL:
         make_exclusive(assigner, instr, tied)
     for i in range(instr.use_count):
@@ -257,42 +287,28 @@ cdef int assign_instr(Assigner* assigner, Instr* instr) except -1 nogil:
     for i in range(instr.def_count):
         if instr.defs[i].reg == VCC:
             vacate_vcc(assigner, instr, True)
-    locate_uses(assigner, instr)
-    cdef uint32_t early = 0
-    if clobbers_early(instr, traits) and has_register(&instr.defs[0]):
-        early = place_early(assigner, instr)
-    release_dying(assigner, instr.uses, instr.use_count)
-    if traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
-        note_memory_operands(assigner, instr.uses, instr.use_count, instr.index)
-    for i in range(early, instr.def_count):
-        result = &instr.defs[i]
-        if not has_register(result):
-            if result.kind == OperandKind.VALUE:
-                result.reg = SCC
-        elif result.reg == VCC:
-            define(assigner, result, VCC)
-        elif tied != NULL and i == 0:
-            define(assigner, result, home_of(assigner, tied.value))
-        elif instr.op == Opcode.P_PARALLEL_COPY:
-            define(assigner, result, instr.uses[i].reg % VGPR0)
-        else:
-            place(assigner, instr, result, True, True)
-    release_dying(assigner, instr.defs, instr.def_count)
-    if traits & Trait.READS_MEMORY:
-        note_memory_operands(assigner, instr.defs, instr.def_count, instr.index + LOAD_SHADOW)
-    return 0
-
-
-cdef inline void locate_uses(Assigner* assigner, Instr* instr) noexcept nogil:
-    cdef uint32_t i
+    if not (clobbers_early(instr, assigner.infos[instr.op].traits) and has_register(instr.defs)):
+        return 0
     for i in range(instr.use_count):
         if instr.uses[i].reg != VCC:
             locate(assigner, &instr.uses[i])
+    return place_early(assigner, instr)
 
 
-cdef inline void release_dying(
-    Assigner* assigner, Operand* operands, uint32_t count
-) noexcept nogil:
+cdef inline void pass_uses(Assigner* assigner, Instr* instr) noexcept nogil:
+    """Gives them their registers, and frees those of the values that die here."""
+    cdef Operand* use = instr.uses
+    cdef Operand* end = use + instr.use_count
+    while use != end:
+        if use.kind == OperandKind.VALUE:
+            if use.reg != VCC:
+                locate(assigner, use)
+            if use.is_last and use.value.bank != Bank.SCC_BIT:
+                release(&assigner.files, use.value)
+        use += 1
+
+
+cdef void release_dying(Assigner* assigner, Operand* operands, uint32_t count) noexcept nogil:
     cdef uint32_t i
     for i in range(count):
         if operands[i].is_last and has_register(&operands[i]):
@@ -318,17 +334,16 @@ cdef int copy_now(Assigner* assigner, Instr* instr, Value* result, Operand sourc
     copy.uses[0] = source
     locate(assigner, &copy.uses[0])
     release_dying(assigner, copy.uses, 1)
-    return place(assigner, copy, &copy.defs[0], True, False)
+    define(assigner, copy.defs, find_room(assigner, copy, result, True))
+    return 0
 
 
 cdef int make_exclusive(Assigner* assigner, Instr* instr, Operand* tied) except -1 nogil:
     """If anything else needs the tied operand's bits, the instruction overwrites a copy."""
     old = tied.value
     file = &assigner.files.banks[old.bank]
-    cdef uint32_t first = home_of(assigner, old), holders = 0, i
-    for i in range(first, first + old.size):
-        holders += file.holders[i]
-    if tied.is_last and holders == old.size:
+    cdef uint32_t i
+    if tied.is_last and not has_any(file.shared, home_of(assigner, old), old.size):
         return 0
     copy_now(assigner, instr, instr.defs[0].value, tied[0])
     for i in range(instr.use_count if tied.is_last else 0):
@@ -353,7 +368,7 @@ cdef int load_vcc(Assigner* assigner, Instr* instr, Operand* use) except -1 nogi
 
 cdef int vacate_vcc(Assigner* assigner, Instr* instr, bint spares_dying) except -1 nogil:
     cdef Operand source
-    while assigner.files.banks[<int>Bank.SGPR].holders[VCC]:
+    while not is_free(&assigner.files.banks[<int>Bank.SGPR], VCC, 1):
         holder = vcc_holder(assigner, instr if spares_dying else NULL)
         if holder == NULL:
             break
@@ -382,27 +397,38 @@ cdef bint dies_in(const Instr* instr, const Value* value) noexcept nogil:
 
 # Results
 
-cdef inline int place(
-    Assigner* assigner, Instr* instr, Operand* result, bint reuses_dying, bint may_share
+cdef inline int register_for(
+    Assigner* assigner, Instr* instr, uint32_t index, const Operand* tied
 ) except -1 nogil:
-    value = result.value
-    cdef int reg = NONE
-    if may_share and (instr.op == Opcode.P_BUILD or instr.op == Opcode.P_COPY):
-        reg = choose_over_parts(assigner, instr, value)
-    if reg == NONE:
-        reg = choose(assigner, instr, value)
-    if reg == NONE:
+    cdef int reg
+    if unlikely(instr.defs[index].reg == VCC):
+        return VCC
+    if unlikely(tied != NULL and index == 0):
+        return home_of(assigner, tied.value)
+    if instr.op == Opcode.P_PARALLEL_COPY:
+        return instr.uses[index].reg % VGPR0
+    if instr.op == Opcode.P_BUILD or instr.op == Opcode.P_COPY:
+        reg = choose_over_parts(assigner, instr, instr.defs[index].value)
+        if reg != NONE:
+            return reg
+    return find_room(assigner, instr, instr.defs[index].value, True)
+
+
+cdef inline int find_room(
+    Assigner* assigner, Instr* instr, Value* value, bint reuses_dying
+) except -1 nogil:
+    cdef int reg = choose(assigner, instr, value)
+    if unlikely(reg == NONE):
         reg = make_room(&assigner.files, instr, value, reuses_dying, &assigner.moves)
         make_moves(assigner, instr)
-    define(assigner, result, reg)
-    return 0
+    return reg
 
 
 cdef int place_early(Assigner* assigner, Instr* instr) except -1 nogil:
     """Returns how many results it has placed. Making room for one may move those before it."""
     cdef uint32_t count = early_results(instr), i
     for i in range(count):
-        place(assigner, instr, &instr.defs[i], False, True)
+        define(assigner, &instr.defs[i], find_room(assigner, instr, instr.defs[i].value, False))
     for i in range(count - 1):
         locate(assigner, &instr.defs[i])
     return count

@@ -2,7 +2,6 @@
 from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.isa.opcode cimport OpInfo
-from gcnback._core.mir.convention cimport has_pins
 from gcnback._core.mir.ir cimport Function, Value
 from gcnback._core.regalloc.files cimport FILE_COUNT, FILE_SIZE, Files, Move
 from gcnback._core.regalloc.plan cimport Plan
@@ -21,7 +20,6 @@ cdef struct Assigner:
     Border* borders
     uint32_t* entered  # for each value, the index of the latest block that it was live into
     Vec[Move] moves
-    bint has_pins
     uint32_t memory_until[FILE_COUNT][FILE_SIZE]  # the last point at which an access involves each
 
 

@@ -9,7 +9,7 @@ cdef enum:
 
 # How choosy a search for registers is.
 cdef enum Care:
-    ANY_FREE, UNBOOKED, UNDISTURBED
+    ANY_FREE, UNBOOKED
 
 cdef int choose(Assigner* assigner, Instr* instr, Value* value) noexcept nogil
 # For a copy: a place where some of its dwords are already, or NONE.

@@ -1,11 +1,14 @@
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from gcnback._core.isa.inst cimport NO_REG, VCC, VGPR0
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.mir.ir cimport Bank, Instr, Value, in_bank
 from gcnback._core.mir.liveness cimport alignment
-from gcnback._core.regalloc.files cimport File, is_free, next_free, operand_code
-from gcnback._core.regalloc.plan cimport Life, Span, booking_step, dying_addend, is_open
+from gcnback._core.regalloc.files cimport File, is_free, operand_code
+from gcnback._core.regalloc.plan cimport (
+    Life, Span, are_open, booking_step, dying_addend, points_in_row, row_at,
+)
+from gcnback._core.support.bits cimport trailing_zeros
 
 cdef enum:
     SPANS_CONSULTED = 16  # of a value's life, when it is fitted between the plan's groups
@@ -59,26 +62,60 @@ cdef int choose(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
     addend = dying_addend(instr)
     if addend != NULL and suits(assigner, instr, value, addend.reg % VGPR0, UNBOOKED):
         return addend.reg % VGPR0
-    cdef uint32_t comfort = max(assigner.plan.tables[value.bank].comfort, file.used)
-    reg = search(assigner, instr, value, min(comfort, file.ceiling), UNDISTURBED)
-    if reg == NONE:
-        reg = search(assigner, instr, value, file.ceiling, UNBOOKED)
-    if reg == NONE:
-        reg = search(assigner, instr, value, file.ceiling, ANY_FREE)
-    return reg
+    return search(assigner, instr, value)
 
 
-cdef inline int search(
-    Assigner* assigner, Instr* instr, Value* value, uint32_t ceiling, Care care
-) noexcept nogil:
+cdef inline int search(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
+    """The lowest that disturb no access and stay within comfort, else the lowest that are not
+    booked, else the lowest of all."""
     file = &assigner.files.banks[value.bank]
     table = &assigner.plan.tables[value.bank]
+    life = current_life(assigner, instr, value)
+    cdef uint32_t comfort = min(max(table.comfort, file.used), file.ceiling), word, reg
+    cdef const uint32_t* memory_until = assigner.memory_until[value.bank]
+    cdef uint32_t shadow = max(life.lead_in, <uint8_t>STORE_SHADOW)
+    cdef uint32_t quiet_before = max(instr.index, shadow + 1) - shadow
+    cdef const uint64_t* row = row_at(table, life.span.start)
+    cdef uint64_t points = points_in_row(life.span.start, life.span.end), starts
+    cdef int unbooked = NONE
+    for word in range((file.ceiling + 63) // 64):
+        starts = free_starts(assigner, value, word)
+        while starts:
+            reg, starts = 64 * word + trailing_zeros(starts), starts & starts - 1
+            if reg + value.size > (file.ceiling if unbooked == NONE else comfort):
+                return unbooked if unbooked != NONE else lowest_free(assigner, value)
+            if row[reg] & points or unbooked != NONE and memory_until[reg] >= quiet_before:
+                continue
+            if value.size > 1 and not is_free(file, reg, value.size):
+                continue
+            if is_unbooked(assigner, instr, value, reg):
+                if memory_until[reg] < quiet_before:
+                    return reg
+                unbooked = reg
+    return unbooked if unbooked != NONE else lowest_free(assigner, value)
+
+
+cdef inline uint64_t free_starts(Assigner* assigner, Value* value, uint32_t word) noexcept nogil:
+    """A bit for each free register at which the value could start."""
+    cdef uint64_t free = ~assigner.files.banks[value.bank].taken[word]
+    if value.size == 1:
+        return free
+    table = &assigner.plan.tables[value.bank]
     cdef uint32_t step = booking_step(assigner.function.target, table, value.bank, value.size)
-    cdef uint32_t reg = next_free(file, 0)
-    while reg + value.size <= ceiling:
-        if reg & step - 1 == 0 and suits(assigner, instr, value, reg, care):
-            return reg
-        reg = next_free(file, reg + 1)
+    if step == 1:
+        return free
+    return free & (0x5555_5555_5555_5555ULL if step == 2 else 0x1111_1111_1111_1111ULL)
+
+
+cdef int lowest_free(Assigner* assigner, Value* value) noexcept nogil:
+    file = &assigner.files.banks[value.bank]
+    cdef uint32_t word, reg
+    for word in range((file.ceiling + 63) // 64):
+        starts = free_starts(assigner, value, word)
+        while starts:
+            reg, starts = 64 * word + trailing_zeros(starts), starts & starts - 1
+            if reg + value.size <= file.ceiling and is_free(file, reg, value.size):
+                return reg
     return NONE
 
 
@@ -95,26 +132,25 @@ cdef bint suits(
         return False
     if not is_free(&assigner.files.banks[value.bank], reg, value.size):
         return False
-    cdef uint32_t shadow = max(assigner.plan.lives[value.id].lead_in, <uint8_t>STORE_SHADOW)
-    cdef uint32_t until = assigner.memory_until[value.bank][reg]
-    if care == UNDISTURBED and until and until + shadow >= instr.index:
-        return False
     return care == ANY_FREE or is_unbooked(assigner, instr, value, reg)
+
+
+cdef inline Life* current_life(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
+    """Without the spans that are over."""
+    life = &assigner.plan.lives[value.id]
+    while life.span.next != NULL and life.span.end <= instr.index:
+        life.span = life.span.next[0]
+    return life
 
 
 cdef inline bint is_unbooked(
     Assigner* assigner, Instr* instr, Value* value, uint32_t first
 ) noexcept nogil:
-    table = &assigner.plan.tables[value.bank]
-    life = &assigner.plan.lives[value.id]
-    while life.span.end <= instr.index and life.span.next != NULL:
-        life.span = life.span.next[0]
-    cdef const Span* span = &life.span
-    cdef uint32_t reg, _
+    cdef const Span* span = &current_life(assigner, instr, value).span
+    cdef uint32_t _
     for _ in range(SPANS_CONSULTED):
-        for reg in range(first, first + value.size):
-            if not is_open(table, reg, span.start, span.end):
-                return False
+        if not are_open(&assigner.plan.tables[value.bank], first, value.size, span.start, span.end):
+            return False
         span = span.next
         if span == NULL:
             break

@@ -2,9 +2,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.isa.convention cimport RESERVED_END, STRIPE, has_stack
 from gcnback._core.isa.kernel cimport occupancy, vgpr_budget
-from gcnback._core.mir.convention cimport (
-    RegisterSet, callee_saved, count_members, has_pins, sgprs_to_save,
-)
+from gcnback._core.mir.convention cimport RegisterSet, callee_saved, count_members, sgprs_to_save
 from gcnback._core.mir.ir cimport Bank, Function, Operand, OperandKind
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.regalloc.files cimport FILE_COUNT, FILE_SIZE
@@ -12,30 +10,22 @@ from gcnback._core.regalloc.limits cimport (
     has_relay, lane_vgprs, register_ceiling, whole_wave_vgprs,
 )
 from gcnback._core.regalloc.pins cimport first_gap, reserved_registers
+from gcnback._core.support.bits cimport bit_length, ones
 from gcnback._core.support.errors cimport unsupported
 
 cdef enum:
     SPARE_SGPRS = 8  # above the demand, for convenience
 
 
-cdef bint meets_pins(Function* function) noexcept nogil:
-    for block in function.blocks:
-        for instr in block.instrs:
-            if has_pins(instr):
-                return True
-    return False
-
-
 cdef void set_ceilings(Assigner* assigner) noexcept nogil:
     function = assigner.function
     cdef uint32_t ceilings[FILE_COUNT]
-    cdef uint32_t bank, reg
-    assigner.has_pins = meets_pins(function)
+    cdef uint32_t bank
     ceilings[<int>Bank.SGPR] = register_ceiling(function, Bank.SGPR)
     ceilings[<int>Bank.VGPR] = register_ceiling(function, Bank.VGPR)
     ceilings[<int>Bank.WAVE_VGPR] = function.demand.dwords[<int>Bank.WAVE_VGPR]
     ceilings[<int>Bank.AGPR] = register_ceiling(function, Bank.AGPR) if has_relay(function) else 0
-    if not assigner.has_pins and not has_relay(function):
+    if not assigner.plan.pinning.size and not has_relay(function):
         ceilings[<int>Bank.VGPR] = min(ceilings[<int>Bank.VGPR], vgprs_at_best_occupancy(function))
     for bank in range(FILE_COUNT):
         table = &assigner.plan.tables[bank]
@@ -45,11 +35,8 @@ cdef void set_ceilings(Assigner* assigner) noexcept nogil:
         table.is_tight = 16 * function.demand.dwords[bank] > 15 * table.ceiling
     file = &assigner.files.banks[<int>Bank.SGPR]
     reserved = reserved_registers(function, Bank.SGPR)
-    file.taken[0] |= reserved.words[0]
-    for reg in range(RESERVED_END):
-        if reserved.words[0] >> reg & 1:
-            file.holders[reg] = 1
-            file.used = reg + 1
+    file.taken[0] = reserved.words[0]
+    file.used = bit_length(reserved.words[0] & ones(RESERVED_END))
 
 
 cdef uint32_t vgprs_at_best_occupancy(Function* function) noexcept nogil:
@@ -83,7 +70,7 @@ cdef int count_registers(Assigner* assigner) except -1 nogil:
     kernel.vgprs = first + whole_wave + has_relay(function)
     kernel.agprs = max(kernel.agprs, assigner.files.banks[<int>Bank.AGPR].used)
     kernel.sgprs = assigner.files.banks[<int>Bank.SGPR].used
-    if kernel.vgprs > vgpr_budget(kernel, function.target, 1) and assigner.has_pins:
+    if kernel.vgprs > vgpr_budget(kernel, function.target, 1) and assigner.plan.pinning.size:
         unsupported(kernel.position, function.arena.format(
             "with the registers that it names, @%s needs %u VGPRs: too many for its workgroup",
             kernel.name, kernel.vgprs,

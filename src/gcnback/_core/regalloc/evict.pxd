@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.mir.ir cimport Bank, Function
 
-# Needs liveness, and leaves that bank's out of date. Every phi operand of the bank is a whole value
+# Needs liveness, and brings it up to date. Every phi operand of the bank is a whole value
 # and no other phi of its block. Slots count from `first_slot`, in steps of `stride` a dword, and
 # the result is the number of dwords that they take. But first they fill the last `free_agprs`.
 cdef int evict(

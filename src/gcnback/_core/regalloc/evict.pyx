@@ -14,8 +14,8 @@ from gcnback._core.mir.ir cimport (
     whole,
 )
 from gcnback._core.mir.liveness cimport (
-    alignment, clobbers_early, early_results, footprint, is_at_entry, is_phi, is_written_early,
-    preds_for, succs_for, tied_use,
+    alignment, clobbers_early, early_results, find_liveness, footprint, is_at_entry, is_phi,
+    is_written_early, preds_for, succs_for, tied_use,
 )
 from gcnback._core.regalloc.edit cimport add_before, edge_place, first_in_body
 from gcnback._core.regalloc.limits cimport AGPR_FILE, demand_limit, register_ceiling
@@ -70,6 +70,7 @@ cdef struct Evictor:
     uint32_t limit
     uint32_t load  # of the residents
     uint32_t mark
+    bint has_edited
     Vec[Track*] tracks  # for each value of the bank
     Vec[Track*] residents
     Vec[Track*] candidates
@@ -88,6 +89,7 @@ cdef int evict(
     evictor.bank = bank
     evictor.limit = demand_limit(function, bank)
     evictor.passages = function.arena.make[Passage](function.blocks.size)
+    evictor.tracks.reserve(function.arena, function.values.size)
     for value in function.values:
         add_track(&evictor, value)
     number_points(&evictor)
@@ -99,7 +101,11 @@ cdef int evict(
     for block in function.blocks:
         if preds_for(block, bank).size > 1:
             fit_edges(&evictor, block)
-    return assign_slots(&evictor, first_slot, stride, free_agprs)
+    if not evictor.has_edited:
+        return 0
+    cdef uint32_t dwords = assign_slots(&evictor, first_slot, stride, free_agprs)
+    find_liveness(function)
+    return dwords
 
 
 cdef Track* add_track(Evictor* evictor, Value* value) noexcept nogil:
@@ -300,13 +306,14 @@ cdef int refuse(Evictor* evictor, Instr* instr) except -1 nogil:
 
 
 cdef void add_access(Evictor* evictor, Instr* instr, Track* track) noexcept nogil:
-    track.needs_slot = True
+    track.needs_slot = evictor.has_edited = True
     evictor.accesses.push(evictor.arena, Access(instr, track))
 
 
 cdef void reload(
     Evictor* evictor, Instr* place, Track* track, Value* result, uint32_t offset
 ) noexcept nogil:
+    evictor.has_edited = True
     if track.is_constant:
         instr = add_before(evictor.function, place, Opcode.P_COPY, 1, 1)
         instr.uses[0] = part(track.value.definition.uses[0], offset, result.size)
@@ -575,7 +582,7 @@ cdef void list_deliveries(Evictor* evictor, MBlock* block, uint32_t edge) noexce
             use = &track.value.definition.uses[edge]
             track = track_of(evictor, use)
             if track != NULL and not track.rank and track.is_constant:
-                use[0] = track.value.definition.uses[0]
+                use[0], evictor.has_edited = track.value.definition.uses[0], True
                 continue
         if track != NULL:
             track.next_use = 1

@@ -3,20 +3,21 @@
 Registers count from 0 in each bank. Values with the same bits may share one, as a tuple does with
 a part that outlives the p_build.
 """
+from cython cimport unlikely
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from gcnback._core.isa.inst cimport AGPR0, SCC, VGPR0
 from gcnback._core.mir.ir cimport Bank, Function, Instr, Operand, Value, whole
 from gcnback._core.support.arena cimport Vec
-from gcnback._core.support.bits cimport trailing_zeros
 
 cdef enum:
     FILE_SIZE = 256
     FILE_COUNT = 4  # the banks before SCC_BIT
 
 cdef struct File:
-    uint64_t taken[5]  # a bit for each register that has holders, then a word of zeros
-    uint16_t holders[FILE_SIZE]
+    uint64_t taken[5]  # a bit for each register that has a holder, then a word of zeros
+    uint64_t shared[5]  # likewise, for more than one
+    uint16_t* sharers  # the holders of each register after the first; NULL until there are any
     uint32_t ceiling
     uint32_t used  # one past the highest general register so far
 
@@ -44,15 +45,20 @@ cdef int make_room(
 # Gives an instruction that `has_pins` all its registers. One copy for each bank delivers the pinned
 # uses, and takes other values out of the registers that it names or clobbers.
 cdef int assign_pins(Files* files, Instr* instr, Vec[Move]* moves) except -1 nogil
+# The slow ways to take and to give up registers.
+cdef void share(Files* files, File* file, uint32_t first, uint32_t size) noexcept nogil
+cdef void unshare(File* file, uint32_t first, uint32_t size) noexcept nogil
 # Inserts them as one p_parallel_copy.
 cdef void add_moves(Function* function, Instr* place, Vec[Move]* moves) noexcept nogil
 
 
 cdef inline uint32_t operand_code(uint32_t bank, uint32_t reg) noexcept nogil:
     """Whole-wave VGPRs count from v0 too, until they are moved above the others."""
-    if bank == Bank.AGPR:
-        return AGPR0 + reg
-    return reg if bank == Bank.SGPR else SCC if bank == Bank.SCC_BIT else VGPR0 + reg
+    cdef uint64_t firsts = (
+        <uint64_t>VGPR0 << 12 * Bank.VGPR | <uint64_t>VGPR0 << 12 * Bank.WAVE_VGPR
+        | <uint64_t>AGPR0 << 12 * Bank.AGPR | <uint64_t>SCC << 12 * Bank.SCC_BIT
+    )
+    return reg + (firsts >> 12 * bank & 0xFFF)
 
 
 cdef inline Operand placed(Value* value, uint32_t reg) noexcept nogil:
@@ -61,44 +67,47 @@ cdef inline Operand placed(Value* value, uint32_t reg) noexcept nogil:
     return operand
 
 
-cdef inline uint32_t next_free(const File* file, uint32_t reg) noexcept nogil:
-    """From `reg` on; FILE_SIZE if there is none."""
-    cdef uint32_t word = reg >> 6
-    cdef uint64_t free = ~file.taken[word] & ~0ULL << (reg & 63)
-    while free == 0:
-        word += 1
-        free = ~file.taken[word]
-    return 64 * word + trailing_zeros(free)
+cdef inline uint64_t bits_from(uint32_t first, uint32_t size) noexcept nogil:
+    """Those in the word of the first."""
+    return (1ULL << size) - 1 << (first & 63)
+
+
+cdef inline bint straddles(uint32_t first, uint32_t size) noexcept nogil:
+    return (first & 63) + size > 64
+
+
+cdef inline bint has_any(const uint64_t* words, uint32_t first, uint32_t size) noexcept nogil:
+    cdef uint64_t found = words[first >> 6] & bits_from(first, size)
+    if unlikely(straddles(first, size)):
+        found |= words[(first >> 6) + 1] & bits_from(0, first + size & 63)
+    return found != 0
 
 
 cdef inline bint is_free(const File* file, uint32_t first, uint32_t size) noexcept nogil:
-    cdef uint32_t reg
-    for reg in range(first, first + size):
-        if file.holders[reg]:
-            return False
-    return True
+    return not has_any(file.taken, first, size)
 
 
 cdef inline void occupy(Files* files, Value* value, uint32_t first) noexcept nogil:
     file = &files.banks[value.bank]
-    cdef uint32_t reg
-    for reg in range(first, first + value.size):
-        file.holders[reg] += 1
-        file.taken[reg >> 6] |= 1ULL << (reg & 63)
-    if first < file.ceiling and first + value.size > file.used:
-        file.used = first + value.size
-    files.homes[value.id].reg = first
-    files.homes[value.id].rank = files.live.size
+    cdef uint32_t size = value.size
+    cdef uint64_t bits = bits_from(first, size)
+    if unlikely(file.taken[first >> 6] & bits or straddles(first, size)):
+        share(files, file, first, size)
+    else:
+        file.taken[first >> 6] |= bits
+    file.used = max(file.used, (first + size) * (first < file.ceiling))
+    files.homes[value.id] = Home(first, files.live.size)
     files.live.push(files.function.arena, value)
 
 
-cdef inline void release(Files* files, Value* value) noexcept nogil:
+cdef inline void release(Files* files, const Value* value) noexcept nogil:
     file = &files.banks[value.bank]
     cdef Home home = files.homes[value.id]
-    cdef uint32_t reg
-    for reg in range(home.reg, home.reg + value.size):
-        file.holders[reg] -= 1
-        file.taken[reg >> 6] ^= <uint64_t>(file.holders[reg] == 0) << (reg & 63)
+    cdef uint64_t bits = bits_from(home.reg, value.size)
+    if unlikely(file.shared[home.reg >> 6] & bits or straddles(home.reg, value.size)):
+        unshare(file, home.reg, value.size)
+    else:
+        file.taken[home.reg >> 6] &= ~bits
     last = files.live.pop()
     files.live[home.rank] = last
     files.homes[last.id].rank = home.rank

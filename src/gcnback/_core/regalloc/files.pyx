@@ -37,6 +37,28 @@ cdef struct Layout:
     uint8_t wanted[FILE_SIZE]  # likewise by all, where they were
 
 
+cdef void share(Files* files, File* file, uint32_t first, uint32_t size) noexcept nogil:
+    cdef uint32_t reg
+    cdef uint64_t taken
+    if file.sharers == NULL:
+        file.sharers = files.function.arena.make[uint16_t](FILE_SIZE)
+    for reg in range(first, first + size):
+        taken = file.taken[reg >> 6] & bits_from(reg, 1)
+        file.sharers[reg] += taken != 0
+        file.shared[reg >> 6] |= taken
+        file.taken[reg >> 6] |= bits_from(reg, 1)
+
+
+cdef void unshare(File* file, uint32_t first, uint32_t size) noexcept nogil:
+    cdef uint32_t reg
+    for reg in range(first, first + size):
+        if file.sharers[reg] == 0:
+            file.taken[reg >> 6] &= ~bits_from(reg, 1)
+        else:
+            file.sharers[reg] -= 1
+            file.shared[reg >> 6] &= ~bits_from(reg, file.sharers[reg] == 0)
+
+
 cdef int make_room(
     Files* files, Instr* instr, Value* value, bint reuses_dying, Vec[Move]* moves
 ) except -1 nogil:
@@ -168,15 +190,24 @@ cdef int clear_pins(Files* files, Instr* instr, Bank bank, Vec[Move]* moves) exc
     return 0
 
 
+cdef inline uint64_t spread_over_bytes(uint64_t byte) noexcept nogil:
+    cdef uint64_t picked = byte * 0x0101_0101_0101_0101ULL & 0x8040_2010_0804_0201ULL
+    return picked + 0x7F7F_7F7F_7F7F_7F7FULL >> 7 & 0x0101_0101_0101_0101ULL
+
+
 cdef int open_layout(
     Files* files, Layout* layout, uint32_t bank, RegisterSet blocked
 ) except -1 nogil:
     """With the live values as tenants."""
-    cdef uint32_t reg
+    cdef uint32_t word
+    cdef uint64_t bits
     layout.count = 0
     layout.ceiling = files.banks[bank].ceiling
-    for reg in range(FILE_SIZE):
-        layout.wanted[reg] = layout.blocked[reg] = THROUGHOUT if is_member(&blocked, reg) else 0
+    for word in range(FILE_SIZE // 8):
+        bits = blocked.words[word // 8] >> 8 * (word % 8) & 0xFF
+        bits = spread_over_bytes(bits) * THROUGHOUT
+        memcpy(&layout.blocked[8 * word], &bits, 8)
+    memcpy(layout.wanted, layout.blocked, FILE_SIZE)
     for value in files.live:
         if value.bank == bank:
             add_tenant(files, layout, value, files.homes[value.id].reg, THROUGHOUT)

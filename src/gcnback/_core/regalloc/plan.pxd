@@ -11,6 +11,7 @@ from gcnback._core.isa.target cimport Target
 from gcnback._core.mir.ir cimport Function, Instr, Operand, OperandKind, Value
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.regalloc.files cimport FILE_COUNT
+from gcnback._core.support.arena cimport Arena, Vec
 
 # Time counts instructions, with one more point at the start of each block, and is in Instr.index.
 # A value holds its registers from its definition up to, but not at, its last use.
@@ -19,12 +20,18 @@ cdef struct Span:
     uint32_t end
     Span* next
 
+# Of one dword of a group: from its first busy point to its last.
+cdef struct Hull:
+    uint32_t start
+    uint32_t end
+
 cdef struct Group:
     Life* members
-    Span* hulls  # for each dword, from its first busy point to its last
+    Hull* hulls
     uint32_t member_count
     uint8_t size
-    bint is_listed
+    uint8_t is_listed
+    uint8_t has_lead_in  # some member has
 
 cdef struct Life:
     Span span  # the first; `end` is 0 if there is none
@@ -47,9 +54,19 @@ cdef struct Timetable:
 
 cdef struct Plan:
     Life* lives
-    Timetable tables[FILE_COUNT]  # for each Bank; its caller sets ceiling, comfort and is_tight
+    uint32_t points
+    uint8_t* is_constrained  # for each point: it has pins, VCC, or a tied or an early result
+    Vec[Life*] defined  # last first
+    Vec[Instr*] pinning  # likewise
+    Timetable tables[FILE_COUNT]  # for each Bank
 
-cdef int make_plan(Function* function, Plan* plan) except -1 nogil
+# Finds the lives and forms the groups. booking.pxd has the rest.
+cdef void make_plan(Function* function, Plan* plan) noexcept nogil
+cdef Group* new_group(Arena* arena, Life* life) noexcept nogil
+
+
+cdef inline Group* group_of(Arena* arena, Life* life) noexcept nogil:
+    return life.group if life.group != NULL else new_group(arena, life)
 
 
 cdef inline uint32_t booking_step(
@@ -61,20 +78,28 @@ cdef inline uint32_t booking_step(
     return alignment(target, bank, size)
 
 
-cdef inline bint is_open(
-    const Timetable* table, uint32_t reg, uint32_t start, uint32_t end
+cdef inline uint64_t* row_at(const Timetable* table, uint32_t point) noexcept nogil:
+    return table.booked + <size_t>(point >> 6) * table.ceiling
+
+
+cdef inline uint64_t points_in_row(uint32_t start, uint32_t end) noexcept nogil:
+    """In that of `start`."""
+    return ~0ULL << (start & 63) & ~0ULL >> (start | 63) - min(end - 1, start | 63)
+
+
+cdef inline bint are_open(
+    const Timetable* table, uint32_t first_reg, uint32_t size, uint32_t start, uint32_t end
 ) noexcept nogil:
-    if reg >= table.top:
-        return True
-    cdef const uint64_t* word = table.booked + <size_t>(start >> 6) * table.ceiling + reg
-    cdef uint64_t points = ~0ULL << (start & 63)
-    cdef uint32_t _
-    for _ in range(start >> 6, (end - 1) >> 6):
-        if word[0] & points:
+    cdef uint32_t end_reg = min(first_reg + size, table.top), reg
+    cdef uint64_t booked
+    while start < end and first_reg < end_reg:
+        row, booked = row_at(table, start), 0
+        for reg in range(first_reg, end_reg):
+            booked |= row[reg]
+        if booked & points_in_row(start, end):
             return False
-        word += table.ceiling
-        points = ~0ULL
-    return word[0] & points & ~0ULL >> (63 - ((end - 1) & 63)) == 0
+        start = (start | 63) + 1
+    return True
 
 
 cdef inline Operand* dying_addend(const Instr* instr) noexcept nogil:

@@ -1,3 +1,4 @@
+from cython cimport unlikely
 from libc.string cimport memset
 
 from gcnback._core.isa.inst cimport NO_REG, VCC, VGPR0
@@ -5,15 +6,13 @@ from gcnback._core.isa.opcode cimport (
     Encoding, Format, Opcode, OpInfo, Trait, encoding_of, is_valu, is_vmem, op_info,
 )
 from gcnback._core.isa.target cimport Feature, has, mask_dwords
-from gcnback._core.mir.convention cimport RegisterSet, has_pins, is_member
+from gcnback._core.mir.convention cimport has_pins
 from gcnback._core.mir.ir cimport Bank, Instr, MBlock, Operand, OperandKind, names
 from gcnback._core.mir.liveness cimport (
     alignment, early_results, is_at_entry, is_per_lane, is_phi, is_written_early, last_of_row,
     preds_for, tied_use,
 )
-from gcnback._core.regalloc.pins cimport blocked_registers, is_pinned_to, reserved_registers
-from gcnback._core.support.arena cimport Arena, Vec
-from gcnback._core.support.bits cimport ones
+from gcnback._core.regalloc.pins cimport is_pinned_to
 
 cdef enum:
     LONGEST_CLAUSE = 16
@@ -25,19 +24,17 @@ cdef struct Planner:
     Plan* plan
     const OpInfo* infos
     const Encoding* encodings
-    uint32_t points
+    Life* lives
     # What the backward scan meets, and so last first:
-    Vec[Life*] defined
     Vec[Instr*] phis
     Vec[Instr*] overwrites  # tied instructions, and splits
     Vec[Instr*] copies
     Vec[Instr*] multiply_adds
-    Vec[Instr*] pinning
     uint32_t vcc_taken_from
     Value* vcc_claimant  # a pinned use waits for this definition
 
 
-cdef int make_plan(Function* function, Plan* plan) except -1 nogil:
+cdef void make_plan(Function* function, Plan* plan) noexcept nogil:
     cdef Planner planner
     memset(&planner, 0, sizeof(Planner))
     planner.function = function
@@ -45,16 +42,14 @@ cdef int make_plan(Function* function, Plan* plan) except -1 nogil:
     planner.plan = plan
     planner.infos = op_info(Opcode.NO_OPCODE)
     planner.encodings = encoding_of(function.target, Opcode.NO_OPCODE)
-    plan.lives = function.arena.make[Life](function.values.size)
-    planner.defined.reserve(function.arena, function.values.size)
+    planner.lives = plan.lives = function.arena.make[Life](function.values.size)
+    plan.defined.reserve(function.arena, function.values.size)
     scan_function(&planner)
     form_groups(&planner)
-    book_groups(&planner)
-    return 0
 
 
 cdef inline Life* life_of(Planner* planner, const Operand* operand) noexcept nogil:
-    return &planner.plan.lives[operand.value.id]
+    return &planner.lives[operand.value.id]
 
 
 # Lifetimes
@@ -62,8 +57,9 @@ cdef inline Life* life_of(Planner* planner, const Operand* operand) noexcept nog
 cdef void scan_function(Planner* planner) noexcept nogil:
     cdef uint32_t i, end, vector_end
     for block in planner.function.blocks:
-        planner.points += block.instrs.size + 1
-    end = vector_end = planner.points
+        planner.plan.points += block.instrs.size + 1
+    end = vector_end = planner.plan.points
+    planner.plan.is_constrained = planner.arena.make[uint8_t](end)
     for i in range(planner.function.blocks.size, 0, -1):
         block = planner.function.blocks[i - 1]
         scan_block(planner, block, end, vector_end)
@@ -77,12 +73,12 @@ cdef inline void open_span(
     Planner* planner, Value* value, uint32_t start, uint32_t end
 ) noexcept nogil:
     """The span reaches back to `start`, unless a definition cuts it short."""
-    life = &planner.plan.lives[value.id]
+    life = &planner.lives[value.id]
     cdef Span* later
     if life.end == 0:
         life.value = value
         life.span.end = life.end = end
-    elif life.span.start > end:
+    elif unlikely(life.span.start > end):
         later = planner.arena.make[Span]()
         later[0] = life.span
         life.span.next = later
@@ -101,49 +97,72 @@ cdef void scan_block(
     instr = block.instrs.last
     while instr != NULL:
         point -= 1
-        instr.index = start if is_at_entry(instr) else point
-        for i in range(instr.def_count):
-            if instr.defs[i].kind == OperandKind.VALUE and instr.defs[i].value.bank != Bank.SCC_BIT:
-                scan_def(planner, instr, i)
-        if is_phi(instr):
-            planner.phis.push(planner.arena, instr)
-        else:
-            scan_uses(planner, instr, start)
-            note_affinity(planner, instr)
+        instr.index = start if unlikely(is_at_entry(instr)) else point
+        scan_instr(planner, instr, start)
         instr = instr.prev
 
 
-cdef inline void scan_def(Planner* planner, Instr* instr, uint32_t index) noexcept nogil:
-    value = instr.defs[index].value
-    life = &planner.plan.lives[value.id]
-    cdef uint32_t traits = planner.infos[instr.op].traits
-    if instr.defs[index].is_last:
-        open_span(planner, value, instr.index, instr.index + 1)
-    cdef bint is_early = is_written_early(instr, traits) and index < early_results(instr)
-    life.span.start = instr.index - is_early
-    if value.definition != instr:
-        return
-    planner.defined.push(planner.arena, life)
-    if value.bank == Bank.SGPR and (value.is_mask or value == planner.vcc_claimant):
-        offer_vcc(planner, instr, life)
-    if instr.defs[index].reg != NO_REG and instr.defs[index].reg != VCC:
-        life.booked = instr.defs[index].reg % VGPR0 + 1
-    if instr.defs[index].reg == VCC:
-        planner.vcc_taken_from = min(planner.vcc_taken_from, instr.index)
+cdef inline void scan_instr(Planner* planner, Instr* instr, uint32_t block_start) noexcept nogil:
+    cdef uint32_t traits = planner.infos[instr.op].traits, early = 0, i
+    cdef bint is_constrained = traits & (Trait.TIED | Trait.MATRIX | Trait.EARLY_CLOBBER) != 0
+    if unlikely(is_constrained):
+        planner.plan.is_constrained[instr.index] = True
+        early = early_results(instr) if is_written_early(instr, traits) else 0
+        if tied_use(instr, traits) != NULL:
+            planner.overwrites.push(planner.arena, instr)
+    for i in range(instr.def_count):
+        scan_def(planner, instr, &instr.defs[i], i < early)
     if traits & Trait.READS_MEMORY:
-        life.lead_in = clause_position(planner, instr)
+        find_lead_in(planner, instr)
+    if unlikely(is_phi(instr)):
+        planner.phis.push(planner.arena, instr)
+    else:
+        scan_uses(planner, instr, block_start)
+        note_affinity(planner, instr)
+
+
+cdef inline void scan_def(
+    Planner* planner, Instr* instr, const Operand* result, bint is_early
+) noexcept nogil:
+    if unlikely(result.reg == VCC):
+        planner.plan.is_constrained[instr.index] = True
+    if result.kind != OperandKind.VALUE or result.value.bank == Bank.SCC_BIT:
+        return
+    value = result.value
+    life = &planner.lives[value.id]
+    if unlikely(result.is_last):
+        open_span(planner, value, instr.index, instr.index + 1)
+    life.span.start = instr.index - is_early
+    if unlikely(value.definition != instr):
+        return
+    planner.plan.defined.push(planner.arena, life)
+    if (value.is_mask != 0) | (value == planner.vcc_claimant) and value.bank == Bank.SGPR:
+        offer_vcc(planner, instr, life)
+    if unlikely(result.reg == VCC):
+        planner.vcc_taken_from = min(planner.vcc_taken_from, instr.index)
+    elif unlikely(result.reg != NO_REG):
+        life.booked = result.reg % VGPR0 + 1
 
 
 cdef inline void scan_uses(Planner* planner, Instr* instr, uint32_t block_start) noexcept nogil:
-    cdef uint32_t i
-    for i in range(instr.use_count):
-        use = &instr.uses[i]
-        if use.kind == OperandKind.VALUE and use.value.bank != Bank.SCC_BIT:
-            if use.is_last:
-                open_span(planner, use.value, block_start, instr.index)
-            if use.reg == VCC:
-                planner.vcc_claimant = use.value if use.is_last else NULL
-                planner.vcc_taken_from = min(planner.vcc_taken_from, instr.index)
+    cdef const Operand* use = instr.uses
+    cdef const Operand* end = use + instr.use_count
+    while use != end:
+        if use.is_last and use.kind == OperandKind.VALUE and use.value.bank != Bank.SCC_BIT:
+            open_span(planner, use.value, block_start, instr.index)
+        if unlikely(use.reg == VCC and use.kind == OperandKind.VALUE):
+            planner.plan.is_constrained[instr.index] = True
+            planner.vcc_claimant = use.value if use.is_last else NULL
+            planner.vcc_taken_from = min(planner.vcc_taken_from, instr.index)
+        use += 1
+
+
+cdef void find_lead_in(Planner* planner, Instr* load) noexcept nogil:
+    cdef uint32_t position = clause_position(planner, load), i
+    for i in range(load.def_count if position else 0):
+        result = &load.defs[i]
+        if result.kind == OperandKind.VALUE and result.value.definition == load:
+            life_of(planner, result).lead_in = position
 
 
 cdef uint32_t clause_position(Planner* planner, Instr* load) noexcept nogil:
@@ -191,10 +210,11 @@ cdef inline void note_affinity(Planner* planner, Instr* instr) noexcept nogil:
     op = <Opcode>instr.op
     if op == Opcode.P_COPY or op == Opcode.P_BUILD:
         planner.copies.push(planner.arena, instr)
-    elif op == Opcode.P_PARALLEL_COPY or tied_use(instr, planner.infos[instr.op].traits) != NULL:
+    elif op == Opcode.P_PARALLEL_COPY:
         planner.overwrites.push(planner.arena, instr)
-    elif has_pins(instr):
-        planner.pinning.push(planner.arena, instr)
+    elif unlikely(has_pins(instr)):
+        planner.plan.is_constrained[instr.index] = True
+        planner.plan.pinning.push(planner.arena, instr)
         note_pins(planner, instr)
     elif dying_addend(instr) != NULL:
         planner.multiply_adds.push(planner.arena, instr)
@@ -274,18 +294,13 @@ cdef inline bint is_in_wider_group(Planner* planner, const Operand* use) noexcep
     return (group.size if group != NULL else use.value.size) > use.size
 
 
-cdef Group* group_of(Planner* planner, Life* life) noexcept nogil:
-    cdef Group* group = life.group
-    cdef uint32_t i
-    if group == NULL:
-        group = life.group = planner.arena.make[Group]()
-        group.members = life
-        group.member_count = 1
-        group.size = life.value.size
-        group.hulls = planner.arena.make[Span](group.size)
-        for i in range(group.size):
-            group.hulls[i].start = life.span.start
-            group.hulls[i].end = life.end
+cdef Group* new_group(Arena* arena, Life* life) noexcept nogil:
+    cdef uint32_t size = life.value.size, i
+    cdef Group* group = <Group*>arena.make[char](sizeof(Group) + size * sizeof(Hull))
+    group[0] = Group(life, <Hull*>(group + 1), 1, size, False, life.lead_in != 0)
+    for i in range(size):
+        group.hulls[i] = Hull(life.span.start, life.end)
+    life.group = group
     return group
 
 
@@ -297,8 +312,8 @@ cdef void join(
     source = life_of(planner, use)
     if source.value.bank != result.value.bank or source.booked or result.booked:
         return
-    outer = group_of(planner, result)
-    inner = group_of(planner, source)
+    outer = group_of(planner.arena, result)
+    inner = group_of(planner.arena, source)
     cdef int shift = <int>(result.offset + at) - <int>(source.offset + use.offset)
     if inner.size > outer.size or (
         inner.size == outer.size and inner.member_count > outer.member_count
@@ -317,7 +332,8 @@ cdef bint clash(Group* outer, Group* inner, uint32_t shift, bint is_handed_over)
     """Would two members need one register at once? For large groups this is a guess."""
     cdef uint32_t i
     for i in range(inner.size):
-        if overlap(&inner.hulls[i], &outer.hulls[shift + i]):
+        ours, theirs = &inner.hulls[i], &outer.hulls[shift + i]
+        if (ours.start < theirs.end) & (theirs.start < ours.end):
             break
     else:
         return False
@@ -389,158 +405,4 @@ cdef void absorb(Group* outer, Group* inner, uint32_t shift) noexcept nogil:
         outer.members = member
         member = following
     outer.member_count += inner.member_count
-
-
-# Booking
-
-cdef void book_groups(Planner* planner) noexcept nogil:
-    cdef Vec[Group*] by_width[4]
-    cdef uint32_t i
-    memset(by_width, 0, sizeof(by_width))
-    for i in range(FILE_COUNT):
-        table = &planner.plan.tables[i]
-        table.booked = planner.arena.make[uint64_t](
-            <size_t>(planner.points // 64 + 1) * table.ceiling
-        )
-    book_pins(planner)
-    book_inputs(planner)
-    for i in range(planner.defined.size, 0, -1):
-        life = planner.defined[i - 1]
-        if life.booked or life.value.size == 1 and life.group == NULL:
-            continue
-        group = group_of(planner, life)
-        if not group.is_listed and (group.size > 1 or group.member_count > 1):
-            group.is_listed = True
-            by_width[min(group.size, 3) - 1 + (group.size > 4)].push(planner.arena, group)
-    for i in range(4, 0, -1):
-        for group in by_width[i - 1]:
-            book_group(planner, group)
-
-
-cdef void book_pins(Planner* planner) noexcept nogil:
-    """Values that outlive a call then go where it leaves them alone, from the start."""
-    cdef RegisterSet blocked
-    cdef uint32_t bank
-    blocked = reserved_registers(planner.function, Bank.SGPR)
-    if blocked.words[0]:
-        book_registers(&planner.plan.tables[<int>Bank.SGPR], &blocked, 0, planner.points)
-    for instr in planner.pinning:
-        for bank in range(2):
-            blocked = blocked_registers(planner.function, instr, bank)
-            book_registers(&planner.plan.tables[bank], &blocked, instr.index, instr.index + 1)
-
-
-cdef void book_registers(
-    Timetable* table, const RegisterSet* registers, uint32_t start, uint32_t end
-) noexcept nogil:
-    cdef uint32_t reg
-    for reg in range(table.ceiling):
-        if is_member(registers, reg):
-            book_span(table, reg, reg + 1, start, end)
-
-
-cdef void book_inputs(Planner* planner) noexcept nogil:
-    """And around each, if there is room, its group."""
-    cdef uint32_t round, reg
-    for round in range(2):
-        instr = planner.function.blocks[0].instrs.first
-        while instr.op == Opcode.P_INPUT:
-            life = life_of(planner, &instr.defs[0])
-            table = &planner.plan.tables[life.value.bank]
-            reg = instr.mods.imm % VGPR0
-            if round == 0:
-                book(table, life, reg, 0)
-            elif life.group != NULL and not life.group.is_listed and reg >= life.offset:
-                life.group.is_listed = try_base(planner, table, life.group, reg - life.offset)
-            instr = instr.next
-
-
-cdef bint try_base(Planner* planner, Timetable* table, Group* group, uint32_t base) noexcept nogil:
-    if base & alignment(planner.function.target, group.members.value.bank, group.size) - 1:
-        return False
-    if base + group.size > table.ceiling or not group_fits(table, group, base, False):
-        return False
-    book_members(table, group, base, False)
-    return True
-
-
-cdef void book_group(Planner* planner, Group* group) noexcept nogil:
-    bank = group.members.value.bank
-    table = &planner.plan.tables[bank]
-    cdef uint32_t step = booking_step(planner.function.target, table, bank, group.size)
-    cdef int base = -1
-    if has_lead_in(group):
-        base = find_base(table, group, step, table.comfort, True)
-    # Holding VGPRs early could push other values above the demand.
-    cdef bint holds_early = base >= 0 and bank == Bank.SGPR
-    if base < 0:
-        base = find_base(table, group, step, table.ceiling, False)
-    if base >= 0:
-        book_members(table, group, base, holds_early)
-
-
-cdef bint has_lead_in(Group* group) noexcept nogil:
-    member = group.members
-    while member != NULL and not member.lead_in:
-        member = member.next_member
-    return member != NULL
-
-
-cdef int find_base(
-    Timetable* table, Group* group, uint32_t step, uint32_t ceiling, bint is_early
-) noexcept nogil:
-    # Most bases fail at the first point of the first dword.
-    cdef uint32_t base = 0, point = group.hulls[0].start
-    cdef const uint64_t* row = table.booked + <size_t>(point >> 6) * table.ceiling
-    while base + group.size <= ceiling:
-        if not row[base] >> (point & 63) & 1 and group_fits(table, group, base, is_early):
-            return base
-        base += step
-    return -1
-
-
-cdef bint group_fits(Timetable* table, Group* group, uint32_t base, bint is_early) noexcept nogil:
-    cdef const Span* span
-    cdef uint32_t reg, lead_in
-    member = group.members
-    while member != NULL:
-        span = &member.span if not member.booked else NULL
-        lead_in = member.lead_in if is_early else 0
-        while span != NULL:
-            for reg in range(base + member.offset, base + member.offset + member.value.size):
-                if not is_open(table, reg, span.start - min(lead_in, span.start), span.end):
-                    return False
-            span = span.next
-            lead_in = 0
-        member = member.next_member
-    return True
-
-
-cdef void book_members(Timetable* table, Group* group, uint32_t base, bint is_early) noexcept nogil:
-    member = group.members
-    while member != NULL:
-        if not member.booked:
-            book(table, member, base + member.offset, member.lead_in if is_early else 0)
-        member = member.next_member
-
-
-cdef void book(Timetable* table, Life* life, uint32_t first, uint32_t lead_in) noexcept nogil:
-    cdef const Span* span = &life.span
-    cdef uint32_t last = min(first + life.value.size, table.ceiling)
-    life.booked = first + 1
-    while span != NULL:
-        book_span(table, first, last, span.start - min(lead_in, span.start), span.end)
-        span = span.next
-        lead_in = 0
-
-
-cdef inline void book_span(
-    Timetable* table, uint32_t first_reg, uint32_t end_reg, uint32_t start, uint32_t end
-) noexcept nogil:
-    cdef uint32_t chunk, reg
-    cdef uint64_t points
-    table.top = max(table.top, end_reg)
-    for chunk in range(start >> 6, ((end - 1) >> 6) + 1):
-        points = ones(end - 64 * chunk) & ~ones(start - min(start, 64 * chunk))
-        for reg in range(first_reg, end_reg):
-            table.booked[<size_t>chunk * table.ceiling + reg] |= points
+    outer.has_lead_in |= inner.has_lead_in

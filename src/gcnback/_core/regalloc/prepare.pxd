@@ -8,5 +8,6 @@
 """
 from gcnback._core.mir.ir cimport Function
 
-# Returns whether any instruction `has_pins`. Clears has_live_sets if it changes those.
+# Returns whether values may have to make way for a call or inline assembly. Clears has_live_sets
+# and is_scanned where they no longer hold.
 cdef int prepare(Function* function) except -1 nogil

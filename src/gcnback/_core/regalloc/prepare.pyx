@@ -1,9 +1,9 @@
+from cython cimport unlikely
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
 from gcnback._core.isa.inst cimport VCC
 from gcnback._core.isa.opcode cimport Opcode, OpInfo, Trait, op_info
-from gcnback._core.mir.convention cimport has_pins
 from gcnback._core.mir.ir cimport (
     Bank, Instr, MBlock, Operand, OperandKind, Value, insert, names, new_instr, new_value, part,
     set_def, whole,
@@ -24,10 +24,16 @@ cdef struct Reads:
     Instr* first  # in that block
     Instr* split
 
+ctypedef Reads* ReadsPointer
+
+cdef struct TupleUse:
+    Instr* instr
+    Operand* use
+
 cdef struct Preparation:
     Function* function
-    Reads* reads
-    uint32_t tracked  # values that `reads` covers: later ones are only read whole
+    Vec[TupleUse] tuple_uses  # in the order in which they run
+    Reads** reads  # for each value; NULL if it is only read whole
     Vec[Operand*] pieces  # the uses that take part of a tuple
 
 
@@ -38,18 +44,18 @@ cdef int prepare(Function* function) except -1 nogil:
     cdef bint meets_pins = False
     memset(&work, 0, sizeof(Preparation))
     work.function = function
-    work.tracked = function.values.size
-    work.reads = function.arena.make[Reads](work.tracked)
+    work.tuple_uses.reserve(function.arena, function.values.size // 2)
     for block in function.blocks:
         simplify_phis(function, block)
         for instr in block.instrs:
-            if infos[instr.op].traits & Trait.TIED:
+            if unlikely(infos[instr.op].traits & Trait.TIED):
                 isolate_tied_use(&work, instr)
-            if infos[instr.op].traits & Trait.MATRIX:
+            if unlikely(infos[instr.op].traits & Trait.MATRIX):
                 isolate_accumulator(&work, instr)
-            note_uses(&work, instr)
-            meets_pins |= has_pins(instr)
+            list_tuple_uses(&work, instr)
+            meets_pins |= (instr.op == Opcode.P_CALL) | (instr.op == Opcode.P_INLINE_ASM)
         free_terminator(function, block)
+    find_reads(&work)
     for i in range(work.pieces.size):
         use_piece(&work, i)
     return meets_pins
@@ -81,7 +87,8 @@ cdef void free_terminator(Function* function, MBlock* block) noexcept nogil:
 
 
 cdef void isolate(Preparation* work, Instr* instr, Operand* use, uint32_t bank) noexcept nogil:
-    note_uses(work, copy_operand(work.function, instr, use, bank).definition)
+    instr.block.is_scanned = False
+    list_tuple_uses(work, copy_operand(work.function, instr, use, bank).definition)
 
 
 cdef void isolate_tied_use(Preparation* work, Instr* instr) noexcept nogil:
@@ -106,25 +113,35 @@ cdef void isolate_accumulator(Preparation* work, Instr* instr) noexcept nogil:
             isolate(work, instr, use, instr.defs[0].value.bank)
 
 
-cdef void note_uses(Preparation* work, Instr* instr) noexcept nogil:
-    """Copies first: tuples' uses must be noted in the order in which they run."""
-    cdef bint reads_tuple = False
-    cdef uint32_t i
+cdef inline void list_tuple_uses(Preparation* work, Instr* instr) noexcept nogil:
+    cdef uint32_t first = work.tuple_uses.size, count = first
+    cdef Operand* use = instr.uses
+    cdef Operand* end = use + instr.use_count
+    cdef bint is_suspect = False
+    work.tuple_uses.reserve(work.function.arena, first + instr.use_count)
+    while use != end:
+        is_suspect |= (use.reg == VCC) | (use.offset != 0) & (use.size > 1)
+        if use.kind == OperandKind.VALUE:
+            work.tuple_uses.items[count] = TupleUse(instr, use)
+            count += use.value.size > 1
+        use += 1
+    if unlikely(is_suspect and isolate_misfits(work, instr)):
+        list_tuple_uses(work, instr)  # again, after the copies
+    else:
+        work.tuple_uses.size = count
+
+
+cdef bint isolate_misfits(Preparation* work, Instr* instr) noexcept nogil:
+    """Returns whether there were any."""
+    cdef uint32_t known = work.function.values.size, i
     for i in range(instr.use_count):
         use = &instr.uses[i]
-        if is_tuple(work, use):
-            reads_tuple = True
-            if is_misaligned(work, instr, use) or use.reg == VCC and use.size < use.value.size:
+        if use.kind == OperandKind.VALUE and use.size < use.value.size:
+            if is_misaligned(work, instr, use) or use.reg == VCC:
                 isolate(work, instr, use, use.value.bank)
         elif use.reg == VCC and use.kind == OperandKind.IMMEDIATE:
             isolate(work, instr, use, Bank.SGPR)
-    for i in range(instr.use_count if reads_tuple else 0):
-        if is_tuple(work, &instr.uses[i]):
-            note_tuple_use(work, instr, &instr.uses[i])
-
-
-cdef inline bint is_tuple(Preparation* work, const Operand* use) noexcept nogil:
-    return use.kind == OperandKind.VALUE and use.value.size > 1 and use.value.id < work.tracked
+    return work.function.values.size > known
 
 
 cdef inline bint is_misaligned(Preparation* work, Instr* instr, Operand* use) noexcept nogil:
@@ -133,8 +150,21 @@ cdef inline bint is_misaligned(Preparation* work, Instr* instr, Operand* use) no
     return not is_copy(instr) and not is_phi(instr)
 
 
+cdef void find_reads(Preparation* work) noexcept nogil:
+    arena = work.function.arena
+    work.reads = arena.make[ReadsPointer](work.function.values.size)
+    for each in work.tuple_uses:
+        value = each.use.value
+        if (each.use.size < value.size) & (work.reads[value.id] == NULL):
+            work.reads[value.id] = arena.make[Reads]()
+    work.pieces.reserve(arena, work.tuple_uses.size)
+    for each in work.tuple_uses:
+        if work.reads[each.use.value.id] != NULL:
+            note_tuple_use(work, each.instr, each.use)
+
+
 cdef inline void note_tuple_use(Preparation* work, Instr* instr, Operand* use) noexcept nogil:
-    reads = &work.reads[use.value.id]
+    reads = work.reads[use.value.id]
     origin = use.value.definition.block
     reads.travels |= instr.block != origin or is_phi(instr)
     if use.size == use.value.size:
@@ -160,7 +190,7 @@ cdef inline void note_tuple_use(Preparation* work, Instr* instr, Operand* use) n
 cdef void use_piece(Preparation* work, uint32_t index) noexcept nogil:
     use = work.pieces[index]
     value = use.value
-    reads = &work.reads[value.id]
+    reads = work.reads[value.id]
     if reads.is_kept or index < reads.since:
         return
     if reads.split == NULL and not split_tuple(work.function, value, reads):
@@ -196,6 +226,7 @@ cdef bint split_tuple(Function* function, Value* value, Reads* reads) noexcept n
         place = value.definition.block.instrs.last
         if place.prev.op == Opcode.P_SET_EXEC:
             place = place.prev
+    place.block.is_scanned = False
     split = reads.split = add_before(
         function, place, Opcode.P_PARALLEL_COPY, count_ones(starts), count_ones(starts)
     )

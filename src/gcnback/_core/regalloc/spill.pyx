@@ -41,7 +41,6 @@ cdef int spill(Function* function) except -1 nogil:
     if meets_pins or is_crowded(function, Bank.SGPR):
         isolate_phi_operands(function, Bank.SGPR)
         function.spill_lanes += evict(function, Bank.SGPR, function.spill_lanes, 1, 0)
-        find_liveness(function)
     if meets_pins or is_crowded(function, Bank.VGPR):
         spill_vectors(function)
     if function.kernel.scratch_bytes > frame_bytes:
@@ -95,7 +94,7 @@ cdef int spill_bank(Function* function, Bank bank, uint32_t free_agprs) except -
     cdef uint32_t dwords = evict(function, bank, first, 4, free_agprs)
     if dwords:
         function.kernel.scratch_bytes = first + 4 * dwords
-    return find_liveness(function)
+    return 0
 
 
 cdef int check_scratch(Function* function) except -1 nogil:
