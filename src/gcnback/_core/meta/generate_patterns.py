@@ -1,4 +1,5 @@
-"""Turns select/*.rules into `apply_patterns(s, n)` and `is_scalar_operation(s, n)`.
+"""Turns select/*.rules and select/nodes.table into `dispatch(s, n)`, `is_scalar_operation(s, n)`
+and the array NODE_TRAITS.
 
 A result is a tree of instructions. Each operand is fetched from the bank that its slot asks for.
 `(op[field=value,...] ...)` sets modifiers, `(lo x)` and `(hi x)` are the halves of 64 bits, and
@@ -14,10 +15,17 @@ from .dag_ops import read_ops
 from .isa_tables import Row, read_rows
 from .matching import Matcher, Ops, commuted_forms, constant_code, function, switch
 from .rules import Rule, Term, read_rules
+from .selection_table import Treatment, read_treatments
+
+# The lists share the low bits, since no operation is in two.
+_LISTS = ("at_entry", "sets_mode", "flag_of_sum", "joins", "may_be_view")
+_TRAITS = {name: number for number, name in enumerate(_LISTS, start=1)}
+_TRAITS |= {"list_mask": 7, "literal": 8, "waits": 16, "unpacks": 32, "scalar": 64, "moves": 128}
 
 _PRELUDE = """\
 from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.dag.known cimport *
+from gcnback._core.dag.modifiers cimport NEG_AT
 from gcnback._core.dag.node cimport Node, Op, arg
 from gcnback._core.isa.inst cimport VCC
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
@@ -35,20 +43,47 @@ def generate(core: Path) -> dict[str, str]:
     rules = [rule for path in sorted(core.glob("select/*.rules")) for rule in read_rules(path)]
     functions: list[str] = []
     cases: dict[str, list[str]] = defaultdict(list)
+    treatments = read_treatments(core)
+    imports: set[str] = set()
+    for op, treatment in treatments.items():
+        for handler, condition in treatment.handlers:
+            module, _, name = handler.rpartition(".")
+            if module:
+                imports.add(f"from gcnback._core.select.{module} cimport {name}\n")
+            call = [f"{name}(s, n)", "return True"]
+            guarded = [f"if {condition}:", *(f"    {statement}" for statement in call)]
+            cases[ops[op].enumerator] += guarded if condition else call
     for rule in rules:
         for pattern in commuted_forms(rule, ops):
             name = f"_{rule.name}_{len(functions)}"
             body = _Emitter(ops, rows).compile(rule, pattern)
             functions.append(function(f"inline bint {name}(Selector* s, Node* n)", body))
             cases[ops[pattern.head].enumerator] += [f"if {name}(s, n):", "    return True"]
+    dispatch = function("bint dispatch(Selector* s, Node* n)", [*switch(cases), "return False"])
     functions += [
-        function("bint apply_patterns(Selector* s, Node* n)", [*switch(cases), "return False"]),
+        dispatch.replace("noexcept", "except -1", 1),
         function(
             "bint is_scalar_operation(const Selector* s, const Node* n)",
             _scalar_test(rules, ops, rows),
         ),
     ]
-    return {"select_patterns.pxi": _PRELUDE + "".join(functions)}
+    code = "".join([*sorted(imports), _PRELUDE, *functions])
+    return {"select_patterns.pxi": code, **_traits(treatments, ops)}
+
+
+def _traits(treatments: Mapping[str, Treatment], ops: Ops) -> dict[str, str]:
+    rows = [sum(_TRAITS[name] for name in treatments.get(op, Treatment()).traits) for op in ops]
+    declarations = [
+        "cdef enum NodeTrait:",
+        *(f"    NODE_{name.upper()} = {bits}" for name, bits in _TRAITS.items()),
+        'cdef extern from "select_traits.hpp" nogil:',
+        "    const unsigned char NODE_TRAITS[]",
+    ]
+    table = f"inline const unsigned char NODE_TRAITS[] = {{{', '.join(map(str, rows))}}};"
+    return {
+        "select_traits.pxi": "\n".join(declarations) + "\n",
+        "select_traits.hpp": f"#pragma once\n{table}\n",
+    }
 
 
 def _instructions(term: Term) -> list[str]:
@@ -95,9 +130,8 @@ class _Emitter(Matcher):
     def compile(self, rule: Rule, pattern: Term) -> list[str]:
         if not rule.result.head.endswith("_mask"):
             self.require(f"{'' if _is_vector(rule) else 'not '}choice(s, n).on_vector")
-        for test in _availability(rule, self._rows):
-            self.require(test)
         self.match_root(pattern, rule.guard)
+        self.require(*_availability(rule, self._rows))
         self._operand(rule.result, "i32" if _is_vector(rule) else "c32", "own(s)")
         return [*self.lines, "return True"]
 
@@ -128,8 +162,12 @@ class _Emitter(Matcher):
         if term.head.endswith("_mask"):
             opcode = f"for_masks(s, {opcode[:-4]}B32, {opcode[:-4]}B64)"
         row = self._rows[term.head.replace("_mask", "_b32") if "(" in opcode else term.head]
-        pairs = zip(term.operands or (), row.uses, strict=True)
-        uses = [self._operand(operand, slot) for operand, slot in pairs]
-        instr = self.temporary(f"emit{len(uses)}(s, {opcode}, {value}, {', '.join(uses)})")
+        pairs = list(zip(term.operands or (), row.uses, strict=True))
+        if value != "NULL" and all(operand.is_variable for operand, _ in pairs):
+            nodes = [operand.head for operand, _ in pairs] + ["NULL"] * (4 - len(pairs))
+            instr = self.temporary(f"emit_on_nodes(s, {opcode}, {', '.join(nodes)})")
+        else:
+            uses = [self._operand(operand, slot) for operand, slot in pairs]
+            instr = self.temporary(f"emit{len(uses)}(s, {opcode}, {value}, {', '.join(uses)})")
         self.lines += [f"{instr}.mods.{field}" for field in (term.imm or "").split(",") if field]
         return f"{instr}.defs[0]"

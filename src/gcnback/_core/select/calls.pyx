@@ -26,16 +26,6 @@ cdef enum:
     UNPACKED_IDS = 1 << Input.WORKITEM_Y | 1 << Input.WORKITEM_Z
 
 
-cdef int select_stack_operation(Selector* s, Node* n) except -1 nogil:
-    if n.op == Op.RETURN:
-        return select_return(s, n)
-    if n.op == Op.DYNAMIC_ALLOCA:
-        return select_alloca(s, n)
-    if n.op == Op.STACK_RESTORE:
-        return select_restore(s, n)
-    return 0 if n.op == Op.CALL_RESULT else select_call(s, n)
-
-
 cdef Instr* append(Selector* s, uint32_t op, uint32_t def_count, uint32_t use_count) noexcept nogil:
     """Its last definition, if it has any, is SCC."""
     instr = new_instr(s.function, op, def_count, use_count)
@@ -75,16 +65,16 @@ cdef Operand arriving(Selector* s, uint32_t reg, uint32_t size) noexcept nogil:
     return whole(value)
 
 
-cdef int select_function_inputs(Selector* s, Vec[Node*] order) except -1 nogil:
+cdef int select_function_inputs(Selector* s, Vec[Node*] leaves) except -1 nogil:
     cdef uint32_t inputs = in_registers(s, s.dag.kernel.inputs), input
     while inputs:
         input = trailing_zeros(inputs)
         inputs &= inputs - 1
         s.implicit[input] = arriving(s, implicit_register(input), 1 + (input < Input.WORKGROUP_X))
-    for n in order:
+    for n in leaves:
         if n.op == Op.PARAMETER or n.op == Op.SCALAR_PARAMETER:
             choice(s, n).result = arriving(s, VGPR0 + n.imm if n.op == Op.PARAMETER else n.imm, 1)
-    for n in order:
+    for n in leaves:
         s.node = n
         if n.op == Op.STACK_ARGUMENTS:
             choice(s, n).result = frame_base(s, STACK_ALIGNMENT)

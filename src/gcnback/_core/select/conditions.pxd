@@ -7,3 +7,5 @@ cdef void select_compare(Selector* s, Node* n) noexcept nogil
 cdef void select_carry(Selector* s, Node* n) noexcept nogil
 cdef void select_pointer_add(Selector* s, Node* n) noexcept nogil
 cdef void select_div_scale(Selector* s, Node* n) noexcept nogil
+# What else the instruction for this flag computes, if the flag's block has that node; or NULL.
+cdef Node* sum_of(Selector* s, Node* flag) noexcept nogil

@@ -1,13 +1,14 @@
 from libc.stdint cimport int64_t, uint32_t
 
+from gcnback._core.dag.graph cimport find
 from gcnback._core.dag.node cimport EQ, GT, LE, LT, NE, ORDERED, SIGNED, Op, arg
 from gcnback._core.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.mir.ir cimport (
     Bank, Instr, Operand, OperandKind, Value, new_value, part, set_def,
 )
 from gcnback._core.select.state cimport (
-    as_scalar, as_scc, as_vector, choice, emit, emit2, emit3, emit_pair, exec_mask, is_absorbable,
-    own, result, vector_constant,
+    as_scalar, as_scc, as_vector, choice, emit, emit2, emit3, emit_on_nodes, emit_pair, exec_mask,
+    is_absorbable, own, result, vector_constant,
 )
 
 
@@ -43,10 +44,25 @@ cdef uint32_t scalar_compare(const Node* n) noexcept nogil:
 
 
 cdef void select_compare(Selector* s, Node* n) noexcept nogil:
-    if choice(s, n).on_vector:
-        emit2(s, vector_compare(n), own(s), as_vector(s, arg(n, 0)), as_vector(s, arg(n, 1)))
-    else:
-        emit2(s, scalar_compare(n), own(s), as_scalar(s, arg(n, 0)), as_scalar(s, arg(n, 1)))
+    op = vector_compare(n) if choice(s, n).on_vector else scalar_compare(n)
+    emit_on_nodes(s, op, arg(n, 0), arg(n, 1), NULL, NULL)
+
+
+cdef Op first_result(Op flag) noexcept nogil:
+    if flag == Op.CARRY or flag == Op.CARRY3:
+        return Op.ADD if flag == Op.CARRY else Op.ADDC
+    if flag == Op.BORROW or flag == Op.BORROW3:
+        return Op.SUB if flag == Op.BORROW else Op.SUBC
+    return Op.DIV_SCALE
+
+
+cdef Node* sum_of(Selector* s, Node* flag) noexcept nogil:
+    cdef Node* args[3]
+    cdef uint32_t i
+    for i in range(flag.arity):
+        args[i] = arg(flag, i)
+    total = find(s.dag, first_result(flag.op), arg(flag, 0).bits, flag.arity, args, 0)
+    return total if total != NULL and total.block == flag.block else NULL
 
 
 cdef uint32_t carry_opcode(bint on_vector, bint adds, bint takes_carry) noexcept nogil:

@@ -9,11 +9,11 @@ from gcnback._core.select.state cimport Selector
 from gcnback._core.support.arena cimport Vec
 
 # Emits their code at the end of the current block, the empty entry, and gives them their results.
-cdef void select_inputs(Selector* s, Vec[Node*] order) noexcept nogil
+cdef void select_inputs(Selector* s, Vec[Node*] leaves) noexcept nogil
 cdef Operand unpacked_id(Selector* s, Operand packed, uint32_t axis) noexcept nogil
 # One of `architected_inputs`.
 cdef Operand architected_id(Selector* s, uint32_t input) noexcept nogil
-cdef void select_wave_id(Selector* s) noexcept nogil
+cdef void select_wave_id(Selector* s, Node* n) noexcept nogil
 
 
 cdef inline uint32_t architected_inputs(const Target* target) noexcept nogil:

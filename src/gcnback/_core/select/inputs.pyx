@@ -46,7 +46,7 @@ cdef Operand architected_id(Selector* s, uint32_t input) noexcept nogil:
     return emit2(s, Opcode.S_LSHR_B32, NULL, trap_register(s, 7), immediate(16, 1)).defs[0]
 
 
-cdef void select_wave_id(Selector* s) noexcept nogil:
+cdef void select_wave_id(Selector* s, Node* n) noexcept nogil:
     """It is five bits of ttmp8, from bit 25."""
     emit2(s, Opcode.S_BFE_U32, own(s), trap_register(s, 8), immediate(5 << 16 | 25, 1))
 
@@ -144,12 +144,12 @@ cdef void receive_arguments(Selector* s, Vec[Node*]* arguments) noexcept nogil:
 # All inputs
 
 cdef void note_inputs(
-    Selector* s, Vec[Node*] order, Vec[Node*]* inputs, Vec[Node*]* arguments
+    Selector* s, Vec[Node*] leaves, Vec[Node*]* inputs, Vec[Node*]* arguments
 ) noexcept nogil:
     """Finds what the code reads, which decides where everything arrives."""
     kernel = s.dag.kernel
     cdef bint may_go_flat = kernel.makes_calls
-    for n in order:
+    for n in leaves:
         if n.op == Op.INPUT or n.op == Op.ARGUMENT:
             (inputs if n.op == Op.INPUT else arguments).push(s.dag.arena, n)
             kernel.inputs |= 1 << (n.imm if n.op == Op.INPUT else Input.KERNARG_PTR)
@@ -176,12 +176,12 @@ cdef Operand input_value(Selector* s, uint32_t input) noexcept nogil:
     return s.implicit[input]
 
 
-cdef void select_inputs(Selector* s, Vec[Node*] order) noexcept nogil:
+cdef void select_inputs(Selector* s, Vec[Node*] leaves) noexcept nogil:
     cdef Vec[Node*]* found = s.dag.arena.make[Vec[NodePointer]](2)
     cdef Operand* registers = s.implicit
     cdef uint32_t input
     kernel, inputs, arguments = s.dag.kernel, &found[0], &found[1]
-    note_inputs(s, order, inputs, arguments)
+    note_inputs(s, leaves, inputs, arguments)
     for input in range(Input.WORKITEM_Y if arrive_packed(s) else Input.INPUT_COUNT):
         if (kernel.inputs & ~architected_inputs(s.target)) >> input & 1:
             registers[input] = preloaded(s, input)

@@ -6,7 +6,8 @@ from gcnback._core.dag.node cimport STRICT_QUADS, NodePointer, Op, arg, is_const
 from gcnback._core.isa.inst cimport Form
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.mir.ir cimport (
-    WHOLE_QUADS, WHOLE_WAVE, Bank, Operand, Value, immediate, new_value, set_use, undefined, whole,
+    WHOLE_QUADS, WHOLE_WAVE, Bank, Instr, Operand, Value, immediate, new_value, set_use, undefined,
+    whole,
 )
 from gcnback._core.select.state cimport (
     as_scalar, as_scc, as_source, as_vector, choice, emit1, emit2, emit3, emit4, emit_copy,
@@ -45,10 +46,10 @@ cdef void spread_mode(Selector* s, Node* root, uint8_t mode, Vec[Node*]* work) n
                 work.push(s.dag.arena, arg(n, i))
 
 
-cdef void assign_modes(Selector* s, Vec[Node*] order) noexcept nogil:
+cdef void assign_modes(Selector* s, Vec[Node*] roots) noexcept nogil:
     cdef Vec[Node*]* work = s.dag.arena.make[Vec[NodePointer]]()
     cdef Vec[Node*]* wave_roots = s.dag.arena.make[Vec[NodePointer]]()
-    for n in order:
+    for n in roots:
         if n.op == Op.STRICT_WQM:
             spread_mode(s, n, IN_QUADS, work)
         elif n.op == Op.WWM:
@@ -164,6 +165,14 @@ cdef void select_lane_write(Selector* s, Node* n) noexcept nogil:
     emit3(s, Opcode.V_CNDMASK_B32, own(s), as_vector(s, arg(n, 2)), as_vector(s, arg(n, 0)), lane)
 
 
+cdef Instr* emit_dpp_move(Selector* s, Operand source, Operand old) noexcept nogil:
+    instr = emit_pseudo(s, Opcode.P_MOV_DPP, own(s), 2)
+    set_use(instr, 0, source)
+    set_use(instr, 1, old)
+    s.function.lacks_dpp = False
+    return instr
+
+
 cdef void select_dpp(Selector* s, Node* n) noexcept nogil:
     """With bound_ctrl a lane that has no source reads 0. If every lane is enabled too, the old
     value is never seen."""
@@ -175,19 +184,14 @@ cdef void select_dpp(Selector* s, Node* n) noexcept nogil:
     if not (enables_all and reads_zero):
         old = in_own_bank(s, as_vector(s, arg(n, 0)))
     source = as_vector(s, arg(n, 1))
-    instr = emit_pseudo(s, Opcode.P_MOV_DPP, own(s), 2)
-    set_use(instr, 0, source)
-    set_use(instr, 1, old)
+    instr = emit_dpp_move(s, source, old)
     instr.form = Form.DPP16
     instr.mods.imm, instr.mods.bound_ctrl = n.imm & 0xFFFF, reads_zero != 0
     instr.mods.row_mask, instr.mods.bank_mask = n.imm >> 16 & 15, n.imm >> 20 & 15
 
 
 cdef void select_dpp8(Selector* s, Node* n) noexcept nogil:
-    source = as_vector(s, arg(n, 0))
-    instr = emit_pseudo(s, Opcode.P_MOV_DPP, own(s), 2)
-    set_use(instr, 0, source)
-    set_use(instr, 1, undefined(1))
+    instr = emit_dpp_move(s, as_vector(s, arg(n, 0)), undefined(1))
     instr.form, instr.mods.imm = Form.DPP8, n.imm
 
 

@@ -1,12 +1,12 @@
 from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.dag.modifiers cimport (
-    ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, LOW_HALVES_AT, OP_SEL_AT,
+    ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, LOW_HALVES_AT, NEG_AT, OP_SEL_AT,
 )
-from gcnback._core.dag.node cimport arg, is_const
+from gcnback._core.dag.node cimport Op, arg
 from gcnback._core.isa.opcode cimport IN_CONSTANT, Format, Opcode, Trait, format_of, op_info
 from gcnback._core.mir.ir cimport Operand, absent, immediate
-from gcnback._core.select.state cimport as_vector, dwords_of, emit, emit1, emit2, own
+from gcnback._core.select.state cimport as_vector, choice, dwords_of, emit, emit1, emit2, own
 
 cdef enum:
     LARGEST_LDS_OFFSET = 0xFFFF
@@ -31,14 +31,8 @@ cdef void select_transposing_load(Selector* s, uint32_t op, Node* address) noexc
     emit1(s, op, own(s), as_vector(s, address)).mods.imm = offset
 
 
-cdef bint may_be_zero(const Node* n) noexcept nogil:
-    cdef uint32_t i
-    if n.op != Op.CONCAT:
-        return is_const(n, 0) or n.op == Op.UNDEF
-    for i in range(n.arity):
-        if not is_const(arg(n, i), 0):
-            return False
-    return True
+cdef inline bint may_be_zero(const Selector* s, const Node* n) noexcept nogil:
+    return choice(s, n).is_literal and n.imm == 0
 
 
 cdef void select_with_modifiers(Selector* s, uint32_t op, Node* n) noexcept nogil:
@@ -47,7 +41,7 @@ cdef void select_with_modifiers(Selector* s, uint32_t op, Node* n) noexcept nogi
     cdef Operand uses[4]
     cdef uint32_t i
     for i in range(n.arity):
-        if takes_zero and info.uses[i].places & IN_CONSTANT and may_be_zero(arg(n, i)):
+        if takes_zero and info.uses[i].places & IN_CONSTANT and may_be_zero(s, arg(n, i)):
             uses[i] = immediate(0, dwords_of(s, arg(n, i)))
         else:
             uses[i] = as_vector(s, arg(n, i))

@@ -217,7 +217,9 @@ cdef bint has_instruction(Selector* s, const Node* n, uint32_t kind) noexcept no
 
 cdef int select_access(Selector* s, Node* n) except -1 nogil:
     cdef uint32_t kind = kind_of(s, n)
-    emit_release(s, n)
+    cdef bint is_ordered = n.access.flags & VOLATILE or n.access.ordering
+    if is_ordered:
+        emit_release(s, n)
     if not choice(s, n).on_vector and is_scalar_load(n):
         instr = select_scalar_load(s, n)
     elif not has_instruction(s, n, kind):
@@ -226,9 +228,9 @@ cdef int select_access(Selector* s, Node* n) except -1 nogil:
         instr = select_lds(s, n, kind)
     else:
         instr = select_vector_memory(s, n, kind)
-    if n.access.flags & VOLATILE or n.access.ordering:
+    if is_ordered:
         instr.flags |= ORDERED
+        emit_acquire(s, n)
     elif n.op == Op.LOAD and (n.access.flags & INVARIANT or n.access.space == Space.CONSTANT):
         instr.flags |= READS_CONSTANT
-    emit_acquire(s, n)
     return 0

@@ -2,173 +2,189 @@
 author meant the loaded value to die. Everything else waits until it is needed. SCC is computed last
 among an instruction's operands, so that nothing overwrites it.
 """
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from gcnback._core.dag.graph cimport find
 from gcnback._core.dag.node cimport Block, NodePointer, Op, arg, is_pinned
-from gcnback._core.select.state cimport choice, gives_scc, is_view
-from gcnback._core.support.sorting cimport sort
+from gcnback._core.select.state cimport (
+    NODE_FLAG_OF_SUM, NODE_LITERAL, NODE_TRAITS, NODE_UNPACKS, NODE_WAITS, choice, gives_scc,
+    listed,
+)
+from gcnback._core.support.keyed cimport Keyed, sort_keyed
 
 cdef struct Timing:
     uint64_t time  # a position, after how often positions have started over; 0 if it can wait
-    uint32_t last_pinned  # that it depends on, counted from 1 in its block
-    bint is_placed
-    bint has_yielded
+    Node* next_waiting  # in its block
+    uint32_t last_pinned  # of its block that it depends on: one more than its id, or 0
+    uint8_t is_pending
+    uint8_t may_yield  # to the user of its scalar carry
 
-cdef struct Root:
-    uint64_t time
-    uint32_t rank
-    Node* node
+cdef struct Waiting:
+    Node* first
+    Node** end
 
 cdef struct Orderer:
     Selector* s
     Timing* timings
+    Vec[Keyed] roots  # the nodes that do not wait, by time
+    Waiting* waiting  # by block: the others
+    uint64_t latest_pinned  # as a time
     Vec[Node*] stack
-    Vec[Root] roots
-    Vec[Node*]* row
-    Block* block
-    uint32_t pinned_placed
+    Node** cursor  # in the rows, which lie end to end
+    uint32_t pinned_placed  # the latest, as `last_pinned`
 
 
-cdef Op first_result(Op op) noexcept nogil:
-    """What else the instruction for this condition computes; DEAD if nothing."""
-    if op == Op.CARRY or op == Op.CARRY3:
-        return Op.ADD if op == Op.CARRY else Op.ADDC
-    if op == Op.BORROW or op == Op.BORROW3:
-        return Op.SUB if op == Op.BORROW else Op.SUBC
-    return Op.DIV_SCALE if op == Op.DIV_SCALE_FLAG else Op.DEAD
+# Timing
+
+cdef inline void time_pinned(Orderer* o, Node* n, const Block* previous) noexcept nogil:
+    """Positions start over in the next copy of an unrolled body. So do they in a new block."""
+    cdef uint64_t laps = o.latest_pinned >> 32
+    laps += (n.position <= <uint32_t>o.latest_pinned) | (n.block != previous)
+    o.timings[n.id].time = o.latest_pinned = laps << 32 | n.position
+    o.timings[n.id].last_pinned = n.id + 1
 
 
-cdef void pair_with_sum(Selector* s, Node* carry) noexcept nogil:
-    cdef Node* args[3]
-    cdef uint32_t i
-    for i in range(carry.arity):
-        args[i] = arg(carry, i)
-    total = find(s.dag, first_result(carry.op), arg(carry, 0).bits, carry.arity, args, 0)
-    if total != NULL and total.block == carry.block:
-        if choice(s, total).whole_wave == choice(s, carry).whole_wave:
-            choice(s, total).partner, choice(s, carry).partner = carry, total
-
-
-cdef void time_pinned(Orderer* o) noexcept nogil:
-    cdef uint64_t laps = 1
-    cdef uint32_t count = 0, position = 0
-    for n in o.block.body:
-        laps += n.position <= position  # as in the next copy of an unrolled body
-        position, count = n.position, count + 1
-        o.timings[n.id].time, o.timings[n.id].last_pinned = laps << 32 | position, count
-
-
-cdef void time_pure(Orderer* o, Node* n) noexcept nogil:
-    cdef uint32_t i
-    timing = &o.timings[n.id]
+cdef inline void time_pure(Orderer* o, Node* n) noexcept nogil:
+    """What comes from other blocks is earlier than anything of its own."""
+    cdef uint64_t time = 0
+    cdef uint32_t last_pinned = 0, i
     for i in range(n.arity):
-        if arg(n, i).block == o.block:
-            timing.time = max(timing.time, o.timings[arg(n, i).id].time)
-            timing.last_pinned = max(timing.last_pinned, o.timings[arg(n, i).id].last_pinned)
-    if timing.time:
-        timing.time = max(timing.time, timing.time >> 32 << 32 | n.position)
+        operand = &o.timings[arg(n, i).id]
+        time, last_pinned = max(time, operand.time), max(last_pinned, operand.last_pinned)
+    if last_pinned and o.s.order[last_pinned - 1].block == n.block:
+        o.timings[n.id].time = max(time, time >> 32 << 32 | n.position)
+        o.timings[n.id].last_pinned = last_pinned
 
 
-cdef inline bint is_pending(Orderer* o, const Node* n) noexcept nogil:
-    return n.block == o.block and not o.timings[n.id].is_placed and n.op != Op.PHI
+cdef inline bint can_wait(Orderer* o, Node* n) noexcept nogil:
+    cdef uint32_t traits = NODE_TRAITS[<int>n.op]
+    if (o.timings[n.id].time == 0) | choice(o.s, n).is_view | (n.bits == 1) | traits & NODE_WAITS:
+        return True
+    return traits & NODE_UNPACKS and arg(n, 0).uses.size > 1  # early, that takes more registers
 
+
+cdef void time_nodes(Orderer* o) noexcept nogil:
+    cdef Block* previous = NULL
+    for n in o.s.order:
+        if NODE_TRAITS[<int>n.op] & NODE_LITERAL or n.op == Op.PHI:
+            continue
+        timing = &o.timings[n.id]
+        timing.is_pending = True
+        if is_pinned(n):
+            time_pinned(o, n, previous)
+            previous = n.block
+            if n == previous.body.last:
+                continue
+        else:
+            time_pure(o, n)
+            if can_wait(o, n):
+                waiting = &o.waiting[n.block.index]
+                waiting.end[0], waiting.end = n, &timing.next_waiting
+                continue
+        o.roots.push(o.s.dag.arena, Keyed(timing.time, n))
+
+
+# Placing
 
 cdef Node* carry_user(Orderer* o, Node* n) noexcept nogil:
     """The next link of a scalar carry chain: starting there keeps the chain together."""
     carry = n if n.bits == 1 else choice(o.s, n).partner
-    if carry == NULL or carry.op in (Op.ICMP, Op.FCMP) or not gives_scc(o.s, carry):
-        return NULL
     for use in carry.uses:
-        user = use.user
-        if not is_pinned(user) and o.timings[user.id].last_pinned <= o.pinned_placed:
-            return user if is_pending(o, user) else NULL
+        user, timing = use.user, &o.timings[use.user.id]
+        if is_pinned(user):
+            continue
+        if user.block != n.block:
+            return NULL
+        if timing.last_pinned <= o.pinned_placed:
+            return user if timing.is_pending else NULL
     return NULL
 
 
-cdef Node* prerequisite(Orderer* o, Node* n) noexcept nogil:
+cdef inline Node* prerequisite(Orderer* o, Node* n) noexcept nogil:
+    """Operands from other blocks are placed already."""
     cdef Node* condition = NULL
     cdef uint32_t i
-    if not o.timings[n.id].has_yielded:
-        o.timings[n.id].has_yielded = True
+    if o.timings[n.id].may_yield:
+        o.timings[n.id].may_yield = False
         user = carry_user(o, n)
         if user != NULL:
             return user
     for i in range(n.arity):
-        if is_pending(o, arg(n, i)):
+        if o.timings[arg(n, i).id].is_pending:
             if arg(n, i).bits > 1:
                 return arg(n, i)
             condition = arg(n, i)
     return condition
 
 
-cdef void put(Orderer* o, Node* n) noexcept nogil:
-    o.timings[n.id].is_placed = True
-    o.row.push(o.s.dag.arena, n)
+cdef inline void put(Orderer* o, Node* n) noexcept nogil:
+    o.timings[n.id].is_pending = False
+    o.cursor[0] = n
+    o.cursor += 1
 
 
-cdef void place_with_operands(Orderer* o, Node* root) noexcept nogil:
-    o.stack.push(o.s.dag.arena, root)
-    while o.stack.size:
-        n = o.stack.back()
-        if not is_pending(o, n):
-            o.stack.size -= 1
-            continue
-        first = prerequisite(o, n)
-        if first != NULL:
-            o.stack.push(o.s.dag.arena, first)
-            continue
-        put(o, n)
-        if choice(o.s, n).partner != NULL:
-            put(o, choice(o.s, n).partner)
-    o.pinned_placed += is_pinned(root)
+cdef void place_with_operands(Orderer* o, Node* n) noexcept nogil:
+    while True:
+        if o.timings[n.id].is_pending:
+            first = prerequisite(o, n)
+            if first != NULL:
+                o.stack.push(o.s.dag.arena, n)
+                n = first
+                continue
+            put(o, n)
+            partner = choice(o.s, n).partner
+            if partner != NULL and o.timings[partner.id].is_pending:
+                put(o, partner)
+        if o.stack.size == 0:
+            return
+        n = o.stack.pop()
 
 
-cdef bint is_earlier(const Root& a, const Root& b) noexcept nogil:
-    return a.time < b.time if a.time != b.time else a.rank < b.rank
-
-
-cdef inline bint can_wait(Orderer* o, Node* n) noexcept nogil:
-    if n.op in (Op.EXTRACT, Op.UBFE, Op.SBFE, Op.LSHR, Op.FPEXT) and arg(n, 0).uses.size > 1:
-        return True  # unpacking early only takes more registers
-    return is_view(o.s, n) or n.bits == 1 or n.op == Op.CONCAT or n.op == Op.PTR_ADD
-
-
-cdef void order_block(Orderer* o, Vec[Node*] nodes) noexcept nogil:
-    cdef uint32_t rank = 0
-    terminator = o.block.body.last
-    o.roots.size = o.pinned_placed = 0
-    o.row.reserve(o.s.dag.arena, nodes.size)
-    time_pinned(o)
-    for n in nodes:
-        if not is_pinned(n):
-            time_pure(o, n)
-        if n != terminator and o.timings[n.id].time and (is_pinned(n) or not can_wait(o, n)):
-            o.roots.push(o.s.dag.arena, Root(o.timings[n.id].time, rank, n))
-        rank += 1
-    sort(o.roots.begin(), o.roots.end(), is_earlier)
-    for root in o.roots:
-        place_with_operands(o, root.node)
-    for n in nodes:
-        if n != terminator and not (terminator.arity and n == arg(terminator, 0)):
+cdef const Keyed* order_block(
+    Orderer* o, Block* block, const Keyed* root, const Keyed* end
+) noexcept nogil:
+    """Returns the first root that is not the block's."""
+    terminator = block.body.last
+    while root != end and (<Node*>root.item).block == block:
+        n = <Node*>root.item
+        place_with_operands(o, n)
+        if o.timings[n.id].last_pinned == n.id + 1:
+            o.pinned_placed = n.id + 1
+        root += 1
+    n = o.waiting[block.index].first
+    while n != NULL:
+        if o.timings[n.id].is_pending and not (terminator.arity and n == arg(terminator, 0)):
             place_with_operands(o, n)
+        n = o.timings[n.id].next_waiting
     place_with_operands(o, terminator)
+    return root
 
 
-cdef Vec[Node*]* order_blocks(Selector* s, Vec[Node*] order) noexcept nogil:
-    cdef uint32_t count = s.dag.blocks.size
-    cdef Vec[Node*]* rows = s.dag.arena.make[Vec[NodePointer]](2 * count)
-    cdef Vec[Node*]* members = rows + count
-    cdef Orderer* o = s.dag.arena.make[Orderer]()
-    o.s, o.timings = s, s.dag.arena.make[Timing](s.dag.node_count)
-    for n in order:
-        if n.op == Op.CONST or n.op == Op.UNDEF:  # these are made where they are used
-            o.timings[n.id].is_placed = True
-        elif n.op != Op.PHI:
-            members[n.block.index].push(s.dag.arena, n)
-            if first_result(n.op) != Op.DEAD:
-                pair_with_sum(s, n)
+cdef void mark_scalar_carries(Orderer* o) noexcept nogil:
+    for carry in listed(o.s, NODE_FLAG_OF_SUM):
+        if gives_scc(o.s, carry):
+            o.timings[carry.id].may_yield = True
+            if choice(o.s, carry).partner != NULL:
+                o.timings[choice(o.s, carry).partner.id].may_yield = True
+
+
+cdef Vec[Node*]* order_blocks(Selector* s) noexcept nogil:
+    arena = s.dag.arena
+    cdef Vec[Node*]* rows = arena.make[Vec[NodePointer]](s.dag.blocks.size)
+    cdef Orderer* o = arena.make[Orderer]()
+    cdef uint32_t i
+    o.s, o.timings = s, arena.make[Timing](s.order.size)
+    o.waiting = arena.make[Waiting](s.dag.blocks.size)
+    o.cursor = arena.make[NodePointer](s.order.size)
+    for i in range(s.dag.blocks.size):
+        o.waiting[i].end = &o.waiting[i].first
+    o.roots.reserve(arena, s.order.size // 2)
+    time_nodes(o)
+    mark_scalar_carries(o)
+    cdef const Keyed* root = sort_keyed(arena, o.roots.items, o.roots.size, NULL)
+    cdef const Keyed* end = root + o.roots.size
     for block in s.dag.blocks:
-        o.block, o.row = block, &rows[block.index]
-        order_block(o, members[block.index])
+        row = &rows[block.index]
+        row.items = o.cursor
+        root = order_block(o, block, root, end)
+        row.size = o.cursor - row.items
     return rows

@@ -11,3 +11,4 @@ cdef void emit_acquire(Selector* s, const Node* n) noexcept nogil
 # Before a store that is not atomic, given its cache controls.
 cdef void keep_from_overtaking(Selector* s, uint32_t controls) noexcept nogil
 cdef void select_barrier(Selector* s, const Node* n) noexcept nogil
+cdef void select_fence(Selector* s, const Node* n) noexcept nogil

@@ -192,6 +192,11 @@ cdef void emit_acquire(Selector* s, const Node* n) noexcept nogil:
         wait_for(s, ordering >= Ordering.ACQ_REL and is_rdna(s), True)
 
 
+cdef void select_fence(Selector* s, const Node* n) noexcept nogil:
+    emit_release(s, n)
+    emit_acquire(s, n)
+
+
 cdef void select_barrier(Selector* s, const Node* n) noexcept nogil:
     """The imm of half a barrier holds the barrier's number too, from bit 16."""
     cdef uint32_t part = n.imm & 0xFFFF

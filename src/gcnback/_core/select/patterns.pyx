@@ -1,6 +1,9 @@
 from gcnback._core.combine.legality cimport is_quiet
+from gcnback._core.dag.node cimport OP_CONVERGENT, OP_ROWS, has_trait
 from gcnback._core.isa.opcode cimport IN_VGPR, op_info
 from gcnback._core.mir.ir cimport Operand
+from gcnback._core.select.lanes cimport select_across_lanes
+from gcnback._core.support.errors cimport unsupported
 
 include "select_patterns.pxi"
 
@@ -16,11 +19,21 @@ cdef inline bint flushes(const Selector* s) noexcept nogil:
     return s.dag.kernel.flushes_f32
 
 
-cdef bint select_by_pattern(Selector* s, Node* n) noexcept nogil:
-    return apply_patterns(s, n)
+cdef int select_node(Selector* s, Node* n) except -1 nogil:
+    if dispatch(s, n):
+        return 0
+    if has_trait(n.op, OP_CONVERGENT):
+        return select_across_lanes(s, n)
+    name = OP_ROWS[<int>n.op].name
+    return unsupported(n.position, s.dag.arena.format("%s on %u bits", name, n.bits))
+
+
+cdef inline void select_nothing(Selector* s, Node* n) noexcept nogil:
+    pass
 
 
 cdef void select_as_named(Selector* s, Node* n) noexcept nogil:
+    """Of a node that names its instruction."""
     cdef Operand uses[4]
     cdef uint32_t op = n.imm & 0xFFFF, i
     for i in range(n.arity):

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.node cimport arg
+from gcnback._core.dag.node cimport Op, arg
 from gcnback._core.isa.convention cimport DYNAMIC_LDS, has_stack
 from gcnback._core.isa.inst cimport GDS, HIGH_HALF, VGPR0
 from gcnback._core.isa.kernel cimport Input, ShaderStage
@@ -12,7 +12,7 @@ from gcnback._core.mir.ir cimport (
 )
 from gcnback._core.select.inputs cimport architected_id
 from gcnback._core.select.state cimport (
-    as_scalar, as_source, as_vector, choice, dwords_of, emit, emit_copy, emit_pseudo, own,
+    as_scalar, as_source, as_vector, choice, dwords_of, emit, emit_pseudo, own,
 )
 from gcnback._core.support.errors cimport unsupported
 
@@ -31,7 +31,7 @@ cdef int lacks_input(Selector* s, uint32_t position) except -1 nogil:
     ))
 
 
-cdef int select_shader_inputs(Selector* s, Vec[Node*] order) except -1 nogil:
+cdef int select_shader_inputs(Selector* s, Vec[Node*] leaves) except -1 nogil:
     shader = s.dag.kernel
     if shader.callee_inputs & ~(1 << DYNAMIC_LDS):
         lacks_input(s, shader.position)
@@ -40,14 +40,14 @@ cdef int select_shader_inputs(Selector* s, Vec[Node*] order) except -1 nogil:
             "'@%s' needs a stack pointer, so it cannot return values in SGPRs", shader.name
         ))
     s.implicit[DYNAMIC_LDS] = immediate(shader.lds_bytes, 1)
-    for n in order:
+    for n in leaves:
         if n.op == Op.PARAMETER or n.op == Op.SCALAR_PARAMETER:
             bank = Bank.VGPR if n.op == Op.PARAMETER else Bank.SGPR
             value = new_value(s.function, bank, dwords_of(s, n))
             arrival = emit_pseudo(s, Opcode.P_INPUT, value, 0)
             arrival.mods.imm = n.imm + (VGPR0 if bank == Bank.VGPR else argument_shift(shader))
             choice(s, n).result, choice(s, n).is_selected = whole(value), True
-    for n in order:
+    for n in leaves:
         if n.op == Op.INPUT:
             if not has_input(s, n.imm):
                 lacks_input(s, n.position)
@@ -80,7 +80,7 @@ cdef void select_export(Selector* s, Node* n) noexcept nogil:
     instr.mods.imm, instr.mods.channels, instr.mods.flags = n.imm & 255, channels, flags
 
 
-cdef void select_named(Selector* s, Node* n) noexcept nogil:
+cdef void select_with_fields(Selector* s, Node* n) noexcept nogil:
     """See `instruction_fields`."""
     cdef uint32_t op = n.imm & 0xFFFF, i
     cdef bint is_high = n.imm >> 32
@@ -101,15 +101,3 @@ cdef void select_named(Selector* s, Node* n) noexcept nogil:
             instr.mods.op_sel |= (info.uses[i].bits == 16) << i
     elif is_high:
         instr.mods.flags = HIGH_HALF
-
-
-cdef int select_graphics(Selector* s, Node* n) except -1 nogil:
-    if n.op == Op.RETURN:
-        select_results(s, n)
-    elif n.op == Op.EXPORT:
-        select_export(s, n)
-    elif n.op == Op.OPAQUE:
-        emit_copy(s, own(s), as_source(s, arg(n, 0)))
-    else:
-        select_named(s, n)
-    return 0

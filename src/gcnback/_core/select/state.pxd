@@ -9,7 +9,10 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from gcnback._core.dag.node cimport Dag, Node, Op
 from gcnback._core.isa.inst cimport EXEC
 from gcnback._core.isa.target cimport Target, mask_dwords
-from gcnback._core.mir.ir cimport Function, Instr, MBlock, Operand, Value, fixed
+from gcnback._core.mir.ir cimport Function, Instr, MBlock, Operand, OperandKind, Value, fixed
+from gcnback._core.support.arena cimport Vec
+
+include "select_traits.pxi"
 
 cdef enum:
     CONSTANT_SLOTS = 64
@@ -19,16 +22,21 @@ cdef struct Choice:
     Value* scalar  # the first lane of a VGPR result, or the lane mask of an SCC one
     Instr* copy  # the latest made of a scalar result, to a VGPR
     Node* partner  # of a sum and its carry, which one instruction gives
+    uint8_t has_scalar_form  # of a uniform node that is no constant
     uint8_t on_vector  # the vector unit computes it, or the compares that it combines
     uint8_t in_vgpr  # and its users should read it there, not from its first lane
     uint8_t whole_wave
     uint8_t is_selected
+    uint8_t is_literal  # of the constants that are wider than 64 bits, only zero
+    uint8_t is_view  # it only names some dwords of its operand
 
 cdef struct Selector:
     Dag* dag
     Function* function
     const Target* target
+    Vec[Node*] order  # topological; a node's id is its index here
     Choice* choices  # by node
+    Vec[Node*] lists[NODE_LIST_MASK + 1]  # by NodeTrait: the nodes that have it, in that order
     Node* node  # that is being selected
     MBlock* block
     Instr* place  # its instructions go before this one
@@ -37,18 +45,17 @@ cdef struct Selector:
     Operand implicit[16]  # by Input: the values that calls pass on
     Instr* constants[CONSTANT_SLOTS]  # the latest copies of constants, by a hash
 
-# Where a node's value will be, in the bank that suits it.
-cdef Operand result(Selector* s, Node* n) noexcept nogil
-cdef Operand as_vector(Selector* s, Node* n) noexcept nogil
-# A boolean as a lane mask, whose bits for inactive lanes are junk; anything else must be uniform.
-cdef Operand as_scalar(Selector* s, Node* n) noexcept nogil
+# Gives the node a result, in the bank that suits it.
+cdef void name_result(Selector* s, Node* n) noexcept nogil
+# These two give a VALUE. A boolean as a scalar is a lane mask, whose bits for inactive lanes are
+# junk; anything else must be uniform.
+cdef void fetch_vector(Selector* s, Node* n, Operand* out) noexcept nogil
+cdef void fetch_scalar(Selector* s, Node* n, Operand* out) noexcept nogil
 cdef Operand as_scc(Selector* s, Node* n) noexcept nogil
 # Whichever needs no instruction, as p_copy and p_build take it.
 cdef Operand as_source(Selector* s, Node* n) noexcept nogil
 cdef Operand vector_constant(Selector* s, uint64_t imm, uint32_t size) noexcept nogil
 cdef Operand scalar_constant(Selector* s, uint64_t imm, uint32_t size) noexcept nogil
-# Whether the node only names some dwords of its operand.
-cdef bint is_view(const Selector* s, const Node* n) noexcept nogil
 # Emits what `as_scalar` has promised for the node; it goes right after the node's own code.
 cdef void emit_conversion(Selector* s, Node* n) noexcept nogil
 
@@ -58,6 +65,10 @@ cdef Operand emit_copy(Selector* s, Value* value, Operand source) noexcept nogil
 cdef Operand emit_pair(Selector* s, Value* value, Operand low, Operand high) noexcept nogil
 # An instruction with as many uses as its row has. Results that are not given are new values.
 cdef Instr* emit(Selector* s, uint32_t op, Value* first, Operand* uses) noexcept nogil
+# One for the node being selected. It takes these nodes, each from the bank that its slot asks for.
+cdef Instr* emit_on_nodes(
+    Selector* s, uint32_t op, Node* a, Node* b, Node* c, Node* d
+) noexcept nogil
 
 
 cdef inline Instr* emit1(Selector* s, uint32_t op, Value* first, Operand a) noexcept nogil:
@@ -90,6 +101,30 @@ cdef inline Instr* emit4(
 
 cdef inline Choice* choice(const Selector* s, const Node* n) noexcept nogil:
     return &s.choices[n.id]
+
+
+cdef inline Vec[Node*] listed(const Selector* s, NodeTrait trait) noexcept nogil:
+    return s.lists[<int>trait]
+
+
+cdef inline Operand result(Selector* s, Node* n) noexcept nogil:
+    """Where its value will be."""
+    cdef Choice* c = choice(s, n)
+    if c.result.kind == OperandKind.ABSENT:
+        name_result(s, n)
+    return c.result
+
+
+cdef inline Operand as_vector(Selector* s, Node* n) noexcept nogil:
+    cdef Operand use
+    fetch_vector(s, n, &use)
+    return use
+
+
+cdef inline Operand as_scalar(Selector* s, Node* n) noexcept nogil:
+    cdef Operand use
+    fetch_scalar(s, n, &use)
+    return use
 
 
 cdef inline Value* own(Selector* s) noexcept nogil:

@@ -1,14 +1,13 @@
-from gcnback._core.dag.node cimport arg, is_const
-from gcnback._core.isa.inst cimport NULL_REG, Form
+from gcnback._core.dag.node cimport arg
+from gcnback._core.isa.inst cimport NULL_REG, VCC, Form
 from gcnback._core.isa.opcode cimport (
     IN_SCC, IN_VGPR, Opcode, OpInfo, Slot, Trait, format_of, is_valu, op_info, slot_dwords,
 )
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport (
-    WHOLE_WAVE, Bank, OperandKind, immediate, insert, new_instr, new_value, part, set_def, set_use,
-    undefined, whole,
+    WHOLE_WAVE, Bank, immediate, insert, new_instr, new_value, part, set_def, set_use, undefined,
+    whole,
 )
-from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.support.bits cimport ones
 
 
@@ -18,15 +17,14 @@ cdef inline Bank vector_bank(bint whole_wave) noexcept nogil:
 
 # Emitting
 
-cdef Instr* append(Selector* s, uint32_t op, uint32_t def_count, uint32_t use_count) noexcept nogil:
-    instr = new_instr(s.function, op, def_count, use_count)
+cdef inline void append(Selector* s, Instr* instr) noexcept nogil:
     instr.position = s.node.position
     insert(s.block, s.place, instr)
-    return instr
 
 
 cdef Instr* emit_pseudo(Selector* s, uint32_t op, Value* value, uint32_t use_count) noexcept nogil:
-    instr = append(s, op, value != NULL, use_count)
+    instr = new_instr(s.function, op, value != NULL, use_count)
+    append(s, instr)
     if value != NULL:
         set_def(instr, 0, value)
         if value.bank == Bank.WAVE_VGPR:
@@ -61,9 +59,29 @@ cdef Value* value_for(Selector* s, const Slot* slot) noexcept nogil:
 cdef Instr* emit(Selector* s, uint32_t op, Value* first, Operand* uses) noexcept nogil:
     cdef const OpInfo* info = op_info(op)
     cdef uint32_t i
-    instr = append(s, op, info.def_count, info.use_count)
+    instr = new_instr(s.function, op, info.def_count, info.use_count)
     for i in range(info.use_count):
         set_use(instr, i, uses[i])
+    return complete(s, instr, info, first)
+
+
+cdef Instr* emit_on_nodes(
+    Selector* s, uint32_t op, Node* a, Node* b, Node* c, Node* d
+) noexcept nogil:
+    cdef const OpInfo* info = op_info(op)
+    cdef Node* nodes[4]
+    cdef uint32_t i
+    nodes[0], nodes[1], nodes[2], nodes[3] = a, b, c, d
+    instr = new_instr(s.function, op, info.def_count, info.use_count)
+    for i in range(info.use_count):
+        fetch_for(s, nodes[i], &info.uses[i], &instr.uses[i])
+        instr.uses[i].value.use_count += 1
+    return complete(s, instr, info, own(s))
+
+
+cdef Instr* complete(Selector* s, Instr* instr, const OpInfo* info, Value* first) noexcept nogil:
+    """Of an instruction that has its uses."""
+    append(s, instr)
     if info.def_count:
         set_def(instr, 0, first if first != NULL else value_for(s, &info.defs[0]))
     if info.def_count == 2:
@@ -71,7 +89,7 @@ cdef Instr* emit(Selector* s, uint32_t op, Value* first, Operand* uses) noexcept
             instr.defs[1] = fixed(NULL_REG, mask_dwords(s.target))
         else:
             set_def(instr, 1, value_for(s, &info.defs[1]))
-    if is_valu(format_of(s.target, op)) and not info.traits & Trait.SHORT_ONLY:
+    if is_valu(format_of(s.target, instr.op)) and not info.traits & Trait.SHORT_ONLY:
         instr.form = Form.LONG
     if s.whole_wave and info.traits & Trait.READS_EXEC:
         instr.flags = s.whole_wave
@@ -80,24 +98,6 @@ cdef Instr* emit(Selector* s, uint32_t op, Value* first, Operand* uses) noexcept
 
 # Operands
 
-cdef bint is_view(const Selector* s, const Node* n) noexcept nogil:
-    if n.op == Op.EXTRACT and n.imm % 32 == 0:
-        bank = Bank.VGPR if choice(s, n).on_vector else Bank.SGPR
-        return n.imm // 32 % alignment(s.target, bank, dwords_of(s, n)) == 0
-    return n.op == Op.ANYEXT
-
-
-cdef inline bint is_literal(const Node* n) noexcept nogil:
-    """Of the constants that are wider than 64 bits, only zero."""
-    cdef uint32_t i
-    if n.op != Op.CONCAT:
-        return n.op == Op.CONST or n.op == Op.UNDEF
-    for i in range(n.arity):
-        if not is_const(arg(n, i), 0):
-            return False
-    return True
-
-
 cdef inline bint may_be_junk(const Selector* s, const Node* n) noexcept nogil:
     """Junk in a mask or a VGPR differs between lanes, which a uniform result must not."""
     if s.node.divergent or n.bits > 64:
@@ -105,100 +105,121 @@ cdef inline bint may_be_junk(const Selector* s, const Node* n) noexcept nogil:
     return n.bits > 1 and not choice(s, s.node).on_vector
 
 
-cdef Operand literal(const Selector* s, const Node* n) noexcept nogil:
+cdef inline Operand literal(const Selector* s, const Node* n) noexcept nogil:
     if n.op == Op.UNDEF and may_be_junk(s, n):
         return undefined(dwords_of(s, n))
     return immediate(ones(s.target.wave_size) if n.bits == 1 and n.imm else n.imm, dwords_of(s, n))
 
 
-cdef Operand result(Selector* s, Node* n) noexcept nogil:
+cdef void name_result(Selector* s, Node* n) noexcept nogil:
     cdef Choice* c = choice(s, n)
-    cdef Bank bank = Bank.SGPR
-    if c.result.kind == OperandKind.ABSENT:
-        if gives_scc(s, n):
-            bank = Bank.SCC_BIT
-        elif c.on_vector and n.bits > 1:
-            bank = vector_bank(c.whole_wave)
-        size = 1 if bank == Bank.SCC_BIT else dwords_of(s, n)
-        c.result = whole(new_value(s.function, bank, size))
-        c.result.value.is_mask = n.bits == 1 and bank == Bank.SGPR
-        c.result.value.divergent = n.divergent
-    return c.result
+    cdef Bank bank = vector_bank(c.whole_wave) if c.on_vector else Bank.SGPR
+    cdef uint32_t size = dwords_of(s, n)
+    cdef bint is_mask = False
+    if n.bits == 1:
+        is_mask = not gives_scc(s, n)
+        bank, size = Bank.SGPR if is_mask else Bank.SCC_BIT, size if is_mask else 1
+    value = new_value(s.function, bank, size)
+    value.is_mask, value.divergent = is_mask, n.divergent
+    c.result = whole(value)
 
 
-cdef Operand shared_copy(Selector* s, Instr** latest, Bank bank, Operand source) noexcept nogil:
+cdef Value* shared_copy(
+    Selector* s, Instr** latest, Bank bank, const Operand* source
+) noexcept nogil:
     """One copy serves a block. It moves up as earlier users are met."""
     copy = latest[0]
     if copy == NULL or copy.block != s.block or copy.defs[0].value.bank != bank:
         value = new_value(s.function, bank, source.size)
         value.divergent = False
-        copy = latest[0] = emit_copy(s, value, source).value.definition
+        emit_copy(s, value, source[0])
+        copy = latest[0] = value.definition
     elif copy.index != s.turn:
         if s.place == copy:
             s.place = copy.next
         s.block.instrs.remove(copy)
         insert(s.block, s.place, copy)
     copy.index = s.turn
-    return copy.defs[0]
+    return copy.defs[0].value
 
 
-cdef Operand shared_constant(Selector* s, Bank bank, Operand source) noexcept nogil:
+cdef Value* shared_constant(Selector* s, Bank bank, const Operand* source) noexcept nogil:
     cdef uint64_t key = (source.imm + <uint64_t>bank) * 0x9E3779B97F4A7C15ULL
     cdef Instr** latest = &s.constants[(key >> 48) % CONSTANT_SLOTS]
     if latest[0] != NULL:
         held = &latest[0].uses[0]
-        if held.imm != source.imm or held.size != source.size or held.kind != source.kind:
+        if (held.imm != source.imm) | (held.size != source.size) | (held.kind != source.kind):
             latest[0] = NULL
     return shared_copy(s, latest, bank, source)
 
 
-cdef bint misses_inactive_lanes(const Selector* s, const Node* n) noexcept nogil:
+cdef Value* shared_literal(Selector* s, Bank bank, const Node* n) noexcept nogil:
+    source = literal(s, n)
+    return shared_constant(s, bank, &source)
+
+
+cdef inline bint misses_inactive_lanes(const Selector* s, const Node* n) noexcept nogil:
     """A uniform value is in a VGPR only for the lanes that computed it, or loaded it."""
     if not s.whole_wave or n.divergent:
         return False
-    while is_view(s, n):
+    while choice(s, n).is_view:
         n = arg(n, 0)
     return not choice(s, n).whole_wave
 
 
-cdef Operand as_vector(Selector* s, Node* n) noexcept nogil:
+cdef Value* copy_in_vgprs(Selector* s, Node* n) noexcept nogil:
+    if choice(s, n).is_literal:
+        return shared_literal(s, vector_bank(s.whole_wave), n)
+    source = as_scalar(s, n)
+    return shared_copy(s, &choice(s, n).copy, vector_bank(s.whole_wave), &source)
+
+
+cdef void fetch_vector(Selector* s, Node* n, Operand* out) noexcept nogil:
     cdef uint32_t offset = 0, size = dwords_of(s, n)
-    if is_literal(n):
-        return shared_constant(s, vector_bank(s.whole_wave), literal(s, n))
-    if not choice(s, n).on_vector or misses_inactive_lanes(s, n):
-        return shared_copy(s, &choice(s, n).copy, vector_bank(s.whole_wave), as_scalar(s, n))
-    while is_view(s, n):
+    if not choice(s, n).on_vector or choice(s, n).is_literal or misses_inactive_lanes(s, n):
+        out[0] = whole(copy_in_vgprs(s, n))
+        return
+    while choice(s, n).is_view:
         offset += n.imm // 32
         n = arg(n, 0)
-    return part(result(s, n), offset, size)
+    out[0] = result(s, n)
+    out.offset, out.size = out.offset + offset, size
 
 
-cdef Operand first_lane_here(Selector* s, Node* n) noexcept nogil:
+cdef Value* first_lane_here(Selector* s, Node* n) noexcept nogil:
     """The lanes that use a divergent value as a scalar agree on it; those that made it need not."""
     cdef uint8_t whole_wave = s.whole_wave
     value = new_value(s.function, Bank.SGPR, dwords_of(s, n))
     s.whole_wave = False
     read_first_lane(s, value, as_vector(s, n))
     s.whole_wave = whole_wave
-    return whole(value)
+    return value
 
 
-cdef Operand as_scalar(Selector* s, Node* n) noexcept nogil:
-    cdef uint32_t offset = 0, size = dwords_of(s, n)
-    if n.divergent and n.bits > 1:
-        return first_lane_here(s, n)
-    while not choice(s, n).on_vector and is_view(s, n):
-        offset += n.imm // 32
-        n = arg(n, 0)
+cdef Value* converted(Selector* s, Node* n) noexcept nogil:
+    """What `emit_conversion` will define."""
     c = choice(s, n)
-    if is_literal(n):
-        return part(shared_constant(s, Bank.SGPR, literal(s, n)), offset, size)
-    if not gives_scc(s, n) and (n.bits == 1 or not c.on_vector):
-        return part(result(s, n), offset, size)
     if c.scalar == NULL:
         c.scalar = new_value(s.function, Bank.SGPR, dwords_of(s, n))
         c.scalar.is_mask = n.bits == 1
-    return part(whole(c.scalar), offset, size)
+    return c.scalar
+
+
+cdef void fetch_scalar(Selector* s, Node* n, Operand* out) noexcept nogil:
+    cdef uint32_t offset = 0, size = dwords_of(s, n)
+    if n.divergent and n.bits > 1:
+        out[0] = whole(first_lane_here(s, n))
+        return
+    while choice(s, n).is_view and not choice(s, n).on_vector:
+        offset += n.imm // 32
+        n = arg(n, 0)
+    if choice(s, n).is_literal:
+        out[0] = whole(shared_literal(s, Bank.SGPR, n))
+    elif n.bits == 1 and gives_scc(s, n) or n.bits != 1 and choice(s, n).on_vector:
+        out[0] = whole(converted(s, n))
+    else:
+        out[0] = result(s, n)
+    out.offset, out.size = out.offset + offset, size
 
 
 cdef Operand as_scc(Selector* s, Node* n) noexcept nogil:
@@ -208,18 +229,35 @@ cdef Operand as_scc(Selector* s, Node* n) noexcept nogil:
     return emit2(s, op, NULL, as_scalar(s, n), exec_mask(s)).defs[1]
 
 
+cdef inline void fetch_for(Selector* s, Node* n, const Slot* slot, Operand* out) noexcept nogil:
+    if slot.places & IN_VGPR:
+        fetch_vector(s, n, out)
+    elif slot.places & IN_SCC:
+        out[0] = as_scc(s, n)
+    else:
+        fetch_scalar(s, n, out)
+        out.reg = VCC if slot.fixed == VCC else out.reg
+
+
 cdef Operand as_source(Selector* s, Node* n) noexcept nogil:
-    if is_literal(n):
-        return literal(s, n)
-    return as_vector(s, n) if choice(s, n).in_vgpr and n.bits > 1 else as_scalar(s, n)
+    cdef Operand use
+    if choice(s, n).is_literal:
+        use = literal(s, n)
+    elif choice(s, n).in_vgpr and n.bits > 1:
+        fetch_vector(s, n, &use)
+    else:
+        fetch_scalar(s, n, &use)
+    return use
 
 
 cdef Operand vector_constant(Selector* s, uint64_t imm, uint32_t size) noexcept nogil:
-    return shared_constant(s, vector_bank(s.whole_wave), immediate(imm & ones(32 * size), size))
+    source = immediate(imm & ones(32 * size), size)
+    return whole(shared_constant(s, vector_bank(s.whole_wave), &source))
 
 
 cdef Operand scalar_constant(Selector* s, uint64_t imm, uint32_t size) noexcept nogil:
-    return shared_constant(s, Bank.SGPR, immediate(imm & ones(32 * size), size))
+    source = immediate(imm & ones(32 * size), size)
+    return whole(shared_constant(s, Bank.SGPR, &source))
 
 
 cdef void read_first_lane(Selector* s, Value* value, Operand source) noexcept nogil:
