@@ -22,6 +22,8 @@ cdef int share_descriptor_ends(Function* function) noexcept nogil:
     cdef Value* model = NULL
     cdef uint64_t model_end = 0, end
     cdef int count = 0
+    if function.lacks_descriptors:
+        return 0
     for block in function.blocks:
         if model_end and model.definition.block.index:  # only the entry dominates all others
             model_end = 0

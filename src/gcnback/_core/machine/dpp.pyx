@@ -68,6 +68,8 @@ cdef bint fuse(const Function* function, Instr* instr, uint32_t index) noexcept 
 cdef int fuse_dpp(Function* function) except -1 nogil:
     cdef uint32_t count = 0, i
     cdef bint has_move
+    if function.lacks_dpp:
+        return 0
     for block in function.blocks:
         has_move = False
         for instr in block.instrs:

@@ -70,10 +70,10 @@ cdef Fit fit(const Target* target, const Instr* instr) noexcept nogil:
     for i in range(instr.use_count):
         use = &instr.uses[i]
         if use.kind == OperandKind.IMMEDIATE and not is_inline(&info.uses[i], use.imm):
-            literals += not repeats_earlier(instr, info, i)
+            literals += not (literals and repeats_earlier(instr, info, i))
             literal_at = i
         elif use.kind == OperandKind.FIXED or in_bank(use, Bank.SGPR):
-            scalars += not repeats_earlier(instr, info, i)
+            scalars += not (scalars and repeats_earlier(instr, info, i))
     if literals > (0 if info.traits & Trait.CROSS_LANE else 1):
         return DOES_NOT_FIT
     if not is_valu(format_of(target, instr.op)):

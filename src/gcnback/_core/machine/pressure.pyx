@@ -193,5 +193,5 @@ cdef bint reduce_pressure(Function* function, uint32_t budget) noexcept nogil:
     s.function, s.seen_in = function, function.arena.make[uint32_t](function.values.size)
     for block in function.blocks:
         if block.demand.dwords[<int>Bank.VGPR] > budget and reorder_block(s, block):
-            changed = True
+            changed, block.is_scanned = True, False
     return changed

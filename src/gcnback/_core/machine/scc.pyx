@@ -1,5 +1,6 @@
 from libc.stdint cimport uint32_t
 
+from gcnback._core.isa.inst cimport Form
 from gcnback._core.isa.opcode cimport Opcode
 from gcnback._core.machine.dead cimport remove_if_dead
 from gcnback._core.mir.ir cimport (
@@ -61,12 +62,14 @@ cdef void restore(Settler* t, Value* bit, Instr* user) noexcept nogil:
 cdef void settle_block(Settler* t, MBlock* block) noexcept nogil:
     t.meant = NULL
     for instr in block.instrs:
+        if instr.form == Form.LONG:
+            continue  # the vector unit has no access to SCC
         if instr.use_count and in_bank(&instr.uses[instr.use_count - 1], Bank.SCC_BIT):
             bit = instr.uses[instr.use_count - 1].value
             if bit != t.meant:
                 restore(t, bit, instr)
-            set_use(instr, instr.use_count - 1, whole(t.held))
-            if bit.use_count == 0:
+            if bit != t.held:
+                set_use(instr, instr.use_count - 1, whole(t.held))
                 remove_if_dead(bit.definition)
         if instr.def_count and in_bank(&instr.defs[instr.def_count - 1], Bank.SCC_BIT):
             t.meant = t.held = instr.defs[instr.def_count - 1].value

@@ -13,7 +13,7 @@ from gcnback._core.machine.stalls cimport fill_stalls
 from gcnback._core.mir.ir cimport (
     ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, Instr, MBlock, OperandKind, insert,
 )
-from gcnback._core.mir.liveness cimport find_demand, find_liveness, footprint, is_at_entry
+from gcnback._core.mir.liveness cimport find_liveness, footprint, refresh_demand
 from gcnback._core.mir.ranges cimport find_remote_values
 
 cdef enum:
@@ -38,7 +38,6 @@ cdef struct Scheduler:
     Function* function
     Group group
     int32_t budget[2]
-    int32_t demand[2]
     Instr* helpers[MOST_HELPERS]
     uint32_t helper_count
     uint32_t moved
@@ -54,17 +53,6 @@ cdef inline int32_t weight(const Scheduler* s, const Instr* instr, uint32_t bank
         if instr.defs[i].kind == OperandKind.VALUE and instr.defs[i].value.bank == bank:
             total += footprint(s.function.target, instr.defs[i].value)
     return total
-
-
-cdef void track_demand(Scheduler* s, const Instr* instr) noexcept nogil:
-    cdef uint32_t i
-    for i in range(instr.def_count + (0 if is_at_entry(instr) else instr.use_count)):
-        operand = &instr.defs[i]  # the uses follow the definitions
-        if operand.kind == OperandKind.VALUE and operand.value.bank <= Bank.VGPR:
-            size = <int32_t>footprint(s.function.target, operand.value)
-            s.demand[operand.value.bank] += size * ((i < instr.def_count) - operand.is_last)
-    for i in range(2):
-        s.group.peak[i] = max(s.group.peak[i], s.demand[i])
 
 
 cdef bint is_above_group(Scheduler* s, const Instr* instr, const MBlock* block) noexcept nogil:
@@ -99,6 +87,7 @@ cdef void move_before(Instr* instr, Instr* place) noexcept nogil:
     if instr != place:
         instr.block.instrs.remove(instr)
         insert(instr.block, place, instr)
+        instr.block.is_scanned = False
 
 
 cdef bint join_group(Scheduler* s, Instr* load) noexcept nogil:
@@ -137,13 +126,9 @@ cdef void open_group(Scheduler* s, Instr* load) noexcept nogil:
 
 
 cdef void schedule_block(Scheduler* s, MBlock* block) noexcept nogil:
-    cdef uint32_t index = 0, traits
+    cdef uint32_t index = 0, traits, bank
     cdef uint32_t touches = Trait.READS_MEMORY | Trait.WRITES_MEMORY | Trait.HAS_EFFECT
     s.group.first_load = NULL
-    s.demand[0] = s.demand[1] = 0
-    for value in block.live_in:
-        if value.bank <= Bank.VGPR:
-            s.demand[value.bank] += footprint(s.function.target, value)
     following = block.instrs.first
     while following != NULL:
         instr, following = following, following.next
@@ -155,7 +140,8 @@ cdef void schedule_block(Scheduler* s, MBlock* block) noexcept nogil:
             s.group.written |= touched_by(s, instr)
         elif traits and not join_group(s, instr):
             open_group(s, instr)
-        track_demand(s, instr)
+        for bank in range(2):
+            s.group.peak[bank] = max(s.group.peak[bank], <int32_t>instr.live_after[bank])
 
 
 cdef uint32_t vgprs_to_spend(const Function* function, uint32_t needed) noexcept nogil:
@@ -203,13 +189,12 @@ cdef int schedule(Function* function) except -1 nogil:
     s.moved = share_descriptor_ends(function)
     find_liveness(function)
     if reduce_pressure(function, vgprs_to_spend(function, 0)):
-        find_demand(function)
+        refresh_demand(function)
     s.budget[<int>Bank.SGPR] = sgprs - SGPR_HEADROOM
     s.budget[<int>Bank.VGPR] = vgprs_for_hoisting(function)
     for block in function.blocks:
         schedule_block(s, block)
-    if s.moved:
-        find_demand(function)
+    refresh_demand(function)
     keep_near_demand(s)
     function.has_live_sets = True
     return s.moved + fill_stalls(function, s.budget)

@@ -1,7 +1,7 @@
 """Each stretch between two effects is issued in order, against a clock. When the next step would
 stall, a later one that can start sooner goes first, if its result has a register to wait in.
 """
-from libc.stdint cimport uint64_t
+from libc.stdint cimport INT32_MAX, uint16_t, uint64_t
 
 from gcnback._core.isa.inst cimport NO_REG
 from gcnback._core.isa.opcode cimport (
@@ -10,7 +10,8 @@ from gcnback._core.isa.opcode cimport (
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.machine.memories cimport memory_of
 from gcnback._core.mir.ir cimport (
-    ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, Instr, MBlock, Operand, OperandKind, in_bank, insert,
+    ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, Instr, MBlock, Operand, OperandKind, Value, in_bank,
+    insert,
 )
 from gcnback._core.mir.liveness cimport footprint, is_at_entry
 from gcnback._core.support.arena cimport Vec
@@ -26,39 +27,50 @@ cdef enum:
     VECTOR_LOAD = 320
 
 cdef enum:
-    SECTION = 8  # steps that share a count of free registers
+    SHORTEST_STRETCH = 3  # a step, one that waits for it, and a filler
+    SECTION = 8  # steps that share a count of live registers
     REACH = 3  # further words of `available` that are searched
     MOST_CANDIDATES = 24
+    MEMORIES = 3
+    OUTSIDE = -1  # the step that stands for all before the stretch; it is never issued
 
+# A step's need of a value, or of a store. The links are indices, and edge 0 ends a list.
 cdef struct Edge:
-    uint32_t user
-    uint32_t next  # one more than its index, or 0
+    int32_t user
+    uint32_t next  # from the same step
+    uint32_t earlier  # that reads the same value
 
 cdef struct Step:
     Instr* instr  # NULL once it is issued
-    uint32_t pending  # steps that it needs
+    uint32_t pending  # edges from steps that are not issued; one more if it may not move
     uint32_t ready  # when those that are issued have delivered
-    uint32_t edges  # as Edge.next
-    bint may_move
+    uint32_t edges
+    uint16_t cycles  # to issue it; 0 for a pseudo-instruction, which is expected to vanish
+    uint16_t delay  # from then until it delivers
 
-cdef struct Room:
-    int32_t dwords[2]  # by Bank
+cdef struct Dwords:
+    int32_t of[2]  # by Bank
 
-cdef struct Reads:
-    uint32_t left  # in the stretch
-    bint ends_life
+# These count from the start of the function, so that no stretch has to clear them.
+cdef struct History:
+    uint32_t step  # one more than the one that defines the value
+    uint32_t last_edge
+    bint ends_life  # that read
 
 cdef struct Filler:
     Function* function
     const OpInfo* infos
     const Encoding* encodings
-    Vec[Step] steps  # Instr.index is an index here
+    const int32_t* budget
+    History* histories  # by value
+    Step* steps
+    int32_t count
+    uint32_t earlier_steps  # of other stretches
     Vec[Edge] edges
-    Vec[Room] rooms  # for each section
-    Vec[uint64_t] available  # a bit for each step that may move and needs no other
-    Reads* reads  # by value
-    Room room  # at the last step
-    uint32_t writers[3]  # for each Memory, one more than the latest step to write it
+    uint32_t earlier_edges
+    Dwords* peaks  # for each section: the most that are live
+    uint64_t* available  # a bit for each step that may move and needs no other
+    int32_t writers[MEMORIES]  # for each Memory, one more than the latest step to write it
     uint32_t clock
     uint32_t vector_issue
     uint32_t vector_delay
@@ -68,216 +80,235 @@ cdef struct Filler:
 cdef uint32_t fill_stalls(Function* function, const int32_t* budget) noexcept nogil:
     cdef Filler* f = function.arena.make[Filler]()
     cdef bint is_rdna = has(function.target, Feature.WORKGROUP_PROCESSORS)
-    f.function, f.reads = function, function.arena.make[Reads](function.values.size)
+    cdef uint32_t longest = 0
+    arena = function.arena
+    for block in function.blocks:
+        longest = max(longest, block.instrs.size)
+    f.function, f.budget, f.histories = function, budget, arena.make[History](function.values.size)
+    f.steps, f.peaks = arena.make[Step](longest + 1) + 1, arena.make[Dwords](longest // SECTION + 1)
+    f.available = arena.make[uint64_t](longest // 64 + 1)
+    f.edges.reserve(arena, 2 * longest)
+    f.edges.push(arena, Edge(OUTSIDE, 0, 0))
     f.infos, f.encodings = op_info(Opcode.NO_OPCODE), encoding_of(function.target, Opcode.NO_OPCODE)
     f.vector_issue = function.target.wave_size // (32 if is_rdna else 16)
     f.vector_delay = PIPELINE if is_rdna else 0
     for block in function.blocks:
-        if block.instrs.size > 3:
-            fill_block(f, block, budget)
+        if block.instrs.size > SHORTEST_STRETCH:
+            fill_block(f, block)
     return f.moved
 
 
-cdef void fill_block(Filler* f, MBlock* block, const int32_t* budget) noexcept nogil:
-    f.room = Room([budget[0], budget[1]])
-    for value in block.live_in:
-        if value.bank <= Bank.VGPR:
-            f.room.dwords[value.bank] -= footprint(f.function.target, value)
+cdef void fill_block(Filler* f, MBlock* block) noexcept nogil:
+    cdef uint32_t traits
     for instr in block.instrs:
-        count_registers(f, instr)
-        if f.infos[instr.op].traits & Trait.HAS_EFFECT or instr.flags & ORDERED:
-            issue_stretch(f)
+        traits = f.infos[instr.op].traits
+        if traits & Trait.HAS_EFFECT or instr.flags & ORDERED:
+            if f.count:
+                issue_stretch(f)
         elif not is_at_entry(instr):
-            add_step(f, instr)
-
-
-cdef inline bint is_counted(const Operand* operand) noexcept nogil:
-    return operand.kind == OperandKind.VALUE and operand.value.bank <= Bank.VGPR
-
-
-cdef inline void count_registers(Filler* f, const Instr* instr) noexcept nogil:
-    cdef uint32_t i
-    for i in range(instr.def_count + (0 if is_at_entry(instr) else instr.use_count)):
-        operand = &instr.defs[i]  # the uses follow the definitions
-        if is_counted(operand):
-            size = <int32_t>footprint(f.function.target, operand.value)
-            f.room.dwords[operand.value.bank] -= size * ((i < instr.def_count) - operand.is_last)
+            add_step(f, instr, traits)
 
 
 # The dependences
 
-cdef inline void add_edge(Filler* f, uint32_t source, uint32_t user) noexcept nogil:
-    f.edges.push(f.function.arena, Edge(user, f.steps[source].edges))
-    f.steps[source].edges = f.edges.size
-    f.steps[user].pending += 1
+cdef inline uint32_t since(uint32_t number, uint32_t earlier) noexcept nogil:
+    return max(number, earlier) - earlier
 
 
-cdef void add_step(Filler* f, Instr* instr) noexcept nogil:
-    cdef uint32_t index = f.steps.size, i
-    instr.index = index
-    f.steps.push(f.function.arena, Step(instr, 0, 0, 0, may_move(f, instr)))
+cdef inline uint32_t add_edge(
+    Filler* f, int32_t source, int32_t user, uint32_t earlier
+) noexcept nogil:
+    """Returns whether the user must wait."""
+    cdef uint32_t index = f.edges.size
+    f.edges.items[index] = Edge(user, f.steps[source].edges, earlier)
+    f.steps[source].edges, f.edges.size = index, index + 1
+    return source != OUTSIDE
+
+
+cdef inline uint32_t binds(const Operand* operand) noexcept nogil:
+    """Nonzero if its value keeps an instruction in its place: it is pinned, SCC or whole-wave."""
+    return (operand.reg ^ NO_REG) | (operand.value.bank > Bank.VGPR)
+
+
+cdef void add_step(Filler* f, Instr* instr, uint32_t traits) noexcept nogil:
+    cdef int32_t index = f.count
+    cdef uint32_t format = f.encodings[instr.op].format, first_edge = f.edges.size, i
+    cdef uint32_t pending = 0, bound = 0
+    f.edges.reserve(f.function.arena, first_edge + instr.use_count + MEMORIES)
     for i in range(instr.use_count):
         use = &instr.uses[i]
         if use.kind == OperandKind.VALUE:
-            f.reads[use.value.id].left += 1
-            f.reads[use.value.id].ends_life = use.is_last
-            source = use.value.definition
-            if source.index < index and f.steps[source.index].instr == source:
-                add_edge(f, source.index, index)
-    if f.infos[instr.op].traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
-        order_access(f, instr)
-    if index % SECTION == 0:
-        f.rooms.push(f.function.arena, f.room)
-    room = &f.rooms[index // SECTION]
+            history = &f.histories[use.value.id]
+            earlier = since(history.last_edge, f.earlier_edges)
+            history.last_edge, history.ends_life = f.earlier_edges + f.edges.size, use.is_last
+            pending += add_edge(f, since(history.step, f.earlier_steps) - 1, index, earlier)
+            bound |= binds(use)
+    bound |= f.edges.size == first_edge  # a constant gains nothing
+    for i in range(instr.def_count):
+        if instr.defs[i].kind == OperandKind.VALUE:
+            f.histories[instr.defs[i].value.id].step = f.earlier_steps + index + 1
+            bound |= binds(&instr.defs[i])
+    if traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
+        pending += order_access(f, instr, memory_of(format, traits), traits)
+    step = &f.steps[index]
+    step.instr, step.ready, step.edges = instr, 0, 0
+    step.pending = pending + ((bound != 0) | (not may_move(instr, format, traits)))
+    time_step(f, step, format, traits)
+    peak = &f.peaks[<uint32_t>index // SECTION]
     for i in range(2):
-        room.dwords[i] = min(room.dwords[i], f.room.dwords[i])
-    if index % 64 == 0:
-        f.available.push(f.function.arena, 0)
+        peak.of[i] = max(peak.of[i], <int32_t>instr.live_after[i])
     offer(f, index)
+    f.count = index + 1
 
 
-cdef void order_access(Filler* f, const Instr* instr) noexcept nogil:
-    """Only loads move, and only upwards."""
-    cdef uint32_t traits = f.infos[instr.op].traits, i
-    cdef uint32_t memory = memory_of(f.encodings[instr.op].format, traits)
-    for i in range(3):
-        if memory >> i & 1 and traits & Trait.WRITES_MEMORY:
-            f.writers[i] = instr.index + 1
-        elif memory >> i & 1 and f.writers[i] and not instr.flags & READS_CONSTANT:
-            add_edge(f, f.writers[i] - 1, instr.index)
+cdef uint32_t order_access(
+    Filler* f, const Instr* instr, uint32_t memories, uint32_t traits
+) noexcept nogil:
+    """Only loads move, and only upwards. Returns for how many stores this one waits."""
+    cdef uint32_t count = 0, i
+    for i in range(MEMORIES):
+        if traits & Trait.WRITES_MEMORY:
+            f.writers[i] = f.count + 1 if memories >> i & 1 else f.writers[i]
+        elif f.writers[i] and memories >> i & 1 and not instr.flags & READS_CONSTANT:
+            count += add_edge(f, f.writers[i] - 1, f.count, 0)
+    return count
 
 
-cdef bint may_move(Filler* f, const Instr* instr) noexcept nogil:
-    """Nothing that needs SCC or VCC, or other lanes except through LDS, and no constant."""
-    cdef uint32_t traits = f.infos[instr.op].traits, i
-    cdef bint reads_value = False
-    cdef uint32_t format = f.encodings[instr.op].format
-    if instr.flags & WHOLE_WAVE or traits & (Trait.WRITES_MEMORY | Trait.MATRIX):
+cdef inline bint may_move(const Instr* instr, uint32_t format, uint32_t traits) noexcept nogil:
+    """Nothing scalar but loads and copies, and nothing that needs other lanes but through LDS."""
+    cdef uint32_t stays = Trait.WRITES_MEMORY | Trait.MATRIX
+    if instr.flags & WHOLE_WAVE:
         return False
-    if traits & Trait.CROSS_LANE and format != Format.DS:
+    if format == Format.DS:
+        return not traits & stays
+    if traits & (stays | Trait.CROSS_LANE):
         return False
-    if not (is_valu(format) or format == Format.DS or traits & Trait.READS_MEMORY):
-        if instr.op != Opcode.P_COPY and instr.op != Opcode.P_BUILD:
-            return False
-    for i in range(instr.def_count + instr.use_count):
-        operand = &instr.defs[i]  # the uses follow the definitions
-        if operand.kind == OperandKind.VALUE:
-            if operand.reg != NO_REG or operand.value.bank > Bank.VGPR:
-                return False
-            reads_value |= i >= instr.def_count
-    return reads_value
+    if is_valu(format) or traits & Trait.READS_MEMORY:
+        return True
+    return instr.op == Opcode.P_COPY or instr.op == Opcode.P_BUILD
+
+
+cdef inline void time_step(Filler* f, Step* step, uint32_t format, uint32_t traits) noexcept nogil:
+    instr = step.instr
+    step.cycles, step.delay = format != Format.PSEUDO, 0
+    if is_valu(format):
+        step.cycles = f.vector_issue * (4 if traits & Trait.TRANSCENDENTAL else 1)
+        step.delay = f.vector_delay or MASK_DELAY * in_bank(instr.defs, Bank.SGPR)
+    if traits & Trait.MATRIX:
+        step.cycles = MATRIX_CYCLES
+    if format == Format.DS:
+        step.delay = LDS_LOAD if instr.def_count else 0
+    elif traits & Trait.READS_MEMORY:
+        step.delay = SCALAR_LOAD if format == Format.SMEM else VECTOR_LOAD
 
 
 cdef inline void offer(Filler* f, uint32_t index) noexcept nogil:
-    if f.steps[index].pending == 0 and f.steps[index].may_move:
-        f.available[index >> 6] |= 1ULL << (index & 63)
+    f.available[index >> 6] |= <uint64_t>(f.steps[index].pending == 0) << (index & 63)
 
 
 # Issuing
 
 cdef void issue_stretch(Filler* f) noexcept nogil:
-    cdef uint32_t head, filler
+    cdef uint32_t count = f.count, head = 0, index
     f.clock = 0
-    for head in range(f.steps.size):
-        instr = f.steps[head].instr
-        if instr == NULL:
-            continue
-        while f.steps[head].ready > f.clock and not instr.flags & WHOLE_WAVE:
-            filler = choose_filler(f, head)
-            if filler == head:
-                break
-            instr.block.instrs.remove(f.steps[filler].instr)
-            insert(instr.block, instr, f.steps[filler].instr)
-            issue(f, filler)
-            f.moved += 1
-        issue(f, head)
-    f.steps.size = f.edges.size = f.rooms.size = f.available.size = 0
+    while head < count:
+        instr, index = f.steps[head].instr, head
+        if instr != NULL:
+            if f.steps[head].ready > f.clock and not instr.flags & WHOLE_WAVE:
+                index = choose_filler(f, head)
+            issue(f, index)
+        head += index == head
+    for index in range((count + SECTION - 1) // SECTION):
+        f.peaks[index] = Dwords([0, 0])
+    f.earlier_steps, f.earlier_edges = f.earlier_steps + count, f.earlier_edges + f.edges.size - 1
+    f.count, f.edges.size = 0, 1
     f.writers[0] = f.writers[1] = f.writers[2] = 0
 
 
-cdef uint32_t choose_filler(Filler* f, uint32_t head) noexcept nogil:
-    """The first that can start at once, or else the soonest. It takes its registers."""
-    cdef uint32_t best = head, tried = 0, word, index
-    cdef uint64_t bits
-    cdef Room taken = Room([0, 0]), growth
-    for word in range(head >> 6, min((head >> 6) + REACH + 1, f.available.size)):
-        bits = f.available[word]
-        while bits and tried < MOST_CANDIDATES and f.steps[best].ready > f.clock:
-            index = 64 * word + trailing_zeros(bits)
-            bits &= bits - 1
-            tried += 1
-            if f.steps[index].ready < f.steps[best].ready:
-                growth = growth_by(f, f.steps[index].instr)
-                if has_room(f, &growth, head, index):
-                    best, taken = index, growth
-    for index in range(head // SECTION, best // SECTION + 1):
-        f.rooms[index].dwords[0] -= taken.dwords[0]
-        f.rooms[index].dwords[1] -= taken.dwords[1]
-    return best
-
-
-cdef Room growth_by(Filler* f, const Instr* instr) noexcept nogil:
-    cdef Room growth = Room([0, 0])
-    cdef uint32_t i
-    for i in range(instr.def_count + instr.use_count):
-        operand = &instr.defs[i]  # the uses follow the definitions
-        if is_counted(operand):
-            size = <int32_t>footprint(f.function.target, operand.value)
-            if i < instr.def_count:
-                growth.dwords[operand.value.bank] += size
-            elif f.reads[operand.value.id].left == 1 and f.reads[operand.value.id].ends_life:
-                growth.dwords[operand.value.bank] -= size
-    return growth
-
-
-cdef bint has_room(Filler* f, const Room* growth, uint32_t head, uint32_t index) noexcept nogil:
-    cdef uint32_t bank, section
-    for bank in range(2):
-        if growth.dwords[bank] <= 0:
-            continue
-        for section in range(head // SECTION, index // SECTION + 1):
-            if f.rooms[section].dwords[bank] < growth.dwords[bank]:
-                return False
-    return True
-
-
-cdef void issue(Filler* f, uint32_t index) noexcept nogil:
+cdef inline void issue(Filler* f, uint32_t index) noexcept nogil:
     step = &f.steps[index]
-    instr = step.instr
-    cdef uint32_t format = f.encodings[instr.op].format, delivery = step.ready, i
-    if format != Format.PSEUDO:  # a copy is expected to vanish
-        f.clock = max(f.clock, step.ready) + issue_cycles(f, instr, format)
-        delivery = f.clock + delay(f, instr, format)
-    for i in range(instr.use_count):
-        if instr.uses[i].kind == OperandKind.VALUE:
-            f.reads[instr.uses[i].value.id].left -= 1
+    cdef uint32_t end = max(f.clock, step.ready) + step.cycles, i = step.edges
+    cdef uint32_t delivery = end + step.delay if step.cycles else step.ready
+    f.clock = end if step.cycles else f.clock
     step.instr = NULL
     f.available[index >> 6] &= ~(1ULL << (index & 63))
-    i = step.edges
     while i:
-        edge = &f.edges[i - 1]
+        edge = &f.edges[i]
         user = &f.steps[edge.user]
         user.ready, user.pending = max(user.ready, delivery), user.pending - 1
         offer(f, edge.user)
         i = edge.next
 
 
-cdef inline uint32_t issue_cycles(Filler* f, const Instr* instr, uint32_t format) noexcept nogil:
-    cdef uint32_t traits = f.infos[instr.op].traits
-    if traits & Trait.MATRIX:
-        return MATRIX_CYCLES
-    if not is_valu(format):
-        return 1
-    return f.vector_issue * (4 if traits & Trait.TRANSCENDENTAL else 1)
+cdef inline uint32_t choose_filler(Filler* f, uint32_t head) noexcept nogil:
+    """The first that can start at once, or else the soonest. It is moved before the head."""
+    cdef uint32_t best = head, soonest = f.steps[head].ready, tried = 0, word = head >> 6, index
+    cdef uint32_t last_word = min(word + REACH, (<uint32_t>f.count - 1) >> 6)
+    cdef uint64_t bits = f.available[word]
+    cdef Dwords taken = Dwords([0, 0]), growth
+    while tried < MOST_CANDIDATES and (bits or word < last_word):
+        if not bits:
+            word += 1
+            bits = f.available[word]
+            continue
+        index, tried = 64 * word + trailing_zeros(bits), tried + 1
+        bits &= bits - 1
+        if f.steps[index].ready < soonest:
+            growth = growth_by(f, f.steps[index].instr, head)
+            if has_room(f, growth, head, index):
+                best, soonest, taken = index, f.steps[index].ready, growth
+                if soonest <= f.clock:
+                    break
+    if best != head:
+        bring_forward(f, best, head, taken)
+    return best
 
 
-cdef inline uint32_t delay(Filler* f, const Instr* instr, uint32_t format) noexcept nogil:
-    if format == Format.DS:
-        return LDS_LOAD if instr.def_count else 0
-    if f.infos[instr.op].traits & Trait.READS_MEMORY:
-        return SCALAR_LOAD if format == Format.SMEM else VECTOR_LOAD
-    if not is_valu(format):
-        return 0
-    if f.vector_delay == 0 and instr.def_count and in_bank(instr.defs, Bank.SGPR):
-        return MASK_DELAY
-    return f.vector_delay
+cdef void bring_forward(Filler* f, uint32_t index, uint32_t head, Dwords growth) noexcept nogil:
+    cdef uint32_t section
+    filler, block = f.steps[index].instr, f.steps[head].instr.block
+    for section in range(head // SECTION, index // SECTION + 1):
+        f.peaks[section].of[0] += growth.of[0]
+        f.peaks[section].of[1] += growth.of[1]
+    block.instrs.remove(filler)
+    insert(block, f.steps[head].instr, filler)
+    block.is_scanned = False
+    f.moved += 1
+
+
+cdef inline bint dies_next(Filler* f, const Value* value, int32_t head) noexcept nogil:
+    """Whether one read is all that is left of its life."""
+    history = &f.histories[value.id]
+    cdef const Edge* edge = &f.edges[history.last_edge - f.earlier_edges]
+    cdef uint32_t left = 0
+    if not history.ends_life:
+        return False
+    while edge.user >= head and left < 2:
+        left += f.steps[edge.user].instr != NULL
+        edge = &f.edges[edge.earlier]
+    return left == 1
+
+
+cdef inline Dwords growth_by(Filler* f, const Instr* instr, uint32_t head) noexcept nogil:
+    """Of one that may move, whose values are all in SGPRs and VGPRs."""
+    cdef Dwords growth = Dwords([0, 0])
+    cdef uint32_t i
+    for i in range(instr.def_count):
+        if instr.defs[i].kind == OperandKind.VALUE:
+            value = instr.defs[i].value
+            growth.of[value.bank] += footprint(f.function.target, value)
+    for i in range(instr.use_count):
+        value = instr.uses[i].value
+        if instr.uses[i].kind == OperandKind.VALUE and dies_next(f, value, head):
+            growth.of[value.bank] -= footprint(f.function.target, value)
+    return growth
+
+
+cdef inline bint has_room(Filler* f, Dwords growth, uint32_t head, uint32_t index) noexcept nogil:
+    cdef int32_t sgprs = f.budget[0] - growth.of[0] if growth.of[0] > 0 else INT32_MAX
+    cdef int32_t vgprs = f.budget[1] - growth.of[1] if growth.of[1] > 0 else INT32_MAX
+    cdef uint32_t section
+    for section in range(head // SECTION, index // SECTION + 1):
+        if (f.peaks[section].of[0] > sgprs) | (f.peaks[section].of[1] > vgprs):
+            return False
+    return True
