@@ -24,6 +24,11 @@ _PASSES_AT_LEVEL = {
 }
 _BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # bare, and in Apple's wrapper
 
+# Where each compile's arena starts. The system takes freed pages back, and to fault them in again
+# can cost a small compile a third of its time. Nothing in one outlives its compile.
+_WORKSPACE_BYTES = 1 << 20
+_idle_workspaces: list[bytearray] = []
+
 
 class Job:
     """What to compile and how. Running it again gives the same bytes."""
@@ -42,7 +47,7 @@ class Job:
     ) -> None:
         self.filename: str | None = None
         if isinstance(source, str):
-            self.text = source.encode(errors="surrogatepass")
+            self.text = source.encode("utf-8", "surrogatepass")
         elif isinstance(source, (bytes, bytearray, memoryview)):
             self.text = bytes(source)
         elif isinstance(source, os.PathLike):
@@ -105,6 +110,10 @@ class Job:
     ) -> Outcome:
         self.read_bitcode()
         try:
+            workspace = _idle_workspaces.pop()
+        except IndexError:
+            workspace = bytearray(_WORKSPACE_BYTES)
+        try:
             return driver.run(
                 self.text,
                 self.target,
@@ -118,6 +127,7 @@ class Job:
                 observed,
                 observer,
                 self.triple,
+                workspace,
             )
         except Refusal as refusal:
             kind = Unsupported if refusal.is_unsupported else CompileError
@@ -129,6 +139,8 @@ class Job:
                 f"{fault}\nThis is a bug in gcnback {__version__}. Please report it, with the "
                 f"input, the target ({self.target.decode()}) and the options."
             ) from fault.__cause__
+        finally:
+            _idle_workspaces.append(workspace)
 
 
 def _c_string(name: str, value: str) -> bytes:

@@ -94,7 +94,7 @@ def kernel_from(row: KernelRow) -> Kernel:
     name, wave_size, vgprs, sgprs, lds, scratch, vgpr_spills, sgpr_spills, waves = row[:9]
     further = dict(row[10]) if len(row) > 10 else {}  # the rows in older pickles end before it
     if further.get("shader"):
-        further["shader"] = Shader(**further["shader"])
+        further["shader"] = Shader(**dict(further["shader"]))
     return Kernel(
         name=name.decode(errors="replace"),
         wave_size=wave_size,

@@ -2,8 +2,9 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 ArgumentRow: TypeAlias = tuple[bytes | None, int, int, int | None]
+Fields: TypeAlias = tuple[tuple[str, Any], ...]
 KernelRow: TypeAlias = tuple[
-    bytes, int, int, int, int, int, int, int, int, list[ArgumentRow], dict[str, Any]
+    bytes, int, int, int, int, int, int, int, int, list[ArgumentRow], Fields
 ]
 PassRow: TypeAlias = tuple[int, int, int]
 Outcome: TypeAlias = tuple[bytes, str | None, list[KernelRow], list[PassRow]]
@@ -27,5 +28,7 @@ def run(
     listing: bool,
     observed: int,
     observer: Observer | None,
-    triple: bytes | None = None,
+    triple: bytes | None,
+    workspace: bytearray,
+    /,
 ) -> Outcome: ...

@@ -93,15 +93,16 @@ cdef object explain(Job* job, failure):
 def run(
     bytes text not None, const char* processor, const char* features, uint64_t enabled,
     dict options, bint verify, bint is_mir, bint measure, bint listing, uint64_t observed, observer,
-    bytes triple=None,
+    bytes triple, bytearray workspace not None, /,
 ):
     if len(text) >= INT32_MAX:
         unsupported(NOWHERE, "an input of 2 GiB or more is not supported")
     cdef Job job
     memset(<void*>&job, 0, sizeof(job))
+    job.arena.borrow(workspace, len(workspace))
     job.text, job.length, job.processor, job.features = text, len(text), processor, features
     job.options = DEFAULT_OPTIONS
-    if options:
+    if options is not None:
         job.options = options_from(DEFAULTS | options)
     if triple is not None:
         job.options.triple = triple

@@ -21,9 +21,7 @@ IMPORT = re.compile(r'\n  \{\n.*ImportModule\("gcnback\._core\.(.+?)"\).*(?:\n.+
 STATEMENTS = re.compile(r"/\*--- Execution code ---\*/(.*?)/\*--- Wrapped vars", re.S)
 COMMENT = re.compile(r"/\*.*?\*/|^ *#line .*?$", re.S | re.M)
 
-TRACEBACK = re.compile(
-    r"^ *(__pyx_gilstate_save = |__Pyx_(AddTraceback|PyGILState_Release)).*", re.M
-)
+TRACEBACK = re.compile(r"^ *(__pyx_gilstate_save =|__Pyx_(AddTraceback|PyGILState_Rel)).*", re.M)
 NEEDS_PYTHON = re.compile(r"__pyx_mstate|PyObject|PyErr|PyGILState_Ensure|WriteUnraisable")
 
 
@@ -35,10 +33,13 @@ def section(code: str, name: str) -> int:
     return code.index(f"/* #### Code section: {name} ### */")
 
 
+def prototypes(module: str, declarations: str) -> str:
+    attribute = "GCN_COLD " if module == ERRORS else ""
+    return POINTER.sub(rf"{attribute}\1\2", declarations) if is_linked(module) else declarations
+
+
 def with_direct_calls(code: str) -> str:
-    code = DECLARATIONS.sub(
-        lambda found: POINTER.sub(r"\1\2", found[0]) if is_linked(found[1]) else found[0], code
-    )
+    code = DECLARATIONS.sub(lambda found: prototypes(found[1], found[0]), code)
     return IMPORT.sub(lambda found: "" if is_linked(found[1]) else found[0], code)
 
 
@@ -58,7 +59,7 @@ def without_python(module: str, code: str) -> str:
 
 
 def link(module: str, code: str) -> str:
-    code = with_direct_calls(code)
+    code = f'#include "gcnback/_core/support/hints.hpp"\n{with_direct_calls(code)}'
     if is_linked(module):
         code = with_external_linkage(code)
     if PLAIN.fullmatch(module):

@@ -13,12 +13,7 @@
 #include <sys/mman.h>
 #endif
 
-// Keeps the slow path of a function out of its callers, so that the rest is worth inlining.
-#ifdef _MSC_VER
-#define GCN_RARE __declspec(noinline)
-#else
-#define GCN_RARE __attribute__((noinline))
-#endif
+#include "gcnback/_core/support/hints.hpp"
 
 namespace gcn {
 
@@ -39,7 +34,7 @@ public:
     return copied;
   }
 
-  const char *format(const char *pattern, ...) {
+  GCN_COLD const char *format(const char *pattern, ...) {
     va_list args;
     va_start(args, pattern);
     size_t size = size_t(std::vsnprintf(nullptr, 0, pattern, args)) + 1;
@@ -49,6 +44,15 @@ public:
     std::vsnprintf(text, size, pattern, args);
     va_end(args);
     return text;
+  }
+
+  // The first chunk, which stays the caller's.
+  void borrow([[maybe_unused]] char *start, [[maybe_unused]] size_t bytes) {
+#ifndef GCNBACK_SANITIZE
+    cursor = limit = start;
+    chunk_end = start + bytes;
+    last_chunk = bytes;
+#endif
   }
 
   void release() {
@@ -64,7 +68,7 @@ private:
   struct alignas(16) Chunk {
     Chunk *previous;
   };
-  static constexpr size_t small_job = 4 << 20, stride = 4 << 10;
+  static constexpr size_t small_job = 4 << 20, stride = 1 << 10, line = 64;
 #ifdef GCNBACK_SANITIZE
   static constexpr size_t least_chunk = 0, most_chunk = 0; // or overruns stay hidden
 #else
@@ -80,8 +84,9 @@ private:
     return cursor - bytes;
   }
 
-  // Zeroing a stride at a time, just ahead of its use, leaves nothing but a bump in `make`.
-  GCN_RARE void *refill(size_t bytes) {
+  // Zeroing a stride at a time, just ahead of its use, leaves nothing but a bump in `make`. The
+  // next stride is on its way to the cache meanwhile.
+  GCN_NOINLINE void *refill(size_t bytes) {
     size_t chunk_bytes = std::clamp(2 * last_chunk, least_chunk, most_chunk);
     if (bytes >= size_t(chunk_end - cursor)) {
       if (bytes >= chunk_bytes / 4)
@@ -94,10 +99,12 @@ private:
     char *zeroed = cursor + std::min(stride, size_t(chunk_end - cursor));
     std::memset(limit, 0, size_t(zeroed - limit));
     limit = zeroed;
+    for (size_t ahead = 0; ahead < stride; ahead += line)
+      GCN_PREFETCH(uintptr_t(zeroed) + ahead);
     return cursor - bytes;
   }
 
-  char *new_chunk(size_t bytes) {
+  GCN_COLD char *new_chunk(size_t bytes) {
     bytes_held += bytes;
     if (watch && bytes_held > small_job && watch(bytes_held) < 0)
       throw std::bad_alloc(); // the watcher's own exception is the one that Python sees
@@ -134,7 +141,7 @@ template <class T> struct Vec {
     if (count > capacity)
       grow(arena, count);
   }
-  GCN_RARE void grow(Arena *arena, uint32_t count) {
+  GCN_NOINLINE void grow(Arena *arena, uint32_t count) {
     capacity = count > 2 * capacity ? count : 2 * capacity;
     items = arena->copy(items, size, capacity);
   }
@@ -193,7 +200,7 @@ struct Text : Vec<char> {
     size += uint32_t(count);
   }
   void put(Arena *arena, const char *text) { put(arena, text, std::strlen(text)); }
-  void format(Arena *arena, const char *pattern, ...) {
+  GCN_NOINLINE void format(Arena *arena, const char *pattern, ...) {
     va_list args;
     va_start(args, pattern);
     uint32_t count = uint32_t(std::vsnprintf(nullptr, 0, pattern, args));

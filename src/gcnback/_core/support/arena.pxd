@@ -9,6 +9,7 @@ cdef extern from "gcnback/_core/support/arena.hpp" namespace "gcn" nogil:
         T* make[T]()  # zeroed
         T* make[T](size_t count)
         const char* format(const char* pattern, ...)  # as printf
+        void borrow(char* start, size_t size)  # the first chunk, which stays the caller's
         void release()
 
     # Pushing may move the items: never push to a Vec inside a `for` over it.
