@@ -27,6 +27,10 @@ cdef Node* bypass(Node* n, uint64_t mask) noexcept nogil:
     return NULL
 
 
+cdef inline bint passes_demand(Op op) noexcept nogil:
+    return op in (Op.ADD, Op.SUB, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.SHL, Op.LSHR, Op.SELECT)
+
+
 cdef uint64_t operand_demand(const Node* n, uint32_t index, uint64_t mask) noexcept nogil:
     """The bits of an operand that reach the demanded ones; 0 to leave it alone."""
     if n.op in (Op.ADD, Op.SUB, Op.MUL):
@@ -45,6 +49,7 @@ cdef uint64_t operand_demand(const Node* n, uint32_t index, uint64_t mask) noexc
 cdef Node* simplify(Dag* dag, Node* n, uint64_t mask, int depth) noexcept nogil:
     cdef Node* args[3]
     cdef bint changed = False
+    cdef uint64_t demand
     cdef uint32_t i
     mask &= ones(n.bits)
     if mask == ones(n.bits) or mask == 0 or n.bits > 64:
@@ -52,10 +57,12 @@ cdef Node* simplify(Dag* dag, Node* n, uint64_t mask, int depth) noexcept nogil:
     operand = bypass(n, mask)
     if operand != NULL:
         return operand
-    if depth == 0 or n.uses.size != 1 or n.arity > 3:
+    if depth == 0 or n.uses.size != 1 or not passes_demand(n.op):
         return n
     for i in range(n.arity):
-        args[i] = simplify(dag, arg(n, i), operand_demand(n, i, mask), depth - 1)
+        args[i], demand = arg(n, i), operand_demand(n, i, mask)
+        if demand and args[i].arity:
+            args[i] = simplify(dag, args[i], demand, depth - 1)
         changed |= args[i] != arg(n, i)
     # Without the flags: what they promised of the old operands need not hold of the new ones.
     return make(dag, n.op, n.bits, n.arity, args, n.imm, 0) if changed else n

@@ -133,7 +133,7 @@ cdef inline Node* intern(
         divergent |= args[i].divergent
         link_use(&n.args[i], n, args[i])
     n.divergent = divergence_given(n, divergent)
-    n.queued = FOR_RULES if arity else CHANGED  # what is known of a leaf depends on the function
+    n.queued = CHANGED if op in (Op.INPUT, Op.FRAME) else FOR_RULES  # the function bounds these
     if op != Op.CONST:
         dag.worklist.push(dag.arena, n)
     if not has_trait(op, OP_FLOAT):
@@ -344,7 +344,8 @@ cdef Node* pin(
         divergent |= arg(n, i).divergent
     n.block, n.divergent = block, divergence_given(n, divergent)
     block.body.insert_before(place, n)
-    enqueue(dag, n)
+    if arity or bits:
+        enqueue(dag, n)
     return n
 
 

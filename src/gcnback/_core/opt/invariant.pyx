@@ -7,7 +7,9 @@ anywhere in the kernel or, given a wide enough scope, in another kernel or on th
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.cfg cimport analyze
-from gcnback._core.dag.node cimport INVARIANT, READONLY, VOLATILE, Node, Op, Ordering, Scope, arg
+from gcnback._core.dag.node cimport (
+    INVARIANT, READONLY, VOLATILE, Node, Op, Ordering, Scope, arg, has_made,
+)
 from gcnback._core.dag.resources cimport is_resource_access
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.opt.alias cimport (
@@ -30,6 +32,8 @@ cdef struct History:
 
 
 cdef int mark_invariant_loads(Dag* dag) except -1 nogil:
+    if not has_made(dag, Op.LOAD):
+        return 0
     cdef History* history = dag.arena.make[History]()
     cdef uint32_t time = 0
     cdef int count = 0
