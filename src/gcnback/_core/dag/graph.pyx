@@ -326,9 +326,7 @@ cdef inline Node** operands_of(Dag* dag, const Node* n) noexcept nogil:
 
 
 cdef Node* remake(Dag* dag, Node* n) noexcept nogil:
-    cdef Node* a = arg(n, 0)
-    cdef Node* b = arg(n, n.arity > 1)
-    if may_fold(n.op, a, b) | is_out_of_order(n.op, a, b):
+    if may_fold(n.op, arg(n, 0), arg(n, n.arity > 1)):
         return make(dag, n.op, n.bits, n.arity, operands_of(dag, n), n.imm, n.flags)
     return n
 
@@ -409,8 +407,19 @@ cdef void erase(Dag* dag, Node* n) noexcept nogil:
     n.next = NULL
 
 
+cdef void swap_operands(Node* n) noexcept nogil:
+    """In place: a new node would be younger than its users' other operands, and swap those too."""
+    a, b = arg(n, 0), arg(n, 1)
+    a.uses.remove(&n.args[0])
+    b.uses.remove(&n.args[1])
+    link_use(&n.args[0], n, b)
+    link_use(&n.args[1], n, a)
+
+
 cdef Node* rehash(Dag* dag, Node* n) noexcept nogil:
     """The node that the table holds for this one: itself, unless there was an equal one."""
+    if is_out_of_order(n.op, arg(n, 0), arg(n, n.arity > 1)):
+        swap_operands(n)
     args = operands_of(dag, n)
     n.hash = hash_of(n.op, n.bits, n.arity, args, n.imm)
     twin = search(dag, n.hash, n.op, n.bits, n.arity, args, n.imm)
