@@ -1,4 +1,5 @@
 """One description of the kernel descriptor, which gives both its bits and its directives."""
+from cython cimport unlikely
 from libc.string cimport memset
 
 from gcnback._core.isa.convention cimport needs_descriptor
@@ -30,7 +31,7 @@ cdef inline void derived(
     Sink* s, const char* name, uint32_t value, uint32_t word, uint32_t shift, uint32_t bits
 ) noexcept nogil:
     s.words[word] |= bits << shift
-    if s.text != NULL:
+    if unlikely(s.text != NULL):
         s.text.format(s.arena, "\t\t.amdhsa_%s %u\n", name, value)
 
 

@@ -2,12 +2,12 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.emit.editing cimport (
-    Span, Tables, View, alu_writes_exec, exchange_sources, has_literal, look_at, row_reads,
-    tables_for, writes,
+    Span, Tables, View, alu_writes_exec, exchange_sources, look_at, row_reads, tables_for, writes,
 )
 from gcnback._core.emit.program cimport CodeBlock
 from gcnback._core.isa.inst cimport LITERAL, NO_REG, Form, Inst, is_inline_constant, is_vgpr
 from gcnback._core.isa.opcode cimport Trait, is_salu, is_valu
+from gcnback._core.isa.shapes cimport uses_literal
 from gcnback._core.isa.target cimport Feature, has
 
 cdef enum:
@@ -48,7 +48,9 @@ cdef bint fits_constant_bus(const Tables* tables, const Inst* a, const Inst* b) 
         if second != NO_REG:
             return False
         first, second = operand, first
-    return a.literal == b.literal or not (has_literal(tables, a) and has_literal(tables, b))
+    return a.literal == b.literal or not (
+        uses_literal(tables.shapes, a) and uses_literal(tables.shapes, b)
+    )
 
 
 cdef inline bint commutes(const Tables* tables, const Inst* inst) noexcept nogil:

@@ -4,7 +4,7 @@ from libc.string cimport memcpy, memmove, memset
 
 from gcnback._core.emit.program cimport CodeBlock, Insts, Routine
 from gcnback._core.isa.inst cimport (
-    EXEC, INLINE_ZERO, LITERAL, MAX_SOURCES, NO_REG, NULL_REG, VGPR0, Form, Inst,
+    EXEC, INLINE_ZERO, MAX_SOURCES, NO_REG, NULL_REG, VGPR0, Form, Inst,
 )
 from gcnback._core.isa.opcode cimport (
     Encoding, Opcode, OpInfo, Trait, encoding_of, is_vmem, op_info,
@@ -125,15 +125,6 @@ cdef inline bint writes_exec(const View* view) noexcept nogil:
 cdef inline bint alu_writes_exec(const OpInfo* info, const Inst* inst) noexcept nogil:
     cdef bint names_it = (inst.dst[0] & ~1 == EXEC) | (inst.dst[1] & ~1 == EXEC)
     return names_it | (info.traits & Trait.WRITES_EXEC != 0)
-
-
-cdef inline bint has_literal(const Tables* tables, const Inst* inst) noexcept nogil:
-    cdef const uint16_t* dwords = &tables.shapes[inst.op].dwords[ROW_DEFS]
-    cdef uint16_t found = 0
-    cdef uint32_t i
-    for i in range(ROW_USES):
-        found |= dwords[i] & -<uint16_t>(inst.src[i] == LITERAL)
-    return found != 0
 
 
 cdef inline bint leaves_routine(uint32_t op) noexcept nogil:

@@ -1,7 +1,17 @@
-"""The structures and numbers of 64-bit ELF. They are written as they lie in memory, so the host
-must be little-endian, like the GPU.
+"""The structures and numbers of 64-bit ELF, and what both kinds of file begin with.
+
+The structures are written as they lie in memory, so the host must be little-endian, like the GPU.
 """
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from gcnback._core.dag.node cimport Module
+from gcnback._core.emit.assemble cimport MachineCode
+from gcnback._core.emit.program cimport Routine
+from gcnback._core.emit.storage cimport Storage
+from gcnback._core.support.arena cimport Arena, Text, Vec
+
+cdef enum:
+    TEXT_ALIGNMENT = 256
 
 cdef enum:
     ET_REL = 1, ET_DYN = 3, EM_AMDGPU = 224
@@ -73,3 +83,31 @@ cdef struct Rela:
     uint32_t type
     uint32_t symbol
     int64_t addend
+
+# In bytes, within the code.
+cdef struct Extent:
+    uint32_t offset
+    uint32_t size
+
+cdef struct ElfFile:
+    Arena* arena
+    Module* module
+    Vec[Routine*]* routines
+    Text* out
+    Storage storage
+    MachineCode code
+    Extent* extents  # of each routine
+
+# Places the variables, assembles the code, and leaves room for so many bytes of headers.
+cdef int begin_file(
+    ElfFile* file, Module* module, Vec[Routine*]* routines, Text* out, uint32_t header_bytes
+) except -1 nogil
+cdef void put_bytes(ElfFile* file, const void* data, size_t size) noexcept nogil
+cdef void put_zeros(ElfFile* file, size_t size) noexcept nogil
+# Adds zeros, up to a multiple of a power of two. Returns the size of the file.
+cdef uint32_t pad_to(ElfFile* file, uint32_t alignment) noexcept nogil
+# A string table begins with the empty name.
+cdef void begin_names(Arena* arena, Text* table) noexcept nogil
+# Returns where the name starts.
+cdef uint32_t add_name(Arena* arena, Text* table, const char* name) noexcept nogil
+cdef const char* joined(Arena* arena, const char* first, const char* second) noexcept nogil

@@ -2,10 +2,12 @@
 
 Keys stand in alphabetical order, as llvm-mc writes them, so that both give the same bytes.
 """
+from cython cimport unlikely
 from libc.stdint cimport uint8_t, uint32_t
-from libc.string cimport strlen
+from libc.string cimport memcpy, strlen
 
 from gcnback._core.emit.descriptor cimport kernarg_bytes
+from gcnback._core.emit.elf cimport joined
 from gcnback._core.isa.kernel cimport Argument, Kernel, Space, total_sgprs, total_vgprs
 from gcnback._core.isa.target cimport Feature, Setting, has
 from gcnback._core.support.bits cimport align_up
@@ -43,13 +45,19 @@ cdef struct Writer:
     const char* separator  # YAML: what the next item needs before it
 
 
-cdef inline void put_tagged(Writer* w, uint8_t tag, uint32_t value, uint32_t size) noexcept nogil:
-    cdef uint8_t encoded[5]
+cdef inline uint8_t* extend(Writer* w, uint32_t size) noexcept nogil:
+    """Returns the new bytes."""
+    (<Vec[char]*>w.out).reserve(w.arena, w.out.size + size)
+    w.out.size += size
+    return <uint8_t*>w.out.items + w.out.size - size
+
+
+cdef void put_tagged(Writer* w, uint8_t tag, uint32_t value, uint32_t size) noexcept nogil:
+    cdef uint8_t* encoded = extend(w, size + 1)
     cdef uint32_t i
     encoded[0] = tag
     for i in range(size):
         encoded[size - i] = value >> 8 * i & 255
-    w.out.put(w.arena, encoded, size + 1)
 
 
 cdef void start_item(Writer* w) noexcept nogil:
@@ -63,7 +71,7 @@ cdef void start_item(Writer* w) noexcept nogil:
 
 
 cdef void begin(Writer* w, bint is_map, uint32_t count) noexcept nogil:
-    if w.notation == Notation.YAML:
+    if unlikely(w.notation == Notation.YAML):
         start_item(w)
         w.out.put(w.arena, "{" if is_map else "[")
         w.separator = ""
@@ -77,7 +85,7 @@ cdef void begin(Writer* w, bint is_map, uint32_t count) noexcept nogil:
 
 
 cdef void end(Writer* w, bint is_map) noexcept nogil:
-    if w.notation == Notation.YAML:
+    if unlikely(w.notation == Notation.YAML):
         w.out.put(w.arena, " }" if is_map else " ]")
         w.separator = ","
         w.depth -= 1
@@ -85,25 +93,29 @@ cdef void end(Writer* w, bint is_map) noexcept nogil:
 
 cdef void put_number(Writer* w, uint32_t value) noexcept nogil:
     cdef uint32_t wider = (value > 0xFF) + (value > 0xFFFF)
-    if w.notation == Notation.YAML:
+    if unlikely(w.notation == Notation.YAML):
         start_item(w)
         w.out.format(w.arena, "%u", value)
     elif value < 128:
-        put_tagged(w, value, 0, 0)
+        extend(w, 1)[0] = value
     else:
         put_tagged(w, 0xCC + wider, value, 1 << wider)
 
 
-cdef void put_word(Writer* w, const char* text) noexcept nogil:
-    """A string of our own, which YAML takes without quotes."""
-    cdef uint32_t size = strlen(text), wider = (size > 0xFF) + (size > 0xFFFF)
-    if w.notation == Notation.YAML:
+cdef void put_text(Writer* w, const char* text, uint32_t size) noexcept nogil:
+    cdef uint32_t wider = (size > 0xFF) + (size > 0xFFFF)
+    if unlikely(w.notation == Notation.YAML):
         start_item(w)
     elif size < 32:
-        put_tagged(w, 0xA0 | size, 0, 0)
+        extend(w, 1)[0] = 0xA0 | size
     else:
         put_tagged(w, 0xD9 + wider, size, 1 << wider)
-    w.out.put(w.arena, text, size)
+    memcpy(extend(w, size), text, size)
+
+
+cdef inline void put_word(Writer* w, const char* text) noexcept nogil:
+    """A string of our own, which YAML takes without quotes."""
+    put_text(w, text, strlen(text))
 
 
 cdef void put_flag(Writer* w, bint value) noexcept nogil:
@@ -127,10 +139,15 @@ cdef void put_string(Writer* w, const char* text) noexcept nogil:
     w.out.put(w.arena, '"')
 
 
-cdef Writer* key(Writer* w, const char* name) noexcept nogil:
-    put_word(w, name)
+cdef Writer* put_key(Writer* w, const char* name, uint32_t size) noexcept nogil:
+    put_text(w, name, size)
     w.separator = ": "
     return w
+
+
+cdef inline Writer* key(Writer* w, const char* name) noexcept nogil:
+    """Inline, so that the compiler counts the letters."""
+    return put_key(w, name, strlen(name))
 
 
 cdef const char* space_name(Space space) noexcept nogil:
@@ -210,7 +227,7 @@ cdef void put_kernel(Writer* w, Kernel* kernel, const Target* target) noexcept n
         end(w, False)
     put_number(key(w, ".sgpr_count"), total_sgprs(kernel, target))
     put_number(key(w, ".sgpr_spill_count"), kernel.sgpr_spills)
-    put_string(key(w, ".symbol"), w.arena.format("%s.kd", kernel.name))
+    put_string(key(w, ".symbol"), joined(w.arena, kernel.name, ".kd"))
     put_flag(key(w, ".uses_dynamic_stack"), kernel.has_dynamic_stack)
     put_number(key(w, ".vgpr_count"), total_vgprs(kernel))
     put_number(key(w, ".vgpr_spill_count"), kernel.vgpr_spills)
@@ -220,19 +237,13 @@ cdef void put_kernel(Writer* w, Kernel* kernel, const Target* target) noexcept n
     end(w, True)
 
 
-cdef inline const char* stated(Setting setting, const char* on, const char* off) noexcept nogil:
-    if setting == Setting.ON:
-        return on
-    return off if setting == Setting.OFF else <const char*>""
-
-
 cdef const char* target_id(Arena* arena, const Target* target) noexcept nogil:
-    return arena.format(
-        "amdgcn-amd-amdhsa--%s%s%s",
-        target.name,
-        stated(target.sramecc, ":sramecc+", ":sramecc-"),
-        stated(target.xnack, ":xnack+", ":xnack-"),
-    )
+    text = joined(arena, "amdgcn-amd-amdhsa--", target.name)
+    if target.sramecc >= Setting.OFF:
+        text = joined(arena, text, ":sramecc+" if target.sramecc == Setting.ON else ":sramecc-")
+    if target.xnack >= Setting.OFF:
+        text = joined(arena, text, ":xnack+" if target.xnack == Setting.ON else ":xnack-")
+    return text
 
 
 cdef void write_metadata(

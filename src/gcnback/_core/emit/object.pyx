@@ -4,12 +4,9 @@ Code reaches everything relative to itself. Only addresses in initializers, and 
 variables, are left for the loader to relocate.
 """
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset, strlen
+from libc.string cimport memcpy, memset
 
 from gcnback._core.dag.node cimport Global
-from gcnback._core.emit.assemble cimport (
-    MachineCode, Padding, assemble, code_alignment, end_padding, nop_word
-)
 from gcnback._core.emit.descriptor cimport (
     DESCRIPTOR_BYTES, DESCRIPTOR_WORDS, ENTRY_OFFSET_WORD, fill_descriptor
 )
@@ -18,18 +15,18 @@ from gcnback._core.emit.elf cimport (
     EM_AMDGPU, ET_DYN, NT_AMDGPU_METADATA, PF_R, PF_W, PF_X, PT_DYNAMIC, PT_LOAD, PT_NOTE,
     R_AMDGPU_ABS64, R_AMDGPU_RELATIVE64, SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE, SHT_DYNAMIC,
     SHT_DYNSYM, SHT_HASH, SHT_NOBITS, SHT_NOTE, SHT_PROGBITS, SHT_RELA, SHT_STRTAB, SHT_SYMTAB,
-    STB_GLOBAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, STV_PROTECTED, FileHeader, Rela, Section, Segment,
-    Symbol
+    STB_GLOBAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, STV_PROTECTED, TEXT_ALIGNMENT, ElfFile,
+    FileHeader, Rela, Section, Segment, Symbol, add_name, begin_file, begin_names, joined, pad_to,
+    put_bytes, put_zeros,
 )
 from gcnback._core.emit.metadata cimport Notation, write_metadata
 from gcnback._core.emit.program cimport is_exported
 from gcnback._core.emit.relocatable cimport write_relocatable
-from gcnback._core.emit.storage cimport Area, Storage, plan_storage, symbol_of
+from gcnback._core.emit.storage cimport Area, symbol_of
 from gcnback._core.isa.kernel cimport Abi
 from gcnback._core.isa.symbols cimport function_symbol, global_symbol
 from gcnback._core.isa.target cimport Target
 from gcnback._core.support.arena cimport Arena
-from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport ensure
 
 # The sections, in the order of their headers. The last three are left out unless needed.
@@ -41,7 +38,6 @@ cdef enum:
 cdef enum:
     SEGMENT_COUNT = 5
     PAGE = 0x1000
-    TEXT_ALIGNMENT = 256
 
 # Where one of the module's symbols lies.
 cdef struct Place:
@@ -51,12 +47,7 @@ cdef struct Place:
     uint32_t undefined  # of an external variable: its index among the dynamic symbols
 
 cdef struct Elf:
-    Arena* arena
-    Module* module
-    Vec[Routine*]* routines
-    Text* out
-    Storage storage
-    MachineCode code
+    ElfFile file
     Place* places
     Section sections[SECTION_COUNT]
     Text section_names
@@ -71,28 +62,27 @@ cdef void open_section(
 ) noexcept nogil:
     cdef Section* section = &elf.sections[index]
     cdef uint32_t segment = 2 if flags & SHF_WRITE else 1 if index == TEXT else 0
-    elf.out.resize(elf.arena, align_up(elf.out.size, alignment))
-    section.name, section.type, section.flags = elf.section_names.size, type, flags
-    section.offset, section.alignment = elf.out.size, alignment
+    section.name = add_name(elf.file.arena, &elf.section_names, name)
+    section.type, section.flags = type, flags
+    section.offset, section.alignment = pad_to(&elf.file, alignment), alignment
     if flags & SHF_ALLOC:  # each segment starts on a page of its own
         section.address = section.offset + PAGE * segment
-    elf.section_names.put(elf.arena, name, strlen(name) + 1)
 
 
 cdef void close_section(Elf* elf, uint32_t index, const void* data, size_t size) noexcept nogil:
     """Ends a section with these bytes."""
-    elf.out.put(elf.arena, data, size)
-    elf.sections[index].size = elf.out.size - elf.sections[index].offset
+    put_bytes(&elf.file, data, size)
+    elf.sections[index].size = elf.file.out.size - elf.sections[index].offset
 
 
 cdef void leave_room(Elf* elf, uint32_t index, uint32_t size) noexcept nogil:
     """Ends a section with zeros, which are overwritten once addresses are known."""
-    elf.out.resize(elf.arena, elf.out.size + size)
+    put_zeros(&elf.file, size)
     close_section(elf, index, NULL, 0)
 
 
 cdef inline char* contents(Elf* elf, uint32_t section, uint64_t offset) noexcept nogil:
-    return elf.out.items + elf.sections[section].offset + offset
+    return elf.file.out.items + elf.sections[section].offset + offset
 
 
 cdef inline uint64_t address_of(Elf* elf, uint32_t symbol) noexcept nogil:
@@ -104,42 +94,28 @@ cdef inline uint64_t address_of(Elf* elf, uint32_t symbol) noexcept nogil:
 cdef void add_symbol(
     Elf* elf, const char* name, uint32_t type, bint is_global, Place place
 ) noexcept nogil:
-    cdef Symbol symbol = Symbol(
-        elf.symbol_names.size, type, 0, place.section, place.offset, place.size
-    )
-    elf.symbol_names.put(elf.arena, name, strlen(name) + 1)
+    cdef uint32_t start = add_name(elf.file.arena, &elf.symbol_names, name)
+    cdef Symbol symbol = Symbol(start, type, 0, place.section, place.offset, place.size)
     if is_global:
         symbol.info |= STB_GLOBAL
         symbol.other = STV_PROTECTED if place.section != NO_SECTION else 0
-        elf.exports.push(elf.arena, symbol)
+        elf.exports.push(elf.file.arena, symbol)
     else:
-        elf.locals.push(elf.arena, symbol)
+        elf.locals.push(elf.file.arena, symbol)
 
 
-cdef void pad_code(Elf* elf, uint32_t word, uint32_t alignment, uint32_t extra) noexcept nogil:
-    cdef uint32_t size = align_up(elf.code.words.size, alignment // 4) + extra
-    elf.code.words.reserve(elf.arena, size)
-    while elf.code.words.size < size:
-        elf.code.words.push(elf.arena, word)
-
-
-cdef int gather_code(Elf* elf) except -1 nogil:
-    cdef Padding padding = end_padding(elf.module.target)
+cdef void gather_routines(Elf* elf) noexcept nogil:
     cdef Place descriptor = Place(RODATA, 0, DESCRIPTOR_BYTES, 0)
-    cdef uint32_t start
-    for routine in elf.routines[0]:
+    cdef uint32_t i
+    for i in range(elf.file.routines.size):
+        routine, extent = elf.file.routines.items[i], elf.file.extents[i]
         name = routine.kernel.name
-        pad_code(elf, nop_word(routine.target), code_alignment(routine), 0)
-        start = 4 * elf.code.words.size
-        assemble(routine, &elf.code)
         place = &elf.places[function_symbol(routine.function_index)]
-        place[0] = Place(TEXT, start, 4 * elf.code.words.size - start, 0)
+        place[0] = Place(TEXT, extent.offset, extent.size, 0)
         add_symbol(elf, name, STT_FUNC, is_exported(routine), place[0])
         if not routine.kernel.is_function:
-            add_symbol(elf, elf.arena.format("%s.kd", name), STT_OBJECT, True, descriptor)
+            add_symbol(elf, joined(elf.file.arena, name, ".kd"), STT_OBJECT, True, descriptor)
             descriptor.offset += DESCRIPTOR_BYTES
-    pad_code(elf, padding.word, padding.alignment, padding.dwords)
-    return 0
 
 
 cdef inline uint32_t section_of(Area area) noexcept nogil:
@@ -151,8 +127,8 @@ cdef inline uint32_t section_of(Area area) noexcept nogil:
 cdef uint32_t gather_variables(Elf* elf) noexcept nogil:
     """Returns how many relocations they need."""
     cdef uint32_t relocations = 0, i
-    for i in range(elf.module.globals.size):
-        variable, home = &elf.module.globals[i], &elf.storage.homes[i]
+    for i in range(elf.file.module.globals.size):
+        variable, home = &elf.file.module.globals[i], &elf.file.storage.homes[i]
         place = &elf.places[global_symbol(i)]
         if not home.is_used:
             continue
@@ -170,15 +146,16 @@ cdef uint32_t gather_variables(Elf* elf) noexcept nogil:
 # Sections
 
 cdef void write_note(Elf* elf) noexcept nogil:
+    cdef ElfFile* file = &elf.file
     cdef uint32_t header[3]
     open_section(elf, NOTE, ".note", SHT_NOTE, SHF_ALLOC, 4)
-    elf.out.resize(elf.arena, elf.out.size + sizeof(header))
-    elf.out.put(elf.arena, b"AMDGPU\0\0", 8)
-    cdef uint32_t start = elf.out.size
-    write_metadata(elf.arena, elf.module.target, elf.routines, Notation.MSGPACK, elf.out)
-    header[0], header[1], header[2] = 7, elf.out.size - start, NT_AMDGPU_METADATA
+    put_zeros(&elf.file, sizeof(header))
+    put_bytes(&elf.file, b"AMDGPU\0\0", 8)
+    cdef uint32_t start = elf.file.out.size
+    write_metadata(file.arena, file.module.target, file.routines, Notation.MSGPACK, file.out)
+    header[0], header[1], header[2] = 7, elf.file.out.size - start, NT_AMDGPU_METADATA
     memcpy(contents(elf, NOTE, 0), header, sizeof(header))
-    elf.out.resize(elf.arena, align_up(elf.out.size, 4))
+    pad_to(&elf.file, 4)
     close_section(elf, NOTE, NULL, 0)
 
 
@@ -193,7 +170,7 @@ cdef uint32_t elf_hash(const char* name) noexcept nogil:
 
 cdef void write_hash(Elf* elf) noexcept nogil:
     cdef uint32_t count = elf.exports.size, i
-    cdef uint32_t* table = elf.arena.make[uint32_t](2 + 2 * count)
+    cdef uint32_t* table = elf.file.arena.make[uint32_t](2 + 2 * count)
     cdef uint32_t* buckets = table + 2
     cdef uint32_t* chains = buckets + count
     table[0] = table[1] = count
@@ -217,9 +194,9 @@ cdef void write_read_only(Elf* elf, uint32_t relocations) noexcept nogil:
         open_section(elf, RELA, ".rela.dyn", SHT_RELA, SHF_ALLOC, 8)
         describe_table(elf, RELA, DYNSYM, 0, sizeof(Rela))
         leave_room(elf, RELA, relocations * sizeof(Rela))
-    alignment = elf.storage.alignments[<int>Area.CONSTANTS]
+    alignment = elf.file.storage.alignments[<int>Area.CONSTANTS]
     open_section(elf, RODATA, ".rodata", SHT_PROGBITS, SHF_ALLOC, alignment)
-    leave_room(elf, RODATA, elf.storage.sizes[<int>Area.CONSTANTS])
+    leave_room(elf, RODATA, elf.file.storage.sizes[<int>Area.CONSTANTS])
 
 
 cdef void describe_table(
@@ -229,9 +206,10 @@ cdef void describe_table(
     section.link, section.info, section.entry_size = link, info, entry_size
 
 
-cdef inline void put_dynamic(Elf* elf, uint64_t tag, uint64_t value) noexcept nogil:
-    elf.out.put(elf.arena, &tag, 8)
-    elf.out.put(elf.arena, &value, 8)
+cdef void put_dynamic(Elf* elf, uint64_t tag, uint64_t value) noexcept nogil:
+    cdef uint64_t entry[2]
+    entry[0], entry[1] = tag, value
+    put_bytes(&elf.file, entry, sizeof(entry))
 
 
 cdef void write_dynamic(Elf* elf) noexcept nogil:
@@ -252,13 +230,13 @@ cdef void write_dynamic(Elf* elf) noexcept nogil:
 
 cdef void write_data(Elf* elf) noexcept nogil:
     cdef uint32_t flags = SHF_ALLOC | SHF_WRITE
-    cdef uint32_t data_alignment = elf.storage.alignments[<int>Area.WRITABLE]
-    cdef uint32_t zeros_alignment = elf.storage.alignments[<int>Area.ZEROS]
+    cdef uint32_t data_alignment = elf.file.storage.alignments[<int>Area.WRITABLE]
+    cdef uint32_t zeros_alignment = elf.file.storage.alignments[<int>Area.ZEROS]
     if data_alignment or zeros_alignment:
         open_section(elf, DATA, ".data", SHT_PROGBITS, flags, max(data_alignment, 1U))
-        leave_room(elf, DATA, elf.storage.sizes[<int>Area.WRITABLE])
+        leave_room(elf, DATA, elf.file.storage.sizes[<int>Area.WRITABLE])
         open_section(elf, BSS, ".bss", SHT_NOBITS, flags, max(zeros_alignment, 1U))
-        elf.sections[BSS].size = elf.storage.sizes[<int>Area.ZEROS]
+        elf.sections[BSS].size = elf.file.storage.sizes[<int>Area.ZEROS]
 
 
 cdef void write_symbols(Elf* elf) noexcept nogil:
@@ -270,7 +248,7 @@ cdef void write_symbols(Elf* elf) noexcept nogil:
     memcpy(contents(elf, DYNSYM, 0), elf.exports.items, elf.sections[DYNSYM].size)
     open_section(elf, SYMTAB, ".symtab", SHT_SYMTAB, 0, 8)
     describe_table(elf, SYMTAB, STRTAB, elf.locals.size, sizeof(Symbol))
-    elf.out.put(elf.arena, elf.locals.items, elf.locals.size * sizeof(Symbol))
+    put_bytes(&elf.file, elf.locals.items, elf.locals.size * sizeof(Symbol))
     close_section(elf, SYMTAB, elf.exports.items + 1, (elf.exports.size - 1) * sizeof(Symbol))
     open_section(elf, STRTAB, ".strtab", SHT_STRTAB, 0, 1)
     close_section(elf, STRTAB, elf.symbol_names.items, elf.symbol_names.size)
@@ -284,7 +262,7 @@ cdef void fill_descriptors(Elf* elf) noexcept nogil:
     cdef uint32_t words[DESCRIPTOR_WORDS]
     cdef uint32_t offset = 0, symbol
     cdef int64_t entry
-    for routine in elf.routines[0]:
+    for routine in elf.file.routines[0]:
         if not routine.kernel.is_function:
             symbol = function_symbol(routine.function_index)
             fill_descriptor(routine.kernel, routine.target, elf.places[symbol].size, words)
@@ -297,7 +275,7 @@ cdef void fill_descriptors(Elf* elf) noexcept nogil:
 cdef int fill_references(Elf* elf) except -1 nogil:
     cdef uint64_t distance
     cdef uint32_t half
-    for reference in elf.code.references:
+    for reference in elf.file.code.references:
         ensure(elf.places[reference.symbol].section != NO_SECTION, "a callee was not compiled")
         distance = address_of(elf, reference.symbol) - elf.sections[TEXT].address
         distance -= 4 * reference.origin
@@ -310,16 +288,16 @@ cdef void relocate(Elf* elf, uint64_t address, uint32_t symbol, int64_t addend) 
     cdef Rela entry = Rela(address, R_AMDGPU_ABS64, elf.places[symbol].undefined, addend)
     if not entry.symbol:
         entry.type, entry.addend = R_AMDGPU_RELATIVE64, address_of(elf, symbol) + addend
-    elf.relocations.push(elf.arena, entry)
+    elf.relocations.push(elf.file.arena, entry)
 
 
 cdef void fill_variables(Elf* elf) noexcept nogil:
     cdef Global* variable
     cdef uint32_t i, symbol
-    for i in range(elf.module.globals.size):
-        if elf.storage.homes[i].area not in (Area.CONSTANTS, Area.WRITABLE):
+    for i in range(elf.file.module.globals.size):
+        if elf.file.storage.homes[i].area not in (Area.CONSTANTS, Area.WRITABLE):
             continue
-        variable, symbol = &elf.module.globals[i], global_symbol(i)
+        variable, symbol = &elf.file.module.globals[i], global_symbol(i)
         place = &elf.places[symbol]
         if variable.is_external:
             relocate(elf, address_of(elf, symbol), symbol, 0)
@@ -356,7 +334,7 @@ cdef void write_headers(Elf* elf, const Target* target) noexcept nogil:
     segments[3] = segment_of(&elf.sections[DYNAMIC], PT_DYNAMIC, PF_R | PF_W, 8)
     segments[4] = segment_of(&elf.sections[NOTE], PT_NOTE, PF_R, 4)
 
-    elf.out.resize(elf.arena, align_up(elf.out.size, 8))
+    pad_to(&elf.file, 8)
     memset(&header, 0, sizeof(header))
     memcpy(header.identity, b"\x7fELF\2\1\1\x40\3", 9)  # 64-bit, little-endian, HSA, version 5
     header.type, header.machine, header.version = ET_DYN, EM_AMDGPU, 1
@@ -364,10 +342,10 @@ cdef void write_headers(Elf* elf, const Target* target) noexcept nogil:
     header.header_size = header.segments_offset = sizeof(header)
     header.segment_size, header.segment_count = sizeof(Segment), SEGMENT_COUNT
     header.section_size, header.section_count = sizeof(Section), count
-    header.sections_offset, header.names_section = elf.out.size, SHSTRTAB
-    elf.out.put(elf.arena, elf.sections, count * sizeof(Section))
-    memcpy(elf.out.items, &header, sizeof(header))
-    memcpy(elf.out.items + sizeof(header), segments, sizeof(segments))
+    header.sections_offset, header.names_section = elf.file.out.size, SHSTRTAB
+    put_bytes(&elf.file, elf.sections, count * sizeof(Section))
+    memcpy(elf.file.out.items, &header, sizeof(header))
+    memcpy(elf.file.out.items + sizeof(header), segments, sizeof(segments))
 
 
 cdef int write_object(Module* module, Vec[Routine*]* routines, Text* out) except -1 nogil:
@@ -375,19 +353,17 @@ cdef int write_object(Module* module, Vec[Routine*]* routines, Text* out) except
         return write_relocatable(module, routines, out)
     cdef Arena* arena = module.arena
     cdef Elf* elf = arena.make[Elf]()
-    elf.arena, elf.module, elf.routines, elf.out = arena, module, routines, out
+    cdef uint32_t header_bytes = sizeof(FileHeader) + SEGMENT_COUNT * sizeof(Segment)
+    begin_file(&elf.file, module, routines, out, header_bytes)
     elf.places = arena.make[Place](2 * max(module.globals.size, module.functions.size, 1U))
-    elf.section_names.resize(arena, 1)
-    elf.symbol_names.resize(arena, 1)
-    elf.locals.resize(arena, 1)
-    elf.exports.resize(arena, 1)
-    plan_storage(module, routines, &elf.storage)
-    gather_code(elf)
-
-    out.resize(arena, sizeof(FileHeader) + SEGMENT_COUNT * sizeof(Segment))
+    begin_names(arena, &elf.section_names)
+    begin_names(arena, &elf.symbol_names)
+    elf.locals.push(arena, Symbol(0, 0, 0, 0, 0, 0))
+    elf.exports.push(arena, Symbol(0, 0, 0, 0, 0, 0))
+    gather_routines(elf)
     write_read_only(elf, gather_variables(elf))
     open_section(elf, TEXT, ".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, TEXT_ALIGNMENT)
-    close_section(elf, TEXT, elf.code.words.items, 4 * elf.code.words.size)
+    close_section(elf, TEXT, elf.file.code.words.items, 4 * elf.file.code.words.size)
     write_dynamic(elf)
     write_data(elf)
     write_symbols(elf)

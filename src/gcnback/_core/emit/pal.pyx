@@ -4,6 +4,7 @@ from libc.string cimport memcpy
 from gcnback._core.emit.document cimport (
     Kind, find_member, first_element, member, new_item, new_string, parse_document, sort_entries,
 )
+from gcnback._core.emit.elf cimport joined
 from gcnback._core.emit.shader_registers cimport (
     SPI_PS_INPUT_ADDR, SPI_PS_INPUT_ENA, allocated_lds, pixel_lds, rsrc1, rsrc1_address, rsrc2,
     uses_scratch,
@@ -149,8 +150,8 @@ cdef void add_shader(Pal* pal, const Kernel* shader) noexcept nogil:
     stage = hardware_stage(pal, shader)
     set_string(pal, stage, ".entry_point_symbol", shader.name)
     if pal.version < NO_ENTRY_POINT_NAMES:
-        name = pal.arena.format("_amdgpu_%s_main", STAGE_KEYS[<int>shader.stage] + 1)
-        set_string(pal, stage, ".entry_point", name)
+        name = joined(pal.arena, "_amdgpu_", STAGE_KEYS[<int>shader.stage] + 1)
+        set_string(pal, stage, ".entry_point", joined(pal.arena, name, "_main"))
     set_number(pal, stage, ".scratch_memory_size", scratch_size(shader))
     add_counts(pal, stage, shader)
     if has(pal.target, Feature.ACCUMULATION_REGISTERS):

@@ -3,20 +3,18 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset, strlen
 
 from gcnback._core.dag.node cimport Global
-from gcnback._core.emit.assemble cimport (
-    MachineCode, Padding, assemble, code_alignment, end_padding, nop_word,
-)
 from gcnback._core.emit.document cimport write_msgpack
 from gcnback._core.emit.elf cimport (
     EM_AMDGPU, ET_REL, NT_AMD_ISA_NAME, NT_AMD_PAL_METADATA, NT_AMDGPU_METADATA, R_AMDGPU_ABS32_LO,
     R_AMDGPU_ABS64, R_AMDGPU_REL32_HI, R_AMDGPU_REL32_LO, SHF_ALLOC, SHF_EXECINSTR, SHF_INFO_LINK,
     SHF_WRITE, SHN_AMDGPU_LDS, SHT_NOBITS, SHT_NOTE, SHT_PROGBITS, SHT_REL, SHT_STRTAB, SHT_SYMTAB,
-    STB_GLOBAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, FileHeader, Rel, Section, Symbol,
+    STB_GLOBAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, TEXT_ALIGNMENT, ElfFile, FileHeader, Rel, Section,
+    Symbol, add_name, begin_file, begin_names, joined, pad_to, put_bytes, put_zeros,
 )
 from gcnback._core.emit.pal cimport pal_document, pal_pairs
 from gcnback._core.emit.program cimport is_exported
 from gcnback._core.emit.shader_registers cimport MOST_CONFIG_WORDS, fill_config
-from gcnback._core.emit.storage cimport Area, Storage, plan_storage, symbol_name, symbol_of
+from gcnback._core.emit.storage cimport Area, Storage, symbol_name, symbol_of
 from gcnback._core.isa.kernel cimport Abi, Space
 from gcnback._core.isa.symbols cimport (
     SCRATCH_WORD0, function_symbol, global_symbol, symbol_index,
@@ -30,19 +28,13 @@ cdef enum:
     NO_SECTION, STRTAB, SYMTAB, TEXT
 
 cdef enum:
-    TEXT_ALIGNMENT = 256
     OS_PAL = 65
     OS_MESA3D = 66
     XNACK_FLAG = 0x100
     SRAMECC_FLAG = 0x200
 
 cdef struct Elf:
-    Arena* arena
-    Module* module
-    Vec[Routine*]* routines
-    Text* out
-    Storage storage
-    MachineCode code
+    ElfFile file
     Symbol* definitions  # by the module's symbols; zeros for those that the file lacks
     uint32_t* indices  # likewise, in `symbols`; the two words of the scratch descriptor come last
     uint32_t symbol_count
@@ -53,20 +45,15 @@ cdef struct Elf:
 
 
 cdef const char* isa_name(Module* module) noexcept nogil:
-    cdef const char* system = "unknown-unknown"
+    cdef const char* triple = "amdgcn-unknown-unknown--"
     if module.abi != Abi.BARE:
-        system = "amd-amdpal" if module.abi == Abi.PAL else "mesa-mesa3d"
-    return module.arena.format("amdgcn-%s--%s", system, module.target.name)
-
-
-cdef uint32_t add_name(Elf* elf, const char* name) noexcept nogil:
-    cdef uint32_t start = elf.names.size
-    elf.names.put(elf.arena, name, strlen(name) + 1)
-    return start
+        triple = "amdgcn-amd-amdpal--" if module.abi == Abi.PAL else "amdgcn-mesa-mesa3d--"
+    return joined(module.arena, triple, module.target.name)
 
 
 cdef uint32_t add_section(Elf* elf, const char* name, uint32_t type, uint32_t flags) noexcept nogil:
-    elf.sections.push(elf.arena, Section(add_name(elf, name), type, flags, 0, 0, 0, 0, 0, 1, 0))
+    cdef uint32_t start = add_name(elf.file.arena, &elf.names, name)
+    elf.sections.push(elf.file.arena, Section(start, type, flags, 0, 0, 0, 0, 0, 1, 0))
     return elf.sections.size - 1
 
 
@@ -75,12 +62,11 @@ cdef void fill_section(
 ) noexcept nogil:
     """With zeros if `data` is NULL."""
     section = &elf.sections[index]
-    elf.out.resize(elf.arena, align_up(elf.out.size, alignment))
-    section.offset, section.size, section.alignment = elf.out.size, size, alignment
+    section.offset, section.size, section.alignment = pad_to(&elf.file, alignment), size, alignment
     if data != NULL:
-        elf.out.put(elf.arena, data, size)
+        put_bytes(&elf.file, data, size)
     elif section.type != SHT_NOBITS:
-        elf.out.resize(elf.arena, elf.out.size + size)
+        put_zeros(&elf.file, size)
 
 
 cdef void add_relocations(
@@ -99,7 +85,7 @@ cdef void define(
     Elf* elf, uint32_t symbol, uint32_t type, bint is_global, uint32_t section, uint64_t value,
     uint64_t size,
 ) noexcept nogil:
-    name = add_name(elf, symbol_name(elf.module, symbol))
+    name = add_name(elf.file.arena, &elf.names, symbol_name(elf.file.module, symbol))
     type |= STB_GLOBAL if is_global else 0
     elf.definitions[symbol] = Symbol(name, type, 0, section, value, size)
 
@@ -107,13 +93,13 @@ cdef void define(
 cdef uint32_t list_symbols(Elf* elf) noexcept nogil:
     """The local ones must come first. Returns the index of the first that is not."""
     cdef uint32_t first_global = 0, symbol, binding
-    elf.symbols.resize(elf.arena, 1)
+    elf.symbols.resize(elf.file.arena, 1)
     for binding in range(2):
         first_global = elf.symbols.size
         for symbol in range(elf.symbol_count):
             if elf.definitions[symbol].name and elf.definitions[symbol].info >> 4 == binding:
                 elf.indices[symbol] = elf.symbols.size
-                elf.symbols.push(elf.arena, elf.definitions[symbol])
+                elf.symbols.push(elf.file.arena, elf.definitions[symbol])
     return first_global
 
 
@@ -124,33 +110,19 @@ cdef uint32_t index_of(Elf* elf, uint32_t symbol) noexcept nogil:
         slot = elf.symbol_count + symbol_index(symbol - SCRATCH_WORD0)
     if elf.indices[slot] == 0:
         elf.indices[slot] = elf.symbols.size
-        name = add_name(elf, symbol_name(elf.module, symbol))
-        elf.symbols.push(elf.arena, Symbol(name, STT_NOTYPE | STB_GLOBAL, 0, NO_SECTION, 0, 0))
+        name = add_name(elf.file.arena, &elf.names, symbol_name(elf.file.module, symbol))
+        elf.symbols.push(elf.file.arena, Symbol(name, STT_NOTYPE | STB_GLOBAL, 0, NO_SECTION, 0, 0))
     return elf.indices[slot]
 
 
 # Code
 
-cdef void pad_code(Elf* elf, uint32_t word, uint32_t alignment, uint32_t extra) noexcept nogil:
-    cdef uint32_t size = align_up(elf.code.words.size, alignment // 4) + extra
-    while elf.code.words.size < size:
-        elf.code.words.push(elf.arena, word)
-
-
-cdef int gather_code(Elf* elf) except -1 nogil:
-    cdef Padding padding = end_padding(elf.module.target)
-    cdef uint32_t start
-    for routine in elf.routines[0]:
-        pad_code(elf, nop_word(routine.target), code_alignment(routine), 0)
-        start = 4 * elf.code.words.size
-        assemble(routine, &elf.code)
-        define(
-            elf, function_symbol(routine.function_index), STT_FUNC, is_exported(routine), TEXT,
-            start, 4 * elf.code.words.size - start,
-        )
-    if elf.module.abi == Abi.PAL:  # Mesa joins parts end to end, so it pads the code itself
-        pad_code(elf, padding.word, padding.alignment, padding.dwords)
-    return 0
+cdef void gather_routines(Elf* elf) noexcept nogil:
+    cdef uint32_t i
+    for i in range(elf.file.routines.size):
+        routine, extent = elf.file.routines.items[i], elf.file.extents[i]
+        symbol = function_symbol(routine.function_index)
+        define(elf, symbol, STT_FUNC, is_exported(routine), TEXT, extent.offset, extent.size)
 
 
 cdef bint is_absolute(Elf* elf, uint32_t symbol) noexcept nogil:
@@ -158,13 +130,13 @@ cdef bint is_absolute(Elf* elf, uint32_t symbol) noexcept nogil:
 
 
 cdef void write_code(Elf* elf) noexcept nogil:
-    cdef Vec[Rel]* relocations = elf.arena.make[Vec[Rel]]()
+    cdef Vec[Rel]* relocations = elf.file.arena.make[Vec[Rel]]()
     cdef uint32_t type
-    for reference in elf.code.references:
+    for reference in elf.file.code.references:
         type = R_AMDGPU_REL32_HI if reference.is_high else R_AMDGPU_REL32_LO
         type = R_AMDGPU_ABS32_LO if is_absolute(elf, reference.symbol) else type
-        relocations.push(elf.arena, Rel(4 * reference.word, type, index_of(elf, reference.symbol)))
-    fill_section(elf, TEXT, TEXT_ALIGNMENT, elf.code.words.items, 4 * elf.code.words.size)
+        relocations.push(elf.file.arena, Rel(4 * reference.word, type, index_of(elf, reference.symbol)))
+    fill_section(elf, TEXT, TEXT_ALIGNMENT, elf.file.code.words.items, 4 * elf.file.code.words.size)
     add_relocations(elf, ".rel.text", TEXT, relocations)
 
 
@@ -173,7 +145,7 @@ cdef void write_code(Elf* elf) noexcept nogil:
 cdef void add_area(
     Elf* elf, Area area, const char* name, uint32_t type, uint32_t flags
 ) noexcept nogil:
-    if elf.storage.alignments[<int>area]:
+    if elf.file.storage.alignments[<int>area]:
         elf.area_sections[<int>area] = add_section(elf, name, type, flags)
 
 
@@ -182,8 +154,8 @@ cdef void gather_variables(Elf* elf) noexcept nogil:
     add_area(elf, Area.CONSTANTS, ".rodata", SHT_PROGBITS, SHF_ALLOC)
     add_area(elf, Area.WRITABLE, ".data", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE)
     add_area(elf, Area.ZEROS, ".bss", SHT_NOBITS, SHF_ALLOC | SHF_WRITE)
-    for i in range(elf.module.globals.size):
-        variable, home = &elf.module.globals[i], &elf.storage.homes[i]
+    for i in range(elf.file.module.globals.size):
+        variable, home = &elf.file.module.globals[i], &elf.file.storage.homes[i]
         if variable.space == Space.LDS and variable.is_external:
             define(
                 elf, global_symbol(i), STT_OBJECT, True, SHN_AMDGPU_LDS, variable.alignment,
@@ -197,8 +169,8 @@ cdef void gather_variables(Elf* elf) noexcept nogil:
 
 
 cdef void write_variables(Elf* elf) noexcept nogil:
-    cdef Vec[Rel]* relocations = elf.arena.make[Vec[Rel]]()
-    cdef Storage* storage = &elf.storage
+    cdef Vec[Rel]* relocations = elf.file.arena.make[Vec[Rel]]()
+    cdef Storage* storage = &elf.file.storage
     cdef Global* variable
     cdef uint32_t area, i
     cdef int64_t addend
@@ -207,17 +179,17 @@ cdef void write_variables(Elf* elf) noexcept nogil:
             fill_section(
                 elf, elf.area_sections[area], storage.alignments[area], NULL, storage.sizes[area]
             )
-    for i in range(elf.module.globals.size):
-        variable, home = &elf.module.globals[i], &storage.homes[i]
+    for i in range(elf.file.module.globals.size):
+        variable, home = &elf.file.module.globals[i], &storage.homes[i]
         if home.area != Area.CONSTANTS and home.area != Area.WRITABLE:
             continue
-        start = elf.out.items + elf.sections[elf.area_sections[<int>home.area]].offset + home.offset
+        start = elf.file.out.items + elf.sections[elf.area_sections[<int>home.area]].offset + home.offset
         if variable.data != NULL:
             memcpy(start, variable.data, variable.size)
         for each in variable.relocations:
             addend, symbol = each.addend, index_of(elf, symbol_of(&each))
             memcpy(start + each.offset, &addend, sizeof(addend))
-            relocations.push(elf.arena, Rel(home.offset + each.offset, R_AMDGPU_ABS64, symbol))
+            relocations.push(elf.file.arena, Rel(home.offset + each.offset, R_AMDGPU_ABS64, symbol))
     add_relocations(elf, ".rel.data", elf.area_sections[<int>Area.WRITABLE], relocations)
 
 
@@ -236,34 +208,34 @@ cdef void put_note(
 
 
 cdef int write_notes(Elf* elf) except -1 nogil:
-    cdef Arena* arena = elf.arena
+    cdef Arena* arena = elf.file.arena
     cdef Text* notes = arena.make[Text]()
     cdef Text* packed = arena.make[Text]()
     cdef Vec[uint32_t]* pairs = arena.make[Vec[uint32_t]]()
-    name = isa_name(elf.module)
+    name = isa_name(elf.file.module)
     put_note(arena, "AMD", NT_AMD_ISA_NAME, name, strlen(name), notes)
-    if elf.module.has_pal_pairs:
-        pal_pairs(elf.module, elf.routines, pairs)
+    if elf.file.module.has_pal_pairs:
+        pal_pairs(elf.file.module, elf.file.routines, pairs)
         put_note(arena, "AMD", NT_AMD_PAL_METADATA, pairs.items, 4 * pairs.size, notes)
-    elif elf.module.abi == Abi.PAL:
-        write_msgpack(arena, pal_document(elf.module, elf.routines), packed)
+    elif elf.file.module.abi == Abi.PAL:
+        write_msgpack(arena, pal_document(elf.file.module, elf.file.routines), packed)
         put_note(arena, "AMDGPU", NT_AMDGPU_METADATA, packed.items, packed.size, notes)
     fill_section(elf, add_section(elf, ".note", SHT_NOTE, 0), 4, notes.items, notes.size)
     return 0
 
 
 cdef void write_config(Elf* elf) noexcept nogil:
-    cdef uint32_t* words = elf.arena.make[uint32_t](MOST_CONFIG_WORDS * elf.routines.size)
+    cdef uint32_t* words = elf.file.arena.make[uint32_t](MOST_CONFIG_WORDS * elf.file.routines.size)
     cdef uint32_t count = 0
-    for routine in elf.routines[0]:
+    for routine in elf.file.routines[0]:
         count += fill_config(routine.kernel, routine.target, words + count)
     fill_section(elf, add_section(elf, ".AMDGPU.config", SHT_PROGBITS, 0), 4, words, 4 * count)
 
 
 cdef void write_header(Elf* elf) noexcept nogil:
     cdef FileHeader header
-    target, abi = elf.module.target, elf.module.abi
-    elf.out.resize(elf.arena, align_up(elf.out.size, 8))
+    target, abi = elf.file.module.target, elf.file.module.abi
+    pad_to(&elf.file, 8)
     memset(&header, 0, sizeof(header))
     memcpy(header.identity, b"\x7fELF\2\1\1", 7)  # 64-bit, little-endian
     header.identity[7] = OS_PAL if abi == Abi.PAL else OS_MESA3D if abi == Abi.MESA3D else 0
@@ -272,31 +244,30 @@ cdef void write_header(Elf* elf) noexcept nogil:
     header.flags |= XNACK_FLAG if target.xnack in (Setting.ANY, Setting.ON) else 0
     header.flags |= SRAMECC_FLAG if target.sramecc in (Setting.ANY, Setting.ON) else 0
     header.header_size, header.section_size = sizeof(header), sizeof(Section)
-    header.sections_offset, header.section_count = elf.out.size, elf.sections.size
+    header.sections_offset, header.section_count = elf.file.out.size, elf.sections.size
     header.names_section = STRTAB
-    elf.out.put(elf.arena, elf.sections.items, elf.sections.size * sizeof(Section))
-    memcpy(elf.out.items, &header, sizeof(header))
+    put_bytes(&elf.file, elf.sections.items, elf.sections.size * sizeof(Section))
+    memcpy(elf.file.out.items, &header, sizeof(header))
 
 
 cdef int write_relocatable(Module* module, Vec[Routine*]* routines, Text* out) except -1 nogil:
     cdef Arena* arena = module.arena
     cdef Elf* elf = arena.make[Elf]()
-    elf.arena, elf.module, elf.routines, elf.out = arena, module, routines, out
+    begin_file(&elf.file, module, routines, out, sizeof(FileHeader))
     elf.symbol_count = 2 * max(module.globals.size, module.functions.size, 1U)
     elf.definitions = arena.make[Symbol](elf.symbol_count)
     elf.indices = arena.make[uint32_t](elf.symbol_count + 2)
-    elf.names.resize(arena, 1)
+    begin_names(arena, &elf.names)
+    elf.sections.reserve(arena, 8)
     elf.sections.resize(arena, 1)
     add_section(elf, ".strtab", SHT_STRTAB, 0)
     add_section(elf, ".symtab", SHT_SYMTAB, 0)
     add_section(elf, ".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR)
-    plan_storage(module, routines, &elf.storage)
-    gather_code(elf)
+    gather_routines(elf)
     gather_variables(elf)
     symbols = &elf.sections[SYMTAB]
     symbols.link, symbols.info, symbols.entry_size = STRTAB, list_symbols(elf), sizeof(Symbol)
 
-    out.resize(arena, sizeof(FileHeader))
     write_code(elf)
     write_variables(elf)
     if module.abi != Abi.PAL:

@@ -1,7 +1,7 @@
 """Picks the shortest encoding of each instruction."""
 from libc.stdint cimport int16_t, int32_t, uint32_t
 
-from gcnback._core.emit.editing cimport exchange_sources, has_literal, tables_for
+from gcnback._core.emit.editing cimport exchange_sources, tables_for
 from gcnback._core.emit.errata cimport cover_gather_results, move_shift_amounts
 from gcnback._core.isa.inst cimport (
     HIGH_RESULT, INLINE_ZERO, LITERAL, VCC, VGPR0, Form, is_vgpr
@@ -9,6 +9,7 @@ from gcnback._core.isa.inst cimport (
 from gcnback._core.isa.layout cimport names_half, writes_only_exec
 from gcnback._core.isa.opcode cimport ABSENT, Format, Opcode, OpInfo, Slot, is_valu
 from gcnback._core.isa.operands cimport image_address
+from gcnback._core.isa.shapes cimport uses_literal
 from gcnback._core.isa.target cimport Family, Feature, has
 from gcnback._core.support.errors cimport ensure
 
@@ -164,6 +165,7 @@ cdef bint join_addresses(Inst* inst) noexcept nogil:
 cdef int shrink(Routine* routine) except -1 nogil:
     cdef Tables tables = tables_for(routine.target)
     cdef uint32_t b, format
+    cdef bint is_strict = not has(routine.target, Feature.VOP3_LITERAL)
     cdef int shrunk = 0
     cdef Inst* inst
     for b in range(routine.blocks.size):
@@ -171,9 +173,9 @@ cdef int shrink(Routine* routine) except -1 nogil:
             format = tables.encodings[inst.op].format
             if is_valu(format):
                 shrunk += shrink_vector(&tables, inst)
-                if not has(routine.target, Feature.VOP3_LITERAL) and has_literal(&tables, inst):
+                if is_strict and uses_literal(tables.shapes, inst):
                     ensure(is_short(&tables, inst), "a literal is left in a VOP3 instruction")
-            elif format <= Format.SOPC and has_literal(&tables, inst):
+            elif format <= Format.SOPC and uses_literal(tables.shapes, inst):
                 if not inst.mods.addressing:  # else the literal is a symbol
                     shrunk += shrink_scalar(&tables, inst)
             elif inst.mods.extra_addresses:

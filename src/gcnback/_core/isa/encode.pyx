@@ -1,4 +1,5 @@
 """Spreads an instruction's operands over the fields of its layout, and packs them."""
+from cython cimport unlikely
 from libc.string cimport memset
 
 from gcnback._core.isa.inst cimport (
@@ -13,38 +14,48 @@ from gcnback._core.isa.layout cimport (
 from gcnback._core.isa.opcode cimport (
     Format, Opcode, OpInfo, encoding_of, is_buffer, is_salu, is_valu, op_info
 )
-from gcnback._core.isa.operands cimport address_operand_limit, has_literal, image_address
+from gcnback._core.isa.operands cimport address_operand_limit, image_address
+from gcnback._core.isa.shapes cimport shapes_for, uses_literal
 from gcnback._core.isa.target cimport Family, Feature, has
+from gcnback._core.support.bits cimport trailing_zeros
 
 include "pack.pxi"
 
 
 cdef inline uint32_t operand_field(const Target* target, uint32_t operand) noexcept nogil:
-    return operand - (AGPR0 - VGPR0) if operand >= AGPR0 else renumbered(target, operand)
+    if unlikely((operand >= AGPR0) | (operand | 1 == NULL_REG)):
+        return operand - (AGPR0 - VGPR0) if operand >= AGPR0 else renumbered(target, operand)
+    return operand
 
 
 cdef inline void fill_operands(
-    const Target* target, const Inst* inst, const OpInfo* info, uint32_t halves, Fields* f
+    const Target* target, const Inst* inst, const OpInfo* info, Fields* f
 ) noexcept nogil:
-    """For the ALUs. `halves` are the op_sel bits that go into the register numbers."""
-    cdef uint32_t fields[4]
-    cdef uint32_t count = 0, use
-    fields[0] = fields[1] = fields[2] = 0
+    """For the ALUs."""
+    cdef uint32_t said = (1 << info.use_count) - 1 & ~shapes_for(target)[inst.op].unsaid
+    cdef uint32_t* field = &f.src0  # the others follow it
+    while said:
+        field[0] = operand_field(target, inst.src[trailing_zeros(said)])
+        field, said = field + 1, said & said - 1
+    if info.def_count and not info.defs[0].fixed:
+        f.dst = operand_field(target, inst.dst[0])
+
+
+cdef void name_halves(const Inst* inst, const OpInfo* info, Fields* f) noexcept nogil:
+    """In a short encoding, op_sel goes into the numbers of the VGPRs."""
+    cdef uint32_t* field = &f.src0
+    cdef uint32_t use
     for use in range(info.use_count):
         if has_field(info, use):
-            fields[count] = operand_field(target, inst.src[use])
-            if halves >> use & 1 and is_vgpr(inst.src[use]):
-                fields[count] |= 128
-            count += 1
-    f.src0, f.src1, f.src2 = fields[0], fields[1], fields[2]
-    if info.def_count and not info.defs[0].fixed:
-        f.dst = operand_field(target, inst.dst[0]) | (128 if halves & HIGH_RESULT else 0)
+            field[0] |= 128 if inst.mods.op_sel >> use & 1 and is_vgpr(inst.src[use]) else 0
+            field += 1
+    if info.def_count and not info.defs[0].fixed and inst.mods.op_sel & HIGH_RESULT:
+        f.dst |= 128
 
 
 cdef inline void fill_scalar(
-    const Target* target, const Inst* inst, const OpInfo* info, uint32_t format, Fields* f
+    const Inst* inst, const OpInfo* info, uint32_t format, Fields* f
 ) noexcept nogil:
-    fill_operands(target, inst, info, 0, f)
     if format == Format.SOPK and (info.def_count == 0 or info.defs[0].fixed):
         f.dst = f.src0
     elif format == Format.SOP1 and info.use_count == 0:
@@ -58,7 +69,6 @@ cdef inline uint32_t fill_long(
 ) noexcept nogil:
     """Returns the layout."""
     cdef uint32_t use
-    fill_operands(target, inst, info, 0, f)
     if format == Format.VOP3P:
         if not is_mixed_precision(info):
             for use in range(3):
@@ -194,10 +204,10 @@ cdef uint32_t encode_pair(const Target* target, const Inst* pair, uint32_t* out)
         info = op_info(pair[half].op)
         memset(&f, 0, sizeof(f))
         f.op = encoding_of(target, pair[half].op).dual - 1
-        fill_operands(target, &pair[half], info, 0, &f)
+        fill_operands(target, &pair[half], info, &f)
         pack(target.family, VOPD_Y if half else VOPD_X, &f, words)
         out[0], out[1] = out[0] | words[0], out[1] | words[1]
-        if has_literal(&pair[half], info):
+        if uses_literal(shapes_for(target), &pair[half]):
             out[2], count = pair[half].literal, 3
     return count
 
@@ -207,22 +217,23 @@ cdef uint32_t encode(const Target* target, const Inst* inst, uint32_t* out) noex
         return encode_pair(target, inst, out) if inst.form == Form.DUAL_X else 0
     cdef const OpInfo* info = op_info(inst.op)
     encoding = encoding_of(target, inst.op)
-    cdef uint32_t format = encoding.format, layout = format, count, extension = 0, halves = 0, use
+    cdef uint32_t format = encoding.format, layout = format, count, extension = 0, use
     cdef bint is_extended = False
     cdef Fields f
     memset(&f, 0, sizeof(f))
     f.op, f.mods = encoding.code, inst.mods
     if is_salu(format):
-        fill_scalar(target, inst, info, format, &f)
+        fill_operands(target, inst, info, &f)
+        fill_scalar(inst, info, format, &f)
     elif is_valu(format):
+        fill_operands(target, inst, info, &f)
         if format >= Format.VOP3 or inst.form in (Form.LONG, Form.LONG_DPP16, Form.LONG_DPP8):
             layout = fill_long(target, inst, info, format, &f)
-        else:
+        elif unlikely(inst.mods.op_sel):
             if names_half(target, &info.defs[0]) or names_half(target, &info.uses[0]):
-                halves = inst.mods.op_sel
-            fill_operands(target, inst, info, halves, &f)
+                name_halves(inst, info, &f)
         is_extended = inst.form > Form.LONG
-        if is_extended:
+        if unlikely(is_extended):
             extension = extension_word(target, inst, format, &f)
     elif format == Format.SMEM:
         fill_scalar_memory(target, inst, info, &f)
@@ -236,7 +247,7 @@ cdef uint32_t encode(const Target* target, const Inst* inst, uint32_t* out) noex
     else:
         fill_vector_memory(target, inst, info, format, &f)
     count = pack(target.family, layout, &f, out)
-    if is_extended or has_literal(inst, info):
+    if is_extended or uses_literal(shapes_for(target), inst):
         out[count] = extension if is_extended else inst.literal
         count += 1
     return count

@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport strncmp
 
 from gcnback._core.isa.inst cimport INLINE_ZERO, LITERAL
-from gcnback._core.support.bits cimport ones, signed_value
+from gcnback._core.support.bits cimport ones, signed_value, trailing_zeros
 
 ctypedef const char* Name
 
@@ -108,16 +108,15 @@ cdef uint32_t constant_code(const Slot* slot, uint64_t value) noexcept nogil:
     cdef int64_t number = signed_value(value, bits)
     if slot.bits > bits and value >> bits:
         return LITERAL
-    if 0 <= number <= 64:
-        return INLINE_ZERO + number
-    if -16 <= number < 0:
-        return INLINE_MINUS_ONE - 1 - number
-    if slot.bits:
-        floats = float_constants(slot)
-        for i in range(9):
-            if floats[i] == value & ones(bits):
-                return INLINE_HALF + i
-    return LITERAL
+    if <uint64_t>number + 16 <= 80:
+        return INLINE_ZERO + number if number >= 0 else INLINE_MINUS_ONE - 1 - number
+    cdef const uint64_t* floats = float_constants(slot)
+    value &= ones(bits)
+    # The first eight come in pairs of both signs, each twice the one before.
+    cdef uint64_t sign = floats[0] ^ floats[1], unit = floats[2] - floats[0]
+    cdef uint64_t doublings = (value & ~sign) - floats[0] >> trailing_zeros(unit) & 3
+    cdef uint32_t index = 8 if value == floats[8] else 2 * doublings + (value & sign != 0)
+    return INLINE_HALF + index if (slot.bits != 0) & (floats[index] == value) else LITERAL
 
 
 cdef uint64_t constant_value(const Slot* slot, uint32_t code) noexcept nogil:

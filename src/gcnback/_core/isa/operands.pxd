@@ -2,8 +2,7 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.isa.inst cimport (
-    A16, D16, FIRST_EXTRA_ADDRESS, IDXEN, LITERAL, LWE, NO_REG, OFFEN, R128, TFE, Dim, Inst,
-    Modifiers
+    A16, D16, FIRST_EXTRA_ADDRESS, IDXEN, LWE, NO_REG, OFFEN, R128, TFE, Dim, Inst, Modifiers
 )
 from gcnback._core.isa.opcode cimport (
     IMAGE_BIAS, IMAGE_CLAMP, IMAGE_COMPARE, IMAGE_G16, IMAGE_GATHER, IMAGE_GRADIENTS, IMAGE_LOD,
@@ -103,14 +102,6 @@ cdef inline uint32_t use_dwords(
     if use == 0 and format == Format.GLOBAL_MEMORY and inst.src[1] != NO_REG:
         return 1
     return use_size(target, info, format, &inst.mods, use)
-
-
-cdef inline bint has_literal(const Inst* inst, const OpInfo* info) noexcept nogil:
-    cdef uint32_t use
-    for use in range(info.use_count):
-        if inst.src[use] == LITERAL:
-            return True
-    return False
 
 
 cdef inline bint takes_immediate(uint32_t op, uint32_t format) noexcept nogil:

@@ -1,6 +1,7 @@
 """The sizes of each opcode's operands, worked out beforehand for the passes on machine code."""
 from libc.stdint cimport uint16_t, uint32_t
 
+from gcnback._core.isa.inst cimport LITERAL, Inst
 from gcnback._core.isa.target cimport Target
 
 cdef enum:
@@ -20,3 +21,12 @@ cdef extern from "isa_shapes.hpp" namespace "gcn" nogil:
 cdef inline const Shape* shapes_for(const Target* target) noexcept nogil:
     """By opcode."""
     return shapes[Shape](target.wave_size // 64)
+
+
+cdef inline bint uses_literal(const Shape* table, const Inst* inst) noexcept nogil:
+    cdef const uint16_t* dwords = &table[inst.op].dwords[ROW_DEFS]
+    cdef uint16_t found = 0
+    cdef uint32_t i
+    for i in range(ROW_USES):
+        found |= dwords[i] & -<uint16_t>(inst.src[i] == LITERAL)
+    return found != 0

@@ -21,13 +21,6 @@ cdef inline void set_feature(Target* target, int feature, bint enable) noexcept 
     target.features[feature >> 6] |= <uint64_t>enable << (feature & 63)
 
 
-cdef const char* processor_name(uint32_t index) noexcept nogil:
-    cdef Target target
-    if describe(&target, index):
-        return target.name
-    return NULL
-
-
 cdef void set_wave_size(Target* target, uint32_t size) noexcept nogil:
     if size > target.wave_size:
         target.vgpr_file //= 2
@@ -106,12 +99,13 @@ cdef int refuse_processor(Word word) except -1 nogil:
 
 
 cdef int find_target(Target* target, const char* name, const char* features) except -1 nogil:
-    cdef Word word = Word(name, strcspn(name, ":"))
-    cdef uint32_t index = 0
-    while processor_name(index) != NULL and not spells(word, processor_name(index)):
-        index += 1
+    cdef Word word = Word(name, 0)
+    cdef uint64_t packed = 0
+    while name[word.size] and name[word.size] != c":":
+        packed = packed << 8 | <uint8_t>name[word.size]
+        word.size += 1
     memset(target, 0, sizeof(Target))
-    if not describe(target, index):
+    if word.size > 8 or not describe(target, packed):
         refuse_processor(word)
     apply_id(target, name + word.size)
 

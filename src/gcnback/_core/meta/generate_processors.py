@@ -1,4 +1,4 @@
-"""Turns isa/processors.table into the function that describes each processor."""
+"""Turns isa/processors.table into the functions that name and describe each processor."""
 
 import re
 from pathlib import Path
@@ -41,12 +41,18 @@ def enum(field: str, member: str) -> str:
 
 def generate(core: Path) -> dict[str, str]:
     constants = read_constants([core / "isa/target.pxd"])
+    processors = read_processors(core)
     lines = [
         "# Generated from isa/processors.table.",
-        "cdef bint describe(Target* target, uint32_t index) noexcept nogil:",
+        "cdef const char* processor_name(uint32_t index) noexcept nogil:",
+        *(f'    if index == {index}: return "{name}"' for index, name in enumerate(processors)),
+        "    return NULL",
+        "cdef bint describe(Target* target, uint64_t packed_name) noexcept nogil:",
     ]
-    for index, (name, entry) in enumerate(read_processors(core).items()):
-        lines.append(f"    {'elif' if index else 'if'} index == {index}:")
+    for index, (name, entry) in enumerate(processors.items()):
+        assert len(name) <= 8, f"{name} does not fit in a word"
+        packed = int.from_bytes(name.encode(), "big")
+        lines.append(f"    {'elif' if index else 'if'} packed_name == {packed:#x}ULL:")
         lines += [f"        {line}" for line in statements(name, entry, constants)]
     lines += ["    else:", "        return False", "    return True", ""]
     return {"processors.pxi": "\n".join(lines)}

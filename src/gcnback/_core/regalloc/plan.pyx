@@ -89,7 +89,7 @@ cdef inline void open_span(
 cdef void scan_block(
     Planner* planner, MBlock* block, uint32_t end, uint32_t vector_end
 ) noexcept nogil:
-    cdef uint32_t start = end - block.instrs.size - 1, point = end, i
+    cdef uint32_t start = end - block.instrs.size - 1, point = end
     for value in block.live_out:
         open_span(planner, value, start, vector_end if is_per_lane(value.bank) else end)
     planner.vcc_taken_from = end
