@@ -71,17 +71,20 @@ cdef enum:
 # Written once, on import.
 cdef Pass PASSES[MAX_PASSES]
 cdef uint32_t PASS_COUNT = 0
+cdef uint32_t INFERENCE_ROW  # the reader begins the work of that pass, if it is to run
 
 
 cdef int define_passes() except -1:
     """A pass takes over the stage and the verifier of the one before it, unless it sets its own."""
     cdef Pass* p
+    global INFERENCE_ROW
     cdef uint32_t promotion
 
     p = add("read", ALWAYS, "read the text into a DAG for each function")
     p.on_job, p.stage, p.check = read, DAG_STAGE, check_dag
     add("inline", ALWAYS, "inline functions, and find the calls that stay").on_job = link
     add("combine", O1, "rewrite nodes by rules until none applies").on_dag = combine
+    INFERENCE_ROW = PASS_COUNT
     add("infer-spaces", O1, "find the address space of flat accesses").on_dag = infer_spaces
     promotion = PASS_COUNT
     add("promote-allocas", O1, "turn stack slots into values").on_dag = promote_allocas
@@ -188,7 +191,7 @@ cdef const Pass* pass_at(uint32_t row) noexcept nogil:
 
 cdef int read(Job* job) except -1 nogil:
     job.module.arena, job.module.target, job.module.options = &job.arena, &job.target, &job.options
-    read_module(&job.module, job.text, job.length)
+    read_module(&job.module, job.text, job.length, job.enabled >> INFERENCE_ROW & 1)
     job.module.is_read = True
     return job.module.functions.size
 

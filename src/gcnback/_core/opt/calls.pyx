@@ -7,7 +7,7 @@ from gcnback._core.dag.graph cimport (
 )
 from gcnback._core.dag.known cimport learn_bits
 from gcnback._core.dag.node cimport (
-    EQ, INBOUNDS, NUW, Access, Block, FrameObject, NodePointer, Passing, arg,
+    EQ, INBOUNDS, NUW, Access, Block, FrameObject, NodePointer, Passing, arg, has_made,
 )
 from gcnback._core.isa.convention cimport (
     DYNAMIC_LDS, STACK_ALIGNMENT, argument_vgprs, scalar_argument, scalar_arguments,
@@ -103,6 +103,11 @@ cdef void add_callee(Linker* linker, Dag* dag, Dag* callee) noexcept nogil:
 
 cdef int find_callees(Linker* linker, Dag* dag) except -1 nogil:
     cdef bint calls_indirectly = False
+    if not (
+        has_made(dag, Op.CALL) or has_made(dag, Op.CALL_INDIRECT)
+        or has_made(dag, Op.DYNAMIC_ALLOCA) or has_made(dag, Op.STACK_RESTORE)
+    ):
+        return 0
     linker.mark += 1
     for block in dag.blocks:
         for n in block.body:

@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.cfg cimport analyze, jump, split_after
 from gcnback._core.dag.graph cimport append_arg, erase, make, new_phi, replace, undef
-from gcnback._core.dag.node cimport Block, Node, Op, arg
+from gcnback._core.dag.node cimport Block, Node, Op, arg, has_made
 from gcnback._core.opt.region cimport Region, copy_of, copy_region, image, new_region, scan
 from gcnback._core.opt.table cimport Table, insert, lookup
 from gcnback._core.support.arena cimport Vec
@@ -32,7 +32,7 @@ cdef struct Inliner:
 cdef int inline_calls(Dag* dag) except -1 nogil:
     cdef Inliner* inliner
     cdef int count = 0
-    if not has_call(dag):
+    if not has_made(dag, Op.CALL):
         return 0
     analyze(dag)
     inliner = dag.arena.make[Inliner]()
@@ -57,14 +57,6 @@ cdef uint32_t growth_limit(const Dag* dag) noexcept nogil:
     if not dag.kernel.is_function:
         return GROWTH_LIMIT
     return min(share + <uint64_t>GROWTH_PER_NODE * dag.nodes.size, <uint64_t>GROWTH_LIMIT)
-
-
-cdef bint has_call(Dag* dag) noexcept nogil:
-    for block in dag.blocks:
-        for n in block.body:
-            if n.op == Op.CALL:
-                return True
-    return False
 
 
 cdef void note_call(Inliner* inliner, Node* n) noexcept nogil:

@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t, uint32_t
 from gcnback._core.dag.graph cimport (
     append_arg, extract, make, make2, new_phi, remove_dead_nodes, replace, select, set_arg, undef,
 )
-from gcnback._core.dag.node cimport INBOUNDS, Node, Op, arg
+from gcnback._core.dag.node cimport INBOUNDS, Node, Op, arg, has_made
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.support.arena cimport Vec
 
@@ -26,6 +26,8 @@ cdef struct Inference:
 
 
 cdef int infer_spaces(Dag* dag) except -1 nogil:
+    if not has_cast(dag):
+        return 0
     cdef Inference* inference = dag.arena.make[Inference]()
     inference.dag = dag
     for n in dag.nodes:
@@ -41,6 +43,14 @@ cdef int infer_spaces(Dag* dag) except -1 nogil:
     if count and dag.frame.size:
         remove_dead_nodes(dag)  # an unused cast would look like an escape to promote_allocas
     return count
+
+
+cdef bint has_cast(Dag* dag) noexcept nogil:
+    if has_made(dag, Op.SPACE_CAST):
+        for n in dag.nodes:
+            if n.op == Op.SPACE_CAST and n.uses.size:
+                return True
+    return False
 
 
 cdef inline bint takes_flat_pointer(const Node* n) noexcept nogil:

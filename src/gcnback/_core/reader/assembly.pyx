@@ -4,8 +4,8 @@ from libc.string cimport memchr, memset, strchr, strspn
 from gcnback._core.dag.graph cimport convert, resize
 from gcnback._core.dag.node cimport AsmOperand, NodePointer, Op
 from gcnback._core.reader.blocks cimport emit
-from gcnback._core.reader.lexer cimport accept, advance, expect, expected, is_digit
-from gcnback._core.reader.names cimport c_string, is_named, shown, starts_with, take_item
+from gcnback._core.reader.lexer cimport accept, advance, expect, expected
+from gcnback._core.reader.names cimport c_string, is_digit, is_named, shown, starts_with, take_item
 from gcnback._core.reader.scalars cimport gather, scatter
 from gcnback._core.reader.state cimport Kind, Operand, Type, here, is_aggregate
 from gcnback._core.reader.tokens cimport Token

@@ -3,10 +3,11 @@ from libc.string cimport memset
 
 from gcnback._core.dag.node cimport NOALIAS, READONLY
 from gcnback._core.reader.lexer cimport (
-    accept, advance, expect, expected, is_digit, quoted_word, read_alignment, read_count, seek,
-    skip_brackets, spelling,
+    accept, advance, expect, expected, read_alignment, read_count, seek, skip_brackets, spelling,
 )
-from gcnback._core.reader.names cimport c_string, is_named, shown, starts_with, take_item
+from gcnback._core.reader.names cimport (
+    c_string, is_digit, is_named, quoted_word, shown, starts_with, take_item,
+)
 from gcnback._core.reader.state cimport (
     LARGEST_WORKGROUP, Attributes, Denormals, Kind, Name, Setting, Symbol, here, is_aggregate,
     is_float, is_integer, is_pointer,

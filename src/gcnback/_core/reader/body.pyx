@@ -7,9 +7,10 @@ from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.arguments cimport find_result_address, parameter_value
 from gcnback._core.reader.control cimport accept_terminator, label_named, link_phis, read_phi
 from gcnback._core.reader.instructions cimport read_instruction
-from gcnback._core.reader.lexer cimport advance, expect, expected, seek
+from gcnback._core.reader.lexer cimport advance, expected, pass_assigned, seek
 from gcnback._core.reader.memory cimport new_frame_object
 from gcnback._core.reader.names cimport shown
+from gcnback._core.reader.spaces cimport is_cast_to_flat, stated_parts, take_cast_off
 from gcnback._core.reader.state cimport DistantUse, Label, Local, Name, Parameter, Value, here
 from gcnback._core.reader.symbols cimport begin_table, local_for
 from gcnback._core.reader.tokens cimport Token
@@ -73,6 +74,8 @@ cdef inline int define(Reader* r, const Name* name, Value value, uint32_t positi
         invalid(position, r.arena.format("'%%%s' is used as a block above", shown(r, name)))
     if local.type != NULL:
         defined_twice(r, name, position)
+    if is_cast_to_flat(r, &value) and r.infers_spaces:
+        take_cast_off(r, &value)
     local.type, local.parts = value.type, value.parts
     local.home = local.checked_in = r.label
     return count_name(r, name, position)
@@ -131,8 +134,7 @@ cdef int read_block(Reader* r) except -1 nogil:
         is_named = r.token == Token.LOCAL_NAME
         if is_named:
             name = r.name
-            advance(r)
-            expect(r, Token.EQUALS)
+            pass_assigned(r)
         elif accept_terminator(r):
             return 0
         elif r.token == Token.LABEL_NAME or r.token == Token.CLOSE_BRACE:
@@ -202,13 +204,14 @@ cdef int place_late_allocas(Reader* r) except -1 nogil:
     return 0
 
 
-cdef void replace_stand_ins(Reader* r) noexcept nogil:
+cdef int replace_stand_ins(Reader* r) except -1 nogil:
     """In unreachable code a value may depend on itself, so there it is left undefined."""
     cdef Node* value
     cdef uint32_t i
     for use in r.distant_uses:
         for i in range(use.stand_in.type.parts if use.stand_in.type != NULL else 0):
-            value = use.local.parts[i]
+            value = stated_parts(r, use.local)[i]
             if not is_reachable(r, use.label):
                 value = undef(r.dag, use.stand_in.type.widths[i])
             replace(r.dag, use.stand_in.parts[i], value)
+    return 0

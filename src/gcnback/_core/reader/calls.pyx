@@ -35,7 +35,6 @@ cdef int read_call(Reader* r, Value* result) except -1 nogil:
     cdef Call call
     cdef Statement statement
     cdef Node* address = NULL
-    cdef uint32_t first = r.operands.size
     cdef int row = -1
     cdef Token convention
     cdef bint must_return = r.token == Token.MUSTTAIL
@@ -60,7 +59,7 @@ cdef int read_call(Reader* r, Value* result) except -1 nogil:
     if must_return and r.token != Token.RET and r.token != Token.LOCAL_NAME:  # of a bitcast
         invalid(r.dag.position, "a 'musttail' call must be followed by 'ret'")
     call.flags |= accuracy_flag(r)
-    call.operands, call.arity = r.operands.items + first, r.operands.size - first
+    call.operands, call.arity = r.operands.items, r.operands.size
     if stated.kind == Kind.FUNCTION:
         check_call(r, &call, stated, row >= 0)
     if call.callee != NULL and call.callee.function != NULL:
@@ -74,7 +73,6 @@ cdef int read_call(Reader* r, Value* result) except -1 nogil:
         lower_call(r, &call, address, result.parts)
     else:
         lower_statement(r, &statement, &call, result.parts)
-    r.operands.size = first
     return 0
 
 
@@ -129,26 +127,28 @@ cdef int skip_bundles(Reader* r, bint is_dropped) except -1 nogil:
 
 
 cdef int read_operands(Reader* r) except -1 nogil:
-    cdef uint32_t first = r.operands.size
-    cdef Operand operand
+    cdef Operand* operand
+    r.operands.size = 0
     expect(r, Token.OPEN_PAREN)
     while not accept(r, Token.CLOSE_PAREN):
-        if r.operands.size > first:
+        if r.operands.size:
             expect(r, Token.COMMA)
+        r.operands.reserve(r.arena, max(r.operands.size + 1, 4U))
+        operand = r.operands.end()
+        r.operands.size += 1
         operand.position = here(r)
-        operand.value.type = read_type(r)
+        type = operand.value.type = read_type(r)
         memset(&operand.attributes, 0, sizeof(Parameter))
         if r.token == Token.STRING or as_attribute(r.token) >= 0:
-            operand.attributes.type = operand.value.type
+            operand.attributes.type = type
             read_parameter_attributes(r, &operand.attributes)
         operand.is_literal = r.token in (
             Token.INTEGER, Token.FLOAT_LITERAL, Token.TRUE, Token.FALSE, Token.ZEROINITIALIZER
         )
-        if operand.value.type == r.metadata_type:
+        if type == r.metadata_type:
             skip_metadata_operand(r)
         else:
-            operand.value.parts = read_value(r, operand.value.type)
-        r.operands.push(r.arena, operand)
+            operand.value.parts = read_value(r, type)
     return 0
 
 

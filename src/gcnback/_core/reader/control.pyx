@@ -9,6 +9,7 @@ from gcnback._core.reader.lexer cimport accept, advance, expect, expected
 from gcnback._core.reader.memory cimport store_private
 from gcnback._core.reader.names cimport shown
 from gcnback._core.reader.shaders cimport in_shader, pack_shader_result
+from gcnback._core.reader.spaces cimport stated_parts
 from gcnback._core.reader.state cimport DistantUse, Incoming, Kind, Local, Phi, Type, here
 from gcnback._core.reader.symbols cimport local_for
 from gcnback._core.reader.tokens cimport FAST_MATH, Token
@@ -270,7 +271,7 @@ cdef int enter_incoming(Reader* r, const Phi* phi, Incoming* entry) except -1 no
     cdef Local* local = entry.local
     if local != NULL:
         check_use(r, local, phi.value.type, entry.position)
-        entry.parts = local.parts
+        entry.parts = stated_parts(r, local)
         if local.home != entry.label and local.home != r.entry:
             r.distant_uses.push(
                 r.arena, DistantUse(local, entry.label, entry.position, Value(NULL, NULL))

@@ -1,14 +1,13 @@
 """Splits the text into tokens, one ahead of the parser."""
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcmp
 
-from gcnback._core.reader.state cimport Name, Reader
+from gcnback._core.reader.state cimport Reader
 from gcnback._core.reader.tokens cimport Token
 
 # Passes over comments, debug records and the metadata attached to instructions, of which it notes
 # what matters. What is no token becomes Token.BAD, for the parser to report.
 cdef void advance(Reader* r) noexcept nogil
-# The end of the bracket that opens at `text`, or NULL.
-cdef const char* past_brackets(const char* text) noexcept nogil
 # Passes over the bracket that the next token opens.
 cdef int skip_brackets(Reader* r) except -1 nogil
 # Refuses the next token.
@@ -19,8 +18,12 @@ cdef const char* spelling(Token token) noexcept nogil
 cdef uint64_t read_count(Reader* r, uint64_t most, const char* what) except? -1 nogil
 # The number after `align`.
 cdef uint32_t read_alignment(Reader* r) except 0 nogil
-# The token of a word that keywords.table has in quotes, else Token.WORD.
-cdef Token quoted_word(const Name* name) noexcept nogil
+
+# The rare ways out of `advance`. Declared here, they stay out of line, and it needs no frame.
+cdef void scan_name(Reader* r, const char* p) noexcept nogil
+cdef void scan_any_word(Reader* r, const char* p) noexcept nogil
+cdef void scan_float_or_label(Reader* r, const char* p) noexcept nogil
+cdef void scan_rare(Reader* r, const char* p) noexcept nogil
 
 
 cdef inline void seek(Reader* r, const char* text) noexcept nogil:
@@ -39,12 +42,10 @@ cdef inline int expect(Reader* r, Token token) except -1 nogil:
     return 0 if accept(r, token) else expected_token(r, token)
 
 
-cdef inline bint is_digit(char c) noexcept nogil:
-    return c'0' <= c <= c'9'
-
-
-cdef inline int hex_digit(char c) noexcept nogil:
-    """-1 if it is none."""
-    if is_digit(c):
-        return c - c'0'
-    return (c | 32) - c'a' + 10 if c'a' <= c | 32 <= c'f' else -1
+cdef inline int pass_assigned(Reader* r) except -1 nogil:
+    """Passes a name and the `=` after it."""
+    if memcmp(r.cursor, b" = ", 3) == 0:
+        seek(r, r.cursor + 2)
+        return 0
+    advance(r)
+    return expect(r, Token.EQUALS)

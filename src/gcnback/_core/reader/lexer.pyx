@@ -1,12 +1,12 @@
 from libc.stdint cimport uint8_t
-from libc.string cimport memchr, strncmp
+from libc.string cimport memchr, memcmp
 
+from gcnback._core.reader.filler cimport past_attachment, past_brackets, past_filler
 from gcnback._core.reader.names cimport (
-    LONGEST_SHOWN, PADDING, Lexicon, Word, first_of, hashed, look_up, past_name, shown,
+    LONGEST_SHOWN, PADDING, Lexicon, Word, eight_bytes, first_of, first_slot, hashed, hex_digit,
+    is_digit, look_up, name_length, past_blanks, past_name, past_number, shown,
 )
-from gcnback._core.reader.state cimport here
-from gcnback._core.reader.symbols cimport await_metadata
-from gcnback._core.reader.tokens cimport as_access_note
+from gcnback._core.reader.state cimport Name, here
 from gcnback._core.support.bits cimport is_power_of_two
 from gcnback._core.support.errors cimport invalid
 
@@ -14,7 +14,6 @@ from gcnback._core.support.errors cimport invalid
 cdef extern from "tokens.hpp" nogil:
     const char* const SPELLINGS[]
     const Lexicon KEYWORDS
-    const Lexicon QUOTED_WORDS
     const uint8_t OPENED_BY[]  # the token that a character most often begins
     const uint8_t IS_NAME_CHARACTER[]
 
@@ -26,53 +25,14 @@ cdef inline bint in_name(char c) noexcept nogil:
     return IS_NAME_CHARACTER[<uint8_t>c]
 
 
-cdef inline Token opened_by(char c) noexcept nogil:
-    return <Token>OPENED_BY[<uint8_t>c]
-
-
-cdef inline const char* past_blanks(const char* p) noexcept nogil:
-    while p[0] == c' ' or p[0] == c'\t':
-        p += 1
-    return p
+cdef inline bint ends_word(char c) noexcept nogil:
+    """A colon would make a label of it."""
+    return not in_name(c) and c != c':'
 
 
 cdef inline const char* past_digits(const char* p) noexcept nogil:
     while is_digit(p[0]):
         p += 1
-    return p
-
-
-cdef const char* past_comment(const char* p) noexcept nogil:
-    """NULL if none begins at `p`."""
-    if p[0] == c';':
-        return first_of(p, c'\n', c'\r', c'\0')
-    if p[0] != c'/' or p[1] != c'*':
-        return NULL
-    p += 2
-    while p[0] and not (p[0] == c'*' and p[1] == c'/'):
-        p += 1
-    return p + 2 if p[0] else p
-
-
-cdef inline const char* past_string(const char* p) noexcept nogil:
-    """NULL if it has no end."""
-    p = first_of(p + 1, c'"', c'\0')
-    return p + 1 if p[0] else NULL
-
-
-cdef const char* past_brackets(const char* text) noexcept nogil:
-    cdef char opening = text[0], closing = c')' if opening == c'(' else opening + 2
-    cdef const char* p = text + 1
-    cdef uint32_t depth = 1
-    while p != NULL and depth:
-        p = first_of(p, opening, closing, c'"', c';', c'/', c'\0')
-        if p[0] == closing or p[0] == opening:
-            depth += 1 if p[0] == opening else -1
-            p += 1
-        elif p[0] == c'"':
-            p = past_string(p)
-        else:
-            p = p + 1 if p[0] == c'/' and p[1] != c'*' else past_comment(p)
     return p
 
 
@@ -86,17 +46,15 @@ cdef int skip_brackets(Reader* r) except -1 nogil:
 
 # Each of these scans from `p`, and leaves the cursor at the end of what it found.
 
-cdef inline void scan_name(Reader* r, const char* p) noexcept nogil:
+cdef void scan_name(Reader* r, const char* p) noexcept nogil:
     cdef const char* end = past_name(p)
     r.name, r.cursor = hashed(p, end - p), end
+    if end == p and not (p[0] == c'"' and scan_string(r, p) and hash_quoted_name(&r.name)):
+        r.token = Token.BAD
 
 
 cdef inline void scan_digits(Reader* r, const char* p) noexcept nogil:
-    cdef uint64_t number = 0
-    while is_digit(p[0]):
-        number = number * 10 + (p[0] - c'0')
-        p += 1
-    r.number, r.cursor = number, p
+    r.cursor = past_number(p, &r.number)
 
 
 cdef inline bint scan_numbered_name(Reader* r, const char* p) noexcept nogil:
@@ -140,57 +98,58 @@ cdef bint hash_quoted_name(Name* name) noexcept nogil:
     return name.length and not memchr(name.text, 0, name.length)
 
 
-cdef void scan_quoted_name(Reader* r, const char* p) noexcept nogil:
-    if not (scan_string(r, p) and hash_quoted_name(&r.name)):
-        r.token = Token.BAD
-
-
-cdef void scan_after_sigil(Reader* r, const char* p, Token token) noexcept nogil:
+cdef inline void scan_after_sigil(Reader* r, const char* p, Token token) noexcept nogil:
+    cdef size_t length
     r.token = token
     if is_digit(p[0]):
         if not scan_numbered_name(r, p):
             r.token = Token.BAD
-    elif p[0] == c'"':
-        scan_quoted_name(r, p)
+    elif 0 < (length := name_length(p)) <= 8:
+        r.name, r.cursor = hashed(p, length), p + length
     else:
         scan_name(r, p)
-        if r.name.length == 0:
-            r.token = Token.BAD
 
 
-cdef Token quoted_word(const Name* name) noexcept nogil:
-    cdef Name key = hashed(name.text, name.length)
-    cdef const Word* word = look_up(&QUOTED_WORDS, &key)
-    return Token.WORD if word == NULL else <Token>word.value
+cdef inline uint64_t before_separator(uint64_t bytes) noexcept nogil:
+    """Those before the first that is below `-`, as blanks, commas, parentheses and `*` are."""
+    cdef uint64_t each = 0x0101010101010101ULL
+    cdef uint64_t separators = (bytes - each * c'-') >> 7 & each
+    return bytes & (separators - 1) & ~separators
 
 
-cdef void scan_word(Reader* r, const char* p) noexcept nogil:
+cdef inline void scan_word(Reader* r, const char* p) noexcept nogil:
+    """Guesses that it is a keyword of up to eight letters, which is its own hash."""
+    cdef uint64_t hash = before_separator(eight_bytes(p))
+    cdef const Word* word = first_slot(&KEYWORDS, hash)
+    while word.hash != hash and word.length:
+        word += 1
+    if 0 < word.length <= 8 and ends_word(p[word.length]):
+        r.token, r.number, r.cursor = <Token>word.value, word.number, p + word.length
+    else:
+        scan_any_word(r, p)
+
+
+cdef void scan_any_word(Reader* r, const char* p) noexcept nogil:
     cdef const char* end = past_name(p)
     cdef Name name = hashed(p, end - p)
-    cdef const Word* keyword = look_up(&KEYWORDS, &name) if end[0] != c':' else NULL
-    if keyword != NULL:
-        r.token, r.number, r.cursor = <Token>keyword.value, keyword.number, end
-    else:
-        r.name = name
-        classify_word(r, p, end)
-
-
-cdef void classify_word(Reader* r, const char* p, const char* end) noexcept nogil:
-    """One that is no keyword."""
+    cdef const Word* keyword = look_up(&KEYWORDS, &name)
+    r.name, r.cursor = name, end
     if end[0] == c':':
         r.token, r.cursor = Token.LABEL_NAME, end + 1
+    elif keyword != NULL:
+        r.token, r.number = <Token>keyword.value, keyword.number
     elif p[0] == c'i' and 1 < end - p < 12 and past_digits(p + 1) == end:
         r.token = Token.INTEGER_TYPE
         scan_digits(r, p + 1)
     else:
-        r.token, r.cursor = Token.FLOAT_LITERAL if strncmp(p, "f0x", 3) == 0 else Token.WORD, end
+        r.token = Token.FLOAT_LITERAL if memcmp(p, b"f0x", 3) == 0 else Token.WORD
 
 
-cdef void scan_number(Reader* r, const char* p) noexcept nogil:
+cdef inline void scan_number(Reader* r, const char* p) noexcept nogil:
     cdef const char* digits = p + (not is_digit(p[0]))
     scan_digits(r, digits)
     r.token = Token.INTEGER
-    if r.cursor == digits or in_name(r.cursor[0]) or r.cursor[0] == c':':
+    if r.cursor == digits or not ends_word(r.cursor[0]):
         scan_float_or_label(r, p)
     elif p[0] == c'-':
         r.number = 0 - r.number
@@ -201,7 +160,7 @@ cdef void scan_float_or_label(Reader* r, const char* p) noexcept nogil:
     cdef const char* end = past_name(p + 1)
     if end[0] == c':':
         if past_digits(p) != end:
-            scan_name(r, p)
+            r.name = hashed(p, past_name(p) - p)
         elif not scan_numbered_name(r, p):
             r.token = Token.BAD
             return
@@ -220,46 +179,7 @@ cdef const char* past_payload(const char* p) noexcept nogil:
     return end + 1 if end[0] == c')' else p
 
 
-cdef const char* past_attachment(Reader* r, const char* p) noexcept nogil:
-    """The end of `!kind !node` at `p`, or NULL if that is not what is there."""
-    if p[0] != c'!' or opened_by(p[1]) != Token.WORD:
-        return NULL
-    cdef Name name = Name(p + 1, past_name(p + 1) - p - 1, 0)
-    cdef const char* node = past_blanks(name.text + name.length)
-    if node[0] != c'!':
-        return NULL
-    cdef Token kind = quoted_word(&name)
-    if kind == Token.FPMATH:
-        r.fpmath = node
-    elif kind == Token.MMRA:
-        r.mmra = node
-    elif as_access_note(kind) >= 0:
-        r.access_flags |= as_access_note(kind)
-    if is_digit(node[1]):
-        return await_metadata(r, node)
-    p = past_name(node + 1)
-    return past_brackets(p) if p[0] == c'{' or p[0] == c'(' else NULL
-
-
-cdef const char* past_debug_record(const char* p) noexcept nogil:
-    if p[1] != c'd' or strncmp(p, "#dbg_", 5) != 0:
-        return NULL
-    p = past_blanks(past_name(p + 1))
-    return past_brackets(p) if p[0] == c'(' else NULL
-
-
-cdef inline const char* past_filler(Reader* r, const char* p) noexcept nogil:
-    """The end of the attachment, white space, comment or debug record at `p`, or NULL."""
-    if p[0] == c',':
-        return past_attachment(r, past_blanks(p + 1))
-    if <uint8_t>p[0] <= c' ':
-        return p + 1 if p[0] in b" \t\r\n" else NULL
-    if p[0] == c';' or p[0] == c'/':
-        return past_comment(p)
-    return past_debug_record(p) if p[0] == c'#' else NULL
-
-
-cdef Token rare_token(Reader* r, const char* p) noexcept nogil:
+cdef inline Token rare_token(Reader* r, const char* p) noexcept nogil:
     cdef char c = p[0]
     r.cursor = p + 1
     if c == c'"':
@@ -280,7 +200,7 @@ cdef Token rare_token(Reader* r, const char* p) noexcept nogil:
         scan_after_sigil(r, p + 1, Token.COMDAT_NAME)
         return r.token
     if in_name(c):
-        scan_word(r, p)
+        scan_any_word(r, p)
         return r.token
     if p == r.text_end:
         r.cursor = p
@@ -289,37 +209,49 @@ cdef Token rare_token(Reader* r, const char* p) noexcept nogil:
 
 
 cdef void scan_rare(Reader* r, const char* p) noexcept nogil:
-    cdef const char* skipped
-    while (skipped := past_filler(r, p)) != NULL:
-        p = skipped
+    cdef const char* end
+    while (end := past_attachment(r, p) if p[0] == c',' else past_filler(p)) != NULL:
+        p = past_line_ends(end)
+        if OPENED_BY[<uint8_t>p[0]] and p[0] != c',':
+            break
     if p == r.start:
         r.token = rare_token(r, p)
     else:
         seek(r, p)  # finds no more filler, so this recurses only once
 
 
-cdef void advance(Reader* r) noexcept nogil:
-    """Each scan is a tail call, which leaves this without a frame."""
-    cdef const char* p = r.cursor
+cdef inline const char* past_line_ends(const char* p) noexcept nogil:
+    """And the usual indent."""
     while p[0] == c'\n':
-        p += 1 + (p[1] == c' ')
-    p += p[0] == c' '
-    r.start = p
-    cdef Token token = opened_by(p[0])
-    if token == Token.WORD:
-        scan_word(r, p)
-    elif token >= Token.COMMA and (token != Token.COMMA or p[1 + (p[1] == c' ')] > c'!'):
-        r.token, r.cursor = token, p + 1
-    elif Token.LOCAL_NAME <= token <= Token.GLOBAL_NAME:
-        scan_after_sigil(r, p + 1, token)
-    elif token == Token.INTEGER:
-        scan_number(r, p)
-    elif token != Token.METADATA_NAME:
-        scan_rare(r, p)
-    elif in_name(p[1]):
-        scan_after_sigil(r, p + 1, token)
-    else:
-        r.token, r.cursor = Token.BANG, p + 1
+        p += 3 if memcmp(p + 1, b"  ", 2) == 0 else 1
+    return p
+
+
+cdef void advance(Reader* r) noexcept nogil:
+    cdef const char* p = r.cursor
+    p = p + 1 if p[0] == c' ' else p
+    cdef Token token = <Token>OPENED_BY[<uint8_t>p[0]]
+    while True:
+        r.start = p
+        if token == Token.WORD:
+            scan_word(r, p)
+        elif token >= Token.COMMA and (token != Token.COMMA or p[1 + (p[1] == c' ')] > c'!'):
+            r.token, r.cursor = token, p + 1
+        elif token == Token.LOCAL_NAME or token == Token.GLOBAL_NAME:
+            scan_after_sigil(r, p + 1, token)
+        elif p[0] == c'\n':
+            p = past_line_ends(p)
+            token = <Token>OPENED_BY[<uint8_t>p[0]]
+            continue
+        elif token == Token.INTEGER:
+            scan_number(r, p)
+        elif token != Token.METADATA_NAME:
+            scan_rare(r, p)
+        elif in_name(p[1]):
+            scan_after_sigil(r, p + 1, token)
+        else:
+            r.token, r.cursor = Token.BANG, p + 1
+        return
 
 
 # Errors

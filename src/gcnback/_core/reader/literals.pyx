@@ -6,8 +6,8 @@ from libc.string cimport strncmp
 
 from gcnback._core.dag.graph cimport constant, make
 from gcnback._core.dag.node cimport NodePointer, Op
-from gcnback._core.reader.lexer cimport expected, hex_digit, is_digit
-from gcnback._core.reader.names cimport shown
+from gcnback._core.reader.lexer cimport expected
+from gcnback._core.reader.names cimport hex_digit, is_digit, shown
 from gcnback._core.reader.state cimport Kind, Name, here
 from gcnback._core.reader.types cimport spell
 from gcnback._core.support.bits cimport as_f64, f64_bits, ones, sign_bit
@@ -60,9 +60,10 @@ cdef uint64_t hexadecimal(
     if p >= end:
         malformed(r, type)
     while p < end:
-        if hex_digit(p[0]) < 0 or value >> 60:
+        digit = hex_digit(p[0])
+        if digit < 0 or value >> 60:
             malformed(r, type)
-        value = value << 4 | hex_digit(p[0])
+        value = value << 4 | digit
         p += 1
     if value > ones(bits):
         malformed(r, type)

@@ -1,7 +1,5 @@
 from gcnback._core.dag.cfg cimport branch, jump
-from gcnback._core.dag.graph cimport (
-    append_arg, binary, convert, icmp, leaf, new_phi, resize, select,
-)
+from gcnback._core.dag.graph cimport append_arg, binary, icmp, leaf, new_phi, resize, select
 from gcnback._core.dag.node cimport (
     COARSE_GRAINED, EQ, GE, INBOUNDS, INVARIANT, MAY_FLUSH, ON_DEVICE, VOLATILE, Atomic,
     FrameObject, NodePointer, Ordering, Scope,
@@ -12,10 +10,8 @@ from gcnback._core.reader.barriers cimport fenced_memory
 from gcnback._core.reader.blocks cimport add_block, emit
 from gcnback._core.reader.buffers cimport exchange_fat, load_fat, store_fat, update_fat
 from gcnback._core.reader.counters cimport update_gds
-from gcnback._core.reader.lexer cimport (
-    accept, advance, expect, expected, quoted_word, read_alignment, spelling,
-)
-from gcnback._core.reader.names cimport is_named, shown
+from gcnback._core.reader.lexer cimport accept, advance, expect, expected, read_alignment, spelling
+from gcnback._core.reader.names cimport is_named, quoted_word, shown
 from gcnback._core.reader.scalars cimport cast_space, compute2, full_address, gather, scatter
 from gcnback._core.reader.state cimport (
     MAX_OBJECT_BYTES, Kind, LateAlloca, Name, here, is_aggregate, is_float,
@@ -27,7 +23,7 @@ from gcnback._core.reader.types cimport (
     count_parts, integer_type, lay_out, new_parts, pair_type, pointer_type, read_data_type,
     read_space, spell, stored_bytes, wrong_type,
 )
-from gcnback._core.reader.values cimport read_typed
+from gcnback._core.reader.values cimport read_address, read_typed
 from gcnback._core.support.bits cimport is_power_of_two, trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
 
@@ -109,7 +105,7 @@ cdef void store_field(
     cdef uint32_t total = type.parts * type.scalar.bits, done = 0, bits
     while done < total:
         bits = min(total - done, 8U * WIDEST_ACCESS)
-        chunk = convert(r.dag, Op.ZEXT, (bits + 7) // 8 * 8, gather(r, parts, done, bits))
+        chunk = resize(r.dag, Op.ZEXT, (bits + 7) // 8 * 8, gather(r, parts, done, bits))
         store_at(r, address, offset + done // 8, chunk, access)
         done += bits
 
@@ -129,7 +125,7 @@ cdef Node* new_frame_object(
 # What the instructions have in common
 
 cdef inline int read_pointer(Reader* r, const char* user, Value* pointer) except -1 nogil:
-    read_typed(r, pointer)
+    read_address(r, pointer)
     if pointer.type.kind != Kind.POINTER:
         wrong_type(r, user, "a pointer", pointer.type)
     return 0

@@ -2,10 +2,10 @@ from libc.math cimport INFINITY
 
 from gcnback._core.dag.node cimport RELAXED
 from gcnback._core.reader.lexer cimport (
-    accept, advance, expect, expected, is_digit, read_count, seek, skip_brackets,
+    accept, advance, expect, expected, pass_assigned, read_count, seek, skip_brackets,
 )
 from gcnback._core.reader.literals cimport float_literal
-from gcnback._core.reader.names cimport first_of, shown, starts_with
+from gcnback._core.reader.names cimport first_of, is_digit, shown, starts_with
 from gcnback._core.reader.state cimport LARGEST_WORKGROUP, Name, here
 from gcnback._core.reader.symbols cimport await_metadata, metadata_definition
 from gcnback._core.reader.tokens cimport Token
@@ -33,8 +33,7 @@ cdef int read_metadata_definition(Reader* r) except -1 nogil:
     cdef uint32_t* definition = metadata_definition(r, &r.name)
     if definition[0] and r.name.length == 0:
         invalid(here(r), r.arena.format("the metadata '!%s' is defined twice", shown(r, &r.name)))
-    advance(r)
-    expect(r, Token.EQUALS)
+    pass_assigned(r)
     accept(r, Token.DISTINCT)
     definition[0] = here(r)
     cdef const char* start = r.start

@@ -5,4 +5,7 @@ from gcnback._core.dag.node cimport Module
 
 # module.arena and module.target are set.
 # Every function that it adds has a body and an analyzed CFG.
-cdef int read_module(Module* module, const char* text, uint32_t length) except -1 nogil
+# With `infers_spaces`, it begins the work of that pass.
+cdef int read_module(
+    Module* module, const char* text, uint32_t length, bint infers_spaces
+) except -1 nogil

@@ -6,15 +6,14 @@ from libc.string cimport memchr, memcmp, memcpy, memset, strlen, strncmp, strstr
 
 from gcnback._core.dag.graph cimport new_dag
 from gcnback._core.dag.node cimport Dag
-from gcnback._core.isa.kernel cimport Kernel, ShaderStage
+from gcnback._core.isa.kernel cimport Abi, Kernel, ShaderStage
 from gcnback._core.reader.attributes cimport (
     merge_groups, read_attribute_group, read_convention, read_function_attributes,
     read_parameter_attributes, read_result,
 )
 from gcnback._core.reader.body cimport read_body
-from gcnback._core.reader.lexer cimport (
-    accept, advance, expect, expected, past_brackets, seek, spelling,
-)
+from gcnback._core.reader.filler cimport past_brackets
+from gcnback._core.reader.lexer cimport accept, advance, expect, expected, seek, spelling
 from gcnback._core.reader.linkage cimport (
     Entity, accept_placement, check_linkage, declare_global, is_local, read_comdat, read_linkage,
 )
@@ -40,7 +39,9 @@ cdef enum:
     DEFAULT_WORKGROUP_SIZE = 1024
 
 
-cdef int read_module(Module* module, const char* text, uint32_t length) except -1 nogil:
+cdef int read_module(
+    Module* module, const char* text, uint32_t length, bint infers_spaces
+) except -1 nogil:
     cdef Reader* r = module.arena.make[Reader]()
     r.arena, r.module, r.text, r.text_end = module.arena, module, text, text + length
     check_is_text(r)
@@ -58,6 +59,7 @@ cdef int read_module(Module* module, const char* text, uint32_t length) except -
         resolve_mentions(r)
     r.has_outline = True
     choose_abi(r)
+    r.infers_spaces = 0 and infers_spaces and module.abi == Abi.HSA  # shaders refuse some casts
     for function in r.functions:
         apply_attributes(r, function)
         read_body(r, function)

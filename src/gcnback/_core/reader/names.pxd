@@ -1,8 +1,9 @@
 """Pieces of text: hashing, comparing and showing them, and finding them among known words."""
-from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp, strlen
 
 from gcnback._core.reader.state cimport Name, Reader
+from gcnback._core.reader.tokens cimport Token
 
 
 cdef extern from "gcnback/_core/reader/words.hpp" namespace "gcn" nogil:
@@ -21,7 +22,7 @@ cdef extern from "gcnback/_core/reader/words.hpp" namespace "gcn" nogil:
 
     uint64_t eight_bytes(const char* text)
     uint64_t first_bytes(const char* text, size_t count)  # up to eight
-    const char* past_name(const char* text)
+    size_t name_length(const char* text)  # stops counting at 16
     const char* first_of(const char* text, ...)  # these characters, of which it must hold one
 
 cdef enum:
@@ -33,6 +34,41 @@ cdef const char* c_string(Reader* r, const Name* name) noexcept nogil
 cdef const char* shown(Reader* r, const Name* name) noexcept nogil
 # Takes the first item off a list with commas.
 cdef Name take_item(Name* rest) noexcept nogil
+# The token of a word that keywords.table has in quotes, else Token.WORD.
+cdef Token quoted_word(const Name* name) noexcept nogil
+
+
+cdef inline bint is_digit(char c) noexcept nogil:
+    return c'0' <= c <= c'9'
+
+
+cdef inline int hex_digit(char c) noexcept nogil:
+    """-1 if it is none."""
+    cdef int is_hex = (<uint8_t>(c - c'0') < 10) | (<uint8_t>((c | 32) - c'a') < 6)
+    return (c & 15) + 9 * (c >> 6) | is_hex - 1
+
+
+cdef inline const char* past_blanks(const char* p) noexcept nogil:
+    while p[0] == c' ' or p[0] == c'\t':
+        p += 1
+    return p
+
+
+cdef inline const char* past_number(const char* p, uint64_t* value) noexcept nogil:
+    """Its value is taken modulo 2**64."""
+    cdef uint64_t number = 0, digit
+    while (digit := <uint64_t><uint8_t>p[0] - c'0') < 10:
+        number = number * 10 + digit
+        p += 1
+    value[0] = number
+    return p
+
+
+cdef inline const char* past_name(const char* p) noexcept nogil:
+    cdef size_t length
+    while (length := name_length(p)) == 16:
+        p += 16
+    return p + length
 
 
 cdef inline bint starts_with(const Name* name, const char* prefix) noexcept nogil:
@@ -72,9 +108,14 @@ cdef inline bint has_text(const Name* name, const char* text) noexcept nogil:
     return True
 
 
+cdef inline const Word* first_slot(const Lexicon* lexicon, uint64_t hash) noexcept nogil:
+    """A search goes on from there, up to an empty slot."""
+    return lexicon.slots + slot_of(hash, lexicon.slot_bits)
+
+
 cdef inline const Word* look_up(const Lexicon* lexicon, const Name* name) noexcept nogil:
     """NULL if it is not there."""
-    cdef const Word* word = lexicon.slots + slot_of(name.hash, lexicon.slot_bits)
+    cdef const Word* word = first_slot(lexicon, name.hash)
     while word.hash != name.hash or word.length != name.length:
         if word.length == 0:
             return NULL

@@ -4,6 +4,16 @@ from libc.string cimport memchr, memcpy
 from gcnback._core.support.arena cimport Text
 
 
+cdef extern from "tokens.hpp" nogil:
+    const Lexicon QUOTED_WORDS
+
+
+cdef Token quoted_word(const Name* name) noexcept nogil:
+    cdef Name key = hashed(name.text, name.length)
+    cdef const Word* word = look_up(&QUOTED_WORDS, &key)
+    return Token.WORD if word == NULL else <Token>word.value
+
+
 cdef const char* c_string(Reader* r, const Name* name) noexcept nogil:
     if name.length == 0:
         return r.arena.format("%u", <uint32_t>name.hash)

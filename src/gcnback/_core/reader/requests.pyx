@@ -5,8 +5,7 @@ from gcnback._core.dag.resources cimport SWIZZLED
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.isa.opcode cimport has_opcode, opcode_named
 from gcnback._core.isa.target cimport Feature, has
-from gcnback._core.reader.lexer cimport is_digit
-from gcnback._core.reader.names cimport shown
+from gcnback._core.reader.names cimport is_digit, shown
 from gcnback._core.reader.scalars cimport gather
 from gcnback._core.reader.state cimport Kind, is_scalar
 from gcnback._core.reader.types cimport spell

@@ -1,9 +1,11 @@
 from gcnback._core.isa.opcode cimport Opcode, has_opcode  # no-cython-lint
 from gcnback._core.isa.target cimport Family, Feature, Target, has  # no-cython-lint
-from gcnback._core.reader.lexer cimport is_digit
-from gcnback._core.reader.names cimport Word, hashed, is_named, look_up, shown, starts_with
+from gcnback._core.reader.names cimport (
+    Word, hashed, is_digit, is_named, look_up, shown, starts_with,
+)
 from gcnback._core.reader.state cimport Kind, Name, is_float, is_integer, is_scalar, lanes_of
 from gcnback._core.reader.types cimport spell
+from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
 
 include "availability.pxi"
@@ -138,11 +140,15 @@ cdef bint result_fits(Reader* r, const Intrinsic* row, const Call* call) noexcep
     )
 
 
+cdef inline uint32_t stated_arity(const Intrinsic* row) noexcept nogil:
+    """Without the `...`."""
+    return row.arity - <bint>(row.arity != 0 and row.operands[row.arity - 1] == Shape.ANYTHING)
+
+
 cdef int check_operands(Reader* r, const Intrinsic* row, Call* call) except -1 nogil:
     cdef const Operand* given
-    cdef uint32_t i
-    cdef bint is_open = row.arity and row.operands[row.arity - 1] == Shape.ANYTHING
-    cdef uint32_t arity = row.arity - is_open
+    cdef uint32_t arity = stated_arity(row), i
+    cdef bint is_open = arity != row.arity
     if call.arity < arity or call.arity > arity and not is_open:
         invalid(r.dag.position, r.arena.format(
             "'%s' takes %u operands, not %u",
@@ -167,11 +173,24 @@ cdef int check_operands(Reader* r, const Intrinsic* row, Call* call) except -1 n
     return 0
 
 
+cdef inline bint has_immediates(const Intrinsic* row, const Call* call) noexcept nogil:
+    cdef uint32_t left = row.immediates
+    while left and call.operands[trailing_zeros(left)].is_literal:
+        left &= left - 1
+    return left == 0
+
+
 cdef int check_signature(Reader* r, const Intrinsic* row, Call* call) except -1 nogil:
+    cdef Symbol* callee = call.callee
+    if callee.overloaded != NULL and has_immediates(row, call):
+        call.overloaded, call.arity = callee.overloaded, stated_arity(row) or call.arity
+        return 0
     call.overloaded = call.result
     check_operands(r, row, call)
     if not result_fits(r, row, call):
         invalid(r.dag.position, r.arena.format(
             "'%s' does not return %s", shown(r, &call.callee.name), spell(r, call.result)
         ))
+    if callee.function != NULL and not callee.function.type.packed:  # all its calls are alike
+        callee.overloaded = call.overloaded
     return 0

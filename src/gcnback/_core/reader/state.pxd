@@ -81,6 +81,7 @@ cdef struct Symbol:
     uint32_t intrinsic  # one more than its row in the table
     Function* function
     Attributes* group
+    Type* overloaded  # of a declared intrinsic, once a call has been checked against its row
 
 # A name within a function.
 cdef struct Local:
@@ -225,7 +226,7 @@ cdef struct Reader:
     SymbolTable derived_types
     SymbolTable spelled_types  # vectors and arrays, by their text
     SymbolTable metadata
-    uint32_t* numbered_metadata  # see metadata_definition
+    Vec[uint32_t] numbered_metadata  # see metadata_definition
     SymbolTable groups
     SymbolTable comdats
     Vec[Awaited] awaited

@@ -6,8 +6,11 @@ from gcnback._core.reader.state cimport Entry, Local, Name, Reader, Symbol, Symb
 # Empties the table, and makes room for so many names.
 cdef void begin_table(Reader* r, SymbolTable* table, uint32_t count) noexcept nogil
 cdef Symbol* find_symbol(const SymbolTable* table, const Name* name) noexcept nogil
-# If the name is new, it gets a zeroed entry of so many bytes.
+# If the name is new, `add_entry` gives it a zeroed entry of so many bytes.
 cdef Entry* entry_for(
+    Reader* r, SymbolTable* table, const Name* name, uint32_t bytes
+) noexcept nogil
+cdef Entry* add_entry(
     Reader* r, SymbolTable* table, const Name* name, uint32_t bytes
 ) noexcept nogil
 

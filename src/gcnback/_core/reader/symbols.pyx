@@ -1,4 +1,6 @@
-from gcnback._core.reader.names cimport has_text, shown, slot_of
+from libc.stdint cimport uint64_t
+
+from gcnback._core.reader.names cimport has_text, past_number, shown, slot_of
 from gcnback._core.reader.state cimport Awaited, EntryPointer
 from gcnback._core.support.bits cimport bit_length
 from gcnback._core.support.errors cimport invalid
@@ -70,21 +72,24 @@ cdef uint32_t* metadata_definition(Reader* r, const Name* name) noexcept nogil:
     cdef size_t count = <size_t>(r.text_end - r.text) // BYTES_PER_METADATA
     if name.length or name.hash >= count:
         return &symbol_for(r, &r.metadata, name).position
-    if r.numbered_metadata == NULL:
-        r.numbered_metadata = r.arena.make[uint32_t](count)
+    if r.numbered_metadata.size == 0:
+        r.numbered_metadata.resize(r.arena, count)
     return &r.numbered_metadata[name.hash]
 
 
 cdef const char* await_metadata(Reader* r, const char* text) noexcept nogil:
-    cdef Name name = Name(text, 0, 0)
-    cdef const char* p = text + 1
-    while c'0' <= p[0] <= c'9':
-        name.hash = name.hash * 10 + (p[0] - c'0')
-        p += 1
+    cdef uint64_t number
+    cdef const char* end = past_number(text + 1, &number)
+    if number >= r.numbered_metadata.size or not r.numbered_metadata[number]:
+        note_if_undefined(r, number, text - r.text + 1)
+    return end
+
+
+cdef void note_if_undefined(Reader* r, uint64_t number, uint32_t position) noexcept nogil:
+    cdef Name name = Name(NULL, 0, number)
     definition = metadata_definition(r, &name)
     if not definition[0]:
-        r.awaited.push(r.arena, Awaited(definition, NULL, name.hash, text - r.text + 1))
-    return p
+        r.awaited.push(r.arena, Awaited(definition, NULL, number, position))
 
 
 cdef void await_comdat(Reader* r, const Name* name, uint32_t position) noexcept nogil:

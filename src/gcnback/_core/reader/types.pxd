@@ -11,12 +11,14 @@ cdef Type* pointer_type(Reader* r, uint32_t space) noexcept nogil
 cdef Type* with_lanes(Reader* r, Type* scalar, uint64_t lanes) noexcept nogil
 # Of a function with the reader's parameters. Unlike all other types, it is a new object.
 cdef Type* prototype(Reader* r, Type* result, bint is_variadic) noexcept nogil
-# The type of a flat pointer whose nodes are in this space.
-cdef Type* passing_for_flat(Reader* r, uint32_t space) except NULL nogil
 cdef Type* pair_type(Reader* r, Type* first, Type* second) noexcept nogil
 
 # What a typed pointer points to is forgotten, as LLVM forgets it.
 cdef Type* read_type(Reader* r) except NULL nogil
+# Its rarer parts, which being declared here keeps out of line.
+cdef Type* read_rarer_type(Reader* r) except NULL nogil
+cdef Type* recall_type(Reader* r) except NULL nogil
+cdef Type* read_suffixes(Reader* r, Type* type) except NULL nogil
 # One that memory can hold.
 cdef Type* read_data_type(Reader* r) except NULL nogil
 # `%name = type ...`

@@ -2,9 +2,9 @@ from libc.string cimport memchr, memcmp, memcpy
 
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.lexer cimport (
-    accept, advance, expect, expected, is_digit, read_count, seek, spelling,
+    accept, advance, expect, expected, read_count, seek, spelling,
 )
-from gcnback._core.reader.names cimport hashed, is_named, shown
+from gcnback._core.reader.names cimport hashed, is_digit, is_named, shown
 from gcnback._core.reader.state cimport (
     MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS, Member, Name, Symbol, here, is_aggregate, is_scalar,
 )
@@ -83,14 +83,6 @@ cdef Type* pointer_type(Reader* r, uint32_t space) noexcept nogil:
     if space < 10:
         r.pointers[space] = type
     return type
-
-
-cdef Type* passing_for_flat(Reader* r, uint32_t space) except NULL nogil:
-    if r.passing_for_flat[space] == NULL:
-        type = r.passing_for_flat[space] = new_type(r, Kind.POINTER, pointer_bits(space))
-        type.space, type.passes_for_flat = space, True
-        flatten(r, type)
-    return r.passing_for_flat[space]
 
 
 cdef Type* with_lanes(Reader* r, Type* scalar, uint64_t lanes) noexcept nogil:
@@ -200,8 +192,9 @@ cdef inline Type* read_pointer_type(Reader* r) except NULL nogil:
     """The five tokens of `ptr addrspace(1)` are common enough to be passed as one."""
     cdef const char* p = r.cursor
     if memcmp(p, b" addrspace(", 11) == 0 and is_digit(p[11]) and p[12] == c')':
+        type = pointer_type(r, p[11] - c'0')
         seek(r, p + 13)
-        return pointer_type(r, p[11] - c'0')
+        return type
     advance(r)
     return pointer_type(r, read_space(r) if r.token == Token.ADDRSPACE else 0)
 

@@ -9,6 +9,8 @@ from gcnback._core.reader.types cimport new_parts, read_type
 
 # The parts of an operand, which may be shared: never write to them.
 cdef Node** read_value(Reader* r, Type* type) except NULL nogil
+# With its type, which may be one that only passes for flat: see spaces.pxd.
+cdef int read_address(Reader* r, Value* pointer) except -1 nogil
 # In an initializer, a global gives an `address` node whose imm indexes reader.mentions.
 cdef Node** read_constant(Reader* r, Type* type) except NULL nogil
 # The global that the next token names; the token stays.

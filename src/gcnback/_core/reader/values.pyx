@@ -10,6 +10,7 @@ from gcnback._core.reader.lexer cimport accept, expect, expected, skip_brackets,
 from gcnback._core.reader.literals cimport float_literal, wide_integer
 from gcnback._core.reader.names cimport shown
 from gcnback._core.reader.scalars cimport cast, cast_space, compare, compute2
+from gcnback._core.reader.spaces cimport as_flat, stated_parts, stated_type
 from gcnback._core.reader.state cimport (
     DistantUse, Function, Index, Kind, Mention, here, is_aggregate, is_float, is_integer,
     is_pointer, is_scalar, lanes_of,
@@ -34,10 +35,10 @@ from gcnback._core.support.errors cimport invalid, unsupported
 cdef int check_use(Reader* r, Local* local, const Type* type, uint32_t position) except -1 nogil:
     if local.type == NULL:
         invalid(position, r.arena.format("'%%%s' is not defined", shown(r, &local.name)))
-    if local.type != type:
+    if stated_type(r, local) != type:
         invalid(position, r.arena.format(
             "'%%%s' has type %s, but is used as %s",
-            shown(r, &local.name), spell(r, local.type), spell(r, type),
+            shown(r, &local.name), spell(r, stated_type(r, local)), spell(r, type),
         ))
     return 0
 
@@ -52,20 +53,42 @@ cdef Node** stand_in(Reader* r, Local* local, Type* type) except NULL nogil:
     return parts
 
 
+cdef inline Node** use(Reader* r, Local* local, Type* type) except NULL nogil:
+    cdef Node** parts = local.parts
+    if local.type != type or parts == NULL or local.checked_in != r.label:
+        parts = first_use(r, local, type)
+    advance(r)
+    return parts
+
+
+cdef Node** first_use(Reader* r, Local* local, Type* type) except NULL nogil:
+    """The first in a block, or one that needs more than the parts as they are."""
+    if local.parts == NULL:
+        return stand_in(r, local, type)
+    if local.type != type:
+        check_use(r, local, type, here(r))
+    if local.checked_in != r.label and local.home != r.entry:
+        r.distant_uses.push(r.arena, DistantUse(local, r.label, here(r), Value(NULL, NULL)))
+    local.checked_in = r.label
+    return local.parts if local.type == type else stated_parts(r, local)
+
+
 cdef Node** read_value(Reader* r, Type* type) except NULL nogil:
     if r.token != Token.LOCAL_NAME:
         return read_constant(r, type)
-    cdef Local* local = local_for(r, &r.name)
-    cdef Node** parts = local.parts
-    if parts == NULL:
-        parts = stand_in(r, local, type)
-    elif local.type != type:
-        check_use(r, local, type, here(r))
-    elif local.checked_in != r.label and local.home != r.entry:
-        local.checked_in = r.label
-        r.distant_uses.push(r.arena, DistantUse(local, r.label, here(r), Value(NULL, NULL)))
-    advance(r)
-    return parts
+    return use(r, local_for(r, &r.name), type)
+
+
+cdef int read_address(Reader* r, Value* pointer) except -1 nogil:
+    pointer.type = read_type(r)
+    if r.token != Token.LOCAL_NAME:
+        pointer.parts = read_constant(r, pointer.type)
+        return 0
+    local = local_for(r, &r.name)
+    if local.type != NULL and stated_type(r, local) == pointer.type:
+        pointer.type = local.type
+    pointer.parts = use(r, local, pointer.type)
+    return 0
 
 
 cdef Symbol* defined_global(Reader* r) except NULL nogil:
@@ -374,6 +397,13 @@ cdef inline Node* variable_of(Index* index, uint32_t lane) noexcept nogil:
     return NULL
 
 
+cdef inline int make_flat(Reader* r, Value* pointer) except -1 nogil:
+    if pointer.type.passes_for_flat:
+        pointer.parts = as_flat(r, pointer.type, pointer.parts)
+        pointer.type = pointer_type(r, Space.FLAT)
+    return 0
+
+
 cdef int read_element_pointer(Reader* r, Value* result, bint is_constant) except -1 nogil:
     cdef uint32_t first = r.indices.size, lane
     cdef Value base
@@ -386,7 +416,12 @@ cdef int read_element_pointer(Reader* r, Value* result, bint is_constant) except
         expect(r, Token.OPEN_PAREN)
     pointee = read_data_type(r)
     expect(r, Token.COMMA)
-    read_operand(r, &base, is_constant)
+    if is_constant:
+        read_operand(r, &base, True)
+    else:
+        read_address(r, &base)
+    if base.type.bits < 64 and not flags & INBOUNDS:
+        make_flat(r, &base)  # it may leave its space
     if not is_pointer(base.type):
         wrong_type(r, "getelementptr", "a pointer", base.type)
     result.type = base.type
@@ -397,6 +432,7 @@ cdef int read_element_pointer(Reader* r, Value* result, bint is_constant) except
         if lanes_of(index.value.type):
             if lanes_of(result.type) not in (0, index.value.type.count):
                 wrong_type(r, "getelementptr", "vectors of one length", index.value.type)
+            make_flat(r, &base)
             result.type = with_lanes(r, base.type.scalar, index.value.type.count)
         r.indices.push(r.arena, index)
     if r.indices.size > first:

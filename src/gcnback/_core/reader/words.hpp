@@ -34,58 +34,52 @@ inline uint64_t first_bytes(const char *text, size_t count) {
 }
 
 #ifdef GCN_SSE2
-class Bytes {
-public:
-  static constexpr unsigned count = 16;
-  explicit Bytes(const char *text) : v(_mm_loadu_si128(reinterpret_cast<const __m128i *>(text))) {}
-  Bytes operator|(Bytes other) const { return _mm_or_si128(v, other.v); }
-  Bytes operator^(Bytes other) const { return _mm_xor_si128(v, other.v); }
-  Bytes lower_case() const { return _mm_or_si128(v, _mm_set1_epi8(' ')); }
-  Bytes is(char c) const { return _mm_cmpeq_epi8(v, _mm_set1_epi8(c)); }
-  Bytes within(char low, char high) const { // moves the range to the top of the signed bytes
-    __m128i moved = _mm_add_epi8(v, _mm_set1_epi8(char(127 - high)));
-    return _mm_cmpgt_epi8(moved, _mm_set1_epi8(char(126 - high + low)));
-  }
-  unsigned mask() const { return unsigned(_mm_movemask_epi8(v)); }
-
-private:
-  Bytes(__m128i v) : v(v) {}
-  __m128i v;
-};
-#else
-class Bytes {
-public:
-  static constexpr unsigned count = 1;
-  explicit Bytes(const char *text) : v(*text) {}
-  Bytes operator|(Bytes other) const { return v | other.v; }
-  Bytes operator^(Bytes other) const { return v ^ other.v; }
-  Bytes lower_case() const { return v | ' '; }
-  Bytes is(char c) const { return int(v == c); }
-  Bytes within(char low, char high) const { return int(low <= v && v <= high); }
-  unsigned mask() const { return unsigned(v); }
-
-private:
-  Bytes(int v) : v(v) {}
-  int v;
-};
-#endif
-
-// The end of a run of [-$._0-9A-Za-z].
-inline const char *past_name(const char *text) {
-  for (;; text += Bytes::count) {
-    Bytes b(text);
-    Bytes marks = b.is('$') | b.is('_') | (b.within('-', '9') ^ b.is('/'));
-    unsigned length = unsigned(std::countr_one((marks | b.lower_case().within('a', 'z')).mask()));
-    if (length < Bytes::count)
-      return text + length;
-  }
+inline __m128i sixteen_bytes(const char *text) {
+  return _mm_loadu_si128(reinterpret_cast<const __m128i *>(text));
 }
 
-// The first of `stops`, which the text must hold.
+inline __m128i equal(__m128i bytes, char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); }
+
+inline __m128i within(__m128i bytes, char low, char high) {
+  __m128i at_top = _mm_add_epi8(bytes, _mm_set1_epi8(char(127 - high)));
+  return _mm_cmpgt_epi8(at_top, _mm_set1_epi8(char(126 - high + low)));
+}
+
+inline size_t name_length(const char *text) {
+  __m128i bytes = sixteen_bytes(text);
+  __m128i letters = within(_mm_or_si128(bytes, _mm_set1_epi8(' ')), 'a', 'z');
+  __m128i numerals = _mm_xor_si128(within(bytes, '-', '9'), equal(bytes, '/'));
+  __m128i marks = _mm_or_si128(equal(bytes, '$'), equal(bytes, '_'));
+  int found = _mm_movemask_epi8(_mm_or_si128(_mm_or_si128(letters, numerals), marks));
+  return unsigned(std::countr_zero(unsigned(found) + 1));
+}
+
 template <class... Chars> inline const char *first_of(const char *text, Chars... stops) {
-  for (;; text += Bytes::count)
-    if (unsigned found = (Bytes(text).is(stops) | ...).mask())
-      return text + std::countr_zero(found);
+  for (;; text += 16) {
+    __m128i bytes = sixteen_bytes(text), hits = _mm_setzero_si128();
+    ((hits = _mm_or_si128(hits, equal(bytes, stops))), ...);
+    if (int found = _mm_movemask_epi8(hits))
+      return text + std::countr_zero(unsigned(found));
+  }
 }
+#else
+inline bool in_name(char c) {
+  return unsigned((c | ' ') - 'a') < 26 || (c >= '-' && c <= '9' && c != '/') || c == '$' ||
+         c == '_';
+}
+
+inline size_t name_length(const char *text) {
+  size_t length = 0;
+  while (length < 16 && in_name(text[length]))
+    ++length;
+  return length;
+}
+
+template <class... Chars> inline const char *first_of(const char *text, Chars... stops) {
+  while (((*text != stops) && ...))
+    ++text;
+  return text;
+}
+#endif
 
 } // namespace gcn
