@@ -67,6 +67,15 @@ def early_returns(n):
     return kernel([*(f"{step}\n{_STORE.format('%u')}" for step in steps), "br label %end\nend:"])
 
 
+def many_exits(n):
+    """Out of a loop, and every other one out of the loop around it too."""
+    step = "%l{0} = load volatile i1, {1} %p\nbr i1 %l{0}, label %{2}, label %b{0}\nb{0}:"
+    exits = (step.format(i, _POINTER, ("again", "end")[i % 2]) for i in range(n))
+    heads = f"br label %outer\nouter:\n{_STORE.format(1)}\nbr label %inner\ninner:"
+    tails = f"br label %inner\nagain:\n{_STORE.format(2)}\nbr label %outer\nend:"
+    return kernel([heads, *exits, tails])
+
+
 def many_loops(n):
     """Each could be unrolled in full."""
     step = """br label %s{0}
@@ -157,5 +166,5 @@ def wide_products(n):
 SHAPES = (
     *(long_chain, pointer_chain, many_blocks, nested_ifs, nested_loops, early_returns, many_loops),
     *(call_chain, many_globals, many_lds_variables, many_allocas, many_attributes, many_kills),
-    *(many_buffer_loads, many_interpolations, many_callers),
+    *(many_buffer_loads, many_interpolations, many_callers, many_exits),
 )

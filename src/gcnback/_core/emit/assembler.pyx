@@ -23,9 +23,8 @@ from gcnback._core.isa.opcode cimport (
     IMAGE_SAMPLER, Format, Opcode, OpInfo, Slot, Trait, constant_code, format_of, has_opcode,
     is_buffer, is_valu, is_vmem, mnemonic, op_info
 )
-from gcnback._core.isa.operands cimport (
-    address_use, def_dwords, has_literal, takes_immediate, use_dwords
-)
+from gcnback._core.isa.operands cimport address_use, def_dwords, takes_immediate, use_dwords
+from gcnback._core.isa.shapes cimport shapes_for, uses_literal
 from gcnback._core.isa.spelling cimport export_target_names
 from gcnback._core.isa.syntax cimport (
     Cursor, Written, WrittenKind, accept, accept_choice, accept_operand, accept_register,
@@ -384,7 +383,7 @@ cdef int check_constant_bus(Statement* s) except -1 nogil:
             reads += 1
     if reads > limit:
         complain(s.cursor, "too many scalar operands")
-    if has_literal(&s.inst, s.info) and not has(target, Feature.VOP3_LITERAL):
+    if uses_literal(shapes_for(target), &s.inst) and not has(target, Feature.VOP3_LITERAL):
         if s.inst.form != Form.NATIVE or s.format >= Format.VOP3:
             complain(s.cursor, "this encoding takes no literal")
     return 0

@@ -11,6 +11,7 @@ from gcnback._core.support.arena cimport Vec
 
 cdef enum:
     MOST_EXITS = 12  # a funnel makes the loop's counters divergent, which fewer do not pay for
+    MOST_EXITS_OF_A_NEST = 48  # and it turns the scalar branches of inner loops into masked ones
 
 ctypedef Loop* LoopPointer
 
@@ -131,25 +132,33 @@ cdef Block* dispatch(Funneler* f, Block* test, Block* to, uint32_t number) noexc
 
 
 cdef inline bint is_worth_a_funnel(const Loop* loop, uint32_t exits) noexcept nogil:
-    """Round inner loops, a funnel would turn whole nests of scalar branches into masked ones."""
-    return exits > MOST_EXITS and not loop.has_children
+    return exits > (MOST_EXITS_OF_A_NEST if loop.has_children else MOST_EXITS)
+
+
+cdef Funneler* new_funneler(Dag* dag) noexcept nogil:
+    cdef Funneler* f = dag.arena.make[Funneler]()
+    f.dag, f.block_count = dag, dag.blocks.size
+    f.leaves = dag.arena.make[LoopPointer](dag.blocks.size)
+    f.listed_for = dag.arena.make[LoopPointer](dag.blocks.size)
+    return f
 
 
 cdef int funnel_exits(Dag* dag) noexcept nogil:
     cdef Vec[Block*]* exits = dag.arena.make[Vec[BlockPointer]](dag.loops.size)
+    cdef bint* is_spoiled = dag.arena.make[bint](dag.loops.size)  # by a funnel round it
     cdef Funneler* f = NULL
     cdef int count = 0
+    cdef uint32_t i
     for block in dag.blocks:
         loop = loop_left_for(block)
         if loop != NULL:
             exits[loop.index].push(dag.arena, block)
-    for loop in dag.loops:
-        if is_worth_a_funnel(loop, exits[loop.index].size):
-            if f == NULL:
-                f = dag.arena.make[Funneler]()
-                f.dag, f.block_count = dag, dag.blocks.size
-                f.leaves = dag.arena.make[LoopPointer](dag.blocks.size)
-                f.listed_for = dag.arena.make[LoopPointer](dag.blocks.size)
-            funnel_loop(f, loop, exits[loop.index])
+    for i in reversed(range(dag.loops.size)):
+        loop = dag.loops[i]
+        is_spoiled[i] = loop.parent != NULL and is_spoiled[loop.parent.index]
+        if not is_spoiled[i] and is_worth_a_funnel(loop, exits[i].size):
+            f = new_funneler(dag) if f == NULL else f
+            funnel_loop(f, loop, exits[i])
+            is_spoiled[i] = True
             count += 1
     return count

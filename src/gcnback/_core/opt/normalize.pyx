@@ -10,10 +10,15 @@ from gcnback._core.opt.irreducible cimport make_reducible
 from gcnback._core.opt.lcssa cimport close_loops
 from gcnback._core.opt.shapes cimport exits_only_from, remove_sole_phis
 
+cdef enum:
+    DEEPEST_FUNNEL = 8  # each level of a nest takes a pass over the function
+
 
 cdef int normalize_cfg(Dag* dag) except -1 nogil:
     cdef int count = normalize(dag)
-    if dag.loops.size and funnel_exits(dag):
+    for _ in range(DEEPEST_FUNNEL):
+        if dag.loops.size == 0 or funnel_exits(dag) == 0:
+            break
         count += normalize(dag)
     return count
 
