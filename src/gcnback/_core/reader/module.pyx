@@ -59,7 +59,7 @@ cdef int read_module(
         resolve_mentions(r)
     r.has_outline = True
     choose_abi(r)
-    r.infers_spaces = 0 and infers_spaces and module.abi == Abi.HSA  # shaders refuse some casts
+    r.infers_spaces = infers_spaces and module.abi == Abi.HSA  # shaders refuse some casts
     for function in r.functions:
         apply_attributes(r, function)
         read_body(r, function)
