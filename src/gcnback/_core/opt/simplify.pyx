@@ -31,12 +31,14 @@ cdef struct Simplifier:
 
 cdef int simplify_cfg(Dag* dag) except -1 nogil:
     cdef Simplifier* simplifier
+    cdef uint32_t i
     if dag.blocks.size == 1:
         return 0
     simplifier = dag.arena.make[Simplifier]()
     simplifier.dag = dag
-    for block in dag.blocks:
-        fold_branch(simplifier, block)
+    for i in reversed(range(dag.blocks.size)):  # so that a dead end is known before the way there
+        fold_branch(simplifier, dag.blocks[i])
+        mark_dead_end(simplifier, dag.blocks[i])
     sweep(simplifier)
     merged = merge_gates(dag)
     if merged:
@@ -66,8 +68,12 @@ cdef void drop_successor(Simplifier* simplifier, Block* block, Block* succ) noex
     dag.position = block.body.last.position
     remove_edge(dag, block, succ)
     erase(dag, block.body.last)
-    pin(dag, block, NULL, Op.JUMP, 0, 0, NULL)
+    pin(dag, block, NULL, Op.JUMP if block.succs.size else Op.UNREACHABLE, 0, 0, NULL)
     note_change(simplifier)
+
+
+cdef inline bint is_dead_end(const Block* block) noexcept nogil:
+    return block.body.first.op == Op.UNREACHABLE
 
 
 cdef void fold_branch(Simplifier* simplifier, Block* block) noexcept nogil:
@@ -78,9 +84,14 @@ cdef void fold_branch(Simplifier* simplifier, Block* block) noexcept nogil:
         drop_successor(simplifier, block, block.succs[condition.imm])
         return
     for succ in block.succs:
-        if succ.body.first.op == Op.UNREACHABLE:
+        if is_dead_end(succ):
             drop_successor(simplifier, block, succ)
             return
+
+
+cdef void mark_dead_end(Simplifier* simplifier, Block* block) noexcept nogil:
+    if block.body.size == 1 and block.succs.size == 1 and is_dead_end(block.succs[0]):
+        drop_successor(simplifier, block, block.succs[0])
 
 
 cdef Block* absorb(Simplifier* simplifier, Block* pred, Block* block) noexcept nogil:
