@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from gcnback._job import Job
+from gcnback._core.driver import run_plain
+from gcnback._job import FAILURES, WORKSPACES, Job
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from gcnback._core.driver import Outcome
-    from gcnback._job import Source
+    from gcnback._job import JobArguments, Source
     from gcnback._passes import PassConfig
     from gcnback._reports import Kernel, PassReport
 
@@ -18,12 +19,16 @@ class Result:
     """What `compile` gives. It holds no memory of the compiler's, and it pickles."""
 
     __module__ = "gcnback"
-    __slots__ = ("_asm", "_binary", "_job", "_kernel_rows", "_kernels", "_pass_rows")
+    __slots__ = ("_asm", "_binary", "_kernel_rows", "_kernels", "_origin", "_pass_rows")
 
-    def __init__(self, job: Job, outcome: Outcome) -> None:
-        self._job = job
+    def __init__(self, origin: Job | JobArguments, outcome: Outcome) -> None:
+        self._origin = origin
         self._binary, self._asm, self._kernel_rows, self._pass_rows = outcome
         self._kernels: tuple[Kernel, ...] | None = None
+
+    @property
+    def _job(self) -> Job:
+        return self._origin if isinstance(self._origin, Job) else Job(*self._origin)
 
     def __getstate__(self) -> dict[str, Any]:
         from gcnback._pickles import with_names
@@ -102,5 +107,14 @@ def compile(
     Raises CompileError for wrong input, and its subclass Unsupported for valid input that gcnback
     cannot compile.
     """
+    if opt_level == 2 and config is None and triple is None and not measure:
+        # With cold caches, making and running a Job would take a tenth of a small compile.
+        arguments = source, target, features, opt_level, config, fp_contract
+        try:
+            outcome = run_plain(source, target, features, fp_contract, WORKSPACES)
+        except FAILURES as failure:
+            raise Job(*arguments).error_for(failure) from failure.__cause__
+        if outcome is not None:
+            return Result(arguments, outcome)
     job = Job(source, target, features, opt_level, config, fp_contract, triple)
     return Result(job, job.run(measure=measure))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gcnback._passes import PassConfig
 
     Source: TypeAlias = str | bytes | bytearray | memoryview | os.PathLike[str]
+    JobArguments: TypeAlias = tuple[Source, str, str, int, PassConfig | None, bool]
 
 # A set of passes is an integer with a bit for each row of the pipeline.
 _PASSES_AT_LEVEL = {
@@ -24,10 +25,8 @@ _PASSES_AT_LEVEL = {
 }
 _BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # bare, and in Apple's wrapper
 
-# Where each compile's arena starts. The system takes freed pages back, and to fault them in again
-# can cost a small compile a third of its time. Nothing in one outlives its compile.
-_WORKSPACE_BYTES = 1 << 20
-_idle_workspaces: list[bytearray] = []
+WORKSPACES = driver.Workspaces()
+FAILURES = (Refusal, driver.Fault)
 
 
 class Job:
@@ -110,10 +109,6 @@ class Job:
     ) -> Outcome:
         self.read_bitcode()
         try:
-            workspace = _idle_workspaces.pop()
-        except IndexError:
-            workspace = bytearray(_WORKSPACE_BYTES)
-        try:
             return driver.run(
                 self.text,
                 self.target,
@@ -127,20 +122,21 @@ class Job:
                 observed,
                 observer,
                 self.triple,
-                workspace,
+                WORKSPACES,
             )
-        except Refusal as refusal:
-            kind = Unsupported if refusal.is_unsupported else CompileError
-            raise error_at(kind, str(refusal), self.text, refusal.position, self.filename) from None
-        except driver.Fault as fault:
-            from gcnback import __version__
+        except FAILURES as failure:
+            raise self.error_for(failure) from failure.__cause__
 
-            raise InternalError(
-                f"{fault}\nThis is a bug in gcnback {__version__}. Please report it, with the "
-                f"input, the target ({self.target.decode()}) and the options."
-            ) from fault.__cause__
-        finally:
-            _idle_workspaces.append(workspace)
+    def error_for(self, failure: Refusal | driver.Fault) -> Exception:
+        if isinstance(failure, Refusal):
+            kind = Unsupported if failure.is_unsupported else CompileError
+            return error_at(kind, str(failure), self.text, failure.position, self.filename)
+        from gcnback import __version__
+
+        return InternalError(
+            f"{failure}\nThis is a bug in gcnback {__version__}. Please report it, with the "
+            f"input, the target ({self.target.decode()}) and the options."
+        )
 
 
 def _c_string(name: str, value: str) -> bytes:

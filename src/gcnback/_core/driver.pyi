@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, final
 
 ArgumentRow: TypeAlias = tuple[bytes | None, int, int, int | None]
 Fields: TypeAlias = tuple[tuple[str, Any], ...]
@@ -12,6 +12,9 @@ Observer: TypeAlias = Callable[[int, str, str, Any], None]
 
 PIPELINE: tuple[tuple[str, str, int, Literal["dag", "mir", "code"]], ...]
 DEFAULTS: dict[str, int]
+
+@final
+class Workspaces: ...
 
 class Fault(Exception): ...
 
@@ -29,6 +32,9 @@ def run(
     observed: int,
     observer: Observer | None,
     triple: bytes | None,
-    workspace: bytearray,
+    workspaces: Workspaces,
     /,
 ) -> Outcome: ...
+def run_plain(
+    source: object, target: object, features: object, fp_contract: object, workspaces: Workspaces, /
+) -> Outcome | None: ...

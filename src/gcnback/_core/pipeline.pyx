@@ -1,5 +1,6 @@
 """The order of the passes, and how a job goes through them."""
 from cpython.exc cimport PyErr_CheckSignals
+from libc.stdio cimport snprintf
 from libc.string cimport strcmp
 
 from gcnback._core.combine.dots cimport form_dots
@@ -65,7 +66,7 @@ cdef enum:
     ALWAYS, O1, O2
 
 cdef enum:
-    MAX_MEMORY_MIB = 3072  # docs/limits.md states it
+    MAX_MEMORY_GIB = 3  # docs/limits.md states it
     LARGE_DAG = 10000  # nodes: enough for a pass to be worth taking the GIL before it
 
 # Written once, on import.
@@ -268,8 +269,13 @@ cdef int check_allocated_mir(Job* job) except -1 nogil:
 
 cdef int watch(size_t bytes_held) except -1 nogil:
     """Whatever takes long also allocates, so a large job is stopped here, by Ctrl-C too."""
-    if bytes_held >> 20 > MAX_MEMORY_MIB:
-        unsupported(NOWHERE, "this input is too large: compiling it would take more than 3 GiB")
+    cdef char message[80]
+    if bytes_held > <uint64_t>MAX_MEMORY_GIB << 30:
+        snprintf(
+            message, sizeof(message),
+            "this input is too large: compiling it would take more than %d GiB", MAX_MEMORY_GIB,
+        )
+        unsupported(NOWHERE, message)
     with gil:
         return PyErr_CheckSignals()
 

@@ -1,8 +1,6 @@
-from libc.stdint cimport uint32_t
-
 from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.graph cimport topological_order
-from gcnback._core.dag.node cimport Block, Op, arg, dominates, has_made, is_pinned
+from gcnback._core.dag.node cimport Op, arg, dominates, has_made, is_pinned
 
 
 cdef uint32_t* earliest_blocks(Dag* dag, Vec[Node*] order) noexcept nogil:
@@ -18,12 +16,6 @@ cdef uint32_t* earliest_blocks(Dag* dag, Vec[Node*] order) noexcept nogil:
             deepest = max(deepest, earliest[arg(n, i).id])
         earliest[n.id] = n.block.index if is_pinned(n) else deepest
     return earliest
-
-
-# A dominator further up, spaced as in a skew-binary number: any climb takes log n leaps.
-cdef struct Leap:
-    Block* to
-    uint32_t length
 
 
 cdef Leap* find_leaps(Dag* dag) noexcept nogil:

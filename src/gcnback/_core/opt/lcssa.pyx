@@ -2,15 +2,10 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.graph cimport append_arg, make, new_phi, remove_dead_nodes, set_arg
 from gcnback._core.dag.node cimport Block, Loop, Node, NodePointer, Op, arg, contains, is_pinned
-from gcnback._core.dag.placement cimport place
+from gcnback._core.dag.placement cimport Leap, find_leaps, place
 from gcnback._core.opt.region cimport inherit_bits
 from gcnback._core.opt.table cimport Table, insert, lookup
 from gcnback._core.support.arena cimport Vec
-
-# Skew-binary links, which find an ancestor in the dominator tree in logarithmic time.
-cdef struct Ancestry:
-    Block* far
-    uint32_t depth
 
 cdef struct Unfinished:
     Node* phi
@@ -18,7 +13,7 @@ cdef struct Unfinished:
 
 cdef struct Closer:
     Dag* dag
-    Ancestry* ancestry  # by block index
+    const Leap* leaps
     Node** remade  # by node id: a pure node on the new phis, or NULL
     Table phis  # by value and block
     Vec[Unfinished] unfinished
@@ -30,7 +25,7 @@ cdef int close_loops(Dag* dag) noexcept nogil:
     cdef Closer* closer = dag.arena.make[Closer]()
     closer.dag = dag
     closer.remade = dag.arena.make[NodePointer](dag.node_count)
-    link_ancestors(closer)
+    closer.leaps = find_leaps(dag)
     for n in order:
         close_operands(closer, n)
     while closer.unfinished.size:
@@ -42,24 +37,10 @@ cdef int close_loops(Dag* dag) noexcept nogil:
     return closer.phis.count
 
 
-cdef void link_ancestors(Closer* closer) noexcept nogil:
-    cdef Ancestry* links = closer.dag.arena.make[Ancestry](closer.dag.blocks.size)
-    closer.ancestry = links
-    for block in closer.dag.blocks:
-        if block.idom == NULL:
-            links[0].far = block
-            continue
-        parent = links[block.idom.index]
-        above = links[parent.far.index]
-        links[block.index] = Ancestry(block.idom, parent.depth + 1)
-        if parent.depth - above.depth == above.depth - links[above.far.index].depth:
-            links[block.index].far = above.far
-
-
 cdef Block* first_after(Closer* closer, const Loop* loop, Block* block) noexcept nogil:
     """The highest dominator of `block` that comes after the loop."""
     while block.idom.index > loop.last.index:
-        far = closer.ancestry[block.index].far
+        far = closer.leaps[block.index].to
         block = far if far.index > loop.last.index else block.idom
     return block
 
