@@ -135,7 +135,8 @@ cdef void write_code(Elf* elf) noexcept nogil:
     for reference in elf.file.code.references:
         type = R_AMDGPU_REL32_HI if reference.is_high else R_AMDGPU_REL32_LO
         type = R_AMDGPU_ABS32_LO if is_absolute(elf, reference.symbol) else type
-        relocations.push(elf.file.arena, Rel(4 * reference.word, type, index_of(elf, reference.symbol)))
+        symbol = index_of(elf, reference.symbol)
+        relocations.push(elf.file.arena, Rel(4 * reference.word, type, symbol))
     fill_section(elf, TEXT, TEXT_ALIGNMENT, elf.file.code.words.items, 4 * elf.file.code.words.size)
     add_relocations(elf, ".rel.text", TEXT, relocations)
 
@@ -183,7 +184,8 @@ cdef void write_variables(Elf* elf) noexcept nogil:
         variable, home = &elf.file.module.globals[i], &storage.homes[i]
         if home.area != Area.CONSTANTS and home.area != Area.WRITABLE:
             continue
-        start = elf.file.out.items + elf.sections[elf.area_sections[<int>home.area]].offset + home.offset
+        section = &elf.sections[elf.area_sections[<int>home.area]]
+        start = elf.file.out.items + section.offset + home.offset
         if variable.data != NULL:
             memcpy(start, variable.data, variable.size)
         for each in variable.relocations:

@@ -1,4 +1,4 @@
-"""Links modules as C++ does: `python link.py MODULE INPUT OUTPUT` edits what Cython wrote.
+"""Links modules as C++ does: `python link.py a/b.cpp ...` edits what Cython wrote into a.b.cpp.
 
 Cython makes a Python module of each file, and calls from one to another through pointers that it
 fills in on import. Most of the core never touches Python. Such a *plain* module loses its set-up
@@ -68,6 +68,14 @@ def link(module: str, code: str) -> str:
     return f"#define PyInit_{module.split('.')[-1]} PyInit_{module.replace('.', '_')}\n{code}"
 
 
+def main(files: list[str]) -> None:
+    """An unchanged unit is left untouched, so that it is not compiled again."""
+    for source in map(Path, files):
+        unit = source.parents[1] / f"{source.parent.name}.{source.name}"
+        code = link(unit.stem.removeprefix("_core."), source.read_text("utf-8"))
+        if not unit.exists() or unit.read_text("utf-8") != code:
+            unit.write_text(code, "utf-8")
+
+
 if __name__ == "__main__":
-    name, source, output = sys.argv[1:]
-    Path(output).write_text(link(name, Path(source).read_text("utf-8")), "utf-8")
+    main(sys.argv[1:])
