@@ -9,6 +9,7 @@ ctypedef Value* ValuePointer
 cdef enum:
     FEW_BLOCKS = 128
     FEW_ENTRIES = 1 << 22  # sets of this size cost little, however small the function
+    DEEP_NEST = 32  # but in so many loops a remote value is seldom used, and belongs in memory
     MOST_ENTRIES = 24  # in the sets, for each instruction
     MOST_BLOCKS = 16  # that a value lives through, for each of its uses
 
@@ -21,12 +22,12 @@ cdef Range* find_remote_values(Function* function) noexcept nogil:
     if function.blocks.size <= FEW_BLOCKS:
         return NULL
     cdef Range* ranges = find_ranges(function)
-    cdef uint64_t entries = 0, instrs = 0
+    cdef uint64_t entries = 0, instrs = 0, depth = 0
     for block in function.blocks:
-        instrs += block.instrs.size
+        instrs, depth = instrs + block.instrs.size, max(depth, block.loop_depth)
     for value in function.values:
         entries += ranges[value.id].last - ranges[value.id].first
-    if entries <= FEW_ENTRIES + MOST_ENTRIES * instrs:
+    if entries <= (FEW_ENTRIES if depth < DEEP_NEST else 0) + MOST_ENTRIES * instrs:
         return NULL
     cdef uint32_t remote = mark_remote(function, ranges, Bank.SGPR, function.sgpr_limit)
     remote += mark_remote(function, ranges, Bank.VGPR, function.vgpr_limit)

@@ -367,17 +367,19 @@ cdef void choose_entry(Evictor* evictor, MBlock* block) noexcept nogil:
     cdef uint32_t voters = count_votes(evictor, block), i
     cdef bint is_header = voters < preds_for(block, evictor.bank).size and passage.loop != NULL
     cdef int excess = <int>passage.loop.demand - <int>evictor.limit if is_header else 0
+    cdef bint is_held
     evictor.candidates.size = evictor.keys.size = 0
     for value in block.live_in:
         track = evictor.tracks[value.id]
-        if track != NULL:
+        if track == NULL:
+            continue
+        is_held = track.mark == evictor.mark and track.votes == voters
+        if is_held or is_header:
             track.next_use = next_use(track, passage.start, passage.loop)
-            if track.mark == evictor.mark and track.votes == voters or (
-                is_header and track.next_use <= passage.loop.end
-            ):
-                add_candidate(evictor, track)
-            else:
-                excess -= weight(evictor, track)
+        if is_held or is_header and track.next_use <= passage.loop.end:
+            add_candidate(evictor, track)
+        else:
+            excess -= weight(evictor, track)
     phi = block.instrs.first
     while is_at_entry(phi):
         track = phi_track(evictor, phi)
