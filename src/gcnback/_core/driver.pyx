@@ -20,7 +20,7 @@ cdef extern from "Python.h":
     const char* borrow_utf8 "PyUnicode_AsUTF8AndSize"(PyObject* text, Py_ssize_t* length)
 
 cdef enum:
-    WORKSPACE_BYTES = 1 << 20
+    WORKSPACE_BYTES = 3 << 19  # 512 KB for the arena, and as much for each of its regions
     MOST_WORKSPACES = 16  # docs/limits.md states both
 
 

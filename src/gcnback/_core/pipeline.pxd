@@ -49,6 +49,8 @@ cdef struct Job:
     bint wants_listing
     # The work:
     Arena arena
+    Arena* mir_region  # of the function in hand
+    uint32_t unselected  # functions
     Target target
     Module module
     uint32_t row  # the pass that is running

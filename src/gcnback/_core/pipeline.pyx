@@ -191,19 +191,22 @@ cdef const Pass* pass_at(uint32_t row) noexcept nogil:
 
 
 cdef int read(Job* job) except -1 nogil:
-    job.module.arena, job.module.target, job.module.options = &job.arena, &job.target, &job.options
+    job.module.options, job.module.dag_region = &job.options, job.arena.region()
     read_module(&job.module, job.text, job.length, job.enabled >> INFERENCE_ROW & 1)
     job.module.is_read = True
     return job.module.functions.size
 
 
 cdef int link(Job* job) except -1 nogil:
-    return link_functions(&job.module)
+    cdef int inlined = link_functions(&job.module)
+    for dag in job.module.functions:
+        job.unselected += dag.kernel != NULL
+    return inlined
 
 
-cdef void start_function(Job* job) noexcept nogil:
-    job.function = job.arena.make[Function]()
-    job.function.arena, job.function.target = &job.arena, &job.target
+cdef void start_function(Job* job, Arena* arena) noexcept nogil:
+    job.function = arena.make[Function]()
+    job.function.arena, job.function.target = arena, &job.target
     job.function.options = &job.options
 
 
@@ -219,19 +222,24 @@ cdef void limit_registers(Function* f) noexcept nogil:
 
 
 cdef int select(Job* job) except -1 nogil:
-    start_function(job)
+    start_function(job, job.mir_region)
     job.function.kernel = job.dag.kernel
     cdef int changes = select_instructions(job.dag, job.function)
     limit_registers(job.function)
+    job.unselected -= 1
+    if job.unselected == 0:
+        job.module.dag_region.release()
     return changes
 
 
 cdef int lower_function(Job* job) except -1 nogil:
     job.routine = job.arena.make[Routine]()
-    job.routine.module = &job.module
+    job.routine.arena, job.routine.module = &job.arena, &job.module
     job.routine.function_index = job.dag.index if job.dag != NULL else 0
     job.routines.push(&job.arena, job.routine)
-    return lower(job.function, job.routine)
+    lower(job.function, job.routine)
+    job.mir_region.release()
+    return 0
 
 
 cdef int emit(Job* job) except -1 nogil:
@@ -334,7 +342,7 @@ cdef int run_on_mir(Job* job) except -1 nogil:
     cdef uint32_t first = 0
     while not job.enabled >> first & 1:
         first += 1
-    start_function(job)
+    start_function(job, &job.arena)  # its Kernel outlives the MIR
     parse_mir(job.function, job.text, job.length)
     stage = job.function.stage
     if stage == Allocation.FITTED and PASSES[first].on_mir != assign_registers or (
@@ -354,6 +362,7 @@ cdef int run_job(Job* job) except -1 nogil:
     job.arena.watch = watch
     find_target(&job.target, job.processor, job.features)
     job.module.arena, job.module.target = &job.arena, &job.target
+    job.mir_region = job.arena.region()
     if job.is_mir:
         return run_on_mir(job)
 

@@ -58,7 +58,8 @@ cdef Dag* empty_dag(Arena* arena, const char* processor) except NULL:
     cdef Options* options = arena.make[Options]()
     find_target(target, processor, "")
     options.legality_guard = True
-    module.arena, module.target, module.options = arena, target, options
+    module.arena = module.dag_region = arena
+    module.target, module.options = target, options
     dag = new_dag(module, "probe")
     dag.kernel = arena.make[Kernel]()
     return dag

@@ -8,6 +8,8 @@ from gcnback._core.support.arena cimport Vec
 
 # Adds a function without blocks to the module.
 cdef Dag* new_dag(Module* module, const char* name) noexcept nogil
+# Makes room for about so many.
+cdef void expect_nodes(Dag* dag, uint32_t count) noexcept nogil
 
 # A pure node, or something simpler with its value: constants fold, a constant operand that commutes
 # goes to the right, extracts and concats cancel, and an equal node is reused.

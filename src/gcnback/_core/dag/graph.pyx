@@ -9,13 +9,12 @@ from gcnback._core.dag.node cimport (
 from gcnback._core.support.bits cimport ones
 
 cdef enum:
-    FIRST_NODES = 256  # the room that a function starts with
-    FIRST_BUCKETS = 512
+    FEW_NODES = 32
 
 
 cdef Dag* new_dag(Module* module, const char* name) noexcept nogil:
     cdef Dag* dag = module.arena.make[Dag]()
-    dag.arena, dag.target, dag.module, dag.name = module.arena, module.target, module, name
+    dag.arena, dag.target, dag.module, dag.name = module.dag_region, module.target, module, name
     module.functions.push(module.arena, dag)
     return dag
 
@@ -82,13 +81,18 @@ cdef inline void hash_out(Dag* dag, Node* n) noexcept nogil:
     dag.hashed -= 1
 
 
-cdef void grow_buckets(Dag* dag) noexcept nogil:
+cdef void expect_nodes(Dag* dag, uint32_t count) noexcept nogil:
+    count += FEW_NODES
+    dag.nodes.reserve(dag.arena, count)
+    dag.worklist.reserve(dag.arena, count)
+    resize_buckets(dag, 2 * count)
+
+
+cdef void resize_buckets(Dag* dag, uint32_t count) noexcept nogil:
     cdef Vec[Node*] old = dag.buckets
-    dag.buckets.size = dag.buckets.capacity = max(4 * old.size, <uint32_t>FIRST_BUCKETS)
+    dag.buckets.size = dag.buckets.capacity = count
     dag.buckets.items = dag.arena.make[NodePointer](dag.buckets.size)
     dag.hashed = 0
-    dag.nodes.reserve(dag.arena, FIRST_NODES)
-    dag.worklist.reserve(dag.arena, FIRST_NODES)
     for n in old:
         while n != NULL:
             following = n.next
@@ -121,7 +125,7 @@ cdef inline Node* intern(
     cdef uint32_t hash = hash_of(op, bits, arity, args, imm), i
     cdef uint8_t divergent = False
     if dag.hashed >= dag.buckets.size:
-        grow_buckets(dag)
+        resize_buckets(dag, 4 * dag.buckets.size + FEW_NODES)
     n = search(dag, hash, op, bits, arity, args, imm)
     if n != NULL:
         n.flags &= flags

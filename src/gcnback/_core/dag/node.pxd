@@ -242,6 +242,7 @@ cdef struct Assembly:
 
 cdef struct Module:
     Arena* arena
+    Arena* dag_region  # every function's `arena`: gone once the last is selected
     const Target* target
     const Options* options
     Vec[Dag*] functions

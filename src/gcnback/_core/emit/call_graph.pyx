@@ -20,7 +20,7 @@ cdef int cover_callees(Module* module) except -1 nogil:
 
 
 cdef int cover_kernel(Dag* kernel, Visit* visits) except -1 nogil:
-    arena = kernel.arena
+    arena = kernel.module.arena
     cdef Vec[Dag*]* path = <Vec[Dag*]*>arena.make[char](sizeof(Vec[Dag*]))
     total = kernel.kernel
     visits[kernel.index] = Visit(kernel, True, 0, 0)

@@ -2,5 +2,5 @@
 from gcnback._core.emit.program cimport Routine
 from gcnback._core.mir.ir cimport Function
 
-# Fills in all of a zeroed `routine`. It may add a few SGPRs to the kernel's count.
+# Fills in `routine`, which has its arena. It may add a few SGPRs to the kernel's count.
 cdef int lower(Function* function, Routine* routine) except -1 nogil

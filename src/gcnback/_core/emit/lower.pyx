@@ -44,7 +44,7 @@ cdef int lower(Function* function, Routine* routine) except -1 nogil:
     cdef Lowering lowering
     memset(&lowering, 0, sizeof(Lowering))
     lowering.function = function
-    lowering.arena = routine.arena = function.arena
+    lowering.arena = routine.arena
     lowering.infos = op_info(Opcode.NO_OPCODE)
     lowering.encodings = encoding_of(function.target, Opcode.NO_OPCODE)
     lowering.shapes = shapes_for(function.target)

@@ -70,7 +70,7 @@ cdef int link_functions(Module* module) except -1 nogil:
 
 cdef void compile_too(Linker* linker, Dag* dag) noexcept nogil:
     if dag.kernel == NULL:
-        dag.kernel = dag.arena.make[Kernel]()
+        dag.kernel = dag.module.arena.make[Kernel]()
         dag.kernel.name, dag.kernel.position = dag.name, dag.blocks[0].position
         dag.kernel.is_function = True
         dag.kernel.abi, dag.kernel.follows_gfx = dag.module.abi, dag.module.has_gfx_calls
@@ -97,7 +97,7 @@ cdef uint32_t find_roots(Linker* linker) noexcept nogil:
 cdef void add_callee(Linker* linker, Dag* dag, Dag* callee) noexcept nogil:
     if linker.marks[callee.index] != linker.mark:
         linker.marks[callee.index] = linker.mark
-        dag.callees.push(dag.arena, callee)
+        dag.callees.push(dag.module.arena, callee)
         compile_too(linker, callee)
 
 

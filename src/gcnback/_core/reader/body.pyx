@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.cfg cimport analyze
-from gcnback._core.dag.graph cimport replace, undef
+from gcnback._core.dag.graph cimport expect_nodes, replace, undef
 from gcnback._core.dag.node cimport Node, arg, dominates
 from gcnback._core.isa.kernel cimport Space
 from gcnback._core.reader.arguments cimport find_result_address, parameter_value
@@ -19,12 +19,14 @@ from gcnback._core.support.errors cimport invalid
 
 cdef enum:
     BYTES_PER_NAME = 48  # in a typical body
+    BYTES_PER_NODE = 24  # counting those that passes make
 
 
 cdef int read_body(Reader* r, Function* function) except -1 nogil:
     r.function, r.dag, r.next_number = function, function.dag, 0
     cdef size_t length = function.body_end - function.body if function.body_end != NULL else 0
     begin_table(r, &r.locals, function.parameters.size + length // BYTES_PER_NAME)
+    expect_nodes(r.dag, length // BYTES_PER_NODE)
     r.labels.size = r.owners.size = r.distant_uses.size = r.late_allocas.size = 0
     r.phis.size = r.incoming.size = 0
     r.entry = NULL

@@ -22,7 +22,7 @@ cdef void unpack(Reader* r, Type* type, Node* joined, Node** out) noexcept nogil
 
 
 cdef inline Node* new_parameter(Dag* dag, Passing passing) noexcept nogil:
-    dag.signature.words.push(dag.arena, passing)
+    dag.signature.words.push(dag.module.arena, passing)
     return leaf(dag, Op.PARAMETER, passing.bits, dag.signature.words.size - 1)
 
 

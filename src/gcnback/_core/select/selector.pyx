@@ -108,7 +108,7 @@ cdef int select_block(Selector* s, Block* block, Vec[Node*]* rows) except -1 nog
 
 
 cdef void copy_cfg(Dag* dag, Function* function) noexcept nogil:
-    cdef MBlock* blocks = dag.arena.make[MBlock](dag.blocks.size)
+    cdef MBlock* blocks = function.arena.make[MBlock](dag.blocks.size)
     for block in dag.blocks:
         copy = &blocks[block.index]
         copy.index, copy.parked = block.index, block.parked
@@ -118,10 +118,10 @@ cdef void copy_cfg(Dag* dag, Function* function) noexcept nogil:
         if block.index:
             copy.region_parent = &blocks[region_parent(block).index]
         for pred in block.preds:
-            copy.logical_preds.push(dag.arena, &blocks[pred.index])
+            copy.logical_preds.push(function.arena, &blocks[pred.index])
         for succ in block.succs:
-            copy.logical_succs.push(dag.arena, &blocks[succ.index])
-        function.blocks.push(dag.arena, copy)
+            copy.logical_succs.push(function.arena, &blocks[succ.index])
+        function.blocks.push(function.arena, copy)
 
 
 cdef void prepend(MBlock* block, MBlock* start) noexcept nogil:
@@ -139,7 +139,7 @@ cdef int select_instructions(Dag* dag, Function* function) except -1 nogil:
     remove_dead_nodes(dag)
     s.dag, s.function, s.target, s.order = dag, function, dag.target, place(dag)
     s.choices = dag.arena.make[Choice](s.order.size)
-    function.values.reserve(dag.arena, s.order.size * 3 // 2)
+    function.values.reserve(function.arena, s.order.size * 3 // 2)
     function.lacks_dpp = function.lacks_descriptors = True
     assign_banks(s)
     rows = order_blocks(s)

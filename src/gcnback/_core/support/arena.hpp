@@ -1,5 +1,5 @@
 // The containers that Cython cannot express. Zeroed memory is a valid empty one, and none has a
-// destructor: a compilation frees its arena once.
+// destructor: a compilation frees its arena by whole regions.
 #pragma once
 
 #include <algorithm>
@@ -49,24 +49,43 @@ public:
   // The first chunk, which stays the caller's.
   void borrow([[maybe_unused]] char *start, [[maybe_unused]] size_t bytes) {
 #ifndef GCNBACK_SANITIZE
-    cursor = limit = start;
-    chunk_end = start + bytes;
-    last_chunk = bytes;
+    home = start;
+    home_bytes = bytes;
+    rewind();
 #endif
   }
 
+  // For what dies before the rest, and can be released on its own. It counts towards this arena's
+  // bytes, goes when that does, and starts in the end of the borrowed chunk.
+  Arena *region() {
+    Arena *part = make<Arena>();
+    part->whole = this;
+    part->next_region = next_region;
+    next_region = part;
+    if (chunk_end == home + home_bytes && size_t(chunk_end - limit) > least_chunk) {
+      home_bytes -= least_chunk;
+      chunk_end -= least_chunk;
+      part->borrow(chunk_end, least_chunk);
+    }
+    return part;
+  }
+
+  // Afterwards it is empty, and can be used again.
   void release() {
+    for (; !whole && next_region; next_region = next_region->next_region)
+      next_region->release();
     while (Chunk *chunk = chunks) {
       chunks = chunk->previous;
+      owner().bytes_held -= chunk->bytes;
       std::free(chunk);
     }
-    cursor = limit = chunk_end = nullptr;
-    last_chunk = bytes_held = 0;
+    rewind();
   }
 
 private:
   struct alignas(16) Chunk {
     Chunk *previous;
+    size_t bytes;
   };
   static constexpr size_t small_job = 4 << 20, stride = 1 << 10, line = 64;
 #ifdef GCNBACK_SANITIZE
@@ -75,6 +94,14 @@ private:
   // Chunks double, so that the last is half of all: glibc then keeps the pages for the next compile.
   static constexpr size_t least_chunk = 512 << 10, most_chunk = 16 << 20;
 #endif
+
+  Arena &owner() { return whole ? *whole : *this; }
+
+  void rewind() {
+    cursor = limit = home;
+    chunk_end = home + home_bytes;
+    last_chunk = home_bytes;
+  }
 
   void *take(size_t bytes) {
     bytes = (bytes + 7) & ~size_t(7);
@@ -105,15 +132,15 @@ private:
   }
 
   GCN_COLD char *new_chunk(size_t bytes) {
-    bytes_held += bytes;
-    if (watch && bytes_held > small_job && watch(bytes_held) < 0)
+    size_t held = owner().bytes_held += bytes;
+    if (owner().watch && held > small_job && owner().watch(held) < 0)
       throw std::bad_alloc(); // the watcher's own exception is the one that Python sees
     auto *chunk = static_cast<Chunk *>(std::malloc(sizeof(Chunk) + bytes));
     if (!chunk)
       throw std::bad_alloc();
     if (bytes >= small_job)
       prefer_huge_pages(chunk, bytes);
-    chunk->previous = chunks;
+    *chunk = {chunks, bytes};
     chunks = chunk;
     return reinterpret_cast<char *>(chunk + 1);
   }
@@ -128,9 +155,11 @@ private:
 #endif
   }
 
-  Chunk *chunks;
   char *cursor, *limit, *chunk_end; // memory is zeroed up to `limit`
-  size_t last_chunk;
+  char *home;                       // the borrowed chunk
+  size_t home_bytes, last_chunk;
+  Chunk *chunks;
+  Arena *whole, *next_region;
 };
 
 template <class T> struct Vec {

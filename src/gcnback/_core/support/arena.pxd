@@ -10,7 +10,8 @@ cdef extern from "gcnback/_core/support/arena.hpp" namespace "gcn" nogil:
         T* make[T](size_t count)
         const char* format(const char* pattern, ...)  # as printf
         void borrow(char* start, size_t size)  # the first chunk, which stays the caller's
-        void release()
+        Arena* region()  # a part that can be released before the rest
+        void release()  # afterwards it is empty
 
     # Pushing may move the items: never push to a Vec inside a `for` over it.
     cdef cppclass Vec[T]:
