@@ -1,5 +1,6 @@
-"""Memory stays flat over many compiles, and time grows with the input and no faster."""
+"""Memory is small, and stays flat over many compiles; time grows with the input and no faster."""
 
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import gcnback
+from benchmarks import workloads
 from tests.large_inputs import SHAPES, kernel, long_chain, many_blocks, many_kills
 
 
@@ -36,6 +38,32 @@ def test_the_resident_size_stays_flat(request, capsys):
     with capsys.disabled():
         print(f"\n{count} compiles: {before:.1f} MB resident before, {after:.1f} MB after")
     assert after - before < 1
+
+
+PEAK = """
+import re, sys, gcnback
+def kilobytes(name):
+    return int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
+source, compile_ir = sys.stdin.read(), gcnback.compile
+before = kilobytes("VmRSS")
+compile_ir(source, "gfx1100")
+print(kilobytes("VmHWM") - before)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize(
+    ("name", "size", "most_kilobytes"),
+    # One of hashing's 64-bit instructions becomes several.
+    [("elementwise", 4000, 2), ("matmul", 64, 2), ("hashing", 10000, 3)],
+)
+def test_peak_memory(name, size, most_kilobytes, capsys):
+    source = getattr(workloads, name)(size)
+    peak = int(subprocess.check_output([sys.executable, "-c", PEAK], input=source, text=True))
+    each = peak / source.count("\n")
+    with capsys.disabled():
+        print(f"\n{name}: {peak / 1024:.0f} MB at the peak, {each:.2f} KB for each IR instruction")
+    assert each < most_kilobytes
 
 
 @pytest.mark.parametrize("size", [200, 2000])

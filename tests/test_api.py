@@ -50,6 +50,18 @@ def test_every_kind_of_source_gives_the_same_code(source):
     assert gcnback.compile(source, "gfx942").binary == gcnback.compile(SAXPY, "gfx942").binary
 
 
+@pytest.mark.parametrize("fp_contract", [False, True])
+@pytest.mark.parametrize("comment", ["", "; größe 大小", "; \ud800"])
+def test_the_defaults_give_what_a_default_configuration_does(comment, fp_contract):
+    source = f"{comment}\n{SAXPY}"
+    plain, configured = (
+        gcnback.compile(source, "gfx1100", "+wavefrontsize64", config=c, fp_contract=fp_contract)
+        for c in (None, gcnback.PassConfig())
+    )
+    assert (plain.binary, plain.asm) == (configured.binary, configured.asm)
+    assert plain.kernels == configured.kernels == pickle.loads(pickle.dumps(plain)).kernels
+
+
 def test_kernels_describe_resources_and_arguments(gpu):
     [kernel] = gpu.compile(SAXPY).kernels
     assert (kernel.name, kernel.wave_size) == ("saxpy", gpu.wave_size)

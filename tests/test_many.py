@@ -86,6 +86,18 @@ def test_pickles_of_the_first_release_open():
     assert repr(kernel) and round_trip(result).binary == result.binary
 
 
+@pytest.mark.filterwarnings("ignore:another release made this result")
+def test_pickles_of_the_second_release_open():
+    """Release 0.2.0 made them from the examples, for gfx1100, with protocols 0 and 5."""
+    stored = Path(__file__).with_name("data") / "release-0.2.pickle"
+    for pickled in pickle.loads(stored.read_bytes()):
+        saxpy, foliage, shader = pickle.loads(pickled)
+        assert saxpy.asm == gcnback.compile(SAXPY, "gfx1100").asm
+        assert saxpy.kernels[0].occupancy_limit == "waves"
+        assert foliage.kernels == (shader,) and shader.shader.stage == "ps"
+        assert foliage.passes[-1].name == "emit"
+
+
 def test_a_listing_that_is_not_of_the_binary_says_so():
     result = gcnback.compile(SAXPY, "gfx1100")
     other = gcnback.compile(SAXPY, "gfx1100", opt_level=0)

@@ -246,3 +246,21 @@ def test_early_returns_endless_loops_and_unreachable_ends(gpu, opt_level):
           ret void
     """
     check_against_host(gpu, kernel(body), opt_level=opt_level)
+
+
+def test_no_branch_is_left_that_leads_only_to_unreachable_code(gpu):
+    body = """
+          %low = urem i32 %x, 3
+          switch i32 %low, label %on [i32 4, label %shared  i32 9, label %shared
+                                      i32 6, label %shared  i32 7, label %never]
+        shared:
+          br label %never
+        never:
+          unreachable
+        on:
+          store i32 %low, ptr addrspace(1) %to
+          ret void
+    """
+    source = kernel(body)
+    assert count("branch", source, after="simplify-cfg.1") == 0
+    check_against_host(gpu, source)

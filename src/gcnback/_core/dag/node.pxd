@@ -187,6 +187,8 @@ cdef struct Dag:
     bint address_taken
     Vec[Dag*] callees  # that its remaining calls may reach
     bint reaches_lds  # a function among those, or itself if it is one, names an LDS variable
+    Dag* reached_from  # these two are opt/conduct.pyx's
+    uint8_t conduct
     Phase phase
     uint32_t position  # given to new nodes
     Vec[Block*] blocks  # the entry, which has no predecessor, is first; none in a declaration

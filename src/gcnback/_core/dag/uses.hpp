@@ -1,7 +1,7 @@
 // The uses of a node, in the order in which they were added.
 #pragma once
 
-#include <cstdint>
+#include "gcnback/_core/support/arena.hpp"
 
 namespace gcn {
 
@@ -12,12 +12,7 @@ template <class T> struct Uses {
   T **tail; // the pointer that is null
   uint32_t size;
 
-  struct iterator {
-    T *at;
-    T *operator*() const { return at; }
-    iterator operator++() { return at = at->next, *this; }
-    bool operator!=(iterator other) const { return at != other.at; }
-  };
+  using iterator = Walker<T>;
   iterator begin() { return {first}; }
   iterator end() { return {nullptr}; }
 

@@ -4,22 +4,21 @@ from libc.stdint cimport uint8_t
 from gcnback._core.dag.node cimport (
     OP_CONVERGENT, OP_EFFECT, OP_TERMINATOR, Dag, Node, Op, has_trait,
 )
-from gcnback._core.isa.kernel cimport Space
+from gcnback._core.isa.kernel cimport ShaderStage, Space
 
 cdef enum Conduct:
     TAKES_DERIVATIVES = 1
     HAS_EFFECTS = 2
 
-# By function index: the Conduct of each that the shader reaches, with all that it calls. NULL if
-# there is none.
-cdef uint8_t* find_conduct(Dag* shader) noexcept nogil
+# Sets the `conduct` of each function that the shader reaches: its own, and that of all it calls.
+cdef void find_conduct(Dag* shader) noexcept nogil
 
 
-cdef inline uint8_t conduct_of(const Dag* dag, const uint8_t* table, const Node* n) noexcept nogil:
+cdef inline uint8_t conduct_of(const Dag* dag, const Node* n) noexcept nogil:
     """An indirect call may do what any of the shader's callees does."""
-    if table == NULL or n.op != Op.CALL and n.op != Op.CALL_INDIRECT:
+    if n.op != Op.CALL and n.op != Op.CALL_INDIRECT or dag.kernel.stage != ShaderStage.PIXEL:
         return 0
-    return table[n.imm if n.op == Op.CALL else dag.index]
+    return dag.module.functions.items[n.imm].conduct if n.op == Op.CALL else dag.conduct
 
 
 cdef inline bint is_seen_outside(const Node* n) noexcept nogil:

@@ -2,7 +2,6 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.lanes cimport SOFT
 from gcnback._core.dag.resources cimport needs_quads
-from gcnback._core.isa.kernel cimport ShaderStage
 from gcnback._core.support.arena cimport Vec
 
 ctypedef Dag* DagPointer
@@ -20,34 +19,30 @@ cdef uint8_t own_conduct(Dag* function) noexcept nogil:
 
 
 cdef Vec[Dag*]* reached_from(Dag* shader) noexcept nogil:
-    """The shader is first, and callers tend to come before their callees."""
+    """The shader is first, and callers tend to come before their callees. Each gets its own
+    conduct."""
     cdef Vec[Dag*]* reached = shader.arena.make[Vec[DagPointer]]()
-    cdef bint* is_reached = shader.arena.make[bint](shader.module.functions.size)
     cdef uint32_t done = 0
     reached.push(shader.arena, shader)
     while done < reached.size:
         for callee in reached.items[done].callees:
-            if not is_reached[callee.index]:
-                is_reached[callee.index] = True
+            if callee.reached_from != shader:
+                callee.reached_from, callee.conduct = shader, own_conduct(callee)
                 reached.push(shader.arena, callee)
         done += 1
     return reached
 
 
-cdef uint8_t* find_conduct(Dag* shader) noexcept nogil:
+cdef void find_conduct(Dag* shader) noexcept nogil:
     if shader.kernel.stage != ShaderStage.PIXEL or shader.callees.size == 0:
-        return NULL
-    cdef uint8_t* table = shader.arena.make[uint8_t](shader.module.functions.size)
+        return
     cdef Vec[Dag*]* reached = reached_from(shader)
     cdef bint has_changed = True
     cdef uint32_t i
-    for i in range(1, reached.size):
-        table[reached.items[i].index] = own_conduct(reached.items[i])
     while has_changed:
         has_changed = False
         for i in reversed(range(reached.size)):
             caller = reached.items[i]
             for callee in caller.callees:
-                has_changed |= table[callee.index] & ~table[caller.index] != 0
-                table[caller.index] |= table[callee.index]
-    return table
+                has_changed |= callee.conduct & ~caller.conduct != 0
+                caller.conduct |= callee.conduct

@@ -1,7 +1,7 @@
 """An ordinary branch tells the register allocator that helpers keep their values meanwhile. A run
 takes in the loads that only feed effects, and lets loads of constants go ahead of it.
 """
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.dag.cfg cimport add_edge, jump, split_after
 from gcnback._core.dag.graph cimport append_arg, erase, make, new_phi, pin, set_arg, undef
@@ -27,7 +27,6 @@ cdef struct Guard:
 
 cdef struct Guarder:
     Dag* dag
-    const uint8_t* conduct
     Vec[Node*] nodes  # the pinned ones that helpers reach, in order
     uint8_t* marks  # by node id
     Vec[Node*] work
@@ -90,7 +89,7 @@ cdef void mark_results_of_effects(Guarder* g) noexcept nogil:
 cdef void mark_what_helpers_need(Guarder* g) noexcept nogil:
     cdef uint32_t i
     for n in g.nodes:
-        if conduct_of(g.dag, g.conduct, n) & TAKES_DERIVATIVES:
+        if conduct_of(g.dag, n) & TAKES_DERIVATIVES:
             mark(g, n, HELPERS_NEED)
         for i in range(0 if has_visible_effect(g, n) else n.arity):
             mark(g, arg(n, i), HELPERS_NEED)
@@ -103,7 +102,7 @@ cdef void mark_what_helpers_need(Guarder* g) noexcept nogil:
 cdef int check_calls(Guarder* g) except -1 nogil:
     """A callee has no live mask to keep helpers from its effects."""
     for n in g.nodes:
-        if g.marks[n.id] & HELPERS_NEED and conduct_of(g.dag, g.conduct, n) & HAS_EFFECTS:
+        if g.marks[n.id] & HELPERS_NEED and conduct_of(g.dag, n) & HAS_EFFECTS:
             unsupported(
                 n.position,
                 "helper lanes would have to call a function that stores or exports: let it be "
@@ -205,9 +204,9 @@ cdef void list_nodes(Guarder* g, const Node* end) noexcept nogil:
             g.nodes.push(g.dag.arena, n)
 
 
-cdef int guard_effects(Dag* dag, const uint8_t* conduct, const Node* end) except -1 nogil:
+cdef int guard_effects(Dag* dag, const Node* end) except -1 nogil:
     cdef Guarder* g = dag.arena.make[Guarder]()
-    g.dag, g.conduct, g.marks = dag, conduct, dag.arena.make[uint8_t](dag.node_count)
+    g.dag, g.marks = dag, dag.arena.make[uint8_t](dag.node_count)
     list_nodes(g, end)
     mark_what_helpers_need(g)
     check_calls(g)

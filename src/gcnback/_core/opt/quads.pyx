@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.cfg cimport jump, split_after
 from gcnback._core.dag.graph cimport constant, erase, pin, remove_dead_nodes, replace
@@ -20,11 +20,11 @@ cdef inline bint has_quad_outputs(const Dag* dag, const Node* n) noexcept nogil:
     return n.op == Op.RETURN and n.arity != 0 and dag.kernel.has_quad_outputs
 
 
-cdef bint is_reason(const Dag* dag, const uint8_t* conduct, const Node* n) noexcept nogil:
+cdef bint is_reason(const Dag* dag, const Node* n) noexcept nogil:
     """Only pixels have implicit derivatives."""
     if n.op == Op.WQM:
         return n.imm != SOFT
-    if conduct_of(dag, conduct, n) & TAKES_DERIVATIVES:
+    if conduct_of(dag, n) & TAKES_DERIVATIVES:
         return True
     return dag.kernel.stage == ShaderStage.PIXEL and (needs_quads(n) or has_quad_outputs(dag, n))
 
@@ -48,7 +48,7 @@ cdef inline bint names_helpers(const Dag* dag) noexcept nogil:
     )
 
 
-cdef int survey(Dag* dag, const uint8_t* conduct) except -1 nogil:
+cdef int survey(Dag* dag) except -1 nogil:
     """Whether there is anything to decide."""
     cdef bint has_work = False
     for block in dag.blocks:
@@ -62,7 +62,7 @@ cdef int survey(Dag* dag, const uint8_t* conduct) except -1 nogil:
                 has_work = True
             elif n.op == Op.WQM and dag.kernel.is_function:
                 n.op = Op.STRICT_WQM  # the caller's lanes that are off hold its values
-            elif n.op == Op.LIVE_MASK or is_parameter_load(n) or is_reason(dag, conduct, n):
+            elif n.op == Op.LIVE_MASK or is_parameter_load(n) or is_reason(dag, n):
                 has_work = True
     return has_work
 
@@ -112,12 +112,12 @@ cdef bint relies_on_helpers(const Node* n) noexcept nogil:
     return is_ordinary_load(n)
 
 
-cdef Node* last_to_need_helpers(Dag* dag, const uint8_t* conduct) noexcept nogil:
+cdef Node* last_to_need_helpers(Dag* dag) noexcept nogil:
     cdef Node* last = NULL
     cdef bint has_reason = False
     for block in dag.blocks:
         for n in block.body:
-            if is_reason(dag, conduct, n) or relies_on_helpers(n):
+            if is_reason(dag, n) or relies_on_helpers(n):
                 last, has_reason = n, True
             elif n.op == Op.WQM:
                 last = n
@@ -200,19 +200,19 @@ cdef int decide_modes(Dag* dag) except -1 nogil:
     cdef int switches = 0
     if dag.kernel.stage != ShaderStage.PIXEL and not names_helpers(dag):
         return 0
-    conduct = find_conduct(dag)
-    if not survey(dag, conduct):
+    find_conduct(dag)
+    if not survey(dag):
         return 0
     remove_dead_nodes(dag)
     hoist_starts(dag.blocks[0])
     normalize_cfg(dag)
     on_trunk = find_trunk(dag)
     find_broken_quads(dag, on_trunk)
-    last = last_to_need_helpers(dag, conduct)
+    last = last_to_need_helpers(dag)
     if last != NULL:
         end = dismiss_helpers(dag, last, on_trunk)
         start_helpers(dag)
     settle_discards(dag, end)
     if end != NULL:
-        switches = 1 + 2 * guard_effects(dag, conduct, end)
+        switches = 1 + 2 * guard_effects(dag, end)
     return switches + split_at_discards(dag)

@@ -192,17 +192,20 @@ template <class T> struct Vec {
   T *end() { return items + size; }
 };
 
+// Follows the `next` member of T.
+template <class T> struct Walker {
+  T *at;
+  T *operator*() const { return at; }
+  Walker operator++() { return at = at->next, *this; }
+  bool operator!=(Walker other) const { return at != other.at; }
+};
+
 // Doubly linked through the `prev` and `next` members of T.
 template <class T> struct List {
   T *first, *last;
   uint32_t size;
 
-  struct iterator {
-    T *at;
-    T *operator*() const { return at; }
-    iterator operator++() { return at = at->next, *this; }
-    bool operator!=(iterator other) const { return at != other.at; }
-  };
+  using iterator = Walker<T>;
   iterator begin() { return {first}; }
   iterator end() { return {nullptr}; }
 
