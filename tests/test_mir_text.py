@@ -85,6 +85,10 @@ bb3: logical(bb1 bb2 ->) linear(bb1 bb2 ->)
         (block("%2:s1 = p_input imm=1"), "two inputs overlap"),
         (block("p_end"), "a terminator must end each block"),
         (block("p_spill %1"), "only allocation"),
+        (block("1 = p_copy %1"), "a result must be a whole value"),
+        (block("%2:v1, 4096 = v_add_co_u32 %1, %1"), "a result must be a whole value"),
+        (block("%2:s3 = p_start_lanes"), "must be a lane mask"),
+        (block("p_start_lanes imm=1"), "number of operands"),
         (DIAMOND.replace("p_phi %1, 0", "p_phi %1"), "number of operands"),
         (DIAMOND.replace("p_phi %1, 0", "p_phi 0, %1"), "does not dominate"),
         (DIAMOND.replace("p_phi", "p_linear_phi"), "VGPRs have logical phis"),
@@ -163,4 +167,29 @@ def test_spilled_mir_must_have_isolated_its_tied_operands(tied):
           %2:v1 = v_fmac_f32 %0[0], %1[0], {tied}
           p_end"""
     with pytest.raises(gcnback.CompileError, match="a whole value of the result's bank"):
+        GFX942.run_pass("assign-registers", text)
+
+
+@pytest.mark.parametrize(
+    ("limit", "body", "message"),
+    [
+        (1, "%2:s2 = s_load_b64 %0, off\n%3:s1 = s_mov_b32 %2[1]", "not been spilled"),
+        (64, "%2:s4 = s_load_b128 %0, off\n%3:s2 = p_parallel_copy %2[1:2]", "aligned pieces"),
+        (64, "%2:c1 = p_call %0@v0", "an address in SGPRs"),
+        (64, "%2:c1 = p_call %0@s44, %1@v0, 5@v0", "pinned to one register"),
+        (64, "%2:c1 = p_call %0@s44, %0[0]@s45", "pinned to one register"),
+        (64, "%2:c1 = p_call %0@s44, undef:3@vcc", "cannot be pinned there"),
+        (64, "p_jump\nbb1: logical(bb0 ->) linear(bb0 ->)\n%2:v1 = p_phi 1", "several"),
+    ],
+)
+def test_spilled_mir_that_cannot_be_assigned_is_refused(limit, body, message):
+    edges = "logical(-> bb1) linear(-> bb1)" if "bb1" in body else ""
+    text = f"""kernel "k" makes_calls={int("p_call" in body)}
+        function stage=1 sgpr_limit={limit}
+        bb0: {edges}
+          %0:s2 = p_input
+          %1:v1 = p_input imm=256
+          {body}
+          p_end"""
+    with pytest.raises(gcnback.CompileError, match=message):
         GFX942.run_pass("assign-registers", text)

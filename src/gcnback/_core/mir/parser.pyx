@@ -318,7 +318,7 @@ cdef int parse_instr(Parser* parser, MBlock* block) except -1 nogil:
     insert(block, NULL, instr)
     for i in range(def_count):
         value = instr.defs[i].value
-        if value != NULL and (value.definition == NULL or is_phi(instr)):
+        if instr.defs[i].kind == OperandKind.VALUE and (value.definition == NULL or is_phi(instr)):
             value.definition = instr
     return parse_fields(parser, Record.INSTR_RECORD, instr)
 

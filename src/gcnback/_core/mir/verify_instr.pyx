@@ -1,5 +1,7 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.string cimport memset
 
+from gcnback._core.dag.lanes cimport Start
 from gcnback._core.isa.convention cimport FRAME_POINTER, STACK_POINTER, has_stack
 from gcnback._core.isa.inst cimport (
     AGPR0, EXEC, LITERAL, M0, NO_REG, NULL_REG, SCC, VCC, VGPR0, Form,
@@ -315,10 +317,22 @@ cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
     if op == Opcode.P_SET_EXEC:
         return verify_set_exec(verifier, instr)
     if op == Opcode.P_START_LANES:
-        return require(verifier, instr.block.index == 0, instr, "only the entry block starts lanes")
+        return verify_start(verifier, instr)
     if op == Opcode.P_BARRIER or op == Opcode.P_JUMP or op == Opcode.P_END:
         return require_counts(verifier, instr, 0, 0)
     return verify_allocation_pseudo(verifier, instr)
+
+
+cdef int verify_start(Verifier* verifier, const Instr* instr) except -1 nogil:
+    require(verifier, instr.block.index == 0, instr, "only the entry block starts lanes")
+    require_counts(
+        verifier, instr, instr.mods.imm == Start.START_WHOLE_QUADS,
+        instr.mods.imm == Start.START_WITH_MASK,
+    )
+    return require(verifier, instr.def_count == 0 or (
+        in_bank(instr.defs, Bank.SGPR)
+        and instr.defs[0].size == mask_dwords(verifier.function.target)
+    ), instr, "the result must be a lane mask")
 
 
 cdef int verify_pins(Verifier* verifier, const Instr* instr) except -1 nogil:
@@ -326,8 +340,9 @@ cdef int verify_pins(Verifier* verifier, const Instr* instr) except -1 nogil:
     cdef uint32_t i, end
     cdef const Operand* operand
     if instr.op == Opcode.P_CALL:
-        require(verifier, kernel.makes_calls and instr.use_count and instr.uses[0].size == 2, instr,
-                "a call needs an address, and the kernel's makes_calls")
+        require(verifier, kernel.makes_calls and instr.use_count and (
+            instr.uses[0].size == 2 and instr.uses[0].reg < VCC
+        ), instr, "a call needs an address in SGPRs, and the kernel's makes_calls")
     require(verifier, instr.op != Opcode.P_RETURN or not instr.def_count and (
         kernel.is_function or kernel.returns_values
     ), instr, "only a function returns, or a shader part")
@@ -340,11 +355,27 @@ cdef int verify_pins(Verifier* verifier, const Instr* instr) except -1 nogil:
         require(verifier, is_pinned(operand) or instr.op == Opcode.P_INLINE_ASM, instr,
                 "every operand must be pinned")
         if is_pinned(operand):
-            end = AGPR0 if operand.reg >= VGPR0 else EXEC + 2
+            end = end_of_file(operand.reg)
             require(verifier, operand.reg + operand.size <= end and (
                 end == AGPR0 or not is_vector(operand)
             ) and (i >= instr.def_count or is_vector(operand) == (end == AGPR0)), instr,
                 "an operand cannot be pinned there")
+    return 0 if instr.op == Opcode.P_INLINE_ASM else verify_pins_are_apart(verifier, instr)
+
+
+cdef inline uint32_t end_of_file(uint32_t reg) noexcept nogil:
+    """The special registers come in pairs."""
+    return AGPR0 if reg >= VGPR0 else VCC if reg < VCC else min((reg | 1) + 1, <uint32_t>EXEC + 2)
+
+
+cdef int verify_pins_are_apart(Verifier* verifier, const Instr* instr) except -1 nogil:
+    cdef bint is_taken[AGPR0]
+    cdef uint32_t i, reg
+    memset(is_taken, 0, sizeof(is_taken))
+    for i in range(instr.use_count):
+        for reg in range(instr.uses[i].reg, instr.uses[i].reg + instr.uses[i].size):
+            require(verifier, not is_taken[reg], instr, "two operands are pinned to one register")
+            is_taken[reg] = True
     return 0
 
 
@@ -380,6 +411,7 @@ cdef int verify_stack_move(Verifier* verifier, const Instr* instr) except -1 nog
 
 cdef int verify_allocation_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
     op = <Opcode>instr.op
+    target = verifier.function.target
     cdef uint32_t i, dwords = 0
     require(verifier, verifier.function.stage != Stage.VIRTUAL, instr, "only allocation makes this")
     if op == Opcode.P_PARALLEL_COPY:
@@ -392,7 +424,8 @@ cdef int verify_allocation_pseudo(Verifier* verifier, const Instr* instr) except
                     instr, "the results must fit one bank")
             require(verifier, verifier.function.stage == Stage.ALLOCATED or (
                 in_bank(&instr.uses[i], <Bank>instr.defs[i].value.bank)
-            ), instr, "before assignment this only splits tuples")
+                and instr.uses[i].offset % alignment(target, bank, instr.uses[i].size) == 0
+            ), instr, "before assignment this only splits tuples, into aligned pieces")
         return 0
     require_counts(verifier, instr, op == Opcode.P_RELOAD, op == Opcode.P_SPILL)
     if op == Opcode.P_SLOT_PHI:
@@ -452,6 +485,8 @@ cdef int verify_phi(Verifier* verifier, const Instr* phi) except -1 nogil:
     preds = &phi.block.logical_preds if is_logical else &phi.block.linear_preds
     require_counts(verifier, phi, 1, max(preds.size, 1U))
     require(verifier, preds.size != 0, phi, "a phi needs predecessors")
+    require(verifier, preds.size > 1 or verifier.function.stage == Stage.VIRTUAL, phi,
+            "after spilling, a phi has several predecessors")
     bank = <Bank>phi.defs[0].value.bank
     require(verifier, is_logical == is_per_lane(bank), phi,
             "VGPRs have logical phis, and other values linear ones")

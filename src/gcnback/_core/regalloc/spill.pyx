@@ -55,18 +55,32 @@ cdef int require_fit(Function* function) except -1 nogil:
     """Demand counts clobbers and unread inputs too, which need not fit."""
     cdef Demand inputs = Demand([0, 0, 0, 0, 0])
     cdef uint32_t bank
+    cdef bint overflows = False
     for block in function.blocks:
         for instr in block.instrs:
             if has_pins(instr):
                 return 0
             if instr.op == Opcode.P_INPUT:
                 inputs.dwords[instr.defs[0].value.bank] += instr.defs[0].size
+            elif instr.def_count and not is_phi(instr):
+                overflows |= has_no_room(function, instr)
     for bank in range(Bank.SCC_BIT):
-        if bank == Bank.WAVE_VGPR:
-            continue
-        if is_crowded(function, <Bank>bank) and function.demand.dwords[bank] > inputs.dwords[bank]:
-            invalid(function.kernel.position, "the MIR has not been spilled to these limits")
+        if bank != Bank.WAVE_VGPR and function.demand.dwords[bank] > inputs.dwords[bank]:
+            overflows |= is_crowded(function, <Bank>bank)
+    if overflows:
+        invalid(function.kernel.position, "the MIR has not been spilled to these limits")
     return 0
+
+
+cdef bint has_no_room(Function* function, const Instr* instr) noexcept nogil:
+    cdef uint32_t bank, i
+    for i in range(instr.def_count if instr.op != Opcode.P_PARALLEL_COPY else 0):
+        for bank in range(2):
+            if in_bank(&instr.defs[i], <Bank>bank) and demand_limit(function, <Bank>bank) < max(
+                <uint32_t>instr.live_after[bank], <uint32_t>instr.defs[i].size
+            ):
+                return True
+    return False
 
 
 cdef inline bint is_crowded(Function* function, Bank bank) noexcept nogil:
