@@ -174,6 +174,9 @@ def test_spilled_mir_must_have_isolated_its_tied_operands(tied):
     ("limit", "body", "message"),
     [
         (1, "%2:s2 = s_load_b64 %0, off\n%3:s1 = s_mov_b32 %2[1]", "not been spilled"),
+        (16, "%2:c1 = p_call %0@s44\n%3:v1 = p_copy %1", "not been spilled"),
+        (64, "%2:c2 = p_call %0@s44", "a single bit"),
+        (64, "%2:w1@v0, %3:c1 = p_call %0@s44", "no whole-wave result"),
         (64, "%2:s4 = s_load_b128 %0, off\n%3:s2 = p_parallel_copy %2[1:2]", "aligned pieces"),
         (64, "%2:c1 = p_call %0@v0", "an address in SGPRs"),
         (64, "%2:c1 = p_call %0@s44, %1@v0, 5@v0", "pinned to one register"),
@@ -185,7 +188,7 @@ def test_spilled_mir_must_have_isolated_its_tied_operands(tied):
 def test_spilled_mir_that_cannot_be_assigned_is_refused(limit, body, message):
     edges = "logical(-> bb1) linear(-> bb1)" if "bb1" in body else ""
     text = f"""kernel "k" makes_calls={int("p_call" in body)}
-        function stage=1 sgpr_limit={limit}
+        function stage=1 sgpr_limit={limit} vgpr_limit={limit}
         bb0: {edges}
           %0:s2 = p_input
           %1:v1 = p_input imm=256

@@ -130,6 +130,7 @@ cdef struct Function:
     uint32_t vgpr_limit
     Demand demand  # liveness: the most in any block
     Stage stage
+    bint only_claims_to_fit  # it was read as FITTED, so it may be wrong about that
     uint32_t spill_lanes  # spilled SGPRs live in the lanes of the VGPRs from first_lane_vgpr on
     uint32_t first_lane_vgpr
     uint32_t spill_agprs  # spilled VGPRs live in so many AGPRs, above those of values

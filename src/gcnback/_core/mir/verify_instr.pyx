@@ -117,6 +117,8 @@ cdef int verify_result(
                        "only an atomic can do without its result")
     require(verifier, result.kind == OperandKind.VALUE and result.size == result.value.size, instr,
             "a result must be a whole value")
+    require(verifier, result.value.bank != Bank.SCC_BIT or result.size == 1, instr,
+            "SCC is a single bit")
     cdef bint is_whole_wave = instr.flags & InstrFlag.WHOLE_WAVE != 0
     return require(verifier, not is_whole_wave or result.value.bank != Bank.VGPR,
                    instr, "a whole-wave instruction writes a plain VGPR")
@@ -354,6 +356,9 @@ cdef int verify_pins(Verifier* verifier, const Instr* instr) except -1 nogil:
                 instr, "an operand is absent, or SCC")
         require(verifier, is_pinned(operand) or instr.op == Opcode.P_INLINE_ASM, instr,
                 "every operand must be pinned")
+        require(verifier, instr.op != Opcode.P_CALL or i >= instr.def_count or (
+            not in_bank(operand, Bank.WAVE_VGPR)
+        ), instr, "a call gives no whole-wave result")
         if is_pinned(operand):
             end = end_of_file(operand.reg)
             require(verifier, operand.reg + operand.size <= end and (

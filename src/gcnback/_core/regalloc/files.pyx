@@ -8,8 +8,9 @@ from gcnback._core.mir.convention cimport RegisterSet, is_member, is_pinned
 from gcnback._core.mir.ir cimport OperandKind, in_bank, names, new_value
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.regalloc.edit cimport add_before
+from gcnback._core.regalloc.limits cimport out_of_registers
 from gcnback._core.regalloc.pins cimport blocked_registers, is_pinned_to, reserved_registers
-from gcnback._core.support.errors cimport ensure, unsupported
+from gcnback._core.support.errors cimport unsupported
 
 # When a tenant needs its registers.
 cdef enum:
@@ -70,8 +71,8 @@ cdef int make_room(
         if use.kind == OperandKind.VALUE and use.is_last and use.value.bank == value.bank:
             add_tenant(files, &layout, use.value, files.homes[use.value.id].reg, BEFORE)
     add_tenant(files, &layout, value, NOWHERE, AFTER if reuses_dying else THROUGHOUT)
-    cdef bint has_room = displace(&layout, True) or compact_locally(&layout)
-    ensure(has_room, "demand is above the register limit")
+    if not (displace(&layout, True) or compact_locally(&layout)):
+        out_of_registers(files.function, "demand is above the register limit")
     for i in range(layout.count - 1):
         tenant = &layout.tenants[i]
         if tenant.new != tenant.old:
@@ -178,8 +179,8 @@ cdef int clear_pins(Files* files, Instr* instr, Bank bank, Vec[Move]* moves) exc
     for i in range(instr.def_count):
         if in_bank(&instr.defs[i], bank) and not is_pinned(&instr.defs[i]):
             add_tenant(files, &layout, instr.defs[i].value, NOWHERE, THROUGHOUT)
-    cdef bint has_room = displace(&layout, True) or displace(&layout, False)
-    ensure(has_room, "too many values outlive a call or inline assembly")
+    if not (displace(&layout, True) or displace(&layout, False)):
+        out_of_registers(files.function, "too many values outlive a call or inline assembly")
     for i in range(live):
         if layout.tenants[i].new != layout.tenants[i].old:
             move_tenant(files, &layout.tenants[i], moves)
@@ -220,7 +221,8 @@ cdef int add_tenant(
     cdef uint32_t reg
     if value.bank == Bank.SGPR and old == VCC and not layout.blocked[VCC]:
         return 0
-    ensure(layout.count <= 2 * FILE_SIZE, "demand is above the register limit")
+    if layout.count > 2 * FILE_SIZE:
+        out_of_registers(files.function, "demand is above the register limit")
     layout.tenants[layout.count] = Tenant(
         value, old, NOWHERE, when, alignment(files.function.target, value.bank, value.size)
     )

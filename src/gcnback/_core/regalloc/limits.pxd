@@ -6,6 +6,7 @@ from gcnback._core.isa.kernel cimport vgpr_file_share
 from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.mir.ir cimport Bank, Function
 from gcnback._core.mir.liveness cimport alignment
+from gcnback._core.support.errors cimport broken, invalid
 
 cdef enum:
     AGPR_FILE = 256
@@ -81,3 +82,12 @@ cdef inline uint32_t demand_limit(const Function* function, Bank bank) noexcept 
     if lost and not has(function.target, Feature.ARCHITECTED_SCRATCH):
         lost += 4  # the scratch descriptor
     return register_ceiling(function, bank) - lost
+
+
+cdef inline int out_of_registers(Function* function, const char* cause) except -1 nogil:
+    """After spilling. That is the compiler's fault, unless it never did the spilling."""
+    if not function.only_claims_to_fit:
+        return broken(cause)
+    return invalid(function.kernel.position, function.arena.format(
+        "the MIR has not been spilled to these limits: %s", cause
+    ))

@@ -12,12 +12,12 @@ from gcnback._core.regalloc.edit cimport copy_operand, edge_place
 from gcnback._core.regalloc.evict cimport evict
 from gcnback._core.regalloc.exile cimport exile_values
 from gcnback._core.regalloc.limits cimport (
-    AGPR_FILE, demand_limit, may_take_agprs, vgpr_limit, whole_wave_vgprs,
+    AGPR_FILE, demand_limit, may_take_agprs, out_of_registers, vgpr_limit, whole_wave_vgprs,
 )
 from gcnback._core.regalloc.prepare cimport prepare
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
-from gcnback._core.support.errors cimport invalid, unsupported
+from gcnback._core.support.errors cimport unsupported
 
 # A value's time in registers since its latest reload.
 cdef struct Stay:
@@ -55,32 +55,19 @@ cdef int require_fit(Function* function) except -1 nogil:
     """Demand counts clobbers and unread inputs too, which need not fit."""
     cdef Demand inputs = Demand([0, 0, 0, 0, 0])
     cdef uint32_t bank
-    cdef bint overflows = False
+    function.only_claims_to_fit = True
     for block in function.blocks:
         for instr in block.instrs:
             if has_pins(instr):
                 return 0
             if instr.op == Opcode.P_INPUT:
                 inputs.dwords[instr.defs[0].value.bank] += instr.defs[0].size
-            elif instr.def_count and not is_phi(instr):
-                overflows |= has_no_room(function, instr)
     for bank in range(Bank.SCC_BIT):
-        if bank != Bank.WAVE_VGPR and function.demand.dwords[bank] > inputs.dwords[bank]:
-            overflows |= is_crowded(function, <Bank>bank)
-    if overflows:
-        invalid(function.kernel.position, "the MIR has not been spilled to these limits")
+        if bank == Bank.WAVE_VGPR:
+            continue
+        if is_crowded(function, <Bank>bank) and function.demand.dwords[bank] > inputs.dwords[bank]:
+            out_of_registers(function, "demand is above the register limit")
     return 0
-
-
-cdef bint has_no_room(Function* function, const Instr* instr) noexcept nogil:
-    cdef uint32_t bank, i
-    for i in range(instr.def_count if instr.op != Opcode.P_PARALLEL_COPY else 0):
-        for bank in range(2):
-            if in_bank(&instr.defs[i], <Bank>bank) and demand_limit(function, <Bank>bank) < max(
-                <uint32_t>instr.live_after[bank], <uint32_t>instr.defs[i].size
-            ):
-                return True
-    return False
 
 
 cdef inline bint is_crowded(Function* function, Bank bank) noexcept nogil:
