@@ -91,7 +91,7 @@ private:
 #ifdef GCNBACK_SANITIZE
   static constexpr size_t least_chunk = 0, most_chunk = 0; // or overruns stay hidden
 #else
-  // Chunks double, so that the last is half of all: glibc then keeps the pages for the next compile.
+  // The last chunk is most of all that is held: glibc then keeps the pages for the next compile.
   static constexpr size_t least_chunk = 512 << 10, most_chunk = 16 << 20;
 #endif
 
@@ -100,7 +100,6 @@ private:
   void rewind() {
     cursor = limit = home;
     chunk_end = home + home_bytes;
-    last_chunk = home_bytes;
   }
 
   void *take(size_t bytes) {
@@ -114,13 +113,12 @@ private:
   // Zeroing a stride at a time, just ahead of its use, leaves nothing but a bump in `make`. The
   // next stride is on its way to the cache meanwhile.
   GCN_NOINLINE void *refill(size_t bytes) {
-    size_t chunk_bytes = std::clamp(2 * last_chunk, least_chunk, most_chunk);
+    size_t chunk_bytes = std::clamp(2 * owner().bytes_held, least_chunk, most_chunk);
     if (bytes >= size_t(chunk_end - cursor)) {
       if (bytes >= chunk_bytes / 4)
         return std::memset(new_chunk(bytes), 0, bytes);
       cursor = limit = new_chunk(chunk_bytes);
       chunk_end = cursor + chunk_bytes;
-      last_chunk = chunk_bytes;
     }
     cursor += bytes;
     char *zeroed = cursor + std::min(stride, size_t(chunk_end - cursor));
@@ -157,7 +155,7 @@ private:
 
   char *cursor, *limit, *chunk_end; // memory is zeroed up to `limit`
   char *home;                       // the borrowed chunk
-  size_t home_bytes, last_chunk;
+  size_t home_bytes;
   Chunk *chunks;
   Arena *whole, *next_region;
 };
