@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from gcnback._core.driver import run_plain
-from gcnback._job import FAILURES, WORKSPACES, Job
+from gcnback._core.python.driver import Request
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from gcnback._core.driver import Outcome
-    from gcnback._job import JobArguments, Source
+    from gcnback._core.python.driver import Outcome, Source
     from gcnback._passes import PassConfig
     from gcnback._reports import Kernel, PassReport
 
@@ -19,33 +17,24 @@ class Result:
     """What `compile` gives. It holds no memory of the compiler's, and it pickles."""
 
     __module__ = "gcnback"
-    __slots__ = ("_asm", "_binary", "_kernel_rows", "_kernels", "_origin", "_pass_rows")
+    __slots__ = ("_asm", "_binary", "_kernel_rows", "_kernels", "_pass_rows", "_passes", "_request")
 
-    def __init__(self, origin: Job | JobArguments, outcome: Outcome) -> None:
-        self._origin = origin
+    def __init__(self, request: Request, outcome: Outcome) -> None:
+        self._request = request
         self._binary, self._asm, self._kernel_rows, self._pass_rows = outcome
         self._kernels: tuple[Kernel, ...] | None = None
-
-    @property
-    def _job(self) -> Job:
-        return self._origin if isinstance(self._origin, Job) else Job(*self._origin)
+        self._passes: tuple[PassReport, ...] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        from gcnback._pickles import with_names
+        """A pickle holds finished values, so that no later release has anything to compute."""
+        values = {"binary": self.binary, "asm": self.asm, "kernels": self.kernels}
+        return {"version": 2, **values, "passes": self.passes}
 
-        outcome = self._binary, self._asm, self._kernel_rows, with_names(self._pass_rows)
-        return {"job": self._job, "outcome": outcome}
-
-    def __setstate__(self, state: Any) -> None:
-        from gcnback._pickles import with_names, with_rows
-
-        if isinstance(state, tuple):
-            slots = state[1]
-            measured = with_names(slots["_pass_rows"], is_first_release=True)
-            outcome = slots["_binary"], slots["_asm"], slots["_kernel_rows"], measured
-            state = {"job": slots["_job"], "outcome": outcome}
-        binary, asm, kernel_rows, measured = state["outcome"]
-        Result.__init__(self, state["job"], (binary, asm, kernel_rows, with_rows(measured)))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "version" not in state:
+            self._request, state = state["job"].request, _from_version_1(*state["outcome"])
+        self._binary, self._asm = state["binary"], state["asm"]
+        self._kernels, self._passes = state["kernels"], state["passes"]
 
     @property
     def binary(self) -> bytes:
@@ -57,7 +46,7 @@ class Result:
         """Assembly text from which llvm-mc makes the same code. Its first use costs a compile."""
         if self._asm is None:
             # Compiling is deterministic, so most callers need not pay to keep the instructions.
-            binary, listing, *_ = self._job.run(listing=True)
+            binary, listing, *_ = self._request.run(listing=True)
             if binary != self._binary:
                 import warnings
 
@@ -78,13 +67,23 @@ class Result:
     @property
     def passes(self) -> tuple[PassReport, ...]:
         """The time and the changes of each pass that ran. Empty unless `measure` was set."""
-        from gcnback._reports import pass_reports
+        if self._passes is None:
+            from gcnback._reports import pass_reports
 
-        return pass_reports(self._pass_rows)
+            self._passes = pass_reports(self._pass_rows)
+        return self._passes
 
     def __repr__(self) -> str:
         names = [kernel.name for kernel in self.kernels]
         return f"<gcnback.Result: {len(self.binary)} bytes, kernels {names}>"
+
+
+def _from_version_1(binary: bytes, asm: str | None, rows: Any, measured: Any) -> dict[str, Any]:
+    from gcnback._reports import PassReport, kernel_from
+
+    passes = tuple(PassReport(name=name, seconds=ns / 1e9, changes=n) for name, ns, n in measured)
+    kernels = tuple(map(kernel_from, rows))
+    return {"binary": binary, "asm": asm, "kernels": kernels, "passes": passes}
 
 
 def compile(
@@ -107,14 +106,5 @@ def compile(
     Raises CompileError for wrong input, and its subclass Unsupported for valid input that gcnback
     cannot compile.
     """
-    if opt_level == 2 and config is None and triple is None and not measure:
-        # With cold caches, making and running a Job would take a tenth of a small compile.
-        arguments = source, target, features, opt_level, config, fp_contract
-        try:
-            outcome = run_plain(source, target, features, fp_contract, WORKSPACES)
-        except FAILURES as failure:
-            raise Job(*arguments).error_for(failure) from failure.__cause__
-        if outcome is not None:
-            return Result(arguments, outcome)
-    job = Job(source, target, features, opt_level, config, fp_contract, triple)
-    return Result(job, job.run(measure=measure))
+    request = Request(source, target, features, opt_level, config, fp_contract, triple)
+    return Result(request, request.run(measure))

@@ -80,3 +80,16 @@ def error_at(
     line = text.count(b"\n", 0, start) + 1
     excerpt = f"\n{shown}\n{' ' * len(lead)}^"
     return kind(message, line, len(before) + 1, filename=filename, excerpt=excerpt)
+
+
+def internal_error(
+    cause: str, row: int, is_verifying: bool, function: str | None, target: str
+) -> InternalError:
+    from gcnback import __version__, passes
+
+    verb = "left broken IR" if is_verifying else "failed"
+    place = "" if function is None else f" on {function!r}"
+    return InternalError(
+        f"pass '{passes()[row].name}' {verb}{place}: {cause}\nThis is a bug in gcnback "
+        f"{__version__}. Please report it, with the input, the target ({target}) and the options."
+    )

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from gcnback._job import Job
+from gcnback._core.python.driver import Request
 from gcnback._passes import PassConfig, pass_set, passes
 from gcnback.views import (
     DagBlock,
@@ -23,9 +23,9 @@ from gcnback.views import (
 )
 
 if TYPE_CHECKING:
-    from gcnback._job import Source
+    from gcnback._core.python.driver import Source
 
-Fields = dict[str, Any]  # of a view, as _core/views.pyx gives them
+Fields = dict[str, Any]  # of a view, as _core/python/views.pyx gives them
 Lines = Callable[[int], int | None]
 
 
@@ -53,27 +53,20 @@ def inspect(
     There is a snapshot for each function and named pass, in the order of their making. A named pass
     that is turned off gives the IR as it stands there. The default is every pass that runs.
     """
-    job = Job(source, target, features, opt_level, config, fp_contract, triple)
-    observed = job.enabled if after is None else pass_set(after, passes())
-    stop_after(job, observed)
-    return take_snapshots(job, observed, is_mir=False)
+    request = Request(source, target, features, opt_level, config, fp_contract, triple)
+    return take_snapshots(request, request.enabled if after is None else pass_set(after, passes()))
 
 
 def run_pass(
     source: Source, target: str, features: str = "", *, name: str, config: PassConfig | None = None
 ) -> Snapshot:
     """Run one pass on the MIR text of a function, such as a snapshot's, and give the outcome."""
-    job = Job(source, target, features, 2, config)
-    job.enabled = mir_passes(name)
-    [snapshot] = take_snapshots(job, job.enabled, is_mir=True)
+    request = Request(source, target, features, 2, config, False, None)
+    [snapshot] = take_snapshots(request, mir_passes(name), is_mir=True)
     return snapshot
 
 
-def stop_after(job: Job, rows: int) -> None:
-    job.enabled &= (1 << rows.bit_length()) - 1
-
-
-def mir_passes(names: str | Iterable[str]) -> int:
+def mir_passes(names: str | Iterable[str]) -> frozenset[int]:
     """Those that can run alone: their input can be verified, which takes both CFGs."""
     on_mir = [entry for entry in passes() if entry.output == "mir"]
     first = [entry.name for entry in on_mir].index("structurize") + 1
@@ -81,11 +74,10 @@ def mir_passes(names: str | Iterable[str]) -> int:
 
 
 def take_snapshots(
-    job: Job, observed: int, is_mir: bool, traces_code: bool = False
+    request: Request, rows: frozenset[int], is_mir: bool = False, traces_code: bool = False
 ) -> tuple[Snapshot, ...]:
     snapshots: list[Snapshot] = []
-    job.read_bitcode()
-    newlines = [match.start() for match in re.finditer(b"\n", job.text)]
+    newlines = [match.start() for match in re.finditer(b"\n", request.text)]
 
     def line_at(position: int) -> int | None:
         return bisect_left(newlines, position - 1) + 1 if position else None
@@ -102,7 +94,8 @@ def take_snapshots(
         else:
             snapshots.append(Snapshot(**common))
 
-    job.run(is_mir=is_mir, observed=observed, observer=observe)
+    only, stop = rows if is_mir else None, max(rows, default=0) + 1
+    request.run(is_mir=is_mir, only=only, stop=stop, observed=rows, observer=observe)
     return tuple(snapshots)
 
 

@@ -9,11 +9,13 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from gcnback._compile import Result
-from gcnback._job import Job
+from gcnback._core.python.driver import Request
 
 if TYPE_CHECKING:
-    from gcnback._job import Source
+    from gcnback._core.python.driver import Outcome, Source
     from gcnback._passes import PassConfig
+
+    Pending = tuple[Request, Future[Outcome | Exception]] | Exception
 
 
 def compile_many(
@@ -35,39 +37,43 @@ def compile_many(
     if isinstance(sources, (str, bytes, bytearray, memoryview, os.PathLike)):
         raise TypeError("sources must be a collection of sources; for one, use compile")
     settings = target, features, opt_level, config, fp_contract, triple
-    Job("", *settings)  # wrong settings are the caller's mistake, not every input's
+    Request("", *settings)  # wrong settings are the caller's mistake, not every input's
     with ExitStack() as cleanup:
         if executor is None:
             executor = cleanup.enter_context(ThreadPoolExecutor(os.cpu_count()))
-        pending: list[Future[Result | Exception] | Exception] = []
+        pending: list[Pending] = []
         cleanup.callback(_cancel, pending)
         for source in sources:
             try:
-                job = Job(source, *settings)
+                request = Request(source, *settings)
             except (OSError, TypeError) as error:
                 pending.append(error)
             else:
-                pending.append(executor.submit(_attempt, job))
+                pending.append((request, executor.submit(_attempt, request)))
         return [_collect(entry) for entry in pending]
 
 
-def _attempt(job: Job) -> Result | Exception:
+def _attempt(request: Request) -> Outcome | Exception:
     """A failure is a value here, since a cluster logs or retries a task that raises."""
     try:
-        return Result(job, job.run())
+        return request.run()
     except Exception as error:
         return error
 
 
-def _collect(entry: Future[Result | Exception] | Exception) -> Result | Exception:
+def _collect(entry: Pending) -> Result | Exception:
+    if isinstance(entry, Exception):
+        return entry
+    request, future = entry
     try:
-        return entry if isinstance(entry, Exception) else entry.result()
+        outcome = future.result()
     except Exception as error:  # of the executor: a worker died, say
         return error
+    return outcome if isinstance(outcome, Exception) else Result(request, outcome)
 
 
-def _cancel(pending: list[Future[Result | Exception] | Exception]) -> None:
+def _cancel(pending: list[Pending]) -> None:
     """After Ctrl-C, what has not started need not."""
     for entry in pending:
         if not isinstance(entry, Exception):
-            entry.cancel()
+            entry[1].cancel()

@@ -10,7 +10,7 @@ from functools import cache
 from types import MappingProxyType
 from typing import Any, Literal
 
-from gcnback._core import driver
+from gcnback._core.python import driver
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,31 +37,17 @@ class Pass:
     options: tuple[PassOption, ...]
 
 
-# The pass that it tunes, the field of support/options.pxd, its values, and what it does.
-_OPTIONS = (
-    ("combine", "legality_guard", range(2),
-     "0 lets rules build illegal nodes after legalization, to show what the guard prevents"),
-    ("unroll-loops", "unroll_budget", range(1 << 16),
-     "the most instructions in a fully unrolled loop; half for a partial one"),
-    ("fold-operands", "literal_uses", range(1 << 16),
-     "a literal with more uses than this stays in a register"),
-    ("schedule", "target_waves", range(21), "the waves per SIMD to keep; 0 lets the pass choose"),
-    ("spill", "sgpr_limit", range(107), "use at most this many SGPRs; 0 for no further limit"),
-    ("spill", "vgpr_limit", range(257), "use at most this many VGPRs; 0 for no further limit"),
-)  # fmt: skip
-
-
 @cache
 def passes() -> tuple[Pass, ...]:
     """Every pass, in the order in which they run."""
-    total = Counter(row[0] for row in driver.PIPELINE)
+    total = Counter(name for name, *_ in driver.pipeline())
     seen: Counter[str] = Counter()
     listed = []
-    for name, description, level, output in driver.PIPELINE:
+    for name, description, level, output in driver.pipeline():
         seen[name] += 1
         options = tuple(
-            PassOption(name=key, description=text, default=driver.DEFAULTS[key], values=values)
-            for owner, key, values, text in _OPTIONS
+            PassOption(name=key, description=text, default=default, values=range(most + 1))
+            for owner, key, text, default, most in driver.options()
             if owner == name
         )
         listed.append(
@@ -77,24 +63,26 @@ def passes() -> tuple[Pass, ...]:
     return tuple(listed)
 
 
-def pass_set(names: str | Iterable[str], among: Iterable[Pass], kind: str = "a pass") -> int:
-    """A bit for each row of the pipeline that is named. Every name must be `among` these."""
+def pass_set(
+    names: str | Iterable[str], among: Iterable[Pass], kind: str = "a pass"
+) -> frozenset[int]:
+    """The rows of the pipeline that are named. Every name must be `among` these."""
     allowed = {entry.name for entry in among}
-    rows: dict[str, int] = {}
+    rows: dict[str, set[int]] = {}
     for row, entry in enumerate(passes()):
         if entry.name in allowed:
             for name in (entry.name.partition(".")[0], entry.name):
-                rows[name] = rows.get(name, 0) | 1 << row
-    chosen = 0
+                rows.setdefault(name, set()).add(row)
+    chosen: set[int] = set()
     for name in [names] if isinstance(names, str) else names:
         if name not in rows:
             raise ValueError(f"{name!r} is not {kind}; choose from {', '.join(rows)}")
         chosen |= rows[name]
-    return chosen
+    return frozenset(chosen)
 
 
 def _checked_option(name: str, value: int) -> int:
-    known = {key: values for _, key, values, _ in _OPTIONS}
+    known = {key: range(most + 1) for _, key, _, _, most in driver.options()}
     if name not in known:
         raise ValueError(f"{name!r} is not a pass option; choose from {', '.join(known)}")
     if not hasattr(value, "__index__"):
@@ -110,7 +98,7 @@ class PassConfig:
     It is checked once, when made: an unknown name raises a ValueError that lists the valid ones.
     """
 
-    __slots__ = ("_disable", "_disabled_rows", "_options", "_verify")
+    __slots__ = ("_disable", "_options", "_settings", "_verify")
 
     def __init__(
         self,
@@ -121,9 +109,12 @@ class PassConfig:
     ) -> None:
         self._disable = frozenset([disable] if isinstance(disable, str) else disable)
         optional = (entry for entry in passes() if entry.optional)
-        self._disabled_rows = pass_set(self._disable, optional, "an optional pass")
+        rows = pass_set(self._disable, optional, "an optional pass")
         self._options = {key: _checked_option(key, value) for key, value in (options or {}).items()}
         self._verify = bool(verify)
+        names = [name for _, name, *_ in driver.options()]
+        values = tuple((names.index(name), value) for name, value in self._options.items())
+        self._settings = rows, values, self._verify  # The driver reads these.
 
     @property
     def disable(self) -> frozenset[str]:
@@ -153,10 +144,3 @@ class PassConfig:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         PassConfig.__init__(self, **state)
-
-
-def settings(config: PassConfig) -> tuple[int, dict[str, int], bool]:
-    """The disabled rows, the options and whether to verify, as the driver takes them."""
-    if not isinstance(config, PassConfig):
-        raise TypeError(f"config must be a PassConfig, not {type(config).__name__}")
-    return config._disabled_rows, config._options, config._verify

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from gcnback._core import driver
+from gcnback._core.python import driver
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

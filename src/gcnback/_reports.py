@@ -10,7 +10,7 @@ from gcnback._passes import passes
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from gcnback._core.driver import KernelRow, PassRow
+    from gcnback._core.python.driver import KernelRow, PassRow
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,13 +67,13 @@ class Kernel:
     """Waves for each SIMD."""
     arguments: tuple[Argument, ...]
     """Empty for a shader, whose arguments are in registers."""
-    agprs: int = 0
-    occupancy_limit: Literal["waves", "vgprs", "sgprs", "lds"] | None = None
-    """What keeps occupancy from being higher. None in what version 0.1 pickled."""
-    shader: Shader | None = None
+    agprs: int
+    occupancy_limit: Literal["waves", "vgprs", "sgprs", "lds"]
+    """What keeps occupancy from being higher."""
+    shader: Shader | None
 
     def __setstate__(self, state: list[Any]) -> None:
-        """An older pickle lacks the last fields."""
+        """A pickle lacks the fields that were added after its release, so those have defaults."""
         for index, field in enumerate(fields(self)):
             value = state[index] if index < len(state) else field.default
             object.__setattr__(self, field.name, value)
@@ -92,8 +92,8 @@ class PassReport:
 
 def kernel_from(row: KernelRow) -> Kernel:
     name, wave_size, vgprs, sgprs, lds, scratch, vgpr_spills, sgpr_spills, waves = row[:9]
-    further = dict(row[10]) if len(row) > 10 else {}  # the rows in older pickles end before it
-    if further.get("shader"):
+    further = dict(row[10])
+    if further["shader"]:
         further["shader"] = Shader(**dict(further["shader"]))
     return Kernel(
         name=name.decode(errors="replace"),

@@ -10,8 +10,8 @@ from triton import knobs
 
 from gcnback import __version__
 from gcnback._compile import Result
+from gcnback._core.python.driver import Request
 from gcnback._errors import Unsupported, announce_fallback
-from gcnback._job import Job
 
 __all__ = ["install", "uninstall"]
 
@@ -72,9 +72,9 @@ class _Stages:
         features = f"+wavefrontsize{options.warp_size}"
         if getattr(options, "wgp_cu_mode", None) == "cu":
             features += ",+cumode"
-        job = Job(ir, options.arch, features, 2, None, fp_contract=options.enable_fp_fusion)
+        request = Request(ir, options.arch, features, 2, None, options.enable_fp_fusion, None)
         try:
-            self.result = Result(job, job.run(listing=True))
+            self.result = Result(request, request.run(listing=True))
         except Unsupported as error:
             if not self.fallback:
                 raise

@@ -7,29 +7,28 @@ from contextlib import suppress
 from pathlib import Path
 
 import gcnback
-from gcnback._core.emit.probe import Code
-from gcnback._core.support.errors import Refusal
-from tests import test_reader_intrinsics as intrinsics
+from tests.llvm import test_intrinsics as intrinsics
 from tests.fuzz.targets import MIR_PASSES, TARGETS, header
-from tests.instruction_lines import candidates
+from tests.probes.code_probe import Code
 from tests.random_programs import check
 from tests.random_programs.pixels import check as pixels
 from tests.random_programs.render import render
 from tests.support import EVERY_GPU
+from tests.support.instruction_lines import candidates
 
 ROOT = Path(__file__).parents[2]
 _CORE = ROOT / "src/gcnback/_core"
 _WORD_SOURCES = {
-    "ir": ("reader/*.table", "reader/attributes.pyx"),
-    "mir": ("mir/pseudos.table", "mir/syntax.pyx", "mir/parser.pyx", "isa/*.table"),
-    "assembler": ("isa/*.table", "isa/syntax.pyx", "emit/assembler.pyx"),
+    "ir": ("llvm/**/*.table", "llvm/text/parse_attributes.pyx"),
+    "mir": ("target/isa/tables/*.table", "mir/syntax.pyx", "mir/parser.pyx"),
+    "assembler": ("target/isa/tables/*.table", "target/asm/parse*.pyx"),
 }
 
 
 def _modules(count):
     """Pairs of a processor and IR: the examples, the tests' literals, and generated programs."""
     texts = [path.read_text("utf-8") for path in sorted(ROOT.glob("examples/*.ll"))]
-    for path in sorted(ROOT.glob("tests/test_*.py")):
+    for path in sorted(ROOT.glob("tests/*/test_*.py")):
         nodes = ast.walk(ast.parse(path.read_bytes()))
         literals = (str(node.value) for node in nodes if isinstance(node, ast.Constant))
         texts += [text for text in literals if "define " in text and "}" in text]
@@ -74,7 +73,7 @@ def _assembler(count):
 
 def _decoder(count):
     for index, (gpu, line) in enumerate(_lines(count)):
-        with suppress(Refusal):
+        with suppress(ValueError):
             yield header(gpu, index % 64) + Code(gpu.processor, gpu.features).assemble(line)
 
 

@@ -12,12 +12,11 @@ import numpy as np
 
 import gcnback
 from gcnback import sim
-from gcnback._core.emit.probe import Code
-from gcnback._core.support.errors import Refusal
-from gcnback._job import Job
+from gcnback._core.python.driver import Request
 from gcnback.sim import _loader, _running, _shade
 from gcnback.sim._memory import AddressSpace
 from gcnback.sim._resources import Binder
+from tests.probes.code_probe import Code
 from tests.support import EVERY_GPU
 
 HEADER_BYTES = 2
@@ -45,7 +44,8 @@ def compile_ir(gpu, variant, text):
     level, config = ((2, _VERIFY), (0, _VERIFY), (1, _VERIFY), (2, _SPILL))[variant % 4]
     if not text.startswith((b"BC", b"\xde")):  # bitcode is LLVM's to read
         with suppress(gcnback.CompileError):
-            Job(text, gpu.processor, gpu.features, level, config).run(listing=variant >= 128)
+            request = Request(text, gpu.processor, gpu.features, level, config, False, None)
+            request.run(listing=variant >= 128)
 
 
 def run_mir_pass(gpu, variant, text):
@@ -56,7 +56,7 @@ def run_mir_pass(gpu, variant, text):
 
 def assemble(gpu, variant, text):
     code = Code(gpu.processor, gpu.features)
-    with suppress(Refusal):
+    with suppress(ValueError):
         if words := code.assemble(text.decode(errors="replace")):
             code.round_trip(words)
 

@@ -6,7 +6,7 @@ import subprocess
 
 from elftools.elf.elffile import ELFFile
 
-from gcnback._core.emit.probe import Code
+from tests.probes.code_probe import Code
 from tests.support.llvm import llvm_tool, run_tool
 
 

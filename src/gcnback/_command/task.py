@@ -7,9 +7,9 @@ from pathlib import Path
 
 from gcnback._command import text
 from gcnback._compile import Result
+from gcnback._core.python.driver import Request
 from gcnback._errors import CompileError, InternalError, printable
-from gcnback._inspect import mir_passes, stop_after
-from gcnback._job import Job
+from gcnback._inspect import mir_passes
 from gcnback._output import write
 from gcnback._passes import PassConfig, pass_set, passes
 
@@ -41,8 +41,8 @@ class Task:
 
     def _run(self, file: str, destination: Path | None, say: Say) -> Result:
         flags = self.flags
-        job = self._job(file)
-        result, content = self._compile(job, say)
+        request = self._request(file)
+        result, content = self._compile(request, say)
         lines = text.times(result) if flags.time_passes else []
         lines += text.changes(result) if flags.stats else []
         lines += text.resources(result) if flags.stats or flags.summary else []
@@ -51,7 +51,7 @@ class Task:
         if flags.report is not None:
             from gcnback._page import report_on
 
-            report_on(job).save(flags.report)
+            report_on(request).save(flags.report)
         if flags.filetype == "null":
             return result
         if destination is None:
@@ -61,39 +61,40 @@ class Task:
             write(destination, content)
         return result
 
-    def _job(self, file: str) -> Job:
+    def _request(self, file: str) -> Request:
         flags = self.flags
         source = sys.stdin.buffer.read() if file == "-" else Path(file)
         features, level = ",".join(flags.mattr), min(flags.level, 2)
         contracts = flags.fp_contract == "fast"
-        job = Job(source, flags.mcpu, features, level, self.config, contracts, flags.mtriple)
-        job.filename = job.filename or "<stdin>"
-        if flags.run_pass:
-            job.enabled = self.rows
-        elif self.rows:
-            stop_after(job, self.rows)
-        return job
+        request = Request(
+            source, flags.mcpu, features, level, self.config, contracts, flags.mtriple
+        )
+        request.filename = request.filename or "<stdin>"
+        return request
 
-    def _compile(self, job: Job, say: Say) -> tuple[Result, bytes]:
+    def _compile(self, request: Request, say: Say) -> tuple[Result, bytes]:
         flags = self.flags
-        printed = self.printed | (job.enabled if flags.print_after_all else 0)
-        last = 1 << self.rows.bit_length() >> 1
+        enabled = self.rows if flags.run_pass else request.enabled
+        printed = self.printed | (enabled if flags.print_after_all else set())
+        last = max(self.rows, default=-1)
         texts = []
 
         def observe(row: int, function: str, shown: str, contents: object) -> None:
-            if printed >> row & 1:
+            if row in printed:
                 say(f"; *** {printable(function)} after {passes()[row].name} ***\n{shown}")
-            if last >> row & 1:
+            if row == last:
                 texts.append(shown)
 
-        outcome = job.run(
+        outcome = request.run(
             is_mir=bool(flags.run_pass),
             measure=flags.time_passes or flags.stats,
             listing=flags.filetype == "asm",
-            observed=printed | last,
+            only=enabled,
+            stop=last + 1 if self.rows else None,
+            observed=printed | {last},
             observer=observe,
         )
-        result = Result(job, outcome)
+        result = Result(request, outcome)
         if self.rows:
             return result, "\n".join(texts).encode()
         return result, result.asm.encode() if flags.filetype == "asm" else result.binary

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING
 
 from gcnback import __version__
 from gcnback._compile import Result
+from gcnback._core.python.driver import Request
 from gcnback._inspect import take_snapshots
-from gcnback._job import Job
 from gcnback._output import write
 from gcnback._page.columns import columns
 from gcnback._summary import summary
 from gcnback.views import Snapshot
 
 if TYPE_CHECKING:
-    from gcnback._job import Source
+    from gcnback._core.python.driver import Source
     from gcnback._passes import PassConfig
 
 
@@ -56,18 +56,19 @@ def report(
     triple: str | None = None,
 ) -> Report:
     """Compile as `compile` does, and make a page that shows the code after each pass."""
-    return report_on(Job(source, target, features, opt_level, config, fp_contract, triple))
+    return report_on(Request(source, target, features, opt_level, config, fp_contract, triple))
 
 
-def report_on(job: Job) -> Report:
-    summaries = {kernel.name: summary(kernel) for kernel in Result(job, job.run()).kernels}
+def report_on(request: Request) -> Report:
+    summaries = {kernel.name: summary(kernel) for kernel in Result(request, request.run()).kernels}
     histories: dict[str, list[Snapshot]] = {name: [] for name in summaries}  # kernels first
-    for snapshot in take_snapshots(job, job.enabled, is_mir=False, traces_code=True):
+    for snapshot in take_snapshots(request, request.enabled, traces_code=True):
         histories.setdefault(snapshot.function, []).append(snapshot)
+    source = request.text.decode("utf-8-sig", "replace")
     facts = {
-        "file": job.filename,
-        "target": f"{job.target.decode()} {job.features.decode()}".strip(),
-        "source": [row.rstrip("\r") for row in job.text.decode("utf-8-sig", "replace").split("\n")],
+        "file": request.filename,
+        "target": f"{request.target} {request.features}".strip(),
+        "source": [row.rstrip("\r") for row in source.split("\n")],
         "functions": [
             {"name": name, "summary": summaries.get(name, ""), "columns": columns(history)}
             for name, history in histories.items()

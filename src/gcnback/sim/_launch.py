@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Sequence
 
-from gcnback._core.sim import engine
+from gcnback._core.python import simulator
 from gcnback.sim._arguments import Argument, ArgumentSegment
 from gcnback.sim._loader import Kernel, load
 from gcnback.sim._memory import IMAGE_ADDRESS, AddressSpace
@@ -19,7 +19,7 @@ _PRELOAD_HEADER_BYTES = 256  # code that loads the arguments where firmware cann
 _WAVE32, _USES_DYNAMIC_STACK = 1 << 10, 1 << 11
 _KERNEL_DISPATCH = 2
 _PACKET = struct.Struct("<6H5I4Q")
-_QUEUE = struct.pack("<64x2I184x", engine.LDS_APERTURE, engine.SCRATCH_APERTURE)
+_QUEUE = struct.pack("<64x2I184x", simulator.LDS_APERTURE, simulator.SCRATCH_APERTURE)
 
 
 def launch(
@@ -116,8 +116,8 @@ def _user_sgprs(
             **{f"hidden_group_size_{axis}": n for axis, n in zip("xyz", block, strict=True)},
             "hidden_grid_dims": dimensions,
             "hidden_dynamic_lds_size": segment.lds_bytes - descriptor.lds_bytes,
-            "hidden_shared_base": engine.LDS_APERTURE,
-            "hidden_private_base": engine.SCRATCH_APERTURE,
+            "hidden_shared_base": simulator.LDS_APERTURE,
+            "hidden_private_base": simulator.SCRATCH_APERTURE,
             "hidden_queue_ptr": queue,
         }
     )
@@ -126,12 +126,12 @@ def _user_sgprs(
     pointers = (IMAGE_ADDRESS + kernel.descriptor_offset, arguments, 0, 0)
     packet = _PACKET.pack(_KERNEL_DISPATCH, dimensions, *sizes, *pointers)
     by_property_bit = (
-        engine.scratch_descriptor(wave_size),
+        simulator.scratch_descriptor(wave_size),
         struct.pack("<Q", space.map("the dispatch packet", packet)),
         struct.pack("<Q", queue),
         struct.pack("<Q", arguments),
         bytes(8),  # the dispatch id
-        struct.pack("<Q", engine.SCRATCH_BACKING),
+        struct.pack("<Q", simulator.SCRATCH_BACKING),
         struct.pack("<I", scratch_bytes),
     )
     enabled = [v for bit, v in enumerate(by_property_bit) if descriptor.properties >> bit & 1]

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcnback._core.sim import engine
+from gcnback._core.python import simulator
 
-REGION_BITS = engine.REGION_BITS
+REGION_BITS = simulator.REGION_BITS
 Storage = bytes | bytearray | np.ndarray
 
 # Each region starts just below a multiple of 4 GiB, so that an address computed without its carry

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcnback._core.sim import engine
+from gcnback._core.python import simulator
 from gcnback.sim._memory import AddressSpace
 
 JUNK_DWORD = 0x5BD1E995
@@ -94,7 +94,7 @@ class Buffer:
         texel = _format(self.format or "r32_float")
         address = binder.space.map_array(title, self.array)
         records = min(self.array.nbytes // max(self.stride, 1), 0xFFFFFFFF)
-        return engine.buffer_descriptor(
+        return simulator.buffer_descriptor(
             binder.processor, address, self.stride, records, texel.layout, texel.number
         )
 
@@ -163,7 +163,7 @@ def _natural_format(array: np.ndarray, title: str) -> str:
 
 def _sealed(*words: int) -> bytes:
     """With a last dword by which the simulator tells a descriptor from junk."""
-    seal = functools.reduce(lambda total, word: total * 33 + word, words, engine.SEAL)
+    seal = functools.reduce(lambda total, word: total * 33 + word, words, simulator.SEAL)
     return struct.pack(f"<{len(words) + 1}I", *words, seal & 0xFFFFFFFF)
 
 

@@ -4,9 +4,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from gcnback._core.sim import engine
-from gcnback._core.sim.report import Fault
-from gcnback._core.support.errors import Refusal
+from gcnback._core.python import simulator
 from gcnback.sim._memory import AddressSpace
 from gcnback.sim._results import Counters, SimulationError, trace_line
 
@@ -33,23 +31,21 @@ def count(name: str, value: int, lowest: int, highest: int) -> int:
 
 
 def run(name: str, space: AddressSpace, step_limit: int, trace: Trace, **state: Any) -> Counters:
-    """`state` has the other arguments of engine.run."""
+    """`state` has the other arguments of simulator.run."""
 
     def report(*event: Any) -> None:
         if trace is not None:
             trace(trace_line(*event))
 
     try:
-        executed, waits, cycles, waves = engine.run(
+        executed, waits, cycles, waves = simulator.run(
             regions=space.regions,
             low_region=space.low_region,
             step_limit=count("step_limit", step_limit, 1, 1 << 63),
             trace=None if trace is None else report,
             **state,
         )
-    except Refusal as refusal:
-        raise ValueError(f"cannot launch {name}: {refusal}") from None
-    except Fault as fault:
+    except simulator.Fault as fault:
         message, *place = fault.args
         raise SimulationError(message, name, *place) from None
     return Counters(sum(executed), cycles, dict(zip(_CLASSES, executed, strict=True)), waits, waves)

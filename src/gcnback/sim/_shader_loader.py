@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgpack
 from elftools.elf.elffile import ELFFile
 
-from gcnback._core.sim import engine
+from gcnback._core.python import simulator
 from gcnback.sim._loader import MAX_IMAGE_BYTES, NT_AMDGPU_METADATA, SHF_ALLOC, damage
 from gcnback.sim._memory import REGION_BITS
 
@@ -80,7 +80,7 @@ def _read(elf: Any, name: str, wave_size: int) -> Shader:
         raise ValueError(f"its machine is {elf['e_machine']}")
     if elf["e_type"] != "ET_REL":
         raise ValueError("it is linked, as the kernels are that `launch` runs")
-    processor, generation, can_replay = engine.identify(elf["e_flags"] & 0xFF)
+    processor, generation, can_replay = simulator.identify(elf["e_flags"] & 0xFF)
     if can_replay and not elf["e_flags"] & _XNACK_FLAG:
         processor += b":xnack-"
     sections = list(elf.iter_sections())
@@ -99,7 +99,7 @@ def _read(elf: Any, name: str, wave_size: int) -> Shader:
         settings = _config_settings(registers, generation, wave_size)
 
     image, starts = _lay_out(sections, entry["st_shndx"])
-    scratch = engine.scratch_descriptor(wave_size)
+    scratch = simulator.scratch_descriptor(wave_size)
     values = _symbol_values(symbols, starts, scratch, settings.lds_bytes)
     for section in sections:
         if section["sh_type"] in ("SHT_REL", "SHT_RELA") and section["sh_info"] in starts:

@@ -1,4 +1,4 @@
-from gcnback._core.dag.graph cimport erase, pin, remove_arg, replace, undef
+from gcnback._core.dag.builder cimport erase, pin, remove_arg, replace, undef
 from gcnback._core.dag.node cimport BlockPointer, Loop, Op, dominates
 from gcnback._core.support.arena cimport List, Vec
 

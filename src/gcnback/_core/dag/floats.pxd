@@ -1,7 +1,7 @@
 """Builds float constants, and compares with them."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.graph cimport constant, make2
+from gcnback._core.dag.builder cimport constant, make2
 from gcnback._core.dag.node cimport Dag, Node, Op
 from gcnback._core.support.floats cimport float_pattern
 

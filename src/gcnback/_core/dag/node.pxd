@@ -5,10 +5,10 @@ memory operations, convergent operations and terminators are pinned to blocks, i
 """
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from gcnback._core.isa.kernel cimport Abi, Input, Kernel, Space
-from gcnback._core.isa.target cimport Target
 from gcnback._core.support.arena cimport Arena, List, Vec
 from gcnback._core.support.options cimport Options
+from gcnback._core.target.abi.kernel cimport Abi, Input, Kernel, Space
+from gcnback._core.target.processor cimport Target
 
 include "dag_ops.pxi"
 
@@ -187,7 +187,7 @@ cdef struct Dag:
     bint address_taken
     Vec[Dag*] callees  # that its remaining calls may reach
     bint reaches_lds  # a function among those, or itself if it is one, names an LDS variable
-    Dag* reached_from  # these two are opt/conduct.pyx's
+    Dag* reached_from  # these two are dag/ipo/call_effects.pyx's
     uint8_t conduct
     Phase phase
     uint32_t position  # given to new nodes
@@ -200,7 +200,7 @@ cdef struct Dag:
     Vec[Node*] nodes  # dead ones too, until `remove_dead_nodes`
     Vec[Node*] buckets
     uint32_t hashed
-    Vec[Node*] stack  # these two are the scratch space of dag/graph.pyx
+    Vec[Node*] stack  # these two are the scratch space of dag/builder.pyx
     Vec[Node*] operands
     Vec[Node*] worklist  # what was made or changed since the combiner last ran
     uint8_t made[<int>DAG_OP_COUNT]  # see `has_made`
@@ -248,6 +248,7 @@ cdef struct Module:
     const Target* target
     const Options* options
     Vec[Dag*] functions
+    Vec[Dag*] compiled  # The passes run on these: after inlining, on those that are still needed.
     Vec[Global] globals
     Vec[Assembly] assemblies
     Vec[Signature] signatures  # of indirect calls

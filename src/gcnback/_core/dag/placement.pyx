@@ -1,5 +1,5 @@
+from gcnback._core.dag.builder cimport topological_order
 from gcnback._core.dag.cfg cimport analyze
-from gcnback._core.dag.graph cimport topological_order
 from gcnback._core.dag.node cimport Op, arg, dominates, has_made, is_pinned
 
 

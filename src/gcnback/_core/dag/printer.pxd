@@ -4,4 +4,4 @@ from gcnback._core.support.arena cimport Text
 
 # Appends to `out`, and leaves the DAG as it is. A pure node is listed just above its first use,
 # which says nothing about where it will be computed.
-cdef int print_dag(Dag* dag, Text* out) except -1 nogil
+cdef extern void print_dag(Dag* dag, Text* out) noexcept nogil

@@ -6,9 +6,9 @@ from gcnback._core.dag.node cimport (
     OP_ROWS, OP_TERMINATOR, ORDERED, SIGNED, Access, Block, Dag, Node, Op, Phase, arg, has_trait,
     is_pinned,
 )
-from gcnback._core.isa.opcode cimport mnemonic
 from gcnback._core.support.arena cimport Arena, Text, Vec
 from gcnback._core.support.bits cimport signed_value
+from gcnback._core.target.isa.opcode cimport mnemonic
 
 cdef struct Visit:
     Node* node
@@ -22,7 +22,7 @@ cdef struct Printer:
     Vec[Visit] stack
 
 
-cdef int print_dag(Dag* dag, Text* out) except -1 nogil:
+cdef void print_dag(Dag* dag, Text* out) noexcept nogil:
     cdef Printer* p = dag.arena.make[Printer]()
     p.dag, p.arena, p.out = dag, dag.arena, out
     p.listed = dag.arena.make[uint8_t](dag.node_count)
@@ -36,7 +36,6 @@ cdef int print_dag(Dag* dag, Text* out) except -1 nogil:
             )
     for block in dag.blocks:
         print_block(p, block)
-    return 0
 
 
 cdef void put(Printer* p, const char* text) noexcept nogil:

@@ -2,8 +2,8 @@
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
-from gcnback._core.dag.graph cimport pin
-from gcnback._core.dag.known cimport are_disjoint, cannot_carry
+from gcnback._core.dag.builder cimport pin
+from gcnback._core.dag.known_bits cimport are_disjoint, cannot_carry
 from gcnback._core.dag.node cimport NUW, VOLATILE, Block, Dag, Node, Op, arg
 from gcnback._core.support.bits cimport ones
 

@@ -37,9 +37,9 @@ cdef struct Verifier:
     Vec[Node*] stack
 
 
-cdef int verify_dag(Dag* dag) except -1 nogil:
+cdef void verify_dag(Dag* dag) noexcept nogil:
     if not dag.blocks.size:
-        return 0
+        return
     cdef Verifier* v = dag.arena.make[Verifier]()
     v.dag, v.arena = dag, dag.arena
     v.nodes = dag.arena.make[NodeFacts](dag.node_count)
@@ -61,24 +61,25 @@ cdef int verify_dag(Dag* dag) except -1 nogil:
             check_pinned(v, n)
         for n in block.body:
             check_pinned(v, n)
-    return 0
 
 
-cdef int fail(Verifier* v, const char* subject, const char* fault) except -1 nogil:
+cdef void fail(Verifier* v, const char* subject, const char* fault) noexcept nogil:
     cdef const char* message = v.arena.format("bad DAG of @%s: %s %s", v.dag.name, subject, fault)
-    return broken(message)
+    broken(message)
 
 
 cdef const char* name_of(Verifier* v, const Node* n) noexcept nogil:
     return v.arena.format("%%%u:%u = %s", n.id, <uint32_t>n.bits, OP_ROWS[<int>n.op].name)
 
 
-cdef inline int check(Verifier* v, const Node* n, bint holds, const char* fault) except -1 nogil:
-    return 0 if holds else fail(v, name_of(v, n), fault)
+cdef inline void check(Verifier* v, const Node* n, bint holds, const char* fault) noexcept nogil:
+    if not holds:
+        fail(v, name_of(v, n), fault)
 
 
-cdef int check_block(Verifier* v, Block* block, bint holds, const char* fault) except -1 nogil:
-    return 0 if holds else fail(v, v.arena.format("b%u", block.index), fault)
+cdef void check_block(Verifier* v, Block* block, bint holds, const char* fault) noexcept nogil:
+    if not holds:
+        fail(v, v.arena.format("b%u", block.index), fault)
 
 
 cdef inline BlockFacts* facts(Verifier* v, const Block* block) noexcept nogil:
@@ -96,7 +97,7 @@ cdef bint holds_block(Vec[Block*]* blocks, const Block* block) noexcept nogil:
     return False
 
 
-cdef int check_edges(Verifier* v, Block* block) except -1 nogil:
+cdef void check_edges(Verifier* v, Block* block) noexcept nogil:
     for pred in block.preds:
         check_block(v, block, is_listed(v, pred), "has a predecessor that was dropped")
         check_block(v, block, facts(v, pred).last_succ != block, "has a predecessor twice")
@@ -107,10 +108,9 @@ cdef int check_edges(Verifier* v, Block* block) except -1 nogil:
         check_block(v, block, facts(v, succ).last_pred != block, "has a successor twice")
         check_block(v, block, holds_block(&succ.preds, block), "has a one-sided edge out")
         facts(v, succ).last_pred = block
-    return 0
 
 
-cdef int check_lists(Verifier* v, Block* block) except -1 nogil:
+cdef void check_lists(Verifier* v, Block* block) noexcept nogil:
     cdef Node* last = block.body.last
     cdef uint32_t rank = 0
     check_block(v, block, last != NULL and has_trait(last.op, OP_TERMINATOR), "has no terminator")
@@ -126,14 +126,13 @@ cdef int check_lists(Verifier* v, Block* block) except -1 nogil:
         check(v, n, n == last or not has_trait(n.op, OP_TERMINATOR), "is not last in its block")
         rank += 1
         enter_pinned(v, block, n, rank)
-    return check_block(v, block, rank == block.phis.size + block.body.size, "miscounts its nodes")
+    check_block(v, block, rank == block.phis.size + block.body.size, "miscounts its nodes")
 
 
-cdef int enter_pinned(Verifier* v, Block* block, Node* n, uint32_t rank) except -1 nogil:
+cdef void enter_pinned(Verifier* v, Block* block, Node* n, uint32_t rank) noexcept nogil:
     check(v, n, n.id < v.dag.node_count, "has an id out of range")
     check(v, n, n.block == block, "names another block than the one that lists it")
     v.nodes[n.id] = NodeFacts(DONE, 0, rank, n)
-    return 0
 
 
 cdef Vec[Block*] postorder(Verifier* v) noexcept nogil:
@@ -206,7 +205,7 @@ cdef bint precedes(Verifier* v, const Node* a, const Node* b) noexcept nogil:
     return above.reachable and above.first <= below.first < above.first + above.size
 
 
-cdef int check_pinned(Verifier* v, Node* n) except -1 nogil:
+cdef void check_pinned(Verifier* v, Node* n) noexcept nogil:
     cdef Node* place
     check_node(v, n)
     for i in range(n.arity):
@@ -216,20 +215,18 @@ cdef int check_pinned(Verifier* v, Node* n) except -1 nogil:
             fail(v, name_of(v, n), v.arena.format(
                 "needs, in operand %u, %s, which does not dominate it", i, name_of(v, anchor)
             ))
-    return 0
 
 
-cdef int visit(Verifier* v, Node* n) except -1 nogil:
+cdef void visit(Verifier* v, Node* n) noexcept nogil:
     check(v, n, v.nodes[n.id].state != OPEN, "depends on itself")
     if v.nodes[n.id].state == UNSEEN:
         check(v, n, not is_pinned(n), "is used, but is in no block")
         check_node(v, n)
         v.nodes[n.id].state = OPEN
         v.stack.push(v.arena, n)
-    return 0
 
 
-cdef Node* find_anchor(Verifier* v, Node* root) except? NULL nogil:
+cdef Node* find_anchor(Verifier* v, Node* root) noexcept nogil:
     """Checks the pure nodes under `root` on the way."""
     cdef Node* n
     cdef NodeFacts* own
@@ -248,7 +245,7 @@ cdef Node* find_anchor(Verifier* v, Node* root) except? NULL nogil:
     return v.nodes[root.id].anchor
 
 
-cdef Node* later(Verifier* v, Node* user, Node* a, Node* b) except? NULL nogil:
+cdef Node* later(Verifier* v, Node* user, Node* a, Node* b) noexcept nogil:
     if a == NULL or a == b or b != NULL and precedes(v, a, b):
         return b
     if b != NULL and not precedes(v, b, a):
@@ -258,7 +255,7 @@ cdef Node* later(Verifier* v, Node* user, Node* a, Node* b) except? NULL nogil:
     return a
 
 
-cdef int check_node(Verifier* v, Node* n) except -1 nogil:
+cdef void check_node(Verifier* v, Node* n) noexcept nogil:
     check_uses(v, n)
     check_shape(v, n)
     check_widths(v, n)
@@ -267,10 +264,9 @@ cdef int check_node(Verifier* v, Node* n) except -1 nogil:
     check(v, n, not n.known_one & ~ones(n.bits), "has known bits past its width")
     if n.op == Op.CONST:
         check(v, n, not (n.imm & n.known_zero or ~n.imm & n.known_one), "has wrong known bits")
-    return 0
 
 
-cdef int check_uses(Verifier* v, Node* n) except -1 nogil:
+cdef void check_uses(Verifier* v, Node* n) noexcept nogil:
     cdef Use* use
     cdef uint32_t count = 0
     for i in range(n.arity):
@@ -289,10 +285,10 @@ cdef int check_uses(Verifier* v, Node* n) except -1 nogil:
         count += 1
         check(v, n, use.value == n and use.user.op != Op.DEAD, "lists a use that is gone")
         check(v, n, use.user.args <= use < use.user.args + use.user.arity, "lists a stale use")
-    return check(v, n, count == n.uses.size, "miscounts its uses")
+    check(v, n, count == n.uses.size, "miscounts its uses")
 
 
-cdef int check_shape(Verifier* v, Node* n) except -1 nogil:
+cdef void check_shape(Verifier* v, Node* n) noexcept nogil:
     """What ops.table says."""
     cdef const char* shape = OP_ROWS[<int>n.op].operands
     cdef char result = OP_ROWS[<int>n.op].result[0]
@@ -300,7 +296,7 @@ cdef int check_shape(Verifier* v, Node* n) except -1 nogil:
     cdef uint32_t bits
     check(v, n, result == 0 or n.bits == (1 if result == c'1' else 32), "has the wrong width")
     if shape[0] == c'*':
-        return 0
+        return
     check(v, n, n.arity == strlen(shape), "has the wrong number of operands")
     for i in range(n.arity):
         bits = arg(n, i).bits
@@ -311,10 +307,9 @@ cdef int check_shape(Verifier* v, Node* n) except -1 nogil:
             or shape[i] == c'i' and bits != 32 or shape[i] == c'x' and bits != any_width
         ):
             fail(v, name_of(v, n), v.arena.format("has %u bits in operand %u", bits, i))
-    return 0
 
 
-cdef int check_widths(Verifier* v, Node* n) except -1 nogil:
+cdef void check_widths(Verifier* v, Node* n) noexcept nogil:
     """What the shapes of ops.table leave open."""
     cdef uint32_t total = 0
     if n.op == Op.CONST:
@@ -349,4 +344,3 @@ cdef int check_widths(Verifier* v, Node* n) except -1 nogil:
         check(v, n, arg(n, 0).op == Op.INLINE_ASM and arg(n, 0).block == n.block, "is astray")
     elif n.op == Op.CALL or n.op == Op.FUNCTION_ADDRESS:
         check(v, n, n.imm < v.dag.module.functions.size, "names no function")
-    return 0

@@ -1,15 +1,15 @@
-"""Sets of registers, and what isa/convention.pxd means for MIR."""
+"""Sets of registers, and what target/abi/calling_convention.pxd means for MIR."""
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.isa.convention cimport (
+from gcnback._core.mir.ir cimport Bank, Function, Instr, Operand, OperandKind, in_bank
+from gcnback._core.support.bits cimport count_ones
+from gcnback._core.target.abi.calling_convention cimport (
     AROUND_ASSEMBLY, FRAME_POINTER, RETURN_ADDRESS, STACK_POINTER, first_argument_sgpr,
     moves_stack_pointer,
 )
-from gcnback._core.isa.inst cimport NO_REG, VGPR0
-from gcnback._core.isa.kernel cimport Kernel
-from gcnback._core.isa.opcode cimport Opcode
-from gcnback._core.mir.ir cimport Bank, Function, Instr, Operand, OperandKind, in_bank
-from gcnback._core.support.bits cimport count_ones
+from gcnback._core.target.abi.kernel cimport Kernel
+from gcnback._core.target.isa.inst cimport NO_REG, VGPR0
+from gcnback._core.target.isa.opcode cimport Opcode
 
 # A bit for each register of a bank.
 cdef struct RegisterSet:

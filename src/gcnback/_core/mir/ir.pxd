@@ -12,11 +12,11 @@ A VALU instruction stands for its long form, with every operand explicit.
 """
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
-from gcnback._core.isa.inst cimport NO_REG, Modifiers
-from gcnback._core.isa.kernel cimport Kernel
-from gcnback._core.isa.target cimport Target
 from gcnback._core.support.arena cimport Arena, List, Vec
 from gcnback._core.support.options cimport Options
+from gcnback._core.target.abi.kernel cimport Kernel
+from gcnback._core.target.isa.inst cimport NO_REG, Modifiers
+from gcnback._core.target.processor cimport Target
 
 cdef enum Bank:
     SGPR  # lane masks too

@@ -1,20 +1,20 @@
 """Which values are live where, and how many registers they need."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.isa.opcode cimport Opcode, Trait
-from gcnback._core.isa.target cimport Feature, Target, has
 from gcnback._core.mir.ir cimport Bank, Function, Instr, MBlock, Operand, OperandKind, Value
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.target.isa.opcode cimport Opcode, Trait
+from gcnback._core.target.processor cimport Feature, Target, has
 
 # Fills in live_in, live_out and demand of every block, function.demand, and every is_last. Of an
 # instruction's uses of one value only the last is marked. On a definition the mark means that it
 # is never read; on a phi's use, that the value is not otherwise live into the phi's block.
 # The time is linear in the code and the sets. Instr.index is left alone.
-cdef int find_liveness(Function* function) except -1 nogil
+cdef extern void find_liveness(Function* function) noexcept nogil
 # The same where live_in and live_out still hold, as they do when instructions move within blocks.
-cdef int find_demand(Function* function) except -1 nogil
+cdef extern void find_demand(Function* function) noexcept nogil
 # Likewise, but it trusts the blocks that say they are scanned.
-cdef int refresh_demand(Function* function) except -1 nogil
+cdef extern void refresh_demand(Function* function) noexcept nogil
 
 
 cdef inline bint is_per_lane(uint32_t bank) noexcept nogil:

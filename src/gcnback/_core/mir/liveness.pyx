@@ -3,10 +3,10 @@ from cython cimport unlikely
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
-from gcnback._core.isa.opcode cimport OpInfo, op_info
 from gcnback._core.mir.ir cimport Demand
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport count_ones, trailing_zeros
+from gcnback._core.target.isa.opcode cimport OpInfo, op_info
 
 cdef enum EventKind:
     READ_ON_ENTRY, READ_ON_EXIT, REDEFINED
@@ -48,19 +48,19 @@ cdef struct Scan:
     Demand* peak
 
 
-cdef int find_liveness(Function* function) except -1 nogil:
+cdef void find_liveness(Function* function) noexcept nogil:
     if function.blocks.size > 1:
         find_sets(function)
-    return find_demand(function)
+    find_demand(function)
 
 
-cdef int find_demand(Function* function) except -1 nogil:
+cdef void find_demand(Function* function) noexcept nogil:
     for block in function.blocks:
         block.is_scanned = False
-    return refresh_demand(function)
+    refresh_demand(function)
 
 
-cdef int refresh_demand(Function* function) except -1 nogil:
+cdef void refresh_demand(Function* function) noexcept nogil:
     cdef uint32_t* marks = function.arena.make[uint32_t](function.values.size)
     cdef uint32_t bank
     memset(&function.demand, 0, sizeof(Demand))
@@ -69,7 +69,6 @@ cdef int refresh_demand(Function* function) except -1 nogil:
             scan_block(function.target, block, marks)
         for bank in range(Bank.SCC_BIT):
             raise_to(&function.demand, bank, block.demand.dwords[bank])
-    return 0
 
 
 cdef void find_sets(Function* function) noexcept nogil:

@@ -2,9 +2,6 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset, strlen
 
-from gcnback._core.isa.inst cimport AGPR0, VGPR0
-from gcnback._core.isa.kernel cimport Abi, Argument, Kernel, ShaderStage, Space
-from gcnback._core.isa.opcode cimport Opcode, op_info
 from gcnback._core.mir.ir cimport (
     Bank, MBlock, Operand, OperandKind, Stage, Value, absent, fixed, immediate, insert, new_instr,
     new_value, undefined, whole,
@@ -17,6 +14,9 @@ from gcnback._core.mir.syntax cimport (
 from gcnback._core.mir.verify cimport validate_mir
 from gcnback._core.support.arena cimport Arena, Text, Vec
 from gcnback._core.support.errors cimport invalid
+from gcnback._core.target.abi.kernel cimport Abi, Argument, Kernel, ShaderStage, Space
+from gcnback._core.target.isa.inst cimport AGPR0, VGPR0
+from gcnback._core.target.isa.opcode cimport Opcode, op_info
 
 cdef enum:
     WIDEST_VALUE = 32
@@ -36,7 +36,7 @@ cdef struct Parser:
     Vec[Operand] operands
 
 
-cdef int parse_mir(Function* function, const char* text, uint32_t length) except -1 nogil:
+cdef void parse_mir(Function* function, const char* text, uint32_t length) noexcept nogil:
     cdef Parser parser
     memset(&parser, 0, sizeof(Parser))
     parser.function = function
@@ -50,13 +50,13 @@ cdef int parse_mir(Function* function, const char* text, uint32_t length) except
     if parser.blocks_defined < function.blocks.size:
         fail(&parser, function.arena.format("bb%u is missing", parser.blocks_defined))
     complete_uses(&parser)
-    return validate_mir(function)
+    validate_mir(function)
 
 
 # Tokens
 
-cdef int fail(Parser* parser, const char* message) except -1 nogil:
-    return invalid(parser.at + 1, message)
+cdef void fail(Parser* parser, const char* message) noexcept nogil:
+    invalid(parser.at + 1, message)
 
 
 cdef inline char peek(Parser* parser) noexcept nogil:
@@ -78,11 +78,10 @@ cdef void skip_lines(Parser* parser) noexcept nogil:
         skip_spaces(parser)
 
 
-cdef int end_line(Parser* parser) except -1 nogil:
+cdef void end_line(Parser* parser) noexcept nogil:
     if peek(parser) != c"\n":
         fail(parser, "expected the end of the line")
     skip_lines(parser)
-    return 0
 
 
 cdef bint is_next(Parser* parser, const char* token) noexcept nogil:
@@ -100,8 +99,9 @@ cdef bint accept(Parser* parser, const char* token) noexcept nogil:
     return True
 
 
-cdef int expect(Parser* parser, const char* token) except -1 nogil:
-    return 0 if accept(parser, token) else fail(parser, parser.arena.format("expected '%s'", token))
+cdef void expect(Parser* parser, const char* token) noexcept nogil:
+    if not accept(parser, token):
+        fail(parser, parser.arena.format("expected '%s'", token))
 
 
 cdef inline bint is_digit(char letter) noexcept nogil:
@@ -133,7 +133,7 @@ cdef bint is_at_field(Parser* parser) noexcept nogil:
     return parser.at < end < parser.length and parser.text[end] == c"="
 
 
-cdef uint64_t parse_number(Parser* parser, uint64_t most) except? -1 nogil:
+cdef uint64_t parse_number(Parser* parser, uint64_t most) noexcept nogil:
     cdef uint64_t number = 0, base = 10, digit
     cdef uint32_t start = parser.at
     if is_next(parser, "0x"):
@@ -151,13 +151,13 @@ cdef uint64_t parse_number(Parser* parser, uint64_t most) except? -1 nogil:
     return number
 
 
-cdef int parse_name(Parser* parser, const char** name) except -1 nogil:
+cdef void parse_name(Parser* parser, const char** name) noexcept nogil:
     """If there is one."""
     cdef Text* text = parser.arena.make[Text]()
     cdef char letter
     cdef uint32_t _
     if peek(parser) != c'"':
-        return 0
+        return
     parser.at += 1
     while peek(parser) != c'"':
         letter = peek(parser)
@@ -174,10 +174,10 @@ cdef int parse_name(Parser* parser, const char** name) except -1 nogil:
         text.put(parser.arena, &letter, 1)
     text.resize(parser.arena, text.size + 1)
     name[0] = text.items
-    return expect(parser, '"')
+    expect(parser, '"')
 
 
-cdef int parse_fields(Parser* parser, Record kind, void* record) except -1 nogil:
+cdef void parse_fields(Parser* parser, Record kind, void* record) noexcept nogil:
     """Up to and with the end of the line."""
     cdef Field fields[LONGEST_LIST]
     cdef const Field* field
@@ -194,12 +194,12 @@ cdef int parse_fields(Parser* parser, Record kind, void* record) except -1 nogil
         write_field(
             record, field, sign * <int64_t>parse_number(parser, (1ULL << 8 * field.bytes) - 1)
         )
-    return end_line(parser)
+    end_line(parser)
 
 
 # Structure
 
-cdef int parse_header(Parser* parser) except -1 nogil:
+cdef void parse_header(Parser* parser) noexcept nogil:
     function = parser.function
     cdef Kernel* kernel = parser.arena.make[Kernel]()
     function.kernel = kernel
@@ -218,7 +218,7 @@ cdef int parse_header(Parser* parser) except -1 nogil:
     function.vgpr_limit = 256
     if accept_word(parser, "function"):
         parse_fields(parser, Record.FUNCTION_RECORD, function)
-    return check_header(function)
+    check_header(function)
 
 
 cdef inline uint32_t stored(const void* member) noexcept nogil:
@@ -226,7 +226,7 @@ cdef inline uint32_t stored(const void* member) noexcept nogil:
     return (<const uint32_t*>member)[0]
 
 
-cdef int check_header(Function* function) except -1 nogil:
+cdef void check_header(Function* function) noexcept nogil:
     kernel = function.kernel
     target = function.target
     cdef uint64_t lanes = function.spill_lanes
@@ -246,10 +246,9 @@ cdef int check_header(Function* function) except -1 nogil:
     for argument in kernel.arguments:
         if stored(&argument.space) > Space.BUFFER_RESOURCE:
             invalid(kernel.position, "an argument has an unknown address space")
-    return 0
 
 
-cdef MBlock* parse_label(Parser* parser) except NULL nogil:
+cdef MBlock* parse_label(Parser* parser) noexcept nogil:
     blocks = &parser.function.blocks
     expect(parser, "bb")
     cdef uint32_t index = parse_number(parser, parser.length)
@@ -259,16 +258,15 @@ cdef MBlock* parse_label(Parser* parser) except NULL nogil:
     return blocks.items[index]
 
 
-cdef int parse_edges(Parser* parser, Vec[MBlock*]* preds, Vec[MBlock*]* succs) except -1 nogil:
+cdef void parse_edges(Parser* parser, Vec[MBlock*]* preds, Vec[MBlock*]* succs) noexcept nogil:
     expect(parser, "(")
     while not accept(parser, "->"):
         preds.push(parser.arena, parse_label(parser))
     while not accept(parser, ")"):
         succs.push(parser.arena, parse_label(parser))
-    return 0
 
 
-cdef int parse_block(Parser* parser) except -1 nogil:
+cdef void parse_block(Parser* parser) noexcept nogil:
     cdef uint32_t position = parser.at + 1
     block = parse_label(parser)
     if block.index != parser.blocks_defined:
@@ -282,7 +280,8 @@ cdef int parse_block(Parser* parser) except -1 nogil:
     parse_fields(parser, Record.BLOCK_RECORD, block)
     while parser.at < parser.length and not is_next(parser, "bb"):
         parse_instr(parser, block)
-    return 0 if block.instrs.size else invalid(position, "the block is empty")
+    if not block.instrs.size:
+        invalid(position, "the block is empty")
 
 
 cdef uint32_t accept_opcode(Parser* parser) noexcept nogil:
@@ -297,7 +296,7 @@ cdef uint32_t accept_opcode(Parser* parser) noexcept nogil:
     return Opcode.NO_OPCODE
 
 
-cdef int parse_instr(Parser* parser, MBlock* block) except -1 nogil:
+cdef void parse_instr(Parser* parser, MBlock* block) noexcept nogil:
     cdef uint32_t position = parser.at + 1, op = accept_opcode(parser), i
     operands = &parser.operands
     operands.size = 0
@@ -320,7 +319,7 @@ cdef int parse_instr(Parser* parser, MBlock* block) except -1 nogil:
         value = instr.defs[i].value
         if instr.defs[i].kind == OperandKind.VALUE and (value.definition == NULL or is_phi(instr)):
             value.definition = instr
-    return parse_fields(parser, Record.INSTR_RECORD, instr)
+    parse_fields(parser, Record.INSTR_RECORD, instr)
 
 
 cdef bint is_mnemonic(Word word) noexcept nogil:
@@ -331,7 +330,7 @@ cdef bint is_mnemonic(Word word) noexcept nogil:
     return False
 
 
-cdef int complete_uses(Parser* parser) except -1 nogil:
+cdef void complete_uses(Parser* parser) noexcept nogil:
     """A use of a whole value has no size until its definition has been read."""
     cdef uint32_t i
     for block in parser.function.blocks:
@@ -345,12 +344,11 @@ cdef int complete_uses(Parser* parser) except -1 nogil:
                         )
                     use.value.use_count += 1
                     use.size = use.size if use.size else use.value.size
-    return 0
 
 
 # Operands
 
-cdef int parse_operands(Parser* parser, bint are_defs) except -1 nogil:
+cdef void parse_operands(Parser* parser, bint are_defs) noexcept nogil:
     cdef Operand operand
     while True:
         if accept(parser, "%"):
@@ -362,15 +360,17 @@ cdef int parse_operands(Parser* parser, bint are_defs) except -1 nogil:
         operand.is_last = accept(parser, "!")
         parser.operands.push(parser.arena, operand)
         if not accept(parser, ","):
-            return 0
+            return
 
 
-cdef int parse_size(Parser* parser) except -1 nogil:
+cdef int parse_size(Parser* parser) noexcept nogil:
     cdef uint32_t size = parse_number(parser, WIDEST_VALUE)
-    return size if size else fail(parser, "a size cannot be zero")
+    if not size:
+        fail(parser, "a size cannot be zero")
+    return size
 
 
-cdef int parse_value(Parser* parser, Operand* operand, bint is_def) except -1 nogil:
+cdef void parse_value(Parser* parser, Operand* operand, bint is_def) noexcept nogil:
     function = parser.function
     cdef uint32_t id = parse_number(parser, LARGEST_ID), last
     while function.values.size <= id:
@@ -387,10 +387,9 @@ cdef int parse_value(Parser* parser, Operand* operand, bint is_def) except -1 no
             fail(parser, "the range is empty")
         operand.size = last - operand.offset + 1
         expect(parser, "]")
-    return 0
 
 
-cdef int parse_class(Parser* parser, Value* value) except -1 nogil:
+cdef void parse_class(Parser* parser, Value* value) noexcept nogil:
     cdef bint is_mask = peek(parser) == c"m"
     cdef uint32_t bank = 0, position = parser.at + 1
     while not is_mask and bank <= Bank.SCC_BIT and bank_letters()[bank] != peek(parser):
@@ -407,16 +406,15 @@ cdef int parse_class(Parser* parser, Value* value) except -1 nogil:
         value.divergent = True
     elif accept(parser, ".uniform"):
         value.divergent = False
-    return 0
 
 
-cdef int parse_other_operand(Parser* parser, Operand* operand) except -1 nogil:
+cdef void parse_other_operand(Parser* parser, Operand* operand) noexcept nogil:
     cdef bint is_negative = accept(parser, "-")
     if is_negative or is_digit(peek(parser)):
         operand[0] = immediate(parse_number(parser, ~0ULL), 1)
     elif accept_word(parser, "off"):
         operand[0] = absent()
-        return 0
+        return
     elif accept_word(parser, "undef"):
         operand[0] = undefined(1)
     else:
@@ -425,10 +423,9 @@ cdef int parse_other_operand(Parser* parser, Operand* operand) except -1 nogil:
         operand.size = parse_size(parser)
     if is_negative:
         operand.imm = <uint32_t>-operand.imm if operand.size == 1 else -operand.imm
-    return 0
 
 
-cdef int parse_register(Parser* parser) except -1 nogil:
+cdef int parse_register(Parser* parser) noexcept nogil:
     cdef RegisterName names[LONGEST_LIST]
     cdef const RegisterName* special = names
     list_registers(names)

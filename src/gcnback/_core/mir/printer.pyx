@@ -1,17 +1,17 @@
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
-from gcnback._core.isa.inst cimport AGPR0, NO_REG, VGPR0
-from gcnback._core.isa.opcode cimport op_info
 from gcnback._core.mir.ir cimport Bank, MBlock, Operand, OperandKind, Stage, Value
 from gcnback._core.mir.syntax cimport (
     LONGEST_LIST, Field, Record, RegisterName, bank_letters, list_fields, list_registers,
     read_field, usual_form,
 )
 from gcnback._core.support.arena cimport Arena, Vec
+from gcnback._core.target.isa.inst cimport AGPR0, NO_REG, VGPR0
+from gcnback._core.target.isa.opcode cimport op_info
 
 
-cdef int print_mir(Function* function, Text* out) except -1 nogil:
+cdef void print_mir(Function* function, Text* out) noexcept nogil:
     arena = function.arena
     cdef uint32_t i
     out.put(arena, "kernel")
@@ -32,7 +32,6 @@ cdef int print_mir(Function* function, Text* out) except -1 nogil:
             out.put(arena, "\n  ")
             print_instr(function, out, instr)
     out.put(arena, "\n")
-    return 0
 
 
 cdef const char* instr_text(Function* function, const Instr* instr) noexcept nogil:

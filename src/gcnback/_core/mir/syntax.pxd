@@ -18,9 +18,9 @@ starts a comment.
 """
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
-from gcnback._core.isa.inst cimport Form
-from gcnback._core.isa.opcode cimport format_of, is_valu
-from gcnback._core.isa.target cimport Target
+from gcnback._core.target.isa.inst cimport Form
+from gcnback._core.target.isa.opcode cimport format_of, is_valu
+from gcnback._core.target.processor cimport Target
 
 # A number in a struct. Lists of these and of names end with a NULL name.
 cdef struct Field:
@@ -38,8 +38,8 @@ cdef enum Record:
 cdef enum:
     LONGEST_LIST = 64
 
-cdef void list_fields(Record record, Field* fields) noexcept nogil
-cdef void list_registers(RegisterName* names) noexcept nogil  # the special ones
+cdef extern void list_fields(Record record, Field* fields) noexcept nogil
+cdef extern void list_registers(RegisterName* names) noexcept nogil  # the special ones
 
 
 cdef inline const char* bank_letters() noexcept nogil:

@@ -1,6 +1,6 @@
-from gcnback._core.isa.inst cimport EXEC, M0, NULL_REG, PRIVATE_BASE, SCC, SHARED_BASE, VCC
-from gcnback._core.isa.kernel cimport Argument, Kernel
 from gcnback._core.mir.ir cimport Function, Instr, MBlock
+from gcnback._core.target.abi.kernel cimport Argument, Kernel
+from gcnback._core.target.isa.inst cimport EXEC, M0, NULL_REG, PRIVATE_BASE, SCC, SHARED_BASE, VCC
 
 cdef struct Listing:
     Field* next

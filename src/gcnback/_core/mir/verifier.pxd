@@ -10,14 +10,14 @@ cdef struct Verifier:
     bint blames_input
 
 
-cdef inline int require(
+cdef inline void require(
     Verifier* verifier, bint holds, const Instr* instr, const char* rule
-) except -1 nogil:
+) noexcept nogil:
     if holds:
-        return 0
+        return
     cdef const char* message = verifier.function.arena.format(
         "%s: bb%u: %s", rule, instr.block.index, instr_text(verifier.function, instr)
     )
     if verifier.blames_input:
         invalid(instr.position, message)
-    return broken(message)
+    broken(message)

@@ -2,13 +2,13 @@
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
-from gcnback._core.isa.opcode cimport Opcode, Trait, op_info
 from gcnback._core.mir.ir cimport Bank, Instr, MBlock, OperandKind, Stage, Value, in_bank
 from gcnback._core.mir.liveness cimport find_liveness, is_at_entry, is_phi
 from gcnback._core.mir.verifier cimport Verifier, require
 from gcnback._core.mir.verify_instr cimport verify_instr
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport ensure
+from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info
 
 cdef enum Graph:
     LINEAR, LOGICAL
@@ -25,17 +25,17 @@ cdef struct Usage:
     bint is_defined
 
 
-cdef int verify_mir(Function* function, bint scc_is_settled) except -1 nogil:
+cdef void verify_mir(Function* function, bint scc_is_settled) noexcept nogil:
     cdef Verifier verifier = Verifier(function, scc_is_settled, False)
-    return verify(&verifier)
+    verify(&verifier)
 
 
-cdef int validate_mir(Function* function) except -1 nogil:
+cdef void validate_mir(Function* function) noexcept nogil:
     cdef Verifier verifier = Verifier(function, function.stage != Stage.VIRTUAL, True)
-    return verify(&verifier)
+    verify(&verifier)
 
 
-cdef int verify(Verifier* verifier) except -1 nogil:
+cdef void verify(Verifier* verifier) noexcept nogil:
     function = verifier.function
     cdef uint32_t i
     for i in range(function.blocks.size):
@@ -50,8 +50,9 @@ cdef int verify(Verifier* verifier) except -1 nogil:
         if verifier.scc_is_settled:
             verify_scc(verifier, block)
     if function.stage == Stage.VIRTUAL:
-        return verify_ssa(verifier)
-    return verify_redefined_values(verifier)
+        verify_ssa(verifier)
+    else:
+        verify_redefined_values(verifier)
 
 
 # Control flow
@@ -68,20 +69,20 @@ cdef inline bint is_in_graph(MBlock* block, Graph graph) noexcept nogil:
     return graph == LINEAR or block.index == 0 or block.logical_preds.size != 0
 
 
-cdef int require_of(
+cdef void require_of(
     Verifier* verifier, bint holds, MBlock* block, Graph graph, const char* rule
-) except -1 nogil:
+) noexcept nogil:
     if holds:
-        return 0
+        return
     cdef const char* name = "linear"
     if graph == LOGICAL:
         name = "logical"
-    return require(
+    require(
         verifier, False, block.instrs.last, verifier.function.arena.format("%s CFG: %s", name, rule)
     )
 
 
-cdef int verify_graph(Verifier* verifier, Graph graph) except -1 nogil:
+cdef void verify_graph(Verifier* verifier, Graph graph) noexcept nogil:
     blocks = &verifier.function.blocks
     cdef uint32_t* arrivals = verifier.function.arena.make[uint32_t](blocks.size)
     cdef uint32_t* seen_by = verifier.function.arena.make[uint32_t](blocks.size)
@@ -108,10 +109,9 @@ cdef int verify_graph(Verifier* verifier, Graph graph) except -1 nogil:
                    "the predecessors do not match the edges")
         require_of(verifier, is_reached or not is_in_graph(block, graph), block, graph,
                    "no earlier block leads here")
-    return 0
 
 
-cdef int verify_block(Verifier* verifier, MBlock* block) except -1 nogil:
+cdef void verify_block(Verifier* verifier, MBlock* block) noexcept nogil:
     cdef bint is_past_entry = False, has_lanes = is_in_graph(block, LOGICAL), is_terminator
     cdef uint32_t succs = block.linear_succs.size, i
     for instr in block.instrs:
@@ -134,11 +134,11 @@ cdef int verify_block(Verifier* verifier, MBlock* block) except -1 nogil:
     cdef uint32_t least = 2 if last.op == Opcode.P_BRANCH else 1
     if last.op == Opcode.P_END or last.op == Opcode.P_RETURN:
         least = 0
-    return require(verifier, least <= succs <= least + (last.op == Opcode.P_SET_EXEC), last,
+    require(verifier, least <= succs <= least + (last.op == Opcode.P_SET_EXEC), last,
                    "the terminator does not match the successors")
 
 
-cdef int verify_scc(Verifier* verifier, MBlock* block) except -1 nogil:
+cdef void verify_scc(Verifier* verifier, MBlock* block) noexcept nogil:
     cdef Value* held = NULL
     cdef uint32_t i
     for instr in block.instrs:
@@ -148,7 +148,6 @@ cdef int verify_scc(Verifier* verifier, MBlock* block) except -1 nogil:
         for i in range(instr.def_count):
             if in_bank(&instr.defs[i], Bank.SCC_BIT):
                 held = instr.defs[i].value
-    return 0
 
 
 # Values
@@ -185,7 +184,7 @@ cdef inline bint dominates(const TreeNode* tree, MBlock* above, MBlock* below) n
     return tree[below.index].size != 0 and steps < tree[above.index].size
 
 
-cdef int verify_ssa(Verifier* verifier) except -1 nogil:
+cdef void verify_ssa(Verifier* verifier) noexcept nogil:
     function = verifier.function
     cdef Usage* usage = function.arena.make[Usage](function.values.size)
     cdef TreeNode* trees[2]
@@ -211,23 +210,22 @@ cdef int verify_ssa(Verifier* verifier) except -1 nogil:
         if usage[value.id].is_defined:
             require(verifier, value.use_count == usage[value.id].uses, value.definition,
                     "the use count is wrong")
-    return verify_inputs(verifier)
+    verify_inputs(verifier)
 
 
-cdef int verify_back_edges(Verifier* verifier, TreeNode** trees, MBlock* block) except -1 nogil:
+cdef void verify_back_edges(Verifier* verifier, TreeNode** trees, MBlock* block) noexcept nogil:
     cdef uint32_t graph
     for graph in range(2):
         for pred in preds_in(block, <Graph>graph)[0]:
             require_of(verifier, pred.index < block.index or dominates(trees[graph], block, pred),
                        pred, <Graph>graph, "a loop has a second entry")
-    return 0
 
 
-cdef int verify_use(
+cdef void verify_use(
     Verifier* verifier, TreeNode** trees, Usage* usage, Instr* instr, uint32_t index
-) except -1 nogil:
+) noexcept nogil:
     if instr.uses[index].kind != OperandKind.VALUE:
-        return 0
+        return
     value = instr.uses[index].value
     usage[value.id].uses += 1
     require(verifier, usage[value.id].is_defined, instr, "a value is used before its definition")
@@ -235,11 +233,11 @@ cdef int verify_use(
     if is_phi(instr):
         block = preds_in(block, LOGICAL if instr.op == Opcode.P_PHI else LINEAR).items[index]
     home = value.definition.block
-    return require(verifier, dominates(trees[<int>(value.bank == Bank.VGPR)], home, block), instr,
+    require(verifier, dominates(trees[<int>(value.bank == Bank.VGPR)], home, block), instr,
                    "a definition does not dominate this use")
 
 
-cdef int verify_inputs(Verifier* verifier) except -1 nogil:
+cdef void verify_inputs(Verifier* verifier) noexcept nogil:
     cdef bint is_taken[512]
     cdef uint32_t reg
     memset(is_taken, 0, sizeof(is_taken))
@@ -248,15 +246,14 @@ cdef int verify_inputs(Verifier* verifier) except -1 nogil:
             for reg in range(instr.mods.imm, instr.mods.imm + instr.defs[0].size):
                 require(verifier, not is_taken[reg], instr, "two inputs overlap")
                 is_taken[reg] = True
-    return 0
 
 
-cdef int verify_redefined_values(Verifier* verifier) except -1 nogil:
+cdef void verify_redefined_values(Verifier* verifier) noexcept nogil:
     """After spilling a value may have several definitions, but one must be on every path."""
     function = verifier.function
     verify_inputs(verifier)
     if function.stage == Stage.ALLOCATED:
-        return 0  # regalloc/check follows the values through their registers
+        return  # mir/regalloc/check follows the values through their registers
     find_liveness(function)
     entry = function.blocks[0]
     cdef bint* is_defined = function.arena.make[bint](function.values.size)
@@ -269,5 +266,5 @@ cdef int verify_redefined_values(Verifier* verifier) except -1 nogil:
         for i in range(instr.def_count):
             if instr.defs[i].kind == OperandKind.VALUE:
                 is_defined[instr.defs[i].value.id] = True
-    return require(verifier, entry.live_in.size == 0, entry.instrs.last,
+    require(verifier, entry.live_in.size == 0, entry.instrs.last,
                    "a value that is used later is not defined on every path")

@@ -2,4 +2,4 @@
 from gcnback._core.mir.ir cimport Instr
 from gcnback._core.mir.verifier cimport Verifier
 
-cdef int verify_instr(Verifier* verifier, const Instr* instr) except -1 nogil
+cdef extern void verify_instr(Verifier* verifier, const Instr* instr) noexcept nogil

@@ -1,17 +1,6 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from gcnback._core.dag.lanes cimport Start
-from gcnback._core.isa.convention cimport FRAME_POINTER, STACK_POINTER, has_stack
-from gcnback._core.isa.inst cimport (
-    AGPR0, EXEC, LITERAL, M0, NO_REG, NULL_REG, SCC, VCC, VGPR0, Form,
-)
-from gcnback._core.isa.opcode cimport (
-    IN_AGPR, IN_CONSTANT, IN_SCC, IN_SGPR, IN_VGPR, Format, Opcode, Slot, Trait, constant_code,
-    format_of, has_opcode, is_salu, is_valu, is_vmem, op_info,
-)
-from gcnback._core.isa.operands cimport def_size, use_size, use_slot
-from gcnback._core.isa.target cimport Feature, has, mask_dwords
 from gcnback._core.mir.convention cimport has_pins, is_pinned
 from gcnback._core.mir.ir cimport (
     Bank, ExecUpdate, InstrFlag, Operand, OperandKind, Stage, in_bank, is_vector,
@@ -19,13 +8,24 @@ from gcnback._core.mir.ir cimport (
 from gcnback._core.mir.liveness cimport alignment, is_per_lane, is_phi, last_of_row
 from gcnback._core.mir.verifier cimport require
 from gcnback._core.mir.waterfall cimport SPARE_MASK
+from gcnback._core.target.abi.calling_convention cimport FRAME_POINTER, STACK_POINTER, has_stack
+from gcnback._core.target.abi.lane_modes cimport Start
+from gcnback._core.target.isa.inst cimport (
+    AGPR0, EXEC, LITERAL, M0, NO_REG, NULL_REG, SCC, VCC, VGPR0, Form,
+)
+from gcnback._core.target.isa.opcode cimport (
+    IN_AGPR, IN_CONSTANT, IN_SCC, IN_SGPR, IN_VGPR, Format, Opcode, Slot, Trait, constant_code,
+    format_of, has_opcode, is_salu, is_valu, is_vmem, op_info,
+)
+from gcnback._core.target.isa.operands cimport def_size, use_size, use_slot
+from gcnback._core.target.processor cimport Feature, has, mask_dwords
 
 cdef enum:
     WIDEST_VALUE = 32
     ANY_COUNT = -1
 
 
-cdef int verify_instr(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_instr(Verifier* verifier, const Instr* instr) noexcept nogil:
     cdef uint32_t i
     for i in range(instr.def_count):
         verify_operand(verifier, instr, &instr.defs[i])
@@ -37,28 +37,32 @@ cdef int verify_instr(Verifier* verifier, const Instr* instr) except -1 nogil:
         instr.op == Opcode.P_WATERFALL or format_of(target, instr.op) == Format.MIMG
     ) and instr.mods.extra_addresses < target.address_operands, instr, "too many addresses")
     if op_info(instr.op).name[0] == c"p":
-        return verify_pseudo(verifier, instr)
-    return verify_against_row(verifier, instr)
+        verify_pseudo(verifier, instr)
+    else:
+        verify_against_row(verifier, instr)
 
 
-cdef int verify_operand(
+cdef void verify_operand(
     Verifier* verifier, const Instr* instr, const Operand* operand
-) except -1 nogil:
+) noexcept nogil:
     if operand.kind == OperandKind.ABSENT:
-        return 0
+        return
     require(verifier, 1 <= operand.size <= WIDEST_VALUE, instr, "an operand has no valid size")
     if operand.kind == OperandKind.IMMEDIATE:
-        return require(verifier, operand.size > 1 or operand.imm >> 32 == 0, instr,
+        require(verifier, operand.size > 1 or operand.imm >> 32 == 0, instr,
                        "an immediate is wider than its operand")
+        return
     if operand.kind == OperandKind.FIXED:
         if operand.reg in (STACK_POINTER, FRAME_POINTER) and operand.size == 1:
-            return require(
+            require(
                 verifier, has_stack(verifier.function.kernel), instr, "there is no stack"
             )
-        return require(verifier, VCC + 2 <= operand.reg < SCC and operand.size <= 2, instr,
+            return
+        require(verifier, VCC + 2 <= operand.reg < SCC and operand.size <= 2, instr,
                        "a fixed operand must be a special register")
+        return
     if operand.kind != OperandKind.VALUE:
-        return 0
+        return
     require(verifier, operand.offset + operand.size <= operand.value.size, instr,
             "an operand reaches past the end of its value")
     require(verifier, operand.value.bank != Bank.AGPR or (
@@ -66,16 +70,17 @@ cdef int verify_operand(
         and has(verifier.function.target, Feature.ACCUMULATION_REGISTERS)
     ), instr, "only allocation puts values in AGPRs, where there are any")
     if verifier.function.stage == Stage.ALLOCATED:
-        return verify_register(verifier, instr, operand)
-    return require(verifier, operand.reg == NO_REG or has_pins(instr) or (
-        operand.reg == VCC and operand.value.bank == Bank.SGPR and op_info(instr.op).name[0] != c"p"
-        and operand.size == mask_dwords(verifier.function.target)
-    ), instr, "before allocation only a lane mask can be pinned, and only to vcc")
+        verify_register(verifier, instr, operand)
+    else:
+        require(verifier, operand.reg == NO_REG or has_pins(instr) or (
+            operand.reg == VCC and operand.value.bank == Bank.SGPR and op_info(instr.op).name[0] != c"p"
+            and operand.size == mask_dwords(verifier.function.target)
+        ), instr, "before allocation only a lane mask can be pinned, and only to vcc")
 
 
-cdef int verify_register(
+cdef void verify_register(
     Verifier* verifier, const Instr* instr, const Operand* operand
-) except -1 nogil:
+) noexcept nogil:
     function = verifier.function
     cdef uint32_t bank = operand.value.bank, first = 0, end = function.kernel.sgprs
     if bank == Bank.SCC_BIT:
@@ -91,10 +96,10 @@ cdef int verify_register(
     require(verifier, first <= operand.reg and operand.reg + operand.size <= end, instr,
             "a register is not among those that the kernel has for its bank")
     if op_info(instr.op).name[0] == c"p" and operand.size < operand.value.size or is_phi(instr):
-        return 0
+        return
     if has_pins(instr) or is_delivery(instr):
-        return 0  # inline assembly may name any registers, and the assembler judges them
-    return require(verifier, operand.reg % alignment(function.target, bank, operand.size) == 0,
+        return  # inline assembly may name any registers, and the assembler judges them
+    require(verifier, operand.reg % alignment(function.target, bank, operand.size) == 0,
                    instr, "a tuple is not aligned")
 
 
@@ -107,26 +112,28 @@ cdef inline bint is_delivery(const Instr* instr) noexcept nogil:
     return has_pins(instr)
 
 
-cdef int verify_result(
+cdef void verify_result(
     Verifier* verifier, const Instr* instr, const Operand* result
-) except -1 nogil:
+) noexcept nogil:
     if result.kind == OperandKind.FIXED:
-        return require(verifier, result.reg == NULL_REG, instr, "only null is a fixed result")
+        require(verifier, result.reg == NULL_REG, instr, "only null is a fixed result")
+        return
     if result.kind == OperandKind.ABSENT:
-        return require(verifier, op_info(instr.op).traits & Trait.WRITES_MEMORY != 0, instr,
+        require(verifier, op_info(instr.op).traits & Trait.WRITES_MEMORY != 0, instr,
                        "only an atomic can do without its result")
+        return
     require(verifier, result.kind == OperandKind.VALUE and result.size == result.value.size, instr,
             "a result must be a whole value")
     require(verifier, result.value.bank != Bank.SCC_BIT or result.size == 1, instr,
             "SCC is a single bit")
     cdef bint is_whole_wave = instr.flags & InstrFlag.WHOLE_WAVE != 0
-    return require(verifier, not is_whole_wave or result.value.bank != Bank.VGPR,
+    require(verifier, not is_whole_wave or result.value.bank != Bank.VGPR,
                    instr, "a whole-wave instruction writes a plain VGPR")
 
 
 # Real instructions
 
-cdef int verify_against_row(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_against_row(Verifier* verifier, const Instr* instr) noexcept nogil:
     target = verifier.function.target
     info = op_info(instr.op)
     cdef uint32_t format = format_of(target, instr.op), size, i
@@ -154,13 +161,14 @@ cdef int verify_against_row(Verifier* verifier, const Instr* instr) except -1 no
                 instr, "the accumulator and the result must be in one file")
     require(verifier, instr.def_count < 2 or not is_vector(&instr.defs[1]), instr,
             "only the first result can be a VGPR")
-    return verify_constants(verifier, instr) if is_valu(format) or is_salu(format) else 0
+    if is_valu(format) or is_salu(format):
+        verify_constants(verifier, instr)
 
 
-cdef int require_counts(Verifier* verifier, const Instr* instr, int defs, int uses) except -1 nogil:
+cdef void require_counts(Verifier* verifier, const Instr* instr, int defs, int uses) noexcept nogil:
     require(verifier, defs == ANY_COUNT or <int>instr.def_count == defs, instr,
             "the number of results is wrong")
-    return require(verifier, uses == ANY_COUNT or <int>instr.use_count == uses, instr,
+    require(verifier, uses == ANY_COUNT or <int>instr.use_count == uses, instr,
                    "the number of operands is wrong")
 
 
@@ -172,34 +180,37 @@ cdef uint32_t size_of_use(Verifier* verifier, const Instr* instr, uint32_t index
     return use_size(target, op_info(instr.op), format, &instr.mods, index)
 
 
-cdef int verify_tied(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_tied(Verifier* verifier, const Instr* instr) noexcept nogil:
     """The operand can be anywhere: allocation copies it to the result's registers."""
     use = last_of_row(instr)
     require(verifier, use.kind != OperandKind.ABSENT, instr, "the tied operand is absent")
     if instr.defs[0].kind != OperandKind.VALUE:
-        return require(verifier, is_vector(use), instr, "the data must be in VGPRs")
+        require(verifier, is_vector(use), instr, "the data must be in VGPRs")
+        return
     require(verifier, use.size == instr.defs[0].size, instr, "a tied operand has the wrong size")
     if verifier.function.stage == Stage.FITTED and use.kind != OperandKind.UNDEFINED:
         require(verifier, in_bank(use, <Bank>instr.defs[0].value.bank) and (
             use.size == use.value.size
         ), instr, "after spilling, a tied operand is a whole value of the result's bank")
-    return verify_copied(verifier, instr, &instr.defs[0], use)
+    verify_copied(verifier, instr, &instr.defs[0], use)
 
 
-cdef int verify_slot(
+cdef void verify_slot(
     Verifier* verifier, const Instr* instr, const Operand* operand, const Slot* slot, uint32_t size
-) except -1 nogil:
+) noexcept nogil:
     cdef uint32_t place = IN_SGPR
     if operand.kind == OperandKind.ABSENT:
-        return require(verifier, format_of(verifier.function.target, instr.op) == Format.SMEM or (
+        require(verifier, format_of(verifier.function.target, instr.op) == Format.SMEM or (
             format_of(verifier.function.target, instr.op) >= Format.FLAT_MEMORY
             or instr.op == Opcode.EXPORT
         ), instr, "an operand is absent")
+        return
     require(verifier, operand.size == size, instr, "an operand's size does not suit its slot")
     if operand.kind == OperandKind.UNDEFINED:
-        return 0
+        return
     if slot.fixed == VCC:
-        return require(verifier, operand.reg == VCC, instr, "an operand must be pinned to vcc")
+        require(verifier, operand.reg == VCC, instr, "an operand must be pinned to vcc")
+        return
     if operand.kind == OperandKind.IMMEDIATE:
         place = IN_CONSTANT
     elif is_vector(operand):
@@ -208,7 +219,7 @@ cdef int verify_slot(
         place = IN_AGPR
     elif in_bank(operand, Bank.SCC_BIT):
         place = IN_SCC
-    return require(
+    require(
         verifier, slot.places & place != 0, instr, "an operand's bank does not suit its slot"
     )
 
@@ -221,7 +232,7 @@ cdef bint is_same_scalar(const Operand* a, const Operand* b) noexcept nogil:
     return a.value == b.value and a.offset == b.offset
 
 
-cdef int verify_constants(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_constants(Verifier* verifier, const Instr* instr) noexcept nogil:
     """The literal and the constant bus."""
     target = verifier.function.target
     info = op_info(instr.op)
@@ -240,13 +251,13 @@ cdef int verify_constants(Verifier* verifier, const Instr* instr) except -1 nogi
                 earlier += 1
             scalars += earlier == i
     if not is_valu(format):
-        return 0
+        return
     if has_literal:
         require(verifier, instr.form <= Form.LONG and (
             format < Format.VOP3 or has(target, Feature.VOP3_LITERAL)
         ), instr, "this encoding has no room for a literal")
     cdef uint32_t limit = 1 if info.traits & Trait.NARROW_BUS else target.constant_bus_limit
-    return require(verifier, scalars + has_literal <= limit, instr, "the constant bus is overrun")
+    require(verifier, scalars + has_literal <= limit, instr, "the constant bus is overrun")
 
 
 cdef bint needs_literal(const Slot* slot, const Operand* use) noexcept nogil:
@@ -258,7 +269,7 @@ cdef bint needs_literal(const Slot* slot, const Operand* use) noexcept nogil:
 
 cdef uint64_t literal_bits(
     Verifier* verifier, const Instr* instr, const Slot* slot, const Operand* use
-) except? -1 nogil:
+) noexcept nogil:
     if use.size == 1:
         return use.imm & 0xFFFF if slot.bits == 16 else use.imm
     if slot.is_float and not slot.is_packed:
@@ -272,7 +283,7 @@ cdef uint64_t literal_bits(
 
 # Pseudo-instructions
 
-cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_pseudo(Verifier* verifier, const Instr* instr) noexcept nogil:
     op = <Opcode>instr.op
     cdef bint sets_scc = op in (
         Opcode.P_CALL, Opcode.P_INLINE_ASM, Opcode.P_ALLOCA, Opcode.P_ADDRESS, Opcode.P_WATERFALL
@@ -287,57 +298,58 @@ cdef int verify_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
             sets_scc and i + 1 == instr.def_count
         ), instr, "SCC is out of place among the results")
     if has_pins(instr):
-        return verify_pins(verifier, instr)
-    if op == Opcode.P_ALLOCA or op == Opcode.P_ADDRESS:
-        return verify_address(verifier, instr)
-    if op == Opcode.P_WATERFALL:
-        return verify_waterfall(verifier, instr)
-    if op == Opcode.P_SET_STACK:
+        verify_pins(verifier, instr)
+    elif op == Opcode.P_ALLOCA or op == Opcode.P_ADDRESS:
+        verify_address(verifier, instr)
+    elif op == Opcode.P_WATERFALL:
+        verify_waterfall(verifier, instr)
+    elif op == Opcode.P_SET_STACK:
         require_counts(verifier, instr, 0, 1)
-        return verify_stack_move(verifier, instr)
-    if op == Opcode.P_INPUT:
-        return verify_input(verifier, instr)
-    if op in (Opcode.P_COPY, Opcode.P_V_MOV_B64, Opcode.P_BUILD):
+        verify_stack_move(verifier, instr)
+    elif op == Opcode.P_INPUT:
+        verify_input(verifier, instr)
+    elif op in (Opcode.P_COPY, Opcode.P_V_MOV_B64, Opcode.P_BUILD):
         require_counts(verifier, instr, 1, ANY_COUNT if op == Opcode.P_BUILD else 1)
-        return verify_parts(verifier, instr, instr.defs, instr.uses, instr.use_count)
-    if is_phi(instr):
-        return verify_phi(verifier, instr)
-    if op == Opcode.P_MOV_DPP:
+        verify_parts(verifier, instr, instr.defs, instr.uses, instr.use_count)
+    elif is_phi(instr):
+        verify_phi(verifier, instr)
+    elif op == Opcode.P_MOV_DPP:
         require_counts(verifier, instr, 1, 2)
         require(verifier, is_vector(instr.defs) and instr.defs[0].size == 1 and (
             is_vector(instr.uses) or instr.uses[0].kind == OperandKind.UNDEFINED
         ) and instr.uses[0].size == 1, instr, "DPP moves one VGPR to another")
-        return verify_tied(verifier, instr)
-    if op == Opcode.P_SWAP_LANES:
+        verify_tied(verifier, instr)
+    elif op == Opcode.P_SWAP_LANES:
         require_counts(verifier, instr, 1, 1)
         require(verifier, is_vector(instr.defs) and instr.defs[0].size == 2, instr,
                 "lanes are swapped within a pair of VGPRs")
-        return verify_tied(verifier, instr)
-    if op == Opcode.P_BRANCH:
+        verify_tied(verifier, instr)
+    elif op == Opcode.P_BRANCH:
         require_counts(verifier, instr, 0, 1)
-        return require(verifier, in_bank(instr.uses, Bank.SCC_BIT), instr, "a branch tests SCC")
-    if op == Opcode.P_SET_EXEC:
-        return verify_set_exec(verifier, instr)
-    if op == Opcode.P_START_LANES:
-        return verify_start(verifier, instr)
-    if op == Opcode.P_BARRIER or op == Opcode.P_JUMP or op == Opcode.P_END:
-        return require_counts(verifier, instr, 0, 0)
-    return verify_allocation_pseudo(verifier, instr)
+        require(verifier, in_bank(instr.uses, Bank.SCC_BIT), instr, "a branch tests SCC")
+    elif op == Opcode.P_SET_EXEC:
+        verify_set_exec(verifier, instr)
+    elif op == Opcode.P_START_LANES:
+        verify_start(verifier, instr)
+    elif op == Opcode.P_BARRIER or op == Opcode.P_JUMP or op == Opcode.P_END:
+        require_counts(verifier, instr, 0, 0)
+    else:
+        verify_allocation_pseudo(verifier, instr)
 
 
-cdef int verify_start(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_start(Verifier* verifier, const Instr* instr) noexcept nogil:
     require(verifier, instr.block.index == 0, instr, "only the entry block starts lanes")
     require_counts(
         verifier, instr, instr.mods.imm == Start.START_WHOLE_QUADS,
         instr.mods.imm == Start.START_WITH_MASK,
     )
-    return require(verifier, instr.def_count == 0 or (
+    require(verifier, instr.def_count == 0 or (
         in_bank(instr.defs, Bank.SGPR)
         and instr.defs[0].size == mask_dwords(verifier.function.target)
     ), instr, "the result must be a lane mask")
 
 
-cdef int verify_pins(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_pins(Verifier* verifier, const Instr* instr) noexcept nogil:
     kernel = verifier.function.kernel
     cdef uint32_t i, end
     cdef const Operand* operand
@@ -365,7 +377,8 @@ cdef int verify_pins(Verifier* verifier, const Instr* instr) except -1 nogil:
                 end == AGPR0 or not is_vector(operand)
             ) and (i >= instr.def_count or is_vector(operand) == (end == AGPR0)), instr,
                 "an operand cannot be pinned there")
-    return 0 if instr.op == Opcode.P_INLINE_ASM else verify_pins_are_apart(verifier, instr)
+    if instr.op != Opcode.P_INLINE_ASM:
+        verify_pins_are_apart(verifier, instr)
 
 
 cdef inline uint32_t end_of_file(uint32_t reg) noexcept nogil:
@@ -373,7 +386,7 @@ cdef inline uint32_t end_of_file(uint32_t reg) noexcept nogil:
     return AGPR0 if reg >= VGPR0 else VCC if reg < VCC else min((reg | 1) + 1, <uint32_t>EXEC + 2)
 
 
-cdef int verify_pins_are_apart(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_pins_are_apart(Verifier* verifier, const Instr* instr) noexcept nogil:
     cdef bint is_taken[AGPR0]
     cdef uint32_t i, reg
     memset(is_taken, 0, sizeof(is_taken))
@@ -381,10 +394,9 @@ cdef int verify_pins_are_apart(Verifier* verifier, const Instr* instr) except -1
         for reg in range(instr.uses[i].reg, instr.uses[i].reg + instr.uses[i].size):
             require(verifier, not is_taken[reg], instr, "two operands are pinned to one register")
             is_taken[reg] = True
-    return 0
 
 
-cdef int verify_waterfall(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_waterfall(Verifier* verifier, const Instr* instr) noexcept nogil:
     require(verifier, instr.def_count > SPARE_MASK and instr.use_count > 1, instr,
             "a waterfall needs its masks, and an instruction")
     last = &instr.uses[instr.use_count - 1]
@@ -392,29 +404,30 @@ cdef int verify_waterfall(Verifier* verifier, const Instr* instr) except -1 nogi
             "the last use must be an opcode")
     require(verifier, has_opcode(verifier.function.target, last.imm), instr,
             "the processor lacks this opcode")
-    return require_counts(
+    require_counts(
         verifier, instr, ANY_COUNT, op_info(last.imm).use_count + instr.mods.extra_addresses + 1
     )
 
 
-cdef int verify_address(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_address(Verifier* verifier, const Instr* instr) noexcept nogil:
     cdef bint is_alloca = instr.op == Opcode.P_ALLOCA
     require_counts(verifier, instr, 2, is_alloca and instr.use_count != 0)
     require(verifier, in_bank(instr.defs, Bank.SGPR) and instr.defs[0].size <= 2 - is_alloca, instr,
             "the result must be an address in SGPRs")
     if instr.use_count:
-        return verify_stack_move(verifier, instr)
-    return require(verifier, not is_alloca or has_stack(verifier.function.kernel), instr,
-                   "only code with a stack has a stack pointer")
+        verify_stack_move(verifier, instr)
+    else:
+        require(verifier, not is_alloca or has_stack(verifier.function.kernel), instr,
+                       "only code with a stack has a stack pointer")
 
 
-cdef int verify_stack_move(Verifier* verifier, const Instr* instr) except -1 nogil:
-    return require(verifier, (
+cdef void verify_stack_move(Verifier* verifier, const Instr* instr) noexcept nogil:
+    require(verifier, (
         verifier.function.kernel.has_dynamic_allocas and in_bank(instr.uses, Bank.SGPR)
     ), instr, "moving the stack pointer needs an SGPR, and the kernel's has_dynamic_allocas")
 
 
-cdef int verify_allocation_pseudo(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_allocation_pseudo(Verifier* verifier, const Instr* instr) noexcept nogil:
     op = <Opcode>instr.op
     target = verifier.function.target
     cdef uint32_t i, dwords = 0
@@ -431,26 +444,28 @@ cdef int verify_allocation_pseudo(Verifier* verifier, const Instr* instr) except
                 in_bank(&instr.uses[i], <Bank>instr.defs[i].value.bank)
                 and instr.uses[i].offset % alignment(target, bank, instr.uses[i].size) == 0
             ), instr, "before assignment this only splits tuples, into aligned pieces")
-        return 0
+        return
     require_counts(verifier, instr, op == Opcode.P_RELOAD, op == Opcode.P_SPILL)
     if op == Opcode.P_SLOT_PHI:
-        return 0
+        return
     operand = instr.defs if op == Opcode.P_RELOAD else instr.uses
     cdef uint64_t slot = <uint32_t>instr.mods.imm
     if in_bank(operand, Bank.SGPR):
-        return require(verifier, slot + operand.size <= verifier.function.spill_lanes, instr,
+        require(verifier, slot + operand.size <= verifier.function.spill_lanes, instr,
                        "the lane is out of range")
+        return
     require(verifier, operand.kind == OperandKind.VALUE and is_per_lane(operand.value.bank), instr,
             "only SGPRs and plain VGPRs are spilled")
     if instr.flags & InstrFlag.SLOT_IN_AGPRS:
-        return require(verifier, in_bank(operand, Bank.VGPR) and (
+        require(verifier, in_bank(operand, Bank.VGPR) and (
             slot + operand.size <= verifier.function.kernel.agprs
         ), instr, "the AGPR is out of range")
-    return require(verifier, slot + 4 * operand.size <= verifier.function.kernel.scratch_bytes,
-                   instr, "the offset is out of range")
+    else:
+        require(verifier, slot + 4 * operand.size <= verifier.function.kernel.scratch_bytes,
+                       instr, "the offset is out of range")
 
 
-cdef int verify_input(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_input(Verifier* verifier, const Instr* instr) noexcept nogil:
     require_counts(verifier, instr, 1, 0)
     value = instr.defs[0].value
     target = verifier.function.target
@@ -458,33 +473,33 @@ cdef int verify_input(Verifier* verifier, const Instr* instr) except -1 nogil:
     cdef uint32_t registers = 256 if value.bank == Bank.VGPR else target.sgpr_limit
     cdef bint fits = <uint64_t>first + value.size <= registers
     require(verifier, instr.block.index == 0, instr, "inputs belong to the first block")
-    return require(verifier, value.bank <= Bank.VGPR and fits and (
+    require(verifier, value.bank <= Bank.VGPR and fits and (
         first % alignment(target, value.bank, value.size) == 0
     ), instr, "nothing arrives in that register")
 
 
-cdef int verify_copied(
+cdef void verify_copied(
     Verifier* verifier, const Instr* instr, const Operand* result, const Operand* source
-) except -1 nogil:
+) noexcept nogil:
     require(verifier, source.kind != OperandKind.ABSENT, instr, "an operand is absent")
     require(verifier, not in_bank(source, Bank.SCC_BIT), instr, "SCC cannot be copied")
-    return require(verifier, not in_bank(result, Bank.SGPR) or not (
+    require(verifier, not in_bank(result, Bank.SGPR) or not (
         is_vector(source) or in_bank(source, Bank.AGPR)
     ), instr, "a VGPR cannot be copied to an SGPR")
 
 
-cdef int verify_parts(
+cdef void verify_parts(
     Verifier* verifier, const Instr* instr, const Operand* result, const Operand* parts,
     uint32_t count,
-) except -1 nogil:
+) noexcept nogil:
     cdef uint32_t size = 0, i
     for i in range(count):
         verify_copied(verifier, instr, result, &parts[i])
         size += parts[i].size
-    return require(verifier, size == result.size, instr, "the sizes do not add up")
+    require(verifier, size == result.size, instr, "the sizes do not add up")
 
 
-cdef int verify_phi(Verifier* verifier, const Instr* phi) except -1 nogil:
+cdef void verify_phi(Verifier* verifier, const Instr* phi) noexcept nogil:
     cdef bint is_logical = phi.op == Opcode.P_PHI
     cdef uint32_t i
     preds = &phi.block.logical_preds if is_logical else &phi.block.linear_preds
@@ -501,10 +516,9 @@ cdef int verify_phi(Verifier* verifier, const Instr* phi) except -1 nogil:
         require(verifier, in_bank(use, bank) or use.kind >= OperandKind.IMMEDIATE and (
             use.kind != OperandKind.FIXED
         ), phi, "a phi's operand must be of its own bank, or a constant")
-    return 0
 
 
-cdef int verify_set_exec(Verifier* verifier, const Instr* instr) except -1 nogil:
+cdef void verify_set_exec(Verifier* verifier, const Instr* instr) noexcept nogil:
     cdef uint32_t update = instr.mods.imm, size = mask_dwords(verifier.function.target), i
     require(verifier, update <= ExecUpdate.EXEC_BOTH, instr, "there is no such update")
     require_counts(verifier, instr, 0, 2 if update >= ExecUpdate.EXEC_REST else 1)
@@ -513,4 +527,3 @@ cdef int verify_set_exec(Verifier* verifier, const Instr* instr) except -1 nogil
         verify_slot(verifier, instr, &instr.uses[i], slot, size)
         if instr.uses[i].kind == OperandKind.IMMEDIATE and needs_literal(slot, &instr.uses[i]):
             literal_bits(verifier, instr, slot, &instr.uses[i])
-    return 0

@@ -9,8 +9,8 @@ SCC. No definition shares a register with a use: a sample reads the lanes that a
 """
 from libc.stdint cimport uint32_t
 
-from gcnback._core.isa.opcode cimport IN_VGPR, OpInfo
 from gcnback._core.mir.ir cimport Instr
+from gcnback._core.target.isa.opcode cimport IN_VGPR, OpInfo
 
 # Lane masks, counted back from the end of the definitions.
 cdef enum:

@@ -2,4 +2,4 @@
 from gcnback._core.sim.state cimport Machine, Step
 
 # Returns whether the step is one of them.
-cdef int prepare_control(Machine* machine, Step* step) except -1 nogil
+cdef extern int prepare_control(Machine* machine, Step* step) noexcept nogil

@@ -1,19 +1,19 @@
 from libc.stdint cimport int16_t, uint32_t, uint64_t
 
-from gcnback._core.isa.counters cimport WaitCounts, counter_limits, wait_counts
-from gcnback._core.isa.inst cimport M0, VCC, Inst
-from gcnback._core.isa.opcode cimport Opcode, op_info
-from gcnback._core.isa.target cimport Family, Feature, has
+from gcnback._core.sim.arithmetic.semantics cimport Kind
 from gcnback._core.sim.graphics cimport end_shader
 from gcnback._core.sim.operands cimport define, use
 from gcnback._core.sim.report cimport access_fault, fault, unmodelled
 from gcnback._core.sim.scoreboard cimport wait
-from gcnback._core.sim.semantics cimport Kind
 from gcnback._core.sim.state cimport (
-    DENORMAL_FIELDS, DX10_CLAMP, GPR_INDEXING, IEEE_MODE, ROUNDING_FIELDS, SCC_INDEX,
-    Counter, Run, Status, Unit, Wave, active_lanes, set_scalar, sgpr_pair, uniform_bits,
+    DENORMAL_FIELDS, DX10_CLAMP, GPR_INDEXING, IEEE_MODE, ROUNDING_FIELDS, SCC_INDEX, Counter, Run,
+    Status, Unit, Wave, active_lanes, set_scalar, sgpr_pair, uniform_bits,
 )
 from gcnback._core.support.bits cimport ones
+from gcnback._core.target.isa.counters cimport WaitCounts, counter_limits, wait_counts
+from gcnback._core.target.isa.inst cimport M0, VCC, Inst
+from gcnback._core.target.isa.opcode cimport Opcode, op_info
+from gcnback._core.target.processor cimport Family, Feature, has
 
 cdef enum:
     MODE_REGISTER = 1
@@ -37,12 +37,11 @@ cdef inline uint64_t next_address(const Machine* machine, const Wave* wave) noex
     return machine.regions[0].address + wave.pc
 
 
-cdef int jump(Machine* machine, Wave* wave, uint64_t address) except -1 nogil:
+cdef void jump(Machine* machine, Wave* wave, uint64_t address) noexcept nogil:
     cdef uint64_t pc = address - machine.regions[0].address
     if pc % 4 or not machine.code_start <= pc < machine.code_end:
         access_fault(machine, -1, address, "the jump's target is not an instruction")
     wave.pc = pc
-    return 0
 
 
 cdef inline bint is_taken(const Machine* machine, const Wave* wave, Opcode op) noexcept nogil:
@@ -55,30 +54,29 @@ cdef inline bint is_taken(const Machine* machine, const Wave* wave, Opcode op) n
     return True
 
 
-cdef int get_pc(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void get_pc(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     set_scalar(wave, &step.operations[0].result, next_address(machine, wave))
-    return 0
 
 
-cdef int branch(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void branch(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     get_pc(machine, wave, step)  # s_call has a result
     if is_taken(machine, wave, <Opcode>step.insts[0].op):
         jump(machine, wave, next_address(machine, wave) + 4 * <int16_t>immediate(step))
-    return 0
 
 
-cdef int set_pc(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void set_pc(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef uint64_t target = source(wave, step)
     get_pc(machine, wave, step)  # s_swappc has a result
-    return jump(machine, wave, target)
+    jump(machine, wave, target)
 
 
-cdef int end(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void end(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     wave.status = Status.ENDED
-    return 0 if machine.stage == NULL else end_shader(machine, wave)
+    if machine.stage != NULL:
+        end_shader(machine, wave)
 
 
-cdef int signal_barrier(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void signal_barrier(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef bint is_first = True
     cdef uint32_t i
     if step.insts[0].op != Opcode.S_BARRIER and <int16_t>source(wave, step) != WORKGROUP_BARRIER:
@@ -90,10 +88,9 @@ cdef int signal_barrier(Machine* machine, Wave* wave, const Step* step) except -
     for i in range(machine.wave_count):
         is_first &= i == wave.id or machine.waves[i].arrivals < wave.arrivals
     set_scalar(wave, &step.operations[0].result, is_first)
-    return 0
 
 
-cdef int await_barrier(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void await_barrier(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     if step.insts[0].op == Opcode.S_BARRIER:
         signal_barrier(machine, wave, step)
     elif <int16_t>immediate(step) != WORKGROUP_BARRIER:
@@ -101,19 +98,19 @@ cdef int await_barrier(Machine* machine, Wave* wave, const Step* step) except -1
     if wave.arrivals == wave.departures:
         fault(machine, "the wave waits for a barrier that it has not signalled")
     wave.status, wave.barrier = Status.AT_BARRIER, step
-    return 0
 
 
-cdef int trap(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
-    return 0 if immediate(step) == DEBUG_TRAP else fault(machine, "the kernel trapped")
+cdef void trap(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
+    if immediate(step) != DEBUG_TRAP:
+        fault(machine, "the kernel trapped")
 
 
-cdef int run_off(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
-    return fault(machine, "the wave ran past the end of the code")
+cdef void run_off(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
+    fault(machine, "the wave ran past the end of the code")
 
 
-cdef int do_nothing(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
-    return 0
+cdef void do_nothing(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
+    return
 
 
 cdef inline void wait_below(
@@ -124,14 +121,13 @@ cdef inline void wait_below(
         wait(wave, counter, count)
 
 
-cdef int wait_for_all(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void wait_for_all(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef int counter
     for counter in range(<int>Counter.COUNTER_COUNT):
         wait(wave, <Counter>counter, 0)
-    return 0
 
 
-cdef int wait_for_counters(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void wait_for_counters(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef Opcode op = <Opcode>step.insts[0].op
     cdef WaitCounts limits = counter_limits(&machine.target), counts = limits
     cdef uint32_t stated = immediate(step) + source(wave, step)
@@ -158,7 +154,6 @@ cdef int wait_for_counters(Machine* machine, Wave* wave, const Step* step) excep
     wait_below(wave, Counter.VMCNT, counts.vmcnt, limits.vmcnt)
     wait_below(wave, Counter.LGKMCNT, counts.lgkmcnt, limits.lgkmcnt)
     wait_below(wave, Counter.EXPCNT, counts.expcnt, limits.expcnt)
-    return 0
 
 
 cdef inline void set_field(
@@ -168,7 +163,7 @@ cdef inline void set_field(
     register[0] = register[0] & ~mask | value << first & mask
 
 
-cdef int move_hardware_register(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void move_hardware_register(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef uint32_t first = immediate(step) >> 6 & 31, count = (immediate(step) >> 11) + 1
     cdef uint32_t number = immediate(step) & 63
     cdef uint32_t* register = &wave.mode
@@ -185,16 +180,14 @@ cdef int move_hardware_register(Machine* machine, Wave* wave, const Step* step) 
         set_field(register, first, count, source(wave, step))
     if not has(&machine.target, Feature.IEEE_MODE_BIT):
         wave.mode = wave.mode & ~<uint32_t>IEEE_MODE | DX10_CLAMP
-    return 0
 
 
-cdef int set_float_mode(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void set_float_mode(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     first = ROUNDING_FIELDS if step.insts[0].op == Opcode.S_ROUND_MODE else DENORMAL_FIELDS
     set_field(&wave.mode, first, 4, immediate(step))
-    return 0
 
 
-cdef int set_indexing(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void set_indexing(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     """M0 holds the index in its low byte, and from bit 12 which operands it applies to."""
     cdef Opcode op = <Opcode>step.insts[0].op
     if op == Opcode.S_SET_GPR_IDX_ON or op == Opcode.S_SET_GPR_IDX_IDX:
@@ -205,14 +198,12 @@ cdef int set_indexing(Machine* machine, Wave* wave, const Step* step) except -1 
         wave.mode |= GPR_INDEXING
     elif op == Opcode.S_SET_GPR_IDX_OFF:
         wave.mode &= ~<uint32_t>GPR_INDEXING
-    return 0
 
 
-cdef int read_clock(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void read_clock(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     if step.unit == Unit.SCALAR_ALU and immediate(step) != GET_REALTIME:
         unmodelled(machine, "messages that return anything but the time")
     set_scalar(wave, &step.operations[0].result, wave.clock)
-    return 0
 
 
 cdef Run flow_routine(Opcode op) noexcept nogil:
@@ -283,7 +274,7 @@ cdef Run state_routine(Opcode op) noexcept nogil:
     return NULL
 
 
-cdef int prepare_control(Machine* machine, Step* step) except -1 nogil:
+cdef int prepare_control(Machine* machine, Step* step) noexcept nogil:
     cdef const Inst* inst = &step.insts[0]
     cdef Opcode op = <Opcode>inst.op
     if flow_routine(op) != NULL:

@@ -1,22 +1,22 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from gcnback._core.isa.inst cimport (
-    COMPRESSED, DONE, EXEC, HIGH_HALF, HIGH_RESULT, M0, VALID_MASK, Inst, Modifiers,
-)
-from gcnback._core.isa.opcode cimport Opcode, op_info
-from gcnback._core.isa.target cimport Family, Feature, has
-from gcnback._core.sim.formulas cimport narrow_fma, whole_quads
+from gcnback._core.sim.arithmetic.formulas cimport narrow_fma, whole_quads
+from gcnback._core.sim.arithmetic.semantics cimport Kind
+from gcnback._core.sim.arithmetic.values cimport float_value, half_bits, truncated_half
 from gcnback._core.sim.operands cimport define, use
-from gcnback._core.sim.report cimport fault
+from gcnback._core.sim.report cimport fault, heed
 from gcnback._core.sim.scoreboard cimport check_read
-from gcnback._core.sim.semantics cimport Kind
 from gcnback._core.sim.state cimport (
-    FIRST_VECTOR, MAX_LANES, Operand, Place, Run, Stage, active_lanes, lane_bits, set_sgprs,
-    vgpr, wave_number,
+    FIRST_VECTOR, MAX_LANES, Operand, Pixels, Place, Run, Stage, active_lanes, lane_bits, set_sgprs,
+    vgpr,
 )
-from gcnback._core.sim.values cimport float_value, half_bits, truncated_half
 from gcnback._core.support.bits cimport f32_bits, ones
+from gcnback._core.target.isa.inst cimport (
+    DONE, EXEC, HIGH_HALF, HIGH_RESULT, M0, VALID_MASK, Inst, Modifiers,
+)
+from gcnback._core.target.isa.opcode cimport Opcode, op_info
+from gcnback._core.target.processor cimport Family, Feature, has
 
 cdef enum:
     LAST_PIXEL_TARGET = 9  # the null target
@@ -49,24 +49,22 @@ cdef void start_shader(const Machine* machine, Wave* wave) noexcept nogil:
     wave.has_exported, wave.has_valid_mask = False, False
 
 
-cdef int end_shader(Machine* machine, Wave* wave) except -1 nogil:
+cdef Pixels pixels_among(const Machine* machine, const Wave* wave, uint64_t lanes) noexcept nogil:
+    cdef uint32_t count = pixel_count(machine, wave)
+    return Pixels(first_pixel(machine, wave), count, lanes & ones(count))
+
+
+cdef void end_shader(Machine* machine, Wave* wave) noexcept nogil:
     cdef uint64_t alive = wave.final_mask if wave.has_exported else active_lanes(machine, wave)
     cdef uint32_t number
     if machine.stage.owes_export and not wave.has_exported:
         fault(machine, "the pixel shader ends without an export that has `done`")
     for number in range(FIRST_VECTOR + machine.vgpr_count if machine.stage.returns else 0):
         check_read(machine, wave, number)
-    with gil:
-        (<object>machine.stage.listener).ended(
-            wave_number(machine, wave), first_pixel(machine, wave), pixel_count(machine, wave),
-            alive & ones(pixel_count(machine, wave)),
-            (<const char*>wave.sgprs)[:4 * machine.target.sgpr_limit],
-            (<const char*>wave.vgprs)[:4 * MAX_LANES * machine.vgpr_count],
-        )
-    return 0
+    heed(machine.host.ended(machine, pixels_among(machine, wave, alive)))
 
 
-cdef int note_pixel_export(Machine* machine, Wave* wave, const Modifiers* mods) except -1 nogil:
+cdef void note_pixel_export(Machine* machine, Wave* wave, const Modifiers* mods) noexcept nogil:
     if wave.has_exported:
         fault(machine, "the pixel shader has already made the export that has `done`")
     if mods.imm > LAST_PIXEL_TARGET and not 0 <= mods.imm - FIRST_BLEND_TARGET < 2:
@@ -76,13 +74,11 @@ cdef int note_pixel_export(Machine* machine, Wave* wave, const Modifiers* mods) 
         if machine.target.family < Family.GFX11 and not wave.has_valid_mask:
             fault(machine, "no export of the pixel shader has `vm`")
         wave.has_exported, wave.final_mask = True, active_lanes(machine, wave)
-    return 0
 
 
-cdef int run_export(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void run_export(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef const Modifiers* mods = &step.insts[0].mods
     cdef const Operand* sources = &step.operations[0].sources[0]
-    cdef uint64_t lanes = active_lanes(machine, wave) & ones(pixel_count(machine, wave))
     cdef uint32_t rows[4][MAX_LANES]
     cdef uint32_t i
     if machine.stage.is_pixel:
@@ -91,25 +87,18 @@ cdef int run_export(Machine* machine, Wave* wave, const Step* step) except -1 no
     for i in range(4):
         if sources[i].place == Place.VECTOR:
             memcpy(rows[i], vgpr(wave, sources[i].index), sizeof(rows[i]))
-    with gil:
-        (<object>machine.stage.listener).exported(
-            first_pixel(machine, wave), lanes, mods.imm, mods.channels,
-            mods.flags & COMPRESSED != 0, (<const char*>rows)[:sizeof(rows)],
-        )
-    return 0
+    pixels = pixels_among(machine, wave, active_lanes(machine, wave))
+    heed(machine.host.exported(machine, pixels, &rows[0][0]))
 
 
-cdef int send_message(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void send_message(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef uint32_t message = step.insts[0].mods.imm & 0xFFFF
     cdef bint frees = message == DEALLOCATE_VGPRS and has(&machine.target, Feature.VGPR_RELEASE)
     if machine.stage != NULL and not frees:
-        with gil:
-            listener = <object>machine.stage.listener
-            listener.sent(wave_number(machine, wave), message, wave.sgprs[M0])
-    return 0
+        heed(machine.host.sent(machine, message))
 
 
-cdef int check_attribute(Machine* machine, const Wave* wave, const Step* step) except -1 nogil:
+cdef void check_attribute(Machine* machine, const Wave* wave, const Step* step) noexcept nogil:
     cdef const Stage* stage = machine.stage
     cdef uint32_t attribute = step.insts[0].mods.imm >> 2 & 63
     if attribute >= stage.attribute_count:
@@ -120,7 +109,6 @@ cdef int check_attribute(Machine* machine, const Wave* wave, const Step* step) e
         fault(machine, machine.arena.format(
             "m0 holds 0x%x, and not the primitive mask 0x%x", wave.sgprs[M0], stage.primitive_mask
         ))
-    return 0
 
 
 cdef uint32_t parameter(
@@ -200,7 +188,7 @@ cdef uint32_t interpolated_in_quad(
     return with_half(old, half, halves & HIGH_RESULT != 0)
 
 
-cdef int interpolate(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void interpolate(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef uint64_t lanes = active_lanes(machine, wave)
     cdef uint32_t lane
     if lanes:
@@ -209,10 +197,9 @@ cdef int interpolate(Machine* machine, Wave* wave, const Step* step) except -1 n
         if lanes >> lane & 1:
             value = interpolated(machine, wave, step, lane)
             vgpr(wave, step.operations[0].result.index)[lane] = value
-    return 0
 
 
-cdef int interpolate_in_quads(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void interpolate_in_quads(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef uint64_t lanes = active_lanes(machine, wave)
     cdef uint32_t* row = vgpr(wave, step.operations[0].result.index)
     cdef uint32_t values[MAX_LANES]
@@ -220,10 +207,9 @@ cdef int interpolate_in_quads(Machine* machine, Wave* wave, const Step* step) ex
     for lane in range(MAX_LANES):
         values[lane] = interpolated_in_quad(wave, step, lane) if lanes >> lane & 1 else row[lane]
     memcpy(row, values, sizeof(values))
-    return 0
 
 
-cdef int load_parameters(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void load_parameters(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     """It fills every quad that has an enabled lane."""
     cdef uint64_t lanes = whole_quads(active_lanes(machine, wave))
     cdef uint32_t* row = vgpr(wave, step.operations[0].result.index)
@@ -233,7 +219,6 @@ cdef int load_parameters(Machine* machine, Wave* wave, const Step* step) except 
     for lane in range(MAX_LANES):
         if lanes >> lane & 1:
             row[lane] = parameter(machine, wave, step, lane, lane % 4) if lane % 4 <= P20 else 0
-    return 0
 
 
 cdef Run routine_for(Opcode op) noexcept nogil:
@@ -254,7 +239,7 @@ cdef Run routine_for(Opcode op) noexcept nogil:
     return send_message if op == Opcode.S_SENDMSG else <Run>NULL
 
 
-cdef int prepare_graphics(Machine* machine, Step* step) except -1 nogil:
+cdef int prepare_graphics(Machine* machine, Step* step) noexcept nogil:
     cdef const Inst* inst = &step.insts[0]
     cdef uint32_t i
     step.run = routine_for(<Opcode>inst.op)

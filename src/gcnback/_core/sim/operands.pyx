@@ -1,33 +1,32 @@
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
 
-from gcnback._core.isa.inst cimport (
-    AGPR0, EXEC, FLAT_SCRATCH, INLINE_ZERO, LITERAL, M0, NO_REG, NULL_REG, SCC, SHARED_BASE, TTMP0,
-    VCC, VGPR0,
-)
-from gcnback._core.isa.opcode cimport constant_value, format_of, op_info
-from gcnback._core.isa.operands cimport def_dwords, use_dwords
-from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.sim.report cimport fault, unmodelled
 from gcnback._core.sim.state cimport (
     FIRST_VECTOR, LDS_HIGH_DWORD, SCC_INDEX, SCRATCH_HIGH_DWORD, Place, Span,
 )
 from gcnback._core.support.bits cimport ones
+from gcnback._core.target.isa.inst cimport (
+    AGPR0, EXEC, FLAT_SCRATCH, INLINE_ZERO, LITERAL, M0, NO_REG, NULL_REG, SCC, SHARED_BASE, TTMP0,
+    VCC, VGPR0,
+)
+from gcnback._core.target.isa.opcode cimport constant_value, format_of, op_info
+from gcnback._core.target.isa.operands cimport def_dwords, use_dwords
+from gcnback._core.target.processor cimport Feature, has
 
 
-cdef int check_count(
+cdef void check_count(
     Machine* machine, char file, uint32_t first, uint32_t dwords, uint32_t count
-) except -1 nogil:
+) noexcept nogil:
     if first + dwords > count:
         fault(machine, machine.arena.format(
             "%c%u is beyond the %u %cGPRs that the kernel's descriptor asks for",
             file, max(first, count), count, file - c"a" + c"A",
         ))
-    return 0
 
 
-cdef int check_vgprs(Machine* machine, uint32_t first, uint32_t count) except -1 nogil:
-    return check_count(machine, c"v", first, count, machine.vgpr_count)
+cdef void check_vgprs(Machine* machine, uint32_t first, uint32_t count) noexcept nogil:
+    check_count(machine, c"v", first, count, machine.vgpr_count)
 
 
 cdef bint is_special(const Machine* machine, uint32_t code, uint32_t dwords) noexcept nogil:
@@ -40,7 +39,7 @@ cdef bint is_special(const Machine* machine, uint32_t code, uint32_t dwords) noe
     )
 
 
-cdef int count_sgprs(Machine* machine, uint32_t code, uint32_t dwords) except -1 nogil:
+cdef void count_sgprs(Machine* machine, uint32_t code, uint32_t dwords) noexcept nogil:
     """Before gfx10, naming vcc or flat_scratch takes SGPRs from the top of the allocation."""
     cdef uint32_t reserved = 2 if code & ~1U == VCC else 6 if code & ~1U == FLAT_SCRATCH else 0
     if not is_special(machine, code, dwords):
@@ -51,12 +50,11 @@ cdef int count_sgprs(Machine* machine, uint32_t code, uint32_t dwords) except -1
     elif reserved and machine.sgpr_allocation:
         machine.sgpr_count = min(machine.sgpr_count, machine.sgpr_allocation - reserved)
         check_count(machine, c"s", 0, machine.sgprs_named, machine.sgpr_count)
-    return 0
 
 
-cdef int find_register(
+cdef void find_register(
     Machine* machine, uint32_t code, uint32_t dwords, Operand* out
-) except -1 nogil:
+) noexcept nogil:
     out.place = Place.VECTOR if code >= VGPR0 else Place.SCALAR
     if code >= AGPR0:
         check_count(machine, c"a", code - AGPR0, dwords, machine.agpr_count)
@@ -71,7 +69,6 @@ cdef int find_register(
         if code % (dwords if dwords < 3 else 4):
             fault(machine, machine.arena.format("%u SGPRs cannot start at s%u", dwords, code))
         out.index = code
-    return 0
 
 
 cdef inline Span span_of(const Operand* operand, uint32_t dwords) noexcept nogil:
@@ -99,14 +96,14 @@ cdef uint64_t aperture(uint32_t code) noexcept nogil:
     return high << 32 | (ones(32) if (code - SHARED_BASE) % 2 else 0)
 
 
-cdef int read_operand(
+cdef void read_operand(
     Machine* machine, Step* step, const Inst* inst, uint32_t code, const Slot* slot,
     uint32_t dwords, Kind kind, Operand* out
-) except -1 nogil:
+) noexcept nogil:
     begin(slot, dwords, kind, out)
     out.keep = ones(out.bits)
     if code == NO_REG:
-        return 0
+        return
     out.place = Place.CONSTANT
     if code == LITERAL:
         out.constant = literal_value(inst.literal, slot, kind)
@@ -119,20 +116,19 @@ cdef int read_operand(
         step.reads[step.read_count] = span_of(out, dwords)
         step.read_count += 1
     out.constant &= ones(32 * dwords)
-    return 0
 
 
-cdef int use(
+cdef void use(
     Machine* machine, Step* step, const Inst* inst, uint32_t index, Kind kind, Operand* out
-) except -1 nogil:
+) noexcept nogil:
     info = op_info(inst.op)
     dwords = use_dwords(&machine.target, inst, info, format_of(&machine.target, inst.op), index)
-    return read_operand(machine, step, inst, inst.src[index], &info.uses[index], dwords, kind, out)
+    read_operand(machine, step, inst, inst.src[index], &info.uses[index], dwords, kind, out)
 
 
-cdef int define(
+cdef void define(
     Machine* machine, Step* step, const Inst* inst, uint32_t index, Kind kind, Operand* out
-) except -1 nogil:
+) noexcept nogil:
     info = op_info(inst.op)
     dwords = def_dwords(&machine.target, inst, info, format_of(&machine.target, inst.op), index)
     begin(&info.defs[index], dwords, kind, out)
@@ -140,4 +136,3 @@ cdef int define(
         find_register(machine, inst.dst[index], dwords, out)
         step.writes[step.write_count] = span_of(out, dwords)
         step.write_count += 1
-    return 0

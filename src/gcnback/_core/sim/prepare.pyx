@@ -1,24 +1,24 @@
 from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from gcnback._core.isa.decode cimport decode
-from gcnback._core.isa.inst cimport AGPR0, M0, VGPR0, Form, Inst, is_vgpr
-from gcnback._core.isa.opcode cimport (
-    IN_SGPR, Format, Opcode, Slot, Trait, format_of, is_salu, is_valu, mnemonic, op_info,
-)
-from gcnback._core.sim.alu cimport run_scalar, run_scalar_floats, run_vector
+from gcnback._core.sim.arithmetic.alu cimport run_scalar, run_scalar_floats, run_vector
+from gcnback._core.sim.arithmetic.crosslane cimport prepare_cross_lane, prepare_dpp
+from gcnback._core.sim.arithmetic.matrix cimport prepare_matrix
+from gcnback._core.sim.arithmetic.operation cimport add_operations
+from gcnback._core.sim.arithmetic.semantics cimport Kind, semantics_of
 from gcnback._core.sim.control cimport prepare_control
-from gcnback._core.sim.crosslane cimport prepare_cross_lane, prepare_dpp
 from gcnback._core.sim.graphics cimport prepare_graphics
-from gcnback._core.sim.images cimport prepare_image
-from gcnback._core.sim.matrix cimport prepare_matrix
-from gcnback._core.sim.memory cimport prepare_access
+from gcnback._core.sim.memory.accesses cimport prepare_access
+from gcnback._core.sim.memory.images cimport prepare_image
 from gcnback._core.sim.operands cimport use
-from gcnback._core.sim.operation cimport add_operations
 from gcnback._core.sim.report cimport fault, unmodelled
 from gcnback._core.sim.scoreboard cimport prepare_timing
-from gcnback._core.sim.semantics cimport Kind, semantics_of
 from gcnback._core.sim.state cimport Operand, Operation, Run, Unit, active_lanes
+from gcnback._core.target.isa.decode cimport decode
+from gcnback._core.target.isa.inst cimport AGPR0, M0, VGPR0, Form, Inst, is_vgpr
+from gcnback._core.target.isa.opcode cimport (
+    IN_SGPR, Format, Opcode, Slot, Trait, format_of, is_salu, is_valu, mnemonic, op_info,
+)
 
 cdef enum:
     LONGEST_INSTRUCTION = 5  # dwords
@@ -57,7 +57,7 @@ cdef Run arithmetic_routine(const Step* step) noexcept nogil:
     return run_scalar
 
 
-cdef int prepare_arithmetic(Machine* machine, Step* step) except -1 nogil:
+cdef int prepare_arithmetic(Machine* machine, Step* step) noexcept nogil:
     cdef const Inst* inst = &step.insts[0]
     cdef Operand index
     if semantics_of(inst.op).compute == NULL:
@@ -77,7 +77,7 @@ cdef int prepare_arithmetic(Machine* machine, Step* step) except -1 nogil:
     return True
 
 
-cdef int prepare_routine(Machine* machine, Step* step) except -1 nogil:
+cdef int prepare_routine(Machine* machine, Step* step) noexcept nogil:
     """Returns whether the simulator knows the instruction."""
     if format_of(&machine.target, step.insts[0].op) == Format.MIMG:
         return prepare_image(machine, step)
@@ -92,7 +92,7 @@ cdef int prepare_routine(Machine* machine, Step* step) except -1 nogil:
     return prepare_arithmetic(machine, step)
 
 
-cdef int complete(Machine* machine, Step* step) except -1 nogil:
+cdef void complete(Machine* machine, Step* step) noexcept nogil:
     """Works out the rest of a step from its instructions."""
     cdef uint32_t op = step.insts[0].op
     step.traits = op_info(op).traits
@@ -100,10 +100,9 @@ cdef int complete(Machine* machine, Step* step) except -1 nogil:
     if not prepare_routine(machine, step):
         unmodelled(machine, mnemonic(&machine.target, op))
     prepare_timing(machine, step)
-    return 0
 
 
-cdef Step* prepare(Machine* machine, uint32_t pc) except NULL nogil:
+cdef Step* prepare(Machine* machine, uint32_t pc) noexcept nogil:
     cdef Step* step = machine.arena.make[Step]()
     cdef uint32_t available = min((machine.code_end - pc) // 4, <uint32_t>LONGEST_INSTRUCTION)
     cdef uint32_t words[LONGEST_INSTRUCTION]
@@ -120,7 +119,7 @@ cdef Step* prepare(Machine* machine, uint32_t pc) except NULL nogil:
     return step
 
 
-cdef int add_index(Machine* machine, uint16_t* code, uint32_t index) except -1 nogil:
+cdef void add_index(Machine* machine, uint16_t* code, uint32_t index) noexcept nogil:
     cdef uint32_t end = <uint32_t>AGPR0 if code[0] >= VGPR0 else machine.target.sgpr_limit
     if <uint64_t>code[0] + index >= end:
         fault(machine, machine.arena.format(
@@ -128,10 +127,9 @@ cdef int add_index(Machine* machine, uint16_t* code, uint32_t index) except -1 n
             index,
         ))
     code[0] += index
-    return 0
 
 
-cdef int relocate(Machine* machine, const Wave* wave, const Step* step, Step* out) except -1 nogil:
+cdef void relocate(Machine* machine, const Wave* wave, const Step* step, Step* out) noexcept nogil:
     cdef Inst* inst = &out.insts[0]
     cdef uint32_t index = wave.sgprs[M0], operands = relative_operands(<Opcode>step.insts[0].op), i
     memset(out, 0, sizeof(Step))
@@ -146,4 +144,4 @@ cdef int relocate(Machine* machine, const Wave* wave, const Step* step, Step* ou
         if operands >> i & 1 and (step.is_relative or is_vgpr(code[0])):
             add_index(machine, code, index)
     machine.step = out
-    return complete(machine, out)
+    complete(machine, out)

@@ -1,14 +1,9 @@
-from libc.string cimport memset
-
-from gcnback._core.isa.inst cimport EXEC, M0, TTMP0, VCC
-from gcnback._core.isa.opcode cimport Opcode
-from gcnback._core.isa.printer cimport print_inst
-from gcnback._core.sim.state cimport FIRST_VECTOR, SCC_INDEX, vgpr
-from gcnback._core.support.arena cimport Arena, Text
-
-
-class Fault(Exception):
-    """Its arguments are those of a SimulationError, without the kernel's name."""
+from gcnback._core.sim.state cimport FIRST_VECTOR, SCC_INDEX, Written, vgpr
+from gcnback._core.support.arena cimport Arena, Text, Vec
+from gcnback._core.support.errors cimport NOWHERE, invalid
+from gcnback._core.target.asm.printer cimport print_inst
+from gcnback._core.target.isa.inst cimport EXEC, M0, TTMP0, VCC
+from gcnback._core.target.isa.opcode cimport Opcode
 
 
 cdef const char* name_in(Arena* arena, const Machine* machine, uint32_t number) noexcept nogil:
@@ -31,56 +26,46 @@ cdef const char* register_name(Machine* machine, uint32_t number) noexcept nogil
     return name_in(machine.arena, machine, number)
 
 
-cdef tuple position(Arena* arena, const Machine* machine):
-    cdef Text text
-    memset(&text, 0, sizeof(text))
+cdef void print_step(Arena* arena, Machine* machine) noexcept nogil:
+    cdef Text* text = arena.make[Text]()
     if machine.step.insts[0].op == Opcode.NO_OPCODE:
         text.format(arena, ".long 0x%08x", machine.step.insts[0].literal)
     else:
-        print_inst(arena, &machine.target, machine.step.insts, NULL, &text)
-    workgroup = machine.workgroup[0], machine.workgroup[1], machine.workgroup[2]
-    return workgroup, machine.wave.id, machine.step.pc, text.items[:text.size].decode()
+        print_inst(arena, &machine.target, machine.step.insts, NULL, text)
+    machine.step_text = text
 
 
-cdef int fault(Machine* machine, const char* message) except -1 nogil:
-    with gil:
-        raise Fault(message.decode(), *position(machine.arena, machine))
+cdef void fault(Machine* machine, const char* message) noexcept nogil:
+    print_step(machine.arena, machine)
+    invalid(NOWHERE, message)
 
 
-cdef int unmodelled(Machine* machine, const char* what) except -1 nogil:
-    return fault(machine, machine.arena.format("the simulator does not model %s", what))
+cdef void unmodelled(Machine* machine, const char* what) noexcept nogil:
+    fault(machine, machine.arena.format("the simulator does not model %s", what))
 
 
-cdef int access_fault(
+cdef void access_fault(
     Machine* machine, int lane, uint64_t address, const char* message
-) except -1 nogil:
-    with gil:
-        place = position(machine.arena, machine)
-        raise Fault(message.decode(), *place, lane if lane >= 0 else None, address)
+) noexcept nogil:
+    machine.is_bad_access, machine.bad_lane, machine.bad_address = True, lane, address
+    fault(machine, message)
 
 
-cdef list written_values(Arena* arena, const Machine* machine, uint64_t lanes):
-    cdef uint32_t number, lane, i
-    written = []
+cdef void trace(Machine* machine, uint64_t lanes) noexcept nogil:
+    cdef Arena* arena = machine.trace_region
+    cdef Vec[Written]* written = arena.make[Vec[Written]]()
+    cdef Written register
+    cdef uint32_t number, i
     for i in range(machine.step.write_count):
         span = machine.step.writes[i]
         for number in range(span.first, span.first + span.count):
-            if number < FIRST_VECTOR:
-                values = [machine.wave.sgprs[number]]
+            register.name = name_in(arena, machine, number)
+            register.is_vector = number >= FIRST_VECTOR
+            if register.is_vector:
+                register.values = vgpr(machine.wave, number - FIRST_VECTOR)
             else:
-                row = vgpr(machine.wave, number - FIRST_VECTOR)
-                values = [row[lane] for lane in range(64) if lanes >> lane & 1]
-            written.append((name_in(arena, machine, number).decode(), values))
-    return written
-
-
-cdef int trace(Machine* machine, uint64_t lanes) except -1 nogil:
-    cdef Arena arena  # of its own, so that a long trace does not fill the launch's
-    memset(&arena, 0, sizeof(arena))
-    with gil:
-        try:
-            written = written_values(&arena, machine, lanes)
-            (<object>machine.trace)(*position(&arena, machine), lanes, written)
-        finally:
-            arena.release()
-    return 0
+                register.values = &machine.wave.sgprs[number]
+            written.push(arena, register)
+    print_step(arena, machine)
+    heed(machine.host.traced(machine, lanes, written))
+    arena.release()

@@ -1,14 +1,14 @@
 from libc.string cimport memset
 
-from gcnback._core.isa.kernel cimport Kernel, occupancy
-from gcnback._core.isa.opcode cimport (
-    Format, Opcode, OpInfo, Trait, format_of, matrix_passes, op_info,
-)
-from gcnback._core.isa.target cimport Family, Feature, has
+from gcnback._core.sim.arithmetic.semantics cimport Element, Shape, shape_of
 from gcnback._core.sim.report cimport fault, register_name
-from gcnback._core.sim.semantics cimport Element, Shape, shape_of
 from gcnback._core.sim.state cimport Queue, Register, Segment, Span, Unit
 from gcnback._core.support.bits cimport trailing_zeros
+from gcnback._core.target.abi.kernel cimport Kernel, occupancy
+from gcnback._core.target.isa.opcode cimport (
+    Format, OpInfo, Opcode, Trait, format_of, matrix_passes, op_info,
+)
+from gcnback._core.target.processor cimport Family, Feature, has
 
 cdef enum:
     MAX_EXPORTS = 7
@@ -119,13 +119,13 @@ cdef const char* counter_name(const Machine* machine, uint32_t counter) noexcept
     return b"samplecnt" if counter == Counter.SAMPLECNT else b"kmcnt"
 
 
-cdef int not_waited_for(
+cdef void not_waited_for(
     Machine* machine, const Wave* wave, uint32_t number, uint32_t counter, const char* verb
-) except -1 nogil:
+) noexcept nogil:
     cdef const Register* register = &wave.registers[number]
     cdef const Queue* queue = &wave.queues[counter]
     cdef uint64_t count = queue.issued - register.tickets[counter]
-    return fault(machine, machine.arena.format(
+    fault(machine, machine.arena.format(
         "%s is %s before the %s at 0x%x was waited for: it needs %s(%u)",
         register_name(machine, number), verb, b"export" if register.is_exported else b"load",
         register.load_pc, counter_name(machine, counter),
@@ -146,9 +146,9 @@ cdef bint arrives_later(
     return register.is_sampled == step.is_sampled and machine.target.family < Family.GFX12
 
 
-cdef int check_pending(
+cdef void check_pending(
     Machine* machine, Wave* wave, uint32_t number, const Step* writer
-) except -1 nogil:
+) noexcept nogil:
     """`writer` is NULL for a read."""
     cdef Register* register = &wave.registers[number]
     cdef uint32_t counters = register.pending, counter
@@ -161,11 +161,10 @@ cdef int check_pending(
             not_waited_for(machine, wave, number, counter, "read")
         elif writer != NULL and not arrives_later(machine, wave, writer, register, counter):
             not_waited_for(machine, wave, number, counter, "overwritten")
-    return 0
 
 
-cdef int check_read(Machine* machine, Wave* wave, uint32_t number) except -1 nogil:
-    return check_pending(machine, wave, number, NULL)
+cdef void check_read(Machine* machine, Wave* wave, uint32_t number) noexcept nogil:
+    check_pending(machine, wave, number, NULL)
 
 
 cdef void hold(Wave* wave, const Step* step, Span span, uint32_t counter) noexcept nogil:
@@ -197,7 +196,7 @@ cdef void take_tickets(Wave* wave, const Step* step) noexcept nogil:
                 hold(wave, step, step.reads[i], counter)
 
 
-cdef int issue(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void issue(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef uint32_t i, number
     if step.waits_for_exports:
         wait(wave, Counter.EXPCNT, step.insts[0].mods.wait)
@@ -216,7 +215,6 @@ cdef int issue(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
     if step.counters and step.access.segment != Segment.IMAGE_SEGMENT:
         take_tickets(wave, step)
     machine.issue_cycles += step.issue_cycles
-    return 0
 
 
 cdef void wait(Wave* wave, Counter counter, uint32_t count) noexcept nogil:

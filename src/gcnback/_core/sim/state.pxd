@@ -1,10 +1,10 @@
 """The simulated machine: its memory, its waves, and instructions made ready to run."""
 from libc.stdint cimport int8_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from gcnback._core.isa.inst cimport EXEC, VCC, Inst
-from gcnback._core.isa.target cimport Target
-from gcnback._core.sim.semantics cimport Compute, Kind, Lanes
-from gcnback._core.support.arena cimport Arena
+from gcnback._core.sim.arithmetic.semantics cimport Compute, Kind, Lanes
+from gcnback._core.support.arena cimport Arena, Text, Vec
+from gcnback._core.target.isa.inst cimport EXEC, VCC, Inst
+from gcnback._core.target.processor cimport Target
 
 cdef enum:
     MAX_LANES = 64
@@ -135,7 +135,7 @@ cdef struct Span:
     uint16_t first
     uint16_t count
 
-ctypedef int (*Run)(Machine* machine, Wave* wave, const Step* step) except -1 nogil
+ctypedef void (*Run)(Machine* machine, Wave* wave, const Step* step) noexcept nogil
 
 # An instruction with all that can be worked out once. The halves of a packed instruction or of a
 # VOPD pair are two operations, which both read before either writes.
@@ -165,7 +165,6 @@ cdef struct Step:
 
 # What the fixed-function hardware gives a graphics shader.
 cdef struct Stage:
-    void* listener  # a Python object that takes exports, messages and the waves' last registers
     bint is_pixel
     bint owes_export
     bint returns
@@ -178,8 +177,31 @@ cdef struct Stage:
     uint32_t attribute_count
     uint32_t primitive_mask
 
+# A register that a traced step has written.
+cdef struct Written:
+    const char* name
+    const uint32_t* values
+    bint is_vector
+
+# The pixels of one wave.
+cdef struct Pixels:
+    uint32_t first
+    uint32_t count
+    uint64_t lanes
+
+# What the simulator calls while it runs. A negative result stops it.
+cdef struct Host:
+    int (*poll)() noexcept nogil
+    int (*traced)(Machine* machine, uint64_t lanes, Vec[Written]* written) noexcept nogil  # or NULL
+    int (*exported)(Machine* machine, Pixels pixels, const uint32_t* rows) noexcept nogil
+    int (*sent)(Machine* machine, uint32_t message) noexcept nogil
+    int (*ended)(Machine* machine, Pixels alive) noexcept nogil
+    void* tracer
+    void* listener
+
 cdef struct Machine:
     Arena* arena
+    Arena* trace_region  # It is released after each step, so that a long trace takes no memory.
     Target target
     uint64_t all_lanes
 
@@ -196,7 +218,7 @@ cdef struct Machine:
     uint32_t lds_bytes
     uint32_t scratch_bytes
     uint64_t step_limit
-    void* trace  # a Python callable, or NULL
+    Host host
 
     # What the descriptor asks for
     uint32_t sgpr_allocation  # before gfx10, special registers come out of it
@@ -222,6 +244,12 @@ cdef struct Machine:
     Step** steps  # by dword of code, prepared when first reached
     uint32_t sgprs_named  # by the steps so far
     Lanes lanes[2]
+
+    # Of a fault, or of the step that is being traced
+    const Text* step_text
+    bint is_bad_access
+    int bad_lane
+    uint64_t bad_address
 
     uint64_t executed[<int>Unit.UNIT_COUNT]
     uint64_t issue_cycles

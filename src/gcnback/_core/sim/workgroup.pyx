@@ -1,18 +1,17 @@
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from gcnback._core.isa.inst cimport EXEC, TTMP0
-from gcnback._core.isa.target cimport Feature, has
 from gcnback._core.sim.graphics cimport start_shader
 from gcnback._core.sim.prepare cimport prepare, relocate
-from gcnback._core.sim.report cimport fault, trace
+from gcnback._core.sim.report cimport fault, heed, trace
 from gcnback._core.sim.scoreboard cimport issue
 from gcnback._core.sim.state cimport (
     FIRST_VECTOR, GPR_INDEXING, MAX_LANES, SCC_INDEX, SPARE_VGPRS, LdsLoad, Register, Status, Step,
     Unit, Wave, active_lanes, junk, scratch_backing, set_sgprs, vgpr,
 )
 from gcnback._core.support.bits cimport ones
+from gcnback._core.target.isa.inst cimport EXEC, TTMP0
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     # A wave runs far ahead of the others, which shows a missing barrier, but not for ever, so that
@@ -135,7 +134,7 @@ cdef void start_wave(const Schedule* schedule, Wave* wave) noexcept nogil:
         wave.status = Status.ENDED  # the rasterizer makes no such wave
 
 
-cdef inline const Step* fetch(Machine* machine, const Wave* wave) except NULL nogil:
+cdef inline const Step* fetch(Machine* machine, const Wave* wave) noexcept nogil:
     if wave.pc >= machine.code_end:
         fault(machine, "the wave ran past the end of the code")
     cdef Step** known = &machine.steps[(wave.pc - machine.code_start) // 4]
@@ -145,24 +144,24 @@ cdef inline const Step* fetch(Machine* machine, const Wave* wave) except NULL no
     return known[0]
 
 
-cdef inline int run_step(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef inline void run_step(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef uint64_t lanes = active_lanes(machine, wave)
     issue(machine, wave, step)
     machine.executed[<int>step.unit] += 1
     wave.pc += step.size
     step.run(machine, wave, step)
-    return 0 if machine.trace == NULL else trace(machine, lanes)
+    if machine.host.traced != NULL:
+        trace(machine, lanes)
 
 
-cdef int run_relative_step(Machine* machine, Wave* wave, const Step* step) except -1 nogil:
+cdef void run_relative_step(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef Step relocated
     relocate(machine, wave, step, &relocated)
     run_step(machine, wave, &relocated)
     machine.step = step
-    return 0
 
 
-cdef int out_of_steps(Machine* machine, Wave* wave) except -1 nogil:
+cdef void out_of_steps(Machine* machine, Wave* wave) noexcept nogil:
     """Blames a barrier if some wave waits at one."""
     cdef unsigned long long limit = machine.step_limit
     cdef uint32_t i
@@ -175,10 +174,10 @@ cdef int out_of_steps(Machine* machine, Wave* wave) except -1 nogil:
             ))
     fetch(machine, wave)
     message = machine.arena.format("the workgroup ran past the step limit of %llu", limit)
-    return fault(machine, message)
+    fault(machine, message)
 
 
-cdef int run_turn(Schedule* schedule, Wave* wave) except -1 nogil:
+cdef void run_turn(Schedule* schedule, Wave* wave) noexcept nogil:
     cdef Machine* machine = schedule.machine
     cdef uint64_t allowed = min(schedule.steps_left, <uint64_t>TURN_STEPS), taken = 0
     machine.wave = wave
@@ -195,9 +194,7 @@ cdef int run_turn(Schedule* schedule, Wave* wave) except -1 nogil:
     schedule.unchecked_steps += TURN_STEPS  # a short turn may stand for a costly start
     if schedule.unchecked_steps >= STEPS_BETWEEN_SIGNAL_CHECKS:
         schedule.unchecked_steps = 0
-        with gil:
-            PyErr_CheckSignals()
-    return 0
+        heed(machine.host.poll())
 
 
 cdef void try_barrier(const Machine* machine, Wave* wave) noexcept nogil:
@@ -215,7 +212,7 @@ cdef void try_barrier(const Machine* machine, Wave* wave) noexcept nogil:
     wave.status, wave.clock, wave.departures = Status.RUNNING, latest, wave.arrivals
 
 
-cdef int run_workgroup(Schedule* schedule) except -1 nogil:
+cdef void run_workgroup(Schedule* schedule) noexcept nogil:
     cdef Machine* machine = schedule.machine
     cdef bint is_running = True
     cdef uint32_t i
@@ -238,16 +235,15 @@ cdef int run_workgroup(Schedule* schedule) except -1 nogil:
     for i in range(machine.wave_count):
         machine.wave_cycles += machine.waves[i].clock
         machine.longest_wave = max(machine.longest_wave, machine.waves[i].clock)
-    return 0
 
 
-cdef int run_grid(Machine* machine) except -1 nogil:
+cdef void run_grid(Machine* machine) noexcept nogil:
     cdef Schedule schedule = Schedule(machine, NULL, 0, 0)
     cdef uint32_t x, y, z
+    machine.trace_region = machine.arena.region()
     allocate(&schedule)
     for z in range(machine.grid[2]):
         for y in range(machine.grid[1]):
             for x in range(machine.grid[0]):
                 machine.workgroup[0], machine.workgroup[1], machine.workgroup[2] = x, y, z
                 run_workgroup(&schedule)
-    return 0

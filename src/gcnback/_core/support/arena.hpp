@@ -20,8 +20,9 @@ namespace gcn {
 class Arena {
 public:
   size_t bytes_held;
-  // If set, it is told of each growth past a small job's, and stops the work by returning -1.
-  int (*watch)(size_t bytes_held);
+  // If set, it is told of each growth past a small job's, and may stop the work by throwing.
+  void (*watch)(void *watcher);
+  void *watcher;
 
   template <class T> T *make(size_t count = 1) {
     return static_cast<T *>(take(sizeof(T) * count));
@@ -131,8 +132,8 @@ private:
 
   GCN_COLD char *new_chunk(size_t bytes) {
     size_t held = owner().bytes_held += bytes;
-    if (owner().watch && held > small_job && owner().watch(held) < 0)
-      throw std::bad_alloc(); // the watcher's own exception is the one that Python sees
+    if (owner().watch && held > small_job)
+      owner().watch(owner().watcher);
     auto *chunk = static_cast<Chunk *>(std::malloc(sizeof(Chunk) + bytes));
     if (!chunk)
       throw std::bad_alloc();
@@ -242,7 +243,5 @@ struct Text : Vec<char> {
     size += count;
   }
 };
-
-template <class T> int guarded(int (*run)(T *), T *context) { return run(context); }
 
 } // namespace gcn

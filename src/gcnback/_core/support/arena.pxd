@@ -5,7 +5,8 @@ from libc.stdint cimport uint32_t
 cdef extern from "gcnback/_core/support/arena.hpp" namespace "gcn" nogil:
     cdef cppclass Arena:
         size_t bytes_held
-        int (*watch)(size_t bytes_held) except -1 nogil
+        void (*watch)(void* watcher) noexcept nogil
+        void* watcher
         T* make[T]()  # zeroed
         T* make[T](size_t count)
         const char* format(const char* pattern, ...)  # as printf
@@ -50,7 +51,3 @@ cdef extern from "gcnback/_core/support/arena.hpp" namespace "gcn" nogil:
         void put(Arena* arena, const void* data, size_t count)
         void format(Arena* arena, const char* pattern, ...)  # as printf
         void resize(Arena* arena, uint32_t count)
-
-    # Calls run(context). The only place where a C++ exception is caught, so that running out of
-    # memory is a MemoryError and no allocation needs a check.
-    int guarded[T](int (*run)(T*) except -1 nogil, T* context) except +*

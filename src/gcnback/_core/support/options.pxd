@@ -1,4 +1,4 @@
-"""What users may tune in the passes. The wrappers hold the defaults and the descriptions."""
+"""What users may tune in the passes. pipeline/passes.table has the defaults and descriptions."""
 from libc.stdint cimport uint32_t
 
 

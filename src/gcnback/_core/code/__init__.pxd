@@ -1,0 +1,1 @@
+"""Machine code on physical registers, from allocated MIR to the object file."""

@@ -1,0 +1,1 @@
+"""Expands MIR's copies and pseudo-instructions into machine code."""

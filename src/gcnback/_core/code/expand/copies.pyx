@@ -1,0 +1,210 @@
+from libc.stdint cimport uint16_t, uint64_t
+
+from gcnback._core.code.expand.scratch cimport access_scratch
+from gcnback._core.code.expand.state cimport add_inst, add_with_constant, scratch_sgpr
+from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Operand, OperandKind
+from gcnback._core.target.abi.calling_convention cimport frame_register
+from gcnback._core.target.isa.inst cimport AGPR0, INLINE_ZERO, LITERAL, NO_REG, VGPR0, Form, is_vgpr
+from gcnback._core.target.isa.opcode cimport Opcode, constant_code, has_opcode
+
+cdef enum:
+    MOST_MOVES = 256
+    OPERAND_CODES = 768  # up to the last AGPR
+    LARGEST_LITERAL = 0x7FFFFFFF  # of a 64-bit integer: it means the same however it is extended
+
+# One dword. All the moves of a copy write one register file.
+cdef struct Move:
+    uint16_t to
+    uint16_t source  # LITERAL for any constant
+    uint32_t bits
+    bint is_done
+
+cdef struct Shuffle:
+    Lowering* lowering
+    Move moves[MOST_MOVES]
+    uint32_t count
+    # These two are set only for the registers that the moves name.
+    uint16_t readers[OPERAND_CODES]  # moves that still have to read it
+    Move* writer[OPERAND_CODES]
+
+
+cdef void lower_copy(Lowering* lowering, const Instr* copy) noexcept nogil:
+    cdef Shuffle shuffle
+    cdef uint32_t i
+    shuffle.lowering = lowering
+    shuffle.count = 0
+    list_moves(&shuffle, copy)
+    for i in range(shuffle.count):
+        if shuffle.moves[i].source != LITERAL:
+            make_chain(&shuffle, &shuffle.moves[i])
+    for i in range(shuffle.count):
+        if shuffle.moves[i].source != LITERAL and not shuffle.moves[i].is_done:
+            make_cycle(&shuffle, &shuffle.moves[i])
+    for i in range(shuffle.count):
+        if not shuffle.moves[i].is_done:
+            make_constant(&shuffle, &shuffle.moves[i])
+
+
+cdef void list_moves(Shuffle* shuffle, const Instr* copy) noexcept nogil:
+    """Values that share a register may both name it as a destination; one move serves."""
+    cdef uint64_t written[12]  # a bit for each register
+    cdef uint32_t to = copy.defs[0].reg, i, dword
+    cdef const Operand* use
+    for i in range(12):
+        written[i] = 0
+    for i in range(copy.use_count):
+        use = &copy.uses[i]
+        if copy.def_count > 1:
+            to = copy.defs[i].reg
+        for dword in range(0 if use.kind == OperandKind.UNDEFINED else use.size):
+            if not written[(to + dword) >> 6] >> ((to + dword) & 63) & 1:
+                written[(to + dword) >> 6] |= 1ULL << ((to + dword) & 63)
+                add_move(shuffle, to + dword, use, dword)
+        to += use.size
+    for i in range(shuffle.count):
+        move = &shuffle.moves[i]
+        shuffle.writer[move.to] = move
+        shuffle.readers[move.source] += 1
+
+
+cdef inline void add_move(
+    Shuffle* shuffle, uint32_t to, const Operand* use, uint32_t dword
+) noexcept nogil:
+    cdef uint32_t source = LITERAL if use.kind == OperandKind.IMMEDIATE else use.reg + dword
+    if source == to:
+        return
+    shuffle.moves[shuffle.count] = Move(
+        to, source, use.imm >> 32 * dword if dword < 2 else 0, False
+    )
+    shuffle.count += 1
+    shuffle.readers[to] = shuffle.readers[source] = 0
+    shuffle.writer[source] = NULL
+
+
+cdef inline bint is_ready(Shuffle* shuffle, const Move* move) noexcept nogil:
+    return move != NULL and not move.is_done and shuffle.readers[move.to] == 0
+
+
+cdef Move* upper_half(Shuffle* shuffle, Move* move) noexcept nogil:
+    """The move that can go with this one into a 64-bit move, or NULL."""
+    if move.to & 1 or move + 1 == shuffle.moves + shuffle.count:
+        return NULL
+    if move[1].to != move.to + 1 or not is_ready(shuffle, move + 1):
+        return NULL
+    if max(move.to, move.source) >= AGPR0:
+        return NULL
+    if is_vgpr(move.to) and not has_opcode(shuffle.lowering.function.target, Opcode.V_MOV_B64):
+        return NULL
+    return move + 1
+
+
+cdef inline uint32_t move_opcode(uint32_t to, uint32_t source, bint is_pair) noexcept nogil:
+    if to >= AGPR0:
+        return Opcode.V_ACCVGPR_MOV_B32 if source >= AGPR0 else Opcode.V_ACCVGPR_WRITE_B32
+    if source >= AGPR0:
+        return Opcode.V_ACCVGPR_READ_B32
+    if is_vgpr(to):
+        return Opcode.V_MOV_B64 if is_pair else Opcode.V_MOV_B32
+    return Opcode.S_MOV_B64 if is_pair else Opcode.S_MOV_B32
+
+
+cdef inline void move_dword(Lowering* lowering, uint32_t to, uint32_t source) noexcept nogil:
+    add_inst(lowering, move_opcode(to, source, False), to, source, NO_REG)
+
+
+cdef void make_chain(Shuffle* shuffle, Move* move) noexcept nogil:
+    """Makes the move if it is ready, and then each earlier one that was waiting for it."""
+    cdef Move* upper
+    while is_ready(shuffle, move) and move.source != LITERAL:
+        upper = upper_half(shuffle, move)
+        if upper != NULL and (move.source & 1 or upper.source != move.source + 1):
+            upper = NULL
+        op = move_opcode(move.to, move.source, upper != NULL)
+        add_inst(shuffle.lowering, op, move.to, move.source, NO_REG)
+        finish(shuffle, move)
+        if upper != NULL:
+            finish(shuffle, upper)
+        waiting = shuffle.writer[move.source]
+        if upper != NULL and shuffle.writer[upper.source] != NULL:
+            make_chain(shuffle, waiting)
+            waiting = shuffle.writer[upper.source]
+        move = waiting
+
+
+cdef inline void finish(Shuffle* shuffle, Move* move) noexcept nogil:
+    move.is_done = True
+    shuffle.readers[move.source] -= 1
+
+
+cdef void make_cycle(Shuffle* shuffle, Move* first) noexcept nogil:
+    """VGPRs swap. AGPRs cannot, and swapping SGPRs would change SCC: those go by way of a spare."""
+    lowering = shuffle.lowering
+    cdef bint is_vector = is_vgpr(first.to)
+    cdef uint32_t relay = VGPR0 + lowering.function.kernel.vgprs - 1
+    if first.to < VGPR0:
+        relay = scratch_sgpr(lowering)
+    if not is_vector:
+        move_dword(lowering, relay, first.to)
+    move = first
+    while move.source != first.to:
+        if is_vector:
+            swap = add_inst(lowering, Opcode.V_SWAP_B32, move.to, move.source, move.to)
+            swap.dst[1] = move.source
+        else:
+            move_dword(lowering, move.to, move.source)
+        move.is_done = True
+        move = shuffle.writer[move.source]
+    if not is_vector:
+        move_dword(lowering, move.to, relay)
+    move.is_done = True
+
+
+cdef void make_constant(Shuffle* shuffle, Move* move) noexcept nogil:
+    lowering = shuffle.lowering
+    cdef uint32_t op = move_opcode(move.to, LITERAL, True), code
+    cdef uint64_t bits
+    upper = upper_half(shuffle, move)
+    if upper != NULL:
+        bits = <uint64_t>upper.bits << 32 | move.bits
+        code = constant_code(&lowering.infos[op].uses[0], bits)
+        upper.is_done = code != LITERAL or bits <= LARGEST_LITERAL
+    if upper == NULL or not upper.is_done:
+        op = move_opcode(move.to, LITERAL, False)
+        code = constant_code(&lowering.infos[op].uses[0], move.bits)
+    if code == LITERAL and move.to >= AGPR0:  # the encoding has no room for one
+        code = scratch_sgpr(lowering)
+        add_with_constant(lowering, Opcode.S_MOV_B32, code, NO_REG, move.bits)
+    add_inst(lowering, op, move.to, code, NO_REG).literal = move.bits if code == LITERAL else 0
+
+
+cdef void lower_spill_or_reload(Lowering* lowering, const Instr* instr) noexcept nogil:
+    cdef bint is_spill = instr.op == Opcode.P_SPILL
+    cdef const Operand* operand = &instr.uses[0] if is_spill else &instr.defs[0]
+    cdef uint32_t done = 0, size, reg, slot
+    while done < operand.size:
+        if instr.flags & SLOT_IN_AGPRS:
+            size, reg, slot = 1, operand.reg + done, AGPR0 + instr.mods.imm + done
+            move_dword(lowering, slot if is_spill else reg, reg if is_spill else slot)
+        elif operand.reg >= VGPR0:
+            size = min(operand.size - done, 4U)
+            base = frame_register(lowering.function.kernel)
+            access_scratch(
+                lowering, is_spill, operand.reg + done, size, base, instr.mods.imm + 4 * done
+            )
+        else:
+            size = 1
+            access_lane(lowering, is_spill, operand.reg + done, instr.mods.imm + done)
+        done += size
+
+
+cdef void access_lane(
+    Lowering* lowering, bint is_spill, uint32_t reg, uint32_t slot
+) noexcept nogil:
+    cdef uint32_t lanes = lowering.function.target.wave_size
+    cdef uint32_t vgpr = VGPR0 + lowering.function.first_lane_vgpr + slot // lanes
+    if is_spill:
+        inst = add_inst(lowering, Opcode.V_WRITELANE_B32, vgpr, reg, INLINE_ZERO + slot % lanes)
+        inst.src[2] = vgpr
+    else:
+        inst = add_inst(lowering, Opcode.V_READLANE_B32, reg, vgpr, INLINE_ZERO + slot % lanes)
+    inst.form = Form.LONG

@@ -1,0 +1,152 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.code.expand.copies cimport access_lane
+from gcnback._core.code.expand.scratch cimport access_scratch
+from gcnback._core.code.expand.state cimport add_inst, add_with_constant, switch_lanes
+from gcnback._core.mir.convention cimport (
+    RegisterSet, add_registers, callee_saved, count_members, is_member, sgprs_to_save,
+    written_registers,
+)
+from gcnback._core.mir.ir cimport Bank
+from gcnback._core.support.bits cimport align_up
+from gcnback._core.target.abi.calling_convention cimport (
+    AROUND_ASSEMBLY, FIRST_RESERVED, FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGNMENT, STACK_POINTER,
+    STAND_INS, first_argument_sgpr, has_stack, moves_stack_pointer, stack_unit,
+)
+from gcnback._core.target.isa.inst cimport NO_REG, SCC, VGPR0
+from gcnback._core.target.isa.opcode cimport Opcode
+
+
+cdef void lower_prologue(Lowering* lowering) noexcept nogil:
+    kernel = lowering.function.kernel
+    if kernel.is_function:
+        receive_reserved(lowering)
+        find_saves(lowering)
+        move_saves(lowering, True)
+    kernel.scratch_bytes = align_up(kernel.scratch_bytes, STACK_ALIGNMENT)
+    cdef uint32_t frame = kernel.scratch_bytes * stack_unit(lowering.function.target)
+    if not kernel.is_function:
+        add_with_constant(lowering, Opcode.S_MOV_B32, STACK_POINTER, NO_REG, frame)
+    elif moves_stack_pointer(kernel):
+        add_inst(lowering, Opcode.S_MOV_B32, FRAME_POINTER, STACK_POINTER, NO_REG)
+        add_with_constant(lowering, Opcode.S_ADD_U32, STACK_POINTER, STACK_POINTER, frame)
+
+
+cdef inline bint is_stand_in(uint32_t reg) noexcept nogil:
+    return STAND_INS <= reg < STAND_INS + RETURN_ADDRESS - FIRST_RESERVED
+
+
+cdef void receive_reserved(Lowering* lowering) noexcept nogil:
+    """Arguments leave the reserved SGPRs before lowering uses those."""
+    cdef uint32_t reg
+    for instr in lowering.function.blocks[0].instrs:
+        reg = instr.mods.imm
+        if instr.op == Opcode.P_INPUT and is_stand_in(reg):
+            add_inst(lowering, Opcode.S_MOV_B32, reg, reg - STAND_INS + FIRST_RESERVED, NO_REG)
+
+
+cdef void lower_call(Lowering* lowering, const Instr* instr) noexcept nogil:
+    cdef uint32_t i, reg
+    switch_lanes(lowering, False)
+    for i in range(1, instr.use_count):
+        reg = instr.uses[i].reg
+        if is_stand_in(reg):
+            add_inst(lowering, Opcode.S_MOV_B32, reg - STAND_INS + FIRST_RESERVED, reg, NO_REG)
+    add_inst(lowering, Opcode.S_SWAPPC_B64, RETURN_ADDRESS, instr.uses[0].reg, NO_REG)
+
+
+cdef void lower_return(Lowering* lowering) noexcept nogil:
+    if moves_stack_pointer(lowering.function.kernel):
+        add_inst(lowering, Opcode.S_MOV_B32, STACK_POINTER, FRAME_POINTER, NO_REG)
+    move_saves(lowering, False)
+    add_inst(lowering, Opcode.S_SETPC_B64, NO_REG, RETURN_ADDRESS, NO_REG)
+
+
+cdef void find_saves(Lowering* lowering) noexcept nogil:
+    function = lowering.function
+    cdef uint32_t i
+    lowering.saved_sgprs = sgprs_to_save(function)
+    lowering.saved_vgprs = written_registers(function, Bank.VGPR)
+    for i in range(4):
+        lowering.saved_vgprs.words[i] &= callee_saved(Bank.VGPR).words[i]
+    lowering.saved_whole = written_registers(function, Bank.WAVE_VGPR)
+    if function.spill_lanes:
+        add_registers(
+            &lowering.saved_whole, function.first_lane_vgpr,
+            (function.spill_lanes - 1) // function.target.wave_size + 1,
+        )
+    lowering.save_area = align_up(function.kernel.scratch_bytes, 4)
+    function.kernel.scratch_bytes = lowering.save_area + 4 * (
+        count_members(&lowering.saved_vgprs) + count_members(&lowering.saved_whole)
+    )
+
+
+cdef void move_saves(Lowering* lowering, bint is_entry) noexcept nogil:
+    """With the caller's stack pointer. SGPRs go to lanes, whose VGPRs are saved first."""
+    if not is_entry:
+        move_sgprs(lowering, False)
+    cdef uint32_t offset = move_vgprs(
+        lowering, &lowering.saved_whole, lowering.save_area, is_entry, True
+    )
+    move_vgprs(lowering, &lowering.saved_vgprs, offset, is_entry, False)
+    switch_lanes(lowering, False)
+    if is_entry:
+        move_sgprs(lowering, True)
+
+
+cdef uint32_t move_vgprs(
+    Lowering* lowering, const RegisterSet* saved, uint32_t offset, bint is_entry, bint is_whole_wave
+) noexcept nogil:
+    """Returns where their words end."""
+    cdef uint32_t reg = 0, size
+    while reg < lowering.function.kernel.vgprs:
+        size = 0
+        while size < (1 if reg & 1 else 4) and reg + size < 256 and is_member(saved, reg + size):
+            size += 1
+        if size:
+            switch_lanes(lowering, is_whole_wave)
+            access_scratch(lowering, is_entry, VGPR0 + reg, size, STACK_POINTER, offset)
+        offset += 4 * size
+        reg += max(size, 1U)
+    return offset
+
+
+cdef void move_sgprs(Lowering* lowering, bint is_entry) noexcept nogil:
+    cdef uint32_t lane = lowering.function.spill_lanes - count_members(&lowering.saved_sgprs), reg
+    for reg in range(AROUND_ASSEMBLY):
+        if is_member(&lowering.saved_sgprs, reg):
+            access_lane(lowering, is_entry, reg, lane)
+            lane += 1
+
+
+cdef void guard_stack(Lowering* lowering, const Instr* assembly, bint is_before) noexcept nogil:
+    cdef uint32_t descriptor = first_argument_sgpr(lowering.function.target), i
+    cdef uint32_t lane = lowering.function.spill_lanes - descriptor - 2
+    if not has_stack(lowering.function.kernel):
+        return
+    if defines_any(assembly, STACK_POINTER, 2):
+        access_lane(lowering, is_before, STACK_POINTER, lane)
+        access_lane(lowering, is_before, FRAME_POINTER, lane + 1)
+    for i in range(descriptor):
+        if defines_any(assembly, i, 1):
+            access_lane(lowering, is_before, i, lane + 2 + i)
+
+
+cdef bint defines_any(const Instr* instr, uint32_t first, uint32_t count) noexcept nogil:
+    cdef uint32_t i
+    for i in range(instr.def_count):
+        if instr.defs[i].reg < first + count and instr.defs[i].reg + instr.defs[i].size > first:
+            return True
+    return False
+
+
+cdef void lower_alloca(Lowering* lowering, const Instr* instr) noexcept nogil:
+    cdef uint32_t address = instr.defs[0].reg
+    cdef uint32_t alignment = instr.mods.imm * stack_unit(lowering.function.target)
+    if instr.mods.imm > STACK_ALIGNMENT:
+        add_with_constant(lowering, Opcode.S_ADD_U32, address, STACK_POINTER, alignment - 1)
+        add_with_constant(lowering, Opcode.S_AND_B32, address, address, -alignment)
+    else:
+        add_inst(lowering, Opcode.S_MOV_B32, address, STACK_POINTER, NO_REG)
+    if instr.use_count:
+        add_inst(lowering, Opcode.S_ADD_U32, STACK_POINTER, address, instr.uses[0].reg).dst[1] = SCC

@@ -1,0 +1,87 @@
+from libc.stdint cimport uint32_t, uint64_t
+
+from gcnback._core.code.expand.state cimport (
+    ALL_LANES, add_inst, add_with_constant, for_wave, saved_exec, switch_lanes,
+)
+from gcnback._core.target.abi.lane_modes cimport FP16_OVERFLOW, RESTORES_EXEC, Start
+from gcnback._core.target.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VCC
+from gcnback._core.target.isa.opcode cimport Opcode
+
+cdef enum:
+    COUNT_BITS = 7
+
+
+cdef void start_with_mask(Lowering* lowering, uint64_t mask) noexcept nogil:
+    if lowering.function.target.wave_size == 64 and mask == ~0ULL:
+        add_inst(lowering, Opcode.S_MOV_B64, EXEC, ALL_LANES, NO_REG)
+        return
+    add_with_constant(lowering, Opcode.S_MOV_B32, EXEC, NO_REG, <uint32_t>mask)
+    if lowering.function.target.wave_size == 64:
+        add_with_constant(lowering, Opcode.S_MOV_B32, EXEC + 1, NO_REG, mask >> 32)
+
+
+cdef void start_with_count(Lowering* lowering, uint32_t reg, uint32_t shift) noexcept nogil:
+    """s_bfm takes its width modulo the size of the wave."""
+    add_with_constant(lowering, Opcode.S_BFE_U32, VCC, reg, COUNT_BITS << 16 | shift)
+    op = for_wave(lowering, Opcode.S_BFM_B32, Opcode.S_BFM_B64)
+    add_inst(lowering, op, EXEC, VCC, INLINE_ZERO)
+    size = INLINE_ZERO + lowering.function.target.wave_size
+    add_inst(lowering, Opcode.S_CMP_GE_U32, SCC, VCC, size)
+    op = for_wave(lowering, Opcode.S_CSELECT_B32, Opcode.S_CSELECT_B64)
+    add_inst(lowering, op, EXEC, ALL_LANES, EXEC).src[2] = SCC
+
+
+cdef void start_saturating(Lowering* lowering) noexcept nogil:
+    inst = add_inst(lowering, Opcode.S_SETREG_IMM32_B32, NO_REG, LITERAL, NO_REG)
+    inst.mods.imm, inst.literal = FP16_OVERFLOW, 1
+
+
+cdef inline bint may_precede_start(const Instr* instr) noexcept nogil:
+    return instr.op in (
+        Opcode.P_INPUT, Opcode.P_START_LANES, Opcode.P_SPILL, Opcode.P_PARALLEL_COPY, Opcode.P_COPY,
+        Opcode.P_RELOAD,
+    )
+
+
+cdef void lower_initial_exec(Lowering* lowering, MBlock* entry) noexcept nogil:
+    instr = entry.instrs.first
+    while may_precede_start(instr):
+        if instr.op == Opcode.P_START_LANES and instr.mods.imm == Start.START_WITH_MASK:
+            start_with_mask(lowering, instr.uses[0].imm)
+        elif instr.op == Opcode.P_START_LANES and instr.mods.imm == Start.START_SATURATING:
+            start_saturating(lowering)
+        elif instr.op == Opcode.P_START_LANES and instr.mods.imm != Start.START_WHOLE_QUADS:
+            start_with_count(lowering, instr.mods.imm >> 16, instr.mods.imm >> 8 & 0xFF)
+        instr = instr.next
+
+
+cdef uint32_t first_home(Lowering* lowering, const Instr* start) noexcept nogil:
+    """Of the live mask: its own register may be taken until allocation's code has run."""
+    earlier = start.prev
+    while earlier != NULL and earlier.op in (Opcode.P_INPUT, Opcode.P_START_LANES):
+        earlier = earlier.prev
+    return start.defs[0].reg if earlier == NULL else saved_exec(lowering)
+
+
+cdef void lower_whole_quads(Lowering* lowering, MBlock* entry) noexcept nogil:
+    instr = entry.instrs.first
+    while may_precede_start(instr):
+        if instr.op == Opcode.P_START_LANES and instr.mods.imm == Start.START_WHOLE_QUADS:
+            move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+            add_inst(lowering, move, first_home(lowering, instr), EXEC, NO_REG)
+            widen = for_wave(lowering, Opcode.S_WQM_B32, Opcode.S_WQM_B64)
+            add_inst(lowering, widen, EXEC, EXEC, NO_REG).dst[1] = SCC
+        instr = instr.next
+
+
+cdef void lower_start_in_place(Lowering* lowering, const Instr* instr) noexcept nogil:
+    if instr.def_count and first_home(lowering, instr) != instr.defs[0].reg:
+        move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+        add_inst(lowering, move, instr.defs[0].reg, first_home(lowering, instr), NO_REG)
+
+
+cdef void restore_live_mask(Lowering* lowering, const Instr* instr) noexcept nogil:
+    if instr.mods.imm == RESTORES_EXEC:
+        switch_lanes(lowering, False)
+        move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+        add_inst(lowering, move, EXEC, VCC, NO_REG)

@@ -1,0 +1,128 @@
+from libc.stdint cimport uint32_t
+from libc.string cimport memcpy, memset
+
+from gcnback._core.code.expand.state cimport add_inst, append_inst, for_wave
+from gcnback._core.code.function cimport CodeBlock
+from gcnback._core.mir.ir cimport Operand, OperandKind, absent, is_vector
+from gcnback._core.mir.waterfall cimport (
+    MATCHING, SAVED_EXEC, SPARE_MASK, needs_scalars, wrapped_opcode,
+)
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.target.isa.inst cimport EXEC, MAX_SOURCES, NO_REG, SCC, Form
+from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info
+
+
+cdef inline uint32_t mask(const Instr* waterfall, uint32_t which) noexcept nogil:
+    return waterfall.defs[waterfall.def_count - which].reg
+
+
+cdef void add_mask_operation(
+    Lowering* lowering, uint32_t op32, uint32_t op64, uint32_t to, uint32_t a, uint32_t b
+) noexcept nogil:
+    op = for_wave(lowering, op32, op64)
+    inst = add_inst(lowering, op, to, a, b)
+    if lowering.infos[op].def_count == 2:
+        inst.dst[1] = SCC
+
+
+cdef void add_vector(
+    Lowering* lowering, uint32_t op, uint32_t to, uint32_t a, uint32_t b
+) noexcept nogil:
+    inst = add_inst(lowering, op, to, a, b)
+    if not lowering.infos[op].traits & Trait.SHORT_ONLY:
+        inst.form = Form.LONG
+
+
+cdef void match_first_lane(
+    Lowering* lowering, const Instr* waterfall, uint32_t scalars, const Operand* use, bint is_first
+) noexcept nogil:
+    """Reads the first lane into `scalars`, and keeps the lanes that agree in the matching mask."""
+    cdef uint32_t matching = mask(waterfall, MATCHING), spare = mask(waterfall, SPARE_MASK), i
+    cdef uint32_t op = Opcode.V_CMP_EQ_U32 if use.size == 1 else Opcode.V_CMP_EQ_U64
+    for i in range(use.size):
+        add_vector(lowering, Opcode.V_READFIRSTLANE_B32, scalars + i, use.reg + i, NO_REG)
+    for i in range(0, use.size, 2):
+        add_vector(lowering, op, matching if is_first else spare, scalars + i, use.reg + i)
+        if not is_first:
+            add_mask_operation(
+                lowering, Opcode.S_AND_B32, Opcode.S_AND_B64, matching, matching, spare
+            )
+        is_first = False
+
+
+cdef void take_tied_operand(Lowering* lowering, Instr* inner) noexcept nogil:
+    """The result has registers of its own, so it starts as a copy."""
+    cdef uint32_t i
+    info = &lowering.infos[inner.op]
+    tied = &inner.uses[info.use_count - 1]
+    if info.traits & Trait.TIED and is_vector(tied) and inner.defs[0].kind == OperandKind.VALUE:
+        for i in range(tied.size):
+            add_vector(lowering, Opcode.V_MOV_B32, inner.defs[0].reg + i, tied.reg + i, NO_REG)
+
+
+cdef void lower_waterfall(Lowering* lowering, const Instr* instr, LowerInstr lower) noexcept nogil:
+    cdef Operand uses[MAX_SOURCES]
+    cdef uint32_t first = is_vector(&instr.defs[0]), scalars = first, i
+    cdef uint32_t matching = mask(instr, MATCHING), saved = mask(instr, SAVED_EXEC)
+    cdef Operand result = instr.defs[0] if first else absent()
+    cdef Instr inner = instr[0]
+    inner.op, inner.defs, inner.uses = wrapped_opcode(instr), &result, &uses[0]
+    info = &lowering.infos[inner.op]
+    inner.def_count, inner.use_count = info.def_count, instr.use_count - 1
+    memcpy(uses, instr.uses, inner.use_count * sizeof(Operand))
+    lowering.has_waterfalls = True
+    take_tied_operand(lowering, &inner)
+    add_mask_operation(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64, saved, EXEC, NO_REG)
+    add_inst(lowering, Opcode.P_WATERFALL, NO_REG, NO_REG, NO_REG)
+    for i in range(inner.use_count):
+        if is_vector(&uses[i]) and needs_scalars(info, i):
+            match_first_lane(lowering, instr, instr.defs[scalars].reg, &uses[i], scalars == first)
+            uses[i], scalars = instr.defs[scalars], scalars + 1
+    add_mask_operation(
+        lowering, Opcode.S_AND_SAVEEXEC_B32, Opcode.S_AND_SAVEEXEC_B64, matching, matching, NO_REG
+    )
+    if inner.op == Opcode.V_READLANE_B32:
+        add_vector(lowering, inner.op, mask(instr, SPARE_MASK), uses[0].reg, uses[1].reg)
+        add_vector(lowering, Opcode.V_MOV_B32, result.reg, mask(instr, SPARE_MASK), NO_REG)
+    else:
+        lower(lowering, &inner)
+    add_mask_operation(lowering, Opcode.S_XOR_B32, Opcode.S_XOR_B64, EXEC, EXEC, matching)
+    add_inst(lowering, Opcode.P_WATERFALL, NO_REG, NO_REG, NO_REG)
+    add_mask_operation(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64, EXEC, saved, NO_REG)
+
+
+cdef uint32_t count_marks(const CodeBlock* block) noexcept nogil:
+    cdef uint32_t count = 0, i
+    for i in range(block.insts.size):
+        count += block.insts.items[i].op == Opcode.P_WATERFALL
+    return count
+
+
+cdef void close_waterfalls(Routine* routine) noexcept nogil:
+    cdef Vec[CodeBlock] old = routine.blocks
+    cdef uint32_t* places = routine.arena.make[uint32_t](old.size + 1)
+    cdef uint32_t i
+    for i in range(old.size):
+        places[i + 1] = places[i] + 1 + count_marks(&old.items[i])
+    memset(&routine.blocks, 0, sizeof(old))
+    routine.blocks.resize(routine.arena, places[old.size])
+    for i in range(old.size):
+        split_block(routine, &old.items[i], places, places[i])
+
+
+cdef void split_block(
+    Routine* routine, CodeBlock* block, const uint32_t* places, uint32_t place
+) noexcept nogil:
+    cdef bint is_in_loop = False
+    for inst in block.insts:
+        out = &routine.blocks.items[place].insts
+        if inst.op != Opcode.P_WATERFALL:
+            if op_info(inst.op).traits & Trait.IS_BRANCH:
+                inst.mods.imm = places[inst.mods.imm]
+            out.push(routine.arena, inst)
+            continue
+        if is_in_loop:
+            append_inst(
+                routine.arena, out, Opcode.S_CBRANCH_EXECNZ, NO_REG, NO_REG, NO_REG
+            ).mods.imm = place
+        place, is_in_loop = place + 1, not is_in_loop

@@ -1,0 +1,30 @@
+"""Machine code on physical registers, between register allocation and the file."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.node cimport Module
+from gcnback._core.support.arena cimport Arena, Vec
+from gcnback._core.target.abi.kernel cimport Kernel
+from gcnback._core.target.isa.inst cimport Inst
+from gcnback._core.target.processor cimport Target
+
+# Passes rewrite these lists. The instructions stay where they were made.
+ctypedef Vec[Inst*] Insts
+
+# Only the last instruction may branch, and its mods.imm is then the index of the target block.
+# Control falls into the next block unless that is s_branch, s_endpgm or s_setpc_b64.
+cdef struct CodeBlock:
+    Insts insts
+
+cdef struct Routine:
+    Arena* arena
+    const Target* target
+    Kernel* kernel  # of a function too, for its name and its registers
+    Vec[CodeBlock] blocks
+    Module* module
+    uint32_t function_index  # in module.functions
+
+
+cdef inline bint is_exported(Routine* routine) noexcept nogil:
+    if not routine.kernel.is_function:
+        return True
+    return routine.module.functions[routine.function_index].is_exported

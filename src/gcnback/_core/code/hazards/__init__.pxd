@@ -1,0 +1,1 @@
+"""Adds what the hardware needs and does not interlock: waits, and cures for hazards."""

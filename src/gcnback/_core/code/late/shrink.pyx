@@ -1,0 +1,187 @@
+"""Picks the shortest encoding of each instruction."""
+from libc.stdint cimport int16_t, int32_t, uint32_t
+
+from gcnback._core.code.hazards.errata cimport cover_gather_results, move_shift_amounts
+from gcnback._core.code.operand_view cimport exchange_sources, tables_for
+from gcnback._core.support.errors cimport ensure
+from gcnback._core.target.isa.inst cimport (
+    HIGH_RESULT, INLINE_ZERO, LITERAL, VCC, VGPR0, Form, is_vgpr,
+)
+from gcnback._core.target.isa.layout cimport names_half, writes_only_exec
+from gcnback._core.target.isa.opcode cimport ABSENT, Format, OpInfo, Opcode, Slot, is_valu
+from gcnback._core.target.isa.operand_sizes cimport uses_literal
+from gcnback._core.target.isa.operands cimport image_address
+from gcnback._core.target.processor cimport Family, Feature, has
+
+# The short spellings of a fused multiply-add.
+cdef struct FmaForms:
+    uint32_t general
+    uint32_t accumulating
+    uint32_t literal_addend
+    uint32_t literal_factor
+
+
+cdef inline bint exists(const Tables* tables, uint32_t op) noexcept nogil:
+    return tables.encodings[op].code != ABSENT
+
+
+cdef inline bint is_short(const Tables* tables, const Inst* inst) noexcept nogil:
+    return inst.form != Form.LONG and tables.encodings[inst.op].format < Format.VOP3
+
+
+cdef inline bint fits_short_field(
+    const Tables* tables, const Slot* slot, uint32_t operand, bint is_high
+) noexcept nogil:
+    if slot.bits == 0:
+        return operand == VCC
+    if names_half(tables.target, slot) and is_vgpr(operand):
+        # LLVM's tools do not read a short encoding's high halves on gfx12.
+        return operand < VGPR0 + 128 and not (is_high and tables.target.family >= Family.GFX12)
+    return not is_high
+
+
+cdef bint fits_short_form(const Tables* tables, const Inst* inst) noexcept nogil:
+    cdef const OpInfo* info = &tables.infos[inst.op]
+    cdef const Slot* slot
+    cdef uint32_t op_sel = inst.mods.op_sel, i
+    if not exists(tables, inst.op) or tables.encodings[inst.op].format >= Format.VOP3:
+        return False
+    for i in range(info.use_count):
+        slot = &info.uses[i]
+        if slot.fixed:
+            if inst.src[i] != slot.fixed:
+                return False
+        elif i and slot.bits and not is_vgpr(inst.src[i]):
+            return False
+        if not fits_short_field(tables, slot, inst.src[i], op_sel >> i & 1):
+            return False
+    if writes_only_exec(tables.target, info):
+        return True
+    for i in range(info.def_count):
+        if not fits_short_field(tables, &info.defs[i], inst.dst[i], op_sel & HIGH_RESULT):
+            return False
+    return True
+
+
+cdef bint try_short_form(const Tables* tables, Inst* inst, uint32_t op) noexcept nogil:
+    """Makes the instruction a short `op`, with its first two sources in either order."""
+    cdef uint32_t general = inst.op
+    inst.op = op
+    if not fits_short_form(tables, inst):
+        # Only multiply-adds come here under another opcode, and their factors commute.
+        exchange_sources(inst, tables.infos[op].swapped if op == general else op)
+        if not fits_short_form(tables, inst):
+            exchange_sources(inst, general)
+            return False
+    inst.form = Form.NATIVE
+    return True
+
+
+cdef FmaForms fma_forms(uint32_t op) noexcept nogil:
+    if op in (Opcode.V_FMA_F32, Opcode.V_FMAAK_F32, Opcode.V_FMAMK_F32):
+        return FmaForms(Opcode.V_FMA_F32, Opcode.V_FMAC_F32, Opcode.V_FMAAK_F32, Opcode.V_FMAMK_F32)
+    if op in (Opcode.V_FMA_F16, Opcode.V_FMAAK_F16, Opcode.V_FMAMK_F16):
+        return FmaForms(Opcode.V_FMA_F16, Opcode.V_FMAC_F16, Opcode.V_FMAAK_F16, Opcode.V_FMAMK_F16)
+    if op == Opcode.V_FMA_F64:
+        return FmaForms(Opcode.V_FMA_F64, Opcode.V_FMAC_F64, 0, 0)
+    if op in (Opcode.V_MAD_F32, Opcode.V_MADAK_F32, Opcode.V_MADMK_F32):
+        return FmaForms(Opcode.V_MAD_F32, Opcode.V_MAC_F32, Opcode.V_MADAK_F32, Opcode.V_MADMK_F32)
+    if op == Opcode.V_FMA_DX9_ZERO_F32:
+        return FmaForms(op, Opcode.V_FMAC_DX9_ZERO_F32, 0, 0)
+    return FmaForms(0, 0, 0, 0)
+
+
+cdef bint shrink_fma(const Tables* tables, Inst* inst, FmaForms forms) noexcept nogil:
+    cdef bint accumulates = (
+        inst.src[2] == inst.dst[0] and inst.mods.op_sel >> 2 & 1 == inst.mods.op_sel >> 3
+    )
+    inst.op, inst.form = forms.general, Form.NATIVE
+    return (
+        (accumulates and try_short_form(tables, inst, forms.accumulating))
+        or try_short_form(tables, inst, forms.literal_addend)
+        or try_short_form(tables, inst, forms.literal_factor)
+    )
+
+
+cdef bint shrink_vector(const Tables* tables, Inst* inst) noexcept nogil:
+    if inst.form > Form.LONG or inst.mods.neg | inst.mods.abs | inst.mods.clamp | inst.mods.omod:
+        return False
+    cdef FmaForms forms = fma_forms(inst.op)
+    if forms.general:
+        return shrink_fma(tables, inst, forms)
+    if inst.form == Form.NATIVE or tables.encodings[inst.op].format >= Format.VOP3:
+        return False
+    return try_short_form(tables, inst, inst.op)
+
+
+cdef inline bint is_simm16(uint32_t value) noexcept nogil:
+    return <int32_t>value == <int16_t>value
+
+
+cdef uint32_t immediate_compare(uint32_t op, uint32_t value) noexcept nogil:
+    """The s_cmpk for an s_cmp: both come in the order eq, lg, gt, ge, lt, le, signed first."""
+    cdef uint32_t index = op - Opcode.S_CMP_EQ_I32, condition = index % 6
+    cdef bint is_signed = index < 6 if condition > 1 else is_simm16(value)
+    if is_signed:
+        return Opcode.S_CMPK_EQ_I32 + condition if is_simm16(value) else 0
+    return Opcode.S_CMPK_EQ_U32 + condition if value <= 0xFFFF else 0
+
+
+cdef bint shrink_scalar(const Tables* tables, Inst* inst) noexcept nogil:
+    """Moves a literal into the 16-bit immediate of a SOPK."""
+    cdef Inst shorter = inst[0]
+    cdef uint32_t op = Opcode.NO_OPCODE
+    if inst.op == Opcode.S_MOV_B32:
+        op = Opcode.S_MOVK_I32 if is_simm16(inst.literal) else 0
+    elif tables.infos[inst.op].swapped:
+        if shorter.src[0] == LITERAL:
+            exchange_sources(&shorter, tables.infos[inst.op].swapped)
+        if shorter.src[0] >= INLINE_ZERO:
+            return False
+        if Opcode.S_CMP_EQ_I32 <= shorter.op <= Opcode.S_CMP_LE_U32:
+            op = immediate_compare(shorter.op, inst.literal)
+        elif shorter.src[0] == shorter.dst[0] and is_simm16(inst.literal):
+            if shorter.op == Opcode.S_ADD_I32:
+                op = Opcode.S_ADDK_I32
+            elif shorter.op == Opcode.S_MUL_I32:
+                op = Opcode.S_MULK_I32
+    if not exists(tables, op):
+        return False
+    shorter.op, shorter.mods.imm = op, inst.literal & 0xFFFF
+    inst[0] = shorter
+    return True
+
+
+cdef bint join_addresses(Inst* inst) noexcept nogil:
+    """Makes a tuple of an image's address operands, if they happen to be consecutive."""
+    cdef uint32_t dword
+    for dword in range(1, inst.mods.extra_addresses + 1):
+        if image_address(inst, dword) != inst.src[0] + dword:
+            return False
+    inst.mods.extra_addresses = 0
+    return True
+
+
+cdef int shrink(Routine* routine) noexcept nogil:
+    cdef Tables tables = tables_for(routine.target)
+    cdef uint32_t b, format
+    cdef bint is_strict = not has(routine.target, Feature.VOP3_LITERAL)
+    cdef int shrunk = 0
+    cdef Inst* inst
+    for b in range(routine.blocks.size):
+        for inst in routine.blocks[b].insts:
+            format = tables.encodings[inst.op].format
+            if is_valu(format):
+                shrunk += shrink_vector(&tables, inst)
+                if is_strict and uses_literal(tables.shapes, inst):
+                    ensure(is_short(&tables, inst), "a literal is left in a VOP3 instruction")
+            elif format <= Format.SOPC and uses_literal(tables.shapes, inst):
+                if not inst.mods.addressing:  # else the literal is a symbol
+                    shrunk += shrink_scalar(&tables, inst)
+            elif inst.mods.extra_addresses:
+                shrunk += join_addresses(inst)
+    if has(routine.target, Feature.SHIFT64_HIGH_REGISTER_BUG):
+        move_shift_amounts(routine)
+    if routine.target.family == Family.GFX9:
+        cover_gather_results(routine)
+    return shrunk

@@ -1,0 +1,157 @@
+"""Joins nearby vector instructions into VOPD pairs."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.code.function cimport CodeBlock
+from gcnback._core.code.operand_view cimport (
+    Span, Tables, View, alu_writes_exec, exchange_sources, look_at, row_reads, tables_for, writes,
+)
+from gcnback._core.target.isa.inst cimport LITERAL, NO_REG, Form, Inst, is_inline_constant, is_vgpr
+from gcnback._core.target.isa.opcode cimport Trait, is_salu, is_valu
+from gcnback._core.target.isa.operand_sizes cimport uses_literal
+from gcnback._core.target.processor cimport Feature, has
+
+cdef enum:
+    WINDOW = 8  # how far ahead a partner is looked for
+    X_OPCODES = 16  # the VOPD opcodes from here on exist only as the Y half
+
+
+cdef inline bint is_candidate(const Tables* tables, const Inst* inst) noexcept nogil:
+    return (tables.encodings[inst.op].dual != 0) & (inst.form == Form.NATIVE)
+
+
+cdef inline uint32_t source(const Tables* tables, const Inst* inst, uint32_t use) noexcept nogil:
+    return inst.src[use] if use < tables.infos[inst.op].use_count else <uint32_t>NO_REG
+
+
+cdef inline bint share_bank(uint32_t a, uint32_t b, uint32_t banks) noexcept nogil:
+    return is_vgpr(a) & is_vgpr(b) & ((a ^ b) & (banks - 1) == 0)
+
+
+cdef inline uint32_t second_field(const Tables* tables, const Inst* inst) noexcept nogil:
+    return inst.src[2] if source(tables, inst, 1) == LITERAL else source(tables, inst, 1)
+
+
+cdef bint banks_differ(const Tables* tables, const Inst* a, const Inst* b) noexcept nogil:
+    return not (
+        share_bank(a.src[0], b.src[0], 4)
+        | share_bank(second_field(tables, a), second_field(tables, b), 4)
+        | share_bank(source(tables, a, 2), source(tables, b, 2), 2)
+    )
+
+
+cdef bint fits_constant_bus(const Tables* tables, const Inst* a, const Inst* b) noexcept nogil:
+    cdef uint32_t first = NO_REG, second = NO_REG, operand, i
+    for i in range(6):
+        operand = source(tables, a if i < 3 else b, i % 3)
+        if is_vgpr(operand) or is_inline_constant(operand) or operand in (NO_REG, first, second):
+            continue
+        if second != NO_REG:
+            return False
+        first, second = operand, first
+    return a.literal == b.literal or not (
+        uses_literal(tables.shapes, a) and uses_literal(tables.shapes, b)
+    )
+
+
+cdef inline bint commutes(const Tables* tables, const Inst* inst) noexcept nogil:
+    cdef uint32_t swapped = tables.infos[inst.op].swapped
+    return tables.encodings[swapped].dual and is_vgpr(inst.src[0]) and is_vgpr(inst.src[1])
+
+
+cdef bint separate_banks(const Tables* tables, Inst* x, Inst* y) noexcept nogil:
+    """It changes nothing if it fails."""
+    if banks_differ(tables, x, y):
+        return True
+    cdef Inst* turned = x if commutes(tables, x) else y
+    cdef uint32_t op = turned.op
+    if not commutes(tables, turned):
+        return False
+    exchange_sources(turned, tables.infos[op].swapped)
+    if banks_differ(tables, x, y):
+        return True
+    exchange_sources(turned, op)
+    return False
+
+
+cdef inline bint needs(const Tables* tables, const Inst* user, const Inst* other) noexcept nogil:
+    """Of two candidates, whose operands are single registers: does one read the other's result?"""
+    cdef uint32_t result = other.dst[0]
+    cdef bint is_later_source = (source(tables, user, 1) == result) | (
+        source(tables, user, 2) == result
+    )
+    return is_later_source | (user.src[0] == result)
+
+
+cdef inline bint can_lead(const Tables* tables, const Inst* inst) noexcept nogil:
+    return tables.encodings[inst.op].dual <= X_OPCODES
+
+
+cdef inline bint can_join(
+    const Tables* tables, const Inst* first, const Inst* second
+) noexcept nogil:
+    """The pair must still read right as X followed by Y."""
+    if needs(tables, second, first):
+        return False
+    return can_lead(tables, first) or can_lead(tables, second) and not needs(tables, first, second)
+
+
+cdef bint can_pass(const Tables* tables, Inst** insts, uint32_t index) noexcept nogil:
+    """May this one move up beside the first?"""
+    cdef View mover, other
+    cdef uint32_t i
+    look_at(tables, insts[index], &mover)
+    cdef Span result = mover.defs[0]
+    for i in range(index - 1, 0, -1):
+        look_at(tables, insts[i], &other)
+        if row_reads(&other, result) | writes(&other, result) | (
+            row_reads(&mover, other.defs[0]) | row_reads(&mover, other.defs[1])
+        ):
+            return False
+    return True
+
+
+cdef inline bint ends_window(const Tables* tables, const Inst* inst) noexcept nogil:
+    cdef uint32_t format = tables.encodings[inst.op].format
+    info = &tables.infos[inst.op]
+    if info.traits & (Trait.HAS_EFFECT | Trait.IS_BRANCH) or alu_writes_exec(info, inst):
+        return True
+    return not (is_valu(format) | is_salu(format)) or inst.form > Form.LONG
+
+
+cdef bint find_partner(const Tables* tables, Inst** insts, uint32_t count) noexcept nogil:
+    """Pairs insts[0] with one of the next few, which moves up beside it."""
+    cdef Inst* first = insts[0]
+    cdef uint32_t i, k
+    for i in range(1, min(count, <uint32_t>WINDOW)):
+        second = insts[i]
+        if ends_window(tables, second):
+            break
+        if not is_candidate(tables, second) & (first.dst[0] ^ second.dst[0]):
+            continue  # one result must be even and the other odd
+        if not can_join(tables, first, second) or i > 1 and not can_pass(tables, insts, i):
+            continue
+        x, y = first, second
+        if not can_lead(tables, first):
+            x, y = y, x
+        if fits_constant_bus(tables, x, y) and separate_banks(tables, x, y):
+            for k in range(i, 1, -1):
+                insts[k] = insts[k - 1]
+            insts[0], insts[1] = x, y
+            x.form, y.form = Form.DUAL_X, Form.DUAL_Y
+            return True
+    return False
+
+
+cdef int pair_dual_issue(Routine* routine) noexcept nogil:
+    if not has(routine.target, Feature.DUAL_ISSUE):
+        return 0
+    cdef Tables tables = tables_for(routine.target)
+    cdef CodeBlock* block
+    cdef uint32_t b, i
+    cdef int pairs = 0
+    for b in range(routine.blocks.size):
+        block = &routine.blocks[b]
+        for i in range(block.insts.size):
+            if is_candidate(&tables, block.insts[i]):
+                pairs += find_partner(&tables, &block.insts[i], block.insts.size - i)
+    return pairs

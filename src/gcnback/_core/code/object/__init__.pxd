@@ -1,0 +1,1 @@
+"""Writes the object file and the listing."""

@@ -1,5 +1,0 @@
-"""Turns four products of bytes in a sum into one dot product."""
-from gcnback._core.dag.node cimport Dag
-
-# After the divergence analysis, and before legalization widens the bytes.
-cdef int form_dots(Dag* dag) except -1 nogil

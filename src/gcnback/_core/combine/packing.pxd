@@ -1,5 +1,0 @@
-"""Computes pairs of floats that are bound for adjacent registers with one packed instruction."""
-from gcnback._core.dag.node cimport Dag
-
-# On the legal DAG, after multiplications and additions have been fused.
-cdef int pack_floats(Dag* dag) except -1 nogil

@@ -1,0 +1,1 @@
+"""The SelectionDAG. Its folders hold the analyses and the passes."""

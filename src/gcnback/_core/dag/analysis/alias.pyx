@@ -1,0 +1,95 @@
+from libc.stdint cimport uint64_t
+
+from gcnback._core.dag.node cimport arg
+from gcnback._core.support.bits cimport signed_value
+from gcnback._core.target.abi.kernel cimport Space
+
+cdef enum:
+    MOST_VISITS = 128  # in one search for an origin
+
+
+cdef Aliases* new_aliases(Dag* dag) noexcept nogil:
+    cdef Aliases* aliases = dag.arena.make[Aliases]()
+    aliases.dag = dag
+    return aliases
+
+
+cdef inline void visit(Aliases* aliases, Node* n) noexcept nogil:
+    if aliases.provenance[n.id].search != aliases.search:
+        aliases.provenance[n.id].search = aliases.search
+        aliases.visited.push(aliases.dag.arena, n)
+
+
+cdef Node* search_origin(Aliases* aliases, Node* pointer) noexcept nogil:
+    cdef Node* origin = NULL
+    cdef uint32_t done = 0, i
+    visit(aliases, pointer)
+    while done < aliases.visited.size:
+        n = aliases.visited[done]
+        done += 1
+        if aliases.visited.size > MOST_VISITS:
+            return NULL
+        if aliases.provenance[n.id].is_known or n.op in (Op.ARGUMENT, Op.FRAME, Op.ADDRESS):
+            found = aliases.provenance[n.id].origin if aliases.provenance[n.id].is_known else n
+            if found == NULL or origin != NULL and origin != found:
+                return NULL
+            origin = found
+        elif n.op in (Op.PTR_ADD, Op.SPACE_CAST):
+            visit(aliases, arg(n, 0))
+        elif n.op in (Op.SELECT, Op.PHI) and n.arity <= MOST_VISITS:
+            for i in range(n.op == Op.SELECT, n.arity):
+                visit(aliases, arg(n, i))
+        else:
+            return NULL
+    return origin
+
+
+cdef Node* origin_of(Aliases* aliases, Node* pointer) noexcept nogil:
+    cdef uint32_t _
+    for _ in range(3):  # nearly every address is this simple
+        if pointer.op == Op.PTR_ADD:
+            pointer = arg(pointer, 0)
+    if pointer.op in (Op.ARGUMENT, Op.FRAME, Op.ADDRESS):
+        return pointer
+    aliases.provenance.resize(aliases.dag.arena, aliases.dag.node_count)
+    aliases.search += 1
+    aliases.visited.size = 0
+    origin = search_origin(aliases, pointer)
+    aliases.provenance[pointer.id] = Provenance(origin, True, 0)
+    return origin
+
+
+cdef Location locate(Aliases* aliases, const Node* n) noexcept nogil:
+    cdef int64_t offset = 0
+    base = arg(n, 0)
+    if base.op == Op.PTR_ADD and arg(base, 1).op == Op.CONST:
+        base, offset = arg(base, 0), signed_value(arg(base, 1).imm, base.bits)
+    return Location(base, origin_of(aliases, base), offset, n.access.size, n.access.space)
+
+
+cdef inline uint32_t memory_of(uint32_t space) noexcept nogil:
+    return <uint32_t>Space.GLOBAL if space in (Space.CONSTANT, Space.CONSTANT32) else space
+
+
+cdef bint is_own_object(Dag* dag, const Node* origin) noexcept nogil:
+    """All the declarations of dynamic LDS name the same bytes."""
+    if origin.op == Op.ADDRESS:
+        return dag.module.globals[origin.imm].size != 0
+    return origin.op == Op.FRAME
+
+
+cdef bint are_distinct(Dag* dag, const Node* a, const Node* b) noexcept nogil:
+    if a == NULL or b == NULL or a == b:
+        return False
+    if is_noalias(a) or is_noalias(b) or a.op == Op.FRAME or b.op == Op.FRAME:
+        return True
+    return a.op == b.op and (is_own_object(dag, a) or is_own_object(dag, b))
+
+
+cdef bint may_overlap(Aliases* aliases, const Location* a, const Location* b) noexcept nogil:
+    if differ_by_constant(a, b):
+        distance = signed_value(<uint64_t>b.offset - <uint64_t>a.offset, a.base.bits)
+        return -<int64_t>b.size < distance < <int64_t>a.size
+    if a.space != Space.FLAT and b.space != Space.FLAT and memory_of(a.space) != memory_of(b.space):
+        return False
+    return not are_distinct(aliases.dag, a.origin, b.origin)

@@ -1,0 +1,143 @@
+from gcnback._core.dag.builder cimport append_arg, make, new_phi, pin
+from gcnback._core.dag.cfg cimport new_block
+from gcnback._core.dag.node cimport Op, arg, is_pinned
+
+cdef enum:
+    FUEL_PER_NODE = 16
+    BASIC_FUEL = 1 << 16
+
+
+cdef Region* new_region(Dag* dag) noexcept nogil:
+    cdef Region* region = dag.arena.make[Region]()
+    region.dag = dag
+    region.fuel = BASIC_FUEL + <int64_t>FUEL_PER_NODE * dag.nodes.size
+    return region
+
+
+cdef inline void note(Region* region, Node* n, bint inside) noexcept nogil:
+    region.notes[n.id] = Note(region.scan, inside, n)
+    region.fuel -= 1
+
+
+cdef inline bint needs_visit(Region* region, const Node* n) noexcept nogil:
+    return region.notes[n.id].scan != region.scan and not is_pinned(n)
+
+
+cdef void scan_value(Region* region, Node* root) noexcept nogil:
+    cdef uint32_t i
+    cdef bint inside
+    if needs_visit(region, root):
+        region.stack.push(region.dag.arena, Visit(root, 0))
+    while region.stack.size:
+        top = &region.stack.back()
+        if top.next_operand < top.node.arity:
+            operand = arg(top.node, top.next_operand)
+            top.next_operand += 1
+            if needs_visit(region, operand):
+                region.stack.push(region.dag.arena, Visit(operand, 0))
+            continue
+        n = region.stack.pop().node
+        inside = region.is_foreign
+        for i in range(n.arity):
+            inside |= is_inside(region, arg(n, i))
+        note(region, n, inside)
+        if inside:
+            region.steps.push(region.dag.arena, n)
+
+
+cdef inline bint holds(Region* region, const Block* block) noexcept nogil:
+    return <uint32_t>(block.index - region.blocks[0].index) < region.block_count
+
+
+cdef void scan(Region* region, Dag* source, uint32_t first, uint32_t count) noexcept nogil:
+    cdef uint32_t i, k
+    region.blocks, region.block_count = &source.blocks[first], count
+    region.is_foreign = source != region.dag
+    region.scan += 1
+    region.steps.size = 0
+    if region.notes.size < source.node_count:
+        region.notes.resize(region.dag.arena, source.node_count)
+    for k in range(count):
+        for n in region.blocks[k].phis:
+            note(region, n, True)
+        for n in region.blocks[k].body:
+            for i in range(n.arity):
+                scan_value(region, arg(n, i))
+            note(region, n, True)
+            region.steps.push(region.dag.arena, n)
+    for k in range(count):
+        for n in region.blocks[k].phis:
+            for i in range(n.arity):
+                if k or holds(region, n.block.preds[i]):
+                    scan_value(region, arg(n, i))
+
+
+cdef inline Node** operand_images(Region* region, const Node* n) noexcept nogil:
+    cdef uint32_t i
+    region.operands.reserve(region.dag.arena, n.arity)
+    for i in range(n.arity):
+        region.operands[i] = image(region, arg(n, i))
+    return region.operands.items
+
+
+cdef void remake_step(Region* region, Node* n) noexcept nogil:
+    if n.op == Op.PARAMETER:
+        set_image(region, n, region.parameters[n.imm])
+        return
+    region.dag.position = n.position
+    operands = operand_images(region, n)
+    imm = n.imm + region.first_frame if n.op == Op.FRAME else n.imm
+    set_image(region, n, make(region.dag, n.op, n.bits, n.arity, operands, imm, n.flags))
+
+
+cdef bint stays_open(Region* region, Block* block) noexcept nogil:
+    for succ in block.succs:
+        if succ == region.blocks[0]:
+            return True
+    return block.body.last.op == Op.RETURN
+
+
+cdef void copy_pinned(Region* region, Node* n) noexcept nogil:
+    if n.next == NULL and stays_open(region, n.block):
+        return
+    region.dag.position = n.position
+    operands = operand_images(region, n)
+    copy = pin(region.dag, copy_of(region, n.block), NULL, n.op, n.bits, n.arity, operands)
+    copy.imm, copy.flags, copy.access = n.imm, n.flags, n.access
+    inherit_bits(copy, n)
+    set_image(region, n, copy)
+
+
+cdef void copy_edges(Region* region, Block* block) noexcept nogil:
+    copy = copy_of(region, block)
+    if block != region.blocks[0]:
+        for pred in block.preds:
+            copy.preds.push(region.dag.arena, copy_of(region, pred))
+    if not stays_open(region, block):
+        for succ in block.succs:
+            copy.succs.push(region.dag.arena, copy_of(region, succ))
+
+
+cdef void copy_region(Region* region, Block* start) noexcept nogil:
+    cdef uint32_t i, k
+    dag = region.dag
+    dag.analyzed = False
+    region.copies.size = 0
+    region.copies.push(dag.arena, start)
+    for k in range(1, region.block_count):
+        dag.position = region.blocks[k].position
+        region.copies.push(dag.arena, new_block(dag))
+        for phi in region.blocks[k].phis:
+            set_image(region, phi, new_phi(dag, region.copies[k], phi.bits))
+            inherit_bits(image(region, phi), phi)
+    for n in region.steps:
+        if is_pinned(n):
+            copy_pinned(region, n)
+        else:
+            remake_step(region, n)
+    for k in range(region.block_count):
+        copy_edges(region, region.blocks[k])
+    for k in range(1, region.block_count):
+        for phi in region.blocks[k].phis:
+            for i in range(phi.arity):
+                append_arg(dag, image(region, phi), image(region, arg(phi, i)))

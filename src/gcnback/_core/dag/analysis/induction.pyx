@@ -1,0 +1,144 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.analysis.loop_shape cimport back_index, branch_condition, exits, latch_of
+from gcnback._core.dag.builder cimport enqueue
+from gcnback._core.dag.known_bits cimport is_nonnegative, largest
+from gcnback._core.dag.node cimport (
+    GT, LE, LT, NE, NSW, ORDERED, SIGNED, Op, arg, is_const, swapped_predicate,
+)
+from gcnback._core.support.bits cimport bit_length, ones, sign_bit, signed_value, trailing_zeros
+
+# The latch goes round again while `phi + lead` stands to `bound` as the predicate says.
+cdef struct Test:
+    Node* phi
+    Node* first
+    Node* tested
+    Node* bound
+    int64_t step
+    int64_t lead
+    uint32_t predicate
+
+
+cdef int64_t step_from(const Node* phi, const Node* value) noexcept nogil:
+    if value.op not in (Op.ADD, Op.PTR_ADD) or arg(value, 0) != phi or value.bits > 64:
+        return 0
+    return signed_value(arg(value, 1).imm, value.bits) if arg(value, 1).op == Op.CONST else 0
+
+
+cdef bint match_counter(const Loop* loop, Node* tested, Test* test) noexcept nogil:
+    phi = arg(tested, 0) if tested.op == Op.ADD else tested
+    if phi.op != Op.PHI or phi.block != loop.header:
+        return False
+    test.phi, test.tested, test.first = phi, tested, arg(phi, 1 - back_index(loop))
+    test.step, test.lead = step_from(phi, arg(phi, back_index(loop))), step_from(phi, tested)
+    return test.step != 0 and (tested == phi or test.lead != 0)
+
+
+cdef bint match_test(const Loop* loop, Test* test) noexcept nogil:
+    latch = latch_of(loop)
+    if not exits(loop, latch):
+        return False
+    condition = branch_condition(latch)
+    cdef bint negated = latch.succs[0] != loop.header
+    if condition.op == Op.XOR and is_const(arg(condition, 1), 1):
+        condition, negated = arg(condition, 0), not negated
+    if condition.op != Op.ICMP:
+        return False
+    test.predicate = condition.imm ^ ORDERED if negated else condition.imm
+    test.bound = arg(condition, 1)
+    if match_counter(loop, arg(condition, 0), test):
+        return True
+    test.predicate, test.bound = swapped_predicate(test.predicate), arg(condition, 0)
+    return match_counter(loop, arg(condition, 1), test)
+
+
+cdef uint64_t trip_count(const Loop* loop) noexcept nogil:
+    """Maps every test to an unsigned one of a value that rises."""
+    cdef Test test
+    cdef uint64_t top, flip, start, bound, step, rounds
+    if not match_test(loop, &test) or test.first.op != Op.CONST or test.bound.op != Op.CONST:
+        return 0
+    top, step = ones(test.phi.bits), test.step
+    flip = sign_bit(test.phi.bits) if test.predicate & SIGNED else 0
+    predicate = test.predicate & ORDERED
+    if test.step < 0:
+        flip, step, predicate = flip ^ top, 0 - step, swapped_predicate(predicate)
+    start, bound = (test.first.imm + test.lead) & top ^ flip, test.bound.imm ^ flip
+    if predicate == NE:
+        return ((bound - start) & top) // step + 1 if ((bound - start) & top) % step == 0 else 0
+    if predicate == LE and bound < top:
+        bound += 1
+    elif predicate != LT:
+        return 0
+    if start >= bound:
+        return 1
+    rounds = (bound - start - 1) // step + 1
+    return rounds + 1 if rounds <= (top - start) // step else 0  # else it wraps past the bound
+
+
+cdef void keep_low_bits(Node* phi, const Node* first, uint64_t stride) noexcept nogil:
+    low = ones(trailing_zeros(stride))
+    phi.known_zero |= first.known_zero & low
+    phi.known_one |= first.known_one & low
+
+
+cdef void at_most(Node* phi, uint64_t limit) noexcept nogil:
+    phi.known_zero |= ones(phi.bits) & ~ones(bit_length(limit))
+    phi.sign_bits = max(<uint32_t>phi.sign_bits, phi.bits - bit_length(limit))
+
+
+cdef void bound_by_trips(Node* phi, const Node* first, int64_t step, uint64_t trips) noexcept nogil:
+    cdef int64_t small = 1LL << 31, low, high
+    cdef uint32_t magnitude
+    if first.op == Op.CONST:
+        low = high = signed_value(first.imm, phi.bits)
+    elif is_nonnegative(first):
+        low, high = 0, largest(first)
+    else:
+        return
+    if trips >= <uint64_t>small or not -small < step < small or low < -small or high > small:
+        return
+    low += min(step, 0) * <int64_t>(trips - 1)
+    high += max(step, 0) * <int64_t>(trips - 1)
+    magnitude = bit_length(max(high, -1 - low, 0))
+    if low >= 0:
+        at_most(phi, min(<uint64_t>high, ones(phi.bits)))
+    elif magnitude < phi.bits:
+        phi.sign_bits = max(<uint32_t>phi.sign_bits, phi.bits - magnitude)
+
+
+cdef void bound_by_test(const Test* test) noexcept nogil:
+    """Every value but the first has passed the test."""
+    cdef uint64_t limit = largest(test.bound), highest = ones(test.phi.bits - 1)
+    cdef bint stops_in_time = test.step == 1 and test.predicate & ORDERED == LT
+    if test.lead != test.step or test.predicate & GT:
+        return
+    if test.predicate & SIGNED:
+        if test.step < 0 or not is_nonnegative(test.first):
+            return
+        if not (test.tested.flags & NSW or stops_in_time and largest(test.first) < highest):
+            return
+        limit &= highest
+    at_most(test.phi, max(limit, largest(test.first)))
+
+
+cdef int bound_counters(Dag* dag, const Loop* loop, uint64_t trips) noexcept nogil:
+    cdef uint32_t back = back_index(loop)
+    cdef int count = 0
+    cdef Test test
+    cdef bint has_test = match_test(loop, &test)
+    for phi in loop.header.phis:
+        step = step_from(phi, arg(phi, back))
+        if step == 0:
+            continue
+        known, sign_bits = phi.known_zero | phi.known_one, phi.sign_bits
+        keep_low_bits(phi, arg(phi, 1 - back), step)
+        if trips:
+            bound_by_trips(phi, arg(phi, 1 - back), step, trips)
+        elif has_test and phi == test.phi:
+            bound_by_test(&test)
+        if known != phi.known_zero | phi.known_one or sign_bits != phi.sign_bits:
+            count += 1
+            for use in phi.uses:
+                enqueue(dag, use.user)
+    return count

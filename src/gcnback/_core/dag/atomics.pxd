@@ -1,0 +1,13 @@
+"""What an atomic update computes, and where the hardware cannot be trusted with it."""
+from gcnback._core.dag.node cimport ON_DEVICE, Access, Atomic, Dag, Node, Scope
+from gcnback._core.target.processor cimport Feature, has
+
+# What it leaves in memory.
+cdef extern Node* after_update(Dag* dag, Atomic atomic, Node* old, Node* operand) noexcept nogil
+
+
+cdef inline bint may_fail_on_bus(const Dag* dag, int atomic, const Access* access) noexcept nogil:
+    """PCIe carries only add, exchange and compare-and-swap."""
+    if atomic == Atomic.ATOMIC_XCHG or atomic == Atomic.ATOMIC_ADD or access.flags & ON_DEVICE:
+        return False
+    return access.scope == Scope.SYSTEM or not has(dag.target, Feature.AGENT_FINE_GRAINED_ATOMICS)

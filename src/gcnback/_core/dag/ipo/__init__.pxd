@@ -1,0 +1,1 @@
+"""Interprocedural passes, which see the whole module."""

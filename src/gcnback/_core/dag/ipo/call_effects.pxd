@@ -1,0 +1,32 @@
+"""What the calls of a pixel shader do, as far as it matters to helper lanes."""
+from libc.stdint cimport uint8_t
+
+from gcnback._core.dag.node cimport (
+    OP_CONVERGENT, OP_EFFECT, OP_TERMINATOR, Dag, Node, Op, has_trait,
+)
+from gcnback._core.target.abi.kernel cimport ShaderStage, Space
+
+cdef enum Conduct:
+    TAKES_DERIVATIVES = 1
+    HAS_EFFECTS = 2
+
+# Sets the `conduct` of each function that the shader reaches: its own, and that of all it calls.
+cdef extern void find_conduct(Dag* shader) noexcept nogil
+
+
+cdef inline uint8_t conduct_of(const Dag* dag, const Node* n) noexcept nogil:
+    """An indirect call may do what any of the shader's callees does."""
+    if n.op != Op.CALL and n.op != Op.CALL_INDIRECT or dag.kernel.stage != ShaderStage.PIXEL:
+        return 0
+    return dag.module.functions.items[n.imm].conduct if n.op == Op.CALL else dag.conduct
+
+
+cdef inline bint is_seen_outside(const Node* n) noexcept nogil:
+    """Whether a node other than a call has an effect beyond its own lane's private memory."""
+    if n.op == Op.EXPORT or n.op == Op.GDS:
+        return True
+    if n.op in (Op.STORE, Op.ATOMIC, Op.CMPXCHG):
+        return n.access.space != Space.PRIVATE
+    if has_trait(n.op, OP_CONVERGENT) or has_trait(n.op, OP_TERMINATOR) or n.op == Op.FENCE:
+        return False
+    return has_trait(n.op, OP_EFFECT)

@@ -1,0 +1,124 @@
+"""Works from the kernel downwards, so that the cost is that of the result."""
+from libc.stdint cimport uint32_t, uint64_t
+
+from gcnback._core.dag.analysis.clone cimport Region, copy_of, copy_region, image, new_region, scan
+from gcnback._core.dag.analysis.node_map cimport Table, insert, lookup
+from gcnback._core.dag.builder cimport append_arg, erase, make, new_phi, replace, undef
+from gcnback._core.dag.cfg cimport analyze, jump, split_after
+from gcnback._core.dag.node cimport Block, Node, Op, arg, has_made
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.errors cimport unsupported
+
+# Of the nodes copied into one function; after that, calls stay. docs/limits.md states them.
+cdef enum:
+    GROWTH_LIMIT = 1 << 16
+    SHARED_GROWTH = 1 << 17
+    GROWTH_PER_NODE = 32
+
+cdef struct Pending:
+    Node* call  # NULL marks the end of the calls that a copy of `function` makes
+    uint32_t function
+
+cdef struct Inliner:
+    Dag* dag
+    Region* region
+    Vec[Pending] pending  # last in, first out: splitting a block then moves each node once
+    Table open_calls  # by function + 1, if a copy of it surrounds the next call
+    Vec[Node*] values
+    uint32_t copied
+    uint32_t limit
+
+
+cdef int inline_calls(Dag* dag) noexcept nogil:
+    cdef Inliner* inliner
+    cdef int count = 0
+    if not has_made(dag, Op.CALL):
+        return 0
+    analyze(dag)
+    inliner = dag.arena.make[Inliner]()
+    inliner.dag, inliner.region = dag, new_region(dag)
+    inliner.limit = growth_limit(dag)
+    for block in dag.blocks:
+        for n in block.body:
+            note_call(inliner, n)
+    while inliner.pending.size:
+        site = inliner.pending.pop()
+        if site.call == NULL:
+            insert(dag.arena, &inliner.open_calls, site.function + 1, NULL)
+        else:
+            count += inline_call(inliner, site.call)
+    analyze(dag)
+    return count
+
+
+cdef uint32_t growth_limit(const Dag* dag) noexcept nogil:
+    """Each call that stays is one more function to compile, so those share an allowance."""
+    cdef uint64_t share = SHARED_GROWTH // dag.module.functions.size
+    if not dag.kernel.is_function:
+        return GROWTH_LIMIT
+    return min(share + <uint64_t>GROWTH_PER_NODE * dag.nodes.size, <uint64_t>GROWTH_LIMIT)
+
+
+cdef void note_call(Inliner* inliner, Node* n) noexcept nogil:
+    if n.op == Op.CALL:
+        inliner.pending.push(inliner.dag.arena, Pending(n, n.imm))
+
+
+cdef int inline_call(Inliner* inliner, Node* call) noexcept nogil:
+    """Returns 0 if the call stays."""
+    cdef uint32_t i
+    dag, region = inliner.dag, inliner.region
+    callee = dag.module.functions[call.imm]
+    if callee.kernel != NULL and not callee.kernel.is_function:
+        unsupported(call.position, dag.arena.format("call of the kernel @%s", callee.name))
+    if callee == dag or lookup(&inliner.open_calls, call.imm + 1) != NULL:  # it is recursive
+        callee.noinline = True
+    if callee.noinline or inliner.copied > inliner.limit:
+        return 0
+    analyze(callee)
+    scan(region, callee, 0, callee.blocks.size)
+    for n in region.steps:
+        if n.op == Op.DYNAMIC_ALLOCA:  # only its return gives that stack back
+            callee.noinline = True
+            return 0
+    inliner.copied += region.steps.size + callee.frame.size
+    insert(dag.arena, &inliner.open_calls, call.imm + 1, call)
+    inliner.pending.push(dag.arena, Pending(NULL, call.imm))
+
+    inliner.values.size = 0
+    for i in range(call.arity):
+        inliner.values.push(dag.arena, arg(call, i))
+    region.parameters, region.first_frame = inliner.values.items, dag.frame.size
+    for frame_object in callee.frame:
+        dag.frame.push(dag.arena, frame_object)
+    after = split_after(dag, call)
+    copy_region(region, call.block)
+    join_returns(inliner, callee, call, after)
+    for n in region.steps:
+        if n.op == Op.CALL:
+            note_call(inliner, image(region, n))
+    return 1
+
+
+cdef void join_returns(Inliner* inliner, Dag* callee, Node* call, Block* after) noexcept nogil:
+    """Gives each returned scalar a phi of its own."""
+    cdef uint32_t i
+    dag, region = inliner.dag, inliner.region
+    phis = &inliner.values
+    phis.size = 0
+    dag.position = call.position
+    for block in callee.blocks:
+        end = block.body.last
+        if end.op != Op.RETURN:
+            continue
+        jump(dag, copy_of(region, block), after)
+        for i in range(end.arity):
+            if i == phis.size:
+                phis.push(dag.arena, new_phi(dag, after, arg(end, i).bits))
+            append_arg(dag, phis[0][i], image(region, arg(end, i)))
+    if call.bits == 0:
+        erase(dag, call)
+    elif phis.size == 0:
+        replace(dag, call, undef(dag, call.bits))
+    else:
+        replace(dag, call, make(dag, Op.CONCAT, call.bits, phis.size, phis.items, 0, 0))

@@ -1,0 +1,1 @@
+"""Expands the nodes that the processor has no instruction for."""

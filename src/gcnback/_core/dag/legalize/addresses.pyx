@@ -1,0 +1,120 @@
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from gcnback._core.dag.builder cimport binary, constant, convert, extract, make3, set_arg
+from gcnback._core.dag.known_bits cimport active_bits, largest
+from gcnback._core.dag.legality cimport is_scalar_load
+from gcnback._core.dag.node cimport Node, Op, arg
+from gcnback._core.support.bits cimport ones
+from gcnback._core.target.abi.kernel cimport Space
+
+cdef enum:
+    MOST_TERMS = 6
+    SCALAR_OFFSET_BITS = 20
+
+cdef struct Sum:
+    Node* base
+    Node* terms[MOST_TERMS]
+    uint32_t count
+    int64_t offset
+
+
+cdef void add_term(Sum* total, Node* term) noexcept nogil:
+    if term.op == Op.CONST:
+        total.offset += term.imm
+    else:
+        total.terms[total.count] = term
+        total.count += 1
+
+
+cdef Sum decompose(Node* address) noexcept nogil:
+    cdef Sum total
+    cdef uint32_t _
+    total.count = total.offset = 0
+    for _ in range(MOST_TERMS // 2):
+        if address.op != Op.PTR_ADD:
+            break
+        term = arg(address, 1)
+        if term.op == Op.ADD and arg(term, 0).divergent != arg(term, 1).divergent:
+            add_term(&total, arg(term, 1))
+            term = arg(term, 0)
+        add_term(&total, term)
+        address = arg(address, 0)
+    total.base = address
+    return total
+
+
+cdef Node* add_wide(Dag* dag, Node* base, Node* term) noexcept nogil:
+    """One multiply-add extends, scales and adds a divergent index."""
+    cdef uint64_t scale = 1
+    cdef Node* index = term
+    if term.op in (Op.SHL, Op.MUL) and arg(term, 1).op == Op.CONST:
+        index, scale = arg(term, 0), arg(term, 1).imm
+        scale = 1ULL << scale % 64 if term.op == Op.SHL else scale
+    if index.divergent and index.op in (Op.SEXT, Op.ZEXT) and scale < 1ULL << 31:
+        if arg(index, 0).bits == 32:
+            op = Op.MAD_I64 if index.op == Op.SEXT else Op.MAD_U64
+            return make3(dag, op, 64, arg(index, 0), constant(dag, 32, scale), base, 0)
+    return binary(dag, Op.PTR_ADD, base, term)
+
+
+cdef Node* lane_offset(Dag* dag, const Sum* total, uint64_t more) noexcept nogil:
+    """`more` plus the divergent terms, if that surely fits in 32 bits."""
+    cdef uint64_t most = more
+    cdef uint32_t i
+    for i in range(total.count):
+        if total.terms[i].divergent:
+            most += largest(total.terms[i]) if active_bits(total.terms[i]) <= 32 else 1ULL << 32
+    if total.base.divergent or max(most, more) > ones(32):
+        return NULL
+    offset = constant(dag, 32, 0)
+    for i in range(total.count):
+        if total.terms[i].divergent:
+            offset = binary(dag, Op.ADD, offset, extract(dag, total.terms[i], 0, 32))
+    return binary(dag, Op.ADD, offset, constant(dag, 32, more))
+
+
+cdef Node* add_terms(Dag* dag, Node* base, const Sum* total, bint divergent) noexcept nogil:
+    cdef uint32_t i
+    for i in reversed(range(total.count)):
+        if total.terms[i].divergent == divergent:
+            base = add_wide(dag, base, total.terms[i])
+    return base
+
+
+cdef int64_t excess(const Dag* dag, const Node* access, int64_t offset) noexcept nogil:
+    """What the instruction cannot hold, rounded so that neighbouring accesses share it."""
+    cdef uint32_t bits = dag.target.global_offset_bits - 1
+    cdef bint is_signed = access.access.space != Space.FLAT and not is_scalar_load(access)
+    if is_scalar_load(access):
+        bits = SCALAR_OFFSET_BITS
+    return 0 if is_signed and -(1LL << bits) <= offset < 0 else offset & ~<int64_t>ones(bits)
+
+
+cdef Node* shaped(Dag* dag, const Node* access) noexcept nogil:
+    cdef Sum total = decompose(arg(access, 0))
+    cdef int64_t more = excess(dag, access, total.offset)
+    cdef Node* offset = NULL
+    if arg(access, 0).divergent and access.access.space != Space.FLAT:
+        offset = lane_offset(dag, &total, more)
+    base = total.base
+    if offset != NULL:
+        base = add_terms(dag, base, &total, False)
+        base = binary(dag, Op.PTR_ADD, base, convert(dag, Op.ZEXT, 64, offset))
+    else:  # the part that is likelier to be invariant in a loop goes first
+        base = add_terms(dag, base, &total, total.base.divergent)
+        base = add_terms(dag, base, &total, not total.base.divergent)
+        base = binary(dag, Op.PTR_ADD, base, constant(dag, 64, more))
+    return binary(dag, Op.PTR_ADD, base, constant(dag, 64, total.offset - more))
+
+
+cdef int split_addresses(Dag* dag) noexcept nogil:
+    cdef uint32_t changes = 0
+    for block in dag.blocks:
+        for n in block.body:
+            if n.op in (Op.LOAD, Op.STORE, Op.ATOMIC, Op.CMPXCHG) and arg(n, 0).bits == 64:
+                dag.position = arg(n, 0).position
+                address = shaped(dag, n)
+                if address != arg(n, 0):
+                    set_arg(dag, n, 0, address)
+                    changes += 1
+    return changes

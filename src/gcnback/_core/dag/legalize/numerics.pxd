@@ -1,0 +1,15 @@
+"""The longer float expansions."""
+from gcnback._core.dag.node cimport Dag, Node
+
+# These are correctly rounded.
+cdef extern Node* exact_quotient(Dag* dag, Node* x, Node* y) noexcept nogil
+cdef extern Node* half_quotient(Dag* dag, Node* x, Node* y) noexcept nogil
+cdef extern Node* root_f32(Dag* dag, Node* x) noexcept nogil
+cdef extern Node* root_f64(Dag* dag, Node* x) noexcept nogil
+# Of doubles, with no care for overflow on the way.
+cdef extern Node* approximate_quotient(Dag* dag, Node* x, Node* y) noexcept nogil
+# Base e, in 32 bits.
+cdef extern Node* exponential(Dag* dag, Node* x) noexcept nogil
+cdef extern Node* logarithm(Dag* dag, Node* x) noexcept nogil
+# A double as a float whose last bit is set unless it is exact.
+cdef extern Node* rounded_to_odd(Dag* dag, Node* x) noexcept nogil

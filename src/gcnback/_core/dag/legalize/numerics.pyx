@@ -1,0 +1,131 @@
+from libc.math cimport INFINITY, M_LN2, M_LOG2E
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.builder cimport binary, constant, convert, make, make2, make3, select, unary
+from gcnback._core.dag.floats cimport holds, like
+from gcnback._core.dag.node cimport GT, LE, LT, NE, Op
+
+cdef enum:
+    ZERO_OR_PLUS_INFINITY = 0x260  # classes
+
+
+cdef inline Node* times(Dag* dag, Node* a, Node* b) noexcept nogil:
+    return binary(dag, Op.FMUL, a, b)
+
+
+cdef inline Node* fma(Dag* dag, Node* a, Node* b, Node* c) noexcept nogil:
+    return make3(dag, Op.FMA, a.bits, a, b, c, 0)
+
+
+cdef inline Node* residual(Dag* dag, Node* total, Node* a, Node* b) noexcept nogil:
+    """total - a * b, rounded once."""
+    return fma(dag, unary(dag, Op.FNEG, a), b, total)
+
+
+cdef inline Node* scaled_if(Dag* dag, Node* condition, Node* x, int power) noexcept nogil:
+    exponent = select(dag, condition, constant(dag, 32, power), constant(dag, 32, 0))
+    return binary(dag, Op.LDEXP, x, exponent)
+
+
+cdef Node* refined_inverse(Dag* dag, Node* y, bint must_round_right) noexcept nogil:
+    inverse = unary(dag, Op.RCP, y)
+    error = residual(dag, like(dag, y, 1), y, inverse)
+    if y.bits == 64:
+        inverse = fma(dag, error, inverse, inverse)
+        error = residual(dag, like(dag, y, 1), y, inverse)
+        if must_round_right:
+            # If y's fraction is all ones, the last step lands on a tie just below 1 / y: tip it.
+            error = times(dag, error, like(dag, y, 1 + 2.0 ** -52))
+    return fma(dag, error, inverse, inverse)
+
+
+cdef Node* refined_quotient(Dag* dag, Node* x, Node* y, Node* inverse) noexcept nogil:
+    quotient = times(dag, x, inverse)
+    return fma(dag, residual(dag, x, y, quotient), inverse, quotient)
+
+
+cdef Node* approximate_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
+    return refined_quotient(dag, x, y, refined_inverse(dag, y, False))
+
+
+cdef Node* exact_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
+    """The sequence that the hardware's three division helpers are made for."""
+    cdef Node* last[4]
+    top = make3(dag, Op.DIV_SCALE, x.bits, x, y, x, 0)
+    bottom = make3(dag, Op.DIV_SCALE, x.bits, y, y, x, 0)
+    inverse = refined_inverse(dag, bottom, True)
+    if x.bits == 32:
+        quotient = refined_quotient(dag, top, bottom, inverse)
+    else:
+        quotient = times(dag, top, inverse)
+    last[0], last[1], last[2] = residual(dag, top, bottom, quotient), inverse, quotient
+    last[3] = make3(dag, Op.DIV_SCALE_FLAG, 1, x, y, x, 0)
+    return make3(dag, Op.DIV_FIXUP, x.bits, make(dag, Op.DIV_FMAS, x.bits, 4, last, 0, 0), y, x, 0)
+
+
+cdef Node* half_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
+    """A quotient of halves is never within a float's last place of a tie unless it is one."""
+    top, bottom = convert(dag, Op.FPEXT, 32, x), convert(dag, Op.FPEXT, 32, y)
+    quotient = refined_quotient(dag, top, bottom, unary(dag, Op.RCP, bottom))
+    return make3(dag, Op.DIV_FIXUP, 16, convert(dag, Op.FPTRUNC, 16, quotient), y, x, 0)
+
+
+cdef Node* root_f32(Dag* dag, Node* x) noexcept nogil:
+    """The instruction is within one place, so the signs of two residuals choose among three floats.
+    Small operands are scaled to keep those residuals normal."""
+    is_small = holds(dag, x, LT, 2.0 ** -64)
+    x = scaled_if(dag, is_small, x, 64)
+    root = unary(dag, Op.SQRT_APPROX, x)
+    below = binary(dag, Op.ADD, root, constant(dag, 32, -1))
+    above = binary(dag, Op.ADD, root, constant(dag, 32, 1))
+    best = select(dag, holds(dag, residual(dag, x, below, root), LE, 0), below, root)
+    best = select(dag, holds(dag, residual(dag, x, above, root), GT, 0), above, best)
+    return scaled_if(dag, is_small, best, -32)
+
+
+cdef Node* root_f64(Dag* dag, Node* x) noexcept nogil:
+    """One of Goldschmidt's steps on the root and half its inverse, then two of Newton's."""
+    cdef uint32_t _
+    is_small = holds(dag, x, LT, 2.0 ** -767)
+    x = scaled_if(dag, is_small, x, 256)
+    inverse = unary(dag, Op.RSQ, x)
+    root, half_inverse = times(dag, x, inverse), times(dag, inverse, like(dag, x, 0.5))
+    error = residual(dag, like(dag, x, 0.5), half_inverse, root)
+    root, half_inverse = fma(dag, root, error, root), fma(dag, half_inverse, error, half_inverse)
+    for _ in range(2):
+        root = fma(dag, residual(dag, x, root, root), half_inverse, root)
+    is_own_root = make2(dag, Op.FCLASS, 1, x, constant(dag, 32, ZERO_OR_PLUS_INFINITY), 0, 0)
+    return select(dag, is_own_root, x, scaled_if(dag, is_small, root, -128))
+
+
+cdef Node* product_error(Dag* dag, Node* x, double factor, Node* product) noexcept nogil:
+    """What `product`, x times the factor as a float, lacks of x times the factor itself."""
+    error = fma(dag, x, like(dag, x, factor), unary(dag, Op.FNEG, product))
+    return fma(dag, x, like(dag, x, factor - <float>factor), error)
+
+
+cdef Node* exponential(Dag* dag, Node* x) noexcept nogil:
+    power = times(dag, x, like(dag, x, M_LOG2E))
+    whole = unary(dag, Op.FRINT, power)
+    rest = binary(dag, Op.FSUB, power, whole)
+    rest = binary(dag, Op.FADD, rest, product_error(dag, x, M_LOG2E, power))
+    exponent = convert(dag, Op.FPTOSI, 32, whole)
+    result = binary(dag, Op.LDEXP, unary(dag, Op.EXP2_APPROX, rest), exponent)
+    result = select(dag, holds(dag, x, LT, -104), like(dag, x, 0), result)
+    return select(dag, holds(dag, x, GT, 89), like(dag, x, INFINITY), result)
+
+
+cdef Node* logarithm(Dag* dag, Node* x) noexcept nogil:
+    power = unary(dag, Op.FLOG2, x)
+    result = times(dag, power, like(dag, x, M_LN2))
+    result = binary(dag, Op.FADD, result, product_error(dag, power, M_LN2, result))
+    return select(dag, holds(dag, unary(dag, Op.FABS, power), LT, INFINITY), result, power)
+
+
+cdef Node* rounded_to_odd(Dag* dag, Node* x) noexcept nogil:
+    nearest = convert(dag, Op.FPTRUNC, 32, x)
+    back = convert(dag, Op.FPEXT, 64, nearest)
+    went_up = make2(dag, Op.FCMP, 1, unary(dag, Op.FABS, back), unary(dag, Op.FABS, x), GT, 0)
+    truncated = make3(dag, Op.SUBC, 32, nearest, constant(dag, 32, 0), went_up, 0)
+    is_inexact = make2(dag, Op.FCMP, 1, back, x, NE, 0)
+    return binary(dag, Op.OR, truncated, convert(dag, Op.ZEXT, 32, is_inexact))

@@ -1,0 +1,1 @@
+"""Optional passes on the DAG."""

@@ -1,0 +1,1 @@
+"""Passes that remove branches and blocks."""

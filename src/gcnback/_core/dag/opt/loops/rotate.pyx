@@ -1,0 +1,144 @@
+"""The body moves to new phis, and the old header becomes the block after the loop.
+
+So its phis still hold what the code after the loop expects, and only the loop itself is rewritten.
+That header has no pinned node to copy, so every convergent node keeps its lanes.
+"""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.analysis.clone cimport (
+    Region, image, inherit_bits, is_inside, new_region, remake_step, scan, set_image,
+)
+from gcnback._core.dag.analysis.loop_shape cimport (
+    back_index, block_count, branch_condition, exits_only_from, has_one_entry_and_latch, work_of,
+)
+from gcnback._core.dag.builder cimport append_arg, erase, new_phi, pin, set_arg
+from gcnback._core.dag.cfg cimport analyze, split_edge
+from gcnback._core.dag.node cimport Block, Loop, Node, Op, arg, contains, is_pinned
+
+cdef enum:
+    TEST_BUDGET = 8  # instructions in the test, which is repeated before the loop
+    TALLEST_NEST = 3  # levels of loops within one that is still worth rotating
+
+
+cdef int rotate_loops(Dag* dag) noexcept nogil:
+    cdef uint32_t* height
+    cdef uint32_t i
+    cdef int count = 0
+    analyze(dag)
+    if dag.loops.size == 0 or dag.irreducible:
+        return 0
+    height = dag.arena.make[uint32_t](dag.loops.size)
+    for loop in dag.loops:
+        if loop.parent != NULL:
+            height[loop.parent.index] = max(height[loop.parent.index], height[loop.index] + 1)
+    region = new_region(dag)
+    for i in reversed(range(dag.loops.size)):  # outer ones first: their new blocks upset no other
+        loop = dag.loops[i]
+        if height[i] <= TALLEST_NEST and region.fuel > 0 and tests_at_top(dag, loop):
+            scan(region, dag, loop.header.index, block_count(loop))
+            if has_small_test(region, loop) and not ends_with_its_body(region, loop):
+                rotate(region, loop)
+                count += 1
+    analyze(dag)
+    return count
+
+
+cdef bint tests_at_top(Dag* dag, const Loop* loop) noexcept nogil:
+    if not has_one_entry_and_latch(loop) or loop.header.body.size != 1:
+        return False
+    return exits_only_from(dag, loop, loop.header)
+
+
+cdef bint has_small_test(Region* region, const Loop* loop) noexcept nogil:
+    """The steps begin with the test. If it reads the next values, it is at the bottom already."""
+    cdef uint32_t work = 0, back = back_index(loop)
+    for n in region.steps:
+        if is_pinned(n):
+            break
+        work += max(work_of(n), 1U)
+        if work > TEST_BUDGET:
+            return False
+        if block_count(loop) == 1:
+            for phi in loop.header.phis:
+                if arg(phi, back) == n:
+                    return False
+    return True
+
+
+cdef bint ends_with_its_body(Region* region, const Loop* loop) noexcept nogil:
+    """Whether the code after a loop of one block reads next values. It would repeat the body."""
+    if block_count(loop) > 1:
+        return False
+    for phi in loop.header.phis:
+        following = arg(phi, back_index(loop))
+        if following.op != Op.PHI and is_inside(region, following):
+            for use in following.uses:
+                if not is_inside(region, use.user):
+                    return True
+    return False
+
+
+cdef void update_operands(Region* region, Node* n) noexcept nogil:
+    cdef uint32_t i
+    for i in range(n.arity):
+        if image(region, arg(n, i)) != arg(n, i):
+            set_arg(region.dag, n, i, image(region, arg(n, i)))
+
+
+cdef void move_body_to_new_phis(Region* region, Block* header, Block* top) noexcept nogil:
+    cdef uint32_t i
+    dag = region.dag
+    for phi in header.phis:
+        dag.position = phi.position
+        set_image(region, phi, new_phi(dag, top, phi.bits))
+        inherit_bits(image(region, phi), phi)
+    for n in region.steps:
+        if not is_pinned(n):
+            remake_step(region, n)
+        elif n.block != header:
+            update_operands(region, n)
+    for i in range(1, region.block_count):
+        for phi in region.blocks[i].phis:
+            update_operands(region, phi)
+    for phi in header.phis:
+        update_operands(region, phi)
+        for i in range(2):
+            append_arg(dag, image(region, phi), arg(phi, i))
+
+
+cdef void test_on_edge(Region* region, Block* header, uint32_t index, Block* top) noexcept nogil:
+    """Ends a predecessor with the header's test, on the values that the phis take from it."""
+    dag, source = region.dag, header.preds[index]
+    for phi in header.phis:
+        set_image(region, phi, arg(phi, index))
+    for n in region.steps:
+        if is_pinned(n):
+            break
+        remake_step(region, n)
+    condition = image(region, branch_condition(header))
+    dag.position = header.body.last.position
+    erase(dag, source.body.last)
+    pin(dag, source, NULL, Op.BRANCH, 0, 1, &condition)
+    source.succs.size = 0
+    for succ in header.succs:
+        source.succs.push(dag.arena, top if succ == top else header)
+
+
+cdef void rotate(Region* region, const Loop* loop) noexcept nogil:
+    cdef uint32_t stays = contains(loop, loop.header.succs[1]), i
+    dag, header = region.dag, loop.header
+    dag.position = header.position
+    for i in range(2):
+        if header.preds[i].succs.size > 1:
+            split_edge(dag, header.preds[i], header)
+    top = split_edge(dag, header, header.succs[stays])
+    top.preds.size = 0
+    for pred in header.preds:
+        top.preds.push(dag.arena, pred)
+    move_body_to_new_phis(region, header, top)
+    for i in range(2):
+        test_on_edge(region, header, i, top)
+    erase(dag, header.body.last)
+    pin(dag, header, NULL, Op.JUMP, 0, 0, NULL)
+    header.succs[0] = header.succs[1 - stays]
+    header.succs.size = 1

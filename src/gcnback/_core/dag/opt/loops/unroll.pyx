@@ -1,0 +1,178 @@
+"""Copies of the body go in front of the original, which stays as the last iteration.
+
+So the code after the loop needs no change. Only loops that all lanes leave together, at the latch
+and after a constant count, are unrolled, so every convergent node keeps its lanes.
+"""
+from libc.stdint cimport uint32_t, uint64_t
+
+from gcnback._core.dag.analysis.clone cimport (
+    Region, copy_of, copy_region, image, inherit_bits, is_inside, new_region, scan, set_image,
+)
+from gcnback._core.dag.analysis.induction cimport (
+    bound_counters, keep_low_bits, step_from, trip_count,
+)
+from gcnback._core.dag.analysis.loop_shape cimport (
+    back_index, block_count, exits_only_from, has_one_entry_and_latch, latch_of, work_of,
+)
+from gcnback._core.dag.builder cimport append_arg, erase, new_phi, pin, replace
+from gcnback._core.dag.cfg cimport analyze, redirect_edge, remove_edge, split_edge
+from gcnback._core.dag.node cimport Block, Loop, Node, Op, arg
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.target.abi.kernel cimport Space
+
+cdef enum:
+    DEEPEST_NEST = 4  # levels of one nest that may be unrolled in full
+    ARRAY_BONUS = 8  # times the budget, if unrolling may free an array from scratch memory
+    LARGEST_FACTOR = 16
+    BRANCH_COST = 3  # the mask is saved and restored around it
+    TEST_COST = BRANCH_COST + 2
+
+cdef struct Unroller:
+    Dag* dag
+    Region* region
+    uint64_t budget  # instructions in the unrolled loop
+    Vec[Node*] values  # of the header's phis, in the next copy
+
+
+cdef int unroll_loops(Dag* dag) noexcept nogil:
+    cdef Unroller* unroller
+    cdef int count = 0, unrolled, _
+    analyze(dag)
+    if dag.loops.size == 0 or dag.irreducible:
+        return 0
+    unroller = dag.arena.make[Unroller]()
+    unroller.dag, unroller.region = dag, new_region(dag)
+    unroller.budget = dag.module.options.unroll_budget
+    for _ in range(DEEPEST_NEST):
+        unrolled = 0
+        for loop in dag.loops:
+            unrolled += unroll_fully(unroller, loop)
+        analyze(dag)
+        count += unrolled
+        if not unrolled:
+            break
+    for loop in dag.loops:
+        if has_one_entry_and_latch(loop):
+            count += bound_counters(dag, loop, trip_count(loop))
+    for loop in dag.loops:
+        count += unroll_partly(unroller, loop)
+    analyze(dag)
+    return count
+
+
+cdef uint64_t countable_trips(Unroller* unroller, const Loop* loop) noexcept nogil:
+    """0 if the loop cannot be unrolled."""
+    if loop.has_children or not has_one_entry_and_latch(loop) or unroller.region.fuel <= 0:
+        return 0
+    return trip_count(loop) if exits_only_from(unroller.dag, loop, latch_of(loop)) else 0
+
+
+cdef uint64_t body_size(Region* region) noexcept nogil:
+    """Leaves out what the copies do not repeat: the test, and the arithmetic of addresses."""
+    cdef uint64_t size = 0
+    for n in region.steps:
+        if n.op == Op.BRANCH:
+            size += BRANCH_COST
+        elif n.op not in (Op.PTR_ADD, Op.SEXT, Op.ZEXT):
+            size += work_of(n)
+    return size - TEST_COST if size > TEST_COST else 1
+
+
+cdef bint indexes_frame(Region* region) noexcept nogil:
+    for n in region.steps:
+        if n.op in (Op.LOAD, Op.STORE) and n.access.space == Space.PRIVATE:
+            if is_inside(region, arg(n, 0)):
+                return True
+    return False
+
+
+cdef bint unroll_fully(Unroller* unroller, const Loop* loop) noexcept nogil:
+    dag, region, header = unroller.dag, unroller.region, loop.header
+    trips = countable_trips(unroller, loop)
+    if not 0 < trips <= max(unroller.budget, 1ULL):
+        return False
+    scan(region, dag, header.index, block_count(loop))
+    budget = unroller.budget * (ARRAY_BONUS if indexes_frame(region) else 1)
+    if trips > 1 and trips * body_size(region) > budget:
+        return False
+    latch = latch_of(loop)
+    prepend_copies(unroller, loop, open_entry(unroller, loop), trips - 1)
+    remove_edge(dag, latch, header)
+    erase(dag, latch.body.last)
+    pin(dag, latch, NULL, Op.JUMP, 0, 0, NULL)
+    replace_phis(unroller, header)
+    return True
+
+
+cdef bint unroll_partly(Unroller* unroller, const Loop* loop) noexcept nogil:
+    """For a small body, whose test and branch are much of its work."""
+    cdef uint32_t factor = LARGEST_FACTOR, back, i = 0
+    dag, header = unroller.dag, loop.header
+    trips = countable_trips(unroller, loop)
+    if trips == 0:
+        return False
+    scan(unroller.region, dag, header.index, block_count(loop))
+    size = body_size(unroller.region)
+    while factor > 1 and (trips % factor or factor * size > unroller.budget // 2):
+        factor -= 1
+    if factor == 1:
+        return False
+    back, latch = back_index(loop), latch_of(loop)
+    top = open_entry(unroller, loop)
+    for phi in header.phis:
+        carried = new_phi(dag, top, phi.bits)
+        append_arg(dag, carried, unroller.values[i])
+        inherit_bits(carried, phi)
+        step = step_from(phi, arg(phi, back))
+        if step:
+            keep_low_bits(carried, arg(carried, 0), <uint64_t>step * factor)
+        unroller.values[i] = carried
+        i += 1
+    prepend_copies(unroller, loop, top, factor - 1)
+    carried = top.phis.first
+    for phi in header.phis:
+        append_arg(dag, carried, arg(phi, back))
+        carried = carried.next
+    redirect_edge(dag, latch, header, top)
+    replace_phis(unroller, header)
+    return True
+
+
+cdef Block* open_entry(Unroller* unroller, const Loop* loop) noexcept nogil:
+    """A new block with no terminator on the edge into the loop."""
+    dag, entry = unroller.dag, 1 - back_index(loop)
+    unroller.values.size = 0
+    for phi in loop.header.phis:
+        unroller.values.push(dag.arena, arg(phi, entry))
+    dag.position = loop.header.position
+    block = split_edge(dag, loop.header.preds[entry], loop.header)
+    erase(dag, block.body.last)
+    block.succs.size = 0
+    return block
+
+
+cdef void prepend_copies(
+    Unroller* unroller, const Loop* loop, Block* tail, uint64_t count
+) noexcept nogil:
+    cdef uint32_t back = back_index(loop), i
+    cdef uint64_t _
+    dag, region, header = unroller.dag, unroller.region, loop.header
+    for _ in range(count):
+        i = 0
+        for phi in header.phis:
+            set_image(region, phi, unroller.values[i])
+            i += 1
+        copy_region(region, tail)
+        tail = copy_of(region, header.preds[back])
+        i = 0
+        for phi in header.phis:
+            unroller.values[i] = image(region, arg(phi, back))
+            i += 1
+    pin(dag, tail, NULL, Op.JUMP, 0, 0, NULL)
+    tail.succs.push(dag.arena, header)
+    header.preds[1 - back] = tail
+
+
+cdef void replace_phis(Unroller* unroller, Block* header) noexcept nogil:
+    for value in unroller.values:
+        replace(unroller.dag, header.phis.first, value)

@@ -1,0 +1,56 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.builder cimport is_removable
+from gcnback._core.dag.cfg cimport analyze
+from gcnback._core.dag.node cimport Block, Node, Op, dominates
+from gcnback._core.dag.placement cimport place
+
+
+cdef inline bint is_plain_load(const Node* n) noexcept nogil:
+    return n != NULL and n.op == Op.LOAD and is_removable(n)
+
+
+cdef bint is_used_only_below(Node* load, Block* side) noexcept nogil:
+    for use in load.uses:
+        block = use.user.block
+        if use.user.op == Op.PHI:
+            block = block.preds[use - use.user.args]
+        if block == NULL or not dominates(side, block):
+            return False
+    return True
+
+
+cdef uint32_t sink_into(Block* block, Block* side) noexcept nogil:
+    """Only the loads after the block's last effect, so that they pass nothing but each other."""
+    cdef uint32_t sunk = 0
+    earlier = block.body.last.prev
+    while is_plain_load(earlier):
+        load, earlier = earlier, earlier.prev
+        if is_used_only_below(load, side):
+            block.body.remove(load)
+            side.body.insert_before(side.body.first, load)
+            load.block = side
+            sunk += 1
+    return sunk
+
+
+cdef inline bint may_sink(const Block* block, const Block* side) noexcept nogil:
+    return (
+        block.succs.size == 2 and side.preds.size == 1 and side.loop == block.loop
+        and is_plain_load(block.body.last.prev)
+    )
+
+
+cdef int sink_loads(Dag* dag) noexcept nogil:
+    cdef uint32_t sunk = 0, i
+    cdef bint is_placed = False
+    analyze(dag)
+    for i in reversed(range(dag.blocks.size)):  # so that each load moves at most once
+        block = dag.blocks[i]
+        for side in block.succs:
+            if may_sink(block, side):
+                if not is_placed:
+                    place(dag)
+                    is_placed = True
+                sunk += sink_into(block, side)
+    return sunk

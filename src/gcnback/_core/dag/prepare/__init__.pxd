@@ -1,0 +1,1 @@
+"""Required passes that change the CFG, before it is final."""

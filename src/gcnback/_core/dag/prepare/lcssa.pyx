@@ -1,0 +1,82 @@
+from libc.stdint cimport uint32_t, uint64_t
+
+from gcnback._core.dag.analysis.clone cimport inherit_bits
+from gcnback._core.dag.analysis.node_map cimport Table, insert, lookup
+from gcnback._core.dag.builder cimport append_arg, make, new_phi, remove_dead_nodes, set_arg
+from gcnback._core.dag.node cimport Block, Loop, Node, NodePointer, Op, arg, contains, is_pinned
+from gcnback._core.dag.placement cimport Leap, find_leaps, place
+from gcnback._core.support.arena cimport Vec
+
+cdef struct Unfinished:
+    Node* phi
+    Node* value
+
+cdef struct Closer:
+    Dag* dag
+    const Leap* leaps
+    Node** remade  # by node id: a pure node on the new phis, or NULL
+    Table phis  # by value and block
+    Vec[Unfinished] unfinished
+    Vec[Node*] operands
+
+
+cdef int close_loops(Dag* dag) noexcept nogil:
+    cdef Vec[Node*] order = place(dag)
+    cdef Closer* closer = dag.arena.make[Closer]()
+    closer.dag = dag
+    closer.remade = dag.arena.make[NodePointer](dag.node_count)
+    closer.leaps = find_leaps(dag)
+    for n in order:
+        close_operands(closer, n)
+    while closer.unfinished.size:
+        phi_of = closer.unfinished.pop()
+        for pred in phi_of.phi.block.preds:
+            append_arg(dag, phi_of.phi, value_in(closer, phi_of.value, pred))
+    if closer.phis.count:
+        remove_dead_nodes(dag)
+    return closer.phis.count
+
+
+cdef Block* first_after(Closer* closer, const Loop* loop, Block* block) noexcept nogil:
+    """The highest dominator of `block` that comes after the loop."""
+    while block.idom.index > loop.last.index:
+        far = closer.leaps[block.index].to
+        block = far if far.index > loop.last.index else block.idom
+    return block
+
+
+cdef Node* value_in(Closer* closer, Node* value, Block* block) noexcept nogil:
+    """What stands for a node, as `place` saw it, in a block that it dominates."""
+    cdef uint64_t key
+    dag, loop = closer.dag, value.block.loop
+    if contains(loop, block):
+        return closer.remade[value.id] if closer.remade[value.id] != NULL else value
+    while not contains(loop.parent, block):
+        loop = loop.parent
+    block = first_after(closer, loop, block)  # an exit block, or where paths from several meet
+    key = <uint64_t>value.id << 32 | block.index
+    phi = lookup(&closer.phis, key)
+    if phi == NULL:
+        dag.position = value.position
+        phi = new_phi(dag, block, value.bits)
+        inherit_bits(phi, value)
+        insert(dag.arena, &closer.phis, key, phi)
+        closer.unfinished.push(dag.arena, Unfinished(phi, value))
+    return phi
+
+
+cdef void close_operands(Closer* closer, Node* n) noexcept nogil:
+    cdef bint changed = False
+    cdef uint32_t i
+    dag, operands = closer.dag, &closer.operands
+    operands.reserve(dag.arena, n.arity)
+    for i in range(n.arity):
+        value = value_in(closer, arg(n, i), n.block.preds[i] if n.op == Op.PHI else n.block)
+        operands.items[i] = value
+        if value != arg(n, i):
+            changed = True
+            if is_pinned(n):
+                set_arg(dag, n, i, value)
+    if changed and not is_pinned(n):
+        dag.position = n.position
+        closer.remade[n.id] = make(dag, n.op, n.bits, n.arity, operands.items, n.imm, n.flags)

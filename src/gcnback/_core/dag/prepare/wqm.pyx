@@ -1,0 +1,217 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.builder cimport constant, erase, pin, remove_dead_nodes, replace
+from gcnback._core.dag.cfg cimport jump, split_after
+from gcnback._core.dag.ipo.call_effects cimport TAKES_DERIVATIVES, conduct_of, find_conduct
+from gcnback._core.dag.node cimport Block, Flag, Node, Op, arg, has_made, is_const
+from gcnback._core.dag.prepare.exact_mode cimport guard_effects
+from gcnback._core.dag.prepare.normalize cimport normalize_cfg
+from gcnback._core.dag.resources cimport needs_quads
+from gcnback._core.support.errors cimport unsupported
+from gcnback._core.target.abi.kernel cimport ShaderStage
+from gcnback._core.target.abi.lane_modes cimport SOFT, Discard, Start
+
+
+cdef inline bint is_parameter_load(const Node* n) noexcept nogil:
+    return n.op == Op.QUAD_INTERPOLATE and n.arity == 1
+
+
+cdef inline bint has_quad_outputs(const Dag* dag, const Node* n) noexcept nogil:
+    return n.op == Op.RETURN and n.arity != 0 and dag.kernel.has_quad_outputs
+
+
+cdef bint is_reason(const Dag* dag, const Node* n) noexcept nogil:
+    """Only pixels have implicit derivatives."""
+    if n.op == Op.WQM:
+        return n.imm != SOFT
+    if conduct_of(dag, n) & TAKES_DERIVATIVES:
+        return True
+    return dag.kernel.stage == ShaderStage.PIXEL and (needs_quads(n) or has_quad_outputs(dag, n))
+
+
+cdef void check_place(Dag* dag, Node* n) noexcept nogil:
+    if dag.kernel.is_function:
+        unsupported(n.position, "kill, demote or init.exec in a function that is not inlined")
+    if n.op == Op.START_LANES and n.block != dag.blocks[0]:
+        unsupported(n.position, "init.exec outside the entry block")
+    if n.op == Op.START_LANES and n.imm & 0xFF == Start.START_WITH_COUNT:
+        if arg(n, 0).op != Op.SCALAR_PARAMETER:
+            unsupported(n.position, "init.exec.from.input of anything but an inreg argument")
+
+
+cdef inline bint names_helpers(const Dag* dag) noexcept nogil:
+    """Whether `survey` could find anything outside a pixel shader."""
+    return (
+        has_made(dag, Op.DISCARD) | has_made(dag, Op.START_LANES) | has_made(dag, Op.WQM)
+        | has_made(dag, Op.LIVE_MASK) | has_made(dag, Op.QUAD_INTERPOLATE)
+    )
+
+
+cdef int survey(Dag* dag) noexcept nogil:
+    """Whether there is anything to decide."""
+    cdef bint has_work = False
+    for block in dag.blocks:
+        following = block.body.first
+        while following != NULL:
+            n, following = following, following.next
+            if n.op == Op.DISCARD and is_const(arg(n, 0), 0):
+                erase(dag, n)
+            elif n.op == Op.DISCARD or n.op == Op.START_LANES:
+                check_place(dag, n)
+                has_work = True
+            elif n.op == Op.WQM and dag.kernel.is_function:
+                n.op = Op.STRICT_WQM  # the caller's lanes that are off hold its values
+            elif n.op == Op.LIVE_MASK or is_parameter_load(n) or is_reason(dag, n):
+                has_work = True
+    return has_work
+
+
+# Where helpers run
+
+cdef bint* find_trunk(Dag* dag) noexcept nogil:
+    """By block: whether all lanes pass it, once."""
+    cdef bint* on_trunk = dag.arena.make[bint](dag.blocks.size)
+    cdef uint32_t reach = 0
+    for block in dag.blocks:
+        on_trunk[block.index] = reach <= block.index and block.loop == NULL
+        for succ in block.succs:
+            reach = max(reach, succ.index)
+    return on_trunk
+
+
+cdef void insist_on_quads(Node* n) noexcept nogil:
+    cdef uint32_t i
+    if is_parameter_load(n):
+        n.flags |= Flag.STRICT_QUADS
+    for i in range(n.arity if n.op == Op.QUAD_INTERPOLATE else 0):
+        if is_parameter_load(arg(n, i)):
+            arg(n, i).flags |= Flag.STRICT_QUADS
+
+
+cdef void find_broken_quads(Dag* dag, const bint* on_trunk) noexcept nogil:
+    """A parameter load spreads its result over a quad, and interpolation reads all of that. Helpers
+    complete the quad only until a branch, a kill or a caller takes lanes out of it."""
+    cdef bint has_killed = dag.kernel.is_function
+    for block in dag.blocks:
+        for n in block.body:
+            has_killed |= n.op == Op.DISCARD and n.imm == Discard.KILL
+            if has_killed or not on_trunk[block.index]:
+                insist_on_quads(n)
+
+
+cdef inline bint is_ordinary_load(const Node* n) noexcept nogil:
+    return is_parameter_load(n) and not n.flags & Flag.STRICT_QUADS
+
+
+cdef bint relies_on_helpers(const Node* n) noexcept nogil:
+    cdef uint32_t i
+    for i in range(n.arity if n.op == Op.QUAD_INTERPOLATE else 0):
+        if is_ordinary_load(arg(n, i)):
+            return True
+    return is_ordinary_load(n)
+
+
+cdef Node* last_to_need_helpers(Dag* dag) noexcept nogil:
+    cdef Node* last = NULL
+    cdef bint has_reason = False
+    for block in dag.blocks:
+        for n in block.body:
+            if is_reason(dag, n) or relies_on_helpers(n):
+                last, has_reason = n, True
+            elif n.op == Op.WQM:
+                last = n
+    return last if has_reason else NULL
+
+
+cdef Node* dismiss_helpers(Dag* dag, Node* last, const bint* on_trunk) noexcept nogil:
+    """Returns the node that does it."""
+    if last.op == Op.RETURN:
+        return last
+    cdef Node* unused = constant(dag, 1, 1)
+    cdef uint32_t index = last.block.index
+    place = last.next
+    while place.op == Op.CALL_RESULT:
+        place = place.next
+    while not on_trunk[index]:
+        index += 1
+        place = dag.blocks[index].body.first
+    dag.position = last.position
+    end = pin(dag, dag.blocks[index], place, Op.DISCARD, 0, 1, &unused)
+    end.imm = Discard.DISMISS_HELPERS
+    return end
+
+
+cdef void start_helpers(Dag* dag) noexcept nogil:
+    """After any init.exec."""
+    cdef Block* entry = dag.blocks[0]
+    place = entry.body.first
+    while place.op == Op.START_LANES:
+        place = place.next
+    pin(dag, entry, place, Op.START_LANES, 0, 0, NULL).imm = Start.START_WHOLE_QUADS
+
+
+cdef void hoist_starts(Block* entry) noexcept nogil:
+    first = following = entry.body.first
+    while following != NULL:
+        n, following = following, following.next
+        if n.op == Op.START_LANES and n == first:
+            first = following
+        elif n.op == Op.START_LANES:
+            entry.body.remove(n)
+            entry.body.insert_before(first, n)
+
+
+# Discards
+
+cdef void settle_discards(Dag* dag, const Node* end) noexcept nogil:
+    """Without helpers every lane that runs is live, and a demoted lane has nobody to help."""
+    cdef bint has_helpers = end != NULL
+    for block in dag.blocks:
+        following = block.body.first
+        while following != NULL:
+            n, following = following, following.next
+            if n == end:
+                has_helpers = False
+            elif n.op == Op.LIVE_MASK and not has_helpers:
+                replace(dag, n, constant(dag, 1, 1))
+            elif n.op == Op.DISCARD and not has_helpers:
+                n.imm = Discard.KILL
+            elif n.op == Op.DISCARD and n.imm == Discard.KILL:
+                n.imm = Discard.KILL_AMONG_HELPERS
+
+
+cdef int split_at_discards(Dag* dag) noexcept nogil:
+    """Backwards, so that each node moves once."""
+    cdef uint32_t count = dag.blocks.size, i
+    for i in range(count):
+        block = dag.blocks[i]
+        n = block.body.last
+        while n != NULL:
+            if n.op == Op.DISCARD:
+                dag.position = n.position
+                jump(dag, block, split_after(dag, n))
+            n = n.prev
+    return dag.blocks.size - count
+
+
+cdef int decide_modes(Dag* dag) noexcept nogil:
+    cdef Node* end = NULL
+    cdef int switches = 0
+    if dag.kernel.stage != ShaderStage.PIXEL and not names_helpers(dag):
+        return 0
+    find_conduct(dag)
+    if not survey(dag):
+        return 0
+    remove_dead_nodes(dag)
+    hoist_starts(dag.blocks[0])
+    normalize_cfg(dag)
+    on_trunk = find_trunk(dag)
+    find_broken_quads(dag, on_trunk)
+    last = last_to_need_helpers(dag)
+    if last != NULL:
+        end = dismiss_helpers(dag, last, on_trunk)
+        start_helpers(dag)
+    settle_discards(dag, end)
+    if end != NULL:
+        switches = 1 + 2 * guard_effects(dag, end)
+    return switches + split_at_discards(dag)

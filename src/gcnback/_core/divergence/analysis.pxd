@@ -1,7 +1,0 @@
-"""Finds the values and branches on which the lanes of a wave may disagree."""
-from gcnback._core.dag.node cimport Dag
-
-# Needs the form that `normalize_cfg` leaves. Returns the number of divergent nodes.
-cdef int analyze_divergence(Dag* dag) except -1 nogil
-# Asserts that the bits which the combiner kept are those that a fresh analysis gives.
-cdef int verify_divergence(Dag* dag) except -1 nogil

@@ -1,5 +1,0 @@
-"""A kernel's registers and scratch must cover every function that it can reach."""
-from gcnback._core.dag.node cimport Module
-
-# Once all those functions are lowered.
-cdef int cover_callees(Module* module) except -1 nogil

@@ -1,9 +1,0 @@
-"""Machine code as assembly text."""
-from gcnback._core.dag.node cimport Module
-from gcnback._core.emit.program cimport Routine
-from gcnback._core.support.arena cimport Text, Vec
-
-# A whole file, from which llvm-mc makes the code, descriptors and metadata that write_object does.
-cdef int write_listing(Module* module, Vec[Routine*]* routines, Text* out) except -1 nogil
-# Labels and instructions alone, for dumps between passes.
-cdef int print_routine(Routine* routine, Text* out) except -1 nogil

@@ -1,7 +1,0 @@
-"""The object file: for HSA a linked code object, version 5."""
-from gcnback._core.dag.node cimport Module
-from gcnback._core.emit.program cimport Routine
-from gcnback._core.support.arena cimport Text, Vec
-
-# `out` must be empty. Each kernel's sgprs and vgprs must cover the registers that its code names.
-cdef int write_object(Module* module, Vec[Routine*]* routines, Text* out) except -1 nogil

@@ -1,7 +1,0 @@
-"""Hazards on scalar registers that no distance cures."""
-from gcnback._core.emit.threats cimport Watch
-from gcnback._core.isa.inst cimport Inst
-
-# Each appends the cures that must precede an instruction, and notes what that leaves behind.
-cdef void guard_on_rdna1(Watch* w, const Inst* inst) noexcept nogil
-cdef void guard_sgpr_reads(Watch* w, Inst** halves) noexcept nogil

@@ -1,0 +1,1 @@
+"""LLVM IR, from its text to a SelectionDAG for each function."""

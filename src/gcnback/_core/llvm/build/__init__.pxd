@@ -1,0 +1,1 @@
+"""Checks LLVM's types and instructions, and builds their nodes."""

@@ -1,0 +1,1 @@
+"""Lowers the calls of intrinsics, as the tables say."""

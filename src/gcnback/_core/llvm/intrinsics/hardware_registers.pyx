@@ -1,0 +1,87 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.builder cimport concat, constant, convert, icmp, pin, select
+from gcnback._core.dag.node cimport EQ, OP_FLOAT, Op, has_trait
+from gcnback._core.llvm.build.blocks cimport emit
+from gcnback._core.llvm.intrinsics.signatures cimport operand
+from gcnback._core.support.errors cimport unsupported
+from gcnback._core.target.abi.lane_modes cimport FP16_OVERFLOW, Start
+from gcnback._core.target.abi.shader cimport instruction_fields
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
+from gcnback._core.target.processor cimport Family
+
+# As s_getreg_b32 names a field: the register, the first bit << 6, and the width less one << 11.
+cdef enum:
+    SHORT_CYCLES = 29 | 19 << 11
+    CYCLES_LOW = 29 | 31 << 11
+    CYCLES_HIGH = 30 | 31 << 11
+
+cdef enum:
+    GET_REALTIME = 0x83  # a message
+
+
+cdef Node* ask(Reader* r, uint32_t op, uint32_t field, uint32_t bits) noexcept nogil:
+    n = emit(r, Op.MACHINE_EFFECT, bits, 0, NULL)
+    n.imm = instruction_fields(op, field, False)
+    return n
+
+
+cdef Node* cycles_in_halves(Reader* r) noexcept nogil:
+    """If the low half wraps between the readings, the moment at which it did will do."""
+    before = ask(r, Opcode.S_GETREG_B32, CYCLES_HIGH, 32)
+    low = ask(r, Opcode.S_GETREG_B32, CYCLES_LOW, 32)
+    high = ask(r, Opcode.S_GETREG_B32, CYCLES_HIGH, 32)
+    low = select(r.dag, icmp(r.dag, EQ, before, high), low, constant(r.dag, 32, 0))
+    return concat(r.dag, low, high)
+
+
+cdef void count_cycles(Reader* r, int detail, Call* call, Node** out) noexcept nogil:
+    if has_opcode(r.dag.target, Opcode.S_MEMTIME):
+        out[0] = ask(r, Opcode.S_MEMTIME, 0, 64)
+    elif r.dag.target.family >= Family.GFX12:
+        out[0] = cycles_in_halves(r)
+    else:
+        out[0] = convert(r.dag, Op.ZEXT, 64, ask(r, Opcode.S_GETREG_B32, SHORT_CYCLES, 32))
+
+
+cdef void tell_time(Reader* r, int detail, Call* call, Node** out) noexcept nogil:
+    if has_opcode(r.dag.target, Opcode.S_MEMREALTIME):
+        out[0] = ask(r, Opcode.S_MEMREALTIME, 0, 64)
+    else:
+        out[0] = ask(r, Opcode.S_SENDMSG_RTN_B64, GET_REALTIME, 64)
+
+
+cdef bint may_see_overflow_mode(const Node* n) noexcept nogil:
+    """The mode decides what a result of 16 bits or fewer becomes if it is too large."""
+    return n.bits == 16 and (has_trait(n.op, OP_FLOAT) or n.op in (Op.SITOFP, Op.UITOFP)) or (
+        n.op in (
+            Op.MACHINE, Op.MATRIX, Op.MACHINE_EFFECT, Op.INLINE_ASM, Op.CALL, Op.CALL_INDIRECT,
+            Op.TO_BFLOAT, Op.DIV_FIXUP, Op.ATOMIC, Op.BUFFER_ATOMIC,
+        )
+    )
+
+
+cdef bint is_as_good_as_the_start(Reader* r) noexcept nogil:
+    if r.label != r.entry or r.dag.kernel == NULL:
+        return False
+    for n in r.dag.nodes:
+        if may_see_overflow_mode(n):
+            return False
+    return True
+
+
+cdef void set_register(Reader* r, int detail, Call* call, Node** out) noexcept nogil:
+    """Float operations have no place of their own in the DAG, so the mode must hold throughout."""
+    value, entry = operand(call, 1), r.dag.blocks[0]
+    if operand(call, 0).imm & 0xFFFF != FP16_OVERFLOW or value.op != Op.CONST or not value.imm & 1:
+        unsupported(r.dag.position, "s.setreg is supported only to turn on the mode FP16_OVFL")
+    first = entry.body.first
+    if first != NULL and first.op == Op.START_LANES and first.imm == Start.START_SATURATING:
+        return
+    if not is_as_good_as_the_start(r):
+        unsupported(
+            r.dag.position,
+            "s.setreg is supported only in the entry block of a kernel or a shader, before any "
+            "call and any float operation with a narrow result",
+        )
+    pin(r.dag, entry, first, Op.START_LANES, 0, 0, NULL).imm = Start.START_SATURATING

@@ -1,0 +1,197 @@
+from libc.stdint cimport uint64_t
+from libc.string cimport strlen
+
+from gcnback._core.dag.builder cimport (
+    append_arg, binary, concat, constant, convert, extract, icmp, invert, make2, new_phi, resize,
+    unary, undef,
+)
+from gcnback._core.dag.cfg cimport branch, jump
+from gcnback._core.dag.node cimport (
+    EQ, GT, LT, NE, OP_ROWS, ORDERED, SIGNED, UNORDERED, NodePointer, arg,
+)
+from gcnback._core.llvm.build.blocks cimport add_block, emit
+from gcnback._core.llvm.build.scalars cimport compare, gather, scatter
+from gcnback._core.llvm.build.state cimport is_float
+from gcnback._core.llvm.build.types cimport count_parts
+from gcnback._core.llvm.intrinsics.signatures cimport operand
+from gcnback._core.llvm.text.names cimport shown
+from gcnback._core.support.bits cimport sign_bit
+from gcnback._core.support.errors cimport invalid
+from gcnback._core.target.abi.lane_modes cimport FETCHES_INACTIVE, OTHER_ROW, SOFT, Discard, Start
+from gcnback._core.target.processor cimport Feature, Target, has
+
+cdef enum:
+    FIRST_INTEGER_PREDICATE = 32  # in LLVM's numbering: eq ne ugt uge ult ule sgt sge slt sle
+
+
+cdef Node* ballot(Reader* r, Node* condition, uint32_t bits) noexcept nogil:
+    return resize(r.dag, Op.ZEXT, bits, emit(r, Op.BALLOT, r.dag.target.wave_size, 1, &condition))
+
+
+cdef Node* stated_comparison(Reader* r, const Call* call) noexcept nogil:
+    cdef uint64_t code = operand(call, 2).imm
+    cdef uint32_t predicate
+    if is_float(call.overloaded) and code < 16:
+        predicate = (EQ if code & 1 else 0) | (GT if code & 2 else 0) | (LT if code & 4 else 0)
+        predicate |= code & UNORDERED
+    elif not is_float(call.overloaded) and code - FIRST_INTEGER_PREDICATE < 2:
+        predicate = NE if code & 1 else EQ
+    elif not is_float(call.overloaded) and code - FIRST_INTEGER_PREDICATE < 10:
+        code -= FIRST_INTEGER_PREDICATE + 2
+        predicate = (EQ if code & 1 else 0) | (LT if code & 2 else GT) | (SIGNED if code & 4 else 0)
+    else:
+        return undef(r.dag, 1)  # as LLVM does
+    return compare(r, call.overloaded, predicate, operand(call, 0), operand(call, 1), 0)
+
+
+cdef bint has_dpp_control(const Target* target, uint64_t control) noexcept nogil:
+    if control <= 0xFF or control == 0x140 or control == 0x141:  # quads and mirrors
+        return True
+    if control < 0x130:  # shifts and rotates of a row
+        return control & 15 != 0
+    if 0x150 <= control <= 0x15F and has(target, Feature.DPP_NEW_BROADCAST):
+        return True
+    if 0x150 <= control <= 0x16F:  # row_share and row_xmask
+        return has(target, Feature.DPP_ROW_SHARE)
+    if control in (0x130, 0x134, 0x138, 0x13C, 0x142, 0x143):  # whole waves, and row_bcast
+        return has(target, Feature.DPP_BROADCASTS)
+    return False
+
+
+cdef uint64_t lane_controls(Reader* r, Op op, const Call* call) noexcept nogil:
+    """The constant operands, packed as ops.table says."""
+    cdef uint32_t last = call.arity - 1
+    cdef uint64_t control
+    if op == Op.SWIZZLE:
+        return operand(call, last).imm & 0xFFFF
+    if op == Op.DPP8:
+        return operand(call, last).imm & 0xFFFFFF
+    if op == Op.PERMLANE16 or op == Op.PERMLANEX16:
+        return operand(call, last - 1).imm | operand(call, last).imm << 1
+    if op != Op.DPP:
+        return 0
+    control = operand(call, last - 3).imm
+    if not has_dpp_control(r.dag.target, control):
+        invalid(call.operands[last - 3].position, r.arena.format(
+            "%s lacks the control 0x%x of '%s'",
+            r.dag.target.name, <uint32_t>control, shown(r, &call.callee.name),
+        ))
+    control |= (operand(call, last - 2).imm & 15) << 16 | (operand(call, last - 1).imm & 15) << 20
+    return control | operand(call, last).imm << 24
+
+
+cdef void each_word(Reader* r, Op op, uint64_t imm, const Call* call, Node** out) noexcept nogil:
+    """One node for each 32 bits of the value. Operands of another type go to all of them."""
+    cdef uint32_t total = call.result.parts * call.result.scalar.bits, count = (total + 31) // 32
+    cdef Op extension = Op.ZEXT if total == 1 else Op.ANYEXT
+    cdef Node** words = r.arena.make[NodePointer](count)
+    cdef Node* args[4]
+    cdef uint32_t arity = strlen(OP_ROWS[<int>op].operands), word, i
+    cdef uint32_t first = op == Op.DPP and call.arity == 5  # mov.dpp has no old value
+    count_parts(r, count)
+    if first:
+        args[0] = undef(r.dag, 32)
+    for word in range(count):
+        for i in range(arity - first):
+            value = call.operands[i].value
+            args[first + i] = value.parts[0]
+            if value.type == call.result:
+                piece = gather(r, value.parts, 32 * word, min(32U, total - 32 * word))
+                args[first + i] = convert(r.dag, extension, 32, piece)
+        words[word] = emit(r, op, 32, arity, args)
+        words[word].imm = imm
+    scatter(r, words, call.result, out)
+
+
+cdef void across(Reader* r, int op, Call* call, Node** out) noexcept nogil:
+    each_word(r, <Op>op, lane_controls(r, <Op>op, call), call, out)
+
+
+cdef void in_existing_helpers(Reader* r, int unused, Call* call, Node** out) noexcept nogil:
+    each_word(r, Op.WQM, SOFT, call, out)
+
+
+cdef void permute_by_lane(Reader* r, int other_row, Call* call, Node** out) noexcept nogil:
+    controls = lane_controls(r, Op.PERMLANE16, call) | (OTHER_ROW if other_row else 0)
+    each_word(r, Op.PERMLANE_VAR, controls, call, out)
+
+
+cdef void permute_from_any(Reader* r, int unused, Call* call, Node** out) noexcept nogil:
+    each_word(r, Op.BPERMUTE, FETCHES_INACTIVE, call, out)
+
+
+cdef void swap_rows(Reader* r, int other_row, Call* call, Node** out) noexcept nogil:
+    cdef Node* args[2]
+    args[0], args[1] = operand(call, 0), operand(call, 1)
+    both = emit(r, Op.PERMLANE_SWAP, 64, 2, args)
+    both.imm = lane_controls(r, Op.PERMLANE16, call) | (OTHER_ROW if other_row else 0)
+    out[0], out[1] = extract(r.dag, both, 0, 32), extract(r.dag, both, 32, 32)
+
+
+# Pixels
+
+cdef void quad_condition(Reader* r, int op, Call* call, Node** out) noexcept nogil:
+    cdef Node* condition = NULL
+    if call.arity:
+        condition = operand(call, 0)
+    out[0] = emit(r, <Op>op, 1, call.arity, &condition)
+
+
+cdef Node* opposite(Reader* r, Node* condition) noexcept nogil:
+    """A predicate is a set of outcomes, so its complement is exact for NaN too."""
+    if condition.op != Op.FCMP and condition.op != Op.ICMP:
+        return invert(r.dag, condition)
+    cdef uint64_t outcomes = ORDERED | UNORDERED if condition.op == Op.FCMP else ORDERED
+    a, b = arg(condition, 0), arg(condition, 1)
+    return make2(r.dag, condition.op, 1, a, b, condition.imm ^ outcomes, condition.flags)
+
+
+cdef void discard(Reader* r, int demotes, Call* call, Node** out) noexcept nogil:
+    cdef Node* leaves = opposite(r, operand(call, 0))
+    emit(r, Op.DISCARD, 0, 1, &leaves).imm = Discard.DEMOTE if demotes else Discard.KILL
+
+
+cdef void start_lanes(Reader* r, int from_input, Call* call, Node** out) noexcept nogil:
+    cdef Node* source = operand(call, 0)
+    start = emit(r, Op.START_LANES, 0, 1, &source)
+    start.imm = Start.START_WITH_MASK
+    if from_input:
+        start.imm = Start.START_WITH_COUNT | (operand(call, 1).imm & 31) << 8
+
+
+# Reductions
+
+cdef Node* read_lane(Reader* r, Node* value, Node* lane) noexcept nogil:
+    cdef Node* args[2]
+    args[0], args[1] = extract(r.dag, value, 0, 32), lane
+    low = emit(r, Op.READLANE, 32, 2, args)
+    if value.bits == 32:
+        return low
+    args[0] = extract(r.dag, value, 32, 32)
+    return concat(r.dag, low, emit(r, Op.READLANE, 32, 2, args))
+
+
+cdef uint64_t identity(Op op, uint32_t bits) noexcept nogil:
+    if op == Op.SMIN or op == Op.SMAX:
+        return sign_bit(bits) - (op == Op.SMIN)
+    return ~0ULL if op == Op.UMIN or op == Op.AND else 0
+
+
+cdef Node* reduce_wave(Reader* r, Op op, Node* value) noexcept nogil:
+    """A scalar loop over the active lanes."""
+    dag = r.dag
+    active = ballot(r, constant(dag, 1, 1), dag.target.wave_size)
+    loop, done = add_block(r, r.label), add_block(r, r.label)
+    jump(dag, r.block, loop)
+    r.block = loop
+    left, total = new_phi(dag, loop, active.bits), new_phi(dag, loop, value.bits)
+    lane = extract(dag, unary(dag, Op.CTTZ, left), 0, 32)
+    result = binary(dag, op, total, read_lane(r, value, lane))
+    rest = binary(dag, Op.AND, left, binary(dag, Op.SUB, left, constant(dag, left.bits, 1)))
+    branch(dag, loop, icmp(dag, NE, rest, constant(dag, left.bits, 0)), loop, done)
+    append_arg(dag, left, active)
+    append_arg(dag, left, rest)
+    append_arg(dag, total, constant(dag, value.bits, identity(op, value.bits)))
+    append_arg(dag, total, result)
+    r.block = done
+    return result

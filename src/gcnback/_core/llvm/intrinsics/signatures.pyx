@@ -1,0 +1,194 @@
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode  # no-cython-lint
+from gcnback._core.target.processor cimport Family, Feature, Target, has  # no-cython-lint
+from gcnback._core.llvm.text.names cimport (
+    Word, hashed, is_digit, is_named, look_up, shown, starts_with,
+)
+from gcnback._core.llvm.build.state cimport Kind, Name, is_float, is_integer, is_scalar, lanes_of
+from gcnback._core.llvm.build.types cimport spell
+from gcnback._core.support.bits cimport trailing_zeros
+from gcnback._core.support.errors cimport invalid, unsupported
+
+include "availability.pxi"
+
+
+# Names
+
+cdef int row_named(const Name* name) noexcept nogil:
+    if name.length > LONGEST_INTRINSIC:
+        return -1
+    cdef Name key = hashed(name.text, name.length)
+    cdef const Word* word = look_up(&INTRINSIC_NAMES, &key)
+    return -1 if word == NULL else word.value
+
+
+cdef bint spells_a_type(const Name* word) noexcept nogil:
+    """As LLVM mangles it (f32, v2bf16, p1), or as tinygrad writes it (float)."""
+    if word.length > 1 and word.text[0] in b"fipv" and is_digit(word.text[1]):
+        return True
+    return (
+        is_named(word, "bf16") or is_named(word, "half") or is_named(word, "bfloat")
+        or is_named(word, "float") or is_named(word, "double") or starts_with(word, "sl_")
+    )
+
+
+cdef int row_of(Name name) noexcept nogil:
+    """Takes suffixes off until a row matches: log.f32 is log, but log.clamp.f32 is not."""
+    cdef bint only_types = True
+    cdef Name suffix
+    cdef int row
+    while name.length:
+        row = row_named(&name)
+        if row >= 0 and (only_types or INTRINSICS[row].is_family):
+            return row
+        suffix = Name(name.text + name.length, 0, 0)
+        while suffix.length < name.length and suffix.text[-1] != c'.':
+            suffix.text, suffix.length = suffix.text - 1, suffix.length + 1
+        only_types &= spells_a_type(&suffix)
+        name.length -= min(name.length, suffix.length + 1)
+    return -1
+
+
+cdef bint is_for_another_target(const Name* name) noexcept nogil:
+    return (
+        starts_with(name, "nvvm.") or starts_with(name, "x86.") or starts_with(name, "aarch64.")
+        or starts_with(name, "arm.") or starts_with(name, "riscv.") or starts_with(name, "ppc.")
+        or starts_with(name, "wasm.") or starts_with(name, "spv.") or starts_with(name, "dx.")
+    )
+
+
+cdef int find_intrinsic(Reader* r, Symbol* callee, uint32_t position) noexcept nogil:
+    if callee.intrinsic:
+        return callee.intrinsic - 1
+    cdef Name name = Name(callee.name.text + 5, callee.name.length - 5, 0)
+    cdef int row = row_of(name)
+    if row < 0 and is_for_another_target(&name):
+        invalid(position, r.arena.format(
+            "'%s' is an intrinsic of another target, not of AMD GPUs", shown(r, &callee.name)
+        ))
+    if row >= 0 and not is_available(r.module.target, row):
+        invalid(position, r.arena.format(
+            "%s lacks the intrinsic '%s'", r.module.target.name, shown(r, &callee.name)
+        ))
+    if row < 0 or INTRINSICS[row].lowering == Lowering.REFUSE:
+        unsupported(position, r.arena.format(
+            "the intrinsic '%s' is unknown or not supported", shown(r, &callee.name)
+        ))
+    callee.intrinsic = row + 1
+    return row
+
+
+# Types
+
+cdef bint can_overload(int shape, const Type* type) noexcept nogil:
+    if shape == Shape.INTEGERS:
+        return is_integer(type)
+    elif shape == Shape.FLOATS:
+        return is_float(type)
+    elif shape == Shape.INTEGER_VECTOR:
+        return is_integer(type) and type.kind == Kind.VECTOR
+    elif shape == Shape.FLOAT_VECTOR:
+        return is_float(type) and type.kind == Kind.VECTOR
+    elif shape == Shape.ONE_INTEGER:
+        return type.kind == Kind.INTEGER
+    elif shape == Shape.ONE_FLOAT:
+        return type.kind == Kind.FLOAT
+    return is_scalar(type.scalar)
+
+
+cdef bint is_exactly(int shape, uint32_t size, const Type* scalar) noexcept nogil:
+    if shape == Shape.EXACT_POINTER:
+        return scalar.kind == Kind.POINTER and scalar.space == size
+    elif shape == Shape.EXACT_INTEGER:
+        return scalar.kind == Kind.INTEGER and scalar.bits == size
+    elif shape == Shape.EXACT_FLOAT:
+        return scalar.kind == Kind.FLOAT and scalar.bits == size
+    return scalar.kind == Kind.BFLOAT
+
+
+cdef bint fits(Reader* r, int shape, const Type* type, const Type* overloaded) noexcept nogil:
+    if shape <= Shape.OVERLOADED:
+        return type == overloaded and can_overload(shape, type)
+    if shape == Shape.ELEMENT:
+        return type == overloaded.scalar
+    elif shape == Shape.BOOLEANS:
+        return type.scalar == r.integers[1] and lanes_of(type) == lanes_of(overloaded)
+    elif shape == Shape.OTHER_INTEGERS:
+        return is_integer(type) and lanes_of(type) == lanes_of(overloaded)
+    elif shape == Shape.ANY_INTEGER:
+        return type.kind == Kind.INTEGER
+    elif shape == Shape.ANY_POINTER:
+        return type.kind == Kind.POINTER
+    elif shape == Shape.TOKEN:
+        return type == r.token_type
+    elif shape == Shape.ANY_TYPE:
+        return True
+    elif shape == Shape.NOTHING:
+        return type == r.void_type
+    return is_exactly(shape & 0xFF, shape >> 8 & 0xFF, type.scalar) and (
+        lanes_of(type) == <uint32_t>shape >> 16
+    )
+
+
+cdef bint result_fits(Reader* r, const Intrinsic* row, const Call* call) noexcept nogil:
+    cdef const Type* type = call.result
+    if row.result_count == 1:
+        return fits(r, row.results[0], type, call.overloaded)
+    return (
+        type.kind == Kind.STRUCT and type.count == 2
+        and fits(r, row.results[0], type.members[0].type, call.overloaded)
+        and fits(r, row.results[1], type.members[1].type, call.overloaded)
+    )
+
+
+cdef inline uint32_t stated_arity(const Intrinsic* row) noexcept nogil:
+    """Without the `...`."""
+    return row.arity - <bint>(row.arity != 0 and row.operands[row.arity - 1] == Shape.ANYTHING)
+
+
+cdef void check_operands(Reader* r, const Intrinsic* row, Call* call) noexcept nogil:
+    cdef const Operand* given
+    cdef uint32_t arity = stated_arity(row), i
+    cdef bint is_open = arity != row.arity
+    if call.arity < arity or call.arity > arity and not is_open:
+        invalid(r.dag.position, r.arena.format(
+            "'%s' takes %u operands, not %u",
+            shown(r, &call.callee.name), arity, call.arity,
+        ))
+    if arity:
+        call.arity = arity
+    for i in reversed(range(arity)):
+        if row.operands[i] <= Shape.OVERLOADED:
+            call.overloaded = call.operands[i].value.type
+    for i in range(arity):
+        given = &call.operands[i]
+        if not fits(r, row.operands[i], given.value.type, call.overloaded):
+            invalid(given.position, r.arena.format(
+                "operand %u of '%s' cannot be of type %s",
+                i + 1, shown(r, &call.callee.name), spell(r, given.value.type),
+            ))
+        if row.immediates >> i & 1 and not given.is_literal:
+            invalid(given.position, r.arena.format(
+                "operand %u of '%s' must be a constant", i + 1, shown(r, &call.callee.name)
+            ))
+
+
+cdef inline bint has_immediates(const Intrinsic* row, const Call* call) noexcept nogil:
+    cdef uint32_t left = row.immediates
+    while left and call.operands[trailing_zeros(left)].is_literal:
+        left &= left - 1
+    return left == 0
+
+
+cdef void check_signature(Reader* r, const Intrinsic* row, Call* call) noexcept nogil:
+    cdef Symbol* callee = call.callee
+    if callee.overloaded != NULL and has_immediates(row, call):
+        call.overloaded, call.arity = callee.overloaded, stated_arity(row) or call.arity
+        return
+    call.overloaded = call.result
+    check_operands(r, row, call)
+    if not result_fits(r, row, call):
+        invalid(r.dag.position, r.arena.format(
+            "'%s' does not return %s", shown(r, &call.callee.name), spell(r, call.result)
+        ))
+    if callee.function != NULL and not callee.function.type.packed:  # all its calls are alike
+        callee.overloaded = call.overloaded

@@ -1,0 +1,10 @@
+"""Turns the text of a number into its bits."""
+from libc.stdint cimport uint64_t
+
+from gcnback._core.dag.node cimport Node
+from gcnback._core.llvm.build.state cimport Reader, Type
+
+# Of the next token, which stays next. An integer wraps round, as it does in LLVM.
+cdef extern Node* wide_integer(Reader* r, const Type* type) noexcept nogil
+# A float must be exact in its type, or be what LLVM 23 prints for a value of it.
+cdef extern uint64_t float_literal(Reader* r, const Type* type) noexcept nogil

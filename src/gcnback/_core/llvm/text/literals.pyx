@@ -1,0 +1,207 @@
+from libc.math cimport fabs, isnan
+from libc.stdint cimport uint32_t
+from libc.stdlib cimport strtod, strtof
+from libc.stdio cimport snprintf
+from libc.string cimport strncmp
+
+from gcnback._core.dag.builder cimport constant, make
+from gcnback._core.dag.node cimport NodePointer, Op
+from gcnback._core.llvm.build.state cimport Kind, Name, here
+from gcnback._core.llvm.build.types cimport spell
+from gcnback._core.llvm.text.lexer cimport expected
+from gcnback._core.llvm.text.names cimport hex_digit, is_digit, shown
+from gcnback._core.support.bits cimport as_f64, f64_bits, ones, sign_bit
+from gcnback._core.support.errors cimport invalid
+from gcnback._core.support.floats cimport float_pattern, float_value
+
+
+cdef Node* wide_integer(Reader* r, const Type* type) noexcept nogil:
+    cdef uint32_t count = (type.bits + 63) // 64, i
+    cdef uint32_t* limbs = r.arena.make[uint32_t](2 * count)
+    cdef Node** words = r.arena.make[NodePointer](count)
+    cdef const char* p = r.start + (not is_digit(r.start[0]))
+    cdef uint64_t carry
+    while p < r.cursor:
+        carry = p[0] - c'0'
+        for i in range(2 * count):
+            carry += 10ULL * limbs[i]
+            limbs[i], carry = <uint32_t>carry, carry >> 32
+        p += 1
+    if r.start[0] == c'-':
+        carry = 1
+        for i in range(2 * count):
+            carry += <uint32_t>~limbs[i]
+            limbs[i], carry = <uint32_t>carry, carry >> 32
+    for i in range(count):
+        words[i] = constant(
+            r.dag, min(64U, type.bits - 64 * i), <uint64_t>limbs[2 * i + 1] << 32 | limbs[2 * i]
+        )
+    return make(r.dag, Op.CONCAT, type.bits, count, words, 0, 0)
+
+
+cdef uint32_t fraction_bits(const Type* type) noexcept nogil:
+    if type.bits == 16:
+        return 7 if type.kind == Kind.BFLOAT else 10
+    return 23 if type.bits == 32 else 52
+
+
+cdef uint64_t infinity(const Type* type) noexcept nogil:
+    return ones(type.bits - 1) & ~ones(fraction_bits(type))
+
+
+cdef void malformed(Reader* r, const Type* type) noexcept nogil:
+    expected(r, r.arena.format("a constant of type %s", spell(r, type)))
+
+
+cdef uint64_t hexadecimal(
+    Reader* r, const Type* type, const char* p, const char* end, uint32_t bits
+) noexcept nogil:
+    cdef uint64_t value = 0
+    if p >= end:
+        malformed(r, type)
+    while p < end:
+        digit = hex_digit(p[0])
+        if digit < 0 or value >> 60:
+            malformed(r, type)
+        value = value << 4 | digit
+        p += 1
+    if value > ones(bits):
+        malformed(r, type)
+    return value
+
+
+cdef uint64_t special(Reader* r, const Type* type) noexcept nogil:
+    """+inf, -qnan, +nan(0x1), +snan(0x1)."""
+    cdef const char* p = r.start + 1
+    cdef uint64_t quiet = sign_bit(fraction_bits(type)), payload
+    cdef uint64_t bits = infinity(type) | (sign_bit(type.bits) if r.start[0] == c'-' else 0)
+    cdef bint signals = p[0] == c's'
+    if r.cursor == p + 3 and strncmp(p, "inf", 3) == 0:
+        return bits
+    if r.cursor == p + 4 and strncmp(p, "qnan", 4) == 0:
+        return bits | quiet
+    if strncmp(p + signals, "nan(0x", 6) != 0:
+        malformed(r, type)
+    payload = hexadecimal(r, type, p + signals + 6, r.cursor - 1, fraction_bits(type) - 1)
+    if signals and payload == 0:
+        malformed(r, type)
+    return bits | payload | (0 if signals else quiet)
+
+
+cdef bint is_abridged(Reader* r) noexcept nogil:
+    """As 1.000000e+30: LLVM 23 prints this wherever it rounds to the value in the value's type."""
+    cdef const char* p = r.start + (not is_digit(r.start[0]))
+    return r.cursor - p == 12 and p[1] == c'.' and p[8] == c'e'
+
+
+cdef inline bint is_near(double value, double printed) noexcept nogil:
+    return fabs(value - printed) <= 1e-5 * fabs(printed)
+
+
+cdef double decimal(Reader* r, const Type* type) noexcept nogil:
+    cdef const char* p = r.start + (not is_digit(r.start[0]))
+    cdef uint32_t count = 0
+    cdef long long exponent = 0
+    cdef uint64_t mantissa = 0
+    cdef bint in_fraction = False, is_single = type.bits == 32 and is_abridged(r)
+    cdef double value = -1
+    while is_digit(p[0]) or p[0] == c'.' and count and not in_fraction:
+        if p[0] == c'.':
+            in_fraction = True
+        else:
+            mantissa = mantissa * 10 + (p[0] - c'0')
+            count += 1
+            exponent -= in_fraction
+        p += 1
+    if p[0] | 32 == c'e':
+        p = read_exponent(p, &exponent)
+    if p != r.cursor or count == 0:
+        malformed(r, type)
+    if count <= 19 and mantissa >> 53 == 0 and -22 <= exponent <= 22:  # two exact doubles
+        value = mantissa * power_of_ten(exponent) / power_of_ten(-exponent)
+    if value < 0 or is_single and lies_between_floats(value):
+        value = by_library(r, count, exponent, is_single)
+    elif is_single:
+        value = <float>value
+    return -value if r.start[0] == c'-' else value
+
+
+cdef inline bint lies_between_floats(double value) noexcept nogil:
+    """Exactly, so that the first of two roundings may decide the second."""
+    return f64_bits(value) & ones(29) == sign_bit(29)
+
+
+cdef double by_library(
+    Reader* r, uint32_t count, long long exponent, bint is_single
+) noexcept nogil:
+    """Takes the point out of the token's `count` digits, since strtod looks for the locale's."""
+    cdef char* digits = r.arena.make[char](count + 24)
+    cdef const char* p = r.start
+    cdef uint32_t taken = 0
+    while taken < count:
+        digits[taken] = p[0]
+        taken += is_digit(p[0])
+        p += 1
+    snprintf(digits + count, 24, "e%lld", exponent)
+    cdef double value = strtod(digits, NULL)
+    cdef double single = strtof(digits, NULL) if is_single else value
+    return single if is_near(single, value) else value
+
+
+cdef const char* read_exponent(const char* mark, long long* exponent) noexcept nogil:
+    """Adds to `exponent`, and returns the end."""
+    cdef const char* p = mark + 1 + (mark[1] == c'-' or mark[1] == c'+')
+    cdef long long stated = 0
+    if not is_digit(p[0]):
+        return mark
+    while is_digit(p[0]):
+        stated = min(10 * stated + (p[0] - c'0'), 1LL << 40)
+        p += 1
+    exponent[0] += -stated if mark[1] == c'-' else stated
+    return p
+
+
+cdef double power_of_ten(int exponent) noexcept nogil:
+    """1 for a negative exponent."""
+    cdef double power = 1
+    for _ in range(exponent):
+        power *= 10
+    return power
+
+
+cdef uint64_t narrowed(Reader* r, const Type* type, uint64_t wide) noexcept nogil:
+    """The bits of the double `wide` in a type that must hold it exactly."""
+    cdef uint32_t dropped = 52 - fraction_bits(type)
+    cdef uint32_t padding = 16 if type.kind == Kind.BFLOAT else 0
+    cdef uint64_t bits
+    cdef bint is_exact
+    cdef Name text = Name(r.start, r.cursor - r.start, 0)
+    if isnan(as_f64(wide)):
+        bits = wide >> 63 << (type.bits - 1) | infinity(type) | (wide & ones(52)) >> dropped
+        is_exact = not wide & ones(dropped)
+    elif is_abridged(r):
+        bits = float_pattern(as_f64(wide), type.bits + padding)
+        bits = (bits + (1ULL << padding >> 1)) >> padding
+        is_exact = is_near(float_value(bits << padding, type.bits + padding), as_f64(wide))
+    else:
+        bits = float_pattern(as_f64(wide), type.bits + padding) >> padding
+        is_exact = float_value(bits << padding, type.bits + padding) == as_f64(wide)
+    if not is_exact:
+        invalid(here(r), r.arena.format(
+            "no %s is exactly %s: round it first, or write its bits in hexadecimal",
+            spell(r, type), shown(r, &text),
+        ))
+    return bits
+
+
+cdef uint64_t float_literal(Reader* r, const Type* type) noexcept nogil:
+    cdef const char* p = r.start
+    if p[0] == c'f':
+        return hexadecimal(r, type, p + 3, r.cursor, type.bits)
+    if p[0] == c'0' and p[1] == c'x':
+        if p[2] == c'H' and type == r.half or p[2] == c'R' and type == r.bfloat:
+            return hexadecimal(r, type, p + 3, r.cursor, 16)
+        return narrowed(r, type, hexadecimal(r, type, p + 2, r.cursor, 64))
+    if not is_digit(p[0]) and not is_digit(p[1]):
+        return special(r, type)
+    return narrowed(r, type, f64_bits(decimal(r, type)))

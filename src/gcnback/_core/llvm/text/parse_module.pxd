@@ -1,0 +1,11 @@
+"""Reads LLVM IR text straight into one SelectionDAG for each function."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.node cimport Module
+
+# module.arena and module.target are set.
+# Every function that it adds has a body and an analyzed CFG.
+# With `infers_spaces`, it begins the work of that pass.
+cdef extern void read_module(
+    Module* module, const char* text, uint32_t length, bint infers_spaces
+) noexcept nogil

@@ -1,6 +1,0 @@
-"""Has an instruction read a byte or a half of a register itself: by SDWA, or as v_fma_mix does."""
-from gcnback._core.isa.target cimport Target
-from gcnback._core.mir.ir cimport Instr
-
-# Returns how many uses it changed. No other operand can be folded into the instruction afterwards.
-cdef int read_fields(const Target* target, Instr* instr) noexcept nogil

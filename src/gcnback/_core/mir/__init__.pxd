@@ -1,0 +1,1 @@
+"""MIR: machine instructions on SSA values. Its folders hold the passes."""

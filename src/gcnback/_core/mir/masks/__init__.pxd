@@ -1,0 +1,1 @@
+"""Lowers divergent control flow to exec masks."""

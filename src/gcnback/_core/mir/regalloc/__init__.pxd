@@ -1,0 +1,1 @@
+"""Register allocation on SSA form: first spilling, then assignment."""

@@ -1,0 +1,1 @@
+"""Gives each value its registers."""

@@ -1,0 +1,102 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.mir.convention cimport RegisterSet, callee_saved, count_members, sgprs_to_save
+from gcnback._core.mir.ir cimport Bank, Function, Operand, OperandKind
+from gcnback._core.mir.liveness cimport alignment
+from gcnback._core.mir.regalloc.assign.register_file cimport FILE_COUNT, FILE_SIZE
+from gcnback._core.mir.regalloc.fixed_registers cimport first_gap, reserved_registers
+from gcnback._core.mir.regalloc.limits cimport (
+    has_relay, lane_vgprs, register_ceiling, whole_wave_vgprs,
+)
+from gcnback._core.support.bits cimport bit_length, ones
+from gcnback._core.support.errors cimport unsupported
+from gcnback._core.target.abi.calling_convention cimport RESERVED_END, STRIPE, has_stack
+from gcnback._core.target.abi.kernel cimport occupancy, vgpr_budget
+
+cdef enum:
+    SPARE_SGPRS = 8  # above the demand, for convenience
+
+
+cdef void set_ceilings(Assigner* assigner) noexcept nogil:
+    function = assigner.function
+    cdef uint32_t ceilings[FILE_COUNT]
+    cdef uint32_t bank
+    ceilings[<int>Bank.SGPR] = register_ceiling(function, Bank.SGPR)
+    ceilings[<int>Bank.VGPR] = register_ceiling(function, Bank.VGPR)
+    ceilings[<int>Bank.WAVE_VGPR] = function.demand.dwords[<int>Bank.WAVE_VGPR]
+    ceilings[<int>Bank.AGPR] = register_ceiling(function, Bank.AGPR) if has_relay(function) else 0
+    if not assigner.plan.pinning.size and not has_relay(function):
+        ceilings[<int>Bank.VGPR] = min(ceilings[<int>Bank.VGPR], vgprs_at_best_occupancy(function))
+    for bank in range(FILE_COUNT):
+        table = &assigner.plan.tables[bank]
+        table.ceiling = assigner.files.banks[bank].ceiling = ceilings[bank]
+        table.comfort = function.demand.dwords[bank] + (SPARE_SGPRS if bank == Bank.SGPR else 0)
+        table.comfort = min(table.comfort, table.ceiling)
+        table.is_tight = 16 * function.demand.dwords[bank] > 15 * table.ceiling
+    file = &assigner.files.banks[<int>Bank.SGPR]
+    reserved = reserved_registers(function, Bank.SGPR)
+    file.taken[0] = reserved.words[0]
+    file.used = bit_length(reserved.words[0] & ones(RESERVED_END))
+
+
+cdef uint32_t vgprs_at_best_occupancy(Function* function) noexcept nogil:
+    """Another VGPR is cheaper than a move, unless it costs a wave."""
+    kernel = function.kernel
+    cdef uint32_t reserved = whole_wave_vgprs(function)
+    kernel.vgprs = function.demand.dwords[<int>Bank.VGPR] + reserved
+    kernel.sgprs = function.demand.dwords[<int>Bank.SGPR]
+    cdef uint32_t budget = vgpr_budget(kernel, function.target, occupancy(kernel, function.target))
+    return max(budget, kernel.vgprs) - reserved
+
+
+cdef void count_registers(Assigner* assigner) noexcept nogil:
+    """The VGPRs are: ordinary values, whole-wave values, the lanes that hold SGPRs, the relay."""
+    function = assigner.function
+    kernel = function.kernel
+    cdef uint32_t first = assigner.files.banks[<int>Bank.VGPR].used
+    cdef uint32_t values = assigner.files.banks[<int>Bank.WAVE_VGPR].used
+    cdef RegisterSet saved
+    if has_stack(kernel):
+        saved = sgprs_to_save(function)
+        function.spill_lanes += count_members(&saved)
+    cdef uint32_t whole_wave = values + lane_vgprs(function, function.spill_lanes)
+    if values > 1:
+        first += first & alignment(function.target, Bank.VGPR, values) - 1
+    if whole_wave and kernel.makes_calls:
+        first = kept_by_callees(function, first, whole_wave)
+    if values:
+        lift_whole_wave_registers(function, first)
+    function.first_lane_vgpr = first + values if function.spill_lanes else 0
+    kernel.vgprs = first + whole_wave + has_relay(function)
+    kernel.agprs = max(kernel.agprs, assigner.files.banks[<int>Bank.AGPR].used)
+    kernel.sgprs = assigner.files.banks[<int>Bank.SGPR].used
+    if kernel.vgprs > vgpr_budget(kernel, function.target, 1) and assigner.plan.pinning.size:
+        unsupported(kernel.position, function.arena.format(
+            "with the registers that it names, @%s needs %u VGPRs: too many for its workgroup",
+            kernel.name, kernel.vgprs,
+        ))
+
+
+cdef int kept_by_callees(Function* function, uint32_t first, uint32_t count) noexcept nogil:
+    cdef RegisterSet clobbered = callee_saved(Bank.VGPR)
+    cdef uint32_t i
+    for i in range(4):
+        clobbered.words[i] = ~clobbered.words[i]
+    cdef int found = first_gap(&clobbered, first + (first & 1), FILE_SIZE, count, 2)
+    if found < 0:
+        unsupported(function.kernel.position, function.arena.format(
+            "@%s makes calls, and keeps more than %u whole-wave VGPRs across them",
+            function.kernel.name, STRIPE,
+        ))
+    return found
+
+
+cdef void lift_whole_wave_registers(Function* function, uint32_t first) noexcept nogil:
+    cdef uint32_t i
+    cdef Operand* operand
+    for block in function.blocks:
+        for instr in block.instrs:
+            for i in range(instr.def_count + instr.use_count):
+                operand = &instr.defs[i]  # the uses follow the definitions
+                if operand.kind == OperandKind.VALUE and operand.value.bank == Bank.WAVE_VGPR:
+                    operand.reg += first

@@ -1,0 +1,113 @@
+"""The register files at one point of the program: which values are live, and where.
+
+Registers count from 0 in each bank. Values with the same bits may share one, as a tuple does with
+a part that outlives the p_build.
+"""
+from cython cimport unlikely
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
+
+from gcnback._core.mir.ir cimport Bank, Function, Instr, Operand, Value, whole
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.target.isa.inst cimport AGPR0, SCC, VGPR0
+
+cdef enum:
+    FILE_SIZE = 256
+    FILE_COUNT = 4  # the banks before SCC_BIT
+
+cdef struct File:
+    uint64_t taken[5]  # a bit for each register that has a holder, then a word of zeros
+    uint64_t shared[5]  # likewise, for more than one
+    uint16_t* sharers  # the holders of each register after the first; NULL until there are any
+    uint32_t ceiling
+    uint32_t used  # one past the highest general register so far
+
+cdef struct Home:
+    uint32_t reg  # it stays valid for the instruction at which the value dies
+    uint32_t rank  # in Files.live
+
+cdef struct Files:
+    Function* function
+    File banks[FILE_COUNT]
+    Home* homes  # for each value
+    Vec[Value*] live
+
+cdef struct Move:
+    Value* value
+    Operand source
+    uint32_t reg
+
+# When no free registers will do for `value`, the result of `instr`: moves live values until some
+# will, and returns the first. If `reuses_dying`, the uses that die there are no longer live. The
+# moves are left in `moves`. It succeeds whenever demand is within the ceiling.
+cdef extern int make_room(
+    Files* files, Instr* instr, Value* value, bint reuses_dying, Vec[Move]* moves
+) noexcept nogil
+# Gives an instruction that `has_pins` all its registers. One copy for each bank delivers the pinned
+# uses, and takes other values out of the registers that it names or clobbers.
+cdef extern void assign_pins(Files* files, Instr* instr, Vec[Move]* moves) noexcept nogil
+# The slow ways to take and to give up registers.
+cdef extern void share(Files* files, File* file, uint32_t first, uint32_t size) noexcept nogil
+cdef extern void unshare(File* file, uint32_t first, uint32_t size) noexcept nogil
+# Inserts them as one p_parallel_copy.
+cdef extern void add_moves(Function* function, Instr* place, Vec[Move]* moves) noexcept nogil
+
+
+cdef inline uint32_t operand_code(uint32_t bank, uint32_t reg) noexcept nogil:
+    """Whole-wave VGPRs count from v0 too, until they are moved above the others."""
+    cdef uint64_t firsts = (
+        <uint64_t>VGPR0 << 12 * Bank.VGPR | <uint64_t>VGPR0 << 12 * Bank.WAVE_VGPR
+        | <uint64_t>AGPR0 << 12 * Bank.AGPR | <uint64_t>SCC << 12 * Bank.SCC_BIT
+    )
+    return reg + (firsts >> 12 * bank & 0xFFF)
+
+
+cdef inline Operand placed(Value* value, uint32_t reg) noexcept nogil:
+    operand = whole(value)
+    operand.reg = operand_code(value.bank, reg)
+    return operand
+
+
+cdef inline uint64_t bits_from(uint32_t first, uint32_t size) noexcept nogil:
+    """Those in the word of the first."""
+    return (1ULL << size) - 1 << (first & 63)
+
+
+cdef inline bint straddles(uint32_t first, uint32_t size) noexcept nogil:
+    return (first & 63) + size > 64
+
+
+cdef inline bint has_any(const uint64_t* words, uint32_t first, uint32_t size) noexcept nogil:
+    cdef uint64_t found = words[first >> 6] & bits_from(first, size)
+    if unlikely(straddles(first, size)):
+        found |= words[(first >> 6) + 1] & bits_from(0, first + size & 63)
+    return found != 0
+
+
+cdef inline bint is_free(const File* file, uint32_t first, uint32_t size) noexcept nogil:
+    return not has_any(file.taken, first, size)
+
+
+cdef inline void occupy(Files* files, Value* value, uint32_t first) noexcept nogil:
+    file = &files.banks[value.bank]
+    cdef uint32_t size = value.size
+    cdef uint64_t bits = bits_from(first, size)
+    if unlikely(file.taken[first >> 6] & bits or straddles(first, size)):
+        share(files, file, first, size)
+    else:
+        file.taken[first >> 6] |= bits
+    file.used = max(file.used, (first + size) * (first < file.ceiling))
+    files.homes[value.id] = Home(first, files.live.size)
+    files.live.push(files.function.arena, value)
+
+
+cdef inline void release(Files* files, const Value* value) noexcept nogil:
+    file = &files.banks[value.bank]
+    cdef Home home = files.homes[value.id]
+    cdef uint64_t bits = bits_from(home.reg, value.size)
+    if unlikely(file.shared[home.reg >> 6] & bits or straddles(home.reg, value.size)):
+        unshare(file, home.reg, value.size)
+    else:
+        file.taken[home.reg >> 6] &= ~bits
+    last = files.live.pop()
+    files.live[home.rank] = last
+    files.homes[last.id].rank = home.rank

@@ -1,0 +1,27 @@
+"""What the parts of register assignment share."""
+from libc.stdint cimport uint8_t, uint32_t
+
+from gcnback._core.mir.ir cimport Function, Value
+from gcnback._core.mir.regalloc.assign.coalesce cimport Plan
+from gcnback._core.mir.regalloc.assign.register_file cimport FILE_COUNT, FILE_SIZE, Files, Move
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.target.isa.opcode cimport OpInfo
+
+# The registers of a block's live_in and live_out, in their order. Only a merge has the first.
+cdef struct Border:
+    uint8_t* entry
+    uint8_t* exit
+
+cdef struct Assigner:
+    Function* function
+    const OpInfo* infos
+    Files files
+    Plan plan
+    Border* borders
+    uint32_t* entered  # for each value, the index of the latest block that it was live into
+    Vec[Move] moves
+    uint32_t memory_until[FILE_COUNT][FILE_SIZE]  # the last point at which an access involves each
+
+
+cdef inline uint32_t home_of(Assigner* assigner, const Value* value) noexcept nogil:
+    return assigner.files.homes[value.id].reg

@@ -1,0 +1,1 @@
+"""Brings register demand within the limits."""

@@ -1,0 +1,158 @@
+"""SGPRs spill to lanes of VGPRs, so they go first. VGPRs spill to AGPRs, then to scratch."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.mir.convention cimport has_pins
+from gcnback._core.mir.ir cimport (
+    Bank, Demand, Instr, Operand, OperandKind, Stage, in_bank, new_value, set_def,
+)
+from gcnback._core.mir.liveness cimport find_demand, find_liveness, is_at_entry, is_phi, preds_for
+from gcnback._core.mir.regalloc.edit cimport copy_operand, edge_place
+from gcnback._core.mir.regalloc.limits cimport (
+    AGPR_FILE, demand_limit, may_take_agprs, out_of_registers, vgpr_limit, whole_wave_vgprs,
+)
+from gcnback._core.mir.regalloc.prepare cimport prepare
+from gcnback._core.mir.regalloc.spill.agprs cimport move_accumulators
+from gcnback._core.mir.regalloc.spill.belady cimport evict
+from gcnback._core.mir.regalloc.spill.spill_everywhere cimport exile_values
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.bits cimport align_up
+from gcnback._core.support.errors cimport unsupported
+from gcnback._core.target.isa.opcode cimport Opcode
+
+# A value's time in registers since its latest reload.
+cdef struct Stay:
+    Instr* reload
+    Vec[Operand*] uses
+
+
+cdef int spill(Function* function) noexcept nogil:
+    if function.stage != Stage.VIRTUAL:
+        return 0
+    cdef bint meets_pins = prepare(function)
+    cdef uint32_t frame_bytes = function.kernel.scratch_bytes
+    if function.has_live_sets:
+        find_demand(function)
+    else:
+        exile_values(function)
+        find_liveness(function)
+    function.has_live_sets = False
+    if whole_wave_vgprs(function) > vgpr_limit(function):
+        refuse(function, "needs more VGPRs for whole-wave values than it may use")
+    if meets_pins or is_crowded(function, Bank.SGPR):
+        isolate_phi_operands(function, Bank.SGPR)
+        function.spill_lanes += evict(function, Bank.SGPR, function.spill_lanes, 1, 0)
+    if meets_pins or is_crowded(function, Bank.VGPR):
+        spill_vectors(function)
+    if function.kernel.scratch_bytes > frame_bytes:
+        check_scratch(function)
+    if function.kernel.sgpr_spills or function.kernel.vgpr_spills:
+        rename_local_reloads(function)
+    function.stage = Stage.FITTED
+    return function.kernel.sgpr_spills + function.kernel.vgpr_spills
+
+
+cdef void require_fit(Function* function) noexcept nogil:
+    """Demand counts clobbers and unread inputs too, which need not fit."""
+    cdef Demand inputs = Demand([0, 0, 0, 0, 0])
+    cdef uint32_t bank
+    function.only_claims_to_fit = True
+    for block in function.blocks:
+        for instr in block.instrs:
+            if has_pins(instr):
+                return
+            if instr.op == Opcode.P_INPUT:
+                inputs.dwords[instr.defs[0].value.bank] += instr.defs[0].size
+    for bank in range(Bank.SCC_BIT):
+        if bank == Bank.WAVE_VGPR:
+            continue
+        if is_crowded(function, <Bank>bank) and function.demand.dwords[bank] > inputs.dwords[bank]:
+            out_of_registers(function, "demand is above the register limit")
+
+
+cdef inline bint is_crowded(Function* function, Bank bank) noexcept nogil:
+    return function.demand.dwords[<int>bank] > demand_limit(function, bank)
+
+
+cdef void refuse(Function* function, const char* reason) noexcept nogil:
+    kernel = function.kernel
+    unsupported(kernel.position, function.arena.format("@%s %s", kernel.name, reason))
+
+
+cdef void spill_vectors(Function* function) noexcept nogil:
+    if not may_take_agprs(function):
+        spill_bank(function, Bank.VGPR, 0)
+        return
+    if move_accumulators(function):
+        find_liveness(function)
+    if is_crowded(function, Bank.AGPR):
+        spill_bank(function, Bank.AGPR, 0)
+    spill_bank(function, Bank.VGPR, AGPR_FILE - function.demand.dwords[<int>Bank.AGPR])
+
+
+cdef void spill_bank(Function* function, Bank bank, uint32_t free_agprs) noexcept nogil:
+    cdef uint32_t first = align_up(function.kernel.scratch_bytes, 4)
+    isolate_phi_operands(function, bank)
+    cdef uint32_t dwords = evict(function, bank, first, 4, free_agprs)
+    if dwords:
+        function.kernel.scratch_bytes = first + 4 * dwords
+
+
+cdef void check_scratch(Function* function) noexcept nogil:
+    if function.kernel.scratch_bytes > function.target.scratch_limit:
+        refuse(function, function.arena.format(
+            "needs %u bytes of scratch with its spills, over the limit of %u",
+            function.kernel.scratch_bytes, function.target.scratch_limit,
+        ))
+
+
+cdef void isolate_phi_operands(Function* function, Bank bank) noexcept nogil:
+    """Then no edge needs more registers than its destination, and none reads a slot it writes."""
+    cdef uint32_t i, known_values = function.values.size
+    cdef Operand* use
+    for block in function.blocks:
+        phi = block.instrs.first
+        while is_at_entry(phi):
+            for i in range(phi.use_count):
+                use = &phi.uses[i]
+                if in_bank(use, bank) and (use.size < use.value.size or is_sibling(phi, use)):
+                    place = edge_place(preds_for(block, bank).items[i], bank)
+                    copy_operand(function, place, use, bank)
+            phi = phi.next
+    if function.values.size > known_values:
+        find_liveness(function)
+
+
+cdef inline bint is_sibling(const Instr* phi, const Operand* use) noexcept nogil:
+    source = use.value.definition
+    return source != phi and source.block == phi.block and is_phi(source)
+
+
+cdef void rename_local_reloads(Function* function) noexcept nogil:
+    """A reload that dies in its block becomes a value of its own, which can be planned alone."""
+    cdef Stay* stays = function.arena.make[Stay](function.values.size)
+    cdef uint32_t i
+    for block in function.blocks:
+        for instr in block.instrs:
+            for i in range(0 if is_phi(instr) else instr.use_count):
+                use = &instr.uses[i]
+                if use.kind != OperandKind.VALUE:
+                    continue
+                stay = &stays[use.value.id]
+                if stay.reload != NULL and stay.reload.block == block:
+                    stay.uses.push(function.arena, use)
+                    if use.is_last:
+                        rename(function, stay)
+            if instr.op == Opcode.P_RELOAD or instr.op == Opcode.P_COPY:
+                if instr.defs[0].value.definition != instr:
+                    stays[instr.defs[0].value.id].reload = instr
+                    stays[instr.defs[0].value.id].uses.size = 0
+
+
+cdef void rename(Function* function, Stay* stay) noexcept nogil:
+    old = stay.reload.defs[0].value
+    value = new_value(function, <Bank>old.bank, old.size)
+    value.is_mask = old.is_mask
+    set_def(stay.reload, 0, value)
+    for use in stay.uses:
+        use.value = value
+    stay.reload = NULL

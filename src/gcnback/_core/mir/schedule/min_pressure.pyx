@@ -1,0 +1,197 @@
+"""JITs write all of a tile's loads first, and only then its arithmetic. So each stretch between two
+effects is also tried with every load just before its first use, and the arithmetic in four orders:
+as it stands; by height, which advances sums that share operands together; as soon as possible in a
+sweep through memory, which suits stencils; and one result after another. The order with the lowest
+peak stays, and the scheduler then hoists loads again.
+"""
+from libc.stdint cimport int32_t, uint64_t
+
+from gcnback._core.mir.ir cimport ORDERED, Bank, Instr, MBlock, OperandKind, in_bank, insert
+from gcnback._core.mir.liveness cimport footprint, is_at_entry
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.sort cimport sort
+from gcnback._core.target.isa.opcode cimport Trait, op_info
+
+cdef struct Step:
+    Instr* instr
+    uint32_t height  # the longest chain of its users within the stretch
+    uint32_t placed_in  # the latest attempt
+    bint needs_load
+    uint64_t reach  # the furthest address that it needs: the position of a base, and an offset
+
+cdef struct Stretch:
+    Function* function
+    Vec[Step] steps  # Instr.index is an index here
+    Vec[Step] roots  # the vector arithmetic on loaded values
+    Vec[Instr*] stack
+    Vec[Instr*] order
+    Vec[Instr*] best  # empty while that is the order which it has
+    int32_t least_peak
+    uint32_t* seen_in  # by value: the latest attempt
+    uint32_t attempt
+
+
+cdef inline Step* step_of(Stretch* s, const Instr* user, uint32_t index) noexcept nogil:
+    """What defines a use, if that is in the stretch."""
+    if user.uses[index].kind != OperandKind.VALUE:
+        return NULL
+    definition = user.uses[index].value.definition
+    if definition.index < s.steps.size and s.steps[definition.index].instr == definition:
+        return &s.steps[definition.index]
+    return NULL
+
+
+cdef uint64_t address_of(const Instr* load) noexcept nogil:
+    cdef uint64_t base = 0
+    if load.use_count and load.uses[0].kind == OperandKind.VALUE:
+        base = load.uses[0].value.definition.position
+    return base << 32 | <uint32_t>load.mods.imm ^ 0x80000000U
+
+
+cdef void add_step(Stretch* s, Instr* instr) noexcept nogil:
+    cdef bint is_load = op_info(instr.op).traits & Trait.READS_MEMORY != 0, needs_load = is_load
+    cdef uint64_t reach = 0
+    cdef uint32_t i
+    for i in range(instr.use_count):
+        operand = step_of(s, instr, i)
+        if operand != NULL:
+            needs_load |= operand.needs_load
+            reach = max(reach, operand.reach)
+    if is_load and instr.def_count and in_bank(instr.defs, Bank.VGPR):
+        reach = address_of(instr)
+    instr.index = s.steps.size
+    s.steps.push(s.function.arena, Step(instr, 0, 0, needs_load, reach))
+    if needs_load and not is_load and in_bank(instr.defs, Bank.VGPR):
+        s.roots.push(s.function.arena, s.steps.back())
+
+
+cdef void find_heights(Stretch* s) noexcept nogil:
+    cdef uint32_t i, k
+    for i in reversed(range(s.steps.size)):
+        user = &s.steps[i]
+        for k in range(user.instr.use_count):
+            operand = step_of(s, user.instr, k)
+            if operand != NULL:
+                operand.height = max(operand.height, user.height + 1)
+    for i in range(s.roots.size):
+        s.roots[i] = s.steps[s.roots[i].instr.index]
+
+
+cdef void place_with_operands(Stretch* s, Instr* root) noexcept nogil:
+    cdef uint32_t i
+    s.stack.push(s.function.arena, root)
+    while s.stack.size:
+        instr, waiting = s.stack.back(), s.stack.size
+        if s.steps[instr.index].placed_in == s.attempt:
+            s.stack.size -= 1
+            continue
+        for i in reversed(range(instr.use_count)):
+            operand = step_of(s, instr, i)
+            if operand != NULL and operand.placed_in != s.attempt:
+                s.stack.push(s.function.arena, operand.instr)
+        if s.stack.size == waiting:
+            s.steps[instr.index].placed_in = s.attempt
+            s.order.push(s.function.arena, instr)
+
+
+cdef void arrange(Stretch* s) noexcept nogil:
+    """The roots in their order, each after what it needs; then the rest."""
+    s.attempt += 1
+    s.order.size = 0
+    for root in s.roots:
+        place_with_operands(s, root.instr)
+    for step in s.steps:
+        place_with_operands(s, step.instr)
+
+
+cdef int32_t peak(Stretch* s) noexcept nogil:
+    """Of `order`, above the demand at its end."""
+    cdef int32_t demand = 0, most = 0
+    cdef uint32_t i, k
+    for instr in s.order:
+        for k in range(instr.use_count):
+            if instr.uses[k].is_last and in_bank(&instr.uses[k], Bank.VGPR):
+                s.seen_in[instr.uses[k].value.id] = s.attempt
+    for i in reversed(range(s.order.size)):
+        instr = s.order[i]
+        if in_bank(instr.defs, Bank.VGPR) and not instr.defs[0].is_last:
+            demand -= footprint(s.function.target, instr.defs[0].value)
+        for k in range(instr.use_count):
+            value = instr.uses[k].value
+            if in_bank(&instr.uses[k], Bank.VGPR) and s.seen_in[value.id] == s.attempt:
+                s.seen_in[value.id] = 0
+                demand += footprint(s.function.target, value)
+        most = max(most, demand)
+    return most
+
+
+cdef bint is_higher(const Step& a, const Step& b) noexcept nogil:
+    return a.height > b.height if a.height != b.height else a.instr.index < b.instr.index
+
+
+cdef bint reaches_less(const Step& a, const Step& b) noexcept nogil:
+    """What needs no vector load goes last, and so just before its first user."""
+    return a.reach - 1 < b.reach - 1 if a.reach != b.reach else a.instr.index < b.instr.index
+
+
+cdef void try_roots(Stretch* s) noexcept nogil:
+    arrange(s)
+    tried = peak(s)
+    if tried < s.least_peak:
+        s.least_peak, s.best, s.order = tried, s.order, s.best
+
+
+cdef void keep_only_results(Stretch* s) noexcept nogil:
+    cdef uint32_t kept = 0
+    for root in s.roots:
+        if root.height == 0:
+            s.roots[kept] = root
+            kept += 1
+    s.roots.size = kept
+
+
+cdef bint reorder(Stretch* s, Instr* end) noexcept nogil:
+    s.attempt += 1
+    s.order.size = s.best.size = 0
+    for step in s.steps:
+        s.order.push(s.function.arena, step.instr)
+    s.least_peak = peak(s)
+    try_roots(s)
+    find_heights(s)
+    sort(s.roots.begin(), s.roots.end(), is_higher)
+    try_roots(s)
+    sort(s.roots.begin(), s.roots.end(), reaches_less)
+    try_roots(s)
+    keep_only_results(s)
+    try_roots(s)
+    for instr in s.best:
+        end.block.instrs.remove(instr)
+        insert(end.block, end, instr)
+    return s.best.size != 0
+
+
+cdef bint reorder_block(Stretch* s, MBlock* block) noexcept nogil:
+    cdef bint changed = False
+    for instr in block.instrs:
+        if is_at_entry(instr):
+            continue
+        traits = op_info(instr.op).traits
+        if instr.flags & ORDERED or traits & (Trait.WRITES_MEMORY | Trait.HAS_EFFECT):
+            if s.roots.size and reorder(s, instr):
+                changed = True
+            s.steps.size = s.roots.size = 0
+        else:
+            add_step(s, instr)
+    return changed
+
+
+cdef bint reduce_pressure(Function* function, uint32_t budget) noexcept nogil:
+    cdef bint changed = False
+    if function.demand.dwords[<int>Bank.VGPR] <= budget:
+        return False
+    cdef Stretch* s = function.arena.make[Stretch]()
+    s.function, s.seen_in = function, function.arena.make[uint32_t](function.values.size)
+    for block in function.blocks:
+        if block.demand.dwords[<int>Bank.VGPR] > budget and reorder_block(s, block):
+            changed, block.is_scanned = True, False
+    return changed

@@ -1,0 +1,1 @@
+"""Instruction selection, from a legal DAG to MIR."""

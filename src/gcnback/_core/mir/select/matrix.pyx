@@ -1,0 +1,56 @@
+from libc.stdint cimport uint8_t, uint32_t
+
+from gcnback._core.dag.modifiers cimport (
+    ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, LOW_HALVES_AT, NEG_AT, OP_SEL_AT,
+)
+from gcnback._core.dag.node cimport Op, arg
+from gcnback._core.mir.ir cimport Operand, absent, immediate
+from gcnback._core.mir.select.state cimport as_vector, choice, dwords_of, emit, emit1, emit2, own
+from gcnback._core.target.isa.opcode cimport IN_CONSTANT, Format, Opcode, Trait, format_of, op_info
+
+cdef enum:
+    LARGEST_LDS_OFFSET = 0xFFFF
+
+
+cdef void select_matrix(Selector* s, Node* n) noexcept nogil:
+    cdef uint32_t op = n.imm & 0xFFFF
+    if n.op == Op.MATRIX_LOAD:
+        select_transposing_load(s, op, arg(n, 0))
+    else:
+        select_with_modifiers(s, op, n)
+
+
+cdef void select_transposing_load(Selector* s, uint32_t op, Node* address) noexcept nogil:
+    cdef uint32_t offset = 0
+    if format_of(s.target, op) != Format.DS:
+        emit2(s, op, own(s), as_vector(s, address), absent())
+        return
+    if address.op == Op.ADD and arg(address, 1).op == Op.CONST:
+        if arg(address, 1).imm <= LARGEST_LDS_OFFSET:
+            address, offset = arg(address, 0), arg(address, 1).imm
+    emit1(s, op, own(s), as_vector(s, address)).mods.imm = offset
+
+
+cdef inline bint may_be_zero(const Selector* s, const Node* n) noexcept nogil:
+    return choice(s, n).is_literal and n.imm == 0
+
+
+cdef void select_with_modifiers(Selector* s, uint32_t op, Node* n) noexcept nogil:
+    info = op_info(op)
+    cdef bint takes_zero = info.traits & (Trait.MATRIX | Trait.TIED) == Trait.MATRIX
+    cdef Operand uses[4]
+    cdef uint32_t i
+    for i in range(n.arity):
+        if takes_zero and info.uses[i].places & IN_CONSTANT and may_be_zero(s, arg(n, i)):
+            uses[i] = immediate(0, dwords_of(s, arg(n, i)))
+        else:
+            uses[i] = as_vector(s, arg(n, i))
+    mods = &emit(s, op, own(s), uses).mods
+    mods.cbsz, mods.abid = <uint8_t>(n.imm >> CBSZ_AT), <uint8_t>(n.imm >> ABID_AT)
+    mods.blgp, mods.neg = <uint8_t>(n.imm >> BLGP_AT), <uint8_t>(n.imm >> NEG_AT)
+    mods.op_sel, mods.clamp = n.imm >> OP_SEL_AT & 15, <uint8_t>(n.imm >> CLAMP_AT)
+    for i in range(n.arity):
+        mods.op_sel_hi |= info.uses[i].is_packed << i
+    if op in (Opcode.V_PK_ADD_F32, Opcode.V_PK_MUL_F32, Opcode.V_PK_FMA_F32):
+        mods.abs = mods.neg  # the high halves' signs
+    mods.op_sel_hi &= ~(n.imm >> LOW_HALVES_AT & 7)

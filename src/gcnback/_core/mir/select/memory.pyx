@@ -1,0 +1,235 @@
+from libc.stdint cimport int64_t
+
+from gcnback._core.dag.known_bits cimport is_nonnegative
+from gcnback._core.dag.legality cimport is_scalar_load
+from gcnback._core.dag.node cimport INVARIANT, SIGN_EXTENDS, VOLATILE, Atomic, Op, arg, is_const
+from gcnback._core.mir.ir cimport (
+    ORDERED, READS_CONSTANT, Bank, Instr, Operand, OperandKind, Value, absent, fixed, new_value,
+    part,
+)
+from gcnback._core.mir.select.memory_model cimport cache_controls, emit_acquire, emit_release
+from gcnback._core.mir.select.state cimport (
+    as_scalar, as_source, as_vector, choice, emit, emit2, emit_pair, own, vector_constant,
+)
+from gcnback._core.support.bits cimport signed_value, trailing_zeros
+from gcnback._core.support.errors cimport unsupported
+from gcnback._core.target.abi.calling_convention cimport STACK_ALIGNMENT, frame_register
+from gcnback._core.target.abi.kernel cimport Space
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
+from gcnback._core.target.processor cimport Feature, has
+
+include "select_accesses.pxi"
+
+cdef enum:
+    SCALAR_REACH = 1 << 20
+    LDS_REACH = 1 << 16
+    TWO_ADDRESS_REACH = 255  # in elements
+
+cdef struct Address:
+    Node* base  # NULL if the offset is all there is
+    int64_t offset
+
+
+cdef Address split_offset(Node* address, int64_t least, int64_t limit) noexcept nogil:
+    cdef Address split = Address(address, 0)
+    if address.op == Op.CONST and address.bits == 32:
+        split.offset = address.imm
+        split.base = NULL
+    elif address.op in (Op.PTR_ADD, Op.ADD) and arg(address, 1).op == Op.CONST:
+        split = Address(arg(address, 0), signed_value(arg(address, 1).imm, address.bits))
+    return split if least <= split.offset < limit else Address(address, 0)
+
+
+cdef uint32_t sized_kind(uint32_t four_bytes, uint32_t size) noexcept nogil:
+    return four_bytes + (size // 4 - 1 if size <= 16 else trailing_zeros(size) - 1)
+
+
+cdef uint32_t scalar_load_opcode(uint32_t size) noexcept nogil:
+    return ACCESS_ROWS[sized_kind(LOAD_4, size)].scalar
+
+
+cdef inline bint stores_high_half(const Node* n) noexcept nogil:
+    cdef const Node* data = arg(n, 1)
+    if n.access.size != 2 or data.op != Op.EXTRACT:
+        return False
+    return data.imm % 32 == 16
+
+
+cdef uint32_t kind_of(const Selector* s, const Node* n) noexcept nogil:
+    cdef uint32_t size = n.access.size
+    if n.op == Op.LOAD and size < 4:
+        return (LOAD_U8 if size == 1 else LOAD_U16) + (n.access.flags & SIGN_EXTENDS != 0)
+    if n.op == Op.STORE and size < 4:
+        return STORE_1 if size == 1 else STORE_HIGH_2 if stores_high_half(n) else STORE_2
+    if n.op == Op.LOAD or n.op == Op.STORE:
+        return sized_kind(LOAD_4 if n.op == Op.LOAD else STORE_4, size)
+    if n.op == Op.ATOMIC:
+        return XCHG_32 + 2 * n.imm + (size == 8)
+    if n.access.space == Space.LDS and has_opcode(s.target, Opcode.DS_CMPST_B32):
+        return CMPST_32 + (size == 8)
+    return CMPXCHG_32 + (size == 8)
+
+
+cdef Operand data_of(Selector* s, Node* n) noexcept nogil:
+    data = arg(n, 1)
+    if n.op == Op.STORE and stores_high_half(n):
+        return part(as_vector(s, arg(data, 0)), data.imm // 32, 1)
+    return as_vector(s, data)
+
+
+cdef Value* result_if_wanted(Selector* s, Node* n) noexcept nogil:
+    if n.op == Op.LOAD or choice(s, n).result.kind != OperandKind.ABSENT:
+        return own(s)
+    return NULL
+
+
+cdef Instr* select_scalar_load(Selector* s, Node* n) noexcept nogil:
+    address = split_offset(arg(n, 0), 0, SCALAR_REACH)
+    if address.offset % 4:  # the hardware may drop the low bits of each part, before it adds them
+        address = Address(arg(n, 0), 0)
+    base = as_scalar(s, address.base)
+    instr = emit2(s, scalar_load_opcode(n.access.size), own(s), base, absent())
+    instr.mods.imm = address.offset
+    return instr
+
+
+cdef Operand base_or_zero(Selector* s, Address address) noexcept nogil:
+    return as_vector(s, address.base) if address.base != NULL else vector_constant(s, 0, 1)
+
+
+cdef Instr* select_two_addresses(Selector* s, Node* n) noexcept nogil:
+    """An LDS access that is aligned to only half its size."""
+    cdef uint32_t half = n.access.size // 2
+    cdef Operand uses[3]
+    address = split_offset(arg(n, 0), 0, TWO_ADDRESS_REACH * half)
+    if address.offset % half:
+        address = Address(arg(n, 0), 0)
+    uses[0] = base_or_zero(s, address)
+    if n.op == Op.LOAD:
+        op = Opcode.DS_LOAD_2ADDR_B32 if half == 4 else Opcode.DS_LOAD_2ADDR_B64
+    else:
+        op = Opcode.DS_STORE_2ADDR_B32 if half == 4 else Opcode.DS_STORE_2ADDR_B64
+        data = as_vector(s, arg(n, 1))
+        uses[1], uses[2] = part(data, 0, half // 4), part(data, half // 4, half // 4)
+    instr = emit(s, op, result_if_wanted(s, n), uses)
+    instr.mods.imm = address.offset // half * 0x101 + 0x100
+    return instr
+
+
+cdef Instr* select_lds(Selector* s, Node* n, uint32_t kind) noexcept nogil:
+    cdef Operand uses[3]
+    if n.op in (Op.LOAD, Op.STORE) and n.access.size > max(4, 1 << n.access.align_log2):
+        return select_two_addresses(s, n)
+    address = split_offset(arg(n, 0), 0, LDS_REACH)
+    uses[0] = base_or_zero(s, address)
+    if n.arity > 1:
+        uses[1] = data_of(s, n)
+    if n.op == Op.CMPXCHG:
+        uses[2] = as_vector(s, arg(n, 2))
+        if kind < CMPST_32:
+            uses[1], uses[2] = uses[2], uses[1]
+    value, row = result_if_wanted(s, n), &ACCESS_ROWS[kind]
+    instr = emit(s, row.lds_silent if value == NULL and row.lds_silent else row.lds, value, uses)
+    instr.mods.imm = address.offset
+    return instr
+
+
+cdef int64_t global_address(Selector* s, Node* n, Operand* uses) noexcept nogil:
+    cdef int64_t reach = 1LL << s.target.global_offset_bits - 1
+    address = split_offset(arg(n, 0), -reach, reach)
+    base = address.base
+    if not choice(s, base).in_vgpr:
+        uses[0], uses[1] = vector_constant(s, 0, 1), as_scalar(s, base)
+    elif base.op == Op.PTR_ADD and not choice(s, arg(base, 0)).in_vgpr and is_short(arg(base, 1)):
+        uses[0], uses[1] = as_vector(s, arg(arg(base, 1), 0)), as_scalar(s, arg(base, 0))
+    else:
+        uses[0], uses[1] = as_vector(s, base), absent()
+    return address.offset
+
+
+cdef inline bint is_short(const Node* offset) noexcept nogil:
+    if offset.op != Op.CONCAT or arg(offset, 0).bits != 32:
+        return False
+    return offset.arity == 2 and is_const(arg(offset, 1), 0)
+
+
+cdef int64_t scratch_address(Selector* s, Node* n, Operand* uses) noexcept nogil:
+    """The hardware checks the base on its own, so it must not be negative."""
+    address = split_offset(arg(n, 0), 0, 1LL << s.target.global_offset_bits - 1)
+    uses[0] = uses[1] = absent()
+    if address.base == NULL:
+        return address.offset
+    if is_frame_start(s, address.base):
+        uses[1] = fixed(frame_register(s.dag.kernel), 1)
+        return address.offset
+    if not is_nonnegative(address.base):
+        address = Address(arg(n, 0), 0)
+    # A buffer's scalar offset is not a lane's address: see code/expand/scratch.pxd.
+    if choice(s, address.base).in_vgpr or not has(s.target, Feature.ARCHITECTED_SCRATCH):
+        uses[0] = as_vector(s, address.base)
+    else:
+        uses[1] = as_scalar(s, address.base)
+    return address.offset
+
+
+cdef inline bint is_frame_start(Selector* s, const Node* address) noexcept nogil:
+    if address.op == Op.FRAME:
+        return s.dag.frame[address.imm].alignment <= STACK_ALIGNMENT
+    return address.op == Op.STACK_ARGUMENTS
+
+
+cdef int64_t flat_address(Selector* s, Node* n, Operand* uses) noexcept nogil:
+    """The base alone chooses the aperture, and without the offset it may lie outside it."""
+    uses[0], uses[1] = as_vector(s, arg(n, 0)), absent()
+    return 0
+
+
+cdef Instr* select_vector_memory(Selector* s, Node* n, uint32_t kind) noexcept nogil:
+    cdef Operand uses[3]
+    row = &ACCESS_ROWS[kind]
+    if n.access.space == Space.PRIVATE:
+        op, offset = row.scratch, scratch_address(s, n, uses)
+    elif n.access.space == Space.FLAT:
+        op, offset = row.flat, flat_address(s, n, uses)
+    else:
+        op, offset = row.global_, global_address(s, n, uses)
+    if n.op == Op.CMPXCHG:
+        both = new_value(s.function, Bank.VGPR, n.access.size // 2)
+        uses[2] = emit_pair(s, both, as_source(s, arg(n, 2)), as_source(s, arg(n, 1)))
+    elif n.arity > 1:
+        uses[2] = data_of(s, n)
+    value = result_if_wanted(s, n)
+    instr = emit(s, op, value, uses)
+    if value == NULL and instr.def_count:
+        instr.defs[0] = absent()
+    instr.mods.imm, instr.mods.cache = offset, cache_controls(s, n)
+    return instr
+
+
+cdef bint has_instruction(Selector* s, const Node* n, uint32_t kind) noexcept nogil:
+    if n.op == Op.ATOMIC and n.imm > Atomic.ATOMIC_FMIN or n.access.space == Space.REGION:
+        return False
+    row = &ACCESS_ROWS[kind]
+    if n.access.space == Space.LDS:
+        return has_opcode(s.target, row.lds or row.lds_silent)
+    return (row.scratch if n.access.space == Space.PRIVATE else row.flat) != 0
+
+
+cdef void select_access(Selector* s, Node* n) noexcept nogil:
+    cdef uint32_t kind = kind_of(s, n)
+    cdef bint is_ordered = n.access.flags & VOLATILE or n.access.ordering
+    if is_ordered:
+        emit_release(s, n)
+    if not choice(s, n).on_vector and is_scalar_load(n):
+        instr = select_scalar_load(s, n)
+    elif not has_instruction(s, n, kind):
+        unsupported(n.position, s.dag.arena.format("this access in space %u", n.access.space))
+    elif n.access.space == Space.LDS:
+        instr = select_lds(s, n, kind)
+    else:
+        instr = select_vector_memory(s, n, kind)
+    if is_ordered:
+        instr.flags |= ORDERED
+        emit_acquire(s, n)
+    elif n.op == Op.LOAD and (n.access.flags & INVARIANT or n.access.space == Space.CONSTANT):
+        instr.flags |= READS_CONSTANT

@@ -1,0 +1,85 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.node cimport Op, arg
+from gcnback._core.mir.ir cimport ExecUpdate, fixed, part, set_use
+from gcnback._core.mir.select.state cimport (
+    as_scalar, as_scc, as_source, as_vector, choice, dwords_of, emit, emit1, emit2, emit_copy,
+    emit_pseudo, own, scalar_constant, vector_constant,
+)
+from gcnback._core.support.errors cimport unsupported
+from gcnback._core.target.abi.kernel cimport ShaderStage, Space
+from gcnback._core.target.isa.inst cimport PRIVATE_BASE, SHARED_BASE
+from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.processor cimport Feature, has
+
+cdef enum:
+    TRAP_ID = 2  # what the runtime's handler takes for llvm.trap
+
+
+cdef void select_extract(Selector* s, Node* n) noexcept nogil:
+    cdef bint on_vector = choice(s, n).on_vector
+    source = as_vector(s, arg(n, 0)) if on_vector else as_scalar(s, arg(n, 0))
+    source = part(source, n.imm // 32, dwords_of(s, n))
+    if n.imm % 32 == 0:  # a tuple that is not aligned where it lies
+        emit_copy(s, own(s), source)
+    elif on_vector:
+        emit2(s, Opcode.V_LSHRREV_B32, own(s), vector_constant(s, 16, 1), source)
+    else:
+        emit2(s, Opcode.S_LSHR_B32, own(s), source, scalar_constant(s, 16, 1))
+
+
+cdef void select_tuple(Selector* s, Node* n) noexcept nogil:
+    cdef uint32_t i
+    build = emit_pseudo(s, Opcode.P_BUILD, own(s), n.arity)
+    s.place = build
+    for i in range(n.arity):
+        set_use(build, i, as_source(s, arg(n, i)))
+    if dwords_of(s, n) == 4 and not choice(s, n).on_vector:
+        s.function.lacks_descriptors = False
+
+
+cdef void select_copy(Selector* s, Node* n) noexcept nogil:
+    emit_copy(s, own(s), as_source(s, arg(n, 0)))
+
+
+cdef inline bint lacks_flat_scratch(const Selector* s) noexcept nogil:
+    """Only a kernel is given what it takes to set that up."""
+    if s.dag.kernel.stage == ShaderStage.NO_STAGE:
+        return False
+    return not has(s.target, Feature.ARCHITECTED_SCRATCH)
+
+
+cdef void select_aperture(Selector* s, Node* n) noexcept nogil:
+    if n.imm == Space.PRIVATE and lacks_flat_scratch(s) and s.dag.kernel.scratch_bytes:
+        unsupported(n.position, s.dag.arena.format(
+            "a flat pointer to the stack is not supported in a shader on %s", s.target.name
+        ))
+    base = fixed(SHARED_BASE if n.imm == Space.LDS else PRIVATE_BASE, 2)
+    emit_copy(s, own(s), part(emit1(s, Opcode.S_MOV_B64, NULL, base).defs[0], 1, 1))
+
+
+cdef void select_branch(Selector* s, Node* n) noexcept nogil:
+    condition = arg(n, 0)
+    if not n.block.masked_branch:
+        taken = as_scc(s, condition)
+        set_use(emit_pseudo(s, Opcode.P_BRANCH, NULL, 1), 0, taken)
+        return
+    cdef bint is_inverted = n.block.succs[0].index > n.block.succs[1].index
+    if condition.op == Op.XOR and arg(condition, 1).op == Op.CONST and arg(condition, 1).imm:
+        condition, is_inverted = arg(condition, 0), not is_inverted
+    mask = as_scalar(s, condition)
+    instr = emit_pseudo(s, Opcode.P_SET_EXEC, NULL, 1)
+    instr.mods.imm = ExecUpdate.EXEC_AND_NOT if is_inverted else ExecUpdate.EXEC_AND
+    set_use(instr, 0, mask)
+
+
+cdef void select_jump(Selector* s, Node* n) noexcept nogil:
+    emit_pseudo(s, Opcode.P_JUMP, NULL, 0)
+
+
+cdef void select_end(Selector* s, Node* n) noexcept nogil:
+    emit_pseudo(s, Opcode.P_END, NULL, 0)
+
+
+cdef void select_trap(Selector* s, Node* n) noexcept nogil:
+    emit(s, Opcode.S_TRAP, NULL, NULL).mods.imm = TRAP_ID

@@ -1,0 +1,313 @@
+from libc.stdint cimport uint32_t
+from libc.string cimport memset
+
+from gcnback._core.dag.node cimport INVARIANT, SIGN_EXTENDS, VOLATILE, Op, arg, is_const
+from gcnback._core.dag.resources cimport (
+    BUFFER_DATA, DESCRIPTOR, FIRST_ADDRESS, IMAGE_DATA, INDEX, INDEXED, INTO_LDS, OFFSET, SAMPLER,
+    SCALAR_OFFSET, Displacement, displacement_of, is_image_access, request_of,
+)
+from gcnback._core.mir.ir cimport (
+    ORDERED, READS_CONSTANT, Bank, Instr, Operand, OperandKind, Value, absent, immediate, insert,
+    is_vector, new_instr, new_value, set_def, set_use,
+)
+from gcnback._core.mir.select.memory_model cimport (
+    cache_controls, emit_acquire, emit_release, keep_from_overtaking,
+)
+from gcnback._core.mir.select.state cimport (
+    as_scalar, as_source, as_vector, choice, emit_pair, emit_pseudo, own,
+)
+from gcnback._core.mir.waterfall cimport SPARE_MASK, needs_scalars
+from gcnback._core.support.bits cimport ones, trailing_zeros
+from gcnback._core.target.isa.inst cimport (
+    ARRAYED, DLC, GLC, IDXEN, LWE, MAX_SOURCES, OFFEN, SCC_CACHE, SLC, TFE, UNNORMALIZED, Dim,
+    Modifiers,
+)
+from gcnback._core.target.isa.opcode cimport IMAGE_GATHER, IMAGE_SAMPLER, Opcode, op_info
+from gcnback._core.target.isa.operands cimport address_operand_limit, address_use
+from gcnback._core.target.processor cimport Family, Feature, has, mask_dwords
+
+cdef enum:
+    LARGEST_INLINE_OFFSET = 64
+
+# An instruction that is being put together.
+cdef struct Draft:
+    uint32_t op
+    uint32_t use_count
+    Operand uses[MAX_SOURCES]
+    Modifiers mods
+
+
+cdef inline uint32_t size_class(uint32_t size, bint is_variant) noexcept nogil:
+    """The variant of a short load extends the sign, and that of a store takes the high half."""
+    if size < 4:
+        return 2 * (size - 1) + is_variant
+    return 3 + size // 4 if size <= 16 else 3 + trailing_zeros(size)
+
+
+cdef uint32_t load_opcode(uint32_t size, bint extends_sign) noexcept nogil:
+    cdef uint32_t[8] loads = [
+        Opcode.BUFFER_LOAD_U8, Opcode.BUFFER_LOAD_I8, Opcode.BUFFER_LOAD_U16,
+        Opcode.BUFFER_LOAD_I16, Opcode.BUFFER_LOAD_B32, Opcode.BUFFER_LOAD_B64,
+        Opcode.BUFFER_LOAD_B96, Opcode.BUFFER_LOAD_B128,
+    ]
+    return loads[size_class(size, extends_sign)]
+
+
+cdef uint32_t scalar_load_opcode(uint32_t size, bint extends_sign) noexcept nogil:
+    cdef uint32_t[10] loads = [
+        Opcode.S_BUFFER_LOAD_U8, Opcode.S_BUFFER_LOAD_I8, Opcode.S_BUFFER_LOAD_U16,
+        Opcode.S_BUFFER_LOAD_I16, Opcode.S_BUFFER_LOAD_B32, Opcode.S_BUFFER_LOAD_B64,
+        Opcode.S_BUFFER_LOAD_B96, Opcode.S_BUFFER_LOAD_B128, Opcode.S_BUFFER_LOAD_B256,
+        Opcode.S_BUFFER_LOAD_B512,
+    ]
+    return loads[size_class(size, extends_sign)]
+
+
+cdef uint32_t store_opcode(uint32_t size, bint is_high_half) noexcept nogil:
+    cdef uint32_t[8] stores = [
+        Opcode.BUFFER_STORE_B8, Opcode.BUFFER_STORE_D16_HI_B8, Opcode.BUFFER_STORE_B16,
+        Opcode.BUFFER_STORE_D16_HI_B16, Opcode.BUFFER_STORE_B32, Opcode.BUFFER_STORE_B64,
+        Opcode.BUFFER_STORE_B96, Opcode.BUFFER_STORE_B128,
+    ]
+    return stores[size_class(size, is_high_half)]
+
+
+cdef void select_resource_access(Selector* s, Node* n) noexcept nogil:
+    cdef Draft draft
+    cdef Node plain = n[0]  # the memory model asks only whether it reads or writes
+    memset(&draft.mods, 0, sizeof(Modifiers))
+    if n.op in (Op.BUFFER_ATOMIC, Op.IMAGE_ATOMIC):
+        plain.op = Op.ATOMIC
+    else:
+        plain.op = Op.LOAD if n.bits else Op.STORE
+    if n.op == Op.SCALAR_BUFFER_LOAD:
+        draft_scalar_load(s, n, &draft)
+    elif is_image_access(n):
+        draft_image_access(s, n, &draft)
+    elif arg(n, DESCRIPTOR).bits == 64:
+        draft_global_copy(s, n, &draft)
+    else:
+        draft_buffer_access(s, n, &draft)
+    draft.mods.cache = stated_cache_bits(s, n)
+    if plain.op == Op.STORE:
+        keep_from_overtaking(s, draft.mods.cache)
+    if n.access.flags & ~(INVARIANT | SIGN_EXTENDS) or n.access.ordering:
+        draft.mods.cache |= cache_controls(s, &plain)
+    emit_release(s, &plain)
+    cdef bint is_wanted = plain.op == Op.LOAD or choice(s, n).result.kind != OperandKind.ABSENT
+    instr = emit_draft(s, &draft, own(s) if is_wanted else NULL)
+    if n.access.flags & VOLATILE or n.access.ordering:
+        instr.flags |= ORDERED
+    elif n.op == Op.SCALAR_BUFFER_LOAD or n.access.flags & INVARIANT:
+        instr.flags |= READS_CONSTANT
+    emit_acquire(s, &plain)
+
+
+cdef uint32_t stated_cache_bits(Selector* s, const Node* n) noexcept nogil:
+    cdef uint32_t bits = request_of(n).policy
+    cdef bint is_scalar = n.op == Op.SCALAR_BUFFER_LOAD
+    if n.op in (Op.BUFFER_ATOMIC, Op.IMAGE_ATOMIC):
+        bits &= ~GLC  # it asks for the old value, and so goes by whether that is used
+    if has(s.target, Feature.CACHE_SCOPES):
+        return bits & ~DLC if is_scalar else bits  # a scalar load has only four hints
+    if s.target.family >= Family.GFX10_1:
+        return bits & (GLC | DLC if is_scalar else GLC | SLC | DLC)
+    if is_scalar:
+        return bits & GLC
+    if has(s.target, Feature.COHERENCE_BITS):
+        return bits & (GLC | SLC) | (DLC if bits & SCC_CACHE else 0)
+    return bits & (GLC | SLC | (SCC_CACHE if s.target.family == Family.GFX90A else 0))
+
+
+cdef inline Operand scalar_or_waterfall(Selector* s, Node* n) noexcept nogil:
+    return as_vector(s, n) if n.divergent else as_scalar(s, n)
+
+
+cdef inline Value* new_vector(Selector* s, uint32_t size) noexcept nogil:
+    return new_value(s.function, Bank.WAVE_VGPR if s.whole_wave else Bank.VGPR, size)
+
+
+# Buffers
+
+cdef Displacement within_reach(Node* offset, uint32_t bits) noexcept nogil:
+    cdef Displacement parts = displacement_of(offset)
+    return parts if parts.constant <= ones(bits) else Displacement(offset, 0)
+
+
+cdef void draft_scalar_load(Selector* s, Node* n, Draft* draft) noexcept nogil:
+    cdef uint32_t size = n.access.size
+    cdef Displacement offset = within_reach(arg(n, OFFSET), s.target.scalar_offset_bits - 1)
+    if offset.constant % min(size, 4U):  # the hardware may drop the low bits of each part
+        offset = Displacement(arg(n, OFFSET), 0)
+    draft.op = scalar_load_opcode(size, n.access.flags & SIGN_EXTENDS != 0)
+    draft.uses[0] = as_scalar(s, arg(n, DESCRIPTOR))
+    draft.uses[1] = absent() if offset.base == NULL else as_scalar(s, offset.base)
+    draft.use_count, draft.mods.imm = 2, offset.constant
+
+
+cdef Operand scalar_offset(Selector* s, Node* n) noexcept nogil:
+    cdef uint32_t most = 0 if has(s.target, Feature.REGISTER_SOFFSET) else LARGEST_INLINE_OFFSET
+    return immediate(n.imm, 1) if n.op == Op.CONST and n.imm <= most else scalar_or_waterfall(s, n)
+
+
+cdef Operand buffer_address(Selector* s, Node* n, Modifiers* mods) noexcept nogil:
+    """No part of the offset may go to the scalar one, which is left out of the range check."""
+    cdef uint32_t traits = request_of(n).traits
+    cdef Displacement offset = within_reach(  # the constant would move the address in LDS too
+        arg(n, OFFSET), 0 if traits & INTO_LDS else s.target.buffer_offset_bits
+    )
+    mods.imm = offset.constant
+    mods.addressing = (IDXEN if traits & INDEXED else 0) | (OFFEN if offset.base != NULL else 0)
+    if mods.addressing == IDXEN | OFFEN:
+        index = as_source(s, arg(n, INDEX))
+        return emit_pair(s, new_vector(s, 2), index, as_source(s, offset.base))
+    if mods.addressing:
+        return as_vector(s, arg(n, INDEX) if traits & INDEXED else offset.base)
+    return absent()
+
+
+cdef Node* high_half_of(Node* data) noexcept nogil:
+    """The dword whose high half the data is, or NULL."""
+    if data.op == Op.ANYEXT:
+        data = arg(data, 0)
+        if data.op == Op.EXTRACT and data.imm == 16 and arg(data, 0).bits == 32:
+            return arg(data, 0)
+    elif data.op == Op.LSHR and is_const(arg(data, 1), 16):
+        return arg(data, 0)
+    return NULL
+
+
+cdef void draft_buffer_access(Selector* s, Node* n, Draft* draft) noexcept nogil:
+    request = request_of(n)
+    cdef Node* data = arg(n, BUFFER_DATA) if n.arity > BUFFER_DATA else NULL
+    draft.op = request.opcode
+    if not draft.op and data == NULL:
+        draft.op = load_opcode(n.access.size, n.access.flags & SIGN_EXTENDS != 0)
+    elif not draft.op:
+        high = high_half_of(data) if n.access.size < 4 else NULL
+        draft.op = store_opcode(n.access.size, high != NULL)
+        data = data if high == NULL else high
+    draft.mods.format = request.channels
+    draft.use_count = op_info(draft.op).use_count
+    draft.uses[0] = buffer_address(s, n, &draft.mods)
+    draft.uses[1] = scalar_or_waterfall(s, arg(n, DESCRIPTOR))
+    draft.uses[2] = scalar_offset(s, arg(n, SCALAR_OFFSET))
+    if data != NULL:
+        draft.uses[3] = as_scalar(s, data) if request.traits & INTO_LDS else as_vector(s, data)
+
+
+cdef void draft_global_copy(Selector* s, Node* n, Draft* draft) noexcept nogil:
+    """A load into LDS that has an address in place of a descriptor."""
+    draft.op, draft.use_count = request_of(n).opcode, 3
+    draft.uses[0], draft.uses[1] = as_vector(s, arg(n, DESCRIPTOR)), absent()
+    draft.uses[2] = as_scalar(s, arg(n, BUFFER_DATA))
+
+
+# Images
+
+cdef Operand initial_result(Selector* s, Node* n) noexcept nogil:
+    """A load that can fail writes nothing but its status if it does, and no status if not."""
+    cdef uint32_t size = n.bits // 32, i
+    if not request_of(n).flags & (TFE | LWE):
+        return absent()
+    zeros = emit_pseudo(s, Opcode.P_BUILD, new_vector(s, size), size)
+    for i in range(size):
+        set_use(zeros, i, immediate(0, 1))
+    return zeros.defs[0]
+
+
+cdef Operand address_tuple(Selector* s, Node* n, uint32_t first) noexcept nogil:
+    """Of the operands from `first` on."""
+    cdef uint32_t count = n.arity - first, i
+    if count == 1:
+        return as_vector(s, arg(n, first))
+    build = emit_pseudo(s, Opcode.P_BUILD, new_vector(s, count), count)
+    following, s.place = s.place, build
+    for i in range(count):
+        set_use(build, i, as_source(s, arg(n, first + i)))
+    s.place = following
+    return build.defs[0]
+
+
+cdef void draft_image_access(Selector* s, Node* n, Draft* draft) noexcept nogil:
+    request = request_of(n)
+    info = op_info(request.opcode)
+    cdef uint32_t dwords = n.arity - FIRST_ADDRESS, i
+    cdef uint32_t limit = address_operand_limit(s.target, info)
+    cdef uint32_t extra = min(dwords, limit) - 1
+    if dwords > limit and not has(s.target, Feature.PARTIAL_NSA):
+        extra = 0
+    draft.op, draft.use_count = request.opcode, info.use_count + extra
+    draft.mods.flags, draft.mods.channels, draft.mods.dim = (
+        request.flags, request.channels, request.dim
+    )
+    draft.mods.address_dwords, draft.mods.extra_addresses = dwords, extra
+    if not has(s.target, Feature.IMAGE_DIMENSIONS):
+        draft.mods.dim = 0
+        if request.dim >= Dim.DIM_CUBE and request.dim != Dim.DIM_2D_MSAA:
+            draft.mods.flags |= ARRAYED
+    if s.target.family >= Family.GFX12 and not info.image & (IMAGE_SAMPLER | IMAGE_GATHER):
+        draft.mods.flags &= ~UNNORMALIZED  # their encoding has no such bit
+    for i in range(extra):
+        draft.uses[address_use(i)] = as_vector(s, arg(n, FIRST_ADDRESS + i))
+    draft.uses[address_use(extra)] = address_tuple(s, n, FIRST_ADDRESS + extra)
+    draft.uses[1], draft.uses[2] = scalar_or_waterfall(s, arg(n, DESCRIPTOR)), absent()
+    if info.image & IMAGE_SAMPLER:
+        draft.uses[2] = scalar_or_waterfall(s, arg(n, SAMPLER))
+    if n.op == Op.IMAGE_LOAD:
+        draft.uses[3] = initial_result(s, n)
+    else:
+        draft.uses[3] = as_vector(s, arg(n, IMAGE_DATA))
+
+
+# The instruction
+
+cdef void select_divergent_lane_read(Selector* s, Node* n) noexcept nogil:
+    cdef Draft draft
+    memset(&draft.mods, 0, sizeof(Modifiers))
+    draft.op, draft.use_count = Opcode.V_READLANE_B32, 2
+    draft.uses[0], draft.uses[1] = as_vector(s, arg(n, 0)), as_vector(s, arg(n, 1))
+    emit_draft(s, &draft, own(s))
+
+
+cdef inline bint is_divergent_use(const Draft* draft, uint32_t i) noexcept nogil:
+    return is_vector(&draft.uses[i]) and needs_scalars(op_info(draft.op), i)
+
+
+cdef Instr* emit_draft(Selector* s, Draft* draft, Value* result) noexcept nogil:
+    cdef uint32_t divergent = 0, i
+    for i in range(draft.use_count):
+        divergent += is_divergent_use(draft, i)
+    if divergent:
+        instr = new_waterfall(s, draft, result != NULL, divergent)
+    else:
+        instr = new_instr(s.function, draft.op, op_info(draft.op).def_count, draft.use_count)
+        if instr.def_count:
+            instr.defs[0] = absent()
+    if result != NULL:
+        set_def(instr, 0, result)
+    for i in range(draft.use_count):
+        set_use(instr, i, draft.uses[i])
+    instr.mods, instr.position = draft.mods, s.node.position
+    if s.node.op != Op.SCALAR_BUFFER_LOAD:
+        instr.flags = s.whole_wave
+    insert(s.block, s.place, instr)
+    return instr
+
+
+cdef Instr* new_waterfall(
+    Selector* s, const Draft* draft, bint has_result, uint32_t divergent
+) noexcept nogil:
+    cdef uint32_t at = has_result, i
+    instr = new_instr(
+        s.function, Opcode.P_WATERFALL, at + divergent + SPARE_MASK, draft.use_count + 1
+    )
+    set_use(instr, draft.use_count, immediate(draft.op, 1))
+    for i in range(draft.use_count):
+        if is_divergent_use(draft, i):
+            set_def(instr, at, new_value(s.function, Bank.SGPR, draft.uses[i].size))
+            at += 1
+    for i in range(at, instr.def_count - 1):
+        set_def(instr, i, new_value(s.function, Bank.SGPR, mask_dwords(s.target)))
+    set_def(instr, instr.def_count - 1, new_value(s.function, Bank.SCC_BIT, 1))
+    return instr

@@ -1,0 +1,153 @@
+from gcnback._core.mir.ir cimport Bank, insert, new_instr, new_value, set_def, set_use, whole
+from gcnback._core.support.sort cimport sort, upper_bound
+from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.processor cimport mask_dwords
+
+ctypedef MBlock* BlockPointer
+ctypedef Value* ValuePointer
+
+
+cdef Value* new_mask(Function* function) noexcept nogil:
+    value = new_value(function, Bank.SGPR, mask_dwords(function.target))
+    value.is_mask = value.divergent = True
+    return value
+
+
+cdef uint32_t for_wave64(uint32_t op) noexcept nogil:
+    if op == Opcode.S_AND_B32:
+        return Opcode.S_AND_B64
+    if op == Opcode.S_WQM_B32:
+        return Opcode.S_WQM_B64
+    return Opcode.S_OR_B64 if op == Opcode.S_OR_B32 else Opcode.S_AND_NOT1_B64
+
+
+cdef Operand emit_on_masks(
+    Function* function, MBlock* block, uint32_t op, Value* value, Operand a, Operand b
+) noexcept nogil:
+    if op == Opcode.P_COPY:
+        instr = new_instr(function, op, 1, 1)
+    else:
+        sized = op if function.target.wave_size == 32 else for_wave64(op)
+        instr = new_instr(function, sized, 2, 1 if op == Opcode.S_WQM_B32 else 2)
+        set_def(instr, 1, new_value(function, Bank.SCC_BIT, 1))
+    if instr.use_count == 2:
+        set_use(instr, 1, b)
+    set_def(instr, 0, value if value != NULL else new_mask(function))
+    set_use(instr, 0, a)
+    instr.position = block.instrs.last.position
+    insert(block, block.instrs.last, instr)
+    return instr.defs[0]
+
+
+cdef Variables* new_variables(Function* function) noexcept nogil:
+    cdef Variables* v = function.arena.make[Variables]()
+    cdef MBlock* dominator
+    cdef uint32_t* climbed_for = function.arena.make[uint32_t](function.blocks.size)
+    cdef uint32_t i
+    v.function = function
+    v.dominators = function.arena.make[BlockPointer](function.blocks.size)
+    v.entries = function.arena.make[Entry](function.blocks.size)
+    v.values = function.arena.make[ValuePointer](function.blocks.size)
+    for block in function.blocks:
+        dominator = NULL
+        for i in reversed(range(block.linear_preds.size)):  # latest first, so few steps repeat
+            pred = block.linear_preds[i]
+            if pred.index < block.index and dominator == NULL:
+                dominator = pred
+            elif pred.index < block.index:
+                dominator = common_dominator(v, dominator, pred, climbed_for, block.index)
+        v.dominators[block.index] = dominator
+    return v
+
+
+cdef MBlock* common_dominator(
+    Variables* v, MBlock* a, MBlock* b, uint32_t* climbed_for, uint32_t join
+) noexcept nogil:
+    """`a` dominates all that was climbed for this join before, so nothing is climbed twice."""
+    while a != b and climbed_for[b.index] != join:
+        if a.index > b.index:
+            a = v.dominators[a.index]
+        else:
+            climbed_for[b.index] = join
+            b = v.dominators[b.index]
+    return a
+
+
+cdef bint may_differ_by_edge(Variables* v, MBlock* block) noexcept nogil:
+    """Every path from its dominator stays between the two in the order, or in its own loop."""
+    cdef uint32_t last = 0
+    if block.linear_preds.size < 2:
+        return False
+    for pred in block.linear_preds:
+        last = max(last, pred.index)
+    following = upper_bound(v.updated.begin(), v.updated.end(), v.dominators[block.index].index)
+    return following != v.updated.end() and following[0] <= last
+
+
+cdef Operand new_phi(Variables* v, MBlock* block) noexcept nogil:
+    phi = new_instr(v.function, Opcode.P_LINEAR_PHI, 1, block.linear_preds.size)
+    set_def(phi, 0, new_mask(v.function))
+    insert(block, block.instrs.first, phi)
+    v.unfinished.push(v.function.arena, phi)
+    return phi.defs[0]
+
+
+cdef Operand look_upwards(Variables* v, MBlock* block) noexcept nogil:
+    """Lists the blocks that it passes, which all start with the same value."""
+    while block.index > v.start.index:
+        if v.entries[block.index].generation == v.generation:
+            return v.entries[block.index].value
+        v.passed.push(v.function.arena, block.index)
+        if may_differ_by_edge(v, block):
+            return new_phi(v, block)
+        block = v.dominators[block.index]
+        if v.values[block.index] != NULL:
+            return whole(v.values[block.index])
+    return v.initial
+
+
+cdef Operand on_entry(Variables* v, MBlock* block) noexcept nogil:
+    cdef Operand value = look_upwards(v, block)
+    while v.passed.size:
+        v.entries[v.passed.pop()] = Entry(v.generation, value)
+    return value
+
+
+cdef Operand on_exit(Variables* v, MBlock* block) noexcept nogil:
+    return whole(v.values[block.index]) if v.values[block.index] != NULL else on_entry(v, block)
+
+
+cdef void begin_variable(Variables* v, MBlock* start, Operand initial) noexcept nogil:
+    v.start, v.initial, v.updated.size = start, initial, 0
+    v.generation += 1
+
+
+cdef void add_update(Variables* v, MBlock* block, Value* value) noexcept nogil:
+    v.values[block.index] = value
+    v.updated.push(v.function.arena, block.index)
+
+
+cdef void end_variable(Variables* v) noexcept nogil:
+    cdef uint32_t i
+    while v.unfinished.size:
+        phi = v.unfinished.pop()
+        for i in range(phi.use_count):
+            set_use(phi, i, on_exit(v, phi.block.linear_preds[i]))
+    for i in v.updated:
+        v.values[i] = NULL
+
+
+cdef Operand resolve(
+    Variables* v, MBlock* start, Operand initial, Update* updates, uint32_t count, MBlock* reader
+) noexcept nogil:
+    cdef uint32_t i
+    begin_variable(v, start, initial)
+    for i in range(count):
+        updates[i].value = new_mask(v.function)
+        add_update(v, updates[i].block, updates[i].value)
+    sort(v.updated.begin(), v.updated.end())
+    for i in range(count):
+        updates[i].old = on_entry(v, updates[i].block)
+    final = on_entry(v, reader)
+    end_variable(v)
+    return final

@@ -1,7 +1,0 @@
-"""Expands what takes a loop, while the CFG may still change: `frem`, and division above 64 bits.
-
-Conversions between floats and such integers are expanded with them.
-"""
-from gcnback._core.dag.node cimport Dag
-
-cdef int expand_arithmetic(Dag* dag) except -1 nogil

@@ -1,4 +1,0 @@
-"""Copies into a function all that it calls, but not noinline, recursive or stack-growing ones."""
-from gcnback._core.dag.node cimport Dag
-
-cdef int inline_calls(Dag* dag) except -1 nogil

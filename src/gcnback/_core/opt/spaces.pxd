@@ -1,4 +1,0 @@
-"""Turns flat accesses into global, LDS or private ones where the pointer's origin is known."""
-from gcnback._core.dag.node cimport Dag
-
-cdef int infer_spaces(Dag* dag) except -1 nogil

@@ -1,0 +1,78 @@
+"""One compilation: what is asked, the work in hand, and the outcome."""
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from gcnback._core.code.function cimport Routine
+from gcnback._core.dag.node cimport Dag, Module
+from gcnback._core.mir.ir cimport Function
+from gcnback._core.mir.regalloc.check cimport Snapshot
+from gcnback._core.support.arena cimport Arena, Text, Vec
+from gcnback._core.support.options cimport Options
+from gcnback._core.target.processor cimport Target
+
+include "pass_counts.pxi"
+
+# The IR that a pass leaves.
+cdef enum Output:
+    LEAVES_DAG, LEAVES_MIR, LEAVES_CODE
+
+# The rows of passes.table. What every compile reads is apart from the text.
+cdef extern from "passes.hpp" nogil:
+    struct PassRow:
+        unsigned short level
+        unsigned short trigger  # Unless it is 0, the pass in that row must have changed something.
+        unsigned short is_on_module
+        unsigned short output
+    struct PassName:
+        const char* name
+        const char* description
+    struct OptionRow:
+        const char* owner
+        const char* name
+        const char* description
+        unsigned initial
+        unsigned most
+    const PassRow PASS_ROWS[]
+    const PassName PASS_NAMES[]
+    const OptionRow OPTION_ROWS[]
+
+# A call back into the client, which stops the job by returning a negative number.
+ctypedef int (*Callback)(Job* job) noexcept nogil
+
+cdef struct Measurement:
+    uint64_t nanoseconds
+    uint64_t changes
+
+cdef struct Job:
+    # The request, which `prepare_job` fills with defaults:
+    const char* text  # It ends in a NUL that `length` does not count.
+    size_t length
+    const char* processor
+    const char* features
+    Options options
+    uint8_t is_enabled[PASS_COUNT]
+    uint8_t is_observed[PASS_COUNT]
+    uint32_t stop  # No row from this one on is run or observed.
+    Callback observe  # It is called after each observed pass, for each function.
+    Callback poll  # It is called now and then during a large job, unless it is NULL.
+    void* client
+    bint is_mir  # The text is the MIR of one function, for the first enabled pass.
+    bint verifies
+    bint measures
+    bint wants_listing
+    # The work:
+    Arena arena
+    Arena* mir_region  # It holds the MIR of the function in hand.
+    Target target
+    Module module
+    uint32_t row  # This is the pass that is running.
+    bint is_verifying
+    const char* name  # This and the next three are the function in hand.
+    Dag* dag
+    Function* function
+    Routine* routine
+    Snapshot* unallocated  # The verifier compares the allocated MIR with it.
+    # The outcome:
+    Vec[Routine*] routines
+    Text binary
+    Text listing
+    Measurement* measurements  # There is one for each row, if the job `measures`.

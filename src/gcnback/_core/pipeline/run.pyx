@@ -1,0 +1,151 @@
+from libc.stdint cimport uint8_t, uint64_t
+from libc.stdio cimport snprintf
+from libc.string cimport memset
+
+from gcnback._core.pipeline.job cimport (
+    OPTION_COUNT, OPTION_ROWS, PASS_COUNT, PASS_ROWS, Measurement, Output,
+)
+from gcnback._core.pipeline.steps cimport read_mir
+from gcnback._core.support.errors cimport NOWHERE, interrupt, unsupported
+from gcnback._core.support.options cimport Options
+from gcnback._core.target.processor cimport find_target
+
+include "passes.pxi"
+
+cdef extern from "<chrono>" nogil:
+    """
+    static inline uint64_t gcn_now() {
+      return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+    }
+    """
+    uint64_t now "gcn_now"()
+
+cdef enum:
+    MAX_INPUT_BYTES = 1 << 30  # The manual states both limits.
+    MAX_MEMORY_GIB = 3
+    LARGE_DAG = 10000  # With so many nodes, a pass takes long enough to poll the client before it.
+
+
+cdef void prepare_job(Job* job, uint32_t opt_level) noexcept nogil:
+    cdef uint32_t i
+    memset(<void*>job, 0, sizeof(Job))
+    job.stop = PASS_COUNT
+    for i in range(PASS_COUNT):
+        job.is_enabled[i] = PASS_ROWS[i].level <= opt_level
+    for i in range(OPTION_COUNT):
+        set_option(job, i, OPTION_ROWS[i].initial)
+
+
+cdef void set_option(Job* job, uint32_t index, uint32_t value) noexcept nogil:
+    option_field(&job.options, index)[0] = value
+
+
+cdef void run_job(Job* job) noexcept nogil:
+    job.arena.watch, job.arena.watcher = watch, job
+    if job.length > MAX_INPUT_BYTES:
+        unsupported(NOWHERE, job.arena.format(
+            "the input is longer than the limit of %d bytes", MAX_INPUT_BYTES,
+        ))
+    find_target(&job.target, job.processor, job.features)
+    job.module.arena, job.module.target = &job.arena, &job.target
+    job.module.options = &job.options
+    job.mir_region = job.arena.region()
+    if job.measures:
+        job.measurements = job.arena.make[Measurement](PASS_COUNT)
+    if job.is_mir:
+        run_on_mir(job)
+    else:
+        run_from(job, 0)
+
+
+cdef void run_on_mir(Job* job) noexcept nogil:
+    """The text is verified as the output of the row before the first that is enabled."""
+    cdef uint32_t first = 0
+    while not job.is_enabled[first]:
+        first += 1
+    read_mir(job, first)
+    verify(job, first - 1)
+    run_from(job, run_on_function(job, first))
+
+
+cdef void run_from(Job* job, uint32_t row) noexcept nogil:
+    cdef uint32_t after
+    while row < job.stop:
+        after = row + 1
+        if PASS_ROWS[row].is_on_module:
+            run_on_module(job, row)
+        else:
+            for dag in job.module.compiled:
+                job.dag, job.name = dag, dag.name
+                after = run_on_function(job, row)
+        row = after
+
+
+cdef uint32_t run_on_function(Job* job, uint32_t row) noexcept nogil:
+    """Runs the passes up to the next one on the module, and returns the row of that."""
+    cdef uint8_t has_changed[PASS_COUNT]
+    cdef bint runs
+    memset(has_changed, 0, sizeof(has_changed))
+    has_changed[0] = True  # So a row without a trigger needs no test of its own.
+    while row < job.stop and not PASS_ROWS[row].is_on_module:
+        runs = job.is_enabled[row] and has_changed[PASS_ROWS[row].trigger]
+        has_changed[row] = runs and run_pass(job, row) != 0
+        review(job, row, runs)
+        row += 1
+    return row
+
+
+cdef void run_on_module(Job* job, uint32_t row) noexcept nogil:
+    job.dag = NULL
+    job.name = NULL
+    if job.is_enabled[row]:
+        run_pass(job, row)
+    if PASS_ROWS[row].output == Output.LEAVES_CODE:
+        for routine in job.routines:
+            job.routine, job.name = routine, routine.kernel.name
+            review(job, row, job.is_enabled[row])
+    else:
+        for dag in job.module.compiled:
+            job.dag, job.name = dag, dag.name
+            review(job, row, job.is_enabled[row])
+
+
+cdef int run_pass(Job* job, uint32_t row) noexcept nogil:
+    if job.dag != NULL and job.dag.node_count > LARGE_DAG:
+        watch(job)
+    cdef uint64_t start = now() if job.measures else 0
+    job.row = row
+    cdef int changes = run_row(job, row)
+    if job.measures:
+        job.measurements[row].nanoseconds += now() - start
+        job.measurements[row].changes += changes
+    return changes
+
+
+cdef inline void review(Job* job, uint32_t row, bint has_run) noexcept nogil:
+    """The observer goes first, so that what fails to verify can be seen."""
+    job.row = row
+    if job.is_observed[row] and job.observe(job) < 0:
+        interrupt()
+    if job.verifies and has_run:
+        verify(job, row)
+
+
+cdef void verify(Job* job, uint32_t row) noexcept nogil:
+    job.is_verifying = True
+    verify_row(job, row)
+    job.is_verifying = False
+
+
+cdef void watch(void* watcher) noexcept nogil:
+    """Whatever takes long also allocates, so this is where a large job is stopped."""
+    cdef Job* job = <Job*>watcher
+    cdef char message[80]  # Nothing more may come from the arena.
+    if job.arena.bytes_held > <uint64_t>MAX_MEMORY_GIB << 30:
+        snprintf(
+            message, sizeof(message),
+            "this input is too large: compiling it would take more than %d GiB", MAX_MEMORY_GIB,
+        )
+        unsupported(NOWHERE, message)
+    if job.poll != NULL and job.poll(job) < 0:
+        interrupt()

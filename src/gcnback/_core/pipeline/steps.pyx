@@ -1,0 +1,122 @@
+from libc.string cimport strcmp
+
+from gcnback._core.code.expand.expand cimport lower
+from gcnback._core.code.function cimport Routine
+from gcnback._core.code.object.listing cimport write_listing
+from gcnback._core.code.object.resource_usage cimport cover_callees
+from gcnback._core.code.object.shared_object cimport write_object
+from gcnback._core.dag.analysis.divergence cimport verify_divergence
+from gcnback._core.dag.ipo.lower_calls cimport link_functions
+from gcnback._core.dag.verify cimport verify_dag
+from gcnback._core.llvm.text.parse_module cimport read_module
+from gcnback._core.mir.ir cimport Function, Stage
+from gcnback._core.mir.parser cimport parse_mir
+from gcnback._core.mir.regalloc.check cimport check_allocation, snapshot
+from gcnback._core.mir.regalloc.spill.spill cimport require_fit
+from gcnback._core.mir.select.selector cimport select_instructions
+from gcnback._core.mir.verify cimport verify_mir
+from gcnback._core.pipeline.job cimport INFER_SPACES_ROW, PASS_NAMES
+from gcnback._core.support.arena cimport Arena
+from gcnback._core.support.errors cimport NOWHERE, invalid
+from gcnback._core.target.abi.kernel cimport vgpr_budget
+
+
+cdef int read_text(Job* job) noexcept nogil:
+    job.module.dag_region = job.arena.region()
+    read_module(&job.module, job.text, job.length, job.is_enabled[INFER_SPACES_ROW])
+    job.module.is_read = True
+    for dag in job.module.functions:
+        job.module.compiled.push(&job.arena, dag)
+    return job.module.functions.size
+
+
+cdef void read_mir(Job* job, uint32_t row) noexcept nogil:
+    cdef const char* name = PASS_NAMES[row].name
+    start_function(job, &job.arena)  # Its Kernel outlives the MIR.
+    parse_mir(job.function, job.text, job.length)
+    stage = job.function.stage
+    if stage != Stage.VIRTUAL and strcmp(name, pass_that_follows(stage)):
+        invalid(NOWHERE, job.arena.format("this MIR is too far on for '%s'", name))
+    limit_registers(job.function)
+    if stage == Stage.FITTED:
+        require_fit(job.function)
+    job.name = job.function.kernel.name
+
+
+cdef inline const char* pass_that_follows(Stage stage) noexcept nogil:
+    return b"assign-registers" if stage == Stage.FITTED else b"lower"
+
+
+cdef int link_module(Job* job) noexcept nogil:
+    cdef int inlined = link_functions(&job.module)
+    job.module.compiled.size = 0
+    for dag in job.module.functions:
+        if dag.kernel != NULL:
+            job.module.compiled.push(&job.arena, dag)
+    return inlined
+
+
+cdef void start_function(Job* job, Arena* arena) noexcept nogil:
+    job.function = arena.make[Function]()
+    job.function.arena, job.function.target = arena, &job.target
+    job.function.options = &job.options
+    job.unallocated = NULL
+
+
+cdef inline uint32_t tighter(uint32_t limit, uint32_t other) noexcept nogil:
+    """An `other` of 0 is no limit."""
+    return min(limit, other) if other else limit
+
+
+cdef void limit_registers(Function* f) noexcept nogil:
+    cdef uint32_t vgprs = vgpr_budget(f.kernel, f.target, max(f.kernel.min_waves, 1U))
+    f.sgpr_limit = tighter(tighter(f.target.sgpr_limit, f.sgpr_limit), f.options.sgpr_limit)
+    f.vgpr_limit = tighter(tighter(vgprs, f.vgpr_limit), f.options.vgpr_limit)
+
+
+cdef int select_function(Job* job) noexcept nogil:
+    start_function(job, job.mir_region)
+    job.function.kernel = job.dag.kernel
+    cdef int changes = select_instructions(job.dag, job.function)
+    limit_registers(job.function)
+    if job.dag == job.module.compiled.back():
+        job.module.dag_region.release()
+    return changes
+
+
+cdef int lower_function(Job* job) noexcept nogil:
+    job.routine = job.arena.make[Routine]()
+    job.routine.arena, job.routine.module = &job.arena, &job.module
+    job.routine.function_index = job.dag.index if job.dag != NULL else 0
+    job.routines.push(&job.arena, job.routine)
+    lower(job.function, job.routine)
+    job.mir_region.release()
+    return 0
+
+
+cdef int emit_module(Job* job) noexcept nogil:
+    cover_callees(&job.module)
+    write_object(&job.module, &job.routines, &job.binary)
+    if job.wants_listing:
+        write_listing(&job.module, &job.routines, &job.listing)
+    return job.routines.size
+
+
+cdef void check_divergent_dag(Job* job) noexcept nogil:
+    verify_dag(job.dag)
+    verify_divergence(job.dag)
+
+
+cdef void check_mir(Job* job) noexcept nogil:
+    verify_mir(job.function, False)
+
+
+cdef void check_settled_mir(Job* job) noexcept nogil:
+    verify_mir(job.function, True)
+    if job.unallocated == NULL:
+        job.unallocated = snapshot(job.function)
+
+
+cdef void check_allocated_mir(Job* job) noexcept nogil:
+    verify_mir(job.function, True)
+    check_allocation(job.function, job.unallocated)

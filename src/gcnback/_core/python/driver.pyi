@@ -1,0 +1,56 @@
+import os
+from collections.abc import Callable, Container
+from typing import Any, Literal, TypeAlias, final
+
+from gcnback._passes import PassConfig
+
+Source: TypeAlias = str | bytes | bytearray | memoryview | os.PathLike[str]
+ArgumentRow: TypeAlias = tuple[bytes | None, int, int, int | None]
+Fields: TypeAlias = tuple[tuple[str, Any], ...]
+KernelRow: TypeAlias = tuple[
+    bytes, int, int, int, int, int, int, int, int, list[ArgumentRow], Fields
+]
+PassRow: TypeAlias = tuple[int, int, int]
+Outcome: TypeAlias = tuple[bytes, str | None, list[KernelRow], list[PassRow]]
+Observer: TypeAlias = Callable[[int, str, str, Any], None]
+
+def pipeline() -> list[tuple[str, str, int, Literal["dag", "mir", "code"]]]: ...
+def options() -> list[tuple[str, str, str, int, int]]: ...
+def processors() -> list[dict[str, Any]]: ...
+
+@final
+class Workspaces: ...
+
+@final
+class Request:
+    target: str
+    features: str
+    triple: str | None
+    config: PassConfig | None
+    filename: str | None
+    def __init__(
+        self,
+        source: Source,
+        target: str,
+        features: str,
+        opt_level: int,
+        config: PassConfig | None,
+        fp_contract: bool,
+        triple: str | None,
+        /,
+    ) -> None: ...
+    @property
+    def text(self) -> bytes: ...
+    @property
+    def enabled(self) -> frozenset[int]: ...
+    def run(
+        self,
+        measure: bool = False,
+        *,
+        listing: bool = False,
+        is_mir: bool = False,
+        only: Container[int] | None = None,
+        stop: int | None = None,
+        observed: Container[int] | None = None,
+        observer: Observer | None = None,
+    ) -> Outcome: ...

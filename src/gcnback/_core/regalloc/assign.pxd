@@ -1,5 +1,0 @@
-"""Gives every operand its register, and sets the kernel's register counts."""
-from gcnback._core.mir.ir cimport Function
-
-# After `spill`.
-cdef int assign_registers(Function* function) except -1 nogil

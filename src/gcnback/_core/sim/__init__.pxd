@@ -1,0 +1,1 @@
+"""The simulator. It shares only the instruction tables with the compiler."""

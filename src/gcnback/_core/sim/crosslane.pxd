@@ -1,7 +1,0 @@
-"""Instructions that move data between lanes."""
-from gcnback._core.sim.state cimport Machine, Step
-
-# Returns whether the step is one of them.
-cdef int prepare_cross_lane(Machine* machine, Step* step) except -1 nogil
-# Makes a step whose operations are in place take its first source from other lanes.
-cdef int prepare_dpp(Machine* machine, Step* step) except -1 nogil

@@ -1,5 +1,0 @@
-"""Image instructions: samples, gathers, loads, stores, atomics and queries."""
-from gcnback._core.sim.state cimport Machine, Step
-
-# Returns whether the simulator knows the step, whose format is MIMG.
-cdef int prepare_image(Machine* machine, Step* step) except -1 nogil

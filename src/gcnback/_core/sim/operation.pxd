@@ -1,7 +1,0 @@
-"""Makes arithmetic instructions into Operations: which bits each reads and writes, and how."""
-from libc.stdint cimport uint32_t
-
-from gcnback._core.sim.state cimport Machine, Step
-
-# Adds to `step` the one or two operations of step.insts[index].
-cdef int add_operations(Machine* machine, Step* step, uint32_t index) except -1 nogil

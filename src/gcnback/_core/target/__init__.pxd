@@ -1,0 +1,1 @@
+"""What the processors are: features, instructions, assembly syntax and the ABI."""

@@ -1,0 +1,1 @@
+"""How kernels, shaders and functions are entered, and what they may use."""

@@ -1,0 +1,118 @@
+"""A kernel as its launcher sees it: arguments, preloaded registers and resources."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.target.processor cimport Target
+
+cdef enum Space:
+    FLAT = 0
+    GLOBAL = 1
+    REGION = 2
+    LDS = 3
+    CONSTANT = 4
+    PRIVATE = 5
+    CONSTANT32 = 6
+    BUFFER_FAT = 7
+    BUFFER_RESOURCE = 8
+
+# Who loads the object: the triples amdgcn-amd-amdhsa, -mesa-mesa3d, amdgcn-- and -amd-amdpal.
+cdef enum Abi:
+    HSA, MESA3D, BARE, PAL
+
+cdef enum ShaderStage:
+    NO_STAGE  # a kernel or a function
+    LOCAL, HULL, EXPORT, GEOMETRY, VERTEX, PIXEL, COMPUTE
+
+# What keeps more waves from sharing a SIMD.
+cdef enum Limit:
+    WAVE_SLOTS, VGPRS, SGPRS, LDS_BYTES
+
+# What the hardware can preload, in its order.
+cdef enum Input:
+    DISPATCH_PTR, QUEUE_PTR, KERNARG_PTR, DISPATCH_ID
+    WORKGROUP_X, WORKGROUP_Y, WORKGROUP_Z
+    WORKITEM_X, WORKITEM_Y, WORKITEM_Z
+    INPUT_COUNT
+
+cdef struct Argument:
+    const char* name  # NULL if it has none
+    uint32_t offset
+    uint32_t size
+    uint32_t alignment
+    uint32_t pointee_alignment  # of an LDS pointer
+    bint is_pointer
+    Space space
+
+cdef struct Kernel:
+    const char* name
+    uint32_t position
+    Vec[Argument] arguments
+    uint32_t argument_bytes  # of the explicit arguments; hidden ones follow, aligned to 8
+    bint has_hidden_arguments
+    uint32_t max_workgroup_size
+    uint32_t required_size[3]  # zeros if any will do
+    uint32_t min_waves  # per SIMD; 0 if unstated
+    bint flushes_f32
+    bint flushes_f16_f64
+    uint32_t inputs  # a bit for each Input that the code reads
+    uint32_t inreg_bytes  # the leading arguments that ask to be preloaded end here
+    uint32_t preloaded_dwords  # of the arguments, which arrive in the last user SGPRs
+    bint needs_flat_scratch  # it must set that register up, for flat pointers to its stack
+    uint32_t lds_bytes
+    uint32_t scratch_bytes  # for each work-item
+    uint32_t sgprs  # one past the highest general register named
+    uint32_t vgprs
+    uint32_t agprs  # only inline assembly names them
+    uint32_t sgpr_spills
+    uint32_t vgpr_spills
+    # A function that is called has this record too, with what holds for all kernels that reach it.
+    bint is_function
+    bint makes_calls
+    bint has_dynamic_allocas
+    bint has_dynamic_stack  # scratch_bytes may not be enough: recursion, or sizes found at run time
+    uint32_t callee_inputs  # as `inputs`: those that it passes on
+    uint32_t stack_argument_bytes  # they open a function's frame
+    Abi abi
+    bint follows_gfx  # it is called, or calls, by the convention amdgpu_gfx
+    # A shader has this record too.
+    ShaderStage stage
+    bint ignores_ieee  # IEEE mode is off: no instruction quiets a signalling NaN
+    bint clamps_to_nan  # else clamping turns a NaN into 0
+    uint32_t argument_sgprs  # one past the last that the hardware fills
+    uint32_t argument_vgprs
+    bint returns_values  # it is a part: it falls off its end, into the code that is put after it
+    uint32_t result_sgprs
+    uint32_t pixel_inputs_enabled  # SPI_PS_INPUT_ENA
+    uint32_t pixel_inputs_allocated  # SPI_PS_INPUT_ADDR
+    bint exports_color  # the hardware then waits for an export, even from a wave that dies
+    bint exports_depth
+    bint has_quad_outputs  # its results must be right in helper lanes too
+    uint32_t table_high  # of the address of PAL's global table; all ones: as of the code
+
+# The operand code of the first register of an input, given all of kernel.inputs.
+cdef extern uint32_t input_register(
+    const Kernel* kernel, const Target* target, Input input
+) noexcept nogil
+# The most VGPRs with which `waves` waves share a SIMD and a whole workgroup still launches.
+cdef extern uint32_t vgpr_budget(
+    const Kernel* kernel, const Target* target, uint32_t waves
+) noexcept nogil
+# Waves per SIMD.
+cdef extern uint32_t occupancy(const Kernel* kernel, const Target* target) noexcept nogil
+cdef extern Limit occupancy_limit(const Kernel* kernel, const Target* target) noexcept nogil
+# How many SGPRs precede the workgroup ids.
+cdef extern uint32_t user_sgprs(const Kernel* kernel, const Target* target) noexcept nogil
+# The first preloaded argument. The pair before it initializes flat scratch, if that is needed.
+cdef extern uint32_t first_preloaded_sgpr(const Kernel* kernel, const Target* target) noexcept nogil
+# Without architected scratch: where the wave's scratch starts, in that of the launch.
+cdef extern uint32_t scratch_offset_register(
+    const Kernel* kernel, const Target* target
+) noexcept nogil
+# kernel.sgprs and the special registers that are allocated with them.
+cdef extern uint32_t total_sgprs(const Kernel* kernel, const Target* target) noexcept nogil
+# kernel.vgprs, and the accumulation registers that share their file.
+cdef extern uint32_t total_vgprs(const Kernel* kernel) noexcept nogil
+# As vgpr_budget, but counting accumulation registers too.
+cdef extern uint32_t vgpr_file_share(
+    const Kernel* kernel, const Target* target, uint32_t waves
+) noexcept nogil

@@ -1,0 +1,1 @@
+"""Instructions as text, in the syntax of llvm-mc."""

@@ -1,0 +1,1 @@
+"""Instructions: their tables, their operands, and their encoding."""

@@ -1,0 +1,94 @@
+"""The table of intrinsics, the manual and the compiler agree."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import gcnback
+from tests.support import GFX942
+
+ROOT = Path(__file__).parents[2]
+TABLE = (ROOT / "src/gcnback/_core/llvm/intrinsics/tables/general.table").read_text(
+    encoding="utf-8"
+)
+ROWS = {
+    row[0]: row
+    for row in (line.split() for line in TABLE.splitlines() if line and line[0] != "#")
+    if row[2] != "refuse"
+}
+EXAMPLES = {
+    "I": "i32", "N": "i32", "T": "i32", "J": "i32", "int": "i32", "B": "i1", "F": "float",
+    "S": "float", "VI": "<2 x i32>", "VF": "<2 x float>", "f64": "double", "p0": "ptr",
+    "ptr": "ptr addrspace(1)", "p4": "ptr addrspace(4)", "f32": "float",
+    "v2f16": "<2 x half>", "v2i16": "<2 x i16>", "MASK": "<2 x i1>", "POINTERS": "<2 x ptr>",
+}  # fmt: skip
+
+# Where any example of each shape will not do.
+CONCRETE = {
+    "stacksave": "p0()",
+    "stackrestore": "void(p0)",
+    "ptrmask": "p0(p0,i64)",
+    "fpext": "f64(F)", "fptrunc": "half(F)", "fptosi": "I(F)", "fptoui": "I(F)", "sitofp": "F(I)",
+    "uitofp": "F(I)",
+    "masked.load": "VI(ptr,MASK,VI)", "masked.gather": "VI(POINTERS,MASK,VI)",
+    "masked.store": "void(VI,ptr,MASK)", "masked.scatter": "void(VI,POINTERS,MASK)",
+}  # fmt: skip
+ABSENT = {
+    "gfx942": {"amdgcn.fma.legacy"},
+    "gfx1100": {"amdgcn.s.dcache.wb", "amdgcn.s.memtime", "amdgcn.s.memrealtime"},
+}
+
+
+def test_the_manual_lists_the_table():
+    section = (ROOT / "docs/ir.md").read_text(encoding="utf-8").partition("## Intrinsics")[2]
+    generic, _, amdgcn = section.partition("These follow")
+
+    def names(text):
+        return re.findall(r"(?<= )`([\w.]+)`(?= [`|])", text)
+
+    listed = names(generic) + [f"amdgcn.{name}" for name in names(amdgcn)]
+    assert sorted(listed) == sorted(ROWS)
+
+
+def caller(name, signature):
+    """A kernel that loads the operands, and stores the result."""
+    examples = {**EXAMPLES, "E": "float" if "VF" in signature else "i32"}
+    signature = CONCRETE.get(name.rpartition("constrained.")[2], signature)
+    result, operands = (
+        re.sub(r"\w+", lambda shape: examples.get(shape[0], shape[0]), part)
+        for part in signature.removesuffix(")").replace("...", "").split("(")
+    )
+    lines, arguments = [], []
+    for index, type_ in enumerate(filter(None, operands.split(","))):
+        if type_.startswith("#"):
+            arguments.append(f"{type_[1:]} 1")
+        elif name == "stackrestore":
+            lines.append(f"%top = call {type_} @llvm.stacksave()")
+            arguments.append(f"{type_} %top")
+        else:
+            lines.append(f"%a{index} = load volatile {type_}, ptr addrspace(1) %own")
+            arguments.append(f"{type_} %a{index}")
+    call = f"call {result} @llvm.{name}({', '.join(arguments)})"
+    lines.append(
+        call if result in ("void", "token") else f"%r = {call}\nstore {result} %r, ptr %out"
+    )
+    body = "\n".join(lines)
+    return f"""
+        define amdgpu_kernel void @k(ptr %out, ptr addrspace(1) %in) {{
+          %lane = call i32 @llvm.amdgcn.workitem.id.x()
+          %own = getelementptr i64, ptr addrspace(1) %in, i32 %lane
+          {body}
+          ret void
+        }}"""
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_every_intrinsic_compiles(gpu, name):
+    _, signature, _, *processors = ROWS[name]
+    source = caller(name, signature)
+    if processors and gpu == GFX942 or name in ABSENT[gpu.processor]:
+        with pytest.raises(gcnback.CompileError, match=f"{gpu.processor} lacks"):
+            gpu.compile(source)
+    else:
+        assert gpu.compile(source).binary.startswith(b"\x7fELF")

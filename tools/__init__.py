@@ -1,0 +1,1 @@
+"""What builds gcnback. None of it is in the wheel."""

@@ -1,0 +1,268 @@
+"""Turns the reader's tables of keywords and of intrinsics into enums and look-up tables."""
+
+import re
+import string
+from dataclasses import dataclass
+from pathlib import Path
+
+from .exports import find_export
+
+LEXEMES = [
+    "END", "BAD", "WORD", "LOCAL_NAME", "GLOBAL_NAME", "LABEL_NAME", "METADATA_NAME", "COMDAT_NAME",
+    "GROUP", "INTEGER", "FLOAT_LITERAL", "STRING", "INTEGER_TYPE", "DOTS",
+]  # fmt: skip
+PUNCTUATION = {
+    "COMMA": ",", "EQUALS": "=", "STAR": "*", "BANG": "!", "BAR": "|",
+    "OPEN_PAREN": "(", "CLOSE_PAREN": ")", "OPEN_BRACKET": "[", "CLOSE_BRACKET": "]",
+    "OPEN_BRACE": "{", "CLOSE_BRACE": "}", "OPEN_ANGLE": "<", "CLOSE_ANGLE": ">",
+}  # fmt: skip
+NAME_CHARACTERS = string.ascii_letters + string.digits + "-$._"
+COMMON_WIDTHS = (1, 8, 16, 32, 64)  # these integer types are looked up as keywords are
+# A first character that is not here, and is no punctuation, takes the lexer's slow way.
+OPENERS = {
+    string.ascii_letters: "WORD", string.digits + "+-": "INTEGER", "%": "LOCAL_NAME",
+    "@": "GLOBAL_NAME", "!": "METADATA_NAME",
+}  # fmt: skip
+HEADER = '#pragma once\n#include "gcnback/_core/llvm/text/words.hpp"\n'
+
+# The shapes that stand for a call's one overloaded type come first.
+SHAPES = {
+    "I": "INTEGERS", "F": "FLOATS", "VI": "INTEGER_VECTOR", "VF": "FLOAT_VECTOR",
+    "N": "ONE_INTEGER", "S": "ONE_FLOAT", "T": "OVERLOADED",
+    "E": "ELEMENT", "B": "BOOLEANS", "J": "OTHER_INTEGERS", "int": "ANY_INTEGER",
+    "ptr": "ANY_POINTER", "token": "TOKEN", "any": "ANY_TYPE", "void": "NOTHING", "...": "ANYTHING",
+    "i": "EXACT_INTEGER", "f": "EXACT_FLOAT", "bf": "EXACT_BFLOAT", "p": "EXACT_POINTER",
+}  # fmt: skip
+EXACT_TYPE = re.compile(r"(?:v(\d+))?(i|f|bf|p)(\d+)")
+PROCESSORS = {
+    "cdna": "Family.GFX90A <= target.family <= Family.GFX950",
+    "rdna": "target.family >= Family.GFX10_1",
+    "rdna3": "target.family >= Family.GFX11",
+}
+
+
+@dataclass(frozen=True)
+class Intrinsic:
+    name: str
+    signature: str
+    lowering: str
+    detail: str
+    processors: str
+
+    @property
+    def results(self) -> list[str]:
+        return re.findall(r"\w+", self.signature.partition("(")[0])
+
+    @property
+    def operands(self) -> list[str]:
+        return re.findall(r"[#\w.]+", self.signature.partition("(")[2])
+
+
+def generate(core: Path) -> dict[str, str]:
+    roles = _read_roles(core / "llvm/text/keywords.table")
+    keywords = list(dict.fromkeys(word for role in roles.values() for word in role))
+    intrinsics = _read_intrinsics(sorted(core.glob("llvm/intrinsics/tables/*.table")))
+    lowerings = list(dict.fromkeys(row.lowering for row in intrinsics))
+    return {
+        "tokens.pxi": _token_declarations(keywords, roles),
+        "tokens.hpp": _token_tables(keywords),
+        "intrinsics.pxi": _intrinsic_declarations(lowerings),
+        "intrinsics.hpp": _intrinsic_table(intrinsics, lowerings),
+        "availability.pxi": _availability(intrinsics),
+        "lowerings.pxi": _dispatch(core, intrinsics, lowerings),
+    }
+
+
+def _rows(path: Path) -> list[list[str]]:
+    lines = path.read_text(encoding="utf-8").splitlines()
+    return [line.split() for line in lines if line and not line.startswith("#")]
+
+
+def _read_roles(path: Path) -> dict[str, dict[str, str]]:
+    roles: dict[str, dict[str, str]] = {}
+    for entry in (entry for row in _rows(path) for entry in row):
+        if entry.startswith("["):
+            role = roles[entry.strip("[]")] = {}
+        else:
+            word, _, value = entry.partition("=")
+            role[word] = value or "0"
+    return roles
+
+
+def _read_intrinsics(paths: list[Path]) -> list[Intrinsic]:
+    intrinsics = []
+    for name, signature, lowering, *processors in (row for path in paths for row in _rows(path)):
+        kind, _, detail = lowering.partition(":")
+        intrinsics.append(Intrinsic(name, signature, kind, detail, "".join(processors)))
+    return intrinsics
+
+
+def _enum(name: str, members: list[str]) -> list[str]:
+    return [f"cdef enum {name}:", *(f"    {member}" for member in members)]
+
+
+def _switch(header: str, subject: str, cases: dict[str, str], default: int) -> list[str]:
+    lines = [f"cdef inline int {header} noexcept nogil:"]
+    for index, (case, value) in enumerate(cases.items()):
+        keyword = "elif" if index else "if"
+        lines += [f"    {keyword} {subject} == {case}:", f"        return {value}"]
+    return [*lines, f"    return {default}"]
+
+
+def _member(word: str) -> str:
+    return "NULL_POINTER" if word == "null" else re.sub(r"\W", "_", word.strip('"')).upper()
+
+
+def _token_declarations(keywords: list[str], roles: dict[str, dict[str, str]]) -> str:
+    lines = _enum("Token", [*LEXEMES, *PUNCTUATION, *map(_member, keywords), "TOKEN_COUNT"])
+    for role, words in roles.items():
+        cases = {f"Token.{_member(word)}": value for word, value in words.items()}
+        lines += _switch(f"as_{role}(Token token)", "token", cases, -1)
+    return "\n".join(lines) + "\n"
+
+
+def _scrambled(word: int) -> int:
+    return word * 0x9E3779B97F4A7C15 % 2**64
+
+
+def _hash(word: str) -> int:
+    """As `hashed` in llvm/text/names.pxd."""
+    text, state = word.encode(), 0
+    *leading, last = (int.from_bytes(text[i : i + 8], "little") for i in range(0, len(text), 8))
+    for piece in leading:
+        high, low = divmod(_scrambled(state ^ piece), 2**32)
+        state = low << 32 | high
+    return state ^ last
+
+
+def _array(declaration: str, items: list[str] | list[int]) -> str:
+    return f"static const {declaration}[] = {{{', '.join(map(str, items))}}};\n"
+
+
+def _lexicon(name: str, words: dict[str, tuple[int, int]]) -> str:
+    """Each word has a value and a number. Earlier ones are found sooner, and no search wraps."""
+    assert len(set(map(_hash, words))) == len(words), "a search ends at the first equal hash"
+    bits = len(words).bit_length() + 1
+    slots: dict[int, str] = {}
+    offset = 0
+    for word, (value, number) in words.items():
+        slot = _scrambled(_hash(word)) >> 64 - bits
+        while slot in slots:
+            slot += 1
+        slots[slot] = f"{{{_hash(word)}ULL, {offset}, {len(word)}, {value}, {number}}}"
+        offset += len(word)
+    rows = [slots.get(slot, "{}") for slot in range(max(2**bits, max(slots) + 2))]
+    spellings = "".join(f'\n  "{word}"' for word in words)
+    return (
+        f"alignas(16) {_array(f'gcn::Word {name}_SLOTS', rows)}"
+        f"static const gcn::Lexicon {name} = {{{name}_SLOTS, {spellings}, {bits}}};\n"
+    )
+
+
+def _token_tables(keywords: list[str]) -> str:
+    spellings = [""] * len(LEXEMES) + [*PUNCTUATION.values(), *keywords]
+    bare = {f"i{width}": (LEXEMES.index("INTEGER_TYPE"), width) for width in COMMON_WIDTHS}
+    quoted: dict[str, tuple[int, int]] = {}
+    for word in keywords:
+        (quoted if word.startswith('"') else bare)[word.strip('"')] = spellings.index(word), 0
+    opened = {mark: spellings.index(mark) for mark in PUNCTUATION.values()}
+    opened |= {c: LEXEMES.index(lexeme) for firsts, lexeme in OPENERS.items() for c in firsts}
+    characters = [chr(code) for code in range(256)]
+    return (
+        HEADER
+        + _array("char *const SPELLINGS", ['"' + word.strip('"') + '"' for word in spellings])
+        + _lexicon("KEYWORDS", bare)
+        + _lexicon("QUOTED_WORDS", quoted)
+        + _array("unsigned char OPENED_BY", [opened.get(c, 0) for c in characters])
+        + _array("unsigned char IS_NAME_CHARACTER", [int(c in NAME_CHARACTERS) for c in characters])
+    )
+
+
+def _cases(lowerings: list[str]) -> list[str]:
+    """All lowerings that are functions are one case, so that a new one rebuilds little."""
+    return ["function", *sorted(name for name in lowerings if "." not in name)]
+
+
+def _intrinsic_declarations(lowerings: list[str]) -> str:
+    lines = [
+        *_enum("Shape", list(SHAPES.values())),
+        *_enum("Lowering", [name.upper() for name in _cases(lowerings)]),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _by_row(header: str, values: list[str], default: str | None) -> list[str]:
+    """Without a `default`, the function returns nothing and the values are statements."""
+    rows: dict[str, list[int]] = {}
+    for index, value in enumerate(values):
+        rows.setdefault(value, []).append(index)
+    rows.pop("", None)
+    lines = [f"cdef {header} nogil:"]
+    for index, (value, members) in enumerate(rows.items()):
+        lines += [
+            f"    {'elif' if index else 'if'} row in {(*members,)}:",
+            f"        return {value}" if default else f"        {value}",
+        ]
+    return [*lines, f"    return {default}"] if default else lines
+
+
+def _condition(requirement: str) -> str:
+    query = "has_opcode" if requirement.startswith("Opcode.") else "has"
+    return PROCESSORS.get(requirement, f"{query}(target, {requirement})")
+
+
+def _availability(intrinsics: list[Intrinsic]) -> str:
+    conditions = [
+        " or ".join(_condition(word) for word in row.processors.split("|") if word)
+        for row in intrinsics
+    ]
+    header = "bint is_available(const Target* target, int row) noexcept"
+    return "\n".join(_by_row(header, conditions, "True")) + "\n"
+
+
+def _dispatch(core: Path, intrinsics: list[Intrinsic], lowerings: list[str]) -> str:
+    functions = [find_export(core, f"intrinsics.{name}") for name in lowerings if "." in name]
+    calls = [
+        f"{row.lowering.split('.')[1]}(r, detail, call, out)" if "." in row.lowering else ""
+        for row in intrinsics
+    ]
+    parameters = "Reader* r, int row, int detail, Call* call, Node** out"
+    lines = [
+        *(function.cimport for function in functions),
+        *_by_row("int lowering_detail(int row) noexcept", [row.detail for row in intrinsics], "0"),
+        *_by_row(f"void lower_by_function({parameters}) noexcept", calls, None),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _shape(name: str) -> int:
+    """An exact type has its width or address space in the second byte, and its lanes above."""
+    if exact := EXACT_TYPE.fullmatch(name):
+        lanes, kind, width = exact.groups("0")
+        return list(SHAPES).index(kind) | int(width) << 8 | int(lanes) << 16
+    return list(SHAPES).index(name)
+
+
+def _intrinsic_row(row: Intrinsic, lowerings: list[str]) -> str:
+    def shapes(names: list[str]) -> str:
+        return "{" + ", ".join(str(_shape(name.lstrip("#"))) for name in names) + "}"
+
+    immediates = sum(1 << i for i, name in enumerate(row.operands) if name.startswith("#"))
+    case = _cases(lowerings).index("function" if "." in row.lowering else row.lowering)
+    return (
+        f"\n  {{{case}, {int(row.name.endswith('*'))}, "
+        f"{immediates}, {len(row.results)}, {len(row.operands)}, "
+        f"{shapes(row.results)}, {shapes(row.operands)}}}"
+    )
+
+
+def _intrinsic_table(intrinsics: list[Intrinsic], lowerings: list[str]) -> str:
+    names = {row.name.rstrip(".*"): (index, 0) for index, row in enumerate(intrinsics)}
+    return (
+        f"{HEADER}enum {{ LONGEST_INTRINSIC = {max(map(len, names))} }};\n"
+        "struct alignas(64) Intrinsic {\n"
+        "  unsigned char lowering, is_family;\n  unsigned short immediates;\n"
+        "  unsigned char result_count, arity;\n  unsigned results[2], operands[12];\n};\n"
+        + _array("Intrinsic INTRINSICS", [_intrinsic_row(row, lowerings) for row in intrinsics])
+        + _lexicon("INTRINSIC_NAMES", names)
+    )
