@@ -1,7 +1,7 @@
 """Draws the compile times of a run, with matplotlib:
 
 pytest benchmarks/test_compile.py --benchmark-json run.json
-python benchmarks/plot.py run.json docs/performance.png
+python benchmarks/plot.py run.json docs/using/performance.png
 """
 
 import json

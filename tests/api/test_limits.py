@@ -14,12 +14,12 @@ import pytest
 
 import gcnback
 from gcnback._core.python.driver import Request
+from tests import large_inputs
+from tests.large_inputs import kernel
 from tests.random_programs import check
 from tests.random_programs.pixels import check as pixels
 from tests.random_programs.render import render
-from tests import large_inputs
 from tests.support import GFX1030, GFX1100
-from tests.large_inputs import kernel
 
 ROOT = Path(__file__).parents[2]
 IS_LINUX = sys.platform == "linux"

@@ -90,7 +90,11 @@ def test_results_of_format_1_open_whole(stored):
     assert "v_fmac_f32" in unlisted.asm and "s_endpgm" in listed.asm
     for result in (listed, unlisted, shader):
         again = round_trip(result)
-        assert (again.binary, again.asm, again.kernels) == (result.binary, result.asm, result.kernels)
+        assert (again.binary, again.asm, again.kernels) == (
+            result.binary,
+            result.asm,
+            result.kernels,
+        )
 
 
 def test_the_rest_of_format_1_opens_whole(stored):

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import gcnback
-from tests.llvm import test_intrinsics as intrinsics
 from tests.fuzz.targets import MIR_PASSES, TARGETS, header
+from tests.llvm import test_intrinsics as intrinsics
 from tests.probes.code_probe import Code
 from tests.random_programs import check
 from tests.random_programs.pixels import check as pixels

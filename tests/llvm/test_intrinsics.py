@@ -41,7 +41,7 @@ ABSENT = {
 
 
 def test_the_manual_lists_the_table():
-    section = (ROOT / "docs/ir.md").read_text(encoding="utf-8").partition("## Intrinsics")[2]
+    section = (ROOT / "docs/using/ir.md").read_text(encoding="utf-8").partition("## Intrinsics")[2]
     generic, _, amdgcn = section.partition("These follow")
 
     def names(text):

@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 from gcnback._core.code.function cimport Routine
 from gcnback._core.code.object.listing cimport print_routine
 from gcnback._core.code.operand_view cimport Tables, View, look_at, tables_for
-from gcnback._core.dag.node cimport Module
+from gcnback._core.module.module cimport Module
 from gcnback._core.support.arena cimport Arena, Text, Vec
 from gcnback._core.target.abi.kernel cimport Kernel
 from gcnback._core.target.asm.printer cimport print_inst
@@ -42,7 +42,7 @@ cdef class Code:
 
     def __cinit__(self, str processor, str features=""):
         find_target(&self.target, processor.encode(), features.encode())
-        self.kernel.name, self.kernel.max_workgroup_size = "probe", 64
+        self.kernel.name, self.kernel.attributes.max_workgroup_size = "probe", 64
         self.routine.arena = &self.arena
         self.routine.target = &self.target
         self.routine.kernel = &self.kernel
@@ -122,9 +122,9 @@ cdef class Code:
         for i in range(2 + view.use_count):
             end = view.defs[i].end if i < 2 else view.uses[i - 2].end
             if end <= self.target.sgpr_limit:
-                self.kernel.sgprs = max(self.kernel.sgprs, end)
+                self.kernel.usage.sgprs = max(self.kernel.usage.sgprs, end)
             elif VGPR0 < end <= AGPR0:
-                self.kernel.vgprs = max(self.kernel.vgprs, end - VGPR0)
+                self.kernel.usage.vgprs = max(self.kernel.usage.vgprs, end - VGPR0)
         kept[0] = inst[0]
         self.routine.blocks.back().insts.push(&self.arena, kept)
 

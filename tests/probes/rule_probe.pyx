@@ -11,7 +11,8 @@ from gcnback._core.dag.combine.rules cimport rewrite
 from gcnback._core.dag.legality cimport is_legal
 from gcnback._core.dag.legalize.floats cimport expand_float
 from gcnback._core.dag.legalize.integers cimport expand_integer
-from gcnback._core.dag.node cimport OP_ROWS, Dag, Module, Node, NodePointer, Op, Phase, arg
+from gcnback._core.dag.node cimport OP_ROWS, Dag, Node, NodePointer, Op, Phase, Program, arg
+from gcnback._core.module.module cimport Module
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.options cimport Options
 from gcnback._core.target.abi.kernel cimport Kernel
@@ -36,7 +37,7 @@ def fire(list rows, bytes processor, str stage, bint flushes_f32):
     try:
         dag = empty_dag(&arena, processor)
         dag.phase = <Phase><int>PHASES[stage]
-        dag.kernel.flushes_f32 = flushes_f32
+        dag.kernel.attributes.flushes_f32 = flushes_f32
         root = build(dag, rows)
         if stage == "legal" and not is_all_legal(dag):
             return None
@@ -58,9 +59,11 @@ cdef Dag* empty_dag(Arena* arena, const char* processor) except NULL:
     cdef Options* options = arena.make[Options]()
     find_target(target, processor, "")
     options.legality_guard = True
-    module.arena = module.dag_region = arena
+    cdef Program* program = arena.make[Program]()
+    module.arena = program.dag_region = arena
+    program.module = module
     module.target, module.options = target, options
-    dag = new_dag(module, "probe")
+    dag = new_dag(program, "probe")
     dag.kernel = arena.make[Kernel]()
     return dag
 

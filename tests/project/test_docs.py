@@ -19,7 +19,7 @@ from gcnback._command.flags import make_parser
 from tests.support import GFX1100
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+PAGES = ["README.md", *sorted(p.relative_to(ROOT).as_posix() for p in ROOT.glob("docs/*/*.md"))]
 
 
 def page(name):
@@ -118,10 +118,10 @@ def test_command_examples_run(checkout, capfd, name):
 def test_the_manual_names_all_that_is_public():
     options = [option.name for entry in gcnback.passes() for option in entry.options]
     names = [*gcnback.__all__, *gcnback.views.__all__, *options]
-    assert not [name for name in names if f"`{name}" not in page("docs/api.md")]
+    assert not [name for name in names if f"`{name}" not in page("docs/using/api.md")]
     actions = make_parser()._actions
     flags = [action.option_strings[0] for action in actions if action.option_strings]
-    assert not [flag for flag in flags if f"`{flag}" not in page("docs/command.md")]
+    assert not [flag for flag in flags if f"`{flag}" not in page("docs/using/command.md")]
 
 
 def test_the_readme_lists_every_page():

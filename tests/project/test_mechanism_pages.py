@@ -19,7 +19,7 @@ def shapes(listing):
     "name", ["fold-operands", "carries", "funnel-shifts", "ballot", "whole-quad-mode"]
 )
 def test_listings(name, tmp_path, monkeypatch, capfd):
-    page = f"docs/{name}.md"
+    page = f"docs/internals/{name}.md"
     monkeypatch.chdir(tmp_path)
     Path("k.ll").write_text(blocks(page, "llvm")[0], encoding="utf-8")
     for block in blocks(page, "console"):

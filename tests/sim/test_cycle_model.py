@@ -1,6 +1,6 @@
 """The simulator's cycles against llvm-mca's, for one wave on straight-line arithmetic.
 
-`python -m tests.sim.test_cycle_model` prints the ratios that docs/simulator.md states.
+`python -m tests.sim.test_cycle_model` prints the ratios that docs/using/simulator.md states.
 """
 
 import random
@@ -55,7 +55,7 @@ def ratio(gpu, mix, registers):
     return simulated(gpu, body) / analyzed(gpu, body)
 
 
-# Where the two models differ by design; docs/simulator.md gives the reasons.
+# Where the two models differ by design; docs/using/simulator.md gives the reasons.
 KNOWN_RATIOS = {
     ("gfx942", "transcendental"): (0.99, 1.4),
     ("gfx942", "multiply"): (1.6, 1.85),

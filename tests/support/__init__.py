@@ -1,4 +1,4 @@
-"""What the tests share. docs/testing.md shows its use."""
+"""What the tests share. docs/contributing/testing.md shows its use."""
 
 from tests.support.gpus import (
     EVERY_GPU,

@@ -67,7 +67,6 @@ def read_words(parts: list[str], own_members: list[str], constants: dict[str, in
 
 
 def read_layouts(core: Path, constants: dict[str, int]) -> Iterator[Layout]:
-    declarations = (core / "target/isa/layout.pxd").read_text("utf-8")
     own_members = re.findall(
         r"  uint32_t (\w+)", (core / "target/isa/layout.pxd").read_text("utf-8")
     )

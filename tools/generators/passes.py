@@ -11,6 +11,7 @@ from .exports import Export, find_export
 _ARGUMENTS = {
     "Job": "job",
     "Module": "&job.module",
+    "Program": "&job.program",
     "Dag": "job.dag",
     "Function": "job.function",
     "Routine": "job.routine",

@@ -1,4 +1,4 @@
-"""Runs AMD GPU code objects on the host, strictly. docs/simulator.md is the manual."""
+"""Runs AMD GPU code objects on the host, strictly. docs/using/simulator.md is the manual."""
 
 from gcnback.sim._arguments import Local
 from gcnback.sim._launch import launch

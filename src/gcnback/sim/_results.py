@@ -13,7 +13,7 @@ class Counters:
     instructions: int
     """Wave instructions executed, without waits, nops and scheduling hints."""
     cycles: int
-    """From the model in docs/simulator.md; not a measurement."""
+    """From the model in docs/using/simulator.md; not a measurement."""
     by_class: Mapping[str, int]
     """`instructions` by the unit that runs them."""
     waits: int

@@ -52,7 +52,7 @@ def shade(
 
     `vgprs` are the first values of v0, v1, ..., and `coverage` is the first exec mask. `sgprs` are
     the shader's inreg arguments, and `attributes` the values at a triangle's vertices.
-    docs/simulator.md describes these and the other keywords.
+    docs/using/simulator.md describes these and the other keywords.
 
     Raises SimulationError if the shader misbehaves, and TypeError or ValueError if it cannot start.
     """

@@ -1,7 +1,8 @@
 """Machine code on physical registers, between register allocation and the file."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.node cimport Module
+from gcnback._core.module.module cimport Module
+from gcnback._core.module.symbols cimport is_visible
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.target.abi.kernel cimport Kernel
 from gcnback._core.target.isa.inst cimport Inst
@@ -21,10 +22,9 @@ cdef struct Routine:
     Kernel* kernel  # of a function too, for its name and its registers
     Vec[CodeBlock] blocks
     Module* module
-    uint32_t function_index  # in module.functions
 
 
 cdef inline bint is_exported(Routine* routine) noexcept nogil:
     if not routine.kernel.is_function:
         return True
-    return routine.module.functions[routine.function_index].is_exported
+    return is_visible(routine.module.functions[routine.kernel.index])

@@ -2,12 +2,12 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.node cimport (
-    OP_EFFECT, VOLATILE, Block, Dag, Module, Node, Op, has_trait, resolved,
+    OP_EFFECT, VOLATILE, Block, Dag, Node, Op, Program, has_trait, resolved,
 )
 from gcnback._core.support.arena cimport Vec
 
 # Adds a function without blocks to the module.
-cdef extern Dag* new_dag(Module* module, const char* name) noexcept nogil
+cdef extern Dag* new_dag(Program* program, const char* name) noexcept nogil
 # Makes room for about so many.
 cdef extern void expect_nodes(Dag* dag, uint32_t count) noexcept nogil
 

@@ -6,16 +6,22 @@ from gcnback._core.dag.node cimport (
     OP_COMMUTES, OP_FLOAT, NodePointer, Phase, Use, arg, divergence_given, has_made, is_pinned,
     swapped_predicate,
 )
+from gcnback._core.module.symbols cimport Symbol
 from gcnback._core.support.bits cimport ones
 
 cdef enum:
     FEW_NODES = 32
 
 
-cdef Dag* new_dag(Module* module, const char* name) noexcept nogil:
+cdef Dag* new_dag(Program* program, const char* name) noexcept nogil:
+    module = program.module
     cdef Dag* dag = module.arena.make[Dag]()
-    dag.arena, dag.target, dag.module, dag.name = module.dag_region, module.target, module, name
-    module.functions.push(module.arena, dag)
+    dag.arena, dag.target, dag.module = program.dag_region, module.target, module
+    dag.program, dag.name, dag.index = program, name, program.functions.size
+    dag.symbol = module.arena.make[Symbol]()
+    dag.symbol.name = name
+    module.functions.push(module.arena, dag.symbol)
+    program.functions.push(module.arena, dag)
     return dag
 
 
@@ -110,7 +116,8 @@ cdef inline void link_use(Use* use, Node* user, Node* value) noexcept nogil:
 cdef inline Node* allocate(Dag* dag, Op op, uint32_t bits, uint32_t arity) noexcept nogil:
     """Its operands follow it in memory."""
     cdef Node* n = <Node*>dag.arena.make[char](sizeof(Node) + arity * sizeof(Use))
-    n.op, n.bits, n.arity, n.position, n.id = op, bits, arity, dag.position, dag.node_count
+    n.op, n.bits, n.arity, n.id = op, bits, arity, dag.node_count
+    n.position, n.sequence = dag.position, dag.sequence
     n.args, n.sign_bits = <Use*>(n + 1), 1
     n.uses.open()
     dag.made[<int>op] = True

@@ -8,7 +8,7 @@ cdef enum:
 
 cdef Block* new_block(Dag* dag) noexcept nogil:
     cdef Block* block = dag.arena.make[Block]()
-    block.index, block.position = dag.blocks.size, dag.position
+    block.index, block.position, block.sequence = dag.blocks.size, dag.position, dag.sequence
     dag.blocks.push(dag.arena, block)
     dag.analyzed = False
     return block

@@ -85,8 +85,8 @@ cdef void of_leaf(Known* k, const Dag* dag, const Node* n) noexcept nogil:
     cdef uint32_t size = 1024
     if n.op == Op.INPUT and n.imm >= Input.WORKITEM_X:
         if dag.kernel != NULL and dag.module.is_read:
-            size = dag.kernel.required_size[n.imm - Input.WORKITEM_X]
-            size = size or dag.kernel.max_workgroup_size or 1024
+            size = dag.kernel.attributes.required_size[n.imm - Input.WORKITEM_X]
+            size = size or dag.kernel.attributes.max_workgroup_size or 1024
         at_most(k, size - 1)
     elif n.op == Op.FRAME and n.imm < dag.frame.size:
         k.zero = max(dag.frame.items[n.imm].alignment, 1U) - 1

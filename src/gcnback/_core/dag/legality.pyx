@@ -109,7 +109,8 @@ cdef bint is_scalar_product(const Dag* dag, const Node* n) noexcept nogil:
 
 cdef bint may_signal(const Dag* dag, const Node* bound) noexcept nogil:
     """In IEEE mode the instructions for fmin and fmax give NaN for a signalling one."""
-    if not has(dag.target, Feature.IEEE_MODE_BIT) or dag.kernel.ignores_ieee or bound.flags & NNAN:
+    cdef bint has_ieee_mode = has(dag.target, Feature.IEEE_MODE_BIT)
+    if not has_ieee_mode or dag.kernel.attributes.ignores_ieee or bound.flags & NNAN:
         return False
     return not is_quiet(arg(bound, 0)) or not is_quiet(arg(bound, 1))
 

@@ -3,10 +3,11 @@
 Pure nodes float: they are hash-consed, and may be computed anywhere below their operands. Phis,
 memory operations, convergent operations and terminators are pinned to blocks, in order.
 """
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
+from gcnback._core.module.module cimport Module
+from gcnback._core.module.symbols cimport Symbol
 from gcnback._core.support.arena cimport Arena, List, Vec
-from gcnback._core.support.options cimport Options
 from gcnback._core.target.abi.kernel cimport Abi, Input, Kernel, Space
 from gcnback._core.target.processor cimport Target
 
@@ -107,7 +108,8 @@ cdef struct Node:
     uint16_t bits  # 0 if there is no result
     uint16_t flags
     uint32_t id  # below dag.node_count: an index for side tables
-    uint32_t position  # in the source
+    uint32_t position  # This is for messages and views. No pass may interpret it.
+    uint32_t sequence  # It orders the instructions of one function as their author did.
     uint32_t arity
     uint32_t capacity  # of `args`, once it has grown
     uint32_t hash  # of a pure node
@@ -130,6 +132,7 @@ ctypedef Block* BlockPointer
 cdef struct Block:
     uint32_t index  # in dag.blocks
     uint32_t position
+    uint32_t sequence
     List[Node] phis
     List[Node] body  # the terminator is last
     Vec[Block*] preds  # no block appears twice in either
@@ -178,19 +181,20 @@ cdef struct Dag:
     Arena* arena
     const Target* target
     Module* module
+    Program* program
     const char* name
-    Kernel* kernel  # NULL if it is a plain function
+    Symbol* symbol
+    Kernel* kernel  # A plain function has none until it is known that it will be compiled.
     Signature signature  # of a plain function
     bint noinline
-    uint32_t index  # in module.functions, from `link_functions` on
-    bint is_exported  # its linkage is neither internal nor private
+    uint32_t index  # in module.functions
     bint address_taken
-    Vec[Dag*] callees  # that its remaining calls may reach
     bint reaches_lds  # a function among those, or itself if it is one, names an LDS variable
     Dag* reached_from  # these two are dag/ipo/call_effects.pyx's
     uint8_t conduct
     Phase phase
-    uint32_t position  # given to new nodes
+    uint32_t position  # New nodes get these two: see `derive_from`.
+    uint32_t sequence
     Vec[Block*] blocks  # the entry, which has no predecessor, is first; none in a declaration
     Vec[Loop*] loops  # inner ones before outer ones
     bint analyzed  # the order of blocks, the dominators and the loops are current
@@ -205,59 +209,13 @@ cdef struct Dag:
     Vec[Node*] worklist  # what was made or changed since the combiner last ran
     uint8_t made[<int>DAG_OP_COUNT]  # see `has_made`
 
-# Eight bytes of an initializer that hold an address.
-cdef struct Relocation:
-    uint64_t offset
-    bint is_function
-    uint32_t index  # in module.functions or module.globals
-    int64_t addend
-
-cdef struct Global:
-    const char* name
-    uint32_t position
-    Space space
-    uint64_t size  # 0 for dynamic LDS
-    uint32_t alignment
-    bint is_constant
-    uint32_t lds_place  # one more than its address, if functions share it with kernels
-    bint is_exported
-    bint is_external  # declared only: the loader finds it
-    const uint8_t* data  # NULL if it has no initializer, or is writable and all zeros
-    Vec[Relocation] relocations
-
-cdef struct AsmOperand:
-    char kind  # 'v', 's', 'a', or 'i' for an immediate
-    const char* place  # a named register, as v[2:3] or vcc; NULL if any will do
-    uint32_t bits
-    bint early_clobber
-    int32_t tied  # of an input: the output whose register it shares, or -1
-
-# A statement of inline assembly. Its text numbers the outputs first, then the inputs.
-cdef struct Assembly:
-    const char* text
-    uint32_t position
-    Vec[AsmOperand] outputs
-    Vec[AsmOperand] inputs
-    Vec[const char*] clobbers  # named as places are
-    bint has_side_effects
-    bint clobbers_memory
-
-cdef struct Module:
-    Arena* arena
-    Arena* dag_region  # every function's `arena`: gone once the last is selected
-    const Target* target
-    const Options* options
-    Vec[Dag*] functions
+# The DAGs of a module. They are gone once the last function is selected.
+cdef struct Program:
+    Module* module
+    Arena* dag_region  # It is every function's `arena`.
+    Vec[Dag*] functions  # They are numbered as in module.functions.
     Vec[Dag*] compiled  # The passes run on these: after inlining, on those that are still needed.
-    Vec[Global] globals
-    Vec[Assembly] assemblies
-    Vec[Signature] signatures  # of indirect calls
-    uint32_t shared_lds_bytes  # see Global.lds_place
-    Abi abi
-    Vec[uint8_t] pal_metadata  # what the front end wrote: MessagePack, or else pairs of words
-    bint has_pal_pairs
-    bint has_gfx_calls  # its functions follow amdgpu_gfx, not the C convention
-    bint is_read  # until then, attributes that stand at the end of the text are unknown
+    Vec[Signature] signatures  # Indirect calls name these.
 
 
 cdef inline Node* arg(const Node* n, uint32_t index) noexcept nogil:
@@ -271,6 +229,15 @@ cdef inline bint has_trait(Op op, OpTrait trait) noexcept nogil:
 cdef inline bint has_made(const Dag* dag, Op op) noexcept nogil:
     """Whether the function ever had such a node. If not, a pass need not look for one."""
     return dag.made[<int>op]
+
+
+cdef inline void derive_from(Dag* dag, const Node* n) noexcept nogil:
+    """The nodes that are made next stand where this one stands in the source."""
+    dag.position, dag.sequence = n.position, n.sequence
+
+
+cdef inline void derive_from_block(Dag* dag, const Block* block) noexcept nogil:
+    dag.position, dag.sequence = block.position, block.sequence
 
 
 cdef inline bint is_pinned(const Node* n) noexcept nogil:

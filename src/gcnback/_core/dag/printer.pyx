@@ -171,9 +171,9 @@ cdef void print_immediate(Printer* p, Node* n) noexcept nogil:
     elif n.op == Op.APERTURE:
         put_space(p, n.imm)
     elif n.op == Op.ADDRESS:
-        p.out.format(p.arena, " @%s", p.dag.module.globals[n.imm].name)
+        p.out.format(p.arena, " @%s", p.dag.module.globals[n.imm].symbol.name)
     elif n.op == Op.CALL or n.op == Op.FUNCTION_ADDRESS:
-        p.out.format(p.arena, " @%s", p.dag.module.functions[n.imm].name)
+        p.out.format(p.arena, " @%s", p.dag.program.functions[n.imm].name)
     elif n.op == Op.MACHINE or n.op == Op.MACHINE_EFFECT:
         p.out.format(p.arena, " %s", mnemonic(p.dag.target, n.imm & 0xFFFF))
         if n.imm >> 16:

@@ -343,4 +343,4 @@ cdef void check_widths(Verifier* v, Node* n) noexcept nogil:
     elif n.op == Op.ASM_SCALAR_OUTPUT or n.op == Op.ASM_VECTOR_OUTPUT:
         check(v, n, arg(n, 0).op == Op.INLINE_ASM and arg(n, 0).block == n.block, "is astray")
     elif n.op == Op.CALL or n.op == Op.FUNCTION_ADDRESS:
-        check(v, n, n.imm < v.dag.module.functions.size, "names no function")
+        check(v, n, n.imm < v.dag.program.functions.size, "names no function")

@@ -56,7 +56,7 @@ cdef inline RegisterSet callee_saved(uint32_t bank) noexcept nogil:
 cdef inline RegisterSet kept_across_calls(const Kernel* kernel, uint32_t bank) noexcept nogil:
     """amdgpu_gfx keeps s4-31 and s64-105."""
     registers = callee_saved(bank)
-    if bank == Bank.SGPR and kernel.follows_gfx:
+    if bank == Bank.SGPR and kernel.calls.follows_gfx:
         registers.words[0], registers.words[1] = 0x3_FFFF_FFF0ULL, 0x3FF_FFFF_FFFFULL
     return registers
 
@@ -94,7 +94,7 @@ cdef inline RegisterSet sgprs_to_save(Function* function) noexcept nogil:
         registers.words[0] = written.words[0] & kept_across_calls(kernel, Bank.SGPR).words[0]
         registers.words[1] = written.words[1] & kept_across_calls(kernel, Bank.SGPR).words[1]
         registers.words[0] &= ~(3ULL << STACK_POINTER)
-        add_registers(&registers, RETURN_ADDRESS, 2 if kernel.makes_calls else 0)
+        add_registers(&registers, RETURN_ADDRESS, 2 if kernel.calls.makes_calls else 0)
         add_registers(&registers, FRAME_POINTER, moves_stack_pointer(kernel))
     add_registers(&registers, AROUND_ASSEMBLY, 2 + descriptor if loses_stack else 0)
     return registers

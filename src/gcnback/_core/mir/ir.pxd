@@ -88,6 +88,7 @@ cdef struct Instr:
     uint32_t def_count
     uint32_t use_count
     uint32_t position  # in the source
+    uint32_t sequence  # as of a node; 0 in what selection did not make
     uint32_t index  # for a pass's own use
     uint16_t live_after[2]  # liveness: the dwords of SGPRs and of VGPRs; not for inputs and phis
     Modifiers mods

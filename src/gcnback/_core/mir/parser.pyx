@@ -210,8 +210,8 @@ cdef void parse_header(Parser* parser) noexcept nogil:
         fail(parser, "expected the kernel's name, in quotes")
     parse_fields(parser, Record.KERNEL_RECORD, kernel)
     while accept_word(parser, "argument"):
-        kernel.arguments.resize(parser.arena, kernel.arguments.size + 1)
-        argument = <Argument*>&kernel.arguments.back()
+        kernel.entry.arguments.resize(parser.arena, kernel.entry.arguments.size + 1)
+        argument = <Argument*>&kernel.entry.arguments.back()
         parse_name(parser, &argument.name)
         parse_fields(parser, Record.ARGUMENT_RECORD, argument)
     function.sgpr_limit = function.target.sgpr_limit
@@ -233,17 +233,20 @@ cdef void check_header(Function* function) noexcept nogil:
     lanes += <uint64_t>function.first_lane_vgpr * target.wave_size
     if stored(&function.stage) > <uint32_t>Stage.ALLOCATED:
         invalid(kernel.position, "there is no such stage")
-    if kernel.sgprs > target.sgpr_limit or kernel.vgprs > 256 or (
-        lanes > target.wave_size * (kernel.vgprs if function.stage == Stage.ALLOCATED else 256U)
+    if kernel.usage.sgprs > target.sgpr_limit or kernel.usage.vgprs > 256 or (
+        lanes > target.wave_size * (
+            kernel.usage.vgprs if function.stage == Stage.ALLOCATED else 256U
+        )
     ):
         invalid(kernel.position, "the kernel names more registers than there are")
-    if stored(&kernel.abi) > Abi.PAL or stored(&kernel.stage) > ShaderStage.COMPUTE:
+    if stored(&kernel.abi) > Abi.PAL or stored(&kernel.shader.stage) > ShaderStage.COMPUTE:
         invalid(kernel.position, "there is no such ABI or shader stage")
-    if max(kernel.agprs, function.spill_agprs) > 256:
+    if max(kernel.usage.agprs, function.spill_agprs) > 256:
         invalid(kernel.position, "the kernel names more registers than there are")
-    if kernel.scratch_bytes > target.scratch_limit or kernel.lds_bytes > target.lds_limit:
+    usage = &kernel.usage
+    if usage.scratch_bytes > target.scratch_limit or usage.lds_bytes > target.lds_limit:
         invalid(kernel.position, "the kernel has more scratch or LDS than the processor")
-    for argument in kernel.arguments:
+    for argument in kernel.entry.arguments:
         if stored(&argument.space) > Space.BUFFER_RESOURCE:
             invalid(kernel.position, "an argument has an unknown address space")
 

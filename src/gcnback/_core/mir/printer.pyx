@@ -17,10 +17,10 @@ cdef void print_mir(Function* function, Text* out) noexcept nogil:
     out.put(arena, "kernel")
     print_name(arena, out, function.kernel.name)
     print_fields(arena, out, Record.KERNEL_RECORD, function.kernel, NULL)
-    for i in range(function.kernel.arguments.size):
+    for i in range(function.kernel.entry.arguments.size):
         out.put(arena, "\nargument")
-        print_name(arena, out, function.kernel.arguments[i].name)
-        print_fields(arena, out, Record.ARGUMENT_RECORD, &function.kernel.arguments[i], NULL)
+        print_name(arena, out, function.kernel.entry.arguments[i].name)
+        print_fields(arena, out, Record.ARGUMENT_RECORD, &function.kernel.entry.arguments[i], NULL)
     out.put(arena, "\nfunction")
     print_fields(arena, out, Record.FUNCTION_RECORD, function, NULL)
     for block in function.blocks:

@@ -73,7 +73,8 @@ cdef void verify_operand(
         verify_register(verifier, instr, operand)
     else:
         require(verifier, operand.reg == NO_REG or has_pins(instr) or (
-            operand.reg == VCC and operand.value.bank == Bank.SGPR and op_info(instr.op).name[0] != c"p"
+            operand.reg == VCC and operand.value.bank == Bank.SGPR
+            and op_info(instr.op).name[0] != c"p"
             and operand.size == mask_dwords(verifier.function.target)
         ), instr, "before allocation only a lane mask can be pinned, and only to vcc")
 
@@ -82,13 +83,13 @@ cdef void verify_register(
     Verifier* verifier, const Instr* instr, const Operand* operand
 ) noexcept nogil:
     function = verifier.function
-    cdef uint32_t bank = operand.value.bank, first = 0, end = function.kernel.sgprs
+    cdef uint32_t bank = operand.value.bank, first = 0, end = function.kernel.usage.sgprs
     if bank == Bank.SCC_BIT:
         first, end = SCC, SCC + 1
     elif bank == Bank.AGPR:
-        first, end = AGPR0, AGPR0 + function.kernel.agprs
+        first, end = AGPR0, AGPR0 + function.kernel.usage.agprs
     elif bank != Bank.SGPR:
-        first, end = VGPR0, VGPR0 + function.kernel.vgprs
+        first, end = VGPR0, VGPR0 + function.kernel.usage.vgprs
     elif operand.reg >= VCC and (has_pins(instr) or operand.reg == M0 or is_delivery(instr)):
         first, end = VCC, EXEC + 2
     elif operand.reg >= VCC:
@@ -354,11 +355,11 @@ cdef void verify_pins(Verifier* verifier, const Instr* instr) noexcept nogil:
     cdef uint32_t i, end
     cdef const Operand* operand
     if instr.op == Opcode.P_CALL:
-        require(verifier, kernel.makes_calls and instr.use_count and (
+        require(verifier, kernel.calls.makes_calls and instr.use_count and (
             instr.uses[0].size == 2 and instr.uses[0].reg < VCC
         ), instr, "a call needs an address in SGPRs, and the kernel's makes_calls")
     require(verifier, instr.op != Opcode.P_RETURN or not instr.def_count and (
-        kernel.is_function or kernel.returns_values
+        kernel.is_function or kernel.shader.returns_values
     ), instr, "only a function returns, or a shader part")
     for i in range(instr.def_count + instr.use_count):
         operand = &instr.defs[i]  # the uses follow the definitions
@@ -423,7 +424,7 @@ cdef void verify_address(Verifier* verifier, const Instr* instr) noexcept nogil:
 
 cdef void verify_stack_move(Verifier* verifier, const Instr* instr) noexcept nogil:
     require(verifier, (
-        verifier.function.kernel.has_dynamic_allocas and in_bank(instr.uses, Bank.SGPR)
+        verifier.function.kernel.calls.has_dynamic_allocas and in_bank(instr.uses, Bank.SGPR)
     ), instr, "moving the stack pointer needs an SGPR, and the kernel's has_dynamic_allocas")
 
 
@@ -458,10 +459,10 @@ cdef void verify_allocation_pseudo(Verifier* verifier, const Instr* instr) noexc
             "only SGPRs and plain VGPRs are spilled")
     if instr.flags & InstrFlag.SLOT_IN_AGPRS:
         require(verifier, in_bank(operand, Bank.VGPR) and (
-            slot + operand.size <= verifier.function.kernel.agprs
+            slot + operand.size <= verifier.function.kernel.usage.agprs
         ), instr, "the AGPR is out of range")
     else:
-        require(verifier, slot + 4 * operand.size <= verifier.function.kernel.scratch_bytes,
+        require(verifier, slot + 4 * operand.size <= verifier.function.kernel.usage.scratch_bytes,
                        instr, "the offset is out of range")
 
 

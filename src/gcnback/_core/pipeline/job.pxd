@@ -2,9 +2,10 @@
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from gcnback._core.code.function cimport Routine
-from gcnback._core.dag.node cimport Dag, Module
+from gcnback._core.dag.node cimport Dag, Program
 from gcnback._core.mir.ir cimport Function
 from gcnback._core.mir.regalloc.check cimport Snapshot
+from gcnback._core.module.module cimport Module
 from gcnback._core.support.arena cimport Arena, Text, Vec
 from gcnback._core.support.options cimport Options
 from gcnback._core.target.processor cimport Target
@@ -64,6 +65,7 @@ cdef struct Job:
     Arena* mir_region  # It holds the MIR of the function in hand.
     Target target
     Module module
+    Program program
     uint32_t row  # This is the pass that is running.
     bint is_verifying
     const char* name  # This and the next three are the function in hand.

@@ -75,7 +75,7 @@ cdef void run_from(Job* job, uint32_t row) noexcept nogil:
         if PASS_ROWS[row].is_on_module:
             run_on_module(job, row)
         else:
-            for dag in job.module.compiled:
+            for dag in job.program.compiled:
                 job.dag, job.name = dag, dag.name
                 after = run_on_function(job, row)
         row = after
@@ -105,7 +105,7 @@ cdef void run_on_module(Job* job, uint32_t row) noexcept nogil:
             job.routine, job.name = routine, routine.kernel.name
             review(job, row, job.is_enabled[row])
     else:
-        for dag in job.module.compiled:
+        for dag in job.program.compiled:
             job.dag, job.name = dag, dag.name
             review(job, row, job.is_enabled[row])
 

@@ -22,12 +22,12 @@ from gcnback._core.target.abi.kernel cimport vgpr_budget
 
 
 cdef int read_text(Job* job) noexcept nogil:
-    job.module.dag_region = job.arena.region()
-    read_module(&job.module, job.text, job.length, job.is_enabled[INFER_SPACES_ROW])
+    job.program.module, job.program.dag_region = &job.module, job.arena.region()
+    read_module(&job.program, job.text, job.length, job.is_enabled[INFER_SPACES_ROW])
     job.module.is_read = True
-    for dag in job.module.functions:
-        job.module.compiled.push(&job.arena, dag)
-    return job.module.functions.size
+    for dag in job.program.functions:
+        job.program.compiled.push(&job.arena, dag)
+    return job.program.functions.size
 
 
 cdef void read_mir(Job* job, uint32_t row) noexcept nogil:
@@ -48,11 +48,11 @@ cdef inline const char* pass_that_follows(Stage stage) noexcept nogil:
 
 
 cdef int link_module(Job* job) noexcept nogil:
-    cdef int inlined = link_functions(&job.module)
-    job.module.compiled.size = 0
-    for dag in job.module.functions:
+    cdef int inlined = link_functions(&job.program)
+    job.program.compiled.size = 0
+    for dag in job.program.functions:
         if dag.kernel != NULL:
-            job.module.compiled.push(&job.arena, dag)
+            job.program.compiled.push(&job.arena, dag)
     return inlined
 
 
@@ -69,7 +69,7 @@ cdef inline uint32_t tighter(uint32_t limit, uint32_t other) noexcept nogil:
 
 
 cdef void limit_registers(Function* f) noexcept nogil:
-    cdef uint32_t vgprs = vgpr_budget(f.kernel, f.target, max(f.kernel.min_waves, 1U))
+    cdef uint32_t vgprs = vgpr_budget(f.kernel, f.target, max(f.kernel.attributes.min_waves, 1U))
     f.sgpr_limit = tighter(tighter(f.target.sgpr_limit, f.sgpr_limit), f.options.sgpr_limit)
     f.vgpr_limit = tighter(tighter(vgprs, f.vgpr_limit), f.options.vgpr_limit)
 
@@ -79,15 +79,14 @@ cdef int select_function(Job* job) noexcept nogil:
     job.function.kernel = job.dag.kernel
     cdef int changes = select_instructions(job.dag, job.function)
     limit_registers(job.function)
-    if job.dag == job.module.compiled.back():
-        job.module.dag_region.release()
+    if job.dag == job.program.compiled.back():
+        job.program.dag_region.release()
     return changes
 
 
 cdef int lower_function(Job* job) noexcept nogil:
     job.routine = job.arena.make[Routine]()
     job.routine.arena, job.routine.module = &job.arena, &job.module
-    job.routine.function_index = job.dag.index if job.dag != NULL else 0
     job.routines.push(&job.arena, job.routine)
     lower(job.function, job.routine)
     job.mir_region.release()
@@ -95,7 +94,7 @@ cdef int lower_function(Job* job) noexcept nogil:
 
 
 cdef int emit_module(Job* job) noexcept nogil:
-    cover_callees(&job.module)
+    cover_callees(&job.module, &job.routines)
     write_object(&job.module, &job.routines, &job.binary)
     if job.wants_listing:
         write_listing(&job.module, &job.routines, &job.listing)

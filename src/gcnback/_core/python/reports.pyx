@@ -25,12 +25,12 @@ cdef tuple argument_row(const Argument* a):
 # Named fields are pairs, which take a fraction of a dict's time to make.
 cdef tuple shader_fields(const Kernel* shader, const Target* target):
     return (
-        ("stage", STAGES[<int>shader.stage]),
-        ("is_part", shader.returns_values != 0),
-        ("input_sgprs", shader.argument_sgprs),
-        ("input_vgprs", shader.argument_vgprs),
-        ("ps_input_ena", shader.pixel_inputs_enabled),
-        ("ps_input_addr", shader.pixel_inputs_allocated),
+        ("stage", STAGES[<int>shader.shader.stage]),
+        ("is_part", shader.shader.returns_values != 0),
+        ("input_sgprs", shader.entry.argument_sgprs),
+        ("input_vgprs", shader.entry.argument_vgprs),
+        ("ps_input_ena", shader.shader.pixel_inputs_enabled),
+        ("ps_input_addr", shader.shader.pixel_inputs_allocated),
         ("rsrc1", rsrc1(shader, target)),
         ("rsrc2", rsrc2(shader, target)),
         ("float_mode", float_mode(shader)),
@@ -39,14 +39,16 @@ cdef tuple shader_fields(const Kernel* shader, const Target* target):
 
 
 cdef tuple kernel_row(Kernel* k, const Target* target):
+    is_shader = k.shader.stage != ShaderStage.NO_STAGE
     return (
-        <bytes>k.name, target.wave_size, max(k.vgprs, k.argument_vgprs), total_sgprs(k, target),
-        k.lds_bytes, k.scratch_bytes, k.vgpr_spills, k.sgpr_spills, occupancy(k, target),
-        [argument_row(&k.arguments[i]) for i in range(k.arguments.size)],
+        <bytes>k.name, target.wave_size, max(k.usage.vgprs, k.entry.argument_vgprs),
+        total_sgprs(k, target), k.usage.lds_bytes, k.usage.scratch_bytes, k.usage.vgpr_spills,
+        k.usage.sgpr_spills, occupancy(k, target),
+        [argument_row(&k.entry.arguments[i]) for i in range(k.entry.arguments.size)],
         (
-            ("agprs", k.agprs),
+            ("agprs", k.usage.agprs),
             ("occupancy_limit", LIMITS[<int>occupancy_limit(k, target)]),
-            ("shader", None if k.stage == ShaderStage.NO_STAGE else shader_fields(k, target)),
+            ("shader", shader_fields(k, target) if is_shader else None),
         ),
     )
 

@@ -13,7 +13,7 @@ from gcnback._core.target.processor cimport Family, Feature, has
 cdef enum:
     MAX_EXPORTS = 7
 
-# The cycle model, which docs/simulator.md explains.
+# The cycle model, which docs/using/simulator.md explains.
 cdef enum:
     SIMDS = 4
     SLOW_RATE = 4  # transcendentals and full 32-bit multiplications
@@ -229,8 +229,9 @@ cdef void wait(Wave* wave, Counter counter, uint32_t count) noexcept nogil:
 cdef uint64_t total_cycles(const Machine* machine) noexcept nogil:
     cdef Kernel kernel
     memset(&kernel, 0, sizeof(kernel))
-    kernel.vgprs, kernel.sgprs = machine.vgpr_count + machine.agpr_count, machine.sgpr_count
-    kernel.lds_bytes = machine.lds_bytes if machine.stage == NULL else 0
-    kernel.max_workgroup_size = machine.block[0] * machine.block[1] * machine.block[2]
+    kernel.usage.vgprs = machine.vgpr_count + machine.agpr_count
+    kernel.usage.sgprs = machine.sgpr_count
+    kernel.usage.lds_bytes = machine.lds_bytes if machine.stage == NULL else 0
+    kernel.attributes.max_workgroup_size = machine.block[0] * machine.block[1] * machine.block[2]
     cdef uint64_t slots = SIMDS * occupancy(&kernel, &machine.target)
     return max(machine.longest_wave, machine.issue_cycles // SIMDS, machine.wave_cycles // slots)

@@ -102,7 +102,7 @@ cdef uint32_t cost_without_lanes(Linker* linker, const Inst* inst) noexcept nogi
     cdef uint32_t traits = op_info(inst.op).traits
     if traits & (Trait.HAS_EFFECT | Trait.CROSS_LANE):
         return HARMFUL
-    if inst.dst[0] == STACK_POINTER and linker.routine.kernel.has_dynamic_allocas:
+    if inst.dst[0] == STACK_POINTER and linker.routine.kernel.calls.has_dynamic_allocas:
         return HARMFUL
     if traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
         return HARMFUL if format_of(linker.routine.target, inst.op) == Format.SMEM else MEMORY_COST
@@ -127,7 +127,7 @@ cdef inline bint needs_exec(Linker* linker, uint32_t source, uint32_t target) no
 
 cdef inline bint is_end_of_part(Linker* linker, uint32_t index) noexcept nogil:
     """From there, a shader part falls into the next."""
-    return linker.routine.kernel.returns_values and index + 1 == linker.count
+    return linker.routine.kernel.shader.returns_values and index + 1 == linker.count
 
 
 cdef void drop_dead_exec_writes(Linker* linker, uint32_t index) noexcept nogil:
@@ -243,7 +243,7 @@ cdef void add_branches(Linker* linker) noexcept nogil:
             if otherwise != following:
                 routine.blocks.resize(routine.arena, routine.blocks.size + 1)
         if otherwise == THE_END:
-            if not (routine.kernel.is_function or routine.kernel.returns_values):
+            if not (routine.kernel.is_function or routine.kernel.shader.returns_values):
                 add_branch(linker, Opcode.S_ENDPGM, 0)
         elif otherwise != following:
             add_branch(linker, Opcode.S_BRANCH, otherwise)

@@ -140,7 +140,7 @@ cdef void make_cycle(Shuffle* shuffle, Move* first) noexcept nogil:
     """VGPRs swap. AGPRs cannot, and swapping SGPRs would change SCC: those go by way of a spare."""
     lowering = shuffle.lowering
     cdef bint is_vector = is_vgpr(first.to)
-    cdef uint32_t relay = VGPR0 + lowering.function.kernel.vgprs - 1
+    cdef uint32_t relay = VGPR0 + lowering.function.kernel.usage.vgprs - 1
     if first.to < VGPR0:
         relay = scratch_sgpr(lowering)
     if not is_vector:

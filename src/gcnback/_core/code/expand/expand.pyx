@@ -39,7 +39,7 @@ cdef enum:
 cdef void lower(Function* function, Routine* routine) noexcept nogil:
     ensure(function.stage == Stage.ALLOCATED, "lowering needs registers")
     # A shader part ends in an empty stretch, which is laid out last.
-    cdef uint32_t count = function.blocks.size + (function.kernel.returns_values != 0)
+    cdef uint32_t count = function.blocks.size + (function.kernel.shader.returns_values != 0)
     cdef Stretch* stretches = function.arena.make[Stretch](count)
     cdef Lowering lowering
     memset(&lowering, 0, sizeof(Lowering))
@@ -48,7 +48,7 @@ cdef void lower(Function* function, Routine* routine) noexcept nogil:
     lowering.infos = op_info(Opcode.NO_OPCODE)
     lowering.encodings = encoding_of(function.target, Opcode.NO_OPCODE)
     lowering.shapes = shapes_for(function.target)
-    lowering.first_spare = function.kernel.sgprs
+    lowering.first_spare = function.kernel.usage.sgprs
     if has_stack(function.kernel):
         lowering.first_spare = first_temporary(function.kernel) + 1  # that may hold SCC
     routine.target = function.target
@@ -86,7 +86,7 @@ cdef void lower_block(
     switch_lanes(lowering, False)
     lowering.scc_is_live = False
     forget_m0(lowering)
-    if last.op == Opcode.P_RETURN and routine.kernel.returns_values:
+    if last.op == Opcode.P_RETURN and routine.kernel.shader.returns_values:
         stretch.next = lowering.function.blocks.size
     elif last.op == Opcode.P_BRANCH:
         stretch.branch = Opcode.S_CBRANCH_SCC1 if absorbed == NULL else Opcode.S_CBRANCH_VCCNZ
@@ -254,9 +254,9 @@ cdef uint32_t anything(Lowering* lowering, const Slot* slot, uint32_t size) noex
     if slot.places & IN_CONSTANT:
         return INLINE_ZERO
     if slot.places & IN_VGPR:
-        kernel.vgprs = max(kernel.vgprs, size)
+        kernel.usage.vgprs = max(kernel.usage.vgprs, size)
         return VGPR0
-    kernel.sgprs = max(kernel.sgprs, size)
+    kernel.usage.sgprs = max(kernel.usage.sgprs, size)
     return 0
 
 

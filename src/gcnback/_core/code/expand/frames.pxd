@@ -2,7 +2,7 @@
 from gcnback._core.code.expand.state cimport Lowering
 from gcnback._core.mir.ir cimport Instr
 
-# Completes the frame's layout too, and so kernel.scratch_bytes.
+# Completes the frame's layout too, and so kernel.usage.scratch_bytes.
 cdef extern void lower_prologue(Lowering* lowering) noexcept nogil
 cdef extern void lower_call(Lowering* lowering, const Instr* instr) noexcept nogil
 cdef extern void lower_return(Lowering* lowering) noexcept nogil

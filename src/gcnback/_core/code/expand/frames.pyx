@@ -23,8 +23,8 @@ cdef void lower_prologue(Lowering* lowering) noexcept nogil:
         receive_reserved(lowering)
         find_saves(lowering)
         move_saves(lowering, True)
-    kernel.scratch_bytes = align_up(kernel.scratch_bytes, STACK_ALIGNMENT)
-    cdef uint32_t frame = kernel.scratch_bytes * stack_unit(lowering.function.target)
+    kernel.usage.scratch_bytes = align_up(kernel.usage.scratch_bytes, STACK_ALIGNMENT)
+    cdef uint32_t frame = kernel.usage.scratch_bytes * stack_unit(lowering.function.target)
     if not kernel.is_function:
         add_with_constant(lowering, Opcode.S_MOV_B32, STACK_POINTER, NO_REG, frame)
     elif moves_stack_pointer(kernel):
@@ -75,8 +75,8 @@ cdef void find_saves(Lowering* lowering) noexcept nogil:
             &lowering.saved_whole, function.first_lane_vgpr,
             (function.spill_lanes - 1) // function.target.wave_size + 1,
         )
-    lowering.save_area = align_up(function.kernel.scratch_bytes, 4)
-    function.kernel.scratch_bytes = lowering.save_area + 4 * (
+    lowering.save_area = align_up(function.kernel.usage.scratch_bytes, 4)
+    function.kernel.usage.scratch_bytes = lowering.save_area + 4 * (
         count_members(&lowering.saved_vgprs) + count_members(&lowering.saved_whole)
     )
 
@@ -99,7 +99,7 @@ cdef uint32_t move_vgprs(
 ) noexcept nogil:
     """Returns where their words end."""
     cdef uint32_t reg = 0, size
-    while reg < lowering.function.kernel.vgprs:
+    while reg < lowering.function.kernel.usage.vgprs:
         size = 0
         while size < (1 if reg & 1 else 4) and reg + size < 256 and is_member(saved, reg + size):
             size += 1

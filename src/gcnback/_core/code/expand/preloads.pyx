@@ -12,7 +12,7 @@ from gcnback._core.target.isa.opcode cimport Opcode
 
 
 cdef int add_preload_header(Routine* routine) noexcept nogil:
-    if routine.kernel.preloaded_dwords == 0:
+    if routine.kernel.entry.preloaded_dwords == 0:
         return 0
     header = prepend_block(routine)
     load_arguments(routine, header)
@@ -39,9 +39,9 @@ cdef void load_arguments(Routine* routine, CodeBlock* header) noexcept nogil:
     kernel = routine.kernel
     cdef uint32_t segment = input_register(kernel, routine.target, Input.KERNARG_PTR)
     cdef uint32_t first = first_preloaded_sgpr(kernel, routine.target), done = 0, dwords
-    while done < kernel.preloaded_dwords:
+    while done < kernel.entry.preloaded_dwords:
         dwords = 8
-        while done + dwords > kernel.preloaded_dwords or (first + done) % min(dwords, 4U):
+        while done + dwords > kernel.entry.preloaded_dwords or (first + done) % min(dwords, 4U):
             dwords //= 2
         op = scalar_load_opcode(4 * dwords)
         load = append_inst(routine.arena, &header.insts, op, first + done, segment, NO_REG)

@@ -26,13 +26,13 @@ cdef enum:
 
 cdef void set_up_scratch(Lowering* lowering) noexcept nogil:
     kernel, target = lowering.function.kernel, lowering.function.target
-    if kernel.stage != ShaderStage.NO_STAGE and has_stack(kernel):
+    if kernel.shader.stage != ShaderStage.NO_STAGE and has_stack(kernel):
         move_arguments_aside(lowering)
     if kernel.is_function or not needs_descriptor(kernel, target):
         return
-    if kernel.stage != ShaderStage.NO_STAGE:
+    if kernel.shader.stage != ShaderStage.NO_STAGE:
         if not has_stack(kernel):
-            place_descriptor(lowering, kernel.argument_sgprs + 1)
+            place_descriptor(lowering, kernel.entry.argument_sgprs + 1)
         build_shader_descriptor(lowering, lowering.scratch_descriptor)
         return
     cdef uint32_t wave_offset = scratch_offset_register(kernel, target)
@@ -40,15 +40,15 @@ cdef void set_up_scratch(Lowering* lowering) noexcept nogil:
         place_descriptor(lowering, wave_offset + 1)
         add_inst(lowering, Opcode.S_MOV_B64, lowering.scratch_descriptor + 2, 2, NO_REG)
     add_to_pair(lowering, lowering.scratch_descriptor, 0, wave_offset)
-    if kernel.needs_flat_scratch:
+    if kernel.entry.needs_flat_scratch:
         set_flat_scratch(lowering, first_preloaded_sgpr(kernel, target) - 2, wave_offset)
 
 
 cdef void place_descriptor(Lowering* lowering, uint32_t input_sgprs) noexcept nogil:
     kernel = lowering.function.kernel
-    lowering.scratch_descriptor = align_up(max(kernel.sgprs, input_sgprs), DESCRIPTOR_SGPRS)
-    kernel.sgprs = lowering.first_spare = lowering.scratch_descriptor + DESCRIPTOR_SGPRS
-    if kernel.sgprs + SPARE_SGPRS > lowering.function.target.sgpr_limit:
+    lowering.scratch_descriptor = align_up(max(kernel.usage.sgprs, input_sgprs), DESCRIPTOR_SGPRS)
+    kernel.usage.sgprs = lowering.first_spare = lowering.scratch_descriptor + DESCRIPTOR_SGPRS
+    if kernel.usage.sgprs + SPARE_SGPRS > lowering.function.target.sgpr_limit:
         unsupported(kernel.position, lowering.arena.format(
             "the registers that @%s names leave none for its scratch descriptor", kernel.name
         ))

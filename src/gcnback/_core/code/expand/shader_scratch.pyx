@@ -25,8 +25,8 @@ cdef inline uint32_t argument(Lowering* lowering, uint32_t sgpr) noexcept nogil:
 
 cdef void move_arguments_aside(Lowering* lowering) noexcept nogil:
     shader = lowering.function.kernel
-    cdef uint32_t count = max(shader.argument_sgprs, wave_offset_sgpr(shader) + 1), sgpr
-    shader.sgprs = max(shader.sgprs, argument(lowering, count))
+    cdef uint32_t count = max(shader.entry.argument_sgprs, wave_offset_sgpr(shader) + 1), sgpr
+    shader.usage.sgprs = max(shader.usage.sgprs, argument(lowering, count))
     for sgpr in reversed(range(count)):
         add_inst(lowering, Opcode.S_MOV_B32, argument(lowering, sgpr), sgpr, NO_REG)
 
@@ -34,14 +34,14 @@ cdef void move_arguments_aside(Lowering* lowering) noexcept nogil:
 cdef void load_from_global_table(Lowering* lowering, uint32_t first) noexcept nogil:
     """PAL describes one buffer for waves of both sizes."""
     shader = lowering.function.kernel
-    if shader.table_high == <uint32_t>NO_TABLE_HIGH:
+    if shader.shader.table_high == <uint32_t>NO_TABLE_HIGH:
         add_inst(lowering, Opcode.S_GETPC_B64, first, NO_REG, NO_REG)
     else:
-        add_with_constant(lowering, Opcode.S_MOV_B32, first + 1, NO_REG, shader.table_high)
+        add_with_constant(lowering, Opcode.S_MOV_B32, first + 1, NO_REG, shader.shader.table_high)
     low = argument(lowering, MERGED_USER_DATA if is_merged(shader) else 0)
     add_inst(lowering, Opcode.S_MOV_B32, first, low, NO_REG)
     load = add_inst(lowering, Opcode.S_LOAD_B128, first, first, NO_REG)
-    load.mods.imm = COMPUTE_ENTRY if shader.stage == ShaderStage.COMPUTE else 0
+    load.mods.imm = COMPUTE_ENTRY if shader.shader.stage == ShaderStage.COMPUTE else 0
     if lowering.function.target.wave_size == 32:
         add_with_constant(
             lowering, Opcode.S_AND_B32, first + 3, first + 3, ~<uint32_t>(STRIDE_64 - STRIDE_32)
@@ -63,7 +63,7 @@ cdef void build_from_base(Lowering* lowering, uint32_t first) noexcept nogil:
         move_symbol(lowering, first, SCRATCH_WORD0)
         move_symbol(lowering, first + 1, SCRATCH_WORD1)
     else:
-        op = Opcode.S_MOV_B64 if shader.stage == ShaderStage.COMPUTE else Opcode.S_LOAD_B64
+        op = Opcode.S_MOV_B64 if shader.shader.stage == ShaderStage.COMPUTE else Opcode.S_LOAD_B64
         add_inst(lowering, op, first, argument(lowering, 0), NO_REG)
     add_with_constant(lowering, Opcode.S_MOV_B32, first + 2, NO_REG, 0xFFFFFFFFU)
     add_with_constant(lowering, Opcode.S_MOV_B32, first + 3, NO_REG, format)

@@ -1,6 +1,6 @@
 """Sets the exec that a shader starts with, before any spill or copy of its inputs.
 
-A p_start_lanes has a Start (target/abi/lane_modes.pxd) in mods.imm; for START_WITH_COUNT the next two bytes
+A p_start_lanes has a Start (lane_modes.pxd) in mods.imm; for START_WITH_COUNT the next two bytes
 are the shift and the input's register.
 """
 from gcnback._core.code.expand.state cimport Lowering

@@ -66,7 +66,7 @@ cdef inline Inst* append_inst(
 
 cdef inline uint32_t spare_sgprs(Lowering* lowering, uint32_t first, uint32_t count) noexcept nogil:
     kernel = lowering.function.kernel
-    kernel.sgprs = max(kernel.sgprs, first + count)
+    kernel.usage.sgprs = max(kernel.usage.sgprs, first + count)
     return first
 
 

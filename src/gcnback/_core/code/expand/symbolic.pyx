@@ -10,8 +10,8 @@ from libc.string cimport strcspn
 
 from gcnback._core.code.expand.state cimport add_inst
 from gcnback._core.code.operand_view cimport Span, Tables, View, look_at, tables_for
-from gcnback._core.dag.node cimport AsmOperand, Assembly
 from gcnback._core.mir.ir cimport Operand, OperandKind
+from gcnback._core.module.module cimport AsmOperand, Assembly
 from gcnback._core.module.symbols cimport ABSOLUTE, HIGH_DISTANCE, LOW_DISTANCE
 from gcnback._core.support.arena cimport Arena, Text, Vec
 from gcnback._core.support.bits cimport align_up, signed_value
@@ -69,11 +69,11 @@ cdef inline Operand* allocated(const Expansion* e, uint32_t number) noexcept nog
 cdef void note_registers(Routine* routine, Span span) noexcept nogil:
     kernel = routine.kernel
     if span.first >= AGPR0:
-        kernel.agprs = max(kernel.agprs, span.end - AGPR0)
+        kernel.usage.agprs = max(kernel.usage.agprs, span.end - AGPR0)
     elif span.first >= VGPR0:
-        kernel.vgprs = max(kernel.vgprs, span.end - VGPR0)
+        kernel.usage.vgprs = max(kernel.usage.vgprs, span.end - VGPR0)
     elif span.end <= routine.target.sgpr_limit:
-        kernel.sgprs = max(kernel.sgprs, span.end)
+        kernel.usage.sgprs = max(kernel.usage.sgprs, span.end)
 
 
 cdef void set_aside(Expansion* e, const char* name) noexcept nogil:

@@ -61,7 +61,7 @@ cdef void add_safe_shift(
         out.push(routine.arena, shift)
         add_move(routine.arena, out, Opcode.V_SWAP_B32, shift.src[0], amount)
     elif amount + 1 < AGPR0:  # shifted in place by its own high half: allocate the next VGPR
-        routine.kernel.vgprs = max(routine.kernel.vgprs, amount + 2 - VGPR0)
+        routine.kernel.usage.vgprs = max(routine.kernel.usage.vgprs, amount + 2 - VGPR0)
         add_move(routine.arena, out, Opcode.V_MOV_B32, amount + 1, amount + 1)
         out.push(routine.arena, shift)
     else:
@@ -99,7 +99,7 @@ cdef void cover_gather_results(Routine* routine) noexcept nogil:
             inst = routine.blocks[b].insts[i]
             if inst.mods.flags & D16 and op_info(inst.op).image & IMAGE_GATHER:
                 end = inst.dst[0] - VGPR0 + 4 + (inst.mods.flags & TFE != 0)
-                routine.kernel.vgprs = max(routine.kernel.vgprs, min(end, 256U))
+                routine.kernel.usage.vgprs = max(routine.kernel.usage.vgprs, min(end, 256U))
 
 
 # gfx11.5: a wave that exports runs at a raised priority, and yields after each run of exports.
@@ -110,7 +110,7 @@ cdef bint may_export(Routine* routine) noexcept nogil:
         for i in range(routine.blocks[b].insts.size):
             if routine.blocks[b].insts[i].op == Opcode.EXPORT:
                 return True
-    return routine.kernel.makes_calls and routine.kernel.follows_gfx
+    return routine.kernel.calls.makes_calls and routine.kernel.calls.follows_gfx
 
 
 cdef void add_yield(Arena* arena, Insts* out, bint goes_on) noexcept nogil:

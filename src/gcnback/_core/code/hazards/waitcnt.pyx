@@ -493,7 +493,7 @@ cdef bint sweep(Waits* w, Routine* routine, BlockState* states, bint is_patient)
         taken, following = branch_target(&w.tables, &routine.blocks[b]), fallthrough(routine, b)
         enter(w, &states[b])
         rewrite(w, &routine.blocks[b], &states[b].rewritten, taken <= b and not is_patient)
-        if b + 1 == routine.blocks.size and routine.kernel.returns_values:
+        if b + 1 == routine.blocks.size and routine.kernel.shader.returns_values:
             want_zero(w, STORES)  # the next part of the shader knows nothing of this one
             emit_waits(w, &states[b].rewritten)
         if following != NO_BLOCK:

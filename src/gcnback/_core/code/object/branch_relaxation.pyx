@@ -180,7 +180,7 @@ cdef int encode_blocks(Routine* routine, MachineCode* code) noexcept nogil:
     cdef Inst pair[2]
     for b in range(routine.blocks.size):
         block = &routine.blocks[b]
-        while b == 1 and routine.kernel.preloaded_dwords and words.size % 64:
+        while b == 1 and routine.kernel.entry.preloaded_dwords and words.size % 64:
             words.push(routine.arena, nop_word(routine.target))  # see code/expand/preloads.pxd
         starts[b] = words.size
         for i in range(block.insts.size):

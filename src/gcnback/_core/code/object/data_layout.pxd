@@ -2,7 +2,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.code.function cimport Routine
-from gcnback._core.dag.node cimport Module, Relocation
+from gcnback._core.module.module cimport Module, Relocation
 from gcnback._core.module.symbols cimport function_symbol, global_symbol
 from gcnback._core.support.arena cimport Vec
 

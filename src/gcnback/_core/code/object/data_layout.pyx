@@ -3,9 +3,9 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from gcnback._core.code.object.descriptor cimport DESCRIPTOR_BYTES
-from gcnback._core.dag.node cimport Global
+from gcnback._core.module.module cimport Global
 from gcnback._core.module.symbols cimport (
-    LOW_DISTANCE, SCRATCH_WORD0, is_function_symbol, symbol_index,
+    LOW_DISTANCE, SCRATCH_WORD0, is_function_symbol, is_visible, symbol_index,
 )
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport unsupported
@@ -22,7 +22,7 @@ cdef const char* symbol_name(Module* module, uint32_t symbol) noexcept nogil:
         return "SCRATCH_RSRC_DWORD0" if symbol == SCRATCH_WORD0 else "SCRATCH_RSRC_DWORD1"
     if is_function_symbol(symbol):
         return module.functions[symbol_index(symbol)].name
-    return module.globals[symbol_index(symbol)].name
+    return module.globals[symbol_index(symbol)].symbol.name
 
 
 cdef inline bint is_in_memory(const Global* variable) noexcept nogil:
@@ -75,7 +75,7 @@ cdef void follow_initializers(
     cdef Global* variable
     cdef uint32_t index
     for routine in routines[0]:
-        has_code[routine.function_index] = True
+        has_code[routine.kernel.index] = True
     while work.size:
         index = work.pop()
         variable = &module.globals[index]
@@ -85,9 +85,9 @@ cdef void follow_initializers(
             if not relocation.is_function and is_in_memory(&module.globals[relocation.index]):
                 use(module, storage, work, relocation.index)
             elif not (relocation.is_function and has_code[relocation.index]):
-                unsupported(variable.position, module.arena.format(
+                unsupported(variable.symbol.position, module.arena.format(
                     "the initializer of @%s holds the address of @%s, which is not in the object",
-                    variable.name, symbol_name(module, symbol_of(&relocation)),
+                    variable.symbol.name, symbol_name(module, symbol_of(&relocation)),
                 ))
 
 
@@ -101,9 +101,11 @@ cdef void give_offset(Module* module, Storage* storage, uint32_t index) noexcept
     storage.sizes[area] = home.offset + (8 if variable.is_external else align_up(variable.size, 4))
     storage.alignments[area] = max(storage.alignments[area], alignment)
     if alignment > LARGEST_ALIGNMENT:
-        unsupported(variable.position, "a variable aligned to more than 4096 bytes")
+        unsupported(variable.symbol.position, "a variable aligned to more than 4096 bytes")
     if storage.sizes[area] > (1ULL << 40 if home.area == Area.ZEROS else <uint64_t>LARGEST_AREA):
-        unsupported(variable.position, module.arena.format("@%s is too large", variable.name))
+        unsupported(
+            variable.symbol.position, module.arena.format("@%s is too large", variable.symbol.name)
+        )
 
 
 cdef void reserve_descriptors(Vec[Routine*]* routines, Storage* storage) noexcept nogil:
@@ -123,7 +125,7 @@ cdef void plan_storage(Module* module, Vec[Routine*]* routines, Storage* storage
     for i in range(module.globals.size):
         if is_in_memory(&module.globals[i]):
             has_variables = True
-            if module.globals[i].is_exported and not module.globals[i].is_external:
+            if is_visible(&module.globals[i].symbol) and not module.globals[i].is_external:
                 use(module, storage, work, i)
     if not has_variables:
         return

@@ -42,24 +42,24 @@ cdef inline void field(
 
 
 cdef uint32_t kernarg_bytes(const Kernel* kernel) noexcept nogil:
-    if kernel.has_hidden_arguments:
-        return align_up(kernel.argument_bytes, 8) + HIDDEN_ARGUMENT_BYTES
-    return align_up(kernel.argument_bytes, 4)
+    if kernel.entry.has_hidden_arguments:
+        return align_up(kernel.entry.argument_bytes, 8) + HIDDEN_ARGUMENT_BYTES
+    return align_up(kernel.entry.argument_bytes, 4)
 
 
 cdef inline bint reads(const Kernel* kernel, Input input) noexcept nogil:
-    return kernel.inputs >> input & 1
+    return kernel.entry.inputs >> input & 1
 
 
 cdef void describe_inputs(Sink* s, const Kernel* kernel, const Target* target) noexcept nogil:
-    cdef uint32_t last_id = bit_length(kernel.inputs >> Input.WORKITEM_Y & 3)
+    cdef uint32_t last_id = bit_length(kernel.entry.inputs >> Input.WORKITEM_Y & 3)
     field(s, "user_sgpr_count", user_sgprs(kernel, target), RSRC2, 1)
     field(s, "user_sgpr_dispatch_ptr", reads(kernel, Input.DISPATCH_PTR), PROPERTIES, 1)
     field(s, "user_sgpr_queue_ptr", reads(kernel, Input.QUEUE_PTR), PROPERTIES, 2)
     field(s, "user_sgpr_kernarg_segment_ptr", reads(kernel, Input.KERNARG_PTR), PROPERTIES, 3)
     field(s, "user_sgpr_dispatch_id", reads(kernel, Input.DISPATCH_ID), PROPERTIES, 4)
-    if kernel.preloaded_dwords:
-        field(s, "user_sgpr_kernarg_preload_length", kernel.preloaded_dwords, PROPERTIES, 16)
+    if kernel.entry.preloaded_dwords:
+        field(s, "user_sgpr_kernarg_preload_length", kernel.entry.preloaded_dwords, PROPERTIES, 16)
     describe_scratch(s, kernel, target)
     field(s, "system_sgpr_workgroup_id_x", reads(kernel, Input.WORKGROUP_X), RSRC2, 7)
     field(s, "system_sgpr_workgroup_id_y", reads(kernel, Input.WORKGROUP_Y), RSRC2, 8)
@@ -68,19 +68,19 @@ cdef void describe_inputs(Sink* s, const Kernel* kernel, const Target* target) n
 
 
 cdef void describe_scratch(Sink* s, const Kernel* kernel, const Target* target) noexcept nogil:
-    field(s, "uses_dynamic_stack", kernel.has_dynamic_stack != 0, PROPERTIES, 11)
-    cdef bint is_used = kernel.scratch_bytes != 0 or kernel.has_dynamic_stack != 0
+    field(s, "uses_dynamic_stack", kernel.usage.has_dynamic_stack != 0, PROPERTIES, 11)
+    cdef bint is_used = kernel.usage.scratch_bytes != 0 or kernel.usage.has_dynamic_stack != 0
     if has(target, Feature.ARCHITECTED_SCRATCH):
         field(s, "enable_private_segment", is_used, RSRC2, 0)
         return
     is_used = needs_descriptor(kernel, target)
     field(s, "user_sgpr_private_segment_buffer", 1, PROPERTIES, 0)
-    field(s, "user_sgpr_flat_scratch_init", kernel.needs_flat_scratch, PROPERTIES, 5)
+    field(s, "user_sgpr_flat_scratch_init", kernel.entry.needs_flat_scratch, PROPERTIES, 5)
     field(s, "system_sgpr_private_segment_wavefront_offset", is_used, RSRC2, 0)
 
 
 cdef void describe_registers(Sink* s, const Kernel* kernel, const Target* target) noexcept nogil:
-    cdef uint32_t vgprs = max(kernel.vgprs, 1U), sgprs = total_sgprs(kernel, target)
+    cdef uint32_t vgprs = max(kernel.usage.vgprs, 1U), sgprs = total_sgprs(kernel, target)
     cdef bint has_agprs = has(target, Feature.ACCUMULATION_REGISTERS)
     cdef uint32_t granule = 8 if has_agprs or target.wave_size == 32 else 4
     cdef uint32_t total = max(total_vgprs(kernel), 1U)
@@ -98,13 +98,16 @@ cdef void describe(
     Sink* s, const Kernel* kernel, const Target* target, uint32_t code_bytes
 ) noexcept nogil:
     memset(s.words, 0, DESCRIPTOR_BYTES)
-    field(s, "group_segment_fixed_size", kernel.lds_bytes, LDS_SIZE, 0)
-    field(s, "private_segment_fixed_size", kernel.scratch_bytes, SCRATCH_SIZE, 0)
+    field(s, "group_segment_fixed_size", kernel.usage.lds_bytes, LDS_SIZE, 0)
+    field(s, "private_segment_fixed_size", kernel.usage.scratch_bytes, SCRATCH_SIZE, 0)
     field(s, "kernarg_size", kernarg_bytes(kernel), KERNARG_SIZE, 0)
     describe_inputs(s, kernel, target)
     describe_registers(s, kernel, target)
-    field(s, "float_denorm_mode_32", 0 if kernel.flushes_f32 else KEEP_DENORMALS, RSRC1, 16)
-    field(s, "float_denorm_mode_16_64", 0 if kernel.flushes_f16_f64 else KEEP_DENORMALS, RSRC1, 18)
+    field(
+        s, "float_denorm_mode_32", 0 if kernel.attributes.flushes_f32 else KEEP_DENORMALS, RSRC1, 16
+    )
+    wide_mode = 0 if kernel.attributes.flushes_f16_f64 else KEEP_DENORMALS
+    field(s, "float_denorm_mode_16_64", wide_mode, RSRC1, 18)
     if has(target, Feature.IEEE_MODE_BIT):
         field(s, "dx10_clamp", 1, RSRC1, 21)
         field(s, "ieee_mode", 1, RSRC1, 23)

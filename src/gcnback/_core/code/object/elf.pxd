@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from gcnback._core.code.function cimport Routine
 from gcnback._core.code.object.branch_relaxation cimport MachineCode
 from gcnback._core.code.object.data_layout cimport Storage
-from gcnback._core.dag.node cimport Module
+from gcnback._core.module.module cimport Module
 from gcnback._core.support.arena cimport Arena, Text, Vec
 
 cdef enum:

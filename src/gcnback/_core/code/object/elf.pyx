@@ -22,7 +22,7 @@ cdef void begin_file(
     gather_code(file)
     cdef uint32_t size = FILE_BYTES + 4 * file.code.words.size
     for routine in routines[0]:
-        size += ROUTINE_BYTES + ARGUMENT_BYTES * routine.kernel.arguments.size
+        size += ROUTINE_BYTES + ARGUMENT_BYTES * routine.kernel.entry.arguments.size
     (<Vec[char]*>out).reserve(file.arena, size)
     put_zeros(file, header_bytes)
 

@@ -187,11 +187,11 @@ cdef void put_argument(Writer* w, const Argument* argument) noexcept nogil:
 
 
 cdef void put_arguments(Writer* w, Kernel* kernel) noexcept nogil:
-    cdef uint32_t hidden_arguments = hidden_count if kernel.has_hidden_arguments else 0, i
-    cdef uint32_t base = align_up(kernel.argument_bytes, 8)
-    begin(w, False, kernel.arguments.size + hidden_arguments)
-    for i in range(kernel.arguments.size):
-        put_argument(w, &kernel.arguments[i])
+    cdef uint32_t hidden_arguments = hidden_count if kernel.entry.has_hidden_arguments else 0, i
+    cdef uint32_t base = align_up(kernel.entry.argument_bytes, 8)
+    begin(w, False, kernel.entry.arguments.size + hidden_arguments)
+    for i in range(kernel.entry.arguments.size):
+        put_argument(w, &kernel.entry.arguments[i])
     for i in range(hidden_arguments):
         begin(w, True, 3)
         put_placement(w, base + hidden[i].offset, 0, hidden[i].size, hidden[i].kind)
@@ -199,8 +199,8 @@ cdef void put_arguments(Writer* w, Kernel* kernel) noexcept nogil:
 
 
 cdef uint32_t kernarg_alignment(Kernel* kernel) noexcept nogil:
-    cdef uint32_t alignment = 8 if kernel.has_hidden_arguments else 4
-    for argument in kernel.arguments:
+    cdef uint32_t alignment = 8 if kernel.entry.has_hidden_arguments else 4
+    for argument in kernel.entry.arguments:
         alignment = max(alignment, argument.alignment)
     return alignment
 
@@ -208,29 +208,29 @@ cdef uint32_t kernarg_alignment(Kernel* kernel) noexcept nogil:
 cdef void put_kernel(Writer* w, Kernel* kernel, const Target* target) noexcept nogil:
     cdef bint has_agprs = has(target, Feature.ACCUMULATION_REGISTERS)
     cdef bint has_modes = has(target, Feature.WORKGROUP_PROCESSORS)
-    cdef bint has_required_size = kernel.required_size[0] != 0
+    cdef bint has_required_size = kernel.attributes.required_size[0] != 0
     cdef uint32_t axis
     begin(w, True, 14 + has_agprs + has_modes + has_required_size)
     if has_agprs:
-        put_number(key(w, ".agpr_count"), kernel.agprs)
+        put_number(key(w, ".agpr_count"), kernel.usage.agprs)
     put_arguments(key(w, ".args"), kernel)
-    put_number(key(w, ".group_segment_fixed_size"), kernel.lds_bytes)
+    put_number(key(w, ".group_segment_fixed_size"), kernel.usage.lds_bytes)
     put_number(key(w, ".kernarg_segment_align"), kernarg_alignment(kernel))
     put_number(key(w, ".kernarg_segment_size"), kernarg_bytes(kernel))
-    put_number(key(w, ".max_flat_workgroup_size"), kernel.max_workgroup_size)
+    put_number(key(w, ".max_flat_workgroup_size"), kernel.attributes.max_workgroup_size)
     put_string(key(w, ".name"), kernel.name)
-    put_number(key(w, ".private_segment_fixed_size"), kernel.scratch_bytes)
+    put_number(key(w, ".private_segment_fixed_size"), kernel.usage.scratch_bytes)
     if has_required_size:
         begin(key(w, ".reqd_workgroup_size"), False, 3)
         for axis in range(3):
-            put_number(w, kernel.required_size[axis])
+            put_number(w, kernel.attributes.required_size[axis])
         end(w, False)
     put_number(key(w, ".sgpr_count"), total_sgprs(kernel, target))
-    put_number(key(w, ".sgpr_spill_count"), kernel.sgpr_spills)
+    put_number(key(w, ".sgpr_spill_count"), kernel.usage.sgpr_spills)
     put_string(key(w, ".symbol"), joined(w.arena, kernel.name, ".kd"))
-    put_flag(key(w, ".uses_dynamic_stack"), kernel.has_dynamic_stack)
+    put_flag(key(w, ".uses_dynamic_stack"), kernel.usage.has_dynamic_stack)
     put_number(key(w, ".vgpr_count"), total_vgprs(kernel))
-    put_number(key(w, ".vgpr_spill_count"), kernel.vgpr_spills)
+    put_number(key(w, ".vgpr_spill_count"), kernel.usage.vgpr_spills)
     put_number(key(w, ".wavefront_size"), target.wave_size)
     if has_modes:
         put_number(key(w, ".workgroup_processor_mode"), not has(target, Feature.CU_MODE))

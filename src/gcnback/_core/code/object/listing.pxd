@@ -1,6 +1,6 @@
 """Machine code as assembly text."""
 from gcnback._core.code.function cimport Routine
-from gcnback._core.dag.node cimport Module
+from gcnback._core.module.module cimport Module
 from gcnback._core.support.arena cimport Text, Vec
 
 # A whole file, from which llvm-mc makes the code, descriptors and metadata that write_object does.

@@ -17,8 +17,10 @@ from gcnback._core.code.object.shader_registers cimport MOST_CONFIG_WORDS, fill_
 from gcnback._core.code.operand_view cimport (
     NO_BLOCK, Tables, branch_target, tables_for, with_partner,
 )
-from gcnback._core.dag.node cimport Global
-from gcnback._core.module.symbols cimport ABSOLUTE, HIGH_DISTANCE, is_function_symbol, symbol_index
+from gcnback._core.module.module cimport Global
+from gcnback._core.module.symbols cimport (
+    ABSOLUTE, HIGH_DISTANCE, is_function_symbol, is_visible, symbol_index,
+)
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport align_up, trailing_zeros
 from gcnback._core.support.msgpack cimport write_yaml
@@ -86,7 +88,7 @@ cdef void print_blocks(Routine* routine, const char* prefix, Text* out) noexcept
             is_target[goal] = True
     for b in range(routine.blocks.size):
         block = &routine.blocks[b]
-        if b == 1 and routine.kernel.preloaded_dwords:
+        if b == 1 and routine.kernel.entry.preloaded_dwords:
             out.put(arena, "\t.p2align 8\n")
         if is_target[b]:
             out.format(arena, "%s%u:\n", prefix, b)
@@ -156,7 +158,7 @@ cdef void print_bytes(
 cdef void print_variable(Module* module, uint32_t index, Area area, Text* out) noexcept nogil:
     cdef Arena* arena = module.arena
     cdef Global* variable = &module.globals[index]
-    cdef const char* name = symbol(arena, variable.name)
+    cdef const char* name = symbol(arena, variable.symbol.name)
     cdef uint64_t done = 0
     if variable.is_external:
         out.format(arena, "\n\t.data\n\t.p2align 3\n.Lslot%u:\n\t.quad %s\n", index, name)
@@ -166,7 +168,7 @@ cdef void print_variable(Module* module, uint32_t index, Area area, Text* out) n
     else:
         out.put(arena, "\n\t.data\n" if area == Area.WRITABLE else "\n\t.bss\n")
     out.format(arena, "\t.p2align %u\n", trailing_zeros(max(variable.alignment, 4U)))
-    define(module, name, "object", variable.is_exported, out)
+    define(module, name, "object", is_visible(&variable.symbol), out)
     out.format(arena, "\t.size %s, %llu", name, <unsigned long long>variable.size)
     for each in variable.relocations:
         print_bytes(arena, variable, done, each.offset, out)
@@ -196,7 +198,7 @@ cdef void print_for_driver(Module* module, Vec[Routine*]* routines, Text* out) n
     cdef uint32_t i
     for variable in module.globals:
         if variable.space == Space.LDS and variable.is_external:
-            name = symbol(arena, variable.name)
+            name = symbol(arena, variable.symbol.name)
             out.format(
                 arena, "\n\t.globl %s\n\t.amdgpu_lds %s, %u, %u\n",
                 name, name, <uint32_t>variable.size, variable.alignment,

@@ -2,7 +2,7 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.code.function cimport Routine
-from gcnback._core.dag.node cimport Module
+from gcnback._core.module.module cimport Module
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.msgpack cimport Item
 

@@ -95,17 +95,17 @@ cdef void announce_wave32(Pal* pal, ShaderStage stage) noexcept nogil:
 cdef void add_registers(Pal* pal, const Kernel* shader) noexcept nogil:
     add_to_register(pal, rsrc1_address(shader) // 4, rsrc1(shader, pal.target))
     add_to_register(pal, rsrc1_address(shader) // 4 + 1, rsrc2(shader, pal.target))
-    if shader.stage == ShaderStage.PIXEL:
-        add_to_register(pal, SPI_PS_INPUT_ENA // 4, shader.pixel_inputs_enabled)
-        add_to_register(pal, SPI_PS_INPUT_ADDR // 4, shader.pixel_inputs_allocated)
+    if shader.shader.stage == ShaderStage.PIXEL:
+        add_to_register(pal, SPI_PS_INPUT_ENA // 4, shader.shader.pixel_inputs_enabled)
+        add_to_register(pal, SPI_PS_INPUT_ADDR // 4, shader.shader.pixel_inputs_allocated)
     if pal.target.wave_size == 32:
-        announce_wave32(pal, shader.stage)
+        announce_wave32(pal, shader.shader.stage)
 
 
 # From version 3: named fields
 
 cdef Item* hardware_stage(Pal* pal, const Kernel* shader) noexcept nogil:
-    cdef uint32_t stage = ShaderStage.COMPUTE if shader.is_function else shader.stage
+    cdef uint32_t stage = ShaderStage.COMPUTE if shader.is_function else shader.shader.stage
     return child(pal, child(pal, pal.pipeline, ".hardware_stages"), STAGE_KEYS[stage])
 
 
@@ -116,15 +116,15 @@ cdef void add_pixel_inputs(Pal* pal, const Kernel* shader) noexcept nogil:
     allocated = child(pal, registers, ".spi_ps_input_addr")
     set_number(pal, registers, ".ps_extra_lds_size", pixel_lds(shader, pal.target))
     for i in range(PIXEL_INPUTS):
-        set_flag(pal, enabled, INPUT_KEYS[i], shader.pixel_inputs_enabled >> i & 1)
-        set_flag(pal, allocated, INPUT_KEYS[i], shader.pixel_inputs_allocated >> i & 1)
+        set_flag(pal, enabled, INPUT_KEYS[i], shader.shader.pixel_inputs_enabled >> i & 1)
+        set_flag(pal, allocated, INPUT_KEYS[i], shader.shader.pixel_inputs_allocated >> i & 1)
 
 
 cdef void add_fields(Pal* pal, const Kernel* shader) noexcept nogil:
     cdef bint is_rdna = has(pal.target, Feature.WORKGROUP_PROCESSORS)
     stage = hardware_stage(pal, shader)
     if has(pal.target, Feature.IEEE_MODE_BIT):
-        set_flag(pal, stage, ".ieee_mode", not shader.ignores_ieee)
+        set_flag(pal, stage, ".ieee_mode", not shader.attributes.ignores_ieee)
     set_flag(pal, stage, ".wgp_mode", is_rdna and not has(pal.target, Feature.CU_MODE))
     set_flag(pal, stage, ".mem_ordered", is_rdna)
     set_flag(pal, stage, ".forward_progress", is_rdna)
@@ -132,10 +132,10 @@ cdef void add_fields(Pal* pal, const Kernel* shader) noexcept nogil:
     if not shader.is_function:
         set_flag(pal, stage, ".debug_mode", False)
         set_flag(pal, stage, ".scratch_en", uses_scratch(shader))
-    if shader.is_function or shader.stage == ShaderStage.COMPUTE:
+    if shader.is_function or shader.shader.stage == ShaderStage.COMPUTE:
         set_flag(pal, stage, ".trap_present", False)
         set_number(pal, stage, ".excp_en", 0)
-    if shader.stage == ShaderStage.PIXEL:
+    if shader.shader.stage == ShaderStage.PIXEL:
         add_pixel_inputs(pal, shader)
 
 
@@ -150,24 +150,24 @@ cdef void add_shader(Pal* pal, const Kernel* shader) noexcept nogil:
     stage = hardware_stage(pal, shader)
     set_string(pal, stage, ".entry_point_symbol", shader.name)
     if pal.version < NO_ENTRY_POINT_NAMES:
-        name = joined(pal.arena, "_amdgpu_", STAGE_KEYS[<int>shader.stage] + 1)
+        name = joined(pal.arena, "_amdgpu_", STAGE_KEYS[<int>shader.shader.stage] + 1)
         set_string(pal, stage, ".entry_point", joined(pal.arena, name, "_main"))
     set_number(pal, stage, ".scratch_memory_size", scratch_size(shader))
     add_counts(pal, stage, shader)
     if has(pal.target, Feature.ACCUMULATION_REGISTERS):
-        set_number(pal, stage, ".agpr_count", shader.agprs)
+        set_number(pal, stage, ".agpr_count", shader.usage.agprs)
 
 
 cdef void add_function(Pal* pal, const Kernel* function) noexcept nogil:
     described = child(pal, child(pal, pal.pipeline, ".shader_functions"), function.name)
-    set_number(pal, described, ".backend_stack_size", function.scratch_bytes)
-    set_number(pal, described, ".stack_frame_size_in_bytes", function.scratch_bytes)
-    set_number(pal, described, ".lds_size", function.lds_bytes)
+    set_number(pal, described, ".backend_stack_size", function.usage.scratch_bytes)
+    set_number(pal, described, ".stack_frame_size_in_bytes", function.usage.scratch_bytes)
+    set_number(pal, described, ".lds_size", function.usage.lds_bytes)
     add_counts(pal, described, function)
 
 
 cdef inline uint32_t scratch_size(const Kernel* shader) noexcept nogil:
-    return align_up(shader.scratch_bytes, SCRATCH_ALIGNMENT)
+    return align_up(shader.usage.scratch_bytes, SCRATCH_ALIGNMENT)
 
 
 cdef uint64_t stated_version(Arena* arena, Item* root) noexcept nogil:
@@ -195,7 +195,7 @@ cdef Item* pal_document(Module* module, Vec[Routine*]* routines) noexcept nogil:
         registers[0] = new_item(arena, Kind.MAP, 0)[0]
     for routine in routines[0]:
         shader = routine.kernel
-        if shader.is_function and not shader.follows_gfx:
+        if shader.is_function and not shader.calls.follows_gfx:
             continue
         if shader.is_function:
             add_function(&pal, shader)
@@ -217,7 +217,7 @@ cdef void pal_pairs(Module* module, Vec[Routine*]* routines, Vec[uint32_t]* word
         memcpy(pair, module.pal_metadata.items + i * sizeof(pair), sizeof(pair))
         add_to_register(&pal, pair[0], pair[1])
     for routine in routines[0]:
-        shader, stage = routine.kernel, routine.kernel.stage
+        shader, stage = routine.kernel, routine.kernel.shader.stage
         if not shader.is_function:
             add_registers(&pal, shader)
             add_to_register(&pal, VGPR_COUNTS + stage, max(total_vgprs(shader), 1U))

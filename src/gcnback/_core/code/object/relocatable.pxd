@@ -1,6 +1,6 @@
 """The ELF file of the graphics triples, which the driver links."""
 from gcnback._core.code.function cimport Routine
-from gcnback._core.dag.node cimport Module
+from gcnback._core.module.module cimport Module
 from gcnback._core.support.arena cimport Text, Vec
 
 # As write_object.

@@ -13,9 +13,9 @@ from gcnback._core.code.object.elf cimport (
 )
 from gcnback._core.code.object.pal cimport pal_document, pal_pairs
 from gcnback._core.code.object.shader_registers cimport MOST_CONFIG_WORDS, fill_config
-from gcnback._core.dag.node cimport Global
+from gcnback._core.module.module cimport Global
 from gcnback._core.module.symbols cimport (
-    SCRATCH_WORD0, function_symbol, global_symbol, symbol_index,
+    SCRATCH_WORD0, function_symbol, global_symbol, is_visible, symbol_index,
 )
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport align_up
@@ -121,7 +121,7 @@ cdef void gather_routines(Elf* elf) noexcept nogil:
     cdef uint32_t i
     for i in range(elf.file.routines.size):
         routine, extent = elf.file.routines.items[i], elf.file.extents[i]
-        symbol = function_symbol(routine.function_index)
+        symbol = function_symbol(routine.kernel.index)
         define(elf, symbol, STT_FUNC, is_exported(routine), TEXT, extent.offset, extent.size)
 
 
@@ -164,7 +164,7 @@ cdef void gather_variables(Elf* elf) noexcept nogil:
             )
         elif home.area != Area.NOT_STORED:
             define(
-                elf, global_symbol(i), STT_OBJECT, variable.is_exported,
+                elf, global_symbol(i), STT_OBJECT, is_visible(&variable.symbol),
                 elf.area_sections[<int>home.area], home.offset, variable.size,
             )
 

@@ -1,5 +1,6 @@
 """A kernel's registers and scratch must cover every function that it can reach."""
-from gcnback._core.dag.node cimport Module
+from gcnback._core.code.function cimport Routine
+from gcnback._core.module.module cimport Module
+from gcnback._core.support.arena cimport Vec
 
-# Once all those functions are lowered.
-cdef extern void cover_callees(Module* module) noexcept nogil
+cdef extern void cover_callees(Module* module, Vec[Routine*]* routines) noexcept nogil

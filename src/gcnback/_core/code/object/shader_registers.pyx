@@ -34,17 +34,17 @@ cdef struct StageRow:
 
 
 cdef StageRow row_of(const Kernel* shader) noexcept nogil:
-    if shader.stage == ShaderStage.PIXEL:
+    if shader.shader.stage == ShaderStage.PIXEL:
         return StageRow(PIXEL_RSRC1, 1U << 25, 0)
-    elif shader.stage == ShaderStage.VERTEX:
+    elif shader.shader.stage == ShaderStage.VERTEX:
         return StageRow(0xB128, 1U << 27, 0)
-    elif shader.stage == ShaderStage.GEOMETRY:
+    elif shader.shader.stage == ShaderStage.GEOMETRY:
         return StageRow(0xB228, 1U << 25, 1U << 27)
-    elif shader.stage == ShaderStage.EXPORT:
+    elif shader.shader.stage == ShaderStage.EXPORT:
         return StageRow(0xB328, 0, 0)
-    elif shader.stage == ShaderStage.HULL:
+    elif shader.shader.stage == ShaderStage.HULL:
         return StageRow(0xB428, 1U << 24, 1U << 26)
-    elif shader.stage == ShaderStage.LOCAL:
+    elif shader.shader.stage == ShaderStage.LOCAL:
         return StageRow(0xB528, 0, 0)
     return StageRow(COMPUTE_RSRC1, 1U << 30 | 1U << FORWARD_PROGRESS, 1U << 29)
 
@@ -59,8 +59,8 @@ cdef uint32_t rsrc1_address(const Kernel* shader) noexcept nogil:
 
 
 cdef uint32_t float_mode(const Kernel* shader) noexcept nogil:
-    cdef uint32_t single = 0 if shader.flushes_f32 else KEEP_DENORMALS
-    cdef uint32_t others = 0 if shader.flushes_f16_f64 else KEEP_DENORMALS
+    cdef uint32_t single = 0 if shader.attributes.flushes_f32 else KEEP_DENORMALS
+    cdef uint32_t others = 0 if shader.attributes.flushes_f16_f64 else KEEP_DENORMALS
     return single << 4 | others << 6
 
 
@@ -78,8 +78,8 @@ cdef uint32_t rsrc1(const Kernel* shader, const Target* target) noexcept nogil:
         return value
     value |= float_mode(shader) << FLOAT_MODE
     if has(target, Feature.IEEE_MODE_BIT):
-        value |= (0 if shader.clamps_to_nan else 1U << DX10_CLAMP)
-        value |= (0 if shader.ignores_ieee else 1U << IEEE_MODE)
+        value |= (0 if shader.attributes.clamps_to_nan else 1U << DX10_CLAMP)
+        value |= (0 if shader.attributes.ignores_ieee else 1U << IEEE_MODE)
     if has(target, Feature.WORKGROUP_PROCESSORS):
         value |= row_of(shader).rdna_modes
         value |= 0 if has(target, Feature.CU_MODE) else row_of(shader).workgroup_processor
@@ -87,7 +87,7 @@ cdef uint32_t rsrc1(const Kernel* shader, const Target* target) noexcept nogil:
 
 
 cdef bint uses_scratch(const Kernel* shader) noexcept nogil:
-    return shader.scratch_bytes != 0 or shader.has_dynamic_stack != 0
+    return shader.usage.scratch_bytes != 0 or shader.usage.has_dynamic_stack != 0
 
 
 cdef inline uint32_t scratch_granule(const Target* target) noexcept nogil:
@@ -95,11 +95,11 @@ cdef inline uint32_t scratch_granule(const Target* target) noexcept nogil:
 
 
 cdef uint32_t scratch_per_wave(const Kernel* shader, const Target* target) noexcept nogil:
-    return align_up(shader.scratch_bytes * target.wave_size, scratch_granule(target))
+    return align_up(shader.usage.scratch_bytes * target.wave_size, scratch_granule(target))
 
 
 cdef uint32_t allocated_lds(const Kernel* shader, const Target* target) noexcept nogil:
-    return align_up(shader.lds_bytes, target.lds_granule)
+    return align_up(shader.usage.lds_bytes, target.lds_granule)
 
 
 cdef inline uint32_t pixel_granule(const Target* target) noexcept nogil:
@@ -107,12 +107,12 @@ cdef inline uint32_t pixel_granule(const Target* target) noexcept nogil:
 
 
 cdef uint32_t pixel_lds(const Kernel* shader, const Target* target) noexcept nogil:
-    return align_up(shader.lds_bytes, pixel_granule(target))
+    return align_up(shader.usage.lds_bytes, pixel_granule(target))
 
 
 cdef uint32_t rsrc2(const Kernel* shader, const Target* target) noexcept nogil:
     cdef uint32_t value = uses_scratch(shader) and (shader.abi == Abi.PAL or is_compute(shader))
-    if shader.stage == ShaderStage.PIXEL:
+    if shader.shader.stage == ShaderStage.PIXEL:
         value |= pixel_lds(shader, target) // pixel_granule(target) << PIXEL_LDS_SIZE
     elif is_compute(shader):
         value |= first_argument_sgpr(shader.abi) << USER_SGPRS
@@ -136,9 +136,9 @@ cdef uint32_t fill_config(
         end = put_pair(end, COMPUTE_TMPRING_SIZE, scratch << WAVE_SCRATCH_SIZE)
     else:
         end = put_pair(end, SPI_TMPRING_SIZE, scratch << WAVE_SCRATCH_SIZE)
-    if shader.stage == ShaderStage.PIXEL:
+    if shader.shader.stage == ShaderStage.PIXEL:
         end = put_pair(end, PIXEL_RSRC1 + 4, rsrc2(shader, target))
-        end = put_pair(end, SPI_PS_INPUT_ENA, shader.pixel_inputs_enabled)
-        end = put_pair(end, SPI_PS_INPUT_ADDR, shader.pixel_inputs_allocated)
-    end = put_pair(end, SPILLED_SGPRS, shader.sgpr_spills)
-    return put_pair(end, SPILLED_VGPRS, shader.vgpr_spills) - words
+        end = put_pair(end, SPI_PS_INPUT_ENA, shader.shader.pixel_inputs_enabled)
+        end = put_pair(end, SPI_PS_INPUT_ADDR, shader.shader.pixel_inputs_allocated)
+    end = put_pair(end, SPILLED_SGPRS, shader.usage.sgpr_spills)
+    return put_pair(end, SPILLED_VGPRS, shader.usage.vgpr_spills) - words

@@ -22,8 +22,8 @@ from gcnback._core.code.object.elf cimport (
 )
 from gcnback._core.code.object.hsa_metadata cimport Notation, write_metadata
 from gcnback._core.code.object.relocatable cimport write_relocatable
-from gcnback._core.dag.node cimport Global
-from gcnback._core.module.symbols cimport function_symbol, global_symbol
+from gcnback._core.module.module cimport Global
+from gcnback._core.module.symbols cimport function_symbol, global_symbol, is_visible
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport ensure
 from gcnback._core.target.abi.kernel cimport Abi
@@ -110,7 +110,7 @@ cdef void gather_routines(Elf* elf) noexcept nogil:
     for i in range(elf.file.routines.size):
         routine, extent = elf.file.routines.items[i], elf.file.extents[i]
         name = routine.kernel.name
-        place = &elf.places[function_symbol(routine.function_index)]
+        place = &elf.places[function_symbol(routine.kernel.index)]
         place[0] = Place(TEXT, extent.offset, extent.size, 0)
         add_symbol(elf, name, STT_FUNC, is_exported(routine), place[0])
         if not routine.kernel.is_function:
@@ -135,10 +135,12 @@ cdef uint32_t gather_variables(Elf* elf) noexcept nogil:
         place[0] = Place(section_of(home.area), home.offset, variable.size, 0)
         if variable.is_external:
             place.undefined = elf.exports.size
-            add_symbol(elf, variable.name, STT_NOTYPE, True, Place(NO_SECTION, 0, 0, 0))
+            add_symbol(elf, variable.symbol.name, STT_NOTYPE, True, Place(NO_SECTION, 0, 0, 0))
             relocations += home.area != Area.NOT_STORED
         else:
-            add_symbol(elf, variable.name, STT_OBJECT, variable.is_exported, place[0])
+            add_symbol(
+                elf, variable.symbol.name, STT_OBJECT, is_visible(&variable.symbol), place[0]
+            )
             relocations += variable.relocations.size
     return relocations
 
@@ -264,7 +266,7 @@ cdef void fill_descriptors(Elf* elf) noexcept nogil:
     cdef int64_t entry
     for routine in elf.file.routines[0]:
         if not routine.kernel.is_function:
-            symbol = function_symbol(routine.function_index)
+            symbol = function_symbol(routine.kernel.index)
             fill_descriptor(routine.kernel, routine.target, elf.places[symbol].size, words)
             entry = address_of(elf, symbol) - (elf.sections[RODATA].address + offset)
             memcpy(&words[ENTRY_OFFSET_WORD], &entry, sizeof(entry))

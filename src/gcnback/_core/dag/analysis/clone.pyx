@@ -1,6 +1,6 @@
 from gcnback._core.dag.builder cimport append_arg, make, new_phi, pin
 from gcnback._core.dag.cfg cimport new_block
-from gcnback._core.dag.node cimport Op, arg, is_pinned
+from gcnback._core.dag.node cimport Op, arg, derive_from, derive_from_block, is_pinned
 
 cdef enum:
     FUEL_PER_NODE = 16
@@ -84,7 +84,7 @@ cdef void remake_step(Region* region, Node* n) noexcept nogil:
     if n.op == Op.PARAMETER:
         set_image(region, n, region.parameters[n.imm])
         return
-    region.dag.position = n.position
+    derive_from(region.dag, n)
     operands = operand_images(region, n)
     imm = n.imm + region.first_frame if n.op == Op.FRAME else n.imm
     set_image(region, n, make(region.dag, n.op, n.bits, n.arity, operands, imm, n.flags))
@@ -100,7 +100,7 @@ cdef bint stays_open(Region* region, Block* block) noexcept nogil:
 cdef void copy_pinned(Region* region, Node* n) noexcept nogil:
     if n.next == NULL and stays_open(region, n.block):
         return
-    region.dag.position = n.position
+    derive_from(region.dag, n)
     operands = operand_images(region, n)
     copy = pin(region.dag, copy_of(region, n.block), NULL, n.op, n.bits, n.arity, operands)
     copy.imm, copy.flags, copy.access = n.imm, n.flags, n.access
@@ -125,7 +125,7 @@ cdef void copy_region(Region* region, Block* start) noexcept nogil:
     region.copies.size = 0
     region.copies.push(dag.arena, start)
     for k in range(1, region.block_count):
-        dag.position = region.blocks[k].position
+        derive_from_block(dag, region.blocks[k])
         region.copies.push(dag.arena, new_block(dag))
         for phi in region.blocks[k].phis:
             set_image(region, phi, new_phi(dag, region.copies[k], phi.bits))

@@ -1,6 +1,6 @@
 from gcnback._core.dag.builder cimport append_arg, new_phi, set_arg, undef
 from gcnback._core.dag.cfg cimport pred_index
-from gcnback._core.dag.node cimport BlockPointer, resolved
+from gcnback._core.dag.node cimport BlockPointer, derive_from_block, resolved
 
 
 cdef Ssa* new_ssa(Dag* dag) noexcept nogil:
@@ -38,7 +38,7 @@ cdef void find_frontiers(Ssa* ssa) noexcept nogil:
 
 cdef void add_phi(Ssa* ssa, uint32_t variable, Block* join) noexcept nogil:
     dag = ssa.dag
-    dag.position = join.position
+    derive_from_block(dag, join)
     phi = new_phi(dag, join, ssa.variables[variable].bits)
     placeholder = undef(dag, phi.bits)
     while phi.arity < join.preds.size:

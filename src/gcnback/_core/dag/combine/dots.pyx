@@ -3,7 +3,7 @@ from libcpp cimport bool
 
 from gcnback._core.dag.builder cimport binary, constant, convert, extract, make, make3, replace
 from gcnback._core.dag.modifiers cimport NEG_AT
-from gcnback._core.dag.node cimport Node, Op, arg, has_made
+from gcnback._core.dag.node cimport Node, Op, arg, derive_from, has_made
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.sort cimport sort
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
@@ -146,7 +146,7 @@ cdef bint rewrite_sum(Dag* dag, Node* root, Sum* total) noexcept nogil:
     cdef uint64_t form
     list_terms(dag, root, total)
     sort(total.products.begin(), total.products.end(), precedes)
-    dag.position = root.position
+    derive_from(dag, root)
     result = constant(dag, 32, 0) if total.terms.size == 0 else total.terms.pop()
     while i < total.products.size:
         four = &total.products[i]

@@ -9,7 +9,7 @@ from gcnback._core.dag.builder cimport (
 )
 from gcnback._core.dag.combine.slp_pairs cimport Pair, find_float_pairs
 from gcnback._core.dag.modifiers cimport LOW_HALVES_AT, NEG_AT, OP_SEL_AT
-from gcnback._core.dag.node cimport Node, NodePointer, Op, arg, resolved
+from gcnback._core.dag.node cimport Node, NodePointer, Op, arg, derive_from, resolved
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 
@@ -85,7 +85,7 @@ cdef Node* packed(Dag* dag, Node* low, Node* high) noexcept nogil:
     cdef Node* args[3]
     cdef uint64_t selects = 0
     cdef uint32_t op = Opcode.V_PK_FMA_F32, i
-    dag.position = low.position
+    derive_from(dag, low)
     for i in range(low.arity):
         x = arg(low, i)
         if x == arg(high, i) and is_in_a_pair(x):  # both lanes can read one half
@@ -146,7 +146,7 @@ cdef void pair_rounded_phis(Dag* dag, Node* low, Node* high) noexcept nogil:
 
 cdef void join_phis(Dag* dag, Node* low, Node* high) noexcept nogil:
     cdef uint32_t i
-    dag.position = low.position
+    derive_from(dag, low)
     pair = new_phi(dag, low.block, 64)
     pair.divergent = True
     for i in range(low.arity):
@@ -168,7 +168,7 @@ cdef uint32_t pack_tuple(Dag* dag, Node* n, Vec[Node*]* parts) noexcept nogil:
         parts.push(dag.arena, part)
         offset += part.bits
     if count:
-        dag.position = n.position
+        derive_from(dag, n)
         replace(dag, n, make(dag, Op.CONCAT, n.bits, parts.size, parts.items, 0, 0))
     for i in range(count):
         erase(dag, unpacked[i])
@@ -215,7 +215,7 @@ cdef bint pack_pair(Dag* dag, const Pair* pair) noexcept nogil:
         form |= 2ULL << NEG_AT
     elif low.op != Op.FADD:
         form = Opcode.V_PK_MUL_F32 if low.op == Op.FMUL else Opcode.V_PK_FMA_F32
-    dag.position = low.position
+    derive_from(dag, low)
     for i in range(low.arity):
         args[i] = packed_operand(dag, resolved(pair.lows[i]), resolved(pair.highs[i]), i, &form)
     both = make(dag, Op.MACHINE, 64, low.arity, args, form, 0)

@@ -109,7 +109,9 @@ cdef inline bint may_fuse(const Dag* dag, const Node* total, const Node* product
 
 
 cdef inline bint keeps_denormals(const Dag* dag, uint32_t bits) noexcept nogil:
-    return not (dag.kernel.flushes_f32 if bits == 32 else dag.kernel.flushes_f16_f64)
+    return not (
+        dag.kernel.attributes.flushes_f32 if bits == 32 else dag.kernel.attributes.flushes_f16_f64
+    )
 
 
 cdef bint has_exact_inverse(uint64_t pattern, uint32_t bits) noexcept nogil:
@@ -126,7 +128,7 @@ cdef bint has_normal_inverse(uint64_t pattern, uint32_t bits) noexcept nogil:
 
 cdef Node* scaled_inverse_root(Dag* dag, Node* x) noexcept nogil:
     """The instruction takes denormals for zero."""
-    if dag.kernel != NULL and dag.module.is_read and dag.kernel.flushes_f32:
+    if dag.kernel != NULL and dag.module.is_read and dag.kernel.attributes.flushes_f32:
         return unary(dag, Op.RSQ, x)
     zero = constant(dag, 32, 0)
     is_tiny = make2(dag, Op.FCMP, 1, x, constant(dag, 32, float_pattern(2.0 ** -126, 32)), LT, 0)

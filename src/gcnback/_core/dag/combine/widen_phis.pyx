@@ -4,7 +4,7 @@ those that take all of a result, and on from each wide phi likewise.
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport append_arg, extract, make, new_phi, replace, resize, undef
-from gcnback._core.dag.node cimport Node, Op, arg, has_made
+from gcnback._core.dag.node cimport Node, Op, arg, derive_from, has_made
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.sort cimport sort
 
@@ -126,7 +126,7 @@ cdef void widen(Widener* w, const Element* elements, uint32_t count, uint32_t bi
     if not fill_tuple(elements, count, bits):
         return
     block = elements[0].phi.block
-    w.dag.position = elements[0].phi.position
+    derive_from(w.dag, elements[0].phi)
     wide = new_phi(w.dag, block, bits)
     wide.imm = wide.divergent = 1
     for i in range(block.preds.size):

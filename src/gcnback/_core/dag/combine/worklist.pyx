@@ -8,7 +8,9 @@ from gcnback._core.dag.combine.demanded_bits cimport demanded
 from gcnback._core.dag.combine.rules cimport rewrite
 from gcnback._core.dag.known_bits cimport learn_bits
 from gcnback._core.dag.legality cimport accept, is_legal
-from gcnback._core.dag.node cimport Op, Phase, arg, inherent_divergence, is_pinned, resolved
+from gcnback._core.dag.node cimport (
+    Op, Phase, arg, derive_from, inherent_divergence, is_pinned, resolved,
+)
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport broken
@@ -85,7 +87,7 @@ cdef bint tidy(Dag* dag, Node* n) noexcept nogil:
     if n.uses.size == 0 and is_removable(n):
         erase(dag, n)
         return True
-    dag.position = n.position
+    derive_from(dag, n)
     if has_changed:
         refresh(dag, n)
     same = folded(dag, n, has_changed)
@@ -99,7 +101,8 @@ cdef Node* tidied(Dag* dag, Node* n) noexcept nogil:
     """What is left for the rules, or NULL. A node that is only remade keeps its turn: else a change
     would travel along a chain by one link for each round of the worklist."""
     if is_tidy(n):
-        n.queued, dag.position = False, n.position
+        n.queued = False
+        derive_from(dag, n)
         return n
     while n.queued:
         if not tidy(dag, n):

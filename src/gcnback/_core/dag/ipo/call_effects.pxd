@@ -16,9 +16,9 @@ cdef extern void find_conduct(Dag* shader) noexcept nogil
 
 cdef inline uint8_t conduct_of(const Dag* dag, const Node* n) noexcept nogil:
     """An indirect call may do what any of the shader's callees does."""
-    if n.op != Op.CALL and n.op != Op.CALL_INDIRECT or dag.kernel.stage != ShaderStage.PIXEL:
+    if n.op != Op.CALL and n.op != Op.CALL_INDIRECT or dag.kernel.shader.stage != ShaderStage.PIXEL:
         return 0
-    return dag.module.functions.items[n.imm].conduct if n.op == Op.CALL else dag.conduct
+    return dag.program.functions.items[n.imm].conduct if n.op == Op.CALL else dag.conduct
 
 
 cdef inline bint is_seen_outside(const Node* n) noexcept nogil:

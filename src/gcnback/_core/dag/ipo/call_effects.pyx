@@ -25,7 +25,8 @@ cdef Vec[Dag*]* reached_from(Dag* shader) noexcept nogil:
     cdef uint32_t done = 0
     reached.push(shader.arena, shader)
     while done < reached.size:
-        for callee in reached.items[done].callees:
+        for called in reached.items[done].kernel.calls.callees:
+            callee = shader.program.functions[called.index]
             if callee.reached_from != shader:
                 callee.reached_from, callee.conduct = shader, own_conduct(callee)
                 reached.push(shader.arena, callee)
@@ -34,7 +35,7 @@ cdef Vec[Dag*]* reached_from(Dag* shader) noexcept nogil:
 
 
 cdef void find_conduct(Dag* shader) noexcept nogil:
-    if shader.kernel.stage != ShaderStage.PIXEL or shader.callees.size == 0:
+    if shader.kernel.shader.stage != ShaderStage.PIXEL or shader.kernel.calls.callees.size == 0:
         return
     cdef Vec[Dag*]* reached = reached_from(shader)
     cdef bint has_changed = True
@@ -43,6 +44,7 @@ cdef void find_conduct(Dag* shader) noexcept nogil:
         has_changed = False
         for i in reversed(range(reached.size)):
             caller = reached.items[i]
-            for callee in caller.callees:
+            for called in caller.kernel.calls.callees:
+                callee = shader.program.functions[called.index]
                 has_changed |= callee.conduct & ~caller.conduct != 0
                 caller.conduct |= callee.conduct

@@ -5,11 +5,11 @@ from gcnback._core.dag.analysis.clone cimport Region, copy_of, copy_region, imag
 from gcnback._core.dag.analysis.node_map cimport Table, insert, lookup
 from gcnback._core.dag.builder cimport append_arg, erase, make, new_phi, replace, undef
 from gcnback._core.dag.cfg cimport analyze, jump, split_after
-from gcnback._core.dag.node cimport Block, Node, Op, arg, has_made
+from gcnback._core.dag.node cimport Block, Node, Op, arg, derive_from, has_made
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport unsupported
 
-# Of the nodes copied into one function; after that, calls stay. docs/limits.md states them.
+# Of the nodes copied into one function; after that, calls stay. docs/using/limits.md states them.
 cdef enum:
     GROWTH_LIMIT = 1 << 16
     SHARED_GROWTH = 1 << 17
@@ -53,7 +53,7 @@ cdef int inline_calls(Dag* dag) noexcept nogil:
 
 cdef uint32_t growth_limit(const Dag* dag) noexcept nogil:
     """Each call that stays is one more function to compile, so those share an allowance."""
-    cdef uint64_t share = SHARED_GROWTH // dag.module.functions.size
+    cdef uint64_t share = SHARED_GROWTH // dag.program.functions.size
     if not dag.kernel.is_function:
         return GROWTH_LIMIT
     return min(share + <uint64_t>GROWTH_PER_NODE * dag.nodes.size, <uint64_t>GROWTH_LIMIT)
@@ -68,7 +68,7 @@ cdef int inline_call(Inliner* inliner, Node* call) noexcept nogil:
     """Returns 0 if the call stays."""
     cdef uint32_t i
     dag, region = inliner.dag, inliner.region
-    callee = dag.module.functions[call.imm]
+    callee = dag.program.functions[call.imm]
     if callee.kernel != NULL and not callee.kernel.is_function:
         unsupported(call.position, dag.arena.format("call of the kernel @%s", callee.name))
     if callee == dag or lookup(&inliner.open_calls, call.imm + 1) != NULL:  # it is recursive
@@ -106,7 +106,7 @@ cdef void join_returns(Inliner* inliner, Dag* callee, Node* call, Block* after) 
     dag, region = inliner.dag, inliner.region
     phis = &inliner.values
     phis.size = 0
-    dag.position = call.position
+    derive_from(dag, call)
     for block in callee.blocks:
         end = block.body.last
         if end.op != Op.RETURN:

@@ -8,22 +8,22 @@ from gcnback._core.dag.cfg cimport analyze, branch, jump, new_block, split_after
 from gcnback._core.dag.ipo.inline cimport inline_calls
 from gcnback._core.dag.known_bits cimport learn_bits
 from gcnback._core.dag.node cimport (
-    EQ, INBOUNDS, NUW, Access, Block, FrameObject, NodePointer, Passing, arg, has_made,
+    EQ, INBOUNDS, NUW, Access, Block, FrameObject, NodePointer, Passing, arg, derive_from, has_made,
 )
+from gcnback._core.module.symbols cimport is_visible
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.calling_convention cimport (
     DYNAMIC_LDS, STACK_ALIGNMENT, argument_vgprs, scalar_argument, scalar_arguments,
 )
-from gcnback._core.target.abi.kernel cimport Input, Kernel, Space
+from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP, Input, Kernel, Space
 
 cdef enum:
-    LARGEST_WORKGROUP = 1024
     LONGEST_UNROLLED_COPY = 256  # bytes
 
 cdef struct Linker:
-    Module* module
+    Program* program
     Vec[Dag*] compiled  # callers tend to come before their callees
     Vec[Dag*] indirect_targets
     Vec[Dag*] pending
@@ -42,11 +42,12 @@ cdef struct Places:
     uint32_t stack_bytes
 
 
-cdef int link_functions(Module* module) noexcept nogil:
+cdef int link_functions(Program* program) noexcept nogil:
+    module = program.module
     cdef Linker* linker = module.arena.make[Linker]()
     cdef uint32_t done = 0, kernels
     cdef int inlined = 0
-    linker.module = module
+    linker.program = program
     linker.marks = module.arena.make[uint32_t](module.functions.size)
     kernels = find_roots(linker)
     while done < linker.compiled.size:
@@ -56,7 +57,7 @@ cdef int link_functions(Module* module) noexcept nogil:
         done += 1
     for dag in linker.compiled:
         locate_hidden_arguments(dag)
-        if dag.kernel.is_function or dag.kernel.makes_calls:
+        if dag.kernel.is_function or dag.kernel.calls.makes_calls:
             split_into_dwords(linker, dag)
         if dag.kernel.is_function:
             find_needs(dag)
@@ -72,24 +73,24 @@ cdef void compile_too(Linker* linker, Dag* dag) noexcept nogil:
     if dag.kernel == NULL:
         dag.kernel = dag.module.arena.make[Kernel]()
         dag.kernel.name, dag.kernel.position = dag.name, dag.blocks[0].position
-        dag.kernel.is_function = True
-        dag.kernel.abi, dag.kernel.follows_gfx = dag.module.abi, dag.module.has_gfx_calls
+        dag.kernel.index, dag.kernel.is_function = dag.index, True
+        dag.kernel.abi, dag.kernel.calls.follows_gfx = dag.module.abi, dag.module.has_gfx_calls
         linker.compiled.push(dag.arena, dag)
 
 
 cdef uint32_t find_roots(Linker* linker) noexcept nogil:
     """Returns how many are kernels."""
-    functions = &linker.module.functions
+    functions = &linker.program.functions
     cdef uint32_t i
     for i in range(functions.size):
-        functions.items[i].index = i
         if functions.items[i].kernel != NULL:
-            linker.compiled.push(linker.module.arena, functions.items[i])
+            functions.items[i].kernel.index = i
+            linker.compiled.push(linker.program.dag_region, functions.items[i])
     cdef uint32_t kernels = linker.compiled.size
     for dag in functions[0]:
         if dag.kernel == NULL and dag.address_taken:
             linker.indirect_targets.push(dag.arena, dag)
-        if dag.address_taken or dag.is_exported and kernels == 0:
+        if dag.address_taken or is_visible(dag.symbol) and kernels == 0:
             compile_too(linker, dag)
     return kernels
 
@@ -97,8 +98,8 @@ cdef uint32_t find_roots(Linker* linker) noexcept nogil:
 cdef void add_callee(Linker* linker, Dag* dag, Dag* callee) noexcept nogil:
     if linker.marks[callee.index] != linker.mark:
         linker.marks[callee.index] = linker.mark
-        dag.callees.push(dag.module.arena, callee)
         compile_too(linker, callee)
+        dag.kernel.calls.callees.push(dag.module.arena, callee.kernel)
 
 
 cdef void find_callees(Linker* linker, Dag* dag) noexcept nogil:
@@ -112,15 +113,15 @@ cdef void find_callees(Linker* linker, Dag* dag) noexcept nogil:
     for block in dag.blocks:
         for n in block.body:
             if n.op == Op.CALL:
-                add_callee(linker, dag, linker.module.functions[n.imm])
+                add_callee(linker, dag, linker.program.functions[n.imm])
             calls_indirectly |= n.op == Op.CALL_INDIRECT
-            dag.kernel.has_dynamic_allocas |= n.op in (Op.DYNAMIC_ALLOCA, Op.STACK_RESTORE)
+            dag.kernel.calls.has_dynamic_allocas |= n.op in (Op.DYNAMIC_ALLOCA, Op.STACK_RESTORE)
     if calls_indirectly:
         for callee in linker.indirect_targets:
             add_callee(linker, dag, callee)
-    dag.kernel.makes_calls = calls_indirectly or dag.callees.size != 0
+    dag.kernel.calls.makes_calls = calls_indirectly or dag.kernel.calls.callees.size != 0
     # An address may also have come from outside the module.
-    dag.kernel.has_dynamic_stack = calls_indirectly or dag.kernel.has_dynamic_allocas
+    dag.kernel.usage.has_dynamic_stack = calls_indirectly or dag.kernel.calls.has_dynamic_allocas
 
 
 cdef void locate_hidden_arguments(Dag* dag) noexcept nogil:
@@ -133,8 +134,8 @@ cdef void locate_hidden_arguments(Dag* dag) noexcept nogil:
         return
     address = leaf(dag, Op.INPUT, 64, Input.KERNARG_PTR)
     if not kernel.is_function:
-        kernel.has_hidden_arguments = True
-        offset = constant(dag, 64, align_up(kernel.argument_bytes, 8))
+        kernel.entry.has_hidden_arguments = True
+        offset = constant(dag, 64, align_up(kernel.entry.argument_bytes, 8))
         address = make2(dag, Op.PTR_ADD, 64, address, offset, 0, INBOUNDS)
     replace(dag, hidden, address)
 
@@ -145,12 +146,12 @@ cdef void find_needs(Dag* dag) noexcept nogil:
     remove_dead_nodes(dag)
     for n in dag.nodes:
         if n.op == Op.INPUT:
-            dag.kernel.inputs |= 1 << n.imm
+            dag.kernel.entry.inputs |= 1 << n.imm
         if n.op != Op.ADDRESS or module.globals[n.imm].space != Space.LDS:
             continue
         variable = &module.globals[n.imm]
         if variable.size == 0:
-            dag.kernel.inputs |= 1 << DYNAMIC_LDS
+            dag.kernel.entry.inputs |= 1 << DYNAMIC_LDS
             continue
         dag.reaches_lds = True
         if variable.lds_place == 0:
@@ -159,12 +160,12 @@ cdef void find_needs(Dag* dag) noexcept nogil:
                 unsupported(n.position, "functions use more LDS between them than there is")
             variable.lds_place = start + 1
             module.shared_lds_bytes = start + variable.size
-    if dag.kernel.follows_gfx and dag.kernel.inputs:
+    if dag.kernel.calls.follows_gfx and dag.kernel.entry.inputs:
         unsupported(dag.kernel.position, dag.arena.format(
             "amdgpu_gfx gives '@%s' none of a kernel's ids or pointers, nor dynamic LDS", dag.name
         ))
-    if dag.kernel.inputs >> Input.WORKITEM_Y & 3:  # they share its register
-        dag.kernel.inputs |= 1 << Input.WORKITEM_X
+    if dag.kernel.entry.inputs >> Input.WORKITEM_Y & 3:  # they share its register
+        dag.kernel.entry.inputs |= 1 << Input.WORKITEM_X
 
 
 cdef void pass_needs_up(Linker* linker) noexcept nogil:
@@ -174,13 +175,14 @@ cdef void pass_needs_up(Linker* linker) noexcept nogil:
         has_changed = False
         for i in reversed(range(linker.compiled.size)):
             dag = linker.compiled[i]
-            for callee in dag.callees:
-                has_changed |= callee.kernel.inputs & ~dag.kernel.callee_inputs != 0
+            for called in dag.kernel.calls.callees:
+                callee = linker.program.functions[called.index]
+                has_changed |= callee.kernel.entry.inputs & ~dag.kernel.calls.callee_inputs != 0
                 has_changed |= callee.reaches_lds and not dag.reaches_lds
-                dag.kernel.callee_inputs |= callee.kernel.inputs
+                dag.kernel.calls.callee_inputs |= callee.kernel.entry.inputs
                 dag.reaches_lds |= callee.reaches_lds
             if dag.kernel.is_function:
-                dag.kernel.inputs |= dag.kernel.callee_inputs
+                dag.kernel.entry.inputs |= dag.kernel.calls.callee_inputs
 
 
 cdef void pass_launches_down(Linker* linker) noexcept nogil:
@@ -192,23 +194,30 @@ cdef void pass_launches_down(Linker* linker) noexcept nogil:
         linker.mark += 1
         reached.push(root.arena, root)
         while reached.size:
-            for callee in reached.pop().callees:
+            for called in reached.pop().kernel.calls.callees:
+                callee = linker.program.functions[called.index]
                 if linker.marks[callee.index] != linker.mark:
                     linker.marks[callee.index] = linker.mark
                     reached.push(root.arena, callee)
                     suit_launch(callee.kernel, root.kernel)
     for dag in linker.compiled:
-        if dag.kernel.max_workgroup_size == 0:
-            dag.kernel.max_workgroup_size = LARGEST_WORKGROUP
+        if dag.kernel.attributes.max_workgroup_size == 0:
+            dag.kernel.attributes.max_workgroup_size = LARGEST_WORKGROUP
 
 
 cdef void suit_launch(Kernel* function, const Kernel* kernel) noexcept nogil:
     """Code for the mode that keeps denormals never changes the mode, so it serves a mixture."""
-    cdef bint is_first = function.max_workgroup_size == 0
-    function.max_workgroup_size = max(function.max_workgroup_size, kernel.max_workgroup_size)
-    function.min_waves = max(function.min_waves, kernel.min_waves)
-    function.flushes_f32 = kernel.flushes_f32 and (is_first or function.flushes_f32)
-    function.flushes_f16_f64 = kernel.flushes_f16_f64 and (is_first or function.flushes_f16_f64)
+    cdef bint is_first = function.attributes.max_workgroup_size == 0
+    function.attributes.max_workgroup_size = max(
+        function.attributes.max_workgroup_size, kernel.attributes.max_workgroup_size
+    )
+    function.attributes.min_waves = max(function.attributes.min_waves, kernel.attributes.min_waves)
+    function.attributes.flushes_f32 = kernel.attributes.flushes_f32 and (
+        is_first or function.attributes.flushes_f32
+    )
+    function.attributes.flushes_f16_f64 = kernel.attributes.flushes_f16_f64 and (
+        is_first or function.attributes.flushes_f16_f64
+    )
 
 
 # Dwords
@@ -222,7 +231,7 @@ cdef void split_into_dwords(Linker* linker, Dag* dag) noexcept nogil:
                 sites.push(dag.arena, n)
     while sites.size:  # from the last: splitting a block then moves each node once
         n = sites.pop()
-        dag.position = n.position
+        derive_from(dag, n)
         if n.op == Op.RETURN:
             split_return(linker, dag, n)
         else:
@@ -309,11 +318,11 @@ cdef void split_parameters(Linker* linker, Dag* dag) noexcept nogil:
         for _ in range(passing.bits // 32):
             linker.words.push(dag.arena, receive_word(dag, &places, passing))
         replace(dag, leaf(dag, Op.ARGUMENT, passing.bits, i), joined_words(linker, dag))
-    dag.kernel.stack_argument_bytes = places.stack_bytes
+    dag.kernel.calls.stack_argument_bytes = places.stack_bytes
 
 
 cdef inline bint finds_vgpr(Dag* dag, const Places* places, const Passing* passing) noexcept nogil:
-    if passing.prefers_sgprs and dag.kernel.follows_gfx:
+    if passing.prefers_sgprs and dag.kernel.calls.follows_gfx:
         return False
     return places.vgprs < argument_vgprs(dag.kernel)
 
@@ -376,7 +385,7 @@ cdef void split_call(Linker* linker, Dag* dag, Node* n) noexcept nogil:
     if first:
         words.push(dag.arena, arg(n, 0))
     for i in range(first, n.arity):
-        passing = &signature_of(dag.module, n).words.items[i - first]
+        passing = &signature_of(dag.program, n).words.items[i - first]
         for offset in range(0, passing.bits, 32):
             send_word(linker, dag, &places, passing, extract(dag, arg(n, i), offset, 32))
     for word in linker.vector_words:
@@ -397,7 +406,7 @@ cdef void split_call(Linker* linker, Dag* dag, Node* n) noexcept nogil:
 # Indirect calls
 
 cdef int serialize_indirect_calls(Dag* dag) noexcept nogil:
-    if not dag.kernel.makes_calls:
+    if not dag.kernel.calls.makes_calls:
         return 0
     cdef Vec[Node*]* calls = dag.arena.make[Vec[NodePointer]]()
     for block in dag.blocks:
@@ -418,7 +427,7 @@ cdef Node* first_lane(Dag* dag, Block* block, Node* address, uint32_t offset) no
 
 cdef void serialize(Dag* dag, Node* call) noexcept nogil:
     cdef uint32_t i
-    dag.position = call.position
+    derive_from(dag, call)
     after = split_after(dag, call)
     header, body, latch = new_block(dag), new_block(dag), new_block(dag)
     jump(dag, call.block, header)

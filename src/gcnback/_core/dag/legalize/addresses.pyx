@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from gcnback._core.dag.builder cimport binary, constant, convert, extract, make3, set_arg
 from gcnback._core.dag.known_bits cimport active_bits, largest
 from gcnback._core.dag.legality cimport is_scalar_load
-from gcnback._core.dag.node cimport Node, Op, arg
+from gcnback._core.dag.node cimport Node, Op, arg, derive_from
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.abi.kernel cimport Space
 
@@ -112,7 +112,7 @@ cdef int split_addresses(Dag* dag) noexcept nogil:
     for block in dag.blocks:
         for n in block.body:
             if n.op in (Op.LOAD, Op.STORE, Op.ATOMIC, Op.CMPXCHG) and arg(n, 0).bits == 64:
-                dag.position = arg(n, 0).position
+                derive_from(dag, arg(n, 0))
                 address = shaped(dag, n)
                 if address != arg(n, 0):
                     set_arg(dag, n, 0, address)

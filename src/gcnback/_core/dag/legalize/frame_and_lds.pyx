@@ -1,7 +1,8 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport binary, constant, leaf, replace
-from gcnback._core.dag.node cimport FrameObject, Global, Node, NodePointer, Op, has_made
+from gcnback._core.dag.node cimport FrameObject, Node, NodePointer, Op, has_made
+from gcnback._core.module.module cimport Global
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport invalid
@@ -18,7 +19,7 @@ cdef void check_size(Dag* dag, const char* memory, uint64_t size, uint64_t limit
 
 
 cdef void lay_out_frame(Dag* dag, Vec[Node*]* objects) noexcept nogil:
-    cdef uint64_t size = dag.kernel.stack_argument_bytes
+    cdef uint64_t size = dag.kernel.calls.stack_argument_bytes
     cdef uint32_t alignment = 4
     for n in objects[0]:
         frame_object = &dag.frame[n.imm]
@@ -31,7 +32,7 @@ cdef void lay_out_frame(Dag* dag, Vec[Node*]* objects) noexcept nogil:
         replace(dag, n, binary(dag, Op.ADD, base, constant(dag, 32, dag.frame[n.imm].offset)))
     if dag.kernel.is_function and alignment > STACK_ALIGNMENT:
         size += alignment - STACK_ALIGNMENT
-    dag.kernel.scratch_bytes = align_up(size, 4)
+    dag.kernel.usage.scratch_bytes = align_up(size, 4)
 
 
 cdef Node* frame_base(Dag* dag, uint32_t alignment) noexcept nogil:
@@ -61,7 +62,7 @@ cdef void lay_out_lds(Dag* dag, Vec[Node*]* variables) noexcept nogil:
     for n in variables[0]:
         if n.op != Op.DEAD:
             replace(dag, n, constant(dag, 32, size))
-    dag.kernel.lds_bytes = size
+    dag.kernel.usage.lds_bytes = size
 
 
 cdef uint32_t dynamic_alignment(Dag* dag, Vec[Node*]* variables) noexcept nogil:
@@ -70,7 +71,7 @@ cdef uint32_t dynamic_alignment(Dag* dag, Vec[Node*]* variables) noexcept nogil:
     for n in variables[0]:
         if n.op != Op.DEAD:
             alignment = max(alignment, globals.items[n.imm].alignment)
-    for i in range(globals.size if dag.kernel.callee_inputs >> DYNAMIC_LDS & 1 else 0):
+    for i in range(globals.size if dag.kernel.calls.callee_inputs >> DYNAMIC_LDS & 1 else 0):
         if globals.items[i].space == Space.LDS and globals.items[i].size == 0:
             alignment = max(alignment, globals.items[i].alignment)
     return alignment

@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.dag.builder cimport concat, constant, erase, make, make2, replace
 from gcnback._core.dag.legality cimport is_legal, is_quiet
 from gcnback._core.dag.modifiers cimport CLAMP_AT
-from gcnback._core.dag.node cimport NodePointer, Op, arg
+from gcnback._core.dag.node cimport NodePointer, Op, arg, derive_from
 from gcnback._core.target.isa.opcode cimport Opcode
 
 
@@ -90,7 +90,7 @@ cdef Node* operand_pair(Dag* dag, Node* low, Node* high, uint32_t index) noexcep
 cdef Node* packed(Dag* dag, Node* low, Node* high) noexcept nogil:
     cdef Node* args[3]
     cdef uint32_t i
-    dag.position = low.position
+    derive_from(dag, low)
     for i in range(low.arity):
         args[i] = operand_pair(dag, low, high, i)
     if operation_for(low.op) != Op.DEAD:
@@ -115,7 +115,7 @@ cdef void pack_halves(Dag* dag, Node* n) noexcept nogil:
         parts[count], count = part, count + 1
         offset += part.bits
     if spared:
-        dag.position = n.position
+        derive_from(dag, n)
         replace(dag, n, make(dag, Op.CONCAT, n.bits, count, parts, 0, 0))
     for i in range(spared):
         erase(dag, unpacked[i])

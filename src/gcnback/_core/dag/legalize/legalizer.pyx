@@ -11,7 +11,7 @@ from gcnback._core.dag.legalize.memory cimport expand_access
 from gcnback._core.dag.node cimport OP_ROWS, Node, Op, Phase, arg
 from gcnback._core.support.errors cimport unsupported
 
-# Of the nodes that expansions may add. docs/limits.md states them.
+# Of the nodes that expansions may add. docs/using/limits.md states them.
 cdef enum:
     BASIC_GROWTH = 1 << 21
     GROWTH_PER_NODE = 32

@@ -7,7 +7,8 @@ from gcnback._core.dag.builder cimport (
 )
 from gcnback._core.dag.known_bits cimport largest, low_zeros
 from gcnback._core.dag.node cimport (
-    EQ, INVARIANT, NE, NUW, OP_EFFECT, SIGN_EXTENDS, VOLATILE, Node, Op, arg, has_made, has_trait,
+    EQ, INVARIANT, NE, NUW, OP_EFFECT, SIGN_EXTENDS, VOLATILE, Node, Op, arg, derive_from, has_made,
+    has_trait,
 )
 from gcnback._core.dag.resources cimport (
     ANY_CHANNELS, BUFFER_DATA, DESCRIPTOR, INDEX, INTO_LDS, MOST_IMAGE_OPERANDS, OFFSET,
@@ -70,7 +71,8 @@ cdef bint absorb_sign_extension(Dag* dag, Node* load) noexcept nogil:
         return False
     for i in range(load.arity):
         args[i] = arg(load, i)
-    dag.position, extension = load.position, part.uses.first.user
+    derive_from(dag, load)
+    extension = part.uses.first.user
     extended = pin(dag, load.block, load, load.op, 32, load.arity, args)
     extended.imm, extended.access = load.imm, load.access
     extended.access.flags |= SIGN_EXTENDS
@@ -115,7 +117,7 @@ cdef bint drop_unused_channels(Dag* dag, Node* load) noexcept nogil:
         return False
     for i in range(load.arity):
         args[i] = arg(load, i)
-    dag.position = load.position
+    derive_from(dag, load)
     cdef uint32_t size = (count_ones(request.channels) * bits + 31) // 32 * 4 + 4 * has_status
     less = pin_request(dag, load.block, load, load.op, size, load.arity, args, request)
     less.access.space, less.access.flags = load.access.space, load.access.flags
@@ -210,7 +212,7 @@ cdef void join_run(Dag* dag, Member* run, uint32_t length, uint32_t size) noexce
             earliest = run + i
     for i in range(lowest.arity):
         args[i] = arg(lowest, i)
-    dag.position = earliest.node.position
+    derive_from(dag, earliest.node)
     wide = pin_request(
         dag, lowest.block, earliest.node, lowest.op, size, lowest.arity, args, request_of(lowest)
     )
@@ -256,7 +258,7 @@ cdef bint join_stores(Dag* dag, Node* first, Node* second) noexcept nogil:
         low, high = high, low
     if high.start - low.start != low.node.access.size or not follows_without_wrapping(&low, &high):
         return False
-    dag.position = second.position
+    derive_from(dag, second)
     data = concat(dag, arg(low.node, BUFFER_DATA), arg(high.node, BUFFER_DATA))
     set_arg(dag, second, OFFSET, arg(low.node, OFFSET))
     set_arg(dag, second, BUFFER_DATA, data)
@@ -279,7 +281,7 @@ cdef int legalize_resources(Dag* dag) noexcept nogil:
         following = block.body.first
         while (n := following) != NULL:
             following, better = n.next, <Node*>NULL
-            dag.position = n.position
+            derive_from(dag, n)
             if n.op == Op.SCALAR_BUFFER_LOAD:
                 better = fitted_load(dag, n)
             elif n.op == Op.WRITELANE and (arg(n, 0).divergent or arg(n, 1).divergent):

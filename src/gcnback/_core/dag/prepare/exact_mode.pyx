@@ -8,7 +8,7 @@ from gcnback._core.dag.cfg cimport add_edge, jump, split_after
 from gcnback._core.dag.ipo.call_effects cimport (
     HAS_EFFECTS, TAKES_DERIVATIVES, conduct_of, is_seen_outside,
 )
-from gcnback._core.dag.node cimport INVARIANT, Block, NodePointer, Op, arg, is_pinned
+from gcnback._core.dag.node cimport INVARIANT, Block, NodePointer, Op, arg, derive_from, is_pinned
 from gcnback._core.dag.placement cimport place
 from gcnback._core.dag.resources cimport needs_quads
 from gcnback._core.support.arena cimport Vec
@@ -131,7 +131,7 @@ cdef void find_runs(Guarder* g) noexcept nogil:
 cdef void isolate(Guarder* g, Run run) noexcept nogil:
     """Gives the run a block of its own, which is not yet conditional."""
     dag, before = g.dag, run.first.block
-    dag.position = run.first.position
+    derive_from(dag, run.first)
     live = pin(dag, before, run.first, Op.LIVE_MASK, 1, 0, NULL)
     after = split_after(dag, run.last)
     jump(dag, before, after)
@@ -164,7 +164,7 @@ cdef void close_operands(Closer* c, Node* n, Vec[Node*]* operands) noexcept nogi
             set_arg(c.dag, n, i, new)
     c.is_local[n.id] = is_local and c.is_guarded[n.block.index]
     if changed and not is_pinned(n):
-        c.dag.position = n.position
+        derive_from(c.dag, n)
         c.inside[n.id] = make(c.dag, n.op, n.bits, n.arity, operands.items, n.imm, n.flags)
 
 
@@ -189,7 +189,7 @@ cdef void pass_results_through_phis(Guarder* g) noexcept nogil:
 
 cdef void make_conditional(Dag* dag, Guard guard) noexcept nogil:
     before, after = guard.live.block, guard.inside.succs[0]
-    dag.position = guard.live.position
+    derive_from(dag, guard.live)
     erase(dag, before.body.last)
     pin(dag, before, NULL, Op.BRANCH, 0, 1, &guard.live)
     add_edge(dag, before, after)

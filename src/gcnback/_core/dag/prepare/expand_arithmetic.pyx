@@ -5,7 +5,7 @@ from gcnback._core.dag.builder cimport (
 )
 from gcnback._core.dag.cfg cimport add_edge, analyze, branch, new_block, split_after
 from gcnback._core.dag.node cimport (
-    AFN, GE, LT, NE, SIGNED, Block, Node, Op, arg, has_made, is_pinned,
+    AFN, GE, LT, NE, SIGNED, Block, Node, Op, arg, derive_from, has_made, is_pinned,
 )
 from gcnback._core.dag.placement cimport place
 from gcnback._core.support.arena cimport Vec
@@ -30,7 +30,7 @@ cdef int expand_arithmetic(Dag* dag) noexcept nogil:
         if is_pinned(n):
             user = n
         elif needs_expansion(n):
-            dag.position = n.position
+            derive_from(dag, n)
             before = user if user.block == n.block and user.op != Op.PHI else n.block.body.last
             replace(dag, n, expansion(dag, n, before))
             count += 1

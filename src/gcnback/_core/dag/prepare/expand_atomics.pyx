@@ -11,7 +11,8 @@ from gcnback._core.dag.builder cimport (
 )
 from gcnback._core.dag.cfg cimport analyze, branch, jump, new_block, split_after
 from gcnback._core.dag.node cimport (
-    COARSE_GRAINED, EQ, MAY_FLUSH, Access, Atomic, Block, Node, Op, Ordering, arg, has_made,
+    COARSE_GRAINED, EQ, MAY_FLUSH, Access, Atomic, Block, Node, Op, Ordering, arg, derive_from,
+    derive_from_block, has_made,
 )
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.abi.kernel cimport Space
@@ -40,7 +41,9 @@ cdef int expand_atomics(Dag* dag) noexcept nogil:
 
 cdef bint is_safe_on_floats(const Dag* dag, const Node* n) noexcept nogil:
     if n.imm == Atomic.ATOMIC_FADD and n.bits == 32 and not n.access.flags & MAY_FLUSH:
-        if not has(dag.target, Feature.ATOMIC_FADD_DENORMALS) and not dag.kernel.flushes_f32:
+        if not (
+            has(dag.target, Feature.ATOMIC_FADD_DENORMALS) or dag.kernel.attributes.flushes_f32
+        ):
             return False
     return n.access.flags & COARSE_GRAINED or has(dag.target, Feature.AGENT_FINE_GRAINED_ATOMICS)
 
@@ -62,7 +65,7 @@ cdef bint has_instruction(const Dag* dag, const Node* n) noexcept nogil:
 
 
 cdef bint expand(Dag* dag, Node* n) noexcept nogil:
-    dag.position = n.position
+    derive_from(dag, n)
     if n.access.space == Space.PRIVATE:
         expand_unshared(dag, n)
         return True

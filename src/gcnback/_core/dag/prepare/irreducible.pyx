@@ -6,7 +6,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport append_arg, constant, icmp, new_phi, undef
 from gcnback._core.dag.cfg cimport analyze, branch, jump, new_block, redirect_edge, split_edge
-from gcnback._core.dag.node cimport EQ, Block, BlockPointer, Node, arg, dominates
+from gcnback._core.dag.node cimport EQ, Block, BlockPointer, Node, arg, derive_from_block, dominates
 from gcnback._core.support.arena cimport Vec
 
 
@@ -78,7 +78,7 @@ cdef void divert_edges(Dag* dag, Block* entry, Node* selector, uint32_t number) 
 
 cdef void add_dispatcher(Dag* dag, Vec[Block*]* entries) noexcept nogil:
     cdef uint32_t last = entries.size - 1, i
-    dag.position = entries[0][0].position
+    derive_from_block(dag, entries[0][0])
     header = new_block(dag)
     selector = new_phi(dag, header, 32)
     for i in range(entries.size):

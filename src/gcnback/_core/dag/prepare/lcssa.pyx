@@ -3,7 +3,9 @@ from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.dag.analysis.clone cimport inherit_bits
 from gcnback._core.dag.analysis.node_map cimport Table, insert, lookup
 from gcnback._core.dag.builder cimport append_arg, make, new_phi, remove_dead_nodes, set_arg
-from gcnback._core.dag.node cimport Block, Loop, Node, NodePointer, Op, arg, contains, is_pinned
+from gcnback._core.dag.node cimport (
+    Block, Loop, Node, NodePointer, Op, arg, contains, derive_from, is_pinned,
+)
 from gcnback._core.dag.placement cimport Leap, find_leaps, place
 from gcnback._core.support.arena cimport Vec
 
@@ -57,7 +59,7 @@ cdef Node* value_in(Closer* closer, Node* value, Block* block) noexcept nogil:
     key = <uint64_t>value.id << 32 | block.index
     phi = lookup(&closer.phis, key)
     if phi == NULL:
-        dag.position = value.position
+        derive_from(dag, value)
         phi = new_phi(dag, block, value.bits)
         inherit_bits(phi, value)
         insert(dag.arena, &closer.phis, key, phi)
@@ -78,5 +80,5 @@ cdef void close_operands(Closer* closer, Node* n) noexcept nogil:
             if is_pinned(n):
                 set_arg(dag, n, i, value)
     if changed and not is_pinned(n):
-        dag.position = n.position
+        derive_from(dag, n)
         closer.remade[n.id] = make(dag, n.op, n.bits, n.arity, operands.items, n.imm, n.flags)

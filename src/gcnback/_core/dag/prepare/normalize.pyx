@@ -5,7 +5,7 @@ from gcnback._core.dag.builder cimport (
     append_arg, constant, erase, new_phi, pin, remove_arg, unary, undef,
 )
 from gcnback._core.dag.cfg cimport add_edge, analyze, jump, new_block, split_edge
-from gcnback._core.dag.node cimport Block, Loop, Op, arg, contains
+from gcnback._core.dag.node cimport Block, Loop, Op, arg, contains, derive_from, derive_from_block
 from gcnback._core.dag.prepare.irreducible cimport make_reducible
 from gcnback._core.dag.prepare.lcssa cimport close_loops
 from gcnback._core.dag.prepare.unify_exits cimport funnel_exits
@@ -33,7 +33,7 @@ cdef int normalize(Dag* dag) noexcept nogil:
     for i in reversed(range(dag.loops.size)):  # outer first: is_endless needs their blocks intact
         loop = dag.loops[i]
         needs_exit = is_endless(dag, loop)
-        dag.position = loop.header.position
+        derive_from_block(dag, loop.header)
         gather_edges(dag, loop, False)  # first, because a new block counts as outside
         latch = gather_edges(dag, loop, True)
         if needs_exit:
@@ -76,7 +76,7 @@ cdef void add_return(Dag* dag, Block* end) noexcept nogil:
 cdef void jump_to_end(Dag* dag, Block* block, Block* end) noexcept nogil:
     cdef uint32_t i = 0
     old = block.body.last
-    dag.position = old.position
+    derive_from(dag, old)
     for phi in end.phis:
         append_arg(dag, phi, arg(old, i) if old.op == Op.RETURN else undef(dag, phi.bits))
         i += 1
@@ -151,7 +151,7 @@ cdef void split_critical_edges(Dag* dag) noexcept nogil:
         for i in range(join.preds.size if join.preds.size > 1 else 0):
             source = join.preds[i]
             if source.succs.size > 1:  # as split_edge, without its search of the predecessors
-                dag.position = source.body.last.position
+                derive_from(dag, source.body.last)
                 middle = new_block(dag)
                 middle.preds.push(dag.arena, source)
                 middle.succs.push(dag.arena, join)

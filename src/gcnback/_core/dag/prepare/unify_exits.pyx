@@ -6,7 +6,9 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.analysis.loop_shape cimport remove_sole_phis
 from gcnback._core.dag.builder cimport append_arg, constant, icmp, new_phi, remove_arg, undef
 from gcnback._core.dag.cfg cimport branch, jump, new_block
-from gcnback._core.dag.node cimport EQ, Block, BlockPointer, Loop, Node, arg, contains
+from gcnback._core.dag.node cimport (
+    EQ, Block, BlockPointer, Loop, Node, arg, contains, derive_from_block,
+)
 from gcnback._core.support.arena cimport Vec
 
 cdef enum:
@@ -91,7 +93,7 @@ cdef void divert(Funneler* f, Block* to, uint32_t index, uint32_t number) noexce
 cdef void funnel_loop(Funneler* f, Loop* loop, Vec[Block*] exits) noexcept nogil:
     cdef uint32_t number, i
     dag = f.dag
-    dag.position = loop.header.position
+    derive_from_block(dag, loop.header)
     test = new_block(dag)
     f.selector = new_phi(dag, test, 32)
     f.destinations.size = 0

@@ -1,4 +1,4 @@
-"""Decides which lanes run each operation of a shader; docs/whole-quad-mode.md has the reasons.
+"""Decides which lanes run each operation of a shader. The manual has the reasons.
 
 Helper lanes run from the entry to the first place, after the last node that needs them, which all
 lanes pass once. Effects before that place go inside a branch on the live mask.

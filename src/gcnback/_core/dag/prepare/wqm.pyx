@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.builder cimport constant, erase, pin, remove_dead_nodes, replace
 from gcnback._core.dag.cfg cimport jump, split_after
 from gcnback._core.dag.ipo.call_effects cimport TAKES_DERIVATIVES, conduct_of, find_conduct
-from gcnback._core.dag.node cimport Block, Flag, Node, Op, arg, has_made, is_const
+from gcnback._core.dag.node cimport Block, Flag, Node, Op, arg, derive_from, has_made, is_const
 from gcnback._core.dag.prepare.exact_mode cimport guard_effects
 from gcnback._core.dag.prepare.normalize cimport normalize_cfg
 from gcnback._core.dag.resources cimport needs_quads
@@ -17,7 +17,7 @@ cdef inline bint is_parameter_load(const Node* n) noexcept nogil:
 
 
 cdef inline bint has_quad_outputs(const Dag* dag, const Node* n) noexcept nogil:
-    return n.op == Op.RETURN and n.arity != 0 and dag.kernel.has_quad_outputs
+    return n.op == Op.RETURN and n.arity != 0 and dag.kernel.shader.has_quad_outputs
 
 
 cdef bint is_reason(const Dag* dag, const Node* n) noexcept nogil:
@@ -26,7 +26,9 @@ cdef bint is_reason(const Dag* dag, const Node* n) noexcept nogil:
         return n.imm != SOFT
     if conduct_of(dag, n) & TAKES_DERIVATIVES:
         return True
-    return dag.kernel.stage == ShaderStage.PIXEL and (needs_quads(n) or has_quad_outputs(dag, n))
+    return dag.kernel.shader.stage == ShaderStage.PIXEL and (
+        needs_quads(n) or has_quad_outputs(dag, n)
+    )
 
 
 cdef void check_place(Dag* dag, Node* n) noexcept nogil:
@@ -135,7 +137,7 @@ cdef Node* dismiss_helpers(Dag* dag, Node* last, const bint* on_trunk) noexcept 
     while not on_trunk[index]:
         index += 1
         place = dag.blocks[index].body.first
-    dag.position = last.position
+    derive_from(dag, last)
     end = pin(dag, dag.blocks[index], place, Op.DISCARD, 0, 1, &unused)
     end.imm = Discard.DISMISS_HELPERS
     return end
@@ -188,7 +190,7 @@ cdef int split_at_discards(Dag* dag) noexcept nogil:
         n = block.body.last
         while n != NULL:
             if n.op == Op.DISCARD:
-                dag.position = n.position
+                derive_from(dag, n)
                 jump(dag, block, split_after(dag, n))
             n = n.prev
     return dag.blocks.size - count
@@ -197,7 +199,7 @@ cdef int split_at_discards(Dag* dag) noexcept nogil:
 cdef int decide_modes(Dag* dag) noexcept nogil:
     cdef Node* end = NULL
     cdef int switches = 0
-    if dag.kernel.stage != ShaderStage.PIXEL and not names_helpers(dag):
+    if dag.kernel.shader.stage != ShaderStage.PIXEL and not names_helpers(dag):
         return 0
     find_conduct(dag)
     if not survey(dag):

@@ -52,7 +52,7 @@ cdef Node** parameter_value(Reader* r, const Parameter* parameter) noexcept nogi
         parts[0] = cast_space(r, argument_address(r.dag, offset), Space.CONSTANT, type.space)
     elif type.kind == Kind.POINTER and type.bits <= 64:
         parts[0] = make(r.dag, Op.ARGUMENT, type.bits, 0, NULL, offset, parameter.flags)
-        parts[0] = cast_space(r, parts[0], r.dag.kernel.arguments.back().space, type.space)
+        parts[0] = cast_space(r, parts[0], r.dag.kernel.entry.arguments.back().space, type.space)
     else:
         for field in type.fields:
             read_field(r, offset + field.offset, field.type, parts + field.first_part)
@@ -75,7 +75,7 @@ cdef int add_argument(Reader* r, const Parameter* parameter) noexcept nogil:
         argument.space = <Space>type.space if type.space else Space.GLOBAL
         if type.space == Space.LDS:
             argument.pointee_alignment = max(parameter.alignment, 1U)
-    cdef uint64_t offset = align_up(kernel.argument_bytes, argument.alignment)
+    cdef uint64_t offset = align_up(kernel.entry.argument_bytes, argument.alignment)
     if offset + type.size > MAX_OBJECT_BYTES:
         unsupported(parameter.position, r.arena.format(
             "the arguments of @%s take more than the limit of %d bytes",
@@ -83,10 +83,12 @@ cdef int add_argument(Reader* r, const Parameter* parameter) noexcept nogil:
         ))
     if parameter.is_named and parameter.name.length:
         argument.name = c_string(r, &parameter.name)
-    if parameter.is_inreg and kernel.inreg_bytes == kernel.argument_bytes:
-        kernel.inreg_bytes = offset + type.size
-    argument.offset, argument.size, kernel.argument_bytes = offset, type.size, offset + type.size
-    kernel.arguments.push(r.arena, argument)
+    if parameter.is_inreg and kernel.entry.inreg_bytes == kernel.entry.argument_bytes:
+        kernel.entry.inreg_bytes = offset + type.size
+    argument.offset = offset
+    argument.size = type.size
+    kernel.entry.argument_bytes = offset + type.size
+    kernel.entry.arguments.push(r.arena, argument)
     return offset
 
 

@@ -1,9 +1,10 @@
 """Matches the constraints of inline assembly with its operands. Its text is not looked at here."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.node cimport Assembly, Node
+from gcnback._core.dag.node cimport Node
 from gcnback._core.llvm.build.state cimport Name, Reader
 from gcnback._core.llvm.intrinsics.signatures cimport Call
+from gcnback._core.module.module cimport Assembly
 
 cdef struct Statement:
     Assembly assembly

@@ -2,7 +2,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memchr, memset, strchr, strspn
 
 from gcnback._core.dag.builder cimport convert, resize
-from gcnback._core.dag.node cimport AsmOperand, NodePointer, Op
+from gcnback._core.dag.node cimport NodePointer, Op
 from gcnback._core.llvm.build.blocks cimport emit
 from gcnback._core.llvm.build.scalars cimport gather, scatter
 from gcnback._core.llvm.build.state cimport Kind, Operand, Type, here, is_aggregate
@@ -12,6 +12,7 @@ from gcnback._core.llvm.text.names cimport (
     c_string, is_digit, is_named, shown, starts_with, take_item,
 )
 from gcnback._core.llvm.text.tokens cimport Token
+from gcnback._core.module.module cimport AsmOperand
 from gcnback._core.support.bits cimport signed_value
 from gcnback._core.support.errors cimport invalid, unsupported
 

@@ -239,8 +239,8 @@ cdef void lower_call(Reader* r, const Call* call, Node* address, Node** out) noe
         pass_argument(r, &call.operands[i], attributes, args, signature)
     n = emit(r, Op.CALL_INDIRECT if callee == NULL else Op.CALL, bits, args.size, args.items)
     if callee == NULL:
-        n.imm = r.module.signatures.size
-        r.module.signatures.push(r.arena, signature[0])
+        n.imm = r.program.signatures.size
+        r.program.signatures.push(r.arena, signature[0])
     else:
         n.imm = callee.index
     if result != NULL:

@@ -7,6 +7,7 @@ from gcnback._core.llvm.text.names cimport c_string, is_named, shown, starts_wit
 from gcnback._core.llvm.text.parse_attributes cimport refuse_mixture
 from gcnback._core.llvm.text.parse_metadata cimport enter_tuple
 from gcnback._core.llvm.text.tokens cimport Token
+from gcnback._core.module.symbols cimport is_visible
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Abi, Kernel, ShaderStage, Space
 
@@ -29,13 +30,13 @@ cdef Abi stated_abi(Reader* r) noexcept nogil:
     if strstr(triple, "mesa3d"):
         return Abi.MESA3D
     for function in r.functions:
-        if function.is_kernel and function.dag.kernel.stage != ShaderStage.NO_STAGE:
+        if function.is_kernel and function.dag.kernel.shader.stage != ShaderStage.NO_STAGE:
             return Abi.BARE
     return Abi.HSA
 
 
 cdef void check_entry_point(Reader* r, const Kernel* kernel) noexcept nogil:
-    cdef bint is_shader = kernel.stage != ShaderStage.NO_STAGE
+    cdef bint is_shader = kernel.shader.stage != ShaderStage.NO_STAGE
     name, position = kernel.name, kernel.position
     if is_shader and r.module.abi == Abi.HSA:
         invalid(position, r.arena.format(
@@ -60,7 +61,7 @@ cdef void choose_abi(Reader* r) noexcept nogil:
     for i in range(r.module.globals.size):
         variable = &r.module.globals[i]
         if variable.space == Space.LDS:  # Mesa places these when it links a shader's parts
-            variable.is_external |= variable.is_exported
+            variable.is_external |= is_visible(&variable.symbol)
             variable.is_external &= abi == Abi.MESA3D or abi == Abi.BARE
     if abi == Abi.PAL:
         read_pal_metadata(r)
@@ -73,7 +74,7 @@ cdef void settle_convention(Reader* r) noexcept nogil:
         return
     for function in r.functions:
         if function.is_kernel:
-            function.dag.kernel.follows_gfx = has_entry = True
+            function.dag.kernel.calls.follows_gfx = has_entry = True
     for function in r.functions:
         if function.convention == Token.CCC and (
             function.dag.address_taken or function.is_exported and not has_entry

@@ -14,4 +14,4 @@ cdef extern void pack_shader_result(Reader* r, Value value, Vec[Node*]* words) n
 
 
 cdef inline bint in_shader(const Reader* r) noexcept nogil:
-    return r.dag.kernel != NULL and r.dag.kernel.stage != ShaderStage.NO_STAGE
+    return r.dag.kernel != NULL and r.dag.kernel.shader.stage != ShaderStage.NO_STAGE

@@ -27,23 +27,29 @@ cdef enum:
 cdef void describe_shader(Reader* r, Function* function) noexcept nogil:
     cdef Kernel* shader = function.dag.kernel
     cdef Type* result = function.type.element
-    cdef bint is_pixel = shader.stage == ShaderStage.PIXEL
-    if shader.stage != ShaderStage.COMPUTE and not (
-        function.attributes.max_workgroup_size or shader.required_size[0]
+    cdef bint is_pixel = shader.shader.stage == ShaderStage.PIXEL
+    if shader.shader.stage != ShaderStage.COMPUTE and not (
+        function.attributes.max_workgroup_size or shader.attributes.required_size[0]
     ):
-        shader.max_workgroup_size = r.module.target.wave_size
+        shader.attributes.max_workgroup_size = r.module.target.wave_size
     if result != r.void_type:
         flatten(r, result)
-        shader.returns_values = result.parts != 0
-    shader.argument_sgprs = first_argument_sgpr(shader.abi)
-    shader.ignores_ieee = not stated_number(r, function, Token.AMDGPU_IEEE, False)
-    shader.clamps_to_nan = not stated_number(r, function, Token.AMDGPU_DX10_CLAMP, True)
-    shader.table_high = stated_number(r, function, Token.AMDGPU_GIT_PTR_HIGH, NO_TABLE_HIGH)
-    shader.exports_color = stated_number(r, function, Token.AMDGPU_COLOR_EXPORT, is_pixel) != 0
-    shader.exports_depth = stated_number(r, function, Token.AMDGPU_DEPTH_EXPORT, False) != 0
-    shader.has_quad_outputs = stated_number(r, function, Token.AMDGPU_PS_WQM_OUTPUTS, False) != 0
+        shader.shader.returns_values = result.parts != 0
+    shader.entry.argument_sgprs = first_argument_sgpr(shader.abi)
+    shader.attributes.ignores_ieee = not stated_number(r, function, Token.AMDGPU_IEEE, False)
+    shader.attributes.clamps_to_nan = not stated_number(r, function, Token.AMDGPU_DX10_CLAMP, True)
+    shader.shader.table_high = stated_number(r, function, Token.AMDGPU_GIT_PTR_HIGH, NO_TABLE_HIGH)
+    shader.shader.exports_color = (
+        stated_number(r, function, Token.AMDGPU_COLOR_EXPORT, is_pixel) != 0
+    )
+    shader.shader.exports_depth = stated_number(r, function, Token.AMDGPU_DEPTH_EXPORT, False) != 0
+    shader.shader.has_quad_outputs = (
+        stated_number(r, function, Token.AMDGPU_PS_WQM_OUTPUTS, False) != 0
+    )
     if is_pixel:
-        shader.pixel_inputs_allocated = stated_number(r, function, Token.INITIALPSINPUTADDR, 0)
+        shader.shader.pixel_inputs_allocated = stated_number(
+            r, function, Token.INITIALPSINPUTADDR, 0
+        )
     if stated_number(r, function, Token.AMDGPU_DYNAMIC_VGPR_BLOCK_SIZE, 0):
         unsupported(shader.position, "dynamic VGPRs are not supported")
 
@@ -77,7 +83,9 @@ cdef int dwords_of(Reader* r, Type* field) noexcept nogil:
 cdef Node** shader_argument(Reader* r, const Parameter* parameter) noexcept nogil:
     cdef Kernel* shader = r.dag.kernel
     cdef Node** parts = new_parts(r, parameter.type)
-    cdef uint32_t* taken = &shader.argument_sgprs if parameter.is_inreg else &shader.argument_vgprs
+    cdef uint32_t* taken = (
+        &shader.entry.argument_sgprs if parameter.is_inreg else &shader.entry.argument_vgprs
+    )
     cdef Op op = Op.SCALAR_PARAMETER if parameter.is_inreg else Op.PARAMETER
     cdef uint32_t first, count
     if parameter.byval != NULL or parameter.byref != NULL:
@@ -85,8 +93,8 @@ cdef Node** shader_argument(Reader* r, const Parameter* parameter) noexcept nogi
     for field in parameter.type.fields:
         first, count = taken[0], dwords_of(r, field.type)
         taken[0] += count
-        check_room(r, "arguments", shader.argument_sgprs, shader.argument_vgprs)
-        if op == Op.PARAMETER and shader.stage == ShaderStage.PIXEL:
+        check_room(r, "arguments", shader.entry.argument_sgprs, shader.entry.argument_vgprs)
+        if op == Op.PARAMETER and shader.shader.stage == ShaderStage.PIXEL:
             first += UNSETTLED
         unpack(r, field.type, joined_registers(r, op, first, count), parts + field.first_part)
     return parts
@@ -128,16 +136,16 @@ cdef void settle_pixel_inputs(Reader* r, Function* function) noexcept nogil:
     measure_inputs(r, function, sizes)
     remove_dead_nodes(dag)
     cdef uint32_t enabled = used_inputs(dag, sizes)
-    cdef uint32_t placed = shader.pixel_inputs_allocated | enabled
-    shader.pixel_inputs_allocated = placed
+    cdef uint32_t placed = shader.shader.pixel_inputs_allocated | enabled
+    shader.shader.pixel_inputs_allocated = placed
     if lacks_weights(placed):
-        shader.pixel_inputs_allocated |= PERSPECTIVE_SAMPLE
+        shader.shader.pixel_inputs_allocated |= PERSPECTIVE_SAMPLE
         enabled |= PERSPECTIVE_SAMPLE
         vgpr = 2
     if shader.abi == Abi.PAL and lacks_weights(enabled):  # Mesa sees to this itself
-        enabled |= 1U << trailing_zeros(shader.pixel_inputs_allocated)
-    shader.pixel_inputs_enabled = enabled
-    shader.argument_vgprs = vgpr
+        enabled |= 1U << trailing_zeros(shader.shader.pixel_inputs_allocated)
+    shader.shader.pixel_inputs_enabled = enabled
+    shader.entry.argument_vgprs = vgpr
     for input in range(sizes.size):
         if input >= PIXEL_INPUTS or placed >> input & 1:
             for i in range(sizes.items[input]):
@@ -145,7 +153,7 @@ cdef void settle_pixel_inputs(Reader* r, Function* function) noexcept nogil:
                     replace(dag, unsettled(dag, first + i), leaf(dag, Op.PARAMETER, 32, vgpr + i))
             vgpr += sizes.items[input]
             if input >= PIXEL_INPUTS or enabled >> input:
-                shader.argument_vgprs = vgpr
+                shader.entry.argument_vgprs = vgpr
         first += sizes.items[input]
 
 
@@ -167,5 +175,5 @@ cdef void pack_shader_result(Reader* r, Value value, Vec[Node*]* words) noexcept
     pack_fields(r, value, False, words)
     cdef uint32_t sgprs = words.size
     pack_fields(r, value, True, words)
-    r.dag.kernel.result_sgprs = sgprs
+    r.dag.kernel.shader.result_sgprs = sgprs
     check_room(r, "results", sgprs, words.size - sgprs)

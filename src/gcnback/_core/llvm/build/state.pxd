@@ -4,11 +4,12 @@ LLVM's types exist only here. A value is a type and one node for each scalar in 
 """
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from gcnback._core.dag.node cimport Block, Dag, Module, Node
+from gcnback._core.dag.node cimport Block, Dag, Node, Program
 from gcnback._core.llvm.text.tokens cimport Token
+from gcnback._core.module.module cimport Module
 from gcnback._core.support.arena cimport Arena, Vec
 
-# docs/limits.md states these.
+# docs/using/limits.md states these.
 cdef enum:
     MAX_NESTING = 128  # of types and of constants
     MAX_INTEGER_BITS = 4096
@@ -16,7 +17,6 @@ cdef enum:
     MAX_MODULE_PARTS = 1 << 22
     MAX_GLOBAL_BYTES = 1 << 28  # of all globals together
     MAX_OBJECT_BYTES = 1 << 28  # of one alloca or kernel argument
-    LARGEST_WORKGROUP = 1024
 
 cdef struct Name:
     const char* text
@@ -204,6 +204,7 @@ cdef struct Function:
 cdef struct Reader:
     Arena* arena
     Module* module
+    Program* program
     const char* text
     const char* text_end
     # The token that comes next:

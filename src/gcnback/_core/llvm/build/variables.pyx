@@ -2,7 +2,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from gcnback._core.dag.builder cimport extract
-from gcnback._core.dag.node cimport Global, Node, Op, Relocation, arg
+from gcnback._core.dag.node cimport Node, Op, arg
 from gcnback._core.llvm.build.linkage cimport (
     Entity, accept_placement, check_linkage, declare_global, is_imported, is_local, read_linkage,
 )
@@ -21,6 +21,8 @@ from gcnback._core.llvm.text.lexer cimport (
 from gcnback._core.llvm.text.names cimport c_string, is_named, shown
 from gcnback._core.llvm.text.symbols cimport symbol_for
 from gcnback._core.llvm.text.tokens cimport Token, as_attribute, as_cast
+from gcnback._core.module.module cimport Global, Relocation
+from gcnback._core.module.symbols cimport Linkage
 from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Space
@@ -30,18 +32,19 @@ cdef void read_variable(Reader* r) noexcept nogil:
     cdef Symbol* symbol = declare_global(r, &r.name, here(r))
     cdef Global variable
     memset(&variable, 0, sizeof(Global))
-    variable.name, variable.position = c_string(r, &r.name), here(r)
+    variable.symbol.name, variable.symbol.position = c_string(r, &r.name), here(r)
     advance(r)
     expect(r, Token.EQUALS)
     cdef Token linkage = read_linkage(r)
     cdef bint is_external = is_imported(linkage)
-    variable.is_exported = not (is_external or is_local(linkage))
+    if not (is_external or is_local(linkage)):
+        variable.symbol.linkage = Linkage.EXTERNAL
     cdef uint32_t space = read_space(r) if r.token == Token.ADDRSPACE else 0
     accept(r, Token.EXTERNALLY_INITIALIZED)
     if r.token == Token.IFUNC:
         unsupported(here(r), "'ifunc' is not supported")
     if accept(r, Token.ALIAS):
-        check_linkage(r, Entity.ALIAS_OF_GLOBAL, linkage, variable.position)
+        check_linkage(r, Entity.ALIAS_OF_GLOBAL, linkage, variable.symbol.position)
         read_alias(r, symbol)
         return
     variable.is_constant = r.token == Token.CONSTANT
@@ -71,12 +74,12 @@ cdef void check_merging(
         Token.ZEROINITIALIZER, Token.NULL_POINTER, Token.FALSE, Token.FLOAT_LITERAL
     ) or r.token == Token.INTEGER and r.number == 0 or not is_scalar(type)
     if linkage == Token.APPENDING and type.kind != Kind.ARRAY:
-        invalid(variable.position, r.arena.format(
-            "'@%s' is no array, so it cannot be 'appending'", variable.name
+        invalid(variable.symbol.position, r.arena.format(
+            "'@%s' is no array, so it cannot be 'appending'", variable.symbol.name
         ))
     if linkage == Token.COMMON and (variable.is_constant or not is_zero):
-        invalid(variable.position, r.arena.format(
-            "'@%s' is 'common', so it must be a 'global' that starts as zero", variable.name
+        invalid(variable.symbol.position, r.arena.format(
+            "'@%s' is 'common', so it must be a 'global' that starts as zero", variable.symbol.name
         ))
 
 
@@ -159,14 +162,15 @@ cdef void define_variable(Reader* r, Global* variable, Type* type, bint is_exter
     variable.size = type.size
     r.global_bytes += type.size
     if r.global_bytes > MAX_GLOBAL_BYTES:
-        unsupported(variable.position, r.arena.format(
+        unsupported(variable.symbol.position, r.arena.format(
             "with '@%s', the variables take more than the limit of %d bytes",
-            variable.name, <int>MAX_GLOBAL_BYTES,
+            variable.symbol.name, <int>MAX_GLOBAL_BYTES,
         ))
     if variable.space == Space.LDS:
         if not (is_external or accept(r, Token.UNDEF) or accept(r, Token.POISON)):
-            invalid(variable.position, r.arena.format(
-                "'@%s' is in LDS, which cannot have an initial value: write 'poison'", variable.name
+            invalid(variable.symbol.position, r.arena.format(
+                "'@%s' is in LDS, which cannot have an initial value: write 'poison'",
+                variable.symbol.name,
             ))
     elif variable.space == Space.GLOBAL or variable.space == Space.CONSTANT:
         if variable.space == Space.GLOBAL and not variable.is_constant and accept_zeros(r):
@@ -176,9 +180,9 @@ cdef void define_variable(Reader* r, Global* variable, Type* type, bint is_exter
         read_initializer(r, variable, type, data)
         r.in_initializer = False
     else:
-        unsupported(variable.position, r.arena.format(
+        unsupported(variable.symbol.position, r.arena.format(
             "variables in address space %u, here '@%s', are not supported",
-            <uint32_t>variable.space, variable.name,
+            <uint32_t>variable.space, variable.symbol.name,
         ))
 
 
@@ -240,6 +244,6 @@ cdef void write_elements(
             if word.op != Op.CONST and word.op != Op.UNDEF:
                 unsupported(r.dag.position, r.arena.format(
                     "the initializer of '@%s' is not supported: it holds more than numbers and "
-                    "addresses in global memory", variable.name,
+                    "addresses in global memory", variable.symbol.name,
                 ))
             write_bits(data, i * bits + done, word.bits, word.imm)

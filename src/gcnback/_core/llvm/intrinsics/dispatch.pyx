@@ -19,7 +19,9 @@ from gcnback._core.llvm.intrinsics.integer cimport (
     signed_overflow, three_way, unsigned_overflow,
 )
 from gcnback._core.llvm.intrinsics.lanes cimport across, ballot, reduce_wave, stated_comparison
-from gcnback._core.llvm.intrinsics.one_instruction cimport dot_product, scalar_instruction, vector_instruction
+from gcnback._core.llvm.intrinsics.one_instruction cimport (
+    dot_product, scalar_instruction, vector_instruction,
+)
 from gcnback._core.llvm.intrinsics.masked cimport masked_access
 from gcnback._core.llvm.build.memory cimport restore_stack, save_stack, update_as_intrinsic
 from gcnback._core.llvm.text.names cimport shown, starts_with

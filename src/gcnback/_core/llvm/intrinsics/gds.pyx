@@ -1,11 +1,12 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport constant
-from gcnback._core.dag.node cimport AsmOperand, Assembly, Op
+from gcnback._core.dag.node cimport Op
 from gcnback._core.llvm.build.blocks cimport emit
 from gcnback._core.llvm.intrinsics.signatures cimport operand
 from gcnback._core.llvm.text.names cimport shown
 from gcnback._core.llvm.text.parse_attributes cimport stated_number
+from gcnback._core.module.module cimport AsmOperand, Assembly
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport ShaderStage
 from gcnback._core.target.abi.shader cimport instruction_fields
@@ -51,7 +52,9 @@ cdef void update_gds(Reader* r, Token kind, Node* address, Value value, Node** o
 
 cdef int ordering_stage(Reader* r) noexcept nogil:
     """Before gfx11, each stage has an order of its own."""
-    cdef ShaderStage stage = r.dag.kernel.stage if r.dag.kernel != NULL else ShaderStage.NO_STAGE
+    cdef ShaderStage stage = (
+        r.dag.kernel.shader.stage if r.dag.kernel != NULL else ShaderStage.NO_STAGE
+    )
     if stage == ShaderStage.PIXEL:
         return 1
     if stage == ShaderStage.VERTEX or stage == ShaderStage.GEOMETRY:

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport convert, extract, leaf, make, undef
-from gcnback._core.dag.node cimport AsmOperand, Assembly, Op
+from gcnback._core.dag.node cimport Op
 from gcnback._core.llvm.build.blocks cimport emit
 from gcnback._core.llvm.build.scalars cimport gather, scatter
 from gcnback._core.llvm.build.shaders cimport in_shader
@@ -10,6 +10,7 @@ from gcnback._core.llvm.build.types cimport spell
 from gcnback._core.llvm.intrinsics.one_instruction cimport require
 from gcnback._core.llvm.intrinsics.signatures cimport operand
 from gcnback._core.llvm.text.names cimport shown
+from gcnback._core.module.module cimport AsmOperand, Assembly
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Abi
 from gcnback._core.target.abi.shader cimport export_fields, instruction_fields, is_exported

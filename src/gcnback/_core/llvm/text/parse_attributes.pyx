@@ -3,8 +3,8 @@ from libc.string cimport memset
 
 from gcnback._core.dag.node cimport NOALIAS, READONLY
 from gcnback._core.llvm.build.state cimport (
-    LARGEST_WORKGROUP, Attributes, Denormals, Kind, Name, Setting, Symbol, here, is_aggregate,
-    is_float, is_integer, is_pointer,
+    Attributes, Denormals, Kind, Name, Setting, Symbol, here, is_aggregate, is_float, is_integer,
+    is_pointer,
 )
 from gcnback._core.llvm.build.types cimport read_data_type, read_space, read_type, spell
 from gcnback._core.llvm.text.lexer cimport (
@@ -20,6 +20,7 @@ from gcnback._core.llvm.text.tokens cimport (
     as_shared_attribute, as_value_attribute,
 )
 from gcnback._core.support.errors cimport invalid, unsupported
+from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP
 
 cdef enum:
     RIVALRIES = 6  # the bits of [rival] in keywords.table
@@ -62,7 +63,7 @@ cdef Token read_convention(Reader* r) noexcept nogil:
             advance(r)
         return Token.CCC
     if convention == Token.AMDGPU_GFX and not r.module.has_gfx_calls:
-        if r.module.signatures.size:
+        if r.program.signatures.size:
             refuse_mixture(r, position)
         r.module.has_gfx_calls = True
     return convention

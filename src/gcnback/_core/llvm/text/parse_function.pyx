@@ -88,6 +88,7 @@ cdef void define_parameters(Reader* r) noexcept nogil:
     for i in range(r.function.parameters.size):
         parameter = &r.function.parameters[i]
         r.dag.position = parameter.position
+        r.dag.sequence += 1
         if not parameter.is_named:
             parameter.name = next_number(r)
         define(
@@ -126,6 +127,7 @@ cdef void read_block(Reader* r) noexcept nogil:
     begin_block(r)
     while True:
         position = r.dag.position = here(r)
+        r.dag.sequence += 1
         r.access_flags = 0
         r.fpmath = NULL
         r.mmra = NULL

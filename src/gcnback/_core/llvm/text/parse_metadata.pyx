@@ -1,7 +1,7 @@
 from libc.math cimport INFINITY
 
 from gcnback._core.dag.node cimport RELAXED
-from gcnback._core.llvm.build.state cimport LARGEST_WORKGROUP, Name, here
+from gcnback._core.llvm.build.state cimport Name, here
 from gcnback._core.llvm.build.types cimport read_type
 from gcnback._core.llvm.text.lexer cimport (
     accept, advance, expect, expected, pass_assigned, read_count, seek, skip_brackets,
@@ -12,6 +12,7 @@ from gcnback._core.llvm.text.symbols cimport await_metadata, metadata_definition
 from gcnback._core.llvm.text.tokens cimport Token
 from gcnback._core.support.bits cimport as_f32
 from gcnback._core.support.errors cimport invalid
+from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP
 
 
 cdef void skip_metadata(Reader* r) noexcept nogil:

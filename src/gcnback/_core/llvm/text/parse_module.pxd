@@ -1,11 +1,11 @@
 """Reads LLVM IR text straight into one SelectionDAG for each function."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.node cimport Module
+from gcnback._core.dag.node cimport Program
 
-# module.arena and module.target are set.
+# Its module has an arena and a target.
 # Every function that it adds has a body and an analyzed CFG.
 # With `infers_spaces`, it begins the work of that pass.
 cdef extern void read_module(
-    Module* module, const char* text, uint32_t length, bint infers_spaces
+    Program* program, const char* text, uint32_t length, bint infers_spaces
 ) noexcept nogil

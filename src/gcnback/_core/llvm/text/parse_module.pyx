@@ -32,6 +32,7 @@ from gcnback._core.llvm.text.parse_metadata cimport (
 from gcnback._core.llvm.text.symbols cimport check_awaited
 from gcnback._core.llvm.text.tokens cimport Token, as_stage
 from gcnback._core.llvm.text.trivia cimport past_brackets
+from gcnback._core.module.symbols cimport Linkage
 from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Abi, Kernel, ShaderStage
 
@@ -40,16 +41,19 @@ cdef enum:
 
 
 cdef void read_module(
-    Module* module, const char* text, uint32_t length, bint infers_spaces
+    Program* program, const char* text, uint32_t length, bint infers_spaces
 ) noexcept nogil:
+    module = program.module
     cdef Reader* r = module.arena.make[Reader]()
     r.arena, r.module, r.text, r.text_end = module.arena, module, text, text + length
+    r.program = program
     check_is_text(r)
     text = <const char*>memcpy(r.arena.make[char](length + PADDING), text, length)
     r.text, r.text_end = text, text + length
     make_basic_types(r)
-    r.dag = new_dag(module, "")  # for the constants of initializers
+    r.dag = new_dag(program, "")  # for the constants of initializers
     module.functions.pop()
+    program.functions.pop()
     seek(r, text + 3 if begins_with(r, b"\xEF\xBB\xBF", 3) else text)
     if is_triple_overridden(r):
         note_triple(r, Name(module.options.triple, strlen(module.options.triple), 0), NOWHERE)
@@ -280,12 +284,13 @@ cdef void add_definition(Reader* r, Function* function) noexcept nogil:
         unsupported(position, r.arena.format(
             "variadic functions, here '@%s', are not supported", name
         ))
-    function.index, function.dag = r.module.functions.size, new_dag(r.module, name)
-    function.dag.position, function.dag.is_exported = position, function.is_exported
+    function.index, function.dag = r.program.functions.size, new_dag(r.program, name)
+    function.dag.position = function.dag.symbol.position = position
+    function.dag.symbol.linkage = Linkage.EXTERNAL if function.is_exported else Linkage.INTERNAL
     if function.is_kernel:
         function.dag.kernel = r.arena.make[Kernel]()
         function.dag.kernel.name, function.dag.kernel.position = name, position
-        function.dag.kernel.stage = <ShaderStage>as_stage(function.convention)
+        function.dag.kernel.shader.stage = <ShaderStage>as_stage(function.convention)
     function.parameters, r.parameters = r.parameters, function.parameters
     r.functions.push(r.arena, function)
 
@@ -312,14 +317,15 @@ cdef void apply_attributes(Reader* r, Function* function) noexcept nogil:
         ))
     if kernel == NULL:
         return
-    kernel.max_workgroup_size = stated.max_workgroup_size or DEFAULT_WORKGROUP_SIZE
-    kernel.min_waves = stated.min_waves
-    kernel.flushes_f16_f64 = stated.denormals == Denormals.FLUSHED
-    kernel.flushes_f32 = (stated.f32_denormals or stated.denormals) == Denormals.FLUSHED
+    kernel.attributes.max_workgroup_size = stated.max_workgroup_size or DEFAULT_WORKGROUP_SIZE
+    kernel.attributes.min_waves = stated.min_waves
+    kernel.attributes.flushes_f16_f64 = stated.denormals == Denormals.FLUSHED
+    kernel.attributes.flushes_f32 = (stated.f32_denormals or stated.denormals) == Denormals.FLUSHED
     if function.required_size != NULL:
-        read_required_size(r, function.required_size, kernel.required_size)
-        kernel.max_workgroup_size = (
-            kernel.required_size[0] * kernel.required_size[1] * kernel.required_size[2]
+        read_required_size(r, function.required_size, kernel.attributes.required_size)
+        kernel.attributes.max_workgroup_size = (
+            kernel.attributes.required_size[0] * kernel.attributes.required_size[1]
+            * kernel.attributes.required_size[2]
         )
     if function.convention != Token.AMDGPU_KERNEL:
         describe_shader(r, function)

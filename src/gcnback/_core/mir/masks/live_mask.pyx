@@ -55,7 +55,7 @@ cdef bint follows_last_export(Structurizer* z, MBlock* block) noexcept nogil:
 
 cdef void find_discards(Structurizer* z) noexcept nogil:
     cdef uint32_t count = 0, unchecked = 0, owing = 0, i
-    cdef bint is_pixel_shader = z.function.kernel.stage == ShaderStage.PIXEL
+    cdef bint is_pixel_shader = z.function.kernel.shader.stage == ShaderStage.PIXEL
     for i in range(z.count):
         plan = &z.plans[i]
         plan.earlier_discards, plan.earlier_unchecked = count, unchecked
@@ -71,7 +71,7 @@ cdef void find_discards(Structurizer* z) noexcept nogil:
                 owing += not plan.has_exported
     z.has_discards = hoist_starts(z.plans[0].block) or count != 0
     # A geometry shader must reach the message that says it is done.
-    z.ends_early = z.has_discards and z.function.kernel.stage != ShaderStage.GEOMETRY
+    z.ends_early = z.has_discards and z.function.kernel.shader.stage != ShaderStage.GEOMETRY
     if z.ends_early:
         z.last_helpers.block = new_block(z, z.plans[z.count - 1].block, Opcode.P_SET_EXEC)
         z.early_end.block = new_block(z, z.plans[z.count - 1].block, Opcode.P_END)
@@ -82,11 +82,11 @@ cdef void find_discards(Structurizer* z) noexcept nogil:
 
 cdef bint owes_export(const Function* function) noexcept nogil:
     kernel = function.kernel
-    if kernel.stage != ShaderStage.PIXEL or not has_opcode(function.target, Opcode.EXPORT):
+    if kernel.shader.stage != ShaderStage.PIXEL or not has_opcode(function.target, Opcode.EXPORT):
         return False
     if not has(function.target, Feature.WORKGROUP_PROCESSORS):
         return True
-    return kernel.exports_color or kernel.exports_depth
+    return kernel.shader.exports_color or kernel.shader.exports_depth
 
 
 cdef Instr* add_last(Function* f, MBlock* block, uint32_t op, uint32_t use_count) noexcept nogil:
@@ -104,7 +104,7 @@ cdef void export_nothing(Function* function, MBlock* block) noexcept nogil:
     if has(function.target, Feature.NULL_EXPORT):
         instr.mods.imm, instr.mods.flags = NO_TARGET, DONE | VALID_MASK
     else:
-        instr.mods.imm = FIRST_COLOR if function.kernel.exports_color else DEPTH
+        instr.mods.imm = FIRST_COLOR if function.kernel.shader.exports_color else DEPTH
         instr.mods.flags = DONE
 
 
@@ -122,7 +122,7 @@ cdef void append_end(Structurizer* z, Plan* plan, bint exports) noexcept nogil:
         return
     if exports:
         export_nothing(z.function, plan.block)
-    if z.function.kernel.returns_values:  # the part that follows must not run
+    if z.function.kernel.shader.returns_values:  # the part that follows must not run
         add_last(z.function, plan.block, Opcode.S_ENDPGM, 0)
 
 
@@ -209,8 +209,8 @@ cdef void track_live_lanes(Structurizer* z) noexcept nogil:
         if z.plans[i].discard != NULL:
             lower_discard(z, &z.plans[i])
     last = z.plans[z.count - 1].block
-    if z.function.kernel.has_quad_outputs and last.instrs.last.use_count:
-        if first.kind != OperandKind.ABSENT and z.function.kernel.stage == ShaderStage.PIXEL:
+    if z.function.kernel.shader.has_quad_outputs and last.instrs.last.use_count:
+        if first.kind != OperandKind.ABSENT and z.function.kernel.shader.stage == ShaderStage.PIXEL:
             return_with_live_mask(z, last)
     end_variable(z.variables)
 

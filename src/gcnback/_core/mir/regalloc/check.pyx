@@ -55,7 +55,9 @@ cdef Snapshot* snapshot(Function* function) noexcept nogil:
     cdef Original original
     before.blocks = <Vec[Original]*>arena.make[char](function.blocks.size * sizeof(Vec[Original]))
     before.symbols = arena.make[Symbols](function.values.size)
-    before.frame_bytes = function.kernel.scratch_bytes if function.stage == Stage.VIRTUAL else 0
+    before.frame_bytes = (
+        function.kernel.usage.scratch_bytes if function.stage == Stage.VIRTUAL else 0
+    )
     for block in function.blocks:
         for instr in block.instrs:
             if function.stage == Stage.ALLOCATED and is_copy(instr) and only_redefines(instr):
@@ -162,7 +164,7 @@ cdef void require(
 
 cdef void lay_out_places(Checker* checker) noexcept nogil:
     function = checker.function
-    cdef uint32_t vgprs = function.kernel.vgprs, i
+    cdef uint32_t vgprs = function.kernel.usage.vgprs, i
     if function.spill_lanes:
         vgprs = function.first_lane_vgpr
     checker.plain_vgprs = vgprs
@@ -176,9 +178,9 @@ cdef void lay_out_places(Checker* checker) noexcept nogil:
     checker.first_lane_place = FIRST_WAVE_PLACE + vgprs - checker.plain_vgprs
     checker.first_vgpr_place = checker.first_lane_place + function.spill_lanes
     checker.first_agpr_place = checker.first_vgpr_place + checker.plain_vgprs
-    checker.first_scratch_place = checker.first_agpr_place + function.kernel.agprs
+    checker.first_scratch_place = checker.first_agpr_place + function.kernel.usage.agprs
     checker.places = checker.first_scratch_place + (
-        function.kernel.scratch_bytes // 4 - checker.before.frame_bytes // 4
+        function.kernel.usage.scratch_bytes // 4 - checker.before.frame_bytes // 4
     )
 
 

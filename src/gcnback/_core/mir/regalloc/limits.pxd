@@ -7,13 +7,12 @@ from gcnback._core.support.errors cimport broken, invalid
 from gcnback._core.target.abi.calling_convention cimport (
     FEWEST_SGPRS, FEWEST_VGPRS, STRIPE, has_stack,
 )
-from gcnback._core.target.abi.kernel cimport vgpr_file_share
+from gcnback._core.target.abi.kernel cimport SGPR_FILE, vgpr_file_share
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     AGPR_FILE = 256
     LOWERING_SGPRS = 4  # code/expand/expand may take this many above the allocated ones
-    SGPR_FILE = 800  # of a SIMD, where SGPRs limit the waves
     SPECIAL_SGPRS = 6  # a wave also takes these from it
     MOST_SAVED_SGPRS = 64
     LOST_TO_STACK = 24  # the reserved SGPRs, and the widest hole that packing can leave below them
@@ -44,14 +43,15 @@ cdef inline bint may_take_agprs(const Function* function) noexcept nogil:
     kernel = function.kernel
     if not has(function.target, Feature.ACCUMULATION_REGISTERS) or function.vgpr_limit < 256:
         return False
-    if has_stack(kernel) or kernel.agprs or function.options.vgpr_limit:
+    if has_stack(kernel) or kernel.usage.agprs or function.options.vgpr_limit:
         return False
-    return vgpr_file_share(kernel, function.target, max(kernel.min_waves, 1U)) >= 256 + AGPR_FILE
+    cdef uint32_t waves = max(kernel.attributes.min_waves, 1U)
+    return vgpr_file_share(kernel, function.target, waves) >= 256 + AGPR_FILE
 
 
 cdef inline uint32_t sgpr_budget(const Function* function) noexcept nogil:
     """The most with which the kernel's min_waves still share a SIMD."""
-    cdef uint32_t waves = min(function.kernel.min_waves, function.target.max_waves)
+    cdef uint32_t waves = min(function.kernel.attributes.min_waves, function.target.max_waves)
     if waves == 0 or not has(function.target, Feature.SGPRS_LIMIT_WAVES):
         return function.target.sgpr_limit
     return min(function.target.sgpr_limit, SGPR_FILE // waves - SPECIAL_SGPRS)
@@ -65,7 +65,8 @@ cdef inline uint32_t vgpr_limit(const Function* function) noexcept nogil:
 cdef inline uint32_t register_ceiling(const Function* function, Bank bank) noexcept nogil:
     """The values of the bank, which is not the whole-wave one, lie below it."""
     if bank == Bank.AGPR:
-        return function.kernel.agprs - function.spill_agprs if function.spill_agprs else AGPR_FILE
+        agprs = function.kernel.usage.agprs
+        return agprs - function.spill_agprs if function.spill_agprs else AGPR_FILE
     if bank == Bank.SGPR:
         if has_stack(function.kernel):
             return min(max(function.sgpr_limit, <uint32_t>FEWEST_SGPRS), sgpr_budget(function))
@@ -73,7 +74,7 @@ cdef inline uint32_t register_ceiling(const Function* function, Bank bank) noexc
             return min(function.sgpr_limit, sgpr_budget(function) - LOWERING_SGPRS)
         return min(function.sgpr_limit, (sgpr_budget(function) - LOWERING_SGPRS - 4) & ~3U)
     cdef uint32_t limit = vgpr_limit(function)
-    if function.kernel.makes_calls:  # the whole-wave VGPRs need a stripe that callees keep
+    if function.kernel.calls.makes_calls:  # the whole-wave VGPRs need a stripe that callees keep
         return limit - limit % (2 * STRIPE) - STRIPE
     return limit - min(limit, whole_wave_vgprs(function))
 

@@ -17,7 +17,7 @@ cdef struct Step:
     uint32_t height  # the longest chain of its users within the stretch
     uint32_t placed_in  # the latest attempt
     bint needs_load
-    uint64_t reach  # the furthest address that it needs: the position of a base, and an offset
+    uint64_t reach  # the furthest address that it needs: a base's sequence number, and an offset
 
 cdef struct Stretch:
     Function* function
@@ -44,7 +44,7 @@ cdef inline Step* step_of(Stretch* s, const Instr* user, uint32_t index) noexcep
 cdef uint64_t address_of(const Instr* load) noexcept nogil:
     cdef uint64_t base = 0
     if load.use_count and load.uses[0].kind == OperandKind.VALUE:
-        base = load.uses[0].value.definition.position
+        base = load.uses[0].value.definition.sequence
     return base << 32 | <uint32_t>load.mods.imm ^ 0x80000000U
 
 

@@ -1,7 +1,7 @@
 """Gives a statement its operands. Its text is read only once they have registers."""
 from libc.stdint cimport uint8_t, uint32_t
 
-from gcnback._core.dag.node cimport AsmOperand, Assembly, arg
+from gcnback._core.dag.node cimport arg
 from gcnback._core.mir.ir cimport (
     Bank, Instr, Operand, OperandKind, immediate, insert, new_instr, new_value, part, set_def,
     set_use, whole,
@@ -10,6 +10,7 @@ from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.select.state cimport (
     as_scalar, as_vector, emit1, emit_copy, emit_pseudo, result,
 )
+from gcnback._core.module.module cimport AsmOperand, Assembly
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.calling_convention cimport first_argument_sgpr, has_stack
@@ -144,7 +145,7 @@ cdef void select_assembly(Selector* s, Node* n) noexcept nogil:
     cdef Operand input
     find_clobbers(s, assembly, clobbers)
     if has(s.target, Feature.ACCUMULATION_REGISTERS) and touches_agprs(assembly):
-        s.dag.kernel.agprs = 1  # which keeps the allocator out of them; lowering counts the rest
+        s.dag.kernel.usage.agprs = 1  # This keeps the allocator out. Lowering counts the rest.
     instr = new_instr(s.function, Opcode.P_INLINE_ASM, outputs + clobbers.size + 1, n.arity)
     instr.position, instr.mods.imm = n.position, n.imm
     for i in range(n.arity):

@@ -66,7 +66,7 @@ cdef Operand arriving(Selector* s, uint32_t reg, uint32_t size) noexcept nogil:
 
 
 cdef void select_function_inputs(Selector* s, Vec[Node*] leaves) noexcept nogil:
-    cdef uint32_t inputs = in_registers(s, s.dag.kernel.inputs), input
+    cdef uint32_t inputs = in_registers(s, s.dag.kernel.entry.inputs), input
     while inputs:
         input = trailing_zeros(inputs)
         inputs &= inputs - 1
@@ -117,9 +117,9 @@ cdef void select_return(Selector* s, Node* n) noexcept nogil:
 cdef void select_call(Selector* s, Node* n) noexcept nogil:
     cdef uint32_t first = n.op == Op.CALL_INDIRECT, i, input
     cdef uint32_t count = n.arity - first, scalars = count_scalar_arguments(s, n), results = 0
-    cdef uint32_t inputs = s.dag.kernel.callee_inputs
+    cdef uint32_t inputs = s.dag.kernel.calls.callee_inputs
     if not first:
-        inputs = s.dag.module.functions[n.imm].kernel.inputs
+        inputs = s.dag.program.functions[n.imm].kernel.entry.inputs
     inputs = in_registers(s, inputs)
     for use in n.uses:
         results += is_wanted(s, use.user)
@@ -142,7 +142,7 @@ cdef void select_call(Selector* s, Node* n) noexcept nogil:
 
 cdef uint32_t count_scalar_arguments(Selector* s, Node* call) noexcept nogil:
     cdef uint32_t count = 0
-    for passing in signature_of(s.dag.module, call).words:
+    for passing in signature_of(s.dag.program, call).words:
         count += passing.bits // 32 if passing.prefers_sgprs else 0
     return min(count, scalar_arguments(s.dag.kernel, s.target))
 

@@ -21,7 +21,7 @@ cdef void select_address(Selector* s, Node* n) noexcept nogil:
     if n.bits != 64 and (n.op != Op.ADDRESS or module.globals[n.imm].space != Space.LDS):
         unsupported(n.position, "a 32-bit address of a variable outside LDS")
     if n.op == Op.FUNCTION_ADDRESS:
-        if not module.functions[n.imm].blocks.size:
+        if not s.dag.program.functions[n.imm].blocks.size:
             unsupported(n.position, s.dag.arena.format(
                 "the address of @%s, which the module does not define", module.functions[n.imm].name
             ))

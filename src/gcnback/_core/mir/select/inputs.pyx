@@ -65,7 +65,7 @@ cdef Operand packed_ids(Selector* s) noexcept nogil:
     cdef uint32_t axis
     packed = s.implicit[<int>Input.WORKITEM_X]
     for axis in range(1, 3):
-        if s.dag.kernel.callee_inputs >> Input.WORKITEM_X >> axis & 1:
+        if s.dag.kernel.calls.callee_inputs >> Input.WORKITEM_X >> axis & 1:
             id, shift = s.implicit[<int>Input.WORKITEM_X + axis], immediate(ID_BITS * axis, 1)
             packed = emit3(s, Opcode.V_LSHL_OR_B32, NULL, id, shift, packed).defs[0]
     return packed
@@ -84,7 +84,7 @@ cdef inline uint32_t end_of(const Node* argument) noexcept nogil:
 cdef uint32_t load_size(Selector* s, Node** first, Node** end) noexcept nogil:
     """The widest load from the first argument that is at least half full."""
     cdef uint32_t start = first[0].imm, used = 0, size = 4, best = 0
-    cdef uint32_t readable = align_up(s.dag.kernel.argument_bytes, SEGMENT_ALIGNMENT) - start
+    cdef uint32_t readable = align_up(s.dag.kernel.entry.argument_bytes, SEGMENT_ALIGNMENT) - start
     while size <= WIDEST_LOAD:
         before = used
         while first != end and end_of(first[0]) <= start + size:
@@ -119,7 +119,7 @@ cdef uint32_t preloadable_dwords(Selector* s, Vec[Node*]* arguments) noexcept no
     if not has(s.target, Feature.KERNARG_PRELOAD):
         return 0
     for n in arguments[0]:
-        if end_of(n) <= min(room, align_up(kernel.inreg_bytes, 4)):
+        if end_of(n) <= min(room, align_up(kernel.entry.inreg_bytes, 4)):
             end = max(end, end_of(n))
     return end // 4
 
@@ -127,7 +127,7 @@ cdef uint32_t preloadable_dwords(Selector* s, Vec[Node*]* arguments) noexcept no
 cdef void receive_arguments(Selector* s, Vec[Node*]* arguments) noexcept nogil:
     """Gives the preloaded ones their results, and drops them from the list."""
     cdef Operand pairs[USER_SGPRS]  # by their first dword
-    cdef uint32_t dwords = s.dag.kernel.preloaded_dwords, kept = 0, at
+    cdef uint32_t dwords = s.dag.kernel.entry.preloaded_dwords, kept = 0, at
     cdef uint32_t first = first_preloaded_sgpr(s.dag.kernel, s.target)
     for at in range(0, dwords, 2):
         pairs[at] = arriving(s, Bank.SGPR, first + at, min(dwords - at, 2U))
@@ -148,24 +148,24 @@ cdef void note_inputs(
 ) noexcept nogil:
     """Finds what the code reads, which decides where everything arrives."""
     kernel = s.dag.kernel
-    cdef bint may_go_flat = kernel.makes_calls
+    cdef bint may_go_flat = kernel.calls.makes_calls
     for n in leaves:
         if n.op == Op.INPUT or n.op == Op.ARGUMENT:
             (inputs if n.op == Op.INPUT else arguments).push(s.dag.arena, n)
-            kernel.inputs |= 1 << (n.imm if n.op == Op.INPUT else Input.KERNARG_PTR)
+            kernel.entry.inputs |= 1 << (n.imm if n.op == Op.INPUT else Input.KERNARG_PTR)
             choice(s, n).is_selected = True
         elif n.op == Op.INLINE_ASM or n.op == Op.APERTURE and n.imm == Space.PRIVATE:
             may_go_flat = True
-    kernel.inputs |= kernel.callee_inputs & ~(1 << DYNAMIC_LDS)
+    kernel.entry.inputs |= kernel.calls.callee_inputs & ~(1 << DYNAMIC_LDS)
     if arrive_packed(s):
-        kernel.inputs |= 1 << Input.WORKITEM_X
-    kernel.needs_flat_scratch = may_go_flat and needs_descriptor(kernel, s.target)
+        kernel.entry.inputs |= 1 << Input.WORKITEM_X
+    kernel.entry.needs_flat_scratch = may_go_flat and needs_descriptor(kernel, s.target)
     sort(arguments.begin(), arguments.end(), lies_before)
-    kernel.preloaded_dwords = preloadable_dwords(s, arguments)
+    kernel.entry.preloaded_dwords = preloadable_dwords(s, arguments)
 
 
 cdef inline bint arrive_packed(const Selector* s) noexcept nogil:
-    return has(s.target, Feature.PACKED_WORKITEM_IDS) and s.dag.kernel.inputs & LATER_IDS != 0
+    return has(s.target, Feature.PACKED_WORKITEM_IDS) and s.dag.kernel.entry.inputs & LATER_IDS != 0
 
 
 cdef Operand input_value(Selector* s, uint32_t input) noexcept nogil:
@@ -183,24 +183,24 @@ cdef void select_inputs(Selector* s, Vec[Node*] leaves) noexcept nogil:
     kernel, inputs, arguments = s.dag.kernel, &found[0], &found[1]
     note_inputs(s, leaves, inputs, arguments)
     for input in range(Input.WORKITEM_Y if arrive_packed(s) else Input.INPUT_COUNT):
-        if (kernel.inputs & ~architected_inputs(s.target)) >> input & 1:
+        if (kernel.entry.inputs & ~architected_inputs(s.target)) >> input & 1:
             registers[input] = preloaded(s, input)
     receive_arguments(s, arguments)
     load_arguments(s, registers[<int>Input.KERNARG_PTR], arguments.begin(), arguments.end())
     for n in inputs[0]:
         s.node = n
         choice(s, n).result = input_value(s, n.imm)
-    registers[DYNAMIC_LDS] = immediate(kernel.lds_bytes, 1)
+    registers[DYNAMIC_LDS] = immediate(kernel.usage.lds_bytes, 1)
     if not has(s.target, Feature.PACKED_WORKITEM_IDS):
         registers[<int>Input.WORKITEM_X] = packed_ids(s)
-    if kernel.callee_inputs >> Input.KERNARG_PTR & 1:
+    if kernel.calls.callee_inputs >> Input.KERNARG_PTR & 1:
         registers[<int>Input.KERNARG_PTR] = hidden_arguments(s, registers[<int>Input.KERNARG_PTR])
 
 
 cdef Operand hidden_arguments(Selector* s, Operand segment) noexcept nogil:
     """Callees get their address in place of the segment's."""
-    s.dag.kernel.has_hidden_arguments = True
-    offset = immediate(align_up(s.dag.kernel.argument_bytes, 8), 1)
+    s.dag.kernel.entry.has_hidden_arguments = True
+    offset = immediate(align_up(s.dag.kernel.entry.argument_bytes, 8), 1)
     low = emit2(s, Opcode.S_ADD_U32, NULL, part(segment, 0, 1), offset)
     high = emit3(s, Opcode.S_ADDC_U32, NULL, part(segment, 1, 1), immediate(0, 1), low.defs[1])
     return emit_pair(s, new_value(s.function, Bank.SGPR, 2), low.defs[0], high.defs[0])

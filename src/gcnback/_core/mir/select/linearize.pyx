@@ -12,7 +12,7 @@ from gcnback._core.mir.select.state cimport (
 from gcnback._core.support.sort_keyed cimport Keyed, sort_keyed
 
 cdef struct Timing:
-    uint64_t time  # a position, after how often positions have started over; 0 if it can wait
+    uint64_t time  # a sequence number, after how often those have started over; 0 if it can wait
     Node* next_waiting  # in its block
     uint32_t last_pinned  # of its block that it depends on: one more than its id, or 0
     uint8_t is_pending
@@ -36,10 +36,10 @@ cdef struct Orderer:
 # Timing
 
 cdef inline void time_pinned(Orderer* o, Node* n, const Block* previous) noexcept nogil:
-    """Positions start over in the next copy of an unrolled body. So do they in a new block."""
+    """Sequence numbers start over in the next copy of an unrolled body, and in a new block."""
     cdef uint64_t laps = o.latest_pinned >> 32
-    laps += (n.position <= <uint32_t>o.latest_pinned) | (n.block != previous)
-    o.timings[n.id].time = o.latest_pinned = laps << 32 | n.position
+    laps += (n.sequence <= <uint32_t>o.latest_pinned) | (n.block != previous)
+    o.timings[n.id].time = o.latest_pinned = laps << 32 | n.sequence
     o.timings[n.id].last_pinned = n.id + 1
 
 
@@ -51,7 +51,7 @@ cdef inline void time_pure(Orderer* o, Node* n) noexcept nogil:
         operand = &o.timings[arg(n, i).id]
         time, last_pinned = max(time, operand.time), max(last_pinned, operand.last_pinned)
     if last_pinned and o.s.order[last_pinned - 1].block == n.block:
-        o.timings[n.id].time = max(time, time >> 32 << 32 | n.position)
+        o.timings[n.id].time = max(time, time >> 32 << 32 | n.sequence)
         o.timings[n.id].last_pinned = last_pinned
 
 

@@ -201,7 +201,7 @@ cdef void select_barrier(Selector* s, const Node* n) noexcept nogil:
     """The imm of half a barrier holds the barrier's number too, from bit 16."""
     cdef uint32_t part = n.imm & 0xFFFF
     cdef int number = <int16_t>(n.imm >> 16) if part else <int>WORKGROUP_BARRIER
-    cdef bint is_one_wave = 0 < s.dag.kernel.max_workgroup_size <= s.target.wave_size
+    cdef bint is_one_wave = 0 < s.dag.kernel.attributes.max_workgroup_size <= s.target.wave_size
     if n.op == Op.WAVE_BARRIER or is_one_wave and number == WORKGROUP_BARRIER:
         emit_pseudo(s, Opcode.P_BARRIER, NULL, 0)
     elif not has(s.target, Feature.SPLIT_BARRIER):

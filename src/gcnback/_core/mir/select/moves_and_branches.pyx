@@ -44,13 +44,13 @@ cdef void select_copy(Selector* s, Node* n) noexcept nogil:
 
 cdef inline bint lacks_flat_scratch(const Selector* s) noexcept nogil:
     """Only a kernel is given what it takes to set that up."""
-    if s.dag.kernel.stage == ShaderStage.NO_STAGE:
+    if s.dag.kernel.shader.stage == ShaderStage.NO_STAGE:
         return False
     return not has(s.target, Feature.ARCHITECTED_SCRATCH)
 
 
 cdef void select_aperture(Selector* s, Node* n) noexcept nogil:
-    if n.imm == Space.PRIVATE and lacks_flat_scratch(s) and s.dag.kernel.scratch_bytes:
+    if n.imm == Space.PRIVATE and lacks_flat_scratch(s) and s.dag.kernel.usage.scratch_bytes:
         unsupported(n.position, s.dag.arena.format(
             "a flat pointer to the stack is not supported in a shader on %s", s.target.name
         ))

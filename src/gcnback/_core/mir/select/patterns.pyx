@@ -10,13 +10,13 @@ include "select_patterns.pxi"
 
 cdef inline bint are_ordinary_halves(Selector* s, const Node* x, const Node* y) noexcept nogil:
     """v_pack_b32_f16 is a float operation: it would change a signalling NaN, and may flush."""
-    if s.dag.kernel.flushes_f16_f64:
+    if s.dag.kernel.attributes.flushes_f16_f64:
         return False
     return is_quiet(x) and is_quiet(y)
 
 
 cdef inline bint flushes(const Selector* s) noexcept nogil:
-    return s.dag.kernel.flushes_f32
+    return s.dag.kernel.attributes.flushes_f32
 
 
 cdef void select_node(Selector* s, Node* n) noexcept nogil:

@@ -50,7 +50,7 @@ cdef Instr* new_phi(Selector* s, Node* phi) noexcept nogil:
     value = result(s, phi).value
     cdef bint is_logical = value.bank == Bank.VGPR or phi.block.parked
     instr = new_instr(s.function, Opcode.P_PHI if is_logical else Opcode.P_LINEAR_PHI, 1, phi.arity)
-    instr.position = phi.position
+    instr.position, instr.sequence = phi.position, phi.sequence
     set_def(instr, 0, value)
     return instr
 
@@ -146,7 +146,7 @@ cdef int select_instructions(Dag* dag, Function* function) noexcept nogil:
     s.block, s.node = prologue, dag.blocks[0].body.last
     if dag.kernel.is_function:
         select_function_inputs(s, listed(s, NODE_AT_ENTRY))
-    elif dag.kernel.stage != ShaderStage.NO_STAGE:
+    elif dag.kernel.shader.stage != ShaderStage.NO_STAGE:
         select_shader_inputs(s, listed(s, NODE_AT_ENTRY))
     else:
         select_inputs(s, listed(s, NODE_AT_ENTRY))

@@ -20,7 +20,8 @@ from gcnback._core.target.processor cimport Feature, has
 cdef bint has_input(Selector* s, uint32_t input) noexcept nogil:
     """Whatever else a kernel is given, a shader gets as an argument."""
     return (
-        s.dag.kernel.stage == ShaderStage.COMPUTE and Input.WORKGROUP_X <= input < Input.WORKITEM_X
+        s.dag.kernel.shader.stage == ShaderStage.COMPUTE
+        and Input.WORKGROUP_X <= input < Input.WORKITEM_X
         and has(s.target, Feature.ARCHITECTED_WORKGROUP_IDS)
     )
 
@@ -33,13 +34,13 @@ cdef void lacks_input(Selector* s, uint32_t position) noexcept nogil:
 
 cdef void select_shader_inputs(Selector* s, Vec[Node*] leaves) noexcept nogil:
     shader = s.dag.kernel
-    if shader.callee_inputs & ~(1 << DYNAMIC_LDS):
+    if shader.calls.callee_inputs & ~(1 << DYNAMIC_LDS):
         lacks_input(s, shader.position)
-    if has_stack(shader) and shader.result_sgprs:
+    if has_stack(shader) and shader.shader.result_sgprs:
         unsupported(shader.position, s.dag.arena.format(
             "'@%s' needs a stack pointer, so it cannot return values in SGPRs", shader.name
         ))
-    s.implicit[DYNAMIC_LDS] = immediate(shader.lds_bytes, 1)
+    s.implicit[DYNAMIC_LDS] = immediate(shader.usage.lds_bytes, 1)
     for n in leaves:
         if n.op == Op.PARAMETER or n.op == Op.SCALAR_PARAMETER:
             bank = Bank.VGPR if n.op == Op.PARAMETER else Bank.SGPR
@@ -52,12 +53,12 @@ cdef void select_shader_inputs(Selector* s, Vec[Node*] leaves) noexcept nogil:
             if not has_input(s, n.imm):
                 lacks_input(s, n.position)
             s.node = n
-            shader.inputs |= 1 << n.imm
+            shader.entry.inputs |= 1 << n.imm
             choice(s, n).result, choice(s, n).is_selected = architected_id(s, n.imm), True
 
 
 cdef void select_results(Selector* s, Node* n) noexcept nogil:
-    cdef uint32_t sgprs = s.dag.kernel.result_sgprs, i
+    cdef uint32_t sgprs = s.dag.kernel.shader.result_sgprs, i
     cdef Operand use
     instr = s.place = emit_pseudo(s, Opcode.P_RETURN, NULL, n.arity)
     for i in range(n.arity):

@@ -18,7 +18,7 @@ cdef inline Bank vector_bank(bint whole_wave) noexcept nogil:
 # Emitting
 
 cdef inline void append(Selector* s, Instr* instr) noexcept nogil:
-    instr.position = s.node.position
+    instr.position, instr.sequence = s.node.position, s.node.sequence
     insert(s.block, s.place, instr)
 
 

@@ -65,12 +65,12 @@ cdef inline uint32_t first_argument_sgpr(const Target* target) noexcept nogil:
 
 
 cdef inline uint32_t argument_vgprs(const Kernel* kernel) noexcept nogil:
-    return ARGUMENT_VGPRS + (kernel.follows_gfx != 0)
+    return ARGUMENT_VGPRS + (kernel.calls.follows_gfx != 0)
 
 
 cdef inline uint32_t scalar_arguments(const Kernel* kernel, const Target* target) noexcept nogil:
     """How many dwords go in SGPRs, at most."""
-    if kernel.follows_gfx:
+    if kernel.calls.follows_gfx:
         return RETURN_ADDRESS - 4
     return ARGUMENT_SGPRS - first_argument_sgpr(target)
 
@@ -78,17 +78,19 @@ cdef inline uint32_t scalar_arguments(const Kernel* kernel, const Target* target
 cdef inline uint32_t scalar_argument(
     const Kernel* kernel, const Target* target, uint32_t index
 ) noexcept nogil:
-    return 4 + index if kernel.follows_gfx else argument_sgpr(first_argument_sgpr(target) + index)
+    return 4 + index if kernel.calls.follows_gfx else argument_sgpr(
+        first_argument_sgpr(target) + index
+    )
 
 
 cdef inline uint32_t first_reserved(const Kernel* kernel) noexcept nogil:
     """Of RESERVED_END - FIRST_RESERVED in a row."""
-    return RETURN_ADDRESS if kernel.follows_gfx else FIRST_RESERVED
+    return RETURN_ADDRESS if kernel.calls.follows_gfx else FIRST_RESERVED
 
 
 cdef inline uint32_t first_temporary(const Kernel* kernel) noexcept nogil:
     """Of the four reserved SGPRs that lowering uses."""
-    return RESERVED_END if kernel.follows_gfx else FIRST_RESERVED
+    return RESERVED_END if kernel.calls.follows_gfx else FIRST_RESERVED
 
 
 cdef inline uint32_t stack_unit(const Target* target) noexcept nogil:
@@ -97,7 +99,7 @@ cdef inline uint32_t stack_unit(const Target* target) noexcept nogil:
 
 
 cdef inline bint moves_stack_pointer(const Kernel* kernel) noexcept nogil:
-    return kernel.makes_calls or kernel.has_dynamic_allocas
+    return kernel.calls.makes_calls or kernel.calls.has_dynamic_allocas
 
 
 cdef inline bint has_stack(const Kernel* kernel) noexcept nogil:
@@ -107,7 +109,7 @@ cdef inline bint has_stack(const Kernel* kernel) noexcept nogil:
 cdef inline bint needs_descriptor(const Kernel* kernel, const Target* target) noexcept nogil:
     if has(target, Feature.ARCHITECTED_SCRATCH):
         return False
-    return kernel.scratch_bytes != 0 or has_stack(kernel)
+    return kernel.usage.scratch_bytes != 0 or has_stack(kernel)
 
 
 cdef inline uint32_t frame_register(const Kernel* kernel) noexcept nogil:

@@ -4,6 +4,10 @@ from libc.stdint cimport uint32_t
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.processor cimport Target
 
+cdef enum:
+    LARGEST_WORKGROUP = 1024
+    SGPR_FILE = 800  # A SIMD has so many, where they limit its waves.
+
 cdef enum Space:
     FLAT = 0
     GLOBAL = 1
@@ -43,53 +47,74 @@ cdef struct Argument:
     bint is_pointer
     Space space
 
-cdef struct Kernel:
-    const char* name
-    uint32_t position
-    Vec[Argument] arguments
-    uint32_t argument_bytes  # of the explicit arguments; hidden ones follow, aligned to 8
-    bint has_hidden_arguments
+# What the source asks for. A function gets what suits all the kernels that reach it.
+cdef struct KernelAttributes:
     uint32_t max_workgroup_size
-    uint32_t required_size[3]  # zeros if any will do
-    uint32_t min_waves  # per SIMD; 0 if unstated
+    uint32_t required_size[3]  # These are zeros if any size will do.
+    uint32_t min_waves  # For each SIMD; it is 0 if unstated.
     bint flushes_f32
     bint flushes_f16_f64
-    uint32_t inputs  # a bit for each Input that the code reads
-    uint32_t inreg_bytes  # the leading arguments that ask to be preloaded end here
-    uint32_t preloaded_dwords  # of the arguments, which arrive in the last user SGPRs
-    bint needs_flat_scratch  # it must set that register up, for flat pointers to its stack
-    uint32_t lds_bytes
-    uint32_t scratch_bytes  # for each work-item
-    uint32_t sgprs  # one past the highest general register named
-    uint32_t vgprs
-    uint32_t agprs  # only inline assembly names them
-    uint32_t sgpr_spills
-    uint32_t vgpr_spills
-    # A function that is called has this record too, with what holds for all kernels that reach it.
-    bint is_function
+    bint ignores_ieee  # IEEE mode is off, so no instruction quiets a signalling NaN.
+    bint clamps_to_nan  # Otherwise clamping turns a NaN into 0.
+
+# What the code finds when it starts.
+cdef struct EntryState:
+    Vec[Argument] arguments
+    uint32_t argument_bytes  # These are the explicit arguments. Hidden ones follow, aligned to 8.
+    bint has_hidden_arguments
+    uint32_t inputs  # It has a bit for each Input that the code reads.
+    uint32_t inreg_bytes  # The leading arguments that ask to be preloaded end here.
+    uint32_t preloaded_dwords  # So many dwords of the arguments arrive in the last user SGPRs.
+    bint needs_flat_scratch  # It must set that register up, for flat pointers to its stack.
+    uint32_t argument_sgprs  # In a shader, this is one past the last that the hardware fills.
+    uint32_t argument_vgprs
+
+# How it calls and is called.
+cdef struct CallState:
+    Vec[Kernel*] callees  # Its remaining calls may reach these.
     bint makes_calls
     bint has_dynamic_allocas
-    bint has_dynamic_stack  # scratch_bytes may not be enough: recursion, or sizes found at run time
-    uint32_t callee_inputs  # as `inputs`: those that it passes on
-    uint32_t stack_argument_bytes  # they open a function's frame
-    Abi abi
-    bint follows_gfx  # it is called, or calls, by the convention amdgpu_gfx
-    # A shader has this record too.
+    uint32_t callee_inputs  # It passes these inputs on, whether or not it reads them.
+    uint32_t stack_argument_bytes  # They open a function's frame.
+    bint follows_gfx  # It is called, or calls, by the convention amdgpu_gfx.
+
+# All of this is zero in a kernel or a function.
+cdef struct ShaderState:
     ShaderStage stage
-    bint ignores_ieee  # IEEE mode is off: no instruction quiets a signalling NaN
-    bint clamps_to_nan  # else clamping turns a NaN into 0
-    uint32_t argument_sgprs  # one past the last that the hardware fills
-    uint32_t argument_vgprs
-    bint returns_values  # it is a part: it falls off its end, into the code that is put after it
+    bint returns_values  # It is a part: it falls off its end, into the code that is put after it.
     uint32_t result_sgprs
     uint32_t pixel_inputs_enabled  # SPI_PS_INPUT_ENA
     uint32_t pixel_inputs_allocated  # SPI_PS_INPUT_ADDR
-    bint exports_color  # the hardware then waits for an export, even from a wave that dies
+    bint exports_color  # The hardware then waits for an export, even from a wave that dies.
     bint exports_depth
-    bint has_quad_outputs  # its results must be right in helper lanes too
-    uint32_t table_high  # of the address of PAL's global table; all ones: as of the code
+    bint has_quad_outputs  # Its results must be right in helper lanes too.
+    uint32_t table_high  # The high half of the address of PAL's table, or all ones for the code's.
 
-# The operand code of the first register of an input, given all of kernel.inputs.
+# What the compiled code takes. In the end, that of a kernel covers its callees.
+cdef struct ResourceUsage:
+    uint32_t lds_bytes
+    uint32_t scratch_bytes  # For each work-item.
+    bint has_dynamic_stack  # scratch_bytes may not be enough: it recurses, or sizes vary.
+    uint32_t sgprs  # Each of these is one past the highest general register that is named.
+    uint32_t vgprs
+    uint32_t agprs
+    uint32_t sgpr_spills
+    uint32_t vgpr_spills
+
+# Whatever is compiled has one: a kernel, a shader or a called function. It outlives every IR.
+cdef struct Kernel:
+    const char* name
+    uint32_t position
+    uint32_t index  # In module.functions.
+    Abi abi
+    bint is_function
+    KernelAttributes attributes
+    EntryState entry
+    CallState calls
+    ShaderState shader
+    ResourceUsage usage
+
+# The operand code of the first register of an input, given all of kernel.entry.inputs.
 cdef extern uint32_t input_register(
     const Kernel* kernel, const Target* target, Input input
 ) noexcept nogil
@@ -108,9 +133,9 @@ cdef extern uint32_t first_preloaded_sgpr(const Kernel* kernel, const Target* ta
 cdef extern uint32_t scratch_offset_register(
     const Kernel* kernel, const Target* target
 ) noexcept nogil
-# kernel.sgprs and the special registers that are allocated with them.
+# kernel.usage.sgprs and the special registers that are allocated with them.
 cdef extern uint32_t total_sgprs(const Kernel* kernel, const Target* target) noexcept nogil
-# kernel.vgprs, and the accumulation registers that share their file.
+# kernel.usage.vgprs, and the accumulation registers that share their file.
 cdef extern uint32_t total_vgprs(const Kernel* kernel) noexcept nogil
 # As vgpr_budget, but counting accumulation registers too.
 cdef extern uint32_t vgpr_file_share(

@@ -7,8 +7,6 @@ cdef enum:
     POINTER_INPUTS = 0b1111
     WORKGROUP_INPUTS = 0b111_0000
     ADDRESSABLE_VGPRS = 256
-    SGPR_FILE = 800
-    LARGEST_WORKGROUP = 1024
 
 
 cdef inline uint32_t first_pointer_sgpr(const Target* target) noexcept nogil:
@@ -17,26 +15,28 @@ cdef inline uint32_t first_pointer_sgpr(const Target* target) noexcept nogil:
 
 
 cdef uint32_t first_preloaded_sgpr(const Kernel* kernel, const Target* target) noexcept nogil:
-    cdef uint32_t pairs = count_ones(kernel.inputs & POINTER_INPUTS) + kernel.needs_flat_scratch
+    cdef uint32_t pairs = (
+        count_ones(kernel.entry.inputs & POINTER_INPUTS) + kernel.entry.needs_flat_scratch
+    )
     return first_pointer_sgpr(target) + 2 * pairs
 
 
 cdef uint32_t scratch_offset_register(const Kernel* kernel, const Target* target) noexcept nogil:
     if has(target, Feature.ARCHITECTED_WORKGROUP_IDS):
         return user_sgprs(kernel, target)
-    return user_sgprs(kernel, target) + count_ones(kernel.inputs & WORKGROUP_INPUTS)
+    return user_sgprs(kernel, target) + count_ones(kernel.entry.inputs & WORKGROUP_INPUTS)
 
 
 cdef uint32_t user_sgprs(const Kernel* kernel, const Target* target) noexcept nogil:
     if has(target, Feature.USER_SGPR_PADDING):
-        return 16 - count_ones(kernel.inputs & WORKGROUP_INPUTS)
-    return first_preloaded_sgpr(kernel, target) + kernel.preloaded_dwords
+        return 16 - count_ones(kernel.entry.inputs & WORKGROUP_INPUTS)
+    return first_preloaded_sgpr(kernel, target) + kernel.entry.preloaded_dwords
 
 
 cdef uint32_t input_register(
     const Kernel* kernel, const Target* target, Input input
 ) noexcept nogil:
-    cdef uint32_t earlier = kernel.inputs & ((1U << input) - 1)
+    cdef uint32_t earlier = kernel.entry.inputs & ((1U << input) - 1)
     if input < Input.WORKGROUP_X:
         return first_pointer_sgpr(target) + 2 * count_ones(earlier)
     if input < Input.WORKITEM_X:
@@ -47,17 +47,17 @@ cdef uint32_t input_register(
 
 
 cdef uint32_t total_sgprs(const Kernel* kernel, const Target* target) noexcept nogil:
-    cdef uint32_t preloaded = kernel.argument_sgprs
+    cdef uint32_t preloaded = kernel.entry.argument_sgprs
     if kernel.abi == Abi.HSA:
         preloaded = scratch_offset_register(kernel, target)
     preloaded += not has(target, Feature.ARCHITECTED_SCRATCH)
     # vcc; before gfx10 also the XNACK mask and flat scratch.
-    return max(kernel.sgprs, preloaded) + (6 if has(target, Feature.SGPRS_LIMIT_WAVES) else 2)
+    return max(kernel.usage.sgprs, preloaded) + (6 if has(target, Feature.SGPRS_LIMIT_WAVES) else 2)
 
 
 cdef uint32_t total_vgprs(const Kernel* kernel) noexcept nogil:
-    cdef uint32_t vgprs = max(kernel.vgprs, kernel.argument_vgprs)
-    return align_up(max(vgprs, 1U), 4) + kernel.agprs if kernel.agprs else vgprs
+    cdef uint32_t vgprs = max(kernel.usage.vgprs, kernel.entry.argument_vgprs)
+    return align_up(max(vgprs, 1U), 4) + kernel.usage.agprs if kernel.usage.agprs else vgprs
 
 
 cdef inline uint32_t sharing_simds(const Target* target) noexcept nogil:
@@ -66,7 +66,7 @@ cdef inline uint32_t sharing_simds(const Target* target) noexcept nogil:
 
 
 cdef inline uint32_t workgroup_waves(const Kernel* kernel, const Target* target) noexcept nogil:
-    cdef uint32_t size = kernel.max_workgroup_size
+    cdef uint32_t size = kernel.attributes.max_workgroup_size
     return ((size if size else <uint32_t>LARGEST_WORKGROUP) - 1) // target.wave_size + 1
 
 
@@ -90,10 +90,10 @@ cdef uint32_t waves_allowed(const Kernel* kernel, const Target* target, Limit li
         return target.vgpr_file // align_up(max(total_vgprs(kernel), 1U), target.vgpr_granule)
     if limit == Limit.SGPRS and has(target, Feature.SGPRS_LIMIT_WAVES):
         return SGPR_FILE // total_sgprs(kernel, target)
-    if limit == Limit.LDS_BYTES and kernel.lds_bytes:
+    if limit == Limit.LDS_BYTES and kernel.usage.lds_bytes:
         if has(target, Feature.WORKGROUP_PROCESSORS) and not has(target, Feature.CU_MODE):
             granules *= 2
-        waves = granules // ((kernel.lds_bytes - 1) // target.lds_granule + 1)
+        waves = granules // ((kernel.usage.lds_bytes - 1) // target.lds_granule + 1)
         waves *= workgroup_waves(kernel, target)
         return (waves + sharing_simds(target) - 1) // sharing_simds(target)
     return target.max_waves

@@ -34,7 +34,7 @@ cdef inline uint64_t instruction_fields(uint32_t op, uint32_t imm, bint is_high)
 
 cdef inline bint is_merged(const Kernel* shader) noexcept nogil:
     """The hardware runs two stages as one there, and gives it eight SGPRs of its own."""
-    return shader.stage == ShaderStage.HULL or shader.stage == ShaderStage.GEOMETRY
+    return shader.shader.stage == ShaderStage.HULL or shader.shader.stage == ShaderStage.GEOMETRY
 
 
 cdef inline uint32_t first_argument_sgpr(Abi abi) noexcept nogil:
@@ -49,4 +49,4 @@ cdef inline uint32_t argument_shift(const Kernel* shader) noexcept nogil:
 
 cdef inline uint32_t wave_offset_sgpr(const Kernel* shader) noexcept nogil:
     """Where the wave learns its place in scratch, if scratch is a buffer."""
-    return <uint32_t>MERGED_WAVE_OFFSET if is_merged(shader) else shader.argument_sgprs
+    return <uint32_t>MERGED_WAVE_OFFSET if is_merged(shader) else shader.entry.argument_sgprs

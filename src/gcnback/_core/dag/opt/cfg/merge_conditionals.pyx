@@ -4,7 +4,7 @@ from gcnback._core.dag.analysis.alias cimport is_plain
 from gcnback._core.dag.analysis.availability cimport Search, is_ready
 from gcnback._core.dag.analysis.loop_shape cimport branch_condition, other_succ
 from gcnback._core.dag.builder cimport append_arg, new_phi, replace
-from gcnback._core.dag.node cimport OP_CONVERGENT, Block, Node, Op, arg, has_trait
+from gcnback._core.dag.node cimport OP_CONVERGENT, Block, Node, Op, arg, derive_from, has_trait
 from gcnback._core.support.arena cimport Vec
 
 cdef enum:
@@ -122,7 +122,7 @@ cdef void move_arm(Dag* dag, const Gate* gate, Gate* earlier) noexcept nogil:
     earlier.inside = max(earlier.inside, gate.inside)
     while gate.join.phis.size:
         phi = gate.join.phis.first
-        dag.position = phi.position
+        derive_from(dag, phi)
         moved = new_phi(dag, earlier.join, phi.bits)
         append_arg(dag, moved, arg(phi, flipped))
         append_arg(dag, moved, arg(phi, not flipped))

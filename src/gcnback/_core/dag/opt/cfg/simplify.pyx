@@ -9,7 +9,7 @@ from gcnback._core.dag.analysis.loop_shape cimport (
 )
 from gcnback._core.dag.builder cimport binary, erase, invert, pin, select, set_arg
 from gcnback._core.dag.cfg cimport analyze, pred_index, remove_edge
-from gcnback._core.dag.node cimport Block, Node, Op, arg, contains, is_pinned
+from gcnback._core.dag.node cimport Block, Node, Op, arg, contains, derive_from, is_pinned
 from gcnback._core.dag.opt.cfg.merge_conditionals cimport merge_gates
 from gcnback._core.support.arena cimport Vec
 
@@ -65,7 +65,7 @@ cdef void note_change(Simplifier* simplifier) noexcept nogil:
 
 cdef void drop_successor(Simplifier* simplifier, Block* block, Block* succ) noexcept nogil:
     dag = simplifier.dag
-    dag.position = block.body.last.position
+    derive_from(dag, block.body.last)
     remove_edge(dag, block, succ)
     erase(dag, block.body.last)
     pin(dag, block, NULL, Op.JUMP if block.succs.size else Op.UNREACHABLE, 0, 0, NULL)
@@ -155,7 +155,7 @@ cdef void choose_by_select(Dag* dag, Block* join, uint32_t detour, uint32_t dire
     head = join.preds[direct]
     yes, no = (direct, detour) if head.succs[0] == join else (detour, direct)
     for phi in join.phis:
-        dag.position = phi.position
+        derive_from(dag, phi)
         set_arg(dag, phi, direct, select(dag, branch_condition(head), arg(phi, yes), arg(phi, no)))
 
 
@@ -190,7 +190,7 @@ cdef void join_conditions(Simplifier* simplifier, Block* test) noexcept nogil:
         return
     target = other_succ(test, shared)
     choose_by_select(dag, shared, detour, direct)
-    dag.position = test.body.last.position
+    derive_from(dag, test.body.last)
     both = binary(dag, Op.AND, condition_for(dag, head, test), condition_for(dag, test, target))
     set_arg(dag, head.body.last, 0, both)
     remove_edge(dag, test, shared)

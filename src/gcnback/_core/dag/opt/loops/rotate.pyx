@@ -13,7 +13,9 @@ from gcnback._core.dag.analysis.loop_shape cimport (
 )
 from gcnback._core.dag.builder cimport append_arg, erase, new_phi, pin, set_arg
 from gcnback._core.dag.cfg cimport analyze, split_edge
-from gcnback._core.dag.node cimport Block, Loop, Node, Op, arg, contains, is_pinned
+from gcnback._core.dag.node cimport (
+    Block, Loop, Node, Op, arg, contains, derive_from, derive_from_block, is_pinned,
+)
 
 cdef enum:
     TEST_BUDGET = 8  # instructions in the test, which is repeated before the loop
@@ -89,7 +91,7 @@ cdef void move_body_to_new_phis(Region* region, Block* header, Block* top) noexc
     cdef uint32_t i
     dag = region.dag
     for phi in header.phis:
-        dag.position = phi.position
+        derive_from(dag, phi)
         set_image(region, phi, new_phi(dag, top, phi.bits))
         inherit_bits(image(region, phi), phi)
     for n in region.steps:
@@ -116,7 +118,7 @@ cdef void test_on_edge(Region* region, Block* header, uint32_t index, Block* top
             break
         remake_step(region, n)
     condition = image(region, branch_condition(header))
-    dag.position = header.body.last.position
+    derive_from(dag, header.body.last)
     erase(dag, source.body.last)
     pin(dag, source, NULL, Op.BRANCH, 0, 1, &condition)
     source.succs.size = 0
@@ -127,7 +129,7 @@ cdef void test_on_edge(Region* region, Block* header, uint32_t index, Block* top
 cdef void rotate(Region* region, const Loop* loop) noexcept nogil:
     cdef uint32_t stays = contains(loop, loop.header.succs[1]), i
     dag, header = region.dag, loop.header
-    dag.position = header.position
+    derive_from_block(dag, header)
     for i in range(2):
         if header.preds[i].succs.size > 1:
             split_edge(dag, header.preds[i], header)

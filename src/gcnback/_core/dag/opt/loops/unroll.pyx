@@ -16,7 +16,7 @@ from gcnback._core.dag.analysis.loop_shape cimport (
 )
 from gcnback._core.dag.builder cimport append_arg, erase, new_phi, pin, replace
 from gcnback._core.dag.cfg cimport analyze, redirect_edge, remove_edge, split_edge
-from gcnback._core.dag.node cimport Block, Loop, Node, Op, arg
+from gcnback._core.dag.node cimport Block, Loop, Node, Op, arg, derive_from_block
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.kernel cimport Space
 
@@ -144,7 +144,7 @@ cdef Block* open_entry(Unroller* unroller, const Loop* loop) noexcept nogil:
     unroller.values.size = 0
     for phi in loop.header.phis:
         unroller.values.push(dag.arena, arg(phi, entry))
-    dag.position = loop.header.position
+    derive_from_block(dag, loop.header)
     block = split_edge(dag, loop.header.preds[entry], loop.header)
     erase(dag, block.body.last)
     block.succs.size = 0

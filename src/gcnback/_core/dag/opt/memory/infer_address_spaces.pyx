@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t, uint32_t
 from gcnback._core.dag.builder cimport (
     append_arg, extract, make, make2, new_phi, remove_dead_nodes, replace, select, set_arg, undef,
 )
-from gcnback._core.dag.node cimport INBOUNDS, Node, Op, arg, has_made
+from gcnback._core.dag.node cimport INBOUNDS, Node, Op, arg, derive_from, has_made
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.kernel cimport Space
 
@@ -139,7 +139,7 @@ cdef Node* narrowed(Inference* inference, const Node* n, uint32_t bits) noexcept
 
 cdef Node* narrow(Inference* inference, Node* n, uint32_t bits) noexcept nogil:
     dag = inference.dag
-    dag.position = n.position
+    derive_from(dag, n)
     if n.op == Op.SPACE_CAST:
         return arg(n, 0)
     if n.op == Op.PHI:

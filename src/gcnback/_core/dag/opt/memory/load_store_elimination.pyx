@@ -11,7 +11,7 @@ from gcnback._core.dag.analysis.node_map cimport Table, insert, lookup
 from gcnback._core.dag.builder cimport constant, erase, extract, make, replace, resize
 from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.node cimport (
-    SIGN_EXTENDS, Block, Node, NodePointer, Op, arg, contains, dominates,
+    SIGN_EXTENDS, Block, Node, NodePointer, Op, arg, contains, derive_from, dominates,
 )
 from gcnback._core.dag.opt.loops.licm cimport hoist_loads
 from gcnback._core.dag.resources cimport INTO_LDS, is_resource_access, request_of
@@ -65,7 +65,7 @@ cdef bint visit_access(Optimizer* optimizer, Node* n) noexcept nogil:
     cdef bint changed = False
     cdef uint32_t dword
     dag = optimizer.dag
-    dag.position = n.position
+    derive_from(dag, n)
     at = locate(optimizer.aliases, n)
     earlier = lookup(&optimizer.latest, key_of(&at, 0))
     if n.op == Op.LOAD:

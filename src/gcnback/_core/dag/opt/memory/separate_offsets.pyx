@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport binary, constant, convert, make2, set_arg
 from gcnback._core.dag.known_bits cimport are_disjoint, is_nonnegative, significant_bits
-from gcnback._core.dag.node cimport NSW, Node, Op, arg
+from gcnback._core.dag.node cimport NSW, Node, Op, arg, derive_from
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport bit_length, signed_value
 
@@ -38,7 +38,7 @@ cdef int separate_offsets(Dag* dag) noexcept nogil:
 
 cdef bint separate(Splitter* splitter, Node* access) noexcept nogil:
     dag, address = splitter.dag, arg(access, 0)
-    dag.position = address.position
+    derive_from(dag, address)
     parts = split(splitter, address, False, 0)
     if parts.rest == address or address.op == Op.PTR_ADD and parts.rest == arg(address, 0):
         return False

@@ -10,7 +10,7 @@ from gcnback._core.dag.builder cimport (
 )
 from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.known_bits cimport low_zeros
-from gcnback._core.dag.node cimport EQ, SIGN_EXTENDS, VOLATILE, Node, Op, arg
+from gcnback._core.dag.node cimport EQ, SIGN_EXTENDS, VOLATILE, Node, Op, arg, derive_from
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport trailing_zeros
 
@@ -268,7 +268,7 @@ cdef void rewrite_accesses(Promotion* promotion) noexcept nogil:
         while (n := following) != NULL:
             following = n.next
             if site_number[n.id]:
-                dag.position = n.position
+                derive_from(dag, n)
                 if n.op == Op.LOAD:
                     rewrite_load(promotion, &promotion.sites[site_number[n.id] - 1])
                 else:

@@ -10,7 +10,7 @@ from gcnback._core.dag.analysis.alias cimport (
 )
 from gcnback._core.dag.builder cimport erase, extract, make, pin, replace, resize
 from gcnback._core.dag.known_bits cimport low_zeros
-from gcnback._core.dag.node cimport NONTEMPORAL, SIGN_EXTENDS, Node, Op, arg
+from gcnback._core.dag.node cimport NONTEMPORAL, SIGN_EXTENDS, Node, Op, arg, derive_from
 from gcnback._core.dag.resources cimport only_reads_resource
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport trailing_zeros
@@ -196,7 +196,7 @@ cdef void merge_run(Merger* merger, Member** run, uint32_t length) noexcept nogi
         at.size += run[i].at.size
         access.flags &= run[i].node.access.flags
     access.size, access.flags = at.size, access.flags & ~SIGN_EXTENDS
-    dag.position = place.node.position
+    derive_from(dag, place.node)
     if place.node.op == Op.LOAD:
         wide = merge_loads(dag, run, length, at.size, place.node)
     else:

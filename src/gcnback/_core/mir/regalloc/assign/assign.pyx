@@ -74,7 +74,7 @@ cdef void assign_block(Assigner* assigner, MBlock* block) noexcept nogil:
             assign_instr(assigner, instr)
         instr = instr.next
     assigner.borders[block.index].exit = record_homes(assigner, &block.live_out)
-    if assigner.function.kernel.sgpr_spills or assigner.function.kernel.vgpr_spills:
+    if assigner.function.kernel.usage.sgpr_spills or assigner.function.kernel.usage.vgpr_spills:
         wish_to_stay(assigner, block)
 
 

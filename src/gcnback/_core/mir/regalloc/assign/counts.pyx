@@ -43,10 +43,10 @@ cdef uint32_t vgprs_at_best_occupancy(Function* function) noexcept nogil:
     """Another VGPR is cheaper than a move, unless it costs a wave."""
     kernel = function.kernel
     cdef uint32_t reserved = whole_wave_vgprs(function)
-    kernel.vgprs = function.demand.dwords[<int>Bank.VGPR] + reserved
-    kernel.sgprs = function.demand.dwords[<int>Bank.SGPR]
+    kernel.usage.vgprs = function.demand.dwords[<int>Bank.VGPR] + reserved
+    kernel.usage.sgprs = function.demand.dwords[<int>Bank.SGPR]
     cdef uint32_t budget = vgpr_budget(kernel, function.target, occupancy(kernel, function.target))
-    return max(budget, kernel.vgprs) - reserved
+    return max(budget, kernel.usage.vgprs) - reserved
 
 
 cdef void count_registers(Assigner* assigner) noexcept nogil:
@@ -62,18 +62,18 @@ cdef void count_registers(Assigner* assigner) noexcept nogil:
     cdef uint32_t whole_wave = values + lane_vgprs(function, function.spill_lanes)
     if values > 1:
         first += first & alignment(function.target, Bank.VGPR, values) - 1
-    if whole_wave and kernel.makes_calls:
+    if whole_wave and kernel.calls.makes_calls:
         first = kept_by_callees(function, first, whole_wave)
     if values:
         lift_whole_wave_registers(function, first)
     function.first_lane_vgpr = first + values if function.spill_lanes else 0
-    kernel.vgprs = first + whole_wave + has_relay(function)
-    kernel.agprs = max(kernel.agprs, assigner.files.banks[<int>Bank.AGPR].used)
-    kernel.sgprs = assigner.files.banks[<int>Bank.SGPR].used
-    if kernel.vgprs > vgpr_budget(kernel, function.target, 1) and assigner.plan.pinning.size:
+    kernel.usage.vgprs = first + whole_wave + has_relay(function)
+    kernel.usage.agprs = max(kernel.usage.agprs, assigner.files.banks[<int>Bank.AGPR].used)
+    kernel.usage.sgprs = assigner.files.banks[<int>Bank.SGPR].used
+    if kernel.usage.vgprs > vgpr_budget(kernel, function.target, 1) and assigner.plan.pinning.size:
         unsupported(kernel.position, function.arena.format(
             "with the registers that it names, @%s needs %u VGPRs: too many for its workgroup",
-            kernel.name, kernel.vgprs,
+            kernel.name, kernel.usage.vgprs,
         ))
 
 

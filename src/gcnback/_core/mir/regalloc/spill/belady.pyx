@@ -332,9 +332,9 @@ cdef void store(Evictor* evictor, Instr* place, Value* value, Track* track) noex
     instr.uses[0] = whole(value)
     add_access(evictor, instr, track)
     if evictor.bank == Bank.SGPR:
-        evictor.function.kernel.sgpr_spills += value.size
+        evictor.function.kernel.usage.sgpr_spills += value.size
     else:
-        evictor.function.kernel.vgpr_spills += value.size
+        evictor.function.kernel.usage.vgpr_spills += value.size
 
 
 cdef Value* new_temporary(Evictor* evictor, uint32_t size) noexcept nogil:
@@ -670,5 +670,5 @@ cdef uint32_t assign_slots(
             instr.mods.imm = first_slot + stride * (slot - in_agprs + instr.mods.imm)
     if in_agprs:
         evictor.function.spill_agprs = in_agprs
-        evictor.function.kernel.agprs = AGPR_FILE - free_agprs + in_agprs
+        evictor.function.kernel.usage.agprs = AGPR_FILE - free_agprs + in_agprs
     return dwords - in_agprs

@@ -29,7 +29,7 @@ cdef int spill(Function* function) noexcept nogil:
     if function.stage != Stage.VIRTUAL:
         return 0
     cdef bint meets_pins = prepare(function)
-    cdef uint32_t frame_bytes = function.kernel.scratch_bytes
+    cdef uint32_t frame_bytes = function.kernel.usage.scratch_bytes
     if function.has_live_sets:
         find_demand(function)
     else:
@@ -43,12 +43,12 @@ cdef int spill(Function* function) noexcept nogil:
         function.spill_lanes += evict(function, Bank.SGPR, function.spill_lanes, 1, 0)
     if meets_pins or is_crowded(function, Bank.VGPR):
         spill_vectors(function)
-    if function.kernel.scratch_bytes > frame_bytes:
+    if function.kernel.usage.scratch_bytes > frame_bytes:
         check_scratch(function)
-    if function.kernel.sgpr_spills or function.kernel.vgpr_spills:
+    if function.kernel.usage.sgpr_spills or function.kernel.usage.vgpr_spills:
         rename_local_reloads(function)
     function.stage = Stage.FITTED
-    return function.kernel.sgpr_spills + function.kernel.vgpr_spills
+    return function.kernel.usage.sgpr_spills + function.kernel.usage.vgpr_spills
 
 
 cdef void require_fit(Function* function) noexcept nogil:
@@ -90,18 +90,18 @@ cdef void spill_vectors(Function* function) noexcept nogil:
 
 
 cdef void spill_bank(Function* function, Bank bank, uint32_t free_agprs) noexcept nogil:
-    cdef uint32_t first = align_up(function.kernel.scratch_bytes, 4)
+    cdef uint32_t first = align_up(function.kernel.usage.scratch_bytes, 4)
     isolate_phi_operands(function, bank)
     cdef uint32_t dwords = evict(function, bank, first, 4, free_agprs)
     if dwords:
-        function.kernel.scratch_bytes = first + 4 * dwords
+        function.kernel.usage.scratch_bytes = first + 4 * dwords
 
 
 cdef void check_scratch(Function* function) noexcept nogil:
-    if function.kernel.scratch_bytes > function.target.scratch_limit:
+    if function.kernel.usage.scratch_bytes > function.target.scratch_limit:
         refuse(function, function.arena.format(
             "needs %u bytes of scratch with its spills, over the limit of %u",
-            function.kernel.scratch_bytes, function.target.scratch_limit,
+            function.kernel.usage.scratch_bytes, function.target.scratch_limit,
         ))
 
 

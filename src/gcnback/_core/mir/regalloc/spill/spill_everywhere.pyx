@@ -18,8 +18,8 @@ cdef void exile_values(Function* function) noexcept nogil:
     cdef Lease* leases = function.arena.make[Lease](known)
     kernel = function.kernel
     function.spill_lanes = give_slots(function, ranges, leases, Bank.SGPR, 0, 1)
-    kernel.scratch_bytes = give_slots(
-        function, ranges, leases, Bank.VGPR, align_up(kernel.scratch_bytes, 4), 4
+    kernel.usage.scratch_bytes = give_slots(
+        function, ranges, leases, Bank.VGPR, align_up(kernel.usage.scratch_bytes, 4), 4
     )
     for block in function.blocks:
         for instr in block.instrs:
@@ -74,6 +74,6 @@ cdef void store(Function* function, Instr* place, Operand* result, uint32_t slot
     spill = add_before(function, place, Opcode.P_SPILL, 0, 1)
     spill.uses[0], spill.mods.imm = whole(result.value), slot
     if result.value.bank == Bank.SGPR:
-        function.kernel.sgpr_spills += result.size
+        function.kernel.usage.sgpr_spills += result.size
     else:
-        function.kernel.vgpr_spills += result.size
+        function.kernel.usage.vgpr_spills += result.size
