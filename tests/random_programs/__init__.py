@@ -1,1 +1,1 @@
-"""Random kernels, checked against the host. docs/contributing/testing.md describes them."""
+"""Random kernels, checked against an interpreter. docs/contributing/testing.md describes them."""

@@ -1,4 +1,4 @@
-"""Runs one kernel on the host and, compiled, on the simulator, and compares all that it wrote."""
+"""Runs one kernel on the oracle and, compiled, on the simulator, and compares all that it wrote."""
 
 import json
 import random
@@ -9,11 +9,11 @@ import numpy as np
 
 import gcnback
 from tests.random_programs.generate import generate
+from tests.random_programs.oracle import Machine, Undefined
 from tests.random_programs.program import ITEM_BYTES, REGION_BYTES, SHARED_WORDS, SLOT_BYTES
 from tests.random_programs.render import KERNEL
 from tests.random_programs.values import I8, I16, I32, I64, random_pattern, table
 from tests.support.gpus import EVERY_GPU
-from tests.support.host import run_on_host
 
 _GRID = 2
 _STEP_LIMIT = 20_000_000
@@ -59,7 +59,7 @@ class Failure(NamedTuple):
 def random_settings(rng, gpus):
     settings = Settings(
         gpu=str(rng.choice(gpus)),
-        block=rng.choice((64, 64, 37, 70)),
+        block=rng.choice((64, 37, 70, 128)),
         arguments=[random_pattern(rng, type_) for type_ in _ARGUMENT_TYPES],
     )
     if rng.random() < 0.4:
@@ -83,7 +83,8 @@ def random_settings(rng, gpus):
 def case(seed):
     """The Program and the Settings that a seed stands for."""
     rng = random.Random(seed)
-    return generate(rng), random_settings(rng, EVERY_GPU)
+    settings = random_settings(rng, EVERY_GPU)
+    return generate(rng, settings.device), settings
 
 
 def save(source, settings, failure):
@@ -103,7 +104,7 @@ def _arguments(settings):
     out = np.resize(np.arange(251, dtype=np.uint8), _GRID * settings.block * ITEM_BYTES)
     inputs = np.frombuffer(table(), np.uint8).copy()
     scalars = zip(_ARGUMENT_TYPES.values(), settings.arguments, strict=True)
-    buffers = [out, np.zeros(_GRID * SHARED_WORDS, np.uint32), inputs, inputs.copy()]
+    buffers = [out, out, np.zeros(_GRID * SHARED_WORDS, np.uint32), inputs, inputs.copy()]
     return [*buffers, *(kind(value) for kind, value in scalars), np.uint32(settings.block)]
 
 
@@ -133,7 +134,7 @@ def compile_with_gcnback(source, settings):
 
 
 def compile_with_llc(source, settings):
-    """To check the generator, the host and the simulator against each other."""
+    """To check the generator, the oracle and the simulator against each other."""
     private = re.sub(
         r"(%v\d+) = (alloca [^,\n]+)$",
         r"\1.slot = \2, addrspace(5)\n\1 = addrspacecast ptr addrspace(5) \1.slot to ptr",
@@ -143,20 +144,33 @@ def compile_with_llc(source, settings):
     return settings.device.llc(private)
 
 
+def _expected(source, settings, edges=None):
+    """The arguments after the oracle's run, and the edges that it took."""
+    machine = Machine(source, _GRID, settings.block, settings.device.wave_size, edges)
+    machine.launch(KERNEL, arguments := _arguments(settings))
+    return arguments, machine.edges
+
+
+def _agree(first, second):
+    return all(map(np.array_equal, first, second))
+
+
 def check(source, settings, compiler=compile_with_gcnback):
     """Gives a Failure, or None."""
-    got, wanted = _arguments(settings), _arguments(settings)
+    got = _arguments(settings)
     try:
+        wanted, edges = _expected(source, settings)
         binary = compiler(source, settings)
         shape = (_GRID,), (settings.block,)
         gcnback.sim.launch(binary, KERNEL, *shape, got, step_limit=_STEP_LIMIT)
     except gcnback.CompileError as error:
         return Failure(type(error).__name__, f"{error.message}\n{error}")
-    except (gcnback.InternalError, gcnback.sim.SimulationError) as error:
+    except (Undefined, gcnback.InternalError, gcnback.sim.SimulationError) as error:
         return Failure(type(error).__name__, str(error))
-    run_on_host(source, KERNEL, wanted, _GRID, settings.block)
-    if not np.array_equal(got[0], wanted[0]):
-        return Failure("wrong values", _difference(got[0], wanted[0], settings.block))
-    if not all(map(np.array_equal, got[1:4], wanted[1:4])):
+    # Removing an edge that is never taken can take a block out of its loop, and so change which
+    # lanes run it together. A program that can tell has more than one right result.
+    if _agree(got, wanted) or not _agree(wanted, _expected(source, settings, edges)[0]):
+        return None
+    if np.array_equal(got[0], wanted[0]):
         return Failure("wrong values", "in %shared or in a table")
-    return None
+    return Failure("wrong values", _difference(got[0], wanted[0], settings.block))

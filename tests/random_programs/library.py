@@ -39,11 +39,35 @@ deeper:
   %sum = add i32 %joined, %x
   ret i32 %sum
 }"""
+_WALKING = """\
+define internal i32 @walk(ptr %first, i32 %x) {
+entry:
+  %index = and i32 %x, 3
+  %last = getelementptr i32, ptr %first, i32 %index
+  %before = getelementptr i32, ptr %first, i64 -1
+  br label %test
+test:
+  %p = phi ptr [%last, %entry], [%previous, %body]
+  %sum = phi i32 [%x, %entry], [%next, %body]
+  %more = icmp ne ptr %p, %before
+  br i1 %more, label %body, label %done
+body:
+  %word = load i32, ptr %p
+  %next = add i32 %sum, %word
+  store i32 %next, ptr %p
+  %previous = getelementptr i32, ptr %p, i64 -1
+  br label %test
+done:
+  ret i32 %sum
+}"""
 _CONSTANT = "ptr addrspace(4)"
 
 # Each is written only if it is used, by the program or by a later entry.
 DEFINITIONS = {
-    "@lds": [f"@lds = addrspace(3) global [{MAX_BLOCK * REGION_BYTES} x i8] undef, align 16"],
+    **{
+        name: [f"{name} = addrspace(3) global [{MAX_BLOCK * REGION_BYTES} x i8] undef, align 16"]
+        for name in ("@lds", "@more_lds")
+    },
     "@primes": [
         "@primes = internal addrspace(4) constant {i16, [5 x i32]} "
         "{i16 -2, [5 x i32] [i32 3, i32 257, i32 65537, i32 -7, i32 2147483647]}, align 4"
@@ -55,6 +79,7 @@ DEFINITIONS = {
     ],
     "@mix": [_LOOPING],
     "@descend": [_RECURSIVE],
+    "@walk": [_WALKING],
 }
 
 
@@ -87,6 +112,7 @@ def call(s, signatures):
     types = first.parameters
     arguments = "".join(f"{first.spelled(type_)} ${i}, " for i, type_ in enumerate(types))
     template = f"$r = call {first.result} $f({arguments}{KERNEL_PARAMETERS})"
+    template += " convergent" * ("convergent" in first.attributes)
     if not others:
         return s.operation(template.replace("$f", first.name), *types)
     choice = f"$f = select i1 ${len(types)}, ptr {first.name}, ptr {others[0].name}; "

@@ -1,13 +1,14 @@
 """Memory in random programs. A work-item writes only what is its own, so their order is free."""
 
 from tests.random_programs.operations import bits_of, makes, resized
+from tests.random_programs.pointers import region, unbiased
 from tests.random_programs.program import (
     REGION_BYTES,
     SHARED_WORDS,
     SLOT_BYTES,
     Operation,
 )
-from tests.random_programs.values import I1, I8, I32, POINTER, stored_type, table_offset
+from tests.random_programs.values import I8, I32, POINTERS, stored_type, table_offset
 
 _ATOMICS = ("add", "sub", "and", "or", "xor", "nand", "xchg", "min", "max", "umin", "umax")
 _ATOMICS += ("uinc_wrap", "udec_wrap")
@@ -32,34 +33,33 @@ def gather(s):
     return table_load(s.type, s.operand(I32), s.rng.randrange(500), s.pick(1, 4))
 
 
-def region_pointer(s):
+def _base(s, operands):
+    """Code that finds the start of one of the regions, the pointer's type, and its name."""
+    if s.pointers and s.chance(0.7):
+        pointer, index = s.pick(*s.pointers), len(operands)
+        operands.append(s.operand(pointer))
+        return unbiased(s, pointer, f"${index}", f"u{index}"), pointer, f"$u{index}"
     space = s.pick(*s.spaces)
-    return Operation(POINTER, f"$r = addrspacecast ptr addrspace({space}) %region{space} to ptr")
-
-
-@makes("pointer")
-def either_pointer(s):
-    return s.operation("$r = select i1 $0, ptr $1, ptr $2", I1, POINTER, POINTER)
+    return "", POINTERS[space], region(s, space)
 
 
 def _place(s, size, alignment, operands):
     """Code that leaves in $p an address in one of the regions, and that pointer's type."""
-    if s.has_flat_pointers and s.chance(0.5):
-        pointer, base = "ptr", f"${len(operands)}"
-        operands.append(s.operand(POINTER))
-    else:
-        space = s.pick(*s.spaces)
-        pointer, base = f"ptr addrspace({space})", f"%region{space}"
-    steps, code = (REGION_BYTES - size) // alignment, ""
+    code, pointer, base = _base(s, operands)
+    steps = (REGION_BYTES - size) // alignment
     if steps and s.chance(0.4):
         mask = s.pick(1, 3, 7, 15) & (1 << steps.bit_length() - 1) - 1
-        code = (
+        code += (
             f"$i = and i32 ${len(operands)}, {mask}; "
             f"$b = getelementptr inbounds [{alignment} x i8], {pointer} {base}, i32 $i; "
         )
         operands.append(s.operand(I32))
         base, steps = "$b", steps - mask
     offset = alignment * s.rng.randint(0, s.pick(steps, min(steps, 3)))  # often enough to overlap
+    if s.pointers and s.chance(0.2):  # The constant offset is all that brings it back inside.
+        away = s.pick(-REGION_BYTES, 4, REGION_BYTES, 2048)
+        code += f"$w = getelementptr i8, {pointer} {base}, i32 {-away}; "
+        return f"{code}$p = getelementptr i8, {pointer} $w, i32 {offset + away}; ", pointer
     return f"{code}$p = getelementptr inbounds i8, {pointer} {base}, i32 {offset}; ", pointer
 
 
@@ -73,7 +73,7 @@ def _access(s, type_, template, *operands):
     return f"{code}{template}, {pointer} $p, align {alignment}", tuple(operands)
 
 
-def _in_memory(type_):
+def in_memory(type_):
     """Memory holds whole bytes, and its vectors whole powers of two."""
     if type_.is_float or type_.count > 1 or type_.bits % 8:
         return stored_type(type_).times(type_.count)
@@ -84,17 +84,32 @@ def _in_memory(type_):
 def load(s):
     if s.is_uniform or not s.spaces:
         return None
-    stored = _in_memory(s.type)
+    stored = in_memory(s.type)
     return resized(Operation(stored, *_access(s, stored, "$r = load{} {}")), s.type)
 
 
 def store(s):
-    stored = _in_memory(s.type)
+    stored = in_memory(s.type)
     value = resized(bits_of(s.operand(s.type)), stored.as_integer)
     if stored.is_float:  # fused into one operation, so that shrinking cannot let a NaN through
         cast = f"$f = bitcast {stored.as_integer} $0 to {stored}; "
         return Operation(None, *_access(s, stored, cast + "store{} {} $f", value))
     return Operation(None, *_access(s, stored, "store{} {} $0", value))
+
+
+@makes("int", 3)
+def overwrite(s):
+    """A store between two accesses to a word, through a pointer that may well be the same."""
+    if s.is_uniform or not s.spaces:
+        return None
+    t = in_memory(s.type)
+    operands = [resized(s.operand(s.type), t) for _ in range(2)]
+    (first, p, one), (second, q, other) = _base(s, operands), _base(s, operands)
+    code = (
+        f"{first}{second}store {t} $0, {p} {one}, align 4; store {t} $1, {q} {other}, align 4; "
+        f"$r = load {t}, {p} {one}, align 4"
+    )
+    return resized(Operation(t, code, tuple(operands)), s.type)
 
 
 @makes("int")
@@ -167,7 +182,7 @@ def shared_word(s):
 
 
 def output(value, slot):
-    stored = _in_memory(value.type).as_integer
+    stored = in_memory(value.type).as_integer
     template = (
         f"$p = getelementptr inbounds i8, ptr addrspace(1) %region1, "
         f"i64 {REGION_BYTES + slot * SLOT_BYTES}; store {stored} $0, ptr addrspace(1) $p, align 16"

@@ -5,30 +5,25 @@ The payload and the sign of a NaN are never defined, so nothing lets them reach 
 """
 
 from tests.random_programs.program import Literal, Operation
-from tests.random_programs.values import (
-    BFLOAT,
-    DOUBLE,
-    HALF,
-    I1,
-    I32,
-    float_pattern,
-    integer,
-)
+from tests.random_programs.values import I1, I32, float_pattern, integer
 
-MAKERS = []  # (what it makes, weight, maker)
+MAKERS = []  # (what it makes, weight, what it needs, maker)
 _ORDERS = ("eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge")
-_FLOAT_ORDERS = (
+FLOAT_ORDERS = (
     *(sense + order for sense in "ou" for order in ("eq", "ne", "lt", "le", "gt", "ge")),
     "ord",
     "uno",
 )
 
 
-def makes(kind, weight=1):
-    """`kind` is "int" (booleans too), "bool", "float", "pointer", or "any" for all but pointers."""
+def makes(kind, weight=1, needs=None):
+    """`kind` is "int" (booleans too), "bool", "float", "pointer", or "any" for all but pointers.
+
+    `needs` names one of the program's Traits.
+    """
 
     def register(maker):
-        MAKERS.append((kind, weight, maker))
+        MAKERS.append((kind, weight, needs, maker))
         return maker
 
     return register
@@ -264,7 +259,7 @@ def float_compare(s):
         classes = s.rng.getrandbits(8) << 2 | s.pick(0, 3)
         template = f"$r = call {s.type} @llvm.is.fpclass.{t.suffix}({t} $0, i32 {classes})"
         return s.operation(template, t)
-    return s.operation(f"$r = fcmp {s.pick(*_FLOAT_ORDERS)} {t} $0, $1", t, t)
+    return s.operation(f"$r = fcmp {s.pick(*FLOAT_ORDERS)} {t} $0, $1", t, t)
 
 
 @makes("float", 10)
@@ -282,16 +277,12 @@ def float_division(s):
 
 @makes("float", 2)
 def fused_multiply_add(s):
-    if s.type.element == BFLOAT:  # the host rounds it twice
-        return None
     return s.operation(call("fma", s.type, 3), s.type, s.type, s.type)
 
 
 @makes("float")
 def scale(s):
     t, count = s.type, I32.times(s.type.count)
-    if t.bits == 16:  # the host rounds these twice
-        return None
     template = f"$r = call {t} @llvm.ldexp.{t.suffix}.{count.suffix}({t} $0, {count} $1)"
     return s.operation(template, t, count)
 
@@ -328,8 +319,8 @@ def float_extreme(s):
 @makes("float", 3)
 def float_cast(s):
     t, source = s.type, s.float()
-    if source.bits == t.bits or (source.element, t.element) == (DOUBLE, BFLOAT):
-        return None  # the host's runtime may lack the latter
+    if source.bits == t.bits:
+        return None
     cast = "fpext" if source.bits < t.bits else "fptrunc"
     return s.operation(f"$r = {cast} {source} $0 to {t}", source)
 
@@ -337,8 +328,6 @@ def float_cast(s):
 @makes("float", 2)
 def integer_to_float(s):
     source = s.pick(s.integer(), s.integer(), s.type.mask)
-    if source.bits > {BFLOAT: 24, HALF: 64}.get(s.type.element, 128):
-        return None  # the host rounds these twice, or has no routine
     return s.operation(f"$r = {s.pick('sitofp', 'uitofp')} {source} $0 to {s.type}", source)
 
 
@@ -351,7 +340,7 @@ def select(s):
 @makes("any", 2)
 def compare_and_select(s):
     t = s.type
-    compare = f"fcmp {s.pick(*_FLOAT_ORDERS)}" if t.is_float else f"icmp {s.pick(*_ORDERS)}"
+    compare = f"fcmp {s.pick(*FLOAT_ORDERS)}" if t.is_float else f"icmp {s.pick(*_ORDERS)}"
     a, b = s.pick(("$0", "$1"), ("$1", "$0"))
     return s.operation(
         f"$c = {compare} {t} $0, $1; $r = select {t.mask} $c, {t} {a}, {t} {b}", t, t

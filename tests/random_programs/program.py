@@ -2,23 +2,38 @@
 
 Whatever keeps a program defined and finite is inside one Operation or one Guard. So any expression
 can be replaced by another of its type, and any statement dropped, which is how failures shrink.
+Only barriers depend on more, and the oracle tells when a change has made one divergent.
 """
 
 from typing import NamedTuple
 
 from tests.random_programs.values import Type
 
-# What a work-item may write: its own region in each address space, and its own output slots.
+# What a work-item may write: its own regions in each address space, and its own output slots.
 REGION_BYTES = 64
 SLOT_BYTES = 32
 SLOTS = 30
 ITEM_BYTES = REGION_BYTES + SLOTS * SLOT_BYTES
 MAX_BLOCK = 128
 SHARED_WORDS = 16  # for each workgroup
-KERNEL_PARAMETERS = (
-    "ptr addrspace(1) %out, ptr addrspace(1) %shared, ptr addrspace(1) %table1, "
-    "ptr addrspace(4) %table4, i8 %arg8, i16 %arg16, i32 %arg32, i64 %arg64, i32 %items"
+KERNEL_PARAMETERS = (  # %alias is %out again
+    "ptr addrspace(1) %out, ptr addrspace(1) %alias, ptr addrspace(1) %shared, "
+    "ptr addrspace(1) %table1, ptr addrspace(4) %table4, "
+    "i8 %arg8, i16 %arg16, i32 %arg32, i64 %arg64, i32 %items"
 )
+
+
+class Traits(NamedTuple):
+    """What a kernel and its functions have in common."""
+
+    wave_size: int
+    is_rdna: bool
+    mask: Type  # of ballots
+    communicates: bool  # lanes see one another, so every CFG is reducible
+    synchronizes: bool  # there are barriers
+    has_fast_math: bool
+    has_pointers: bool  # as values
+    bias: int  # how far from the start of its region each of them points
 
 
 class Variable(NamedTuple):
@@ -81,6 +96,7 @@ class Signature(NamedTuple):
     parameters: tuple[Type, ...]
     extension: str  # of narrow integers: zeroext, signext or nothing
     attributes: str
+    synchronizes: bool  # It has barriers, so a whole workgroup must call it.
 
     def spelled(self, type_):
         is_narrow = type_.count == 1 and type_.bits < 32 and not type_.is_float

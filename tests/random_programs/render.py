@@ -28,23 +28,33 @@ def _filled(pointer, space):
     ]
 
 
+def _global_region(name, buffer):
+    start = f"getelementptr inbounds [{ITEM_BYTES} x i8], ptr addrspace(1) {buffer}, i64 %wide"
+    return {f"%{name}": [f"%{name} = {start}"]}
+
+
+def _lds_region(name, variable):
+    start = f"getelementptr [{REGION_BYTES} x i8], ptr addrspace(3) {variable}, i32 %lane"
+    return {f"%{name}": [f"%{name} = {start}", *_filled(name, 3)]}
+
+
+def _private_region(name):
+    start = f"alloca [{REGION_BYTES} x i8], align 16, addrspace(5)"
+    return {f"%{name}": [f"%{name} = {start}", *_filled(name, 5)]}
+
+
 # Each is written only if its value is used, by the program or by a later entry.
 _PROLOGUE = {
     "%lane": ["%lane = call i32 @llvm.amdgcn.workitem.id.x()"],
     "%group": ["%group = call i32 @llvm.amdgcn.workgroup.id.x()"],
     "%item": ["%first = mul i32 %group, %items", "%item = add i32 %first, %lane"],
-    "%region1": [
-        "%wide = zext i32 %item to i64",
-        f"%region1 = getelementptr inbounds [{ITEM_BYTES} x i8], ptr addrspace(1) %out, i64 %wide",
-    ],
-    "%region3": [
-        f"%region3 = getelementptr [{REGION_BYTES} x i8], ptr addrspace(3) @lds, i32 %lane",
-        *_filled("region3", 3),
-    ],
-    "%region5": [
-        f"%region5 = alloca [{REGION_BYTES} x i8], align 16, addrspace(5)",
-        *_filled("region5", 5),
-    ],
+    "%wide": ["%wide = zext i32 %item to i64"],
+    **_global_region("region1", "%out"),
+    **_global_region("other1", "%alias"),
+    **_lds_region("region3", "@lds"),
+    **_lds_region("other3", "@more_lds"),
+    **_private_region("region5"),
+    **_private_region("other5"),
     "%words": [
         f"%words = getelementptr [{SHARED_WORDS} x i32], ptr addrspace(1) %shared, i32 %group"
     ],

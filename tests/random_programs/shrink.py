@@ -3,7 +3,7 @@
 from tests.random_programs.memory import table_load
 from tests.random_programs.program import Assign, Branch, Guard, Literal, Operation
 from tests.random_programs.render import render
-from tests.random_programs.values import I32, POINTER
+from tests.random_programs.values import I32
 
 
 def _replaced(items, index, *new):
@@ -20,10 +20,10 @@ def _simpler_expressions(expression):
     type_ = expression.type
     if type(expression) is Literal:
         return
-    if type_ != POINTER:
+    if not type_.is_pointer:
         yield Literal(type_, type_.literal(0))
     yield from (inner for inner in _descendants(expression) if inner.type == type_)
-    if type_ != POINTER:
+    if not type_.is_pointer:
         yield Literal(type_, type_.literal(1))
         yield from (table_load(type_, Literal(I32, index), 0) for index in ("%group", "%lane"))
     if type(expression) is Operation:

@@ -25,6 +25,10 @@ class Type(NamedTuple):
         return self.name in _FRACTION_BITS
 
     @property
+    def is_pointer(self):
+        return self.name.startswith("ptr")
+
+    @property
     def element(self):
         return Type(self.name, self.bits)
 
@@ -60,7 +64,10 @@ def integer(bits, count=1):
 I1, I8, I16, I32, I64, I128 = map(integer, (1, 8, 16, 32, 64, 128))
 HALF, BFLOAT = Type("half", 16), Type("bfloat", 16)
 FLOAT, DOUBLE = Type("float", 32), Type("double", 64)
-POINTER = Type("ptr", 64)  # flat
+FLAT = Type("ptr", 64)
+POINTERS = {0: FLAT} | {
+    n: Type(f"ptr addrspace({n})", 32 if n in (3, 5) else 64) for n in (1, 3, 4, 5)
+}
 
 
 def _scalar_literal(type_, pattern):
@@ -83,6 +90,10 @@ def float_pattern(type_, value):
     bias = (1 << type_.bits - fraction - 2) - 1
     magnitude = (exponent + bias - 2 << fraction) + int(mantissa * (2 << fraction)) if value else 0
     return (value < 0) << type_.bits - 1 | magnitude
+
+
+def precision(type_):
+    return _FRACTION_BITS[type_.name] + 1
 
 
 def infinity(type_):
