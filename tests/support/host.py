@@ -39,18 +39,6 @@ done:
 }}
 """
 
-# What these intrinsics do in a wave of one lane. `update.dpp` is taken to read its own lane.
-_ONE_LANE = {
-    "ballot.i64": "i64 @(i1 %c) {\n %r = zext i1 %c to i64\n ret i64 %r }",
-    "mbcnt.lo": "i32 @(i32 %mask, i32 %r) { ret i32 %r }",
-    "mbcnt.hi": "i32 @(i32 %mask, i32 %r) { ret i32 %r }",
-    "readfirstlane.i32": "i32 @(i32 %r) { ret i32 %r }",
-    "ds.bpermute": "i32 @(i32 %address, i32 %r) { ret i32 %r }",
-    "update.dpp.i32": "i32 @(i32 %old, i32 %r, i32 %k, i32 %row, i32 %bank, i1 %b) { ret i32 %r }",
-    "set.inactive.i32": "i32 @(i32 %r, i32 %inactive) { ret i32 %r }",
-    "strict.wwm.i32": "i32 @(i32 %r) { ret i32 %r }",
-}
-
 # Older C runtimes lack this library call. It rounds to nearest, ties to even.
 _BFLOAT_RUNTIME = """
 define bfloat @__truncsfbf2(float %x) {
@@ -93,10 +81,6 @@ def run_on_host(source, kernel, args, grid, block):
     """`args` are numpy integers, and arrays that are updated in place."""
     text = _AMDGPU_ONLY.sub("", _ID_CALL.sub(r"load i32, ptr @\1", source))
     text = text.replace("addrspacecast", "bitcast")
-    for name, definition in _ONE_LANE.items():
-        if f"@llvm.amdgcn.{name}(" in text:
-            text = text.replace(f"@llvm.amdgcn.{name}(", f"@{name}(")
-            text += f"define {definition.replace('@', '@' + name)}\n"
     text += _RUNTIME.format(kernel=kernel, arguments=", ".join(map(_constant, args)))
     target, features = _host()
     machine = target.create_target_machine(features=features, opt=0, jit=True)
