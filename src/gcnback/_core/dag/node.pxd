@@ -2,6 +2,7 @@
 
 Pure nodes float: they are hash-consed, and may be computed anywhere below their operands. Phis,
 memory operations, convergent operations and terminators are pinned to blocks, in order.
+docs/internals/dag.md is the introduction.
 """
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
@@ -46,14 +47,14 @@ cdef enum Predicate:
     GE = 6
     ORDERED = 7
     UNORDERED = 8
-    SIGNED = 16  # of an integer order
+    SIGNED = 16  # With this, integers are ordered as signed numbers.
 
 # Promises about a node. Merging two nodes keeps those that both make.
 cdef enum Flag:
     NSW = 1
-    NUW = 2  # also of a ptr_add
+    NUW = 2  # A ptr_add can have it too.
     INBOUNDS = 4
-    NOALIAS = 8  # of an argument
+    NOALIAS = 8  # Only an argument has this, or READONLY.
     NNAN = 16
     NINF = 32
     NSZ = 64
@@ -62,9 +63,10 @@ cdef enum Flag:
     AFN = 512
     REASSOC = 1024
     RELAXED = 2048  # !fpmath allows 2.5 ulp or more
-    READONLY = 4096  # of an argument
-    STRICT_QUADS = 8192  # a pinned load that fills whole quads wherever it stands
+    READONLY = 4096
+    STRICT_QUADS = 8192  # This pinned load fills whole quads wherever it stands.
 
+# In both of these, a later member is stronger, except that RELEASE does not imply ACQUIRE.
 cdef enum Ordering:
     NOT_ATOMIC, MONOTONIC, ACQUIRE, RELEASE, ACQ_REL, SEQ_CST
 
@@ -90,7 +92,7 @@ cdef enum BarrierPart:
     WHOLE_BARRIER, BARRIER_SIGNAL, BARRIER_WAIT
 
 cdef struct Access:
-    uint16_t size  # in bytes
+    uint16_t size  # It is in bytes.
     uint8_t align_log2
     uint8_t space  # a Space
     uint8_t ordering
@@ -100,31 +102,33 @@ cdef struct Access:
 cdef struct Use:
     Node* value
     Node* user
-    Use* next  # among the uses of `value`
+    Use* next  # These two chain the uses of `value`.
     Use** link
 
 cdef struct Node:
     Op op
-    uint16_t bits  # 0 if there is no result
+    uint16_t bits  # The result is so wide; this is 0 if there is none.
     uint16_t flags
-    uint32_t id  # below dag.node_count: an index for side tables
+    uint32_t id  # It is below dag.node_count, and indexes side tables.
     uint32_t position  # This is for messages and views. No pass may interpret it.
     uint32_t sequence  # It orders the instructions of one function as their author did.
     uint32_t arity
-    uint32_t capacity  # of `args`, once it has grown
-    uint32_t hash  # of a pure node
-    uint8_t divergent  # lanes of one wave may disagree on the value
-    uint8_t queued
-    uint8_t sign_bits  # at least this many top bits are equal
-    uint64_t imm
-    uint64_t known_zero  # both are 0 for values wider than 64 bits
+    uint32_t capacity  # `args` has room for so many, once it has grown.
+    uint32_t hash  # Only a pure node has one.
+    uint8_t divergent  # Lanes of one wave may disagree on the value.
+    uint8_t queued  # Why it is on the worklist: see builder.pxd.
+    uint8_t sign_bits  # At least so many top bits are equal.
+    uint64_t imm  # A constant's value. immediates.pxd reads what other operations keep here.
+    uint64_t known_zero  # Both are 0 for values wider than 64 bits.
     uint64_t known_one
     Use* args
     Uses[Use] uses
     Access access
-    Block* block  # of a pure node, valid only straight after `place`
-    Node* prev  # pinned: in the block's list
-    Node* next  # pinned: likewise; pure: in its hash bucket; dead: its replacement, if any
+    Block* block  # That of a pure node is valid only straight after `place`.
+    # A pinned node is in its block's list. The builder alone reads `next` of any other: it chains
+    # a hash bucket, and leads from a dead node to its replacement (see `resolved`).
+    Node* prev
+    Node* next
 
 ctypedef Node* NodePointer  # a pointer type cannot be spelled in a template argument
 ctypedef Block* BlockPointer
@@ -216,6 +220,7 @@ cdef struct Program:
     Vec[Dag*] functions  # They are numbered as in module.functions.
     Vec[Dag*] compiled  # The passes run on these: after inlining, on those that are still needed.
     Vec[Signature] signatures  # Indirect calls name these.
+    bint changes_float_mode  # Some function does, so all must be built as dag/rounding.pxd says.
 
 
 cdef inline Node* arg(const Node* n, uint32_t index) noexcept nogil:

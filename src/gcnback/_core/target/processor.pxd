@@ -21,6 +21,7 @@ cdef enum Feature:
     USER_SGPR_PADDING  # user and workgroup SGPRs must reach 16
     # Encodings
     VOP3_LITERAL
+    NULL_REGISTER  # A result that nothing needs can be written to `null`.
     TRUE16_ENCODING  # short encodings of 16-bit operands reach only v0 to v127
     DUAL_ISSUE
     SDWA_FORMS, DPP8_FORMS, LONG_DPP_FORMS
@@ -42,6 +43,7 @@ cdef enum Feature:
     COHERENCE_BITS  # sc0, sc1 and nt
     CACHE_SCOPES  # a temporal hint and a scope
     DLC_BYPASSES_L1
+    DLC_BIT, SCC_BIT_IN_POLICY  # Accesses have that bit beside glc and slc.
     AGENT_FINE_GRAINED_ATOMICS, ATOMIC_FADD_DENORMALS
     # Addressing
     ARCHITECTED_SCRATCH
@@ -55,6 +57,7 @@ cdef enum Feature:
     IMAGE_DIMENSIONS  # instructions state them
     PARTIAL_NSA  # the last of an image's address operands may be a tuple
     G16_OPCODES
+    UNORM_NEEDS_SAMPLER  # Other image instructions have no such bit.
     NULL_EXPORT, COMPRESSED_EXPORT
     EXPORT_PRIORITY  # exports need s_setprio around them
     # Hazards

@@ -24,7 +24,7 @@ from gcnback._core.target.isa.inst cimport (
 )
 from gcnback._core.target.isa.opcode cimport IMAGE_GATHER, IMAGE_SAMPLER, Opcode, op_info
 from gcnback._core.target.isa.operands cimport address_operand_limit, address_use
-from gcnback._core.target.processor cimport Family, Feature, has, mask_dwords
+from gcnback._core.target.processor cimport Feature, has, mask_dwords
 
 cdef enum:
     LARGEST_INLINE_OFFSET = 64
@@ -110,13 +110,13 @@ cdef uint32_t stated_cache_bits(Selector* s, const Node* n) noexcept nogil:
         bits &= ~GLC  # it asks for the old value, and so goes by whether that is used
     if has(s.target, Feature.CACHE_SCOPES):
         return bits & ~DLC if is_scalar else bits  # a scalar load has only four hints
-    if s.target.family >= Family.GFX10_1:
+    if has(s.target, Feature.DLC_BIT):
         return bits & (GLC | DLC if is_scalar else GLC | SLC | DLC)
     if is_scalar:
         return bits & GLC
     if has(s.target, Feature.COHERENCE_BITS):
         return bits & (GLC | SLC) | (DLC if bits & SCC_CACHE else 0)
-    return bits & (GLC | SLC | (SCC_CACHE if s.target.family == Family.GFX90A else 0))
+    return bits & (GLC | SLC | (SCC_CACHE if has(s.target, Feature.SCC_BIT_IN_POLICY) else 0))
 
 
 cdef inline Operand scalar_or_waterfall(Selector* s, Node* n) noexcept nogil:
@@ -246,8 +246,9 @@ cdef void draft_image_access(Selector* s, Node* n, Draft* draft) noexcept nogil:
         draft.mods.dim = 0
         if request.dim >= Dim.DIM_CUBE and request.dim != Dim.DIM_2D_MSAA:
             draft.mods.flags |= ARRAYED
-    if s.target.family >= Family.GFX12 and not info.image & (IMAGE_SAMPLER | IMAGE_GATHER):
-        draft.mods.flags &= ~UNNORMALIZED  # their encoding has no such bit
+    if has(s.target, Feature.UNORM_NEEDS_SAMPLER):
+        if not info.image & (IMAGE_SAMPLER | IMAGE_GATHER):
+            draft.mods.flags &= ~UNNORMALIZED
     for i in range(extra):
         draft.uses[address_use(i)] = as_vector(s, arg(n, FIRST_ADDRESS + i))
     draft.uses[address_use(extra)] = address_tuple(s, n, FIRST_ADDRESS + extra)

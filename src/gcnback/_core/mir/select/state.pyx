@@ -85,7 +85,7 @@ cdef Instr* complete(Selector* s, Instr* instr, const OpInfo* info, Value* first
     if info.def_count:
         set_def(instr, 0, first if first != NULL else value_for(s, &info.defs[0]))
     if info.def_count == 2:
-        if info.defs[1].bits == 0 and has(s.target, Feature.WORKGROUP_PROCESSORS):
+        if info.defs[1].bits == 0 and has(s.target, Feature.NULL_REGISTER):
             instr.defs[1] = fixed(NULL_REG, mask_dwords(s.target))
         else:
             set_def(instr, 1, value_for(s, &info.defs[1]))
