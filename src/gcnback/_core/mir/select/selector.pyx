@@ -8,11 +8,11 @@ from gcnback._core.mir.ir cimport (
     Bank, Instr, MBlock, Operand, OperandKind, insert, new_instr, new_value, set_def, set_use,
 )
 from gcnback._core.mir.select.banks cimport assign_banks
-from gcnback._core.mir.select.calls cimport select_function_inputs
-from gcnback._core.mir.select.inputs cimport select_inputs
+from gcnback._core.mir.select.abi.calls cimport select_function_inputs
+from gcnback._core.mir.select.abi.inputs cimport select_inputs
 from gcnback._core.mir.select.linearize cimport order_blocks
 from gcnback._core.mir.select.patterns cimport select_node
-from gcnback._core.mir.select.shaders cimport select_shader_inputs
+from gcnback._core.mir.select.abi.shaders cimport select_shader_inputs
 from gcnback._core.mir.select.state cimport (
     NODE_AT_ENTRY, Choice, Selector, as_source, choice, emit_conversion, emit_copy, listed, result,
 )

@@ -6,8 +6,8 @@ from gcnback._core.mir.ir cimport (
     Bank, Instr, Operand, OperandKind, fixed, immediate, insert, new_instr, new_value, set_def,
     set_use, whole,
 )
-from gcnback._core.mir.select.globals cimport emit_address
-from gcnback._core.mir.select.inputs cimport architected_id, architected_inputs, unpacked_id
+from gcnback._core.mir.select.abi.globals cimport emit_address
+from gcnback._core.mir.select.abi.inputs cimport architected_id, architected_inputs, unpacked_id
 from gcnback._core.mir.select.state cimport (
     as_scalar, as_source, as_vector, choice, emit2, emit3, emit_copy, emit_pseudo, for_masks, own,
 )

@@ -4,7 +4,7 @@ from gcnback._core.dag.node cimport Op, arg
 from gcnback._core.mir.ir cimport (
     ORDERED, Bank, Operand, absent, immediate, new_value, set_use, whole,
 )
-from gcnback._core.mir.select.inputs cimport architected_id
+from gcnback._core.mir.select.abi.inputs cimport architected_id
 from gcnback._core.mir.select.state cimport (
     as_scalar, as_source, as_vector, choice, dwords_of, emit, emit_pseudo, own,
 )
