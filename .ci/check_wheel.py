@@ -9,6 +9,7 @@ from pathlib import Path
 LIMIT = 6_000_000
 PACKAGE = Path(__file__).parents[1] / "src" / "gcnback"
 SHIPPED = ["py.typed", "*.pyi", "*.html", "*.css", "*.js"]
+FOR_THE_BUILD = (".hpp", ".pxd", ".pyx", ".rules", ".table")
 
 wheel = Path(sys.argv[1])
 size = wheel.stat().st_size
@@ -20,6 +21,8 @@ wanted = {path.relative_to(PACKAGE.parent) for kind in SHIPPED for path in PACKA
 with zipfile.ZipFile(wheel) as archive:
     if missing := wanted - set(map(Path, archive.namelist())):
         sys.exit(f"the wheel lacks {', '.join(sorted(map(str, missing)))}")
+    if sources := [name for name in archive.namelist() if name.endswith(FOR_THE_BUILD)]:
+        sys.exit(f"only the build needs {', '.join(sources)}")
 
 with tempfile.TemporaryDirectory() as folder:
     subprocess.run(["auditwheel", "repair", "--wheel-dir", folder, wheel], check=True)

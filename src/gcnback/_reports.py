@@ -27,7 +27,7 @@ class Argument:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Shader:
-    """What a driver programs for a shader. docs/using/shaders.md says where the object states each."""
+    """What a driver programs for a shader. The manual says where the object states each."""
 
     stage: Literal["ls", "hs", "es", "gs", "vs", "ps", "cs"]
     is_part: bool

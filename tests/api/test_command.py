@@ -1,6 +1,8 @@
 """The `gcnback` command."""
 
 import json
+import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +11,7 @@ import pytest
 
 import gcnback
 from gcnback._command import main
-from tests.api.test_api import SAXPY, UNDEFINED_VALUE, UNFUSED, UNSUPPORTED
+from tests.support.sources import SAXPY, SAXPY_PATH, UNDEFINED_VALUE, UNFUSED, UNSUPPORTED
 
 CPU = "-mcpu=gfx1100"
 
@@ -190,7 +192,7 @@ def test_one_input_can_go_to_a_folder(command):
 
 
 def test_a_terminal_gets_a_progress_bar(command, monkeypatch):
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(os, "isatty", lambda descriptor: descriptor == 2)
     status, _, errors = command("k.ll", "bad.ll", CPU)
     assert status == 1 and " 0/2 " in errors and "\rbad.ll:2:16: error: " in errors
 
@@ -199,3 +201,24 @@ def test_the_report_comes_beside_the_output(command):
     assert command("k.ll", CPU, "-report", "k.html") == (0, "", "")
     wanted = gcnback.report(Path("k.ll"), "gfx1100").html
     assert Path("k.html").read_bytes() == wanted.encode() and Path("k.hsaco").exists()
+
+
+COMPILE = f"{SAXPY_PATH} -mcpu=gfx1100"
+PRINTING = ["-h", "-version", "-list-passes", f"{COMPILE} -o -", f"{COMPILE} -filetype=null -json"]
+SAYING = {"-nonsense": 2, "absent.ll -mcpu=gfx1100": 1, f"{COMPILE} -filetype=null -stats": 0}
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        *((f"{flags} >{sink}", 1) for sink in ("&-", "/dev/full") for flags in PRINTING),
+        *((f"{flags} 2>{sink}", SAYING[flags]) for sink in ("&-", "/dev/full") for flags in SAYING),
+        ("-mcpu=gfx1100 -S <&-", 1),
+        (f"{COMPILE} -filetype=null >&- <&-", 0),
+    ],
+)
+def test_a_closed_or_full_stream_gives_a_status_and_no_traceback(line, status):
+    done = subprocess.run(f"{sys.executable} -m gcnback {line}", shell=True, capture_output=True)
+    assert done.returncode == status
+    assert re.fullmatch(rb"(gcnback: error: -: [\w ]+\n)?", done.stderr)

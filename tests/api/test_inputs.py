@@ -7,7 +7,7 @@ import pytest
 
 import gcnback
 from gcnback._command import main
-from tests.api.test_api import SAXPY, UNDEFINED_VALUE
+from tests.support.sources import SAXPY, UNDEFINED_VALUE
 
 SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n"),

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import gcnback
-from tests.api.test_api import SAXPY, SAXPY_PATH, UNDEFINED_VALUE, UNSUPPORTED, round_trip
+from tests.support.sources import SAXPY, SAXPY_PATH, UNDEFINED_VALUE, UNSUPPORTED, round_trip
 
 CONFIG = gcnback.PassConfig(disable=["schedule"], options={"literal_uses": 3}, verify=True)
 

@@ -9,8 +9,8 @@ import pytest
 import gcnback
 from gcnback._core.python.driver import Request
 from gcnback.views import DagSnapshot, MirSnapshot
-from tests.api.test_api import SAXPY, round_trip
 from tests.support import GFX1100, Snippet
+from tests.support.sources import SAXPY, round_trip
 
 NAMES = [entry.name for entry in gcnback.passes()]
 OPTIONAL = [entry.name for entry in gcnback.passes() if entry.optional]

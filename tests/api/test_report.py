@@ -6,7 +6,7 @@ import pytest
 
 import gcnback
 from gcnback._page.pressure import pressure
-from tests.api.test_api import SAXPY
+from tests.support.sources import SAXPY
 
 HOSTILE = "</script><img src=x onerror=window.hacked=1>$style&amp;<!--"
 LOOP = """

@@ -3,18 +3,18 @@
 import pytest
 
 from tests.support import GFX942, GFX1100, GFX1100_W64
+from tests.support.late_passes import (
+    FILLER,
+    FIRST_LANE,
+    LOAD0,
+    LOAD1,
+    SCALAR_LOAD,
+    STORE,
+    USE0,
+    USE1,
+    check_additions,
+)
 from tests.support.machine_code import after, load
-
-
-def lines_of(text):
-    return [line.strip() for line in text.replace("A:", "A:;").split(";")]
-
-
-def check_additions(gpu, text, *passes):
-    """The passes must add exactly the lines that start with a plus."""
-    lines = lines_of(text)
-    given = ";".join(line for line in lines if not line.startswith("+"))
-    assert after(gpu, given, *passes) == after(gpu, ";".join(line.lstrip("+") for line in lines))
 
 
 @pytest.mark.parametrize(
@@ -89,10 +89,6 @@ def test_wave64_has_no_dual_issue():
     check_additions(GFX1100_W64, "v_mov_b32 v0, 1; v_mov_b32 v1, 1", "dual-issue")
 
 
-LOAD0, LOAD1 = (f"global_load_dword v{n}, v[8:9], off" for n in range(2))
-STORE = "global_store_dword v[8:9], v7, off"
-USE0, USE1 = (f"v_not_b32 v5, v{n}" for n in range(2))
-SCALAR_LOAD = "s_load_dword s0, s[2:3], 0"
 WAITS = {
     "in order": f"{LOAD0}; {LOAD1}; +s_waitcnt vmcnt(1); {USE0}; +s_waitcnt vmcnt(0); {USE1}",
     "once": f"{LOAD0}; {LOAD1}; +s_waitcnt vmcnt(0); {USE1}; {USE0}",
@@ -164,9 +160,7 @@ def test_a_load_is_awaited_at_the_end_of_a_long_chain_of_back_edges(gpu):
 
 
 COMPARE, SELECT = "v_cmp_eq_u32 vcc, 0, v1", "v_cndmask_b32 v0, 0, v1, vcc"
-FIRST_LANE = "v_readfirstlane_b32 s0, v1"
 RCP = "v_rcp_f32 v0, v1"
-FILLER = "v_mov_b32 v9, 0; "
 VA_VDST = "+s_waitcnt_depctr 0xfff"
 
 

@@ -4,15 +4,6 @@ import re
 
 import pytest
 
-from tests.code.test_late_passes import (
-    FILLER,
-    FIRST_LANE,
-    LOAD0,
-    SCALAR_LOAD,
-    STORE,
-    USE0,
-    check_additions,
-)
 from tests.probes.code_probe import Code
 from tests.support import (
     GFX90A,
@@ -24,6 +15,15 @@ from tests.support import (
     GFX1100,
     GFX1150,
     GFX1200,
+)
+from tests.support.late_passes import (
+    FILLER,
+    FIRST_LANE,
+    LOAD0,
+    SCALAR_LOAD,
+    STORE,
+    USE0,
+    check_additions,
 )
 from tests.support.machine_code import after, assemble, load, section
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import gcnback
-from tests.code.test_code_object import KERNELS, check_listing
 from tests.support import GFX90A, GFX900, GFX942, GFX950, GFX1100, GFX1200, GFX1200_W64, run_tool
+from tests.support.code_objects import KERNELS, check_listing
 from tests.support.machine_code import section
 
 IDS = [f"{kind}.id.{axis}" for kind in ("workitem", "workgroup") for axis in "xyz"]

@@ -264,3 +264,26 @@ def test_no_branch_is_left_that_leads_only_to_unreachable_code(gpu):
     source = kernel(body)
     assert count("branch", source, after="simplify-cfg.1") == 0
     check_against_host(gpu, source)
+
+
+def test_the_order_of_the_functions_in_the_text_does_not_change_the_code(gpu):
+    helper = """define internal float @helper(float %a, float %b) {
+      %square = fmul float %a, %a
+      %r = fadd float %square, %b
+      ret float %r
+    }
+    """
+    loads = "".join(
+        f"""%p{i} = getelementptr float, ptr addrspace(1) %at, i32 {100 * i}
+        %x{i} = load volatile float, ptr addrspace(1) %p{i}
+        %sum{i + 1} = call float @helper(float %x{i}, float %sum{i})
+        """
+        for i in range(6)
+    )
+    caller = f"""define amdgpu_kernel void @k(ptr addrspace(1) %at, float %sum0) {{
+      {loads}
+      store float %sum6, ptr addrspace(1) %at
+      ret void
+    }}
+    """
+    assert gpu.compile(helper + caller).binary == gpu.compile(caller + helper).binary

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from gcnback.sim import Buffer
-from tests.shaders.test_buffers import LANES, RAW, RESOURCE, kernel, results, words
 from tests.support import GFX942, GFX1100
+from tests.support.buffers import LANES, RAW, RESOURCE, kernel, results, words
 
 GLOBAL = "ptr addrspace(1)"
 

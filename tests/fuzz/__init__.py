@@ -1,1 +1,1 @@
-"""Coverage-guided fuzzing of all that reads users' bytes. docs/contributing/testing.md shows its use."""
+"""Coverage-guided fuzzing of all that reads users' bytes. The manual shows its use."""

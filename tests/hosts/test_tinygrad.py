@@ -8,7 +8,7 @@ from textwrap import dedent
 
 import pytest
 
-from tests.api.test_api import UNDEFINED_VALUE, UNSUPPORTED
+from tests.support.sources import UNDEFINED_VALUE, UNSUPPORTED
 
 pytestmark = pytest.mark.skipif(not find_spec("tinygrad"), reason="tinygrad is not installed")
 

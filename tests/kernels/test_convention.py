@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import gcnback
-from tests.kernels.test_calls import LANES, PRELUDE, TRIPLE, framed, kernel, run, wrapped
 from tests.support import GFX90A, GFX942, GFX1030, GFX1100, GFX1100_W64, GFX1200, run_tool
+from tests.support.calls import LANES, PRELUDE, TRIPLE, framed, kernel, run, wrapped
 from tests.support.machine_code import assemble
 
 STACK = "ptr addrspace(5)"

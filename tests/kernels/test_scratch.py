@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import gcnback
-from tests.kernels.test_calls import PRELUDE, TRIPLE, kernel, pressure, pressure_model
 from tests.support import GFX90A, GFX900, GFX1010, GFX1030, GFX1030_W64
+from tests.support.calls import PRELUDE, TRIPLE, kernel, pressure, pressure_model
 
 STACK = "ptr addrspace(5)"
 WITH_DESCRIPTORS = [GFX900, GFX90A, GFX1010, GFX1030, GFX1030_W64]

@@ -6,8 +6,8 @@ import struct
 import numpy as np
 import pytest
 
-from tests.llvm.test_lowering import OUT, kernel, signed, written
 from tests.support import GFX942, GFX1100, Snippet, edge_values
+from tests.support.reading import OUT, kernel, signed, written
 
 
 def call(result, name, **inputs):

@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,17 +16,9 @@ import gcnback
 from gcnback._command import main
 from gcnback._command.flags import make_parser
 from tests.support import GFX1100
+from tests.support.manual import ROOT, blocks, page
 
-ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", *sorted(p.relative_to(ROOT).as_posix() for p in ROOT.glob("docs/*/*.md"))]
-
-
-def page(name):
-    return (ROOT / name).read_text(encoding="utf-8")
-
-
-def blocks(name, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page(name), re.DOTALL | re.MULTILINE)
 
 
 def pages_with(language):

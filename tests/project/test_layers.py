@@ -118,3 +118,9 @@ def test_what_plain_modules_share_has_external_linkage():
     """Cython would call any other function through a pointer that only an import sets."""
     declarations = [path for path in PLAIN if path.suffix == ".pxd"]
     assert not offenders(declarations, r"^cdef (?!extern |inline )[^:\n]*\(")
+
+
+def test_no_test_module_imports_another():
+    tests = Path(__file__).parents[1]
+    pattern = re.compile(r"^from tests\.\S*test_\w+ import", re.M)
+    assert not [p for p in tests.rglob("test_*.py") if pattern.search(p.read_text("utf-8"))]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gcnback._command import main
-from tests.project.test_docs import blocks
+from tests.support.manual import PAGES, blocks
 
 
 def shapes(listing):
@@ -16,10 +16,9 @@ def shapes(listing):
 
 
 @pytest.mark.parametrize(
-    "name", ["fold-operands", "carries", "funnel-shifts", "ballot", "whole-quad-mode"]
+    "page", [page for page in PAGES if blocks(page, "console") and blocks(page, "llvm")]
 )
-def test_listings(name, tmp_path, monkeypatch, capfd):
-    page = f"docs/internals/{name}.md"
+def test_listings(page, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     Path("k.ll").write_text(blocks(page, "llvm")[0], encoding="utf-8")
     for block in blocks(page, "console"):

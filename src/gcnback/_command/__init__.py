@@ -3,14 +3,16 @@
 import json
 import os
 import sys
-from argparse import Namespace
-from collections.abc import Sequence
-from contextlib import ExitStack
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 from gcnback._command import text
 from gcnback._command.files import destinations, find_clash
 from gcnback._command.flags import make_parser
+from gcnback._command.streams import STDERR, STDOUT, say, show
 from gcnback._command.task import Task
 from gcnback._compile import Result
 from gcnback._errors import printable
@@ -21,27 +23,45 @@ _BY_GRAVITY = [text.Status.INTERNAL_ERROR, text.Status.ERROR, text.Status.UNSUPP
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = make_parser()
-    flags = parser.parse_intermixed_args(arguments)
+    try:
+        return _main(make_parser(), arguments)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return text.Status.ERROR
+    except OSError as error:
+        say(text.complaint(error, "-"))
+        return text.Status.ERROR
+
+
+def _main(parser: ArgumentParser, arguments: Sequence[str] | None) -> int:
+    with _messages_of_argparse():
+        flags = parser.parse_intermixed_args(arguments)
     flags.files = flags.files or ["-"]
     if flags.list_passes or flags.list_processors or flags.mcpu == "help":
-        print(*text.list_passes() if flags.list_passes else text.list_processors(), sep="\n")
+        show("\n".join(text.list_passes() if flags.list_passes else text.list_processors()) + "\n")
         return 0
     try:
         task = Task(flags)
         outputs = destinations(flags, is_ir=bool(task.rows))
         _check_usage(flags, bool(task.rows), outputs)
     except ValueError as error:
-        parser.error(str(error))
-    try:
-        return _run(task, outputs)
-    except KeyboardInterrupt:
-        return _INTERRUPTED
-    except BrokenPipeError:
-        return text.Status.ERROR
-    except OSError as error:
-        _say(text.complaint(error, "-"))
-        return text.Status.ERROR
+        with _messages_of_argparse():
+            parser.error(str(error))
+    return _run(task, outputs)
+
+
+@contextmanager
+def _messages_of_argparse() -> Iterator[None]:
+    """It would leave them in the buffers of Python's streams."""
+    with redirect_stdout(StringIO()) as help_text, redirect_stderr(StringIO()) as complaint:
+        try:
+            yield
+        finally:
+            if complaint.getvalue():
+                say(complaint.getvalue().rstrip())
+            if help_text.getvalue():
+                show(help_text.getvalue())
 
 
 def _check_usage(flags: Namespace, is_ir: bool, outputs: list[Path | None]) -> None:
@@ -59,7 +79,7 @@ def _check_usage(flags: Namespace, is_ir: bool, outputs: list[Path | None]) -> N
         ),
         "-json takes standard output: give -o FILE or -filetype=null": flags.json and uses_stdout,
         "a code object is not for a terminal: give -o FILE, or -S for assembly": (
-            is_binary and uses_stdout and sys.stdout.isatty()
+            is_binary and uses_stdout and os.isatty(STDOUT)
         ),
     }
     for message, is_made in mistakes.items():
@@ -72,19 +92,19 @@ def _run(task: Task, outputs: list[Path | None]) -> int:
     written = [None if flags.filetype == "null" else path for path in outputs]
     pages = [] if flags.report is None else [Path(flags.report)]
     if clash := find_clash(flags.files, [*filter(None, written), *pages]):
-        _say(f"gcnback: error: {printable(clash)}")
+        say(f"gcnback: error: {printable(clash)}")
         return text.Status.ERROR
     if flags.output is not None and written[0] not in (None, Path(flags.output)):
         Path(flags.output).mkdir(parents=True, exist_ok=True)
 
     if len(flags.files) == 1:
-        outcomes = [task.attempt(flags.files[0], outputs[0], _say)]
+        outcomes = [task.attempt(flags.files[0], outputs[0], say)]
     else:
         outcomes = _run_many(task, outputs)
 
     if flags.json:
         names = [None if path is None else str(path) for path in written]
-        print(json.dumps(list(map(text.record, flags.files, names, outcomes)), indent=2))
+        show(json.dumps(list(map(text.record, flags.files, names, outcomes)), indent=2) + "\n")
     statuses = {text.status_of(error) for error in outcomes if isinstance(error, Exception)}
     return next((status for status in _BY_GRAVITY if status in statuses), text.Status.OK)
 
@@ -102,7 +122,7 @@ def _run_many(task: Task, outputs: list[Path | None]) -> list[Result | Exception
         pool = ThreadPoolExecutor(task.flags.threads or os.cpu_count())
         cleanup.callback(pool.shutdown, cancel_futures=True)
         bar = None
-        if sys.stderr.isatty():
+        if os.isatty(STDERR):
             from tqdm import tqdm
 
             bar = cleanup.enter_context(tqdm(total=len(outputs), unit="file", leave=False))
@@ -111,11 +131,7 @@ def _run_many(task: Task, outputs: list[Path | None]) -> list[Result | Exception
             if said and bar is not None:
                 bar.write("\n".join(said), file=sys.stderr)
             elif said:
-                _say("\n".join(said))
+                say("\n".join(said))
             if bar is not None:
                 bar.update()
     return outcomes
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)

@@ -1,11 +1,11 @@
 """What the command does with one input."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 
 from gcnback._command import text
+from gcnback._command.streams import read_input, write_output
 from gcnback._compile import Result
 from gcnback._core.python.driver import Request
 from gcnback._errors import CompileError, InternalError, printable
@@ -55,15 +55,14 @@ class Task:
         if flags.filetype == "null":
             return result
         if destination is None:
-            with open(sys.stdout.fileno(), "wb", closefd=False) as stdout:
-                stdout.write(content)
+            write_output(content)
         else:
             write(destination, content)
         return result
 
     def _request(self, file: str) -> Request:
         flags = self.flags
-        source = sys.stdin.buffer.read() if file == "-" else Path(file)
+        source = read_input() if file == "-" else Path(file)
         features, level = ",".join(flags.mattr), min(flags.level, 2)
         contracts = flags.fp_contract == "fast"
         request = Request(

@@ -1,6 +1,5 @@
 """What the command prints: lists, summaries, failures and JSON."""
 
-import traceback
 from dataclasses import asdict
 from enum import IntEnum
 from typing import Any
@@ -21,7 +20,7 @@ class Status(IntEnum):
 
 def list_passes() -> list[str]:
     lines = [
-        f"{entry.name:<19} {f'-O{entry.opt_level}' if entry.optional else 'always':<7} "
+        f"{entry.name:<23} {f'-O{entry.opt_level}' if entry.optional else 'always':<7} "
         f"{entry.description}"
         for entry in passes()
     ]
@@ -77,8 +76,7 @@ def complaint(error: Exception, file: str) -> str:
     if isinstance(error, CompileError):
         return error._describe("error")
     if isinstance(error, InternalError):
-        trace = "".join(traceback.format_exception(error.__cause__))
-        return f"{trace}gcnback: internal error: {printable(file)}: {error}"
+        return f"gcnback: internal error: {printable(file)}: {error}"
     return f"gcnback: error: {printable(_cause(error, file))}"
 
 
