@@ -30,7 +30,7 @@ cdef struct Value "MirValue":
     uint32_t use_count  # exact until register allocation
     Instr* definition
     uint8_t bank
-    uint8_t size  # in dwords; a narrower value has junk above it
+    uint8_t size  # in dwords; the bits above a narrower value are undefined
     uint8_t divergent
     uint8_t is_mask  # a lane mask: in VCC it allows the short encodings
 
@@ -55,7 +55,7 @@ cdef extern from * nogil:
     struct Operand "MirOperand":
         Value* value  # only of a VALUE
         uint64_t imm  # only of an IMMEDIATE; any other kind has zero in both
-        uint16_t reg  # an operand code, at `offset` already; set beforehand, it pins a use to VCC
+        uint16_t reg  # an operand code, at `offset` already; set before allocation: precoloured
         uint8_t kind
         uint8_t offset  # the dwords of the value that are used
         uint8_t size
@@ -66,15 +66,23 @@ cdef enum InstrFlag:
     ORDERED = 2  # a volatile or atomic access
     READS_CONSTANT = 4  # a load that no store can affect
     WHOLE_QUADS = 8  # with WHOLE_WAVE: only in the quads that have a lane on
-    SLOT_IN_AGPRS = 128  # of a spill, a reload or a slot phi: mods.imm counts AGPRs
+    SLOT_IN_AGPRS = 128  # the slot of this spill, reload or slot phi is an AGPR
 
-# mods.imm of p_set_exec. With two linear successors it goes to the second if exec is then zero.
+# What a p_set_exec does. With two linear successors it goes to the second if exec is then zero.
 cdef enum ExecUpdate:
     EXEC_SET  # exec = a
     EXEC_AND  # exec &= a
     EXEC_AND_NOT  # exec &= ~a
     EXEC_REST  # exec = a & ~b
     EXEC_BOTH  # exec = a & b
+
+# A word in which the running pass keeps a fact about each instruction. No pass may read another's.
+cdef union InstrMark:
+    uint32_t turn  # select: the latest node that asked for this shared copy
+    uint32_t offers  # fold-operands: what its users may take from it
+    uint32_t rank  # schedule: its place in its block or its region
+    uint32_t point  # allocation: its program point, by which live intervals are measured
+    uint32_t original  # the checker: one more than its index in the snapshot, or 0 if it was added
 
 cdef struct Instr:
     Instr* prev
@@ -88,8 +96,8 @@ cdef struct Instr:
     uint32_t def_count
     uint32_t use_count
     uint32_t position  # in the source
-    uint32_t sequence  # as of a node; 0 in what selection did not make
-    uint32_t index  # for a pass's own use
+    uint32_t sequence  # that of its node, or 0 if selection did not make it
+    InstrMark mark
     uint16_t live_after[2]  # liveness: the dwords of SGPRs and of VGPRs; not for inputs and phis
     Modifiers mods
 
@@ -104,10 +112,10 @@ cdef struct MBlock:
     Vec[MBlock*] logical_succs
     Vec[MBlock*] linear_preds
     Vec[MBlock*] linear_succs
-    # From the divergence analysis, for `structurize`; see dag/node.pxd:
-    MBlock* resume
-    MBlock* region_parent
-    bint parked
+    # The divergence analysis found these three, and masks/insert_exec_masks reads them.
+    MBlock* resume  # the earliest block at which lanes may be parked while this one runs
+    MBlock* region_parent  # the block whose lanes include all that can come here
+    bint parked  # lanes may wait here for the wave
     Vec[Value*] live_in  # liveness: without the block's own phis
     Vec[Value*] live_out  # with what the successors' phis take from this block
     Demand demand  # the most at any point
@@ -132,11 +140,17 @@ cdef struct Function:
     Demand demand  # liveness: the most in any block
     Stage stage
     bint only_claims_to_fit  # it was read as FITTED, so it may be wrong about that
-    uint32_t spill_lanes  # spilled SGPRs live in the lanes of the VGPRs from first_lane_vgpr on
+    # A spilled SGPR has a lane; see `lane_vgprs` in convention.pxd for where the lanes are.
+    uint32_t spill_lanes
     uint32_t first_lane_vgpr
+    uint32_t memory_lanes  # so many of the first lanes are in scratch; a multiple of the wave size
+    # The scratch that belongs to the whole wave starts at this byte of the frame. It holds so many
+    # dwords of spilled whole-wave VGPRs, and then the memory lanes.
+    uint32_t wave_scratch
+    uint32_t whole_wave_slots
     uint32_t spill_agprs  # spilled VGPRs live in so many AGPRs, above those of values
     bint has_live_sets  # live_in and live_out are current, though instructions may have moved
-    # What selection knows that it has not made, so that no pass need look:
+    # Selection knows that it made none of these, so that no pass need look. `verify` does look.
     bint lacks_dpp
     bint lacks_descriptors  # tuples of four SGPRs
 
@@ -192,7 +206,7 @@ cdef inline Operand absent() noexcept nogil:
 
 
 cdef inline Operand part(Operand source, uint32_t offset, uint32_t size) noexcept nogil:
-    """Some of the dwords of an operand."""
+    """Picks some of the dwords of an operand."""
     if source.kind == VALUE:
         source.offset += offset
     elif source.kind == IMMEDIATE and size < source.size:
@@ -217,7 +231,7 @@ cdef inline void set_use(Instr* instr, uint32_t index, Operand use) noexcept nog
 
 
 cdef inline void insert(MBlock* block, Instr* place, Instr* instr) noexcept nogil:
-    """Before `place`, or at the end if that is NULL."""
+    """Inserts before `place`, or at the end if that is NULL."""
     instr.block = block
     block.instrs.insert_before(place, instr)
 

@@ -9,7 +9,7 @@ from gcnback._core.target.processor cimport Feature, Target, has
 # Fills in live_in, live_out and demand of every block, function.demand, and every is_last. Of an
 # instruction's uses of one value only the last is marked. On a definition the mark means that it
 # is never read; on a phi's use, that the value is not otherwise live into the phi's block.
-# The time is linear in the code and the sets. Instr.index is left alone.
+# The time is linear in the code and the sets. Instr.mark is left alone.
 cdef extern void find_liveness(Function* function) noexcept nogil
 # The same where live_in and live_out still hold, as they do when instructions move within blocks.
 cdef extern void find_demand(Function* function) noexcept nogil

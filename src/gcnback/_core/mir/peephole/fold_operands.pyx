@@ -29,7 +29,7 @@ cdef struct Waiter:
 
 ctypedef Waiter* WaiterPointer
 
-# Instr.index, once the walk has passed it: what its users may be able to take from it.
+# What an instruction's users may be able to take from it. The walk leaves that in its mark.
 cdef enum Offer:
     ITS_OPERANDS = 1
     A_MODIFIER = 2  # see `absorb_definition`
@@ -283,7 +283,7 @@ cdef inline void fold_into(Folder* f, Instr* instr) noexcept nogil:
     while index < instr.use_count:
         if instr.uses[index].kind == OperandKind.VALUE:
             definition = instr.uses[index].value.definition
-            offers = offers_of(definition.op) if looks_ahead else definition.index
+            offers = offers_of(definition.op) if looks_ahead else definition.mark.offers
             all_offers |= offers
             if offers & (ITS_OPERANDS | A_MODIFIER) and fold_use(f, instr, index, offers):
                 f.folds += 1
@@ -310,7 +310,7 @@ cdef int fold_operands(Function* function) noexcept nogil:
         drop_unused_start(function.blocks[0])
     for block in function.blocks:
         for instr in block.instrs:  # one that has been removed still leads on
-            instr.index = offers_of(instr.op)
+            instr.mark.offers = offers_of(instr.op)
             if instr.block != NULL:
                 fold_into(f, instr)
     while head < f.worklist.size:

@@ -185,23 +185,23 @@ cdef void lay_out_places(Checker* checker) noexcept nogil:
 
 
 cdef void match_originals(Checker* checker, MBlock* block) noexcept nogil:
-    """Leaves in Instr.index one more than the index of its original, or 0."""
+    """Marks each instruction with its original, and checks that those are intact and in order."""
     originals = &checker.before.blocks[block.index]
     cdef uint32_t i, awaited = 0
     for instr in block.instrs:
-        instr.index = 0
+        instr.mark.original = 0
     for i in range(originals.size):
-        originals.items[i].instr.index = i + 1
+        originals.items[i].instr.mark.original = i + 1
     for instr in block.instrs:
         while awaited < originals.size and was_phi(&originals.items[awaited]):
             awaited += 1
-        if instr.index == 0:
+        if instr.mark.original == 0:
             require(checker, is_copy(instr) or instr.op == Opcode.P_JUMP or (
                 instr.op == Opcode.P_SPILL or instr.op == Opcode.P_RELOAD
             ), instr, "an added instruction may only move values")
-        elif not was_phi(&originals.items[instr.index - 1]):
-            original = &originals.items[instr.index - 1]
-            require(checker, instr.index == awaited + 1, instr, "the order has changed")
+        elif not was_phi(&originals.items[instr.mark.original - 1]):
+            original = &originals.items[instr.mark.original - 1]
+            require(checker, instr.mark.original == awaited + 1, instr, "the order has changed")
             require(checker, instr.op == original.op and (
                 instr.def_count == original.def_count and instr.use_count == original.use_count
             ), instr, "the instruction has changed")
@@ -265,10 +265,10 @@ cdef bint run_block(Checker* checker, MBlock* block) noexcept nogil:
     meet(checker, &block.linear_preds, 0, checker.first_vgpr_place)
     meet(checker, &block.logical_preds, checker.first_vgpr_place, checker.places)
     for instr in block.instrs:
-        if instr.index == 0:
+        if instr.mark.original == 0:
             run_added(checker, instr)
             continue
-        original = &checker.before.blocks[block.index][instr.index - 1]
+        original = &checker.before.blocks[block.index][instr.mark.original - 1]
         if was_phi(original) and instr.op != Opcode.P_COPY:
             run_phi(checker, instr, original)
         else:

@@ -47,7 +47,7 @@ cdef inline Instr* add_before(
 ) noexcept nogil:
     instr = new_instr(function, op, def_count, use_count)
     instr.position = place.position
-    instr.index = place.index
+    instr.mark.point = place.mark.point
     insert(place.block, place, instr)
     return instr
 

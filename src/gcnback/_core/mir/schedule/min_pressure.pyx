@@ -21,7 +21,7 @@ cdef struct Step:
 
 cdef struct Stretch:
     Function* function
-    Vec[Step] steps  # Instr.index is an index here
+    Vec[Step] steps  # Instr.mark.rank is an index here
     Vec[Step] roots  # the vector arithmetic on loaded values
     Vec[Instr*] stack
     Vec[Instr*] order
@@ -36,8 +36,8 @@ cdef inline Step* step_of(Stretch* s, const Instr* user, uint32_t index) noexcep
     if user.uses[index].kind != OperandKind.VALUE:
         return NULL
     definition = user.uses[index].value.definition
-    if definition.index < s.steps.size and s.steps[definition.index].instr == definition:
-        return &s.steps[definition.index]
+    if definition.mark.rank < s.steps.size and s.steps[definition.mark.rank].instr == definition:
+        return &s.steps[definition.mark.rank]
     return NULL
 
 
@@ -59,7 +59,7 @@ cdef void add_step(Stretch* s, Instr* instr) noexcept nogil:
             reach = max(reach, operand.reach)
     if is_load and instr.def_count and in_bank(instr.defs, Bank.VGPR):
         reach = address_of(instr)
-    instr.index = s.steps.size
+    instr.mark.rank = s.steps.size
     s.steps.push(s.function.arena, Step(instr, 0, 0, needs_load, reach))
     if needs_load and not is_load and in_bank(instr.defs, Bank.VGPR):
         s.roots.push(s.function.arena, s.steps.back())
@@ -74,7 +74,7 @@ cdef void find_heights(Stretch* s) noexcept nogil:
             if operand != NULL:
                 operand.height = max(operand.height, user.height + 1)
     for i in range(s.roots.size):
-        s.roots[i] = s.steps[s.roots[i].instr.index]
+        s.roots[i] = s.steps[s.roots[i].instr.mark.rank]
 
 
 cdef void place_with_operands(Stretch* s, Instr* root) noexcept nogil:
@@ -82,7 +82,7 @@ cdef void place_with_operands(Stretch* s, Instr* root) noexcept nogil:
     s.stack.push(s.function.arena, root)
     while s.stack.size:
         instr, waiting = s.stack.back(), s.stack.size
-        if s.steps[instr.index].placed_in == s.attempt:
+        if s.steps[instr.mark.rank].placed_in == s.attempt:
             s.stack.size -= 1
             continue
         for i in reversed(range(instr.use_count)):
@@ -90,7 +90,7 @@ cdef void place_with_operands(Stretch* s, Instr* root) noexcept nogil:
             if operand != NULL and operand.placed_in != s.attempt:
                 s.stack.push(s.function.arena, operand.instr)
         if s.stack.size == waiting:
-            s.steps[instr.index].placed_in = s.attempt
+            s.steps[instr.mark.rank].placed_in = s.attempt
             s.order.push(s.function.arena, instr)
 
 
@@ -126,12 +126,12 @@ cdef int32_t peak(Stretch* s) noexcept nogil:
 
 
 cdef bint is_higher(const Step& a, const Step& b) noexcept nogil:
-    return a.height > b.height if a.height != b.height else a.instr.index < b.instr.index
+    return a.height > b.height if a.height != b.height else a.instr.mark.rank < b.instr.mark.rank
 
 
 cdef bint reaches_less(const Step& a, const Step& b) noexcept nogil:
     """What needs no vector load goes last, and so just before its first user."""
-    return a.reach - 1 < b.reach - 1 if a.reach != b.reach else a.instr.index < b.instr.index
+    return a.reach - 1 < b.reach - 1 if a.reach != b.reach else a.instr.mark.rank < b.instr.mark.rank
 
 
 cdef void try_roots(Stretch* s) noexcept nogil:

@@ -25,7 +25,7 @@ cdef enum:
     SPARE_SGPRS = 8  # above the demand, for filling stalls
     MOST_SPARE_VGPRS = 2
 
-# Instr.index says where an instruction stands: below group.first_index it is above the group.
+# Instr.mark.rank says where an instruction stands: below group.first_index it is above the group.
 cdef struct Group:
     Instr* first_load  # helpers go before it; NULL if no group is open
     Instr* last_load
@@ -60,7 +60,7 @@ cdef bint is_above_group(Scheduler* s, const Instr* instr, const MBlock* block) 
     for i in range(s.helper_count):
         if s.helpers[i] == instr:
             return True
-    return instr.block != block or instr.index < s.group.first_index
+    return instr.block != block or instr.mark.rank < s.group.first_index
 
 
 cdef bint gather_helpers(Scheduler* s, const Instr* user, uint32_t depth) noexcept nogil:
@@ -108,7 +108,7 @@ cdef bint join_group(Scheduler* s, Instr* load) noexcept nogil:
         if group.peak[bank] + added[bank] > s.budget[bank]:
             return False
     for i in range(s.helper_count):
-        s.helpers[i].index = 0
+        s.helpers[i].mark.rank = 0
         move_before(s.helpers[i], group.first_load)
     s.moved += load.prev != group.last_load
     move_before(load, group.last_load.next)
@@ -121,7 +121,7 @@ cdef bint join_group(Scheduler* s, Instr* load) noexcept nogil:
 
 cdef void open_group(Scheduler* s, Instr* load) noexcept nogil:
     s.group.first_load = s.group.last_load = load
-    s.group.first_index, s.group.written, s.group.in_flight = load.index, 0, load.defs[0].size
+    s.group.first_index, s.group.written, s.group.in_flight = load.mark.rank, 0, load.defs[0].size
     s.group.peak[0] = s.group.peak[1] = 0
 
 
@@ -133,7 +133,7 @@ cdef void schedule_block(Scheduler* s, MBlock* block) noexcept nogil:
     while following != NULL:
         instr, following = following, following.next
         index += 1
-        instr.index, traits = index, op_info(instr.op).traits & touches
+        instr.mark.rank, traits = index, op_info(instr.op).traits & touches
         if instr.flags & ORDERED or traits & Trait.HAS_EFFECT:
             s.group.first_load = NULL
         elif traits & Trait.WRITES_MEMORY:

@@ -134,12 +134,12 @@ cdef Value* shared_copy(
         value.divergent = False
         emit_copy(s, value, source[0])
         copy = latest[0] = value.definition
-    elif copy.index != s.turn:
+    elif copy.mark.turn != s.turn:
         if s.place == copy:
             s.place = copy.next
         s.block.instrs.remove(copy)
         insert(s.block, s.place, copy)
-    copy.index = s.turn
+    copy.mark.turn = s.turn
     return copy.defs[0].value
 
 

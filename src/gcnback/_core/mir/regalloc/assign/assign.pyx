@@ -68,7 +68,7 @@ cdef void assign_block(Assigner* assigner, MBlock* block) noexcept nogil:
     if block.logical_preds.size > 1 or block.linear_preds.size > 1:
         assigner.borders[block.index].entry = record_homes(assigner, &block.live_in)
     while instr != NULL:
-        if unlikely(assigner.plan.is_constrained[instr.index] and has_pins(instr)):
+        if unlikely(assigner.plan.is_constrained[instr.mark.point] and has_pins(instr)):
             assign_pins(&assigner.files, instr, &assigner.moves)
         else:
             assign_instr(assigner, instr)
@@ -254,13 +254,13 @@ cdef inline void assign_instr(Assigner* assigner, Instr* instr) noexcept nogil:
     cdef uint32_t traits = assigner.infos[instr.op].traits, early = 0, i
     cdef Operand* tied = NULL
     cdef bint has_unread = False
-    if unlikely(assigner.plan.is_constrained[instr.index]):
+    if unlikely(assigner.plan.is_constrained[instr.mark.point]):
         tied = tied_use(instr, traits)
         early = meet_constraints(assigner, instr, tied)
         has_unread = True
     pass_uses(assigner, instr)
     if traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
-        note_memory_operands(assigner, instr.uses, instr.use_count, instr.index)
+        note_memory_operands(assigner, instr.uses, instr.use_count, instr.mark.point)
     for i in range(early, instr.def_count):
         result = &instr.defs[i]
         if has_register(result):
@@ -271,7 +271,7 @@ cdef inline void assign_instr(Assigner* assigner, Instr* instr) noexcept nogil:
     if unlikely(has_unread):
         release_dying(assigner, instr.defs, instr.def_count)
         if traits & Trait.READS_MEMORY:
-            note_memory_operands(assigner, instr.defs, instr.def_count, instr.index + LOAD_SHADOW)
+            note_memory_operands(assigner, instr.defs, instr.def_count, instr.mark.point + LOAD_SHADOW)
 
 
 cdef int meet_constraints(Assigner* assigner, Instr* instr, Operand* tied) noexcept nogil:

@@ -74,7 +74,7 @@ cdef inline int search(Assigner* assigner, Instr* instr, Value* value) noexcept 
     cdef uint32_t comfort = min(max(table.comfort, file.used), file.ceiling), word, reg
     cdef const uint32_t* memory_until = assigner.memory_until[value.bank]
     cdef uint32_t shadow = max(life.lead_in, <uint8_t>STORE_SHADOW)
-    cdef uint32_t quiet_before = max(instr.index, shadow + 1) - shadow
+    cdef uint32_t quiet_before = max(instr.mark.point, shadow + 1) - shadow
     cdef const uint64_t* row = row_at(table, life.span.start)
     cdef uint64_t points = points_in_row(life.span.start, life.span.end), starts
     cdef int unbooked = NONE
@@ -138,7 +138,7 @@ cdef bint suits(
 cdef inline Life* current_life(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
     """Without the spans that are over."""
     life = &assigner.plan.lives[value.id]
-    while life.span.next != NULL and life.span.end <= instr.index:
+    while life.span.next != NULL and life.span.end <= instr.mark.point:
         life.span = life.span.next[0]
     return life
 

@@ -13,7 +13,7 @@ from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Target
 
-# Time counts instructions, with one more point at the start of each block, and is in Instr.index.
+# Time counts instructions, with one more point at the start of each block, and is in Instr.mark.
 # A value holds its registers from its definition up to, but not at, its last use.
 cdef struct Span:
     uint32_t start

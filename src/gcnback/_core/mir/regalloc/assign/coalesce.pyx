@@ -97,7 +97,7 @@ cdef void scan_block(
     instr = block.instrs.last
     while instr != NULL:
         point -= 1
-        instr.index = start if unlikely(is_at_entry(instr)) else point
+        instr.mark.point = start if unlikely(is_at_entry(instr)) else point
         scan_instr(planner, instr, start)
         instr = instr.prev
 
@@ -106,7 +106,7 @@ cdef inline void scan_instr(Planner* planner, Instr* instr, uint32_t block_start
     cdef uint32_t traits = planner.infos[instr.op].traits, early = 0, i
     cdef bint is_constrained = traits & (Trait.TIED | Trait.MATRIX | Trait.EARLY_CLOBBER) != 0
     if unlikely(is_constrained):
-        planner.plan.is_constrained[instr.index] = True
+        planner.plan.is_constrained[instr.mark.point] = True
         early = early_results(instr) if is_written_early(instr, traits) else 0
         if tied_use(instr, traits) != NULL:
             planner.overwrites.push(planner.arena, instr)
@@ -125,21 +125,21 @@ cdef inline void scan_def(
     Planner* planner, Instr* instr, const Operand* result, bint is_early
 ) noexcept nogil:
     if unlikely(result.reg == VCC):
-        planner.plan.is_constrained[instr.index] = True
+        planner.plan.is_constrained[instr.mark.point] = True
     if result.kind != OperandKind.VALUE or result.value.bank == Bank.SCC_BIT:
         return
     value = result.value
     life = &planner.lives[value.id]
     if unlikely(result.is_last):
-        open_span(planner, value, instr.index, instr.index + 1)
-    life.span.start = instr.index - is_early
+        open_span(planner, value, instr.mark.point, instr.mark.point + 1)
+    life.span.start = instr.mark.point - is_early
     if unlikely(value.definition != instr):
         return
     planner.plan.defined.push(planner.arena, life)
     if (value.is_mask != 0) | (value == planner.vcc_claimant) and value.bank == Bank.SGPR:
         offer_vcc(planner, instr, life)
     if unlikely(result.reg == VCC):
-        planner.vcc_taken_from = min(planner.vcc_taken_from, instr.index)
+        planner.vcc_taken_from = min(planner.vcc_taken_from, instr.mark.point)
     elif unlikely(result.reg != NO_REG):
         life.booked = result.reg % VGPR0 + 1
 
@@ -149,11 +149,11 @@ cdef inline void scan_uses(Planner* planner, Instr* instr, uint32_t block_start)
     cdef const Operand* end = use + instr.use_count
     while use != end:
         if use.is_last and use.kind == OperandKind.VALUE and use.value.bank != Bank.SCC_BIT:
-            open_span(planner, use.value, block_start, instr.index)
+            open_span(planner, use.value, block_start, instr.mark.point)
         if unlikely(use.reg == VCC and use.kind == OperandKind.VALUE):
-            planner.plan.is_constrained[instr.index] = True
+            planner.plan.is_constrained[instr.mark.point] = True
             planner.vcc_claimant = use.value if use.is_last else NULL
-            planner.vcc_taken_from = min(planner.vcc_taken_from, instr.index)
+            planner.vcc_taken_from = min(planner.vcc_taken_from, instr.mark.point)
         use += 1
 
 
@@ -187,7 +187,7 @@ cdef void offer_vcc(Planner* planner, Instr* definition, Life* life) noexcept no
         planner.vcc_claimant = NULL
     elif planner.vcc_claimant != NULL or not gains_from_vcc(planner, definition, life):
         return
-    cdef uint32_t block_end = definition.block.instrs.last.index + 1
+    cdef uint32_t block_end = definition.block.instrs.last.mark.point + 1
     if life.end > planner.vcc_taken_from or life.end >= block_end or is_at_entry(definition):
         return
     if value.size == mask_dwords(planner.function.target) and life.span.next == NULL:
@@ -198,12 +198,12 @@ cdef void offer_vcc(Planner* planner, Instr* definition, Life* life) noexcept no
 cdef bint gains_from_vcc(Planner* planner, Instr* definition, Life* life) noexcept nogil:
     cdef uint32_t format = planner.encodings[definition.op].format, _
     if is_valu(format):
-        return format != Format.VOP3 or life.end > definition.index + 1
+        return format != Format.VOP3 or life.end > definition.mark.point + 1
     user = definition
-    for _ in range(min(life.end - definition.index, 8U)):
+    for _ in range(min(life.end - definition.mark.point, 8U)):
         if user.next != NULL:
             user = user.next
-    return user.index == life.end and planner.encodings[user.op].format == Format.VOP2
+    return user.mark.point == life.end and planner.encodings[user.op].format == Format.VOP2
 
 
 cdef inline void note_affinity(Planner* planner, Instr* instr) noexcept nogil:
@@ -213,7 +213,7 @@ cdef inline void note_affinity(Planner* planner, Instr* instr) noexcept nogil:
     elif op == Opcode.P_PARALLEL_COPY:
         planner.overwrites.push(planner.arena, instr)
     elif unlikely(has_pins(instr)):
-        planner.plan.is_constrained[instr.index] = True
+        planner.plan.is_constrained[instr.mark.point] = True
         planner.plan.pinning.push(planner.arena, instr)
         note_pins(planner, instr)
     elif dying_addend(instr) != NULL:
@@ -227,7 +227,7 @@ cdef void note_pins(Planner* planner, Instr* instr) noexcept nogil:
         if use.kind == OperandKind.VALUE and use.is_last and use.size == use.value.size:
             if is_pinned_to(use, use.value.bank):
                 life_of(planner, use).wish = use.reg % VGPR0 + 1
-    planner.vcc_taken_from = min(planner.vcc_taken_from, instr.index)
+    planner.vcc_taken_from = min(planner.vcc_taken_from, instr.mark.point)
     planner.vcc_claimant = NULL
 
 

@@ -48,7 +48,7 @@ cdef void book_pins(Function* function, Plan* plan) noexcept nogil:
     for instr in plan.pinning:
         for bank in range(2):
             blocked = blocked_registers(function, instr, bank)
-            book_registers(&plan.tables[bank], &blocked, instr.index, instr.index + 1)
+            book_registers(&plan.tables[bank], &blocked, instr.mark.point, instr.mark.point + 1)
 
 
 cdef void book_registers(

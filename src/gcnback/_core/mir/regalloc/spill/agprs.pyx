@@ -19,7 +19,7 @@ cdef enum:
 cdef struct Web:
     Web* parent  # NULL at the root, which alone has the rest
     uint32_t size
-    uint32_t first  # points, as in Instr.index
+    uint32_t first  # points, as in Instr.mark
     uint32_t last
     uint64_t copies  # dwords, weighted by the depth of their loops
     bint accumulates
@@ -39,7 +39,7 @@ cdef bint move_accumulators(Function* function) noexcept nogil:
     m.function, m.webs = function, function.arena.make[Web](function.values.size)
     for block in function.blocks:
         for instr in block.instrs:
-            instr.index = m.points
+            instr.mark.point = m.points
             m.points += 1
             join_webs(m, instr)
     measure_webs(m)
@@ -110,9 +110,9 @@ cdef void measure_webs(Mover* m) noexcept nogil:
 
 cdef void measure_operand(Mover* m, const Instr* instr, const Operand* operand) noexcept nogil:
     web = web_of(m, operand.value)
-    cdef uint32_t point = instr.index
+    cdef uint32_t point = instr.mark.point
     if is_phi(instr) and operand != instr.defs:
-        point = instr.block.logical_preds[operand - instr.uses].instrs.last.index
+        point = instr.block.logical_preds[operand - instr.uses].instrs.last.mark.point
     web.first = min(web.first, point) if web.size else point
     web.last, web.size = max(web.last, point), operand.value.size
     if accumulates(instr) and operand == instr.defs and not web.accumulates:
@@ -138,7 +138,7 @@ cdef bint choose_webs(Mover* m) noexcept nogil:
     cdef uint32_t i
     for block in m.function.blocks:
         excess = <int32_t>block.demand.dwords[<int>Bank.VGPR] - room
-        for i in range(period(m, block.instrs.first.index), period(m, block.instrs.last.index) + 1):
+        for i in range(period(m, block.instrs.first.mark.point), period(m, block.instrs.last.mark.point) + 1):
             m.excess[i] = max(m.excess[i], excess)
     sort(m.candidates.begin(), m.candidates.end(), is_cheaper)
     for web in m.candidates:

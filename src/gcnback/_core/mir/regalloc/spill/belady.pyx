@@ -33,7 +33,7 @@ cdef enum:
 
 cdef struct Loop:
     Loop* parent
-    uint32_t start  # points, as in Instr.index
+    uint32_t start  # points, as in Instr.mark
     uint32_t end
     uint32_t demand
 
@@ -151,7 +151,7 @@ cdef void number_points(Evictor* evictor) noexcept nogil:
         evictor.passages[block.index].start = point
         for instr in block.instrs:
             point += not is_at_entry(instr)
-            instr.index = point
+            instr.mark.point = point
 
 
 cdef void find_loops(Evictor* evictor) noexcept nogil:
@@ -166,7 +166,7 @@ cdef void find_loops(Evictor* evictor) noexcept nogil:
             loop = loop.parent
         end = 0
         for pred in block.linear_preds:
-            end = max(end, pred.instrs.last.index)
+            end = max(end, pred.instrs.last.mark.point)
         if end > passage.start:
             inner = evictor.arena.make[Loop]()
             inner[0] = Loop(loop, passage.start, end, 0)
@@ -189,17 +189,17 @@ cdef void note_use(Evictor* evictor, Track* track, uint32_t point) noexcept nogi
 
 
 cdef void find_uses(Evictor* evictor, MBlock* block) noexcept nogil:
-    cdef uint32_t end = block.instrs.last.index, i
+    cdef uint32_t end = block.instrs.last.mark.point, i
     for value in block.live_in:
         cover(evictor.tracks[value.id], evictor.passages[block.index].start)
     for instr in block.instrs:
         for i in range(0 if is_phi(instr) else instr.use_count):
-            note_use(evictor, track_of(evictor, &instr.uses[i]), instr.index)
+            note_use(evictor, track_of(evictor, &instr.uses[i]), instr.mark.point)
         for i in range(instr.def_count):
             track = track_of(evictor, &instr.defs[i])
             if track != NULL:
-                track.defined_at = instr.index
-                cover(track, instr.index)
+                track.defined_at = instr.mark.point
+                cover(track, instr.mark.point)
     evictor.mark += 1
     succs = succs_for(block, evictor.bank)
     if succs.size == 1:
@@ -290,7 +290,7 @@ cdef bint try_to_free(Evictor* evictor, uint32_t dwords, uint32_t point) noexcep
 
 
 cdef void free_registers(Evictor* evictor, uint32_t dwords, Instr* instr) noexcept nogil:
-    if not try_to_free(evictor, dwords, instr.index):
+    if not try_to_free(evictor, dwords, instr.mark.point):
         refuse(evictor, instr)
 
 
@@ -444,7 +444,7 @@ cdef void fit_instr(Evictor* evictor, Instr* instr, Loop* loop) noexcept nogil:
         make_way_for_pins(evictor, instr, loop)
     elif not early or clobbers_early(instr, traits):
         free_registers(evictor, early, instr)
-    elif not try_to_free(evictor, early, instr.index):
+    elif not try_to_free(evictor, early, instr.mark.point):
         # There is no room for a copy, so the result overwrites the tied operand.
         dismiss(evictor, track_of(evictor, tied_use(instr, traits)))
     pass_uses(evictor, instr, loop)
@@ -457,7 +457,7 @@ cdef void pass_uses(Evictor* evictor, Instr* instr, Loop* loop) noexcept nogil:
     for i in range(instr.use_count):
         track = track_of(evictor, &instr.uses[i])
         if track != NULL:
-            track.next_use = next_use(track, instr.index, loop)
+            track.next_use = next_use(track, instr.mark.point, loop)
             if instr.uses[i].is_last:
                 dismiss(evictor, track)
 
@@ -473,7 +473,7 @@ cdef void make_way_for_pins(Evictor* evictor, Instr* instr, Loop* loop) noexcept
             if not track.rank:
                 admit(evictor, track)
     while not fit_around_pins(evictor, instr):
-        if not evict_one(evictor, instr.index):
+        if not evict_one(evictor, instr.mark.point):
             refuse(evictor, instr)
 
 
@@ -536,7 +536,7 @@ cdef void admit_results(Evictor* evictor, Instr* instr, Loop* loop) noexcept nog
     for i in range(instr.def_count):
         track = track_of(evictor, &instr.defs[i])
         if track != NULL and not instr.defs[i].is_last:
-            track.next_use = next_use(track, instr.index, loop)
+            track.next_use = next_use(track, instr.mark.point, loop)
             admit(evictor, track)
 
 
@@ -618,7 +618,7 @@ cdef void fill_phi_slot(Evictor* evictor, Track* phi, Operand* use, Instr* place
             copy.uses[0] = use[0]
             set_def(copy, 0, value)
     store(evictor, place, value, phi)
-    evictor.accesses.back().instr.index = place.block.instrs.last.index
+    evictor.accesses.back().instr.mark.point = place.block.instrs.last.mark.point
 
 
 cdef bint lodge(Evictor* evictor, Track* phi, Track* source) noexcept nogil:
@@ -643,7 +643,7 @@ cdef uint32_t assign_slots(
     cdef Vec[Lease*] leases
     memset(&leases, 0, sizeof(leases))
     for access in evictor.accesses:
-        cover(access.track, access.instr.index)
+        cover(access.track, access.instr.mark.point)
     for track in evictor.tracks:
         if track == NULL or not track.needs_slot:
             continue
