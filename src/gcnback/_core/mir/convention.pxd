@@ -61,6 +61,24 @@ cdef inline RegisterSet kept_across_calls(const Kernel* kernel, uint32_t bank) n
     return registers
 
 
+cdef inline uint32_t lane_vgprs(const Function* function, uint32_t lanes) noexcept nogil:
+    """Counts the VGPRs, from first_lane_vgpr on, for so many lanes of spilled SGPRs. If some lanes
+    are in memory, the first VGPR only carries them there and back."""
+    cdef uint32_t wave_size = function.target.wave_size
+    cdef uint32_t in_vgprs = lanes - function.memory_lanes
+    return (in_vgprs + wave_size - 1) // wave_size + (function.memory_lanes != 0)
+
+
+cdef inline uint32_t vgpr_of_lane(const Function* function, uint32_t lane) noexcept nogil:
+    return function.first_lane_vgpr + (
+        lane_vgprs(function, lane + 1) - 1 if lane >= function.memory_lanes else 0
+    )
+
+
+cdef inline uint32_t wave_scratch_dwords(const Function* function) noexcept nogil:
+    return function.whole_wave_slots + function.memory_lanes // function.target.wave_size
+
+
 cdef inline bint has_pins(const Instr* instr) noexcept nogil:
     """May its operands name any registers beforehand? Elsewhere only VCC can be named."""
     op = <Opcode>instr.op

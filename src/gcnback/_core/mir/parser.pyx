@@ -229,8 +229,9 @@ cdef inline uint32_t stored(const void* member) noexcept nogil:
 cdef void check_header(Function* function) noexcept nogil:
     kernel = function.kernel
     target = function.target
-    cdef uint64_t lanes = function.spill_lanes
-    lanes += <uint64_t>function.first_lane_vgpr * target.wave_size
+    check_wave_scratch(function)
+    cdef uint64_t lanes = function.spill_lanes - function.memory_lanes
+    lanes += (<uint64_t>function.first_lane_vgpr + (function.memory_lanes != 0)) * target.wave_size
     if stored(&function.stage) > <uint32_t>Stage.ALLOCATED:
         invalid(kernel.position, "there is no such stage")
     if kernel.usage.sgprs > target.sgpr_limit or kernel.usage.vgprs > 256 or (
@@ -249,6 +250,16 @@ cdef void check_header(Function* function) noexcept nogil:
     for argument in kernel.entry.arguments:
         if stored(&argument.space) > Space.BUFFER_RESOURCE:
             invalid(kernel.position, "an argument has an unknown address space")
+
+
+cdef void check_wave_scratch(Function* function) noexcept nogil:
+    cdef uint32_t wave_size = function.target.wave_size
+    cdef uint64_t dwords = <uint64_t>function.whole_wave_slots + function.memory_lanes // wave_size
+    if function.memory_lanes > function.spill_lanes or function.memory_lanes % wave_size or (
+        function.wave_scratch + 4 * dwords > function.kernel.usage.scratch_bytes
+        or dwords and stored(&function.stage) == <uint32_t>Stage.VIRTUAL
+    ):
+        invalid(function.kernel.position, "the spills of the whole wave do not fit the scratch")
 
 
 cdef MBlock* parse_label(Parser* parser) noexcept nogil:

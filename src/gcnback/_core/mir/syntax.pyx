@@ -100,6 +100,9 @@ cdef void list_function(Listing* listing) noexcept nogil:
     word(listing, "stage", &function.stage)
     word(listing, "spill_lanes", &function.spill_lanes)
     word(listing, "first_lane_vgpr", &function.first_lane_vgpr)
+    word(listing, "memory_lanes", &function.memory_lanes)
+    word(listing, "wave_scratch", &function.wave_scratch)
+    word(listing, "whole_wave_slots", &function.whole_wave_slots)
     word(listing, "spill_agprs", &function.spill_agprs)
 
 

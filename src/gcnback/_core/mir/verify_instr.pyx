@@ -50,7 +50,7 @@ cdef void verify_operand(
     require(verifier, 1 <= operand.size <= WIDEST_VALUE, instr, "an operand has no valid size")
     if operand.kind == OperandKind.IMMEDIATE:
         require(verifier, operand.size > 1 or operand.imm >> 32 == 0, instr,
-                       "an immediate is wider than its operand")
+                "an immediate is wider than its operand")
         return
     if operand.kind == OperandKind.FIXED:
         if operand.reg in (STACK_POINTER, FRAME_POINTER) and operand.size == 1:
@@ -59,7 +59,7 @@ cdef void verify_operand(
             )
             return
         require(verifier, VCC + 2 <= operand.reg < SCC and operand.size <= 2, instr,
-                       "a fixed operand must be a special register")
+                "a fixed operand must be a special register")
         return
     if operand.kind != OperandKind.VALUE:
         return
@@ -101,7 +101,7 @@ cdef void verify_register(
     if has_pins(instr) or is_delivery(instr):
         return  # inline assembly may name any registers, and the assembler judges them
     require(verifier, operand.reg % alignment(function.target, bank, operand.size) == 0,
-                   instr, "a tuple is not aligned")
+            instr, "a tuple is not aligned")
 
 
 cdef inline bint is_delivery(const Instr* instr) noexcept nogil:
@@ -121,7 +121,7 @@ cdef void verify_result(
         return
     if result.kind == OperandKind.ABSENT:
         require(verifier, op_info(instr.op).traits & Trait.WRITES_MEMORY != 0, instr,
-                       "only an atomic can do without its result")
+                "only an atomic can do without its result")
         return
     require(verifier, result.kind == OperandKind.VALUE and result.size == result.value.size, instr,
             "a result must be a whole value")
@@ -129,7 +129,7 @@ cdef void verify_result(
             "SCC is a single bit")
     cdef bint is_whole_wave = instr.flags & InstrFlag.WHOLE_WAVE != 0
     require(verifier, not is_whole_wave or result.value.bank != Bank.VGPR,
-                   instr, "a whole-wave instruction writes a plain VGPR")
+            instr, "a whole-wave instruction writes a plain VGPR")
 
 
 # Real instructions
@@ -170,7 +170,7 @@ cdef void require_counts(Verifier* verifier, const Instr* instr, int defs, int u
     require(verifier, defs == ANY_COUNT or <int>instr.def_count == defs, instr,
             "the number of results is wrong")
     require(verifier, uses == ANY_COUNT or <int>instr.use_count == uses, instr,
-                   "the number of operands is wrong")
+            "the number of operands is wrong")
 
 
 cdef uint32_t size_of_use(Verifier* verifier, const Instr* instr, uint32_t index) noexcept nogil:
@@ -419,7 +419,7 @@ cdef void verify_address(Verifier* verifier, const Instr* instr) noexcept nogil:
         verify_stack_move(verifier, instr)
     else:
         require(verifier, not is_alloca or has_stack(verifier.function.kernel), instr,
-                       "only code with a stack has a stack pointer")
+                "only code with a stack has a stack pointer")
 
 
 cdef void verify_stack_move(Verifier* verifier, const Instr* instr) noexcept nogil:
@@ -453,17 +453,17 @@ cdef void verify_allocation_pseudo(Verifier* verifier, const Instr* instr) noexc
     cdef uint64_t slot = <uint32_t>instr.mods.imm
     if in_bank(operand, Bank.SGPR):
         require(verifier, slot + operand.size <= verifier.function.spill_lanes, instr,
-                       "the lane is out of range")
+                "the lane is out of range")
         return
-    require(verifier, operand.kind == OperandKind.VALUE and is_per_lane(operand.value.bank), instr,
-            "only SGPRs and plain VGPRs are spilled")
+    require(verifier, is_vector(operand) or in_bank(operand, Bank.AGPR), instr,
+            "only values in registers are spilled")
     if instr.flags & InstrFlag.SLOT_IN_AGPRS:
         require(verifier, in_bank(operand, Bank.VGPR) and (
             slot + operand.size <= verifier.function.kernel.usage.agprs
         ), instr, "the AGPR is out of range")
     else:
         require(verifier, slot + 4 * operand.size <= verifier.function.kernel.usage.scratch_bytes,
-                       instr, "the offset is out of range")
+                instr, "the offset is out of range")
 
 
 cdef void verify_input(Verifier* verifier, const Instr* instr) noexcept nogil:

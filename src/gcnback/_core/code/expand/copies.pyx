@@ -1,10 +1,8 @@
 from libc.stdint cimport uint16_t, uint64_t
 
-from gcnback._core.code.expand.scratch cimport access_scratch
 from gcnback._core.code.expand.state cimport add_inst, add_with_constant, scratch_sgpr
-from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Operand, OperandKind
-from gcnback._core.target.abi.calling_convention cimport frame_register
-from gcnback._core.target.isa.inst cimport AGPR0, INLINE_ZERO, LITERAL, NO_REG, VGPR0, Form, is_vgpr
+from gcnback._core.mir.ir cimport Operand, OperandKind
+from gcnback._core.target.isa.inst cimport AGPR0, LITERAL, NO_REG, VGPR0, is_vgpr
 from gcnback._core.target.isa.opcode cimport Opcode, constant_code, has_opcode
 
 cdef enum:
@@ -175,36 +173,3 @@ cdef void make_constant(Shuffle* shuffle, Move* move) noexcept nogil:
         code = scratch_sgpr(lowering)
         add_with_constant(lowering, Opcode.S_MOV_B32, code, NO_REG, move.bits)
     add_inst(lowering, op, move.to, code, NO_REG).literal = move.bits if code == LITERAL else 0
-
-
-cdef void lower_spill_or_reload(Lowering* lowering, const Instr* instr) noexcept nogil:
-    cdef bint is_spill = instr.op == Opcode.P_SPILL
-    cdef const Operand* operand = &instr.uses[0] if is_spill else &instr.defs[0]
-    cdef uint32_t done = 0, size, reg, slot
-    while done < operand.size:
-        if instr.flags & SLOT_IN_AGPRS:
-            size, reg, slot = 1, operand.reg + done, AGPR0 + instr.mods.imm + done
-            move_dword(lowering, slot if is_spill else reg, reg if is_spill else slot)
-        elif operand.reg >= VGPR0:
-            size = min(operand.size - done, 4U)
-            base = frame_register(lowering.function.kernel)
-            access_scratch(
-                lowering, is_spill, operand.reg + done, size, base, instr.mods.imm + 4 * done
-            )
-        else:
-            size = 1
-            access_lane(lowering, is_spill, operand.reg + done, instr.mods.imm + done)
-        done += size
-
-
-cdef void access_lane(
-    Lowering* lowering, bint is_spill, uint32_t reg, uint32_t slot
-) noexcept nogil:
-    cdef uint32_t lanes = lowering.function.target.wave_size
-    cdef uint32_t vgpr = VGPR0 + lowering.function.first_lane_vgpr + slot // lanes
-    if is_spill:
-        inst = add_inst(lowering, Opcode.V_WRITELANE_B32, vgpr, reg, INLINE_ZERO + slot % lanes)
-        inst.src[2] = vgpr
-    else:
-        inst = add_inst(lowering, Opcode.V_READLANE_B32, reg, vgpr, INLINE_ZERO + slot % lanes)
-    inst.form = Form.LONG

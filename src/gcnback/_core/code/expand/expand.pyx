@@ -2,12 +2,13 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from gcnback._core.code.expand.block_layout cimport link_stretches
-from gcnback._core.code.expand.copies cimport lower_copy, lower_spill_or_reload
+from gcnback._core.code.expand.copies cimport lower_copy
 from gcnback._core.code.expand.frames cimport (
     guard_stack, lower_alloca, lower_call, lower_prologue, lower_return,
 )
 from gcnback._core.code.expand.m0 cimport forget_m0, load_m0
 from gcnback._core.code.expand.scratch cimport set_up_scratch, use_descriptor
+from gcnback._core.code.expand.spills cimport lower_spill_or_reload
 from gcnback._core.code.expand.start cimport (
     lower_initial_exec, lower_start_in_place, lower_whole_quads, restore_live_mask,
 )
@@ -149,7 +150,6 @@ cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
             choose_lanes(lowering, instr, instr.defs[0].reg >= VGPR0)
         lower_copy(lowering, instr)
     elif op == Opcode.P_SPILL or op == Opcode.P_RELOAD and not instr.defs[0].is_last:
-        choose_lanes(lowering, instr, (instr.defs if instr.def_count else instr.uses).reg >= VGPR0)
         lower_spill_or_reload(lowering, instr)
     elif op == Opcode.P_MOV_DPP:
         choose_lanes(lowering, instr, True)

@@ -1,10 +1,10 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.code.expand.copies cimport access_lane
 from gcnback._core.code.expand.scratch cimport access_scratch
+from gcnback._core.code.expand.spills cimport access_lane
 from gcnback._core.code.expand.state cimport add_inst, add_with_constant, switch_lanes
 from gcnback._core.mir.convention cimport (
-    RegisterSet, add_registers, callee_saved, count_members, is_member, sgprs_to_save,
+    RegisterSet, add_registers, callee_saved, count_members, is_member, lane_vgprs, sgprs_to_save,
     written_registers,
 )
 from gcnback._core.mir.ir cimport Bank
@@ -73,7 +73,7 @@ cdef void find_saves(Lowering* lowering) noexcept nogil:
     if function.spill_lanes:
         add_registers(
             &lowering.saved_whole, function.first_lane_vgpr,
-            (function.spill_lanes - 1) // function.target.wave_size + 1,
+            lane_vgprs(function, function.spill_lanes),
         )
     lowering.save_area = align_up(function.kernel.usage.scratch_bytes, 4)
     function.kernel.usage.scratch_bytes = lowering.save_area + 4 * (

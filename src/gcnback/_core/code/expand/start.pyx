@@ -1,7 +1,7 @@
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint32_t
 
 from gcnback._core.code.expand.state cimport (
-    ALL_LANES, add_inst, add_with_constant, for_wave, saved_exec, switch_lanes,
+    ALL_LANES, add_inst, add_with_constant, for_wave, saved_exec, set_exec_to, switch_lanes,
 )
 from gcnback._core.target.abi.lane_modes cimport FP16_OVERFLOW, RESTORES_EXEC, Start
 from gcnback._core.target.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VCC
@@ -9,15 +9,6 @@ from gcnback._core.target.isa.opcode cimport Opcode
 
 cdef enum:
     COUNT_BITS = 7
-
-
-cdef void start_with_mask(Lowering* lowering, uint64_t mask) noexcept nogil:
-    if lowering.function.target.wave_size == 64 and mask == ~0ULL:
-        add_inst(lowering, Opcode.S_MOV_B64, EXEC, ALL_LANES, NO_REG)
-        return
-    add_with_constant(lowering, Opcode.S_MOV_B32, EXEC, NO_REG, <uint32_t>mask)
-    if lowering.function.target.wave_size == 64:
-        add_with_constant(lowering, Opcode.S_MOV_B32, EXEC + 1, NO_REG, mask >> 32)
 
 
 cdef void start_with_count(Lowering* lowering, uint32_t reg, uint32_t shift) noexcept nogil:
@@ -47,7 +38,7 @@ cdef void lower_initial_exec(Lowering* lowering, MBlock* entry) noexcept nogil:
     instr = entry.instrs.first
     while may_precede_start(instr):
         if instr.op == Opcode.P_START_LANES and instr.mods.imm == Start.START_WITH_MASK:
-            start_with_mask(lowering, instr.uses[0].imm)
+            set_exec_to(lowering, instr.uses[0].imm)
         elif instr.op == Opcode.P_START_LANES and instr.mods.imm == Start.START_SATURATING:
             start_saturating(lowering)
         elif instr.op == Opcode.P_START_LANES and instr.mods.imm != Start.START_WHOLE_QUADS:
@@ -71,6 +62,7 @@ cdef void lower_whole_quads(Lowering* lowering, MBlock* entry) noexcept nogil:
             add_inst(lowering, move, first_home(lowering, instr), EXEC, NO_REG)
             widen = for_wave(lowering, Opcode.S_WQM_B32, Opcode.S_WQM_B64)
             add_inst(lowering, widen, EXEC, EXEC, NO_REG).dst[1] = SCC
+            lowering.holds_live_mask = first_home(lowering, instr) != instr.defs[0].reg
         instr = instr.next
 
 
@@ -78,6 +70,7 @@ cdef void lower_start_in_place(Lowering* lowering, const Instr* instr) noexcept 
     if instr.def_count and first_home(lowering, instr) != instr.defs[0].reg:
         move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
         add_inst(lowering, move, instr.defs[0].reg, first_home(lowering, instr), NO_REG)
+        lowering.holds_live_mask = False
 
 
 cdef void restore_live_mask(Lowering* lowering, const Instr* instr) noexcept nogil:

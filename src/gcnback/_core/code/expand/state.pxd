@@ -1,5 +1,5 @@
 """What the parts of lowering share: the code so far, and ways to add to it."""
-from libc.stdint cimport uint16_t, uint32_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from gcnback._core.code.function cimport Insts
 from gcnback._core.mir.convention cimport RegisterSet
@@ -36,6 +36,7 @@ cdef struct Lowering:
     bint scc_is_live
     bint is_whole_wave
     bint is_in_quads  # as well: only the quads of the saved exec are on
+    bint holds_live_mask  # until p_start_lanes is reached, its result is in `saved_exec`
     # What a function restores when it returns, and where in its frame the VGPRs wait:
     RegisterSet saved_sgprs
     RegisterSet saved_vgprs
@@ -134,3 +135,12 @@ cdef inline void add_with_constant(
     inst.literal = constant if inst.src[info.use_count - 1] == LITERAL else 0
     if info.def_count == 2:
         inst.dst[1] = SCC
+
+
+cdef inline void set_exec_to(Lowering* lowering, uint64_t mask) noexcept nogil:
+    if lowering.function.target.wave_size == 64 and mask == ~0ULL:
+        add_inst(lowering, Opcode.S_MOV_B64, EXEC, ALL_LANES, NO_REG)
+        return
+    add_with_constant(lowering, Opcode.S_MOV_B32, EXEC, NO_REG, <uint32_t>mask)
+    if lowering.function.target.wave_size == 64:
+        add_with_constant(lowering, Opcode.S_MOV_B32, EXEC + 1, NO_REG, mask >> 32)

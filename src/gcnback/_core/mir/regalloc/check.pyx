@@ -6,7 +6,9 @@ it on all of them. A definition dominates its uses, so no symbol survives from a
 """
 from libc.string cimport memcmp, memcpy, memset
 
-from gcnback._core.mir.convention cimport RegisterSet, has_pins, is_member, kept_across_calls
+from gcnback._core.mir.convention cimport (
+    RegisterSet, has_pins, is_member, kept_across_calls, vgpr_of_lane, wave_scratch_dwords,
+)
 from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Bank, MBlock, OperandKind, Stage, Value, in_bank
 from gcnback._core.mir.liveness cimport early_results, is_phi, last_of_row, preds_for
 from gcnback._core.mir.printer cimport instr_text
@@ -26,13 +28,14 @@ cdef enum:
     FIRST_WAVE_PLACE = 129
     WIDEST_COPY = 256
 
-# A state has the places that the wave owns (SGPRs, SCC, whole-wave VGPRs, lanes), which follow
-# linear edges, and then those of one lane (VGPRs, AGPRs, scratch), which follow logical edges.
+# A state has the places that the wave owns (SGPRs, SCC, whole-wave VGPRs, and the slots of both),
+# which follow linear edges. Then come those of one lane (VGPRs, AGPRs, scratch), on logical edges.
 cdef struct Checker:
     Function* function
     Snapshot* before
     uint32_t plain_vgprs
     uint32_t first_lane_place
+    uint32_t first_wave_slot_place
     uint32_t first_vgpr_place
     uint32_t first_agpr_place
     uint32_t first_scratch_place
@@ -176,7 +179,8 @@ cdef void lay_out_places(Checker* checker) noexcept nogil:
                         checker.plain_vgprs, <uint32_t>instr.defs[i].reg - VGPR0
                     )
     checker.first_lane_place = FIRST_WAVE_PLACE + vgprs - checker.plain_vgprs
-    checker.first_vgpr_place = checker.first_lane_place + function.spill_lanes
+    checker.first_wave_slot_place = checker.first_lane_place + function.spill_lanes
+    checker.first_vgpr_place = checker.first_wave_slot_place + function.whole_wave_slots
     checker.first_agpr_place = checker.first_vgpr_place + checker.plain_vgprs
     checker.first_scratch_place = checker.first_agpr_place + function.kernel.usage.agprs
     checker.places = checker.first_scratch_place + (
@@ -235,10 +239,19 @@ cdef int register_place(
 
 cdef int slot_place(Checker* checker, const Instr* instr, const Value* value) noexcept nogil:
     cdef uint32_t slot = instr.mods.imm, frame = checker.before.frame_bytes
-    cdef uint32_t first = checker.first_lane_place, end = checker.first_vgpr_place
+    cdef uint32_t first = checker.first_lane_place, end = checker.first_wave_slot_place
+    cdef uint32_t wave_scratch = checker.function.wave_scratch
+    cdef uint32_t wave_end = wave_scratch + 4 * wave_scratch_dwords(checker.function)
+    require(checker, wave_end == 0 or wave_scratch >= frame, instr, "a slot is in the frame")
     if instr.flags & SLOT_IN_AGPRS:
         first, end = checker.first_agpr_place, checker.first_scratch_place
+    elif value.bank == Bank.WAVE_VGPR:
+        require(checker, slot >= wave_scratch and slot % 4 == 0, instr, "a slot is out of range")
+        slot = (slot - wave_scratch) // 4
+        first, end = checker.first_wave_slot_place, checker.first_vgpr_place
     elif value.bank != Bank.SGPR:
+        require(checker, slot >= wave_end or slot + 4 * value.size <= wave_scratch, instr,
+                "a slot is in the scratch of the whole wave")
         require(checker, slot >= frame and slot % 4 == 0, instr, "a slot is in the frame")
         slot = slot // 4 - frame // 4
         first, end = checker.first_scratch_place, checker.places
@@ -378,14 +391,17 @@ cdef void clobber(Checker* checker) noexcept nogil:
     """What a callee may change."""
     cdef RegisterSet sgprs = kept_across_calls(checker.function.kernel, Bank.SGPR)
     cdef RegisterSet vgprs = kept_across_calls(checker.function.kernel, Bank.VGPR)
-    cdef uint32_t lanes = checker.function.target.wave_size, place, reg
+    cdef uint32_t first_in_vgpr = checker.first_lane_place + checker.function.memory_lanes
+    cdef uint32_t place, reg
     for place in range(checker.first_agpr_place):
         if place <= SCC_PLACE:
             reg = place
         elif place < checker.first_lane_place:
             reg = checker.plain_vgprs + place - FIRST_WAVE_PLACE
+        elif first_in_vgpr <= place < checker.first_wave_slot_place:
+            reg = vgpr_of_lane(checker.function, place - checker.first_lane_place)
         elif place < checker.first_vgpr_place:
-            reg = checker.function.first_lane_vgpr + (place - checker.first_lane_place) // lanes
+            continue  # it is in memory
         else:
             reg = place - checker.first_vgpr_place
         if not is_member(&sgprs if place <= SCC_PLACE else &vgprs, reg):
@@ -430,7 +446,7 @@ cdef void require_apart(
     Checker* checker, Instr* instr, Operand* result, Operand* use
 ) noexcept nogil:
     require(checker, use.reg >= result.reg + result.size or use.reg + use.size <= result.reg,
-                   instr, "a result overlaps a source")
+            instr, "a result overlaps a source")
 
 
 cdef void run_phi(Checker* checker, Instr* phi, const Original* original) noexcept nogil:

@@ -1,6 +1,7 @@
 """How many registers of each bank are left for values."""
 from libc.stdint cimport uint32_t
 
+from gcnback._core.mir.convention cimport lane_vgprs
 from gcnback._core.mir.ir cimport Bank, Function
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.support.errors cimport broken, invalid
@@ -14,22 +15,33 @@ cdef enum:
     AGPR_FILE = 256
     LOWERING_SGPRS = 4  # code/expand/expand may take this many above the allocated ones
     SPECIAL_SGPRS = 6  # a wave also takes these from it
-    MOST_SAVED_SGPRS = 64
+    SAVED_AROUND_ASSEMBLY = 6  # the stack and frame pointers, and the scratch descriptor
+    MOST_SAVED_SGPRS = 64  # with those, and all that a callee must keep
+    MOST_SAVED_BY_GFX = 80
     LOST_TO_STACK = 24  # the reserved SGPRs, and the widest hole that packing can leave below them
 
 
-cdef inline uint32_t lane_vgprs(const Function* function, uint32_t lanes) noexcept nogil:
-    return (lanes + function.target.wave_size - 1) // function.target.wave_size
+cdef inline uint32_t most_saved_sgprs(const Function* function) noexcept nogil:
+    """Bounds `sgprs_to_save` before there are any registers to count."""
+    kernel = function.kernel
+    if not kernel.is_function:
+        return SAVED_AROUND_ASSEMBLY if has_stack(kernel) else 0
+    return MOST_SAVED_BY_GFX if kernel.calls.follows_gfx else MOST_SAVED_SGPRS
+
+
+cdef inline uint32_t most_lane_vgprs(const Function* function) noexcept nogil:
+    return lane_vgprs(function, function.spill_lanes + most_saved_sgprs(function))
+
+
+cdef inline uint32_t whole_wave_value_vgprs(const Function* function) noexcept nogil:
+    """Includes the padding that may be needed below them."""
+    cdef uint32_t count = function.demand.dwords[<int>Bank.WAVE_VGPR]
+    return count + alignment(function.target, Bank.VGPR, count) - 1 if count else 0
 
 
 cdef inline uint32_t whole_wave_vgprs(const Function* function) noexcept nogil:
-    """An upper bound, for whole-wave values with their padding and for lanes that hold SGPRs."""
-    cdef uint32_t count = function.demand.dwords[<int>Bank.WAVE_VGPR], lanes = function.spill_lanes
-    if count:
-        count += alignment(function.target, Bank.VGPR, count) - 1
-    if has_stack(function.kernel):
-        lanes += MOST_SAVED_SGPRS if function.kernel.is_function else 2
-    return count + lane_vgprs(function, lanes) + has_relay(function)
+    """Bounds the VGPRs that lie above those of ordinary values."""
+    return whole_wave_value_vgprs(function) + most_lane_vgprs(function) + has_relay(function)
 
 
 cdef inline bint has_relay(const Function* function) noexcept nogil:
@@ -62,6 +74,12 @@ cdef inline uint32_t vgpr_limit(const Function* function) noexcept nogil:
     return min(max(function.vgpr_limit, floor), 256U)
 
 
+cdef inline uint32_t vgpr_top(const Function* function) noexcept nogil:
+    """Code that makes calls leaves the last stripe that callees keep to the lanes of SGPRs."""
+    cdef uint32_t limit = vgpr_limit(function)
+    return limit - limit % (2 * STRIPE) - STRIPE if function.kernel.calls.makes_calls else limit
+
+
 cdef inline uint32_t register_ceiling(const Function* function, Bank bank) noexcept nogil:
     """The values of the bank, which is not the whole-wave one, lie below it."""
     if bank == Bank.AGPR:
@@ -73,10 +91,10 @@ cdef inline uint32_t register_ceiling(const Function* function, Bank bank) noexc
         if has(function.target, Feature.ARCHITECTED_SCRATCH):
             return min(function.sgpr_limit, sgpr_budget(function) - LOWERING_SGPRS)
         return min(function.sgpr_limit, (sgpr_budget(function) - LOWERING_SGPRS - 4) & ~3U)
-    cdef uint32_t limit = vgpr_limit(function)
-    if function.kernel.calls.makes_calls:  # the whole-wave VGPRs need a stripe that callees keep
-        return limit - limit % (2 * STRIPE) - STRIPE
-    return limit - min(limit, whole_wave_vgprs(function))
+    cdef uint32_t top = vgpr_top(function)
+    if function.kernel.calls.makes_calls:
+        return top - min(top, whole_wave_value_vgprs(function))
+    return top - min(top, whole_wave_vgprs(function))
 
 
 cdef inline uint32_t demand_limit(const Function* function, Bank bank) noexcept nogil:

@@ -131,7 +131,9 @@ cdef bint is_higher(const Step& a, const Step& b) noexcept nogil:
 
 cdef bint reaches_less(const Step& a, const Step& b) noexcept nogil:
     """What needs no vector load goes last, and so just before its first user."""
-    return a.reach - 1 < b.reach - 1 if a.reach != b.reach else a.instr.mark.rank < b.instr.mark.rank
+    if a.reach == b.reach:
+        return a.instr.mark.rank < b.instr.mark.rank
+    return a.reach != 0 and (b.reach == 0 or a.reach < b.reach)
 
 
 cdef void try_roots(Stretch* s) noexcept nogil:

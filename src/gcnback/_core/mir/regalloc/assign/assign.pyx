@@ -26,6 +26,7 @@ from gcnback._core.mir.regalloc.spill.spill cimport spill
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.isa.inst cimport NO_REG, SCC, VCC, VGPR0
 from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info
+from gcnback._core.target.processor cimport mask_dwords
 
 cdef enum:
     LOAD_SHADOW = 32  # instructions for which a load that nothing waits for may be in flight
@@ -271,7 +272,9 @@ cdef inline void assign_instr(Assigner* assigner, Instr* instr) noexcept nogil:
     if unlikely(has_unread):
         release_dying(assigner, instr.defs, instr.def_count)
         if traits & Trait.READS_MEMORY:
-            note_memory_operands(assigner, instr.defs, instr.def_count, instr.mark.point + LOAD_SHADOW)
+            note_memory_operands(
+                assigner, instr.defs, instr.def_count, instr.mark.point + LOAD_SHADOW
+            )
 
 
 cdef int meet_constraints(Assigner* assigner, Instr* instr, Operand* tied) noexcept nogil:
@@ -362,9 +365,11 @@ cdef void load_vcc(Assigner* assigner, Instr* instr, Operand* use) noexcept nogi
 
 
 cdef void vacate_vcc(Assigner* assigner, Instr* instr, bint spares_dying) noexcept nogil:
+    """A mask that was split in VCC leaves two values there, and either may outlive the other."""
     cdef Operand source
-    while not is_free(&assigner.files.banks[<int>Bank.SGPR], VCC, 1):
-        holder = vcc_holder(assigner, instr if spares_dying else NULL)
+    cdef uint32_t dwords = mask_dwords(assigner.function.target)
+    while not is_free(&assigner.files.banks[<int>Bank.SGPR], VCC, dwords):
+        holder = vcc_holder(assigner, dwords, instr if spares_dying else NULL)
         if holder == NULL:
             break
         source = whole(holder)
@@ -373,9 +378,9 @@ cdef void vacate_vcc(Assigner* assigner, Instr* instr, bint spares_dying) noexce
         copy_now(assigner, instr, holder, source)
 
 
-cdef Value* vcc_holder(Assigner* assigner, Instr* survived) noexcept nogil:
+cdef Value* vcc_holder(Assigner* assigner, uint32_t dwords, Instr* survived) noexcept nogil:
     for value in assigner.files.live:
-        if value.bank == Bank.SGPR and home_of(assigner, value) == VCC:
+        if value.bank == Bank.SGPR and VCC <= home_of(assigner, value) < VCC + dwords:
             if survived == NULL or not dies_in(survived, value):
                 return value
     return NULL

@@ -1,16 +1,16 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.mir.convention cimport RegisterSet, callee_saved, count_members, sgprs_to_save
+from gcnback._core.mir.convention cimport (
+    RegisterSet, callee_saved, count_members, lane_vgprs, sgprs_to_save,
+)
 from gcnback._core.mir.ir cimport Bank, Function, Operand, OperandKind
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.regalloc.assign.register_file cimport FILE_COUNT, FILE_SIZE
 from gcnback._core.mir.regalloc.fixed_registers cimport first_gap, reserved_registers
-from gcnback._core.mir.regalloc.limits cimport (
-    has_relay, lane_vgprs, register_ceiling, whole_wave_vgprs,
-)
+from gcnback._core.mir.regalloc.limits cimport has_relay, register_ceiling, whole_wave_vgprs
 from gcnback._core.support.bits cimport bit_length, ones
 from gcnback._core.support.errors cimport unsupported
-from gcnback._core.target.abi.calling_convention cimport RESERVED_END, STRIPE, has_stack
+from gcnback._core.target.abi.calling_convention cimport RESERVED_END, has_stack
 from gcnback._core.target.abi.kernel cimport occupancy, vgpr_budget
 
 cdef enum:
@@ -59,15 +59,16 @@ cdef void count_registers(Assigner* assigner) noexcept nogil:
     if has_stack(kernel):
         saved = sgprs_to_save(function)
         function.spill_lanes += count_members(&saved)
-    cdef uint32_t whole_wave = values + lane_vgprs(function, function.spill_lanes)
+    cdef uint32_t for_lanes = lane_vgprs(function, function.spill_lanes)
     if values > 1:
         first += first & alignment(function.target, Bank.VGPR, values) - 1
-    if whole_wave and kernel.calls.makes_calls:
-        first = kept_by_callees(function, first, whole_wave)
     if values:
         lift_whole_wave_registers(function, first)
-    function.first_lane_vgpr = first + values if function.spill_lanes else 0
-    kernel.usage.vgprs = first + whole_wave + has_relay(function)
+    first += values
+    if for_lanes and kernel.calls.makes_calls:
+        first = kept_by_callees(function, first, for_lanes)
+    function.first_lane_vgpr = first if for_lanes else 0
+    kernel.usage.vgprs = first + for_lanes + has_relay(function)
     kernel.usage.agprs = max(kernel.usage.agprs, assigner.files.banks[<int>Bank.AGPR].used)
     kernel.usage.sgprs = assigner.files.banks[<int>Bank.SGPR].used
     if kernel.usage.vgprs > vgpr_budget(kernel, function.target, 1) and assigner.plan.pinning.size:
@@ -85,8 +86,8 @@ cdef int kept_by_callees(Function* function, uint32_t first, uint32_t count) noe
     cdef int found = first_gap(&clobbered, first + (first & 1), FILE_SIZE, count, 2)
     if found < 0:
         unsupported(function.kernel.position, function.arena.format(
-            "@%s makes calls, and keeps more than %u whole-wave VGPRs across them",
-            function.kernel.name, STRIPE,
+            "the registers that @%s names leave none for the SGPRs that it keeps across calls",
+            function.kernel.name,
         ))
     return found
 

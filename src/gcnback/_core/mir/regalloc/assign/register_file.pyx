@@ -217,8 +217,9 @@ cdef void add_tenant(
     Files* files, Layout* layout, Value* value, uint32_t old, uint8_t when
 ) noexcept nogil:
     cdef uint32_t reg
-    if value.bank == Bank.SGPR and old == VCC and not layout.blocked[VCC]:
-        return
+    if value.bank == Bank.SGPR and VCC <= old and old + value.size <= VCC + 2:
+        if not layout.blocked[old] and not layout.blocked[old + value.size - 1]:
+            return  # it stays in VCC, which is outside the file
     if layout.count > 2 * FILE_SIZE:
         out_of_registers(files.function, "demand is above the register limit")
     layout.tenants[layout.count] = Tenant(

@@ -138,7 +138,8 @@ cdef bint choose_webs(Mover* m) noexcept nogil:
     cdef uint32_t i
     for block in m.function.blocks:
         excess = <int32_t>block.demand.dwords[<int>Bank.VGPR] - room
-        for i in range(period(m, block.instrs.first.mark.point), period(m, block.instrs.last.mark.point) + 1):
+        first, last = block.instrs.first.mark.point, block.instrs.last.mark.point
+        for i in range(period(m, first), period(m, last) + 1):
             m.excess[i] = max(m.excess[i], excess)
     sort(m.candidates.begin(), m.candidates.end(), is_cheaper)
     for web in m.candidates:

@@ -18,8 +18,8 @@ from gcnback._core.mir.liveness cimport (
 )
 from gcnback._core.mir.regalloc.edit cimport add_before, edge_place, first_in_body
 from gcnback._core.mir.regalloc.fixed_registers cimport blocked_registers, first_gap
-from gcnback._core.mir.regalloc.limits cimport AGPR_FILE, demand_limit, register_ceiling
-from gcnback._core.mir.regalloc.spill.slots cimport Lease, pack_slots
+from gcnback._core.mir.regalloc.limits cimport AGPR_FILE, register_ceiling
+from gcnback._core.mir.regalloc.spill.slots cimport Lease, pack_slots, slot_stride
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.support.sort cimport sort
@@ -80,14 +80,14 @@ cdef struct Evictor:
 
 
 cdef int evict(
-    Function* function, Bank bank, uint32_t first_slot, uint32_t stride, uint32_t free_agprs
+    Function* function, Bank bank, uint32_t limit, uint32_t first_slot, uint32_t free_agprs
 ) noexcept nogil:
     cdef Evictor evictor
     memset(&evictor, 0, sizeof(Evictor))
     evictor.function = function
     evictor.arena = function.arena
     evictor.bank = bank
-    evictor.limit = demand_limit(function, bank)
+    evictor.limit = limit
     evictor.passages = function.arena.make[Passage](function.blocks.size)
     evictor.tracks.reserve(function.arena, function.values.size)
     for value in function.values:
@@ -103,7 +103,7 @@ cdef int evict(
             fit_edges(&evictor, block)
     if not evictor.has_edited:
         return 0
-    cdef uint32_t dwords = assign_slots(&evictor, first_slot, stride, free_agprs)
+    cdef uint32_t dwords = assign_slots(&evictor, first_slot, free_agprs)
     find_liveness(function)
     return dwords
 
@@ -465,6 +465,9 @@ cdef void pass_uses(Evictor* evictor, Instr* instr, Loop* loop) noexcept nogil:
 cdef void make_way_for_pins(Evictor* evictor, Instr* instr, Loop* loop) noexcept nogil:
     """Pinned uses are copied out. All else must fit in the registers that are spared."""
     cdef uint32_t i
+    if evictor.bank == Bank.WAVE_VGPR:
+        make_way_in_whole_wave(evictor, instr)
+        return
     pass_uses(evictor, instr, loop)
     for i in range(instr.use_count):
         track = track_of(evictor, &instr.uses[i])
@@ -475,6 +478,12 @@ cdef void make_way_for_pins(Evictor* evictor, Instr* instr, Loop* loop) noexcept
     while not fit_around_pins(evictor, instr):
         if not evict_one(evictor, instr.mark.point):
             refuse(evictor, instr)
+
+
+cdef void make_way_in_whole_wave(Evictor* evictor, Instr* instr) noexcept nogil:
+    """No operand is pinned to a whole-wave VGPR, and a callee may overwrite them all."""
+    if instr.op == Opcode.P_CALL:
+        dismiss_all(evictor)
 
 
 cdef bint fit_around_pins(Evictor* evictor, Instr* instr) noexcept nogil:
@@ -638,8 +647,9 @@ cdef bint lodge(Evictor* evictor, Track* phi, Track* source) noexcept nogil:
 # Slots
 
 cdef uint32_t assign_slots(
-    Evictor* evictor, uint32_t first_slot, uint32_t stride, uint32_t free_agprs
+    Evictor* evictor, uint32_t first_slot, uint32_t free_agprs
 ) noexcept nogil:
+    cdef uint32_t stride = slot_stride(evictor.bank)
     cdef Vec[Lease*] leases
     memset(&leases, 0, sizeof(leases))
     for access in evictor.accesses:

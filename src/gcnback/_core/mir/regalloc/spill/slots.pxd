@@ -1,6 +1,7 @@
 """Packs spilled values into memory: two share a slot if their lives do not overlap."""
 from libc.stdint cimport uint32_t, uint64_t
 
+from gcnback._core.mir.ir cimport Bank
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.sort cimport sort
 
@@ -11,6 +12,11 @@ cdef struct Lease:
     uint32_t size
     uint32_t slot  # the result, in dwords
     Lease* next_free
+
+
+cdef inline uint32_t slot_stride(Bank bank) noexcept nogil:
+    """The slot of an SGPR counts lanes, and any other counts bytes of scratch."""
+    return 1 if bank == Bank.SGPR else 4
 
 
 cdef inline uint32_t pack_slots(Arena* arena, Vec[Lease*]* leases) noexcept nogil:

@@ -1,14 +1,17 @@
 """SGPRs spill to lanes of VGPRs, so they go first. VGPRs spill to AGPRs, then to scratch."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.mir.convention cimport has_pins
+from gcnback._core.mir.convention cimport has_pins, lane_vgprs, wave_scratch_dwords
 from gcnback._core.mir.ir cimport (
     Bank, Demand, Instr, Operand, OperandKind, Stage, in_bank, new_value, set_def,
 )
-from gcnback._core.mir.liveness cimport find_demand, find_liveness, is_at_entry, is_phi, preds_for
+from gcnback._core.mir.liveness cimport (
+    find_demand, find_liveness, footprint, is_at_entry, is_phi, preds_for,
+)
 from gcnback._core.mir.regalloc.edit cimport copy_operand, edge_place
 from gcnback._core.mir.regalloc.limits cimport (
-    AGPR_FILE, demand_limit, may_take_agprs, out_of_registers, vgpr_limit, whole_wave_vgprs,
+    AGPR_FILE, demand_limit, may_take_agprs, most_lane_vgprs, most_saved_sgprs, out_of_registers,
+    vgpr_limit, vgpr_top, whole_wave_value_vgprs, whole_wave_vgprs,
 )
 from gcnback._core.mir.regalloc.prepare cimport prepare
 from gcnback._core.mir.regalloc.spill.agprs cimport move_accumulators
@@ -17,6 +20,7 @@ from gcnback._core.mir.regalloc.spill.spill_everywhere cimport exile_values
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport unsupported
+from gcnback._core.target.abi.calling_convention cimport RESULT_VGPRS, STRIPE, has_stack
 from gcnback._core.target.isa.opcode cimport Opcode
 
 # A value's time in registers since its latest reload.
@@ -36,11 +40,12 @@ cdef int spill(Function* function) noexcept nogil:
         exile_values(function)
         find_liveness(function)
     function.has_live_sets = False
-    if whole_wave_vgprs(function) > vgpr_limit(function):
-        refuse(function, "needs more VGPRs for whole-wave values than it may use")
     if meets_pins or is_crowded(function, Bank.SGPR):
         isolate_phi_operands(function, Bank.SGPR)
-        function.spill_lanes += evict(function, Bank.SGPR, function.spill_lanes, 1, 0)
+        limit = demand_limit(function, Bank.SGPR)
+        function.spill_lanes += evict(function, Bank.SGPR, limit, function.spill_lanes, 0)
+    if function.spill_lanes or function.demand.dwords[<int>Bank.WAVE_VGPR]:
+        fit_whole_wave_vgprs(function)
     if meets_pins or is_crowded(function, Bank.VGPR):
         spill_vectors(function)
     if function.kernel.usage.scratch_bytes > frame_bytes:
@@ -78,6 +83,69 @@ cdef void refuse(Function* function, const char* reason) noexcept nogil:
     unsupported(kernel.position, function.arena.format("@%s %s", kernel.name, reason))
 
 
+cdef void fit_whole_wave_vgprs(Function* function) noexcept nogil:
+    """Whole-wave values and the lanes of SGPRs share what ordinary values can spare."""
+    cdef bint makes_calls = function.kernel.calls.makes_calls
+    cdef int spare = <int>vgpr_top(function) - <int>vgprs_for_ordinary_values(function)
+    cdef uint32_t first = align_up(function.kernel.usage.scratch_bytes, 4)
+    if function.demand.dwords[<int>Bank.WAVE_VGPR]:
+        for_lanes = 0 if makes_calls else fewest_lane_vgprs(function)
+        spill_whole_wave_values(function, spare - <int>for_lanes, first)
+    spare -= whole_wave_value_vgprs(function)
+    move_lanes_to_memory(function, <int>STRIPE if makes_calls else spare)
+    if wave_scratch_dwords(function):
+        function.wave_scratch = first
+        function.kernel.usage.scratch_bytes = first + 4 * wave_scratch_dwords(function)
+    if whole_wave_vgprs(function) > vgpr_limit(function):
+        refuse(function, "needs more VGPRs for whole-wave values than it may use")
+
+
+cdef uint32_t vgprs_for_ordinary_values(Function* function) noexcept nogil:
+    """They keep half of the file if they need it, and enough for any instruction or call."""
+    cdef uint32_t demand = function.demand.dwords[<int>Bank.VGPR], top = vgpr_top(function)
+    if demand + whole_wave_vgprs(function) > top:
+        demand = min(demand, max(top // 2, widest_instruction(function, Bank.VGPR)))
+    return max(demand, <uint32_t>RESULT_VGPRS) if has_stack(function.kernel) else demand
+
+
+cdef uint32_t widest_instruction(Function* function, Bank bank) noexcept nogil:
+    """Bounds the registers that one instruction's operands take at once."""
+    cdef uint32_t widest = 0, dwords, i
+    for block in function.blocks:
+        for instr in block.instrs:
+            dwords = 0
+            for i in range(instr.def_count + (0 if is_phi(instr) else instr.use_count)):
+                if in_bank(&instr.defs[i], bank):  # the uses follow the definitions
+                    dwords += footprint(function.target, instr.defs[i].value)
+            widest = max(widest, dwords)
+    return widest
+
+
+cdef inline uint32_t fewest_lane_vgprs(const Function* function) noexcept nogil:
+    """The lanes of saved SGPRs never go to memory, and the others need a VGPR to get there."""
+    return lane_vgprs(function, most_saved_sgprs(function)) + (function.spill_lanes != 0)
+
+
+cdef void spill_whole_wave_values(Function* function, int vgprs, uint32_t first) noexcept nogil:
+    cdef uint32_t demand = function.demand.dwords[<int>Bank.WAVE_VGPR]
+    cdef int limit = vgprs - <int>(whole_wave_value_vgprs(function) - demand)
+    if <int>demand > limit or function.kernel.calls.makes_calls:
+        isolate_phi_operands(function, Bank.WAVE_VGPR)
+        limit = max(limit, <int>widest_instruction(function, Bank.WAVE_VGPR))
+        function.whole_wave_slots = evict(function, Bank.WAVE_VGPR, limit, first, 0)
+
+
+cdef void move_lanes_to_memory(Function* function, int vgprs) noexcept nogil:
+    """The first lanes go, since the values that are spilled first tend to wait longest."""
+    cdef int excess = <int>most_lane_vgprs(function) - vgprs
+    cdef uint32_t wave_size = function.target.wave_size
+    if excess > 0 and function.spill_lanes > wave_size:
+        # One more VGPR's worth goes, to free the VGPR that carries them.
+        wanted = <uint32_t>(excess + 1) * wave_size
+        function.memory_lanes = min(wanted, <uint32_t>align_up(function.spill_lanes, wave_size))
+        function.spill_lanes = max(function.spill_lanes, function.memory_lanes)
+
+
 cdef void spill_vectors(Function* function) noexcept nogil:
     if not may_take_agprs(function):
         spill_bank(function, Bank.VGPR, 0)
@@ -92,7 +160,7 @@ cdef void spill_vectors(Function* function) noexcept nogil:
 cdef void spill_bank(Function* function, Bank bank, uint32_t free_agprs) noexcept nogil:
     cdef uint32_t first = align_up(function.kernel.usage.scratch_bytes, 4)
     isolate_phi_operands(function, bank)
-    cdef uint32_t dwords = evict(function, bank, first, 4, free_agprs)
+    cdef uint32_t dwords = evict(function, bank, demand_limit(function, bank), first, free_agprs)
     if dwords:
         function.kernel.usage.scratch_bytes = first + 4 * dwords
 

@@ -4,7 +4,7 @@ from gcnback._core.mir.block_intervals cimport Range, find_remote_values
 from gcnback._core.mir.ir cimport Bank, Instr, Operand, OperandKind, new_value, set_def, whole
 from gcnback._core.mir.liveness cimport is_at_entry, is_phi, preds_for
 from gcnback._core.mir.regalloc.edit cimport add_before, edge_place, first_in_body
-from gcnback._core.mir.regalloc.spill.slots cimport Lease, pack_slots
+from gcnback._core.mir.regalloc.spill.slots cimport Lease, pack_slots, slot_stride
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.target.isa.opcode cimport Opcode
@@ -17,9 +17,9 @@ cdef void exile_values(Function* function) noexcept nogil:
     cdef uint32_t known = function.values.size, i
     cdef Lease* leases = function.arena.make[Lease](known)
     kernel = function.kernel
-    function.spill_lanes = give_slots(function, ranges, leases, Bank.SGPR, 0, 1)
+    function.spill_lanes = give_slots(function, ranges, leases, Bank.SGPR, 0)
     kernel.usage.scratch_bytes = give_slots(
-        function, ranges, leases, Bank.VGPR, align_up(kernel.usage.scratch_bytes, 4), 4
+        function, ranges, leases, Bank.VGPR, align_up(kernel.usage.scratch_bytes, 4)
     )
     for block in function.blocks:
         for instr in block.instrs:
@@ -40,10 +40,10 @@ cdef void exile_values(Function* function) noexcept nogil:
 
 
 cdef uint32_t give_slots(
-    Function* function, const Range* ranges, Lease* leases, Bank bank, uint32_t first,
-    uint32_t stride,
+    Function* function, const Range* ranges, Lease* leases, Bank bank, uint32_t first
 ) noexcept nogil:
     """Returns where they end."""
+    cdef uint32_t stride = slot_stride(bank)
     cdef Vec[Lease*] wanted
     wanted.size = wanted.capacity = 0
     for value in function.values:
