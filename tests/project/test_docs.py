@@ -16,9 +16,7 @@ import gcnback
 from gcnback._command import main
 from gcnback._command.flags import make_parser
 from tests.support import GFX1100
-from tests.support.manual import ROOT, blocks, page
-
-PAGES = ["README.md", *sorted(p.relative_to(ROOT).as_posix() for p in ROOT.glob("docs/*/*.md"))]
+from tests.support.manual import PAGES, ROOT, blocks, page
 
 
 def pages_with(language):

@@ -1,9 +1,6 @@
 """Modules with calls, and what they should compute."""
 
 import numpy as np
-import pytest
-
-from tests.support import GFX900, GFX1030, GFX1200, GPUS
 
 LANES = np.arange(64, dtype=np.uint32)
 PRELUDE = """
