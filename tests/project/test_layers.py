@@ -41,7 +41,7 @@ ALLOWED = {
     "mir/regalloc/spill": COMMON,
     "mir/regalloc/assign": f"{COMMON} mir/regalloc/spill",
     "code": COMMON,
-    "code/expand": f"{COMMON} mir mir/select",
+    "code/expand": f"{COMMON} mir",
     "code/hazards": COMMON,
     "code/late": f"{COMMON} code/hazards",
     "code/object": COMMON,

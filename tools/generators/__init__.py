@@ -6,6 +6,7 @@ from . import (
     accesses,
     isa,
     layouts,
+    legality,
     node_ops,
     passes,
     patterns,
@@ -17,7 +18,8 @@ from . import (
 
 CORE = Path("src/gcnback/_core")
 _GENERATORS = (
-    accesses, isa, layouts, node_ops, passes, patterns, processors, reader, rewrites, semantics,
+    accesses, isa, layouts, legality, node_ops, passes, patterns, processors, reader, rewrites,
+    semantics,
 )  # fmt: skip
 
 

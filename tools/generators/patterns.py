@@ -26,7 +26,7 @@ _TRAITS |= {"list_mask": 7, "literal": 8, "waits": 16, "unpacks": 32, "scalar": 
 _PRELUDE = """\
 from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.dag.known_bits cimport *
-from gcnback._core.dag.modifiers cimport NEG_AT
+from gcnback._core.dag.modifiers cimport has_modifiers
 from gcnback._core.dag.node cimport Node, Op, arg
 from gcnback._core.target.isa.inst cimport VCC
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode

@@ -1,8 +1,12 @@
 """What an atomic update computes, and where the hardware cannot be trusted with it."""
+from libc.stdint cimport uint32_t
+
 from gcnback._core.dag.node cimport ON_DEVICE, Access, Atomic, Dag, Node, Scope
 from gcnback._core.target.processor cimport Feature, has
 
-# What it leaves in memory.
+# The row of target/accesses.table for an update of so many bytes.
+cdef extern uint32_t atomic_kind(Atomic atomic, uint32_t size) noexcept nogil
+# What the update leaves in memory.
 cdef extern Node* after_update(Dag* dag, Atomic atomic, Node* old, Node* operand) noexcept nogil
 
 

@@ -1,14 +1,23 @@
 from gcnback._core.dag.builder cimport binary, constant, icmp, invert, select
 from gcnback._core.dag.node cimport EQ, GE, GT, Op
 
+include "atomic_accesses.pxi"
+
 
 cdef Op operation_of(Atomic atomic) noexcept nogil:
-    cdef Op[17] operations = [
-        Op.DEAD, Op.ADD, Op.SUB, Op.AND, Op.DEAD, Op.OR, Op.XOR,
-        Op.SMAX, Op.SMIN, Op.UMAX, Op.UMIN, Op.DEAD, Op.DEAD,
-        Op.FADD, Op.FSUB, Op.FMAX, Op.FMIN,
-    ]
-    return operations[<int>atomic]
+    if atomic == Atomic.ATOMIC_ADD or atomic == Atomic.ATOMIC_SUB:
+        return Op.ADD if atomic == Atomic.ATOMIC_ADD else Op.SUB
+    if atomic == Atomic.ATOMIC_AND or atomic == Atomic.ATOMIC_OR:
+        return Op.AND if atomic == Atomic.ATOMIC_AND else Op.OR
+    if atomic == Atomic.ATOMIC_MAX or atomic == Atomic.ATOMIC_MIN:
+        return Op.SMAX if atomic == Atomic.ATOMIC_MAX else Op.SMIN
+    if atomic == Atomic.ATOMIC_UMAX or atomic == Atomic.ATOMIC_UMIN:
+        return Op.UMAX if atomic == Atomic.ATOMIC_UMAX else Op.UMIN
+    if atomic == Atomic.ATOMIC_FADD or atomic == Atomic.ATOMIC_FSUB:
+        return Op.FADD if atomic == Atomic.ATOMIC_FADD else Op.FSUB
+    if atomic == Atomic.ATOMIC_FMAX or atomic == Atomic.ATOMIC_FMIN:
+        return Op.FMAX if atomic == Atomic.ATOMIC_FMAX else Op.FMIN
+    return Op.XOR
 
 
 cdef Node* after_update(Dag* dag, Atomic atomic, Node* old, Node* operand) noexcept nogil:

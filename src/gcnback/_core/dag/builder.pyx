@@ -1,6 +1,24 @@
+"""Keeps the DAG canonical while it is built and edited.
+
+Pure nodes are hash-consed: `make` looks a node up by its operation and operands before it allocates
+one. That is value numbering, done during construction as in Click and Paleczny's sea of nodes ("A
+Simple Graph-Based Intermediate Representation", 1995), and no pass for common subexpressions is
+needed. `make` also folds constants and cancels extracts against concats.
+
+`replace` keeps the table exact. The users of the old node are hashed again, and one that now equals
+another node is replaced in its turn:
+
+    a = add x, y      b = add z, y      c = sub a, b      replace(z, x) merges b into a
+
+Every node that is made or changed goes on the worklist, so the combiner sees c next.
+
+Conditions here are joined with `&` and `|` where a branch on each would be unpredictable: `make`
+runs for every node, and which way it goes depends on the program.
+"""
 from libc.stdint cimport uint8_t
 
 from gcnback._core.dag.constant_fold cimport evaluate
+from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.known_bits cimport learn_bits
 from gcnback._core.dag.node cimport (
     OP_COMMUTES, OP_FLOAT, NodePointer, Phase, Use, arg, divergence_given, has_made, is_pinned,
@@ -178,7 +196,7 @@ cdef Node* folded_extract(Dag* dag, Node* whole, uint32_t offset, uint32_t bits)
         if a.op == Op.UNDEF:
             return undef(dag, bits)
         if a.op == Op.EXTRACT:
-            offset += a.imm
+            offset += bit_offset(a)
         elif a.op == Op.CONCAT:
             i = 0
             while offset >= arg(a, i).bits:
@@ -221,7 +239,7 @@ cdef Node* folded_concat(Dag* dag, uint32_t bits, uint32_t arity, Node** parts) 
         is_undefined &= part.op == Op.UNDEF
         is_constant &= part.op == Op.CONST or part.op == Op.UNDEF
         is_slice = is_slice and part.op == Op.EXTRACT and arg(part, 0) == arg(first, 0)
-        is_slice = is_slice and part.imm == first.imm + offset
+        is_slice = is_slice and bit_offset(part) == bit_offset(first) + offset
         if is_constant:
             value |= part.imm << offset
         offset += part.bits
@@ -229,8 +247,8 @@ cdef Node* folded_concat(Dag* dag, uint32_t bits, uint32_t arity, Node** parts) 
         return undef(dag, bits)
     if is_constant:
         return constant(dag, bits, value)
-    if is_slice and (first.imm % 32 == 0 or dag.phase == Phase.OPTIMIZING):
-        return extract(dag, arg(first, 0), first.imm, bits)
+    if is_slice and (bit_offset(first) % 32 == 0 or dag.phase == Phase.OPTIMIZING):
+        return extract(dag, arg(first, 0), bit_offset(first), bits)
     return NULL
 
 

@@ -1,3 +1,8 @@
+"""Constant folding. A folded result must be the one that the GPU would compute.
+
+Floats are computed with the host's doubles, in the default environment that pipeline/run.pyx sets.
+Whatever depends on the kernel's mode is left to run time: any NaN or denormal, going in or out.
+"""
 from libc.math cimport ceil, fabs, floor, fma, fmaf, frexp, isinf, isnan, nearbyint, trunc
 from libc.stdint cimport int64_t
 
@@ -6,6 +11,10 @@ from gcnback._core.support.bits cimport (
     bit_length, count_ones, ones, sign_bit, signed_value, trailing_zeros,
 )
 from gcnback._core.support.floats cimport float_pattern, float_value
+
+# A double holds every integer up to here.
+cdef extern from *:
+    const double EXACT_INTEGERS "9e15"
 
 
 cdef uint64_t high_product(uint64_t a, uint64_t b, uint32_t bits) noexcept nogil:
@@ -107,7 +116,7 @@ cdef bint integer_result(
     elif op == Op.COPYSIGN:
         r = a & full >> 1 | b & sign_bit(bits)
     elif op == Op.MUL_U24:
-        r = (a & 0xFFFFFF) * (b & 0xFFFFFF)
+        r = (a & ones(24)) * (b & ones(24))
     elif op == Op.MAD_U64:
         r = a * b + c
     elif op == Op.UBFE:
@@ -174,9 +183,9 @@ cdef bint conversion_result(Op op, uint32_t bits, const Node* a, uint64_t* resul
     if op == Op.SITOFP or op == Op.UITOFP:
         x = <double>signed_value(a.imm, a.bits) if op == Op.SITOFP else <double>a.imm
         result[0] = float_pattern(x, bits)
-        return fabs(x) < 9e15
+        return fabs(x) < EXACT_INTEGERS
     x = float_value(a.imm, a.bits)
-    if not fabs(x) < 9e15:
+    if not fabs(x) < EXACT_INTEGERS:
         return False
     result[0] = <int64_t>x
     return True

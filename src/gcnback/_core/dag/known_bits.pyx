@@ -1,6 +1,17 @@
+"""Known-bits analysis: for each value, the bits that are surely 0 or 1, and its count of sign bits.
+
+LLVM answers this question by a search of bounded depth each time it is asked. Here the answer is
+stored in the node, and computed from the operands' answers when the node is made. So it has no
+depth limit and a query is a load. The combiner passes news on to the users. It is pessimistic about
+loops: a phi knows only what its operands already know.
+
+    x = and y, 0xF0      zero = ...1111 0000 1111
+    s = add x, 3         zero = ...1111 0000 1100, one = 0011
+"""
+from gcnback._core.dag.immediates cimport PERM_ZERO_BYTE, bit_offset
 from gcnback._core.dag.node cimport OP_FLOAT, SIGN_EXTENDS, Op, arg, has_trait
 from gcnback._core.support.bits cimport leading_zeros, signed_value
-from gcnback._core.target.abi.kernel cimport Input
+from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP, Input
 
 
 cdef struct Known:
@@ -82,11 +93,11 @@ cdef void of_concat(Known* k, const Node* n) noexcept nogil:
 
 
 cdef void of_leaf(Known* k, const Dag* dag, const Node* n) noexcept nogil:
-    cdef uint32_t size = 1024
+    cdef uint32_t size = LARGEST_WORKGROUP
     if n.op == Op.INPUT and n.imm >= Input.WORKITEM_X:
         if dag.kernel != NULL and dag.module.is_read:
             size = dag.kernel.attributes.required_size[n.imm - Input.WORKITEM_X]
-            size = size or dag.kernel.attributes.max_workgroup_size or 1024
+            size = size or dag.kernel.attributes.max_workgroup_size or LARGEST_WORKGROUP
         at_most(k, size - 1)
     elif n.op == Op.FRAME and n.imm < dag.frame.size:
         k.zero = max(dag.frame.items[n.imm].alignment, 1U) - 1
@@ -106,8 +117,8 @@ cdef void of_resizing(Known* k, const Node* n, const Node* a) noexcept nogil:
     if a.bits > 64:
         return
     if n.op == Op.EXTRACT:
-        k.zero, k.one = a.known_zero >> n.imm, a.known_one >> n.imm
-        k.signs = a.sign_bits - <int>(a.bits - n.imm - n.bits)
+        k.zero, k.one = a.known_zero >> bit_offset(n), a.known_one >> bit_offset(n)
+        k.signs = a.sign_bits - <int>(a.bits - bit_offset(n) - n.bits)
     elif n.op == Op.SEXT:
         k.zero, k.one = signed_value(a.known_zero, a.bits), signed_value(a.known_one, a.bits)
         k.signs = a.sign_bits + n.bits - a.bits
@@ -167,7 +178,7 @@ cdef void of_perm(Known* k, const Node* high, const Node* low, uint64_t picks) n
     cdef uint32_t pick, i
     for i in range(4):
         pick = picks >> 8 * i & 0xFF
-        if pick < 8 or pick == 12:
+        if pick < 8 or pick == PERM_ZERO_BYTE:
             k.zero |= (zero >> 8 * pick & 0xFF if pick < 8 else 0xFFULL) << 8 * i
 
 

@@ -1,10 +1,17 @@
 """Which nodes instruction selection takes: a matter of operation, width, divergence and processor.
 
-A legal value lives in whole registers. One that is narrower is their low bits, with junk above.
+A legal value lives in whole registers. One that is narrower is their low bits, and the rest are
+undefined. legality.table has the rows.
 """
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.node cimport Dag, Node
+
+cdef enum:
+    WIDEST_VECTOR_ACCESS = 16  # These two are in bytes.
+    WIDEST_SCALAR_LOAD = 64
+    LEAST_INLINE_INTEGER = -16  # An operand between these two needs no literal.
+    LARGEST_INLINE_INTEGER = 64
 
 cdef extern bint is_legal(const Dag* dag, const Node* n) noexcept nogil
 # Whether a rule may replace `n` by `better`, for which it made dag.nodes[first_new:]. After

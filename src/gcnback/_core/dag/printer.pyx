@@ -2,6 +2,7 @@
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport strchr, strcspn
 
+from gcnback._core.dag.immediates cimport cast_source, cast_target, named_opcode, predicate_of
 from gcnback._core.dag.node cimport (
     OP_ROWS, OP_TERMINATOR, ORDERED, SIGNED, Access, Block, Dag, Node, Op, Phase, arg, has_trait,
     is_pinned,
@@ -144,8 +145,8 @@ cdef void print_node(Printer* p, Node* n) noexcept nogil:
 
 cdef void print_immediate(Printer* p, Node* n) noexcept nogil:
     if n.op == Op.ICMP:
-        if n.imm & SIGNED:
-            put_detail(p, "false slt eq sle sgt ne sge true", n.imm & ORDERED)
+        if predicate_of(n) & SIGNED:
+            put_detail(p, "false slt eq sle sgt ne sge true", predicate_of(n) & ORDERED)
         else:
             put_detail(p, "false ult eq ule ugt ne uge true", n.imm)
     elif n.op == Op.FCMP:
@@ -165,9 +166,9 @@ cdef void print_immediate(Printer* p, Node* n) noexcept nogil:
             n.imm,
         )
     elif n.op == Op.SPACE_CAST:
-        put_space(p, n.imm & 0xFF)
+        put_space(p, cast_source(n))
         put(p, " to")
-        put_space(p, n.imm >> 8)
+        put_space(p, cast_target(n))
     elif n.op == Op.APERTURE:
         put_space(p, n.imm)
     elif n.op == Op.ADDRESS:
@@ -175,7 +176,7 @@ cdef void print_immediate(Printer* p, Node* n) noexcept nogil:
     elif n.op == Op.CALL or n.op == Op.FUNCTION_ADDRESS:
         p.out.format(p.arena, " @%s", p.dag.program.functions[n.imm].name)
     elif n.op == Op.MACHINE or n.op == Op.MACHINE_EFFECT:
-        p.out.format(p.arena, " %s", mnemonic(p.dag.target, n.imm & 0xFFFF))
+        p.out.format(p.arena, " %s", mnemonic(p.dag.target, named_opcode(n)))
         if n.imm >> 16:
             p.out.format(p.arena, " [0x%x]", <uint32_t>(n.imm >> 16))
     elif n.op in (

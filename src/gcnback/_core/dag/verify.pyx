@@ -2,6 +2,7 @@
 from libc.stdint cimport uint32_t
 from libc.string cimport strlen
 
+from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.node cimport (
     OP_ROWS, OP_TERMINATOR, Block, BlockPointer, Dag, Node, Op, Use, arg, has_trait, is_pinned,
 )
@@ -72,13 +73,13 @@ cdef const char* name_of(Verifier* v, const Node* n) noexcept nogil:
     return v.arena.format("%%%u:%u = %s", n.id, <uint32_t>n.bits, OP_ROWS[<int>n.op].name)
 
 
-cdef inline void check(Verifier* v, const Node* n, bint holds, const char* fault) noexcept nogil:
-    if not holds:
+cdef inline void check(Verifier* v, const Node* n, bint is_true, const char* fault) noexcept nogil:
+    if not is_true:
         fail(v, name_of(v, n), fault)
 
 
-cdef void check_block(Verifier* v, Block* block, bint holds, const char* fault) noexcept nogil:
-    if not holds:
+cdef void check_block(Verifier* v, Block* block, bint is_true, const char* fault) noexcept nogil:
+    if not is_true:
         fail(v, v.arena.format("b%u", block.index), fault)
 
 
@@ -90,7 +91,7 @@ cdef bint is_listed(Verifier* v, const Block* block) noexcept nogil:
     return block.index < v.dag.blocks.size and v.dag.blocks[block.index] == block
 
 
-cdef bint holds_block(Vec[Block*]* blocks, const Block* block) noexcept nogil:
+cdef bint lists_block(Vec[Block*]* blocks, const Block* block) noexcept nogil:
     for other in blocks[0]:
         if other == block:
             return True
@@ -101,12 +102,12 @@ cdef void check_edges(Verifier* v, Block* block) noexcept nogil:
     for pred in block.preds:
         check_block(v, block, is_listed(v, pred), "has a predecessor that was dropped")
         check_block(v, block, facts(v, pred).last_succ != block, "has a predecessor twice")
-        check_block(v, block, holds_block(&pred.succs, block), "has a one-sided edge in")
+        check_block(v, block, lists_block(&pred.succs, block), "has a one-sided edge in")
         facts(v, pred).last_succ = block
     for succ in block.succs:
         check_block(v, block, is_listed(v, succ), "has a successor that was dropped")
         check_block(v, block, facts(v, succ).last_pred != block, "has a successor twice")
-        check_block(v, block, holds_block(&succ.preds, block), "has a one-sided edge out")
+        check_block(v, block, lists_block(&succ.preds, block), "has a one-sided edge out")
         facts(v, succ).last_pred = block
 
 
@@ -315,7 +316,7 @@ cdef void check_widths(Verifier* v, Node* n) noexcept nogil:
     if n.op == Op.CONST:
         check(v, n, 0 < n.bits <= 64 and n.imm <= ones(n.bits), "does not fit its width")
     elif n.op == Op.EXTRACT:
-        check(v, n, n.imm + n.bits <= arg(n, 0).bits, "reaches past its operand")
+        check(v, n, bit_offset(n) + n.bits <= arg(n, 0).bits, "reaches past its operand")
     elif n.op in (Op.ANYEXT, Op.ZEXT, Op.SEXT, Op.FPEXT):
         check(v, n, n.bits > arg(n, 0).bits, "does not widen")
     elif n.op in (Op.FPTRUNC, Op.TO_BFLOAT):

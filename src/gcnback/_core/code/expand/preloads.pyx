@@ -4,8 +4,8 @@ from libc.string cimport memset
 from gcnback._core.code.expand.state cimport append_inst
 from gcnback._core.code.function cimport CodeBlock
 from gcnback._core.code.operand_view cimport NO_BLOCK, Tables, add_bare, branch_target, tables_for
-from gcnback._core.mir.select.memory cimport scalar_load_opcode
 from gcnback._core.target.abi.kernel cimport Input, first_preloaded_sgpr, input_register
+from gcnback._core.target.accesses cimport scalar_load_opcode
 from gcnback._core.target.isa.counters cimport NO_WAIT, wait_immediate
 from gcnback._core.target.isa.inst cimport NO_REG
 from gcnback._core.target.isa.opcode cimport Opcode

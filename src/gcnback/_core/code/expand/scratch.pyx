@@ -10,13 +10,12 @@ from gcnback._core.target.abi.calling_convention cimport (
 from gcnback._core.target.abi.kernel cimport (
     ShaderStage, first_preloaded_sgpr, scratch_offset_register,
 )
+from gcnback._core.target.accesses cimport ACCESS_ROWS, AccessRow, load_kind, store_kind
 from gcnback._core.target.isa.inst cimport (
     FLAT_SCRATCH, INLINE_ZERO, LITERAL, NO_REG, OFFEN, SCC, VGPR0,
 )
 from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Feature, has
-
-include "select_accesses.pxi"
 
 cdef enum:
     DESCRIPTOR_SGPRS = 4
@@ -105,10 +104,10 @@ cdef Inst* add_access(
     Lowering* lowering, bint is_spill, uint32_t reg, uint32_t size, uint32_t base, uint32_t offset
 ) noexcept nogil:
     if is_spill:
-        inst = add_inst(lowering, ACCESS_ROWS[STORE_4 + size - 1].scratch, NO_REG, NO_REG, base)
+        inst = add_inst(lowering, ACCESS_ROWS[store_kind(4 * size)].scratch, NO_REG, NO_REG, base)
         inst.src[2] = reg
     else:
-        inst = add_inst(lowering, ACCESS_ROWS[LOAD_4 + size - 1].scratch, reg, NO_REG, base)
+        inst = add_inst(lowering, ACCESS_ROWS[load_kind(4 * size)].scratch, reg, NO_REG, base)
     inst.mods.imm = offset
     return inst
 

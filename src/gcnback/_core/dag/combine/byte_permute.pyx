@@ -1,12 +1,18 @@
+"""Each byte of the result is traced back, through shifts, masks and ORs, to the byte of some value
+that it is a copy of. If all four come from two values or are zero, one v_perm_b32 gathers them:
+
+    or (and x, 0xFF), (shl (and y, 0xFF), 8)   =>   perm y, x, 0x0C0C0400
+
+It is done only if enough nodes die to pay for the selectors, which take a literal.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport constant, make3
+from gcnback._core.dag.immediates cimport PERM_IDENTITY, PERM_ZERO_BYTE
 from gcnback._core.dag.node cimport Op, arg
 
 cdef enum:
-    DEPTH = 4
-    ZERO_BYTE = 12  # a selector
-    IN_PLACE = 0x03020100
+    DEPTH = 4  # A byte is traced through at most so many nodes.
 
 cdef struct Byte:
     Node* source
@@ -17,11 +23,15 @@ cdef inline bint is_zero(const Node* n, uint32_t index) noexcept nogil:
     return n.known_zero >> 8 * index & 0xFF == 0xFF
 
 
+cdef inline bint is_whole_bytes(const Node* amount) noexcept nogil:
+    return amount.op == Op.CONST and amount.imm < 32 and amount.imm % 8 == 0
+
+
 cdef inline bint moves_bytes(const Node* n) noexcept nogil:
     if n.op in (Op.SHL, Op.LSHR, Op.UBFE):
-        return arg(n, 1).op == Op.CONST and arg(n, 1).imm & ~24ULL == 0
+        return is_whole_bytes(arg(n, 1))
     if n.op == Op.FSHR:
-        return arg(n, 2).op == Op.CONST and arg(n, 2).imm & ~24ULL == 0
+        return is_whole_bytes(arg(n, 2))
     return n.op == Op.OR or n.op == Op.PERM or (n.op == Op.AND and arg(n, 1).op == Op.CONST)
 
 
@@ -74,7 +84,7 @@ cdef Node* gather(Dag* dag, Node* n, bint through_joins) noexcept nogil:
     for i in range(4):
         byte.source, byte.index = n, i
         if is_zero(n, i):
-            selectors |= <uint32_t>ZERO_BYTE << 8 * i
+            selectors |= <uint32_t>PERM_ZERO_BYTE << 8 * i
             continue
         if not step_back(&byte, True):
             return NULL
@@ -90,7 +100,7 @@ cdef Node* gather(Dag* dag, Node* n, bint through_joins) noexcept nogil:
     # An OR takes in one shift or mask anyway.
     if spared[0] % (DEPTH + 1) + spared[1] % (DEPTH + 1) < (2 if n.op == Op.OR else 1):
         return NULL
-    if selectors == IN_PLACE:
+    if selectors == PERM_IDENTITY:
         return sources[0]
     return make3(dag, Op.PERM, 32, sources[count - 1], sources[0], constant(dag, 32, selectors), 0)
 

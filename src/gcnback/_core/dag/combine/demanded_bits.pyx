@@ -1,3 +1,12 @@
+"""Demanded-bits simplification, as in LLVM's SimplifyDemandedBits.
+
+A user that reads only some bits of a value needs none of the work that affects only the others:
+
+    store.i8 (add (and x, 0xFF), y)   =>   store.i8 (add x, y)
+
+The mask is pushed down through a few levels of nodes that have one user. A shared node is never
+rebuilt, which would compute it twice, but it can be bypassed.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport make

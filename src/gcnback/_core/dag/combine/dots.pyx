@@ -1,7 +1,15 @@
+"""Quantized kernels spell a dot product as a long sum of products of extended bytes. This pass
+flattens each tree of additions, sorts its products by where their first factors lie, and turns each
+four that read one dword in order into a v_dot4. The second factors are gathered with `perm` if they
+must be. Integer addition wraps, so any order gives the same sum.
+
+It requires divergence, since only the vector unit has the instruction.
+"""
 from libc.stdint cimport uint32_t, uint64_t
 from libcpp cimport bool
 
 from gcnback._core.dag.builder cimport binary, constant, convert, extract, make, make3, replace
+from gcnback._core.dag.immediates cimport PERM_IDENTITY, PERM_ZERO_BYTE, bit_offset
 from gcnback._core.dag.modifiers cimport NEG_AT
 from gcnback._core.dag.node cimport Node, Op, arg, derive_from, has_made
 from gcnback._core.support.arena cimport Vec
@@ -9,7 +17,8 @@ from gcnback._core.support.sort cimport sort
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 
 cdef enum:
-    ZERO_BYTE = 0x0C  # to v_perm_b32
+    ODD_BYTES_FROM_HIGH = 0x04000400  # Added to selectors, it takes those from the other source.
+    BOTH_SIGNED = 3
 
 # A factor: byte `index` of a value, extended.
 cdef struct Byte:
@@ -55,8 +64,8 @@ cdef bint is_byte(Node* n, Byte* byte) noexcept nogil:
         return False
     part = arg(n, 0)
     byte[0] = Byte(part, 0, n.op == Op.SEXT)
-    if part.op == Op.EXTRACT and part.imm % 8 == 0:
-        byte.source, byte.index = arg(part, 0), part.imm // 8
+    if part.op == Op.EXTRACT and bit_offset(part) % 8 == 0:
+        byte.source, byte.index = arg(part, 0), bit_offset(part) // 8
     return True
 
 
@@ -113,7 +122,7 @@ cdef uint64_t dot_form(const Dag* dag, const Product* four) noexcept nogil:
         return Opcode.V_DOT4_U32_U8
     if has_opcode(dag.target, Opcode.V_DOT4_I32_IU8):
         return Opcode.V_DOT4_I32_IU8 | signs << NEG_AT
-    return Opcode.V_DOT4_I32_I8 if signs == 3 else 0
+    return Opcode.V_DOT4_I32_I8 if signs == BOTH_SIGNED else 0
 
 
 cdef Node* dword_of(Dag* dag, const Byte* byte) noexcept nogil:
@@ -133,10 +142,12 @@ cdef Node* second_factors(Dag* dag, const Product* four) noexcept nogil:
         words[i] = dword_of(dag, &four[i].y)
         selectors |= four[i].y.index % 4 << 8 * i
     if words[0] == words[1] and words[0] == words[2] and words[0] == words[3]:
-        return words[0] if selectors == 0x03020100 else permuted(dag, words[0], words[0], selectors)
-    selectors |= 0x04000400
-    low = permuted(dag, words[0], words[1], selectors & 0xFFFF | ZERO_BYTE * 0x01010000U)
-    high = permuted(dag, words[2], words[3], selectors & 0xFFFF0000U | ZERO_BYTE * 0x0101U)
+        if selectors == PERM_IDENTITY:
+            return words[0]
+        return permuted(dag, words[0], words[0], selectors)
+    selectors |= ODD_BYTES_FROM_HIGH
+    low = permuted(dag, words[0], words[1], selectors & 0xFFFF | PERM_ZERO_BYTE * 0x01010000U)
+    high = permuted(dag, words[2], words[3], selectors & 0xFFFF0000U | PERM_ZERO_BYTE * 0x0101U)
     return binary(dag, Op.OR, low, high)
 
 

@@ -1,3 +1,11 @@
+"""Source languages have no rotate, so programs spell it with two shifts, in one of three ways:
+
+    (x << 5) | (y >> 27)              The constants add up to the width.
+    (x << n) | (x >> -n)              With n = 0 this is x | x, so it needs one value, or n != 0.
+    ((x << 1) << ~n) | (y >> n)       The shift by one makes n = 0 right for any two values.
+
+Amounts are compared modulo the width, through the masks and extensions that keep them so.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport constant, make3

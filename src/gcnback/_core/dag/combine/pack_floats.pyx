@@ -1,6 +1,15 @@
-"""It starts from each tuple, and goes back through the operands while they make pairs for free.
-Phis on the way are paired too, which leads round loops. Then it goes forward from what lies in
-pairs, for the arithmetic that ends in no tuple.
+"""Superword-level parallelism for the packed f32 instructions of CDNA (Larsen and Amarasinghe,
+"Exploiting Superword Level Parallelism with Multimedia Instruction Sets", 2000).
+
+A packed instruction needs its operands in aligned register pairs, and a move to make a pair costs
+what packing saves. So the seeds are the values that lie in pairs anyway. From each tuple the pass
+goes back through the operands while they make pairs for free, and pairs the phis on the way, which
+leads round loops. Then it goes forward from the pairs that loads give (slp_pairs.pyx), for the
+arithmetic that ends in no tuple.
+
+    concat (fadd a0, b0), (fadd a1, b1)   =>   pk_fadd (concat a0, a1), (concat b0, b1)
+
+It requires a legal DAG, and leaves one.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
@@ -8,14 +17,16 @@ from gcnback._core.dag.builder cimport (
     append_arg, concat, constant, erase, erase_unused, extract, make, new_phi, replace, undef,
 )
 from gcnback._core.dag.combine.slp_pairs cimport Pair, find_float_pairs
+from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.modifiers cimport LOW_HALVES_AT, NEG_AT, OP_SEL_AT
 from gcnback._core.dag.node cimport Node, NodePointer, Op, arg, derive_from, resolved
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 
 cdef enum:
-    WIDEST = 32  # dwords
-    FEWEST_SHARERS = 4  # of a constant, for it to be worth a register
+    WIDEST = 32  # A tuple has at most so many dwords.
+    FEWEST_SHARERS = 4  # A constant with so many users is worth a register.
+    SECOND_OPERAND = 1 << 1  # A modifier has a bit for each operand.
 
 
 cdef int pack_floats(Dag* dag) noexcept nogil:
@@ -58,7 +69,9 @@ cdef bint pair_for_free(const Node* low, const Node* high) noexcept nogil:
     if low == high:
         return True
     if low.op == Op.EXTRACT and high.op == Op.EXTRACT:
-        return arg(low, 0) == arg(high, 0) and low.imm % 64 == 0 and high.imm == low.imm + 32
+        return arg(low, 0) == arg(high, 0) and (
+            bit_offset(low) % 64 == 0 and bit_offset(high) == bit_offset(low) + 32
+        )
     if low.op == Op.EXTRACT or high.op == Op.EXTRACT:
         return False
     return is_for_one_user(low) and is_for_one_user(high)
@@ -77,8 +90,13 @@ cdef bint can_pack(const Node* low, const Node* high) noexcept nogil:
     return True
 
 
+cdef inline uint32_t pair_offset(const Node* part) noexcept nogil:
+    """The aligned pair of dwords that an extract lies in starts at this bit."""
+    return bit_offset(part) // 64 * 64
+
+
 cdef inline bint is_in_a_pair(const Node* n) noexcept nogil:
-    return n.op == Op.EXTRACT and n.imm % 32 == 0 and n.imm // 64 * 64 + 64 <= arg(n, 0).bits
+    return n.op == Op.EXTRACT and bit_offset(n) % 32 == 0 and pair_offset(n) + 64 <= arg(n, 0).bits
 
 
 cdef Node* packed(Dag* dag, Node* low, Node* high) noexcept nogil:
@@ -89,8 +107,8 @@ cdef Node* packed(Dag* dag, Node* low, Node* high) noexcept nogil:
     for i in range(low.arity):
         x = arg(low, i)
         if x == arg(high, i) and is_in_a_pair(x):  # both lanes can read one half
-            args[i] = extract(dag, arg(x, 0), x.imm // 64 * 64, 64)
-            selects |= 1ULL << i + <uint32_t>(OP_SEL_AT if x.imm % 64 else LOW_HALVES_AT)
+            args[i] = extract(dag, arg(x, 0), pair_offset(x), 64)
+            selects |= 1ULL << (i + <uint32_t>(OP_SEL_AT if bit_offset(x) % 64 else LOW_HALVES_AT))
         else:
             args[i] = concat(dag, x, arg(high, i))
     if selects:
@@ -191,13 +209,13 @@ cdef Node* packed_operand(
 ) noexcept nogil:
     if low.op == Op.FNEG and high.op == Op.FNEG:
         low, high = arg(low, 0), arg(high, 0)
-        modifiers[0] ^= 1ULL << index + <uint32_t>NEG_AT
+        modifiers[0] ^= 1ULL << (index + <uint32_t>NEG_AT)
     if low != high:
         return concat(dag, low, high)
-    cdef bint is_high = is_in_a_pair(low) and low.imm % 64 != 0
-    modifiers[0] |= 1ULL << index + <uint32_t>(OP_SEL_AT if is_high else LOW_HALVES_AT)
+    cdef bint is_high = is_in_a_pair(low) and bit_offset(low) % 64 != 0
+    modifiers[0] |= 1ULL << (index + <uint32_t>(OP_SEL_AT if is_high else LOW_HALVES_AT))
     if is_in_a_pair(low):
-        return extract(dag, arg(low, 0), low.imm // 64 * 64, 64)
+        return extract(dag, arg(low, 0), pair_offset(low), 64)
     return constant(dag, 64, low.imm) if low.op == Op.CONST else concat(dag, low, undef(dag, 32))
 
 
@@ -212,7 +230,7 @@ cdef bint pack_pair(Dag* dag, const Pair* pair) noexcept nogil:
         if not suits_packing(low, resolved(pair.lows[i])):
             return False
     if low.op == Op.FSUB:
-        form |= 2ULL << NEG_AT
+        form |= <uint64_t>SECOND_OPERAND << NEG_AT
     elif low.op != Op.FADD:
         form = Opcode.V_PK_MUL_F32 if low.op == Op.FMUL else Opcode.V_PK_FMA_F32
     derive_from(dag, low)

@@ -1,4 +1,5 @@
 """The guards and the builders that the rule files call, and the matcher that they become."""
+from gcnback._core.dag.immediates cimport bit_offset, predicate_of
 include "combine_rules.pxi"
 
 
@@ -16,8 +17,8 @@ cdef Node* match_packed_rotate(Dag* dag, Node* low, Node* high) noexcept nogil:
 
 cdef Node* widened_extract(Dag* dag, Node* part, uint32_t bits) noexcept nogil:
     """The same extract, taken wider, if its source reaches that far."""
-    if part.imm % 32 == 0 and part.imm + bits <= arg(part, 0).bits:
-        return extract(dag, arg(part, 0), part.imm, bits)
+    if bit_offset(part) % 32 == 0 and bit_offset(part) + bits <= arg(part, 0).bits:
+        return extract(dag, arg(part, 0), bit_offset(part), bits)
     return NULL
 
 
@@ -83,9 +84,9 @@ cdef Node* decided_compare(Dag* dag, Node* n) noexcept nogil:
     if arg(n, 0) == arg(n, 1):
         possible = EQ
     elif arg(n, 0).bits <= 64:
-        possible = possible_outcomes(arg(n, 0), arg(n, 1), n.imm)
-    if possible & n.imm == 0 or possible & ~n.imm == 0:
-        return constant(dag, 1, possible & n.imm != 0)
+        possible = possible_outcomes(arg(n, 0), arg(n, 1), predicate_of(n))
+    if possible & predicate_of(n) == 0 or possible & ~predicate_of(n) == 0:
+        return constant(dag, 1, possible & predicate_of(n) != 0)
     return NULL
 
 

@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.node cimport Dag, Node
 from gcnback._core.support.arena cimport Vec
 
-# Operand i of `high` is highs[i]: the mate of lows[i], or lows[i] itself.
+# Operand i of `high` is highs[i]: the twin of lows[i], or lows[i] itself.
 cdef struct Pair:
     Node* low
     Node* high
@@ -12,5 +12,5 @@ cdef struct Pair:
     Node* highs[3]
 
 # Those that are f32 additions, multiplications or both, operands first. No value is in two pairs.
-# Each member depends on whatever pair its mate does, so joining all of them makes no cycle.
+# Each member depends on whatever pair its twin does, so joining all of them makes no cycle.
 cdef extern Vec[Pair] find_float_pairs(Dag* dag) noexcept nogil

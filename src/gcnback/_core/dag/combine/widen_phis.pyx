@@ -1,9 +1,14 @@
-"""It spreads from each matrix instruction: back to the phis that an operand is made of, forward to
+"""The reader gives each element of a vector its own phi. A matrix instruction takes its accumulator
+in adjacent registers, so a loop would take the tuple apart and put it together on every trip. This
+pass joins those phis again.
+
+It spreads from each matrix instruction: back to the phis that an operand is made of, forward to
 those that take all of a result, and on from each wide phi likewise.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport append_arg, extract, make, new_phi, replace, resize, undef
+from gcnback._core.dag.immediates cimport TUPLE_PHI, bit_offset, is_tuple_phi
 from gcnback._core.dag.node cimport Node, Op, arg, derive_from, has_made
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.sort cimport sort
@@ -46,7 +51,7 @@ cdef int widen_phis(Dag* dag) noexcept nogil:
 
 
 cdef inline bint is_narrow_phi(const Node* n) noexcept nogil:
-    return n.op == Op.PHI and n.divergent and n.imm == 0 and n.bits >= 8
+    return n.op == Op.PHI and n.divergent and not is_tuple_phi(n) and n.bits >= 8
 
 
 cdef bint list_elements(Widener* w, Node* n, uint32_t offset, uint32_t depth) noexcept nogil:
@@ -81,7 +86,7 @@ cdef void follow_result(Widener* w, Node* wide) noexcept nogil:
             for taker in use.user.uses:
                 if is_narrow_phi(taker.user):
                     edge = <uint64_t>taker.user.block.index << 32 | taker - taker.user.args
-                    w.found.push(w.dag.arena, Element(taker.user, use.user.imm, edge))
+                    w.found.push(w.dag.arena, Element(taker.user, bit_offset(use.user), edge))
     sort(w.found.begin(), w.found.end(), comes_first)
     for i in range(1, w.found.size + 1):
         if i == w.found.size or w.found[i].edge != w.found[first].edge:
@@ -114,8 +119,8 @@ cdef Node* joined(
     for i in range(count):
         part = arg(elements[i].phi, edge)
         width = (elements[i + 1].offset if i + 1 < count else bits) - elements[i].offset
-        if part.op == Op.EXTRACT and part.imm + width <= arg(part, 0).bits:
-            part = extract(w.dag, arg(part, 0), part.imm, width)
+        if part.op == Op.EXTRACT and bit_offset(part) + width <= arg(part, 0).bits:
+            part = extract(w.dag, arg(part, 0), bit_offset(part), width)
         part = undef(w.dag, width) if part.op == Op.UNDEF else resize(w.dag, Op.ANYEXT, width, part)
         w.parts.push(w.dag.arena, part)
     return make(w.dag, Op.CONCAT, bits, count, w.parts.items, 0, 0)
@@ -128,7 +133,7 @@ cdef void widen(Widener* w, const Element* elements, uint32_t count, uint32_t bi
     block = elements[0].phi.block
     derive_from(w.dag, elements[0].phi)
     wide = new_phi(w.dag, block, bits)
-    wide.imm = wide.divergent = 1
+    wide.imm, wide.divergent = TUPLE_PHI, True
     for i in range(block.preds.size):
         append_arg(w.dag, wide, joined(w, elements, count, bits, i))
     for i in range(count):

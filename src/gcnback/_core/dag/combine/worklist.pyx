@@ -1,3 +1,15 @@
+"""The combiner: peephole rewriting to a fixed point, as LLVM's InstCombine and DAGCombiner do it.
+
+A node that comes off the worklist is erased if it is unused, has its known bits and divergence
+brought up to date, is folded if it can be, and is otherwise offered to the rules. Unlike LLVM's,
+the worklist lives as long as the DAG: the builder queues whatever any pass makes or changes. So a
+run costs only as much as has changed since the last, and can follow every pass.
+
+Rules could undo each other for ever. Each run therefore has fuel in proportion to the DAG, and
+running out is an internal error that names the last rule.
+
+It requires a valid DAG in any phase, and leaves the worklist empty and the CFG as it was.
+"""
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport (
@@ -18,7 +30,8 @@ from gcnback._core.support.errors cimport broken
 cdef enum:
     FUEL_FOR_EACH_NODE = 32
     SPARE_FUEL = 1000
-    NODES_FOR_EACH_REWRITE = 16  # attempts that come to nothing use fuel only in this way
+    NODES_FOR_EACH_REWRITE = 16  # Attempts that come to nothing use fuel only in this way.
+    PATIENCE_DIVISOR = 8  # After this part of the fuel, the worklist is put in order once.
 
 
 cdef void enqueue_users(Dag* dag, Node* n) noexcept nogil:
@@ -49,8 +62,9 @@ cdef Node* only_operand(Dag* dag, Node* phi) noexcept nogil:
 
 
 cdef inline bint is_known(const Node* n) noexcept nogil:
-    """Whether all its bits are. Nothing is known of a value of more than 64."""
-    return ~(n.known_zero | n.known_one) << (-n.bits & 63) == 0
+    """Whether all its bits are. Nothing is known of a value of more than 64, or of none."""
+    cdef uint32_t spare_bits = (64 - n.bits) & 63
+    return (~(n.known_zero | n.known_one) << spare_bits) == 0
 
 
 cdef Node* folded(Dag* dag, Node* n, bint has_changed) noexcept nogil:
@@ -147,7 +161,7 @@ cdef int combine(Dag* dag) noexcept nogil:
 cdef int combine_and_expand(Dag* dag, Expander expand) noexcept nogil:
     cdef uint64_t fuel = FUEL_FOR_EACH_NODE * <uint64_t>dag.nodes.size + SPARE_FUEL
     cdef uint32_t head = 0, rewrites = 0
-    cdef uint64_t patience = fuel // 8
+    cdef uint64_t patience = fuel // PATIENCE_DIVISOR
     cdef const char* rule_name = "an expansion"
     while head < dag.worklist.size:  # first in, first out: operands mostly come before their users
         n = dag.worklist[head]

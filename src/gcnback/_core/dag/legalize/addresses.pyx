@@ -1,3 +1,11 @@
+"""A global access adds three things for free: a base in SGPRs, an unsigned 32-bit offset in a VGPR,
+and a small immediate. This pass reassociates each address into that shape where known bits allow:
+
+    (p + 4 * zext(lane)) + (n + 16)   =>   ((p + n) + zext(4 * lane)) + 16
+
+The uniform terms are then added once, on the scalar unit, and no 64-bit vector addition is left.
+It requires divergence. Selection recognizes the shape, and is right without it.
+"""
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport binary, constant, convert, extract, make3, set_arg

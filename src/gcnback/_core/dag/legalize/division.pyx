@@ -1,3 +1,11 @@
+"""The hardware has no integer division.
+
+A constant divisor becomes a multiplication by its reciprocal (Granlund and Montgomery, "Division by
+Invariant Integers using Multiplication", 1994). Known bits often allow a smaller multiplier.
+
+Any other starts from the float reciprocal, scaled to be never too large. Newton's steps in integers
+bring it within 2 of 2**bits / y, and two conditional corrections make the result exact.
+"""
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport (

@@ -1,10 +1,17 @@
+"""Superword-level parallelism for 16-bit values, from the concats that pack them:
+
+    concat (add a0, b0), (add a1, b1)   =>   v_pk_add_u16 (concat a0, a1), (concat b0, b1)
+
+It runs as legalization begins, since a 16-bit integer operation is about to become a 32-bit one.
+"""
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport concat, constant, erase, make, make2, replace
+from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.legality cimport is_legal, is_quiet
 from gcnback._core.dag.modifiers cimport CLAMP_AT
 from gcnback._core.dag.node cimport NodePointer, Op, arg, derive_from
-from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 
 
 cdef inline uint64_t clamped(uint64_t opcode) noexcept nogil:
@@ -58,7 +65,9 @@ cdef bint are_twins(const Node* low, const Node* high) noexcept nogil:
 
 cdef bint pair_for_free(const Node* low, const Node* high) noexcept nogil:
     if low.op == Op.EXTRACT and high.op == Op.EXTRACT:
-        return arg(low, 0) == arg(high, 0) and low.imm % 32 == 0 and high.imm == low.imm + 16
+        return arg(low, 0) == arg(high, 0) and (
+            bit_offset(low) % 32 == 0 and bit_offset(high) == bit_offset(low) + 16
+        )
     return (low.op == Op.CONST and high.op == Op.CONST) or are_twins(low, high)
 
 
@@ -104,6 +113,8 @@ cdef Node* packed(Dag* dag, Node* low, Node* high) noexcept nogil:
 
 cdef void pack_halves(Dag* dag, Node* n) noexcept nogil:
     cdef uint32_t arity = n.arity, offset = 0, count = 0, spared = 0, i = 0
+    if not has_opcode(dag.target, Opcode.V_PK_FMA_F16):
+        return
     cdef Node** parts = dag.arena.make[NodePointer](2 * arity)
     cdef Node** unpacked = parts + arity
     while i < arity:

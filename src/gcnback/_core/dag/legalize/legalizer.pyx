@@ -1,7 +1,21 @@
+"""Legalization: replaces each node that selection cannot take by nodes that are nearer to legal.
+
+LLVM legalizes types, then vectors, then operations. Values here have only widths and there are no
+vectors, so one worklist does it all. An expansion may build illegal nodes, which come round again:
+
+    udiv:16  =>  extract (udiv:32 (zext x), (zext y))  =>  a reciprocal, a product and a correction
+
+integers.rules and floats.rules have the expansions. A node is folded before it is expanded, but the
+combiner's rules do not run here, since they might build again what has just been taken apart.
+
+It requires a structured CFG and divergence. It ensures that every node is legal, and starts the
+phase in which the combiner keeps that so.
+"""
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport erase_unused, replace, revisit
 from gcnback._core.dag.combine.worklist cimport combine_and_expand, tidy
+from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.legality cimport is_legal
 from gcnback._core.dag.legalize.floats cimport expand_float
 from gcnback._core.dag.legalize.frame_and_lds cimport lay_out_memory
@@ -18,7 +32,7 @@ cdef enum:
 
 
 cdef inline bint is_lone_top_bit(const Node* n) noexcept nogil:
-    return n.op == Op.EXTRACT and n.imm % 32 == 0 and n.imm + 1 == arg(n, 0).bits
+    return n.op == Op.EXTRACT and bit_offset(n) % 32 == 0 and bit_offset(n) + 1 == arg(n, 0).bits
 
 
 cdef void expand(Dag* dag, Node* n) noexcept nogil:

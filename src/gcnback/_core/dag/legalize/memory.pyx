@@ -1,3 +1,6 @@
+"""An access is cut in two: the widest piece that one instruction can move from its start, and the
+rest, which is cut again when its turn comes. An atomic access is never cut.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport (

@@ -1,3 +1,9 @@
+"""Division and square roots refine the hardware's estimates by Newton's and Goldschmidt's
+iterations. They end with a residual that an fma computes exactly, which is what makes the last step
+round correctly (Markstein, "Computation of Elementary Functions on the IBM RISC System/6000
+Processor", 1990). Exponentials and logarithms change base with a constant in two parts, as Cody and
+Waite do.
+"""
 from libc.math cimport INFINITY, M_LN2, M_LOG2E
 from libc.stdint cimport uint32_t
 
@@ -6,7 +12,7 @@ from gcnback._core.dag.floats cimport holds, like
 from gcnback._core.dag.node cimport GT, LE, LT, NE, Op
 
 cdef enum:
-    ZERO_OR_PLUS_INFINITY = 0x260  # classes
+    ZERO_OR_PLUS_INFINITY = 0x260  # It is a mask for fclass: both zeros, and +inf.
 
 
 cdef inline Node* times(Dag* dag, Node* a, Node* b) noexcept nogil:
@@ -49,7 +55,7 @@ cdef Node* approximate_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
 
 
 cdef Node* exact_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
-    """The sequence that the hardware's three division helpers are made for."""
+    """The sequence that the hardware's div_scale, div_fmas and div_fixup are made for."""
     cdef Node* last[4]
     top = make3(dag, Op.DIV_SCALE, x.bits, x, y, x, 0)
     bottom = make3(dag, Op.DIV_SCALE, x.bits, y, y, x, 0)

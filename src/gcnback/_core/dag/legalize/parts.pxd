@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.node cimport Dag, Node
 
-# Dword `index` of a value; one that the value does not fill has junk above.
+# Dword `index` of a value; one that the value does not fill has undefined bits above.
 cdef extern Node* dword(Dag* dag, Node* value, uint32_t index) noexcept nogil
 cdef extern Node** dwords(Dag* dag, Node* value) noexcept nogil
 # The low `bits` of as many dwords as that takes.

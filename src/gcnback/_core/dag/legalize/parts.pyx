@@ -1,6 +1,10 @@
+"""What LLVM calls expanding a type: a wide value is a concat of dwords, and its users take extracts
+of it. The builder cancels the two, so once both sides are expanded the wide value is gone.
+"""
 from gcnback._core.dag.builder cimport (
     append_arg, binary, constant, convert, extract, leaf, make, make3, new_phi, undef,
 )
+from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.node cimport NodePointer, Op, arg
 from gcnback._core.support.bits cimport ones
 
@@ -8,8 +12,9 @@ from gcnback._core.support.bits cimport ones
 cdef Node* dword(Dag* dag, Node* value, uint32_t index) noexcept nogil:
     cdef uint32_t start = 32 * index
     part = extract(dag, value, start, min(32U, value.bits - start))
-    if part.op == Op.EXTRACT and part.imm % 32 == 0 and part.imm + 32 <= arg(part, 0).bits:
-        return extract(dag, arg(part, 0), part.imm, 32)
+    if part.op == Op.EXTRACT and bit_offset(part) % 32 == 0:
+        if bit_offset(part) + 32 <= arg(part, 0).bits:
+            return extract(dag, arg(part, 0), bit_offset(part), 32)
     return convert(dag, Op.ANYEXT, 32, part)
 
 
@@ -45,7 +50,7 @@ cdef Node* expand_extract(Dag* dag, Node* n) noexcept nogil:
     cdef Node** parts = dag.arena.make[NodePointer](dword_count(n.bits))
     cdef uint32_t i
     for i in range(dword_count(n.bits)):
-        parts[i] = field(dag, arg(n, 0), n.imm + 32 * i, min(32U, n.bits - 32 * i))
+        parts[i] = field(dag, arg(n, 0), bit_offset(n) + 32 * i, min(32U, n.bits - 32 * i))
     return joined(dag, parts, n.bits)
 
 

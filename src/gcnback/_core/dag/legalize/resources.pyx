@@ -1,3 +1,12 @@
+"""Two passes on buffer and image accesses, both of which require divergence.
+
+`trim_resources` is optional. It is a load and store vectorizer for buffers: it sorts a block's
+accesses by descriptor, base and constant offset, and joins the runs that touch. An access out of
+range gives zero and does not fault, so it must also prove that no offset wraps within a run.
+
+`legalize_resources` always runs. It ensures that each scalar load has uniform operands and a size
+that exists, and that no lane operation but `readlane` has a divergent selector.
+"""
 from libc.stdint cimport uint32_t, uint64_t
 from libcpp cimport bool
 
@@ -5,7 +14,9 @@ from gcnback._core.dag.builder cimport (
     binary, concat, constant, erase, extract, icmp, is_removable, make, make2, pin, replace, resize,
     select, set_arg, undef,
 )
+from gcnback._core.dag.immediates cimport PERMLANE_BOUND_CTRL, PERMLANE_FETCHES_INACTIVE, bit_offset
 from gcnback._core.dag.known_bits cimport largest, low_zeros
+from gcnback._core.dag.legality cimport WIDEST_SCALAR_LOAD, WIDEST_VECTOR_ACCESS
 from gcnback._core.dag.node cimport (
     EQ, INVARIANT, NE, NUW, OP_EFFECT, SIGN_EXTENDS, VOLATILE, Node, Op, arg, derive_from, has_made,
     has_trait,
@@ -21,10 +32,6 @@ from gcnback._core.support.sort cimport sort
 from gcnback._core.target.abi.kernel cimport Space
 from gcnback._core.target.isa.inst cimport D16, LWE, TFE
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
-
-cdef enum:
-    WIDEST_VECTOR_ACCESS = 16
-    WIDEST_SCALAR_LOAD = 64
 
 # An access of whole dwords at base + start, modulo 2**32.
 cdef struct Member:
@@ -65,7 +72,7 @@ cdef bint absorb_sign_extension(Dag* dag, Node* load) noexcept nogil:
     if load.uses.size != 1 or load.op == Op.SCALAR_BUFFER_LOAD or bits == 24:
         return False
     part = load if load.bits == bits else load.uses.first.user
-    if part != load and (part.op != Op.EXTRACT or part.imm):
+    if part != load and (part.op != Op.EXTRACT or bit_offset(part)):
         return False
     if part.bits != bits or part.uses.size != 1 or part.uses.first.user.op != Op.SEXT:
         return False
@@ -90,7 +97,8 @@ cdef uint32_t used_parts(const Node* load, uint32_t bits) noexcept nogil:
     while use != NULL:
         if use.user.op != Op.EXTRACT:
             return ~0U
-        first, end = use.user.imm // bits, (use.user.imm + use.user.bits + bits - 1) // bits
+        first = bit_offset(use.user) // bits
+        end = (bit_offset(use.user) + use.user.bits + bits - 1) // bits
         used |= ones(end) & ~ones(first)
         use = use.next
     return used
@@ -181,8 +189,8 @@ cdef bint follows_without_wrapping(const Member* first, const Member* later) noe
     return displacement_of(offset).constant == later.start
 
 
-cdef bint has_load_of(const Node* like, uint32_t size) noexcept nogil:
-    if like.op == Op.BUFFER_LOAD or like.divergent:
+cdef bint has_load_of(const Node* model, uint32_t size) noexcept nogil:
+    if model.op == Op.BUFFER_LOAD or model.divergent:
         return size <= WIDEST_VECTOR_ACCESS
     return is_power_of_two(size) or size == 12
 
@@ -356,7 +364,8 @@ cdef Node* bits_from(Dag* dag, Node* word, Node* first, uint32_t count) noexcept
 
 cdef Node* permute_by_reading(Dag* dag, Node* n) noexcept nogil:
     """Each lane takes its source from its own selectors, which have four bits for each of a row."""
-    cdef bint fetches_inactive = n.imm & 1, gives_zero = n.imm >> 1 & 1
+    cdef bint fetches_inactive = n.imm & PERMLANE_FETCHES_INACTIVE
+    cdef bint gives_zero = n.imm & PERMLANE_BOUND_CTRL
     cdef Node* args[2]
     lane = lane_number(dag)
     row = with_constant(dag, Op.AND, lane, ~15U)

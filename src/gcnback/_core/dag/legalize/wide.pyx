@@ -1,3 +1,6 @@
+"""Schoolbook arithmetic on dwords (Knuth, The Art of Computer Programming, section 4.3.1). Sums are
+chains of carries, and products are rows of 32 x 32 + 64 bit multiply-adds.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport (

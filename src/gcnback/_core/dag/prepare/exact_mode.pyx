@@ -1,5 +1,9 @@
-"""An ordinary branch tells the register allocator that helpers keep their values meanwhile. A run
-takes in the loads that only feed effects, and lets loads of constants go ahead of it.
+"""Exact mode is the opposite of whole-quad mode: only live lanes run. Each run of effects that
+helpers reach is put inside `if (live_mask)`. An ordinary branch needs no support from later passes,
+and tells the register allocator that helpers keep their values meanwhile.
+
+Two sweeps mark what helpers need, and what they cannot compute. A run then takes in the loads that
+only feed effects, and lets loads of constants go ahead of it. Values that leave a run get phis.
 """
 from libc.stdint cimport uint8_t, uint32_t
 

@@ -4,7 +4,7 @@ than a dword. Unless the IR rules such things out, they become compare-and-swap 
 """
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.atomics cimport after_update, may_fail_on_bus
+from gcnback._core.dag.atomics cimport after_update, atomic_kind, may_fail_on_bus
 from gcnback._core.dag.builder cimport (
     append_arg, binary, constant, extract, icmp, invert, leaf, new_phi, pin, replace, resize,
     select,
@@ -12,14 +12,13 @@ from gcnback._core.dag.builder cimport (
 from gcnback._core.dag.cfg cimport analyze, branch, jump, new_block, split_after
 from gcnback._core.dag.node cimport (
     COARSE_GRAINED, EQ, MAY_FLUSH, Access, Atomic, Block, Node, Op, Ordering, arg, derive_from,
-    derive_from_block, has_made,
+    has_made,
 )
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.abi.kernel cimport Space
+from gcnback._core.target.accesses cimport ACCESS_ROWS, AccessRow
 from gcnback._core.target.isa.opcode cimport has_opcode
 from gcnback._core.target.processor cimport Feature, has
-
-include "select_accesses.pxi"
 
 
 cdef int expand_atomics(Dag* dag) noexcept nogil:
@@ -53,7 +52,7 @@ cdef bint has_instruction(const Dag* dag, const Node* n) noexcept nogil:
         return False
     if n.op == Op.CMPXCHG or n.imm in (Atomic.ATOMIC_XCHG, Atomic.ATOMIC_ADD):
         return True
-    cdef const AccessRow* row = &ACCESS_ROWS[XCHG_32 + 2 * n.imm + (n.access.size == 8)]
+    cdef const AccessRow* row = &ACCESS_ROWS[atomic_kind(<Atomic>n.imm, n.access.size)]
     cdef uint32_t op = row.flat if n.access.space == Space.FLAT else row.global_
     if n.access.space == Space.LDS:
         op = row.lds

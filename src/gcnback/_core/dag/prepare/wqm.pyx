@@ -1,7 +1,24 @@
+"""Whole-quad mode: a derivative subtracts the values of neighbouring pixels, so lanes whose pixels
+are not covered must run as helpers until the last derivative, and yet have no effect.
+
+LLVM and Mesa's ACO mark single machine instructions by data flow, and switch exec between them.
+This pass works on the DAG, and finds one place at which helpers stop: the first after the last node
+that needs them which all lanes pass once. Whatever feeds a derivative is placed above it, so it
+runs with the helpers unmarked. exact_mode.pyx guards the effects before that place.
+
+    start_lanes                 Helpers join.
+    if (live_mask) store        An effect is guarded.
+    sample                      This is the last derivative.
+    discard                     Helpers leave.
+    export
+
+It requires that calls are linked. It ensures that exec changes only at the ends of blocks.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport constant, erase, pin, remove_dead_nodes, replace
 from gcnback._core.dag.cfg cimport jump, split_after
+from gcnback._core.dag.immediates cimport start_kind
 from gcnback._core.dag.ipo.call_effects cimport TAKES_DERIVATIVES, conduct_of, find_conduct
 from gcnback._core.dag.node cimport Block, Flag, Node, Op, arg, derive_from, has_made, is_const
 from gcnback._core.dag.prepare.exact_mode cimport guard_effects
@@ -36,7 +53,7 @@ cdef void check_place(Dag* dag, Node* n) noexcept nogil:
         unsupported(n.position, "kill, demote or init.exec in a function that is not inlined")
     if n.op == Op.START_LANES and n.block != dag.blocks[0]:
         unsupported(n.position, "init.exec outside the entry block")
-    if n.op == Op.START_LANES and n.imm & 0xFF == Start.START_WITH_COUNT:
+    if n.op == Op.START_LANES and start_kind(n) == Start.START_WITH_COUNT:
         if arg(n, 0).op != Op.SCALAR_PARAMETER:
             unsupported(n.position, "init.exec.from.input of anything but an inreg argument")
 
@@ -70,15 +87,15 @@ cdef int survey(Dag* dag) noexcept nogil:
 
 # Where helpers run
 
-cdef bint* find_trunk(Dag* dag) noexcept nogil:
+cdef bint* find_unconditional_blocks(Dag* dag) noexcept nogil:
     """By block: whether all lanes pass it, once."""
-    cdef bint* on_trunk = dag.arena.make[bint](dag.blocks.size)
+    cdef bint* is_unconditional = dag.arena.make[bint](dag.blocks.size)
     cdef uint32_t reach = 0
     for block in dag.blocks:
-        on_trunk[block.index] = reach <= block.index and block.loop == NULL
+        is_unconditional[block.index] = reach <= block.index and block.loop == NULL
         for succ in block.succs:
             reach = max(reach, succ.index)
-    return on_trunk
+    return is_unconditional
 
 
 cdef void insist_on_quads(Node* n) noexcept nogil:
@@ -90,14 +107,14 @@ cdef void insist_on_quads(Node* n) noexcept nogil:
             arg(n, i).flags |= Flag.STRICT_QUADS
 
 
-cdef void find_broken_quads(Dag* dag, const bint* on_trunk) noexcept nogil:
+cdef void find_broken_quads(Dag* dag, const bint* is_unconditional) noexcept nogil:
     """A parameter load spreads its result over a quad, and interpolation reads all of that. Helpers
     complete the quad only until a branch, a kill or a caller takes lanes out of it."""
     cdef bint has_killed = dag.kernel.is_function
     for block in dag.blocks:
         for n in block.body:
             has_killed |= n.op == Op.DISCARD and n.imm == Discard.KILL
-            if has_killed or not on_trunk[block.index]:
+            if has_killed or not is_unconditional[block.index]:
                 insist_on_quads(n)
 
 
@@ -125,7 +142,7 @@ cdef Node* last_to_need_helpers(Dag* dag) noexcept nogil:
     return last if has_reason else NULL
 
 
-cdef Node* dismiss_helpers(Dag* dag, Node* last, const bint* on_trunk) noexcept nogil:
+cdef Node* dismiss_helpers(Dag* dag, Node* last, const bint* is_unconditional) noexcept nogil:
     """Returns the node that does it."""
     if last.op == Op.RETURN:
         return last
@@ -134,7 +151,7 @@ cdef Node* dismiss_helpers(Dag* dag, Node* last, const bint* on_trunk) noexcept 
     place = last.next
     while place.op == Op.CALL_RESULT:
         place = place.next
-    while not on_trunk[index]:
+    while not is_unconditional[index]:
         index += 1
         place = dag.blocks[index].body.first
     derive_from(dag, last)
@@ -207,11 +224,11 @@ cdef int decide_modes(Dag* dag) noexcept nogil:
     remove_dead_nodes(dag)
     hoist_starts(dag.blocks[0])
     normalize_cfg(dag)
-    on_trunk = find_trunk(dag)
-    find_broken_quads(dag, on_trunk)
+    is_unconditional = find_unconditional_blocks(dag)
+    find_broken_quads(dag, is_unconditional)
     last = last_to_need_helpers(dag)
     if last != NULL:
-        end = dismiss_helpers(dag, last, on_trunk)
+        end = dismiss_helpers(dag, last, is_unconditional)
         start_helpers(dag)
     settle_discards(dag, end)
     if end != NULL:

@@ -43,7 +43,7 @@ cdef void spare_descriptor(Selector* s, uint32_t code) noexcept nogil:
         ))
 
 
-cdef int pin_of(Selector* s, const AsmOperand* operand) noexcept nogil:
+cdef int fixed_register(Selector* s, const AsmOperand* operand) noexcept nogil:
     """The register that the allocator must give the operand, or NO_REG."""
     cdef Written named
     cdef uint32_t position = s.node.position
@@ -80,7 +80,7 @@ cdef Operand first_lane(Selector* s, Operand source) noexcept nogil:
 cdef void take_input(
     Selector* s, Node* source, const AsmOperand* input, Operand* out
 ) noexcept nogil:
-    cdef uint32_t pin = pin_of(s, input)
+    cdef uint32_t reg = fixed_register(s, input)
     if input.kind == c"i":
         out[0] = immediate(source.imm, 2)
         return
@@ -90,19 +90,19 @@ cdef void take_input(
         out[0] = first_lane(s, as_vector(s, source))
     else:
         out[0] = as_scalar(s, source)
-    if pin != NO_REG:  # a value of its own, since it may be wanted in several places at once
+    if reg != NO_REG:  # a value of its own, since it may be wanted in several places at once
         out[0] = emit_copy(s, new_value(s.function, bank_of(input), out.size), out[0])
-        out.reg = pin
+        out.reg = reg
 
 
 cdef void find_clobbers(Selector* s, Assembly* assembly, Vec[uint32_t]* codes) noexcept nogil:
     """Single registers, but for those that are outputs too."""
     cdef uint8_t* is_written = s.dag.arena.make[uint8_t](AGPR0)
     cdef Written named
-    cdef uint32_t pin, code, i
+    cdef uint32_t reg, code, i
     for i in range(assembly.outputs.size):
-        pin = pin_of(s, &assembly.outputs[i])
-        for code in range(pin, pin + (dwords_in(&assembly.outputs[i]) if pin != NO_REG else 0)):
+        reg = fixed_register(s, &assembly.outputs[i])
+        for code in range(reg, reg + (dwords_in(&assembly.outputs[i]) if reg != NO_REG else 0)):
             if is_written[code]:
                 invalid(s.node.position, "two outputs of inline assembly share a register")
             is_written[code] = True
@@ -123,7 +123,7 @@ cdef void define_outputs(Selector* s, Node* n, Assembly* assembly, Instr* instr)
         output = &assembly.outputs[i]
         if instr.defs[i].kind == OperandKind.ABSENT:
             set_def(instr, i, new_value(s.function, bank_of(output), dwords_in(output)))
-        instr.defs[i].reg = pin_of(s, output)
+        instr.defs[i].reg = fixed_register(s, output)
 
 
 cdef bint touches_agprs(Assembly* assembly) noexcept nogil:

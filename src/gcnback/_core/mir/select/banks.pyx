@@ -1,18 +1,25 @@
-"""Divergent nodes run on the vector unit, and so do uniform ones that have no scalar form. Users of
-those follow, so that a chain moves as a whole, unless the chain is long enough to pay for reading
-the first lane.
+"""Register bank selection: which of the two units computes each node.
+
+Divergent nodes run on the vector unit, and so do uniform ones that have no scalar form, such as a
+load from LDS. A scalar user of those would need a v_readfirstlane, so a worklist moves the users to
+the vector unit too, as LLVM's moveToVALU does after selection. It stops at a computed value from
+which a scalar chain starts that is long enough to pay for reading the first lane.
+
+    x = load lds, uniform        vector: only that unit reads LDS
+    y = add x, 1                 vector: it follows x
+    z = add argument, 1          scalar
 """
 from libc.stdint cimport uint8_t, uint32_t
 
+from gcnback._core.dag.immediates cimport bit_offset, predicate_of
 from gcnback._core.dag.legality cimport is_scalar_load
 from gcnback._core.dag.node cimport (
-    EQ, NE, OP_UNIFORM, STRICT_QUADS, Node, NodePointer, Op, arg, has_trait, is_const,
+    EQ, NE, OP_UNIFORM, ORDERED, STRICT_QUADS, Node, NodePointer, Op, arg, has_trait, is_const,
 )
 from gcnback._core.mir.ir cimport Bank
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.select.conditions cimport sum_of
 from gcnback._core.mir.select.lanes cimport assign_modes
-from gcnback._core.mir.select.matrix cimport is_vector_tuple
 from gcnback._core.mir.select.patterns cimport has_scalar_rule
 from gcnback._core.mir.select.state cimport (
     NODE_FLAG_OF_SUM, NODE_JOINS, NODE_LIST_MASK, NODE_LITERAL, NODE_MAY_BE_VIEW, NODE_MOVES,
@@ -21,17 +28,27 @@ from gcnback._core.mir.select.state cimport (
 from gcnback._core.support.arena cimport Vec
 
 cdef enum:
-    WORTH_A_FIRST_LANE = 4  # scalar instructions in a row
+    WORTH_A_FIRST_LANE = 4  # So many scalar instructions in a row pay for a v_readfirstlane.
 
 
 cdef inline bint has_scalar_form(const Selector* s, const Node* n) noexcept nogil:
     if n.op == Op.ICMP:
-        return arg(n, 0).bits == 32 or n.imm & 7 == EQ or n.imm & 7 == NE
+        return arg(n, 0).bits == 32 or predicate_of(n) & ORDERED in (EQ, NE)
     if n.op == Op.LOAD:
         return is_scalar_load(n)
     if NODE_TRAITS[<int>n.op] & (NODE_SCALAR | NODE_MOVES) or has_trait(n.op, OP_UNIFORM):
         return True
     return n.op != Op.MACHINE and (n.arity == 0 or has_scalar_rule(s, n))
+
+
+cdef inline bint is_vector_tuple(Node* n) noexcept nogil:
+    """Whether a concat that was built in SGPRs would only be copied."""
+    if n.bits <= 64:
+        return False
+    for use in n.uses:
+        if use.user.op != Op.MATRIX and not (use.user.op == Op.PHI and use.user.divergent):
+            return False
+    return True
 
 
 cdef bint is_only_stored(Node* n) noexcept nogil:
@@ -87,7 +104,7 @@ cdef void move_to_vector(Selector* s, Vec[Node*]* work) noexcept nogil:
                     work.push(s.dag.arena, use.user)
 
 
-cdef void survey(Selector* s, Vec[Node*]* unscalar) noexcept nogil:
+cdef void survey(Selector* s, Vec[Node*]* vector_only) noexcept nogil:
     """Also lists the uniform nodes that the scalar unit cannot compute."""
     cdef uint32_t traits, i
     for i in range(s.order.size):
@@ -104,7 +121,7 @@ cdef void survey(Selector* s, Vec[Node*]* unscalar) noexcept nogil:
         if not n.divergent | c.is_literal:
             c.has_scalar_form = has_scalar_form(s, n)
             if not c.has_scalar_form and n.bits:
-                unscalar.push(s.dag.arena, n)
+                vector_only.push(s.dag.arena, n)
     for i in range(s.order.size):
         s.order[i].id = i
 
@@ -129,12 +146,12 @@ cdef inline bint is_view(const Selector* s, const Node* n) noexcept nogil:
     if n.op == Op.ANYEXT:
         return True
     bank = Bank.VGPR if choice(s, n).on_vector else Bank.SGPR
-    return n.imm & 32 * alignment(s.target, bank, dwords_of(s, n)) - 1 == 0
+    return bit_offset(n) & (32 * alignment(s.target, bank, dwords_of(s, n)) - 1) == 0
 
 
 cdef void assign_banks(Selector* s) noexcept nogil:
-    cdef Vec[Node*]* unscalar = s.dag.arena.make[Vec[NodePointer]]()
-    survey(s, unscalar)
+    cdef Vec[Node*]* vector_only = s.dag.arena.make[Vec[NodePointer]]()
+    survey(s, vector_only)
     if listed(s, NODE_SETS_MODE).size:
         assign_modes(s, listed(s, NODE_SETS_MODE))
     for n in listed(s, NODE_FLAG_OF_SUM):
@@ -143,6 +160,6 @@ cdef void assign_banks(Selector* s) noexcept nogil:
         choice(s, n).is_literal = joins_zeros(n)
         if not n.divergent and (is_vector_tuple(n) or is_only_stored(n)):
             choice(s, n).on_vector = choice(s, n).in_vgpr = True
-    move_to_vector(s, unscalar)
+    move_to_vector(s, vector_only)
     for n in listed(s, NODE_MAY_BE_VIEW):
         choice(s, n).is_view = is_view(s, n)

@@ -1,6 +1,12 @@
+"""A sum and its carry are two pure nodes on the same operands, so that either can die or be
+rewritten alone. `sum_of` finds one from the other by hash-consing, and one instruction then defines
+both. A scalar condition lives in SCC, and a vector one in a lane mask.
+"""
 from libc.stdint cimport int64_t, uint32_t
 
 from gcnback._core.dag.builder cimport find
+from gcnback._core.dag.immediates cimport predicate_of
+from gcnback._core.dag.legality cimport LARGEST_INLINE_INTEGER, LEAST_INLINE_INTEGER
 from gcnback._core.dag.node cimport EQ, GT, LE, LT, NE, ORDERED, SIGNED, Op, arg
 from gcnback._core.mir.ir cimport Bank, Instr, Operand, OperandKind, Value, new_value, part, set_def
 from gcnback._core.mir.select.state cimport (
@@ -9,25 +15,29 @@ from gcnback._core.mir.select.state cimport (
 )
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 
+cdef enum:
+    LARGEST_FUSED_SHIFT = 4  # v_lshl_add_u64 shifts by no more.
+
 
 cdef uint32_t vector_compare(const Node* n) noexcept nogil:
     """The table lists each group of compares in the order of the predicates, from LT."""
     cdef uint32_t bits = arg(n, 0).bits
     if n.op == Op.FCMP:
         first = Opcode.V_CMP_LT_F32 if bits == 32 else Opcode.V_CMP_LT_F64
-        return (Opcode.V_CMP_LT_F16 if bits == 16 else first) + n.imm - LT
-    if n.imm & SIGNED:
+        return (Opcode.V_CMP_LT_F16 if bits == 16 else first) + predicate_of(n) - LT
+    if predicate_of(n) & SIGNED:
         first = Opcode.V_CMP_LT_I32 if bits == 32 else Opcode.V_CMP_LT_I64
     else:
         first = Opcode.V_CMP_LT_U32 if bits == 32 else Opcode.V_CMP_LT_U64
-    return first + (n.imm & ORDERED) - LT
+    return first + (predicate_of(n) & ORDERED) - LT
 
 
 cdef uint32_t scalar_compare(const Node* n) noexcept nogil:
-    cdef uint32_t outcomes = n.imm & ORDERED
-    cdef bint is_signed = n.imm & SIGNED
+    cdef uint32_t outcomes = predicate_of(n) & ORDERED
+    cdef bint is_signed = predicate_of(n) & SIGNED
     if n.op == Op.FCMP:
-        return (Opcode.S_CMP_LT_F16 if arg(n, 0).bits == 16 else Opcode.S_CMP_LT_F32) + n.imm - LT
+        first = Opcode.S_CMP_LT_F16 if arg(n, 0).bits == 16 else Opcode.S_CMP_LT_F32
+        return first + predicate_of(n) - LT
     if arg(n, 0).bits == 64:
         return Opcode.S_CMP_EQ_U64 if outcomes == EQ else Opcode.S_CMP_LG_U64
     if outcomes == EQ or outcomes == NE:
@@ -106,8 +116,8 @@ cdef Operand carry_out(Selector* s, Instr* instr) noexcept nogil:
 
 cdef void select_shifted_add(Selector* s, Node* base, Node* offset) noexcept nogil:
     cdef uint32_t shift = 0
-    if offset.op == Op.SHL and arg(offset, 1).op == Op.CONST and arg(offset, 1).imm <= 4:
-        if is_absorbable(s, offset):
+    if offset.op == Op.SHL and arg(offset, 1).op == Op.CONST:
+        if arg(offset, 1).imm <= LARGEST_FUSED_SHIFT and is_absorbable(s, offset):
             offset, shift = arg(offset, 0), arg(offset, 1).imm
     x, y = as_vector(s, offset), as_vector(s, base)
     emit3(s, Opcode.V_LSHL_ADD_U64, own(s), x, vector_constant(s, shift, 1), y)
@@ -116,14 +126,14 @@ cdef void select_shifted_add(Selector* s, Node* base, Node* offset) noexcept nog
 cdef inline bint suits_pair(const Node* n) noexcept nogil:
     """Whether one operand of 64 bits holds it, with no moves."""
     if n.op == Op.CONST:
-        return -16 <= <int64_t>n.imm < 1LL << 31
+        return LEAST_INLINE_INTEGER <= <int64_t>n.imm < 1LL << 31
     return n.op != Op.CONCAT or arg(n, 1).op != Op.CONST
 
 
 cdef void select_pointer_add(Selector* s, Node* n) noexcept nogil:
     cdef bint on_vector = choice(s, n).on_vector
     if on_vector and has_opcode(s.target, Opcode.V_LSHL_ADD_U64):
-        if arg(n, 1).op != Op.CONST or arg(n, 1).imm <= 64:
+        if arg(n, 1).op != Op.CONST or arg(n, 1).imm <= LARGEST_INLINE_INTEGER:
             select_shifted_add(s, arg(n, 0), arg(n, 1))
             return
     x = as_vector(s, arg(n, 0)) if on_vector else as_scalar(s, arg(n, 0))

@@ -1,6 +1,12 @@
+"""These operations see which lanes are on, so they must be exact about the lanes that are off.
+
+A lane mask has undefined bits for those, and a ballot must clear them. `wwm` and `strict_wqm` turn
+such lanes on for whatever computes their operand; `assign_modes` marks those nodes backwards.
+"""
 from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.dag.builder cimport is_removable
+from gcnback._core.dag.immediates cimport PERMLANE_OP_SEL, dpp_fields
 from gcnback._core.dag.node cimport STRICT_QUADS, NodePointer, Op, arg, is_const
 from gcnback._core.mir.ir cimport (
     WHOLE_QUADS, WHOLE_WAVE, Bank, Instr, Operand, Value, immediate, new_value, set_use, undefined,
@@ -16,7 +22,9 @@ from gcnback._core.target.isa.inst cimport Form
 from gcnback._core.target.isa.opcode cimport Opcode
 
 cdef enum:
-    LOOK_DEPTH = 2
+    LOOK_DEPTH = 2  # A ballot looks through so many levels of logic for its compares.
+    ALL_FOUR = 15  # This mask of DPP's enables every row, or every bank.
+    COUNT_REGISTER_AT = 16  # p_start_lanes has the SGPR with the count of lanes at this bit.
     IN_QUADS = WHOLE_WAVE | WHOLE_QUADS
 
 
@@ -90,7 +98,7 @@ cdef Operand running_lanes(Selector* s) noexcept nogil:
     return scalar_constant(s, ~0ULL, exec_mask(s).size) if s.whole_wave else exec_mask(s)
 
 
-cdef Operand select_ballot(Selector* s, Value* value, Node* condition) noexcept nogil:
+cdef Operand emit_ballot(Selector* s, Value* value, Node* condition) noexcept nogil:
     cdef uint32_t size = value.size
     if condition.op == Op.CONST:
         emit_copy(s, value, running_lanes(s) if condition.imm else immediate(0, size))
@@ -105,12 +113,29 @@ cdef Operand select_ballot(Selector* s, Value* value, Node* condition) noexcept 
     return whole(value)
 
 
+cdef void select_ballot(Selector* s, Node* n) noexcept nogil:
+    emit_ballot(s, own(s), arg(n, 0))
+
+
+cdef void select_inverse_ballot(Selector* s, Node* n) noexcept nogil:
+    emit_copy(s, own(s), as_scalar(s, arg(n, 0)))
+
+
+cdef void select_quad_vote(Selector* s, Node* n) noexcept nogil:
+    lanes = emit_ballot(s, new_mask(s), arg(n, 0))
+    whole_quads(s, own(s), lanes)
+
+
+cdef void select_live_mask(Selector* s, Node* n) noexcept nogil:
+    emit_pseudo(s, Opcode.P_LIVE_MASK, own(s), 1)
+
+
 cdef void select_discard(Selector* s, Node* n) noexcept nogil:
-    """Junk in the mask matters only where other lanes wait."""
+    """The mask's bits for inactive lanes matter only where other lanes wait."""
     ensure(n.next.op == Op.JUMP, "a discard must end its block")
     cdef Operand lanes
     if n.block.resume != NULL and not is_clear_when_inactive(s, arg(n, 0), LOOK_DEPTH):
-        lanes = select_ballot(s, new_mask(s), arg(n, 0))
+        lanes = emit_ballot(s, new_mask(s), arg(n, 0))
     else:
         lanes = as_source(s, arg(n, 0))
     s.place = s.block.instrs.last
@@ -128,7 +153,7 @@ cdef void select_start(Selector* s, Node* n) noexcept nogil:
     if instr.use_count:
         set_use(instr, 0, immediate(arg(n, 0).imm, 2))
     elif n.arity:
-        instr.mods.imm |= arg(n, 0).imm << 16
+        instr.mods.imm |= arg(n, 0).imm << COUNT_REGISTER_AT
 
 
 # Moves between lanes
@@ -176,8 +201,9 @@ cdef void select_dpp(Selector* s, Node* n) noexcept nogil:
     """With bound_ctrl a lane that has no source reads 0. If every lane is enabled too, the old
     value is never seen."""
     cdef Operand old = undefined(1)
-    cdef bint enables_all = n.imm >> 16 & 0xFF == 0xFF
-    cdef bint reads_zero = n.imm >> 24 & 1 or (
+    dpp = dpp_fields(n)
+    cdef bint enables_all = dpp.row_mask & dpp.bank_mask == ALL_FOUR
+    cdef bint reads_zero = dpp.bound_ctrl or (
         enables_all and (is_const(arg(n, 0), 0) or arg(n, 0).op == Op.UNDEF)
     )
     if not (enables_all and reads_zero):
@@ -185,8 +211,8 @@ cdef void select_dpp(Selector* s, Node* n) noexcept nogil:
     source = as_vector(s, arg(n, 1))
     instr = emit_dpp_move(s, source, old)
     instr.form = Form.DPP16
-    instr.mods.imm, instr.mods.bound_ctrl = n.imm & 0xFFFF, reads_zero != 0
-    instr.mods.row_mask, instr.mods.bank_mask = n.imm >> 16 & 15, n.imm >> 20 & 15
+    instr.mods.imm, instr.mods.bound_ctrl = dpp.control, reads_zero != 0
+    instr.mods.row_mask, instr.mods.bank_mask = dpp.row_mask, dpp.bank_mask
 
 
 cdef void select_dpp8(Selector* s, Node* n) noexcept nogil:
@@ -211,7 +237,8 @@ cdef void select_row_permute(Selector* s, Node* n) noexcept nogil:
 cdef void select_permute_by_lane(Selector* s, Node* n) noexcept nogil:
     op = Opcode.V_PERMLANEX16_VAR_B32 if n.imm & OTHER_ROW else Opcode.V_PERMLANE16_VAR_B32
     old, source = in_own_bank(s, as_vector(s, arg(n, 0))), as_vector(s, arg(n, 1))
-    emit3(s, op, own(s), source, as_vector(s, arg(n, 2)), old).mods.op_sel = n.imm & 3
+    instr = emit3(s, op, own(s), source, as_vector(s, arg(n, 2)), old)
+    instr.mods.op_sel = n.imm & PERMLANE_OP_SEL
 
 
 cdef void select_row_swap(Selector* s, Node* n) noexcept nogil:
@@ -222,7 +249,7 @@ cdef void select_row_swap(Selector* s, Node* n) noexcept nogil:
     instr.mods.imm = Opcode.V_PERMLANE16_SWAP_B32
     if n.imm & OTHER_ROW:
         instr.mods.imm = Opcode.V_PERMLANE32_SWAP_B32
-    instr.mods.op_sel = n.imm & 3
+    instr.mods.op_sel = n.imm & PERMLANE_OP_SEL
 
 
 cdef void select_permute(Selector* s, Node* n) noexcept nogil:
@@ -240,40 +267,10 @@ cdef void select_set_inactive(Selector* s, Node* n) noexcept nogil:
     emit3(s, Opcode.V_CNDMASK_B32, own(s), as_vector(s, arg(n, 1)), as_vector(s, arg(n, 0)), active)
 
 
-cdef void select_across_lanes(Selector* s, Node* n) noexcept nogil:
-    if n.op == Op.BALLOT:
-        select_ballot(s, own(s), arg(n, 0))
-    elif n.op == Op.WQM_VOTE:
-        whole_quads(s, own(s), select_ballot(s, new_mask(s), arg(n, 0)))
-    elif n.op == Op.LIVE_MASK:
-        emit_pseudo(s, Opcode.P_LIVE_MASK, own(s), 1)
-    elif n.op == Op.DISCARD:
-        select_discard(s, n)
-    elif n.op == Op.START_LANES:
-        select_start(s, n)
-    elif n.op == Op.INVERSE_BALLOT:
-        emit_copy(s, own(s), as_scalar(s, arg(n, 0)))
-    elif n.op == Op.READLANE or n.op == Op.READFIRSTLANE:
-        select_lane_read(s, n)
-    elif n.op == Op.WRITELANE:
-        select_lane_write(s, n)
-    elif n.op == Op.DPP:
-        select_dpp(s, n)
-    elif n.op == Op.PERMLANE16 or n.op == Op.PERMLANEX16:
-        select_row_permute(s, n)
-    elif n.op == Op.PERMLANE64:
-        emit1(s, Opcode.V_PERMLANE64_B32, own(s), as_vector(s, arg(n, 0)))
-    elif n.op == Op.SWIZZLE:
-        emit1(s, Opcode.DS_SWIZZLE_B32, own(s), as_vector(s, arg(n, 0))).mods.imm = n.imm
-    elif n.op == Op.PERMUTE or n.op == Op.BPERMUTE:
-        select_permute(s, n)
-    elif n.op == Op.DPP8:
-        select_dpp8(s, n)
-    elif n.op == Op.PERMLANE_VAR:
-        select_permute_by_lane(s, n)
-    elif n.op == Op.PERMLANE_SWAP:
-        select_row_swap(s, n)
-    elif n.op == Op.SET_INACTIVE:
-        select_set_inactive(s, n)
-    else:
-        emit_copy(s, own(s), as_source(s, arg(n, 0)))
+cdef void select_wave_permute(Selector* s, Node* n) noexcept nogil:
+    emit1(s, Opcode.V_PERMLANE64_B32, own(s), as_vector(s, arg(n, 0)))
+
+
+cdef void select_swizzle(Selector* s, Node* n) noexcept nogil:
+    source = as_vector(s, arg(n, 0))
+    emit1(s, Opcode.DS_SWIZZLE_B32, own(s), source).mods.imm = n.imm

@@ -1,6 +1,12 @@
-"""What depends on a load of its own block keeps its place in the source, since that is where its
-author meant the loaded value to die. Everything else waits until it is needed. SCC is computed last
-among an instruction's operands, so that nothing overwrites it.
+"""Linearization: the DAG orders only its pinned nodes, and a block of instructions needs a total
+order.
+
+This is a depth-first topological sort that aims at short live ranges; hiding latency is left to the
+scheduler. What depends on a load of its own block keeps its place in the source, since that is
+where its author meant the loaded value to die. Everything else waits until it is needed. SCC is
+computed last among an instruction's operands, so that nothing overwrites it.
+
+It requires that each node has its block and its bank.
 """
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 

@@ -1,5 +1,10 @@
-from libc.stdint cimport int64_t
+"""target/accesses.table has the opcodes. This file matches the addressing modes: it folds a
+constant into the instruction where that is in reach, and keeps a uniform base in SGPRs.
+"""
+from libc.stdint cimport int64_t, uint32_t
 
+from gcnback._core.dag.atomics cimport atomic_kind
+from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.known_bits cimport is_nonnegative
 from gcnback._core.dag.legality cimport is_scalar_load
 from gcnback._core.dag.node cimport INVARIANT, SIGN_EXTENDS, VOLATILE, Atomic, Op, arg, is_const
@@ -11,19 +16,23 @@ from gcnback._core.mir.select.memory_model cimport cache_controls, emit_acquire,
 from gcnback._core.mir.select.state cimport (
     as_scalar, as_source, as_vector, choice, emit, emit2, emit_pair, own, vector_constant,
 )
-from gcnback._core.support.bits cimport signed_value, trailing_zeros
+from gcnback._core.support.bits cimport signed_value
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.calling_convention cimport STACK_ALIGNMENT, frame_register
 from gcnback._core.target.abi.kernel cimport Space
+from gcnback._core.target.accesses cimport (
+    ACCESS_ROWS, CMPST_32, CMPST_64, CMPXCHG_32, CMPXCHG_64, LOAD_I16, LOAD_I8, NO_ACCESS,
+    STORE_HIGH_2, load_kind, scalar_load_opcode, store_kind,
+)
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.target.processor cimport Feature, has
-
-include "select_accesses.pxi"
 
 cdef enum:
     SCALAR_REACH = 1 << 20
     LDS_REACH = 1 << 16
-    TWO_ADDRESS_REACH = 255  # in elements
+    # The two-address forms have a byte for each offset, which counts elements.
+    TWO_ADDRESS_REACH = 255
+    SECOND_OFFSET_AT = 8
 
 cdef struct Address:
     Node* base  # NULL if the offset is all there is
@@ -40,40 +49,32 @@ cdef Address split_offset(Node* address, int64_t least, int64_t limit) noexcept 
     return split if least <= split.offset < limit else Address(address, 0)
 
 
-cdef uint32_t sized_kind(uint32_t four_bytes, uint32_t size) noexcept nogil:
-    return four_bytes + (size // 4 - 1 if size <= 16 else trailing_zeros(size) - 1)
-
-
-cdef uint32_t scalar_load_opcode(uint32_t size) noexcept nogil:
-    return ACCESS_ROWS[sized_kind(LOAD_4, size)].scalar
-
-
 cdef inline bint stores_high_half(const Node* n) noexcept nogil:
     cdef const Node* data = arg(n, 1)
     if n.access.size != 2 or data.op != Op.EXTRACT:
         return False
-    return data.imm % 32 == 16
+    return bit_offset(data) % 32 == 16
 
 
 cdef uint32_t kind_of(const Selector* s, const Node* n) noexcept nogil:
     cdef uint32_t size = n.access.size
-    if n.op == Op.LOAD and size < 4:
-        return (LOAD_U8 if size == 1 else LOAD_U16) + (n.access.flags & SIGN_EXTENDS != 0)
-    if n.op == Op.STORE and size < 4:
-        return STORE_1 if size == 1 else STORE_HIGH_2 if stores_high_half(n) else STORE_2
-    if n.op == Op.LOAD or n.op == Op.STORE:
-        return sized_kind(LOAD_4 if n.op == Op.LOAD else STORE_4, size)
+    if n.op == Op.LOAD and size < 4 and n.access.flags & SIGN_EXTENDS:
+        return LOAD_I8 if size == 1 else LOAD_I16
+    if n.op == Op.LOAD:
+        return load_kind(size)
+    if n.op == Op.STORE:
+        return STORE_HIGH_2 if stores_high_half(n) else store_kind(size)
     if n.op == Op.ATOMIC:
-        return XCHG_32 + 2 * n.imm + (size == 8)
+        return atomic_kind(<Atomic>n.imm, size)
     if n.access.space == Space.LDS and has_opcode(s.target, Opcode.DS_CMPST_B32):
-        return CMPST_32 + (size == 8)
-    return CMPXCHG_32 + (size == 8)
+        return CMPST_64 if size == 8 else CMPST_32
+    return CMPXCHG_64 if size == 8 else CMPXCHG_32
 
 
 cdef Operand data_of(Selector* s, Node* n) noexcept nogil:
     data = arg(n, 1)
     if n.op == Op.STORE and stores_high_half(n):
-        return part(as_vector(s, arg(data, 0)), data.imm // 32, 1)
+        return part(as_vector(s, arg(data, 0)), bit_offset(data) // 32, 1)
     return as_vector(s, data)
 
 
@@ -112,7 +113,8 @@ cdef Instr* select_two_addresses(Selector* s, Node* n) noexcept nogil:
         data = as_vector(s, arg(n, 1))
         uses[1], uses[2] = part(data, 0, half // 4), part(data, half // 4, half // 4)
     instr = emit(s, op, result_if_wanted(s, n), uses)
-    instr.mods.imm = address.offset // half * 0x101 + 0x100
+    cdef uint32_t first = address.offset // half
+    instr.mods.imm = first | (first + 1) << SECOND_OFFSET_AT
     return instr
 
 
@@ -126,7 +128,7 @@ cdef Instr* select_lds(Selector* s, Node* n, uint32_t kind) noexcept nogil:
         uses[1] = data_of(s, n)
     if n.op == Op.CMPXCHG:
         uses[2] = as_vector(s, arg(n, 2))
-        if kind < CMPST_32:
+        if kind == CMPXCHG_32 or kind == CMPXCHG_64:  # These take the new value first.
             uses[1], uses[2] = uses[2], uses[1]
     value, row = result_if_wanted(s, n), &ACCESS_ROWS[kind]
     instr = emit(s, row.lds_silent if value == NULL and row.lds_silent else row.lds, value, uses)
@@ -140,15 +142,17 @@ cdef int64_t global_address(Selector* s, Node* n, Operand* uses) noexcept nogil:
     base = address.base
     if not choice(s, base).in_vgpr:
         uses[0], uses[1] = vector_constant(s, 0, 1), as_scalar(s, base)
-    elif base.op == Op.PTR_ADD and not choice(s, arg(base, 0)).in_vgpr and is_short(arg(base, 1)):
+    elif base.op == Op.PTR_ADD and has_scalar_base(s, base):
         uses[0], uses[1] = as_vector(s, arg(arg(base, 1), 0)), as_scalar(s, arg(base, 0))
     else:
         uses[0], uses[1] = as_vector(s, base), absent()
     return address.offset
 
 
-cdef inline bint is_short(const Node* offset) noexcept nogil:
-    if offset.op != Op.CONCAT or arg(offset, 0).bits != 32:
+cdef inline bint has_scalar_base(const Selector* s, const Node* address) noexcept nogil:
+    """Whether it adds a zero-extended dword to an address in SGPRs."""
+    cdef const Node* offset = arg(address, 1)
+    if choice(s, arg(address, 0)).in_vgpr or offset.op != Op.CONCAT or arg(offset, 0).bits != 32:
         return False
     return offset.arity == 2 and is_const(arg(offset, 1), 0)
 
@@ -207,7 +211,7 @@ cdef Instr* select_vector_memory(Selector* s, Node* n, uint32_t kind) noexcept n
 
 
 cdef bint has_instruction(Selector* s, const Node* n, uint32_t kind) noexcept nogil:
-    if n.op == Op.ATOMIC and n.imm > Atomic.ATOMIC_FMIN or n.access.space == Space.REGION:
+    if kind == NO_ACCESS or n.access.space == Space.REGION:
         return False
     row = &ACCESS_ROWS[kind]
     if n.access.space == Space.LDS:

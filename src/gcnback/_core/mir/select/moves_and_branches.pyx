@@ -1,5 +1,6 @@
 from libc.stdint cimport uint32_t
 
+from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.node cimport Op, arg
 from gcnback._core.mir.ir cimport ExecUpdate, fixed, part, set_use
 from gcnback._core.mir.select.state cimport (
@@ -19,8 +20,8 @@ cdef enum:
 cdef void select_extract(Selector* s, Node* n) noexcept nogil:
     cdef bint on_vector = choice(s, n).on_vector
     source = as_vector(s, arg(n, 0)) if on_vector else as_scalar(s, arg(n, 0))
-    source = part(source, n.imm // 32, dwords_of(s, n))
-    if n.imm % 32 == 0:  # a tuple that is not aligned where it lies
+    source = part(source, bit_offset(n) // 32, dwords_of(s, n))
+    if bit_offset(n) % 32 == 0:  # a tuple that is not aligned where it lies
         emit_copy(s, own(s), source)
     elif on_vector:
         emit2(s, Opcode.V_LSHRREV_B32, own(s), vector_constant(s, 16, 1), source)

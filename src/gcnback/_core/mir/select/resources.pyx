@@ -1,6 +1,11 @@
+"""A descriptor must be in SGPRs. If it is divergent, the instruction is wrapped in a waterfall: a
+loop that runs it once for each distinct value (see mir/waterfall.pxd). Only the operands tell which
+it will be, so the instruction is first put together as a Draft.
+"""
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
+from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.node cimport INVARIANT, SIGN_EXTENDS, VOLATILE, Op, arg, is_const
 from gcnback._core.dag.resources cimport (
     BUFFER_DATA, DESCRIPTOR, FIRST_ADDRESS, IMAGE_DATA, INDEX, INDEXED, INTO_LDS, OFFSET, SAMPLER,
@@ -17,7 +22,8 @@ from gcnback._core.mir.select.state cimport (
     as_scalar, as_source, as_vector, choice, emit_pair, emit_pseudo, own,
 )
 from gcnback._core.mir.waterfall cimport SPARE_MASK, needs_scalars
-from gcnback._core.support.bits cimport ones, trailing_zeros
+from gcnback._core.support.bits cimport ones
+from gcnback._core.target.accesses cimport ACCESS_ROWS, load_kind, store_kind
 from gcnback._core.target.isa.inst cimport (
     ARRAYED, DLC, GLC, IDXEN, LWE, MAX_SOURCES, OFFEN, SCC_CACHE, SLC, TFE, UNNORMALIZED, Dim,
     Modifiers,
@@ -37,39 +43,22 @@ cdef struct Draft:
     Modifiers mods
 
 
-cdef inline uint32_t size_class(uint32_t size, bint is_variant) noexcept nogil:
-    """The variant of a short load extends the sign, and that of a store takes the high half."""
-    if size < 4:
-        return 2 * (size - 1) + is_variant
-    return 3 + size // 4 if size <= 16 else 3 + trailing_zeros(size)
-
-
 cdef uint32_t load_opcode(uint32_t size, bint extends_sign) noexcept nogil:
-    cdef uint32_t[8] loads = [
-        Opcode.BUFFER_LOAD_U8, Opcode.BUFFER_LOAD_I8, Opcode.BUFFER_LOAD_U16,
-        Opcode.BUFFER_LOAD_I16, Opcode.BUFFER_LOAD_B32, Opcode.BUFFER_LOAD_B64,
-        Opcode.BUFFER_LOAD_B96, Opcode.BUFFER_LOAD_B128,
-    ]
-    return loads[size_class(size, extends_sign)]
+    if size < 4 and extends_sign:
+        return Opcode.BUFFER_LOAD_I8 if size == 1 else Opcode.BUFFER_LOAD_I16
+    return ACCESS_ROWS[load_kind(size)].buffer
 
 
-cdef uint32_t scalar_load_opcode(uint32_t size, bint extends_sign) noexcept nogil:
-    cdef uint32_t[10] loads = [
-        Opcode.S_BUFFER_LOAD_U8, Opcode.S_BUFFER_LOAD_I8, Opcode.S_BUFFER_LOAD_U16,
-        Opcode.S_BUFFER_LOAD_I16, Opcode.S_BUFFER_LOAD_B32, Opcode.S_BUFFER_LOAD_B64,
-        Opcode.S_BUFFER_LOAD_B96, Opcode.S_BUFFER_LOAD_B128, Opcode.S_BUFFER_LOAD_B256,
-        Opcode.S_BUFFER_LOAD_B512,
-    ]
-    return loads[size_class(size, extends_sign)]
+cdef uint32_t scalar_buffer_opcode(uint32_t size, bint extends_sign) noexcept nogil:
+    if size < 4 and extends_sign:
+        return Opcode.S_BUFFER_LOAD_I8 if size == 1 else Opcode.S_BUFFER_LOAD_I16
+    return ACCESS_ROWS[load_kind(size)].scalar_buffer
 
 
 cdef uint32_t store_opcode(uint32_t size, bint is_high_half) noexcept nogil:
-    cdef uint32_t[8] stores = [
-        Opcode.BUFFER_STORE_B8, Opcode.BUFFER_STORE_D16_HI_B8, Opcode.BUFFER_STORE_B16,
-        Opcode.BUFFER_STORE_D16_HI_B16, Opcode.BUFFER_STORE_B32, Opcode.BUFFER_STORE_B64,
-        Opcode.BUFFER_STORE_B96, Opcode.BUFFER_STORE_B128,
-    ]
-    return stores[size_class(size, is_high_half)]
+    if is_high_half:
+        return Opcode.BUFFER_STORE_D16_HI_B8 if size == 1 else Opcode.BUFFER_STORE_D16_HI_B16
+    return ACCESS_ROWS[store_kind(size)].buffer
 
 
 cdef void select_resource_access(Selector* s, Node* n) noexcept nogil:
@@ -139,7 +128,7 @@ cdef void draft_scalar_load(Selector* s, Node* n, Draft* draft) noexcept nogil:
     cdef Displacement offset = within_reach(arg(n, OFFSET), s.target.scalar_offset_bits - 1)
     if offset.constant % min(size, 4U):  # the hardware may drop the low bits of each part
         offset = Displacement(arg(n, OFFSET), 0)
-    draft.op = scalar_load_opcode(size, n.access.flags & SIGN_EXTENDS != 0)
+    draft.op = scalar_buffer_opcode(size, n.access.flags & SIGN_EXTENDS != 0)
     draft.uses[0] = as_scalar(s, arg(n, DESCRIPTOR))
     draft.uses[1] = absent() if offset.base == NULL else as_scalar(s, offset.base)
     draft.use_count, draft.mods.imm = 2, offset.constant
@@ -170,7 +159,7 @@ cdef Node* high_half_of(Node* data) noexcept nogil:
     """The dword whose high half the data is, or NULL."""
     if data.op == Op.ANYEXT:
         data = arg(data, 0)
-        if data.op == Op.EXTRACT and data.imm == 16 and arg(data, 0).bits == 32:
+        if data.op == Op.EXTRACT and bit_offset(data) == 16 and arg(data, 0).bits == 32:
             return arg(data, 0)
     elif data.op == Op.LSHR and is_const(arg(data, 1), 16):
         return arg(data, 0)

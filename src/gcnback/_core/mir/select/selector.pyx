@@ -1,3 +1,16 @@
+"""Instruction selection, by greedy tree-pattern matching from the roots (maximal munch).
+
+    place           Each pure node gets a block (dag/placement.pyx).
+    assign_banks    Each node gets a unit, scalar or vector (banks.pyx).
+    order_blocks    The nodes of each block get an order (linearize.pyx).
+    select_block    From the last node to the first, each becomes instructions (patterns.pyx).
+
+Going backwards, every user is selected before its operands. A node that no instruction has asked
+for by its turn was absorbed by patterns, and is skipped. LLVM selects one block at a time, and then
+repairs the values that landed in the wrong bank. Here banks are decided first, for the function.
+
+It requires a legal DAG with divergence, and ensures MIR in SSA form with no operand folded.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport is_removable, remove_dead_nodes
@@ -7,12 +20,12 @@ from gcnback._core.dag.placement cimport place
 from gcnback._core.mir.ir cimport (
     Bank, Instr, MBlock, Operand, OperandKind, insert, new_instr, new_value, set_def, set_use,
 )
-from gcnback._core.mir.select.banks cimport assign_banks
 from gcnback._core.mir.select.abi.calls cimport select_function_inputs
 from gcnback._core.mir.select.abi.inputs cimport select_inputs
+from gcnback._core.mir.select.abi.shaders cimport select_shader_inputs
+from gcnback._core.mir.select.banks cimport assign_banks
 from gcnback._core.mir.select.linearize cimport order_blocks
 from gcnback._core.mir.select.patterns cimport select_node
-from gcnback._core.mir.select.abi.shaders cimport select_shader_inputs
 from gcnback._core.mir.select.state cimport (
     NODE_AT_ENTRY, Choice, Selector, as_source, choice, emit_conversion, emit_copy, listed, result,
 )

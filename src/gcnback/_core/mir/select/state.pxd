@@ -17,38 +17,39 @@ include "select_traits.pxi"
 cdef enum:
     CONSTANT_SLOTS = 64
 
+# What selection has decided about one node.
 cdef struct Choice:
-    Operand result  # ABSENT until something asks for it
-    Value* scalar  # the first lane of a VGPR result, or the lane mask of an SCC one
-    Instr* copy  # the latest made of a scalar result, to a VGPR
-    Node* partner  # of a sum and its carry, which one instruction gives
-    uint8_t has_scalar_form  # of a uniform node that is no constant
-    uint8_t on_vector  # the vector unit computes it, or the compares that it combines
-    uint8_t in_vgpr  # and its users should read it there, not from its first lane
-    uint8_t whole_wave
+    Operand result  # It is ABSENT until something asks for it.
+    Value* scalar  # This is the first lane of a VGPR result, or the lane mask of an SCC one.
+    Instr* copy  # This is the latest copy of a scalar result to a VGPR.
+    Node* partner  # A sum and its carry, which one instruction gives, name each other.
+    uint8_t has_scalar_form  # It is set only for a uniform node that is no constant.
+    uint8_t on_vector  # The vector unit computes it, or the compares that it combines.
+    uint8_t in_vgpr  # Its users should read it there, and not from its first lane.
+    uint8_t whole_wave  # These InstrFlags say which inactive lanes compute it too.
     uint8_t is_selected
-    uint8_t is_literal  # of the constants that are wider than 64 bits, only zero
-    uint8_t is_view  # it only names some dwords of its operand
+    uint8_t is_literal  # It is a constant; of those wider than 64 bits, only zero counts.
+    uint8_t is_view  # It only names some dwords of its operand, and needs no code.
 
 cdef struct Selector:
     Dag* dag
     Function* function
     const Target* target
-    Vec[Node*] order  # topological; a node's id is its index here
-    Choice* choices  # by node
-    Vec[Node*] lists[NODE_LIST_MASK + 1]  # by NodeTrait: the nodes that have it, in that order
-    Node* node  # that is being selected
+    Vec[Node*] order  # It is topological, and a node's id is its index here.
+    Choice* choices  # They are indexed by a node's id.
+    Vec[Node*] lists[NODE_LIST_MASK + 1]  # Each has the nodes with one NodeTrait, in order.
+    Node* node  # This one is being selected.
     MBlock* block
-    Instr* place  # its instructions go before this one
-    uint32_t turn  # counts nodes; a shared copy holds in `index` the turn that last placed it
-    uint8_t whole_wave  # InstrFlags, as in a Choice
-    Operand implicit[16]  # by Input: the values that calls pass on
-    Instr* constants[CONSTANT_SLOTS]  # the latest copies of constants, by a hash
+    Instr* place  # Its instructions go before this one.
+    uint32_t turn  # It counts nodes. A shared copy has in `index` the turn that last placed it.
+    uint8_t whole_wave  # It is that of the node's Choice.
+    Operand implicit[16]  # Calls pass these on; they are indexed by Input.
+    Instr* constants[CONSTANT_SLOTS]  # A hash finds the latest copy of a constant here.
 
 # Gives the node a result, in the bank that suits it.
 cdef extern void name_result(Selector* s, Node* n) noexcept nogil
 # These two give a VALUE. A boolean as a scalar is a lane mask, whose bits for inactive lanes are
-# junk; anything else must be uniform.
+# undefined; anything else must be uniform.
 cdef extern void fetch_vector(Selector* s, Node* n, Operand* out) noexcept nogil
 cdef extern void fetch_scalar(Selector* s, Node* n, Operand* out) noexcept nogil
 cdef extern Operand as_scc(Selector* s, Node* n) noexcept nogil

@@ -1,3 +1,4 @@
+from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.node cimport arg
 from gcnback._core.mir.ir cimport (
     WHOLE_WAVE, Bank, immediate, insert, new_instr, new_value, part, set_def, set_use, undefined,
@@ -98,15 +99,15 @@ cdef Instr* complete(Selector* s, Instr* instr, const OpInfo* info, Value* first
 
 # Operands
 
-cdef inline bint may_be_junk(const Selector* s, const Node* n) noexcept nogil:
-    """Junk in a mask or a VGPR differs between lanes, which a uniform result must not."""
+cdef inline bint may_stay_undefined(const Selector* s, const Node* n) noexcept nogil:
+    """An undefined mask or VGPR may differ between lanes, which a uniform result must not."""
     if s.node.divergent or n.bits > 64:
         return True
     return n.bits > 1 and not choice(s, s.node).on_vector
 
 
 cdef inline Operand literal(const Selector* s, const Node* n) noexcept nogil:
-    if n.op == Op.UNDEF and may_be_junk(s, n):
+    if n.op == Op.UNDEF and may_stay_undefined(s, n):
         return undefined(dwords_of(s, n))
     return immediate(ones(s.target.wave_size) if n.bits == 1 and n.imm else n.imm, dwords_of(s, n))
 
@@ -180,7 +181,7 @@ cdef void fetch_vector(Selector* s, Node* n, Operand* out) noexcept nogil:
         out[0] = whole(copy_in_vgprs(s, n))
         return
     while choice(s, n).is_view:
-        offset += n.imm // 32
+        offset += bit_offset(n) // 32
         n = arg(n, 0)
     out[0] = result(s, n)
     out.offset, out.size = out.offset + offset, size
@@ -211,7 +212,7 @@ cdef void fetch_scalar(Selector* s, Node* n, Operand* out) noexcept nogil:
         out[0] = whole(first_lane_here(s, n))
         return
     while choice(s, n).is_view and not choice(s, n).on_vector:
-        offset += n.imm // 32
+        offset += bit_offset(n) // 32
         n = arg(n, 0)
     if choice(s, n).is_literal:
         out[0] = whole(shared_literal(s, Bank.SGPR, n))

@@ -3,7 +3,6 @@ from gcnback._core.mir.ir cimport (
     READS_CONSTANT, Bank, absent, fixed, immediate, new_value, part, whole,
 )
 from gcnback._core.mir.liveness cimport alignment
-from gcnback._core.mir.select.memory cimport scalar_load_opcode
 from gcnback._core.mir.select.state cimport (
     choice, emit2, emit3, emit_copy, emit_pair, emit_pseudo, own, vector_constant,
 )
@@ -11,11 +10,16 @@ from gcnback._core.support.bits cimport align_up, ones
 from gcnback._core.support.sort cimport sort
 from gcnback._core.target.abi.calling_convention cimport DYNAMIC_LDS, needs_descriptor
 from gcnback._core.target.abi.kernel cimport Space, first_preloaded_sgpr, input_register
+from gcnback._core.target.accesses cimport scalar_load_opcode
 from gcnback._core.target.isa.inst cimport TTMP0
 from gcnback._core.target.isa.opcode cimport Opcode
 
 cdef enum:
     ID_BITS = 10
+    WORKGROUP_X_TTMP = 9
+    WORKGROUP_YZ_TTMP = 7  # Y is its low half.
+    WAVE_ID_TTMP = 8
+    WAVE_ID_FIELD = 5 << 16 | 25  # To s_bfe_u32, this is five bits from bit 25.
     WIDEST_LOAD = 64
     USER_SGPRS = 16
     SEGMENT_ALIGNMENT = 16  # so reading up to the next multiple stays on the arguments' page
@@ -40,15 +44,15 @@ cdef inline Operand trap_register(Selector* s, uint32_t number) noexcept nogil:
 
 cdef Operand architected_id(Selector* s, uint32_t input) noexcept nogil:
     if input == Input.WORKGROUP_X:
-        return trap_register(s, 9)
+        return trap_register(s, WORKGROUP_X_TTMP)
+    both = trap_register(s, WORKGROUP_YZ_TTMP)
     if input == Input.WORKGROUP_Y:
-        return emit2(s, Opcode.S_AND_B32, NULL, trap_register(s, 7), immediate(0xFFFF, 1)).defs[0]
-    return emit2(s, Opcode.S_LSHR_B32, NULL, trap_register(s, 7), immediate(16, 1)).defs[0]
+        return emit2(s, Opcode.S_AND_B32, NULL, both, immediate(0xFFFF, 1)).defs[0]
+    return emit2(s, Opcode.S_LSHR_B32, NULL, both, immediate(16, 1)).defs[0]
 
 
 cdef void select_wave_id(Selector* s, Node* n) noexcept nogil:
-    """It is five bits of ttmp8, from bit 25."""
-    emit2(s, Opcode.S_BFE_U32, own(s), trap_register(s, 8), immediate(5 << 16 | 25, 1))
+    emit2(s, Opcode.S_BFE_U32, own(s), trap_register(s, WAVE_ID_TTMP), immediate(WAVE_ID_FIELD, 1))
 
 
 cdef Operand unpacked_id(Selector* s, Operand packed, uint32_t axis) noexcept nogil:

@@ -6,4 +6,3 @@ from gcnback._core.support.arena cimport Vec
 cdef extern void select_shader_inputs(Selector* s, Vec[Node*] leaves) noexcept nogil
 cdef extern void select_results(Selector* s, Node* n) noexcept nogil
 cdef extern void select_export(Selector* s, Node* n) noexcept nogil
-cdef extern void select_with_fields(Selector* s, Node* n) noexcept nogil

@@ -1,19 +1,18 @@
 from libc.stdint cimport uint32_t
 
+from gcnback._core.dag.immediates cimport export_channel_mask, export_flags, export_target
 from gcnback._core.dag.node cimport Op, arg
-from gcnback._core.mir.ir cimport (
-    ORDERED, Bank, Operand, absent, immediate, new_value, set_use, whole,
-)
+from gcnback._core.mir.ir cimport Bank, Operand, absent, immediate, new_value, set_use, whole
 from gcnback._core.mir.select.abi.inputs cimport architected_id
 from gcnback._core.mir.select.state cimport (
-    as_scalar, as_source, as_vector, choice, dwords_of, emit, emit_pseudo, own,
+    as_scalar, as_source, as_vector, choice, dwords_of, emit, emit_pseudo,
 )
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.calling_convention cimport DYNAMIC_LDS, has_stack
 from gcnback._core.target.abi.kernel cimport Input, ShaderStage
 from gcnback._core.target.abi.shader cimport argument_shift, is_exported
-from gcnback._core.target.isa.inst cimport GDS, HIGH_HALF, VGPR0
-from gcnback._core.target.isa.opcode cimport IN_VGPR, Format, Opcode, format_of, op_info
+from gcnback._core.target.isa.inst cimport VGPR0
+from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Feature, has
 
 
@@ -72,32 +71,9 @@ cdef void select_results(Selector* s, Node* n) noexcept nogil:
 
 
 cdef void select_export(Selector* s, Node* n) noexcept nogil:
-    cdef uint32_t channels = n.imm >> 8 & 255, flags = n.imm >> 16, i
+    cdef uint32_t channels = export_channel_mask(n), flags = export_flags(n), i
     cdef Operand uses[4]
     for i in range(4):
         uses[i] = as_vector(s, arg(n, i)) if is_exported(channels, flags, i) else absent()
     instr = emit(s, Opcode.EXPORT, NULL, uses)
-    instr.mods.imm, instr.mods.channels, instr.mods.flags = n.imm & 255, channels, flags
-
-
-cdef void select_with_fields(Selector* s, Node* n) noexcept nogil:
-    """See `instruction_fields`."""
-    cdef uint32_t op = n.imm & 0xFFFF, i
-    cdef bint is_high = n.imm >> 32
-    cdef Operand uses[4]
-    info = op_info(op)
-    for i in range(n.arity):
-        if info.uses[i].places & IN_VGPR:
-            uses[i] = as_vector(s, arg(n, i))
-        else:
-            uses[i] = as_scalar(s, arg(n, i))
-    instr = emit(s, op, own(s) if n.bits else NULL, uses)
-    instr.mods.imm = n.imm >> 16 & 0xFFFF
-    if n.op == Op.GDS:
-        instr.mods.flags = GDS
-        instr.flags |= ORDERED
-    elif is_high and format_of(s.target, op) == Format.VINTERP:
-        for i in range(n.arity):
-            instr.mods.op_sel |= (info.uses[i].bits == 16) << i
-    elif is_high:
-        instr.mods.flags = HIGH_HALF
+    instr.mods.imm, instr.mods.channels, instr.mods.flags = export_target(n), channels, flags

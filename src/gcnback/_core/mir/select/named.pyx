@@ -1,27 +1,55 @@
 from libc.stdint cimport uint8_t, uint32_t
 
+from gcnback._core.dag.immediates cimport named_immediate, named_opcode, reads_high_halves
 from gcnback._core.dag.modifiers cimport (
     ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, LOW_HALVES_AT, NEG_AT, OP_SEL_AT,
 )
 from gcnback._core.dag.node cimport Op, arg
-from gcnback._core.mir.ir cimport Operand, absent, immediate
-from gcnback._core.mir.select.state cimport as_vector, choice, dwords_of, emit, emit1, emit2, own
-from gcnback._core.target.isa.opcode cimport IN_CONSTANT, Format, Opcode, Trait, format_of, op_info
+from gcnback._core.mir.ir cimport ORDERED, Instr, Operand, absent, immediate
+from gcnback._core.mir.select.state cimport (
+    as_scalar, as_vector, choice, dwords_of, emit, emit1, emit2, own,
+)
+from gcnback._core.target.isa.inst cimport GDS, HIGH_HALF
+from gcnback._core.target.isa.opcode cimport (
+    IN_CONSTANT, IN_VGPR, Format, Opcode, Trait, format_of, op_info,
+)
 
 cdef enum:
     LARGEST_LDS_OFFSET = 0xFFFF
 
 
-cdef void select_matrix(Selector* s, Node* n) noexcept nogil:
-    cdef uint32_t op = n.imm & 0xFFFF
-    if n.op == Op.MATRIX_LOAD:
-        select_transposing_load(s, op, arg(n, 0))
-    else:
-        select_with_modifiers(s, op, n)
+cdef void select_named(Selector* s, Node* n) noexcept nogil:
+    cdef uint32_t op = named_opcode(n), i
+    cdef Operand uses[4]
+    info = op_info(op)
+    for i in range(n.arity):
+        if info.uses[i].places & IN_VGPR:
+            uses[i] = as_vector(s, arg(n, i))
+        else:
+            uses[i] = as_scalar(s, arg(n, i))
+    instr = emit(s, op, own(s) if n.bits else NULL, uses)
+    instr.mods.imm = named_immediate(n)
+    for i in range(n.arity):
+        instr.mods.op_sel_hi |= info.uses[i].is_packed << i
+    if n.op == Op.GDS:
+        instr.mods.flags = GDS
+        instr.flags |= ORDERED
+    elif reads_high_halves(n):
+        choose_high_halves(s, instr)
 
 
-cdef void select_transposing_load(Selector* s, uint32_t op, Node* address) noexcept nogil:
-    cdef uint32_t offset = 0
+cdef void choose_high_halves(Selector* s, Instr* instr) noexcept nogil:
+    cdef uint32_t i
+    if format_of(s.target, instr.op) != Format.VINTERP:
+        instr.mods.flags = HIGH_HALF
+        return
+    for i in range(instr.use_count):
+        instr.mods.op_sel |= (op_info(instr.op).uses[i].bits == 16) << i
+
+
+cdef void select_transposing_load(Selector* s, Node* n) noexcept nogil:
+    cdef uint32_t op = named_opcode(n), offset = 0
+    address = arg(n, 0)
     if format_of(s.target, op) != Format.DS:
         emit2(s, op, own(s), as_vector(s, address), absent())
         return
@@ -35,7 +63,8 @@ cdef inline bint may_be_zero(const Selector* s, const Node* n) noexcept nogil:
     return choice(s, n).is_literal and n.imm == 0
 
 
-cdef void select_with_modifiers(Selector* s, uint32_t op, Node* n) noexcept nogil:
+cdef void select_with_modifiers(Selector* s, Node* n) noexcept nogil:
+    cdef uint32_t op = named_opcode(n)
     info = op_info(op)
     cdef bint takes_zero = info.traits & (Trait.MATRIX | Trait.TIED) == Trait.MATRIX
     cdef Operand uses[4]

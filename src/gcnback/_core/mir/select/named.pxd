@@ -1,0 +1,8 @@
+"""Selects the nodes that name their own instruction."""
+from gcnback._core.dag.node cimport Node
+from gcnback._core.mir.select.state cimport Selector
+
+cdef extern void select_named(Selector* s, Node* n) noexcept nogil
+# This is for a node that has the fields of dag/modifiers.pxd.
+cdef extern void select_with_modifiers(Selector* s, Node* n) noexcept nogil
+cdef extern void select_transposing_load(Selector* s, Node* n) noexcept nogil
