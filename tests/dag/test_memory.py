@@ -278,7 +278,7 @@ def loop_over(target, noalias):
 def test_loads_leave_a_loop_that_cannot_change_them(gpu, target, noalias, in_loop):
     source = loop_over(target, noalias)
     check_against_host(gpu, source, shared=not noalias)
-    [loop] = [b for b in gpu.after("optimize-memory", source).blocks if b.index in b.successors]
+    [loop] = [b for b in gpu.after("hoist-loads", source).blocks if b.index in b.successors]
     assert sum(n.op == "load" for n in loop.nodes) == in_loop
 
 

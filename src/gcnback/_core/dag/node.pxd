@@ -6,6 +6,7 @@ docs/internals/dag.md is the introduction.
 """
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
+from gcnback._core.module.call_graph cimport Component
 from gcnback._core.module.module cimport Module
 from gcnback._core.module.symbols cimport Symbol
 from gcnback._core.support.arena cimport Arena, List, Vec
@@ -162,9 +163,20 @@ cdef struct Loop:
     bint divergent  # lanes may leave it in different iterations
 
 cdef struct FrameObject:
-    uint32_t size  # 0 once it is promoted to values
+    uint32_t size  # It is 0 once the object has become values, or has moved into another's slot.
     uint32_t alignment
     uint32_t offset
+
+cdef struct LdsRange:
+    uint32_t start
+    uint32_t end
+
+# The LDS variables that a kernel's callees name. Their addresses are in program.lds_addresses.
+cdef struct SharedLds:
+    Vec[uint32_t] variables  # These are indices in module.globals, in ascending order.
+    Vec[LdsRange] gaps  # The kernel's own variables may go here, as they may from `end` on.
+    uint32_t end
+    uint64_t bytes  # The kernel needs so many for them, wherever they are placed.
 
 # One operand of a call, and the parameter that receives it.
 cdef struct Passing:
@@ -193,9 +205,8 @@ cdef struct Dag:
     bint noinline
     uint32_t index  # in module.functions
     bint address_taken
-    bint reaches_lds  # a function among those, or itself if it is one, names an LDS variable
-    Dag* reached_from  # these two are dag/ipo/call_effects.pyx's
-    uint8_t conduct
+    SharedLds* shared_lds  # It is NULL unless this or a callee is a function that names LDS.
+    uint8_t call_effects  # These are the CallEffects of a function, or of all that a kernel calls.
     Phase phase
     uint32_t position  # New nodes get these two: see `derive_from`.
     uint32_t sequence
@@ -220,6 +231,9 @@ cdef struct Program:
     Vec[Dag*] functions  # They are numbered as in module.functions.
     Vec[Dag*] compiled  # The passes run on these: after inlining, on those that are still needed.
     Vec[Signature] signatures  # Indirect calls name these.
+    Vec[Component*] call_graph  # It is in bottom-up order, and empty if only kernels are compiled.
+    uint32_t* lds_addresses  # There is one for each of module.globals; see SharedLds.
+    uint32_t dynamic_lds_alignment  # Called functions need dynamic LDS to be so aligned.
     bint changes_float_mode  # Some function does, so all must be built as dag/rounding.pxd says.
 
 
@@ -251,6 +265,16 @@ cdef inline bint is_pinned(const Node* n) noexcept nogil:
 
 cdef inline bint is_const(const Node* n, uint64_t value) noexcept nogil:
     return n.op == Op.CONST and n.imm == value
+
+
+cdef inline bint is_lifetime_marker(const Node* n) noexcept nogil:
+    return n.op == Op.LIFETIME_START or n.op == Op.LIFETIME_END
+
+
+cdef inline Signature* signature_of(Program* program, const Node* call) noexcept nogil:
+    if call.op == Op.CALL:
+        return &program.functions[call.imm].signature
+    return &program.signatures[call.imm]
 
 
 cdef inline Node* resolved(Node* n) noexcept nogil:

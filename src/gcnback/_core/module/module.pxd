@@ -20,7 +20,6 @@ cdef struct Global:
     uint64_t size  # 0 for dynamic LDS
     uint32_t alignment
     bint is_constant
-    uint32_t lds_place  # one more than its address, if functions share it with kernels
     bint is_external  # declared only: the loader finds it
     const uint8_t* data  # NULL if it has no initializer, or is writable and all zeros
     Vec[Relocation] relocations
@@ -49,7 +48,6 @@ cdef struct Module:
     Vec[Symbol*] functions
     Vec[Global] globals
     Vec[Assembly] assemblies
-    uint32_t shared_lds_bytes  # see Global.lds_place
     Abi abi
     Vec[uint8_t] pal_metadata  # what the front end wrote: MessagePack, or else pairs of words
     bint has_pal_pairs

@@ -6,7 +6,6 @@ from gcnback._core.pipeline.job cimport Job
 cdef extern int read_text(Job* job) noexcept nogil
 # Reads the text as MIR, on which the pass in that row is to run.
 cdef extern void read_mir(Job* job, uint32_t row) noexcept nogil
-cdef extern int link_module(Job* job) noexcept nogil
 cdef extern int select_function(Job* job) noexcept nogil
 cdef extern int lower_function(Job* job) noexcept nogil
 cdef extern int emit_module(Job* job) noexcept nogil

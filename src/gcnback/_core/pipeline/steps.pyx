@@ -6,7 +6,6 @@ from gcnback._core.code.object.listing cimport write_listing
 from gcnback._core.code.object.resource_usage cimport cover_callees
 from gcnback._core.code.object.shared_object cimport write_object
 from gcnback._core.dag.analysis.divergence cimport verify_divergence
-from gcnback._core.dag.ipo.lower_calls cimport link_functions
 from gcnback._core.dag.verify cimport verify_dag
 from gcnback._core.llvm.text.parse_module cimport read_module
 from gcnback._core.mir.ir cimport Function, Stage
@@ -45,15 +44,6 @@ cdef void read_mir(Job* job, uint32_t row) noexcept nogil:
 
 cdef inline const char* pass_that_follows(Stage stage) noexcept nogil:
     return b"assign-registers" if stage == Stage.FITTED else b"lower"
-
-
-cdef int link_module(Job* job) noexcept nogil:
-    cdef int inlined = link_functions(&job.program)
-    job.program.compiled.size = 0
-    for dag in job.program.functions:
-        if dag.kernel != NULL:
-            job.program.compiled.push(&job.arena, dag)
-    return inlined
 
 
 cdef void start_function(Job* job, Arena* arena) noexcept nogil:

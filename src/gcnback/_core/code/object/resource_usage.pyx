@@ -1,56 +1,68 @@
+"""The hardware allocates registers and scratch once, at the launch, so a kernel asks for the most
+registers that any callee takes, and for the deepest chain of frames.
+
+One bottom-up sweep over the call graph's components finds both. A recursive component counts each
+of its frames once, and makes the stack dynamic. Every function's own usage must be final.
+"""
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.support.errors cimport invalid
+from gcnback._core.module.call_graph cimport Component, condense_calls
+from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.kernel cimport Kernel, ResourceUsage
 
 ctypedef Kernel* KernelPointer
 
-cdef struct Visit:
-    Kernel* kernel  # the last one that reached it
-    bint is_open
-    uint32_t next_callee
-    uint64_t below  # the deepest stack of its callees, going round no cycle
+# What a component takes, together with all that it calls.
+cdef struct Demand:
+    uint64_t scratch_bytes
+    bint has_dynamic_stack
+    uint32_t sgprs
+    uint32_t vgprs
+    uint32_t agprs
 
 
 cdef void cover_callees(Module* module, Vec[Routine*]* routines) noexcept nogil:
-    cdef Visit* visits = module.arena.make[Visit](module.functions.size)
+    cdef Vec[Kernel*]* callers = module.arena.make[Vec[KernelPointer]]()
     for routine in routines[0]:
         if routine.kernel.calls.callees.size and not routine.kernel.is_function:
-            cover_kernel(module, routine.kernel, visits)
+            callers.push(module.arena, routine.kernel)
+    if callers.size == 0:
+        return
+    cdef Vec[Component*] components = condense_calls(module, callers[0])
+    cdef Demand* demands = module.arena.make[Demand](components.size)
+    for component in components:
+        demand = &demands[component.index]
+        demand.has_dynamic_stack = component.is_recursive
+        for callee in component.callees:
+            cover(demand, &demands[callee.index])
+        for member in component.members:
+            add_function(demand, &member.usage)
+            if not member.is_function:
+                reserve(module, member, demand)
 
 
-cdef void cover_kernel(Module* module, Kernel* kernel, Visit* visits) noexcept nogil:
-    arena = module.arena
-    cdef Vec[KernelPointer]* path = arena.make[Vec[KernelPointer]]()
-    cdef ResourceUsage* total = &kernel.usage
-    visits[kernel.index] = Visit(kernel, True, 0, 0)
-    path.push(arena, kernel)
-    while path.size:
-        caller = path.items[path.size - 1]
-        visit = &visits[caller.index]
-        if visit.next_callee == caller.calls.callees.size:
-            visit.is_open = False
-            path.pop()
-            total.sgprs = max(total.sgprs, caller.usage.sgprs)
-            total.vgprs = max(total.vgprs, caller.usage.vgprs)
-            total.agprs = max(total.agprs, caller.usage.agprs)
-            total.has_dynamic_stack |= caller.usage.has_dynamic_stack
-            continue
-        callee = caller.calls.callees[visit.next_callee]
-        seen = &visits[callee.index]
-        if seen.kernel != kernel:
-            seen[0] = Visit(kernel, True, 0, 0)
-            path.push(arena, callee)
-            continue
-        if seen.is_open:
-            total.has_dynamic_stack = True
-        else:
-            visit.below = max(visit.below, seen.below + callee.usage.scratch_bytes)
-        visit.next_callee += 1
-    cdef uint64_t bytes = total.scratch_bytes + visits[kernel.index].below
-    if bytes > module.target.scratch_limit:
-        invalid(kernel.position, arena.format(
+cdef void cover(Demand* demand, const Demand* other) noexcept nogil:
+    demand.scratch_bytes = max(demand.scratch_bytes, other.scratch_bytes)
+    demand.has_dynamic_stack |= other.has_dynamic_stack
+    demand.sgprs = max(demand.sgprs, other.sgprs)
+    demand.vgprs = max(demand.vgprs, other.vgprs)
+    demand.agprs = max(demand.agprs, other.agprs)
+
+
+cdef void add_function(Demand* demand, const ResourceUsage* usage) noexcept nogil:
+    """Its frame goes on top of the others."""
+    cdef uint64_t depth = demand.scratch_bytes + usage.scratch_bytes
+    cdef Demand own = Demand(depth, usage.has_dynamic_stack, usage.sgprs, usage.vgprs, usage.agprs)
+    cover(demand, &own)
+
+
+cdef void reserve(Module* module, Kernel* kernel, const Demand* demand) noexcept nogil:
+    if demand.scratch_bytes > module.target.scratch_limit:
+        unsupported(kernel.position, module.arena.format(
             "kernel %s needs %llu bytes of scratch memory with its callees, but %s has %u",
-            kernel.name, <unsigned long long>bytes, module.target.name, module.target.scratch_limit,
+            kernel.name, <unsigned long long>demand.scratch_bytes, module.target.name,
+            module.target.scratch_limit,
         ))
-    total.scratch_bytes = bytes
+    usage = &kernel.usage
+    usage.scratch_bytes, usage.has_dynamic_stack = demand.scratch_bytes, demand.has_dynamic_stack
+    usage.sgprs, usage.vgprs, usage.agprs = demand.sgprs, demand.vgprs, demand.agprs

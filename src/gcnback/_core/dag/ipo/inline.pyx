@@ -1,13 +1,22 @@
-"""Works from the kernel downwards, so that the cost is that of the result."""
+"""A call is dear on a GPU: it needs a stack in scratch memory, and makes every argument divergent.
+So there is no cost model. A call stays only if its callee is noinline, is recursive or grows the
+stack, or if the caller has used up its budget.
+
+Inlining is top-down. The calls of each copy go on a worklist, so the time is that of the result,
+and a function that is inlined everywhere is never compiled. `inline_calls` handles one caller, and
+takes each callee as it finds it: only `inline_functions` knows the order.
+"""
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.analysis.clone cimport Region, copy_of, copy_region, image, new_region, scan
 from gcnback._core.dag.analysis.node_map cimport Table, insert, lookup
 from gcnback._core.dag.builder cimport append_arg, erase, make, new_phi, replace, undef
 from gcnback._core.dag.cfg cimport analyze, jump, split_after
-from gcnback._core.dag.node cimport Block, Node, Op, arg, derive_from, has_made
+from gcnback._core.dag.node cimport Block, Dag, Node, Op, arg, derive_from, has_made
+from gcnback._core.module.symbols cimport is_visible
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport unsupported
+from gcnback._core.target.abi.kernel cimport Kernel
 
 # Of the nodes copied into one function; after that, calls stay. docs/using/limits.md states them.
 cdef enum:
@@ -29,11 +38,62 @@ cdef struct Inliner:
     uint32_t limit
 
 
+cdef int inline_functions(Program* program) noexcept nogil:
+    cdef uint32_t done = 0
+    cdef int count = 0
+    find_roots(program)
+    while done < program.compiled.size:
+        dag = program.compiled[done]
+        done += 1
+        if has_made(dag, Op.CALL):
+            count += inline_calls(dag)
+            keep_callees(dag)
+    restore_source_order(program)
+    return count
+
+
+# Choosing the functions to compile
+
+cdef void find_roots(Program* program) noexcept nogil:
+    program.compiled.size = 0
+    for dag in program.functions:
+        if dag.kernel != NULL:
+            dag.kernel.index = dag.index
+            program.compiled.push(dag.module.arena, dag)
+    cdef bint is_library = program.compiled.size == 0
+    for dag in program.functions:
+        if dag.address_taken or is_library and is_visible(dag.symbol):
+            keep_function(dag)
+
+
+cdef void keep_callees(Dag* dag) noexcept nogil:
+    for block in dag.blocks:
+        for n in block.body:
+            if n.op == Op.CALL:
+                keep_function(dag.program.functions[n.imm])
+
+
+cdef void keep_function(Dag* dag) noexcept nogil:
+    if dag.kernel == NULL:
+        dag.kernel = dag.module.arena.make[Kernel]()
+        dag.kernel.name, dag.kernel.position = dag.name, dag.blocks[0].position
+        dag.kernel.index, dag.kernel.is_function = dag.index, True
+        dag.kernel.abi, dag.kernel.calls.follows_gfx = dag.module.abi, dag.module.has_gfx_calls
+        dag.program.compiled.push(dag.module.arena, dag)
+
+
+cdef void restore_source_order(Program* program) noexcept nogil:
+    program.compiled.size = 0
+    for dag in program.functions:
+        if dag.kernel != NULL:
+            program.compiled.push(dag.module.arena, dag)
+
+
+# Inlining into one function
+
 cdef int inline_calls(Dag* dag) noexcept nogil:
     cdef Inliner* inliner
     cdef int count = 0
-    if not has_made(dag, Op.CALL):
-        return 0
     analyze(dag)
     inliner = dag.arena.make[Inliner]()
     inliner.dag, inliner.region = dag, new_region(dag)

@@ -1,11 +1,12 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.builder cimport binary, constant, leaf, replace
+from gcnback._core.dag.builder cimport binary, constant, erase_unused, leaf, replace
 from gcnback._core.dag.node cimport FrameObject, Node, NodePointer, Op, has_made
 from gcnback._core.module.module cimport Global
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport invalid
+from gcnback._core.support.sort cimport upper_bound
 from gcnback._core.target.abi.calling_convention cimport DYNAMIC_LDS, STACK_ALIGNMENT
 from gcnback._core.target.abi.kernel cimport Space
 
@@ -43,14 +44,22 @@ cdef Node* frame_base(Dag* dag, uint32_t alignment) noexcept nogil:
     return leaf(dag, Op.FRAME, 32, dag.frame.size - 1)
 
 
+cdef bint is_shared(Dag* dag, uint32_t variable) noexcept nogil:
+    if dag.shared_lds == NULL:
+        return False
+    variables = &dag.shared_lds.variables
+    after = upper_bound(variables.begin(), variables.end(), variable)
+    return after != variables.begin() and after[-1] == variable
+
+
 cdef void lay_out_lds(Dag* dag, Vec[Node*]* variables) noexcept nogil:
     """First those that functions use. Dynamic ones, which have no size, all start at the end."""
-    cdef uint64_t size = dag.module.shared_lds_bytes if dag.reaches_lds else 0
+    cdef uint64_t size = dag.shared_lds.end if dag.shared_lds != NULL else 0
     cdef const Global* variable
     for n in variables[0]:
         variable = &dag.module.globals[n.imm]
-        if variable.lds_place and dag.reaches_lds:
-            replace(dag, n, constant(dag, 32, variable.lds_place - 1))
+        if is_shared(dag, n.imm):
+            replace(dag, n, constant(dag, 32, dag.program.lds_addresses[n.imm]))
         elif variable.size:
             size = align_up(size, max(variable.alignment, 1U))
             replace(dag, n, constant(dag, 32, size))
@@ -66,20 +75,20 @@ cdef void lay_out_lds(Dag* dag, Vec[Node*]* variables) noexcept nogil:
 
 
 cdef uint32_t dynamic_alignment(Dag* dag, Vec[Node*]* variables) noexcept nogil:
-    cdef uint32_t alignment = 1, i
+    cdef uint32_t alignment = 1
     globals = &dag.module.globals
     for n in variables[0]:
         if n.op != Op.DEAD:
             alignment = max(alignment, globals.items[n.imm].alignment)
-    for i in range(globals.size if dag.kernel.calls.callee_inputs >> DYNAMIC_LDS & 1 else 0):
-        if globals.items[i].space == Space.LDS and globals.items[i].size == 0:
-            alignment = max(alignment, globals.items[i].alignment)
+    if dag.kernel.calls.callee_inputs >> DYNAMIC_LDS & 1:
+        alignment = max(alignment, dag.program.dynamic_lds_alignment)
     return alignment
 
 
-cdef void lay_out_memory(Dag* dag) noexcept nogil:
+cdef int lay_out_memory(Dag* dag) noexcept nogil:
     cdef Vec[Node*]* found = dag.arena.make[Vec[NodePointer]](3)
     if has_made(dag, Op.FRAME) or has_made(dag, Op.ADDRESS):
+        erase_unused(dag)
         for n in dag.nodes:
             if n.op == Op.FRAME:
                 found[0].push(dag.arena, n)
@@ -90,3 +99,4 @@ cdef void lay_out_memory(Dag* dag) noexcept nogil:
             replace(dag, n, constant(dag, 32, 0))
     lay_out_frame(dag, &found[0])
     lay_out_lds(dag, &found[1])
+    return found[0].size + found[1].size

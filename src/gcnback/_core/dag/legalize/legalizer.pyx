@@ -18,7 +18,6 @@ from gcnback._core.dag.combine.worklist cimport combine_and_expand, tidy
 from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.legality cimport is_legal
 from gcnback._core.dag.legalize.floats cimport expand_float
-from gcnback._core.dag.legalize.frame_and_lds cimport lay_out_memory
 from gcnback._core.dag.legalize.halves cimport pack_halves
 from gcnback._core.dag.legalize.integers cimport expand_integer
 from gcnback._core.dag.legalize.memory cimport expand_access
@@ -71,7 +70,6 @@ cdef int legalize(Dag* dag) noexcept nogil:
     cdef uint32_t head = 0, expansions = 0, i = 0
     erase_unused(dag)
     cdef uint64_t most_nodes = BASIC_GROWTH + <uint64_t>GROWTH_PER_NODE * dag.nodes.size
-    lay_out_memory(dag)
     while i < dag.nodes.size:  # packing makes more
         n = dag.nodes[i]
         i += 1

@@ -7,11 +7,11 @@ only feed effects, and lets loads of constants go ahead of it. Values that leave
 """
 from libc.stdint cimport uint8_t, uint32_t
 
+from gcnback._core.dag.analysis.call_effects cimport (
+    HAS_EFFECTS, TAKES_DERIVATIVES, effects_of_call, is_seen_outside,
+)
 from gcnback._core.dag.builder cimport append_arg, erase, make, new_phi, pin, set_arg, undef
 from gcnback._core.dag.cfg cimport add_edge, jump, split_after
-from gcnback._core.dag.ipo.call_effects cimport (
-    HAS_EFFECTS, TAKES_DERIVATIVES, conduct_of, is_seen_outside,
-)
 from gcnback._core.dag.node cimport INVARIANT, Block, NodePointer, Op, arg, derive_from, is_pinned
 from gcnback._core.dag.placement cimport place
 from gcnback._core.dag.resources cimport needs_quads
@@ -95,7 +95,7 @@ cdef void mark_results_of_effects(Guarder* g) noexcept nogil:
 cdef void mark_what_helpers_need(Guarder* g) noexcept nogil:
     cdef uint32_t i
     for n in g.nodes:
-        if conduct_of(g.dag, n) & TAKES_DERIVATIVES:
+        if effects_of_call(g.dag, n) & TAKES_DERIVATIVES:
             mark(g, n, HELPERS_NEED)
         for i in range(0 if has_visible_effect(g, n) else n.arity):
             mark(g, arg(n, i), HELPERS_NEED)
@@ -108,7 +108,7 @@ cdef void mark_what_helpers_need(Guarder* g) noexcept nogil:
 cdef void check_calls(Guarder* g) noexcept nogil:
     """A callee has no live mask to keep helpers from its effects."""
     for n in g.nodes:
-        if g.marks[n.id] & HELPERS_NEED and conduct_of(g.dag, n) & HAS_EFFECTS:
+        if g.marks[n.id] & HELPERS_NEED and effects_of_call(g.dag, n) & HAS_EFFECTS:
             unsupported(
                 n.position,
                 "helper lanes would have to call a function that stores or exports: let it be "

@@ -12,14 +12,14 @@ runs with the helpers unmarked. exact_mode.pyx guards the effects before that pl
     discard                     Helpers leave.
     export
 
-It requires that calls are linked. It ensures that exec changes only at the ends of blocks.
+It requires that calls are lowered. It ensures that exec changes only at the ends of blocks.
 """
 from libc.stdint cimport uint32_t
 
+from gcnback._core.dag.analysis.call_effects cimport TAKES_DERIVATIVES, effects_of_call
 from gcnback._core.dag.builder cimport constant, erase, pin, remove_dead_nodes, replace
 from gcnback._core.dag.cfg cimport jump, split_after
 from gcnback._core.dag.immediates cimport start_kind
-from gcnback._core.dag.ipo.call_effects cimport TAKES_DERIVATIVES, conduct_of, find_conduct
 from gcnback._core.dag.node cimport Block, Flag, Node, Op, arg, derive_from, has_made, is_const
 from gcnback._core.dag.prepare.exact_mode cimport guard_effects
 from gcnback._core.dag.prepare.normalize cimport normalize_cfg
@@ -41,7 +41,7 @@ cdef bint is_reason(const Dag* dag, const Node* n) noexcept nogil:
     """Only pixels have implicit derivatives."""
     if n.op == Op.WQM:
         return n.imm != SOFT
-    if conduct_of(dag, n) & TAKES_DERIVATIVES:
+    if effects_of_call(dag, n) & TAKES_DERIVATIVES:
         return True
     return dag.kernel.shader.stage == ShaderStage.PIXEL and (
         needs_quads(n) or has_quad_outputs(dag, n)
@@ -218,7 +218,6 @@ cdef int decide_modes(Dag* dag) noexcept nogil:
     cdef int switches = 0
     if dag.kernel.shader.stage != ShaderStage.PIXEL and not names_helpers(dag):
         return 0
-    find_conduct(dag)
     if not survey(dag):
         return 0
     remove_dead_nodes(dag)

@@ -1,5 +1,4 @@
 """Moves loads that give the same value in every iteration out of innermost loops."""
-from gcnback._core.dag.analysis.alias cimport Aliases
+from gcnback._core.dag.node cimport Dag
 
-# The CFG must be analyzed and reducible, and is so afterwards.
-cdef extern int hoist_loads(Aliases* aliases) noexcept nogil
+cdef extern int hoist_loads(Dag* dag) noexcept nogil

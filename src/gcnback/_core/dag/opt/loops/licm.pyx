@@ -1,12 +1,14 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.analysis.alias cimport Location, locate, may_overlap, orders_memory
+from gcnback._core.dag.analysis.alias cimport (
+    Aliases, Location, locate, may_overlap, new_aliases, orders_memory,
+)
 from gcnback._core.dag.analysis.availability cimport Search, is_ready
 from gcnback._core.dag.analysis.loop_shape cimport (
     back_index, exits_only_from, has_one_entry_and_latch, latch_of,
 )
 from gcnback._core.dag.cfg cimport analyze, split_edge
-from gcnback._core.dag.node cimport Block, Dag, Loop, Node, Op, arg, dominates
+from gcnback._core.dag.node cimport Block, Loop, Node, Op, arg, dominates
 from gcnback._core.support.arena cimport Vec
 
 cdef enum:
@@ -19,11 +21,13 @@ cdef struct Hoister:
     Vec[Location] stores  # of the loop
 
 
-cdef int hoist_loads(Aliases* aliases) noexcept nogil:
-    dag = aliases.dag
+cdef int hoist_loads(Dag* dag) noexcept nogil:
+    analyze(dag)
+    if dag.loops.size == 0 or dag.irreducible:
+        return 0
     cdef Hoister* hoister = dag.arena.make[Hoister]()
     cdef int count = 0
-    hoister.aliases, hoister.search.dag = aliases, dag
+    hoister.aliases, hoister.search.dag = new_aliases(dag), dag
     for loop in dag.loops:
         if not loop.has_children and has_one_entry_and_latch(loop) and list_stores(hoister, loop):
             count += hoist_from(hoister, loop)

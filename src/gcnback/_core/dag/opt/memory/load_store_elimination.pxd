@@ -1,4 +1,4 @@
 """Removes loads whose values are known, and stores that nothing can see."""
 from gcnback._core.dag.node cimport Dag
 
-cdef extern int optimize_memory(Dag* dag) noexcept nogil
+cdef extern int eliminate_accesses(Dag* dag) noexcept nogil

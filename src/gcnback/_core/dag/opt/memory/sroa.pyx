@@ -10,7 +10,8 @@ from gcnback._core.dag.builder cimport (
 )
 from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.known_bits cimport low_zeros
-from gcnback._core.dag.node cimport EQ, SIGN_EXTENDS, VOLATILE, Node, Op, arg, derive_from
+from gcnback._core.dag.node cimport EQ, VOLATILE, Node, Op, arg, derive_from
+from gcnback._core.dag.opt.memory.loads cimport replace_load
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport trailing_zeros
 
@@ -225,8 +226,7 @@ cdef void rewrite_load(Promotion* promotion, const Site* site) noexcept nogil:
             offset += site.stride
             is_here = icmp(dag, EQ, actual, constant(dag, 32, offset))
             value = select_words(promotion, is_here, read_bytes(promotion, site, offset), value)
-    extension = Op.SEXT if load.access.flags & SIGN_EXTENDS else Op.ZEXT
-    replace(dag, load, resize(dag, extension, load.bits, value))
+    replace_load(dag, load, value)
 
 
 cdef void write_bytes(

@@ -8,9 +8,10 @@ from gcnback._core.dag.analysis.alias cimport (
     Aliases, Location, differ_by_constant, is_plain, locate, may_overlap, new_aliases,
     orders_memory,
 )
-from gcnback._core.dag.builder cimport erase, extract, make, pin, replace, resize
+from gcnback._core.dag.builder cimport erase, extract, make, pin, resize
 from gcnback._core.dag.known_bits cimport low_zeros
 from gcnback._core.dag.node cimport NONTEMPORAL, SIGN_EXTENDS, Node, Op, arg, derive_from
+from gcnback._core.dag.opt.memory.loads cimport replace_load
 from gcnback._core.dag.resources cimport only_reads_resource
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport trailing_zeros
@@ -166,8 +167,7 @@ cdef Node* merge_loads(
     for i in range(length):
         load = run[i].node
         part = extract(dag, wide, 8 * (run[i].at.offset - run[0].at.offset), 8 * load.access.size)
-        extension = Op.SEXT if load.access.flags & SIGN_EXTENDS else Op.ZEXT
-        replace(dag, load, resize(dag, extension, load.bits, part))
+        replace_load(dag, load, part)
     return wide
 
 

@@ -1,7 +1,6 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.ipo.lower_calls cimport signature_of
-from gcnback._core.dag.node cimport Op, arg, is_const
+from gcnback._core.dag.node cimport Op, arg, is_const, signature_of
 from gcnback._core.mir.ir cimport (
     Bank, Instr, Operand, OperandKind, fixed, immediate, insert, new_instr, new_value, set_def,
     set_use, whole,

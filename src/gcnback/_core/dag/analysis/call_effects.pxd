@@ -2,23 +2,20 @@
 from libc.stdint cimport uint8_t
 
 from gcnback._core.dag.node cimport (
-    OP_CONVERGENT, OP_EFFECT, OP_TERMINATOR, Dag, Node, Op, has_trait,
+    OP_CONVERGENT, OP_EFFECT, OP_TERMINATOR, Dag, Node, Op, has_trait, is_lifetime_marker,
 )
 from gcnback._core.target.abi.kernel cimport ShaderStage, Space
 
-cdef enum Conduct:
+cdef enum CallEffect:
     TAKES_DERIVATIVES = 1
     HAS_EFFECTS = 2
 
-# Sets the `conduct` of each function that the shader reaches: its own, and that of all it calls.
-cdef extern void find_conduct(Dag* shader) noexcept nogil
 
-
-cdef inline uint8_t conduct_of(const Dag* dag, const Node* n) noexcept nogil:
+cdef inline uint8_t effects_of_call(const Dag* dag, const Node* n) noexcept nogil:
     """An indirect call may do what any of the shader's callees does."""
     if n.op != Op.CALL and n.op != Op.CALL_INDIRECT or dag.kernel.shader.stage != ShaderStage.PIXEL:
         return 0
-    return dag.program.functions.items[n.imm].conduct if n.op == Op.CALL else dag.conduct
+    return dag.program.functions.items[n.imm].call_effects if n.op == Op.CALL else dag.call_effects
 
 
 cdef inline bint is_seen_outside(const Node* n) noexcept nogil:
@@ -29,4 +26,4 @@ cdef inline bint is_seen_outside(const Node* n) noexcept nogil:
         return n.access.space != Space.PRIVATE
     if has_trait(n.op, OP_CONVERGENT) or has_trait(n.op, OP_TERMINATOR) or n.op == Op.FENCE:
         return False
-    return has_trait(n.op, OP_EFFECT)
+    return has_trait(n.op, OP_EFFECT) and not is_lifetime_marker(n)

@@ -1,0 +1,114 @@
+"""A function is compiled once for all its callers, so each side needs a summary of the other.
+
+Upwards go the inputs that a callee reads, such as the work-item ids, which every caller must keep
+and pass on, and the effects of a call. Downwards go the bounds on the launch and the float mode.
+Each direction takes one sweep over the components of the call graph, as in LLVM's function-attrs.
+
+It requires the call graph and lowered calls. It sets entry.inputs, calls.callee_inputs and
+call_effects, and gives every function its KernelAttributes.
+"""
+from libc.stdint cimport uint8_t, uint32_t
+
+from gcnback._core.dag.analysis.call_effects cimport HAS_EFFECTS, TAKES_DERIVATIVES, is_seen_outside
+from gcnback._core.dag.builder cimport remove_dead_nodes
+from gcnback._core.dag.node cimport Dag, Op
+from gcnback._core.dag.resources cimport needs_quads
+from gcnback._core.module.call_graph cimport Component
+from gcnback._core.support.errors cimport unsupported
+from gcnback._core.target.abi.calling_convention cimport DYNAMIC_LDS
+from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP, Input, KernelAttributes, Space
+from gcnback._core.target.abi.lane_modes cimport SOFT
+
+cdef struct Summary:
+    uint32_t inputs  # This and the effects cover the component and all that it calls.
+    uint8_t effects
+    bint is_launched  # Some kernel reaches it, and `launch` suits all that do.
+    KernelAttributes launch
+
+
+cdef int propagate_attributes(Program* program) noexcept nogil:
+    cdef uint32_t count = program.call_graph.size, i
+    if count == 0:
+        return 0
+    cdef Summary* summaries = program.dag_region.make[Summary](count)
+    for i in range(count):
+        pass_needs_up(program, program.call_graph[i], summaries)
+    for i in reversed(range(count)):
+        pass_launch_down(program.call_graph[i], summaries)
+    return count
+
+
+# Upwards
+
+cdef void pass_needs_up(Program* program, Component* component, Summary* summaries) noexcept nogil:
+    summary = &summaries[component.index]
+    for callee in component.callees:
+        summary.inputs |= summaries[callee.index].inputs
+        summary.effects |= summaries[callee.index].effects
+    cdef uint32_t inputs_below = summary.inputs
+    for member in component.members:
+        if member.is_function:
+            summary.inputs |= own_inputs(program.functions[member.index])
+            summary.effects |= own_effects(program.functions[member.index])
+    for member in component.members:
+        member.calls.callee_inputs = summary.inputs if component.is_recursive else inputs_below
+        program.functions[member.index].call_effects = summary.effects
+        if member.is_function:
+            member.entry.inputs = summary.inputs
+
+
+cdef uint32_t own_inputs(Dag* dag) noexcept nogil:
+    cdef uint32_t inputs = 0
+    remove_dead_nodes(dag)
+    for n in dag.nodes:
+        if n.op == Op.INPUT:
+            inputs |= 1 << n.imm
+        elif n.op == Op.ADDRESS:
+            variable = &dag.module.globals[n.imm]
+            if variable.space == Space.LDS and variable.size == 0:
+                inputs |= 1 << DYNAMIC_LDS
+    if dag.kernel.calls.follows_gfx and inputs:
+        unsupported(dag.kernel.position, dag.arena.format(
+            "amdgpu_gfx gives '@%s' none of a kernel's ids or pointers, nor dynamic LDS", dag.name
+        ))
+    if inputs & (1 << Input.WORKITEM_Y | 1 << Input.WORKITEM_Z):  # The three share a register.
+        inputs |= 1 << Input.WORKITEM_X
+    return inputs
+
+
+cdef uint8_t own_effects(Dag* dag) noexcept nogil:
+    cdef uint8_t effects = 0
+    for block in dag.blocks:
+        for n in block.body:
+            if needs_quads(n) or n.op == Op.STRICT_WQM or n.op == Op.WQM and n.imm != SOFT:
+                effects |= TAKES_DERIVATIVES
+            if is_seen_outside(n):
+                effects |= HAS_EFFECTS
+    return effects
+
+
+# Downwards
+
+cdef void pass_launch_down(Component* component, Summary* summaries) noexcept nogil:
+    summary = &summaries[component.index]
+    for member in component.members:
+        if not member.is_function:
+            add_launch(summary, &member.attributes)
+        elif summary.is_launched:
+            member.attributes = summary.launch
+        if member.attributes.max_workgroup_size == 0:
+            member.attributes.max_workgroup_size = LARGEST_WORKGROUP
+    if summary.is_launched:
+        for callee in component.callees:
+            add_launch(&summaries[callee.index], &summary.launch)
+
+
+cdef void add_launch(Summary* summary, const KernelAttributes* other) noexcept nogil:
+    """Code for the mode that keeps denormals never changes the mode, so it serves a mixture."""
+    launch = &summary.launch
+    if not summary.is_launched:
+        summary.is_launched = launch.flushes_f32 = launch.flushes_f16_f64 = True
+    launch.max_workgroup_size = max(launch.max_workgroup_size, other.max_workgroup_size)
+    launch.min_waves = max(launch.min_waves, other.min_waves)
+    launch.flushes_f32 = launch.flushes_f32 and other.flushes_f32
+    launch.flushes_f16_f64 = launch.flushes_f16_f64 and other.flushes_f16_f64

@@ -1,0 +1,71 @@
+"""The graph has an edge for each call that inlining left. Nothing is known of a function pointer,
+so an indirect call may reach every function whose address is taken.
+
+Later passes may delete a call, but never add one, so the graph stays a safe bound.
+"""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.node cimport Dag, Op, has_made
+from gcnback._core.module.call_graph cimport condense_calls, new_indirect_callee
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.target.abi.kernel cimport Kernel
+
+ctypedef Kernel* KernelPointer
+
+cdef struct CallFinder:
+    Program* program
+    Kernel* indirect_callee
+    Kernel** latest_caller  # There is one for each function.
+    Vec[Kernel*] compiled
+
+
+cdef int build_call_graph(Program* program) noexcept nogil:
+    cdef CallFinder* finder = NULL
+    cdef uint32_t edges = 0
+    cdef bint has_functions = False
+    for dag in program.compiled:
+        has_functions |= dag.kernel.is_function
+        if may_use_stack_pointer(dag):
+            finder = new_finder(program) if finder == NULL else finder
+            find_callees(finder, dag)
+            edges += dag.kernel.calls.callees.size
+    if has_functions:
+        finder = new_finder(program) if finder == NULL else finder
+        program.call_graph = condense_calls(program.module, finder.compiled)
+    return edges
+
+
+cdef inline bint may_use_stack_pointer(const Dag* dag) noexcept nogil:
+    return (
+        has_made(dag, Op.CALL) or has_made(dag, Op.CALL_INDIRECT)
+        or has_made(dag, Op.DYNAMIC_ALLOCA) or has_made(dag, Op.STACK_RESTORE)
+    )
+
+
+cdef CallFinder* new_finder(Program* program) noexcept nogil:
+    module = program.module
+    cdef CallFinder* finder = program.dag_region.make[CallFinder]()
+    finder.program, finder.indirect_callee = program, new_indirect_callee(module)
+    finder.latest_caller = program.dag_region.make[KernelPointer](program.functions.size)
+    for dag in program.compiled:
+        finder.compiled.push(dag.arena, dag.kernel)
+        if dag.address_taken and dag.kernel.is_function:
+            finder.indirect_callee.calls.callees.push(module.arena, dag.kernel)
+    return finder
+
+
+cdef void find_callees(CallFinder* finder, Dag* dag) noexcept nogil:
+    cdef bint calls_indirectly = False
+    calls = &dag.kernel.calls
+    for block in dag.blocks:
+        for n in block.body:
+            if n.op == Op.CALL and finder.latest_caller[n.imm] != dag.kernel:
+                finder.latest_caller[n.imm] = dag.kernel
+                calls.callees.push(dag.module.arena, finder.program.functions[n.imm].kernel)
+            calls_indirectly |= n.op == Op.CALL_INDIRECT
+            calls.has_dynamic_allocas |= n.op in (Op.DYNAMIC_ALLOCA, Op.STACK_RESTORE)
+    if calls_indirectly and finder.indirect_callee.calls.callees.size:
+        calls.callees.push(dag.module.arena, finder.indirect_callee)
+    calls.makes_calls = calls_indirectly or calls.callees.size != 0
+    # An address may also have come from outside the module.
+    dag.kernel.usage.has_dynamic_stack = calls_indirectly or calls.has_dynamic_allocas

@@ -1,0 +1,53 @@
+"""This is constant folding for loads. One at a constant offset in a constant global gives bytes of
+the initializer.
+
+It requires addresses of the form base + constant, which separate-offsets leaves. It runs after
+unrolling, which is what makes the index of a table constant.
+"""
+from libc.stdint cimport uint32_t, uint64_t
+
+from gcnback._core.dag.analysis.alias cimport Aliases, Location, is_plain, locate, new_aliases
+from gcnback._core.dag.builder cimport constant, make
+from gcnback._core.dag.node cimport Node, NodePointer, Op, derive_from, has_made
+from gcnback._core.dag.opt.memory.loads cimport replace_load
+from gcnback._core.target.abi.kernel cimport Space
+
+
+cdef int fold_constant_loads(Dag* dag) noexcept nogil:
+    cdef int count = 0
+    if not has_made(dag, Op.ADDRESS):
+        return 0
+    aliases = new_aliases(dag)
+    for block in dag.blocks:
+        following = block.body.first
+        while (n := following) != NULL:
+            following = n.next
+            if n.op == Op.LOAD and n.access.space != Space.LDS and is_plain(n):
+                count += fold_load(aliases, n)
+    return count
+
+
+cdef bint fold_load(Aliases* aliases, Node* load) noexcept nogil:
+    at = locate(aliases, load)
+    derive_from(aliases.dag, load)
+    value = initial_value(aliases.dag, &at)
+    if value != NULL:
+        replace_load(aliases.dag, load, value)
+    return value != NULL
+
+
+cdef Node* initial_value(Dag* dag, const Location* at) noexcept nogil:
+    """It is NULL unless the bytes lie in a constant global."""
+    cdef Node** parts
+    cdef uint32_t i
+    if at.base.op != Op.ADDRESS:
+        return NULL
+    variable = &dag.module.globals[at.base.imm]
+    if not variable.is_constant or variable.data == NULL or variable.relocations.size:
+        return NULL
+    if at.offset < 0 or <uint64_t>at.offset + at.size > variable.size:
+        return NULL
+    parts = dag.arena.make[NodePointer](at.size)
+    for i in range(at.size):
+        parts[i] = constant(dag, 8, variable.data[at.offset + i])
+    return make(dag, Op.CONCAT, 8 * at.size, at.size, parts, 0, 0)
