@@ -19,9 +19,11 @@ ALLOWED = {
     "target/abi": "support target/isa",
     "target/asm": "support target/isa code code/late",
     "module": "support target/*",
-    "llvm/build": f"{COMMON} dag llvm/intrinsics llvm/text",
-    "llvm/intrinsics": f"{COMMON} dag llvm/build llvm/text",
-    "llvm/text": f"{COMMON} dag llvm/build",
+    "llvm/build": f"{COMMON} dag llvm/build/*",
+    "llvm/build/abi": f"{COMMON} dag llvm/build/body",
+    "llvm/build/body": f"{COMMON} dag llvm/build/abi llvm/intrinsics/*",
+    "llvm/intrinsics": f"{COMMON} dag llvm/build/* llvm/intrinsics/*",
+    "llvm/text": f"{COMMON} dag llvm/build llvm/build/body",
     "dag": COMMON,
     "dag/analysis": COMMON,
     "dag/ipo": f"{COMMON} dag/analysis",
@@ -95,6 +97,12 @@ def test_each_folder_uses_only_what_it_may():
 def test_an_edge_that_is_not_listed_is_wrong(user, used):
     assert folders_used(f"from gcnback._core.{used.replace('/', '.')}.x cimport y") == {used}
     assert not may_use(user, used)
+
+
+def test_dags_are_built_without_the_text():
+    """Any other front end builds with the same functions."""
+    users = [f for f in ALLOWED if f.startswith(("llvm/build", "llvm/intrinsics"))]
+    assert users and not [user for user in users if may_use(user, "llvm/text")]
 
 
 def test_no_other_spelling_of_a_cimport_escapes_the_check():

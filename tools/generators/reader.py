@@ -1,4 +1,4 @@
-"""Turns the reader's tables of keywords and of intrinsics into enums and look-up tables."""
+"""Turns the reader's tables of keywords, of vocabulary and of intrinsics into enums and look-up tables."""
 
 import re
 import string
@@ -9,7 +9,7 @@ from .exports import find_export
 
 LEXEMES = [
     "END", "BAD", "WORD", "LOCAL_NAME", "GLOBAL_NAME", "LABEL_NAME", "METADATA_NAME", "COMDAT_NAME",
-    "GROUP", "INTEGER", "FLOAT_LITERAL", "STRING", "INTEGER_TYPE", "DOTS",
+    "GROUP", "INTEGER", "FLOAT_LITERAL", "STRING", "INTEGER_TYPE", "DOTS", "ATTACHMENT",
 ]  # fmt: skip
 PUNCTUATION = {
     "COMMA": ",", "EQUALS": "=", "STAR": "*", "BANG": "!", "BAR": "|",
@@ -23,7 +23,7 @@ OPENERS = {
     string.ascii_letters: "WORD", string.digits + "+-": "INTEGER", "%": "LOCAL_NAME",
     "@": "GLOBAL_NAME", "!": "METADATA_NAME",
 }  # fmt: skip
-HEADER = '#pragma once\n#include "gcnback/_core/llvm/text/words.hpp"\n'
+HEADER = '#pragma once\n#include "gcnback/_core/llvm/build/words.hpp"\n'
 
 # The shapes that stand for a call's one overloaded type come first.
 SHAPES = {
@@ -39,6 +39,8 @@ PROCESSORS = {
     "rdna": "target.family >= Family.GFX10_1",
     "rdna3": "target.family >= Family.GFX11",
 }
+
+Roles = dict[str, dict[str, str]]  # Each heading has words, and each word has a value.
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,15 @@ class Intrinsic:
 
 def generate(core: Path) -> dict[str, str]:
     roles = _read_roles(core / "llvm/text/keywords.table")
-    keywords = list(dict.fromkeys(word for role in roles.values() for word in role))
+    enums = _split_enums(_read_roles(core / "llvm/build/vocabulary.table"))
+    words = [word for group in (roles, *enums.values()) for word in _words(group)]
+    keywords = list(dict.fromkeys(word for word in words if not word.startswith('"')))
     intrinsics = _read_intrinsics(sorted(core.glob("llvm/intrinsics/tables/*.table")))
     lowerings = list(dict.fromkeys(row.lowering for row in intrinsics))
     return {
-        "tokens.pxi": _token_declarations(keywords, roles),
+        "vocabulary.pxi": _vocabulary_declarations(enums),
+        "vocabulary.hpp": _vocabulary_tables(enums),
+        "tokens.pxi": _token_declarations(keywords, roles, enums),
         "tokens.hpp": _token_tables(keywords),
         "intrinsics.pxi": _intrinsic_declarations(lowerings),
         "intrinsics.hpp": _intrinsic_table(intrinsics, lowerings),
@@ -78,8 +84,8 @@ def _rows(path: Path) -> list[list[str]]:
     return [line.split() for line in lines if line and not line.startswith("#")]
 
 
-def _read_roles(path: Path) -> dict[str, dict[str, str]]:
-    roles: dict[str, dict[str, str]] = {}
+def _read_roles(path: Path) -> Roles:
+    roles: Roles = {}
     for entry in (entry for row in _rows(path) for entry in row):
         if entry.startswith("["):
             role = roles[entry.strip("[]")] = {}
@@ -87,6 +93,20 @@ def _read_roles(path: Path) -> dict[str, dict[str, str]]:
             word, _, value = entry.partition("=")
             role[word] = value or "0"
     return roles
+
+
+def _split_enums(roles: Roles) -> dict[str, Roles]:
+    """A heading with a capital begins an enum, and is the first of its roles."""
+    enums: dict[str, Roles] = {}
+    for heading, words in roles.items():
+        if heading[0].isupper():
+            enum = enums[heading] = {}
+        enum[heading] = words
+    return enums
+
+
+def _words(roles: Roles) -> list[str]:
+    return list(dict.fromkeys(word for role in roles.values() for word in role))
 
 
 def _read_intrinsics(paths: list[Path]) -> list[Intrinsic]:
@@ -101,8 +121,8 @@ def _enum(name: str, members: list[str]) -> list[str]:
     return [f"cdef enum {name}:", *(f"    {member}" for member in members)]
 
 
-def _switch(header: str, subject: str, cases: dict[str, str], default: int) -> list[str]:
-    lines = [f"cdef inline int {header} noexcept nogil:"]
+def _switch(header: str, subject: str, cases: dict[str, str], default: int | str) -> list[str]:
+    lines = [f"cdef inline {header} noexcept nogil:"]
     for index, (case, value) in enumerate(cases.items()):
         keyword = "elif" if index else "if"
         lines += [f"    {keyword} {subject} == {case}:", f"        return {value}"]
@@ -113,11 +133,69 @@ def _member(word: str) -> str:
     return "NULL_POINTER" if word == "null" else re.sub(r"\W", "_", word.strip('"')).upper()
 
 
-def _token_declarations(keywords: list[str], roles: dict[str, dict[str, str]]) -> str:
-    lines = _enum("Token", [*LEXEMES, *PUNCTUATION, *map(_member, keywords), "TOKEN_COUNT"])
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=.)(?=[A-Z])", "_", name).lower()
+
+
+def _strings(words: list[str]) -> list[str]:
+    return ['"' + word.strip('"') + '"' for word in words]
+
+
+def _role_functions(enum: str, roles: Roles) -> list[str]:
+    lines = []
     for role, words in roles.items():
-        cases = {f"Token.{_member(word)}": value for word, value in words.items()}
-        lines += _switch(f"as_{role}(Token token)", "token", cases, -1)
+        cases = {f"{enum}.{_member(word)}": value for word, value in words.items()}
+        if role != enum:
+            lines += _switch(f"int as_{role}({enum} word)", "word", cases, -1)
+    return lines
+
+
+def _is_quoted(roles: Roles) -> bool:
+    return _words(roles)[0].startswith('"')
+
+
+def _vocabulary_declarations(enums: dict[str, Roles]) -> str:
+    lines = []
+    for enum, roles in enums.items():
+        name = _snake_case(enum)
+        upper = name.upper()
+        lines += [
+            *_enum(enum, [f"NO_{upper}", *map(_member, _words(roles)), f"{upper}_COUNT"]),
+            *_role_functions(enum, roles),
+            'cdef extern from "vocabulary.hpp" nogil:',
+            f"    const char* const {upper}_TEXTS[]",
+            f"    const Lexicon {upper}_WORDS" * _is_quoted(roles),
+            f"cdef inline const char* {name}_text({enum} word) noexcept nogil:",
+            f"    return {upper}_TEXTS[<int>word]",
+        ]
+        if _is_quoted(roles):
+            lines += [
+                f"cdef inline {enum} {name}_named(const Name* text) noexcept nogil:",
+                f"    return <{enum}>value_in(&{upper}_WORDS, text)",
+            ]
+    return "\n".join(lines) + "\n"
+
+
+def _vocabulary_tables(enums: dict[str, Roles]) -> str:
+    text = HEADER
+    for enum, roles in enums.items():
+        upper, words = _snake_case(enum).upper(), _words(roles)
+        text += _array(f"char *const {upper}_TEXTS", _strings(["", *words]))
+        if _is_quoted(roles):
+            values = {word.strip('"'): (value, 0) for value, word in enumerate(words, 1)}
+            text += _lexicon(f"{upper}_WORDS", values)
+    return text
+
+
+def _token_declarations(keywords: list[str], roles: Roles, enums: dict[str, Roles]) -> str:
+    lines = _enum("Token", [*LEXEMES, *PUNCTUATION, *map(_member, keywords), "TOKEN_COUNT"])
+    lines += _role_functions("Token", roles)
+    for enum, own in enums.items():
+        name = _snake_case(enum)
+        cases = {f"Token.{member}": f"{enum}.{member}" for member in map(_member, _words(own))}
+        if not _is_quoted(own):
+            none = f"{enum}.NO_{name.upper()}"
+            lines += _switch(f"{enum} {name}_of_token(Token token)", "token", cases, none)
     return "\n".join(lines) + "\n"
 
 
@@ -126,7 +204,7 @@ def _scrambled(word: int) -> int:
 
 
 def _hash(word: str) -> int:
-    """As `hashed` in llvm/text/names.pxd."""
+    """As `hashed` in llvm/build/names.pxd."""
     text, state = word.encode(), 0
     *leading, last = (int.from_bytes(text[i : i + 8], "little") for i in range(0, len(text), 8))
     for piece in leading:
@@ -162,17 +240,14 @@ def _lexicon(name: str, words: dict[str, tuple[int, int]]) -> str:
 def _token_tables(keywords: list[str]) -> str:
     spellings = [""] * len(LEXEMES) + [*PUNCTUATION.values(), *keywords]
     bare = {f"i{width}": (LEXEMES.index("INTEGER_TYPE"), width) for width in COMMON_WIDTHS}
-    quoted: dict[str, tuple[int, int]] = {}
-    for word in keywords:
-        (quoted if word.startswith('"') else bare)[word.strip('"')] = spellings.index(word), 0
+    bare |= {word: (spellings.index(word), 0) for word in keywords}
     opened = {mark: spellings.index(mark) for mark in PUNCTUATION.values()}
     opened |= {c: LEXEMES.index(lexeme) for firsts, lexeme in OPENERS.items() for c in firsts}
     characters = [chr(code) for code in range(256)]
     return (
         HEADER
-        + _array("char *const SPELLINGS", ['"' + word.strip('"') + '"' for word in spellings])
+        + _array("char *const SPELLINGS", _strings(spellings))
         + _lexicon("KEYWORDS", bare)
-        + _lexicon("QUOTED_WORDS", quoted)
         + _array("unsigned char OPENED_BY", [opened.get(c, 0) for c in characters])
         + _array("unsigned char IS_NAME_CHARACTER", [int(c in NAME_CHARACTERS) for c in characters])
     )
@@ -223,10 +298,10 @@ def _availability(intrinsics: list[Intrinsic]) -> str:
 def _dispatch(core: Path, intrinsics: list[Intrinsic], lowerings: list[str]) -> str:
     functions = [find_export(core, f"intrinsics.{name}") for name in lowerings if "." in name]
     calls = [
-        f"{row.lowering.split('.')[1]}(r, detail, call, out)" if "." in row.lowering else ""
+        f"{row.lowering.split('.')[1]}(b, detail, call, out)" if "." in row.lowering else ""
         for row in intrinsics
     ]
-    parameters = "Reader* r, int row, int detail, Call* call, Node** out"
+    parameters = "Builder* b, int row, int detail, Call* call, Node** out"
     lines = [
         *(function.cimport for function in functions),
         *_by_row("int lowering_detail(int row) noexcept", [row.detail for row in intrinsics], "0"),

@@ -1,28 +1,34 @@
-"""What functions, variables and aliases have in common: a name, a linkage and a place."""
+"""What functions, variables and aliases have in common: a name, a linkage and an address."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.llvm.build.state cimport Name, Reader, Symbol
-from gcnback._core.llvm.text.tokens cimport Token
+from gcnback._core.llvm.build.names cimport Name
+from gcnback._core.llvm.build.state cimport Builder, Symbol, Type
+from gcnback._core.llvm.build.symbol_table cimport entry_for
+from gcnback._core.llvm.build.vocabulary cimport StatedLinkage
 
 cdef enum Entity:
     DECLARED_FUNCTION, DEFINED_FUNCTION, ALIAS_OF_GLOBAL
 
-# Adds the name of a function or a variable, which must be new.
-cdef extern Symbol* declare_global(Reader* r, const Name* name, uint32_t position) noexcept nogil
-# Passes visibility and its kin too. Returns Token.DEFAULT if no linkage is stated.
-cdef extern Token read_linkage(Reader* r) noexcept nogil
+# This adds the name of a function, a variable or an alias, which must be new.
+cdef extern Symbol* declare_global(Builder* b, const Name* name, uint32_t position) noexcept nogil
+cdef extern void check_declared(Builder* b, const Symbol* symbol, uint32_t position) noexcept nogil
 cdef extern void check_linkage(
-    Reader* r, Entity entity, Token linkage, uint32_t position
+    Builder* b, Entity entity, StatedLinkage linkage, uint32_t position
 ) noexcept nogil
-# Passes `section "x"`, `comdat` and the like, if one comes next.
-cdef extern bint accept_placement(Reader* r, const Symbol* owner) noexcept nogil
-# `$name = comdat any`
-cdef extern void read_comdat(Reader* r) noexcept nogil
+# This refuses a global that is not of this type, or that has no address here.
+cdef extern void check_address(
+    Builder* b, const Symbol* symbol, const Type* type, uint32_t position
+) noexcept nogil
 
 
-cdef inline bint is_local(Token linkage) noexcept nogil:
-    return linkage == Token.INTERNAL or linkage == Token.PRIVATE
+cdef inline Symbol* global_named(Builder* b, const Name* name) noexcept nogil:
+    """It need not be declared yet."""
+    return <Symbol*>entry_for(b.arena, &b.source.globals, name, sizeof(Symbol))
 
 
-cdef inline bint is_imported(Token linkage) noexcept nogil:
-    return linkage == Token.EXTERNAL or linkage == Token.EXTERN_WEAK
+cdef inline bint is_local(StatedLinkage linkage) noexcept nogil:
+    return linkage == StatedLinkage.INTERNAL or linkage == StatedLinkage.PRIVATE
+
+
+cdef inline bint is_imported(StatedLinkage linkage) noexcept nogil:
+    return linkage == StatedLinkage.EXTERNAL or linkage == StatedLinkage.EXTERN_WEAK

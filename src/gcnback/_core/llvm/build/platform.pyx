@@ -1,127 +1,114 @@
+from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, strstr
 
-from gcnback._core.llvm.build.state cimport Symbol
-from gcnback._core.llvm.build.types cimport read_type
-from gcnback._core.llvm.text.lexer cimport accept, expect, expected
-from gcnback._core.llvm.text.names cimport c_string, is_named, shown, starts_with
-from gcnback._core.llvm.text.parse_attributes cimport refuse_mixture
-from gcnback._core.llvm.text.parse_metadata cimport enter_tuple
-from gcnback._core.llvm.text.tokens cimport Token
+from gcnback._core.llvm.build.functions cimport refuse_mixture
+from gcnback._core.llvm.build.metadata cimport named_metadata, tuple_length, tuple_operand
+from gcnback._core.llvm.build.names cimport Name, starts_with
+from gcnback._core.llvm.build.state cimport Builder, Metadata, MetadataKind, c_string, shown
+from gcnback._core.llvm.build.vocabulary cimport Convention, Key
 from gcnback._core.module.symbols cimport is_visible
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Abi, Kernel, ShaderStage, Space
 
 
-cdef void note_triple(Reader* r, Name triple, uint32_t position) noexcept nogil:
+cdef void note_triple(Builder* b, Name triple, uint32_t position) noexcept nogil:
     if not (starts_with(&triple, "amdgcn") or starts_with(&triple, "amdgpu")):
-        invalid(position, r.arena.format(
-            "this IR is for '%s', not for amdgcn-amd-amdhsa", shown(r, &triple)
+        invalid(position, b.arena.format(
+            "this IR is for '%s', not for amdgcn-amd-amdhsa", shown(b, &triple)
         ))
-    r.triple = triple
+    b.triple = triple
 
 
-cdef Abi stated_abi(Reader* r) noexcept nogil:
+cdef Abi stated_abi(Builder* b) noexcept nogil:
     """A triple that names no system leaves it to the calling conventions."""
-    cdef const char* triple = c_string(r, &r.triple) if r.triple.length else <const char*>""
+    cdef const char* triple = c_string(b, &b.triple) if b.triple.length else <const char*>""
     if strstr(triple, "amdhsa"):
         return Abi.HSA
     if strstr(triple, "amdpal"):
         return Abi.PAL
     if strstr(triple, "mesa3d"):
         return Abi.MESA3D
-    for function in r.functions:
+    for function in b.functions:
         if function.is_kernel and function.dag.kernel.shader.stage != ShaderStage.NO_STAGE:
             return Abi.BARE
     return Abi.HSA
 
 
-cdef void check_entry_point(Reader* r, const Kernel* kernel) noexcept nogil:
+cdef void check_entry_point(Builder* b, const Kernel* kernel) noexcept nogil:
     cdef bint is_shader = kernel.shader.stage != ShaderStage.NO_STAGE
     name, position = kernel.name, kernel.position
-    if is_shader and r.module.abi == Abi.HSA:
-        invalid(position, r.arena.format(
+    if is_shader and b.module.abi == Abi.HSA:
+        invalid(position, b.arena.format(
             "the shader '@%s' needs a graphics triple: amdgcn-mesa-mesa3d, amdgcn-amd-amdpal or "
             "amdgcn--", name,
         ))
-    if not is_shader and r.module.abi != Abi.HSA:
-        unsupported(position, r.arena.format(
+    if not is_shader and b.module.abi != Abi.HSA:
+        unsupported(position, b.arena.format(
             "the kernel '@%s' is not supported under a graphics triple, or beside a shader", name
         ))
 
 
-cdef void choose_abi(Reader* r) noexcept nogil:
-    cdef Abi abi = stated_abi(r)
+cdef void choose_abi(Builder* b) noexcept nogil:
+    cdef Abi abi = stated_abi(b)
     cdef uint32_t i
-    r.module.abi = abi
-    for function in r.functions:
+    b.module.abi = abi
+    for function in b.functions:
         kernel = function.dag.kernel
         if kernel != NULL:
             kernel.abi = abi
-            check_entry_point(r, kernel)
-    for i in range(r.module.globals.size):
-        variable = &r.module.globals[i]
+            check_entry_point(b, kernel)
+    for i in range(b.module.globals.size):
+        variable = &b.module.globals[i]
         if variable.space == Space.LDS:  # Mesa places these when it links a shader's parts
             variable.is_external |= is_visible(&variable.symbol)
             variable.is_external &= abi == Abi.MESA3D or abi == Abi.BARE
     if abi == Abi.PAL:
-        read_pal_metadata(r)
+        read_pal_metadata(b)
 
 
-cdef void settle_convention(Reader* r) noexcept nogil:
+cdef void settle_convention(Builder* b) noexcept nogil:
     """Beside an entry point, a function is reached from outside only by its address."""
     cdef bint has_entry = False
-    if not r.module.has_gfx_calls:
+    if not b.module.has_gfx_calls:
         return
-    for function in r.functions:
+    for function in b.functions:
         if function.is_kernel:
             function.dag.kernel.calls.follows_gfx = has_entry = True
-    for function in r.functions:
-        if function.convention == Token.CCC and (
+    for function in b.functions:
+        if function.convention == Convention.CCC and (
             function.dag.address_taken or function.is_exported and not has_entry
         ):
-            refuse_mixture(r, function.dag.blocks[0].position)
+            refuse_mixture(b, function.dag.blocks[0].position)
 
 
 # PAL's metadata
 
-cdef bint enter_named_tuple(Reader* r, const char* name) noexcept nogil:
-    """Goes into the first operand of `!name`, if there is one."""
-    cdef Symbol* symbol
-    cdef uint32_t bucket
-    for bucket in range(1U << r.metadata.bucket_bits if r.metadata.size else 0):
-        symbol = <Symbol*>r.metadata.buckets[bucket]
-        while symbol != NULL and not is_named(&symbol.name, name):
-            symbol = symbol.next
-        if symbol != NULL and symbol.position:
-            enter_tuple(r, r.text + symbol.position - 1)
-            if r.token == Token.CLOSE_BRACE:
-                return False
-            enter_tuple(r, r.start)
-            return True
-    return False
+cdef const Metadata* first_tuple(Builder* b, Key key) noexcept nogil:
+    """Gives the first operand of that named metadata, or NULL if there is none."""
+    named = named_metadata(b, key)
+    if named == NULL or tuple_length(b, named) == 0:
+        return NULL
+    return tuple_operand(b, named, 0, MetadataKind.TUPLE_METADATA, "a tuple of metadata")
 
 
-cdef void append_bytes(Reader* r, const void* data, uint32_t count) noexcept nogil:
-    bytes = &r.module.pal_metadata
-    bytes.resize(r.arena, bytes.size + count)
+cdef void append_bytes(Builder* b, const void* data, uint32_t count) noexcept nogil:
+    bytes = &b.module.pal_metadata
+    bytes.resize(b.arena, bytes.size + count)
     memcpy(bytes.items + bytes.size - count, data, count)
 
 
-cdef void read_pal_metadata(Reader* r) noexcept nogil:
-    cdef uint32_t word
-    if enter_named_tuple(r, "amdgpu.pal.metadata.msgpack"):
-        if r.token == Token.CLOSE_BRACE:
-            return
-        if not accept(r, Token.BANG) or r.token != Token.STRING:
-            expected(r, "a string of MessagePack")
-        if r.name.length:
-            append_bytes(r, r.name.text, r.name.length)
-    elif enter_named_tuple(r, "amdgpu.pal.metadata"):
-        r.module.has_pal_pairs = True
-        while not accept(r, Token.CLOSE_BRACE):
-            if r.module.pal_metadata.size:
-                expect(r, Token.COMMA)
-            read_type(r)
-            word = r.number
-            expect(r, Token.INTEGER)
-            append_bytes(r, &word, sizeof(word))
+cdef void read_pal_metadata(Builder* b) noexcept nogil:
+    cdef uint32_t word, i
+    document = first_tuple(b, Key.AMDGPU_PAL_METADATA_MSGPACK)
+    pairs = first_tuple(b, Key.AMDGPU_PAL_METADATA) if document == NULL else NULL
+    if document != NULL and document.operands.size:
+        string = tuple_operand(
+            b, document, 0, MetadataKind.STRING_METADATA, "a string of MessagePack"
+        )
+        if string.text.length:
+            append_bytes(b, string.text.text, string.text.length)
+    elif pairs != NULL:
+        b.module.has_pal_pairs = True
+        for i in range(pairs.operands.size):
+            word = tuple_operand(b, pairs, i, MetadataKind.INTEGER_METADATA, "an integer").bits
+            append_bytes(b, &word, sizeof(word))

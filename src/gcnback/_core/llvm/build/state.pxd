@@ -1,11 +1,13 @@
-"""What the parts of the reader share.
+"""The builder, and the records in which a front end describes a module to it.
 
 LLVM's types exist only here. A value is a type and one node for each scalar in it: its parts.
 """
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t, uint8_t
 
 from gcnback._core.dag.node cimport Block, Dag, Node, Program
-from gcnback._core.llvm.text.tokens cimport Token
+from gcnback._core.llvm.build.names cimport Name, name_in_message, name_string
+from gcnback._core.llvm.build.symbol_table cimport Entry, SymbolTable
+from gcnback._core.llvm.build.vocabulary cimport Convention, Key
 from gcnback._core.module.module cimport Module
 from gcnback._core.support.arena cimport Arena, Vec
 
@@ -18,11 +20,6 @@ cdef enum:
     MAX_GLOBAL_BYTES = 1 << 28  # of all globals together
     MAX_OBJECT_BYTES = 1 << 28  # of one alloca or kernel argument
 
-cdef struct Name:
-    const char* text
-    uint32_t length  # 0 if the name is a number
-    uint64_t hash  # or that number
-
 cdef enum Kind:
     INTEGER, FLOAT, BFLOAT, POINTER, VECTOR, ARRAY, STRUCT, FUNCTION, VOID, LABEL, METADATA
 
@@ -31,67 +28,84 @@ cdef struct Member:
     uint64_t offset  # in bytes
     uint32_t first_part
 
-# Equal types are one object.
+# Equal types are one object, except for named structs and the types of declared functions.
 cdef struct Type:
     Kind kind
     uint32_t bits  # of a scalar
     uint32_t space  # of a pointer
+    uint8_t is_packed  # of a struct
+    uint8_t is_opaque  # of a named struct
+    uint8_t is_variadic  # of a function
+    uint8_t passes_for_flat  # The IR calls this pointer flat, but its nodes are in its own space.
     Type* scalar  # the element of a vector, else the type itself
     Type* element  # of a vector or array; the result of a function
     uint64_t count  # of elements, members or parameters
     Member* members
-    bint packed  # of a function: variadic
-    Symbol* symbol  # of a named struct
-    bint opaque
-    bint passes_for_flat  # the text calls this pointer flat, but its nodes are in its own space
-    Type* last_vector  # of this element: most modules use one length over and over
-    # Set by `lay_out`:
+    const Name* name  # of a named struct
+    Type* last_vector  # Most modules use one length of vector over and over.
+    uint32_t awaited_at  # A named struct was first used there, and is not defined yet.
+    # These are set by `lay_out`.
     uint32_t alignment
     uint32_t depth
-    uint32_t parts  # stops counting above MAX_PARTS
+    uint32_t parts  # It stops counting above MAX_PARTS.
     uint64_t size  # the distance between two in an array
-    # Set by `flatten`:
+    # These are set by `flatten`.
     uint32_t* widths  # of each part
     Vec[Member] fields  # the scalars and vectors in it
 
+cdef struct TypeEntry:
+    Name name
+    Entry* next
+    Type* type
+
+# The parts may be shared with other values, so only the one who made them may write to them.
 cdef struct Value:
     Type* type
     Node** parts
 
-# What a table holds: a Symbol or a Local, each of which begins with these fields.
-cdef struct Entry:
-    Name name
-    Entry* next  # in its bucket
+cdef enum MetadataKind:
+    OTHER_METADATA, TUPLE_METADATA, STRING_METADATA, INTEGER_METADATA, FLOAT_METADATA
 
-ctypedef Entry* EntryPointer
+# A front end decodes only the metadata that a Key leads to. Tuples may form cycles.
+cdef struct Metadata:
+    MetadataKind kind
+    uint32_t position
+    Name text  # This is a string's contents. Of any other kind, it is a spelling for messages.
+    Type* type  # of a number
+    uint64_t bits  # of a number
+    Vec[Metadata*] operands
 
-cdef struct SymbolTable:
-    Entry** buckets
-    uint32_t bucket_bits
-    uint32_t size
+cdef struct NamedMetadata:
+    Key key
+    const Metadata* node
 
-# A name of the module.
+# What the metadata of the instruction in hand says.
+cdef struct Attachments:
+    uint32_t access_flags
+    const Metadata* fpmath
+    const Metadata* mmra
+
+# A function, a variable or an alias. It is an Entry of its module's table.
 cdef struct Symbol:
     Name name
-    Symbol* next
-    Type* type  # NULL until it is defined
-    uint32_t position  # of a type that is not defined yet: its first use; of a tuple: its `!`
+    Entry* next
+    Type* type  # This is NULL until it is declared.
     uint32_t variable  # one more than its index in module.globals
     uint32_t intrinsic  # one more than its row in the table
     Function* function
-    Attributes* group
     Type* overloaded  # of a declared intrinsic, once a call has been checked against its row
 
-# A name within a function.
+# A value or a block of a function. The front end owns it, and hands it in zeroed but for the name,
+# which may be a number. It may be used before it is defined. It can be an Entry of a table.
 cdef struct Local:
     Name name
-    Local* next
-    Type* type  # NULL until it is defined
+    Entry* next
+    Type* type  # This is NULL until it is defined.
     Node** parts
     Label* home  # the block that defines a value, or that a label names
     Label* checked_in  # the last block in which a use was noted
 
-# A basic block of the text. It may become several blocks of the DAG.
+# A basic block of the IR. It may become several blocks of the DAG.
 cdef struct Label:
     Local* local
     Block* block  # the first
@@ -105,7 +119,8 @@ cdef struct DistantUse:
     Local* local
     Label* label
     uint32_t position
-    Value stand_in  # of a definition that was not read yet
+    Value stand_in  # of a definition that was not built yet
+
 
 # An alloca outside the entry block.
 cdef struct LateAlloca:
@@ -119,13 +134,6 @@ cdef struct Mention:
     uint32_t position
     Symbol* alias
 
-# Numbered metadata or a comdat that is named above its definition.
-cdef struct Awaited:
-    const uint32_t* definition
-    const Symbol* comdat
-    uint32_t number
-    uint32_t position
-
 cdef struct Incoming:
     Label* label
     Local* local  # NULL for a constant
@@ -135,12 +143,13 @@ cdef struct Incoming:
 
 cdef struct Phi:
     Value value
-    Name name
+    const Local* local
     Label* label
     uint32_t position
-    uint32_t first  # in reader.incoming
+    uint32_t first  # in builder.incoming
     uint32_t count
 
+# A parameter, or only the type and attributes of a result or of an argument.
 cdef struct Parameter:
     Type* type
     Name name
@@ -157,23 +166,35 @@ cdef struct Parameter:
 cdef struct Operand:
     Value value
     uint32_t position
-    bint is_literal
+    bint is_literal  # It is a number, and no expression that folds to one.
     Parameter attributes
 
-# Of a getelementptr, or into a vector.
+cdef struct Call:
+    Symbol* callee  # This is NULL if the call is indirect, or of assembly.
+    Node* address  # of the callee of an indirect call
+    Type* stated  # the type of the function, if the call states one
+    Type* result
+    Operand* operands
+    uint32_t arity
+    uint32_t flags
+    Convention convention
+    Type* overloaded  # of an intrinsic: the type that its signature leaves open
+
+# An index of a getelementptr, or into a vector.
 cdef struct Index:
-    Value value  # a literal has no parts, which spares it a node
+    Value value  # A literal may have no parts, which spares it a node.
     uint64_t literal
     uint32_t position
+
 
 cdef enum Denormals:
     UNSTATED, KEPT, FLUSHED
 
 cdef struct Setting:
-    Token key
+    Key key
     Name value
 
-# Of a function; zero where unstated.
+# The attributes of a function. They are zero where unstated.
 cdef struct Attributes:
     bint noinline
     uint32_t max_workgroup_size
@@ -182,65 +203,52 @@ cdef struct Attributes:
     uint32_t high_address  # of 32-bit constant pointers
     Denormals denormals
     Denormals f32_denormals
-    Vec[Setting] settings  # those of [setting] in keywords.table, each at most once
+    Vec[Setting] settings  # those of [setting] in vocabulary.table, each at most once
 
 cdef struct Function:
     Symbol* symbol
+    Source* source
+    uint32_t position
     Type* type
-    Parameter result  # only its attributes
-    Vec[Parameter] parameters  # none of a declaration
-    bint is_kernel
-    Token convention
+    Parameter result
+    Vec[Parameter] parameters  # A declaration has none.
+    bint is_defined
+    bint is_kernel  # It is an entry point: a kernel or a shader.
     bint is_exported
+    Convention convention
     Attributes attributes
-    Vec[Symbol*] groups
-    const char* required_size  # where its metadata is named
-    const char* body  # its `{`; NULL for a declaration
-    const char* body_end  # NULL if it has none
+    Vec[Attributes*] groups  # They need not be filled until the body is built.
+    const Metadata* required_size
+    size_t body_start  # The front end notes here where it will find the body.
+    size_t body_end
+    # These are set once the function is required.
     Dag* dag
     uint32_t index  # in module.functions
     Node* result_address  # of a result that is too large for registers
 
-cdef struct Reader:
+# One module of LLVM IR. Each has its own names, while types are shared.
+cdef struct Source:
+    SymbolTable globals
+    Vec[Mention] mentions
+    Vec[NamedMetadata] named_metadata
+    uint32_t first_variable  # in module.globals
+
+cdef struct Builder:
     Arena* arena
     Module* module
     Program* program
-    const char* text
-    const char* text_end
-    # The token that comes next:
-    Token token
-    const char* start
-    const char* cursor  # its end
-    Name name  # also the contents of a string
-    uint64_t number  # modulo 2**64
-    # From the metadata that the lexer has passed since the instruction began:
-    uint32_t access_flags
-    const char* fpmath
-    const char* mmra
-    # The module:
-    uint32_t nesting
+    Source* source  # the one in hand
+    Dag* outline  # It holds the constants of initializers.
     uint64_t parts_made
     uint64_t global_bytes
-    SymbolTable globals
-    SymbolTable named_types
-    SymbolTable derived_types
-    SymbolTable spelled_types  # vectors and arrays, by their text
-    SymbolTable metadata
-    Vec[uint32_t] numbered_metadata  # see metadata_definition
-    SymbolTable groups
-    SymbolTable comdats
-    Vec[Awaited] awaited
-    uint32_t next_global_number
-    Vec[Symbol*] awaited_types
-    Vec[Function*] functions  # those with a body
-    Vec[Mention] mentions
-    bint has_outline  # all but the bodies of functions has been read
+    Vec[Function*] functions  # those that are required
+    uint32_t bodies_begun
     bint in_initializer
     bint infers_spaces
-    bint is_cut_short  # the last function has no end, so declarations may be missing
     uint32_t code_object_version
     Name triple
-    uint32_t triple_position
+    # The types:
+    SymbolTable derived_types
     Type* integers[65]
     Type* pointers[10]
     Type* passing_for_flat[6]  # by their own space
@@ -251,18 +259,15 @@ cdef struct Reader:
     Type* void_type
     Type* label_type
     Type* metadata_type
-    Type* token_type  # it has no parts
-    Vec[Operand] operands  # of a call
-    Vec[Index] indices  # a stack
-    Vec[Parameter] parameters  # of a prototype
-    # The function:
+    Type* token_type  # It has no parts.
+    # The function in hand:
     Function* function
-    Dag* dag
+    Dag* dag  # Its position is that of the instruction in hand, or of the global.
     Block* block
     Label* label
     Label* entry
-    uint32_t next_number
-    SymbolTable locals
+    Attachments attached
+    Vec[Local*] arguments
     Vec[Label*] labels
     Vec[Label*] owners  # of each block, by its index
     Vec[DistantUse] distant_uses
@@ -271,12 +276,8 @@ cdef struct Reader:
     Vec[LateAlloca] late_allocas
 
 
-cdef inline uint32_t here(const Reader* r) noexcept nogil:
-    return r.start - r.text + 1
-
-
 cdef inline bint is_integer(const Type* type) noexcept nogil:
-    """Or a vector of them, here and in the next two."""
+    """This and the next two hold for a vector of such scalars too."""
     return type.scalar.kind == Kind.INTEGER
 
 
@@ -297,5 +298,13 @@ cdef inline bint is_aggregate(const Type* type) noexcept nogil:
 
 
 cdef inline uint64_t lanes_of(const Type* type) noexcept nogil:
-    """0 unless it is a vector."""
+    """Gives 0 unless it is a vector."""
     return type.count if type.kind == Kind.VECTOR else 0
+
+
+cdef inline const char* c_string(Builder* b, const Name* name) noexcept nogil:
+    return name_string(b.arena, name)
+
+
+cdef inline const char* shown(Builder* b, const Name* name) noexcept nogil:
+    return name_in_message(b.arena, name)

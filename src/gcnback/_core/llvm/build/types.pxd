@@ -1,57 +1,77 @@
-"""Reads LLVM's types, lays them out as the AMDGPU data layout does, and flattens them."""
+"""Makes LLVM's types, lays them out as the AMDGPU data layout does, and flattens them."""
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.node cimport Node, NodePointer
-from gcnback._core.llvm.build.state cimport MAX_MODULE_PARTS, Kind, Reader, Type
+from gcnback._core.llvm.build.names cimport Name
+from gcnback._core.llvm.build.state cimport (
+    MAX_MODULE_PARTS, Builder, Kind, Member, Parameter, Type, Value,
+)
+from gcnback._core.support.arena cimport Vec
 
-cdef extern void make_basic_types(Reader* r) noexcept nogil
-cdef extern Type* integer_type(Reader* r, uint32_t bits) noexcept nogil
-cdef extern Type* pointer_type(Reader* r, uint32_t space) noexcept nogil
-# A vector, or the scalar itself for 0 lanes.
-cdef extern Type* with_lanes(Reader* r, Type* scalar, uint64_t lanes) noexcept nogil
-# Of a function with the reader's parameters. Unlike all other types, it is a new object.
-cdef extern Type* prototype(Reader* r, Type* result, bint is_variadic) noexcept nogil
-cdef extern Type* pair_type(Reader* r, Type* first, Type* second) noexcept nogil
-
-# What a typed pointer points to is forgotten, as LLVM forgets it.
-cdef extern Type* read_type(Reader* r) noexcept nogil
-# Its rarer parts, which being declared here keeps out of line.
-cdef extern Type* read_rarer_type(Reader* r) noexcept nogil
-cdef extern Type* recall_type(Reader* r) noexcept nogil
-cdef extern Type* read_suffixes(Reader* r, Type* type) noexcept nogil
-# One that memory can hold.
-cdef extern Type* read_data_type(Reader* r) noexcept nogil
-# `%name = type ...`
-cdef extern void read_type_definition(Reader* r) noexcept nogil
-cdef extern void check_types_are_defined(Reader* r) noexcept nogil
-# `addrspace(N)`
-cdef extern int read_space(Reader* r) noexcept nogil
-# Counts one level of a type or constant; the caller takes it off `nesting` again.
-cdef extern void nest(Reader* r) noexcept nogil
-cdef extern const char* spell(Reader* r, const Type* type) noexcept nogil
+cdef extern void make_basic_types(Builder* b) noexcept nogil
+cdef extern Type* integer_type(Builder* b, uint32_t bits) noexcept nogil
+cdef extern Type* pointer_type(Builder* b, uint32_t space) noexcept nogil
+cdef extern Type* array_type(Builder* b, uint64_t count, Type* element) noexcept nogil
+cdef extern Type* pair_type(Builder* b, Type* first, Type* second) noexcept nogil
+# This gives a vector, or the scalar itself for 0 lanes.
+cdef extern Type* with_lanes(Builder* b, Type* scalar, uint64_t lanes) noexcept nogil
+# These check what the IR states. The members are kept, and must have passed `check_sized`.
+cdef extern Type* stated_integer_type(Builder* b, uint64_t bits, uint32_t position) noexcept nogil
+cdef extern Type* vector_type(
+    Builder* b, uint32_t count, Type* element, uint32_t position
+) noexcept nogil
+cdef extern Type* struct_type(Builder* b, Vec[Member]* members, bint is_packed) noexcept nogil
+cdef extern Type* function_type(
+    Builder* b, Type* result, Vec[Member]* parameters, bint is_variadic, uint32_t position
+) noexcept nogil
+# The type of a declared function is a new object, since nothing compares it as a whole.
+cdef extern Type* prototype(
+    Builder* b, Type* result, Vec[Parameter]* parameters, bint is_variadic
+) noexcept nogil
+# A named struct is opaque until it is defined, and after that too if `body` is NULL.
+cdef extern Type* named_struct(Builder* b, const Name* name, uint32_t position) noexcept nogil
+cdef extern void define_struct(Type* named, const Type* body) noexcept nogil
 
 # These refuse, at the position of the DAG, a type that has no size or that no value can have.
-cdef extern void lay_out(Reader* r, Type* type) noexcept nogil
-cdef extern void flatten(Reader* r, Type* type) noexcept nogil
-# "... needs WHAT, not TYPE", at the position of the DAG.
+cdef extern void lay_out(Builder* b, Type* type) noexcept nogil
+cdef extern void flatten(Builder* b, Type* type) noexcept nogil
+
+cdef extern const char* spell(Builder* b, const Type* type) noexcept nogil
+# This refuses with "'WHO' needs WHAT, not TYPE", at the position of the DAG.
 cdef extern void wrong_type(
-    Reader* r, const char* who, const char* what, const Type* type
+    Builder* b, const char* who, const char* what, const Type* type
 ) noexcept nogil
-cdef extern void too_many_parts(Reader* r) noexcept nogil
+cdef extern void has_no_size(Builder* b, const Type* type, uint32_t position) noexcept nogil
+cdef extern void undefined_type(Builder* b, const Name* name, uint32_t position) noexcept nogil
+cdef extern void too_deep(Builder* b, uint32_t position) noexcept nogil
+cdef extern void too_many_parts(Builder* b) noexcept nogil
 
 
-cdef inline void count_parts(Reader* r, uint64_t count) noexcept nogil:
-    r.parts_made += count
-    if r.parts_made > MAX_MODULE_PARTS:
-        too_many_parts(r)
+cdef inline void check_sized(Builder* b, const Type* type, uint32_t position) noexcept nogil:
+    if type.kind >= Kind.FUNCTION or type == b.token_type:
+        has_no_size(b, type, position)
 
 
-cdef inline Node** new_parts(Reader* r, Type* type) noexcept nogil:
+cdef inline void count_parts(Builder* b, uint64_t count) noexcept nogil:
+    b.parts_made += count
+    if b.parts_made > MAX_MODULE_PARTS:
+        too_many_parts(b)
+
+
+cdef inline Node** new_parts(Builder* b, Type* type) noexcept nogil:
     """Room for a value. From here on the type is flattened."""
     if type.widths == NULL:
-        flatten(r, type)
-    count_parts(r, type.parts)
-    return r.arena.make[NodePointer](type.parts)
+        flatten(b, type)
+    count_parts(b, type.parts)
+    return b.arena.make[NodePointer](type.parts)
+
+
+cdef inline Value new_value(Builder* b, Type* type) noexcept nogil:
+    return Value(type, new_parts(b, type))
+
+
+cdef inline Value no_value(Builder* b) noexcept nogil:
+    return Value(b.void_type, NULL)
 
 
 cdef inline uint32_t stored_bytes(const Type* type) noexcept nogil:
@@ -65,3 +85,9 @@ cdef inline Type* member_type(const Type* type, uint64_t index) noexcept nogil:
 
 cdef inline uint64_t member_offset(const Type* type, uint64_t index) noexcept nogil:
     return type.members[index].offset if type.kind == Kind.STRUCT else index * type.element.size
+
+
+cdef inline uint32_t member_part(const Type* type, uint64_t index) noexcept nogil:
+    if type.kind == Kind.STRUCT:
+        return type.members[index].first_part
+    return index * type.element.parts

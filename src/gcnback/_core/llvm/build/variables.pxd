@@ -1,7 +1,48 @@
-"""Reads global variables and their initializers."""
-from gcnback._core.llvm.build.state cimport Reader
+"""Builds global variables, their initializers, and aliases."""
+from libc.stdint cimport uint32_t, uint64_t, uint8_t
 
-# `@name = ...`
-cdef extern void read_variable(Reader* r) noexcept nogil
-# Once the outline is read: finds what aliases and initializers name.
-cdef extern void resolve_mentions(Reader* r) noexcept nogil
+from gcnback._core.llvm.build.names cimport Name
+from gcnback._core.llvm.build.state cimport Builder, Symbol, Type, Value
+from gcnback._core.llvm.build.vocabulary cimport StatedLinkage
+from gcnback._core.module.module cimport Global
+
+# What is known of an initializer before it is decoded. Each says more than the one before it.
+cdef enum Initial:
+    NO_INITIALIZER
+    INITIALLY_UNDEFINED  # undef or poison
+    INITIALLY_BLANK  # zeroinitializer
+    INITIALLY_ZERO  # a scalar that is zero
+    INITIALLY_OTHER
+
+# The front end fills a zeroed one, up to the alignment.
+cdef struct Variable:
+    Symbol* symbol
+    Type* type
+    StatedLinkage linkage
+    uint32_t space
+    bint is_constant
+    Initial initial
+    uint32_t alignment  # This is 0 if unstated. It may be set as late as `finish_variable`.
+    Global record
+    uint8_t* data
+
+# This says whether the front end is to decode the initializer, and pass it to the next three.
+cdef extern bint begin_variable(Builder* b, Variable* stated) noexcept nogil
+# Each writes a piece of it, into zeroed memory. Long tables are spared the nodes by the first two.
+cdef extern void initialize_bytes(
+    Variable* stated, uint64_t offset, const Name* bytes
+) noexcept nogil
+cdef extern void initialize_number(
+    Variable* stated, uint64_t offset, uint32_t bits, uint64_t value
+) noexcept nogil
+# The value is a scalar or a vector.
+cdef extern void initialize_value(
+    Builder* b, Variable* stated, uint64_t offset, Value value
+) noexcept nogil
+cdef extern void finish_variable(Builder* b, Variable* stated) noexcept nogil
+# `position` is that of the aliasee, which may be declared later.
+cdef extern void build_alias(
+    Builder* b, Symbol* alias, StatedLinkage linkage, Symbol* aliasee, Type* type, uint32_t position
+) noexcept nogil
+# Once the outline is complete, this finds what aliases and initializers name.
+cdef extern void resolve_mentions(Builder* b) noexcept nogil

@@ -1,10 +1,7 @@
-"""Split barriers, the number of a wave, and fences that order only LDS."""
+"""Split barriers, and the number of a wave."""
 from gcnback._core.dag.node cimport Node
-from gcnback._core.llvm.build.state cimport Reader
-from gcnback._core.llvm.intrinsics.signatures cimport Call
+from gcnback._core.llvm.build.state cimport Builder, Call
 
 # `part` is a BarrierPart.
-cdef extern void half_barrier(Reader* r, int part, Call* call, Node** out) noexcept nogil
-cdef extern void wave_id(Reader* r, int _, Call* call, Node** out) noexcept nogil
-# The flag ONLY_LDS, if the fence just read has an !mmra that says so.
-cdef extern int fenced_memory(Reader* r) noexcept nogil
+cdef extern void half_barrier(Builder* b, int part, Call* call, Node** out) noexcept nogil
+cdef extern void wave_id(Builder* b, int _, Call* call, Node** out) noexcept nogil

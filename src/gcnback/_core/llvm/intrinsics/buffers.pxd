@@ -2,27 +2,26 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.node cimport Access, Node
-from gcnback._core.llvm.build.state cimport Reader
-from gcnback._core.llvm.intrinsics.signatures cimport Call
+from gcnback._core.llvm.build.state cimport Builder, Call
 
-cdef extern void make_descriptor(Reader* r, int detail, Call* call, Node** out) noexcept nogil
-cdef extern void buffer_access(Reader* r, int detail, Call* call, Node** out) noexcept nogil
-cdef extern void scalar_buffer_load(Reader* r, int detail, Call* call, Node** out) noexcept nogil
-cdef extern void pointer_into_lds(Reader* r, int detail, Call* call, Node** out) noexcept nogil
-cdef extern void wait_for_copies(Reader* r, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void make_descriptor(Builder* b, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void buffer_access(Builder* b, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void scalar_buffer_load(Builder* b, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void pointer_into_lds(Builder* b, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void wait_for_copies(Builder* b, int detail, Call* call, Node** out) noexcept nogil
 
 # A fat pointer, of address space 7, is a 32-bit offset below a descriptor. These are as load_at and
 # store_at of memory.pxd.
 cdef extern Node* load_fat(
-    Reader* r, Node* pointer, uint64_t offset, uint32_t bytes, Access access
+    Builder* b, Node* pointer, uint64_t offset, uint32_t bytes, Access access
 ) noexcept nogil
 cdef extern void store_fat(
-    Reader* r, Node* pointer, uint64_t offset, Node* value, Access access
+    Builder* b, Node* pointer, uint64_t offset, Node* value, Access access
 ) noexcept nogil
 # These give the old value, of 32 or 64 bits. The Atomic is on integers, and is not nand.
 cdef extern Node* update_fat(
-    Reader* r, Node* pointer, int atomic, Node* data, Access access
+    Builder* b, Node* pointer, int atomic, Node* data, Access access
 ) noexcept nogil
 cdef extern Node* exchange_fat(
-    Reader* r, Node* pointer, Node* expected, Node* new, Access access
+    Builder* b, Node* pointer, Node* expected, Node* new, Access access
 ) noexcept nogil

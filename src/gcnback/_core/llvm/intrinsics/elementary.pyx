@@ -5,7 +5,7 @@ from gcnback._core.dag.builder cimport (
     binary, constant, convert, extract, make2, make3, select, unary,
 )
 from gcnback._core.dag.floats cimport holds, like
-from gcnback._core.dag.node cimport EQ, GT, LT, NE, Op
+from gcnback._core.dag.node cimport EQ, GT, LT, NE, Dag, Node, Op
 from gcnback._core.support.floats cimport float_pattern
 
 

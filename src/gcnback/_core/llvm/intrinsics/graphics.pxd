@@ -1,16 +1,15 @@
 """The lowerings that graphics_intrinsics.table names."""
 from gcnback._core.dag.node cimport Node
-from gcnback._core.llvm.build.state cimport Reader
-from gcnback._core.llvm.intrinsics.signatures cimport Call
+from gcnback._core.llvm.build.state cimport Builder, Call
 
-cdef extern void ring_table(Reader* r, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void ring_table(Builder* b, int detail, Call* call, Node** out) noexcept nogil
 # PAL's front end completes 32-bit pointers with its high half.
-cdef extern void program_counter(Reader* r, int detail, Call* call, Node** out) noexcept nogil
-cdef extern void export_channels(Reader* r, int detail, Call* call, Node** out) noexcept nogil
-cdef extern void export_pairs(Reader* r, int detail, Call* call, Node** out) noexcept nogil
-cdef extern void export_row(Reader* r, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void program_counter(Builder* b, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void export_channels(Builder* b, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void export_pairs(Builder* b, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void export_row(Builder* b, int detail, Call* call, Node** out) noexcept nogil
 # Before gfx11, an instruction reads the attribute from LDS itself.
-cdef extern void interpolate(Reader* r, int op, Call* call, Node** out) noexcept nogil
+cdef extern void interpolate(Builder* b, int op, Call* call, Node** out) noexcept nogil
 # From gfx11 on, one loads it across the lanes of each quad, and others apply the weights.
-cdef extern void load_parameter(Reader* r, int op, Call* call, Node** out) noexcept nogil
-cdef extern void weigh(Reader* r, int op, Call* call, Node** out) noexcept nogil
+cdef extern void load_parameter(Builder* b, int op, Call* call, Node** out) noexcept nogil
+cdef extern void weigh(Builder* b, int op, Call* call, Node** out) noexcept nogil

@@ -1,8 +1,9 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport concat, constant, convert, icmp, pin, select
-from gcnback._core.dag.node cimport EQ, OP_FLOAT, Op, has_trait
-from gcnback._core.llvm.build.blocks cimport emit
+from gcnback._core.dag.node cimport EQ, OP_FLOAT, Node, Op, has_trait
+from gcnback._core.llvm.build.body.blocks cimport emit
+from gcnback._core.llvm.build.state cimport Builder, Call
 from gcnback._core.llvm.intrinsics.signatures cimport operand
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.lane_modes cimport FP16_OVERFLOW, Start
@@ -20,35 +21,35 @@ cdef enum:
     GET_REALTIME = 0x83  # a message
 
 
-cdef Node* ask(Reader* r, uint32_t op, uint32_t field, uint32_t bits) noexcept nogil:
-    n = emit(r, Op.MACHINE_EFFECT, bits, 0, NULL)
+cdef Node* ask(Builder* b, uint32_t op, uint32_t field, uint32_t bits) noexcept nogil:
+    n = emit(b, Op.MACHINE_EFFECT, bits, 0, NULL)
     n.imm = instruction_fields(op, field, False)
     return n
 
 
-cdef Node* cycles_in_halves(Reader* r) noexcept nogil:
+cdef Node* cycles_in_halves(Builder* b) noexcept nogil:
     """If the low half wraps between the readings, the moment at which it did will do."""
-    before = ask(r, Opcode.S_GETREG_B32, CYCLES_HIGH, 32)
-    low = ask(r, Opcode.S_GETREG_B32, CYCLES_LOW, 32)
-    high = ask(r, Opcode.S_GETREG_B32, CYCLES_HIGH, 32)
-    low = select(r.dag, icmp(r.dag, EQ, before, high), low, constant(r.dag, 32, 0))
-    return concat(r.dag, low, high)
+    before = ask(b, Opcode.S_GETREG_B32, CYCLES_HIGH, 32)
+    low = ask(b, Opcode.S_GETREG_B32, CYCLES_LOW, 32)
+    high = ask(b, Opcode.S_GETREG_B32, CYCLES_HIGH, 32)
+    low = select(b.dag, icmp(b.dag, EQ, before, high), low, constant(b.dag, 32, 0))
+    return concat(b.dag, low, high)
 
 
-cdef void count_cycles(Reader* r, int detail, Call* call, Node** out) noexcept nogil:
-    if has_opcode(r.dag.target, Opcode.S_MEMTIME):
-        out[0] = ask(r, Opcode.S_MEMTIME, 0, 64)
-    elif r.dag.target.family >= Family.GFX12:
-        out[0] = cycles_in_halves(r)
+cdef void count_cycles(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
+    if has_opcode(b.dag.target, Opcode.S_MEMTIME):
+        out[0] = ask(b, Opcode.S_MEMTIME, 0, 64)
+    elif b.dag.target.family >= Family.GFX12:
+        out[0] = cycles_in_halves(b)
     else:
-        out[0] = convert(r.dag, Op.ZEXT, 64, ask(r, Opcode.S_GETREG_B32, SHORT_CYCLES, 32))
+        out[0] = convert(b.dag, Op.ZEXT, 64, ask(b, Opcode.S_GETREG_B32, SHORT_CYCLES, 32))
 
 
-cdef void tell_time(Reader* r, int detail, Call* call, Node** out) noexcept nogil:
-    if has_opcode(r.dag.target, Opcode.S_MEMREALTIME):
-        out[0] = ask(r, Opcode.S_MEMREALTIME, 0, 64)
+cdef void tell_time(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
+    if has_opcode(b.dag.target, Opcode.S_MEMREALTIME):
+        out[0] = ask(b, Opcode.S_MEMREALTIME, 0, 64)
     else:
-        out[0] = ask(r, Opcode.S_SENDMSG_RTN_B64, GET_REALTIME, 64)
+        out[0] = ask(b, Opcode.S_SENDMSG_RTN_B64, GET_REALTIME, 64)
 
 
 cdef bint may_see_overflow_mode(const Node* n) noexcept nogil:
@@ -61,27 +62,27 @@ cdef bint may_see_overflow_mode(const Node* n) noexcept nogil:
     )
 
 
-cdef bint is_as_good_as_the_start(Reader* r) noexcept nogil:
-    if r.label != r.entry or r.dag.kernel == NULL:
+cdef bint is_as_good_as_the_start(Builder* b) noexcept nogil:
+    if b.label != b.entry or b.dag.kernel == NULL:
         return False
-    for n in r.dag.nodes:
+    for n in b.dag.nodes:
         if may_see_overflow_mode(n):
             return False
     return True
 
 
-cdef void set_register(Reader* r, int detail, Call* call, Node** out) noexcept nogil:
+cdef void set_register(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
     """Float operations have no place of their own in the DAG, so the mode must hold throughout."""
-    value, entry = operand(call, 1), r.dag.blocks[0]
+    value, entry = operand(call, 1), b.dag.blocks[0]
     if operand(call, 0).imm & 0xFFFF != FP16_OVERFLOW or value.op != Op.CONST or not value.imm & 1:
-        unsupported(r.dag.position, "s.setreg is supported only to turn on the mode FP16_OVFL")
+        unsupported(b.dag.position, "s.setreg is supported only to turn on the mode FP16_OVFL")
     first = entry.body.first
     if first != NULL and first.op == Op.START_LANES and first.imm == Start.START_SATURATING:
         return
-    if not is_as_good_as_the_start(r):
+    if not is_as_good_as_the_start(b):
         unsupported(
-            r.dag.position,
+            b.dag.position,
             "s.setreg is supported only in the entry block of a kernel or a shader, before any "
             "call and any float operation with a narrow result",
         )
-    pin(r.dag, entry, first, Op.START_LANES, 0, 0, NULL).imm = Start.START_SATURATING
+    pin(b.dag, entry, first, Op.START_LANES, 0, 0, NULL).imm = Start.START_SATURATING

@@ -2,15 +2,15 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from gcnback._core.dag.builder cimport concat, constant, convert, extract, resize, undef
-from gcnback._core.dag.node cimport Op, Ordering, is_const
+from gcnback._core.dag.node cimport Node, Op, Ordering, is_const
 from gcnback._core.dag.resources cimport (
     ANY_CHANNELS, DERIVATIVES, DESCRIPTOR, FIRST_ADDRESS, IMAGE_DATA, MOST_IMAGE_OPERANDS, SAMPLER,
     pin_request,
 )
-from gcnback._core.llvm.build.scalars cimport scatter
-from gcnback._core.llvm.build.state cimport Type, Value, is_scalar
+from gcnback._core.llvm.build.body.scalars cimport scatter
+from gcnback._core.llvm.build.state cimport Builder, Call, Type, Value, is_scalar
 from gcnback._core.llvm.intrinsics.resource_operands cimport (
-    Parser, begin_parsing, choose_opcode, end_name, joined, lacking, loaded_type, take_choice,
+    Decoder, begin_decoding, choose_opcode, end_name, joined, lacking, loaded_type, take_choice,
     take_constant, take_policy, take_value, take_word, total_bits, unknown, wrong_operand,
     wrong_result,
 )
@@ -58,7 +58,7 @@ cdef extern from * nogil:
     const unsigned AXES[]
 
 cdef struct Image:
-    Parser p
+    Decoder d
     int action
     int level
     int update
@@ -76,21 +76,21 @@ cdef inline bint has_sampler(const Image* image) noexcept nogil:
     return image.action <= GET_LOD
 
 
-cdef void image_access(Reader* r, int detail, Call* call, Node** out) noexcept nogil:
+cdef void image_access(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
     cdef Image image
     cdef const Type* data = NULL
     memset(&image, 0, sizeof(Image))
-    image.p, image.arity = begin_parsing(r, call), FIRST_ADDRESS
-    image.args[<int>SAMPLER] = image.args[<int>IMAGE_DATA] = constant(r.dag, 32, 0)
+    image.d, image.arity = begin_decoding(b, call), FIRST_ADDRESS
+    image.args[<int>SAMPLER] = image.args[<int>IMAGE_DATA] = constant(b.dag, 32, 0)
     read_name(&image)
     if image.action >= STORE:
         data = take_data(&image)
     if image.action != UPDATE:
-        image.p.request.channels = take_constant(&image.p, 32).imm & 15
+        image.d.request.channels = take_constant(&image.d, 32).imm & 15
     take_address(&image)
     take_descriptors(&image)
     take_status_controls(&image)
-    take_policy(&image.p)
+    take_policy(&image.d)
     choose_image_opcode(&image)
     if image.action == STORE:
         emit_store(&image, data)
@@ -103,28 +103,28 @@ cdef void image_access(Reader* r, int detail, Call* call, Node** out) noexcept n
 # The name
 
 cdef void read_name(Image* image) noexcept nogil:
-    p = &image.p
-    take_word(p, "image")
-    if take_word(p, "msaa.load.x"):
-        unsupported(p.r.dag.position, "llvm.amdgcn.image.msaa.load.x is not supported")
-    image.action, image.level = take_choice(p, ACTIONS), IMPLICIT
+    d = &image.d
+    take_word(d, "image")
+    if take_word(d, "msaa.load.x"):
+        unsupported(d.b.dag.position, "llvm.amdgcn.image.msaa.load.x is not supported")
+    image.action, image.level = take_choice(d, ACTIONS), IMPLICIT
     if image.action == SAMPLE or image.action == GATHER:
-        image.compares = take_word(p, "c")
-        image.level = take_choice(p, "b l lz d cd ")
-        image.clamps = take_word(p, "cl")
-        image.has_offset = take_word(p, "o")
+        image.compares = take_word(d, "c")
+        image.level = take_choice(d, "b l lz d cd ")
+        image.clamps = take_word(d, "cl")
+        image.has_offset = take_word(d, "o")
     elif image.action == LOAD or image.action == STORE:
-        image.has_mip = take_word(p, "mip")
+        image.has_mip = take_word(d, "mip")
     elif image.action == UPDATE:
-        image.update = take_choice(p, UPDATES)
-    cdef int dim = take_choice(p, DIMS)
+        image.update = take_choice(d, UPDATES)
+    cdef int dim = take_choice(d, DIMS)
     if image.action < 0 or image.update < 0 or dim < 0 or not exists_in(image, dim):
-        unknown(p)
-    p.request.dim = dim
-    image.returns_nothing = image.action == SAMPLE and take_word(p, "nortn")
+        unknown(d)
+    d.request.dim = dim
+    image.returns_nothing = image.action == SAMPLE and take_word(d, "nortn")
     if has_sampler(image) and image.level <= BIASED:
-        p.request.traits |= DERIVATIVES
-    end_name(p)
+        d.request.traits |= DERIVATIVES
+    end_name(d)
 
 
 cdef bint exists_in(const Image* image, int dim) noexcept nogil:
@@ -136,7 +136,7 @@ cdef bint exists_in(const Image* image, int dim) noexcept nogil:
 
 
 cdef void choose_image_opcode(Image* image) noexcept nogil:
-    p, arena, target = &image.p, image.p.r.arena, image.p.r.dag.target
+    d, arena, target = &image.d, image.d.b.arena, image.d.b.dag.target
     cdef Text* name = arena.make[Text]()
     name.put(arena, "image_")
     name.put(arena, ACTION_MNEMONICS[image.action])
@@ -149,31 +149,31 @@ cdef void choose_image_opcode(Image* image) noexcept nogil:
     put_if(image, name, image.has_offset, "_o")
     if has(target, Feature.G16_OPCODES):
         put_if(image, name, image.has_half_gradients, "_g16")
-    elif image.level >= GRADIENTS and image.has_half_gradients != (p.request.flags & A16 != 0):
-        lacking(p)  # one bit gives the width of both
+    elif image.level >= GRADIENTS and image.has_half_gradients != (d.request.flags & A16 != 0):
+        lacking(d)  # one bit gives the width of both
     name.resize(arena, name.size + 1)
-    choose_opcode(p, name.items)
+    choose_opcode(d, name.items)
 
 
 cdef inline void put_if(Image* image, Text* name, bint is_wanted, const char* text) noexcept nogil:
     if is_wanted:
-        name.put(image.p.r.arena, text)
+        name.put(image.d.b.arena, text)
 
 
 # The operands
 
 cdef const Type* take_data(Image* image) noexcept nogil:
-    p = &image.p
-    data = take_value(p)
+    d = &image.d
+    data = take_value(d)
     cdef uint32_t bits = total_bits(data.type)
     if not (holds_channels(data.type) if image.action == STORE else bits == 32 or bits == 64):
-        wrong_operand(p)
-    value = joined(p.r, data)
+        wrong_operand(d)
+    value = joined(d.b, data)
     if image.action == UPDATE and image.update == EXCHANGE_IF:
-        expected = take_value(p)
+        expected = take_value(d)
         if expected.type != data.type:
-            wrong_operand(p)
-        value = concat(p.r.dag, value, joined(p.r, expected))
+            wrong_operand(d)
+        value = concat(d.b.dag, value, joined(d.b, expected))
     image.args[<int>IMAGE_DATA] = value
     return data.type
 
@@ -184,18 +184,18 @@ cdef inline bint holds_channels(const Type* type) noexcept nogil:
 
 cdef Node* take_part(Image* image, uint32_t bits) noexcept nogil:
     """A number of that width, or of either width for 0."""
-    value = take_value(&image.p)
+    value = take_value(&image.d)
     if not is_scalar(value.type) or not holds_channels(value.type) or (
         bits and value.type.bits != bits
     ):
-        wrong_operand(&image.p)
+        wrong_operand(&image.d)
     return value.parts[0]
 
 
 cdef void add_parts(Image* image, Node** parts, uint32_t count) noexcept nogil:
     """They start a dword, and halves go in pairs."""
     cdef uint32_t i = 0
-    dag = image.p.r.dag
+    dag = image.d.b.dag
     while i < count:
         word = parts[i]
         if word.bits == 16 and i + 1 < count:
@@ -222,7 +222,7 @@ cdef uint32_t take_group(Image* image, uint32_t count, uint32_t bits) noexcept n
 
 
 cdef void take_address(Image* image) noexcept nogil:
-    cdef uint32_t dim = image.p.request.dim, bits = 0
+    cdef uint32_t dim = image.d.request.dim, bits = 0
     cdef uint32_t count = 1 if image.action == GET_SIZE else COORDINATES[dim]
     cdef Node* coordinates[5]
     if image.has_offset:
@@ -237,7 +237,7 @@ cdef void take_address(Image* image) noexcept nogil:
         ) == 16
     count += image.level == STATED or image.clamps or image.has_mip
     if take_parts(image, coordinates, count, bits) == 16:
-        image.p.request.flags |= A16
+        image.d.request.flags |= A16
     if is_const(coordinates[count - 1], 0) and not image.clamps:  # level 0 needs no register
         if image.has_mip:
             image.has_mip, count = False, count - 1
@@ -247,98 +247,98 @@ cdef void take_address(Image* image) noexcept nogil:
 
 
 cdef Node* take_descriptor(Image* image, bint may_be_long) noexcept nogil:
-    cdef const Value* value = take_value(&image.p)
-    if value.type.scalar != image.p.r.integers[32] or not (
+    cdef const Value* value = take_value(&image.d)
+    if value.type.scalar != image.d.b.integers[32] or not (
         value.type.parts == 4 or may_be_long and value.type.parts == 8
     ):
-        wrong_operand(&image.p)
-    return joined(image.p.r, value)
+        wrong_operand(&image.d)
+    return joined(image.d.b, value)
 
 
 cdef void take_descriptors(Image* image) noexcept nogil:
-    p, dag = &image.p, image.p.r.dag
+    d, dag = &image.d, image.d.b.dag
     # The zeros after a short descriptor mean what the r128 bit would, on every processor.
     image.args[<int>DESCRIPTOR] = convert(dag, Op.ZEXT, 256, take_descriptor(image, True))
     if has_sampler(image):
         image.args[<int>SAMPLER] = take_descriptor(image, False)
-    if not has_sampler(image) or take_constant(p, 1).imm:
-        p.request.flags |= UNNORMALIZED
+    if not has_sampler(image) or take_constant(d, 1).imm:
+        d.request.flags |= UNNORMALIZED
 
 
 cdef void take_status_controls(Image* image) noexcept nogil:
-    p = &image.p
-    cdef uint32_t controls = take_constant(p, 32).imm
+    d = &image.d
+    cdef uint32_t controls = take_constant(d, 32).imm
     if controls > 3:
-        invalid(p.r.dag.position, "the texfailctrl of an image intrinsic has two bits")
+        invalid(d.b.dag.position, "the texfailctrl of an image intrinsic has two bits")
     if controls and (image.action >= STORE or image.returns_nothing):
-        unsupported(p.r.dag.position, "only an image load, sample or query can give a status")
-    if controls & 1 and has(p.r.dag.target, Feature.ACCUMULATION_REGISTERS):
-        lacking(p)  # the bit names the register file there
-    p.request.flags |= (TFE if controls & 1 else 0) | (LWE if controls & 2 else 0)
+        unsupported(d.b.dag.position, "only an image load, sample or query can give a status")
+    if controls & 1 and has(d.b.dag.target, Feature.ACCUMULATION_REGISTERS):
+        lacking(d)  # the bit names the register file there
+    d.request.flags |= (TFE if controls & 1 else 0) | (LWE if controls & 2 else 0)
 
 
 # The nodes
 
 cdef Node* emit_access(Image* image, Op op, uint32_t dwords) noexcept nogil:
-    p, r = &image.p, image.p.r
-    n = pin_request(r.dag, r.block, NULL, op, 4 * dwords, image.arity, image.args, p.request)
-    n.access.space, n.access.flags = p.access.space, p.access.flags
+    d, b = &image.d, image.d.b
+    n = pin_request(b.dag, b.block, NULL, op, 4 * dwords, image.arity, image.args, d.request)
+    n.access.space, n.access.flags = d.access.space, d.access.flags
     return n
 
 
 cdef uint32_t data_dwords(Image* image, const Type* type, uint32_t channels) noexcept nogil:
     if type.scalar.bits == 16:
-        image.p.request.flags |= D16
+        image.d.request.flags |= D16
     return (channels * type.scalar.bits + 31) // 32
 
 
 cdef void emit_store(Image* image, const Type* type) noexcept nogil:
-    p, data = &image.p, &image.args[<int>IMAGE_DATA]
-    if p.call.result != p.r.void_type:
-        wrong_result(p)
-    cdef uint32_t dwords = data_dwords(image, type, max(count_ones(p.request.channels), 1U))
-    data[0] = resize(p.r.dag, Op.ANYEXT, 32 * dwords, data[0])
+    d, data = &image.d, &image.args[<int>IMAGE_DATA]
+    if d.call.result != d.b.void_type:
+        wrong_result(d)
+    cdef uint32_t dwords = data_dwords(image, type, max(count_ones(d.request.channels), 1U))
+    data[0] = resize(d.b.dag, Op.ANYEXT, 32 * dwords, data[0])
     emit_access(image, Op.IMAGE_STORE, dwords)
 
 
 cdef void emit_update(Image* image, const Type* type, Node** out) noexcept nogil:
     cdef uint32_t dwords = image.args[<int>IMAGE_DATA].bits // 32
-    if image.p.call.result != type:
-        wrong_result(&image.p)
-    image.p.request.channels = (1U << dwords) - 1
+    if image.d.call.result != type:
+        wrong_result(&image.d)
+    image.d.request.channels = (1U << dwords) - 1
     old = emit_access(image, Op.IMAGE_ATOMIC, dwords)
-    scatter(image.p.r, &old, type, out)
+    scatter(image.d.b, &old, type, out)
 
 
 cdef void emit_prefetch(Image* image) noexcept nogil:
     """A sample of one channel, which its ordering keeps though nothing uses it."""
-    p = &image.p
-    if p.call.result != p.r.void_type:
-        wrong_result(p)
-    p.request.channels = max(p.request.channels & -p.request.channels, 1)
+    d = &image.d
+    if d.call.result != d.b.void_type:
+        wrong_result(d)
+    d.request.channels = max(d.request.channels & -d.request.channels, 1)
     emit_access(image, Op.IMAGE_LOAD, 1).access.ordering = Ordering.MONOTONIC
 
 
 cdef void emit_load(Image* image, Node** out) noexcept nogil:
-    p, dag = &image.p, image.p.r.dag
+    d, dag = &image.d, image.d.b.dag
     if image.returns_nothing:
         emit_prefetch(image)
         return
-    type = loaded_type(p)
-    cdef bint has_status = p.request.flags & (TFE | LWE) != 0
+    type = loaded_type(d)
+    cdef bint has_status = d.request.flags & (TFE | LWE) != 0
     cdef bint gathers = image.action == GATHER or image.action == LOAD_SAMPLES
-    if gathers and count_ones(p.request.channels) != 1:
+    if gathers and count_ones(d.request.channels) != 1:
         invalid(dag.position, "a gather reads one channel, so its dmask has one bit")
-    p.request.channels = max(p.request.channels, 1)
-    cdef uint32_t channels = 4 if gathers else count_ones(p.request.channels)
-    if not holds_channels(type) or type.parts < channels or has_status and type == p.call.result:
-        wrong_result(p)
+    d.request.channels = max(d.request.channels, 1)
+    cdef uint32_t channels = 4 if gathers else count_ones(d.request.channels)
+    if not holds_channels(type) or type.parts < channels or has_status and type == d.call.result:
+        wrong_result(d)
     if not gathers:
-        p.request.traits |= ANY_CHANNELS
+        d.request.traits |= ANY_CHANNELS
     cdef uint32_t dwords = data_dwords(image, type, channels)
     load = emit_access(image, Op.IMAGE_LOAD, dwords + has_status)
     scatter_channels(image, load, type, channels, out)
-    if type != p.call.result:
+    if type != d.call.result:
         out[type.parts] = extract(dag, load, 32 * dwords, 32) if has_status else undef(dag, 32)
 
 
@@ -346,6 +346,6 @@ cdef void scatter_channels(
     Image* image, Node* load, const Type* type, uint32_t channels, Node** out
 ) noexcept nogil:
     cdef uint32_t bits = type.scalar.bits, i
-    dag = image.p.r.dag
+    dag = image.d.b.dag
     for i in range(type.parts):
         out[i] = extract(dag, load, i * bits, bits) if i < channels else undef(dag, bits)

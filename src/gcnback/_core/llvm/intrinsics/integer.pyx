@@ -1,8 +1,10 @@
 from libc.math cimport ldexp
+from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport binary, constant, convert, icmp, make2, resize, select
-from gcnback._core.dag.node cimport GE, GT, LE, LT, NE, SIGNED, UNORDERED, Dag
-from gcnback._core.llvm.build.scalars cimport widened
+from gcnback._core.dag.node cimport GE, GT, LE, LT, NE, SIGNED, UNORDERED, Dag, Node, Op
+from gcnback._core.llvm.build.body.scalars cimport widened
+from gcnback._core.llvm.build.state cimport Builder, Type
 from gcnback._core.support.bits cimport is_power_of_two
 from gcnback._core.support.floats cimport float_pattern
 
@@ -25,35 +27,35 @@ cdef Node* is_negative(Dag* dag, Node* a) noexcept nogil:
     return icmp(dag, SIGNED | LT, a, constant(dag, a.bits, 0))
 
 
-cdef Node* unsigned_overflow(Reader* r, Op op, Node* a, Node* b) noexcept nogil:
+cdef Node* unsigned_overflow(Builder* b, Op op, Node* x, Node* y) noexcept nogil:
     if op == Op.MUL:
-        return icmp(r.dag, NE, binary(r.dag, Op.MULHU, a, b), constant(r.dag, a.bits, 0))
-    return make2(r.dag, Op.CARRY if op == Op.ADD else Op.BORROW, 1, a, b, 0, 0)
+        return icmp(b.dag, NE, binary(b.dag, Op.MULHU, x, y), constant(b.dag, x.bits, 0))
+    return make2(b.dag, Op.CARRY if op == Op.ADD else Op.BORROW, 1, x, y, 0, 0)
 
 
-cdef Node* signed_overflow(Reader* r, Op op, Node* a, Node* b) noexcept nogil:
-    dag = r.dag
-    result = binary(dag, op, a, b)
+cdef Node* signed_overflow(Builder* b, Op op, Node* x, Node* y) noexcept nogil:
+    dag = b.dag
+    result = binary(dag, op, x, y)
     if op == Op.MUL:
-        return icmp(dag, NE, binary(dag, Op.MULHS, a, b), sign_of(dag, result))
+        return icmp(dag, NE, binary(dag, Op.MULHS, x, y), sign_of(dag, result))
     # The result lies on the wrong side of a.
-    moved = icmp(dag, SIGNED | (LT if op == Op.ADD else GT), result, a)
-    return binary(dag, Op.XOR, moved, is_negative(dag, b))
+    moved = icmp(dag, SIGNED | (LT if op == Op.ADD else GT), result, x)
+    return binary(dag, Op.XOR, moved, is_negative(dag, y))
 
 
-cdef Node* three_way(Reader* r, uint32_t sign, uint32_t bits, Node* a, Node* b) noexcept nogil:
-    above = convert(r.dag, Op.ZEXT, bits, icmp(r.dag, sign | GT, a, b))
-    return select(r.dag, icmp(r.dag, sign | LT, a, b), all_ones(r.dag, bits), above)
+cdef Node* three_way(Builder* b, uint32_t sign, uint32_t bits, Node* x, Node* y) noexcept nogil:
+    above = convert(b.dag, Op.ZEXT, bits, icmp(b.dag, sign | GT, x, y))
+    return select(b.dag, icmp(b.dag, sign | LT, x, y), all_ones(b.dag, bits), above)
 
 
-cdef Node* funnel_amount(Reader* r, Node* amount) noexcept nogil:
+cdef Node* funnel_amount(Builder* b, Node* amount) noexcept nogil:
     if amount.bits > 32 and not is_power_of_two(amount.bits):
-        amount = binary(r.dag, Op.UREM, amount, constant(r.dag, amount.bits, amount.bits))
-    return resize(r.dag, Op.ZEXT, 32, amount)
+        amount = binary(b.dag, Op.UREM, amount, constant(b.dag, amount.bits, amount.bits))
+    return resize(b.dag, Op.ZEXT, 32, amount)
 
 
-cdef Node* saturating_shift(Reader* r, Op back, Node* a, Node* amount) noexcept nogil:
-    dag = r.dag
+cdef Node* saturating_shift(Builder* b, Op back, Node* a, Node* amount) noexcept nogil:
+    dag = b.dag
     amount = resize(dag, Op.ZEXT, 32, amount)
     shifted = binary(dag, Op.SHL, a, amount)
     if back == Op.LSHR:
@@ -63,12 +65,12 @@ cdef Node* saturating_shift(Reader* r, Op back, Node* a, Node* amount) noexcept 
     return select(dag, icmp(dag, NE, binary(dag, back, shifted, amount), a), limit, shifted)
 
 
-cdef Node* fixed_product(Reader* r, Op extension, bint saturates, Node** args) noexcept nogil:
+cdef Node* fixed_product(Builder* b, Op extension, bint saturates, Node** args) noexcept nogil:
     cdef uint32_t bits = args[0].bits, wide = 2 * bits
     cdef bint is_signed = extension == Op.SEXT
-    dag = r.dag
-    a, b = convert(dag, extension, wide, args[0]), convert(dag, extension, wide, args[1])
-    product = binary(dag, Op.ASHR if is_signed else Op.LSHR, binary(dag, Op.MUL, a, b), args[2])
+    dag = b.dag
+    x, y = convert(dag, extension, wide, args[0]), convert(dag, extension, wide, args[1])
+    product = binary(dag, Op.ASHR if is_signed else Op.LSHR, binary(dag, Op.MUL, x, y), args[2])
     result = resize(dag, extension, bits, product)
     if not saturates:
         return result
@@ -85,13 +87,13 @@ cdef Node* compare_with(Dag* dag, uint32_t predicate, Node* a, double bound) noe
 
 
 cdef Node* saturating_cast(
-    Reader* r, Op op, const Type* scalar, uint32_t bits, Node* a
+    Builder* b, Op op, const Type* scalar, uint32_t bits, Node* a
 ) noexcept nogil:
     """The bounds are powers of two: exact in the float, or else infinite."""
     cdef bint is_signed = op == Op.FPTOSI
     cdef double bound = ldexp(1, bits - is_signed)
-    dag = r.dag
-    a = widened(r, scalar, a)
+    dag = b.dag
+    a = widened(b, scalar, a)
     zero = constant(dag, bits, 0)
     most = largest_signed(dag, bits) if is_signed else all_ones(dag, bits)
     result = select(dag, compare_with(dag, GE, a, bound), most, convert(dag, op, bits, a))
@@ -102,9 +104,9 @@ cdef Node* saturating_cast(
     return select(dag, compare_with(dag, UNORDERED, a, 0), zero, result)
 
 
-cdef Node* clamped_exponent(Reader* r, Node* exponent) noexcept nogil:
+cdef Node* clamped_exponent(Builder* b, Node* exponent) noexcept nogil:
     cdef uint32_t bits = exponent.bits
-    dag = r.dag
+    dag = b.dag
     if bits > 32:
         most = convert(dag, Op.SEXT, bits, constant(dag, 32, 0x7FFFFFFFU))
         least = convert(dag, Op.SEXT, bits, constant(dag, 32, 0x80000000U))

@@ -2,22 +2,21 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.node cimport Node, Op
-from gcnback._core.llvm.build.state cimport Reader
-from gcnback._core.llvm.intrinsics.signatures cimport Call
+from gcnback._core.llvm.build.state cimport Builder, Call
 
 # The mask of the wave, zero-extended or truncated.
-cdef extern Node* ballot(Reader* r, Node* condition, uint32_t bits) noexcept nogil
+cdef extern Node* ballot(Builder* b, Node* condition, uint32_t bits) noexcept nogil
 # The comparison whose predicate amdgcn.icmp or amdgcn.fcmp takes as a number.
-cdef extern Node* stated_comparison(Reader* r, const Call* call) noexcept nogil
+cdef extern Node* stated_comparison(Builder* b, const Call* call) noexcept nogil
 # Combines the values of all active lanes.
-cdef extern Node* reduce_wave(Reader* r, Op op, Node* value) noexcept nogil
+cdef extern Node* reduce_wave(Builder* b, Op op, Node* value) noexcept nogil
 
 # The lowerings of lane_intrinsics.table.
-cdef extern void across(Reader* r, int op, Call* call, Node** out) noexcept nogil
-cdef extern void in_existing_helpers(Reader* r, int unused, Call* call, Node** out) noexcept nogil
-cdef extern void permute_by_lane(Reader* r, int other_row, Call* call, Node** out) noexcept nogil
-cdef extern void permute_from_any(Reader* r, int unused, Call* call, Node** out) noexcept nogil
-cdef extern void quad_condition(Reader* r, int op, Call* call, Node** out) noexcept nogil
-cdef extern void discard(Reader* r, int demotes, Call* call, Node** out) noexcept nogil
-cdef extern void start_lanes(Reader* r, int from_input, Call* call, Node** out) noexcept nogil
-cdef extern void swap_rows(Reader* r, int other_row, Call* call, Node** out) noexcept nogil
+cdef extern void across(Builder* b, int op, Call* call, Node** out) noexcept nogil
+cdef extern void in_existing_helpers(Builder* b, int unused, Call* call, Node** out) noexcept nogil
+cdef extern void permute_by_lane(Builder* b, int other_row, Call* call, Node** out) noexcept nogil
+cdef extern void permute_from_any(Builder* b, int unused, Call* call, Node** out) noexcept nogil
+cdef extern void quad_condition(Builder* b, int op, Call* call, Node** out) noexcept nogil
+cdef extern void discard(Builder* b, int demotes, Call* call, Node** out) noexcept nogil
+cdef extern void start_lanes(Builder* b, int from_input, Call* call, Node** out) noexcept nogil
+cdef extern void swap_rows(Builder* b, int other_row, Call* call, Node** out) noexcept nogil

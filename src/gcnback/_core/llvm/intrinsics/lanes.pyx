@@ -1,4 +1,4 @@
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport strlen
 
 from gcnback._core.dag.builder cimport (
@@ -7,14 +7,13 @@ from gcnback._core.dag.builder cimport (
 )
 from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.node cimport (
-    EQ, GT, LT, NE, OP_ROWS, ORDERED, SIGNED, UNORDERED, NodePointer, arg,
+    EQ, GT, LT, NE, OP_ROWS, ORDERED, SIGNED, UNORDERED, Node, NodePointer, Op, arg,
 )
-from gcnback._core.llvm.build.blocks cimport add_block, emit
-from gcnback._core.llvm.build.scalars cimport compare, gather, scatter
-from gcnback._core.llvm.build.state cimport is_float
+from gcnback._core.llvm.build.body.blocks cimport add_block, emit
+from gcnback._core.llvm.build.body.scalars cimport compare, gather, scatter
+from gcnback._core.llvm.build.state cimport Builder, Call, is_float, shown
 from gcnback._core.llvm.build.types cimport count_parts
 from gcnback._core.llvm.intrinsics.signatures cimport operand
-from gcnback._core.llvm.text.names cimport shown
 from gcnback._core.support.bits cimport sign_bit
 from gcnback._core.support.errors cimport invalid
 from gcnback._core.target.abi.lane_modes cimport FETCHES_INACTIVE, OTHER_ROW, SOFT, Discard, Start
@@ -24,11 +23,11 @@ cdef enum:
     FIRST_INTEGER_PREDICATE = 32  # in LLVM's numbering: eq ne ugt uge ult ule sgt sge slt sle
 
 
-cdef Node* ballot(Reader* r, Node* condition, uint32_t bits) noexcept nogil:
-    return resize(r.dag, Op.ZEXT, bits, emit(r, Op.BALLOT, r.dag.target.wave_size, 1, &condition))
+cdef Node* ballot(Builder* b, Node* condition, uint32_t bits) noexcept nogil:
+    return resize(b.dag, Op.ZEXT, bits, emit(b, Op.BALLOT, b.dag.target.wave_size, 1, &condition))
 
 
-cdef Node* stated_comparison(Reader* r, const Call* call) noexcept nogil:
+cdef Node* stated_comparison(Builder* b, const Call* call) noexcept nogil:
     cdef uint64_t code = operand(call, 2).imm
     cdef uint32_t predicate
     if is_float(call.overloaded) and code < 16:
@@ -40,8 +39,8 @@ cdef Node* stated_comparison(Reader* r, const Call* call) noexcept nogil:
         code -= FIRST_INTEGER_PREDICATE + 2
         predicate = (EQ if code & 1 else 0) | (LT if code & 2 else GT) | (SIGNED if code & 4 else 0)
     else:
-        return undef(r.dag, 1)  # as LLVM does
-    return compare(r, call.overloaded, predicate, operand(call, 0), operand(call, 1), 0)
+        return undef(b.dag, 1)  # as LLVM does
+    return compare(b, call.overloaded, predicate, operand(call, 0), operand(call, 1), 0)
 
 
 cdef bint has_dpp_control(const Target* target, uint64_t control) noexcept nogil:
@@ -58,7 +57,7 @@ cdef bint has_dpp_control(const Target* target, uint64_t control) noexcept nogil
     return False
 
 
-cdef uint64_t lane_controls(Reader* r, Op op, const Call* call) noexcept nogil:
+cdef uint64_t lane_controls(Builder* b, Op op, const Call* call) noexcept nogil:
     """The constant operands, packed as ops.table says."""
     cdef uint32_t last = call.arity - 1
     cdef uint64_t control
@@ -71,89 +70,89 @@ cdef uint64_t lane_controls(Reader* r, Op op, const Call* call) noexcept nogil:
     if op != Op.DPP:
         return 0
     control = operand(call, last - 3).imm
-    if not has_dpp_control(r.dag.target, control):
-        invalid(call.operands[last - 3].position, r.arena.format(
+    if not has_dpp_control(b.dag.target, control):
+        invalid(call.operands[last - 3].position, b.arena.format(
             "%s lacks the control 0x%x of '%s'",
-            r.dag.target.name, <uint32_t>control, shown(r, &call.callee.name),
+            b.dag.target.name, <uint32_t>control, shown(b, &call.callee.name),
         ))
     control |= (operand(call, last - 2).imm & 15) << 16 | (operand(call, last - 1).imm & 15) << 20
     return control | operand(call, last).imm << 24
 
 
-cdef void each_word(Reader* r, Op op, uint64_t imm, const Call* call, Node** out) noexcept nogil:
+cdef void each_word(Builder* b, Op op, uint64_t imm, const Call* call, Node** out) noexcept nogil:
     """One node for each 32 bits of the value. Operands of another type go to all of them."""
     cdef uint32_t total = call.result.parts * call.result.scalar.bits, count = (total + 31) // 32
     cdef Op extension = Op.ZEXT if total == 1 else Op.ANYEXT
-    cdef Node** words = r.arena.make[NodePointer](count)
+    cdef Node** words = b.arena.make[NodePointer](count)
     cdef Node* args[4]
     cdef uint32_t arity = strlen(OP_ROWS[<int>op].operands), word, i
     cdef uint32_t first = op == Op.DPP and call.arity == 5  # mov.dpp has no old value
-    count_parts(r, count)
+    count_parts(b, count)
     if first:
-        args[0] = undef(r.dag, 32)
+        args[0] = undef(b.dag, 32)
     for word in range(count):
         for i in range(arity - first):
             value = call.operands[i].value
             args[first + i] = value.parts[0]
             if value.type == call.result:
-                piece = gather(r, value.parts, 32 * word, min(32U, total - 32 * word))
-                args[first + i] = convert(r.dag, extension, 32, piece)
-        words[word] = emit(r, op, 32, arity, args)
+                piece = gather(b, value.parts, 32 * word, min(32U, total - 32 * word))
+                args[first + i] = convert(b.dag, extension, 32, piece)
+        words[word] = emit(b, op, 32, arity, args)
         words[word].imm = imm
-    scatter(r, words, call.result, out)
+    scatter(b, words, call.result, out)
 
 
-cdef void across(Reader* r, int op, Call* call, Node** out) noexcept nogil:
-    each_word(r, <Op>op, lane_controls(r, <Op>op, call), call, out)
+cdef void across(Builder* b, int op, Call* call, Node** out) noexcept nogil:
+    each_word(b, <Op>op, lane_controls(b, <Op>op, call), call, out)
 
 
-cdef void in_existing_helpers(Reader* r, int unused, Call* call, Node** out) noexcept nogil:
-    each_word(r, Op.WQM, SOFT, call, out)
+cdef void in_existing_helpers(Builder* b, int unused, Call* call, Node** out) noexcept nogil:
+    each_word(b, Op.WQM, SOFT, call, out)
 
 
-cdef void permute_by_lane(Reader* r, int other_row, Call* call, Node** out) noexcept nogil:
-    controls = lane_controls(r, Op.PERMLANE16, call) | (OTHER_ROW if other_row else 0)
-    each_word(r, Op.PERMLANE_VAR, controls, call, out)
+cdef void permute_by_lane(Builder* b, int other_row, Call* call, Node** out) noexcept nogil:
+    controls = lane_controls(b, Op.PERMLANE16, call) | (OTHER_ROW if other_row else 0)
+    each_word(b, Op.PERMLANE_VAR, controls, call, out)
 
 
-cdef void permute_from_any(Reader* r, int unused, Call* call, Node** out) noexcept nogil:
-    each_word(r, Op.BPERMUTE, FETCHES_INACTIVE, call, out)
+cdef void permute_from_any(Builder* b, int unused, Call* call, Node** out) noexcept nogil:
+    each_word(b, Op.BPERMUTE, FETCHES_INACTIVE, call, out)
 
 
-cdef void swap_rows(Reader* r, int other_row, Call* call, Node** out) noexcept nogil:
+cdef void swap_rows(Builder* b, int other_row, Call* call, Node** out) noexcept nogil:
     cdef Node* args[2]
     args[0], args[1] = operand(call, 0), operand(call, 1)
-    both = emit(r, Op.PERMLANE_SWAP, 64, 2, args)
-    both.imm = lane_controls(r, Op.PERMLANE16, call) | (OTHER_ROW if other_row else 0)
-    out[0], out[1] = extract(r.dag, both, 0, 32), extract(r.dag, both, 32, 32)
+    both = emit(b, Op.PERMLANE_SWAP, 64, 2, args)
+    both.imm = lane_controls(b, Op.PERMLANE16, call) | (OTHER_ROW if other_row else 0)
+    out[0], out[1] = extract(b.dag, both, 0, 32), extract(b.dag, both, 32, 32)
 
 
 # Pixels
 
-cdef void quad_condition(Reader* r, int op, Call* call, Node** out) noexcept nogil:
+cdef void quad_condition(Builder* b, int op, Call* call, Node** out) noexcept nogil:
     cdef Node* condition = NULL
     if call.arity:
         condition = operand(call, 0)
-    out[0] = emit(r, <Op>op, 1, call.arity, &condition)
+    out[0] = emit(b, <Op>op, 1, call.arity, &condition)
 
 
-cdef Node* opposite(Reader* r, Node* condition) noexcept nogil:
+cdef Node* opposite(Builder* b, Node* condition) noexcept nogil:
     """A predicate is a set of outcomes, so its complement is exact for NaN too."""
     if condition.op != Op.FCMP and condition.op != Op.ICMP:
-        return invert(r.dag, condition)
+        return invert(b.dag, condition)
     cdef uint64_t outcomes = ORDERED | UNORDERED if condition.op == Op.FCMP else ORDERED
-    a, b = arg(condition, 0), arg(condition, 1)
-    return make2(r.dag, condition.op, 1, a, b, condition.imm ^ outcomes, condition.flags)
+    x, y = arg(condition, 0), arg(condition, 1)
+    return make2(b.dag, condition.op, 1, x, y, condition.imm ^ outcomes, condition.flags)
 
 
-cdef void discard(Reader* r, int demotes, Call* call, Node** out) noexcept nogil:
-    cdef Node* leaves = opposite(r, operand(call, 0))
-    emit(r, Op.DISCARD, 0, 1, &leaves).imm = Discard.DEMOTE if demotes else Discard.KILL
+cdef void discard(Builder* b, int demotes, Call* call, Node** out) noexcept nogil:
+    cdef Node* leaves = opposite(b, operand(call, 0))
+    emit(b, Op.DISCARD, 0, 1, &leaves).imm = Discard.DEMOTE if demotes else Discard.KILL
 
 
-cdef void start_lanes(Reader* r, int from_input, Call* call, Node** out) noexcept nogil:
+cdef void start_lanes(Builder* b, int from_input, Call* call, Node** out) noexcept nogil:
     cdef Node* source = operand(call, 0)
-    start = emit(r, Op.START_LANES, 0, 1, &source)
+    start = emit(b, Op.START_LANES, 0, 1, &source)
     start.imm = Start.START_WITH_MASK
     if from_input:
         start.imm = Start.START_WITH_COUNT | (operand(call, 1).imm & 31) << 8
@@ -161,14 +160,14 @@ cdef void start_lanes(Reader* r, int from_input, Call* call, Node** out) noexcep
 
 # Reductions
 
-cdef Node* read_lane(Reader* r, Node* value, Node* lane) noexcept nogil:
+cdef Node* read_lane(Builder* b, Node* value, Node* lane) noexcept nogil:
     cdef Node* args[2]
-    args[0], args[1] = extract(r.dag, value, 0, 32), lane
-    low = emit(r, Op.READLANE, 32, 2, args)
+    args[0], args[1] = extract(b.dag, value, 0, 32), lane
+    low = emit(b, Op.READLANE, 32, 2, args)
     if value.bits == 32:
         return low
-    args[0] = extract(r.dag, value, 32, 32)
-    return concat(r.dag, low, emit(r, Op.READLANE, 32, 2, args))
+    args[0] = extract(b.dag, value, 32, 32)
+    return concat(b.dag, low, emit(b, Op.READLANE, 32, 2, args))
 
 
 cdef uint64_t identity(Op op, uint32_t bits) noexcept nogil:
@@ -177,21 +176,21 @@ cdef uint64_t identity(Op op, uint32_t bits) noexcept nogil:
     return ~0ULL if op == Op.UMIN or op == Op.AND else 0
 
 
-cdef Node* reduce_wave(Reader* r, Op op, Node* value) noexcept nogil:
+cdef Node* reduce_wave(Builder* b, Op op, Node* value) noexcept nogil:
     """A scalar loop over the active lanes."""
-    dag = r.dag
-    active = ballot(r, constant(dag, 1, 1), dag.target.wave_size)
-    loop, done = add_block(r, r.label), add_block(r, r.label)
-    jump(dag, r.block, loop)
-    r.block = loop
+    dag = b.dag
+    active = ballot(b, constant(dag, 1, 1), dag.target.wave_size)
+    loop, done = add_block(b, b.label), add_block(b, b.label)
+    jump(dag, b.block, loop)
+    b.block = loop
     left, total = new_phi(dag, loop, active.bits), new_phi(dag, loop, value.bits)
     lane = extract(dag, unary(dag, Op.CTTZ, left), 0, 32)
-    result = binary(dag, op, total, read_lane(r, value, lane))
+    result = binary(dag, op, total, read_lane(b, value, lane))
     rest = binary(dag, Op.AND, left, binary(dag, Op.SUB, left, constant(dag, left.bits, 1)))
     branch(dag, loop, icmp(dag, NE, rest, constant(dag, left.bits, 0)), loop, done)
     append_arg(dag, left, active)
     append_arg(dag, left, rest)
     append_arg(dag, total, constant(dag, value.bits, identity(op, value.bits)))
     append_arg(dag, total, result)
-    r.block = done
+    b.block = done
     return result

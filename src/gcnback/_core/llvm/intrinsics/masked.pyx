@@ -2,12 +2,13 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport append_arg, new_phi
 from gcnback._core.dag.cfg cimport branch, jump
-from gcnback._core.dag.node cimport Access
-from gcnback._core.llvm.build.blocks cimport add_block
-from gcnback._core.llvm.build.memory cimport begin_access, check_writable, load_at, store_at
-from gcnback._core.llvm.build.state cimport Kind, Operand, Value, is_pointer, lanes_of
+from gcnback._core.dag.node cimport Access, Node
+from gcnback._core.llvm.build.body.blocks cimport add_block
+from gcnback._core.llvm.build.body.memory cimport begin_access, check_writable, load_at, store_at
+from gcnback._core.llvm.build.state cimport (
+    Builder, Call, Kind, Operand, Value, is_pointer, lanes_of, shown,
+)
 from gcnback._core.llvm.build.types cimport count_parts, spell
-from gcnback._core.llvm.text.names cimport shown
 from gcnback._core.support.bits cimport is_power_of_two
 from gcnback._core.support.errors cimport invalid, unsupported
 
@@ -18,7 +19,7 @@ cdef struct Masked:
     uint32_t alignment
 
 
-cdef bint match_operands(Reader* r, bint is_store, const Call* call, Masked* m) noexcept nogil:
+cdef bint match_operands(Builder* b, bint is_store, const Call* call, Masked* m) noexcept nogil:
     if call.arity != 3 and call.arity != 4:
         return False
     cdef const Operand* pointers = &call.operands[1 if is_store else 0]
@@ -26,56 +27,56 @@ cdef bint match_operands(Reader* r, bint is_store, const Call* call, Masked* m) 
     m.data = call.operands[0 if is_store else call.arity - 1].value
     m.mask = call.operands[call.arity - (1 if is_store else 2)].value
     if call.arity == 4:
-        if not pointers[1].is_literal or pointers[1].value.type != r.integers[32]:
+        if not pointers[1].is_literal or pointers[1].value.type != b.integers[32]:
             return False
         m.alignment = max(<uint32_t>pointers[1].value.parts[0].imm, 1U)
     return (
         m.data.type.kind == Kind.VECTOR and is_power_of_two(m.alignment)
-        and call.result == (r.void_type if is_store else m.data.type)
-        and m.mask.type.scalar == r.integers[1] and lanes_of(m.mask.type) == m.data.type.count
+        and call.result == (b.void_type if is_store else m.data.type)
+        and m.mask.type.scalar == b.integers[1] and lanes_of(m.mask.type) == m.data.type.count
         and is_pointer(m.pointers.type) and lanes_of(m.pointers.type) in (0, m.data.type.count)
     )
 
 
-cdef void masked_access(Reader* r, bint is_store, const Call* call, Node** out) noexcept nogil:
+cdef void masked_access(Builder* b, bint is_store, const Call* call, Node** out) noexcept nogil:
     cdef Masked m
     cdef Access access = Access(0, 0, 0, 0, 0, 0)
     cdef uint32_t i
-    if not match_operands(r, is_store, call, &m):
-        invalid(r.dag.position, r.arena.format(
-            "these operands do not fit '%s'", shown(r, &call.callee.name)
+    if not match_operands(b, is_store, call, &m):
+        invalid(b.dag.position, b.arena.format(
+            "these operands do not fit '%s'", shown(b, &call.callee.name)
         ))
     if m.data.type.scalar.bits % 8 or m.data.type.scalar.bits > 64:
-        unsupported(r.dag.position, r.arena.format(
-            "a masked access of %s is not supported", spell(r, m.data.type)
+        unsupported(b.dag.position, b.arena.format(
+            "a masked access of %s is not supported", spell(b, m.data.type)
         ))
     if is_store:
-        check_writable(r, m.pointers.type.scalar)
-    begin_access(r, &access, m.pointers.type.scalar, m.alignment)
-    count_parts(r, 4 * m.data.type.parts)
+        check_writable(b, m.pointers.type.scalar)
+    begin_access(b, &access, m.pointers.type.scalar, m.alignment)
+    count_parts(b, 4 * m.data.type.parts)
     for i in range(m.data.type.parts):
-        value = access_element(r, &m, i, is_store, access)
+        value = access_element(b, &m, i, is_store, access)
         if not is_store:
             out[i] = value
 
 
 cdef Node* access_element(
-    Reader* r, const Masked* m, uint32_t index, bint is_store, Access access
+    Builder* b, const Masked* m, uint32_t index, bint is_store, Access access
 ) noexcept nogil:
     cdef Node* data = m.data.parts[index]
     cdef bint is_scattered = lanes_of(m.pointers.type) != 0
     cdef Node* address = m.pointers.parts[index if is_scattered else 0]
     cdef uint32_t offset = 0 if is_scattered else index * data.bits // 8
     cdef Node* phi = NULL
-    taken, done = add_block(r, r.label), add_block(r, r.label)
-    branch(r.dag, r.block, m.mask.parts[index], taken, done)
-    r.block = taken
+    taken, done = add_block(b, b.label), add_block(b, b.label)
+    branch(b.dag, b.block, m.mask.parts[index], taken, done)
+    b.block = taken
     if is_store:
-        store_at(r, address, offset, data, access)
+        store_at(b, address, offset, data, access)
     else:
-        phi = new_phi(r.dag, done, data.bits)
-        append_arg(r.dag, phi, data)
-        append_arg(r.dag, phi, load_at(r, address, offset, data.bits // 8, access))
-    jump(r.dag, taken, done)
-    r.block = done
+        phi = new_phi(b.dag, done, data.bits)
+        append_arg(b.dag, phi, data)
+        append_arg(b.dag, phi, load_at(b, address, offset, data.bits // 8, access))
+    jump(b.dag, taken, done)
+    b.block = done
     return phi

@@ -1,11 +1,12 @@
 """Lowers memcpy, memmove and memset: short ones to loads and stores, the rest to loops."""
 from gcnback._core.dag.node cimport Node
-from gcnback._core.llvm.build.state cimport Operand, Reader
+from gcnback._core.llvm.build.state cimport Builder, Operand
 
 cdef enum Transfer:
     COPYING, MOVING, FILLING
 
 # `source` is a pointer, or the byte to fill with.
 cdef extern void transfer(
-    Reader* r, Transfer kind, const Operand* to, const Operand* source, Node* size, bint is_volatile
+    Builder* b, Transfer kind, const Operand* to, const Operand* source, Node* size,
+    bint is_volatile,
 ) noexcept nogil

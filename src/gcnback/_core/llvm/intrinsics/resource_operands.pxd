@@ -3,11 +3,10 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.node cimport Access, Node
 from gcnback._core.dag.resources cimport Request
-from gcnback._core.llvm.build.state cimport Reader, Type, Value
-from gcnback._core.llvm.intrinsics.signatures cimport Call
+from gcnback._core.llvm.build.state cimport Builder, Call, Type, Value
 
-cdef struct Parser:
-    Reader* r
+cdef struct Decoder:
+    Builder* b
     const Call* call
     const char* word  # the next of the name
     const char* name_end
@@ -16,30 +15,30 @@ cdef struct Parser:
     Access access  # without a size
 
 # The name's first word is the one after `llvm.amdgcn.`.
-cdef extern Parser begin_parsing(Reader* r, const Call* call) noexcept nogil
+cdef extern Decoder begin_decoding(Builder* b, const Call* call) noexcept nogil
 # Passes these words, if they come next.
-cdef extern bint take_word(Parser* p, const char* words) noexcept nogil
+cdef extern bint take_word(Decoder* d, const char* words) noexcept nogil
 # Passes one of the choices, each of which ends in a space, and gives its index; or gives -1.
-cdef extern int take_choice(Parser* p, const char* choices) noexcept nogil
+cdef extern int take_choice(Decoder* d, const char* choices) noexcept nogil
 # Refuses the name unless all that is left of it spells types.
-cdef extern void end_name(Parser* p) noexcept nogil
-cdef extern void unknown(Parser* p) noexcept nogil
-cdef extern void lacking(Parser* p) noexcept nogil
+cdef extern void end_name(Decoder* d) noexcept nogil
+cdef extern void unknown(Decoder* d) noexcept nogil
+cdef extern void lacking(Decoder* d) noexcept nogil
 # Sets the request's opcode, which the processor must have.
-cdef extern void choose_opcode(Parser* p, const char* name) noexcept nogil
+cdef extern void choose_opcode(Decoder* d, const char* name) noexcept nogil
 
 # These pass an operand. The first takes any scalar or vector.
-cdef extern const Value* take_value(Parser* p) noexcept nogil
-cdef extern Node* take_integer(Parser* p, uint32_t bits) noexcept nogil
-cdef extern Node* take_constant(Parser* p, uint32_t bits) noexcept nogil
+cdef extern const Value* take_value(Decoder* d) noexcept nogil
+cdef extern Node* take_integer(Decoder* d, uint32_t bits) noexcept nogil
+cdef extern Node* take_constant(Decoder* d, uint32_t bits) noexcept nogil
 # Refuses the type of the operand that was passed last.
-cdef extern void wrong_operand(Parser* p) noexcept nogil
-cdef extern void wrong_result(Parser* p) noexcept nogil
+cdef extern void wrong_operand(Decoder* d) noexcept nogil
+cdef extern void wrong_result(Decoder* d) noexcept nogil
 # The cache policy, which ends every call.
-cdef extern void take_policy(Parser* p) noexcept nogil
+cdef extern void take_policy(Decoder* d) noexcept nogil
 # The type of what a load gives, without the status that may follow it in a struct.
-cdef extern const Type* loaded_type(Parser* p) noexcept nogil
-cdef extern Node* joined(Reader* r, const Value* value) noexcept nogil
+cdef extern const Type* loaded_type(Decoder* d) noexcept nogil
+cdef extern Node* joined(Builder* b, const Value* value) noexcept nogil
 
 
 cdef inline uint32_t total_bits(const Type* type) noexcept nogil:

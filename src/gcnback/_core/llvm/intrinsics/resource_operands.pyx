@@ -1,11 +1,12 @@
+from libc.stdint cimport uint32_t
 from libc.string cimport memset, strchr, strlen, strncmp
 
-from gcnback._core.dag.node cimport VOLATILE
+from gcnback._core.dag.node cimport VOLATILE, Node
 from gcnback._core.dag.resources cimport SWIZZLED
-from gcnback._core.llvm.build.scalars cimport gather
-from gcnback._core.llvm.build.state cimport Kind, is_scalar
+from gcnback._core.llvm.build.body.scalars cimport gather
+from gcnback._core.llvm.build.names cimport is_digit
+from gcnback._core.llvm.build.state cimport Builder, Call, Kind, Type, Value, is_scalar, shown
 from gcnback._core.llvm.build.types cimport spell
-from gcnback._core.llvm.text.names cimport is_digit, shown
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Space
 from gcnback._core.target.isa.opcode cimport has_opcode, opcode_named
@@ -19,137 +20,137 @@ cdef enum:
     VOLATILE_BIT = 31
 
 
-cdef Parser begin_parsing(Reader* r, const Call* call) noexcept nogil:
-    cdef Parser p
-    memset(&p, 0, sizeof(Parser))
-    p.r, p.call, p.access.space = r, call, Space.GLOBAL
-    p.word = call.callee.name.text + strlen("llvm.amdgcn.")
-    p.name_end = call.callee.name.text + call.callee.name.length
-    return p
+cdef Decoder begin_decoding(Builder* b, const Call* call) noexcept nogil:
+    cdef Decoder d
+    memset(&d, 0, sizeof(Decoder))
+    d.b, d.call, d.access.space = b, call, Space.GLOBAL
+    d.word = call.callee.name.text + strlen("llvm.amdgcn.")
+    d.name_end = call.callee.name.text + call.callee.name.length
+    return d
 
 
 # The name
 
-cdef bint take_text(Parser* p, const char* text, size_t length) noexcept nogil:
-    cdef const char* end = p.word + length
-    if end > p.name_end or strncmp(p.word, text, length) or end < p.name_end and end[0] != c".":
+cdef bint take_text(Decoder* d, const char* text, size_t length) noexcept nogil:
+    cdef const char* end = d.word + length
+    if end > d.name_end or strncmp(d.word, text, length) or end < d.name_end and end[0] != c".":
         return False
-    p.word = end + (end < p.name_end)
+    d.word = end + (end < d.name_end)
     return True
 
 
-cdef bint take_word(Parser* p, const char* words) noexcept nogil:
-    return take_text(p, words, strlen(words))
+cdef bint take_word(Decoder* d, const char* words) noexcept nogil:
+    return take_text(d, words, strlen(words))
 
 
-cdef int take_choice(Parser* p, const char* choices) noexcept nogil:
+cdef int take_choice(Decoder* d, const char* choices) noexcept nogil:
     cdef const char* end
     cdef int index = 0
     while choices[0]:
         end = strchr(choices, c" ")
-        if take_text(p, choices, end - choices):
+        if take_text(d, choices, end - choices):
             return index
         choices, index = end + 1, index + 1
     return -1
 
 
-cdef void end_name(Parser* p) noexcept nogil:
-    if p.word == p.name_end or take_word(p, "bf16"):
+cdef void end_name(Decoder* d) noexcept nogil:
+    if d.word == d.name_end or take_word(d, "bf16"):
         return
-    if p.word + 2 > p.name_end or not (
-        p.word[0] in b"fipv" and is_digit(p.word[1]) or p.word[0] == c"s" and p.word[1] == c"l"
+    if d.word + 2 > d.name_end or not (
+        d.word[0] in b"fipv" and is_digit(d.word[1]) or d.word[0] == c"s" and d.word[1] == c"l"
     ):
-        unknown(p)
+        unknown(d)
 
 
-cdef inline const char* name_of(Parser* p) noexcept nogil:
-    return shown(p.r, &p.call.callee.name)
+cdef inline const char* name_of(Decoder* d) noexcept nogil:
+    return shown(d.b, &d.call.callee.name)
 
 
-cdef void unknown(Parser* p) noexcept nogil:
-    unsupported(p.r.dag.position, p.r.arena.format(
-        "the intrinsic '%s' is unknown or not supported", name_of(p)
+cdef void unknown(Decoder* d) noexcept nogil:
+    unsupported(d.b.dag.position, d.b.arena.format(
+        "the intrinsic '%s' is unknown or not supported", name_of(d)
     ))
 
 
-cdef void lacking(Parser* p) noexcept nogil:
-    invalid(p.r.dag.position, p.r.arena.format(
-        "%s lacks the intrinsic '%s'", p.r.dag.target.name, name_of(p)
+cdef void lacking(Decoder* d) noexcept nogil:
+    invalid(d.b.dag.position, d.b.arena.format(
+        "%s lacks the intrinsic '%s'", d.b.dag.target.name, name_of(d)
     ))
 
 
-cdef void choose_opcode(Parser* p, const char* name) noexcept nogil:
-    p.request.opcode = opcode_named(name, strlen(name))
-    if not p.request.opcode or not has_opcode(p.r.dag.target, p.request.opcode):
-        lacking(p)
+cdef void choose_opcode(Decoder* d, const char* name) noexcept nogil:
+    d.request.opcode = opcode_named(name, strlen(name))
+    if not d.request.opcode or not has_opcode(d.b.dag.target, d.request.opcode):
+        lacking(d)
 
 
 # The operands
 
-cdef const Value* take_value(Parser* p) noexcept nogil:
-    if p.operand == p.call.arity:
-        invalid(p.r.dag.position, p.r.arena.format(
-            "'%s' takes more than %u operands", name_of(p), p.call.arity
+cdef const Value* take_value(Decoder* d) noexcept nogil:
+    if d.operand == d.call.arity:
+        invalid(d.b.dag.position, d.b.arena.format(
+            "'%s' takes more than %u operands", name_of(d), d.call.arity
         ))
-    cdef const Value* value = &p.call.operands[p.operand].value
-    p.operand += 1
+    cdef const Value* value = &d.call.operands[d.operand].value
+    d.operand += 1
     if not is_scalar(value.type.scalar):
-        wrong_operand(p)
+        wrong_operand(d)
     return value
 
 
-cdef Node* take_integer(Parser* p, uint32_t bits) noexcept nogil:
-    value = take_value(p)
+cdef Node* take_integer(Decoder* d, uint32_t bits) noexcept nogil:
+    value = take_value(d)
     if value.type.kind != Kind.INTEGER or value.type.bits != bits:
-        wrong_operand(p)
+        wrong_operand(d)
     return value.parts[0]
 
 
-cdef Node* take_constant(Parser* p, uint32_t bits) noexcept nogil:
-    n = take_integer(p, bits)
-    if not p.call.operands[p.operand - 1].is_literal:
-        invalid(p.call.operands[p.operand - 1].position, p.r.arena.format(
-            "operand %u of '%s' must be a constant", p.operand, name_of(p)
+cdef Node* take_constant(Decoder* d, uint32_t bits) noexcept nogil:
+    n = take_integer(d, bits)
+    if not d.call.operands[d.operand - 1].is_literal:
+        invalid(d.call.operands[d.operand - 1].position, d.b.arena.format(
+            "operand %u of '%s' must be a constant", d.operand, name_of(d)
         ))
     return n
 
 
-cdef void wrong_operand(Parser* p) noexcept nogil:
-    given = &p.call.operands[p.operand - 1]
-    invalid(given.position, p.r.arena.format(
+cdef void wrong_operand(Decoder* d) noexcept nogil:
+    given = &d.call.operands[d.operand - 1]
+    invalid(given.position, d.b.arena.format(
         "operand %u of '%s' cannot be of type %s",
-        p.operand, name_of(p), spell(p.r, given.value.type),
+        d.operand, name_of(d), spell(d.b, given.value.type),
     ))
 
 
-cdef void wrong_result(Parser* p) noexcept nogil:
-    invalid(p.r.dag.position, p.r.arena.format(
-        "'%s' does not return %s", name_of(p), spell(p.r, p.call.result)
+cdef void wrong_result(Decoder* d) noexcept nogil:
+    invalid(d.b.dag.position, d.b.arena.format(
+        "'%s' does not return %s", name_of(d), spell(d.b, d.call.result)
     ))
 
 
-cdef void take_policy(Parser* p) noexcept nogil:
-    cdef uint32_t bits = take_constant(p, 32).imm
-    cdef uint32_t swizzle = SWIZZLE if has(p.r.dag.target, Feature.CACHE_SCOPES) else OLD_SWIZZLE
-    p.request.policy = bits & CACHE_BITS & ~swizzle
+cdef void take_policy(Decoder* d) noexcept nogil:
+    cdef uint32_t bits = take_constant(d, 32).imm
+    cdef uint32_t swizzle = SWIZZLE if has(d.b.dag.target, Feature.CACHE_SCOPES) else OLD_SWIZZLE
+    d.request.policy = bits & CACHE_BITS & ~swizzle
     if bits & swizzle:
-        p.request.traits |= SWIZZLED
+        d.request.traits |= SWIZZLED
     if bits >> VOLATILE_BIT:
-        p.access.flags |= VOLATILE
-    if p.operand < p.call.arity:
-        invalid(p.r.dag.position, p.r.arena.format(
-            "'%s' takes %u operands, not %u", name_of(p), p.operand, p.call.arity
+        d.access.flags |= VOLATILE
+    if d.operand < d.call.arity:
+        invalid(d.b.dag.position, d.b.arena.format(
+            "'%s' takes %u operands, not %u", name_of(d), d.operand, d.call.arity
         ))
 
 
-cdef const Type* loaded_type(Parser* p) noexcept nogil:
-    cdef const Type* type = p.call.result
-    if type.kind == Kind.STRUCT and type.count == 2 and type.members[1].type == p.r.integers[32]:
+cdef const Type* loaded_type(Decoder* d) noexcept nogil:
+    cdef const Type* type = d.call.result
+    if type.kind == Kind.STRUCT and type.count == 2 and type.members[1].type == d.b.integers[32]:
         type = type.members[0].type
     if not is_scalar(type.scalar):
-        wrong_result(p)
+        wrong_result(d)
     return type
 
 
-cdef Node* joined(Reader* r, const Value* value) noexcept nogil:
-    return gather(r, value.parts, 0, total_bits(value.type))
+cdef Node* joined(Builder* b, const Value* value) noexcept nogil:
+    return gather(b, value.parts, 0, total_bits(value.type))

@@ -1,9 +1,9 @@
 """Finds an intrinsic in intrinsics.table, and checks a call against its row."""
-from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.stdint cimport uint16_t, uint32_t, uint8_t
 
 from gcnback._core.dag.node cimport Node
-from gcnback._core.llvm.build.state cimport Operand, Reader, Symbol, Type
-from gcnback._core.llvm.text.names cimport Lexicon
+from gcnback._core.llvm.build.names cimport Lexicon
+from gcnback._core.llvm.build.state cimport Builder, Call, Symbol
 
 include "intrinsics.pxi"
 
@@ -21,18 +21,11 @@ cdef extern from "intrinsics.hpp" nogil:
     const Intrinsic INTRINSICS[]
     const Lexicon INTRINSIC_NAMES  # their values are rows
 
-cdef struct Call:
-    Symbol* callee  # NULL if the call is indirect, or of assembly
-    Type* result
-    Operand* operands
-    uint32_t arity
-    uint32_t flags
-    Type* overloaded  # of an intrinsic: the type that its signature leaves open
 
 # Its row. Refuses one that is unknown, or that the processor lacks.
-cdef extern int find_intrinsic(Reader* r, Symbol* callee, uint32_t position) noexcept nogil
+cdef extern int find_intrinsic(Builder* b, Symbol* callee, uint32_t position) noexcept nogil
 # Sets `overloaded`, and leaves out of `arity` what the signature's `...` stands for.
-cdef extern void check_signature(Reader* r, const Intrinsic* row, Call* call) noexcept nogil
+cdef extern void check_signature(Builder* b, const Intrinsic* row, Call* call) noexcept nogil
 
 
 cdef inline Node* operand(const Call* call, uint32_t index) noexcept nogil:

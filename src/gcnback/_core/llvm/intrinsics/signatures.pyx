@@ -1,12 +1,16 @@
-from gcnback._core.target.isa.opcode cimport Opcode, has_opcode  # no-cython-lint
-from gcnback._core.target.processor cimport Family, Feature, Target, has  # no-cython-lint
-from gcnback._core.llvm.text.names cimport (
-    Word, hashed, is_digit, is_named, look_up, shown, starts_with,
+from libc.stdint cimport uint32_t
+
+from gcnback._core.llvm.build.names cimport (
+    Name, Word, hashed, is_digit, is_named, look_up, starts_with,
 )
-from gcnback._core.llvm.build.state cimport Kind, Name, is_float, is_integer, is_scalar, lanes_of
+from gcnback._core.llvm.build.state cimport (
+    Builder, Call, Kind, Operand, Symbol, Type, is_float, is_integer, is_scalar, lanes_of, shown,
+)
 from gcnback._core.llvm.build.types cimport spell
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
+from gcnback._core.target.processor cimport Family, Feature, Target, has
 
 include "availability.pxi"
 
@@ -56,22 +60,22 @@ cdef bint is_for_another_target(const Name* name) noexcept nogil:
     )
 
 
-cdef int find_intrinsic(Reader* r, Symbol* callee, uint32_t position) noexcept nogil:
+cdef int find_intrinsic(Builder* b, Symbol* callee, uint32_t position) noexcept nogil:
     if callee.intrinsic:
         return callee.intrinsic - 1
     cdef Name name = Name(callee.name.text + 5, callee.name.length - 5, 0)
     cdef int row = row_of(name)
     if row < 0 and is_for_another_target(&name):
-        invalid(position, r.arena.format(
-            "'%s' is an intrinsic of another target, not of AMD GPUs", shown(r, &callee.name)
+        invalid(position, b.arena.format(
+            "'%s' is an intrinsic of another target, not of AMD GPUs", shown(b, &callee.name)
         ))
-    if row >= 0 and not is_available(r.module.target, row):
-        invalid(position, r.arena.format(
-            "%s lacks the intrinsic '%s'", r.module.target.name, shown(r, &callee.name)
+    if row >= 0 and not is_available(b.module.target, row):
+        invalid(position, b.arena.format(
+            "%s lacks the intrinsic '%s'", b.module.target.name, shown(b, &callee.name)
         ))
     if row < 0 or INTRINSICS[row].lowering == Lowering.REFUSE:
-        unsupported(position, r.arena.format(
-            "the intrinsic '%s' is unknown or not supported", shown(r, &callee.name)
+        unsupported(position, b.arena.format(
+            "the intrinsic '%s' is unknown or not supported", shown(b, &callee.name)
         ))
     callee.intrinsic = row + 1
     return row
@@ -105,13 +109,13 @@ cdef bint is_exactly(int shape, uint32_t size, const Type* scalar) noexcept nogi
     return scalar.kind == Kind.BFLOAT
 
 
-cdef bint fits(Reader* r, int shape, const Type* type, const Type* overloaded) noexcept nogil:
+cdef bint fits(Builder* b, int shape, const Type* type, const Type* overloaded) noexcept nogil:
     if shape <= Shape.OVERLOADED:
         return type == overloaded and can_overload(shape, type)
     if shape == Shape.ELEMENT:
         return type == overloaded.scalar
     elif shape == Shape.BOOLEANS:
-        return type.scalar == r.integers[1] and lanes_of(type) == lanes_of(overloaded)
+        return type.scalar == b.integers[1] and lanes_of(type) == lanes_of(overloaded)
     elif shape == Shape.OTHER_INTEGERS:
         return is_integer(type) and lanes_of(type) == lanes_of(overloaded)
     elif shape == Shape.ANY_INTEGER:
@@ -119,24 +123,24 @@ cdef bint fits(Reader* r, int shape, const Type* type, const Type* overloaded) n
     elif shape == Shape.ANY_POINTER:
         return type.kind == Kind.POINTER
     elif shape == Shape.TOKEN:
-        return type == r.token_type
+        return type == b.token_type
     elif shape == Shape.ANY_TYPE:
         return True
     elif shape == Shape.NOTHING:
-        return type == r.void_type
+        return type == b.void_type
     return is_exactly(shape & 0xFF, shape >> 8 & 0xFF, type.scalar) and (
         lanes_of(type) == <uint32_t>shape >> 16
     )
 
 
-cdef bint result_fits(Reader* r, const Intrinsic* row, const Call* call) noexcept nogil:
+cdef bint result_fits(Builder* b, const Intrinsic* row, const Call* call) noexcept nogil:
     cdef const Type* type = call.result
     if row.result_count == 1:
-        return fits(r, row.results[0], type, call.overloaded)
+        return fits(b, row.results[0], type, call.overloaded)
     return (
         type.kind == Kind.STRUCT and type.count == 2
-        and fits(r, row.results[0], type.members[0].type, call.overloaded)
-        and fits(r, row.results[1], type.members[1].type, call.overloaded)
+        and fits(b, row.results[0], type.members[0].type, call.overloaded)
+        and fits(b, row.results[1], type.members[1].type, call.overloaded)
     )
 
 
@@ -145,14 +149,14 @@ cdef inline uint32_t stated_arity(const Intrinsic* row) noexcept nogil:
     return row.arity - <bint>(row.arity != 0 and row.operands[row.arity - 1] == Shape.ANYTHING)
 
 
-cdef void check_operands(Reader* r, const Intrinsic* row, Call* call) noexcept nogil:
+cdef void check_operands(Builder* b, const Intrinsic* row, Call* call) noexcept nogil:
     cdef const Operand* given
     cdef uint32_t arity = stated_arity(row), i
     cdef bint is_open = arity != row.arity
     if call.arity < arity or call.arity > arity and not is_open:
-        invalid(r.dag.position, r.arena.format(
+        invalid(b.dag.position, b.arena.format(
             "'%s' takes %u operands, not %u",
-            shown(r, &call.callee.name), arity, call.arity,
+            shown(b, &call.callee.name), arity, call.arity,
         ))
     if arity:
         call.arity = arity
@@ -161,14 +165,14 @@ cdef void check_operands(Reader* r, const Intrinsic* row, Call* call) noexcept n
             call.overloaded = call.operands[i].value.type
     for i in range(arity):
         given = &call.operands[i]
-        if not fits(r, row.operands[i], given.value.type, call.overloaded):
-            invalid(given.position, r.arena.format(
+        if not fits(b, row.operands[i], given.value.type, call.overloaded):
+            invalid(given.position, b.arena.format(
                 "operand %u of '%s' cannot be of type %s",
-                i + 1, shown(r, &call.callee.name), spell(r, given.value.type),
+                i + 1, shown(b, &call.callee.name), spell(b, given.value.type),
             ))
         if row.immediates >> i & 1 and not given.is_literal:
-            invalid(given.position, r.arena.format(
-                "operand %u of '%s' must be a constant", i + 1, shown(r, &call.callee.name)
+            invalid(given.position, b.arena.format(
+                "operand %u of '%s' must be a constant", i + 1, shown(b, &call.callee.name)
             ))
 
 
@@ -179,16 +183,16 @@ cdef inline bint has_immediates(const Intrinsic* row, const Call* call) noexcept
     return left == 0
 
 
-cdef void check_signature(Reader* r, const Intrinsic* row, Call* call) noexcept nogil:
+cdef void check_signature(Builder* b, const Intrinsic* row, Call* call) noexcept nogil:
     cdef Symbol* callee = call.callee
     if callee.overloaded != NULL and has_immediates(row, call):
         call.overloaded, call.arity = callee.overloaded, stated_arity(row) or call.arity
         return
     call.overloaded = call.result
-    check_operands(r, row, call)
-    if not result_fits(r, row, call):
-        invalid(r.dag.position, r.arena.format(
-            "'%s' does not return %s", shown(r, &call.callee.name), spell(r, call.result)
+    check_operands(b, row, call)
+    if not result_fits(b, row, call):
+        invalid(b.dag.position, b.arena.format(
+            "'%s' does not return %s", shown(b, &call.callee.name), spell(b, call.result)
         ))
-    if callee.function != NULL and not callee.function.type.packed:  # all its calls are alike
+    if callee.function != NULL and not callee.function.type.is_variadic:  # all its calls are alike
         callee.overloaded = call.overloaded

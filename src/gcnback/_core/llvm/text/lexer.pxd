@@ -2,51 +2,51 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcmp
 
-from gcnback._core.llvm.build.state cimport Reader
+from gcnback._core.llvm.text.state cimport Parser
 from gcnback._core.llvm.text.tokens cimport Token
 
-# Passes over comments, debug records and the metadata attached to instructions, of which it notes
-# what matters. What is no token becomes Token.BAD, for the parser to report.
-cdef extern void advance(Reader* r) noexcept nogil
+# This passes over comments and debug records. What is no token becomes Token.BAD, for the parser
+# to report. A whole `, !kind !node` is one Token.ATTACHMENT, so that its comma continues no list.
+cdef extern void advance(Parser* p) noexcept nogil
 # Passes over the bracket that the next token opens.
-cdef extern void skip_brackets(Reader* r) noexcept nogil
+cdef extern void skip_brackets(Parser* p) noexcept nogil
 # Refuses the next token.
-cdef extern void expected(Reader* r, const char* wanted) noexcept nogil
-cdef extern void expected_token(Reader* r, Token wanted) noexcept nogil
+cdef extern void expected(Parser* p, const char* wanted) noexcept nogil
+cdef extern void expected_token(Parser* p, Token wanted) noexcept nogil
 cdef extern const char* spelling(Token token) noexcept nogil
 # An integer from 0 to `most`.
-cdef extern uint64_t read_count(Reader* r, uint64_t most, const char* what) noexcept nogil
+cdef extern uint64_t read_count(Parser* p, uint64_t most, const char* what) noexcept nogil
 # The number after `align`.
-cdef extern uint32_t read_alignment(Reader* r) noexcept nogil
+cdef extern uint32_t read_alignment(Parser* p) noexcept nogil
 
 # The rare ways out of `advance`. Declared here, they stay out of line, and it needs no frame.
-cdef extern void scan_name(Reader* r, const char* p) noexcept nogil
-cdef extern void scan_any_word(Reader* r, const char* p) noexcept nogil
-cdef extern void scan_float_or_label(Reader* r, const char* p) noexcept nogil
-cdef extern void scan_rare(Reader* r, const char* p) noexcept nogil
+cdef extern void scan_name(Parser* p, const char* at) noexcept nogil
+cdef extern void scan_any_word(Parser* p, const char* at) noexcept nogil
+cdef extern void scan_float_or_label(Parser* p, const char* at) noexcept nogil
+cdef extern void scan_rare(Parser* p, const char* at) noexcept nogil
 
 
-cdef inline void seek(Reader* r, const char* text) noexcept nogil:
-    r.cursor = text
-    advance(r)
+cdef inline void seek(Parser* p, const char* text) noexcept nogil:
+    p.cursor = text
+    advance(p)
 
 
-cdef inline bint accept(Reader* r, Token token) noexcept nogil:
-    if r.token != token:
+cdef inline bint accept(Parser* p, Token token) noexcept nogil:
+    if p.token != token:
         return False
-    advance(r)
+    advance(p)
     return True
 
 
-cdef inline void expect(Reader* r, Token token) noexcept nogil:
-    if not accept(r, token):
-        expected_token(r, token)
+cdef inline void expect(Parser* p, Token token) noexcept nogil:
+    if not accept(p, token):
+        expected_token(p, token)
 
 
-cdef inline void pass_assigned(Reader* r) noexcept nogil:
+cdef inline void pass_assigned(Parser* p) noexcept nogil:
     """Passes a name and the `=` after it."""
-    if memcmp(r.cursor, b" = ", 3) == 0:
-        seek(r, r.cursor + 2)
+    if memcmp(p.cursor, b" = ", 3) == 0:
+        seek(p, p.cursor + 2)
         return
-    advance(r)
-    expect(r, Token.EQUALS)
+    advance(p)
+    expect(p, Token.EQUALS)

@@ -1,4 +1,5 @@
-"""Reads the body of a function, and checks its names."""
-from gcnback._core.llvm.build.state cimport Function, Reader
+"""Parses the body of a function: its blocks, phis and terminators."""
+from gcnback._core.llvm.build.state cimport Function
+from gcnback._core.llvm.text.state cimport Parser
 
-cdef extern void read_body(Reader* r, Function* function) noexcept nogil
+cdef extern void read_body(Parser* p, Function* function) noexcept nogil

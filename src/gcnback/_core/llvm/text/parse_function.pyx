@@ -1,213 +1,211 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.builder cimport expect_nodes, replace, undef
-from gcnback._core.dag.cfg cimport analyze
-from gcnback._core.dag.node cimport Node, arg, dominates
-from gcnback._core.llvm.build.arguments cimport find_result_address, parameter_value
-from gcnback._core.llvm.build.control cimport accept_terminator, label_named, link_phis, read_phi
-from gcnback._core.llvm.build.memory cimport new_frame_object
-from gcnback._core.llvm.build.spaces cimport is_cast_to_flat, stated_parts, take_cast_off
-from gcnback._core.llvm.build.state cimport DistantUse, Label, Local, Name, Parameter, Value, here
-from gcnback._core.llvm.build.values cimport check_use
-from gcnback._core.llvm.text.lexer cimport advance, expected, pass_assigned, seek
-from gcnback._core.llvm.text.names cimport shown
+from gcnback._core.dag.node cimport Block, Node
+from gcnback._core.llvm.build.body.control cimport (
+    add_case, add_incoming, begin_switch, branch_target, build_branch, build_jump, build_phi,
+    build_return, build_switch, build_unreachable, label_of, misplaced_phi,
+)
+from gcnback._core.llvm.build.body.function cimport (
+    begin_body, begin_instruction, begin_label, define_parameter, finish_body,
+)
+from gcnback._core.llvm.build.body.locals cimport define_local
+from gcnback._core.llvm.build.names cimport Name
+from gcnback._core.llvm.build.state cimport Function, Local, Type, Value, shown
+from gcnback._core.llvm.build.symbol_table cimport begin_table
+from gcnback._core.llvm.build.types cimport no_value
+from gcnback._core.llvm.build.vocabulary cimport FAST_MATH
+from gcnback._core.llvm.text.lexer cimport accept, advance, expect, expected, pass_assigned, seek
 from gcnback._core.llvm.text.parse_instructions cimport read_instruction
-from gcnback._core.llvm.text.symbols cimport begin_table, local_for
+from gcnback._core.llvm.text.parse_metadata cimport accept_attachments
+from gcnback._core.llvm.text.parse_type cimport read_data_type, read_type
+from gcnback._core.llvm.text.parse_values cimport read_constant, read_flags, read_typed, read_value
+from gcnback._core.llvm.text.state cimport Parser, here, local_named
 from gcnback._core.llvm.text.tokens cimport Token
 from gcnback._core.support.errors cimport invalid
-from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
     BYTES_PER_NAME = 48  # in a typical body
     BYTES_PER_NODE = 24  # counting those that passes make
 
 
-cdef void read_body(Reader* r, Function* function) noexcept nogil:
-    r.function, r.dag, r.next_number = function, function.dag, 0
-    cdef size_t length = function.body_end - function.body if function.body_end != NULL else 0
-    begin_table(r, &r.locals, function.parameters.size + length // BYTES_PER_NAME)
-    expect_nodes(r.dag, length // BYTES_PER_NODE)
-    r.labels.size = r.owners.size = r.distant_uses.size = r.late_allocas.size = 0
-    r.phis.size = r.incoming.size = 0
-    r.entry = NULL
-    r.label = NULL
-    define_parameters(r)
-    seek(r, function.body + 1)
-    while r.entry == NULL or r.token != Token.CLOSE_BRACE:
-        read_block(r)
-    if r.cursor != function.body_end:
-        invalid(here(r), r.arena.format("the braces of @%s do not match", r.dag.name))
-    check_labels(r)
-    for use in r.distant_uses:
-        if use.stand_in.type != NULL:
-            check_use(r, use.local, use.stand_in.type, use.position)
-    link_phis(r)
-    analyze(r.dag)
-    check_dominance(r)
-    place_late_allocas(r)
-    replace_stand_ins(r)
+cdef void read_body(Parser* p, Function* function) noexcept nogil:
+    cdef size_t length = function.body_end - function.body_start if function.body_end else 0
+    p.next_number = 0
+    begin_table(p.arena, &p.locals, function.parameters.size + length // BYTES_PER_NAME)
+    begin_body(p.b, function, length // BYTES_PER_NODE)
+    define_parameters(p, function)
+    seek(p, p.text + function.body_start + 1)
+    while p.b.entry == NULL or p.token != Token.CLOSE_BRACE:
+        read_block(p)
+    if p.cursor != p.text + function.body_end:
+        invalid(here(p), p.arena.format("the braces of @%s do not match", function.dag.name))
+    finish_body(p.b)
 
 
 # Names
 
-cdef inline Name next_number(Reader* r) noexcept nogil:
-    return Name(NULL, 0, r.next_number)
+
+cdef inline Name next_number(Parser* p) noexcept nogil:
+    return Name(NULL, 0, p.next_number)
 
 
-cdef void defined_twice(Reader* r, const Name* name, uint32_t position) noexcept nogil:
-    invalid(position, r.arena.format("'%%%s' is defined twice", shown(r, name)))
-
-
-cdef inline void count_name(Reader* r, const Name* name, uint32_t position) noexcept nogil:
+cdef inline void count_name(Parser* p, const Name* name, uint32_t position) noexcept nogil:
     if name.length:
         return
-    if name.hash < r.next_number:
-        invalid(position, r.arena.format(
-            "'%%%s' is out of order: the next number is %u or more", shown(r, name), r.next_number
+    if name.hash < p.next_number:
+        invalid(position, p.arena.format(
+            "'%%%s' is out of order: the next number is %u or more", shown(p.b, name), p.next_number
         ))
-    r.next_number = name.hash + 1
+    p.next_number = name.hash + 1
 
 
-cdef inline void define(Reader* r, const Name* name, Value value, uint32_t position) noexcept nogil:
-    cdef Local* local = local_for(r, name)
-    if local.type == r.label_type and not local.home.defined:
-        invalid(position, r.arena.format("'%%%s' is used as a block above", shown(r, name)))
-    if local.type != NULL:
-        defined_twice(r, name, position)
-    if is_cast_to_flat(r, &value) and r.infers_spaces:
-        take_cast_off(r, &value)
-    local.type, local.parts = value.type, value.parts
-    local.home = local.checked_in = r.label
-    count_name(r, name, position)
-
-
-cdef void define_parameters(Reader* r) noexcept nogil:
-    cdef Parameter* parameter
+cdef void define_parameters(Parser* p, Function* function) noexcept nogil:
     cdef uint32_t i
-    find_result_address(r)
-    for i in range(r.function.parameters.size):
-        parameter = &r.function.parameters[i]
-        r.dag.position = parameter.position
-        r.dag.sequence += 1
+    for i in range(function.parameters.size):
+        parameter = &function.parameters[i]
         if not parameter.is_named:
-            parameter.name = next_number(r)
-        define(
-            r, &parameter.name, Value(parameter.type, parameter_value(r, parameter)),
-            parameter.position,
-        )
+            parameter.name = next_number(p)
+        define_parameter(p.b, parameter, local_named(p, &parameter.name))
+        count_name(p, &parameter.name, parameter.position)
+
+
+cdef Local* read_label(Parser* p) noexcept nogil:
+    if p.token != Token.LOCAL_NAME:
+        expected(p, "the name of a block")
+    local = local_named(p, &p.name)
+    advance(p)
+    return local
 
 
 # Blocks
 
-cdef void begin_block(Reader* r) noexcept nogil:
-    cdef bint is_labelled = r.token == Token.LABEL_NAME
-    cdef Name name = r.name if is_labelled else next_number(r)
-    r.dag.position = here(r)
-    if r.token in (Token.DEFINE, Token.DECLARE, Token.ATTRIBUTES, Token.END):
-        expected(r, r.arena.format("'}' to close @%s", r.dag.name))
-    r.label = label_named(r, &name, here(r))
-    if r.label.defined:
-        defined_twice(r, &name, here(r))
-    count_name(r, &name, here(r))
-    r.label.defined, r.block = True, r.label.block
-    r.block.position = here(r)
-    if r.entry == NULL:
-        r.entry = r.label
-        for parameter in r.function.parameters:
-            local_for(r, &parameter.name).home = r.entry
+
+cdef void begin_block(Parser* p) noexcept nogil:
+    cdef bint is_labelled = p.token == Token.LABEL_NAME
+    cdef Name name = p.name if is_labelled else next_number(p)
+    if p.token in (Token.DEFINE, Token.DECLARE, Token.ATTRIBUTES, Token.END):
+        expected(p, p.arena.format("'}' to close @%s", p.b.dag.name))
+    begin_label(p.b, local_named(p, &name), here(p))
+    count_name(p, &name, here(p))
     if is_labelled:
-        advance(r)
+        advance(p)
 
 
-cdef void read_block(Reader* r) noexcept nogil:
+cdef void read_block(Parser* p) noexcept nogil:
     cdef bint takes_phis = True, is_named
     cdef uint32_t position
     cdef Name name
-    cdef Value result
-    begin_block(r)
+    begin_block(p)
     while True:
-        position = r.dag.position = here(r)
-        r.dag.sequence += 1
-        r.access_flags = 0
-        r.fpmath = NULL
-        r.mmra = NULL
-        is_named = r.token == Token.LOCAL_NAME
+        position = here(p)
+        begin_instruction(p.b, position)
+        is_named = p.token == Token.LOCAL_NAME
         if is_named:
-            name = r.name
-            pass_assigned(r)
-        elif accept_terminator(r):
+            name = p.name
+            pass_assigned(p)
+        elif accept_terminator(p):
+            accept_attachments(p)
             return
-        elif r.token == Token.LABEL_NAME or r.token == Token.CLOSE_BRACE:
-            expected(r, r.arena.format(
-                "a terminator, such as 'br' or 'ret', to end '%%%s'", shown(r, &r.label.local.name)
-            ))
         else:
-            name = next_number(r)
-        if r.token != Token.PHI:
+            name = next_number(p)
+        if p.token != Token.PHI:
             takes_phis = False
-            read_instruction(r, &result)
-        elif takes_phis:
-            read_phi(r, &name, &result)
+            result = read_instruction(p)
         else:
-            invalid(position, r.arena.format(
-                "the phi '%%%s' must come before the other instructions of its block",
-                shown(r, &name),
-            ))
-        if result.type != r.void_type:
-            define(r, &name, result, position)
+            result = read_phi(p, local_named(p, &name), takes_phis)
+        accept_attachments(p)
+        if result.type != p.b.void_type:
+            define_local(p.b, local_named(p, &name), result, position)
+            count_name(p, &name, position)
         elif is_named:
-            invalid(position, r.arena.format(
-                "this instruction has no result to call '%%%s'", shown(r, &name)
+            invalid(position, p.arena.format(
+                "this instruction has no result to call '%%%s'", shown(p.b, &name)
             ))
 
 
-# What can be checked only at the end
-
-cdef void check_labels(Reader* r) noexcept nogil:
-    for label in r.labels:
-        if not label.defined:
-            invalid(label.position, r.arena.format(
-                "the block '%%%s' is not defined", shown(r, &label.local.name)
-            ))
-
-
-cdef inline bint is_reachable(Reader* r, const Label* label) noexcept nogil:
-    return label.block.index < r.dag.blocks.size and r.dag.blocks[label.block.index] == label.block
-
-
-cdef void check_dominance(Reader* r) noexcept nogil:
-    """On the names, since the nodes that they stand for float."""
-    cdef DistantUse use
-    for use in r.distant_uses:
-        if not is_reachable(r, use.label):
-            continue
-        home = use.local.home
-        if home == use.label:
-            invalid(use.position, r.arena.format(
-                "'%%%s' is used before it is defined", shown(r, &use.local.name)
-            ))
-        if not (is_reachable(r, home) and dominates(home.block, use.label.block)):
-            invalid(use.position, r.arena.format(
-                "'%%%s' does not dominate this use: it is defined in '%%%s', which a path avoids",
-                shown(r, &use.local.name), shown(r, &home.local.name),
-            ))
+cdef Value read_phi(Parser* p, const Local* local, bint is_in_place) noexcept nogil:
+    if not is_in_place:
+        misplaced_phi(p.b, local)
+    advance(p)
+    cdef uint32_t flags = read_flags(p, FAST_MATH)
+    result = build_phi(p.b, read_data_type(p), local, flags)
+    if p.token == Token.OPEN_BRACKET:
+        read_incoming(p, result.type)
+        while accept(p, Token.COMMA):
+            read_incoming(p, result.type)
+    return result
 
 
-cdef void place_late_allocas(Reader* r) noexcept nogil:
-    """One that runs at most once gets a fixed place in the frame."""
-    for late in r.late_allocas:
-        if is_reachable(r, late.label) and late.label.block.loop == NULL and not r.dag.irreducible:
-            n = late.node
-            replace(r.dag, n, new_frame_object(r, arg(n, 0).imm, n.imm, Space.PRIVATE))
+cdef void read_incoming(Parser* p, Type* type) noexcept nogil:
+    cdef Local* local = NULL
+    cdef Node** parts = NULL
+    expect(p, Token.OPEN_BRACKET)
+    cdef uint32_t position = here(p)
+    if p.token == Token.LOCAL_NAME:
+        local = local_named(p, &p.name)
+        advance(p)
+    else:
+        parts = read_constant(p, type)
+    expect(p, Token.COMMA)
+    cdef uint32_t label_position = here(p)
+    label = label_of(p.b, read_label(p), label_position)
+    add_incoming(p.b, label, local, parts, position)
+    expect(p, Token.CLOSE_BRACKET)
 
 
-cdef void replace_stand_ins(Reader* r) noexcept nogil:
-    """In unreachable code a value may depend on itself, so there it is left undefined."""
-    cdef Node* value
-    cdef uint32_t i
-    for use in r.distant_uses:
-        for i in range(use.stand_in.type.parts if use.stand_in.type != NULL else 0):
-            value = stated_parts(r, use.local)[i]
-            if not is_reachable(r, use.label):
-                value = undef(r.dag, use.stand_in.type.widths[i])
-            replace(r.dag, use.stand_in.parts[i], value)
+# Terminators
+
+
+cdef bint accept_terminator(Parser* p) noexcept nogil:
+    if accept(p, Token.BR):
+        read_branch(p)
+    elif accept(p, Token.RET):
+        type = read_type(p)
+        build_return(
+            p.b, no_value(p.b) if type == p.b.void_type else Value(type, read_value(p, type))
+        )
+    elif accept(p, Token.SWITCH):
+        read_switch(p)
+    elif accept(p, Token.UNREACHABLE):
+        build_unreachable(p.b)
+    elif p.token == Token.LABEL_NAME or p.token == Token.CLOSE_BRACE:
+        expected(p, p.arena.format(
+            "a terminator, such as 'br' or 'ret', to end '%%%s'", shown(p.b, &p.b.label.local.name)
+        ))
+    else:
+        return False
+    return True
+
+
+cdef Block* read_target(Parser* p) noexcept nogil:
+    expect(p, Token.LABEL)
+    cdef uint32_t position = here(p)
+    return branch_target(p.b, read_label(p), position)
+
+
+cdef void read_branch(Parser* p) noexcept nogil:
+    if p.token == Token.LABEL:
+        build_jump(p.b, read_target(p))
+        return
+    condition = read_typed(p)
+    expect(p, Token.COMMA)
+    yes = read_target(p)
+    expect(p, Token.COMMA)
+    build_branch(p.b, condition, yes, read_target(p))
+
+
+cdef void read_switch(Parser* p) noexcept nogil:
+    cdef uint32_t position
+    value = read_typed(p)
+    expect(p, Token.COMMA)
+    switch = begin_switch(p.b, value, read_target(p))
+    expect(p, Token.OPEN_BRACKET)
+    while not accept(p, Token.CLOSE_BRACKET):
+        position = here(p)
+        value.type = read_type(p)
+        if p.token not in (Token.INTEGER, Token.TRUE, Token.FALSE):
+            expected(p, "an integer as a case")
+        value.parts = read_constant(p, value.type)
+        expect(p, Token.COMMA)
+        add_case(p.b, switch, value, read_target(p), position)
+    build_switch(p.b, switch)

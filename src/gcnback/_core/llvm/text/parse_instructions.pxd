@@ -1,5 +1,6 @@
-"""Reads the instructions that neither end a block nor are phis."""
-from gcnback._core.llvm.build.state cimport Reader, Value
+"""Parses the instructions that neither end a block nor are phis."""
+from gcnback._core.llvm.build.state cimport Value
+from gcnback._core.llvm.text.state cimport Parser
 
-# Begins at the keyword. The type of the result is void if there is none.
-cdef extern void read_instruction(Reader* r, Value* result) noexcept nogil
+# This begins at the keyword. The type of the result is void if there is none.
+cdef extern Value read_instruction(Parser* p) noexcept nogil

@@ -1,172 +1,218 @@
-from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.builder cimport unary
-from gcnback._core.dag.node cimport CONTRACT, Node, Op
-from gcnback._core.llvm.build.calls cimport read_call
-from gcnback._core.llvm.build.memory cimport (
-    read_alloca, read_atomicrmw, read_cmpxchg, read_fence, read_load, read_store,
+from gcnback._core.dag.node cimport Op, Scope
+from gcnback._core.llvm.build.body.arithmetic cimport build_float_op, build_freeze
+from gcnback._core.llvm.build.body.atomics cimport (
+    build_atomicrmw, build_cmpxchg, build_fence, scope_named,
 )
-from gcnback._core.llvm.build.pairs cimport compute_pair
-from gcnback._core.llvm.build.scalars cimport compute
-from gcnback._core.llvm.build.state cimport Kind, Type, here, is_aggregate, is_float
-from gcnback._core.llvm.build.types cimport flatten, member_type, spell, wrong_type
-from gcnback._core.llvm.build.values cimport (
-    begin_result, read_cast, read_comparison, read_element_pointer, read_extractelement, read_flags,
-    read_insertelement, read_integer_op, read_select, read_shufflevector, read_typed, read_value,
+from gcnback._core.llvm.build.body.elements cimport build_extractvalue, build_insertvalue
+from gcnback._core.llvm.build.body.memory cimport (
+    Order, Stated, build_alloca, build_load, build_store,
 )
-from gcnback._core.llvm.text.lexer cimport accept, advance, expect, expected, read_count, spelling
-from gcnback._core.llvm.text.parse_metadata cimport accuracy_flag
+from gcnback._core.llvm.build.state cimport Index, Value
+from gcnback._core.llvm.build.types cimport no_value
+from gcnback._core.llvm.build.vocabulary cimport FAST_MATH, StatedOrdering, Update
+from gcnback._core.llvm.text.lexer cimport (
+    accept, advance, expect, expected, read_alignment, read_count, spelling,
+)
+from gcnback._core.llvm.text.parse_calls cimport read_call
+from gcnback._core.llvm.text.parse_metadata cimport accept_attachments
+from gcnback._core.llvm.text.parse_type cimport read_data_type, read_space
+from gcnback._core.llvm.text.parse_values cimport (
+    read_address, read_flags, read_operation, read_typed, read_value,
+)
+from gcnback._core.llvm.text.state cimport Parser, here
 from gcnback._core.llvm.text.tokens cimport (
-    FAST_MATH, Token, as_cast, as_float_op, as_foreign_instruction, as_integer_op,
+    Token, as_float_op, as_foreign_instruction, stated_ordering_of_token, update_of_token,
 )
-from gcnback._core.support.errors cimport invalid, unsupported
+from gcnback._core.support.errors cimport unsupported
+from gcnback._core.target.abi.kernel cimport Space
 
 
-cdef void read_instruction(Reader* r, Value* result) noexcept nogil:
-    cdef Token word = r.token
-    result.type = r.void_type
-    if word == Token.GETELEMENTPTR:
-        read_element_pointer(r, result, False)
-        return
-    elif word == Token.LOAD:
-        read_load(r, result)
-        return
+cdef Value read_instruction(Parser* p) noexcept nogil:
+    cdef Token word = p.token
+    if word == Token.LOAD:
+        return read_load(p)
     elif word == Token.STORE:
-        read_store(r)
-        return
-    elif word == Token.ICMP or word == Token.FCMP:
-        read_comparison(r, result, False)
-        return
-    elif word == Token.SELECT:
-        read_select(r, result, False)
-        return
+        return read_store(p)
+    elif word in (Token.FADD, Token.FSUB, Token.FMUL, Token.FDIV, Token.FREM, Token.FNEG):
+        return read_float_op(p)
     elif word in (Token.CALL, Token.TAIL, Token.MUSTTAIL, Token.NOTAIL):
-        read_call(r, result)
-        return
-    elif word == Token.EXTRACTELEMENT:
-        read_extractelement(r, result, False)
-        return
-    elif word == Token.INSERTELEMENT:
-        read_insertelement(r, result, False)
-        return
-    elif word == Token.SHUFFLEVECTOR:
-        read_shufflevector(r, result, False)
-        return
-    elif word == Token.EXTRACTVALUE:
-        read_extractvalue(r, result)
-        return
-    elif word == Token.INSERTVALUE:
-        read_insertvalue(r, result)
-        return
+        return read_call(p)
+    elif word == Token.EXTRACTVALUE or word == Token.INSERTVALUE:
+        return read_member_access(p)
     elif word == Token.FREEZE:
-        read_freeze(r, result)
-        return
+        advance(p)
+        return build_freeze(p.b, read_typed(p))
     elif word == Token.ALLOCA:
-        read_alloca(r, result)
-        return
+        return read_alloca(p)
     elif word == Token.FENCE:
-        read_fence(r)
-        return
+        return read_fence(p)
     elif word == Token.ATOMICRMW:
-        read_atomicrmw(r, result)
-        return
+        return read_atomicrmw(p)
     elif word == Token.CMPXCHG:
-        read_cmpxchg(r, result)
-        return
-    if as_integer_op(word) >= 0:
-        read_integer_op(r, result, False)
-        return
-    if as_float_op(word) >= 0:
-        read_float_op(r, result)
-        return
-    if as_cast(word) >= 0:
-        read_cast(r, result, False)
-        return
-    if as_foreign_instruction(word) >= 0:
-        unsupported(here(r), r.arena.format("'%s' is not supported", spelling(word)))
-    expected(r, "an instruction")
+        return read_cmpxchg(p)
+    result = read_operation(p, False)
+    if result.type == NULL:
+        if as_foreign_instruction(word) >= 0:
+            unsupported(here(p), p.arena.format("'%s' is not supported", spelling(word)))
+        expected(p, "an instruction")
+    return result
 
 
-# Arithmetic
-
-cdef void read_float_op(Reader* r, Value* result) noexcept nogil:
-    cdef Token word = r.token
-    cdef Op op = <Op>as_float_op(word)
-    cdef Value a
-    cdef Node* args[2]
-    cdef uint32_t i
-    advance(r)
-    cdef uint32_t flags = read_flags(r, FAST_MATH)
-    read_typed(r, &a)
-    if not is_float(a.type):
-        wrong_type(r, spelling(word), "floats", a.type)
-    cdef Node** b = a.parts
+cdef Value read_float_op(Parser* p) noexcept nogil:
+    cdef Op op = <Op>as_float_op(p.token)
+    advance(p)
+    cdef uint32_t flags = read_flags(p, FAST_MATH)
+    x = read_typed(p)
+    y = x
     if op != Op.FNEG:
-        expect(r, Token.COMMA)
-        b = read_value(r, a.type)
-    flags |= accuracy_flag(r)
-    if r.module.options.fp_contract:
-        flags |= CONTRACT
-    begin_result(r, result, a.type)
-    for i in range(0, a.type.parts - 1 if a.type.scalar == r.half else 0, 2):
-        compute_pair(r.dag, op, a.parts + i, b + i, flags, result.parts + i)
-    for i in range(a.type.parts):
-        if result.parts[i] == NULL:
-            args[0], args[1] = a.parts[i], b[i]
-            result.parts[i] = compute(r, op, a.type.scalar, 1 + (op != Op.FNEG), args, flags)
+        expect(p, Token.COMMA)
+        y.parts = read_value(p, x.type)
+    accept_attachments(p)
+    return build_float_op(p.b, op, x, y, flags)
 
 
-cdef void read_freeze(Reader* r, Value* result) noexcept nogil:
-    cdef Value a
-    cdef uint32_t i
-    advance(r)
-    read_typed(r, &a)
-    begin_result(r, result, a.type)
-    for i in range(a.type.parts):
-        result.parts[i] = unary(r.dag, Op.FREEZE, a.parts[i])
+cdef Value read_member_access(Parser* p) noexcept nogil:
+    cdef bint inserts = p.token == Token.INSERTVALUE
+    cdef Index index
+    advance(p)
+    whole = read_typed(p)
+    member = whole
+    if inserts:
+        expect(p, Token.COMMA)
+        member = read_typed(p)
+    expect(p, Token.COMMA)
+    while p.indices.size == 0 or accept(p, Token.COMMA):
+        index.position = here(p)
+        index.literal = read_count(p, 0xFFFFFFFFU, "an index")
+        p.indices.push(p.arena, index)
+    cdef uint32_t count = p.indices.size
+    p.indices.size = 0
+    if inserts:
+        return build_insertvalue(p.b, whole, member, p.indices.items, count)
+    return build_extractvalue(p.b, whole, p.indices.items, count)
 
 
-# Structs and arrays
-
-cdef int read_path(Reader* r, Type** type) noexcept nogil:
-    """Follows the indices down from `type`, and returns the first part of what they reach."""
-    cdef uint32_t part = 0, position
-    cdef uint64_t index
-    cdef Type* whole
-    expect(r, Token.COMMA)
-    while True:
-        whole, position = type[0], here(r)
-        index = read_count(r, 0xFFFFFFFFU, "an index")
-        if not is_aggregate(whole) or index >= whole.count:
-            invalid(position, r.arena.format(
-                "%s has no member %u", spell(r, whole), <uint32_t>index
-            ))
-        type[0] = member_type(whole, index)
-        part += whole.members[index].first_part if whole.kind == Kind.STRUCT else (
-            index * whole.element.parts
-        )
-        if not accept(r, Token.COMMA):
-            return part
+# Memory
 
 
-cdef void read_extractvalue(Reader* r, Value* result) noexcept nogil:
-    advance(r)
-    read_typed(r, result)
-    result.parts += read_path(r, &result.type)
-    flatten(r, result.type)
+cdef Scope read_scope(Parser* p) noexcept nogil:
+    if not accept(p, Token.SYNCSCOPE):
+        return Scope.SYSTEM
+    expect(p, Token.OPEN_PAREN)
+    if p.token != Token.STRING:
+        expected(p, "the name of a scope")
+    scope = scope_named(p.b, p.name, here(p))
+    advance(p)
+    expect(p, Token.CLOSE_PAREN)
+    return scope
 
 
-cdef void read_insertvalue(Reader* r, Value* result) noexcept nogil:
-    cdef Value whole, member
-    advance(r)
-    read_typed(r, &whole)
-    expect(r, Token.COMMA)
-    read_typed(r, &member)
-    cdef Type* place = whole.type
-    cdef uint32_t part = read_path(r, &place)
-    if place != member.type:
-        wrong_type(r, "insertvalue", spell(r, place), member.type)
-    begin_result(r, result, whole.type)
-    memcpy(result.parts, whole.parts, whole.type.parts * sizeof(whole.parts[0]))
-    memcpy(result.parts + part, member.parts, place.parts * sizeof(whole.parts[0]))
+cdef Order read_order(Parser* p) noexcept nogil:
+    cdef Order order = Order(stated_ordering_of_token(p.token), here(p))
+    if not order.ordering:
+        expected(p, "an ordering")
+    advance(p)
+    return order
+
+
+cdef inline Stated read_volatility(Parser* p) noexcept nogil:
+    return Stated(
+        0, accept(p, Token.VOLATILE), Scope.SYSTEM, Order(StatedOrdering.NO_STATED_ORDERING, 0)
+    )
+
+
+cdef void read_atomicity(Parser* p, Stated* stated) noexcept nogil:
+    stated.scope = read_scope(p)
+    stated.order = read_order(p)
+
+
+cdef inline void end_access(Parser* p, Stated* stated) noexcept nogil:
+    if accept(p, Token.COMMA):
+        expect(p, Token.ALIGN)
+        stated.alignment = read_alignment(p)
+    accept_attachments(p)
+
+
+cdef Value read_load(Parser* p) noexcept nogil:
+    advance(p)
+    cdef bint is_atomic = accept(p, Token.ATOMIC)
+    stated = read_volatility(p)
+    type = read_data_type(p)
+    expect(p, Token.COMMA)
+    pointer = read_address(p)
+    if is_atomic:
+        read_atomicity(p, &stated)
+    end_access(p, &stated)
+    return build_load(p.b, type, pointer, &stated)
+
+
+cdef Value read_store(Parser* p) noexcept nogil:
+    advance(p)
+    cdef bint is_atomic = accept(p, Token.ATOMIC)
+    stated = read_volatility(p)
+    value = read_typed(p)
+    expect(p, Token.COMMA)
+    pointer = read_address(p)
+    if is_atomic:
+        read_atomicity(p, &stated)
+    end_access(p, &stated)
+    build_store(p.b, value, pointer, &stated)
+    return no_value(p.b)
+
+
+cdef Value read_alloca(Parser* p) noexcept nogil:
+    cdef Value count = Value(NULL, NULL)
+    cdef uint32_t space = Space.FLAT, alignment = 0
+    advance(p)
+    type = read_data_type(p)
+    while accept(p, Token.COMMA):
+        if accept(p, Token.ALIGN):
+            alignment = read_alignment(p)
+        elif p.token == Token.ADDRSPACE:
+            space = read_space(p)
+        elif count.type == NULL:
+            count = read_typed(p)
+        else:
+            expected(p, "'align' or 'addrspace'")
+    return build_alloca(p.b, type, count, alignment, space)
+
+
+cdef Value read_fence(Parser* p) noexcept nogil:
+    cdef Stated stated
+    advance(p)
+    read_atomicity(p, &stated)
+    accept_attachments(p)
+    build_fence(p.b, stated.scope, stated.order)
+    return no_value(p.b)
+
+
+cdef Value read_cmpxchg(Parser* p) noexcept nogil:
+    advance(p)
+    accept(p, Token.WEAK)
+    stated = read_volatility(p)
+    pointer = read_address(p)
+    expect(p, Token.COMMA)
+    old = read_typed(p)
+    expect(p, Token.COMMA)
+    new = read_typed(p)
+    read_atomicity(p, &stated)
+    failure = read_order(p)
+    end_access(p, &stated)
+    return build_cmpxchg(p.b, pointer, old, new, &stated, failure)
+
+
+cdef Value read_atomicrmw(Parser* p) noexcept nogil:
+    advance(p)
+    stated = read_volatility(p)
+    cdef Update kind = update_of_token(p.token)
+    if not kind:
+        expected(p, "an atomic operation")
+    advance(p)
+    pointer = read_address(p)
+    expect(p, Token.COMMA)
+    operand = read_typed(p)
+    read_atomicity(p, &stated)
+    end_access(p, &stated)
+    return build_atomicrmw(p.b, kind, pointer, operand, &stated)

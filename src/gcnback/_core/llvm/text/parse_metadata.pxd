@@ -1,19 +1,22 @@
-"""Passes over metadata, and reads the little of it that code depends on."""
-from libc.stdint cimport uint32_t
+"""Passes over metadata, and decodes for the builder the little of it that a Key leads to."""
+from gcnback._core.llvm.build.state cimport Symbol
+from gcnback._core.llvm.text.state cimport Parser
+from gcnback._core.llvm.text.tokens cimport Token
 
-from gcnback._core.llvm.build.state cimport Reader
+# This reads `!name = ...`.
+cdef extern void read_metadata_definition(Parser* p) noexcept nogil
+# This passes `!0`, `!{...}`, `!"text"` or `!DIExpression(...)`.
+cdef extern void skip_metadata(Parser* p) noexcept nogil
+# This passes all up to the next comma or closing bracket.
+cdef extern void skip_value(Parser* p) noexcept nogil
+cdef extern void read_instruction_attachments(Parser* p) noexcept nogil
+cdef extern void read_variable_attachment(Parser* p, Symbol* variable) noexcept nogil
+# Those of a declaration are passed over: `function` is NULL then.
+cdef extern void read_function_attachments(Parser* p, Symbol* function) noexcept nogil
+# Once the outline is read, this hands over named metadata and the attachments of globals.
+cdef extern void deliver_metadata(Parser* p) noexcept nogil
 
-# `!name = ...`
-cdef extern void read_metadata_definition(Reader* r) noexcept nogil
-# Passes `!0`, `!{...}`, `!"text"` or `!DIExpression(...)`.
-cdef extern void skip_metadata(Reader* r) noexcept nogil
-# The flag RELAXED, if the instruction just read has an !fpmath that allows it.
-cdef extern int stated_accuracy(Reader* r) noexcept nogil
-# Goes to the first element of the tuple that stands, or is named, at `text`.
-cdef extern void enter_tuple(Reader* r, const char* text) noexcept nogil
-# Of a !reqd_work_group_size whose node is named at `text`.
-cdef extern void read_required_size(Reader* r, const char* text, uint32_t* size) noexcept nogil
 
-
-cdef inline int accuracy_flag(Reader* r) noexcept nogil:
-    return 0 if r.fpmath == NULL else stated_accuracy(r)
+cdef inline void accept_attachments(Parser* p) noexcept nogil:
+    if p.token == Token.ATTACHMENT:
+        read_instruction_attachments(p)

@@ -1,105 +1,218 @@
-from libc.math cimport INFINITY
+"""Most metadata is debug information, so a definition is only located and passed over.
 
-from gcnback._core.dag.node cimport RELAXED
-from gcnback._core.llvm.build.state cimport Name, here
-from gcnback._core.llvm.build.types cimport read_type
+A node is decoded when the builder wants it, and only once.
+"""
+from libc.stdint cimport uint32_t
+from libc.string cimport memset
+
+from gcnback._core.llvm.build.metadata cimport (
+    add_named_metadata, attach_to_global, attach_to_instruction, needs_node,
+)
+from gcnback._core.llvm.build.names cimport (
+    Name, first_of, is_digit, is_named, past_number, starts_with,
+)
+from gcnback._core.llvm.build.state cimport (
+    MAX_NESTING, Kind, Metadata, MetadataKind, Symbol, is_float, is_scalar, shown,
+)
+from gcnback._core.llvm.build.symbol_table cimport Entry, entry_for
+from gcnback._core.llvm.build.types cimport too_deep
+from gcnback._core.llvm.build.vocabulary cimport Key, key_named
+from gcnback._core.llvm.text.forward cimport await_metadata, metadata_definition
 from gcnback._core.llvm.text.lexer cimport (
-    accept, advance, expect, expected, pass_assigned, read_count, seek, skip_brackets,
+    accept, advance, expect, expected, pass_assigned, seek, skip_brackets,
 )
 from gcnback._core.llvm.text.literals cimport float_literal
-from gcnback._core.llvm.text.names cimport first_of, is_digit, shown, starts_with
-from gcnback._core.llvm.text.symbols cimport await_metadata, metadata_definition
+from gcnback._core.llvm.text.parse_type cimport read_type
+from gcnback._core.llvm.text.state cimport Deferred, Parser, here
 from gcnback._core.llvm.text.tokens cimport Token
-from gcnback._core.support.bits cimport as_f32
+from gcnback._core.llvm.text.trivia cimport past_brackets
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport invalid
-from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP
+
+cdef struct Decoded:
+    Name name
+    Entry* next
+    Metadata node
 
 
-cdef void skip_metadata(Reader* r) noexcept nogil:
-    if r.token != Token.BANG and r.token != Token.METADATA_NAME:
-        expected(r, "metadata")
-    cdef bint is_bare = r.token == Token.BANG
-    cdef bint is_numbered = not is_bare and r.name.length == 0
+cdef void skip_metadata(Parser* p) noexcept nogil:
+    if p.token != Token.BANG and p.token != Token.METADATA_NAME:
+        expected(p, "metadata")
+    cdef bint is_bare = p.token == Token.BANG
+    cdef bint is_numbered = not is_bare and p.name.length == 0
     if is_numbered:
-        await_metadata(r, r.start)
-    advance(r)
-    if is_numbered or is_bare and accept(r, Token.STRING):
+        await_metadata(p, p.start)
+    advance(p)
+    if is_numbered or is_bare and accept(p, Token.STRING):
         return
     cdef Token opening = Token.OPEN_BRACE if is_bare else Token.OPEN_PAREN
-    if r.token == opening:
-        skip_brackets(r)
+    if p.token == opening:
+        skip_brackets(p)
     else:
-        expect(r, opening)
+        expect(p, opening)
 
 
-cdef void read_metadata_definition(Reader* r) noexcept nogil:
-    """Only tuples are looked into, so the bulk of debug information costs next to nothing."""
-    cdef uint32_t* definition = metadata_definition(r, &r.name)
-    if definition[0] and r.name.length == 0:
-        invalid(here(r), r.arena.format("the metadata '!%s' is defined twice", shown(r, &r.name)))
-    pass_assigned(r)
-    accept(r, Token.DISTINCT)
-    definition[0] = here(r)
-    cdef const char* start = r.start
-    cdef bint is_tuple = r.token == Token.BANG
-    skip_metadata(r)
+cdef void skip_value(Parser* p) noexcept nogil:
+    while p.token not in (Token.COMMA, Token.CLOSE_PAREN, Token.CLOSE_BRACE, Token.END):
+        if p.token in (Token.OPEN_PAREN, Token.OPEN_BRACKET, Token.OPEN_BRACE):
+            skip_brackets(p)
+        elif accept(p, Token.OPEN_ANGLE):
+            while p.token != Token.END and not accept(p, Token.CLOSE_ANGLE):
+                advance(p)
+        else:
+            advance(p)
+
+
+cdef void read_metadata_definition(Parser* p) noexcept nogil:
+    cdef uint32_t* definition = metadata_definition(p, &p.name)
+    cdef Key key = key_named(&p.name) if p.name.length else Key.NO_KEY
+    if definition[0] and p.name.length == 0:
+        invalid(here(p), p.arena.format("the metadata '!%s' is defined twice", shown(p.b, &p.name)))
+    pass_assigned(p)
+    accept(p, Token.DISTINCT)
+    definition[0] = here(p)
+    cdef const char* start = p.start
+    cdef bint is_tuple = p.token == Token.BANG
+    defer_metadata(p, NULL, key, start)
+    skip_metadata(p)
     if is_tuple:
-        note_code_object_version(r, start)
-        await_operands(r, start + 1)
+        note_code_object_version(p, start)
+        await_operands(p, start + 1)
 
 
-cdef void await_operands(Reader* r, const char* p) noexcept nogil:
+cdef void await_operands(Parser* p, const char* at) noexcept nogil:
     """Those of a well-bracketed tuple, as far as its line goes."""
-    while (p := first_of(p, c'!', c'"', c'}', c';', c'/', c'\n', c'\0')) < r.start:
-        if p[0] == c'!':
-            p = await_metadata(r, p) if is_digit(p[1]) else p + 1
-        elif p[0] == c'"':
-            p = first_of(p + 1, c'"', c'\0') + 1
+    while (at := first_of(at, c'!', c'"', c'}', c';', c'/', c'\n', c'\0')) < p.start:
+        if at[0] == c'!':
+            at = await_metadata(p, at) if is_digit(at[1]) else at + 1
+        elif at[0] == c'"':
+            at = first_of(at + 1, c'"', c'\0') + 1
         else:
             return
 
 
-cdef void note_code_object_version(Reader* r, const char* text) noexcept nogil:
-    cdef Name rest = Name(text, r.text_end - text, 0)
+cdef void note_code_object_version(Parser* p, const char* text) noexcept nogil:
+    cdef Name rest = Name(text, p.text_end - text, 0)
     if starts_with(&rest, '!{i32 1, !"amdhsa_code_object_version", i32 4') or starts_with(
         &rest, '!{i32 1, !"amdgpu_code_object_version", i32 4'
     ):
-        r.code_object_version = 4
+        p.b.code_object_version = 4
 
 
-cdef void enter_tuple(Reader* r, const char* text) noexcept nogil:
-    seek(r, text)
-    if r.token == Token.METADATA_NAME:
-        position = metadata_definition(r, &r.name)[0]
-        if not position:
-            invalid(here(r), r.arena.format("'!%s' is no tuple of metadata", shown(r, &r.name)))
-        seek(r, r.text + position - 1)
-    expect(r, Token.BANG)
-    expect(r, Token.OPEN_BRACE)
+# Attachments
 
 
-cdef int stated_accuracy(Reader* r) noexcept nogil:
-    cdef const char* resume = r.start
-    enter_tuple(r, r.fpmath)
-    expect(r, Token.FLOAT)
-    if r.token != Token.FLOAT_LITERAL:
-        expected(r, "an accuracy in ulp")
-    cdef float ulp = as_f32(float_literal(r, r.f32))
-    if not 0 < ulp < INFINITY:
-        expected(r, "an accuracy above 0 for '!fpmath'")
-    advance(r)
-    expect(r, Token.CLOSE_BRACE)
-    seek(r, resume)
-    return RELAXED if ulp >= 2.5 else 0
+cdef inline Key pass_attachment(Parser* p) noexcept nogil:
+    cdef Key key = key_named(&p.name) if not is_named(&p.name, "dbg") else Key.NO_KEY
+    if is_digit(p.node[1]):
+        await_metadata(p, p.node)
+    advance(p)
+    return key
 
 
-cdef void read_required_size(Reader* r, const char* text, uint32_t* size) noexcept nogil:
-    cdef uint32_t axis, position = text - r.text + 1
-    enter_tuple(r, text)
-    for axis in range(3):
-        if axis:
-            expect(r, Token.COMMA)
-        read_type(r)
-        size[axis] = read_count(r, LARGEST_WORKGROUP, "a workgroup size")
-    if not 0 < size[0] * size[1] * size[2] <= LARGEST_WORKGROUP:
-        invalid(position, "'reqd_work_group_size' must ask for 1 to 1024 work-items")
+cdef void read_instruction_attachments(Parser* p) noexcept nogil:
+    while p.token == Token.ATTACHMENT:
+        text = p.node
+        key = pass_attachment(p)
+        if key:
+            attach_to_instruction(p.b, key, decode_metadata(p, text) if needs_node(key) else NULL)
+
+
+cdef void read_variable_attachment(Parser* p, Symbol* variable) noexcept nogil:
+    text = p.node
+    defer_metadata(p, variable, pass_attachment(p), text)
+
+
+cdef void read_function_attachments(Parser* p, Symbol* function) noexcept nogil:
+    while p.token == Token.METADATA_NAME:
+        key = key_named(&p.name)
+        advance(p)
+        if function != NULL:
+            defer_metadata(p, function, key, p.start)
+        skip_metadata(p)
+
+
+cdef inline void defer_metadata(Parser* p, Symbol* owner, Key key, const char* text) noexcept nogil:
+    if key:
+        p.deferred.push(p.arena, Deferred(owner, key, text))
+
+
+cdef void deliver_metadata(Parser* p) noexcept nogil:
+    for deferred in p.deferred:
+        node = decode_metadata(p, deferred.node)
+        if deferred.owner == NULL:
+            add_named_metadata(p.b, deferred.key, node)
+        else:
+            attach_to_global(p.b, deferred.owner, deferred.key, node)
+
+
+# Decoding
+
+
+cdef Metadata* node_at(Parser* p, const char* text, Vec[Metadata*]* pending) noexcept nogil:
+    """Gives the node that stands, or is named, at `text`. One that is new is left pending."""
+    cdef Name name = Name(NULL, 0, 0)
+    cdef uint32_t position = text - p.text + 1
+    if text[0] == c'!' and is_digit(text[1]):
+        past_number(text + 1, &name.hash)
+        position = metadata_definition(p, &name)[0] or position
+    name.hash = position
+    node = &(<Decoded*>entry_for(p.arena, &p.decoded_metadata, &name, sizeof(Decoded))).node
+    if not node.position:
+        node.position = position
+        pending.push(p.arena, node)
+    return node
+
+
+cdef const Metadata* decode_metadata(Parser* p, const char* text) noexcept nogil:
+    """A worklist takes the place of recursion, since tuples may nest to any depth."""
+    cdef Vec[Metadata*] pending
+    cdef const char* resume = p.start
+    memset(&pending, 0, sizeof(pending))
+    root = node_at(p, text, &pending)
+    if pending.size:
+        while pending.size:
+            decode_node(p, pending.pop(), &pending)
+        seek(p, resume)
+    return root
+
+
+cdef void decode_node(Parser* p, Metadata* node, Vec[Metadata*]* pending) noexcept nogil:
+    seek(p, p.text + node.position - 1)
+    node.text = Name(p.start, p.cursor - p.start, 0)
+    if p.token == Token.METADATA_NAME or p.token == Token.NULL_POINTER:
+        return
+    if not accept(p, Token.BANG):
+        decode_value(p, node)
+    elif p.token == Token.STRING:
+        node.kind, node.text = MetadataKind.STRING_METADATA, p.name
+    else:
+        nest_within_limit(p, node)
+        node.kind = MetadataKind.TUPLE_METADATA
+        expect(p, Token.OPEN_BRACE)
+        while p.token != Token.CLOSE_BRACE:
+            if node.operands.size:
+                expect(p, Token.COMMA)
+            node.operands.push(p.arena, node_at(p, p.start, pending))
+            skip_value(p)
+
+
+cdef void nest_within_limit(Parser* p, const Metadata* node) noexcept nogil:
+    """A tuple within another is scanned once for each level, so the work needs a bound."""
+    cdef const char* end = past_brackets(p.start) if p.token == Token.OPEN_BRACE else NULL
+    if end != NULL:
+        p.decoded_bytes += end - p.start
+    if p.decoded_bytes > <size_t>MAX_NESTING * (p.text_end - p.text):
+        too_deep(p.b, node.position)
+
+
+cdef void decode_value(Parser* p, Metadata* node) noexcept nogil:
+    node.type = read_type(p)
+    node.position, node.text = here(p), Name(p.start, p.cursor - p.start, 0)
+    if node.type.kind == Kind.INTEGER and p.token in (Token.INTEGER, Token.TRUE, Token.FALSE):
+        node.kind = MetadataKind.INTEGER_METADATA
+        node.bits = p.number if p.token == Token.INTEGER else p.token == Token.TRUE
+        node.bits &= ones(min(node.type.bits, 64U))
+    elif is_scalar(node.type) and is_float(node.type) and p.token == Token.FLOAT_LITERAL:
+        node.kind, node.bits = MetadataKind.FLOAT_METADATA, float_literal(p, node.type)

@@ -1,0 +1,1 @@
+"""Decides where the arguments and results of kernels, shaders and functions are."""

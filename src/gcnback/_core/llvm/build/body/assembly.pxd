@@ -1,0 +1,17 @@
+"""Matches the constraints of inline assembly with its operands. Its text is not looked at here."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.node cimport Node
+from gcnback._core.llvm.build.names cimport Name
+from gcnback._core.llvm.build.state cimport Builder, Call
+from gcnback._core.module.module cimport Assembly
+
+# The front end zeroes it, and sets the constraints and the text, position and side effects.
+cdef struct Statement:
+    Assembly assembly
+    Name constraints
+    uint32_t position  # of the constraints
+
+cdef extern void lower_statement(
+    Builder* b, Statement* statement, Call* call, Node** out
+) noexcept nogil

@@ -1,0 +1,196 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.builder cimport constant
+from gcnback._core.dag.node cimport Node, NodePointer, Op, Passing, Signature
+from gcnback._core.llvm.build.abi.convention cimport (
+    describe_copy, in_vgprs, pack, packed_bits, returns_in_memory, unpack,
+)
+from gcnback._core.llvm.build.body.arithmetic cimport check_fast_math
+from gcnback._core.llvm.build.body.assembly cimport Statement, lower_statement
+from gcnback._core.llvm.build.body.blocks cimport emit
+from gcnback._core.llvm.build.body.memory cimport load_private, new_frame_object
+from gcnback._core.llvm.build.functions cimport refuse_mixture, require_function
+from gcnback._core.llvm.build.linkage cimport check_declared
+from gcnback._core.llvm.build.metadata cimport accuracy_flag
+from gcnback._core.llvm.build.names cimport Name, is_named, starts_with
+from gcnback._core.llvm.build.state cimport (
+    Builder, Call, Function, Kind, Operand, Parameter, Symbol, Type, Value, shown,
+)
+from gcnback._core.llvm.build.types cimport flatten, new_value, no_value, pointer_type, spell
+from gcnback._core.llvm.build.vocabulary cimport Convention, convention_text
+from gcnback._core.llvm.intrinsics.dispatch cimport lower_intrinsic
+from gcnback._core.llvm.intrinsics.memcpy cimport Transfer, transfer
+from gcnback._core.llvm.intrinsics.signatures cimport INTRINSICS, Lowering, find_intrinsic
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.errors cimport invalid, unsupported
+from gcnback._core.target.abi.kernel cimport Space
+
+
+cdef void begin_call(
+    Builder* b, Call* call, Convention convention, Type* stated, uint32_t flags
+) noexcept nogil:
+    call.convention, call.flags, call.result = convention, flags, stated
+    call.callee = NULL
+    call.address = NULL
+    call.stated = NULL
+    if stated.kind == Kind.FUNCTION:
+        call.stated, call.result = stated, stated.element
+    check_fast_math(b, flags, call.result)
+
+
+cdef void set_callee(Builder* b, Call* call, Symbol* callee, uint32_t position) noexcept nogil:
+    call.callee, function = callee, callee.function
+    if callee.intrinsic:
+        return
+    if starts_with(&callee.name, "llvm."):  # It need not be declared.
+        find_intrinsic(b, callee, position)
+        return
+    check_declared(b, callee, position)
+    if function == NULL:
+        invalid(position, b.arena.format("'@%s' is not a function", shown(b, &callee.name)))
+    if function.is_kernel:
+        invalid(position, b.arena.format(
+            "the kernel '@%s' cannot be called", shown(b, &callee.name)
+        ))
+    if not function.is_defined:
+        unsupported(position, b.arena.format(
+            "'@%s' is declared but not defined: link its library into the IR first",
+            shown(b, &callee.name),
+        ))
+
+
+cdef void set_called_address(
+    Builder* b, Call* call, Node* address, uint32_t position
+) noexcept nogil:
+    if b.module.has_gfx_calls and call.convention != Convention.AMDGPU_GFX:
+        refuse_mixture(b, position)
+    call.address = address
+
+
+cdef inline bint calls_intrinsic(const Call* call) noexcept nogil:
+    return call.callee != NULL and call.callee.intrinsic != 0
+
+
+cdef bint ignores_bundles(const Call* call) noexcept nogil:
+    return calls_intrinsic(call) and INTRINSICS[call.callee.intrinsic - 1].lowering == Lowering.DROP
+
+
+cdef void check_bundle(Builder* b, const Name* tag, uint32_t position) noexcept nogil:
+    """Lanes reconverge as the CFG says, with or without convergence tokens, as they do in LLVM."""
+    if not is_named(tag, "convergencectrl"):
+        unsupported(position, "operand bundles are not supported")
+
+
+cdef inline Value check_call(Builder* b, const Call* call) noexcept nogil:
+    """Gives room for the result."""
+    if call.convention != Convention.CCC and call.convention != Convention.AMDGPU_GFX:
+        invalid(b.dag.position, b.arena.format(
+            "no call can be '%s'", convention_text(call.convention)
+        ))
+    if call.stated != NULL:
+        check_fit(b, call, call.stated)
+    if call.callee != NULL and call.callee.function != NULL:
+        check_fit(b, call, call.callee.function.type)
+    return no_value(b) if call.result == b.void_type else new_value(b, call.result)
+
+
+cdef Value build_call(Builder* b, Call* call) noexcept nogil:
+    call.flags |= accuracy_flag(b)
+    result = check_call(b, call)
+    if calls_intrinsic(call):
+        lower_intrinsic(b, call.callee.intrinsic - 1, call, result.parts)
+    else:
+        lower_call(b, call, call.address, result.parts)
+    return result
+
+
+cdef Value build_assembly_call(Builder* b, Call* call, Statement* statement) noexcept nogil:
+    result = check_call(b, call)
+    lower_statement(b, statement, call, result.parts)
+    return result
+
+
+cdef void check_fit(Builder* b, const Call* call, const Type* type) noexcept nogil:
+    cdef bint matches = call.result == type.element and (
+        call.arity >= type.count if type.is_variadic else call.arity == type.count
+    )
+    cdef uint32_t i
+    cdef const char* callee = "its callee"
+    if type.is_variadic and not calls_intrinsic(call):
+        unsupported(b.dag.position, "variadic calls are not supported")
+    for i in range(type.count if matches else 0):
+        matches &= call.operands[i].value.type == type.members[i].type
+    if not matches:
+        if call.callee != NULL:
+            callee = b.arena.format("'@%s'", shown(b, &call.callee.name))
+        invalid(b.dag.position, b.arena.format(
+            "this call does not fit %s, whose type is %s", callee, spell(b, type)
+        ))
+
+
+# Lowering
+
+
+cdef Node* private_copy(
+    Builder* b, const Parameter* parameter, const Operand* original, Passing* passing
+) noexcept nogil:
+    """An inlined callee works on it. For any other, it moves on to the stack arguments."""
+    cdef Operand copy = original[0]
+    describe_copy(b, parameter, passing)
+    copy.attributes.alignment = max(passing.copy_alignment, parameter.byval.alignment)
+    address = new_frame_object(b, passing.copy_bytes, copy.attributes.alignment, Space.PRIVATE)
+    copy.value = Value(pointer_type(b, Space.PRIVATE), &address)
+    size = constant(b.dag, 32, parameter.byval.size)
+    transfer(b, Transfer.COPYING, &copy, original, size, False)
+    return address
+
+
+cdef void pass_argument(
+    Builder* b, const Operand* operand, const Parameter* attributes, Vec[Node*]* args,
+    Signature* signature,
+) noexcept nogil:
+    cdef uint32_t first = args.size, i
+    cdef Passing copy
+    flatten(b, operand.value.type)
+    if attributes.byval != NULL:
+        args.push(b.arena, private_copy(b, attributes, operand, &copy))
+        signature.words.push(b.arena, copy)
+        return
+    pack(b, operand.value, attributes, args)
+    for i in range(first, args.size):
+        signature.words.push(b.arena, Passing(args.items[i].bits, attributes.is_inreg, 0, 0))
+
+
+cdef void lower_call(Builder* b, const Call* call, Node* address, Node** out) noexcept nogil:
+    """A direct call goes by the attributes of its callee, and an indirect one by its own."""
+    cdef Function* callee = NULL
+    cdef Vec[Node*]* args = b.arena.make[Vec[NodePointer]]()
+    cdef Signature* signature = b.arena.make[Signature]()
+    cdef const Parameter* attributes
+    cdef Node* result = NULL
+    cdef uint32_t bits = 0, i
+    if address != NULL:
+        args.push(b.arena, address)
+    else:
+        callee = call.callee.function
+    if returns_in_memory(b, call.result):
+        result = new_frame_object(b, call.result.size, call.result.alignment, Space.PRIVATE)
+        args.push(b.arena, result)
+        signature.words.push(b.arena, in_vgprs(32))
+    else:
+        bits = packed_bits(call.result)
+    for i in range(call.arity):
+        attributes = &call.operands[i].attributes
+        if callee != NULL:
+            attributes = &callee.parameters[i]
+        pass_argument(b, &call.operands[i], attributes, args, signature)
+    n = emit(b, Op.CALL_INDIRECT if callee == NULL else Op.CALL, bits, args.size, args.items)
+    if callee == NULL:
+        n.imm = b.program.signatures.size
+        b.program.signatures.push(b.arena, signature[0])
+    else:
+        n.imm = require_function(b, callee)
+    if result != NULL:
+        load_private(b, result, Value(call.result, out))
+    else:
+        unpack(b, call.result, n, out)

@@ -1,0 +1,21 @@
+"""The steps by which a body is built, in their order."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.llvm.build.state cimport Attachments, Builder, Function, Local, Parameter
+
+cdef extern void begin_body(Builder* b, Function* function, uint32_t expected_nodes) noexcept nogil
+# This comes for each of the function's parameters.
+cdef extern void define_parameter(
+    Builder* b, const Parameter* parameter, Local* local
+) noexcept nogil
+# A block is its phis, its other instructions and a terminator. The first block is the entry.
+cdef extern void begin_label(Builder* b, Local* local, uint32_t position) noexcept nogil
+# This leaves the DAG with an analyzed CFG.
+cdef extern void finish_body(Builder* b) noexcept nogil
+
+
+cdef inline void begin_instruction(Builder* b, uint32_t position) noexcept nogil:
+    """Its attachments come next, then its `build_` function, and then `define_local`."""
+    b.dag.position = position
+    b.dag.sequence += 1
+    b.attached = Attachments(0, NULL, NULL)

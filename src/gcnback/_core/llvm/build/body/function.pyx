@@ -1,0 +1,55 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.builder cimport expect_nodes
+from gcnback._core.dag.cfg cimport analyze
+from gcnback._core.llvm.build.abi.arguments cimport find_result_address, parameter_value
+from gcnback._core.llvm.build.abi.shaders cimport settle_pixel_inputs
+from gcnback._core.llvm.build.attributes cimport apply_attributes
+from gcnback._core.llvm.build.body.control cimport label_of, link_phis
+from gcnback._core.llvm.build.body.locals cimport (
+    check_dominance, check_forward_uses, define_local, redefined, replace_stand_ins,
+)
+from gcnback._core.llvm.build.body.memory cimport place_late_allocas
+from gcnback._core.llvm.build.state cimport Builder, Function, Local, Parameter, Value
+from gcnback._core.llvm.build.vocabulary cimport Convention
+
+
+cdef void begin_body(Builder* b, Function* function, uint32_t expected_nodes) noexcept nogil:
+    b.function, b.source, b.dag = function, function.source, function.dag
+    apply_attributes(b, function)
+    expect_nodes(b.dag, expected_nodes)
+    b.labels.size = b.owners.size = b.distant_uses.size = b.late_allocas.size = 0
+    b.arguments.size = b.phis.size = b.incoming.size = 0
+    b.entry = NULL
+    b.label = NULL
+    find_result_address(b)
+
+
+cdef void define_parameter(Builder* b, const Parameter* parameter, Local* local) noexcept nogil:
+    begin_instruction(b, parameter.position)
+    define_local(b, local, Value(parameter.type, parameter_value(b, parameter)), parameter.position)
+    b.arguments.push(b.arena, local)
+
+
+cdef void begin_label(Builder* b, Local* local, uint32_t position) noexcept nogil:
+    b.dag.position = position
+    b.label = label_of(b, local, position)
+    if b.label.defined:
+        redefined(b, local, position)
+    b.label.defined, b.block = True, b.label.block
+    b.block.position = position
+    if b.entry == NULL:
+        b.entry = b.label
+        for argument in b.arguments:
+            argument.home = b.entry
+
+
+cdef void finish_body(Builder* b) noexcept nogil:
+    check_forward_uses(b)
+    link_phis(b)
+    analyze(b.dag)
+    check_dominance(b)
+    place_late_allocas(b)
+    replace_stand_ins(b)
+    if b.function.convention == Convention.AMDGPU_PS:
+        settle_pixel_inputs(b, b.function)

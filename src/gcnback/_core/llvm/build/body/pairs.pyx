@@ -1,0 +1,34 @@
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.builder cimport binary, concat, constant, extract, make2
+from gcnback._core.dag.node cimport CONTRACT, Dag, Node, Op, arg
+
+cdef enum:
+    HALF_SIGN = 0x8000
+
+
+cdef inline bint are_constants(Node** halves) noexcept nogil:
+    return halves[0].op == Op.CONST and halves[1].op == Op.CONST
+
+
+cdef bint share_a_dword(Node** halves) noexcept nogil:
+    low, high = halves[0], halves[1]
+    if low.op != Op.EXTRACT or high.op != Op.EXTRACT or arg(low, 0) != arg(high, 0):
+        return False
+    return low.imm % 32 == 0 and high.imm == low.imm + 16
+
+
+cdef void compute_pair(
+    Dag* dag, Op op, Node** a, Node** b, uint32_t flags, Node** out
+) noexcept nogil:
+    """What may be fused is left to the combiner, which fuses and then packs."""
+    if op not in (Op.FADD, Op.FSUB, Op.FMUL) or flags & CONTRACT:
+        return
+    if not (share_a_dword(a) and (share_a_dword(b) or are_constants(b))):
+        if not (are_constants(a) and share_a_dword(b)):
+            return
+    left, right = concat(dag, a[0], a[1]), concat(dag, b[0], b[1])
+    if op == Op.FSUB:
+        right = binary(dag, Op.XOR, right, constant(dag, 32, HALF_SIGN * 0x10001ULL))
+    both = make2(dag, Op.PK_FMUL if op == Op.FMUL else Op.PK_FADD, 32, left, right, 0, flags)
+    out[0], out[1] = extract(dag, both, 0, 16), extract(dag, both, 16, 16)

@@ -1,0 +1,88 @@
+from libc.stdint cimport uint32_t, uint64_t, uint8_t
+
+from gcnback._core.dag.builder cimport constant, leaf, make, undef
+from gcnback._core.dag.node cimport Node, NodePointer, Op
+from gcnback._core.llvm.build.body.scalars cimport cast_space
+from gcnback._core.llvm.build.functions cimport take_function_address
+from gcnback._core.llvm.build.linkage cimport check_address, check_declared
+from gcnback._core.llvm.build.names cimport Name
+from gcnback._core.llvm.build.state cimport Builder, Kind, Mention, Symbol, Type, Value
+from gcnback._core.llvm.build.types cimport member_part, member_type, pointer_type, spell
+from gcnback._core.support.errors cimport invalid
+
+
+cdef Node* wide_constant(Builder* b, const Type* type, const uint64_t* words) noexcept nogil:
+    cdef uint32_t count = (type.bits + 63) // 64, i
+    cdef Node** pieces = b.arena.make[NodePointer](count)
+    for i in range(count):
+        pieces[i] = constant(b.dag, min(64U, type.bits - 64 * i), words[i])
+    return make(b.dag, Op.CONCAT, type.bits, count, pieces, 0, 0)
+
+
+cdef Node* global_address(Builder* b, Symbol* symbol, Type* type, uint32_t position) noexcept nogil:
+    if b.in_initializer:
+        b.source.mentions.push(b.arena, Mention(symbol, type, position, NULL))
+        return leaf(b.dag, Op.ADDRESS, type.bits, b.source.mentions.size - 1)
+    check_declared(b, symbol, position)
+    check_address(b, symbol, type, position)
+    if symbol.function != NULL:
+        return leaf(b.dag, Op.FUNCTION_ADDRESS, 64, take_function_address(b, symbol.function))
+    cdef uint32_t space = b.module.globals[symbol.variable - 1].space
+    address = leaf(b.dag, Op.ADDRESS, pointer_type(b, space).bits, symbol.variable - 1)
+    return cast_space(b, address, space, type.space)
+
+
+cdef void fill_blank(Builder* b, Value value, bint is_zero) noexcept nogil:
+    cdef const uint32_t* widths = value.type.widths
+    cdef uint32_t i
+    for i in range(value.type.parts):
+        if i and widths[i] == widths[i - 1]:
+            value.parts[i] = value.parts[i - 1]
+        else:
+            value.parts[i] = constant(b.dag, widths[i], 0) if is_zero else undef(b.dag, widths[i])
+
+
+cdef void fill_splat(Value vector, Node* element) noexcept nogil:
+    cdef uint32_t i
+    for i in range(vector.type.parts):
+        vector.parts[i] = element
+
+
+cdef void fill_string(Builder* b, Value array, const Name* text) noexcept nogil:
+    cdef uint32_t i
+    for i in range(array.type.parts):
+        array.parts[i] = constant(b.dag, 8, <uint8_t>text.text[i])
+
+
+cdef void fill_element(Value whole, uint32_t index, Value element) noexcept nogil:
+    cdef Node** parts = whole.parts + member_part(whole.type, index)
+    cdef uint32_t i
+    for i in range(element.type.parts):
+        parts[i] = element.parts[i]
+
+
+cdef void check_string(
+    Builder* b, const Type* type, const Name* text, uint32_t position
+) noexcept nogil:
+    if type.kind != Kind.ARRAY or type.element != b.integers[8] or type.count != text.length:
+        invalid(position, b.arena.format(
+            "this string has type [%u x i8], but is used as %s", text.length, spell(b, type)
+        ))
+
+
+cdef void check_element(
+    Builder* b, const Type* whole, uint32_t index, const Type* element, uint32_t position
+) noexcept nogil:
+    if element != member_type(whole, index):
+        invalid(position, b.arena.format(
+            "element %u of %s cannot be of type %s", index + 1, spell(b, whole), spell(b, element)
+        ))
+
+
+cdef void check_constant(
+    Builder* b, Value value, const Type* type, uint32_t position
+) noexcept nogil:
+    if value.type != type:
+        invalid(position, b.arena.format(
+            "this constant has type %s, but is used as %s", spell(b, value.type), spell(b, type)
+        ))

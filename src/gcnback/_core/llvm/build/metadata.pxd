@@ -1,0 +1,42 @@
+"""Keeps the metadata that code depends on, and says what it means.
+
+A front end passes over any metadata whose kind or name is no Key.
+"""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.llvm.build.state cimport Builder, Metadata, MetadataKind, Symbol
+from gcnback._core.llvm.build.vocabulary cimport Key, as_access_note
+
+# This comes before the instruction is built. The node may be NULL unless the key `needs_node`.
+cdef extern void attach_to_instruction(Builder* b, Key key, const Metadata* node) noexcept nogil
+# These come before `finish_outline`.
+cdef extern void attach_to_global(
+    Builder* b, Symbol* symbol, Key key, const Metadata* node
+) noexcept nogil
+cdef extern void add_named_metadata(Builder* b, Key key, const Metadata* node) noexcept nogil
+# This gives NULL if the module in hand has none.
+cdef extern const Metadata* named_metadata(Builder* b, Key key) noexcept nogil
+
+# These refuse metadata of another form. `wanted` completes "expected ...".
+cdef extern void wrong_metadata(Builder* b, const Metadata* node, const char* wanted) noexcept nogil
+cdef extern uint32_t tuple_length(Builder* b, const Metadata* node) noexcept nogil
+cdef extern const Metadata* tuple_operand(
+    Builder* b, const Metadata* node, uint32_t index, MetadataKind kind, const char* wanted
+) noexcept nogil
+
+# This gives the flag RELAXED if the !fpmath of the instruction in hand allows it.
+cdef extern int stated_accuracy(Builder* b) noexcept nogil
+# This gives the flag ONLY_LDS if the !mmra of the fence in hand says so.
+cdef extern int fenced_memory(Builder* b) noexcept nogil
+cdef extern void required_workgroup_size(
+    Builder* b, const Metadata* node, uint32_t* size
+) noexcept nogil
+
+
+cdef inline bint needs_node(Key key) noexcept nogil:
+    """The others say all by being there."""
+    return as_access_note(key) < 0
+
+
+cdef inline int accuracy_flag(Builder* b) noexcept nogil:
+    return 0 if b.attached.fpmath == NULL else stated_accuracy(b)

@@ -1,0 +1,18 @@
+"""The steps by which modules become a Program, in their order."""
+from libc.stdint cimport uint32_t
+
+from gcnback._core.dag.node cimport Program
+from gcnback._core.llvm.build.names cimport Name
+from gcnback._core.llvm.build.state cimport Builder, Function
+
+# The program's module has an arena and a target. With `infers_spaces`, the builder begins the
+# work of that pass: see body/spaces.pxd.
+cdef extern Builder* new_builder(Program* program, bint infers_spaces) noexcept nogil
+# The outline of each module begins with this, and ends with `resolve_mentions`.
+cdef extern void begin_source(Builder* b) noexcept nogil
+cdef extern void set_triple(Builder* b, Name triple, uint32_t position) noexcept nogil
+# This comes once, after the outlines, with the main module in hand.
+cdef extern void finish_outline(Builder* b) noexcept nogil
+# This gives the next function that is required and not yet built, or NULL.
+cdef extern Function* next_body(Builder* b) noexcept nogil
+cdef extern void finish_program(Builder* b) noexcept nogil
