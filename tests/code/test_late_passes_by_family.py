@@ -144,7 +144,7 @@ def test_a_parameter_load_waits_for_users_of_its_register():
     ],
 )
 def test_gfx90a_takes_no_shift_amount_from_its_last_register(given, expected):
-    assert after(GFX90A, f"v_lshlrev_b64 {given}", "shrink") == after(GFX90A, expected)
+    assert after(GFX90A, f"v_lshlrev_b64 {given}", "errata") == after(GFX90A, expected)
 
 
 def test_consecutive_image_addresses_become_a_tuple():

@@ -23,6 +23,7 @@ cdef extern void find_target(Target*, const char*, const char*) except +
 cdef extern void read_assembly(Arena*, const Target*, const char*, uint32_t, Vec[Inst]*) except +
 cdef extern uint32_t encode(const Target*, const Inst*, uint32_t*) except +
 cdef extern int shrink(Routine*) except +
+cdef extern int avoid_errata(Routine*) except +
 cdef extern int pair_dual_issue(Routine*) except +
 cdef extern int insert_waits(Routine*) except +
 cdef extern int cure_hazards(Routine*) except +
@@ -132,6 +133,8 @@ cdef class Code:
         """Runs a late pass, and returns its count of changes."""
         if name == "shrink":
             return shrink(&self.routine)
+        if name == "errata":
+            return avoid_errata(&self.routine)
         if name == "dual-issue":
             return pair_dual_issue(&self.routine)
         if name == "waits":

@@ -142,7 +142,12 @@ class Tables:
         )
         counts = len(row.defs), len(row.uses)
         extras = self.image(row), braces(*row.passes)
-        return braces(traits, swapped, *counts, *extras, defs, uses, f'"{row.name}"')
+        related = swapped, self.for_wave64(row)
+        return braces(traits, *related, *counts, *extras, defs, uses, f'"{row.name}"')
+
+    def for_wave64(self, row: Row) -> int:
+        name, count = re.subn(r"^(s_\w+_[bu])32$", r"\g<1>64", row.name)
+        return self.numbers.get(name, 0) if count else 0
 
     def shape(self, row: Row, wave_size: int) -> str:
         defs, uses = (

@@ -10,12 +10,15 @@ if it is half as much in wave64, and 2i, 2f or 2b for a packed pair. `mask` is a
 
 A trait is a member of opcode.pxd's Trait in lower case, one of SHORTHANDS, `commutes`, `swap=NAME`
 (what gives the same result with the first two uses exchanged), `dual=N` (the VOPD opcode),
-`passes=A/B/C` (of an MFMA on gfx90a, gfx942 and gfx950) or `alias` (decodes as another row).
+`passes=A/B/C` (of an MFMA on gfx90a, gfx942 and gfx950) or `alias` (decodes as another row). A
+scalar row named `_b32` or `_u32` has the one named `_b64` or `_u64` as its form for wave64 masks.
 
-An encoding is `sets:opcode`, in hexadecimal. The sets are members of INSTRUCTION_SETS or whole
-generations: `9,1030`, a range `906-950`, or `11+` for all from there on. It has the format last
-named before it, and the spelling of the last `=NAME`, if any. A NAME is written without its first
-word, such as `v_`, or else after `==`. An indented line goes on from the one before.
+An encoding is `sets:opcode`, in hexadecimal. The sets are a list of INSTRUCTION_SETS, of GROUPS and
+of ranges of generations, as in `cdna,1030,11-12`. No list is open, so a new set has only the rows
+that name it or a group that it has joined. A later encoding replaces an earlier one, and `sets:-`
+takes the row away from those sets. An encoding has the format last named before it, and the
+spelling of the last `=NAME`, if any. A NAME is written without its first word, such as `v_`, or
+else after `==`. An indented line goes on from the one before.
 
 `let list a b c` names a list. A row that mentions `{list}` stands for a row for each item, several
 lists advance together, and an opcode that ends in `+` counts up.
@@ -27,20 +30,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 UNITS = ("compare", "memory", "scalar", "vector", "graphics", "matrix")
-# Each is named after the first processor that has it.
-INSTRUCTION_SETS = (
-    "900",
-    "906",
-    "90a",
-    "942",
-    "950",
-    "1010",
-    "1011",
-    "1030",
-    "1100",
-    "1150",
-    "1200",
-)
+# Each instruction set is named after the first processor that has it.
+GENERATIONS = {
+    "9": ("900", "906", "90a", "942", "950"),
+    "10": ("1010", "1011", "1030"),
+    "11": ("1100", "1150"),
+    "12": ("1200",),
+}
+INSTRUCTION_SETS = tuple(name for members in GENERATIONS.values() for name in members)
+GROUPS = GENERATIONS | {
+    "gcn5": ("900", "906"),
+    "cdna": ("90a", "942", "950"),
+    "cdna3": ("942", "950"),
+    "rdna1": ("1010", "1011"),
+}
 SHORTHANDS = {
     "load": ["reads_memory"],
     "store": ["writes_memory"],
@@ -131,17 +134,25 @@ def _read_row(columns: list[str], index: int) -> Row:
             spelling = word[2:] if word.startswith("==") else unit + word[1:]
         elif ":" in word:
             sets, code = word.split(":")
-            number = int(code.rstrip("+"), 16) + (index if code.endswith("+") else 0)
-            row.encodings |= dict.fromkeys(_sets(sets), Encoding(layout, number, spelling))
+            if code == "-":
+                for each in _sets(sets):
+                    del row.encodings[each]
+            else:
+                number = int(code.rstrip("+"), 16) + (index if code.endswith("+") else 0)
+                row.encodings |= dict.fromkeys(_sets(sets), Encoding(layout, number, spelling))
         else:
             layout = word
     return row
 
 
 def _sets(text: str) -> Iterator[str]:
-    def places(name: str) -> list[int]:
-        return [i for i, known in enumerate(INSTRUCTION_SETS) if known.startswith(name)]
-
+    generations = list(GENERATIONS)
     for part in text.split(","):
-        first, _, last = part.replace("+", "-" + INSTRUCTION_SETS[-1]).partition("-")
-        yield from INSTRUCTION_SETS[places(first)[0] : places(last or first)[-1] + 1]
+        first, _, last = part.partition("-")
+        if first in GENERATIONS and last in GENERATIONS:
+            for name in generations[generations.index(first) : generations.index(last) + 1]:
+                yield from GENERATIONS[name]
+        elif part in GROUPS or part in INSTRUCTION_SETS:
+            yield from GROUPS.get(part, [part])
+        else:
+            raise SystemExit(f"error: {part} is no instruction set, group or range such as 10-12")

@@ -29,7 +29,7 @@ from gcnback._core.dag.known_bits cimport *
 from gcnback._core.dag.modifiers cimport has_modifiers
 from gcnback._core.dag.node cimport Node, Op, arg
 from gcnback._core.target.isa.inst cimport VCC
-from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode, mask_opcode
 from gcnback._core.mir.ir cimport part
 from gcnback._core.mir.select.state cimport *
 from gcnback._core.support.bits cimport *
@@ -161,7 +161,7 @@ class _Emitter(Matcher):
     def _instruction(self, term: Term, value: str) -> str:
         opcode = f"Opcode.{term.head.upper()}"
         if term.head.endswith("_mask"):
-            opcode = f"for_masks(s, {opcode[:-4]}B32, {opcode[:-4]}B64)"
+            opcode = f"mask_opcode(s.target, {opcode[:-4]}B32)"
         row = self._rows[term.head.replace("_mask", "_b32") if "(" in opcode else term.head]
         pairs = list(zip(term.operands or (), row.uses, strict=True))
         if value != "NULL" and all(operand.is_variable for operand, _ in pairs):

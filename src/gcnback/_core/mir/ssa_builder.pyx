@@ -1,6 +1,6 @@
 from gcnback._core.mir.ir cimport Bank, insert, new_instr, new_value, set_def, set_use, whole
 from gcnback._core.support.sort cimport sort, upper_bound
-from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.isa.opcode cimport Opcode, mask_opcode
 from gcnback._core.target.processor cimport mask_dwords
 
 ctypedef MBlock* BlockPointer
@@ -13,21 +13,13 @@ cdef Value* new_mask(Function* function) noexcept nogil:
     return value
 
 
-cdef uint32_t for_wave64(uint32_t op) noexcept nogil:
-    if op == Opcode.S_AND_B32:
-        return Opcode.S_AND_B64
-    if op == Opcode.S_WQM_B32:
-        return Opcode.S_WQM_B64
-    return Opcode.S_OR_B64 if op == Opcode.S_OR_B32 else Opcode.S_AND_NOT1_B64
-
-
 cdef Operand emit_on_masks(
     Function* function, MBlock* block, uint32_t op, Value* value, Operand a, Operand b
 ) noexcept nogil:
     if op == Opcode.P_COPY:
         instr = new_instr(function, op, 1, 1)
     else:
-        sized = op if function.target.wave_size == 32 else for_wave64(op)
+        sized = mask_opcode(function.target, op)
         instr = new_instr(function, sized, 2, 1 if op == Opcode.S_WQM_B32 else 2)
         set_def(instr, 1, new_value(function, Bank.SCC_BIT, 1))
     if instr.use_count == 2:

@@ -10,9 +10,6 @@ cdef struct Search:
     const char* name
     const char* features
 
-cdef tuple ARCHITECTURES = (
-    "GCN 5", "CDNA 2", "CDNA 3", "CDNA 4", "RDNA 1", "RDNA 2", "RDNA 3", "RDNA 4"
-)
 cdef tuple LIMITS = ("waves", "vgprs", "sgprs", "lds")
 cdef tuple STAGES = (None, "ls", "hs", "es", "gs", "vs", "ps", "cs")
 
@@ -68,16 +65,15 @@ cdef int describe_target(Target* target, const char* name, const char* features)
 cdef dict processor_fields(const char* name):
     cdef Target target
     describe_target(&target, name, "")
-    cdef bint is_rdna = has(&target, Feature.WORKGROUP_PROCESSORS)
     settable = {
-        "cumode": is_rdna,
+        "cumode": has(&target, Feature.WORKGROUP_PROCESSORS),
         "sramecc": target.sramecc != Setting.UNAVAILABLE,
         "xnack": target.xnack != Setting.UNAVAILABLE,
     }
     return dict(
         name=name.decode(),
-        architecture=ARCHITECTURES[<int>target.family],
-        wave_sizes=tuple([32, 64] if is_rdna else [64]),
+        architecture=target.architecture.decode(),
+        wave_sizes=tuple([32, 64] if has(&target, Feature.TWO_WAVE_SIZES) else [64]),
         features=tuple([feature for feature in settable if settable[feature]]),
         lds_limit=target.lds_limit,
     )

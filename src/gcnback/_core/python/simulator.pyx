@@ -18,7 +18,7 @@ from gcnback._core.sim.workgroup cimport run_grid
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport Failure, Status, guarded
-from gcnback._core.target.processor cimport Family, Feature, Target, has, processor_name
+from gcnback._core.target.processor cimport Feature, Target, has, processor_name
 
 cdef extern from "<cfenv>" nogil:
     ctypedef struct fenv_t:
@@ -185,9 +185,7 @@ def identify(int elf_machine):
     while processor_name(index) != NULL:
         describe_target(&target, processor_name(index), NULL)
         if target.elf_machine == elf_machine:
-            generation = 9 + sum([target.family >= Family.GFX10_1, target.family >= Family.GFX11])
-            generation += target.family >= Family.GFX12
-            return <bytes>target.name, generation, has(&target, Feature.XNACK)
+            return <bytes>target.name, target.generation, has(&target, Feature.XNACK)
         index += 1
     raise ValueError(f"its processor, number {elf_machine:#x}, is not supported")
 

@@ -13,7 +13,7 @@ from gcnback._core.support.bits cimport ones
 from gcnback._core.target.isa.counters cimport WaitCounts, counter_limits, wait_counts
 from gcnback._core.target.isa.inst cimport M0, VCC, Inst
 from gcnback._core.target.isa.opcode cimport Opcode, op_info
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     MODE_REGISTER = 1
@@ -170,7 +170,7 @@ cdef void move_hardware_register(Machine* machine, Wave* wave, const Step* step)
     cdef uint32_t cycles = wave.clock >> 32 * (number != CYCLE_REGISTERS)
     if number & ~1U == FLAT_SCRATCH_REGISTERS and has(&machine.target, Feature.FLAT_SCRATCH_SETREG):
         register = &wave.flat_scratch[number % 2]
-    elif number - CYCLE_REGISTERS < 2U and machine.target.family >= Family.GFX10_3:
+    elif number - CYCLE_REGISTERS < 2U and has(&machine.target, Feature.CYCLE_REGISTER):
         register = &cycles
     elif number != MODE_REGISTER:
         unmodelled(machine, "hardware registers other than MODE, FLAT_SCRATCH and SHADER_CYCLES")

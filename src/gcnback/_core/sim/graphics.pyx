@@ -16,7 +16,7 @@ from gcnback._core.target.isa.inst cimport (
     DONE, EXEC, HIGH_HALF, HIGH_RESULT, M0, VALID_MASK, Inst, Modifiers,
 )
 from gcnback._core.target.isa.opcode cimport Opcode, op_info
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     LAST_PIXEL_TARGET = 9  # the null target
@@ -71,7 +71,7 @@ cdef void note_pixel_export(Machine* machine, Wave* wave, const Modifiers* mods)
         fault(machine, "a pixel shader cannot export to this target")
     wave.has_valid_mask |= mods.flags & VALID_MASK != 0
     if mods.flags & DONE:
-        if machine.target.family < Family.GFX11 and not wave.has_valid_mask:
+        if has(&machine.target, Feature.VALID_MASK_EXPORT) and not wave.has_valid_mask:
             fault(machine, "no export of the pixel shader has `vm`")
         wave.has_exported, wave.final_mask = True, active_lanes(machine, wave)
 

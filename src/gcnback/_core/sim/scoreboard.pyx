@@ -8,24 +8,11 @@ from gcnback._core.target.abi.kernel cimport Kernel, occupancy
 from gcnback._core.target.isa.opcode cimport (
     Format, OpInfo, Opcode, Trait, format_of, matrix_passes, op_info,
 )
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.processor cimport Feature, Timing, has
 
 cdef enum:
     MAX_EXPORTS = 7
-
-# The cycle model, which docs/using/simulator.md explains.
-cdef enum:
-    SIMDS = 4
-    SLOW_RATE = 4  # transcendentals and full 32-bit multiplications
-    RDNA_F64_RATE = 16
-    MFMA_PASS_CYCLES = 4
-    WMMA_PRODUCTS = 128  # of f16, in a cycle on gfx11
-    BRANCH_CYCLES = 4
-    SCALAR_LATENCY = 2
-    RDNA_PIPELINE = 4
-    SCALAR_MEMORY_LATENCY = 40
-    LDS_LATENCY = 64
-    VECTOR_MEMORY_LATENCY = 320
+    SIMDS = 4  # in the cycle model, which docs/using/simulator.md explains
 
 
 cdef bint is_slow(Opcode op) noexcept nogil:
@@ -68,42 +55,41 @@ cdef void prepare_counters(const Machine* machine, Step* step) noexcept nogil:
         step.counters = 1 << vector_memory_counter(machine, step)
         if format == Format.FLAT_MEMORY:
             step.counters |= 1 << Counter.LGKMCNT
-            step.is_unordered = machine.target.family < Family.GFX10_1
+            step.is_unordered = has(&machine.target, Feature.UNORDERED_FLAT)
 
 
 cdef uint32_t matrix_cycles(const Machine* machine, Opcode op) noexcept nogil:
     cdef Shape shape = shape_of(op)
-    cdef uint32_t rate = WMMA_PRODUCTS
+    cdef const Timing* timing = &machine.target.timing
     if format_of(&machine.target, op) == Format.MFMA:
-        return MFMA_PASS_CYCLES * matrix_passes(&machine.target, op)
-    if machine.target.family >= Family.GFX12:
-        rate *= 2 if shape.a in (Element.F16, Element.BF16) else 4
+        return timing.mfma_pass * matrix_passes(&machine.target, op)
+    rate = timing.wmma_halves if shape.a in (Element.F16, Element.BF16) else timing.wmma_bytes
     return shape.size * shape.size * shape.depth // (2 * rate if shape.a == Element.IU4 else rate)
 
 
 cdef void prepare_timing(const Machine* machine, Step* step) noexcept nogil:
     cdef Opcode op = <Opcode>step.insts[0].op
-    cdef bint is_rdna = has(&machine.target, Feature.WORKGROUP_PROCESSORS)
-    cdef uint32_t passes = machine.target.wave_size // (32 if is_rdna else 16)
+    cdef const Timing* timing = &machine.target.timing
+    cdef uint32_t passes = machine.target.wave_size // timing.simd_lanes
     cdef uint32_t dwords = max(step.access.bytes * step.access.pieces // 4, 1U)
     prepare_counters(machine, step)
     step.waits_for_exports = format_of(&machine.target, op) == Format.VINTERP
-    step.issue_cycles, step.latency = 1, SCALAR_LATENCY
+    step.issue_cycles, step.latency = 1, timing.scalar_latency
     if step.unit == Unit.VECTOR_ALU:
-        step.issue_cycles = passes * (<uint32_t>SLOW_RATE if is_slow(op) else 1)
+        step.issue_cycles = passes * (timing.slow_rate if is_slow(op) else 1)
         if step.traits & Trait.MATRIX:
             step.issue_cycles = matrix_cycles(machine, op)
-        elif is_rdna and uses_f64(op_info(op)):
-            step.issue_cycles = passes * RDNA_F64_RATE
-        step.latency = step.issue_cycles + (<uint32_t>RDNA_PIPELINE if is_rdna else 0)
+        elif timing.f64_rate and uses_f64(op_info(op)):
+            step.issue_cycles = passes * timing.f64_rate
+        step.latency = step.issue_cycles + timing.vector_pipeline
     elif step.unit == Unit.BRANCH:
-        step.issue_cycles = BRANCH_CYCLES
+        step.issue_cycles = timing.branch_cycles
     elif step.unit == Unit.SCALAR_MEMORY:
-        step.latency = SCALAR_MEMORY_LATENCY
+        step.latency = timing.scalar_load
     elif step.unit == Unit.LOCAL_MEMORY:
-        step.issue_cycles, step.latency = passes * dwords, LDS_LATENCY
+        step.issue_cycles, step.latency = passes * dwords, timing.lds_load
     elif step.unit == Unit.VECTOR_MEMORY:
-        step.issue_cycles, step.latency = passes * dwords, VECTOR_MEMORY_LATENCY
+        step.issue_cycles, step.latency = passes * dwords, timing.vector_load
     elif step.unit == Unit.WAITING:
         step.issue_cycles = (step.insts[0].mods.imm & 15) + 1 if op == Opcode.S_NOP else 0
 
@@ -143,7 +129,9 @@ cdef bint arrives_later(
         return False
     if step.unit != Unit.VECTOR_MEMORY:
         return queue.last_unordered <= queue.retired
-    return register.is_sampled == step.is_sampled and machine.target.family < Family.GFX12
+    if register.is_sampled != step.is_sampled:
+        return False
+    return has(&machine.target, Feature.ORDERED_LOAD_RESULTS)
 
 
 cdef void check_pending(

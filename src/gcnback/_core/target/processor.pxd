@@ -1,7 +1,7 @@
 """The processor that code is compiled for. Passes ask for features, never for names."""
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
-# Processors that share the layouts of their instructions.
+# Processors that share the layouts of their instructions. Only isa/ and asm/ may ask for it.
 cdef enum Family:
     GFX9, GFX90A, GFX942, GFX950, GFX10_1, GFX10_3, GFX11, GFX12, FAMILY_COUNT
 
@@ -9,10 +9,12 @@ cdef enum Family:
 cdef enum Feature:
     CU_MODE
     XNACK  # a memory instruction may be replayed
-    WORKGROUP_PROCESSORS  # RDNA: two compute units share LDS, and waves come in two sizes
+    WORKGROUP_PROCESSORS  # two compute units can share a workgroup and its LDS
+    TWO_WAVE_SIZES
     # Registers and the start of a wave
     ALIGNED_VGPR_TUPLES
     ACCUMULATION_REGISTERS
+    CYCLE_REGISTER  # the hardware register SHADER_CYCLES
     SGPRS_LIMIT_WAVES
     VGPR_RELEASE  # a message frees the VGPRs of a wave that only awaits its stores
     PACKED_WORKITEM_IDS
@@ -23,25 +25,30 @@ cdef enum Feature:
     VOP3_LITERAL
     NULL_REGISTER  # A result that nothing needs can be written to `null`.
     TRUE16_ENCODING  # short encodings of 16-bit operands reach only v0 to v127
+    HIGH_HALF_OPERANDS  # and may name their high halves. On gfx12, LLVM's tools misread those.
     DUAL_ISSUE
     SDWA_FORMS, DPP8_FORMS, LONG_DPP_FORMS
     DPP_BROADCASTS  # row_bcast and the shifts of a whole wave
     DPP_NEW_BROADCAST
     DPP_ROW_SHARE  # and row_xmask
-    SOFTWARE_CLAUSES, SOFTWARE_DELAYS
+    SOFTWARE_CLAUSES, STORE_CLAUSES, SOFTWARE_DELAYS
     # Arithmetic
     IEEE_MODE_BIT  # the mode has ieee_mode and dx10_clamp
     ZEROES_HIGH_HALF  # most 16-bit results clear the rest of their register
     OCP_FP8  # 8-bit floats are e4m3fn and e5m2, not the fnuz kinds
     GETPC_ZERO_EXTENDS
-    SHIFT64_HIGH_REGISTER_BUG  # the amount may not be v7, v15, ... if the next VGPR is unused
+    REPLICATED_WMMA  # each half of a wave holds all of both factors
+    HALF_WAVE_PERMUTES  # ds_permute and ds_bpermute stay within 32 lanes
     # Waiting and coherence
     STORE_COUNTER  # vector stores have a counter of their own
     SPLIT_COUNTERS  # so have samples and scalar loads, and each counter has its own wait
+    UNORDERED_FLAT  # a pending flat access puts both of its counters out of order
+    ORDERED_LOAD_RESULTS  # vector loads of one kind write their registers in order
     SPLIT_BARRIER
     BARRIER_NEEDS_WAITS  # every counter must be zero at s_barrier
     COHERENCE_BITS  # sc0, sc1 and nt
     CACHE_SCOPES  # a temporal hint and a scope
+    SHADER_ARRAY_CACHE  # L1 lies between a compute unit's L0 and L2
     DLC_BYPASSES_L1
     DLC_BIT, SCC_BIT_IN_POLICY  # Accesses have that bit beside glc and slc.
     AGENT_FINE_GRAINED_ATOMICS, ATOMIC_FADD_DENORMALS
@@ -52,26 +59,52 @@ cdef enum Feature:
     SCRATCH_TWO_ADDRESSES
     LDS_MISALIGNED_BUG  # in WGP mode, an access of several dwords must be aligned
     REGISTER_SOFFSET  # a buffer's scalar offset is no constant but zero
+    SIGNED_FLAT_OFFSETS
+    BUFFER_BOUNDS_MODES  # a descriptor chooses how its range is checked
+    BUFFER_RESOURCE_LEVEL  # a descriptor has this bit, which must be set
     # Graphics
     UNIFIED_BUFFER_FORMATS  # one number, not a data format and a numeric one
+    COMPACT_BUFFER_DESCRIPTORS  # fewer formats, in six bits, and two bits for swizzling
     IMAGE_DIMENSIONS  # instructions state them
     PARTIAL_NSA  # the last of an image's address operands may be a tuple
     G16_OPCODES
     UNORM_NEEDS_SAMPLER  # Other image instructions have no such bit.
     NULL_EXPORT, COMPRESSED_EXPORT
+    MANDATORY_EXPORT  # even a pixel shader with no output must export
+    VALID_MASK_EXPORT  # some export of a pixel shader must have `vm`
+    LEGACY_GEOMETRY  # geometry shaders write to a ring, and end with the message GS_DONE
+    PARAMETER_LOAD_AWAITS_MEMORY  # it has a field that waits for the sources of memory instructions
     EXPORT_PRIORITY  # exports need s_setprio around them
-    # Hazards
-    WAIT_STATE_HAZARDS, FORWARDING_HAZARDS, STALE_VCCZ_BUG, RDNA1_HAZARDS, CMPX_PERMLANE_HAZARD
+    # Hazards. code/hazards/hazards.table has the rows of each.
+    WAIT_STATE_HAZARDS, FORWARDING_HAZARDS, DOT_HAZARDS, DEEP_MATRIX_PIPELINE
+    RDNA1_HAZARDS, CMPX_PERMLANE_HAZARD, ATOMIC_DENORM_HAZARD, WMMA_HAZARD, PARAMETER_LOAD_HAZARDS
     TRANS_USE_HAZARD, PARTIAL_FORWARDING_HAZARD, MASK_WRITE_HAZARD, SGPR_READ_HAZARD
+    # Errata
+    STALE_VCCZ_BUG  # a write of half of vcc does not update vccz
+    SHIFT64_HIGH_REGISTER_BUG  # the amount may not be v7, v15, ... if the next VGPR is unused
+    GATHER_D16_BUG  # a packed result is checked against the allocation as if it were not packed
+    REVERSED_SHIFT_DPP_BUG  # see dpp_operand
+    NSA_CLAUSE_BUG  # an image instruction with several address operands may be in no clause
+    VOPD_PARITY_BUG  # a pair can lose an interlock if corresponding sources have the same parity
+    PRIVILEGED_TRAP_BUG  # waves run privileged, where s_trap does nothing
 
 # How a target id states xnack or sramecc.
 cdef enum Setting:
     UNAVAILABLE, ANY, OFF, ON
 
+# A column of timing.table, which explains each field.
+cdef struct Timing:
+    uint16_t simd_lanes, slow_rate, f64_rate, vector_pipeline, mask_delay
+    uint16_t scalar_latency, branch_cycles
+    uint16_t scalar_load, lds_load, vector_load
+    uint16_t typical_matrix, mfma_column, mfma_pass, wmma_halves, wmma_bytes
+
 cdef struct Target:
     const char* name
+    const char* architecture
     Family family
-    uint64_t features[2]
+    uint64_t features[3]
+    uint8_t generation  # the major version, for reports and tools. Passes ask for features.
     uint8_t instruction_set  # a column of the instruction tables
     uint8_t elf_machine
     Setting xnack
@@ -91,6 +124,7 @@ cdef struct Target:
     uint32_t lds_granule
     uint32_t wave_scratch_limit  # bytes a wave
     uint32_t scratch_limit  # bytes a work-item
+    Timing timing
 
 # `name` may carry an id's features, as gfx942:xnack-; `features` is spelled as for llc -mattr.
 cdef extern void find_target(Target* target, const char* name, const char* features) noexcept nogil

@@ -36,7 +36,7 @@ cdef void set_wave_size(Target* target, uint32_t size) noexcept nogil:
 
 
 cdef void refuse(bint is_valid, const char* pattern, Word word, const char* name) noexcept nogil:
-    cdef char message[420]
+    cdef char message[1024]
     cdef int size = min(word.size, 60)
     while size < word.size and size and word.text[size] & 0xC0 == 0x80:
         size -= 1  # never cut a character in two
@@ -74,14 +74,13 @@ cdef void apply_id(Target* target, const char* rest) noexcept nogil:
 
 cdef void apply_feature(Target* target, Word word, uint32_t* wave_size) noexcept nogil:
     cdef bint enable = word.text[0] != c"-"
-    cdef bint is_rdna = has(target, Feature.WORKGROUP_PROCESSORS)
     if word.text[0] in b"+-":
         word = Word(word.text + 1, word.size - 1)
     if spells(word, "wavefrontsize64") or spells(word, "wavefrontsize32"):
-        if is_rdna or enable:
+        if has(target, Feature.TWO_WAVE_SIZES) or enable:
             wave_size[0] = 64 if spells(word, "wavefrontsize64") == enable else 32
     elif spells(word, "cumode"):
-        set_feature(target, Feature.CU_MODE, enable and is_rdna)
+        set_feature(target, Feature.CU_MODE, enable and has(target, Feature.WORKGROUP_PROCESSORS))
     elif spells(word, "xnack") or spells(word, "sramecc"):
         if not apply_setting(target, word, enable) and enable:
             refuse(False, "feature '%.*s' does not exist on %s", word, target.name)
@@ -89,24 +88,19 @@ cdef void apply_feature(Target* target, Word word, uint32_t* wave_size) noexcept
         refuse(True, "feature '%.*s' is not supported on %s", word, target.name)
 
 
-cdef void refuse_processor(Word word) noexcept nogil:
-    cdef char names[300]
-    cdef uint32_t index = 0, size = 0
+cdef uint32_t find_processor(Word name) noexcept nogil:
+    cdef uint32_t index = 0
     while processor_name(index) != NULL:
-        size += snprintf(names + size, sizeof(names) - size, ", %s", processor_name(index))
+        if spells(name, processor_name(index)):
+            return index
         index += 1
-    refuse(True, "processor '%.*s' is not supported; choose from %s", word, names + 2)
+    refuse(True, "processor '%.*s' is not supported; choose from %s", name, processor_names())
 
 
 cdef void find_target(Target* target, const char* name, const char* features) noexcept nogil:
-    cdef Word word = Word(name, 0)
-    cdef uint64_t packed = 0
-    while name[word.size] and name[word.size] != c":":
-        packed = packed << 8 | <uint8_t>name[word.size]
-        word.size += 1
+    cdef Word word = Word(name, strcspn(name, ":"))
     memset(target, 0, sizeof(Target))
-    if word.size > 8 or not describe(target, packed):
-        refuse_processor(word)
+    describe(target, find_processor(word))
     apply_id(target, name + word.size)
 
     cdef uint32_t wave_size = target.wave_size

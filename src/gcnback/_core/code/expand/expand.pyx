@@ -13,7 +13,7 @@ from gcnback._core.code.expand.start cimport (
     lower_initial_exec, lower_start_in_place, lower_whole_quads, restore_live_mask,
 )
 from gcnback._core.code.expand.state cimport (
-    THE_END, Lowering, Stretch, add_inst, for_wave, switch_lanes, switch_to_quads,
+    THE_END, Lowering, Stretch, add_inst, switch_lanes, switch_to_quads,
 )
 from gcnback._core.code.expand.symbolic cimport lower_address, lower_assembly
 from gcnback._core.code.expand.waterfall cimport close_waterfalls, lower_waterfall
@@ -27,7 +27,7 @@ from gcnback._core.target.isa.inst cimport (
 )
 from gcnback._core.target.isa.opcode cimport (
     IN_CONSTANT, IN_SCC, IN_VGPR, Format, Opcode, Slot, Trait, constant_code, encoding_of, is_valu,
-    op_info,
+    mask_opcode, op_info,
 )
 from gcnback._core.target.isa.operand_sizes cimport shapes_for
 from gcnback._core.target.isa.operands cimport use_slot
@@ -268,15 +268,15 @@ cdef void set_exec(Lowering* lowering, const Instr* instr, const Instr* save) no
     cdef uint32_t op, i
     switch_lanes(lowering, False)
     if save != NULL and update == ExecUpdate.EXEC_AND:
-        op = for_wave(lowering, Opcode.S_AND_SAVEEXEC_B32, Opcode.S_AND_SAVEEXEC_B64)
+        op = mask_opcode(lowering.function.target, Opcode.S_AND_SAVEEXEC_B32)
     elif save != NULL:
-        op = for_wave(lowering, Opcode.S_AND_NOT0_SAVEEXEC_B32, Opcode.S_AND_NOT0_SAVEEXEC_B64)
+        op = mask_opcode(lowering.function.target, Opcode.S_AND_NOT0_SAVEEXEC_B32)
     elif update == ExecUpdate.EXEC_SET:
-        op = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+        op = mask_opcode(lowering.function.target, Opcode.S_MOV_B32)
     elif update == ExecUpdate.EXEC_AND or update == ExecUpdate.EXEC_BOTH:
-        op = for_wave(lowering, Opcode.S_AND_B32, Opcode.S_AND_B64)
+        op = mask_opcode(lowering.function.target, Opcode.S_AND_B32)
     else:
-        op = for_wave(lowering, Opcode.S_AND_NOT1_B32, Opcode.S_AND_NOT1_B64)
+        op = mask_opcode(lowering.function.target, Opcode.S_AND_NOT1_B32)
     inst = add_inst(lowering, op, EXEC if save == NULL else save.defs[0].reg, EXEC, NO_REG)
     if update != ExecUpdate.EXEC_SET:
         inst.dst[1] = SCC
@@ -329,7 +329,7 @@ cdef Instr* vcc_test(Lowering* lowering, Instr* branch) noexcept nogil:
     if branch.uses[0].kind != OperandKind.VALUE:
         return NULL
     test = branch.uses[0].value.definition
-    if test.op != for_wave(lowering, Opcode.S_AND_B32, Opcode.S_AND_B64) or test.flags:
+    if test.op != mask_opcode(lowering.function.target, Opcode.S_AND_B32) or test.flags:
         return NULL
     mask = &test.uses[1] if is_exec(&test.uses[0]) else &test.uses[0]
     if not names_exec(test) or mask.kind != OperandKind.VALUE or mask.reg != VCC:

@@ -6,7 +6,7 @@ from gcnback._core.target.abi.shader cimport (
 )
 from gcnback._core.target.isa.inst cimport INLINE_ZERO, LITERAL, NO_REG, SCC
 from gcnback._core.target.isa.opcode cimport Opcode
-from gcnback._core.target.processor cimport Family
+from gcnback._core.target.processor cimport Feature, has
 
 # The descriptor's last word.
 cdef enum:
@@ -57,7 +57,7 @@ cdef void build_from_base(Lowering* lowering, uint32_t first) noexcept nogil:
     """Mesa supplies the first two words."""
     shader, target = lowering.function.kernel, lowering.function.target
     cdef uint32_t format = ADDS_LANE | (STRIDE_32 if target.wave_size == 32 else STRIDE_64)
-    if target.family >= Family.GFX10_1:
+    if has(target, Feature.BUFFER_BOUNDS_MODES):
         format |= RDNA_FORMAT
     if shader.abi == Abi.BARE:
         move_symbol(lowering, first, SCRATCH_WORD0)

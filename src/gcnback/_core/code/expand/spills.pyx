@@ -12,15 +12,13 @@ store disturbs none of the others:
     s_mov_b32 exec_lo, s21
 """
 from gcnback._core.code.expand.scratch cimport access_scratch
-from gcnback._core.code.expand.state cimport (
-    add_inst, for_wave, saved_exec, set_exec_to, switch_lanes,
-)
+from gcnback._core.code.expand.state cimport add_inst, saved_exec, set_exec_to, switch_lanes
 from gcnback._core.mir.convention cimport vgpr_of_lane
 from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Bank, Operand
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.abi.calling_convention cimport frame_register
 from gcnback._core.target.isa.inst cimport AGPR0, EXEC, INLINE_ZERO, NO_REG, SCC, VGPR0, Form
-from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.isa.opcode cimport Opcode, mask_opcode
 
 cdef enum:
     WIDEST_ACCESS = 4  # dwords
@@ -94,15 +92,15 @@ cdef uint32_t access_memory_lanes(
 cdef void leave_exec(Lowering* lowering) noexcept nogil:
     switch_lanes(lowering, False)
     if not lowering.holds_live_mask:
-        move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+        move = mask_opcode(lowering.function.target, Opcode.S_MOV_B32)
         add_inst(lowering, move, saved_exec(lowering), EXEC, NO_REG)
 
 
 cdef void return_to_exec(Lowering* lowering) noexcept nogil:
     """While a shader's live mask waits in the place for exec, exec is that mask's whole quads."""
     if lowering.holds_live_mask:
-        widen = for_wave(lowering, Opcode.S_WQM_B32, Opcode.S_WQM_B64)
+        widen = mask_opcode(lowering.function.target, Opcode.S_WQM_B32)
         add_inst(lowering, widen, EXEC, saved_exec(lowering), NO_REG).dst[1] = SCC
     else:
-        move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+        move = mask_opcode(lowering.function.target, Opcode.S_MOV_B32)
         add_inst(lowering, move, EXEC, saved_exec(lowering), NO_REG)

@@ -1,11 +1,11 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.code.expand.state cimport (
-    ALL_LANES, add_inst, add_with_constant, for_wave, saved_exec, set_exec_to, switch_lanes,
+    ALL_LANES, add_inst, add_with_constant, saved_exec, set_exec_to, switch_lanes,
 )
 from gcnback._core.target.abi.lane_modes cimport FP16_OVERFLOW, RESTORES_EXEC, Start
 from gcnback._core.target.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VCC
-from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.isa.opcode cimport Opcode, mask_opcode
 
 cdef enum:
     COUNT_BITS = 7
@@ -14,11 +14,11 @@ cdef enum:
 cdef void start_with_count(Lowering* lowering, uint32_t reg, uint32_t shift) noexcept nogil:
     """s_bfm takes its width modulo the size of the wave."""
     add_with_constant(lowering, Opcode.S_BFE_U32, VCC, reg, COUNT_BITS << 16 | shift)
-    op = for_wave(lowering, Opcode.S_BFM_B32, Opcode.S_BFM_B64)
+    op = mask_opcode(lowering.function.target, Opcode.S_BFM_B32)
     add_inst(lowering, op, EXEC, VCC, INLINE_ZERO)
     size = INLINE_ZERO + lowering.function.target.wave_size
     add_inst(lowering, Opcode.S_CMP_GE_U32, SCC, VCC, size)
-    op = for_wave(lowering, Opcode.S_CSELECT_B32, Opcode.S_CSELECT_B64)
+    op = mask_opcode(lowering.function.target, Opcode.S_CSELECT_B32)
     add_inst(lowering, op, EXEC, ALL_LANES, EXEC).src[2] = SCC
 
 
@@ -58,9 +58,9 @@ cdef void lower_whole_quads(Lowering* lowering, MBlock* entry) noexcept nogil:
     instr = entry.instrs.first
     while may_precede_start(instr):
         if instr.op == Opcode.P_START_LANES and instr.mods.imm == Start.START_WHOLE_QUADS:
-            move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+            move = mask_opcode(lowering.function.target, Opcode.S_MOV_B32)
             add_inst(lowering, move, first_home(lowering, instr), EXEC, NO_REG)
-            widen = for_wave(lowering, Opcode.S_WQM_B32, Opcode.S_WQM_B64)
+            widen = mask_opcode(lowering.function.target, Opcode.S_WQM_B32)
             add_inst(lowering, widen, EXEC, EXEC, NO_REG).dst[1] = SCC
             lowering.holds_live_mask = first_home(lowering, instr) != instr.defs[0].reg
         instr = instr.next
@@ -68,7 +68,7 @@ cdef void lower_whole_quads(Lowering* lowering, MBlock* entry) noexcept nogil:
 
 cdef void lower_start_in_place(Lowering* lowering, const Instr* instr) noexcept nogil:
     if instr.def_count and first_home(lowering, instr) != instr.defs[0].reg:
-        move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+        move = mask_opcode(lowering.function.target, Opcode.S_MOV_B32)
         add_inst(lowering, move, instr.defs[0].reg, first_home(lowering, instr), NO_REG)
         lowering.holds_live_mask = False
 
@@ -76,5 +76,5 @@ cdef void lower_start_in_place(Lowering* lowering, const Instr* instr) noexcept 
 cdef void restore_live_mask(Lowering* lowering, const Instr* instr) noexcept nogil:
     if instr.mods.imm == RESTORES_EXEC:
         switch_lanes(lowering, False)
-        move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+        move = mask_opcode(lowering.function.target, Opcode.S_MOV_B32)
         add_inst(lowering, move, EXEC, VCC, NO_REG)

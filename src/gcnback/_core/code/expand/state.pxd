@@ -6,7 +6,7 @@ from gcnback._core.mir.convention cimport RegisterSet
 from gcnback._core.mir.ir cimport Function, Operand
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.target.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, Inst
-from gcnback._core.target.isa.opcode cimport Encoding, OpInfo, Opcode, constant_code
+from gcnback._core.target.isa.opcode cimport Encoding, OpInfo, Opcode, constant_code, mask_opcode
 from gcnback._core.target.isa.operand_sizes cimport Shape
 
 cdef enum:
@@ -82,16 +82,12 @@ cdef inline uint32_t saved_exec(Lowering* lowering) noexcept nogil:
     return spare_sgprs(lowering, (lowering.first_spare + dwords) & ~(dwords - 1), dwords)
 
 
-cdef inline uint32_t for_wave(Lowering* lowering, uint32_t op32, uint32_t op64) noexcept nogil:
-    return op32 if lowering.function.target.wave_size == 32 else op64
-
-
 cdef inline void switch_lanes(Lowering* lowering, bint is_whole_wave) noexcept nogil:
     """Lazily, so that a run of whole-wave instructions has one pair of switches."""
     if lowering.is_whole_wave != is_whole_wave:
         toggle_lanes(lowering)
     elif lowering.is_in_quads:
-        move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+        move = mask_opcode(lowering.function.target, Opcode.S_MOV_B32)
         add_inst(lowering, move, EXEC, ALL_LANES, NO_REG)
     lowering.is_in_quads = False
 
@@ -100,12 +96,12 @@ cdef inline void switch_to_quads(Lowering* lowering) noexcept nogil:
     if lowering.is_in_quads:
         return
     if not lowering.is_whole_wave:
-        move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64)
+        move = mask_opcode(lowering.function.target, Opcode.S_MOV_B32)
         add_inst(lowering, move, saved_exec(lowering), EXEC, NO_REG)
     if lowering.scc_is_live:
         bit = scratch_sgpr(lowering)
         add_inst(lowering, Opcode.S_CSELECT_B32, bit, ALL_LANES, INLINE_ZERO).src[2] = SCC
-    widen = for_wave(lowering, Opcode.S_WQM_B32, Opcode.S_WQM_B64)
+    widen = mask_opcode(lowering.function.target, Opcode.S_WQM_B32)
     add_inst(lowering, widen, EXEC, saved_exec(lowering), NO_REG).dst[1] = SCC
     if lowering.scc_is_live:
         add_inst(lowering, Opcode.S_CMP_LG_U32, SCC, scratch_sgpr(lowering), INLINE_ZERO)
@@ -113,14 +109,14 @@ cdef inline void switch_to_quads(Lowering* lowering) noexcept nogil:
 
 
 cdef inline void toggle_lanes(Lowering* lowering) noexcept nogil:
-    cdef uint32_t move = for_wave(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64), op
+    cdef uint32_t move = mask_opcode(lowering.function.target, Opcode.S_MOV_B32), op
     if lowering.is_whole_wave:
         add_inst(lowering, move, EXEC, saved_exec(lowering), NO_REG)
     elif lowering.scc_is_live:
         add_inst(lowering, move, saved_exec(lowering), EXEC, NO_REG)
         add_inst(lowering, move, EXEC, ALL_LANES, NO_REG)
     else:
-        op = for_wave(lowering, Opcode.S_OR_SAVEEXEC_B32, Opcode.S_OR_SAVEEXEC_B64)
+        op = mask_opcode(lowering.function.target, Opcode.S_OR_SAVEEXEC_B32)
         add_inst(lowering, op, saved_exec(lowering), ALL_LANES, NO_REG).dst[1] = SCC
     lowering.is_whole_wave = not lowering.is_whole_wave
 

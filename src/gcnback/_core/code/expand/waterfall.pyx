@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, memset
 
-from gcnback._core.code.expand.state cimport add_inst, append_inst, for_wave
+from gcnback._core.code.expand.state cimport add_inst, append_inst
 from gcnback._core.code.function cimport CodeBlock
 from gcnback._core.mir.ir cimport Operand, OperandKind, absent, is_vector
 from gcnback._core.mir.waterfall cimport (
@@ -9,7 +9,7 @@ from gcnback._core.mir.waterfall cimport (
 )
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.isa.inst cimport EXEC, MAX_SOURCES, NO_REG, SCC, Form
-from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info
+from gcnback._core.target.isa.opcode cimport Opcode, Trait, mask_opcode, op_info
 
 
 cdef inline uint32_t mask(const Instr* waterfall, uint32_t which) noexcept nogil:
@@ -17,9 +17,9 @@ cdef inline uint32_t mask(const Instr* waterfall, uint32_t which) noexcept nogil
 
 
 cdef void add_mask_operation(
-    Lowering* lowering, uint32_t op32, uint32_t op64, uint32_t to, uint32_t a, uint32_t b
+    Lowering* lowering, uint32_t op32, uint32_t to, uint32_t a, uint32_t b
 ) noexcept nogil:
-    op = for_wave(lowering, op32, op64)
+    op = mask_opcode(lowering.function.target, op32)
     inst = add_inst(lowering, op, to, a, b)
     if lowering.infos[op].def_count == 2:
         inst.dst[1] = SCC
@@ -44,9 +44,7 @@ cdef void match_first_lane(
     for i in range(0, use.size, 2):
         add_vector(lowering, op, matching if is_first else spare, scalars + i, use.reg + i)
         if not is_first:
-            add_mask_operation(
-                lowering, Opcode.S_AND_B32, Opcode.S_AND_B64, matching, matching, spare
-            )
+            add_mask_operation(lowering, Opcode.S_AND_B32, matching, matching, spare)
         is_first = False
 
 
@@ -72,23 +70,21 @@ cdef void lower_waterfall(Lowering* lowering, const Instr* instr, LowerInstr low
     memcpy(uses, instr.uses, inner.use_count * sizeof(Operand))
     lowering.has_waterfalls = True
     take_tied_operand(lowering, &inner)
-    add_mask_operation(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64, saved, EXEC, NO_REG)
+    add_mask_operation(lowering, Opcode.S_MOV_B32, saved, EXEC, NO_REG)
     add_inst(lowering, Opcode.P_WATERFALL, NO_REG, NO_REG, NO_REG)
     for i in range(inner.use_count):
         if is_vector(&uses[i]) and needs_scalars(info, i):
             match_first_lane(lowering, instr, instr.defs[scalars].reg, &uses[i], scalars == first)
             uses[i], scalars = instr.defs[scalars], scalars + 1
-    add_mask_operation(
-        lowering, Opcode.S_AND_SAVEEXEC_B32, Opcode.S_AND_SAVEEXEC_B64, matching, matching, NO_REG
-    )
+    add_mask_operation(lowering, Opcode.S_AND_SAVEEXEC_B32, matching, matching, NO_REG)
     if inner.op == Opcode.V_READLANE_B32:
         add_vector(lowering, inner.op, mask(instr, SPARE_MASK), uses[0].reg, uses[1].reg)
         add_vector(lowering, Opcode.V_MOV_B32, result.reg, mask(instr, SPARE_MASK), NO_REG)
     else:
         lower(lowering, &inner)
-    add_mask_operation(lowering, Opcode.S_XOR_B32, Opcode.S_XOR_B64, EXEC, EXEC, matching)
+    add_mask_operation(lowering, Opcode.S_XOR_B32, EXEC, EXEC, matching)
     add_inst(lowering, Opcode.P_WATERFALL, NO_REG, NO_REG, NO_REG)
-    add_mask_operation(lowering, Opcode.S_MOV_B32, Opcode.S_MOV_B64, EXEC, saved, NO_REG)
+    add_mask_operation(lowering, Opcode.S_MOV_B32, EXEC, saved, NO_REG)
 
 
 cdef uint32_t count_marks(const CodeBlock* block) noexcept nogil:

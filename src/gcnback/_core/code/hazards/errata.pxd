@@ -1,7 +1,7 @@
-"""Faults of single processors that are avoided by rewriting, not by waiting."""
+"""Avoids the faults of single processors that call for other code, not for a wait."""
 from gcnback._core.code.function cimport Routine
 
-# The first two touch registers, so they precede the waits. The results are counts of changes.
-cdef extern int move_shift_amounts(Routine* routine) noexcept nogil
-cdef extern void cover_gather_results(Routine* routine) noexcept nogil
+# It touches registers and adds memory operations, so it precedes insert_waits.
+cdef extern int avoid_errata(Routine* routine) noexcept nogil
+# Part of cure_hazards, since its waits must stay where it puts them.
 cdef extern int raise_export_priority(Routine* routine) noexcept nogil

@@ -9,6 +9,7 @@ from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.isa.inst cimport AGPR0, D16, NULL_REG, TFE, VGPR0, Inst, is_vgpr
 from gcnback._core.target.isa.opcode cimport IMAGE_GATHER, Opcode, op_info
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     NORMAL_PRIORITY = 2
@@ -151,3 +152,12 @@ cdef int raise_export_priority(Routine* routine) noexcept nogil:
         start = bare_inst(routine.arena, Opcode.S_SETPRIO, NORMAL_PRIORITY)
         prepend(routine.arena, &routine.blocks[0], start)
     return yields
+
+
+cdef int avoid_errata(Routine* routine) noexcept nogil:
+    cdef int changes = 0
+    if has(routine.target, Feature.SHIFT64_HIGH_REGISTER_BUG):
+        changes += move_shift_amounts(routine)
+    if has(routine.target, Feature.GATHER_D16_BUG):
+        cover_gather_results(routine)
+    return changes

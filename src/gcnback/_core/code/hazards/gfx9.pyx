@@ -9,7 +9,7 @@ from gcnback._core.target.isa.inst cimport EXEC, GDS, HIGH_RESULT, M0, VCC, VGPR
 from gcnback._core.target.isa.opcode cimport (
     Format, Opcode, Trait, is_salu, is_valu, is_vmem, matrix_passes,
 )
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.processor cimport Feature, has
 
 # The triggers. `distance` says which instructions must keep away from each, and how far.
 cdef enum:
@@ -70,7 +70,8 @@ cdef uint32_t distance_from_matrix(
 ) noexcept nogil:
     cdef uint32_t passes = matrix_passes(w.tables.target, threat.op)
     cdef uint32_t uses = reads(view, threat.span), addend = view.use_count - 1
-    cdef uint32_t deeper = w.tables.target.family == Family.GFX950, latency = passes + 3 + deeper
+    cdef uint32_t deeper = has(w.tables.target, Feature.DEEP_MATRIX_PIPELINE)
+    cdef uint32_t latency = passes + 3 + deeper
     cdef bint is_double = multiplies_doubles(threat.op), is_memory = view.format >= Format.DS
     if view.format != Format.MFMA:
         if uses and is_double and is_memory:

@@ -25,7 +25,7 @@ from gcnback._core.code.operand_view cimport (
 )
 from gcnback._core.target.isa.inst cimport VCC, VGPR0, Form, Inst
 from gcnback._core.target.isa.opcode cimport Format, Opcode, Trait, is_salu, is_valu
-from gcnback._core.target.processor cimport Family, Feature, Target, has
+from gcnback._core.target.processor cimport Feature, Target, has
 
 cdef enum:
     TRANSCENDENTAL_RESULT, OLDER_TRANSCENDENTAL_RESULT
@@ -246,7 +246,7 @@ cdef bint memory_may_use(Watch* w, Span result) noexcept nogil:
 cdef void add_parameter_load(Watch* w, Inst* load) noexcept nogil:
     cdef Span result = Span(load.dst[0], load.dst[0] + 1)
     load.mods.wait = alu_distance(w, result)
-    if w.tables.target.family >= Family.GFX12:
+    if has(w.tables.target, Feature.PARAMETER_LOAD_AWAITS_MEMORY):
         load.mods.wait |= (not memory_may_use(w, result)) << 4
     elif memory_may_use(w, result):
         add_dependency_wait(w, VM_VSRC)
@@ -279,7 +279,7 @@ cdef void add_with_cures(Watch* w, Inst** place) noexcept nogil:
         guard_on_rdna1(w, inst)
     elif has(w.tables.target, Feature.SGPR_READ_HAZARD):
         guard_sgpr_reads(w, place)
-    if inst.op == Opcode.S_DENORM_MODE and w.tables.target.family < Family.GFX11:
+    if inst.op == Opcode.S_DENORM_MODE and has(w.tables.target, Feature.ATOMIC_DENORM_HAZARD):
         separate_from_atomics(w)
     if releases_vgprs(w, inst) and not (w.out.size and w.out.back().op == Opcode.S_NOP):
         add_bare(w.arena, w.out, Opcode.S_NOP, 0)

@@ -22,7 +22,7 @@ from gcnback._core.target.isa.opcode cimport (
     IMAGE_SAMPLER, Format, Opcode, Trait, is_salu, is_valu, is_vmem,
 )
 from gcnback._core.target.isa.operand_sizes cimport ROW_DEFS, ROW_USES
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.processor cimport Feature, has
 
 # Before gfx12, samples count as LOADS and scalar loads as LDS; before gfx10, stores as LOADS.
 cdef enum:
@@ -153,7 +153,9 @@ cdef inline bint uses_sampler(const View* view) noexcept nogil:
 
 cdef inline bint writes_after_loads(const Waits* w, const View* view) noexcept nogil:
     """Whether its result is sure to arrive after those of the vector loads in flight."""
-    if w.is_split or w.in_flight & SAMPLE or uses_sampler(view):
+    if not has(w.tables.target, Feature.ORDERED_LOAD_RESULTS):
+        return False
+    if w.in_flight & SAMPLE or uses_sampler(view):
         return False
     return is_vmem(view.format) and view.format != Format.FLAT_MEMORY
 
@@ -189,7 +191,7 @@ cdef void wait_for_effects(Waits* w, const View* view) noexcept nogil:
     ):
         want(w, LOADS, 0)  # a load still in flight could refill the line
     elif is_message(op) and view.inst.mods.imm & 15 == GEOMETRY_DONE:
-        if w.tables.target.family < Family.GFX11:
+        if has(w.tables.target, Feature.LEGACY_GEOMETRY):
             want(w, LOADS, 0)
     if w.in_flight & GDS_ACCESS and view.inst.mods.flags & GDS:
         want(w, LDS, 0)
@@ -342,7 +344,8 @@ cdef void count_vector_memory(Waits* w, const View* view) noexcept nogil:
     else:
         issue(w, w.store_counter if result.first == result.end else <uint32_t>LOADS, 0, result)
     if view.format == Format.FLAT_MEMORY:
-        issue(w, LDS, FLAT_ON_LOADS | FLAT_ON_LDS if w.store_counter == LOADS else 0, result)
+        is_unordered = has(w.tables.target, Feature.UNORDERED_FLAT)
+        issue(w, LDS, FLAT_ON_LOADS | FLAT_ON_LDS if is_unordered else 0, result)
 
 
 cdef void count_operation(Waits* w, const View* view) noexcept nogil:

@@ -16,7 +16,7 @@ from gcnback._core.target.isa.opcode cimport (
     IMAGE_SAMPLER, Format, Opcode, Trait, is_salu, is_valu, is_vmem,
 )
 from gcnback._core.target.isa.operand_sizes cimport ROW_DEFS, ROW_USES
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     LONGEST_CLAUSE = 32
@@ -46,9 +46,9 @@ cdef inline uint32_t clause_kind(const Tables* tables, const Inst* inst) noexcep
     """Equal for instructions that may share a clause; 0 if it belongs in none."""
     cdef uint32_t format = tables.encodings[inst.op].format
     cdef uint32_t access = tables.infos[inst.op].traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY)
-    if access == Trait.WRITES_MEMORY and tables.target.family < Family.GFX11:
+    if access == Trait.WRITES_MEMORY and not has(tables.target, Feature.STORE_CLAUSES):
         return 0
-    if inst.mods.extra_addresses and has(tables.target, Feature.RDNA1_HAZARDS):
+    if inst.mods.extra_addresses and has(tables.target, Feature.NSA_CLAUSE_BUG):
         return 0
     if (format == Format.SMEM or is_vmem(format)) and (
         access == Trait.READS_MEMORY or access == Trait.WRITES_MEMORY

@@ -1,17 +1,14 @@
 """Picks the shortest encoding of each instruction."""
 from libc.stdint cimport int16_t, int32_t, uint32_t
 
-from gcnback._core.code.hazards.errata cimport cover_gather_results, move_shift_amounts
-from gcnback._core.code.operand_view cimport exchange_sources, tables_for
+from gcnback._core.code.operand_view cimport Tables, exchange_sources, tables_for
 from gcnback._core.support.errors cimport ensure
-from gcnback._core.target.isa.inst cimport (
-    HIGH_RESULT, INLINE_ZERO, LITERAL, VCC, VGPR0, Form, is_vgpr,
-)
-from gcnback._core.target.isa.layout cimport names_half, writes_only_exec
-from gcnback._core.target.isa.opcode cimport ABSENT, Format, OpInfo, Opcode, Slot, is_valu
+from gcnback._core.target.isa.inst cimport INLINE_ZERO, LITERAL, Form, Inst
+from gcnback._core.target.isa.opcode cimport ABSENT, Format, Opcode, is_valu
 from gcnback._core.target.isa.operand_sizes cimport uses_literal
 from gcnback._core.target.isa.operands cimport image_address
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.isa.short_form cimport fits_short_form
+from gcnback._core.target.processor cimport Feature, has
 
 # The short spellings of a fused multiply-add.
 cdef struct FmaForms:
@@ -29,48 +26,20 @@ cdef inline bint is_short(const Tables* tables, const Inst* inst) noexcept nogil
     return inst.form != Form.LONG and tables.encodings[inst.op].format < Format.VOP3
 
 
-cdef inline bint fits_short_field(
-    const Tables* tables, const Slot* slot, uint32_t operand, bint is_high
-) noexcept nogil:
-    if slot.bits == 0:
-        return operand == VCC
-    if names_half(tables.target, slot) and is_vgpr(operand):
-        # LLVM's tools do not read a short encoding's high halves on gfx12.
-        return operand < VGPR0 + 128 and not (is_high and tables.target.family >= Family.GFX12)
-    return not is_high
-
-
-cdef bint fits_short_form(const Tables* tables, const Inst* inst) noexcept nogil:
-    cdef const OpInfo* info = &tables.infos[inst.op]
-    cdef const Slot* slot
-    cdef uint32_t op_sel = inst.mods.op_sel, i
+cdef inline bint can_be_short(const Tables* tables, const Inst* inst) noexcept nogil:
     if not exists(tables, inst.op) or tables.encodings[inst.op].format >= Format.VOP3:
         return False
-    for i in range(info.use_count):
-        slot = &info.uses[i]
-        if slot.fixed:
-            if inst.src[i] != slot.fixed:
-                return False
-        elif i and slot.bits and not is_vgpr(inst.src[i]):
-            return False
-        if not fits_short_field(tables, slot, inst.src[i], op_sel >> i & 1):
-            return False
-    if writes_only_exec(tables.target, info):
-        return True
-    for i in range(info.def_count):
-        if not fits_short_field(tables, &info.defs[i], inst.dst[i], op_sel & HIGH_RESULT):
-            return False
-    return True
+    return fits_short_form(tables.target, &tables.infos[inst.op], inst)
 
 
 cdef bint try_short_form(const Tables* tables, Inst* inst, uint32_t op) noexcept nogil:
     """Makes the instruction a short `op`, with its first two sources in either order."""
     cdef uint32_t general = inst.op
     inst.op = op
-    if not fits_short_form(tables, inst):
+    if not can_be_short(tables, inst):
         # Only multiply-adds come here under another opcode, and their factors commute.
         exchange_sources(inst, tables.infos[op].swapped if op == general else op)
-        if not fits_short_form(tables, inst):
+        if not can_be_short(tables, inst):
             exchange_sources(inst, general)
             return False
     inst.form = Form.NATIVE
@@ -180,8 +149,4 @@ cdef int shrink(Routine* routine) noexcept nogil:
                     shrunk += shrink_scalar(&tables, inst)
             elif inst.mods.extra_addresses:
                 shrunk += join_addresses(inst)
-    if has(routine.target, Feature.SHIFT64_HIGH_REGISTER_BUG):
-        move_shift_amounts(routine)
-    if routine.target.family == Family.GFX9:
-        cover_gather_results(routine)
     return shrunk

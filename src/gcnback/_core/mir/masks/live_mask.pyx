@@ -84,7 +84,7 @@ cdef bint owes_export(const Function* function) noexcept nogil:
     kernel = function.kernel
     if kernel.shader.stage != ShaderStage.PIXEL or not has_opcode(function.target, Opcode.EXPORT):
         return False
-    if not has(function.target, Feature.WORKGROUP_PROCESSORS):
+    if has(function.target, Feature.MANDATORY_EXPORT):
         return True
     return kernel.shader.exports_color or kernel.shader.exports_depth
 

@@ -4,7 +4,7 @@ from gcnback._core.mir.ir cimport OperandKind, names, part
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.support.bits cimport ones, sign_bit
 from gcnback._core.target.isa.opcode cimport Opcode, Slot, op_info
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum SignChange:
     NO_CHANGE, FLIPS, CLEARS, SETS
@@ -85,7 +85,6 @@ cdef bint absorb_definition(
         return False
     if slot.is_float and absorb_sign(target, instr, index, slot.bits, source):
         return True
-    # For gfx12, LLVM's disassembler would silently show the low half instead.
-    if slot.bits == 16 and has(target, Feature.TRUE16_ENCODING) and target.family < Family.GFX12:
+    if slot.bits == 16 and has(target, Feature.HIGH_HALF_OPERANDS):
         return absorb_high_half(instr, index, source)
     return False

@@ -15,16 +15,7 @@ from gcnback._core.target.isa.inst cimport NO_REG
 from gcnback._core.target.isa.opcode cimport (
     Encoding, Format, OpInfo, Opcode, Trait, encoding_of, is_valu, op_info,
 )
-from gcnback._core.target.processor cimport Feature, has
-
-# Rough latencies, in cycles.
-cdef enum:
-    PIPELINE = 4  # of RDNA's vector unit
-    MASK_DELAY = 2  # where wait states must follow a vector instruction's write of an SGPR
-    MATRIX_CYCLES = 16
-    SCALAR_LOAD = 40
-    LDS_LOAD = 64
-    VECTOR_LOAD = 320
+from gcnback._core.target.processor cimport Timing
 
 cdef enum:
     SHORTEST_STRETCH = 3  # a step, one that waits for it, and a filler
@@ -73,13 +64,12 @@ cdef struct Filler:
     int32_t writers[MEMORIES]  # for each Memory, one more than the latest step to write it
     uint32_t clock
     uint32_t vector_issue
-    uint32_t vector_delay
+    Timing timing
     uint32_t moved
 
 
 cdef uint32_t fill_stalls(Function* function, const int32_t* budget) noexcept nogil:
     cdef Filler* f = function.arena.make[Filler]()
-    cdef bint is_rdna = has(function.target, Feature.WORKGROUP_PROCESSORS)
     cdef uint32_t longest = 0
     arena = function.arena
     for block in function.blocks:
@@ -90,8 +80,8 @@ cdef uint32_t fill_stalls(Function* function, const int32_t* budget) noexcept no
     f.edges.reserve(arena, 2 * longest)
     f.edges.push(arena, Edge(OUTSIDE, 0, 0))
     f.infos, f.encodings = op_info(Opcode.NO_OPCODE), encoding_of(function.target, Opcode.NO_OPCODE)
-    f.vector_issue = function.target.wave_size // (32 if is_rdna else 16)
-    f.vector_delay = PIPELINE if is_rdna else 0
+    f.vector_issue = function.target.wave_size // function.target.timing.simd_lanes
+    f.timing = function.target.timing
     for block in function.blocks:
         if block.instrs.size > SHORTEST_STRETCH:
             fill_block(f, block)
@@ -192,14 +182,14 @@ cdef inline void time_step(Filler* f, Step* step, uint32_t format, uint32_t trai
     instr = step.instr
     step.cycles, step.delay = format != Format.PSEUDO, 0
     if is_valu(format):
-        step.cycles = f.vector_issue * (4 if traits & Trait.TRANSCENDENTAL else 1)
-        step.delay = f.vector_delay or MASK_DELAY * in_bank(instr.defs, Bank.SGPR)
+        step.cycles = f.vector_issue * (f.timing.slow_rate if traits & Trait.TRANSCENDENTAL else 1)
+        step.delay = f.timing.vector_pipeline + f.timing.mask_delay * in_bank(instr.defs, Bank.SGPR)
     if traits & Trait.MATRIX:
-        step.cycles = MATRIX_CYCLES
+        step.cycles = f.timing.typical_matrix
     if format == Format.DS:
-        step.delay = LDS_LOAD if instr.def_count else 0
+        step.delay = f.timing.lds_load if instr.def_count else 0
     elif traits & Trait.READS_MEMORY:
-        step.delay = SCALAR_LOAD if format == Format.SMEM else VECTOR_LOAD
+        step.delay = f.timing.scalar_load if format == Format.SMEM else f.timing.vector_load
 
 
 cdef inline void offer(Filler* f, uint32_t index) noexcept nogil:

@@ -14,12 +14,12 @@ from gcnback._core.mir.ir cimport (
 )
 from gcnback._core.mir.select.state cimport (
     as_scalar, as_scc, as_source, as_vector, choice, emit1, emit2, emit3, emit4, emit_copy,
-    emit_pair, emit_pseudo, exec_mask, for_masks, gives_scc, own, scalar_constant,
+    emit_pair, emit_pseudo, exec_mask, gives_scc, own, scalar_constant,
 )
 from gcnback._core.support.errors cimport ensure
 from gcnback._core.target.abi.lane_modes cimport FETCHES_INACTIVE, OTHER_ROW, Start
 from gcnback._core.target.isa.inst cimport Form
-from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.isa.opcode cimport Opcode, mask_opcode
 
 cdef enum:
     LOOK_DEPTH = 2  # A ballot looks through so many levels of logic for its compares.
@@ -89,7 +89,7 @@ cdef Value* new_mask(Selector* s) noexcept nogil:
 
 
 cdef Operand whole_quads(Selector* s, Value* value, Operand mask) noexcept nogil:
-    return emit1(s, for_masks(s, Opcode.S_WQM_B32, Opcode.S_WQM_B64), value, mask).defs[0]
+    return emit1(s, mask_opcode(s.target, Opcode.S_WQM_B32), value, mask).defs[0]
 
 
 cdef Operand running_lanes(Selector* s) noexcept nogil:
@@ -103,12 +103,12 @@ cdef Operand emit_ballot(Selector* s, Value* value, Node* condition) noexcept no
     if condition.op == Op.CONST:
         emit_copy(s, value, running_lanes(s) if condition.imm else immediate(0, size))
     elif gives_scc(s, condition):
-        op = for_masks(s, Opcode.S_CSELECT_B32, Opcode.S_CSELECT_B64)
+        op = mask_opcode(s.target, Opcode.S_CSELECT_B32)
         emit3(s, op, value, running_lanes(s), scalar_constant(s, 0, size), as_scc(s, condition))
     elif is_clear_when_inactive(s, condition, LOOK_DEPTH):
         emit_copy(s, value, as_scalar(s, condition))
     else:
-        op = for_masks(s, Opcode.S_AND_B32, Opcode.S_AND_B64)
+        op = mask_opcode(s.target, Opcode.S_AND_B32)
         emit2(s, op, value, as_scalar(s, condition), running_lanes(s))
     return whole(value)
 
@@ -183,7 +183,7 @@ cdef void select_lane_write(Selector* s, Node* n) noexcept nogil:
         emit3(s, Opcode.V_WRITELANE_B32, own(s), as_scalar(s, arg(n, 0)), index, old)
         return
     one = scalar_constant(s, 1, exec_mask(s).size)
-    shift = for_masks(s, Opcode.S_LSHL_B32, Opcode.S_LSHL_B64)
+    shift = mask_opcode(s.target, Opcode.S_LSHL_B32)
     lane = emit2(s, shift, NULL, one, as_scalar(s, arg(n, 1))).defs[0]
     lane.value.is_mask = True
     emit3(s, Opcode.V_CNDMASK_B32, own(s), as_vector(s, arg(n, 2)), as_vector(s, arg(n, 0)), lane)

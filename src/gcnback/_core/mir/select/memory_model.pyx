@@ -25,8 +25,8 @@ cdef inline bint names_scopes(const Selector* s) noexcept nogil:
     return has(s.target, Feature.COHERENCE_BITS) or has(s.target, Feature.CACHE_SCOPES)
 
 
-cdef inline bint is_rdna(const Selector* s) noexcept nogil:
-    return has(s.target, Feature.WORKGROUP_PROCESSORS)
+cdef inline bint has_l1(const Selector* s) noexcept nogil:
+    return has(s.target, Feature.SHADER_ARRAY_CACHE)
 
 
 cdef inline bint is_local_fence(const Node* n) noexcept nogil:
@@ -43,7 +43,7 @@ cdef inline uint32_t scope_of(const Node* n) noexcept nogil:
 cdef bint spans_caches(const Selector* s, uint32_t scope) noexcept nogil:
     """Whether the waves of the scope may have different first-level vector caches."""
     if scope == Scope.WORKGROUP:
-        return is_rdna(s) and not has(s.target, Feature.CU_MODE)
+        return has(s.target, Feature.WORKGROUP_PROCESSORS) and not has(s.target, Feature.CU_MODE)
     return scope >= Scope.AGENT
 
 
@@ -70,7 +70,7 @@ cdef uint32_t coherent_bits(const Selector* s, uint32_t scope, bint is_load) noe
 cdef uint32_t streaming_bits(const Selector* s, bint is_load) noexcept nogil:
     if has(s.target, Feature.CACHE_SCOPES):
         return NONTEMPORAL_HINT
-    if has(s.target, Feature.COHERENCE_BITS) or is_rdna(s) and is_load:
+    if has(s.target, Feature.COHERENCE_BITS) or has_l1(s) and is_load:
         return SLC
     return GLC | SLC
 
@@ -79,7 +79,7 @@ cdef inline uint32_t no_allocation_bit(const Selector* s) noexcept nogil:
     """Where dlc keeps an access out of the last-level cache."""
     if names_scopes(s) or has(s.target, Feature.DLC_BYPASSES_L1):
         return 0
-    return DLC * is_rdna(s)
+    return DLC * has_l1(s)
 
 
 cdef uint32_t cache_controls(const Selector* s, const Node* access) noexcept nogil:
@@ -140,7 +140,7 @@ cdef void invalidate(Selector* s, uint32_t scope) noexcept nogil:
     if names_scopes(s):
         op = Opcode.GLOBAL_INV if has(s.target, Feature.CACHE_SCOPES) else Opcode.BUFFER_INV
         emit(s, op, NULL, NULL).mods.cache = scope_bits(s, scope)
-    elif is_rdna(s):
+    elif has_l1(s):
         if scope >= Scope.AGENT:
             emit_bare(s, Opcode.BUFFER_GL1_INV)
         emit_bare(s, Opcode.BUFFER_GL0_INV)
@@ -172,7 +172,7 @@ cdef void emit_release(Selector* s, const Node* n) noexcept nogil:
         return
     if n.op != Op.LOAD:
         write_back(s, scope)
-    wait_for(s, not is_local_fence(n) and (scope >= Scope.AGENT or is_rdna(s)), True)
+    wait_for(s, not is_local_fence(n) and (scope >= Scope.AGENT or has_l1(s)), True)
 
 
 cdef void emit_acquire(Selector* s, const Node* n) noexcept nogil:
@@ -189,7 +189,7 @@ cdef void emit_acquire(Selector* s, const Node* n) noexcept nogil:
         wait_for(s, True, True)
         invalidate(s, scope)
     else:  # as for a release: on RDNA even one compute unit may reorder
-        wait_for(s, ordering >= Ordering.ACQ_REL and is_rdna(s), True)
+        wait_for(s, ordering >= Ordering.ACQ_REL and has_l1(s), True)
 
 
 cdef void select_fence(Selector* s, const Node* n) noexcept nogil:

@@ -83,4 +83,4 @@ cdef void select_end(Selector* s, Node* n) noexcept nogil:
 
 
 cdef void select_trap(Selector* s, Node* n) noexcept nogil:
-    emit(s, Opcode.S_TRAP, NULL, NULL).mods.imm = TRAP_ID
+    emit(s, Opcode.S_TRAP_FATAL, NULL, NULL).mods.imm = TRAP_ID

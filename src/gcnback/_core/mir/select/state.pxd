@@ -10,7 +10,7 @@ from gcnback._core.dag.node cimport Dag, Node, Op
 from gcnback._core.mir.ir cimport Function, Instr, MBlock, Operand, OperandKind, Value, fixed
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.isa.inst cimport EXEC
-from gcnback._core.target.processor cimport Target, mask_dwords
+from gcnback._core.target.processor cimport Target, has, mask_dwords
 
 include "select_traits.pxi"
 
@@ -141,10 +141,6 @@ cdef inline uint32_t dwords_of(const Selector* s, const Node* n) noexcept nogil:
 
 cdef inline Operand exec_mask(const Selector* s) noexcept nogil:
     return fixed(EXEC, mask_dwords(s.target))
-
-
-cdef inline uint32_t for_masks(const Selector* s, uint32_t b32, uint32_t b64) noexcept nogil:
-    return b32 if s.target.wave_size == 32 else b64
 
 
 cdef inline bint gives_scc(const Selector* s, const Node* n) noexcept nogil:

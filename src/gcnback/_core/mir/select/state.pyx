@@ -7,7 +7,8 @@ from gcnback._core.mir.ir cimport (
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.isa.inst cimport NULL_REG, VCC, Form
 from gcnback._core.target.isa.opcode cimport (
-    IN_SCC, IN_VGPR, OpInfo, Opcode, Slot, Trait, format_of, is_valu, op_info, slot_dwords,
+    IN_SCC, IN_VGPR, OpInfo, Opcode, Slot, Trait, format_of, is_valu, mask_opcode, op_info,
+    slot_dwords,
 )
 from gcnback._core.target.processor cimport Feature, has
 
@@ -226,7 +227,7 @@ cdef void fetch_scalar(Selector* s, Node* n, Operand* out) noexcept nogil:
 cdef Operand as_scc(Selector* s, Node* n) noexcept nogil:
     if gives_scc(s, n):
         return result(s, n)
-    op = for_masks(s, Opcode.S_AND_B32, Opcode.S_AND_B64)
+    op = mask_opcode(s.target, Opcode.S_AND_B32)
     return emit2(s, op, NULL, as_scalar(s, n), exec_mask(s)).defs[1]
 
 
@@ -279,5 +280,5 @@ cdef void emit_conversion(Selector* s, Node* n) noexcept nogil:
         read_first_lane(s, value, as_vector(s, n))
         return
     every, none = scalar_constant(s, ~0ULL, value.size), scalar_constant(s, 0, value.size)
-    op = for_masks(s, Opcode.S_CSELECT_B32, Opcode.S_CSELECT_B64)
+    op = mask_opcode(s.target, Opcode.S_CSELECT_B32)
     emit3(s, op, value, every, none, result(s, n))

@@ -12,7 +12,7 @@ from gcnback._core.sim.state cimport (
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.target.isa.inst cimport Form, Inst, Modifiers
 from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     NO_LANE = -1
@@ -210,7 +210,7 @@ cdef void swizzle(Machine* machine, Wave* wave, const Step* step) noexcept nogil
 cdef void permute(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     """ds_permute and ds_bpermute. On gfx10 and gfx11 a wave64's halves keep to themselves."""
     cdef const Operand* sources = &step.operations[0].sources[0]
-    cdef bint is_halved = Family.GFX10_1 <= machine.target.family <= Family.GFX11
+    cdef bint is_halved = has(&machine.target, Feature.HALF_WAVE_PERMUTES)
     cdef uint32_t reach = 31 if is_halved else machine.target.wave_size - 1, lane, other
     cdef uint64_t active = active_lanes(machine, wave)
     cdef uint32_t values[MAX_LANES]

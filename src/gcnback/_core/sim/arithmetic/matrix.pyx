@@ -12,7 +12,7 @@ from gcnback._core.sim.state cimport MAX_LANES, Operand, Place, Wave, vgpr
 from gcnback._core.support.bits cimport as_f32, as_f64, f32_bits, f64_bits, ones, signed_value
 from gcnback._core.target.isa.inst cimport Inst, Modifiers, is_inline_constant
 from gcnback._core.target.isa.opcode cimport BRAIN_FLOAT, Format, Slot, constant_value, format_of
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     MAX_ITEMS = 32  # elements of one matrix in one lane
@@ -56,7 +56,7 @@ cdef Layout layout_of(const Machine* machine, const Step* step) noexcept nogil:
     cdef uint32_t cells = shape.size * shape.size
     layout.shape, layout.lanes = shape, machine.target.wave_size
     layout.is_mfma = format_of(&machine.target, step.insts[0].op) == Format.MFMA
-    layout.is_replicated = machine.target.family == Family.GFX11
+    layout.is_replicated = has(&machine.target, Feature.REPLICATED_WMMA)
     layout.result_stride, layout.result_shift = element_bits(shape.result), 0
     if layout.is_replicated and layout.result_stride == 16:
         layout.result_stride, layout.result_shift = 32, 16 * (step.insts[0].mods.op_sel >> 2 & 1)

@@ -13,7 +13,7 @@ from gcnback._core.sim.state cimport MAX_LANES, Access, Operand, Operation, Segm
 from gcnback._core.support.bits cimport as_f64, ones, signed_value
 from gcnback._core.target.isa.inst cimport GDS, M0, TFE, Inst
 from gcnback._core.target.isa.opcode cimport Format, Opcode, Trait, format_of, is_buffer, op_info
-from gcnback._core.target.processor cimport Family, Setting
+from gcnback._core.target.processor cimport Feature, Setting, has
 
 cdef enum:
     WIDEST_SCALAR_LOAD = 16  # dwords
@@ -178,8 +178,9 @@ cdef int find_address(Machine* machine, Step* step, Format format) noexcept nogi
         access.segment = Segment.BUFFER_SEGMENT
         use(machine, step, inst, 2, Kind.UNSIGNED, &access.scalar_offset)
         return 3
-    if format == Format.FLAT_MEMORY and inst.mods.imm < 0 and machine.target.family < Family.GFX12:
-        fault(machine, "the offset of a flat access cannot be negative")
+    if format == Format.FLAT_MEMORY:
+        if inst.mods.imm < 0 and not has(&machine.target, Feature.SIGNED_FLAT_OFFSETS):
+            fault(machine, "the offset of a flat access cannot be negative")
     elif format == Format.GLOBAL_MEMORY:
         access.segment = Segment.GLOBAL_SEGMENT
     elif format == Format.SCRATCH_MEMORY:

@@ -2,7 +2,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.support.bits cimport ones
-from gcnback._core.target.processor cimport Family, Target
+from gcnback._core.target.processor cimport Feature, Target, has
 
 # What a resource checks. RDNA names it in OOB_SELECT, in this order.
 cdef enum Bounds:
@@ -33,10 +33,10 @@ cdef inline Buffer read_buffer(
     buffer.selects, buffer.format = words[3] & 0xFFF, words[3] >> 12 & 127
     buffer.adds_lane = words[3] & ADDS_LANE != 0
     buffer.element_bytes, buffer.interleaved = 4 * (words[1] >> 31), 8 << (words[3] >> 21 & 3)
-    if target.family >= Family.GFX11:
+    if has(target, Feature.COMPACT_BUFFER_DESCRIPTORS):
         buffer.format &= 63
         buffer.element_bytes = 2 << (words[1] >> 30) if words[1] >> 30 else 0
-    if target.family >= Family.GFX10_1:
+    if has(target, Feature.BUFFER_BOUNDS_MODES):
         buffer.bounds = <Bounds>(words[3] >> 28 & 3)
         if buffer.bounds == Bounds.OFFSET_ONLY and buffer.element_bytes and buffer.stride:
             buffer.bounds = Bounds.INDEX_AND_OFFSET
@@ -54,11 +54,11 @@ cdef inline void write_buffer(
 ) noexcept nogil:
     cdef uint32_t bounds = Bounds.INDEX_ONLY if stride else Bounds.OFFSET_ONLY
     words[0], words[1], words[2] = <uint32_t>base, base >> 32 | stride << 16, records
-    if target.family < Family.GFX10_1:
+    if not has(target, Feature.UNIFIED_BUFFER_FORMATS):
         words[3] = IDENTITY_SELECTS | format >> 4 << 12 | (format & 15) << 15
     else:
         words[3] = IDENTITY_SELECTS | format << 12 | bounds << 28
-        words[3] |= <uint32_t>(target.family < Family.GFX11) << 24  # RESOURCE_LEVEL
+        words[3] |= <uint32_t>has(target, Feature.BUFFER_RESOURCE_LEVEL) << 24
 
 
 cdef inline bint is_in_bounds(

@@ -4,7 +4,7 @@ from libc.string cimport memcpy
 from gcnback._core.sim.arithmetic.formulas cimport nearest_even, to_signed, to_unsigned
 from gcnback._core.sim.arithmetic.values cimport half_bits, half_value, truncated_half
 from gcnback._core.support.bits cimport as_f32, count_ones, f32_bits, ones, signed_value
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     LAYOUT_COUNT = 15
@@ -37,7 +37,7 @@ cdef uint32_t numbers_of(uint32_t layout, bint is_pruned) noexcept nogil:
 
 cdef uint32_t buffer_format_code(const Target* target, TexelFormat format) noexcept nogil:
     """From gfx10 the formats that exist are counted, by layout and then by number."""
-    cdef bint is_pruned = target.family >= Family.GFX11
+    cdef bint is_pruned = has(target, Feature.COMPACT_BUFFER_DESCRIPTORS)
     cdef uint32_t numbers = numbers_of(format.layout, is_pruned), code = 1, layout
     if not numbers >> format.number & 1:
         return 0

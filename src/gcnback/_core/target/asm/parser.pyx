@@ -7,8 +7,6 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport strtoul
 from libc.string cimport memcmp, memset, strcspn, strlen, strncmp, strstr
 
-from gcnback._core.code.late.shrink cimport fits_short_form
-from gcnback._core.code.operand_view cimport Tables, tables_for
 from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.support.floats cimport float_pattern
@@ -34,6 +32,7 @@ from gcnback._core.target.isa.opcode cimport (
 )
 from gcnback._core.target.isa.operand_sizes cimport shapes_for, uses_literal
 from gcnback._core.target.isa.operands cimport address_use, def_dwords, takes_immediate, use_dwords
+from gcnback._core.target.isa.short_form cimport fits_short_form
 from gcnback._core.target.processor cimport Family, Feature, find_target, has
 
 cdef enum Suffix:
@@ -325,7 +324,6 @@ cdef void complete_operands(Statement* s) noexcept nogil:
 
 cdef void choose_form(Statement* s) noexcept nogil:
     """The short one if it will do, unless the suffix says otherwise."""
-    cdef Tables tables = tables_for(s.cursor.target)
     cdef bint is_dpp = s.inst.form == Form.DPP16 or s.inst.form == Form.DPP8
     cdef bint has_signs = s.inst.mods.neg | s.inst.mods.abs != 0 and s.inst.form != Form.DPP16
     cdef bint is_long = s.suffix == Suffix.E64 or s.suffix == Suffix.E64_DPP
@@ -333,7 +331,7 @@ cdef void choose_form(Statement* s) noexcept nogil:
         return
     if s.suffix == Suffix.NO_SUFFIX and not s.info.traits & Trait.SHORT_ONLY:
         is_long = has_signs or s.inst.mods.clamp | s.inst.mods.omod != 0
-        is_long |= not fits_short_form(&tables, &s.inst)
+        is_long |= s.format >= Format.VOP3 or not fits_short_form(s.cursor.target, s.info, &s.inst)
     if is_dpp and (is_long or s.format >= Format.VOP3):
         s.inst.form = Form.LONG_DPP16 if s.inst.form == Form.DPP16 else Form.LONG_DPP8
     elif is_long and s.format < Format.VOP3:

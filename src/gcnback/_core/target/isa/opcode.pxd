@@ -1,7 +1,7 @@
 """What the instruction tables say about each opcode."""
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
-from gcnback._core.target.processor cimport Family, Target
+from gcnback._core.target.processor cimport Feature, Target, has
 
 # Declares the enum Opcode: V_ADD_F32 and so on, and the pseudo-instructions. 0 is NO_OPCODE.
 include "opcodes.pxi"
@@ -38,6 +38,8 @@ cdef enum Trait:
     MATRIX = 8192  # MFMA or WMMA
     READS_M0 = 16384  # without naming it
     LOADS_TO_LDS = 32768
+    REVERSED = 65536  # an integer subtraction of the first use from the second
+    REVERSED_SHIFT = 131072  # the first use is the amount
 
 # OpInfo.image: what the address of an image instruction holds besides coordinates, and so on.
 cdef enum:
@@ -70,6 +72,7 @@ cdef struct Slot:
 cdef struct OpInfo:
     uint32_t traits
     uint16_t swapped  # the opcode that gives the same result with uses 0 and 1 exchanged, or 0
+    uint16_t for_wave64  # of a scalar opcode on 32 bits, the one that does the same on 64, or 0
     uint8_t def_count
     uint8_t use_count
     uint16_t image
@@ -122,7 +125,22 @@ cdef inline bint is_buffer(uint32_t format) noexcept nogil:
 
 cdef inline uint32_t matrix_passes(const Target* target, uint32_t op) noexcept nogil:
     """Of an MFMA that the processor has."""
-    return op_info(op).passes[<int>target.family - <int>Family.GFX90A]
+    return op_info(op).passes[target.timing.mfma_column]
+
+
+cdef inline uint32_t mask_opcode(const Target* target, uint32_t op32) noexcept nogil:
+    """The form of a 32-bit scalar opcode that is as wide as the target's lane masks."""
+    return op32 if target.wave_size == 32 else op_info(op32).for_wave64
+
+
+cdef inline uint32_t dpp_operand(const Target* target, uint32_t op) noexcept nogil:
+    """The use that DPP moves between lanes. The hardware exchanges the sources of a reversed
+    opcode first, so there it is not the one that the manuals name (llvm-project PR 216835).
+    """
+    cdef uint32_t traits = op_info(op).traits
+    if traits & Trait.REVERSED_SHIFT:
+        return has(target, Feature.REVERSED_SHIFT_DPP_BUG)
+    return traits & Trait.REVERSED != 0
 
 
 cdef inline uint32_t slot_dwords(const Target* target, const Slot* slot) noexcept nogil:

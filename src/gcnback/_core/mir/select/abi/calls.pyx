@@ -8,7 +8,7 @@ from gcnback._core.mir.ir cimport (
 from gcnback._core.mir.select.abi.globals cimport emit_address
 from gcnback._core.mir.select.abi.inputs cimport architected_id, architected_inputs, unpacked_id
 from gcnback._core.mir.select.state cimport (
-    as_scalar, as_source, as_vector, choice, emit2, emit3, emit_copy, emit_pseudo, for_masks, own,
+    as_scalar, as_source, as_vector, choice, emit2, emit3, emit_copy, emit_pseudo, own,
 )
 from gcnback._core.module.symbols cimport function_symbol
 from gcnback._core.support.bits cimport bit_length, count_ones, trailing_zeros
@@ -19,7 +19,7 @@ from gcnback._core.target.abi.calling_convention cimport (
 )
 from gcnback._core.target.abi.kernel cimport Input, Space
 from gcnback._core.target.isa.inst cimport VGPR0
-from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.isa.opcode cimport Opcode, mask_opcode
 
 cdef enum:
     UNPACKED_IDS = 1 << Input.WORKITEM_Y | 1 << Input.WORKITEM_Z
@@ -194,7 +194,7 @@ cdef void select_restore(Selector* s, Node* n) noexcept nogil:
 cdef Operand most_among_lanes(Selector* s, Operand sizes) noexcept nogil:
     """Rounded up to the stack's alignment. It is a binary search, by asking all lanes at once."""
     cdef uint32_t bit = 1U << bit_length(s.target.scratch_limit - 1) - 1
-    cdef uint32_t is_nonzero = for_masks(s, Opcode.S_CMP_LG_U32, Opcode.S_CMP_LG_U64)
+    cdef uint32_t is_nonzero = mask_opcode(s.target, Opcode.S_CMP_LG_U32)
     exceeded = emit_copy(s, new_value(s.function, Bank.SGPR, 1), immediate(0, 1))
     while bit >= STACK_ALIGNMENT:
         guess = scalar(s, Opcode.S_OR_B32, exceeded, bit)
