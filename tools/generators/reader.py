@@ -1,4 +1,4 @@
-"""Turns the reader's tables of keywords, of vocabulary and of intrinsics into enums and look-up tables."""
+"""Turns the reader's tables of words and of intrinsics into enums and look-up tables."""
 
 import re
 import string

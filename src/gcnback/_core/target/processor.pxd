@@ -15,6 +15,7 @@ cdef enum Feature:
     ALIGNED_VGPR_TUPLES
     ACCUMULATION_REGISTERS
     CYCLE_REGISTER  # the hardware register SHADER_CYCLES
+    WIDE_CYCLE_REGISTER  # It has 64 bits, in two halves, and not 20.
     SGPRS_LIMIT_WAVES
     VGPR_RELEASE  # a message frees the VGPRs of a wave that only awaits its stores
     PACKED_WORKITEM_IDS
@@ -72,6 +73,10 @@ cdef enum Feature:
     NULL_EXPORT, COMPRESSED_EXPORT
     MANDATORY_EXPORT  # even a pixel shader with no output must export
     VALID_MASK_EXPORT  # some export of a pixel shader must have `vm`
+    ROW_EXPORTS
+    EVENT_WAIT_ENABLES  # The bits of s_wait_event name what to wait for, not what to pass.
+    ORDERED_COUNT_DWORDS  # An ordered counter may have several dwords.
+    ORDERED_COUNT_STAGES  # Each stage counts in an order of its own.
     LEGACY_GEOMETRY  # geometry shaders write to a ring, and end with the message GS_DONE
     PARAMETER_LOAD_AWAITS_MEMORY  # it has a field that waits for the sources of memory instructions
     EXPORT_PRIORITY  # exports need s_setprio around them

@@ -12,7 +12,7 @@ from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport ShaderStage
 from gcnback._core.target.abi.shader cimport instruction_fields
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode, mnemonic
-from gcnback._core.target.processor cimport Family
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     COUNTER_BITS = 0x3F  # of the index operand of an ordered count
@@ -73,7 +73,7 @@ cdef void count_in_order(Builder* b, int swaps, Call* call, Node** out) noexcept
     cdef uint32_t releases = operand(call, 6).imm, is_done = operand(call, 7).imm
     cdef uint32_t controls = releases | is_done << 1 | swaps << 4
     cdef Node* args[2]
-    cdef bint counts_dwords = b.dag.target.family >= Family.GFX10_1
+    cdef bint counts_dwords = has(b.dag.target, Feature.ORDERED_COUNT_DWORDS)
     if index & ~COUNTER_BITS != dwords << DWORD_COUNT_SHIFT or not (
         1 <= dwords <= 4 if counts_dwords else dwords == 0
     ):
@@ -82,7 +82,7 @@ cdef void count_in_order(Builder* b, int swaps, Call* call, Node** out) noexcept
         invalid(call.operands[7].position, "a wave that is done with a counter must release it")
     if counts_dwords:
         controls |= (dwords - 1) << 6
-    if b.dag.target.family < Family.GFX11:
+    if has(b.dag.target, Feature.ORDERED_COUNT_STAGES):
         controls |= ordering_stage(b) << 2
     args[0], args[1] = operand(call, 1), operand(call, 0)
     out[0] = emit(b, Op.GDS, 32, 2, args)
@@ -102,5 +102,5 @@ cdef void ask_by_message(Builder* b, int detail, Call* call, Node** out) noexcep
 
 
 cdef void await_export(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
-    cdef uint32_t events = EXPORT_READY if b.dag.target.family >= Family.GFX12 else 0
+    cdef uint32_t events = EXPORT_READY if has(b.dag.target, Feature.EVENT_WAIT_ENABLES) else 0
     emit(b, Op.MACHINE_EFFECT, 0, 0, NULL).imm = Opcode.S_WAIT_EVENT | events << 16

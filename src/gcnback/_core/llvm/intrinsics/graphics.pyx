@@ -15,7 +15,7 @@ from gcnback._core.target.abi.kernel cimport Abi
 from gcnback._core.target.abi.shader cimport export_fields, instruction_fields, is_exported
 from gcnback._core.target.isa.inst cimport COMPRESSED, DONE, ROW_EXPORT, VALID_MASK
 from gcnback._core.target.isa.opcode cimport Opcode
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     ADDRESS_BITS = 48
@@ -83,7 +83,7 @@ cdef void emit_export(Builder* b, const Call* call, uint32_t count, uint32_t fla
         flags |= DONE
     if flags & ROW_EXPORT:
         set_m0(b, last)
-    elif b.dag.target.family < Family.GFX11 and last.imm:
+    elif has(b.dag.target, Feature.VALID_MASK_EXPORT) and last.imm:
         flags |= VALID_MASK
     emit(b, Op.EXPORT, 0, 4, words).imm = export_fields(target, channels, flags)
 

@@ -9,7 +9,7 @@ from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.lane_modes cimport FP16_OVERFLOW, Start
 from gcnback._core.target.abi.shader cimport instruction_fields
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
-from gcnback._core.target.processor cimport Family
+from gcnback._core.target.processor cimport Feature, has
 
 # As s_getreg_b32 names a field: the register, the first bit << 6, and the width less one << 11.
 cdef enum:
@@ -39,7 +39,7 @@ cdef Node* cycles_in_halves(Builder* b) noexcept nogil:
 cdef void count_cycles(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
     if has_opcode(b.dag.target, Opcode.S_MEMTIME):
         out[0] = ask(b, Opcode.S_MEMTIME, 0, 64)
-    elif b.dag.target.family >= Family.GFX12:
+    elif has(b.dag.target, Feature.WIDE_CYCLE_REGISTER):
         out[0] = cycles_in_halves(b)
     else:
         out[0] = convert(b.dag, Op.ZEXT, 64, ask(b, Opcode.S_GETREG_B32, SHORT_CYCLES, 32))
