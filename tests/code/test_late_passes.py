@@ -60,7 +60,7 @@ def test_shrinking(gpu, given, expected):
     [
         (
             "v_mul_f32 v0, v4, v5; s_mov_b32 s0, 0; v_add_f32 v1, v6, v7",
-            "v_dual_mul_f32 v0, v4, v5 :: v_dual_add_f32 v1, v6, v7; s_mov_b32 s0, 0",
+            "v_dual_mul_f32 v0, v5, v4 :: v_dual_add_f32 v1, v6, v7; s_mov_b32 s0, 0",
         ),
         (
             "v_sub_f32 v0, v4, v5; v_add_f32 v1, v8, v9",
@@ -73,7 +73,15 @@ def test_shrinking(gpu, given, expected):
         ("v_and_b32 v0, 1, v1; v_mov_b32 v1, s0", None),
         ("v_mov_b32 v0, 1; v_mov_b32 v2, 1", None),
         ("v_mov_b32 v0, 1; v_mov_b32 v1, v0", None),
-        ("v_mov_b32 v0, v4; v_mov_b32 v1, v8", None),
+        (
+            "v_mov_b32 v0, v4; v_mov_b32 v1, v6",
+            "v_dual_mov_b32 v0, v4 :: v_dual_add_nc_u32 v1, 0, v6",
+        ),
+        (
+            "v_mov_b32 v0, v4; v_fmaak_f32 v1, s0, v7, 0x1234",
+            "v_dual_mov_b32 v0, v4 :: v_dual_fmaak_f32 v1, s0, v7, 0x1234",
+        ),
+        ("v_add_f32 v0, v4, v6; v_add_f32 v1, v10, v8", None),
         ("v_mov_b32 v0, 0x1234; v_mov_b32 v1, 0x4321", None),
         ("v_cndmask_b32 v0, s0, v5, vcc_lo; v_mov_b32 v1, s1", None),
         ("v_mov_b32 v0, 1; s_mov_b32 exec_lo, s0; v_mov_b32 v1, 1", None),

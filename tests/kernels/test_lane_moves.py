@@ -56,9 +56,9 @@ MOVES = {
     "row_mask": (f"%r = {dpp(0x140, rows=1)}", "", lambda i: np.where(i < 16, 115 - i, 7)),
     "zero fill": (f"%r = {dpp(0x101, old=0)}", "", lambda i: np.where(i % 16 < 15, 101 + i, 0)),
     "fused": (
-        f"%m = {dpp(0x111, old=0)}\n %r = sub i32 %lane, %m",
+        f"%m = {dpp(0x111, old=0)}\n %r = sub i32 %m, %lane",
         "",
-        lambda i: np.where(i % 16, -99, i),
+        lambda i: np.where(i % 16, 99, -i),
     ),
     "wave_shr": (f"%r = {dpp(0x138)}", GCN, lambda i: np.where(i, 99 + i, 7)),
     "row_bcast": (f"%r = {dpp(0x143, rows=12)}", GCN, lambda i: np.where(i < 32, 7, 131)),
@@ -123,6 +123,6 @@ def test_a_permute_across_halves_is_as_llvm_has_it(device):
 
 @pytest.mark.parametrize("device", [GFX900, GFX942, GFX1030, GFX1100, GFX1200], ids=str)
 def test_a_move_that_writes_every_lane_joins_its_user(device):
-    assert re.search(r"v_subrev\w+_dpp", device.compile(kernel(MOVES["fused"][0])).asm)
-    keeps_old = f"%m = {dpp(0x111)}\n %r = sub i32 %lane, %m"
+    assert re.search(r"v_sub_\w+_dpp", device.compile(kernel(MOVES["fused"][0])).asm)
+    keeps_old = f"%m = {dpp(0x111)}\n %r = sub i32 %m, %lane"
     assert "v_mov_b32_dpp" in device.compile(kernel(keeps_old)).asm

@@ -1,6 +1,12 @@
+"""Each erratum is a feature of the processors that have it, and a rewrite of finished code.
+
+Those that a wait cures are rows of hazards.table. Those that a pass can avoid by not making the
+code are asked for there: VOPD_PARITY_BUG in late/vopd.pyx, for example.
+"""
 from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.code.function cimport CodeBlock, Insts
+from gcnback._core.code.hazards.traps cimport back_up_traps
 from gcnback._core.code.operand_view cimport (
     REGISTER_CODES, Span, Tables, View, add_bare, adopt, bare_inst, look_at, overlap, prepend,
     reads, tables_for, writes,
@@ -16,7 +22,7 @@ cdef enum:
     HIGHEST_PRIORITY = 3
 
 
-# gfx90a reads a 64-bit shift's amount as a pair, which must not leave the allocated VGPRs.
+# CDNA reads a 64-bit shift's amount as a pair, which must not leave the allocated VGPRs.
 
 cdef inline bint has_high_amount(const Inst* inst) noexcept nogil:
     return (
@@ -155,7 +161,7 @@ cdef int raise_export_priority(Routine* routine) noexcept nogil:
 
 
 cdef int avoid_errata(Routine* routine) noexcept nogil:
-    cdef int changes = 0
+    cdef int changes = back_up_traps(routine)
     if has(routine.target, Feature.SHIFT64_HIGH_REGISTER_BUG):
         changes += move_shift_amounts(routine)
     if has(routine.target, Feature.GATHER_D16_BUG):

@@ -1,18 +1,34 @@
-"""Joins nearby vector instructions into VOPD pairs."""
+"""Joins nearby vector instructions into VOPD pairs, which issue together.
+
+This is greedy matching in a window: each candidate takes the first later one that can move up
+beside it and whose operands fit the pair's ports. The results must differ in parity, corresponding
+sources must lie in different banks, and the two share one literal and the constant bus. A clash of
+banks is mended where possible, by commuting one half or by reading a move's source through the
+other port:
+
+    v_mov_b32 v0, v4
+    v_mov_b32 v1, v8        ->  v_dual_mov_b32 v0, v4 :: v_dual_add_nc_u32 v1, 0, v8
+
+It requires short encodings (`shrink`), and it runs before the waits, which treat a pair as one.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.code.function cimport CodeBlock
 from gcnback._core.code.operand_view cimport (
     Span, Tables, View, alu_writes_exec, exchange_sources, look_at, row_reads, tables_for, writes,
 )
-from gcnback._core.target.isa.inst cimport LITERAL, NO_REG, Form, Inst, is_inline_constant, is_vgpr
-from gcnback._core.target.isa.opcode cimport Trait, is_salu, is_valu
+from gcnback._core.target.isa.inst cimport (
+    INLINE_ZERO, LITERAL, NO_REG, Form, Inst, is_inline_constant, is_vgpr,
+)
+from gcnback._core.target.isa.opcode cimport Opcode, Trait, is_salu, is_valu
 from gcnback._core.target.isa.operand_sizes cimport uses_literal
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     WINDOW = 8  # how far ahead a partner is looked for
     X_OPCODES = 16  # the VOPD opcodes from here on exist only as the Y half
+    BANKS = 4
+    PARITIES = 2  # the third sources have only this many banks
 
 
 cdef inline bint is_candidate(const Tables* tables, const Inst* inst) noexcept nogil:
@@ -32,10 +48,11 @@ cdef inline uint32_t second_field(const Tables* tables, const Inst* inst) noexce
 
 
 cdef bint banks_differ(const Tables* tables, const Inst* a, const Inst* b) noexcept nogil:
+    cdef uint32_t banks = PARITIES if has(tables.target, Feature.VOPD_PARITY_BUG) else BANKS
     return not (
-        share_bank(a.src[0], b.src[0], 4)
-        | share_bank(second_field(tables, a), second_field(tables, b), 4)
-        | share_bank(source(tables, a, 2), source(tables, b, 2), 2)
+        share_bank(a.src[0], b.src[0], banks)
+        or share_bank(second_field(tables, a), second_field(tables, b), banks)
+        or share_bank(source(tables, a, 2), source(tables, b, 2), PARITIES)
     )
 
 
@@ -58,19 +75,38 @@ cdef inline bint commutes(const Tables* tables, const Inst* inst) noexcept nogil
     return tables.encodings[swapped].dual and is_vgpr(inst.src[0]) and is_vgpr(inst.src[1])
 
 
-cdef bint separate_banks(const Tables* tables, Inst* x, Inst* y) noexcept nogil:
-    """It changes nothing if it fails."""
-    if banks_differ(tables, x, y):
-        return True
-    cdef Inst* turned = x if commutes(tables, x) else y
+cdef bint try_commuting(const Tables* tables, Inst* turned, const Inst* other) noexcept nogil:
     cdef uint32_t op = turned.op
     if not commutes(tables, turned):
         return False
     exchange_sources(turned, tables.infos[op].swapped)
-    if banks_differ(tables, x, y):
+    if banks_differ(tables, turned, other):
         return True
     exchange_sources(turned, op)
     return False
+
+
+cdef bint try_move_as_sum(const Tables* tables, Inst* move, const Inst* other) noexcept nogil:
+    """The sum exists only as the Y half."""
+    if move.op != Opcode.V_MOV_B32 or not is_vgpr(move.src[0]):
+        return False
+    cdef Inst addition = move[0]
+    addition.op, addition.src[0], addition.src[1] = Opcode.V_ADD_NC_U32, INLINE_ZERO, move.src[0]
+    if not can_lead(tables, other) or not banks_differ(tables, &addition, other):
+        return False
+    move[0] = addition
+    return True
+
+
+cdef bint separate_banks(const Tables* tables, Inst* first, Inst* second) noexcept nogil:
+    """It changes nothing if it fails."""
+    return (
+        banks_differ(tables, first, second)
+        or try_commuting(tables, first, second)
+        or try_commuting(tables, second, first)
+        or try_move_as_sum(tables, second, first)
+        or (not needs(tables, first, second) and try_move_as_sum(tables, first, second))
+    )
 
 
 cdef inline bint needs(const Tables* tables, const Inst* user, const Inst* other) noexcept nogil:
@@ -130,10 +166,10 @@ cdef bint find_partner(const Tables* tables, Inst** insts, uint32_t count) noexc
             continue  # one result must be even and the other odd
         if not can_join(tables, first, second) or i > 1 and not can_pass(tables, insts, i):
             continue
-        x, y = first, second
-        if not can_lead(tables, first):
-            x, y = y, x
-        if fits_constant_bus(tables, x, y) and separate_banks(tables, x, y):
+        if fits_constant_bus(tables, first, second) and separate_banks(tables, first, second):
+            x, y = first, second
+            if not can_lead(tables, first):
+                x, y = y, x
             for k in range(i, 1, -1):
                 insts[k] = insts[k - 1]
             insts[0], insts[1] = x, y

@@ -1,9 +1,20 @@
+"""Merges a DPP move into the vector instruction that uses it, as LLVM's GCNDPPCombine does.
+
+    %1 = p_mov_dpp %0 row_shr:1
+    %3 = v_add_f32 %2, %1       ->  %3 = v_add_f32 %0, %2 row_shr:1
+
+Only moves that write every lane are merged, so the old value never matters. DPP applies to the
+first source, and the user is commuted to put the moved value there. Opcodes on which the hardware
+moves the other source are left alone. It requires and keeps SSA form.
+"""
 from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.mir.dead_code cimport remove_if_dead
 from gcnback._core.mir.ir cimport Instr, Operand, is_vector, set_use
 from gcnback._core.target.isa.inst cimport Form
-from gcnback._core.target.isa.opcode cimport Format, OpInfo, Opcode, Trait, format_of, op_info
+from gcnback._core.target.isa.opcode cimport (
+    Format, OpInfo, Opcode, Trait, dpp_operand, format_of, op_info,
+)
 
 
 cdef Instr* fusible_move(const Instr* user, uint32_t index) noexcept nogil:
@@ -54,7 +65,8 @@ cdef bint fuse(const Function* function, Instr* instr, uint32_t index) noexcept 
         return False
     if move.form == Form.DPP8 and (instr.mods.neg or instr.mods.abs):
         return False
-    if index and not op_info(instr.op).swapped:
+    cdef uint32_t op = op_info(instr.op).swapped if index else instr.op
+    if op == Opcode.NO_OPCODE or dpp_operand(function.target, op) != 0:
         return False
     if index:
         commute(instr)

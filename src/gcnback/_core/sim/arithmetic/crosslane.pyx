@@ -6,12 +6,12 @@ from gcnback._core.sim.arithmetic.semantics cimport Kind
 from gcnback._core.sim.operands cimport define, use
 from gcnback._core.sim.report cimport fault, unmodelled
 from gcnback._core.sim.state cimport (
-    MAX_LANES, Operand, Operation, Run, Wave, active_lanes, lane_bits, set_scalar, uniform_bits,
-    vgpr,
+    MAX_LANES, Operand, Operation, Place, Run, Wave, active_lanes, lane_bits, set_scalar,
+    uniform_bits, vgpr,
 )
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.target.isa.inst cimport Form, Inst, Modifiers
-from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info
+from gcnback._core.target.isa.opcode cimport Opcode, Trait, dpp_operand, op_info
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
@@ -107,7 +107,7 @@ cdef void run_dpp(Machine* machine, Wave* wave, const Step* step) noexcept nogil
 
 cdef void prepare_dpp(Machine* machine, Step* step) noexcept nogil:
     cdef int control = step.insts[0].mods.imm, source, lane
-    cdef uint32_t i
+    cdef uint32_t moved = dpp_operand(&machine.target, step.insts[0].op), i
     for lane in range(<int>machine.target.wave_size):
         if is_dpp8(&step.insts[0]):
             source = lane & ~7 | control >> 3 * (lane & 7) & 7
@@ -118,9 +118,11 @@ cdef void prepare_dpp(Machine* machine, Step* step) noexcept nogil:
         if source == BAD_CONTROL:
             fault(machine, "this processor has no such DPP control")
         step.dpp_lanes[lane] = source
-    step.dpp_source = step.operations[0].sources[0]
+    if step.operations[0].sources[moved].place != Place.VECTOR:
+        unmodelled(machine, "DPP on a source that is no VGPR")
+    step.dpp_source = step.operations[0].sources[moved]
     for i in range(step.operation_count):
-        step.operations[i].sources[0].index = machine.vgpr_count + machine.agpr_count
+        step.operations[i].sources[moved].index = machine.vgpr_count + machine.agpr_count
     step.run = run_dpp
 
 

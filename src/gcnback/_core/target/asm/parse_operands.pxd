@@ -50,3 +50,5 @@ cdef extern void make_sdwa(const Target* target, Inst* inst) noexcept nogil
 
 cdef inline bint is_word_character(char character) noexcept nogil:
     return c"a" <= character | 32 <= c"z" or c"0" <= character <= c"9" or character == c"_"
+# The cursor reads a copy in lower case, so that capitals are accepted. Errors quote the original.
+cdef extern void start_line(Cursor* c, const char* line) noexcept nogil

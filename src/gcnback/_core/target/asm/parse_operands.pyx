@@ -19,6 +19,19 @@ cdef void complain(Cursor* c, const char* problem) noexcept nogil:
     invalid(c.position, c.arena.format("%s in inline assembly: %s", problem, c.line))
 
 
+cdef inline char lower_case(char character) noexcept nogil:
+    """Unlike tolower, it does not depend on the locale."""
+    return character - c"A" + c"a" if c"A" <= character <= c"Z" else character
+
+
+cdef void start_line(Cursor* c, const char* line) noexcept nogil:
+    cdef char* folded = <char*>c.arena.format("%s", line)
+    cdef size_t i
+    for i in range(strlen(line)):
+        folded[i] = lower_case(line[i])
+    c.line, c.at = line + strspn(line, " \t\r"), folded
+
+
 cdef inline void skip_blanks(Cursor* c) noexcept nogil:
     c.at += strspn(c.at, " \t\r")
 
@@ -29,8 +42,12 @@ cdef bint is_at_end(Cursor* c) noexcept nogil:
 
 
 cdef bint accept_text(Cursor* c, const char* text, size_t size, bint is_word) noexcept nogil:
+    cdef size_t i
     skip_blanks(c)
-    if strncmp(c.at, text, size) or (is_word and is_word_character(c.at[size])):
+    for i in range(size):
+        if c.at[i] != lower_case(text[i]):
+            return False
+    if is_word and is_word_character(c.at[size]):
         return False
     c.at += size
     return True

@@ -13,7 +13,7 @@ from gcnback._core.support.floats cimport float_pattern
 from gcnback._core.target.asm.parse_operands cimport (
     Cursor, Written, WrittenKind, accept, accept_choice, accept_operand, accept_register,
     accept_word, complain, expect, is_at_end, is_word_character, make_sdwa, read_modifiers,
-    read_number,
+    read_number, start_line,
 )
 from gcnback._core.target.asm.spelling cimport export_target_names
 from gcnback._core.target.isa.counters cimport NO_WAIT, wait_immediate
@@ -527,7 +527,6 @@ cdef void read_assembly(
         line[strcspn(line, ";")] = 0
         if strstr(line, "//") != NULL:
             strstr(line, "//")[0] = 0
-        cursor.at = line
+        start_line(&cursor, line)
         if not is_at_end(&cursor):
-            cursor.line = cursor.at
             read_statement(&cursor, out)
