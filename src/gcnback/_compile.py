@@ -38,7 +38,7 @@ class Result:
 
     @property
     def binary(self) -> bytes:
-        """A linked code object, version 5; for the graphics triples, a relocatable ELF file."""
+        """A linked code object; for the graphics triples, a relocatable ELF file."""
         return self._binary
 
     @property
@@ -79,10 +79,10 @@ class Result:
 
 
 def _from_version_1(binary: bytes, asm: str | None, rows: Any, measured: Any) -> dict[str, Any]:
-    from gcnback._reports import PassReport, kernel_from
+    from gcnback._reports import PassReport, kernels_of_format_1
 
     passes = tuple(PassReport(name=name, seconds=ns / 1e9, changes=n) for name, ns, n in measured)
-    kernels = tuple(map(kernel_from, rows))
+    kernels = kernels_of_format_1(binary, rows)
     return {"binary": binary, "asm": asm, "kernels": kernels, "passes": passes}
 
 

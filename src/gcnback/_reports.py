@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+import re
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from gcnback._passes import passes
@@ -71,12 +72,15 @@ class Kernel:
     occupancy_limit: Literal["waves", "vgprs", "sgprs", "lds"]
     """What keeps occupancy from being higher."""
     shader: Shader | None
+    uses_dynamic_stack: bool | None = field(default=None, compare=False)
+    """Whether it recurses, calls through a pointer or has allocas of varying size, so that the
+    launcher must add to `scratch`. None only where a pickle of 0.3.0 does not tell."""
 
     def __setstate__(self, state: list[Any]) -> None:
         """A pickle lacks the fields that were added after its release, so those have defaults."""
-        for index, field in enumerate(fields(self)):
-            value = state[index] if index < len(state) else field.default
-            object.__setattr__(self, field.name, value)
+        for index, each in enumerate(fields(self)):
+            value = state[index] if index < len(state) else each.default
+            object.__setattr__(self, each.name, value)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -115,6 +119,15 @@ def kernel_from(row: KernelRow) -> Kernel:
             for label, offset, size, space in row[9]
         ),
         **further,
+    )
+
+
+def kernels_of_format_1(binary: bytes, rows: Iterable[KernelRow]) -> tuple[Kernel, ...]:
+    """Those rows do not say whether the stack is dynamic, but a code object's metadata does."""
+    stated = re.finditer(rb"\xb3\.uses_dynamic_stack(?:\xc2|(\xc3))\xab\.vgpr_count", binary)
+    return tuple(
+        kernel if kernel.shader else replace(kernel, uses_dynamic_stack=bool(next(stated)[1]))
+        for kernel in map(kernel_from, rows)
     )
 
 

@@ -2,7 +2,6 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.module.module cimport Module
-from gcnback._core.module.symbols cimport is_visible
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.target.abi.kernel cimport Kernel
 from gcnback._core.target.isa.inst cimport Inst
@@ -22,9 +21,3 @@ cdef struct Routine:
     Kernel* kernel  # of a function too, for its name and its registers
     Vec[CodeBlock] blocks
     Module* module
-
-
-cdef inline bint is_exported(Routine* routine) noexcept nogil:
-    if not routine.kernel.is_function:
-        return True
-    return is_visible(routine.module.functions[routine.kernel.index])

@@ -10,7 +10,7 @@ from gcnback._core.module.call_graph cimport Component
 from gcnback._core.module.module cimport Module
 from gcnback._core.module.symbols cimport Symbol
 from gcnback._core.support.arena cimport Arena, List, Vec
-from gcnback._core.target.abi.kernel cimport Abi, Input, Kernel, Space
+from gcnback._core.target.abi.kernel cimport Abi, Input, Kernel, KernelAttributes, Space
 from gcnback._core.target.processor cimport Target
 
 include "dag_ops.pxi"
@@ -134,6 +134,9 @@ cdef struct Node:
 ctypedef Node* NodePointer  # a pointer type cannot be spelled in a template argument
 ctypedef Block* BlockPointer
 
+cdef enum:
+    UNROLL_FULLY = 0xFFFF  # See Block.unroll_count.
+
 cdef struct Block:
     uint32_t index  # in dag.blocks
     uint32_t position
@@ -142,6 +145,7 @@ cdef struct Block:
     List[Node] body  # the terminator is last
     Vec[Block*] preds  # no block appears twice in either
     Vec[Block*] succs
+    uint32_t unroll_count  # In a header, the source asks for so many copies. It is 0 if unstated.
     # Set by `analyze`:
     Block* idom
     Loop* loop  # the innermost
@@ -202,6 +206,7 @@ cdef struct Dag:
     Symbol* symbol
     Kernel* kernel  # A plain function has none until it is known that it will be compiled.
     Signature signature  # of a plain function
+    KernelAttributes attributes  # A plain function keeps its own here until it has a `kernel`.
     bint noinline
     uint32_t index  # in module.functions
     bint address_taken

@@ -1,17 +1,19 @@
 """What a module holds beside the IR of its functions. It lasts until the object is written."""
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-from gcnback._core.module.symbols cimport Symbol
+from gcnback._core.module.symbols cimport Linkage, Symbol, SymbolRef
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.options cimport Options
 from gcnback._core.target.abi.kernel cimport Abi, Space
 from gcnback._core.target.processor cimport Target
 
+cdef enum:
+    DEFAULT_CODE_OBJECT_VERSION = 5
+
 # Eight bytes of an initializer that hold an address.
 cdef struct Relocation:
     uint64_t offset
-    bint is_function
-    uint32_t index  # in module.functions or module.globals
+    SymbolRef symbol
     int64_t addend
 
 cdef struct Global:
@@ -19,10 +21,16 @@ cdef struct Global:
     Space space
     uint64_t size  # 0 for dynamic LDS
     uint32_t alignment
-    bint is_constant
+    bint is_constant  # No kernel writes it. Only `has_final_value` says what it then holds.
+    bint is_set_by_host  # The host may write it between launches.
     bint is_external  # declared only: the loader finds it
     const uint8_t* data  # NULL if it has no initializer, or is writable and all zeros
     Vec[Relocation] relocations
+
+# Another name by which other modules know a function or a variable.
+cdef struct Alias:
+    Symbol symbol
+    SymbolRef target
 
 cdef struct AsmOperand:
     char kind  # 'v', 's', 'a', or 'i' for an immediate
@@ -47,9 +55,24 @@ cdef struct Module:
     const Options* options
     Vec[Symbol*] functions
     Vec[Global] globals
+    Vec[Alias] aliases
+    Vec[const char*] printf_formats
+    uint32_t stated_version  # It is 0 if the source names no version of code objects.
     Vec[Assembly] assemblies
     Abi abi
     Vec[uint8_t] pal_metadata  # what the front end wrote: MessagePack, or else pairs of words
     bint has_pal_pairs
     bint has_gfx_calls  # its functions follow amdgpu_gfx, not the C convention
     bint is_read  # until then, attributes that stand at the end of the text are unknown
+
+
+cdef inline uint32_t code_object_version(const Module* module) noexcept nogil:
+    return module.stated_version or <uint32_t>DEFAULT_CODE_OBJECT_VERSION
+
+
+cdef inline bint has_final_value(const Global* variable) noexcept nogil:
+    """Whether every load of it finds what its initializer says."""
+    return (
+        variable.is_constant and not variable.is_set_by_host
+        and variable.symbol.linkage != Linkage.WEAK
+    )

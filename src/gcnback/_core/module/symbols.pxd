@@ -1,5 +1,5 @@
-"""The names of variables and functions, and how an instruction refers to their addresses."""
-from libc.stdint cimport uint32_t
+"""The names of variables and functions, and how code and data refer to their addresses."""
+from libc.stdint cimport int32_t, uint32_t
 
 cdef enum Linkage:
     INTERNAL  # Only this module sees it.
@@ -16,18 +16,26 @@ cdef struct Symbol:
     Linkage linkage
     Visibility visibility
     const char* section  # It is NULL unless the source names one.
+    bint is_kept  # The object must hold it even if nothing refers to it.
+
+# Each kind has its own range of indices.
+cdef enum SymbolKind:
+    VARIABLE_SYMBOL  # The index is into module.globals.
+    FUNCTION_SYMBOL  # The index is into module.functions.
+    SLOT_SYMBOL  # The loader writes here the address of the variable with that index.
+    SCRATCH_WORD_SYMBOL  # The driver defines it as that word of the scratch buffer's descriptor.
+    SYMBOL_KIND_COUNT
+
+cdef struct SymbolRef:
+    SymbolKind kind
+    uint32_t index
 
 # An address is s_getpc_b64, then s_add_u32 and s_addc_u32 of a literal each. Those two hold one of
-# these in mods.addressing, and the symbol in mods.imm.
+# these in mods.addressing, and the packed symbol in mods.imm.
 cdef enum:
     LOW_DISTANCE = 1
     HIGH_DISTANCE = 2
-    ABSOLUTE = 3  # of an s_mov_b32: its literal is the low half of the address itself
-
-# Symbols that a driver defines: the first words of the scratch buffer's descriptor.
-cdef enum:
-    SCRATCH_WORD0 = 0x7FFFFFFC
-    SCRATCH_WORD1 = 0x7FFFFFFE
+    ABSOLUTE = 3  # The literal of an s_mov_b32 is the low half of the address itself.
 
 
 cdef inline bint is_visible(const Symbol* symbol) noexcept nogil:
@@ -35,19 +43,27 @@ cdef inline bint is_visible(const Symbol* symbol) noexcept nogil:
     return symbol.linkage != Linkage.INTERNAL
 
 
-cdef inline uint32_t global_symbol(uint32_t index) noexcept nogil:
-    """Of an external variable, the symbol is a slot that holds its address."""
-    return 2 * index
+cdef inline SymbolRef global_symbol(uint32_t index) noexcept nogil:
+    return SymbolRef(SymbolKind.VARIABLE_SYMBOL, index)
 
 
-cdef inline uint32_t function_symbol(uint32_t index) noexcept nogil:
-    return 2 * index + 1
+cdef inline SymbolRef function_symbol(uint32_t index) noexcept nogil:
+    return SymbolRef(SymbolKind.FUNCTION_SYMBOL, index)
 
 
-cdef inline bint is_function_symbol(uint32_t symbol) noexcept nogil:
-    return symbol & 1
+cdef inline SymbolRef slot_symbol(uint32_t variable) noexcept nogil:
+    return SymbolRef(SymbolKind.SLOT_SYMBOL, variable)
 
 
-cdef inline uint32_t symbol_index(uint32_t symbol) noexcept nogil:
-    """In module.functions or module.globals."""
-    return symbol >> 1
+cdef inline SymbolRef scratch_word_symbol(uint32_t word) noexcept nogil:
+    return SymbolRef(SymbolKind.SCRATCH_WORD_SYMBOL, word)
+
+
+cdef inline int32_t packed_symbol(SymbolRef symbol) noexcept nogil:
+    """An instruction has one word for it."""
+    return symbol.index * <uint32_t>SymbolKind.SYMBOL_KIND_COUNT + <uint32_t>symbol.kind
+
+
+cdef inline SymbolRef unpacked_symbol(uint32_t packed) noexcept nogil:
+    cdef uint32_t kinds = SymbolKind.SYMBOL_KIND_COUNT
+    return SymbolRef(<SymbolKind>(packed % kinds), packed // kinds)

@@ -2,9 +2,9 @@ from libc.string cimport strcmp
 
 from gcnback._core.code.expand.expand cimport lower
 from gcnback._core.code.function cimport Routine
+from gcnback._core.code.object.contents cimport write_object
 from gcnback._core.code.object.listing cimport write_listing
 from gcnback._core.code.object.resource_usage cimport cover_callees
-from gcnback._core.code.object.shared_object cimport write_object
 from gcnback._core.dag.analysis.divergence cimport verify_divergence
 from gcnback._core.dag.verify cimport verify_dag
 from gcnback._core.llvm.text.parse_module cimport read_module
@@ -23,7 +23,7 @@ from gcnback._core.target.abi.kernel cimport vgpr_budget
 cdef int read_text(Job* job) noexcept nogil:
     job.program.module, job.program.dag_region = &job.module, job.arena.region()
     read_module(&job.program, job.text, job.length, job.is_enabled[INFER_SPACES_ROW])
-    job.module.is_read = True
+    job.module.is_read, job.target = True, job.module.target[0]
     for dag in job.program.functions:
         job.program.compiled.push(&job.arena, dag)
     return job.program.functions.size
@@ -66,7 +66,7 @@ cdef void limit_registers(Function* f) noexcept nogil:
 
 cdef int select_function(Job* job) noexcept nogil:
     start_function(job, job.mir_region)
-    job.function.kernel = job.dag.kernel
+    job.function.kernel, job.function.target = job.dag.kernel, job.dag.target
     cdef int changes = select_instructions(job.dag, job.function)
     limit_registers(job.function)
     if job.dag == job.program.compiled.back():

@@ -247,7 +247,7 @@ cdef tuple outcome(Job* job):
     if job.listing.size:
         listing = job.listing.items[:job.listing.size].decode("utf-8", "replace")
     kernels = [
-        kernel_row(r.kernel, &job.target) for r in job.routines if not r.kernel.is_function
+        kernel_row(r.kernel, r.target) for r in job.routines if not r.kernel.is_function
     ]
     measured = [
         (row, job.measurements[row].nanoseconds, job.measurements[row].changes)

@@ -46,6 +46,7 @@ cdef tuple kernel_row(Kernel* k, const Target* target):
             ("agprs", k.usage.agprs),
             ("occupancy_limit", LIMITS[<int>occupancy_limit(k, target)]),
             ("shader", shader_fields(k, target) if is_shader else None),
+            ("uses_dynamic_stack", k.usage.has_dynamic_stack != 0),
         ),
     )
 

@@ -1,7 +1,57 @@
-"""A tree of MessagePack data that can be read, edited, and written back or as YAML."""
+"""MessagePack: a writer, which can also write YAML, and a tree that can be read and edited."""
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport strlen
 
 from gcnback._core.support.arena cimport Arena, Text, Vec
+
+cdef enum Notation:
+    MSGPACK, YAML
+
+cdef struct Writer:
+    Arena* arena
+    Text* out
+    Notation notation
+    uint32_t items  # The open container has so many, counting keys.
+    uint32_t depth
+    const char* separator  # In YAML, this goes before the next item.
+
+# A map or an array that is being written.
+cdef struct Container:
+    uint32_t start
+    uint32_t outer_items
+    bint is_map
+
+cdef extern Container begin_container(Writer* w, bint is_map) noexcept nogil
+cdef extern void end_container(Writer* w, Container container) noexcept nogil
+cdef extern void put_number(Writer* w, uint64_t value) noexcept nogil
+cdef extern void put_flag(Writer* w, bint value) noexcept nogil
+cdef extern void put_string(Writer* w, const char* text) noexcept nogil
+# This is for a string that YAML takes without quotes.
+cdef extern void put_plain(Writer* w, const char* text, uint32_t size) noexcept nogil
+
+
+cdef inline Writer new_writer(Arena* arena, Notation notation, Text* out) noexcept nogil:
+    return Writer(arena, out, notation, 0, 0, "")
+
+
+cdef inline Container begin_map(Writer* w) noexcept nogil:
+    return begin_container(w, True)
+
+
+cdef inline Container begin_array(Writer* w) noexcept nogil:
+    return begin_container(w, False)
+
+
+cdef inline void put_word(Writer* w, const char* text) noexcept nogil:
+    put_plain(w, text, strlen(text))
+
+
+cdef inline Writer* key(Writer* w, const char* name) noexcept nogil:
+    """The next item is the value of this key."""
+    put_word(w, name)
+    w.separator = ": "
+    return w
+
 
 # Keys are sorted in this order, as llvm-mc sorts them.
 cdef enum Kind:
@@ -19,8 +69,9 @@ cdef struct Item:
 
 # NULL if the bytes are no document, or hold binary or extension types.
 cdef extern Item* parse_document(Arena* arena, const uint8_t* data, uint32_t size) noexcept nogil
-cdef extern void write_msgpack(Arena* arena, Item* item, Text* out) noexcept nogil
-cdef extern void write_yaml(Arena* arena, Item* item, uint32_t depth, Text* out) noexcept nogil
+cdef extern void write_document(
+    Arena* arena, Item* root, Notation notation, Text* out
+) noexcept nogil
 
 cdef extern Item* new_item(Arena* arena, Kind kind, uint64_t number) noexcept nogil
 cdef extern Item* new_string(Arena* arena, const char* text) noexcept nogil

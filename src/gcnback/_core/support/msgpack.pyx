@@ -1,11 +1,14 @@
+from cython cimport unlikely
 from libc.stdint cimport int64_t
-from libc.string cimport memcmp, memcpy, strlen
+from libc.string cimport memcmp, memcpy, memmove
 
 from gcnback._core.support.bits cimport signed_value
 from gcnback._core.support.sort cimport stable_sort
 
 cdef enum:
-    DEEPEST = 32  # bounds the recursion
+    DEEPEST = 32  # This bounds the recursion.
+    ONE_LINE_DEPTH = 5  # In YAML, what lies this deep stays on one line.
+    SHORT_COUNTS = 16, SHORT_LENGTHS = 32  # Below these, the first byte holds the size.
 
 # First bytes. Where there are several sizes, each takes the next byte and twice the room.
 cdef enum:
@@ -168,13 +171,22 @@ cdef Item* parse_document(Arena* arena, const uint8_t* data, uint32_t size) noex
 
 # Writing
 
-cdef void put(Arena* arena, uint8_t tag, uint64_t value, uint32_t size, Text* out) noexcept nogil:
-    cdef uint8_t encoded[9]
+cdef inline uint8_t* extend(Writer* w, uint32_t size) noexcept nogil:
+    """Returns the new bytes."""
+    (<Vec[char]*>w.out).reserve(w.arena, w.out.size + size)
+    w.out.size += size
+    return <uint8_t*>w.out.items + w.out.size - size
+
+
+cdef void encode_tagged(uint8_t* place, uint8_t tag, uint64_t value, uint32_t size) noexcept nogil:
     cdef uint32_t i
-    encoded[0] = tag
+    place[0] = tag
     for i in range(size):
-        encoded[size - i] = value >> 8 * i & 255
-    out.put(arena, encoded, size + 1)
+        place[size - i] = value >> 8 * i & 255
+
+
+cdef void put_tagged(Writer* w, uint8_t tag, uint64_t value, uint32_t size) noexcept nogil:
+    encode_tagged(extend(w, size + 1), tag, value, size)
 
 
 cdef inline uint32_t doublings(uint64_t value) noexcept nogil:
@@ -182,54 +194,124 @@ cdef inline uint32_t doublings(uint64_t value) noexcept nogil:
     return 3 if value >> 32 else 2 if value >> 16 else 1 if value >> 8 else 0
 
 
-cdef void put_size(
-    Arena* arena, uint8_t short_tag, uint8_t long_tag, uint32_t size, Text* out
-) noexcept nogil:
-    if size < 16:
-        put(arena, short_tag | size, 0, 0, out)
-    elif size >> 16:
-        put(arena, long_tag + 1, size, 4, out)
+cdef void separate(Writer* w) noexcept nogil:
+    w.out.put(w.arena, w.separator)
+    if w.separator[0] != c":":
+        if w.depth < ONE_LINE_DEPTH:
+            w.out.format(w.arena, "\n%*s", 2 * w.depth, "")
+        else:
+            w.out.put(w.arena, " ")
+    w.separator = ","
+
+
+cdef inline bint begin_item(Writer* w) noexcept nogil:
+    """Returns whether it is to be written as YAML."""
+    w.items += 1
+    if unlikely(w.notation == Notation.YAML):
+        separate(w)
+        return True
+    return False
+
+
+cdef Container begin_container(Writer* w, bint is_map) noexcept nogil:
+    cdef bint is_yaml = begin_item(w)
+    cdef Container container = Container(w.out.size, w.items, is_map)
+    extend(w, 1)[0] = c"{" if is_map else c"["  # MessagePack's byte must wait for the count.
+    w.items = 0
+    if is_yaml:
+        w.separator, w.depth = "", w.depth + 1
+    return container
+
+
+cdef void end_container(Writer* w, Container container) noexcept nogil:
+    cdef uint32_t count = w.items // 2 if container.is_map else w.items
+    cdef uint32_t is_wide = count > 0xFFFF, size = 2 << is_wide
+    cdef uint8_t* head
+    w.items = container.outer_items
+    if unlikely(w.notation == Notation.YAML):
+        w.out.put(w.arena, " }" if container.is_map else " ]")
+        w.separator, w.depth = ",", w.depth - 1
+    elif count < SHORT_COUNTS:
+        w.out.items[container.start] = (SHORT_MAP if container.is_map else SHORT_ARRAY) | count
     else:
-        put(arena, long_tag, size, 2, out)
+        extend(w, size)
+        head = <uint8_t*>w.out.items + container.start
+        memmove(head + size, head, w.out.size - size - container.start)
+        encode_tagged(head, (MAP16 if container.is_map else ARRAY16) + is_wide, count, size)
 
 
-cdef void put_real(Arena* arena, uint64_t bits, Text* out) noexcept nogil:
+cdef void put_number(Writer* w, uint64_t value) noexcept nogil:
+    if begin_item(w):
+        w.out.format(w.arena, "%llu", <unsigned long long>value)
+    elif value < SHORT_MAP:
+        extend(w, 1)[0] = value
+    else:
+        put_tagged(w, UINT8 + doublings(value), value, 1 << doublings(value))
+
+
+cdef void put_negative(Writer* w, uint64_t value) noexcept nogil:
+    cdef uint32_t wider = doublings(~value << 1)
+    if begin_item(w):
+        w.out.format(w.arena, "%lld", <long long>value)
+    elif ~value < SHORT_LENGTHS:
+        extend(w, 1)[0] = value
+    else:
+        put_tagged(w, INT8 + wider, value, 1 << wider)
+
+
+cdef void put_real(Writer* w, uint64_t bits) noexcept nogil:
     cdef float narrow = <float>as_double(bits)
     cdef uint32_t single
     memcpy(&single, &narrow, sizeof(single))
-    if narrow != 0 and widened(single) == bits:
-        put(arena, FLOAT32, single, 4, out)
+    if begin_item(w):
+        w.out.format(w.arena, "%.17e", as_double(bits))
+    elif narrow != 0 and widened(single) == bits:
+        put_tagged(w, FLOAT32, single, 4)
     else:
-        put(arena, FLOAT64, bits, 8, out)
+        put_tagged(w, FLOAT64, bits, 8)
 
 
-cdef void write_msgpack(Arena* arena, Item* item, Text* out) noexcept nogil:
-    cdef uint64_t number = item.number
-    cdef uint32_t wider = doublings(~number << 1 if item.kind == Kind.NEGATIVE else number)
-    if item.kind == Kind.NUMBER and number < 128 or item.kind == Kind.NEGATIVE and ~number < 32:
-        put(arena, number, 0, 0, out)
-    elif item.kind == Kind.NUMBER or item.kind == Kind.NEGATIVE:
-        put(arena, (UINT8 if item.kind == Kind.NUMBER else INT8) + wider, number, 1 << wider, out)
-    elif item.kind == Kind.NIL or item.kind == Kind.FLAG:
-        put(arena, NIL_BYTE if item.kind == Kind.NIL else FALSE_BYTE + number, 0, 0, out)
-    elif item.kind == Kind.REAL:
-        put_real(arena, number, out)
-    elif item.kind == Kind.STRING and number < 32:
-        put(arena, SHORT_STRING | number, 0, 0, out)
-    elif item.kind == Kind.STRING:
-        put(arena, STRING8 + wider, number, 1 << wider, out)
-    elif item.kind == Kind.ARRAY:
-        put_size(arena, SHORT_ARRAY, ARRAY16, item.entries.size, out)
+cdef void put_constant(Writer* w, uint8_t tag, const char* spelling) noexcept nogil:
+    if begin_item(w):
+        w.out.put(w.arena, spelling)
     else:
-        put_size(arena, SHORT_MAP, MAP16, item.entries.size, out)
-    if item.kind == Kind.STRING:
-        out.put(arena, item.text, number)
-    elif item.kind >= Kind.ARRAY:
-        sort_entries(item)
-        for entry in item.entries:
-            if entry.key != NULL:
-                write_msgpack(arena, entry.key, out)
-            write_msgpack(arena, entry.value, out)
+        extend(w, 1)[0] = tag
+
+
+cdef void put_flag(Writer* w, bint value) noexcept nogil:
+    put_constant(w, FALSE_BYTE + (value != 0), "true" if value else "false")
+
+
+cdef void put_plain(Writer* w, const char* text, uint32_t size) noexcept nogil:
+    cdef uint8_t* place
+    if begin_item(w):
+        place = extend(w, size)
+    elif size < SHORT_LENGTHS:
+        place = extend(w, size + 1) + 1
+        place[-1] = SHORT_STRING | size
+    else:
+        put_tagged(w, STRING8 + doublings(size), size, 1 << doublings(size))
+        place = extend(w, size)
+    memcpy(place, text, size)
+
+
+cdef void put_quoted(Writer* w, const char* text, uint32_t size) noexcept nogil:
+    """The assembler looks for comments even inside quotes, so what starts one is escaped too."""
+    cdef uint32_t i
+    if w.notation == Notation.MSGPACK:
+        put_plain(w, text, size)
+        return
+    put_word(w, '!str "')
+    for i in range(size):
+        if <uint8_t>text[i] < 32 or text[i] in b'"\\;#/\x7f':
+            w.out.format(w.arena, "\\x%02x", text[i])
+        else:
+            w.out.put(w.arena, text + i, 1)
+    w.out.put(w.arena, '"')
+
+
+cdef void put_string(Writer* w, const char* text) noexcept nogil:
+    put_quoted(w, text, strlen(text))
 
 
 cdef bint is_plain(const Item* string) noexcept nogil:
@@ -241,42 +323,36 @@ cdef bint is_plain(const Item* string) noexcept nogil:
     return string.number > 4 and string.text[0] == c"." and string.text[1] >= c"_"
 
 
-cdef void quote(Arena* arena, const Item* string, Text* out) noexcept nogil:
-    """The assembler looks for comments even inside quotes."""
-    cdef uint32_t i
-    out.put(arena, '!str "')
-    for i in range(string.number):
-        if <uint8_t>string.text[i] < 32 or string.text[i] in b'"\\;#/\x7f':
-            out.format(arena, "\\x%02x", string.text[i])
-        else:
-            out.put(arena, string.text + i, 1)
-    out.put(arena, '"')
-
-
-cdef void write_yaml(Arena* arena, Item* item, uint32_t depth, Text* out) noexcept nogil:
-    cdef const char* separator = ""
+cdef void put_item(Writer* w, Item* item) noexcept nogil:
     if item.kind == Kind.NUMBER:
-        out.format(arena, "%llu", <unsigned long long>item.number)
+        put_number(w, item.number)
     elif item.kind == Kind.NEGATIVE:
-        out.format(arena, "%lld", <long long>item.number)
+        put_negative(w, item.number)
     elif item.kind == Kind.NIL:
-        out.put(arena, '!nil ""')
+        put_constant(w, NIL_BYTE, '!nil ""')
     elif item.kind == Kind.FLAG:
-        out.put(arena, "true" if item.number else "false")
+        put_flag(w, item.number)
     elif item.kind == Kind.REAL:
-        out.format(arena, "%.17e", as_double(item.number))
-    elif item.kind == Kind.STRING and is_plain(item):
-        out.put(arena, item.text, item.number)
-    elif item.kind == Kind.STRING:
-        quote(arena, item, out)
+        put_real(w, item.number)
+    elif item.kind != Kind.STRING:
+        put_entries(w, item)
+    elif w.notation == Notation.YAML and is_plain(item):
+        put_plain(w, item.text, item.number)
     else:
-        sort_entries(item)
-        out.put(arena, "{" if item.kind == Kind.MAP else "[")
-        for entry in item.entries:
-            out.format(arena, "%s\n%*s", separator, 2 * depth + 2, "")
-            if entry.key != NULL:
-                write_yaml(arena, entry.key, depth + 1, out)
-                out.put(arena, ": ")
-            write_yaml(arena, entry.value, depth + 1, out)
-            separator = ","
-        out.put(arena, " }" if item.kind == Kind.MAP else " ]")
+        put_quoted(w, item.text, item.number)
+
+
+cdef void put_entries(Writer* w, Item* item) noexcept nogil:
+    sort_entries(item)
+    container = begin_container(w, item.kind == Kind.MAP)
+    for entry in item.entries:
+        if entry.key != NULL:
+            put_item(w, entry.key)
+            w.separator = ": "
+        put_item(w, entry.value)
+    end_container(w, container)
+
+
+cdef void write_document(Arena* arena, Item* root, Notation notation, Text* out) noexcept nogil:
+    cdef Writer writer = new_writer(arena, notation, out)
+    put_item(&writer, root)

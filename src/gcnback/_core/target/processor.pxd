@@ -21,6 +21,7 @@ cdef enum Feature:
     PACKED_WORKITEM_IDS
     ARCHITECTED_WORKGROUP_IDS  # in ttmp9 and ttmp7
     KERNARG_PRELOAD
+    INSTRUCTION_PREFETCH  # The descriptor says how much code to fetch at the launch.
     USER_SGPR_PADDING  # user and workgroup SGPRs must reach 16
     # Encodings
     VOP3_LITERAL
@@ -107,6 +108,9 @@ cdef struct Timing:
 cdef struct Target:
     const char* name
     const char* architecture
+    const char* requested_id  # `find_target` was given these two.
+    const char* requested_features
+    bint dumps_code  # The object holds its own disassembly.
     Family family
     uint64_t features[3]
     uint8_t generation  # the major version, for reports and tools. Passes ask for features.
@@ -127,6 +131,10 @@ cdef struct Target:
     uint32_t address_operands  # the most that an image instruction has
     uint32_t lds_limit
     uint32_t lds_granule
+    uint32_t pixel_lds_granule
+    uint32_t scratch_granule  # A wave's scratch is allocated in units of so many bytes.
+    uint32_t code_end_alignment  # The prefetcher reads on, so code is padded to this, then by that.
+    uint32_t code_end_bytes
     uint32_t wave_scratch_limit  # bytes a wave
     uint32_t scratch_limit  # bytes a work-item
     Timing timing

@@ -84,6 +84,8 @@ cdef void apply_feature(Target* target, Word word, uint32_t* wave_size) noexcept
     elif spells(word, "xnack") or spells(word, "sramecc"):
         if not apply_setting(target, word, enable) and enable:
             refuse(False, "feature '%.*s' does not exist on %s", word, target.name)
+    elif spells(word, "DumpCode") or spells(word, "dumpcode"):
+        target.dumps_code = enable
     elif not spells(word, "real-true16"):  # it picks among encodings that behave alike
         refuse(True, "feature '%.*s' is not supported on %s", word, target.name)
 
@@ -101,6 +103,7 @@ cdef void find_target(Target* target, const char* name, const char* features) no
     cdef Word word = Word(name, strcspn(name, ":"))
     memset(target, 0, sizeof(Target))
     describe(target, find_processor(word))
+    target.requested_id, target.requested_features = name, features or <const char*>""
     apply_id(target, name + word.size)
 
     cdef uint32_t wave_size = target.wave_size

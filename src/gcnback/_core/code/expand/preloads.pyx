@@ -10,8 +10,6 @@ from gcnback._core.target.isa.counters cimport NO_WAIT, wait_immediate
 from gcnback._core.target.isa.inst cimport NO_REG
 from gcnback._core.target.isa.opcode cimport Opcode
 
-include "select_accesses.pxi"
-
 
 cdef int add_preload_header(Routine* routine) noexcept nogil:
     if routine.kernel.entry.preloaded_dwords == 0:
@@ -37,10 +35,6 @@ cdef CodeBlock* prepend_block(Routine* routine) noexcept nogil:
     return routine.blocks.items
 
 
-cdef inline uint32_t load_kind(uint32_t dwords) noexcept nogil:
-    return LOAD_32 if dwords == 8 else LOAD_4 + dwords - 1
-
-
 cdef void load_arguments(Routine* routine, CodeBlock* header) noexcept nogil:
     kernel = routine.kernel
     cdef uint32_t segment = input_register(kernel, routine.target, Input.KERNARG_PTR)
@@ -49,7 +43,7 @@ cdef void load_arguments(Routine* routine, CodeBlock* header) noexcept nogil:
         dwords = 8
         while done + dwords > kernel.entry.preloaded_dwords or (first + done) % min(dwords, 4U):
             dwords //= 2
-        op = ACCESS_ROWS[load_kind(dwords)].scalar
+        op = scalar_load_opcode(4 * dwords)
         load = append_inst(routine.arena, &header.insts, op, first + done, segment, NO_REG)
         load.mods.imm = 4 * done
         done += dwords

@@ -1,5 +1,5 @@
 from gcnback._core.code.expand.state cimport add_inst, add_with_constant
-from gcnback._core.module.symbols cimport ABSOLUTE, SCRATCH_WORD0, SCRATCH_WORD1
+from gcnback._core.module.symbols cimport ABSOLUTE, SymbolRef, packed_symbol, scratch_word_symbol
 from gcnback._core.target.abi.kernel cimport Abi, ShaderStage
 from gcnback._core.target.abi.shader cimport (
     MERGED_USER_DATA, NO_TABLE_HIGH, argument_shift, is_merged, wave_offset_sgpr,
@@ -48,9 +48,9 @@ cdef void load_from_global_table(Lowering* lowering, uint32_t first) noexcept no
         )
 
 
-cdef void move_symbol(Lowering* lowering, uint32_t to, uint32_t symbol) noexcept nogil:
+cdef void move_symbol(Lowering* lowering, uint32_t to, SymbolRef symbol) noexcept nogil:
     inst = add_inst(lowering, Opcode.S_MOV_B32, to, LITERAL, NO_REG)
-    inst.mods.imm, inst.mods.addressing = symbol, ABSOLUTE
+    inst.mods.imm, inst.mods.addressing = packed_symbol(symbol), ABSOLUTE
 
 
 cdef void build_from_base(Lowering* lowering, uint32_t first) noexcept nogil:
@@ -60,8 +60,8 @@ cdef void build_from_base(Lowering* lowering, uint32_t first) noexcept nogil:
     if has(target, Feature.BUFFER_BOUNDS_MODES):
         format |= RDNA_FORMAT
     if shader.abi == Abi.BARE:
-        move_symbol(lowering, first, SCRATCH_WORD0)
-        move_symbol(lowering, first + 1, SCRATCH_WORD1)
+        move_symbol(lowering, first, scratch_word_symbol(0))
+        move_symbol(lowering, first + 1, scratch_word_symbol(1))
     else:
         op = Opcode.S_MOV_B64 if shader.shader.stage == ShaderStage.COMPUTE else Opcode.S_LOAD_B64
         add_inst(lowering, op, first, argument(lowering, 0), NO_REG)

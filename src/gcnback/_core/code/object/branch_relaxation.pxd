@@ -2,15 +2,21 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.code.function cimport Routine
+from gcnback._core.module.symbols cimport SymbolRef
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.target.isa.inst cimport Inst
 from gcnback._core.target.processor cimport Target
 
-# A literal that is to hold half of the distance to a symbol. Places are indices of words.
+cdef enum:
+    KERNEL_ALIGNMENT = 256
+    PRELOAD_HEADER_DWORDS = 64  # See code/expand/preloads.pxd.
+
+# A literal that is to hold half of an address, or half of the distance to one.
 cdef struct Reference:
     uint32_t word
-    uint32_t origin  # what s_getpc_b64 gave
-    uint32_t symbol
-    bint is_high
+    uint32_t type  # It is one of R_AMDGPU_*.
+    SymbolRef symbol
+    uint32_t addend
 
 cdef struct MachineCode:
     Vec[uint32_t] words
@@ -23,11 +29,14 @@ cdef struct Padding:
     uint32_t dwords
 
 # Appends the routine's words. If a branch cannot reach, the routine gains blocks that relay it.
-# The literal of each reference becomes its distance from the origin: the addend of a relocation.
+# The literal of each reference becomes its addend: its distance from what s_getpc_b64 gave.
 cdef extern void assemble(Routine* routine, MachineCode* code) noexcept nogil
+# The size of the instruction there, with its partner if it has one.
+cdef extern uint32_t dwords_at(const Target* target, Inst** place) noexcept nogil
 cdef extern Padding end_padding(const Target* target) noexcept nogil
 cdef extern uint32_t nop_word(const Target* target) noexcept nogil
 
 
 cdef inline uint32_t code_alignment(const Routine* routine) noexcept nogil:
-    return 4 if routine.kernel.is_function else 256
+    cdef uint32_t least = 4 if routine.kernel.is_function else KERNEL_ALIGNMENT
+    return max(least, routine.kernel.attributes.code_alignment)

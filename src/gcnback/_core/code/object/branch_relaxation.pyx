@@ -1,31 +1,39 @@
-"""Lays out the blocks of a routine and encodes them.
+"""Branch relaxation, and the encoding of a routine's blocks.
 
-A branch reaches 32,767 dwords. Code with longer ones is cut into stretches, each followed by an
-island of s_branch instructions, and a far branch hops from island to island. Unlike s_setpc, that
-needs no registers and leaves SCC alone, so it is safe after every other pass.
+A branch reaches 32,767 dwords. The usual cure is to widen a far branch into an indirect jump, but
+s_setpc needs two SGPRs and its address arithmetic changes SCC, and both are long since allocated.
+So this uses branch islands, as linkers for ARM and PowerPC do: code with a far branch is cut into
+spans, each followed by an island of s_branch instructions, and the branch hops from island to
+island. That needs no register, so it is safe after every other pass.
+
+    span 0:  s_cbranch_scc1 relay       span 1: ...               span 2: ...
+                                        relay:  s_branch goal     goal:   ...
+
+Most routines have no far branch, so encoding is tried first and islands are added only if it fails.
 """
 from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memset
 
 from gcnback._core.code.function cimport CodeBlock
+from gcnback._core.code.object.elf cimport R_AMDGPU_ABS32_LO, R_AMDGPU_REL32_HI, R_AMDGPU_REL32_LO
 from gcnback._core.code.operand_view cimport (
     NO_BLOCK, Tables, add_bare, bare_inst, branch_target, prepend, tables_for, with_partner,
 )
-from gcnback._core.module.symbols cimport ABSOLUTE, HIGH_DISTANCE
+from gcnback._core.module.symbols cimport ABSOLUTE, HIGH_DISTANCE, unpacked_symbol
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport ensure, unsupported
 from gcnback._core.target.isa.encode cimport MAX_DWORDS, encode
-from gcnback._core.target.isa.inst cimport NULL_REG, Form, Inst
-from gcnback._core.target.isa.opcode cimport Format, Opcode
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.isa.inst cimport NULL_REG, Form
+from gcnback._core.target.isa.opcode cimport Format, Opcode, has_opcode
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
-    STRETCH_DWORDS = 10000  # two stretches and their islands are within one branch's reach
+    SPAN_DWORDS = 10000  # two spans and their islands are within one branch's reach
 
 # A block of the new layout. Until the end, branches name pieces by their index.
 cdef struct Piece:
     CodeBlock block
-    uint32_t stretch
+    uint32_t span
     uint32_t next  # in the layout, or NO_BLOCK
     uint32_t relay  # the latest island piece that leads here
     uint32_t position
@@ -34,7 +42,7 @@ cdef struct Islands:
     Arena* arena
     Tables tables
     Vec[Piece] pieces
-    Vec[uint32_t] shores  # for each stretch, the piece that its island follows
+    Vec[uint32_t] shores  # for each span, the piece that its island follows
     uint32_t last
 
 
@@ -52,13 +60,8 @@ cdef uint32_t nop_word(const Target* target) noexcept nogil:
 
 
 cdef Padding end_padding(const Target* target) noexcept nogil:
-    if target.family >= Family.GFX11:
-        return Padding(word_of(target, Opcode.S_CODE_END), 128, 96)
-    if target.family >= Family.GFX10_1:
-        return Padding(word_of(target, Opcode.S_CODE_END), 64, 48)
-    if target.family == Family.GFX9:
-        return Padding(nop_word(target), 4, 0)
-    return Padding(nop_word(target), 64, 256)
+    op = Opcode.S_CODE_END if has_opcode(target, Opcode.S_CODE_END) else Opcode.S_NOP
+    return Padding(word_of(target, op), target.code_end_alignment, target.code_end_bytes // 4)
 
 
 cdef uint32_t dwords_at(const Target* target, Inst** place) noexcept nogil:
@@ -67,20 +70,20 @@ cdef uint32_t dwords_at(const Target* target, Inst** place) noexcept nogil:
     return encode(target, with_partner(place, pair), words)
 
 
-cdef inline uint32_t add_piece(Islands* s, uint32_t stretch) noexcept nogil:
+cdef inline uint32_t add_piece(Islands* s, uint32_t span) noexcept nogil:
     s.pieces.resize(s.arena, s.pieces.size + 1)
-    s.pieces.back().stretch = stretch
+    s.pieces.back().span = span
     s.pieces.back().next = s.pieces.back().relay = NO_BLOCK
     return s.pieces.size - 1
 
 
 cdef inline void place(Islands* s, uint32_t piece) noexcept nogil:
     s.pieces[s.last].next = piece
-    s.pieces[piece].stretch = s.shores.size
+    s.pieces[piece].span = s.shores.size
     s.last = piece
 
 
-cdef void end_stretch(Islands* s) noexcept nogil:
+cdef void end_span(Islands* s) noexcept nogil:
     """Jumps over the place of an island, to a new piece."""
     cdef uint32_t shore = add_piece(s, 0), resumed = add_piece(s, 0)
     if has(s.tables.target, Feature.RDNA1_HAZARDS):  # see LdsBranchVmemWAR in scalar_hazards.pyx
@@ -91,7 +94,7 @@ cdef void end_stretch(Islands* s) noexcept nogil:
     place(s, resumed)
 
 
-cdef void cut_stretches(Islands* s, Routine* routine) noexcept nogil:
+cdef void cut_spans(Islands* s, Routine* routine) noexcept nogil:
     cdef uint32_t dwords = 0, bound = 0, b, i
     while s.pieces.size < routine.blocks.size:
         add_piece(s, 0)
@@ -102,8 +105,8 @@ cdef void cut_stretches(Islands* s, Routine* routine) noexcept nogil:
             inst = routine.blocks[b].insts[i]
             if bound:  # a member of a clause
                 bound -= 1
-            elif dwords >= STRETCH_DWORDS and inst.form != Form.DUAL_Y:
-                end_stretch(s)
+            elif dwords >= SPAN_DWORDS and inst.form != Form.DUAL_Y:
+                end_span(s)
                 dwords = 0
             if inst.op == Opcode.S_CLAUSE:
                 bound = (inst.mods.imm & 63) + 1
@@ -111,9 +114,9 @@ cdef void cut_stretches(Islands* s, Routine* routine) noexcept nogil:
             s.pieces[s.last].block.insts.push(s.arena, inst)
 
 
-cdef uint32_t relay_in(Islands* s, uint32_t stretch, uint32_t goal, uint32_t hop) noexcept nogil:
-    """A new piece on a stretch's island, which branches to `hop` on the way to `goal`."""
-    cdef uint32_t relay = add_piece(s, stretch), shore = s.shores[stretch]
+cdef uint32_t relay_in(Islands* s, uint32_t span, uint32_t goal, uint32_t hop) noexcept nogil:
+    """A new piece on a span's island, which branches to `hop` on the way to `goal`."""
+    cdef uint32_t relay = add_piece(s, span), shore = s.shores[span]
     add_bare(s.arena, &s.pieces[relay].block.insts, Opcode.S_BRANCH, hop)
     s.pieces[relay].next = s.pieces[shore].next
     s.pieces[shore].next = s.pieces[goal].relay = relay
@@ -123,12 +126,12 @@ cdef uint32_t relay_in(Islands* s, uint32_t stretch, uint32_t goal, uint32_t hop
 cdef void route(Islands* s, uint32_t piece, int32_t direction) noexcept nogil:
     """Makes a far branch hop. Nearer branches must come first: farther ones extend their chain."""
     cdef uint32_t goal = branch_target(&s.tables, &s.pieces[piece].block)
-    cdef int32_t start = s.pieces[piece].stretch
-    if goal == NO_BLOCK or (<int32_t>s.pieces[goal].stretch - start) * direction <= 1:
+    cdef int32_t start = s.pieces[piece].span
+    if goal == NO_BLOCK or (<int32_t>s.pieces[goal].span - start) * direction <= 1:
         return
     cdef uint32_t hop = goal if s.pieces[goal].relay == NO_BLOCK else s.pieces[goal].relay
-    while <int32_t>s.pieces[hop].stretch != start + direction:
-        hop = relay_in(s, s.pieces[hop].stretch - direction, goal, hop)
+    while <int32_t>s.pieces[hop].span != start + direction:
+        hop = relay_in(s, s.pieces[hop].span - direction, goal, hop)
     s.pieces[piece].block.insts.back().mods.imm = hop
 
 
@@ -137,7 +140,7 @@ cdef void add_islands(Routine* routine) noexcept nogil:
     cdef Vec[uint32_t]* order = routine.arena.make[Vec[uint32_t]]()
     cdef uint32_t piece = 0, i
     s.arena, s.tables = routine.arena, tables_for(routine.target)
-    cut_stretches(s, routine)
+    cut_spans(s, routine)
     while piece != NO_BLOCK:
         order.push(s.arena, piece)
         piece = s.pieces[piece].next
@@ -163,10 +166,13 @@ cdef void note_reference(
     Arena* arena, MachineCode* code, Inst* inst, uint32_t origin
 ) noexcept nogil:
     cdef uint32_t word = code.words.size - 1
-    cdef bint is_high = inst.mods.addressing == HIGH_DISTANCE
-    inst.literal = 0 if inst.mods.addressing == ABSOLUTE else 4 * (word - origin)
+    cdef uint32_t type = R_AMDGPU_ABS32_LO
+    inst.literal = 0
+    if inst.mods.addressing != ABSOLUTE:
+        type = R_AMDGPU_REL32_HI if inst.mods.addressing == HIGH_DISTANCE else R_AMDGPU_REL32_LO
+        inst.literal = 4 * (word - origin)
     code.words[word] = inst.literal
-    code.references.push(arena, Reference(word, origin, inst.mods.imm, is_high))
+    code.references.push(arena, Reference(word, type, unpacked_symbol(inst.mods.imm), inst.literal))
 
 
 cdef int encode_blocks(Routine* routine, MachineCode* code) noexcept nogil:
@@ -180,8 +186,9 @@ cdef int encode_blocks(Routine* routine, MachineCode* code) noexcept nogil:
     cdef Inst pair[2]
     for b in range(routine.blocks.size):
         block = &routine.blocks[b]
-        while b == 1 and routine.kernel.entry.preloaded_dwords and words.size % 64:
-            words.push(routine.arena, nop_word(routine.target))  # see code/expand/preloads.pxd
+        if b == 1 and routine.kernel.entry.preloaded_dwords:
+            while words.size % PRELOAD_HEADER_DWORDS:
+                words.push(routine.arena, nop_word(routine.target))
         starts[b] = words.size
         for i in range(block.insts.size):
             inst = block.insts[i]

@@ -2,10 +2,12 @@
 from cython cimport unlikely
 from libc.string cimport memset
 
+from gcnback._core.module.module cimport code_object_version
+from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport align_up, bit_length
 from gcnback._core.target.abi.calling_convention cimport needs_descriptor
-from gcnback._core.target.abi.kernel cimport Input, total_sgprs, total_vgprs, user_sgprs
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.abi.kernel cimport Input, Kernel, total_sgprs, total_vgprs, user_sgprs
+from gcnback._core.target.processor cimport Feature, Target, has
 
 # The descriptor's words.
 cdef enum:
@@ -20,6 +22,9 @@ cdef enum:
 cdef enum:
     KEEP_DENORMALS = 3
     PREFETCH_LINE = 128
+    MOST_PREFETCHED_LINES = 63
+    HIDDEN_ARGUMENT_BYTES = 256
+    VERSION_4_HIDDEN_BYTES = 56
 
 cdef struct Sink:
     uint32_t* words
@@ -41,10 +46,13 @@ cdef inline void field(
     derived(s, name, value, word, shift, value)
 
 
-cdef uint32_t kernarg_bytes(const Kernel* kernel) noexcept nogil:
-    if kernel.entry.has_hidden_arguments:
-        return align_up(kernel.entry.argument_bytes, 8) + HIDDEN_ARGUMENT_BYTES
-    return align_up(kernel.entry.argument_bytes, 4)
+cdef uint32_t kernarg_bytes(const Routine* routine) noexcept nogil:
+    kernel = routine.kernel
+    if not kernel.entry.has_hidden_arguments:
+        return align_up(kernel.entry.argument_bytes, 4)
+    cdef bint is_old = code_object_version(routine.module) == 4
+    cdef uint32_t hidden = VERSION_4_HIDDEN_BYTES if is_old else HIDDEN_ARGUMENT_BYTES
+    return align_up(kernel.entry.argument_bytes, 8) + max(hidden, kernel.attributes.hidden_bytes)
 
 
 cdef inline bint reads(const Kernel* kernel, Input input) noexcept nogil:
@@ -68,7 +76,6 @@ cdef void describe_inputs(Sink* s, const Kernel* kernel, const Target* target) n
 
 
 cdef void describe_scratch(Sink* s, const Kernel* kernel, const Target* target) noexcept nogil:
-    field(s, "uses_dynamic_stack", kernel.usage.has_dynamic_stack != 0, PROPERTIES, 11)
     cdef bint is_used = kernel.usage.scratch_bytes != 0 or kernel.usage.has_dynamic_stack != 0
     if has(target, Feature.ARCHITECTED_SCRATCH):
         field(s, "enable_private_segment", is_used, RSRC2, 0)
@@ -94,13 +101,14 @@ cdef void describe_registers(Sink* s, const Kernel* kernel, const Target* target
         derived(s, "accum_offset", align_up(vgprs, 4), RSRC3, 0, (vgprs - 1) // 4)
 
 
-cdef void describe(
-    Sink* s, const Kernel* kernel, const Target* target, uint32_t code_bytes
-) noexcept nogil:
+cdef void describe(Sink* s, Routine* routine, uint32_t code_bytes) noexcept nogil:
+    kernel, target = routine.kernel, routine.target
     memset(s.words, 0, DESCRIPTOR_BYTES)
     field(s, "group_segment_fixed_size", kernel.usage.lds_bytes, LDS_SIZE, 0)
     field(s, "private_segment_fixed_size", kernel.usage.scratch_bytes, SCRATCH_SIZE, 0)
-    field(s, "kernarg_size", kernarg_bytes(kernel), KERNARG_SIZE, 0)
+    field(s, "kernarg_size", kernarg_bytes(routine), KERNARG_SIZE, 0)
+    if code_object_version(routine.module) >= 5:
+        field(s, "uses_dynamic_stack", kernel.usage.has_dynamic_stack != 0, PROPERTIES, 11)
     describe_inputs(s, kernel, target)
     describe_registers(s, kernel, target)
     field(
@@ -109,27 +117,24 @@ cdef void describe(
     wide_mode = 0 if kernel.attributes.flushes_f16_f64 else KEEP_DENORMALS
     field(s, "float_denorm_mode_16_64", wide_mode, RSRC1, 18)
     if has(target, Feature.IEEE_MODE_BIT):
-        field(s, "dx10_clamp", 1, RSRC1, 21)
-        field(s, "ieee_mode", 1, RSRC1, 23)
+        field(s, "dx10_clamp", not kernel.attributes.clamps_to_nan, RSRC1, 21)
+        field(s, "ieee_mode", not kernel.attributes.ignores_ieee, RSRC1, 23)
     if has(target, Feature.WORKGROUP_PROCESSORS):
         field(s, "wavefront_size32", target.wave_size == 32, PROPERTIES, 10)
         field(s, "workgroup_processor_mode", not has(target, Feature.CU_MODE), RSRC1, 29)
         field(s, "memory_ordered", 1, RSRC1, 30)
         field(s, "forward_progress", 1, RSRC1, 31)
-    if target.family >= Family.GFX11:
-        field(s, "inst_pref_size", min((code_bytes - 1) // PREFETCH_LINE + 1, 63U), RSRC3, 4)
+    if has(target, Feature.INSTRUCTION_PREFETCH):
+        lines = min((code_bytes - 1) // PREFETCH_LINE + 1, <uint32_t>MOST_PREFETCHED_LINES)
+        field(s, "inst_pref_size", lines, RSRC3, 4)
 
 
-cdef void fill_descriptor(
-    const Kernel* kernel, const Target* target, uint32_t code_bytes, uint32_t* words
-) noexcept nogil:
+cdef void fill_descriptor(Routine* routine, uint32_t code_bytes, uint32_t* words) noexcept nogil:
     cdef Sink sink = Sink(words, NULL, NULL)
-    describe(&sink, kernel, target, code_bytes)
+    describe(&sink, routine, code_bytes)
 
 
-cdef void print_descriptor(
-    Arena* arena, const Kernel* kernel, const Target* target, uint32_t code_bytes, Text* out
-) noexcept nogil:
+cdef void print_descriptor(Routine* routine, uint32_t code_bytes, Text* out) noexcept nogil:
     cdef uint32_t words[DESCRIPTOR_WORDS]
-    cdef Sink sink = Sink(&words[0], arena, out)
-    describe(&sink, kernel, target, code_bytes)
+    cdef Sink sink = Sink(&words[0], routine.arena, out)
+    describe(&sink, routine, code_bytes)

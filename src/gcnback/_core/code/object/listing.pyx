@@ -1,148 +1,111 @@
-"""Machine code and variables as assembly text."""
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
-from libc.string cimport strchr, strlen, strspn
+"""Prints the object that contents.pyx builds, so that the two cannot disagree."""
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport strchr, strcmp
 
-from gcnback._core.code.function cimport is_exported
-from gcnback._core.code.object.branch_relaxation cimport (
-    MachineCode, Padding, assemble, code_alignment, end_padding,
-)
-from gcnback._core.code.object.data_layout cimport (
-    Area, Storage, plan_storage, symbol_name, symbol_of,
-)
+from gcnback._core.code.object.branch_relaxation cimport Padding, code_alignment, end_padding
+from gcnback._core.code.object.contents cimport build_object
+from gcnback._core.code.object.data_layout cimport symbol_name
 from gcnback._core.code.object.descriptor cimport DESCRIPTOR_BYTES, print_descriptor
-from gcnback._core.code.object.hsa_metadata cimport Notation, target_id, write_metadata
+from gcnback._core.code.object.disassembly cimport assembler_name, print_blocks
+from gcnback._core.code.object.driver_sections cimport isa_name
+from gcnback._core.code.object.elf cimport (
+    SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE, SHT_NOBITS, STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_OBJECT,
+    STV_DEFAULT, STV_HIDDEN,
+)
+from gcnback._core.code.object.hsa_metadata cimport target_id, write_metadata
+from gcnback._core.code.object.object_file cimport ObjectFile, ObjectSymbol, Section, symbol_at
 from gcnback._core.code.object.pal cimport pal_document, pal_pairs
-from gcnback._core.code.object.relocatable cimport isa_name
 from gcnback._core.code.object.shader_registers cimport MOST_CONFIG_WORDS, fill_config
-from gcnback._core.code.operand_view cimport (
-    NO_BLOCK, Tables, branch_target, tables_for, with_partner,
-)
-from gcnback._core.module.module cimport Global
-from gcnback._core.module.symbols cimport (
-    ABSOLUTE, HIGH_DISTANCE, is_function_symbol, is_visible, symbol_index,
-)
+from gcnback._core.module.module cimport Global, code_object_version
+from gcnback._core.module.symbols cimport function_symbol, global_symbol, slot_symbol
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport align_up, trailing_zeros
-from gcnback._core.support.msgpack cimport write_yaml
-from gcnback._core.target.abi.kernel cimport Abi, Space
-from gcnback._core.target.asm.printer cimport print_statement
-from gcnback._core.target.isa.inst cimport Form, Inst
-from gcnback._core.target.isa.opcode cimport Format, Trait
+from gcnback._core.support.msgpack cimport Notation, write_document
+from gcnback._core.target.abi.kernel cimport Abi
 
 cdef enum:
     BYTES_A_LINE = 16
-
-
-cdef const char* symbol(Arena* arena, const char* name) noexcept nogil:
-    """The name, in quotes unless it is a plain identifier."""
-    cdef const char* plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
-    if name[0] > c"9" and strspn(name, plain) == strlen(name):
-        return name
-    cdef Text* quoted = arena.make[Text]()
-    quoted.put(arena, '"')
-    while name[0]:
-        if name[0] in b'"\\':
-            quoted.put(arena, "\\")
-        quoted.put(arena, name, 1)
-        name += 1
-    quoted.put(arena, b'"\0', 2)
-    return quoted.items
-
-
-cdef bint has_slot(Module* module, uint32_t symbol) noexcept nogil:
-    if module.abi != Abi.HSA or is_function_symbol(symbol):
-        return False
-    return module.globals[symbol_index(symbol)].is_external
-
-
-cdef const char* label_of(
-    Routine* routine, const Tables* tables, const Inst* inst, const char* prefix
-) noexcept nogil:
-    """What a branch goes to or a literal refers to; else NULL."""
-    cdef uint32_t index = symbol_index(inst.mods.imm)
-    cdef const char* name
-    if tables.infos[inst.op].traits & Trait.IS_BRANCH:
-        return routine.arena.format("%s%u", prefix, inst.mods.imm)
-    if tables.encodings[inst.op].format > Format.SOP2 or not inst.mods.addressing:
-        return NULL
-    if has_slot(routine.module, inst.mods.imm):
-        name = routine.arena.format(".Lslot%u", index)
-    else:
-        name = symbol(routine.arena, symbol_name(routine.module, inst.mods.imm))
-    if inst.mods.addressing == ABSOLUTE:
-        return routine.arena.format("%s@abs32@lo", name)
-    if inst.mods.addressing == HIGH_DISTANCE:
-        return routine.arena.format("%s@rel32@hi+%u", name, inst.literal)
-    return routine.arena.format("%s@rel32@lo+%u", name, inst.literal)
-
-
-cdef void print_blocks(Routine* routine, const char* prefix, Text* out) noexcept nogil:
-    cdef Arena* arena = routine.arena
-    cdef Tables tables = tables_for(routine.target)
-    cdef uint8_t* is_target = arena.make[uint8_t](routine.blocks.size)
-    cdef Inst pair[2]
-    cdef uint32_t b, i, goal
-    for b in range(routine.blocks.size):
-        goal = branch_target(&tables, &routine.blocks[b])
-        if goal != NO_BLOCK:
-            is_target[goal] = True
-    for b in range(routine.blocks.size):
-        block = &routine.blocks[b]
-        if b == 1 and routine.kernel.entry.preloaded_dwords:
-            out.put(arena, "\t.p2align 8\n")
-        if is_target[b]:
-            out.format(arena, "%s%u:\n", prefix, b)
-        for i in range(block.insts.size):
-            if block.insts[i].form != Form.DUAL_Y:
-                inst = with_partner(&block.insts[i], pair)
-                label = label_of(routine, &tables, inst, prefix)
-                out.put(arena, "\t")
-                print_statement(arena, routine.target, inst, label, out)
-                out.put(arena, "\n")
 
 
 cdef void print_routine(Routine* routine, Text* out) noexcept nogil:
     print_blocks(routine, ".LBB", out)
 
 
-cdef void define(
-    Module* module, const char* name, const char* kind, bint is_global, Text* out
-) noexcept nogil:
-    cdef Arena* arena = module.arena
-    if is_global and module.abi == Abi.HSA:
-        out.format(arena, "\t.protected %s\n", name)
-    if is_global:
-        out.format(arena, "\t.globl %s\n", name)
-    out.format(arena, "\t.type %s,@%s\n%s:\n", name, kind, name)
+cdef void enter_section(Arena* arena, const Section* section, Text* out) noexcept nogil:
+    name, flags = section.name, section.header.flags
+    if strcmp(name, ".text") == 0 or strcmp(name, ".data") == 0 or strcmp(name, ".bss") == 0:
+        out.format(arena, "\n\t%s\n", name)
+        return
+    out.format(
+        arena, '\n\t.section %s,"%s%s%s",@%s\n',
+        name if strcmp(name, ".rodata") == 0 else assembler_name(arena, name),
+        b"a" if flags & SHF_ALLOC else b"", b"w" if flags & SHF_WRITE else b"",
+        b"x" if flags & SHF_EXECINSTR else b"",
+        b"nobits" if section.header.type == SHT_NOBITS else b"progbits",
+    )
 
 
-cdef void print_code(Routine* routine, uint32_t number, Text* out) noexcept nogil:
-    cdef Arena* arena = routine.arena
-    cdef const char* name = symbol(arena, routine.kernel.name)
+cdef const char* declare(Arena* arena, const ObjectSymbol* symbol, Text* out) noexcept nogil:
+    """Returns its name as it is written."""
+    name = assembler_name(arena, symbol.name)
+    if symbol.visibility != STV_DEFAULT:
+        is_hidden = <bint>(symbol.visibility == STV_HIDDEN)
+        out.format(arena, "\t.%s %s\n", b"hidden" if is_hidden else b"protected", name)
+    if symbol.binding != STB_LOCAL:
+        is_weak = <bint>(symbol.binding != STB_GLOBAL)
+        out.format(arena, "\t.%s %s\n", b"weak" if is_weak else b"globl", name)
+    return name
+
+
+cdef const char* define(Arena* arena, const ObjectSymbol* symbol, Text* out) noexcept nogil:
+    name = declare(arena, symbol, out)
+    is_code = <bint>(symbol.type == STT_FUNC)
+    out.format(arena, "\t.type %s,@%s\n%s:\n", name, b"function" if is_code else b"object", name)
+    return name
+
+
+# Code
+
+cdef void print_code(ObjectFile* file, uint32_t number, Text* out) noexcept nogil:
+    arena, routine = file.arena, file.routines.items[number]
+    symbol = symbol_at(file, function_symbol(routine.kernel.index))[0]
+    enter_section(arena, symbol.section, out)
+    out.format(arena, "\t.p2align %u\n", trailing_zeros(code_alignment(routine)))
+    name = define(arena, symbol, out)
     # .amdhsa_kernel does not undo escapes, so such a name needs a local stand-in there.
-    cdef bint is_escaped = strchr(name, c"\\") != NULL
-    cdef const char* entry = arena.format(".Lkernel%u", number) if is_escaped else name
-    cdef MachineCode* code = arena.make[MachineCode]()
-    assemble(routine, code)
-    out.format(arena, "\n\t.text\n\t.p2align %u\n", trailing_zeros(code_alignment(routine)))
-    define(routine.module, name, "function", is_exported(routine), out)
-    if is_escaped:
-        out.format(arena, "%s:\n", entry)
+    cdef const char* stand_in = NULL
+    if strchr(name, c"\\") != NULL:
+        stand_in = arena.format(".Lkernel%u", number)
+        out.format(arena, "%s:\n", stand_in)
     print_blocks(routine, arena.format(".LBB%u_", number), out)
     out.format(arena, "\t.size %s, .-%s\n\n", name, name)
-    if routine.kernel.is_function or routine.module.abi != Abi.HSA:
+    if routine.kernel.is_function or file.module.abi != Abi.HSA:
         return
 
+    cdef ObjectSymbol descriptor = symbol[0]
     out.put(arena, '\t.section .rodata,"a",@progbits\n')
     out.format(arena, "\t.p2align %u\n", trailing_zeros(DESCRIPTOR_BYTES))
-    if is_escaped:
-        descriptor = symbol(arena, arena.format("%s.kd", routine.kernel.name))
-        define(routine.module, descriptor, "object", True, out)
-        out.format(arena, "\t.size %s, %u\n", descriptor, <uint32_t>DESCRIPTOR_BYTES)
-    out.format(arena, "\t.amdhsa_kernel %s\n", entry)
-    print_descriptor(arena, routine.kernel, routine.target, 4 * code.words.size, out)
+    if stand_in != NULL:
+        descriptor.name, descriptor.type = arena.format("%s.kd", symbol.name), STT_OBJECT
+        name = define(arena, &descriptor, out)
+        out.format(arena, "\t.size %s, %u\n", name, <uint32_t>DESCRIPTOR_BYTES)
+    out.format(arena, "\t.amdhsa_kernel %s\n", name if stand_in == NULL else stand_in)
+    print_descriptor(routine, symbol.size, out)
     out.put(arena, "\t.end_amdhsa_kernel\n")
 
+
+cdef void print_end_padding(ObjectFile* file, Text* out) noexcept nogil:
+    cdef Padding padding = end_padding(file.module.target)
+    for section in file.sections:
+        if section.header.flags & SHF_EXECINSTR:
+            enter_section(file.arena, section, out)
+            out.format(
+                file.arena, "\t.p2alignl %u, 0x%x\n\t.fill %u, 4, 0x%x\n",
+                trailing_zeros(padding.alignment), padding.word, padding.dwords, padding.word,
+            )
+
+
+# Variables
 
 cdef void print_bytes(
     Arena* arena, const Global* variable, uint64_t first, uint64_t end, Text* out
@@ -155,33 +118,60 @@ cdef void print_bytes(
         )
 
 
-cdef void print_variable(Module* module, uint32_t index, Area area, Text* out) noexcept nogil:
+cdef void print_variable(
+    Module* module, Global* variable, const ObjectSymbol* symbol, Text* out
+) noexcept nogil:
     cdef Arena* arena = module.arena
-    cdef Global* variable = &module.globals[index]
-    cdef const char* name = symbol(arena, variable.symbol.name)
     cdef uint64_t done = 0
-    if variable.is_external:
-        out.format(arena, "\n\t.data\n\t.p2align 3\n.Lslot%u:\n\t.quad %s\n", index, name)
-        return
-    if area == Area.CONSTANTS:
-        out.put(arena, '\n\t.section .rodata,"a",@progbits\n')
-    else:
-        out.put(arena, "\n\t.data\n" if area == Area.WRITABLE else "\n\t.bss\n")
+    enter_section(arena, symbol.section, out)
     out.format(arena, "\t.p2align %u\n", trailing_zeros(max(variable.alignment, 4U)))
-    define(module, name, "object", is_visible(&variable.symbol), out)
+    name = define(arena, symbol, out)
     out.format(arena, "\t.size %s, %llu", name, <unsigned long long>variable.size)
     for each in variable.relocations:
         print_bytes(arena, variable, done, each.offset, out)
-        goal = symbol(arena, symbol_name(module, symbol_of(&each)))
+        goal = assembler_name(arena, symbol_name(module, each.symbol))
         out.format(arena, "\n\t.quad %s%+lld", goal, <long long>each.addend)
         done = each.offset + 8
-    if area != Area.ZEROS:
+    if symbol.section.header.type != SHT_NOBITS:
         print_bytes(arena, variable, done, variable.size, out)
         done = variable.size
     if done < align_up(variable.size, 4):
         out.format(arena, "\n\t.zero %llu", <unsigned long long>(align_up(variable.size, 4) - done))
     out.put(arena, "\n")
 
+
+cdef void print_import(ObjectFile* file, uint32_t index, Text* out) noexcept nogil:
+    symbol, slot = symbol_at(file, global_symbol(index))[0], symbol_at(file, slot_symbol(index))[0]
+    out.put(file.arena, "\n")
+    name = declare(file.arena, symbol, out)
+    if symbol.is_in_lds:
+        out.format(
+            file.arena, "\t.amdgpu_lds %s, %u, %u\n", name, <uint32_t>symbol.size,
+            <uint32_t>symbol.offset,
+        )
+    if slot != NULL:
+        out.format(file.arena, "\t.data\n\t.p2align 3\n%s:\n\t.quad %s\n", slot.name, name)
+
+
+cdef void print_variables(ObjectFile* file, Text* out) noexcept nogil:
+    cdef uint32_t i
+    for i in range(file.module.globals.size):
+        symbol = symbol_at(file, global_symbol(i))[0]
+        if symbol != NULL and symbol.section != NULL:
+            print_variable(file.module, &file.module.globals[i], symbol, out)
+        elif symbol != NULL:
+            print_import(file, i, out)
+
+
+cdef void print_aliases(ObjectFile* file, Text* out) noexcept nogil:
+    for symbol in file.symbols:
+        if symbol.aliasee != NULL:
+            name = declare(file.arena, symbol, out)
+            aliasee = assembler_name(file.arena, symbol.aliasee.name)
+            out.format(file.arena, "\t.set %s, %s\n", name, aliasee)
+
+
+# Metadata
 
 cdef void print_config(Module* module, Vec[Routine*]* routines, Text* out) noexcept nogil:
     cdef uint32_t words[MOST_CONFIG_WORDS]
@@ -196,13 +186,6 @@ cdef void print_for_driver(Module* module, Vec[Routine*]* routines, Text* out) n
     cdef Arena* arena = module.arena
     cdef Vec[uint32_t]* pairs = arena.make[Vec[uint32_t]]()
     cdef uint32_t i
-    for variable in module.globals:
-        if variable.space == Space.LDS and variable.is_external:
-            name = symbol(arena, variable.symbol.name)
-            out.format(
-                arena, "\n\t.globl %s\n\t.amdgpu_lds %s, %u, %u\n",
-                name, name, <uint32_t>variable.size, variable.alignment,
-            )
     out.format(arena, '\n\t.amd_amdgpu_isa "%s"\n', isa_name(module))
     if module.abi != Abi.PAL:
         print_config(module, routines, out)
@@ -212,34 +195,27 @@ cdef void print_for_driver(Module* module, Vec[Routine*]* routines, Text* out) n
             out.format(arena, ",0x%x" if i else "\t.amd_amdgpu_pal_metadata 0x%x", pairs.items[i])
         out.put(arena, "\n")
     else:
-        out.put(arena, "\t.amdgpu_pal_metadata\n---\n")
-        write_yaml(arena, pal_document(module, routines), 0, out)
+        out.put(arena, "\t.amdgpu_pal_metadata\n---")
+        write_document(arena, pal_document(module, routines), Notation.YAML, out)
         out.put(arena, "\n...\n\t.end_amdgpu_pal_metadata\n")
 
 
 cdef void write_listing(Module* module, Vec[Routine*]* routines, Text* out) noexcept nogil:
     cdef Arena* arena = module.arena
-    target = module.target
-    cdef Storage storage
-    cdef Padding padding = end_padding(target)
     cdef uint32_t i
+    file = build_object(module, routines)
     if module.abi == Abi.HSA:
-        out.format(arena, '\t.amdgcn_target "%s"\n', target_id(arena, target))
-        out.put(arena, "\t.amdhsa_code_object_version 5\n")
+        out.format(arena, '\t.amdgcn_target "%s"\n', target_id(arena, module.target))
+        out.format(arena, "\t.amdhsa_code_object_version %u\n", code_object_version(module))
     for i in range(routines.size):
-        print_code(routines.items[i], i, out)
+        print_code(file, i, out)
     if module.abi == Abi.HSA or module.abi == Abi.PAL:
-        out.format(
-            arena, "\n\t.text\n\t.p2alignl %u, 0x%x\n\t.fill %u, 4, 0x%x\n",
-            trailing_zeros(padding.alignment), padding.word, padding.dwords, padding.word,
-        )
-    plan_storage(module, routines, &storage)
-    for i in range(module.globals.size):
-        if storage.homes[i].area != Area.NOT_STORED:
-            print_variable(module, i, storage.homes[i].area, out)
+        print_end_padding(file, out)
+    print_variables(file, out)
+    print_aliases(file, out)
     if module.abi != Abi.HSA:
         print_for_driver(module, routines, out)
         return
     out.put(arena, "\n\t.amdgpu_metadata\n---")
-    write_metadata(arena, target, routines, Notation.YAML, out)
+    write_metadata(module, routines, Notation.YAML, out)
     out.put(arena, "\n...\n\t.end_amdgpu_metadata\n")

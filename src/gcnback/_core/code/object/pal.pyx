@@ -1,7 +1,6 @@
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from gcnback._core.code.object.elf cimport joined
 from gcnback._core.code.object.shader_registers cimport (
     SPI_PS_INPUT_ADDR, SPI_PS_INPUT_ENA, allocated_lds, pixel_lds, rsrc1, rsrc1_address, rsrc2,
     uses_scratch,
@@ -12,6 +11,7 @@ from gcnback._core.support.errors cimport NOWHERE, invalid
 from gcnback._core.support.msgpack cimport (
     Kind, find_member, first_element, member, new_item, new_string, parse_document, sort_entries,
 )
+from gcnback._core.support.strings cimport joined
 from gcnback._core.target.abi.kernel cimport Kernel, ShaderStage, total_sgprs, total_vgprs
 from gcnback._core.target.abi.shader cimport PIXEL_INPUTS
 from gcnback._core.target.processor cimport Feature, Target, has
@@ -197,6 +197,7 @@ cdef Item* pal_document(Module* module, Vec[Routine*]* routines) noexcept nogil:
         shader = routine.kernel
         if shader.is_function and not shader.calls.follows_gfx:
             continue
+        pal.target = routine.target
         if shader.is_function:
             add_function(&pal, shader)
         else:
@@ -218,6 +219,7 @@ cdef void pal_pairs(Module* module, Vec[Routine*]* routines, Vec[uint32_t]* word
         add_to_register(&pal, pair[0], pair[1])
     for routine in routines[0]:
         shader, stage = routine.kernel, routine.kernel.shader.stage
+        pal.target = routine.target
         if not shader.is_function:
             add_registers(&pal, shader)
             add_to_register(&pal, VGPR_COUNTS + stage, max(total_vgprs(shader), 1U))

@@ -7,8 +7,12 @@ of its frames once, and makes the stack dynamic. Every function's own usage must
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.module.call_graph cimport Component, condense_calls
+from gcnback._core.module.module cimport code_object_version
 from gcnback._core.support.errors cimport unsupported
-from gcnback._core.target.abi.kernel cimport Kernel, ResourceUsage
+from gcnback._core.target.abi.kernel cimport Abi, Kernel, ResourceUsage
+
+cdef enum:
+    ASSUMED_STACK_BYTES = 16384  # LLVM assumes the same.
 
 ctypedef Kernel* KernelPointer
 
@@ -26,8 +30,21 @@ cdef void cover_callees(Module* module, Vec[Routine*]* routines) noexcept nogil:
     for routine in routines[0]:
         if routine.kernel.calls.callees.size and not routine.kernel.is_function:
             callers.push(module.arena, routine.kernel)
-    if callers.size == 0:
-        return
+    if callers.size:
+        cover_components(module, callers)
+    if module.abi == Abi.HSA and code_object_version(module) == 4:
+        for routine in routines[0]:
+            assume_stack(module, routine.kernel)
+
+
+cdef void assume_stack(Module* module, Kernel* kernel) noexcept nogil:
+    """Version 4 cannot ask the runtime for a dynamic stack, so the fixed one must hold it."""
+    cdef uint32_t bytes = kernel.usage.scratch_bytes + ASSUMED_STACK_BYTES
+    if kernel.usage.has_dynamic_stack and not kernel.is_function:
+        kernel.usage.scratch_bytes = min(bytes, module.target.scratch_limit & ~3U)
+
+
+cdef void cover_components(Module* module, Vec[Kernel*]* callers) noexcept nogil:
     cdef Vec[Component*] components = condense_calls(module, callers[0])
     cdef Demand* demands = module.arena.make[Demand](components.size)
     for component in components:

@@ -1,7 +1,7 @@
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.target.abi.kernel cimport Abi, ShaderStage, total_sgprs, total_vgprs
 from gcnback._core.target.abi.shader cimport first_argument_sgpr
-from gcnback._core.target.processor cimport Family, Feature, has
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     PIXEL_RSRC1 = 0xB028
@@ -90,30 +90,22 @@ cdef bint uses_scratch(const Kernel* shader) noexcept nogil:
     return shader.usage.scratch_bytes != 0 or shader.usage.has_dynamic_stack != 0
 
 
-cdef inline uint32_t scratch_granule(const Target* target) noexcept nogil:
-    return 256 if target.family >= Family.GFX11 else 1024
-
-
 cdef uint32_t scratch_per_wave(const Kernel* shader, const Target* target) noexcept nogil:
-    return align_up(shader.usage.scratch_bytes * target.wave_size, scratch_granule(target))
+    return align_up(shader.usage.scratch_bytes * target.wave_size, target.scratch_granule)
 
 
 cdef uint32_t allocated_lds(const Kernel* shader, const Target* target) noexcept nogil:
     return align_up(shader.usage.lds_bytes, target.lds_granule)
 
 
-cdef inline uint32_t pixel_granule(const Target* target) noexcept nogil:
-    return target.lds_granule * (2 if target.family >= Family.GFX11 else 1)
-
-
 cdef uint32_t pixel_lds(const Kernel* shader, const Target* target) noexcept nogil:
-    return align_up(shader.usage.lds_bytes, pixel_granule(target))
+    return align_up(shader.usage.lds_bytes, target.pixel_lds_granule)
 
 
 cdef uint32_t rsrc2(const Kernel* shader, const Target* target) noexcept nogil:
     cdef uint32_t value = uses_scratch(shader) and (shader.abi == Abi.PAL or is_compute(shader))
     if shader.shader.stage == ShaderStage.PIXEL:
-        value |= pixel_lds(shader, target) // pixel_granule(target) << PIXEL_LDS_SIZE
+        value |= pixel_lds(shader, target) // target.pixel_lds_granule << PIXEL_LDS_SIZE
     elif is_compute(shader):
         value |= first_argument_sgpr(shader.abi) << USER_SGPRS
         value |= 7 << WORKGROUP_IDS if has(target, Feature.ARCHITECTED_WORKGROUP_IDS) else 0
@@ -129,7 +121,7 @@ cdef inline uint32_t* put_pair(uint32_t* words, uint32_t address, uint32_t value
 cdef uint32_t fill_config(
     const Kernel* shader, const Target* target, uint32_t* words
 ) noexcept nogil:
-    cdef uint32_t scratch = scratch_per_wave(shader, target) // scratch_granule(target)
+    cdef uint32_t scratch = scratch_per_wave(shader, target) // target.scratch_granule
     cdef uint32_t* end = put_pair(words, rsrc1_address(shader), rsrc1(shader, target))
     if is_compute(shader):
         end = put_pair(end, COMPUTE_RSRC1 + 4, rsrc2(shader, target))

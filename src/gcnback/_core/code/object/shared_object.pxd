@@ -1,7 +1,5 @@
-"""The object file: for HSA a linked code object, version 5."""
-from gcnback._core.code.function cimport Routine
-from gcnback._core.module.module cimport Module
-from gcnback._core.support.arena cimport Text, Vec
+"""Links an object by itself, into a file that a runtime can load."""
+from gcnback._core.code.object.object_file cimport ObjectFile
+from gcnback._core.support.arena cimport Text
 
-# `out` must be empty. Each kernel's sgprs and vgprs must cover the registers that its code names.
-cdef extern void write_object(Module* module, Vec[Routine*]* routines, Text* out) noexcept nogil
+cdef extern void write_shared_object(ObjectFile* file, Text* out) noexcept nogil

@@ -14,7 +14,7 @@ from gcnback._core.llvm.build.state cimport (
 from gcnback._core.llvm.build.types cimport lay_out, pointer_type
 from gcnback._core.llvm.build.vocabulary cimport StatedLinkage
 from gcnback._core.module.module cimport Global, Relocation
-from gcnback._core.module.symbols cimport Linkage
+from gcnback._core.module.symbols cimport Linkage, function_symbol, global_symbol
 from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Space
@@ -117,7 +117,7 @@ cdef bint relocate(Builder* b, Global* variable, Node* n, uint64_t offset) noexc
             return False
         n = arg(n, 0)
     if n.bits == 64:
-        variable.relocations.push(b.arena, Relocation(offset, False, n.imm, addend))
+        variable.relocations.push(b.arena, Relocation(offset, global_symbol(n.imm), addend))
     return n.bits == 64
 
 
@@ -172,10 +172,10 @@ cdef void resolve_mentions(Builder* b) noexcept nogil:
     for i in range(b.source.first_variable, b.module.globals.size):
         for j in range(b.module.globals[i].relocations.size):
             relocation = &b.module.globals[i].relocations[j]
-            symbol = b.source.mentions[relocation.index].symbol
-            relocation.is_function, relocation.index = symbol.function != NULL, symbol.variable - 1
-            if relocation.is_function:
-                relocation.index = take_function_address(b, symbol.function)
+            symbol = b.source.mentions[relocation.symbol.index].symbol
+            relocation.symbol = global_symbol(symbol.variable - 1)
+            if symbol.function != NULL:
+                relocation.symbol = function_symbol(take_function_address(b, symbol.function))
 
 
 cdef void check_aliasee(Builder* b, const Mention* mention) noexcept nogil:

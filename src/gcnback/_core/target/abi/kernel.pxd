@@ -38,6 +38,20 @@ cdef enum Input:
     WORKITEM_X, WORKITEM_Y, WORKITEM_Z
     INPUT_COUNT
 
+# A runtime launches the last two kinds itself, when it loads and unloads the object.
+cdef enum KernelKind:
+    NORMAL_KERNEL, INIT_KERNEL, FINI_KERNEL
+
+# What a runtime sets up for a kernel that lists the hidden argument for it.
+cdef enum Service:
+    PRINTF_BUFFER = 1
+    HOSTCALL = 2
+    MULTIGRID_SYNC = 4
+    HEAP = 8
+    DEFAULT_QUEUE = 16
+    COMPLETION_ACTION = 32
+    OWN_QUEUE = 64
+
 cdef struct Argument:
     const char* name  # NULL if it has none
     uint32_t offset
@@ -46,6 +60,8 @@ cdef struct Argument:
     uint32_t pointee_alignment  # of an LDS pointer
     bint is_pointer
     Space space
+    const char* opaque_kind  # It is NULL but for OpenCL's "image", "sampler", "queue" and "pipe".
+    const char* access  # An image or a pipe may be "read_only", "write_only" or "read_write".
 
 # What the source asks for. A function gets what suits all the kernels that reach it.
 cdef struct KernelAttributes:
@@ -56,6 +72,15 @@ cdef struct KernelAttributes:
     bint flushes_f16_f64
     bint ignores_ieee  # IEEE mode is off, so no instruction quiets a signalling NaN.
     bint clamps_to_nan  # Otherwise clamping turns a NaN into 0.
+    uint32_t max_vgprs  # These, and the next, are 0 if unstated.
+    uint32_t max_sgprs
+    uint32_t max_workgroups[3]
+    uint32_t code_alignment
+    uint32_t hidden_bytes  # The hidden arguments take at least so many, if any is read.
+    uint32_t reserved_lds  # The source has laid out so many bytes from address 0 itself.
+    uint32_t unused_services  # It has a bit for each Service.
+    bint has_uniform_workgroups  # The grid is a whole number of workgroups.
+    KernelKind kind
 
 # What the code finds when it starts.
 cdef struct EntryState:

@@ -10,6 +10,7 @@ from gcnback._core.dag.analysis.alias cimport Aliases, Location, is_plain, locat
 from gcnback._core.dag.builder cimport constant, make
 from gcnback._core.dag.node cimport Node, NodePointer, Op, derive_from, has_made
 from gcnback._core.dag.opt.memory.loads cimport replace_load
+from gcnback._core.module.module cimport has_final_value
 from gcnback._core.target.abi.kernel cimport Space
 
 
@@ -43,7 +44,7 @@ cdef Node* initial_value(Dag* dag, const Location* at) noexcept nogil:
     if at.base.op != Op.ADDRESS:
         return NULL
     variable = &dag.module.globals[at.base.imm]
-    if not variable.is_constant or variable.data == NULL or variable.relocations.size:
+    if not has_final_value(variable) or variable.data == NULL or variable.relocations.size:
         return NULL
     if at.offset < 0 or <uint64_t>at.offset + at.size > variable.size:
         return NULL

@@ -64,7 +64,7 @@ cdef int add_argument(Builder* b, const Parameter* parameter) noexcept nogil:
     """Returns its offset."""
     cdef Kernel* kernel = b.dag.kernel
     cdef Type* type = parameter.byref if parameter.byref != NULL else parameter.type
-    cdef Argument argument = Argument(NULL, 0, 0, 0, 0, False, Space.FLAT)
+    cdef Argument argument = Argument(NULL, 0, 0, 0, 0, False, Space.FLAT, NULL, NULL)
     if parameter.byval != NULL:
         invalid(parameter.position, "a kernel's argument cannot be 'byval': use 'byref'")
     lay_out(b, type)

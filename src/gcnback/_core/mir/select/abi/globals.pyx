@@ -1,15 +1,15 @@
 from gcnback._core.dag.node cimport Op
 from gcnback._core.mir.ir cimport Bank, InstrFlag, absent, insert, new_instr, new_value, set_def
 from gcnback._core.mir.select.state cimport emit2, own
-from gcnback._core.module.symbols cimport function_symbol, global_symbol
+from gcnback._core.module.symbols cimport function_symbol, global_symbol, packed_symbol, slot_symbol
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.kernel cimport Abi, Space
 from gcnback._core.target.isa.opcode cimport Opcode
 
 
-cdef Operand emit_address(Selector* s, Value* value, uint32_t symbol) noexcept nogil:
+cdef Operand emit_address(Selector* s, Value* value, SymbolRef symbol) noexcept nogil:
     instr = new_instr(s.function, Opcode.P_ADDRESS, 2, 0)
-    instr.position, instr.mods.imm = s.node.position, symbol
+    instr.position, instr.mods.imm = s.node.position, packed_symbol(symbol)
     set_def(instr, 0, value if value != NULL else new_value(s.function, Bank.SGPR, 2))
     set_def(instr, 1, new_value(s.function, Bank.SCC_BIT, 1))
     insert(s.block, s.place, instr)
@@ -27,7 +27,7 @@ cdef void select_address(Selector* s, Node* n) noexcept nogil:
             ))
         emit_address(s, own(s), function_symbol(n.imm))
     elif module.globals[n.imm].is_external and module.abi == Abi.HSA:
-        slot = emit_address(s, NULL, global_symbol(n.imm))
+        slot = emit_address(s, NULL, slot_symbol(n.imm))
         load = emit2(s, Opcode.S_LOAD_B64, own(s), slot, absent())
         load.flags = InstrFlag.READS_CONSTANT
     else:
