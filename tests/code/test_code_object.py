@@ -61,7 +61,8 @@ def test_far_branches_hop_along_islands(gpu):
     ]
     code = load(gpu, ";".join([*blocks, "L9: s_movk_i32 s0, 9; s_endpgm"]))
     code.run("hazards")
-    code.run("hints")
+    code.run("clauses")
+    code.run("delay-alu")
     binary, listing = code.files()
     assert "s_branch" in listing
     assert marks_visited(listing) == order

@@ -262,4 +262,4 @@ def test_gfx11_wave64_hazards(code):
     ],
 )
 def test_hints(code):
-    check_additions(GFX1100, code, "hints")
+    check_additions(GFX1100, code, "clauses", "delay-alu")

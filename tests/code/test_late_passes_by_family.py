@@ -164,7 +164,7 @@ def test_gfx1010_never_branches_over_63_words():
 
 def test_gfx10_has_clauses_of_loads_and_no_delays():
     code = f"+s_clause 1; {LOAD0}; {LOAD0}; {STORE}; {STORE}; v_mov_b32 v0, 0; {USE0}"
-    check_additions(GFX1030, code, "hints")
+    check_additions(GFX1030, code, "clauses")
 
 
 def outline(assembly, pattern):

@@ -27,7 +27,8 @@ cdef extern int avoid_errata(Routine*) except +
 cdef extern int pair_dual_issue(Routine*) except +
 cdef extern int insert_waits(Routine*) except +
 cdef extern int cure_hazards(Routine*) except +
-cdef extern int insert_hints(Routine*) except +
+cdef extern int form_clauses(Routine*) except +
+cdef extern int insert_delays(Routine*) except +
 cdef extern void write_object(Module*, Vec[RoutinePointer]*, Text*) except +
 cdef extern void write_listing(Module*, Vec[RoutinePointer]*, Text*) except +
 
@@ -141,8 +142,10 @@ cdef class Code:
             return insert_waits(&self.routine)
         if name == "hazards":
             return cure_hazards(&self.routine)
-        if name == "hints":
-            return insert_hints(&self.routine)
+        if name == "clauses":
+            return form_clauses(&self.routine)
+        if name == "delay-alu":
+            return insert_delays(&self.routine)
         raise ValueError(f"no late pass is called {name}")
 
     def text(self):

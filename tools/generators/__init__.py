@@ -4,6 +4,7 @@ from pathlib import Path
 
 from . import (
     accesses,
+    hazards,
     isa,
     layouts,
     legality,
@@ -18,8 +19,8 @@ from . import (
 
 CORE = Path("src/gcnback/_core")
 _GENERATORS = (
-    accesses, isa, layouts, legality, node_ops, passes, patterns, processors, reader, rewrites,
-    semantics,
+    accesses, hazards, isa, layouts, legality, node_ops, passes, patterns, processors, reader,
+    rewrites, semantics,
 )  # fmt: skip
 
 

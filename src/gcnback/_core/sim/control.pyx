@@ -11,6 +11,7 @@ from gcnback._core.sim.state cimport (
 )
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.isa.counters cimport WaitCounts, counter_limits, wait_counts
+from gcnback._core.target.isa.immediates cimport simm16
 from gcnback._core.target.isa.inst cimport M0, VCC, Inst
 from gcnback._core.target.isa.opcode cimport Opcode, op_info
 from gcnback._core.target.processor cimport Feature, has
@@ -26,7 +27,7 @@ cdef enum:
 
 
 cdef inline uint32_t immediate(const Step* step) noexcept nogil:
-    return step.insts[0].mods.imm & 0xFFFF
+    return simm16(&step.insts[0])
 
 
 cdef inline uint64_t source(const Wave* wave, const Step* step) noexcept nogil:

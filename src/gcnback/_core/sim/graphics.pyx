@@ -12,6 +12,9 @@ from gcnback._core.sim.state cimport (
     vgpr,
 )
 from gcnback._core.support.bits cimport f32_bits, ones
+from gcnback._core.target.isa.immediates cimport (
+    attribute_channel, attribute_number, attribute_parameter, export_target, simm16,
+)
 from gcnback._core.target.isa.inst cimport (
     DONE, EXEC, HIGH_HALF, HIGH_RESULT, M0, VALID_MASK, Inst, Modifiers,
 )
@@ -64,10 +67,12 @@ cdef void end_shader(Machine* machine, Wave* wave) noexcept nogil:
     heed(machine.host.ended(machine, pixels_among(machine, wave, alive)))
 
 
-cdef void note_pixel_export(Machine* machine, Wave* wave, const Modifiers* mods) noexcept nogil:
+cdef void note_pixel_export(Machine* machine, Wave* wave, const Inst* inst) noexcept nogil:
+    cdef const Modifiers* mods = &inst.mods
     if wave.has_exported:
         fault(machine, "the pixel shader has already made the export that has `done`")
-    if mods.imm > LAST_PIXEL_TARGET and not 0 <= mods.imm - FIRST_BLEND_TARGET < 2:
+    target = <int>export_target(inst)
+    if target > LAST_PIXEL_TARGET and not 0 <= target - FIRST_BLEND_TARGET < 2:
         fault(machine, "a pixel shader cannot export to this target")
     wave.has_valid_mask |= mods.flags & VALID_MASK != 0
     if mods.flags & DONE:
@@ -82,7 +87,7 @@ cdef void run_export(Machine* machine, Wave* wave, const Step* step) noexcept no
     cdef uint32_t rows[4][MAX_LANES]
     cdef uint32_t i
     if machine.stage.is_pixel:
-        note_pixel_export(machine, wave, mods)
+        note_pixel_export(machine, wave, &step.insts[0])
     memset(rows, 0, sizeof(rows))
     for i in range(4):
         if sources[i].place == Place.VECTOR:
@@ -92,7 +97,7 @@ cdef void run_export(Machine* machine, Wave* wave, const Step* step) noexcept no
 
 
 cdef void send_message(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
-    cdef uint32_t message = step.insts[0].mods.imm & 0xFFFF
+    cdef uint32_t message = simm16(&step.insts[0])
     cdef bint frees = message == DEALLOCATE_VGPRS and has(&machine.target, Feature.VGPR_RELEASE)
     if machine.stage != NULL and not frees:
         heed(machine.host.sent(machine, message))
@@ -100,7 +105,7 @@ cdef void send_message(Machine* machine, Wave* wave, const Step* step) noexcept 
 
 cdef void check_attribute(Machine* machine, const Wave* wave, const Step* step) noexcept nogil:
     cdef const Stage* stage = machine.stage
-    cdef uint32_t attribute = step.insts[0].mods.imm >> 2 & 63
+    cdef uint32_t attribute = attribute_number(&step.insts[0])
     if attribute >= stage.attribute_count:
         fault(machine, machine.arena.format(
             "attribute %u is beyond the %u that were given", attribute, stage.attribute_count
@@ -116,7 +121,8 @@ cdef uint32_t parameter(
 ) noexcept nogil:
     cdef const Stage* stage = machine.stage
     cdef size_t quad = min((first_pixel(machine, wave) + lane) // 4, stage.primitives - 1)
-    cdef uint32_t attribute = step.insts[0].mods.imm >> 2 & 63, channel = step.insts[0].mods.imm & 3
+    cdef uint32_t attribute = attribute_number(&step.insts[0])
+    cdef uint32_t channel = attribute_channel(&step.insts[0])
     return stage.attributes[((quad * stage.attribute_count + attribute) * 3 + which) * 4 + channel]
 
 
@@ -145,7 +151,7 @@ cdef uint32_t interpolated(
     cdef const Inst* inst = &step.insts[0]
     cdef const Operand* sources = &step.operations[0].sources[0]
     if inst.op == Opcode.V_INTERP_MOV_F32:
-        return parameter(machine, wave, step, lane, ((inst.mods.imm >> 8) + 1) % 3)
+        return parameter(machine, wave, step, lane, (attribute_parameter(inst) + 1) % 3)
     cdef bint is_first = inst.op in (Opcode.V_INTERP_P1_F32, Opcode.V_INTERP_P1LL_F16)
     cdef bint is_half = inst.op in (Opcode.V_INTERP_P1LL_F16, Opcode.V_INTERP_P2_F16)
     cdef bint is_high = inst.mods.flags & HIGH_HALF != 0

@@ -5,6 +5,7 @@ from gcnback._core.sim.report cimport fault, register_name
 from gcnback._core.sim.state cimport Queue, Register, Segment, Span, Unit
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.target.abi.kernel cimport Kernel, occupancy
+from gcnback._core.target.isa.immediates cimport nop_states
 from gcnback._core.target.isa.opcode cimport (
     Format, OpInfo, Opcode, Trait, format_of, matrix_passes, op_info,
 )
@@ -91,7 +92,7 @@ cdef void prepare_timing(const Machine* machine, Step* step) noexcept nogil:
     elif step.unit == Unit.VECTOR_MEMORY:
         step.issue_cycles, step.latency = passes * dwords, timing.vector_load
     elif step.unit == Unit.WAITING:
-        step.issue_cycles = (step.insts[0].mods.imm & 15) + 1 if op == Opcode.S_NOP else 0
+        step.issue_cycles = nop_states(&step.insts[0]) if op == Opcode.S_NOP else 0
 
 
 cdef const char* counter_name(const Machine* machine, uint32_t counter) noexcept nogil:

@@ -1,7 +1,19 @@
+"""Turns allocated MIR into machine code, like LLVM's ExpandPostRAPseudos and ACO's lower_to_hw.
+
+A real instruction is copied with its physical registers, in its long encoding. A pseudo-instruction
+becomes a sequence, which the other modules of this folder write. Instructions that need the whole
+wave, or whole quads, share one switch of exec for each run. A terminator absorbs a nearby copy of
+exec or test of vcc:
+
+    s[4:5] = p_copy exec
+    p_set_exec and vcc          ->  s_and_saveexec_b64 s[4:5], vcc
+
+It requires assigned registers. It leaves no pseudo-instruction, and as yet no waits or cures.
+"""
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from gcnback._core.code.expand.block_layout cimport link_stretches
+from gcnback._core.code.expand.block_layout cimport lay_out_blocks
 from gcnback._core.code.expand.copies cimport lower_copy
 from gcnback._core.code.expand.frames cimport (
     guard_stack, lower_alloca, lower_call, lower_prologue, lower_return,
@@ -13,7 +25,7 @@ from gcnback._core.code.expand.start cimport (
     lower_initial_exec, lower_start_in_place, lower_whole_quads, restore_live_mask,
 )
 from gcnback._core.code.expand.state cimport (
-    THE_END, Lowering, Stretch, add_inst, switch_lanes, switch_to_quads,
+    THE_END, LoweredBlock, Lowering, add_inst, switch_lanes, switch_to_quads,
 )
 from gcnback._core.code.expand.symbolic cimport lower_address, lower_assembly
 from gcnback._core.code.expand.waterfall cimport close_waterfalls, lower_waterfall
@@ -39,9 +51,9 @@ cdef enum:
 
 cdef void lower(Function* function, Routine* routine) noexcept nogil:
     ensure(function.stage == Stage.ALLOCATED, "lowering needs registers")
-    # A shader part ends in an empty stretch, which is laid out last.
+    # A shader part ends in an empty block, which is laid out last.
     cdef uint32_t count = function.blocks.size + (function.kernel.shader.returns_values != 0)
-    cdef Stretch* stretches = function.arena.make[Stretch](count)
+    cdef LoweredBlock* blocks = function.arena.make[LoweredBlock](count)
     cdef Lowering lowering
     memset(&lowering, 0, sizeof(Lowering))
     lowering.function = function
@@ -54,22 +66,22 @@ cdef void lower(Function* function, Routine* routine) noexcept nogil:
         lowering.first_spare = first_temporary(function.kernel) + 1  # that may hold SCC
     routine.target = function.target
     routine.kernel = function.kernel
-    stretches[count - 1].next = THE_END
+    blocks[count - 1].next = THE_END
     for block in function.blocks:
-        lower_block(&lowering, routine, block, &stretches[block.index])
-    link_stretches(routine, stretches, count)
+        lower_block(&lowering, routine, block, &blocks[block.index])
+    lay_out_blocks(routine, blocks, count)
     if lowering.has_waterfalls:
         close_waterfalls(routine)
 
 
 cdef void lower_block(
-    Lowering* lowering, Routine* routine, MBlock* block, Stretch* stretch
+    Lowering* lowering, Routine* routine, MBlock* block, LoweredBlock* lowered
 ) noexcept nogil:
-    lowering.out = &stretch.insts
+    lowering.out = &lowered.insts
     if block.instrs.size > 1:
-        stretch.insts.reserve(lowering.arena, block.instrs.size + 1)
-    stretch.next = block.linear_succs[0].index if block.linear_succs.size else <uint32_t>THE_END
-    stretch.is_edge = block.linear_preds.size == 1 and block.logical_preds.size == 0
+        lowered.insts.reserve(lowering.arena, block.instrs.size + 1)
+    lowered.next = block.linear_succs[0].index if block.linear_succs.size else <uint32_t>THE_END
+    lowered.is_edge = block.linear_preds.size == 1 and block.logical_preds.size == 0
     if block.index == 0:
         lower_initial_exec(lowering, block)
         set_up_scratch(lowering)
@@ -88,14 +100,14 @@ cdef void lower_block(
     lowering.scc_is_live = False
     forget_m0(lowering)
     if last.op == Opcode.P_RETURN and routine.kernel.shader.returns_values:
-        stretch.next = lowering.function.blocks.size
+        lowered.next = lowering.function.blocks.size
     elif last.op == Opcode.P_BRANCH:
-        stretch.branch = Opcode.S_CBRANCH_SCC1 if absorbed == NULL else Opcode.S_CBRANCH_VCCNZ
-        stretch.taken = block.linear_succs[0].index
-        stretch.next = block.linear_succs[1].index
+        lowered.branch = Opcode.S_CBRANCH_SCC1 if absorbed == NULL else Opcode.S_CBRANCH_VCCNZ
+        lowered.taken = block.linear_succs[0].index
+        lowered.next = block.linear_succs[1].index
     elif block.linear_succs.size == 2:
-        stretch.branch = Opcode.S_CBRANCH_EXECZ
-        stretch.taken = block.linear_succs[1].index
+        lowered.branch = Opcode.S_CBRANCH_EXECZ
+        lowered.taken = block.linear_succs[1].index
 
 
 cdef inline void lower_any(

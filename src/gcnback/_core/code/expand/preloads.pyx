@@ -7,6 +7,7 @@ from gcnback._core.code.operand_view cimport NO_BLOCK, Tables, add_bare, branch_
 from gcnback._core.target.abi.kernel cimport Input, first_preloaded_sgpr, input_register
 from gcnback._core.target.accesses cimport scalar_load_opcode
 from gcnback._core.target.isa.counters cimport NO_WAIT, wait_immediate
+from gcnback._core.target.isa.immediates cimport set_memory_offset, set_target_block, target_block
 from gcnback._core.target.isa.inst cimport NO_REG
 from gcnback._core.target.isa.opcode cimport Opcode
 
@@ -30,7 +31,7 @@ cdef CodeBlock* prepend_block(Routine* routine) noexcept nogil:
         block = &routine.blocks.items[i]
         block[0] = block[-1]
         if branch_target(&tables, block) != NO_BLOCK:
-            block.insts.items[block.insts.size - 1].mods.imm += 1
+            set_target_block(block.insts.back(), target_block(block.insts.back()) + 1)
     memset(routine.blocks.items, 0, sizeof(CodeBlock))
     return routine.blocks.items
 
@@ -45,5 +46,5 @@ cdef void load_arguments(Routine* routine, CodeBlock* header) noexcept nogil:
             dwords //= 2
         op = scalar_load_opcode(4 * dwords)
         load = append_inst(routine.arena, &header.insts, op, first + done, segment, NO_REG)
-        load.mods.imm = 4 * done
+        set_memory_offset(load, 4 * done)
         done += dwords

@@ -11,6 +11,7 @@ from gcnback._core.target.abi.kernel cimport (
     ShaderStage, first_preloaded_sgpr, scratch_offset_register,
 )
 from gcnback._core.target.accesses cimport ACCESS_ROWS, AccessRow, load_kind, store_kind
+from gcnback._core.target.isa.immediates cimport set_memory_offset, set_simm16
 from gcnback._core.target.isa.inst cimport (
     FLAT_SCRATCH, INLINE_ZERO, LITERAL, NO_REG, OFFEN, SCC, VGPR0,
 )
@@ -69,7 +70,7 @@ cdef void set_flat_scratch(Lowering* lowering, uint32_t base, uint32_t wave_offs
     add_to_pair(lowering, base, base, wave_offset)
     for half in range(2):
         inst = add_inst(lowering, Opcode.S_SETREG_B32, NO_REG, base + half, NO_REG)
-        inst.mods.imm = FLAT_SCRATCH_LOW + half
+        set_simm16(inst, FLAT_SCRATCH_LOW + half)
 
 
 cdef void use_descriptor(const Lowering* lowering, Inst* inst) noexcept nogil:
@@ -108,7 +109,7 @@ cdef Inst* add_access(
         inst.src[2] = reg
     else:
         inst = add_inst(lowering, ACCESS_ROWS[load_kind(4 * size)].scratch, reg, NO_REG, base)
-    inst.mods.imm = offset
+    set_memory_offset(inst, offset)
     return inst
 
 

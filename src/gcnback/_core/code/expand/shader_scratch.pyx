@@ -4,6 +4,7 @@ from gcnback._core.target.abi.kernel cimport Abi, ShaderStage
 from gcnback._core.target.abi.shader cimport (
     MERGED_USER_DATA, NO_TABLE_HIGH, argument_shift, is_merged, wave_offset_sgpr,
 )
+from gcnback._core.target.isa.immediates cimport set_literal_symbol, set_memory_offset
 from gcnback._core.target.isa.inst cimport INLINE_ZERO, LITERAL, NO_REG, SCC
 from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Feature, has
@@ -41,7 +42,7 @@ cdef void load_from_global_table(Lowering* lowering, uint32_t first) noexcept no
     low = argument(lowering, MERGED_USER_DATA if is_merged(shader) else 0)
     add_inst(lowering, Opcode.S_MOV_B32, first, low, NO_REG)
     load = add_inst(lowering, Opcode.S_LOAD_B128, first, first, NO_REG)
-    load.mods.imm = COMPUTE_ENTRY if shader.shader.stage == ShaderStage.COMPUTE else 0
+    set_memory_offset(load, COMPUTE_ENTRY if shader.shader.stage == ShaderStage.COMPUTE else 0)
     if lowering.function.target.wave_size == 32:
         add_with_constant(
             lowering, Opcode.S_AND_B32, first + 3, first + 3, ~<uint32_t>(STRIDE_64 - STRIDE_32)
@@ -50,7 +51,8 @@ cdef void load_from_global_table(Lowering* lowering, uint32_t first) noexcept no
 
 cdef void move_symbol(Lowering* lowering, uint32_t to, SymbolRef symbol) noexcept nogil:
     inst = add_inst(lowering, Opcode.S_MOV_B32, to, LITERAL, NO_REG)
-    inst.mods.imm, inst.mods.addressing = packed_symbol(symbol), ABSOLUTE
+    set_literal_symbol(inst, packed_symbol(symbol))
+    inst.mods.addressing = ABSOLUTE
 
 
 cdef void build_from_base(Lowering* lowering, uint32_t first) noexcept nogil:

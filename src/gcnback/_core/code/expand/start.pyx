@@ -4,6 +4,7 @@ from gcnback._core.code.expand.state cimport (
     ALL_LANES, add_inst, add_with_constant, saved_exec, set_exec_to, switch_lanes,
 )
 from gcnback._core.target.abi.lane_modes cimport FP16_OVERFLOW, RESTORES_EXEC, Start
+from gcnback._core.target.isa.immediates cimport set_simm16
 from gcnback._core.target.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VCC
 from gcnback._core.target.isa.opcode cimport Opcode, mask_opcode
 
@@ -24,7 +25,8 @@ cdef void start_with_count(Lowering* lowering, uint32_t reg, uint32_t shift) noe
 
 cdef void start_saturating(Lowering* lowering) noexcept nogil:
     inst = add_inst(lowering, Opcode.S_SETREG_IMM32_B32, NO_REG, LITERAL, NO_REG)
-    inst.mods.imm, inst.literal = FP16_OVERFLOW, 1
+    set_simm16(inst, FP16_OVERFLOW)
+    inst.literal = 1
 
 
 cdef inline bint may_precede_start(const Instr* instr) noexcept nogil:

@@ -14,7 +14,7 @@ cdef enum:
     ALL_LANES = 193  # the inline constant -1
 
 # The code of one MIR block, before its branches are chosen.
-cdef struct Stretch:
+cdef struct LoweredBlock:
     Insts insts
     uint16_t branch  # a conditional one, or NO_OPCODE
     uint32_t taken

@@ -8,6 +8,7 @@ from gcnback._core.mir.waterfall cimport (
     MATCHING, SAVED_EXEC, SPARE_MASK, needs_scalars, wrapped_opcode,
 )
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.target.isa.immediates cimport set_target_block, target_block
 from gcnback._core.target.isa.inst cimport EXEC, MAX_SOURCES, NO_REG, SCC, Form
 from gcnback._core.target.isa.opcode cimport Opcode, Trait, mask_opcode, op_info
 
@@ -114,11 +115,10 @@ cdef void split_block(
         out = &routine.blocks.items[place].insts
         if inst.op != Opcode.P_WATERFALL:
             if op_info(inst.op).traits & Trait.IS_BRANCH:
-                inst.mods.imm = places[inst.mods.imm]
+                set_target_block(inst, places[target_block(inst)])
             out.push(routine.arena, inst)
             continue
         if is_in_loop:
-            append_inst(
-                routine.arena, out, Opcode.S_CBRANCH_EXECNZ, NO_REG, NO_REG, NO_REG
-            ).mods.imm = place
+            again = append_inst(routine.arena, out, Opcode.S_CBRANCH_EXECNZ, NO_REG, NO_REG, NO_REG)
+            set_target_block(again, place)
         place, is_in_loop = place + 1, not is_in_loop

@@ -13,6 +13,7 @@ from gcnback._core.code.operand_view cimport (
 )
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport unsupported
+from gcnback._core.target.isa.immediates cimport set_simm16, simm16
 from gcnback._core.target.isa.inst cimport AGPR0, D16, NULL_REG, TFE, VGPR0, Inst, is_vgpr
 from gcnback._core.target.isa.opcode cimport IMAGE_GATHER, Opcode, op_info
 from gcnback._core.target.processor cimport Feature, has
@@ -135,8 +136,8 @@ cdef int add_yields(Arena* arena, CodeBlock* block, Insts* out) noexcept nogil:
     cdef int yields = 0
     for i in range(block.insts.size):
         inst = block.insts[i]
-        if inst.op == Opcode.S_SETPRIO and inst.mods.imm < NORMAL_PRIORITY:
-            inst.mods.imm = min(inst.mods.imm + NORMAL_PRIORITY, <int>HIGHEST_PRIORITY)
+        if inst.op == Opcode.S_SETPRIO and simm16(inst) < NORMAL_PRIORITY:
+            set_simm16(inst, min(simm16(inst) + NORMAL_PRIORITY, <uint32_t>HIGHEST_PRIORITY))
         out.push(arena, inst)
         following = block.insts[i + 1].op if i + 1 < block.insts.size else 0
         if inst.op == Opcode.EXPORT and following != Opcode.EXPORT:

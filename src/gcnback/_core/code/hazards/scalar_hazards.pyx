@@ -1,38 +1,27 @@
-"""On gfx10.1:
+"""Time does not end these hazards, so their state is sets of registers and flags.
 
-VMEMtoScalarWrite: scalar code overwrites what vector memory or LDS has read, with no VALU between.
-SMEMtoVectorWrite: a VALU overwrites what a scalar load has read, with no SALU between.
-VcmpxExecWAR: a VALU writes exec after another unit has read it.
-LdsBranchVmemWAR: LDS and vector memory are accessed on the two sides of a branch.
-
-On gfx12, VALUReadSGPR: an SGPR pair that a VALU has ever read is written, then read.
+Any code may follow a call or a return, so that is a victim of whatever it could not cure itself.
 """
 from libc.stdint cimport uint32_t
 
 from gcnback._core.code.hazards.state cimport (
-    SA_SDST, VA_SDST, VA_VCC, VM_VSRC, Scalars, add_dependency_wait, add_scalars, clear_scalars,
-    has_any, holds_any, is_general_sgpr, suspect_every_mask,
+    READ_BY_SCALAR_MEMORY, READ_BY_VALU, READ_BY_VECTOR_MEMORY, WRITTEN_BY_SALU, WRITTEN_BY_VALU,
+    Scalars, add_scalars, clear_scalars, has_any, holds_any, is_general_sgpr, remove_scalars,
+    suspect_every_sgpr,
 )
-from gcnback._core.code.operand_view cimport (
-    Span, View, add_bare, leaves_routine, look_at, reads, writes_exec,
-)
+from gcnback._core.code.operand_view cimport Span, View, leaves_routine, reads, writes_exec
 from gcnback._core.target.isa.counters cimport wait_counts
-from gcnback._core.target.isa.inst cimport EXEC, INLINE_ZERO, NO_REG, NULL_REG, TTMP0, VCC, Form
-from gcnback._core.target.isa.opcode cimport Format, Opcode, Trait, is_salu, is_valu, is_vmem
+from gcnback._core.target.isa.depctr cimport SA_SDST, VA_SDST, VA_VCC, VM_VSRC, drains
+from gcnback._core.target.isa.immediates cimport simm16
+from gcnback._core.target.isa.inst cimport EXEC, NO_REG, NULL_REG, TTMP0, VCC
+from gcnback._core.target.isa.opcode cimport Format, Opcode, Trait, is_salu, is_valu
 
-# Threats.sets on gfx10.1, and on gfx12.
+# HazardState.flags
 cdef enum:
-    READ_BY_VECTOR_MEMORY, READ_BY_SCALAR_MEMORY
-
-cdef enum:
-    READ_BY_VALU, WRITTEN_BY_SALU, WRITTEN_BY_VALU
-
-# Threats.flags on gfx10.1
-cdef enum:
-    LDS_LAST = 1  # of the two kinds of access
+    LDS_LAST = 1  # This and the next say which kind of access came last.
     VMEM_LAST = 2
     LAST_ACCESS = 3
-    BEFORE_BRANCH = 2  # either moves up by this many bits at a branch
+    BEFORE_BRANCH = 2  # At a branch, either is copied this many bits higher.
     ACCESSES = 15
     EXEC_READ = 16
 
@@ -57,77 +46,6 @@ cdef void add_uses(Scalars* scalars, const View* view) noexcept nogil:
         add_scalars(scalars, view.uses[i])
 
 
-cdef void guard_vector_memory_reads(Watch* w, const View* view) noexcept nogil:
-    cdef Scalars* read = &w.threats.sets[READ_BY_VECTOR_MEMORY]
-    if view.format >= Format.DS:
-        add_uses(read, view)
-        add_scalars(read, exec_span())
-    elif is_valu(view.format):
-        clear_scalars(read)
-    elif overwrites(view, read) or (leaves_routine(view.inst.op) and has_any(read)):
-        add_dependency_wait(w, VM_VSRC)
-        clear_scalars(read)
-
-
-cdef void guard_scalar_memory_reads(Watch* w, const View* view) noexcept nogil:
-    cdef Scalars* read = &w.threats.sets[READ_BY_SCALAR_MEMORY]
-    cdef uint32_t op = view.inst.op
-    cdef Span null = Span(NULL_REG, NULL_REG + 1)
-    if view.format == Format.SMEM:
-        add_uses(read, view)
-        if view.inst.src[1] == NO_REG:  # it is encoded as null, which counts as a register
-            add_scalars(read, null)
-    elif is_valu(view.format) and (
-        overwrites(view, read) or (writes_null(view) and holds_any(read, null))
-    ):
-        move = add_bare(w.arena, w.out, Opcode.S_MOV_B32, 0)
-        move.dst[0], move.src[0] = NULL_REG, INLINE_ZERO
-        clear_scalars(read)
-    elif op == Opcode.S_WAITCNT:
-        if wait_counts(w.tables.target, view.inst.mods.imm).lgkmcnt == 0:
-            clear_scalars(read)
-    elif view.format in (Format.SOP1, Format.SOP2, Format.SOPC):
-        clear_scalars(read)
-
-
-cdef void guard_exec_reads(Watch* w, const View* view) noexcept nogil:
-    cdef bint is_vector = is_valu(view.format)
-    if w.threats.flags & EXEC_READ and (
-        leaves_routine(view.inst.op) or (is_vector and writes_exec(view))
-    ):
-        add_dependency_wait(w, SA_SDST)
-        w.threats.flags &= ~EXEC_READ
-    elif is_vector:
-        if is_general_sgpr(view.defs[0]) or is_general_sgpr(view.defs[1]):
-            w.threats.flags &= ~EXEC_READ
-    elif view.info.traits & Trait.READS_EXEC or reads(view, exec_span()):
-        w.threats.flags |= EXEC_READ
-
-
-cdef void guard_accesses(Watch* w, const View* view) noexcept nogil:
-    cdef uint32_t access = 0, threats
-    if view.format >= Format.DS and view.format != Format.FLAT_MEMORY:
-        access = LDS_LAST if view.format == Format.DS else VMEM_LAST
-    elif view.info.traits & Trait.IS_BRANCH:
-        w.threats.flags |= (w.threats.flags & LAST_ACCESS) << BEFORE_BRANCH
-    if access or leaves_routine(view.inst.op):
-        threats = (access ^ LAST_ACCESS) << BEFORE_BRANCH if access else <uint32_t>ACCESSES
-        if w.threats.flags & threats:
-            add_bare(w.arena, w.out, Opcode.S_WAITCNT_VSCNT, 0).src[0] = NULL_REG
-        w.threats.flags = w.threats.flags & ~ACCESSES | access
-
-
-cdef void guard_on_rdna1(Watch* w, const Inst* inst) noexcept nogil:
-    cdef View view
-    look_at(&w.tables, inst, &view)
-    guard_vector_memory_reads(w, &view)
-    guard_scalar_memory_reads(w, &view)
-    guard_exec_reads(w, &view)
-    guard_accesses(w, &view)
-
-
-# gfx12
-
 cdef inline Span whole_pairs(Span span) noexcept nogil:
     return Span(span.first & ~1, span.end + 1 & ~1)
 
@@ -136,64 +54,175 @@ cdef inline bint is_vcc(Span span) noexcept nogil:
     return span.first >> 1 == VCC >> 1
 
 
-cdef uint32_t fields_for_uses(Watch* w, const View* view) noexcept nogil:
-    cdef uint32_t fields = 0, i
+# VMEMtoScalarWrite: scalar code overwrites what vector memory or LDS has read before any VALU.
+
+cdef void note_vector_memory_reads(Recognizer* r, const View* view) noexcept nogil:
+    cdef Scalars* read = &r.state.sets[READ_BY_VECTOR_MEMORY]
+    if view.format >= Format.DS:
+        add_uses(read, view)
+        add_scalars(read, exec_span())
+    elif is_valu(view.format) or drains(view.inst, VM_VSRC):
+        clear_scalars(read)
+
+
+cdef uint32_t overwrites_vector_memory_source(Recognizer* r, const View* view) noexcept nogil:
+    cdef const Scalars* read = &r.state.sets[READ_BY_VECTOR_MEMORY]
+    if view.format >= Format.DS or is_valu(view.format) or not has_any(read):
+        return False
+    return overwrites(view, read) or leaves_routine(view.inst.op)
+
+
+# SMEMtoVectorWrite: a VALU overwrites what a scalar load has read, with no SALU between.
+
+cdef void note_scalar_memory_reads(Recognizer* r, const View* view) noexcept nogil:
+    cdef Scalars* read = &r.state.sets[READ_BY_SCALAR_MEMORY]
+    if view.format == Format.SMEM:
+        add_uses(read, view)
+        if view.inst.src[1] == NO_REG:  # It is encoded as null, which counts as a register.
+            add_scalars(read, Span(NULL_REG, NULL_REG + 1))
+    elif view.inst.op == Opcode.S_WAITCNT:
+        if wait_counts(r.tables.target, simm16(view.inst)).lgkmcnt == 0:
+            clear_scalars(read)
+    elif view.format in (Format.SOP1, Format.SOP2, Format.SOPC):
+        clear_scalars(read)
+
+
+cdef uint32_t overwrites_scalar_memory_source(Recognizer* r, const View* view) noexcept nogil:
+    cdef const Scalars* read = &r.state.sets[READ_BY_SCALAR_MEMORY]
+    if not is_valu(view.format) or not has_any(read):
+        return False
+    if writes_null(view) and holds_any(read, Span(NULL_REG, NULL_REG + 1)):
+        return True
+    return overwrites(view, read)
+
+
+# VcmpxExecWAR: a VALU writes exec after another unit has read it.
+
+cdef void note_exec_reads(Recognizer* r, const View* view) noexcept nogil:
+    if is_valu(view.format):
+        if is_general_sgpr(view.defs[0]) or is_general_sgpr(view.defs[1]):
+            r.state.flags &= ~EXEC_READ
+    elif drains(view.inst, SA_SDST):
+        r.state.flags &= ~EXEC_READ
+    elif view.info.traits & Trait.READS_EXEC or reads(view, exec_span()):
+        r.state.flags |= EXEC_READ
+
+
+cdef uint32_t overwrites_read_exec(Recognizer* r, const View* view) noexcept nogil:
+    if not r.state.flags & EXEC_READ:
+        return False
+    return leaves_routine(view.inst.op) or (is_valu(view.format) and writes_exec(view))
+
+
+# LdsBranchVmemWAR: LDS and vector memory are accessed on the two sides of a branch.
+
+cdef inline uint32_t access_of(const View* view) noexcept nogil:
+    if view.format < Format.DS or view.format == Format.FLAT_MEMORY:
+        return 0
+    return LDS_LAST if view.format == Format.DS else VMEM_LAST
+
+
+cdef void note_accesses(Recognizer* r, const View* view) noexcept nogil:
+    if access_of(view) or leaves_routine(view.inst.op):
+        r.state.flags = r.state.flags & ~ACCESSES | access_of(view)
+    elif view.info.traits & Trait.IS_BRANCH:
+        r.state.flags |= (r.state.flags & LAST_ACCESS) << BEFORE_BRANCH
+
+
+cdef uint32_t changes_memory_across_branch(Recognizer* r, const View* view) noexcept nogil:
+    if access_of(view):
+        return r.state.flags & ((access_of(view) ^ LAST_ACCESS) << BEFORE_BRANCH)
+    return r.state.flags & ACCESSES if leaves_routine(view.inst.op) else 0
+
+
+# VALUMaskWrite: an SGPR that a VALU has read as a lane mask is written, and then read.
+
+cdef void note_masks(Recognizer* r, const View* view) noexcept nogil:
+    cdef Scalars* masks = &r.state.sets[READ_BY_VALU]
+    cdef uint32_t i
+    for i in range(view.info.def_count):
+        if is_general_sgpr(view.defs[i]):
+            remove_scalars(masks, view.defs[i])
     for i in range(view.use_count):
-        span = view.uses[i]
-        if not is_general_sgpr(span):
-            continue
-        if span.first >= TTMP0:  # LLVM counts these as s0, and to wait as it does costs little
-            span = Span(0, span.end - span.first)
-        if holds_any(&w.threats.sets[WRITTEN_BY_SALU], span):
-            fields |= SA_SDST
-        if is_valu(view.format):  # a SALU waits for the VALU by itself
-            if holds_any(&w.threats.sets[WRITTEN_BY_VALU], span):
-                fields |= VA_VCC if is_vcc(span) else VA_SDST
-            add_scalars(&w.threats.sets[READ_BY_VALU], whole_pairs(span))
-    return fields
+        if is_general_sgpr(view.uses[i]):
+            r.movable_wait = 0
+            if is_valu(view.format) and view.info.uses[i].bits == 0:
+                add_scalars(masks, view.uses[i])
+    if view.inst.op == Opcode.S_SWAPPC_B64:
+        suspect_every_sgpr(r, &r.state)
 
 
-cdef void commit_writes(Watch* w, uint32_t fields) noexcept nogil:
-    cdef Scalars* by_valu = &w.threats.sets[WRITTEN_BY_VALU]
+cdef uint32_t overwrites_mask(Recognizer* r, const View* view) noexcept nogil:
+    """Returns the field that waits for the write."""
+    cdef uint32_t i
+    for i in range(view.info.def_count):
+        if is_general_sgpr(view.defs[i]) and holds_any(&r.state.sets[READ_BY_VALU], view.defs[i]):
+            if is_salu(view.format):
+                return SA_SDST
+            if is_valu(view.format):
+                return VA_VCC if is_vcc(view.defs[i]) else VA_SDST
+    return 0
+
+
+# VALUReadSGPR: an SGPR pair that a VALU has ever read is written, and then read.
+
+cdef inline Span as_tracked(Span span) noexcept nogil:
+    """LLVM counts the trap registers as s0, and to wait as it does costs little."""
+    return Span(0, span.end - span.first) if span.first >= TTMP0 else span
+
+
+cdef void commit_writes(Recognizer* r, uint32_t fields) noexcept nogil:
+    cdef Scalars* by_valu = &r.state.sets[WRITTEN_BY_VALU]
     cdef Scalars vcc
     clear_scalars(&vcc)
     add_scalars(&vcc, Span(VCC, VCC + 2))
     if fields & SA_SDST:
-        clear_scalars(&w.threats.sets[WRITTEN_BY_SALU])
+        clear_scalars(&r.state.sets[WRITTEN_BY_SALU])
     if fields & VA_SDST == VA_SDST:
         by_valu.words[0], by_valu.words[1] = 0, by_valu.words[1] & vcc.words[1]
     if fields & VA_VCC:
         by_valu.words[1] &= ~vcc.words[1]
 
 
-cdef void note_writes(Watch* w, const View* view) noexcept nogil:
+cdef void note_writes(Recognizer* r, const View* view) noexcept nogil:
     cdef uint32_t unit = WRITTEN_BY_VALU if is_valu(view.format) else WRITTEN_BY_SALU, i
     for i in range(view.info.def_count):
         span = view.defs[i]
-        if is_general_sgpr(span) and holds_any(&w.threats.sets[READ_BY_VALU], span):
-            add_scalars(&w.threats.sets[unit], whole_pairs(span) if is_vcc(span) else span)
+        if is_general_sgpr(span) and holds_any(&r.state.sets[READ_BY_VALU], span):
+            add_scalars(&r.state.sets[unit], whole_pairs(span) if is_vcc(span) else span)
 
 
-cdef void guard_sgpr_reads(Watch* w, Inst** halves) noexcept nogil:
-    cdef const Inst* inst = halves[0]
-    cdef View view, partner
-    cdef uint32_t format = w.tables.encodings[inst.op].format, fields
-    if format == Format.SMEM or (is_vmem(format) and format >= Format.MUBUF):
-        commit_writes(w, SA_SDST | VA_SDST | VA_VCC)
-    elif inst.op == Opcode.S_WAITCNT_DEPCTR:
-        commit_writes(w, ~inst.mods.imm)
-    elif is_salu(format) or is_valu(format):
-        look_at(&w.tables, inst, &view)
-        fields = fields_for_uses(w, &view)
-        if inst.form == Form.DUAL_X:
-            look_at(&w.tables, halves[1], &partner)
-            fields |= fields_for_uses(w, &partner)
-        if leaves_routine(inst.op):  # anything may come next
-            fields |= SA_SDST if has_any(&w.threats.sets[WRITTEN_BY_SALU]) else 0
-            fields |= VA_SDST | VA_VCC if has_any(&w.threats.sets[WRITTEN_BY_VALU]) else 0
-        if fields:
-            add_dependency_wait(w, fields)
-            commit_writes(w, fields)
-        if inst.op == Opcode.S_SWAPPC_B64:
-            suspect_every_mask(w, &w.threats)
-        note_writes(w, &view)
+cdef void note_sgpr_traffic(Recognizer* r, const View* view) noexcept nogil:
+    cdef uint32_t i
+    if view.format == Format.SMEM or view.format >= Format.MUBUF:
+        commit_writes(r, SA_SDST | VA_SDST | VA_VCC)
+    elif view.inst.op == Opcode.S_WAITCNT_DEPCTR:
+        commit_writes(r, ~simm16(view.inst))
+    elif is_valu(view.format):
+        for i in range(view.use_count):
+            if is_general_sgpr(view.uses[i]):
+                add_scalars(&r.state.sets[READ_BY_VALU], whole_pairs(as_tracked(view.uses[i])))
+        note_writes(r, view)
+    elif is_salu(view.format):
+        if view.inst.op == Opcode.S_SWAPPC_B64:
+            suspect_every_sgpr(r, &r.state)
+        note_writes(r, view)
+
+
+cdef uint32_t reads_rewritten_sgpr(Recognizer* r, const View* view) noexcept nogil:
+    """Returns the fields that wait for the writes. A SALU waits for the VALU by itself."""
+    cdef const Scalars* by_salu = &r.state.sets[WRITTEN_BY_SALU]
+    cdef const Scalars* by_valu = &r.state.sets[WRITTEN_BY_VALU]
+    cdef uint32_t fields = 0, i
+    if leaves_routine(view.inst.op):
+        return SA_SDST * has_any(by_salu) | (VA_SDST | VA_VCC) * has_any(by_valu)
+    if not (is_salu(view.format) or is_valu(view.format)):
+        return 0
+    for i in range(view.use_count):
+        if is_general_sgpr(view.uses[i]):
+            span = as_tracked(view.uses[i])
+            if holds_any(by_salu, span):
+                fields |= SA_SDST
+            if is_valu(view.format) and holds_any(by_valu, span):
+                fields |= VA_VCC if is_vcc(span) else VA_SDST
+    return fields

@@ -1,86 +1,84 @@
-"""What earlier instructions leave behind for cure_hazards to watch."""
+"""The state of the hazard recognizer: what earlier instructions have left behind."""
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 from gcnback._core.code.function cimport Insts
-from gcnback._core.code.operand_view cimport Span, Tables, add_bare
+from gcnback._core.code.operand_view cimport Span, Tables
 from gcnback._core.support.arena cimport Arena, Vec
-from gcnback._core.target.isa.inst cimport INLINE_ZERO, M0, Inst
-from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.isa.inst cimport INLINE_ZERO, M0, Form, Inst
 
-# Fields of s_waitcnt_depctr, which waits for those that are zero.
+# The classes of an instruction are a word: its traits, and bits at these places.
 cdef enum:
-    SA_SDST = 0x0001
-    VA_VCC = 0x0002
-    VM_VSRC = 0x001C
-    VA_SDST = 0x0E00
-    VA_VDST = 0xF000
+    FORMAT_CLASSES = 32
+    DPP_CLASS = 62
+    PENDING_CLASS = 63
 
+# These index HazardState.sets. On gfx11, READ_BY_VALU has only what was read as a lane mask.
 cdef enum:
-    SCALAR_SETS = 3
+    READ_BY_VECTOR_MEMORY, READ_BY_SCALAR_MEMORY, READ_BY_VALU, WRITTEN_BY_SALU, WRITTEN_BY_VALU
+    SCALAR_SETS
 
-# Some registers are unsafe to touch in some way, for a while. Each set of rules numbers its own
-# kinds, and has its own unit of time.
-cdef struct Threat:
+# Some registers are unsafe to touch for a while. wait_states.pyx counts that time in wait states,
+# and vector_hazards.pyx in VALU instructions. Each numbers its own kinds.
+cdef struct PendingHazard:
     Span span
     uint8_t kind
     uint8_t life
-    uint16_t op  # the instruction that raised it, where that matters
+    uint16_t op  # The opcode of the trigger, in wait_states.pyx.
 
 # A set of scalar registers, by operand code.
 cdef struct Scalars:
     uint64_t words[2]
 
-cdef struct Threats:
-    Vec[Threat] live
-    # What lasts until it is cured. From gfx11 the first set is of SGPRs that a VALU has read.
-    Scalars sets[SCALAR_SETS]
+cdef struct HazardState:
+    Vec[PendingHazard] pending
+    Scalars sets[SCALAR_SETS]  # These and the flags last until an instruction ends them.
     uint32_t flags
 
-# The state of a walk through one block.
-cdef struct Watch:
+cdef struct Recognizer:
     Arena* arena
     Tables tables
-    Threats threats
-    Insts* out
-    bint crosses_lanes  # the routine has DPP or lane reads somewhere
-    bint is_at_launch  # nothing has run before this block
-    bint has_suspects  # some masks are only assumed
-    uint32_t movable_wait  # one more than its index in `out`, or 0
+    HazardState state
+    Insts* out  # The current block so far, with its cures.
+    uint32_t triggers  # A bit for each trigger of wait states that can meet a victim.
+    uint64_t rows  # A bit for each other row of hazards.table that the processor has.
+    uint64_t watched  # The classes that any of those rows is shown.
+    bint is_at_launch  # Nothing has run before this block.
+    bint has_suspects  # Some members of READ_BY_VALU are only assumed.
+    uint32_t movable_wait  # One more than the index in `out` of the last movable_depctr, or 0.
 
 
-cdef inline void raise_threat(Watch* w, uint32_t kind, Span span, uint32_t life) noexcept nogil:
-    w.threats.live.push(w.arena, Threat(span, kind, life, 0))
+cdef inline uint64_t classes_of(const Tables* tables, const Inst* inst) noexcept nogil:
+    cdef uint64_t format = 1ULL << (FORMAT_CLASSES + tables.encodings[inst.op].format)
+    return tables.infos[inst.op].traits | format | <uint64_t>(inst.form == Form.DPP16) << DPP_CLASS
 
 
-cdef inline void pass_time(Watch* w, uint32_t time) noexcept nogil:
+cdef inline void raise_hazard(
+    Recognizer* r, uint32_t kind, Span span, uint32_t life
+) noexcept nogil:
+    r.state.pending.push(r.arena, PendingHazard(span, kind, life, 0))
+
+
+cdef inline void pass_time(Recognizer* r, uint32_t time) noexcept nogil:
     cdef uint32_t kept = 0
-    for threat in w.threats.live:
-        w.threats.live[kept] = threat
-        w.threats.live[kept].life -= time
-        kept += threat.life > time
-    w.threats.live.size = kept
+    for hazard in r.state.pending:
+        r.state.pending[kept] = hazard
+        r.state.pending[kept].life -= time
+        kept += hazard.life > time
+    r.state.pending.size = kept
 
 
-cdef inline void suspect_every_mask(Watch* w, Threats* threats) noexcept nogil:
-    """For when code that we cannot see has run."""
-    threats.sets[0].words[0] = threats.sets[0].words[1] = ~0ULL
-    w.has_suspects = True
+cdef inline void suspect_every_sgpr(Recognizer* r, HazardState* state) noexcept nogil:
+    """Code that we cannot see has run, and its VALU instructions may have read anything."""
+    state.sets[READ_BY_VALU].words[0] = state.sets[READ_BY_VALU].words[1] = ~0ULL
+    r.has_suspects = True
 
 
-cdef inline Inst* amend_last(Watch* w) noexcept nogil:
+cdef inline Inst* amend_last(Recognizer* r) noexcept nogil:
     """Puts a copy in its place, because the block may be walked again."""
-    cdef Inst* copy = w.arena.make[Inst]()
-    copy[0] = w.out.pop()[0]
-    w.out.push(w.arena, copy)
+    cdef Inst* copy = r.arena.make[Inst]()
+    copy[0] = r.out.pop()[0]
+    r.out.push(r.arena, copy)
     return copy
-
-
-cdef inline void add_dependency_wait(Watch* w, uint32_t fields) noexcept nogil:
-    if w.out.size and w.out.back().op == Opcode.S_WAITCNT_DEPCTR:
-        last = amend_last(w)
-        last.mods.imm &= ~fields
-    else:
-        add_bare(w.arena, w.out, Opcode.S_WAITCNT_DEPCTR, 0xFFFF & ~fields)
 
 
 cdef inline bint is_general_sgpr(Span span) noexcept nogil:
@@ -100,6 +98,12 @@ cdef inline void add_scalars(Scalars* scalars, Span span) noexcept nogil:
     cdef uint32_t code
     for code in range(span.first, min(span.end, <uint32_t>INLINE_ZERO)):
         scalars.words[code >> 6] |= 1ULL << (code & 63)
+
+
+cdef inline void remove_scalars(Scalars* scalars, Span span) noexcept nogil:
+    cdef uint32_t code
+    for code in range(span.first, min(span.end, <uint32_t>INLINE_ZERO)):
+        scalars.words[code >> 6] &= ~(1ULL << (code & 63))
 
 
 cdef inline bint holds_any(const Scalars* scalars, Span span) noexcept nogil:

@@ -12,6 +12,7 @@ from gcnback._core.code.function cimport CodeBlock, Insts
 from gcnback._core.code.operand_view cimport add_bare
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.target.abi.kernel cimport Abi
+from gcnback._core.target.isa.immediates cimport set_target_block, target_block
 from gcnback._core.target.isa.inst cimport LITERAL, M0, SCC
 from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info
 from gcnback._core.target.processor cimport Feature, has
@@ -73,7 +74,7 @@ cdef void copy_block(Routine* routine, CodeBlock* block, const uint32_t* places)
             stop_wave(routine)
             return
         if op_info(inst.op).traits & Trait.IS_BRANCH:
-            inst.mods.imm = places[inst.mods.imm]
+            set_target_block(inst, places[target_block(inst)])
 
 
 cdef int back_up_traps(Routine* routine) noexcept nogil:

@@ -3,6 +3,18 @@
 Memory operations take a ticket from their counter, and a register remembers the ticket of the one
 that will write it, or of an export that has yet to read it. Between blocks only the pending
 registers travel, each with its age: how many later operations there are on every path.
+
+This is the forward dataflow analysis of LLVM's SIInsertWaitcnts, whose scores are the tickets here.
+Where paths join, the lower age wins. A loop that has not settled after a few sweeps waits for
+everything before it goes round, which bounds the time.
+
+    global_load_dword v0, ...       ticket 1
+    global_load_dword v1, ...       ticket 2
+    s_waitcnt vmcnt(1)              v0 has age 1, so one load may stay in flight
+    v_not_b32 v2, v0
+
+It requires final registers and all memory instructions. It ensures that on no path is a register
+read or overwritten while an operation on it may be in flight.
 """
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -17,6 +29,7 @@ from gcnback._core.support.bits cimport ones, trailing_zeros
 from gcnback._core.target.isa.counters cimport (
     NO_WAIT, WaitCounts, counter_limits, wait_counts, wait_immediate,
 )
+from gcnback._core.target.isa.immediates cimport export_target, simm16
 from gcnback._core.target.isa.inst cimport GDS, INLINE_ZERO, NO_REG, NULL_REG, VGPR0, Form, Inst
 from gcnback._core.target.isa.opcode cimport (
     IMAGE_SAMPLER, Format, Opcode, Trait, is_salu, is_valu, is_vmem,
@@ -34,7 +47,12 @@ cdef enum:
     OLDEST = 63  # no counter tells greater ages apart
     PATIENT_SWEEPS = 8  # after these, loops wait for everything before they go round
     LDS_CONTENTS = INLINE_ZERO  # stands among the registers for what a load into LDS writes
+    MESSAGE_KIND = 15
     GEOMETRY_DONE = 3  # a message
+    LARGEST_KMCNT = 31
+    FIRST_POSITION = 12  # This and the next two are targets of exports.
+    LAST_POSITION = 16
+    FIRST_PARAMETER = 32
     GLANCE = 8  # registers that one word of Waits.awaited covers
 
 # What may be in flight. The first bits say so of each counter.
@@ -190,7 +208,7 @@ cdef void wait_for_effects(Waits* w, const View* view) noexcept nogil:
         Opcode.BUFFER_WBINVL1_VOL
     ):
         want(w, LOADS, 0)  # a load still in flight could refill the line
-    elif is_message(op) and view.inst.mods.imm & 15 == GEOMETRY_DONE:
+    elif is_message(op) and simm16(view.inst) & MESSAGE_KIND == GEOMETRY_DONE:
         if has(w.tables.target, Feature.LEGACY_GEOMETRY):
             want(w, LOADS, 0)
     if w.in_flight & GDS_ACCESS and view.inst.mods.flags & GDS:
@@ -209,7 +227,7 @@ cdef inline bint is_message(uint32_t op) noexcept nogil:
 
 cdef bint absorb_wait(Waits* w, const Inst* inst) noexcept nogil:
     """Takes over a wait that is already in the code."""
-    cdef uint32_t op = inst.op, imm = inst.mods.imm & 0xFFFF
+    cdef uint32_t op = inst.op, imm = simm16(inst)
     cdef WaitCounts counts
     if op == Opcode.S_WAITCNT:
         counts = wait_counts(w.tables.target, imm)
@@ -324,9 +342,9 @@ cdef void issue_export(Waits* w, uint32_t kind, const View* view) noexcept nogil
 
 
 cdef inline uint32_t export_kind(uint32_t target) noexcept nogil:
-    if target >= 32:
+    if target >= FIRST_PARAMETER:
         return PARAMETER_EXPORT
-    return POSITION_EXPORT if 12 <= target <= 16 else COLOR_EXPORT
+    return POSITION_EXPORT if FIRST_POSITION <= target <= LAST_POSITION else COLOR_EXPORT
 
 
 cdef void count_vector_memory(Waits* w, const View* view) noexcept nogil:
@@ -363,7 +381,7 @@ cdef void count_operation(Waits* w, const View* view) noexcept nogil:
     elif is_vmem(view.format):
         count_vector_memory(w, view)
     elif view.format == Format.EXP:
-        issue_export(w, export_kind(view.inst.mods.imm), view)
+        issue_export(w, export_kind(export_target(view.inst)), view)
     elif view.format == Format.LDSDIR:
         issue(w, EXPORTS, PARAMETER_LOAD, view.defs[0])
     elif op == Opcode.S_SWAPPC_B64:
@@ -528,7 +546,8 @@ cdef void describe_counters(Waits* w) noexcept nogil:
     w.store_counter = STORES if has(w.tables.target, Feature.STORE_COUNTER) else LOADS
     for counter in range(COUNTERS):
         w.limits[counter], w.kinds[counter], w.wanted[counter] = OLDEST, 1 << counter, NO_WAIT
-    w.limits[LDS], w.limits[EXPORTS], w.limits[SCALARS] = limits.lgkmcnt, limits.expcnt, 31
+    w.limits[LDS], w.limits[EXPORTS] = limits.lgkmcnt, limits.expcnt
+    w.limits[SCALARS] = LARGEST_KMCNT
     w.kinds[LOADS] |= FLAT_ON_LOADS
     w.kinds[LDS] |= FLAT_ON_LDS | GDS_ACCESS
     w.kinds[EXPORTS] |= EXPORT_KINDS

@@ -1,8 +1,16 @@
-"""Picks the shortest encoding of each instruction."""
+"""Picks the shortest encoding of each instruction, as LLVM's SIShrinkInstructions does.
+
+Expansion gives each vector instruction its long form, which takes any operands. The short form
+needs a VGPR as its second source and vcc as its lane mask, so this runs only after allocation, and
+commutes the sources where that helps. A multiply-add may become its accumulating or literal form,
+a scalar literal moves into a 16-bit immediate, and consecutive image addresses become a tuple.
+It ensures that no literal is left in an encoding that has no room for one.
+"""
 from libc.stdint cimport int16_t, int32_t, uint32_t
 
 from gcnback._core.code.operand_view cimport Tables, exchange_sources, tables_for
 from gcnback._core.support.errors cimport ensure
+from gcnback._core.target.isa.immediates cimport set_simm16
 from gcnback._core.target.isa.inst cimport INLINE_ZERO, LITERAL, Form, Inst
 from gcnback._core.target.isa.opcode cimport ABSENT, Format, Opcode, is_valu
 from gcnback._core.target.isa.operand_sizes cimport uses_literal
@@ -116,7 +124,8 @@ cdef bint shrink_scalar(const Tables* tables, Inst* inst) noexcept nogil:
                 op = Opcode.S_MULK_I32
     if not exists(tables, op):
         return False
-    shorter.op, shorter.mods.imm = op, inst.literal & 0xFFFF
+    shorter.op = op
+    set_simm16(&shorter, inst.literal)
     inst[0] = shorter
     return True
 

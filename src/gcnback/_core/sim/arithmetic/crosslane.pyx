@@ -10,6 +10,7 @@ from gcnback._core.sim.state cimport (
     uniform_bits, vgpr,
 )
 from gcnback._core.support.bits cimport trailing_zeros
+from gcnback._core.target.isa.immediates cimport dpp_control, memory_offset
 from gcnback._core.target.isa.inst cimport Form, Inst, Modifiers
 from gcnback._core.target.isa.opcode cimport Opcode, Trait, dpp_operand, op_info
 from gcnback._core.target.processor cimport Feature, has
@@ -106,7 +107,7 @@ cdef void run_dpp(Machine* machine, Wave* wave, const Step* step) noexcept nogil
 
 
 cdef void prepare_dpp(Machine* machine, Step* step) noexcept nogil:
-    cdef int control = step.insts[0].mods.imm, source, lane
+    cdef int control = dpp_control(&step.insts[0]), source, lane
     cdef uint32_t moved = dpp_operand(&machine.target, step.insts[0].op), i
     for lane in range(<int>machine.target.wave_size):
         if is_dpp8(&step.insts[0]):
@@ -194,7 +195,7 @@ cdef void swap_rows(Machine* machine, Wave* wave, const Step* step) noexcept nog
 
 
 cdef void swizzle(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
-    cdef uint32_t pattern = step.insts[0].mods.imm, lane, source
+    cdef uint32_t pattern = memory_offset(&step.insts[0]), lane, source
     cdef uint64_t active = active_lanes(machine, wave)
     cdef uint32_t values[MAX_LANES]
     if pattern >= SWIZZLE_ROTATE:
@@ -218,7 +219,7 @@ cdef void permute(Machine* machine, Wave* wave, const Step* step) noexcept nogil
     cdef uint32_t values[MAX_LANES]
     memset(values, 0, sizeof(values))
     for lane in range(machine.target.wave_size):
-        other = (lane_bits(wave, &sources[0], lane) + step.insts[0].mods.imm) // 4 & reach
+        other = (lane_bits(wave, &sources[0], lane) + memory_offset(&step.insts[0])) // 4 & reach
         other |= lane & ~reach
         if step.insts[0].op == Opcode.DS_BPERMUTE_B32:
             values[lane] = lane_bits(wave, &sources[1], other) if active >> other & 1 else 0

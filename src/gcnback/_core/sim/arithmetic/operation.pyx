@@ -1,5 +1,3 @@
-from libc.stdint cimport uint16_t
-
 from gcnback._core.sim.arithmetic.semantics cimport (
     Attribute, Kind, Semantics, result_kind, semantics_of, source_kind,
 )
@@ -7,6 +5,7 @@ from gcnback._core.sim.operands cimport define, read_operand, use
 from gcnback._core.sim.report cimport fault, unmodelled
 from gcnback._core.sim.state cimport Operand, Operation, Place
 from gcnback._core.support.bits cimport ones, sign_bit
+from gcnback._core.target.isa.immediates cimport simm16
 from gcnback._core.target.isa.inst cimport EXEC, HIGH_RESULT, Form, Inst, is_inline_constant
 from gcnback._core.target.isa.opcode cimport (
     Format, Opcode, Slot, Trait, constant_value, format_of, op_info,
@@ -35,7 +34,7 @@ cdef void find_operands(
         else:  # the immediate of a SOPK
             source.place, source.kind = Place.CONSTANT, kind
             source.bits, source.field, source.keep = 16, 16, 0xFFFF
-            source.constant = <uint16_t>inst.mods.imm
+            source.constant = simm16(inst)
     define(machine, step, inst, 0, result_kind(semantics), &operation.result)
     if info.def_count == 2:
         define(machine, step, inst, 1, Kind.UNSIGNED, &operation.flag)

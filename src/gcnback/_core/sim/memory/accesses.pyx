@@ -11,6 +11,7 @@ from gcnback._core.sim.operands cimport define, use
 from gcnback._core.sim.report cimport access_fault, fault, unmodelled
 from gcnback._core.sim.state cimport MAX_LANES, Access, Operand, Operation, Segment, lane_bits, vgpr
 from gcnback._core.support.bits cimport as_f64, ones, signed_value
+from gcnback._core.target.isa.immediates cimport memory_offset
 from gcnback._core.target.isa.inst cimport GDS, M0, TFE, Inst
 from gcnback._core.target.isa.opcode cimport Format, Opcode, Trait, format_of, is_buffer, op_info
 from gcnback._core.target.processor cimport Feature, Setting, has
@@ -162,7 +163,7 @@ cdef int find_address(Machine* machine, Step* step, Format format) noexcept nogi
     """Returns how many of the instruction's uses form the address."""
     cdef const Inst* inst = &step.insts[0]
     cdef Access* access = &step.access
-    access.offsets[0], access.pieces = inst.mods.imm, 1
+    access.offsets[0], access.pieces = memory_offset(inst), 1
     if format == Format.SMEM:
         if op_info(inst.op).uses[0].bits == 128:
             access.segment = Segment.BUFFER_SEGMENT
@@ -179,7 +180,7 @@ cdef int find_address(Machine* machine, Step* step, Format format) noexcept nogi
         use(machine, step, inst, 2, Kind.UNSIGNED, &access.scalar_offset)
         return 3
     if format == Format.FLAT_MEMORY:
-        if inst.mods.imm < 0 and not has(&machine.target, Feature.SIGNED_FLAT_OFFSETS):
+        if memory_offset(inst) < 0 and not has(&machine.target, Feature.SIGNED_FLAT_OFFSETS):
             fault(machine, "the offset of a flat access cannot be negative")
     elif format == Format.GLOBAL_MEMORY:
         access.segment = Segment.GLOBAL_SEGMENT

@@ -8,6 +8,10 @@ from gcnback._core.target.asm.spelling cimport (
 )
 from gcnback._core.target.isa.counters cimport WaitCounts, counter_limits, wait_counts
 from gcnback._core.target.isa.encode cimport MAX_DWORDS, encode
+from gcnback._core.target.isa.immediates cimport (
+    attribute_channel, attribute_number, attribute_parameter, dpp_control, export_target,
+    memory_offset, paired_offset, simm16, truth_table,
+)
 from gcnback._core.target.isa.inst cimport (
     A16, AGPR0, ARRAYED, COMPRESSED, D16, DLC, DONE, EXEC, FLAT_SCRATCH, GLC, HIGH_RESULT, IDXEN,
     INLINE_ZERO, LITERAL, LWE, M0, NO_REG, NULL_REG, OFFEN, R128, SCC, SCC_CACHE, SCOPE_SYSTEM,
@@ -227,7 +231,7 @@ cdef void put_hardware_register(Printer* p, uint32_t imm) noexcept nogil:
 
 
 cdef void put_scalar(Printer* p) noexcept nogil:
-    cdef uint32_t op = p.inst.op, imm = p.inst.mods.imm & 0xFFFF
+    cdef uint32_t op = p.inst.op, imm = simm16(p.inst)
     if op == Opcode.S_SETREG_B32 or op == Opcode.S_SETREG_IMM32_B32:
         put_hardware_register(p, imm)
         put_alu_operands(p)
@@ -291,9 +295,9 @@ cdef void put_op_sel(Printer* p) noexcept nogil:
 
 cdef void put_dpp16(Printer* p) noexcept nogil:
     mods = &p.inst.mods
-    cdef uint32_t group = mods.imm >> 4, amount = mods.imm & 15
+    cdef uint32_t group = dpp_control(p.inst) >> 4, amount = dpp_control(p.inst) & 15
     if group < 0x10:
-        put_list(p, " quad_perm", mods.imm, 4, 2)
+        put_list(p, " quad_perm", dpp_control(p.inst), 4, 2)
     elif group == 0x13:
         put_choice(p, " wave_shl:1| wave_rol:1| wave_shr:1| wave_ror:1|", amount // 4)
     elif group == 0x14:
@@ -330,15 +334,15 @@ cdef void put_flags(Printer* p, uint32_t flags) noexcept nogil:
 
 cdef void put_attribute(Printer* p) noexcept nogil:
     next_operand(p)
-    put_number(p, "attr%d.", p.inst.mods.imm >> 2 & 63)
-    put_choice(p, "x|y|z|w|", p.inst.mods.imm & 3)
+    put_number(p, "attr%d.", attribute_number(p.inst))
+    put_choice(p, "x|y|z|w|", attribute_channel(p.inst))
 
 
 cdef void put_interpolation(Printer* p) noexcept nogil:
     put(p, "_e32" if p.format == Format.VINTRP else "")
     put_def(p, 0)
     if p.inst.op == Opcode.V_INTERP_MOV_F32:
-        put_choice(p, ", p10|, p20|, p0|", p.inst.mods.imm >> 8)
+        put_choice(p, ", p10|, p20|, p0|", attribute_parameter(p.inst))
     else:
         put_use(p, 0)
     put_attribute(p)
@@ -387,7 +391,7 @@ cdef void put_vector(Printer* p) noexcept nogil:
         put_choice(p, "_e32|_e64|_dpp|_e64_dpp|_dpp|_e64_dpp|_sdwa|", form)
     put_alu_operands(p)
     if has_truth_table(p.inst.op):
-        put_number(p, " bitop3:0x%x", p.inst.mods.imm)
+        put_number(p, " bitop3:0x%x", truth_table(p.inst))
     if p.format == Format.VOP3P:
         put_packed_modifiers(p)
     elif is_long and p.inst.mods.op_sel & ~p.spelled:
@@ -399,7 +403,7 @@ cdef void put_vector(Printer* p) noexcept nogil:
     elif form == Form.DPP16 or form == Form.LONG_DPP16:
         put_dpp16(p)
     elif form == Form.DPP8 or form == Form.LONG_DPP8:
-        put_list(p, " dpp8", p.inst.mods.imm, 8, 3)
+        put_list(p, " dpp8", dpp_control(p.inst), 8, 3)
     put(p, " fi:1" if p.inst.mods.fetch_inactive else "")
 
 
@@ -441,20 +445,20 @@ cdef void put_scalar_memory(Printer* p) noexcept nogil:
     if p.info.use_count:
         put_use(p, 0)
         if p.inst.src[1] == NO_REG:
-            put_number(p, ", 0x%x" if p.inst.mods.imm >= 0 else ", %d", p.inst.mods.imm)
+            put_number(p, ", 0x%x" if memory_offset(p.inst) >= 0 else ", %d", memory_offset(p.inst))
         else:
             put_use(p, 1)
-            put_offset(p, "offset", p.inst.mods.imm)
+            put_offset(p, "offset", memory_offset(p.inst))
     put_cache_policy(p)
 
 
 cdef void put_lds(Printer* p) noexcept nogil:
     put_alu_operands(p)
     if strstr(p.info.name, "_2addr") != NULL:
-        put_offset(p, "offset0", p.inst.mods.imm & 255)
-        put_offset(p, "offset1", p.inst.mods.imm >> 8)
+        put_offset(p, "offset0", paired_offset(p.inst, 0))
+        put_offset(p, "offset1", paired_offset(p.inst, 1))
     else:
-        put_offset(p, "offset", p.inst.mods.imm)
+        put_offset(p, "offset", memory_offset(p.inst))
     put_flags(p, ~0U)
 
 
@@ -469,7 +473,7 @@ cdef void put_flat(Printer* p) noexcept nogil:
         put_use(p, 2)
     if p.format != Format.FLAT_MEMORY:
         put_use(p, 1)
-    put_offset(p, "offset", p.inst.mods.imm)
+    put_offset(p, "offset", memory_offset(p.inst))
     put_cache_policy(p)
     if p.info.traits & Trait.LOADS_TO_LDS and not has(p.target, Feature.COHERENCE_BITS):
         put(p, " lds")  # later, the mnemonic says so
@@ -489,7 +493,7 @@ cdef void put_buffer(Printer* p) noexcept nogil:
         put_number(p, " format:%d", p.inst.mods.format)
     put(p, " idxen" if p.inst.mods.addressing & IDXEN else "")
     put(p, " offen" if p.inst.mods.addressing & OFFEN else "")
-    put_offset(p, "offset", p.inst.mods.imm)
+    put_offset(p, "offset", memory_offset(p.inst))
     put_cache_policy(p)
     put(p, " lds" if p.info.traits & Trait.LOADS_TO_LDS else "")
     put_flags(p, TFE)
@@ -533,10 +537,10 @@ cdef void put_export(Printer* p) noexcept nogil:
     mods = &p.inst.mods
     cdef uint32_t channel, use
     put(p, " ")
-    if mods.imm >= 32:
-        put_number(p, "param%d", mods.imm - 32)
+    if export_target(p.inst) >= 32:
+        put_number(p, "param%d", export_target(p.inst) - 32)
     else:
-        put_choice(p, export_target_names(), mods.imm)
+        put_choice(p, export_target_names(), export_target(p.inst))
     for channel in range(4):
         use = channel // 2 if mods.flags & COMPRESSED else channel
         next_operand(p)
