@@ -82,7 +82,6 @@ cdef void note_pixel_export(Machine* machine, Wave* wave, const Inst* inst) noex
 
 
 cdef void run_export(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
-    cdef const Modifiers* mods = &step.insts[0].mods
     cdef const Operand* sources = &step.operations[0].sources[0]
     cdef uint32_t rows[4][MAX_LANES]
     cdef uint32_t i

@@ -146,6 +146,10 @@ cdef inline bint adds_it_unforwarded(Processor target, Hazard it, Victim view) n
     return is_addend(it.span, view) and matrix_passes(target, it.op) == <uint32_t>shortest
 
 
+cdef inline bint adds_it_by_other_opcode(Processor target, Hazard it, Victim view) noexcept nogil:
+    return view.inst.op != it.op and is_addend(it.span, view)
+
+
 cdef inline bint follows_doubles(Processor target, Hazard it, Victim view) noexcept nogil:
     return it.op == Opcode.V_MFMA_F64_16X16X4_F64 or it.op == Opcode.V_MFMA_F64_4X4X4_4B_F64
 
@@ -231,7 +235,7 @@ cdef void choose_triggers(Recognizer* r, Routine* routine) noexcept nogil:
         for inst in routine.blocks[b].insts:
             classes |= classes_of(&r.tables, inst)
             if leaves_routine(inst.op):  # Any victim may come next.
-                classes |= ~(1ULL << 62 | 1ULL << 44 | 32)
+                classes = ~0ULL
     r.triggers = triggers_for(routine.target, classes)
 
 
