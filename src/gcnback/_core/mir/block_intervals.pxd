@@ -1,16 +1,16 @@
-"""A bound on liveness that takes n log n time however many values are live at once."""
+"""Finds the long live intervals, in n log n time however many values are live at once."""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.mir.ir cimport Function
 
 # A value is live only in the blocks from `first` to `last`.
-cdef struct Range:
+cdef struct BlockInterval:
     uint32_t first
     uint32_t last
     uint32_t uses
-    bint is_remote
+    bint is_long
 
-# Sets of live values take blocks times values. Where that would dwarf the code, and only because
-# more are live than registers can hold, the values that are far between their uses are remote.
-# Returns a Range for each value of a function in SSA form, or NULL if none is remote.
-cdef extern Range* find_remote_values(Function* function) noexcept nogil
+# Where the live sets would dwarf the code, and only because more is live than registers can hold,
+# the intervals with many blocks for each use are long. Gives one for each value, or NULL if none
+# is.
+cdef extern BlockInterval* find_long_intervals(Function* function) noexcept nogil

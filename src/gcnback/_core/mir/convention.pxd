@@ -42,7 +42,7 @@ cdef inline RegisterSet no_registers() noexcept nogil:
 
 
 cdef inline RegisterSet callee_saved(uint32_t bank) noexcept nogil:
-    """s30-39, s48-55, s64-71, s80-87 and s96-105; v40-47, v56-63 and so on."""
+    """They are s30-39, s48-55, s64-71, s80-87 and s96-105; v40-47, v56-63 and so on."""
     registers = no_registers()
     if bank == Bank.SGPR:
         registers.words[0] = 0x00FF_00FF_C000_0000ULL
@@ -79,18 +79,18 @@ cdef inline uint32_t wave_scratch_dwords(const Function* function) noexcept nogi
     return function.whole_wave_slots + function.memory_lanes // function.target.wave_size
 
 
-cdef inline bint has_pins(const Instr* instr) noexcept nogil:
+cdef inline bint has_precolours(const Instr* instr) noexcept nogil:
     """May its operands name any registers beforehand? Elsewhere only VCC can be named."""
     op = <Opcode>instr.op
     return op == Opcode.P_CALL or op == Opcode.P_RETURN or op == Opcode.P_INLINE_ASM
 
 
-cdef inline bint is_pinned(const Operand* operand) noexcept nogil:
+cdef inline bint is_precoloured(const Operand* operand) noexcept nogil:
     return operand.reg != NO_REG and operand.kind != OperandKind.FIXED
 
 
 cdef inline RegisterSet written_registers(Function* function, Bank bank) noexcept nogil:
-    """After allocation; calls aside."""
+    """It needs allocated code, and does not count what callees write."""
     cdef uint32_t i
     registers = no_registers()
     for block in function.blocks:

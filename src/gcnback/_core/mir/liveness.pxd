@@ -6,14 +6,18 @@ from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.isa.opcode cimport Opcode, Trait
 from gcnback._core.target.processor cimport Feature, Target, has
 
+cdef enum:
+    WIDEST_VALUE = 32  # dwords
+
 # Fills in live_in, live_out and demand of every block, function.demand, and every is_last. Of an
 # instruction's uses of one value only the last is marked. On a definition the mark means that it
 # is never read; on a phi's use, that the value is not otherwise live into the phi's block.
 # The time is linear in the code and the sets. Instr.mark is left alone.
 cdef extern void find_liveness(Function* function) noexcept nogil
-# The same where live_in and live_out still hold, as they do when instructions move within blocks.
+# Does the same where live_in and live_out still hold, as they do when instructions move within
+# blocks.
 cdef extern void find_demand(Function* function) noexcept nogil
-# Likewise, but it trusts the blocks that say they are scanned.
+# Does that too, but trusts the blocks that say they are scanned.
 cdef extern void refresh_demand(Function* function) noexcept nogil
 
 
@@ -23,7 +27,7 @@ cdef inline bint is_per_lane(uint32_t bank) noexcept nogil:
 
 
 cdef inline Vec[MBlock*]* preds_for(MBlock* block, uint32_t bank) noexcept nogil:
-    """The edges along which values of this bank arrive."""
+    """Gives the edges along which values of this bank arrive."""
     return &block.logical_preds if is_per_lane(bank) else &block.linear_preds
 
 
@@ -32,7 +36,7 @@ cdef inline Vec[MBlock*]* succs_for(MBlock* block, uint32_t bank) noexcept nogil
 
 
 cdef inline uint32_t alignment(const Target* target, uint32_t bank, uint32_t size) noexcept nogil:
-    """What the first register of a tuple must be a multiple of."""
+    """The first register of a tuple must be a multiple of this."""
     if size == 1:
         return 1
     if bank == Bank.SGPR:
@@ -41,8 +45,8 @@ cdef inline uint32_t alignment(const Target* target, uint32_t bank, uint32_t siz
 
 
 cdef inline uint32_t footprint(const Target* target, const Value* value) noexcept nogil:
-    """What a value adds to demand. Padding is counted, so that values within a limit always fit."""
-    if value.size & value.size - 1 == 0:
+    """A value adds this to demand. Padding counts, so that values within a limit always fit."""
+    if value.size & (value.size - 1) == 0:
         return value.size
     cdef uint32_t spare_bits = alignment(target, value.bank, value.size) - 1
     return (value.size + spare_bits) & ~spare_bits
@@ -58,12 +62,12 @@ cdef inline bint is_at_entry(const Instr* instr) noexcept nogil:
 
 
 cdef inline Operand* last_of_row(const Instr* instr) noexcept nogil:
-    """The use that can be tied. Only an image's further addresses come after it."""
+    """Gives the use that can be tied. Only an image's further addresses come after it."""
     return &instr.uses[instr.use_count - 1 - instr.mods.extra_addresses]
 
 
 cdef inline Operand* tied_use(const Instr* instr, uint32_t traits) noexcept nogil:
-    """The value whose register the result takes over, or NULL. A matrix instruction takes its
+    """Gives the use whose register the result takes over, or NULL. A matrix instruction takes its
     accumulator's if that dies there."""
     if not traits & (Trait.TIED | Trait.MATRIX) or instr.defs[0].kind != OperandKind.VALUE:
         return NULL

@@ -1,4 +1,12 @@
-"""Liveness, 64 values at a time: walk back from each use until a definition stops the walk."""
+"""Liveness analysis: which values are live at each block's ends, and the register demand.
+
+The algorithm is path exploration (Brandner and others, "Computing Liveness Sets for SSA-Form
+Programs"): walk back from each use until a definition stops the walk. Here 64 values walk at once,
+as the bits of a word, and a value that never leaves its block takes no part. Each value follows the
+edges of its own CFG. A value may have several definitions, as it does after spilling.
+
+A backward scan of each block then marks the last uses and counts the demand.
+"""
 from cython cimport unlikely
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
@@ -22,12 +30,12 @@ cdef struct Trace:
     MBlock* home  # of the first definition
     MBlock* last_seen
 
-# A bit for each value of the batch.
+# Each field has a bit for each value of the batch.
 cdef struct Marks:
     uint64_t defines
     uint64_t enters
     uint64_t leaves
-    uint64_t untold  # of `enters`: the predecessors do not know yet
+    uint64_t untold  # those of `enters` that the predecessors have not been told of
 
 cdef struct Batch:
     Function* function
@@ -38,7 +46,7 @@ cdef struct Batch:
     uint32_t first  # the blocks that have marks
     uint32_t end
     uint32_t swept  # the sweep has passed the blocks from here on
-    uint32_t untold_end  # of those
+    uint32_t untold_end  # none of those has untold bits from here on
 
 cdef struct Scan:
     const Target* target
@@ -176,7 +184,7 @@ cdef inline void mark_live_out(Batch* batch, const MBlock* block, uint64_t bits)
 
 
 cdef void spread(Batch* batch) noexcept nogil:
-    """One sweep backwards. What goes round a loop is left for the next."""
+    """Makes one sweep backwards. What goes round a loop is left for the next."""
     cdef uint32_t index = batch.untold_end
     cdef uint64_t bits
     batch.untold_end = 0
@@ -222,7 +230,7 @@ cdef inline void raise_to(Demand* demand, uint32_t bank, uint32_t dwords) noexce
 
 
 cdef void scan_block(const Target* target, MBlock* block, uint32_t* marks) noexcept nogil:
-    """Backwards, for last uses and demand."""
+    """Walks backwards, to find last uses and demand."""
     cdef const OpInfo* infos = op_info(Opcode.NO_OPCODE)
     cdef Demand now, peak
     cdef Scan scan = Scan(target, marks, block.index + 1, &now, &peak)
@@ -263,7 +271,7 @@ cdef inline void make_live(const Scan* scan, Operand* operand) noexcept nogil:
 
 
 cdef inline void pass_results(const Scan* scan, Instr* instr) noexcept nogil:
-    """Those that nothing reads need registers too, all at once."""
+    """Results that nothing reads need registers too, all at once."""
     cdef uint32_t i
     if instr.def_count == 1:
         make_live(scan, instr.defs)

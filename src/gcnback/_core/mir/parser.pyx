@@ -6,7 +6,7 @@ from gcnback._core.mir.ir cimport (
     Bank, MBlock, Operand, OperandKind, Stage, Value, absent, fixed, immediate, insert, new_instr,
     new_value, undefined, whole,
 )
-from gcnback._core.mir.liveness cimport is_phi
+from gcnback._core.mir.liveness cimport WIDEST_VALUE, is_phi
 from gcnback._core.mir.syntax cimport (
     LONGEST_LIST, Field, Record, RegisterName, bank_letters, list_fields, list_registers,
     usual_form, write_field,
@@ -19,14 +19,13 @@ from gcnback._core.target.isa.inst cimport AGPR0, VGPR0
 from gcnback._core.target.isa.opcode cimport Opcode, op_info
 
 cdef enum:
-    WIDEST_VALUE = 32
     LARGEST_ID = 1 << 22
 
-cdef struct Word:
+cdef struct MirWord:
     const char* text
     uint32_t length
 
-cdef struct Parser:
+cdef struct MirParser:
     Function* function
     Arena* arena
     const char* text
@@ -37,8 +36,8 @@ cdef struct Parser:
 
 
 cdef void parse_mir(Function* function, const char* text, uint32_t length) noexcept nogil:
-    cdef Parser parser
-    memset(&parser, 0, sizeof(Parser))
+    cdef MirParser parser
+    memset(&parser, 0, sizeof(MirParser))
     parser.function = function
     parser.arena = function.arena
     parser.text = text
@@ -55,15 +54,15 @@ cdef void parse_mir(Function* function, const char* text, uint32_t length) noexc
 
 # Tokens
 
-cdef void fail(Parser* parser, const char* message) noexcept nogil:
+cdef void fail(MirParser* parser, const char* message) noexcept nogil:
     invalid(parser.at + 1, message)
 
 
-cdef inline char peek(Parser* parser) noexcept nogil:
+cdef inline char peek(MirParser* parser) noexcept nogil:
     return parser.text[parser.at] if parser.at < parser.length else c"\n"
 
 
-cdef void skip_spaces(Parser* parser) noexcept nogil:
+cdef void skip_spaces(MirParser* parser) noexcept nogil:
     while peek(parser) == c" " or peek(parser) == c"\t" or peek(parser) == c"\r":
         parser.at += 1
     if peek(parser) == c";":
@@ -71,27 +70,27 @@ cdef void skip_spaces(Parser* parser) noexcept nogil:
             parser.at += 1
 
 
-cdef void skip_lines(Parser* parser) noexcept nogil:
+cdef void skip_lines(MirParser* parser) noexcept nogil:
     skip_spaces(parser)
     while parser.at < parser.length and peek(parser) == c"\n":
         parser.at += 1
         skip_spaces(parser)
 
 
-cdef void end_line(Parser* parser) noexcept nogil:
+cdef void end_line(MirParser* parser) noexcept nogil:
     if peek(parser) != c"\n":
         fail(parser, "expected the end of the line")
     skip_lines(parser)
 
 
-cdef bint is_next(Parser* parser, const char* token) noexcept nogil:
+cdef bint is_next(MirParser* parser, const char* token) noexcept nogil:
     cdef size_t length = strlen(token)
     if length > parser.length - parser.at:
         return False
     return memcmp(parser.text + parser.at, token, length) == 0
 
 
-cdef bint accept(Parser* parser, const char* token) noexcept nogil:
+cdef bint accept(MirParser* parser, const char* token) noexcept nogil:
     if not is_next(parser, token):
         return False
     parser.at += strlen(token)
@@ -99,7 +98,7 @@ cdef bint accept(Parser* parser, const char* token) noexcept nogil:
     return True
 
 
-cdef void expect(Parser* parser, const char* token) noexcept nogil:
+cdef void expect(MirParser* parser, const char* token) noexcept nogil:
     if not accept(parser, token):
         fail(parser, parser.arena.format("expected '%s'", token))
 
@@ -115,25 +114,25 @@ cdef inline uint32_t hex_digit(char letter) noexcept nogil:
     return (letter | 32) - c"a" + 10 if c"a" <= letter | 32 <= c"f" else 16
 
 
-cdef Word peek_word(Parser* parser) noexcept nogil:
+cdef MirWord peek_word(MirParser* parser) noexcept nogil:
     cdef uint32_t end = parser.at
     while end < parser.length and (
         c"a" <= parser.text[end] <= c"z" or is_digit(parser.text[end]) or parser.text[end] == c"_"
     ):
         end += 1
-    return Word(parser.text + parser.at, end - parser.at)
+    return MirWord(parser.text + parser.at, end - parser.at)
 
 
-cdef bint accept_word(Parser* parser, const char* name) noexcept nogil:
+cdef bint accept_word(MirParser* parser, const char* name) noexcept nogil:
     return peek_word(parser).length == strlen(name) and accept(parser, name)
 
 
-cdef bint is_at_field(Parser* parser) noexcept nogil:
+cdef bint is_at_field(MirParser* parser) noexcept nogil:
     cdef uint32_t end = parser.at + peek_word(parser).length
     return parser.at < end < parser.length and parser.text[end] == c"="
 
 
-cdef uint64_t parse_number(Parser* parser, uint64_t most) noexcept nogil:
+cdef uint64_t parse_number(MirParser* parser, uint64_t most) noexcept nogil:
     cdef uint64_t number = 0, base = 10, digit
     cdef uint32_t start = parser.at
     if is_next(parser, "0x"):
@@ -151,7 +150,7 @@ cdef uint64_t parse_number(Parser* parser, uint64_t most) noexcept nogil:
     return number
 
 
-cdef void parse_name(Parser* parser, const char** name) noexcept nogil:
+cdef void parse_name(MirParser* parser, const char** name) noexcept nogil:
     """If there is one."""
     cdef Text* text = parser.arena.make[Text]()
     cdef char letter
@@ -177,7 +176,7 @@ cdef void parse_name(Parser* parser, const char** name) noexcept nogil:
     expect(parser, '"')
 
 
-cdef void parse_fields(Parser* parser, Record kind, void* record) noexcept nogil:
+cdef void parse_fields(MirParser* parser, Record kind, void* record) noexcept nogil:
     """Up to and with the end of the line."""
     cdef Field fields[LONGEST_LIST]
     cdef const Field* field
@@ -199,7 +198,7 @@ cdef void parse_fields(Parser* parser, Record kind, void* record) noexcept nogil
 
 # Structure
 
-cdef void parse_header(Parser* parser) noexcept nogil:
+cdef void parse_header(MirParser* parser) noexcept nogil:
     function = parser.function
     cdef Kernel* kernel = parser.arena.make[Kernel]()
     function.kernel = kernel
@@ -262,7 +261,7 @@ cdef void check_wave_scratch(Function* function) noexcept nogil:
         invalid(function.kernel.position, "the spills of the whole wave do not fit the scratch")
 
 
-cdef MBlock* parse_label(Parser* parser) noexcept nogil:
+cdef MBlock* parse_label(MirParser* parser) noexcept nogil:
     blocks = &parser.function.blocks
     expect(parser, "bb")
     cdef uint32_t index = parse_number(parser, parser.length)
@@ -272,7 +271,7 @@ cdef MBlock* parse_label(Parser* parser) noexcept nogil:
     return blocks.items[index]
 
 
-cdef void parse_edges(Parser* parser, Vec[MBlock*]* preds, Vec[MBlock*]* succs) noexcept nogil:
+cdef void parse_edges(MirParser* parser, Vec[MBlock*]* preds, Vec[MBlock*]* succs) noexcept nogil:
     expect(parser, "(")
     while not accept(parser, "->"):
         preds.push(parser.arena, parse_label(parser))
@@ -280,7 +279,7 @@ cdef void parse_edges(Parser* parser, Vec[MBlock*]* preds, Vec[MBlock*]* succs) 
         succs.push(parser.arena, parse_label(parser))
 
 
-cdef void parse_block(Parser* parser) noexcept nogil:
+cdef void parse_block(MirParser* parser) noexcept nogil:
     cdef uint32_t position = parser.at + 1
     block = parse_label(parser)
     if block.index != parser.blocks_defined:
@@ -298,8 +297,8 @@ cdef void parse_block(Parser* parser) noexcept nogil:
         invalid(position, "the block is empty")
 
 
-cdef uint32_t accept_opcode(Parser* parser) noexcept nogil:
-    cdef Word word = peek_word(parser)
+cdef uint32_t accept_opcode(MirParser* parser) noexcept nogil:
+    cdef MirWord word = peek_word(parser)
     cdef uint32_t op
     infos = op_info(Opcode.NO_OPCODE)
     for op in range(<uint32_t>Opcode.OPCODE_COUNT - 1 if word.length > 2 else 0U, 0, -1):
@@ -310,7 +309,7 @@ cdef uint32_t accept_opcode(Parser* parser) noexcept nogil:
     return Opcode.NO_OPCODE
 
 
-cdef void parse_instr(Parser* parser, MBlock* block) noexcept nogil:
+cdef void parse_instr(MirParser* parser, MBlock* block) noexcept nogil:
     cdef uint32_t position = parser.at + 1, op = accept_opcode(parser), i
     operands = &parser.operands
     operands.size = 0
@@ -336,7 +335,7 @@ cdef void parse_instr(Parser* parser, MBlock* block) noexcept nogil:
     parse_fields(parser, Record.INSTR_RECORD, instr)
 
 
-cdef bint is_mnemonic(Word word) noexcept nogil:
+cdef bint is_mnemonic(MirWord word) noexcept nogil:
     cdef uint32_t i
     for i in range(word.length):
         if word.text[i] == c"_":
@@ -344,7 +343,7 @@ cdef bint is_mnemonic(Word word) noexcept nogil:
     return False
 
 
-cdef void complete_uses(Parser* parser) noexcept nogil:
+cdef void complete_uses(MirParser* parser) noexcept nogil:
     """A use of a whole value has no size until its definition has been read."""
     cdef uint32_t i
     for block in parser.function.blocks:
@@ -362,7 +361,7 @@ cdef void complete_uses(Parser* parser) noexcept nogil:
 
 # Operands
 
-cdef void parse_operands(Parser* parser, bint are_defs) noexcept nogil:
+cdef void parse_operands(MirParser* parser, bint are_defs) noexcept nogil:
     cdef Operand operand
     while True:
         if accept(parser, "%"):
@@ -377,14 +376,14 @@ cdef void parse_operands(Parser* parser, bint are_defs) noexcept nogil:
             return
 
 
-cdef int parse_size(Parser* parser) noexcept nogil:
+cdef int parse_size(MirParser* parser) noexcept nogil:
     cdef uint32_t size = parse_number(parser, WIDEST_VALUE)
     if not size:
         fail(parser, "a size cannot be zero")
     return size
 
 
-cdef void parse_value(Parser* parser, Operand* operand, bint is_def) noexcept nogil:
+cdef void parse_value(MirParser* parser, Operand* operand, bint is_def) noexcept nogil:
     function = parser.function
     cdef uint32_t id = parse_number(parser, LARGEST_ID), last
     while function.values.size <= id:
@@ -403,7 +402,7 @@ cdef void parse_value(Parser* parser, Operand* operand, bint is_def) noexcept no
         expect(parser, "]")
 
 
-cdef void parse_class(Parser* parser, Value* value) noexcept nogil:
+cdef void parse_class(MirParser* parser, Value* value) noexcept nogil:
     cdef bint is_mask = peek(parser) == c"m"
     cdef uint32_t bank = 0, position = parser.at + 1
     while not is_mask and bank <= Bank.SCC_BIT and bank_letters()[bank] != peek(parser):
@@ -422,7 +421,7 @@ cdef void parse_class(Parser* parser, Value* value) noexcept nogil:
         value.divergent = False
 
 
-cdef void parse_other_operand(Parser* parser, Operand* operand) noexcept nogil:
+cdef void parse_other_operand(MirParser* parser, Operand* operand) noexcept nogil:
     cdef bint is_negative = accept(parser, "-")
     if is_negative or is_digit(peek(parser)):
         operand[0] = immediate(parse_number(parser, ~0ULL), 1)
@@ -439,7 +438,7 @@ cdef void parse_other_operand(Parser* parser, Operand* operand) noexcept nogil:
         operand.imm = <uint32_t>-operand.imm if operand.size == 1 else -operand.imm
 
 
-cdef int parse_register(Parser* parser) noexcept nogil:
+cdef int parse_register(MirParser* parser) noexcept nogil:
     cdef RegisterName names[LONGEST_LIST]
     cdef const RegisterName* special = names
     list_registers(names)
@@ -447,7 +446,7 @@ cdef int parse_register(Parser* parser) noexcept nogil:
         if accept_word(parser, special.name):
             return special.reg
         special += 1
-    cdef Word word = peek_word(parser)
+    cdef MirWord word = peek_word(parser)
     if word.length < 2 or not is_digit(word.text[1]):
         fail(parser, "expected an operand")
     if accept(parser, "v"):

@@ -4,20 +4,20 @@ from libc.stdint cimport uint32_t
 from gcnback._core.mir.ir cimport Function, Instr, MBlock, Operand, Value
 from gcnback._core.support.arena cimport Vec
 
-# At the end of a block. The caller defines `value` from `old`.
+# The variable changes at the end of a block. The caller defines `value` from `old`.
 cdef struct Update:
     MBlock* block
     Value* value
     Operand old
 
-cdef struct Entry:
+cdef struct ValueOnEntry:
     uint32_t generation  # of the variable whose value on entry this is
     Operand value
 
 cdef struct Variables:
     Function* function
     MBlock** dominators  # immediate, in the linear CFG
-    Entry* entries  # by block
+    ValueOnEntry* entries  # by block
     Vec[uint32_t] passed
     Vec[Instr*] unfinished
     Vec[uint32_t] updated  # the blocks of the updates, sorted
@@ -32,7 +32,8 @@ cdef extern Variables* new_variables(Function* function) noexcept nogil
 cdef extern Operand resolve(
     Variables* v, MBlock* start, Operand initial, Update* updates, uint32_t count, MBlock* reader
 ) noexcept nogil
-# The same in steps, for a variable with several readers, or updates that do not all read it.
+# These do the same in steps, for a variable with several readers, or updates that do not all read
+# it.
 cdef extern void begin_variable(Variables* v, MBlock* start, Operand initial) noexcept nogil
 cdef extern void add_update(
     Variables* v, MBlock* block, Value* value
@@ -41,7 +42,7 @@ cdef extern Operand on_entry(Variables* v, MBlock* block) noexcept nogil
 cdef extern void end_variable(Variables* v) noexcept nogil
 
 cdef extern Value* new_mask(Function* function) noexcept nogil
-# A scalar operation on lane masks, before the block's terminator: `op` is its 32-bit opcode, or
+# Adds a scalar operation on lane masks before the block's terminator: `op` is its 32-bit opcode, or
 # P_COPY of `a`. It defines `value`, or a new one if that is NULL.
 cdef extern Operand emit_on_masks(
     Function* function, MBlock* block, uint32_t op, Value* value, Operand a, Operand b

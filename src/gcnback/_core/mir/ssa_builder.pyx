@@ -1,9 +1,17 @@
+"""SSA construction on demand, after Braun and others, "Simple and Efficient Construction of Static
+Single Assignment Form" (2013): a read looks backwards for the variable's value, and makes a phi
+where paths meet.
+
+Here a read climbs the dominator tree instead of visiting predecessors. All paths from a block's
+dominator lie between the two in the block order, so a binary search among the updates tells whether
+a phi may be needed. Phis get their operands from a worklist, so nothing recurses.
+"""
+from gcnback._core.mir.cfg cimport find_linear_dominators
 from gcnback._core.mir.ir cimport Bank, insert, new_instr, new_value, set_def, set_use, whole
 from gcnback._core.support.sort cimport sort, upper_bound
 from gcnback._core.target.isa.opcode cimport Opcode, mask_opcode
 from gcnback._core.target.processor cimport mask_dwords
 
-ctypedef MBlock* BlockPointer
 ctypedef Value* ValuePointer
 
 
@@ -33,36 +41,10 @@ cdef Operand emit_on_masks(
 
 cdef Variables* new_variables(Function* function) noexcept nogil:
     cdef Variables* v = function.arena.make[Variables]()
-    cdef MBlock* dominator
-    cdef uint32_t* climbed_for = function.arena.make[uint32_t](function.blocks.size)
-    cdef uint32_t i
-    v.function = function
-    v.dominators = function.arena.make[BlockPointer](function.blocks.size)
-    v.entries = function.arena.make[Entry](function.blocks.size)
+    v.function, v.dominators = function, find_linear_dominators(function)
+    v.entries = function.arena.make[ValueOnEntry](function.blocks.size)
     v.values = function.arena.make[ValuePointer](function.blocks.size)
-    for block in function.blocks:
-        dominator = NULL
-        for i in reversed(range(block.linear_preds.size)):  # latest first, so few steps repeat
-            pred = block.linear_preds[i]
-            if pred.index < block.index and dominator == NULL:
-                dominator = pred
-            elif pred.index < block.index:
-                dominator = common_dominator(v, dominator, pred, climbed_for, block.index)
-        v.dominators[block.index] = dominator
     return v
-
-
-cdef MBlock* common_dominator(
-    Variables* v, MBlock* a, MBlock* b, uint32_t* climbed_for, uint32_t join
-) noexcept nogil:
-    """`a` dominates all that was climbed for this join before, so nothing is climbed twice."""
-    while a != b and climbed_for[b.index] != join:
-        if a.index > b.index:
-            a = v.dominators[a.index]
-        else:
-            climbed_for[b.index] = join
-            b = v.dominators[b.index]
-    return a
 
 
 cdef bint may_differ_by_edge(Variables* v, MBlock* block) noexcept nogil:
@@ -101,7 +83,7 @@ cdef Operand look_upwards(Variables* v, MBlock* block) noexcept nogil:
 cdef Operand on_entry(Variables* v, MBlock* block) noexcept nogil:
     cdef Operand value = look_upwards(v, block)
     while v.passed.size:
-        v.entries[v.passed.pop()] = Entry(v.generation, value)
+        v.entries[v.passed.pop()] = ValueOnEntry(v.generation, value)
     return value
 
 

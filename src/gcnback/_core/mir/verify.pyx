@@ -2,12 +2,15 @@
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
+from gcnback._core.mir.immediates cimport arrival_register
 from gcnback._core.mir.ir cimport Bank, Instr, MBlock, OperandKind, Stage, Value, in_bank
 from gcnback._core.mir.liveness cimport find_liveness, is_at_entry, is_phi
-from gcnback._core.mir.verifier cimport Verifier, require
+from gcnback._core.mir.verifier cimport MirVerifier, require, take_registers
 from gcnback._core.mir.verify_instr cimport verify_instr
+from gcnback._core.mir.verify_shortcuts cimport verify_shortcuts
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport ensure
+from gcnback._core.target.isa.inst cimport AGPR0
 from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info
 
 cdef enum Graph:
@@ -26,16 +29,21 @@ cdef struct Usage:
 
 
 cdef void verify_mir(Function* function, bint scc_is_settled) noexcept nogil:
-    cdef Verifier verifier = Verifier(function, scc_is_settled, False)
+    cdef MirVerifier verifier = MirVerifier(function, True, scc_is_settled, False)
+    verify(&verifier)
+
+
+cdef void verify_selected_mir(Function* function) noexcept nogil:
+    cdef MirVerifier verifier = MirVerifier(function, False, False, False)
     verify(&verifier)
 
 
 cdef void validate_mir(Function* function) noexcept nogil:
-    cdef Verifier verifier = Verifier(function, function.stage != Stage.VIRTUAL, True)
+    cdef MirVerifier verifier = MirVerifier(function, True, function.stage != Stage.VIRTUAL, True)
     verify(&verifier)
 
 
-cdef void verify(Verifier* verifier) noexcept nogil:
+cdef void verify(MirVerifier* verifier) noexcept nogil:
     function = verifier.function
     cdef uint32_t i
     for i in range(function.blocks.size):
@@ -43,12 +51,15 @@ cdef void verify(Verifier* verifier) noexcept nogil:
         ensure(function.blocks[i].instrs.size, "a block has no terminator")
         for instr in function.blocks[i].instrs:
             ensure(instr.block == function.blocks[i], "an instruction's block is out of date")
-    verify_graph(verifier, LINEAR)
+    if verifier.has_linear_cfg:
+        verify_graph(verifier, LINEAR)
     verify_graph(verifier, LOGICAL)
     for block in function.blocks:
         verify_block(verifier, block)
         if verifier.scc_is_settled:
             verify_scc(verifier, block)
+    if not verifier.blames_input:
+        verify_shortcuts(verifier)
     if function.stage == Stage.VIRTUAL:
         verify_ssa(verifier)
     else:
@@ -65,12 +76,16 @@ cdef inline Vec[MBlock*]* succs_in(MBlock* block, Graph graph) noexcept nogil:
     return &block.logical_succs if graph == LOGICAL else &block.linear_succs
 
 
+cdef inline Graph graph_of_wave(const MirVerifier* verifier) noexcept nogil:
+    return LINEAR if verifier.has_linear_cfg else LOGICAL
+
+
 cdef inline bint is_in_graph(MBlock* block, Graph graph) noexcept nogil:
     return graph == LINEAR or block.index == 0 or block.logical_preds.size != 0
 
 
 cdef void require_of(
-    Verifier* verifier, bint holds, MBlock* block, Graph graph, const char* rule
+    MirVerifier* verifier, bint holds, MBlock* block, Graph graph, const char* rule
 ) noexcept nogil:
     if holds:
         return
@@ -82,7 +97,7 @@ cdef void require_of(
     )
 
 
-cdef void verify_graph(Verifier* verifier, Graph graph) noexcept nogil:
+cdef void verify_graph(MirVerifier* verifier, Graph graph) noexcept nogil:
     blocks = &verifier.function.blocks
     cdef uint32_t* arrivals = verifier.function.arena.make[uint32_t](blocks.size)
     cdef uint32_t* seen_by = verifier.function.arena.make[uint32_t](blocks.size)
@@ -111,9 +126,9 @@ cdef void verify_graph(Verifier* verifier, Graph graph) noexcept nogil:
                    "no earlier block leads here")
 
 
-cdef void verify_block(Verifier* verifier, MBlock* block) noexcept nogil:
+cdef void verify_block(MirVerifier* verifier, MBlock* block) noexcept nogil:
     cdef bint is_past_entry = False, has_lanes = is_in_graph(block, LOGICAL), is_terminator
-    cdef uint32_t succs = block.linear_succs.size, i
+    cdef uint32_t succs = succs_in(block, graph_of_wave(verifier)).size, i
     for instr in block.instrs:
         verify_instr(verifier, instr)
         require(
@@ -135,10 +150,10 @@ cdef void verify_block(Verifier* verifier, MBlock* block) noexcept nogil:
     if last.op == Opcode.P_END or last.op == Opcode.P_RETURN:
         least = 0
     require(verifier, least <= succs <= least + (last.op == Opcode.P_SET_EXEC), last,
-                   "the terminator does not match the successors")
+            "the terminator does not match the successors")
 
 
-cdef void verify_scc(Verifier* verifier, MBlock* block) noexcept nogil:
+cdef void verify_scc(MirVerifier* verifier, MBlock* block) noexcept nogil:
     cdef Value* held = NULL
     cdef uint32_t i
     for instr in block.instrs:
@@ -184,12 +199,12 @@ cdef inline bint dominates(const TreeNode* tree, MBlock* above, MBlock* below) n
     return tree[below.index].size != 0 and steps < tree[above.index].size
 
 
-cdef void verify_ssa(Verifier* verifier) noexcept nogil:
+cdef void verify_ssa(MirVerifier* verifier) noexcept nogil:
     function = verifier.function
     cdef Usage* usage = function.arena.make[Usage](function.values.size)
     cdef TreeNode* trees[2]
     cdef uint32_t i
-    trees[<int>LINEAR] = dominator_tree(function, LINEAR)
+    trees[<int>LINEAR] = dominator_tree(function, graph_of_wave(verifier))
     trees[<int>LOGICAL] = dominator_tree(function, LOGICAL)
     for block in function.blocks:
         for instr in block.instrs:
@@ -213,7 +228,7 @@ cdef void verify_ssa(Verifier* verifier) noexcept nogil:
     verify_inputs(verifier)
 
 
-cdef void verify_back_edges(Verifier* verifier, TreeNode** trees, MBlock* block) noexcept nogil:
+cdef void verify_back_edges(MirVerifier* verifier, TreeNode** trees, MBlock* block) noexcept nogil:
     cdef uint32_t graph
     for graph in range(2):
         for pred in preds_in(block, <Graph>graph)[0]:
@@ -222,7 +237,7 @@ cdef void verify_back_edges(Verifier* verifier, TreeNode** trees, MBlock* block)
 
 
 cdef void verify_use(
-    Verifier* verifier, TreeNode** trees, Usage* usage, Instr* instr, uint32_t index
+    MirVerifier* verifier, TreeNode** trees, Usage* usage, Instr* instr, uint32_t index
 ) noexcept nogil:
     if instr.uses[index].kind != OperandKind.VALUE:
         return
@@ -231,24 +246,23 @@ cdef void verify_use(
     require(verifier, usage[value.id].is_defined, instr, "a value is used before its definition")
     block = instr.block
     if is_phi(instr):
-        block = preds_in(block, LOGICAL if instr.op == Opcode.P_PHI else LINEAR).items[index]
+        graph = LOGICAL if instr.op == Opcode.P_PHI else graph_of_wave(verifier)
+        block = preds_in(block, graph).items[index]
     home = value.definition.block
     require(verifier, dominates(trees[<int>(value.bank == Bank.VGPR)], home, block), instr,
-                   "a definition does not dominate this use")
+            "a definition does not dominate this use")
 
 
-cdef void verify_inputs(Verifier* verifier) noexcept nogil:
-    cdef bint is_taken[512]
-    cdef uint32_t reg
+cdef void verify_inputs(MirVerifier* verifier) noexcept nogil:
+    cdef bint is_taken[AGPR0]
     memset(is_taken, 0, sizeof(is_taken))
     for instr in verifier.function.blocks[0].instrs:
         if instr.op == Opcode.P_INPUT:
-            for reg in range(instr.mods.imm, instr.mods.imm + instr.defs[0].size):
-                require(verifier, not is_taken[reg], instr, "two inputs overlap")
-                is_taken[reg] = True
+            first, size = arrival_register(instr), instr.defs[0].size
+            take_registers(verifier, is_taken, instr, first, size, "two inputs overlap")
 
 
-cdef void verify_redefined_values(Verifier* verifier) noexcept nogil:
+cdef void verify_redefined_values(MirVerifier* verifier) noexcept nogil:
     """After spilling a value may have several definitions, but one must be on every path."""
     function = verifier.function
     verify_inputs(verifier)
@@ -267,4 +281,4 @@ cdef void verify_redefined_values(Verifier* verifier) noexcept nogil:
             if instr.defs[i].kind == OperandKind.VALUE:
                 is_defined[instr.defs[i].value.id] = True
     require(verifier, entry.live_in.size == 0, entry.instrs.last,
-                   "a value that is used later is not defined on every path")
+            "a value that is used later is not defined on every path")

@@ -1,12 +1,13 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from gcnback._core.mir.convention cimport has_pins, is_pinned
+from gcnback._core.mir.convention cimport has_precolours, is_precoloured
+from gcnback._core.mir.immediates cimport arrival_register, spill_slot, start_kind
 from gcnback._core.mir.ir cimport (
     Bank, ExecUpdate, InstrFlag, Operand, OperandKind, Stage, in_bank, is_vector,
 )
-from gcnback._core.mir.liveness cimport alignment, is_per_lane, is_phi, last_of_row
-from gcnback._core.mir.verifier cimport require
+from gcnback._core.mir.liveness cimport WIDEST_VALUE, alignment, is_per_lane, is_phi, last_of_row
+from gcnback._core.mir.verifier cimport require, take_registers
 from gcnback._core.mir.waterfall cimport SPARE_MASK
 from gcnback._core.target.abi.calling_convention cimport FRAME_POINTER, STACK_POINTER, has_stack
 from gcnback._core.target.abi.lane_modes cimport Start
@@ -21,11 +22,10 @@ from gcnback._core.target.isa.operands cimport def_size, use_size, use_slot
 from gcnback._core.target.processor cimport Feature, has, mask_dwords
 
 cdef enum:
-    WIDEST_VALUE = 32
     ANY_COUNT = -1
 
 
-cdef void verify_instr(Verifier* verifier, const Instr* instr) noexcept nogil:
+cdef void verify_instr(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     cdef uint32_t i
     for i in range(instr.def_count):
         verify_operand(verifier, instr, &instr.defs[i])
@@ -43,7 +43,7 @@ cdef void verify_instr(Verifier* verifier, const Instr* instr) noexcept nogil:
 
 
 cdef void verify_operand(
-    Verifier* verifier, const Instr* instr, const Operand* operand
+    MirVerifier* verifier, const Instr* instr, const Operand* operand
 ) noexcept nogil:
     if operand.kind == OperandKind.ABSENT:
         return
@@ -72,15 +72,15 @@ cdef void verify_operand(
     if verifier.function.stage == Stage.ALLOCATED:
         verify_register(verifier, instr, operand)
     else:
-        require(verifier, operand.reg == NO_REG or has_pins(instr) or (
+        require(verifier, operand.reg == NO_REG or has_precolours(instr) or (
             operand.reg == VCC and operand.value.bank == Bank.SGPR
             and op_info(instr.op).name[0] != c"p"
             and operand.size == mask_dwords(verifier.function.target)
-        ), instr, "before allocation only a lane mask can be pinned, and only to vcc")
+        ), instr, "before allocation only a lane mask can be precoloured, and only to vcc")
 
 
 cdef void verify_register(
-    Verifier* verifier, const Instr* instr, const Operand* operand
+    MirVerifier* verifier, const Instr* instr, const Operand* operand
 ) noexcept nogil:
     function = verifier.function
     cdef uint32_t bank = operand.value.bank, first = 0, end = function.kernel.usage.sgprs
@@ -90,7 +90,7 @@ cdef void verify_register(
         first, end = AGPR0, AGPR0 + function.kernel.usage.agprs
     elif bank != Bank.SGPR:
         first, end = VGPR0, VGPR0 + function.kernel.usage.vgprs
-    elif operand.reg >= VCC and (has_pins(instr) or operand.reg == M0 or is_delivery(instr)):
+    elif operand.reg >= VCC and (has_precolours(instr) or operand.reg == M0 or is_delivery(instr)):
         first, end = VCC, EXEC + 2
     elif operand.reg >= VCC:
         first, end = VCC, VCC + mask_dwords(function.target)
@@ -98,23 +98,23 @@ cdef void verify_register(
             "a register is not among those that the kernel has for its bank")
     if op_info(instr.op).name[0] == c"p" and operand.size < operand.value.size or is_phi(instr):
         return
-    if has_pins(instr) or is_delivery(instr):
+    if has_precolours(instr) or is_delivery(instr):
         return  # inline assembly may name any registers, and the assembler judges them
     require(verifier, operand.reg % alignment(function.target, bank, operand.size) == 0,
             instr, "a tuple is not aligned")
 
 
 cdef inline bint is_delivery(const Instr* instr) noexcept nogil:
-    """One of the two copies that may precede an instruction with pins."""
+    """Is it one of the two copies that may precede an instruction with precoloured operands?"""
     cdef uint32_t _
     for _ in range(2):
         if instr.op == Opcode.P_PARALLEL_COPY and instr.next != NULL:
             instr = instr.next
-    return has_pins(instr)
+    return has_precolours(instr)
 
 
 cdef void verify_result(
-    Verifier* verifier, const Instr* instr, const Operand* result
+    MirVerifier* verifier, const Instr* instr, const Operand* result
 ) noexcept nogil:
     if result.kind == OperandKind.FIXED:
         require(verifier, result.reg == NULL_REG, instr, "only null is a fixed result")
@@ -134,7 +134,7 @@ cdef void verify_result(
 
 # Real instructions
 
-cdef void verify_against_row(Verifier* verifier, const Instr* instr) noexcept nogil:
+cdef void verify_against_row(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     target = verifier.function.target
     info = op_info(instr.op)
     cdef uint32_t format = format_of(target, instr.op), size, i
@@ -166,14 +166,16 @@ cdef void verify_against_row(Verifier* verifier, const Instr* instr) noexcept no
         verify_constants(verifier, instr)
 
 
-cdef void require_counts(Verifier* verifier, const Instr* instr, int defs, int uses) noexcept nogil:
+cdef void require_counts(
+    MirVerifier* verifier, const Instr* instr, int defs, int uses
+) noexcept nogil:
     require(verifier, defs == ANY_COUNT or <int>instr.def_count == defs, instr,
             "the number of results is wrong")
     require(verifier, uses == ANY_COUNT or <int>instr.use_count == uses, instr,
             "the number of operands is wrong")
 
 
-cdef uint32_t size_of_use(Verifier* verifier, const Instr* instr, uint32_t index) noexcept nogil:
+cdef uint32_t size_of_use(MirVerifier* verifier, const Instr* instr, uint32_t index) noexcept nogil:
     target = verifier.function.target
     format = format_of(target, instr.op)
     if index == 0 and format == Format.GLOBAL_MEMORY and instr.uses[1].kind != OperandKind.ABSENT:
@@ -181,7 +183,7 @@ cdef uint32_t size_of_use(Verifier* verifier, const Instr* instr, uint32_t index
     return use_size(target, op_info(instr.op), format, &instr.mods, index)
 
 
-cdef void verify_tied(Verifier* verifier, const Instr* instr) noexcept nogil:
+cdef void verify_tied(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     """The operand can be anywhere: allocation copies it to the result's registers."""
     use = last_of_row(instr)
     require(verifier, use.kind != OperandKind.ABSENT, instr, "the tied operand is absent")
@@ -197,7 +199,8 @@ cdef void verify_tied(Verifier* verifier, const Instr* instr) noexcept nogil:
 
 
 cdef void verify_slot(
-    Verifier* verifier, const Instr* instr, const Operand* operand, const Slot* slot, uint32_t size
+    MirVerifier* verifier, const Instr* instr, const Operand* operand, const Slot* slot,
+    uint32_t size,
 ) noexcept nogil:
     cdef uint32_t place = IN_SGPR
     if operand.kind == OperandKind.ABSENT:
@@ -210,7 +213,7 @@ cdef void verify_slot(
     if operand.kind == OperandKind.UNDEFINED:
         return
     if slot.fixed == VCC:
-        require(verifier, operand.reg == VCC, instr, "an operand must be pinned to vcc")
+        require(verifier, operand.reg == VCC, instr, "an operand must be precoloured to vcc")
         return
     if operand.kind == OperandKind.IMMEDIATE:
         place = IN_CONSTANT
@@ -233,8 +236,8 @@ cdef bint is_same_scalar(const Operand* a, const Operand* b) noexcept nogil:
     return a.value == b.value and a.offset == b.offset
 
 
-cdef void verify_constants(Verifier* verifier, const Instr* instr) noexcept nogil:
-    """The literal and the constant bus."""
+cdef void verify_constants(MirVerifier* verifier, const Instr* instr) noexcept nogil:
+    """Checks the literal and the constant bus."""
     target = verifier.function.target
     info = op_info(instr.op)
     cdef uint32_t format = format_of(target, instr.op), scalars = 0, i, earlier
@@ -269,7 +272,7 @@ cdef bint needs_literal(const Slot* slot, const Operand* use) noexcept nogil:
 
 
 cdef uint64_t literal_bits(
-    Verifier* verifier, const Instr* instr, const Slot* slot, const Operand* use
+    MirVerifier* verifier, const Instr* instr, const Slot* slot, const Operand* use
 ) noexcept nogil:
     if use.size == 1:
         return use.imm & 0xFFFF if slot.bits == 16 else use.imm
@@ -284,7 +287,7 @@ cdef uint64_t literal_bits(
 
 # Pseudo-instructions
 
-cdef void verify_pseudo(Verifier* verifier, const Instr* instr) noexcept nogil:
+cdef void verify_pseudo(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     op = <Opcode>instr.op
     cdef bint sets_scc = op in (
         Opcode.P_CALL, Opcode.P_INLINE_ASM, Opcode.P_ALLOCA, Opcode.P_ADDRESS, Opcode.P_WATERFALL
@@ -298,8 +301,8 @@ cdef void verify_pseudo(Verifier* verifier, const Instr* instr) noexcept nogil:
         require(verifier, in_bank(&instr.defs[i], Bank.SCC_BIT) == (
             sets_scc and i + 1 == instr.def_count
         ), instr, "SCC is out of place among the results")
-    if has_pins(instr):
-        verify_pins(verifier, instr)
+    if has_precolours(instr):
+        verify_precolours(verifier, instr)
     elif op == Opcode.P_ALLOCA or op == Opcode.P_ADDRESS:
         verify_address(verifier, instr)
     elif op == Opcode.P_WATERFALL:
@@ -334,15 +337,18 @@ cdef void verify_pseudo(Verifier* verifier, const Instr* instr) noexcept nogil:
         verify_start(verifier, instr)
     elif op == Opcode.P_BARRIER or op == Opcode.P_JUMP or op == Opcode.P_END:
         require_counts(verifier, instr, 0, 0)
+    elif op == Opcode.P_DISCARD or op == Opcode.P_LIVE_MASK:
+        require(verifier, not verifier.has_linear_cfg, instr, "exec masks have replaced this")
+        require_counts(verifier, instr, op == Opcode.P_LIVE_MASK, 1)
     else:
         verify_allocation_pseudo(verifier, instr)
 
 
-cdef void verify_start(Verifier* verifier, const Instr* instr) noexcept nogil:
+cdef void verify_start(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     require(verifier, instr.block.index == 0, instr, "only the entry block starts lanes")
     require_counts(
-        verifier, instr, instr.mods.imm == Start.START_WHOLE_QUADS,
-        instr.mods.imm == Start.START_WITH_MASK,
+        verifier, instr, start_kind(instr) == Start.START_WHOLE_QUADS,
+        start_kind(instr) == Start.START_WITH_MASK,
     )
     require(verifier, instr.def_count == 0 or (
         in_bank(instr.defs, Bank.SGPR)
@@ -350,7 +356,7 @@ cdef void verify_start(Verifier* verifier, const Instr* instr) noexcept nogil:
     ), instr, "the result must be a lane mask")
 
 
-cdef void verify_pins(Verifier* verifier, const Instr* instr) noexcept nogil:
+cdef void verify_precolours(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     kernel = verifier.function.kernel
     cdef uint32_t i, end
     cdef const Operand* operand
@@ -367,19 +373,19 @@ cdef void verify_pins(Verifier* verifier, const Instr* instr) noexcept nogil:
             continue
         require(verifier, operand.kind != OperandKind.ABSENT and not in_bank(operand, Bank.SCC_BIT),
                 instr, "an operand is absent, or SCC")
-        require(verifier, is_pinned(operand) or instr.op == Opcode.P_INLINE_ASM, instr,
-                "every operand must be pinned")
+        require(verifier, is_precoloured(operand) or instr.op == Opcode.P_INLINE_ASM, instr,
+                "every operand must be precoloured")
         require(verifier, instr.op != Opcode.P_CALL or i >= instr.def_count or (
             not in_bank(operand, Bank.WAVE_VGPR)
         ), instr, "a call gives no whole-wave result")
-        if is_pinned(operand):
+        if is_precoloured(operand):
             end = end_of_file(operand.reg)
             require(verifier, operand.reg + operand.size <= end and (
                 end == AGPR0 or not is_vector(operand)
             ) and (i >= instr.def_count or is_vector(operand) == (end == AGPR0)), instr,
-                "an operand cannot be pinned there")
+                "an operand cannot be precoloured there")
     if instr.op != Opcode.P_INLINE_ASM:
-        verify_pins_are_apart(verifier, instr)
+        verify_precolours_are_apart(verifier, instr)
 
 
 cdef inline uint32_t end_of_file(uint32_t reg) noexcept nogil:
@@ -387,17 +393,18 @@ cdef inline uint32_t end_of_file(uint32_t reg) noexcept nogil:
     return AGPR0 if reg >= VGPR0 else VCC if reg < VCC else min((reg | 1) + 1, <uint32_t>EXEC + 2)
 
 
-cdef void verify_pins_are_apart(Verifier* verifier, const Instr* instr) noexcept nogil:
+cdef void verify_precolours_are_apart(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     cdef bint is_taken[AGPR0]
-    cdef uint32_t i, reg
+    cdef uint32_t i
     memset(is_taken, 0, sizeof(is_taken))
     for i in range(instr.use_count):
-        for reg in range(instr.uses[i].reg, instr.uses[i].reg + instr.uses[i].size):
-            require(verifier, not is_taken[reg], instr, "two operands are pinned to one register")
-            is_taken[reg] = True
+        take_registers(
+            verifier, is_taken, instr, instr.uses[i].reg, instr.uses[i].size,
+            "two operands are precoloured to one register",
+        )
 
 
-cdef void verify_waterfall(Verifier* verifier, const Instr* instr) noexcept nogil:
+cdef void verify_waterfall(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     require(verifier, instr.def_count > SPARE_MASK and instr.use_count > 1, instr,
             "a waterfall needs its masks, and an instruction")
     last = &instr.uses[instr.use_count - 1]
@@ -410,7 +417,7 @@ cdef void verify_waterfall(Verifier* verifier, const Instr* instr) noexcept nogi
     )
 
 
-cdef void verify_address(Verifier* verifier, const Instr* instr) noexcept nogil:
+cdef void verify_address(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     cdef bint is_alloca = instr.op == Opcode.P_ALLOCA
     require_counts(verifier, instr, 2, is_alloca and instr.use_count != 0)
     require(verifier, in_bank(instr.defs, Bank.SGPR) and instr.defs[0].size <= 2 - is_alloca, instr,
@@ -422,13 +429,13 @@ cdef void verify_address(Verifier* verifier, const Instr* instr) noexcept nogil:
                 "only code with a stack has a stack pointer")
 
 
-cdef void verify_stack_move(Verifier* verifier, const Instr* instr) noexcept nogil:
+cdef void verify_stack_move(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     require(verifier, (
         verifier.function.kernel.calls.has_dynamic_allocas and in_bank(instr.uses, Bank.SGPR)
     ), instr, "moving the stack pointer needs an SGPR, and the kernel's has_dynamic_allocas")
 
 
-cdef void verify_allocation_pseudo(Verifier* verifier, const Instr* instr) noexcept nogil:
+cdef void verify_allocation_pseudo(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     op = <Opcode>instr.op
     target = verifier.function.target
     cdef uint32_t i, dwords = 0
@@ -450,7 +457,7 @@ cdef void verify_allocation_pseudo(Verifier* verifier, const Instr* instr) noexc
     if op == Opcode.P_SLOT_PHI:
         return
     operand = instr.defs if op == Opcode.P_RELOAD else instr.uses
-    cdef uint64_t slot = <uint32_t>instr.mods.imm
+    cdef uint64_t slot = spill_slot(instr)
     if in_bank(operand, Bank.SGPR):
         require(verifier, slot + operand.size <= verifier.function.spill_lanes, instr,
                 "the lane is out of range")
@@ -466,11 +473,11 @@ cdef void verify_allocation_pseudo(Verifier* verifier, const Instr* instr) noexc
                 instr, "the offset is out of range")
 
 
-cdef void verify_input(Verifier* verifier, const Instr* instr) noexcept nogil:
+cdef void verify_input(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     require_counts(verifier, instr, 1, 0)
     value = instr.defs[0].value
     target = verifier.function.target
-    cdef uint32_t first = instr.mods.imm - (VGPR0 if value.bank == Bank.VGPR else 0)
+    cdef uint32_t first = arrival_register(instr) - (VGPR0 if value.bank == Bank.VGPR else 0)
     cdef uint32_t registers = 256 if value.bank == Bank.VGPR else target.sgpr_limit
     cdef bint fits = <uint64_t>first + value.size <= registers
     require(verifier, instr.block.index == 0, instr, "inputs belong to the first block")
@@ -480,7 +487,7 @@ cdef void verify_input(Verifier* verifier, const Instr* instr) noexcept nogil:
 
 
 cdef void verify_copied(
-    Verifier* verifier, const Instr* instr, const Operand* result, const Operand* source
+    MirVerifier* verifier, const Instr* instr, const Operand* result, const Operand* source
 ) noexcept nogil:
     require(verifier, source.kind != OperandKind.ABSENT, instr, "an operand is absent")
     require(verifier, not in_bank(source, Bank.SCC_BIT), instr, "SCC cannot be copied")
@@ -490,7 +497,7 @@ cdef void verify_copied(
 
 
 cdef void verify_parts(
-    Verifier* verifier, const Instr* instr, const Operand* result, const Operand* parts,
+    MirVerifier* verifier, const Instr* instr, const Operand* result, const Operand* parts,
     uint32_t count,
 ) noexcept nogil:
     cdef uint32_t size = 0, i
@@ -500,16 +507,19 @@ cdef void verify_parts(
     require(verifier, size == result.size, instr, "the sizes do not add up")
 
 
-cdef void verify_phi(Verifier* verifier, const Instr* phi) noexcept nogil:
+cdef void verify_phi(MirVerifier* verifier, const Instr* phi) noexcept nogil:
     cdef bint is_logical = phi.op == Opcode.P_PHI
     cdef uint32_t i
-    preds = &phi.block.logical_preds if is_logical else &phi.block.linear_preds
+    preds = &phi.block.logical_preds
+    if verifier.has_linear_cfg and not is_logical:
+        preds = &phi.block.linear_preds
     require_counts(verifier, phi, 1, max(preds.size, 1U))
     require(verifier, preds.size != 0, phi, "a phi needs predecessors")
     require(verifier, preds.size > 1 or verifier.function.stage == Stage.VIRTUAL, phi,
             "after spilling, a phi has several predecessors")
     bank = <Bank>phi.defs[0].value.bank
-    require(verifier, is_logical == is_per_lane(bank), phi,
+    cdef bint awaits_masks = phi.defs[0].value.is_mask and not verifier.has_linear_cfg
+    require(verifier, is_logical == is_per_lane(bank) or awaits_masks, phi,
             "VGPRs have logical phis, and other values linear ones")
     for i in range(phi.use_count):
         use = &phi.uses[i]
@@ -519,8 +529,9 @@ cdef void verify_phi(Verifier* verifier, const Instr* phi) noexcept nogil:
         ), phi, "a phi's operand must be of its own bank, or a constant")
 
 
-cdef void verify_set_exec(Verifier* verifier, const Instr* instr) noexcept nogil:
-    cdef uint32_t update = instr.mods.imm, size = mask_dwords(verifier.function.target), i
+cdef void verify_set_exec(MirVerifier* verifier, const Instr* instr) noexcept nogil:
+    cdef uint32_t update = instr.mods.imm  # text may hold a number that is no ExecUpdate
+    cdef uint32_t size = mask_dwords(verifier.function.target), i
     require(verifier, update <= ExecUpdate.EXEC_BOTH, instr, "there is no such update")
     require_counts(verifier, instr, 0, 2 if update >= ExecUpdate.EXEC_REST else 1)
     cdef const Slot* slot = &op_info(Opcode.S_AND_B32 if size == 1 else Opcode.S_AND_B64).uses[0]

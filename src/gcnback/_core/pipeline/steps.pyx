@@ -10,10 +10,11 @@ from gcnback._core.dag.verify cimport verify_dag
 from gcnback._core.llvm.text.parse_module cimport read_module
 from gcnback._core.mir.ir cimport Function, Stage
 from gcnback._core.mir.parser cimport parse_mir
+from gcnback._core.mir.regalloc.assign.assign cimport assign_registers
 from gcnback._core.mir.regalloc.check cimport check_allocation, snapshot
-from gcnback._core.mir.regalloc.spill.spill cimport require_fit
+from gcnback._core.mir.regalloc.spill.spill cimport require_fit, spill
 from gcnback._core.mir.select.selector cimport select_instructions
-from gcnback._core.mir.verify cimport verify_mir
+from gcnback._core.mir.verify cimport verify_mir, verify_selected_mir
 from gcnback._core.pipeline.job cimport INFER_SPACES_ROW, PASS_NAMES
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport NOWHERE, invalid
@@ -74,6 +75,14 @@ cdef int select_function(Job* job) noexcept nogil:
     return changes
 
 
+cdef int assign_function(Job* job) noexcept nogil:
+    """MIR that was given as text may not have been spilled yet."""
+    if job.function.stage == Stage.VIRTUAL:
+        spill(job.function)
+    assign_registers(job.function)
+    return 0
+
+
 cdef int lower_function(Job* job) noexcept nogil:
     job.routine = job.arena.make[Routine]()
     job.routine.arena, job.routine.module = &job.arena, &job.module
@@ -94,6 +103,10 @@ cdef int emit_module(Job* job) noexcept nogil:
 cdef void check_divergent_dag(Job* job) noexcept nogil:
     verify_dag(job.dag)
     verify_divergence(job.dag)
+
+
+cdef void check_selected_mir(Job* job) noexcept nogil:
+    verify_selected_mir(job.function)
 
 
 cdef void check_mir(Job* job) noexcept nogil:

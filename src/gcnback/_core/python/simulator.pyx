@@ -12,7 +12,7 @@ from gcnback._core.sim.memory.textures cimport SEAL_SEED
 from gcnback._core.sim.scoreboard cimport total_cycles
 from gcnback._core.sim.state cimport (
     DX10_CLAMP, FP16_OVERFLOW, IEEE_MODE, LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Machine,
-    Region, Stage, Unit, scratch_backing,
+    Region, StageState, Unit, scratch_backing,
 )
 from gcnback._core.sim.workgroup cimport run_grid
 from gcnback._core.support.arena cimport Arena
@@ -85,7 +85,7 @@ cdef class Memory:
         PyMem_Free(self.regions)
 
 
-cdef int read_stage(Memory memory, given, Stage* stage) except -1:
+cdef int read_stage(Memory memory, given, StageState* stage) except -1:
     stage.is_pixel, stage.owes_export = given.is_pixel, given.owes_export
     stage.returns = given.returns
     stage.coverage = <const uint8_t*>memory.hold(given.coverage, False).buf
@@ -225,7 +225,7 @@ def run(
     """
     cdef Memory memory = Memory(regions)
     cdef Machine machine
-    cdef Stage graphics
+    cdef StageState graphics
     memset(&machine, 0, sizeof(machine))
     features = b"+wavefrontsize32" if wave_size == 32 else b"+wavefrontsize64"
     describe_target(&machine.target, processor, features)

@@ -8,8 +8,8 @@ from gcnback._core.sim.operands cimport define, use
 from gcnback._core.sim.report cimport fault, heed
 from gcnback._core.sim.scoreboard cimport check_read
 from gcnback._core.sim.state cimport (
-    FIRST_VECTOR, MAX_LANES, Operand, Pixels, Place, Run, Stage, active_lanes, lane_bits, set_sgprs,
-    vgpr,
+    FIRST_VECTOR, MAX_LANES, Operand, Pixels, Place, Run, StageState, active_lanes, lane_bits,
+    set_sgprs, vgpr,
 )
 from gcnback._core.support.bits cimport f32_bits, ones
 from gcnback._core.target.isa.immediates cimport (
@@ -41,7 +41,7 @@ cdef uint32_t pixel_count(const Machine* machine, const Wave* wave) noexcept nog
 
 
 cdef void start_shader(const Machine* machine, Wave* wave) noexcept nogil:
-    cdef const Stage* stage = machine.stage
+    cdef const StageState* stage = machine.stage
     cdef uint32_t first = first_pixel(machine, wave), count = pixel_count(machine, wave), i
     cdef uint64_t covered = 0
     for i in range(count):
@@ -103,7 +103,7 @@ cdef void send_message(Machine* machine, Wave* wave, const Step* step) noexcept 
 
 
 cdef void check_attribute(Machine* machine, const Wave* wave, const Step* step) noexcept nogil:
-    cdef const Stage* stage = machine.stage
+    cdef const StageState* stage = machine.stage
     cdef uint32_t attribute = attribute_number(&step.insts[0])
     if attribute >= stage.attribute_count:
         fault(machine, machine.arena.format(
@@ -118,7 +118,7 @@ cdef void check_attribute(Machine* machine, const Wave* wave, const Step* step) 
 cdef uint32_t parameter(
     const Machine* machine, const Wave* wave, const Step* step, uint32_t lane, uint32_t which
 ) noexcept nogil:
-    cdef const Stage* stage = machine.stage
+    cdef const StageState* stage = machine.stage
     cdef size_t quad = min((first_pixel(machine, wave) + lane) // 4, stage.primitives - 1)
     cdef uint32_t attribute = attribute_number(&step.insts[0])
     cdef uint32_t channel = attribute_channel(&step.insts[0])

@@ -164,7 +164,7 @@ cdef struct Step:
     Inst insts[2]
 
 # What the fixed-function hardware gives a graphics shader.
-cdef struct Stage:
+cdef struct StageState:
     bint is_pixel
     bint owes_export
     bint returns
@@ -209,7 +209,7 @@ cdef struct Machine:
     Region* regions
     uint32_t region_count
     uint32_t low_region  # that 32-bit pointers reach, or 0
-    const Stage* stage  # NULL for a kernel
+    const StageState* stage  # NULL for a kernel
     uint32_t code_start
     uint32_t code_end
     uint32_t entry

@@ -29,6 +29,7 @@ from gcnback._core.code.expand.state cimport (
 )
 from gcnback._core.code.expand.symbolic cimport lower_address, lower_assembly
 from gcnback._core.code.expand.waterfall cimport close_waterfalls, lower_waterfall
+from gcnback._core.mir.immediates cimport exec_update, swap_opcode
 from gcnback._core.mir.ir cimport (
     Bank, ExecUpdate, Instr, InstrFlag, MBlock, Operand, OperandKind, Stage, in_bank,
 )
@@ -175,7 +176,7 @@ cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
         lower_waterfall(lowering, instr, lower_instr)
     elif op == Opcode.P_SWAP_LANES:
         choose_lanes(lowering, instr, True)
-        inst = add_inst(lowering, instr.mods.imm, instr.defs[0].reg, NO_REG, NO_REG)
+        inst = add_inst(lowering, swap_opcode(instr), instr.defs[0].reg, NO_REG, NO_REG)
         inst.src[1] = inst.dst[0]
         inst.src[0] = inst.dst[1] = inst.dst[0] + 1
     elif op == Opcode.P_START_LANES:
@@ -276,7 +277,7 @@ cdef uint32_t anything(Lowering* lowering, const Slot* slot, uint32_t size) noex
 
 cdef void set_exec(Lowering* lowering, const Instr* instr, const Instr* save) noexcept nogil:
     """`save` is a copy of the old exec that is to be made by the same instruction, or NULL."""
-    update = <ExecUpdate>instr.mods.imm
+    update = exec_update(instr)
     cdef uint32_t op, i
     switch_lanes(lowering, False)
     if save != NULL and update == ExecUpdate.EXEC_AND:
@@ -302,7 +303,7 @@ cdef Instr* absorbed_by(Lowering* lowering, Instr* terminator) noexcept nogil:
     if terminator.op == Opcode.P_BRANCH:
         return vcc_test(lowering, terminator)
     if terminator.op == Opcode.P_SET_EXEC and (
-        terminator.mods.imm == ExecUpdate.EXEC_AND or terminator.mods.imm == ExecUpdate.EXEC_AND_NOT
+        exec_update(terminator) in (ExecUpdate.EXEC_AND, ExecUpdate.EXEC_AND_NOT)
     ):
         return exec_copy(terminator)
     return NULL

@@ -7,6 +7,7 @@ from gcnback._core.mir.convention cimport (
     RegisterSet, add_registers, callee_saved, count_members, is_member, lane_vgprs, sgprs_to_save,
     written_registers,
 )
+from gcnback._core.mir.immediates cimport alloca_alignment, arrival_register
 from gcnback._core.mir.ir cimport Bank
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.target.abi.calling_convention cimport (
@@ -40,7 +41,7 @@ cdef void receive_reserved(Lowering* lowering) noexcept nogil:
     """Arguments leave the reserved SGPRs before lowering uses those."""
     cdef uint32_t reg
     for instr in lowering.function.blocks[0].instrs:
-        reg = instr.mods.imm
+        reg = arrival_register(instr)
         if instr.op == Opcode.P_INPUT and is_stand_in(reg):
             add_inst(lowering, Opcode.S_MOV_B32, reg, reg - STAND_INS + FIRST_RESERVED, NO_REG)
 
@@ -142,8 +143,8 @@ cdef bint defines_any(const Instr* instr, uint32_t first, uint32_t count) noexce
 
 cdef void lower_alloca(Lowering* lowering, const Instr* instr) noexcept nogil:
     cdef uint32_t address = instr.defs[0].reg
-    cdef uint32_t alignment = instr.mods.imm * stack_unit(lowering.function.target)
-    if instr.mods.imm > STACK_ALIGNMENT:
+    cdef uint32_t alignment = alloca_alignment(instr) * stack_unit(lowering.function.target)
+    if alloca_alignment(instr) > STACK_ALIGNMENT:
         add_with_constant(lowering, Opcode.S_ADD_U32, address, STACK_POINTER, alignment - 1)
         add_with_constant(lowering, Opcode.S_AND_B32, address, address, -alignment)
     else:

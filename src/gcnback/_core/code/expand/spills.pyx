@@ -14,6 +14,7 @@ store disturbs none of the others:
 from gcnback._core.code.expand.scratch cimport access_scratch
 from gcnback._core.code.expand.state cimport add_inst, saved_exec, set_exec_to, switch_lanes
 from gcnback._core.mir.convention cimport vgpr_of_lane
+from gcnback._core.mir.immediates cimport spill_slot
 from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Bank, Operand
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.abi.calling_convention cimport frame_register
@@ -27,7 +28,7 @@ cdef enum:
 cdef void lower_spill_or_reload(Lowering* lowering, const Instr* instr) noexcept nogil:
     cdef bint is_spill = instr.op == Opcode.P_SPILL
     cdef const Operand* operand = &instr.uses[0] if is_spill else &instr.defs[0]
-    cdef uint32_t slot = instr.mods.imm, done = 0, size, reg
+    cdef uint32_t slot = spill_slot(instr), done = 0, size, reg
     if operand.value.bank != Bank.SGPR:
         switch_lanes(lowering, operand.value.bank == Bank.WAVE_VGPR)
     while done < operand.size:

@@ -3,6 +3,7 @@ from libc.stdint cimport uint32_t
 from gcnback._core.code.expand.state cimport (
     ALL_LANES, add_inst, add_with_constant, saved_exec, set_exec_to, switch_lanes,
 )
+from gcnback._core.mir.immediates cimport start_kind
 from gcnback._core.target.abi.lane_modes cimport FP16_OVERFLOW, RESTORES_EXEC, Start
 from gcnback._core.target.isa.immediates cimport set_simm16
 from gcnback._core.target.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VCC
@@ -39,11 +40,11 @@ cdef inline bint may_precede_start(const Instr* instr) noexcept nogil:
 cdef void lower_initial_exec(Lowering* lowering, MBlock* entry) noexcept nogil:
     instr = entry.instrs.first
     while may_precede_start(instr):
-        if instr.op == Opcode.P_START_LANES and instr.mods.imm == Start.START_WITH_MASK:
+        if instr.op == Opcode.P_START_LANES and start_kind(instr) == Start.START_WITH_MASK:
             set_exec_to(lowering, instr.uses[0].imm)
-        elif instr.op == Opcode.P_START_LANES and instr.mods.imm == Start.START_SATURATING:
+        elif instr.op == Opcode.P_START_LANES and start_kind(instr) == Start.START_SATURATING:
             start_saturating(lowering)
-        elif instr.op == Opcode.P_START_LANES and instr.mods.imm != Start.START_WHOLE_QUADS:
+        elif instr.op == Opcode.P_START_LANES and start_kind(instr) != Start.START_WHOLE_QUADS:
             start_with_count(lowering, instr.mods.imm >> 16, instr.mods.imm >> 8 & 0xFF)
         instr = instr.next
 
@@ -59,7 +60,7 @@ cdef uint32_t first_home(Lowering* lowering, const Instr* start) noexcept nogil:
 cdef void lower_whole_quads(Lowering* lowering, MBlock* entry) noexcept nogil:
     instr = entry.instrs.first
     while may_precede_start(instr):
-        if instr.op == Opcode.P_START_LANES and instr.mods.imm == Start.START_WHOLE_QUADS:
+        if instr.op == Opcode.P_START_LANES and start_kind(instr) == Start.START_WHOLE_QUADS:
             move = mask_opcode(lowering.function.target, Opcode.S_MOV_B32)
             add_inst(lowering, move, first_home(lowering, instr), EXEC, NO_REG)
             widen = mask_opcode(lowering.function.target, Opcode.S_WQM_B32)

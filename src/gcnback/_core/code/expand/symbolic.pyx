@@ -10,6 +10,7 @@ from libc.string cimport strcspn
 
 from gcnback._core.code.expand.state cimport add_inst
 from gcnback._core.code.operand_view cimport Span, Tables, View, look_at, tables_for
+from gcnback._core.mir.immediates cimport address_symbol, assembly_index
 from gcnback._core.mir.ir cimport Operand, OperandKind
 from gcnback._core.module.module cimport AsmOperand, Assembly
 from gcnback._core.module.symbols cimport ABSOLUTE, HIGH_DISTANCE, LOW_DISTANCE
@@ -38,15 +39,15 @@ cdef void lower_address(Lowering* lowering, const Instr* instr) noexcept nogil:
     cdef uint32_t low = instr.defs[0].reg
     if instr.defs[0].size == 1:  # in LDS
         inst = add_inst(lowering, Opcode.S_MOV_B32, low, LITERAL, NO_REG)
-        inst.mods.imm, inst.mods.addressing = instr.mods.imm, ABSOLUTE
+        inst.mods.imm, inst.mods.addressing = address_symbol(instr), ABSOLUTE
         return
     add_inst(lowering, Opcode.S_GETPC_B64, low, NO_REG, NO_REG)
     if has(lowering.function.target, Feature.GETPC_ZERO_EXTENDS):
         add_inst(lowering, Opcode.S_SEXT_I32_I16, low + 1, low + 1, NO_REG)
     inst = add_inst(lowering, Opcode.S_ADD_U32, low, low, LITERAL)
-    inst.dst[1], inst.mods.imm, inst.mods.addressing = SCC, instr.mods.imm, LOW_DISTANCE
+    inst.dst[1], inst.mods.imm, inst.mods.addressing = SCC, address_symbol(instr), LOW_DISTANCE
     inst = add_inst(lowering, Opcode.S_ADDC_U32, low + 1, low + 1, LITERAL)
-    inst.dst[1], inst.mods.imm, inst.mods.addressing = SCC, instr.mods.imm, HIGH_DISTANCE
+    inst.dst[1], inst.mods.imm, inst.mods.addressing = SCC, address_symbol(instr), HIGH_DISTANCE
     inst.src[2] = SCC
 
 
@@ -181,7 +182,7 @@ cdef void count_registers(Expansion* e, uint32_t first) noexcept nogil:
 
 
 cdef void lower_assembly(Lowering* lowering, Routine* routine, const Instr* instr) noexcept nogil:
-    cdef Assembly* assembly = &routine.module.assemblies[instr.mods.imm]
+    cdef Assembly* assembly = &routine.module.assemblies[assembly_index(instr)]
     cdef Expansion expansion = Expansion(
         routine.arena, routine, assembly, instr, lowering, NULL, AGPR0
     )

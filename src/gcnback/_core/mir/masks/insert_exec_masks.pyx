@@ -1,13 +1,41 @@
+"""A wave has one program counter. Where its lanes disagree on a branch it must run both sides, each
+with exec set to the lanes that chose it.
+
+LLVM first rewrites the CFG into nested ifs and loops. This pass linearizes it partially instead, in
+the manner of Moll and Hack, "Partial Control-Flow Linearization" (2018): the wave visits the blocks
+in their order, and uniform branches stay. Unlike there, a block with no lanes is jumped over, and
+the lanes' own CFG is kept beside the wave's. dag/analysis/reconvergence has found the blocks where
+lanes may be parked. Each gets a restore block before it, which turns those lanes on, and skips to
+the next such block if there are none.
+
+    logical             linear
+
+       A                A:   saved = exec; exec &= c        if none, go to R1
+      /|                B:   ...
+     B C                R1:  exec = saved & ~c              if none, go to R2
+     |/                 C:   ...
+     D                  R2:  exec = saved
+                        D:   ...
+
+A restore block learns its lanes in one of three ways. If all lanes of the region parent meet there,
+as at D, it takes the parent's saved exec. If it is the second side of the parent's branch, as C is,
+it takes the rest. Otherwise, as at the exit of a loop, its lanes are collected: each predecessor
+adds those that it sends to a mask, for which ssa_builder makes the phis.
+
+It requires the logical CFG from selection, with `parked`, `resume` and `region_parent`. It ensures
+all that ir.pxd says of the two CFGs, and that no lane mask has a logical phi.
+"""
 from libc.stdint cimport uint32_t
 
+from gcnback._core.mir.immediates cimport discard_kind, exec_update
 from gcnback._core.mir.ir cimport ExecUpdate, Instr, MBlock, OperandKind, absent, immediate
 from gcnback._core.mir.masks.live_mask cimport (
     append_early_end, find_discards, track_live_lanes, track_running_lanes,
 )
 from gcnback._core.mir.masks.mask_phis cimport lower_mask_phis
 from gcnback._core.mir.masks.state cimport (
-    Plan, Structurizer, active_lanes, append_block, has_losses, link, new_block, saved_exec,
-    set_gate,
+    BlockMasks, MaskInserter, active_lanes, append_block, has_losses, link, new_block, saved_exec,
+    set_restore,
 )
 from gcnback._core.mir.ssa_builder cimport Update, emit_on_masks, new_variables, resolve
 from gcnback._core.target.abi.lane_modes cimport Discard
@@ -20,193 +48,196 @@ cdef enum:
     )
 
 
-cdef void find_reconvergence(Structurizer* z) noexcept nogil:
+cdef void find_reconvergence(MaskInserter* m) noexcept nogil:
     cdef uint32_t i
-    for i in reversed(range(z.count)):
-        plan = &z.plans[i]
-        block = plan.block
+    for i in reversed(range(m.count)):
+        masks = &m.blocks[i]
+        block = masks.block
         for succ in block.logical_succs:
-            plan.reach = max(plan.reach, succ.index)
-        plan.farthest = max(plan.farthest, plan.reach)
+            masks.reach = max(masks.reach, succ.index)
+        masks.farthest = max(masks.farthest, masks.reach)
         if i:
-            parent = &z.plans[block.region_parent.index]
-            parent.farthest = max(parent.farthest, plan.farthest)
-        if block.instrs.size == 1 and block.logical_succs.size < 2 and not z.has_discards:
-            plan.is_finishing = plan.reach == 0 or z.plans[plan.reach].is_finishing
-            plan.is_finishing &= plan.reach > i or block.instrs.last.op == Opcode.P_END
-    for i in range(1, z.count):
-        parent = z.plans[i].parent = &z.plans[z.plans[i].block.region_parent.index]
-        z.plans[i].reconverges = parent.reach <= i
-        parent.reach = max(parent.reach, z.plans[i].farthest)
+            parent = &m.blocks[block.region_parent.index]
+            parent.farthest = max(parent.farthest, masks.farthest)
+        if block.instrs.size == 1 and block.logical_succs.size < 2 and not m.has_discards:
+            masks.is_finishing = masks.reach == 0 or m.blocks[masks.reach].is_finishing
+            masks.is_finishing &= masks.reach > i or block.instrs.last.op == Opcode.P_END
+    for i in range(1, m.count):
+        parent = m.blocks[i].parent = &m.blocks[m.blocks[i].block.region_parent.index]
+        m.blocks[i].reconverges = parent.reach <= i
+        parent.reach = max(parent.reach, m.blocks[i].farthest)
 
 
 # The linear CFG
 
-cdef MBlock* entry_of(Structurizer* z, MBlock* block) noexcept nogil:
-    gate = z.plans[block.index].gate
-    return gate if gate != NULL else block
+cdef MBlock* entry_of(MaskInserter* m, MBlock* block) noexcept nogil:
+    restore = m.blocks[block.index].restore
+    return restore if restore != NULL else block
 
 
 cdef MBlock* next_for_wave(MBlock* block) noexcept nogil:
-    """After a block with one successor."""
+    """Gives the block that the wave runs after one with a single successor."""
     succ = block.logical_succs[0]
     return block.resume if block.resume != NULL and block.resume.index < succ.index else succ
 
 
-cdef bint may_run_without_lanes(Structurizer* z, MBlock* block) noexcept nogil:
-    """Whether it is harmless, cheaper than a branch, and followed by a block that sets exec."""
+cdef bint may_run_without_lanes(MaskInserter* m, MBlock* block) noexcept nogil:
+    """Is it harmless, cheaper than a branch, and followed by a block that sets exec?"""
     if block.logical_succs.size != 1 or block.instrs.size > LIGHT_INSTRUCTIONS + 1:
         return False
     for instr in block.instrs:
         if instr.next != NULL and op_info(instr.op).traits & UNSAFE_WITHOUT_LANES:
             return False
-    return z.plans[block.index].discard != NULL or next_for_wave(block).parked
+    return m.blocks[block.index].discard != NULL or next_for_wave(block).parked
 
 
-cdef void skip_to(Structurizer* z, MBlock* source, Plan* plan, MBlock* entry) noexcept nogil:
-    skip = new_block(z, entry, Opcode.P_JUMP)
-    plan.skips.push(z.function.arena, skip)
-    link(z, source, skip)
-    link(z, skip, entry)
+cdef void skip_to(MaskInserter* m, MBlock* source, BlockMasks* masks, MBlock* entry) noexcept nogil:
+    skip = new_block(m, entry, Opcode.P_JUMP)
+    masks.skips.push(m.function.arena, skip)
+    link(m, source, skip)
+    link(m, skip, entry)
 
 
-cdef void enter(Structurizer* z, MBlock* source, MBlock* block) noexcept nogil:
-    """From a block that has just set exec, perhaps to zero."""
-    link(z, source, block)
-    if block.resume != NULL and not may_run_without_lanes(z, block):
-        skip_to(z, source, &z.plans[block.resume.index], entry_of(z, block.resume))
+cdef void enter(MaskInserter* m, MBlock* source, MBlock* block) noexcept nogil:
+    """The source has just set exec, perhaps to zero."""
+    link(m, source, block)
+    if block.resume != NULL and not may_run_without_lanes(m, block):
+        skip_to(m, source, &m.blocks[block.resume.index], entry_of(m, block.resume))
 
 
-cdef bint may_empty_the_wave(const Plan* plan) noexcept nogil:
-    """Whether no lane at its gate can mean that no pixel is left."""
-    return plan.block.resume == NULL and plan.earlier_unchecked > plan.parent.earlier_unchecked
+cdef bint may_empty_the_wave(const BlockMasks* masks) noexcept nogil:
+    """If no lane is at its restore block, can that mean that no pixel is left?"""
+    return masks.block.resume == NULL and masks.earlier_untested > masks.parent.earlier_untested
 
 
-cdef void link_gate(Structurizer* z, Plan* plan) noexcept nogil:
-    if plan.reconverges and not has_losses(plan):
-        link(z, plan.gate, plan.block)
+cdef void link_restore(MaskInserter* m, BlockMasks* masks) noexcept nogil:
+    cdef bint export_is_due
+    if masks.reconverges and not has_losses(masks):
+        link(m, masks.restore, masks.block)
         return
-    enter(z, plan.gate, plan.block)
-    if z.ends_early and may_empty_the_wave(plan):
-        end = &z.early_end if plan.earlier_owing > plan.parent.earlier_owing else &z.silent_end
-        skip_to(z, plan.gate, end, end.block)
+    enter(m, masks.restore, masks.block)
+    if m.ends_early and may_empty_the_wave(masks):
+        export_is_due = masks.earlier_before_export > masks.parent.earlier_before_export
+        end = &m.early_end if export_is_due else &m.silent_end
+        skip_to(m, masks.restore, end, end.block)
 
 
-cdef void link_discard(Structurizer* z, Plan* plan) noexcept nogil:
+cdef void link_discard(MaskInserter* m, BlockMasks* masks) noexcept nogil:
     """Helpers outlast a kill, so only the live mask tells when the wave is done."""
-    link(z, plan.block, plan[1].gate)
-    if z.ends_early and plan.discard.mods.imm == Discard.KILL_AMONG_HELPERS:
-        end = &z.silent_end if plan.has_exported else &z.last_helpers
-        skip_to(z, plan.block, end, end.block)
+    link(m, masks.block, masks[1].restore)
+    if m.ends_early and discard_kind(masks.discard) == Discard.KILL_AMONG_HELPERS:
+        end = &m.silent_end if masks.has_exported else &m.last_helpers
+        skip_to(m, masks.block, end, end.block)
 
 
-cdef void link_block(Structurizer* z, Plan* plan) noexcept nogil:
-    block = plan.block
-    if plan.gate != NULL:
-        link_gate(z, plan)
-    if plan.discard != NULL:
-        link_discard(z, plan)
+cdef void link_block(MaskInserter* m, BlockMasks* masks) noexcept nogil:
+    block = masks.block
+    if masks.restore != NULL:
+        link_restore(m, masks)
+    if masks.discard != NULL:
+        link_discard(m, masks)
     elif block.instrs.last.op == Opcode.P_SET_EXEC:
-        enter(z, block, z.plans[block.index + 1].block)
+        enter(m, block, m.blocks[block.index + 1].block)
     elif block.logical_succs.size == 1 and next_for_wave(block).parked:
-        link(z, block, entry_of(z, next_for_wave(block)))
+        link(m, block, entry_of(m, next_for_wave(block)))
     else:
         for succ in block.logical_succs:
-            block.linear_succs.push(z.function.arena, succ)
-    if not block.parked and plan.gate == NULL:  # in the logical order, for its linear phis
+            block.linear_succs.push(m.function.arena, succ)
+    if not block.parked and masks.restore == NULL:  # in the logical order, for its linear phis
         block.linear_preds = block.logical_preds
         block.linear_preds.capacity = 0
 
 
-cdef void build_linear_cfg(Structurizer* z) noexcept nogil:
+cdef void build_linear_cfg(MaskInserter* m) noexcept nogil:
     cdef uint32_t i
-    for i in range(z.count):
-        plan = &z.plans[i]
-        if plan.block.parked and not plan.is_finishing or i and plan[-1].discard != NULL:
-            plan.gate = new_block(z, plan.block, Opcode.P_SET_EXEC)
-    for i in range(z.count):
-        link_block(z, &z.plans[i])
+    for i in range(m.count):
+        masks = &m.blocks[i]
+        if masks.block.parked and not masks.is_finishing or i and masks[-1].discard != NULL:
+            masks.restore = new_block(m, masks.block, Opcode.P_SET_EXEC)
+    for i in range(m.count):
+        link_block(m, &m.blocks[i])
 
 
-cdef void number_blocks(Structurizer* z) noexcept nogil:
+cdef void number_blocks(MaskInserter* m) noexcept nogil:
     cdef uint32_t i
-    z.function.blocks.size = 0
-    for i in range(z.count):
-        for skip in z.plans[i].skips:
-            append_block(z.function, skip)
-        if z.plans[i].gate != NULL:
-            append_block(z.function, z.plans[i].gate)
-        append_block(z.function, z.plans[i].block)
+    m.function.blocks.size = 0
+    for i in range(m.count):
+        for skip in m.blocks[i].skips:
+            append_block(m.function, skip)
+        if m.blocks[i].restore != NULL:
+            append_block(m.function, m.blocks[i].restore)
+        append_block(m.function, m.blocks[i].block)
 
 
 # Exec masks
 
-cdef bint restore_without_state(Structurizer* z, Plan* plan) noexcept nogil:
-    """Most gates can tell their lanes from the exec of their region parent."""
-    parent = plan.parent
+cdef bint restore_without_state(MaskInserter* m, BlockMasks* masks) noexcept nogil:
+    """Most restore blocks can tell their lanes from the exec of their region parent."""
+    parent = masks.parent
     branch = parent.block.instrs.last
-    if plan.reconverges:
-        set_gate(plan.gate, ExecUpdate.EXEC_SET, saved_exec(z, parent), absent())
-    elif plan.block.logical_preds[0] == parent.block:
+    if masks.reconverges:
+        set_restore(masks.restore, ExecUpdate.EXEC_SET, saved_exec(m, parent), absent())
+    elif masks.block.logical_preds[0] == parent.block:
         rest = ExecUpdate.EXEC_BOTH
-        if branch.mods.imm == ExecUpdate.EXEC_AND:
+        if exec_update(branch) == ExecUpdate.EXEC_AND:
             rest = ExecUpdate.EXEC_REST
-        set_gate(plan.gate, rest, saved_exec(z, parent), branch.uses[0])
+        set_restore(masks.restore, rest, saved_exec(m, parent), branch.uses[0])
     else:
         return False
     return True
 
 
-cdef void add_leaving_lanes(Structurizer* z, const Update* update) noexcept nogil:
+cdef void add_leaving_lanes(MaskInserter* m, const Update* update) noexcept nogil:
     cdef Instr* branch = update.block.instrs.last
     cdef bint is_first = update.old.kind == OperandKind.IMMEDIATE
-    f, block, lanes = z.function, update.block, active_lanes(z)
+    f, block, lanes = m.function, update.block, active_lanes(m)
     if branch.op == Opcode.P_SET_EXEC:
-        op = Opcode.S_AND_NOT1_B32 if branch.mods.imm == ExecUpdate.EXEC_AND else Opcode.S_AND_B32
+        how = exec_update(branch)
+        op = Opcode.S_AND_NOT1_B32 if how == ExecUpdate.EXEC_AND else Opcode.S_AND_B32
         lanes = emit_on_masks(f, block, op, NULL, lanes, branch.uses[0])
     emit_on_masks(
         f, block, Opcode.P_COPY if is_first else Opcode.S_OR_B32, update.value, lanes, update.old
     )
 
 
-cdef void collect_lanes(Structurizer* z, Plan* plan) noexcept nogil:
-    """The other gates have a mask, to which each predecessor adds the lanes that it sends."""
-    cdef uint32_t count = plan.block.logical_preds.size, i
-    cdef Update* updates = z.function.arena.make[Update](count)
+cdef void collect_lanes(MaskInserter* m, BlockMasks* masks) noexcept nogil:
+    """The others have a mask, to which each predecessor adds the lanes that it sends."""
+    cdef uint32_t count = masks.block.logical_preds.size, i
+    cdef Update* updates = m.function.arena.make[Update](count)
     for i in range(count):
-        updates[i].block = plan.block.logical_preds[i]
-    none = immediate(0, active_lanes(z).size)
-    lanes = resolve(z.variables, plan.block.region_parent, none, updates, count, plan.gate)
+        updates[i].block = masks.block.logical_preds[i]
+    none = immediate(0, active_lanes(m).size)
+    lanes = resolve(m.variables, masks.block.region_parent, none, updates, count, masks.restore)
     for i in range(count):
-        add_leaving_lanes(z, &updates[i])
-    set_gate(plan.gate, ExecUpdate.EXEC_SET, lanes, absent())
+        add_leaving_lanes(m, &updates[i])
+    set_restore(masks.restore, ExecUpdate.EXEC_SET, lanes, absent())
 
 
-cdef int structurize(Function* function) noexcept nogil:
-    cdef Structurizer* z = function.arena.make[Structurizer]()
-    cdef uint32_t i, gates = 0
-    z.function, z.count = function, function.blocks.size
-    z.plans = function.arena.make[Plan](z.count)
+cdef int insert_exec_masks(Function* function) noexcept nogil:
+    cdef MaskInserter* m = function.arena.make[MaskInserter]()
+    cdef uint32_t i, restores = 0
+    m.function, m.count = function, function.blocks.size
+    m.blocks = function.arena.make[BlockMasks](m.count)
     for block in function.blocks:
-        z.plans[block.index].block = block
-    find_discards(z)
-    find_reconvergence(z)
-    build_linear_cfg(z)
-    number_blocks(z)
-    append_early_end(z)
-    for i in range(z.count):
-        plan = &z.plans[i]
-        gates += plan.gate != NULL
-        if plan.gate != NULL and plan.block.parked:
-            plan.is_collected = not restore_without_state(z, plan)
-    if gates or z.has_discards:
-        z.variables = new_variables(function)
-    for i in range(z.count):
-        if z.plans[i].is_collected:
-            collect_lanes(z, &z.plans[i])
-        if z.plans[i].gate != NULL:
-            lower_mask_phis(z.variables, z.plans[i].block)
-    if z.has_discards:
-        track_live_lanes(z)
-        track_running_lanes(z)
-    return gates
+        m.blocks[block.index].block = block
+    find_discards(m)
+    find_reconvergence(m)
+    build_linear_cfg(m)
+    number_blocks(m)
+    append_early_end(m)
+    for i in range(m.count):
+        masks = &m.blocks[i]
+        restores += masks.restore != NULL
+        if masks.restore != NULL and masks.block.parked:
+            masks.is_collected = not restore_without_state(m, masks)
+    if restores or m.has_discards:
+        m.variables = new_variables(function)
+    for i in range(m.count):
+        if m.blocks[i].is_collected:
+            collect_lanes(m, &m.blocks[i])
+        if m.blocks[i].restore != NULL:
+            lower_mask_phis(m.variables, m.blocks[i].block)
+    if m.has_discards:
+        track_live_lanes(m)
+        track_running_lanes(m)
+    return restores

@@ -1,12 +1,17 @@
+"""A discard turns lanes off for good, so no later restore block may turn them on again, and a wave
+with no pixel left should end. Each discard ends its block, and the next block's restore block
+narrows exec. docs/internals/whole-quad-mode.md has an example.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.mir.dead_code cimport remove_if_dead
+from gcnback._core.mir.immediates cimport discard_kind, exec_update, start_kind
 from gcnback._core.mir.ir cimport (
     ExecUpdate, Function, Instr, MBlock, Operand, OperandKind, absent, immediate, insert, new_instr,
     set_use, undefined, whole,
 )
 from gcnback._core.mir.masks.state cimport (
-    Plan, active_lanes, append_block, has_losses, link, new_block, saved_exec, set_gate,
+    BlockMasks, active_lanes, append_block, has_losses, link, new_block, saved_exec, set_restore,
 )
 from gcnback._core.mir.ssa_builder cimport (
     add_update, begin_variable, emit_on_masks, end_variable, new_mask, on_entry,
@@ -24,7 +29,7 @@ cdef enum:  # export targets
 
 
 cdef bint hoist_starts(MBlock* entry) noexcept nogil:
-    """To right after the inputs. True if one starts helpers."""
+    """Moves each p_start_lanes to right after the inputs. Returns whether one starts helpers."""
     cdef bint has_helpers = False
     first = entry.instrs.first
     while first.op == Opcode.P_INPUT:
@@ -34,7 +39,7 @@ cdef bint hoist_starts(MBlock* entry) noexcept nogil:
         instr, following = following, following.next
         if instr.op != Opcode.P_START_LANES:
             continue
-        has_helpers |= instr.mods.imm == Start.START_WHOLE_QUADS
+        has_helpers |= start_kind(instr) == Start.START_WHOLE_QUADS
         if instr == first:
             first = following
         else:
@@ -43,9 +48,9 @@ cdef bint hoist_starts(MBlock* entry) noexcept nogil:
     return has_helpers
 
 
-cdef bint follows_last_export(Structurizer* z, MBlock* block) noexcept nogil:
+cdef bint follows_last_export(MaskInserter* m, MBlock* block) noexcept nogil:
     for pred in block.logical_preds:
-        if z.plans[pred.index].has_exported:
+        if m.blocks[pred.index].has_exported:
             return True
     for instr in block.instrs:
         if instr.op == Opcode.EXPORT and instr.mods.flags & DONE:
@@ -53,29 +58,29 @@ cdef bint follows_last_export(Structurizer* z, MBlock* block) noexcept nogil:
     return False
 
 
-cdef void find_discards(Structurizer* z) noexcept nogil:
-    cdef uint32_t count = 0, unchecked = 0, owing = 0, i
-    cdef bint is_pixel_shader = z.function.kernel.shader.stage == ShaderStage.PIXEL
-    for i in range(z.count):
-        plan = &z.plans[i]
-        plan.earlier_discards, plan.earlier_unchecked = count, unchecked
-        plan.earlier_owing = owing
-        plan.has_exported = is_pixel_shader and follows_last_export(z, plan.block)
-        last = plan.block.instrs.last.prev
+cdef void find_discards(MaskInserter* m) noexcept nogil:
+    cdef uint32_t count = 0, untested = 0, before_export = 0, i
+    cdef bint is_pixel_shader = m.function.kernel.shader.stage == ShaderStage.PIXEL
+    for i in range(m.count):
+        masks = &m.blocks[i]
+        masks.earlier_discards, masks.earlier_untested = count, untested
+        masks.earlier_before_export = before_export
+        masks.has_exported = is_pixel_shader and follows_last_export(m, masks.block)
+        last = masks.block.instrs.last.prev
         if last != NULL and last.op == Opcode.P_DISCARD:
-            plan.block.instrs.remove(last)
-            plan.discard = last
+            masks.block.instrs.remove(last)
+            masks.discard = last
             count += 1
-            if last.mods.imm == Discard.KILL or last.mods.imm == Discard.DEMOTE:
-                unchecked += 1
-                owing += not plan.has_exported
-    z.has_discards = hoist_starts(z.plans[0].block) or count != 0
+            if discard_kind(last) == Discard.KILL or discard_kind(last) == Discard.DEMOTE:
+                untested += 1
+                before_export += not masks.has_exported
+    m.has_discards = hoist_starts(m.blocks[0].block) or count != 0
     # A geometry shader must reach the message that says it is done.
-    z.ends_early = z.has_discards and z.function.kernel.shader.stage != ShaderStage.GEOMETRY
-    if z.ends_early:
-        z.last_helpers.block = new_block(z, z.plans[z.count - 1].block, Opcode.P_SET_EXEC)
-        z.early_end.block = new_block(z, z.plans[z.count - 1].block, Opcode.P_END)
-        z.silent_end.block = new_block(z, z.plans[z.count - 1].block, Opcode.P_END)
+    m.ends_early = m.has_discards and m.function.kernel.shader.stage != ShaderStage.GEOMETRY
+    if m.ends_early:
+        m.last_helpers.block = new_block(m, m.blocks[m.count - 1].block, Opcode.P_SET_EXEC)
+        m.early_end.block = new_block(m, m.blocks[m.count - 1].block, Opcode.P_END)
+        m.silent_end.block = new_block(m, m.blocks[m.count - 1].block, Opcode.P_END)
 
 
 # The early end
@@ -108,61 +113,61 @@ cdef void export_nothing(Function* function, MBlock* block) noexcept nogil:
         instr.mods.flags = DONE
 
 
-cdef bint append_if_reached(Structurizer* z, Plan* plan) noexcept nogil:
-    if plan.block == NULL or plan.block.linear_preds.size == 0:
+cdef bint append_if_reached(MaskInserter* m, BlockMasks* masks) noexcept nogil:
+    if masks.block == NULL or masks.block.linear_preds.size == 0:
         return False
-    for skip in plan.skips:
-        append_block(z.function, skip)
-    append_block(z.function, plan.block)
+    for skip in masks.skips:
+        append_block(m.function, skip)
+    append_block(m.function, masks.block)
     return True
 
 
-cdef void append_end(Structurizer* z, Plan* plan, bint exports) noexcept nogil:
-    if not append_if_reached(z, plan):
+cdef void append_end(MaskInserter* m, BlockMasks* masks, bint exports) noexcept nogil:
+    if not append_if_reached(m, masks):
         return
     if exports:
-        export_nothing(z.function, plan.block)
-    if z.function.kernel.shader.returns_values:  # the part that follows must not run
-        add_last(z.function, plan.block, Opcode.S_ENDPGM, 0)
+        export_nothing(m.function, masks.block)
+    if m.function.kernel.shader.returns_values:  # the part that follows must not run
+        add_last(m.function, masks.block, Opcode.S_ENDPGM, 0)
 
 
-cdef void append_early_end(Structurizer* z) noexcept nogil:
-    if append_if_reached(z, &z.last_helpers):
-        none = immediate(0, active_lanes(z).size)
-        set_gate(z.last_helpers.block, ExecUpdate.EXEC_SET, none, absent())
-        link(z, z.last_helpers.block, z.early_end.block)
-    append_end(z, &z.early_end, owes_export(z.function))
-    append_end(z, &z.silent_end, False)
+cdef void append_early_end(MaskInserter* m) noexcept nogil:
+    if append_if_reached(m, &m.last_helpers):
+        none = immediate(0, active_lanes(m).size)
+        set_restore(m.last_helpers.block, ExecUpdate.EXEC_SET, none, absent())
+        link(m, m.last_helpers.block, m.early_end.block)
+    append_end(m, &m.early_end, owes_export(m.function))
+    append_end(m, &m.silent_end, False)
 
 
 # The live mask
 
-cdef Operand first_live_mask(Structurizer* z) noexcept nogil:
-    for instr in z.plans[0].block.instrs:
-        if instr.op == Opcode.P_START_LANES and instr.mods.imm == Start.START_WHOLE_QUADS:
+cdef Operand first_live_mask(MaskInserter* m) noexcept nogil:
+    for instr in m.blocks[0].block.instrs:
+        if instr.op == Opcode.P_START_LANES and start_kind(instr) == Start.START_WHOLE_QUADS:
             return instr.defs[0]
     return absent()
 
 
-cdef void read_live_mask(Structurizer* z, MBlock* block) noexcept nogil:
+cdef void read_live_mask(MaskInserter* m, MBlock* block) noexcept nogil:
     for instr in block.instrs:
         if instr.op == Opcode.P_LIVE_MASK:
             instr.op = Opcode.P_COPY
-            set_use(instr, 0, on_entry(z.variables, block))
+            set_use(instr, 0, on_entry(m.variables, block))
 
 
-cdef void branch_on_result(Structurizer* z, MBlock* block, const Instr* test) noexcept nogil:
-    branch = add_last(z.function, block, Opcode.P_BRANCH, 1)
+cdef void branch_on_result(MaskInserter* m, MBlock* block, const Instr* test) noexcept nogil:
+    branch = add_last(m.function, block, Opcode.P_BRANCH, 1)
     set_use(branch, 0, test.defs[1])
     block.instrs.remove(block.instrs.last)
 
 
-cdef void return_with_live_mask(Structurizer* z, MBlock* block) noexcept nogil:
+cdef void return_with_live_mask(MaskInserter* m, MBlock* block) noexcept nogil:
     """Results are copied into their registers for helpers too, so p_return sets exec itself."""
-    cdef Operand live = on_entry(z.variables, block)
+    cdef Operand live = on_entry(m.variables, block)
     cdef uint32_t i
     old = block.instrs.last
-    new = new_instr(z.function, old.op, 0, old.use_count + 1)
+    new = new_instr(m.function, old.op, 0, old.use_count + 1)
     for i in range(old.use_count):
         new.uses[i] = old.uses[i]
     live.reg = VCC
@@ -172,53 +177,53 @@ cdef void return_with_live_mask(Structurizer* z, MBlock* block) noexcept nogil:
     insert(block, NULL, new)
 
 
-cdef void lower_discard(Structurizer* z, Plan* plan) noexcept nogil:
-    f, block, gate = z.function, plan.block, plan[1].gate
-    cdef int how = plan.discard.mods.imm
-    cdef Operand lanes = plan.discard.uses[0]
-    set_use(plan.discard, 0, absent())
+cdef void lower_discard(MaskInserter* m, BlockMasks* masks) noexcept nogil:
+    f, block, restore = m.function, masks.block, masks[1].restore
+    cdef int how = discard_kind(masks.discard)
+    cdef Operand lanes = masks.discard.uses[0]
+    set_use(masks.discard, 0, absent())
     if how == Discard.DISMISS_HELPERS:
-        set_gate(gate, ExecUpdate.EXEC_SET, on_entry(z.variables, block), absent())
+        set_restore(restore, ExecUpdate.EXEC_SET, on_entry(m.variables, block), absent())
         return
     if how != Discard.KILL:
-        live = on_entry(z.variables, block)
-        emit_on_masks(f, block, Opcode.S_AND_NOT1_B32, plan.live, live, lanes)
+        live = on_entry(m.variables, block)
+        emit_on_masks(f, block, Opcode.S_AND_NOT1_B32, masks.live, live, lanes)
     if how == Discard.DEMOTE:
-        quads = emit_on_masks(f, block, Opcode.S_WQM_B32, NULL, whole(plan.live), absent())
-        set_gate(gate, ExecUpdate.EXEC_AND, quads, absent())
+        quads = emit_on_masks(f, block, Opcode.S_WQM_B32, NULL, whole(masks.live), absent())
+        set_restore(restore, ExecUpdate.EXEC_AND, quads, absent())
     else:
-        set_gate(gate, ExecUpdate.EXEC_AND_NOT, lanes, absent())
+        set_restore(restore, ExecUpdate.EXEC_AND_NOT, lanes, absent())
     if block.linear_succs.size == 2:
-        branch_on_result(z, block, plan.live.definition)
+        branch_on_result(m, block, masks.live.definition)
 
 
-cdef void track_live_lanes(Structurizer* z) noexcept nogil:
+cdef void track_live_lanes(MaskInserter* m) noexcept nogil:
     cdef uint32_t i
-    first = first_live_mask(z)
-    begin_variable(z.variables, z.plans[0].block, first)
-    for i in range(z.count):
-        plan = &z.plans[i]
-        if plan.discard != NULL and plan.discard.mods.imm in (
+    first = first_live_mask(m)
+    begin_variable(m.variables, m.blocks[0].block, first)
+    for i in range(m.count):
+        masks = &m.blocks[i]
+        if masks.discard != NULL and discard_kind(masks.discard) in (
             Discard.DEMOTE, Discard.KILL_AMONG_HELPERS
         ):
-            plan.live = new_mask(z.function)
-            add_update(z.variables, plan.block, plan.live)
-    for i in range(z.count):
+            masks.live = new_mask(m.function)
+            add_update(m.variables, masks.block, masks.live)
+    for i in range(m.count):
         if first.kind != OperandKind.ABSENT:
-            read_live_mask(z, z.plans[i].block)
-        if z.plans[i].discard != NULL:
-            lower_discard(z, &z.plans[i])
-    last = z.plans[z.count - 1].block
-    if z.function.kernel.shader.has_quad_outputs and last.instrs.last.use_count:
-        if first.kind != OperandKind.ABSENT and z.function.kernel.shader.stage == ShaderStage.PIXEL:
-            return_with_live_mask(z, last)
-    end_variable(z.variables)
+            read_live_mask(m, m.blocks[i].block)
+        if m.blocks[i].discard != NULL:
+            lower_discard(m, &m.blocks[i])
+    last = m.blocks[m.count - 1].block
+    if m.function.kernel.shader.has_quad_outputs and last.instrs.last.use_count:
+        if first.kind != OperandKind.ABSENT and m.function.kernel.shader.stage == ShaderStage.PIXEL:
+            return_with_live_mask(m, last)
+    end_variable(m.variables)
 
 
 # The running mask
 
 cdef bint lets_lanes_part(MBlock* block) noexcept nogil:
-    """Whether it has all lanes, and is the last block to have them for certain."""
+    """Has it all lanes, and is it the last block to have them for certain?"""
     if block.resume != NULL:
         return False
     for succ in block.logical_succs:
@@ -227,45 +232,49 @@ cdef bint lets_lanes_part(MBlock* block) noexcept nogil:
     return False
 
 
-cdef void narrow_running_mask(Structurizer* z, Plan* plan) noexcept nogil:
-    """As the gate after the discard narrows exec. It goes before the test of the live mask."""
-    block, update = plan.block, plan[1].gate.instrs.last
-    op = Opcode.S_AND_B32 if update.mods.imm == ExecUpdate.EXEC_AND else Opcode.S_AND_NOT1_B32
-    old = on_entry(z.variables, block)
-    instr = emit_on_masks(z.function, block, op, plan.running, old, update.uses[0]).value.definition
+cdef void narrow_running_mask(MaskInserter* m, BlockMasks* masks) noexcept nogil:
+    """Narrows it as the discard narrows exec. That goes before the test of the live mask."""
+    block, update = masks.block, masks[1].restore.instrs.last
+    op = Opcode.S_AND_B32 if exec_update(update) == ExecUpdate.EXEC_AND else Opcode.S_AND_NOT1_B32
+    old = on_entry(m.variables, block)
+    instr = emit_on_masks(
+        m.function, block, op, masks.running, old, update.uses[0]
+    ).value.definition
     if block.linear_succs.size == 2:
         block.instrs.remove(instr)
-        insert(block, plan.live.definition, instr)
+        insert(block, masks.live.definition, instr)
 
 
-cdef void keep_discarded_lanes_off(Structurizer* z, Plan* plan) noexcept nogil:
-    """Lanes that wait are never discarded, so only a gate where all meet again has to."""
-    update = plan.gate.instrs.last
+cdef void keep_discarded_lanes_off(MaskInserter* m, BlockMasks* masks) noexcept nogil:
+    """Lanes that wait are never discarded, so only a block where all meet again has to."""
+    update = masks.restore.instrs.last
     saved = update.uses[0]
-    if plan.reconverges and plan.block.resume != NULL:
-        set_gate(plan.gate, ExecUpdate.EXEC_BOTH, saved, on_entry(z.variables, plan.gate))
-    elif plan.reconverges or plan.parent.running != NULL and plan.parent.discard == NULL:
-        set_use(update, 0, on_entry(z.variables, plan.gate))  # which frees the saved mask
+    if masks.reconverges and masks.block.resume != NULL:
+        set_restore(
+            masks.restore, ExecUpdate.EXEC_BOTH, saved, on_entry(m.variables, masks.restore)
+        )
+    elif masks.reconverges or masks.parent.running != NULL and masks.parent.discard == NULL:
+        set_use(update, 0, on_entry(m.variables, masks.restore))  # which frees the saved mask
 
 
-cdef void track_running_lanes(Structurizer* z) noexcept nogil:
+cdef void track_running_lanes(MaskInserter* m) noexcept nogil:
     cdef uint32_t i
-    begin_variable(z.variables, z.plans[0].block, undefined(active_lanes(z).size))
-    for i in range(z.count):
-        plan = &z.plans[i]
-        if plan.discard != NULL and plan.block.resume != NULL:
-            plan.running = new_mask(z.function)
-        elif lets_lanes_part(plan.block):
-            plan.running = saved_exec(z, plan).value
-        if plan.running != NULL:
-            add_update(z.variables, plan.block, plan.running)
-    for i in range(z.count):
-        plan = &z.plans[i]
-        if plan.discard != NULL and plan.running != NULL:
-            narrow_running_mask(z, plan)
-        if plan.block.parked and has_losses(plan) and not plan.is_collected:
-            keep_discarded_lanes_off(z, plan)
-    end_variable(z.variables)
-    for i in range(z.count):
-        if z.plans[i].saved.kind != OperandKind.ABSENT:
-            remove_if_dead(z.plans[i].saved.value.definition)
+    begin_variable(m.variables, m.blocks[0].block, undefined(active_lanes(m).size))
+    for i in range(m.count):
+        masks = &m.blocks[i]
+        if masks.discard != NULL and masks.block.resume != NULL:
+            masks.running = new_mask(m.function)
+        elif lets_lanes_part(masks.block):
+            masks.running = saved_exec(m, masks).value
+        if masks.running != NULL:
+            add_update(m.variables, masks.block, masks.running)
+    for i in range(m.count):
+        masks = &m.blocks[i]
+        if masks.discard != NULL and masks.running != NULL:
+            narrow_running_mask(m, masks)
+        if masks.block.parked and has_losses(masks) and not masks.is_collected:
+            keep_discarded_lanes_off(m, masks)
+    end_variable(m.variables)
+    for i in range(m.count):
+        if m.blocks[i].saved.kind != OperandKind.ABSENT:
+            remove_if_dead(m.blocks[i].saved.value.definition)

@@ -1,3 +1,10 @@
+"""A phi of VGPRs needs no code here: each predecessor writes the register under its own exec. A
+scalar instruction ignores exec, so for a lane mask each predecessor does the same by hand:
+
+    mask = (mask & ~exec) | (incoming & exec)
+
+That makes the mask a variable on the linear CFG, and ssa_builder gives it linear phis.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.mir.ir cimport (

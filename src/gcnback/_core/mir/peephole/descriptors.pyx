@@ -1,3 +1,11 @@
+"""A narrow form of common subexpression elimination, on the last two dwords of a p_build.
+
+    %1:s4 = p_build %a, 0x7ffffffe, 0x27000
+    %2:s4 = p_build %b, 0x7ffffffe, 0x27000     =>      %2:s4 = p_build %b, %1[2:3]
+
+Only the latest descriptor is remembered, and beyond its block only if that is the entry. It
+requires folded operands, and lengthens a live interval, so it comes before scheduling.
+"""
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.mir.ir cimport Bank, Instr, OperandKind, Value, part, set_use, whole

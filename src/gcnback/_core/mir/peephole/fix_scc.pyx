@@ -1,3 +1,12 @@
+"""Register allocation for SCC, a bank of one bit that most scalar instructions overwrite.
+
+Until here each write of SCC is an SSA value like any other, so that passes may move instructions
+freely. One walk then tracks what the bit holds. Where a use wants something else, a compare is
+rematerialized. Any other bit is spilled to an SGPR by s_cselect, and reloaded by s_cmp_lg.
+
+It requires SSA form, and keeps it. Afterwards no SCC value is live across another or out of a
+block.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.mir.dead_code cimport remove_if_dead

@@ -1,8 +1,25 @@
-"""Each use in turn is offered what its definition merely passes on, and keeps it if the instruction
-can still be encoded. A value is the same wherever it is read, with four exceptions that are never
-folded: exec, beyond its own block and mode; a copy into a phi, whose lanes may leave a loop at
-different times; a copy between whole-wave and ordinary VGPRs; and undefined bits, which a freeze
-may have promised to keep.
+"""Copy and constant propagation, within the limits of the encodings.
+
+Selection puts every operand of a vector instruction in a VGPR, by a copy. Whether an instruction
+can take a constant or an SGPR instead depends on its other operands, since they share one literal
+and the constant bus. LLVM's SIFoldOperands pushes each definition into its uses. Here each use
+pulls: in one forward walk it is offered what its definition merely passes on, and keeps that if
+operand_limits says that the instruction can still be encoded. A definition that loses its last use
+is removed.
+
+    %1:v1 = p_copy 0x80000000
+    %2:v1 = v_xor_b32 %x, %1
+    %3:v1 = p_copy %s                   =>      %4:v1 = v_mul_f32 %s, %x neg=2
+    %4:v1 = v_mul_f32 %3, %2
+
+A literal with many uses is smaller in a register. Its users wait in a list, and are visited again
+if enough of the other uses go away.
+
+A value is the same wherever it is read, with four exceptions that are never folded: exec, beyond
+its own block and mode; a copy into a phi, whose lanes may leave a loop at different times; a copy
+between whole-wave and ordinary VGPRs; and undefined bits, which a freeze may have promised to keep.
+
+It requires SSA form with exact use counts, and keeps both.
 """
 from libc.stdint cimport uint32_t
 
@@ -62,7 +79,7 @@ cdef inline uint32_t offers_of(uint32_t op) noexcept nogil:
 
 
 cdef bint passed_on(const Operand* use, Operand* source) noexcept nogil:
-    """What the use reads, if the copy or the tuple that defines it has that in one part."""
+    """Finds what the use reads, if the copy or the tuple that defines it has that in one part."""
     cdef const Instr* definition = use.value.definition
     cdef uint32_t start = 0, i
     for i in range(definition.use_count):
@@ -170,7 +187,7 @@ cdef void give_up_use(Folder* f, const Value* old) noexcept nogil:
 
 
 cdef void exchange(Instr* instr, uint32_t a, uint32_t b) noexcept nogil:
-    """Only where there are no modifiers."""
+    """The instruction must have no modifiers."""
     cdef Operand first = instr.uses[a]
     instr.uses[a] = instr.uses[b]
     instr.uses[b] = first
@@ -214,7 +231,7 @@ cdef inline Fit fit_instead(
 
 
 cdef Fit fit_with(Folder* f, Instr* instr, uint32_t index, Operand* source) noexcept nogil:
-    """Also trims a constant to its slot, and keeps a use pinned where it was."""
+    """Also trims a constant to its slot, and keeps a use precoloured where it was."""
     cdef const Slot* slot = use_slot(op_info(instr.op), index)
     cdef bint is_free
     if not suits_slot(slot, source):
@@ -246,7 +263,7 @@ cdef bint try_operand(Folder* f, Instr* instr, uint32_t index, Operand* source) 
     if format_of(f.function.target, instr.op) == Format.PSEUDO:
         how = Fit.FITS if suits_pseudo(instr, use, source) else Fit.DOES_NOT_FIT
         if source.kind != OperandKind.FIXED:
-            source.reg = use.reg  # a call or inline assembly may have pinned it
+            source.reg = use.reg  # a call or inline assembly may have precoloured it
     else:
         how = fit_with(f, instr, index, source)
     if how == Fit.DOES_NOT_FIT:

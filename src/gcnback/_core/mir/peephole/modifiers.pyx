@@ -1,3 +1,6 @@
+"""A float's sign is changed by bit operations until here, so that they combine with any others.
+Where the user has source modifiers, an XOR of the sign becomes `neg`, an AND `abs`, and an OR both.
+"""
 from libc.stdint cimport uint64_t
 
 from gcnback._core.mir.ir cimport OperandKind, names, part

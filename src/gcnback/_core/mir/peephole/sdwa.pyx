@@ -1,3 +1,11 @@
+"""A shift, a mask or a conversion that only picks part of a register becomes a selector of its
+user.
+
+    %1 = v_lshrrev_b32 16, %x
+    %2 = v_add_nc_u32 %1, %y            =>      %2 = v_add_nc_u32 %x, %y src0_sel=WORD_1
+
+These encodings take fewer kinds of operand, so fold-operands tries this last.
+"""
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.mir.dead_code cimport remove_if_dead
@@ -15,7 +23,7 @@ cdef enum:
     WORD_1 = 5
     DWORD = 6
 
-cdef struct Field:
+cdef struct SubDword:
     Operand source
     uint32_t selector
     bint is_signed
@@ -45,7 +53,7 @@ cdef Instr* neighbour(const Instr* user, const Operand* use) noexcept nogil:
     return definition if definition.flags == user.flags else NULL
 
 
-cdef bint find_field(const Instr* user, const Operand* use, Field* field) noexcept nogil:
+cdef bint find_field(const Instr* user, const Operand* use, SubDword* field) noexcept nogil:
     cdef const Instr* made = neighbour(user, use)
     cdef uint64_t offset = 0, bits, mask
     cdef uint32_t index = 0
@@ -98,7 +106,7 @@ cdef bint has_sdwa_form(const Target* target, const Instr* instr) noexcept nogil
 
 
 cdef int select_fields(const Target* target, Instr* instr) noexcept nogil:
-    cdef Field field
+    cdef SubDword field
     cdef uint32_t count = 0, i
     for i in range(instr.use_count):
         if not find_field(instr, &instr.uses[i], &field) or not has_sdwa_form(target, instr):
@@ -134,7 +142,7 @@ cdef Instr* sole_widening(const Instr* user, const Operand* use) noexcept nogil:
 
 cdef int mix_precisions(Instr* instr) noexcept nogil:
     cdef uint32_t count = 0, i
-    cdef Field field
+    cdef SubDword field
     for i in range(3):
         widening = sole_widening(instr, &instr.uses[i])
         if widening == NULL:

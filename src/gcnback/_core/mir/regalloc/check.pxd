@@ -18,7 +18,7 @@ cdef struct Snapshot:
     uint64_t** symbols  # for each dword of each value, a name for its bits
     uint32_t frame_bytes  # scratch that is not for spills
 
-# Before `spill`.
+# It is taken before `spill`.
 cdef extern Snapshot* snapshot(Function* function) noexcept nogil
-# After `assign_registers`. With no snapshot, as for parsed text, it trusts the names of the values.
+# The function must be ALLOCATED. With no snapshot, as for parsed text, it trusts the values' names.
 cdef extern void check_allocation(Function* function, Snapshot* before) noexcept nogil

@@ -1,16 +1,39 @@
-"""Runs the allocated function on symbols, which name the bits of the original values' dwords.
+"""Translation validation of register allocation, by abstract interpretation.
 
-Code that allocation added only moves symbols about. Each original instruction must find its
-operands' symbols where it now reads them. Where paths meet, a place keeps a symbol only if it has
-it on all of them. A definition dominates its uses, so no symbol survives from a loop's last trip.
+The method is that of Rideau and Leroy, "Validating Register Allocation and Spilling" (2010), run
+forwards as regalloc2's checker is. Each dword of each original value gets a symbol, and the state
+says which symbol each place (a register or a dword of a spill slot) holds.
+
+- An instruction that allocation added moves symbols between places.
+- An original instruction must find its operands' symbols where it now reads them. Then it writes
+  the symbols of its results. A call forgets all that a callee may overwrite.
+- Where paths meet, a place keeps a symbol only if it has it on all of them, and is else UNKNOWN.
+
+The states only lose knowledge, so they settle, and a last walk compares. A definition dominates its
+uses, so no symbol survives from a loop's last trip. Here a mask is split in VCC, and its high half
+is left there while another mask arrives:
+
+                                                        vcc    vcc_hi   s4
+    %1:m2@vcc = v_cmp_gt_u32 ...                        1.0    1.1      ?
+    %2@vcc, %3@vcc_hi = p_parallel_copy %1[0], %1[1]    1.0    1.1      ?
+    %2:s1@s4 = p_copy %2@vcc                            1.0    1.1      1.0
+    %4:m2@vcc = v_cmp_eq_u32 ...                        4.0    4.1      1.0
+    %5:v1@v0 = v_mbcnt_hi_u32_b32 %3@vcc_hi, 0          wants 1.1, finds 4.1: an error
+
+Unlike those checkers, this one has two CFGs: places of the wave follow the linear one, and those
+of a lane the logical one. A copy has the symbols of its source, so the two may share a register.
+
+It requires a snapshot from before spilling. It shares no decision with the allocator, and runs only
+under `verify`, because its states take blocks times places.
 """
 from libc.string cimport memcmp, memcpy, memset
 
 from gcnback._core.mir.convention cimport (
-    RegisterSet, has_pins, is_member, kept_across_calls, vgpr_of_lane, wave_scratch_dwords,
+    RegisterSet, has_precolours, is_member, kept_across_calls, vgpr_of_lane, wave_scratch_dwords,
 )
+from gcnback._core.mir.immediates cimport arrival_register, spill_slot
 from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Bank, MBlock, OperandKind, Stage, Value, in_bank
-from gcnback._core.mir.liveness cimport early_results, is_phi, last_of_row, preds_for
+from gcnback._core.mir.liveness cimport WIDEST_VALUE, early_results, is_phi, last_of_row, preds_for
 from gcnback._core.mir.printer cimport instr_text
 from gcnback._core.mir.regalloc.edit cimport is_copy
 from gcnback._core.support.errors cimport broken
@@ -19,14 +42,15 @@ from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info
 
 ctypedef uint64_t* Symbols
 
-# The top bits of a symbol.
+# A symbol has its sort above SORT_SHIFT. Below is a constant, a register, or a value and a dword.
 cdef enum Sort:
-    JUNK, ANYTHING, OF_VALUE, OF_CONSTANT, OF_SPECIAL_REGISTER
+    UNKNOWN, ANYTHING, OF_VALUE, OF_CONSTANT, OF_SPECIAL_REGISTER
 
 cdef enum:
     SCC_PLACE = 128  # after the SGPRs
     FIRST_WAVE_PLACE = 129
     WIDEST_COPY = 256
+    SORT_SHIFT = 60
 
 # A state has the places that the wave owns (SGPRs, SCC, whole-wave VGPRs, and the slots of both),
 # which follow linear edges. Then come those of one lane (VGPRs, AGPRs, scratch), on logical edges.
@@ -47,7 +71,11 @@ cdef struct Checker:
 
 
 cdef inline uint64_t symbol(Sort sort, uint64_t name) noexcept nogil:
-    return <uint64_t>sort << 60 | name
+    return (<uint64_t>sort << SORT_SHIFT) | name
+
+
+cdef inline uint64_t symbol_of(const Value* value, uint32_t dword) noexcept nogil:
+    return symbol(OF_VALUE, <uint64_t>value.id * WIDEST_VALUE + dword)
 
 
 # The snapshot
@@ -92,7 +120,7 @@ cdef void name_results(Function* function, Snapshot* before, Instr* instr) noexc
             continue
         before.symbols[value.id] = function.arena.make[uint64_t](value.size)
         for dword in range(value.size):
-            before.symbols[value.id][dword] = symbol(OF_VALUE, <uint64_t>value.id << 8 | dword)
+            before.symbols[value.id][dword] = symbol_of(value, dword)
         if instr.op == Opcode.P_PARALLEL_COPY:
             inherit_symbols(before, value, &instr.uses[i], 1)
         elif is_copy(instr) or is_phi(instr) and instr.use_count == 1 or is_constant_move(instr):
@@ -108,7 +136,7 @@ cdef inline bint is_constant_move(const Instr* instr) noexcept nogil:
 cdef void inherit_symbols(
     Snapshot* before, Value* value, const Operand* parts, uint32_t count
 ) noexcept nogil:
-    """Not from another bank: a VGPR keeps its copy of an SGPR after its lane has left a loop."""
+    """None crosses banks: a VGPR keeps its copy of an SGPR after its lane has left a loop."""
     cdef uint32_t at = 0, i, dword
     for i in range(count):
         if parts[i].kind == OperandKind.IMMEDIATE or parts[i].kind == OperandKind.UNDEFINED or (
@@ -122,7 +150,7 @@ cdef void inherit_symbols(
 cdef uint64_t expected(Snapshot* before, const Operand* operand, uint32_t dword) noexcept nogil:
     if operand.kind == OperandKind.VALUE:
         if before.symbols[operand.value.id] == NULL:
-            return symbol(OF_VALUE, <uint64_t>operand.value.id << 8 | operand.offset + dword)
+            return symbol_of(operand.value, operand.offset + dword)
         return before.symbols[operand.value.id][operand.offset + dword]
     if operand.kind == OperandKind.IMMEDIATE:
         return symbol(OF_CONSTANT, <uint32_t>(operand.imm >> 32 * dword) if dword < 2 else 0)
@@ -238,7 +266,7 @@ cdef int register_place(
 
 
 cdef int slot_place(Checker* checker, const Instr* instr, const Value* value) noexcept nogil:
-    cdef uint32_t slot = instr.mods.imm, frame = checker.before.frame_bytes
+    cdef uint32_t slot = spill_slot(instr), frame = checker.before.frame_bytes
     cdef uint32_t first = checker.first_lane_place, end = checker.first_wave_slot_place
     cdef uint32_t wave_scratch = checker.function.wave_scratch
     cdef uint32_t wave_end = wave_scratch + 4 * wave_scratch_dwords(checker.function)
@@ -267,7 +295,7 @@ cdef void meet(Checker* checker, Vec[MBlock*]* preds, uint32_t first, uint32_t e
         if theirs != NULL:
             for place in range(first, end):
                 if is_first or checker.state[place] != theirs[place]:
-                    checker.state[place] = theirs[place] if is_first else symbol(JUNK, 0)
+                    checker.state[place] = theirs[place] if is_first else symbol(UNKNOWN, 0)
             is_first = False
 
 
@@ -358,7 +386,7 @@ cdef void run_original(Checker* checker, Instr* instr, const Original* original)
         require(checker, instr.uses[i].size == original.uses[i].size, instr, "a size has changed")
         read(checker, instr, &instr.uses[i], found)
         compare(checker, instr, &original.uses[i], found)
-        check_pin(checker, instr, &instr.uses[i], &original.uses[i])
+        check_precolour(checker, instr, &instr.uses[i], &original.uses[i])
     check_constraints(checker, instr)
     if instr.op == Opcode.P_CALL:
         clobber(checker)
@@ -367,7 +395,7 @@ cdef void run_original(Checker* checker, Instr* instr, const Original* original)
     for i in range(instr.def_count):
         if original.defs[i].kind == OperandKind.VALUE:
             require(checker, instr.defs[i].value == original.defs[i].value, instr, "another result")
-            check_pin(checker, instr, &instr.defs[i], &original.defs[i])
+            check_precolour(checker, instr, &instr.defs[i], &original.defs[i])
             if instr.op == Opcode.P_INLINE_ASM:
                 check_apart(checker, instr, original, i)
             write(checker, register_place(checker, instr, &instr.defs[i]), instr.defs[i].value)
@@ -383,12 +411,12 @@ cdef void check_slot_is_written(Checker* checker, Instr* instr) noexcept nogil:
             slot[dword] = symbol(ANYTHING, 0)
         elif checker.is_final:
             require(
-                checker, slot[dword] != symbol(JUNK, 0), instr, "a value is not where it is read"
+                checker, slot[dword] != symbol(UNKNOWN, 0), instr, "a value is not where it is read"
             )
 
 
 cdef void clobber(Checker* checker) noexcept nogil:
-    """What a callee may change."""
+    """Forgets what a callee may change."""
     cdef RegisterSet sgprs = kept_across_calls(checker.function.kernel, Bank.SGPR)
     cdef RegisterSet vgprs = kept_across_calls(checker.function.kernel, Bank.VGPR)
     cdef uint32_t first_in_vgpr = checker.first_lane_place + checker.function.memory_lanes
@@ -405,11 +433,13 @@ cdef void clobber(Checker* checker) noexcept nogil:
         else:
             reg = place - checker.first_vgpr_place
         if not is_member(&sgprs if place <= SCC_PLACE else &vgprs, reg):
-            checker.state[place] = symbol(JUNK, 0)
+            checker.state[place] = symbol(UNKNOWN, 0)
 
 
-cdef void check_pin(Checker* checker, Instr* instr, Operand* now, Operand* before) noexcept nogil:
-    require(checker, before.reg == NO_REG or now.reg == before.reg, instr, "a pin is broken")
+cdef void check_precolour(
+    Checker* checker, Instr* instr, Operand* now, Operand* before
+) noexcept nogil:
+    require(checker, before.reg == NO_REG or now.reg == before.reg, instr, "a precolour is lost")
 
 
 cdef void check_constraints(Checker* checker, Instr* instr) noexcept nogil:
@@ -418,10 +448,12 @@ cdef void check_constraints(Checker* checker, Instr* instr) noexcept nogil:
         return
     result = &instr.defs[0]
     if instr.op == Opcode.P_INPUT:
-        require(checker, result.reg == instr.mods.imm, instr, "an input is not where it arrives")
+        require(
+            checker, result.reg == arrival_register(instr), instr, "an input is not where it arrives"
+        )
     if traits & Trait.TIED and last_of_row(instr).kind == OperandKind.VALUE:
         require(checker, last_of_row(instr).reg == result.reg, instr, "not tied")
-    if not traits & (Trait.EARLY_CLOBBER | Trait.MATRIX) or has_pins(instr):
+    if not traits & (Trait.EARLY_CLOBBER | Trait.MATRIX) or has_precolours(instr):
         return
     for i in range(instr.use_count):
         use = &instr.uses[i]
@@ -435,7 +467,7 @@ cdef void check_constraints(Checker* checker, Instr* instr) noexcept nogil:
 cdef void check_apart(
     Checker* checker, Instr* assembly, const Original* original, uint32_t result
 ) noexcept nogil:
-    """A result can share a register with a use only if both are pinned."""
+    """A result can share a register with a use only if both are precoloured."""
     cdef uint32_t i
     for i in range(assembly.use_count):
         if original.defs[result].reg == NO_REG or original.uses[i].reg == NO_REG:

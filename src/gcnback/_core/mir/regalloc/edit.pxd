@@ -60,11 +60,11 @@ cdef inline Value* copy_operand(
     copy = add_before(function, place, Opcode.P_COPY, 1, 1)
     set_def(copy, 0, value)
     copy.uses[0] = use[0]
-    cdef uint32_t pin = NO_REG
+    cdef uint32_t precolour = NO_REG
     if use.kind != OperandKind.FIXED:
-        pin = use.reg
+        precolour = use.reg
         copy.uses[0].reg = NO_REG
     use[0] = whole(value)
-    use.reg = pin
+    use.reg = precolour
     value.use_count = 1
     return value

@@ -1,8 +1,8 @@
-"""The registers that a call, a return or inline assembly leaves to values that it does not pin."""
+"""The registers that a call, a return or inline assembly leaves to values that it does not name."""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.mir.convention cimport (
-    RegisterSet, add_registers, is_member, is_pinned, kept_across_calls, no_registers,
+    RegisterSet, add_registers, is_member, is_precoloured, kept_across_calls, no_registers,
 )
 from gcnback._core.mir.ir cimport Bank, Function, Instr, Operand, in_bank
 from gcnback._core.target.abi.calling_convention cimport (
@@ -22,8 +22,8 @@ cdef inline RegisterSet reserved_registers(const Function* function, uint32_t ba
     return registers
 
 
-cdef inline bint is_pinned_to(const Operand* operand, uint32_t bank) noexcept nogil:
-    if not is_pinned(operand) or in_bank(operand, Bank.SCC_BIT):
+cdef inline bint is_precoloured_in(const Operand* operand, uint32_t bank) noexcept nogil:
+    if not is_precoloured(operand) or in_bank(operand, Bank.SCC_BIT):
         return False
     return (operand.reg >= VGPR0) == (bank == Bank.VGPR)
 
@@ -36,10 +36,10 @@ cdef inline RegisterSet blocked_registers(
     for i in range(4 if instr.op == Opcode.P_CALL else 0):
         registers.words[i] |= ~kept_across_calls(function.kernel, bank).words[i]
     for i in range(instr.def_count):
-        if is_pinned_to(&instr.defs[i], bank):
+        if is_precoloured_in(&instr.defs[i], bank):
             add_registers(&registers, instr.defs[i].reg % VGPR0, instr.defs[i].size)
     for i in range(instr.use_count):
-        if is_pinned_to(&instr.uses[i], bank):
+        if is_precoloured_in(&instr.uses[i], bank):
             add_registers(&registers, instr.uses[i].reg % VGPR0, instr.uses[i].size)
     return registers
 
@@ -47,7 +47,7 @@ cdef inline RegisterSet blocked_registers(
 cdef inline int first_gap(
     const RegisterSet* taken, uint32_t first, uint32_t ceiling, uint32_t size, uint32_t step
 ) noexcept nogil:
-    """The lowest room for a tuple from `first` on, or -1."""
+    """Finds the lowest room for a tuple from `first` on, or -1."""
     cdef uint32_t run = 0
     while first + size <= ceiling:
         if is_member(taken, first + run):

@@ -62,7 +62,7 @@ cdef inline bint may_take_agprs(const Function* function) noexcept nogil:
 
 
 cdef inline uint32_t sgpr_budget(const Function* function) noexcept nogil:
-    """The most with which the kernel's min_waves still share a SIMD."""
+    """Gives the most with which the kernel's min_waves still share a SIMD."""
     cdef uint32_t waves = min(function.kernel.attributes.min_waves, function.target.max_waves)
     if waves == 0 or not has(function.target, Feature.SGPRS_LIMIT_WAVES):
         return function.target.sgpr_limit

@@ -1,9 +1,9 @@
 """Puts MIR in the form that spilling and assignment count on.
 
 - A phi has several predecessors and is used.
-- A tied use is a whole value of the result's bank, or undefined. So is a pinned use.
+- A tied use is a whole value of the result's bank, or undefined. So is a precoloured use.
 - A use of part of a tuple is aligned, unless a copy makes it.
-- Once a tuple is only read piecemeal a p_parallel_copy splits it, so each piece has its own life.
+- Once a tuple is only read piecemeal a p_parallel_copy splits it, and each piece dies alone.
 - A terminator that scalar edge code must precede reads nothing.
 """
 from gcnback._core.mir.ir cimport Function

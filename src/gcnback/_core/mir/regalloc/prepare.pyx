@@ -1,3 +1,16 @@
+"""Removes, by copies, the constraints that would make demand a wrong measure of what fits.
+
+A use that is tied, precoloured or misaligned gets a copy of its own, which coalescing removes again
+where it can. A tuple whose dwords die one by one is split, as subregister liveness would do, but
+with no lane masks in the live sets:
+
+    %1:v4 = global_load_b128 ...            %1:v4 = global_load_b128 ...
+                                      =>    %5:v1, %6:v1 = p_parallel_copy %1[0], %1[3]
+    %2:v1 = v_not_b32 %1[0]                 %2:v1 = v_not_b32 %5
+    %3:v1 = v_not_b32 %1[3]                 %3:v1 = v_not_b32 %6
+
+The split costs no instruction: its pieces always stay in the registers of the tuple.
+"""
 from cython cimport unlikely
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
@@ -41,7 +54,7 @@ cdef int prepare(Function* function) noexcept nogil:
     cdef const OpInfo* infos = op_info(Opcode.NO_OPCODE)
     cdef Preparation work
     cdef uint32_t i
-    cdef bint meets_pins = False
+    cdef bint meets_precolours = False
     memset(&work, 0, sizeof(Preparation))
     work.function = function
     work.tuple_uses.reserve(function.arena, function.values.size // 2)
@@ -53,12 +66,12 @@ cdef int prepare(Function* function) noexcept nogil:
             if unlikely(infos[instr.op].traits & Trait.MATRIX):
                 isolate_accumulator(&work, instr)
             list_tuple_uses(&work, instr)
-            meets_pins |= (instr.op == Opcode.P_CALL) | (instr.op == Opcode.P_INLINE_ASM)
+            meets_precolours |= instr.op in (Opcode.P_CALL, Opcode.P_INLINE_ASM)
         free_terminator(function, block)
     find_reads(&work)
     for i in range(work.pieces.size):
         use_piece(&work, i)
-    return meets_pins
+    return meets_precolours
 
 
 cdef void simplify_phis(Function* function, MBlock* block) noexcept nogil:
@@ -120,10 +133,11 @@ cdef inline void list_tuple_uses(Preparation* work, Instr* instr) noexcept nogil
     cdef bint is_suspect = False
     work.tuple_uses.reserve(work.function.arena, first + instr.use_count)
     while use != end:
-        is_suspect |= (use.reg == VCC) | (use.offset != 0) & (use.size > 1)
-        if use.kind == OperandKind.VALUE:
+        if use.reg == VCC or use.offset != 0 and use.size > 1:
+            is_suspect = True
+        if use.kind == OperandKind.VALUE and use.value.size > 1:
             work.tuple_uses.items[count] = TupleUse(instr, use)
-            count += use.value.size > 1
+            count += 1
         use += 1
     if unlikely(is_suspect and isolate_misfits(work, instr)):
         list_tuple_uses(work, instr)  # again, after the copies
@@ -155,7 +169,7 @@ cdef void find_reads(Preparation* work) noexcept nogil:
     work.reads = arena.make[ReadsPointer](work.function.values.size)
     for each in work.tuple_uses:
         value = each.use.value
-        if (each.use.size < value.size) & (work.reads[value.id] == NULL):
+        if each.use.size < value.size and work.reads[value.id] == NULL:
             work.reads[value.id] = arena.make[Reads]()
     work.pieces.reserve(arena, work.tuple_uses.size)
     for each in work.tuple_uses:
@@ -208,7 +222,7 @@ cdef inline uint32_t piece_size(const Reads* reads, uint32_t start) noexcept nog
 
 
 cdef bint split_tuple(Function* function, Value* value, Reads* reads) noexcept nogil:
-    """Not before the first use: until then a load may be writing the dwords that nothing reads."""
+    """The split waits for the first use: until then a load may write dwords that nothing reads."""
     cdef uint32_t starts = reads.used & ~reads.joined, start, i
     cdef uint32_t rest = starts
     if reads.joined == ones(value.size) - 1:

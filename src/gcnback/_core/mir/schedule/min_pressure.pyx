@@ -1,28 +1,31 @@
-"""JITs write all of a tile's loads first, and only then its arithmetic. So each stretch between two
-effects is also tried with every load just before its first use, and the arithmetic in four orders:
-as it stands; by height, which advances sums that share operands together; as soon as possible in a
-sweep through memory, which suits stencils; and one result after another. The order with the lowest
-peak stays, and the scheduler then hoists loads again.
-"""
-from libc.stdint cimport int32_t, uint64_t
+"""Lowers a block's peak demand for VGPRs, by trying four orders and keeping the best.
 
+The best order is NP-hard to find on a DAG, and this is no list scheduler. JITs write a tile's
+loads first, and only then its arithmetic. So each region between two effects is tried with every
+load just before its first use, and the arithmetic in these orders: as it stands; by height, which
+advances sums that share operands together; as soon as possible in a sweep through memory, which
+suits stencils; and one result after another. Clustering then hoists the loads again.
+"""
+from libc.stdint cimport INT32_MIN, int32_t, int64_t, uint64_t
+
+from gcnback._core.mir.immediates cimport memory_offset
 from gcnback._core.mir.ir cimport ORDERED, Bank, Instr, MBlock, OperandKind, in_bank, insert
 from gcnback._core.mir.liveness cimport footprint, is_at_entry
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.sort cimport sort
 from gcnback._core.target.isa.opcode cimport Trait, op_info
 
-cdef struct Step:
+cdef struct RegionNode:
     Instr* instr
-    uint32_t height  # the longest chain of its users within the stretch
+    uint32_t height  # the longest chain of its users within the region
     uint32_t placed_in  # the latest attempt
     bint needs_load
     uint64_t reach  # the furthest address that it needs: a base's sequence number, and an offset
 
-cdef struct Stretch:
+cdef struct SchedulingRegion:
     Function* function
-    Vec[Step] steps  # Instr.mark.rank is an index here
-    Vec[Step] roots  # the vector arithmetic on loaded values
+    Vec[RegionNode] nodes  # Instr.mark.rank is an index here
+    Vec[RegionNode] roots  # the vector arithmetic on loaded values
     Vec[Instr*] stack
     Vec[Instr*] order
     Vec[Instr*] best  # empty while that is the order which it has
@@ -31,13 +34,15 @@ cdef struct Stretch:
     uint32_t attempt
 
 
-cdef inline Step* step_of(Stretch* s, const Instr* user, uint32_t index) noexcept nogil:
-    """What defines a use, if that is in the stretch."""
+cdef inline RegionNode* node_of(
+    SchedulingRegion* s, const Instr* user, uint32_t index
+) noexcept nogil:
+    """Gives the node that defines a use, if that is in the region."""
     if user.uses[index].kind != OperandKind.VALUE:
         return NULL
     definition = user.uses[index].value.definition
-    if definition.mark.rank < s.steps.size and s.steps[definition.mark.rank].instr == definition:
-        return &s.steps[definition.mark.rank]
+    if definition.mark.rank < s.nodes.size and s.nodes[definition.mark.rank].instr == definition:
+        return &s.nodes[definition.mark.rank]
     return NULL
 
 
@@ -45,67 +50,67 @@ cdef uint64_t address_of(const Instr* load) noexcept nogil:
     cdef uint64_t base = 0
     if load.use_count and load.uses[0].kind == OperandKind.VALUE:
         base = load.uses[0].value.definition.sequence
-    return base << 32 | <uint32_t>load.mods.imm ^ 0x80000000U
+    return (base << 32) | <uint64_t>(<int64_t>memory_offset(load) - INT32_MIN)
 
 
-cdef void add_step(Stretch* s, Instr* instr) noexcept nogil:
+cdef void add_node(SchedulingRegion* s, Instr* instr) noexcept nogil:
     cdef bint is_load = op_info(instr.op).traits & Trait.READS_MEMORY != 0, needs_load = is_load
     cdef uint64_t reach = 0
     cdef uint32_t i
     for i in range(instr.use_count):
-        operand = step_of(s, instr, i)
+        operand = node_of(s, instr, i)
         if operand != NULL:
             needs_load |= operand.needs_load
             reach = max(reach, operand.reach)
     if is_load and instr.def_count and in_bank(instr.defs, Bank.VGPR):
         reach = address_of(instr)
-    instr.mark.rank = s.steps.size
-    s.steps.push(s.function.arena, Step(instr, 0, 0, needs_load, reach))
+    instr.mark.rank = s.nodes.size
+    s.nodes.push(s.function.arena, RegionNode(instr, 0, 0, needs_load, reach))
     if needs_load and not is_load and in_bank(instr.defs, Bank.VGPR):
-        s.roots.push(s.function.arena, s.steps.back())
+        s.roots.push(s.function.arena, s.nodes.back())
 
 
-cdef void find_heights(Stretch* s) noexcept nogil:
+cdef void find_heights(SchedulingRegion* s) noexcept nogil:
     cdef uint32_t i, k
-    for i in reversed(range(s.steps.size)):
-        user = &s.steps[i]
+    for i in reversed(range(s.nodes.size)):
+        user = &s.nodes[i]
         for k in range(user.instr.use_count):
-            operand = step_of(s, user.instr, k)
+            operand = node_of(s, user.instr, k)
             if operand != NULL:
                 operand.height = max(operand.height, user.height + 1)
     for i in range(s.roots.size):
-        s.roots[i] = s.steps[s.roots[i].instr.mark.rank]
+        s.roots[i] = s.nodes[s.roots[i].instr.mark.rank]
 
 
-cdef void place_with_operands(Stretch* s, Instr* root) noexcept nogil:
+cdef void place_with_operands(SchedulingRegion* s, Instr* root) noexcept nogil:
     cdef uint32_t i
     s.stack.push(s.function.arena, root)
     while s.stack.size:
         instr, waiting = s.stack.back(), s.stack.size
-        if s.steps[instr.mark.rank].placed_in == s.attempt:
+        if s.nodes[instr.mark.rank].placed_in == s.attempt:
             s.stack.size -= 1
             continue
         for i in reversed(range(instr.use_count)):
-            operand = step_of(s, instr, i)
+            operand = node_of(s, instr, i)
             if operand != NULL and operand.placed_in != s.attempt:
                 s.stack.push(s.function.arena, operand.instr)
         if s.stack.size == waiting:
-            s.steps[instr.mark.rank].placed_in = s.attempt
+            s.nodes[instr.mark.rank].placed_in = s.attempt
             s.order.push(s.function.arena, instr)
 
 
-cdef void arrange(Stretch* s) noexcept nogil:
-    """The roots in their order, each after what it needs; then the rest."""
+cdef void arrange(SchedulingRegion* s) noexcept nogil:
+    """Places the roots in their order, each after what it needs; then the rest."""
     s.attempt += 1
     s.order.size = 0
     for root in s.roots:
         place_with_operands(s, root.instr)
-    for step in s.steps:
-        place_with_operands(s, step.instr)
+    for node in s.nodes:
+        place_with_operands(s, node.instr)
 
 
-cdef int32_t peak(Stretch* s) noexcept nogil:
-    """Of `order`, above the demand at its end."""
+cdef int32_t peak(SchedulingRegion* s) noexcept nogil:
+    """Gives the peak of `order`, above the demand at its end."""
     cdef int32_t demand = 0, most = 0
     cdef uint32_t i, k
     for instr in s.order:
@@ -125,25 +130,25 @@ cdef int32_t peak(Stretch* s) noexcept nogil:
     return most
 
 
-cdef bint is_higher(const Step& a, const Step& b) noexcept nogil:
+cdef bint is_higher(const RegionNode& a, const RegionNode& b) noexcept nogil:
     return a.height > b.height if a.height != b.height else a.instr.mark.rank < b.instr.mark.rank
 
 
-cdef bint reaches_less(const Step& a, const Step& b) noexcept nogil:
+cdef bint reaches_less(const RegionNode& a, const RegionNode& b) noexcept nogil:
     """What needs no vector load goes last, and so just before its first user."""
     if a.reach == b.reach:
         return a.instr.mark.rank < b.instr.mark.rank
     return a.reach != 0 and (b.reach == 0 or a.reach < b.reach)
 
 
-cdef void try_roots(Stretch* s) noexcept nogil:
+cdef void try_roots(SchedulingRegion* s) noexcept nogil:
     arrange(s)
     tried = peak(s)
     if tried < s.least_peak:
         s.least_peak, s.best, s.order = tried, s.order, s.best
 
 
-cdef void keep_only_results(Stretch* s) noexcept nogil:
+cdef void keep_only_results(SchedulingRegion* s) noexcept nogil:
     cdef uint32_t kept = 0
     for root in s.roots:
         if root.height == 0:
@@ -152,11 +157,11 @@ cdef void keep_only_results(Stretch* s) noexcept nogil:
     s.roots.size = kept
 
 
-cdef bint reorder(Stretch* s, Instr* end) noexcept nogil:
+cdef bint reorder(SchedulingRegion* s, Instr* end) noexcept nogil:
     s.attempt += 1
     s.order.size = s.best.size = 0
-    for step in s.steps:
-        s.order.push(s.function.arena, step.instr)
+    for node in s.nodes:
+        s.order.push(s.function.arena, node.instr)
     s.least_peak = peak(s)
     try_roots(s)
     find_heights(s)
@@ -172,7 +177,7 @@ cdef bint reorder(Stretch* s, Instr* end) noexcept nogil:
     return s.best.size != 0
 
 
-cdef bint reorder_block(Stretch* s, MBlock* block) noexcept nogil:
+cdef bint reorder_block(SchedulingRegion* s, MBlock* block) noexcept nogil:
     cdef bint changed = False
     for instr in block.instrs:
         if is_at_entry(instr):
@@ -181,9 +186,9 @@ cdef bint reorder_block(Stretch* s, MBlock* block) noexcept nogil:
         if instr.flags & ORDERED or traits & (Trait.WRITES_MEMORY | Trait.HAS_EFFECT):
             if s.roots.size and reorder(s, instr):
                 changed = True
-            s.steps.size = s.roots.size = 0
+            s.nodes.size = s.roots.size = 0
         else:
-            add_step(s, instr)
+            add_node(s, instr)
     return changed
 
 
@@ -191,7 +196,7 @@ cdef bint reduce_pressure(Function* function, uint32_t budget) noexcept nogil:
     cdef bint changed = False
     if function.demand.dwords[<int>Bank.VGPR] <= budget:
         return False
-    cdef Stretch* s = function.arena.make[Stretch]()
+    cdef SchedulingRegion* s = function.arena.make[SchedulingRegion]()
     s.function, s.seen_in = function, function.arena.make[uint32_t](function.values.size)
     for block in function.blocks:
         if block.demand.dwords[<int>Bank.VGPR] > budget and reorder_block(s, block):

@@ -1,15 +1,21 @@
-"""A block is walked once. Each load joins the open group, together with the few instructions that
-make its address, if nothing in between forbids it and the registers allow; else it opens a new one.
-Before that `pressure` may reorder the block, and afterwards `stalls` fills what waits are left.
+"""Scheduling before allocation trades registers for hidden latency. It takes three greedy steps,
+each within one block, and each with its own view of the dependences:
+
+1. min_pressure reorders blocks whose demand would cost occupancy.
+2. This file clusters loads, so that their latencies overlap. In one walk each load moves up to the
+   open cluster, with the few instructions that make its address, if no store in between forbids it
+   and the registers allow. Otherwise it opens a new cluster.
+3. list_schedule fills the stalls that are left.
+
+It requires SSA form. It leaves the live sets current, which saves `spill` from finding them.
 """
 from libc.stdint cimport int32_t, uint32_t
 
-from gcnback._core.mir.block_intervals cimport find_remote_values
+from gcnback._core.mir.block_intervals cimport find_long_intervals
 from gcnback._core.mir.ir cimport (
     ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, Instr, MBlock, OperandKind, insert,
 )
 from gcnback._core.mir.liveness cimport find_liveness, footprint, refresh_demand
-from gcnback._core.mir.peephole.descriptors cimport share_descriptor_ends
 from gcnback._core.mir.schedule.list_schedule cimport fill_stalls
 from gcnback._core.mir.schedule.memory_classes cimport memory_of
 from gcnback._core.mir.schedule.min_pressure cimport reduce_pressure
@@ -17,7 +23,7 @@ from gcnback._core.target.abi.kernel cimport vgpr_budget
 from gcnback._core.target.isa.opcode cimport Format, Trait, format_of, op_info
 
 cdef enum:
-    MOST_HELPERS = 10
+    MOST_ADDRESS_CODE = 10
     MOST_IN_FLIGHT = 96  # dwords
     LARGE_DEMAND = 96  # VGPRs
     LARGE_FILE = 128
@@ -25,21 +31,21 @@ cdef enum:
     SPARE_SGPRS = 8  # above the demand, for filling stalls
     MOST_SPARE_VGPRS = 2
 
-# Instr.mark.rank says where an instruction stands: below group.first_index it is above the group.
-cdef struct Group:
-    Instr* first_load  # helpers go before it; NULL if no group is open
+# An instruction whose rank is below first_index stands above the cluster.
+cdef struct LoadCluster:
+    Instr* first_load  # address code goes before it; NULL if no cluster is open
     Instr* last_load
     uint32_t first_index
-    uint32_t written  # the Memory that something below the group may change
+    uint32_t written  # the Memory that something below the cluster may change
     uint32_t in_flight
-    int32_t peak[2]  # the most demand, by bank, between the group and the walk
+    int32_t peak[2]  # the most demand, by bank, between the cluster and the walk
 
 cdef struct Scheduler:
     Function* function
-    Group group
+    LoadCluster cluster
     int32_t budget[2]
-    Instr* helpers[MOST_HELPERS]
-    uint32_t helper_count
+    Instr* address_code[MOST_ADDRESS_CODE]
+    uint32_t address_count
     uint32_t moved
 
 
@@ -55,31 +61,31 @@ cdef inline int32_t weight(const Scheduler* s, const Instr* instr, uint32_t bank
     return total
 
 
-cdef bint is_above_group(Scheduler* s, const Instr* instr, const MBlock* block) noexcept nogil:
+cdef bint is_above_cluster(Scheduler* s, const Instr* instr, const MBlock* block) noexcept nogil:
     cdef uint32_t i
-    for i in range(s.helper_count):
-        if s.helpers[i] == instr:
+    for i in range(s.address_count):
+        if s.address_code[i] == instr:
             return True
-    return instr.block != block or instr.mark.rank < s.group.first_index
+    return instr.block != block or instr.mark.rank < s.cluster.first_index
 
 
-cdef bint gather_helpers(Scheduler* s, const Instr* user, uint32_t depth) noexcept nogil:
+cdef bint gather_address_code(Scheduler* s, const Instr* user, uint32_t depth) noexcept nogil:
     """Lists what must move with the instruction, operands first."""
     cdef uint32_t i
     for i in range(user.use_count):
         if user.uses[i].kind != OperandKind.VALUE:
             continue
-        helper = user.uses[i].value.definition
-        if is_above_group(s, helper, user.block):
+        source = user.uses[i].value.definition
+        if is_above_cluster(s, source, user.block):
             continue
-        if op_info(helper.op).traits & (Trait.READS_MEMORY | Trait.HAS_EFFECT | Trait.CROSS_LANE):
+        if op_info(source.op).traits & (Trait.READS_MEMORY | Trait.HAS_EFFECT | Trait.CROSS_LANE):
             return False
-        if helper.flags & WHOLE_WAVE or depth == MOST_HELPERS:
+        if source.flags & WHOLE_WAVE or depth == MOST_ADDRESS_CODE:
             return False
-        if not gather_helpers(s, helper, depth + 1) or s.helper_count == MOST_HELPERS:
+        if not gather_address_code(s, source, depth + 1) or s.address_count == MOST_ADDRESS_CODE:
             return False
-        s.helpers[s.helper_count] = helper
-        s.helper_count += 1
+        s.address_code[s.address_count] = source
+        s.address_count += 1
     return True
 
 
@@ -90,62 +96,63 @@ cdef void move_before(Instr* instr, Instr* place) noexcept nogil:
         instr.block.is_scanned = False
 
 
-cdef bint join_group(Scheduler* s, Instr* load) noexcept nogil:
+cdef bint join_cluster(Scheduler* s, Instr* load) noexcept nogil:
     cdef int32_t added[2]
     cdef uint32_t bank, i
-    group = &s.group
-    s.helper_count = 0
-    if group.first_load == NULL or group.in_flight >= MOST_IN_FLIGHT:
+    cluster = &s.cluster
+    s.address_count = 0
+    if cluster.first_load == NULL or cluster.in_flight >= MOST_IN_FLIGHT:
         return False
-    if group.written & touched_by(s, load) and not load.flags & READS_CONSTANT:
+    if cluster.written & touched_by(s, load) and not load.flags & READS_CONSTANT:
         return False
-    if not gather_helpers(s, load, 0):
+    if not gather_address_code(s, load, 0):
         return False
     for bank in range(2):
         added[bank] = weight(s, load, bank)
-        if s.helper_count:  # of their results, about an address's worth outlives them
-            added[bank] += min(2, weight(s, s.helpers[s.helper_count - 1], bank))
-        if group.peak[bank] + added[bank] > s.budget[bank]:
+        if s.address_count:  # of their results, about an address's worth outlives them
+            added[bank] += min(2, weight(s, s.address_code[s.address_count - 1], bank))
+        if cluster.peak[bank] + added[bank] > s.budget[bank]:
             return False
-    for i in range(s.helper_count):
-        s.helpers[i].mark.rank = 0
-        move_before(s.helpers[i], group.first_load)
-    s.moved += load.prev != group.last_load
-    move_before(load, group.last_load.next)
-    group.last_load = load
-    group.in_flight += load.defs[0].size
+    for i in range(s.address_count):
+        s.address_code[i].mark.rank = 0
+        move_before(s.address_code[i], cluster.first_load)
+    s.moved += load.prev != cluster.last_load
+    move_before(load, cluster.last_load.next)
+    cluster.last_load = load
+    cluster.in_flight += load.defs[0].size
     for bank in range(2):
-        group.peak[bank] += added[bank]
+        cluster.peak[bank] += added[bank]
     return True
 
 
-cdef void open_group(Scheduler* s, Instr* load) noexcept nogil:
-    s.group.first_load = s.group.last_load = load
-    s.group.first_index, s.group.written, s.group.in_flight = load.mark.rank, 0, load.defs[0].size
-    s.group.peak[0] = s.group.peak[1] = 0
+cdef void open_cluster(Scheduler* s, Instr* load) noexcept nogil:
+    s.cluster.first_load = s.cluster.last_load = load
+    s.cluster.first_index = load.mark.rank
+    s.cluster.written, s.cluster.in_flight = 0, load.defs[0].size
+    s.cluster.peak[0] = s.cluster.peak[1] = 0
 
 
-cdef void schedule_block(Scheduler* s, MBlock* block) noexcept nogil:
+cdef void cluster_loads(Scheduler* s, MBlock* block) noexcept nogil:
     cdef uint32_t index = 0, traits, bank
     cdef uint32_t touches = Trait.READS_MEMORY | Trait.WRITES_MEMORY | Trait.HAS_EFFECT
-    s.group.first_load = NULL
+    s.cluster.first_load = NULL
     following = block.instrs.first
     while following != NULL:
         instr, following = following, following.next
         index += 1
         instr.mark.rank, traits = index, op_info(instr.op).traits & touches
         if instr.flags & ORDERED or traits & Trait.HAS_EFFECT:
-            s.group.first_load = NULL
+            s.cluster.first_load = NULL
         elif traits & Trait.WRITES_MEMORY:
-            s.group.written |= touched_by(s, instr)
-        elif traits and not join_group(s, instr):
-            open_group(s, instr)
+            s.cluster.written |= touched_by(s, instr)
+        elif traits and not join_cluster(s, instr):
+            open_cluster(s, instr)
         for bank in range(2):
-            s.group.peak[bank] = max(s.group.peak[bank], <int32_t>instr.live_after[bank])
+            s.cluster.peak[bank] = max(s.cluster.peak[bank], <int32_t>instr.live_after[bank])
 
 
 cdef uint32_t vgprs_to_spend(const Function* function, uint32_t needed) noexcept nogil:
-    """All that there are at the best occupancy, up to the option's, which allows those needed."""
+    """Gives all that there are at the best occupancy that allows those needed."""
     cdef uint32_t waves = function.options.target_waves or function.target.max_waves
     while waves > 1 and vgpr_budget(function.kernel, function.target, waves) < needed:
         waves -= 1
@@ -184,16 +191,15 @@ cdef int schedule(Function* function) noexcept nogil:
     cdef Scheduler* s = function.arena.make[Scheduler]()
     cdef int32_t sgprs = function.options.sgpr_limit or function.target.sgpr_limit
     s.function = function
-    if find_remote_values(function) != NULL:
+    if find_long_intervals(function) != NULL:
         return 0  # no register is left for hiding latency
-    s.moved = share_descriptor_ends(function)
     find_liveness(function)
     if reduce_pressure(function, vgprs_to_spend(function, 0)):
         refresh_demand(function)
     s.budget[<int>Bank.SGPR] = sgprs - SGPR_HEADROOM
     s.budget[<int>Bank.VGPR] = vgprs_for_hoisting(function)
     for block in function.blocks:
-        schedule_block(s, block)
+        cluster_loads(s, block)
     refresh_demand(function)
     keep_near_demand(s)
     function.has_live_sets = True

@@ -1,5 +1,5 @@
 """Gives every operand its register, and sets the kernel's register counts."""
 from gcnback._core.mir.ir cimport Function
 
-# After `spill`.
-cdef extern int assign_registers(Function* function) noexcept nogil
+# The function must be FITTED.
+cdef extern void assign_registers(Function* function) noexcept nogil

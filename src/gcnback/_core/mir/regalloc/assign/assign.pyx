@@ -1,9 +1,32 @@
-"""Assigns registers in one walk over the blocks, then adds the copies that the edges need."""
+"""Colours the values in one walk over the blocks, and repairs the edges afterwards.
+
+This is tree scan with repairing (Colombet and others, "Graph-Coloring and Treescan Register
+Allocation Using Repairing", 2011). Blocks come after their dominators, so each value is met at its
+definition first. At each instruction the uses that die free their registers, and each result takes
+free ones; choose.pyx says which. Demand is within the limit, so enough are always free. But they
+may not be in a row, or be those that the instruction needs. Then live values move by a parallel
+copy, which splits their live intervals. With four registers:
+
+                                        v0  v1  v2  v3
+    ...                                 a   -   b   -
+    b@v1 = p_parallel_copy b@v2         a   b   -   -       no pair was free
+    c:v2@v2 = global_load_b64 ...       a   b   c   c
+
+So a value may be in different registers in different blocks. A merge takes its registers from its
+earliest predecessor. Each other edge gets a parallel copy that brings values there, and the same
+copies carry out the phis.
+
+The walk alone would leave many copies between tuples and their parts. So coalesce.pyx and
+preassign.pyx first look at the whole function, and advise it.
+
+It requires a FITTED function. It gives every operand its register, and adds only copies.
+"""
 from cython cimport unlikely
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
-from gcnback._core.mir.convention cimport has_pins
+from gcnback._core.mir.convention cimport has_precolours
+from gcnback._core.mir.immediates cimport arrival_register
 from gcnback._core.mir.ir cimport (
     Bank, Instr, MBlock, Operand, OperandKind, Stage, Value, in_bank, names, whole,
 )
@@ -11,18 +34,17 @@ from gcnback._core.mir.liveness cimport (
     clobbers_early, early_results, is_at_entry, is_per_lane, is_phi, preds_for, succs_for, tied_use,
 )
 from gcnback._core.mir.regalloc.assign.choose cimport (
-    ANY_FREE, NONE, UNBOOKED, Care, choose, choose_over_parts, suits,
+    ANY_FREE, NONE, UNRESERVED, Care, choose, choose_over_parts, suits,
 )
-from gcnback._core.mir.regalloc.assign.coalesce cimport make_plan
+from gcnback._core.mir.regalloc.assign.coalesce cimport coalesce_values
 from gcnback._core.mir.regalloc.assign.counts cimport count_registers, set_ceilings
-from gcnback._core.mir.regalloc.assign.preassign cimport book_groups
+from gcnback._core.mir.regalloc.assign.preassign cimport preassign_bundles
 from gcnback._core.mir.regalloc.assign.register_file cimport (
-    FILE_COUNT, Files, Home, Move, add_moves, assign_pins, has_any, is_free, make_room, occupy,
-    operand_code, placed, release,
+    FILE_COUNT, Location, RegisterFiles, RegisterMove, add_moves, assign_precoloured, has_any,
+    is_free, make_room, occupy, operand_code, placed, release,
 )
-from gcnback._core.mir.regalloc.assign.state cimport Assigner, Border, home_of
+from gcnback._core.mir.regalloc.assign.state cimport Assigner, BlockRegisters, register_of
 from gcnback._core.mir.regalloc.edit cimport add_before, edge_place
-from gcnback._core.mir.regalloc.spill.spill cimport spill
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.isa.inst cimport NO_REG, SCC, VCC, VGPR0
 from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info
@@ -33,19 +55,17 @@ cdef enum:
     FEW_VALUES = 64
 
 
-cdef int assign_registers(Function* function) noexcept nogil:
+cdef void assign_registers(Function* function) noexcept nogil:
     cdef Assigner assigner
-    if function.stage == Stage.VIRTUAL:
-        spill(function)
     memset(&assigner, 0, sizeof(Assigner))
     assigner.function = assigner.files.function = function
     assigner.infos = op_info(Opcode.NO_OPCODE)
-    assigner.files.homes = function.arena.make[Home](function.values.size)
-    assigner.borders = function.arena.make[Border](function.blocks.size)
+    assigner.files.locations = function.arena.make[Location](function.values.size)
+    assigner.blocks = function.arena.make[BlockRegisters](function.blocks.size)
     assigner.entered = function.arena.make[uint32_t](function.values.size)
-    make_plan(function, &assigner.plan)
+    coalesce_values(function, &assigner.coalescing)
     set_ceilings(&assigner)
-    book_groups(function, &assigner.plan)
+    preassign_bundles(function, &assigner.coalescing)
     assigner.files.live.reserve(function.arena, FEW_VALUES)
     for block in function.blocks:
         assign_block(&assigner, block)
@@ -53,7 +73,6 @@ cdef int assign_registers(Function* function) noexcept nogil:
         reconcile_edges(&assigner, block)
     count_registers(&assigner)
     function.stage = Stage.ALLOCATED
-    return 0
 
 
 cdef inline bint has_register(const Operand* operand) noexcept nogil:
@@ -67,42 +86,42 @@ cdef void assign_block(Assigner* assigner, MBlock* block) noexcept nogil:
         inherit(assigner, block)
     instr = assign_entry(assigner, block)
     if block.logical_preds.size > 1 or block.linear_preds.size > 1:
-        assigner.borders[block.index].entry = record_homes(assigner, &block.live_in)
+        assigner.blocks[block.index].entry = record_registers(assigner, &block.live_in)
     while instr != NULL:
-        if unlikely(assigner.plan.is_constrained[instr.mark.point] and has_pins(instr)):
-            assign_pins(&assigner.files, instr, &assigner.moves)
+        if unlikely(assigner.coalescing.is_constrained[instr.mark.point] and has_precolours(instr)):
+            assign_precoloured(&assigner.files, instr, &assigner.moves)
         else:
             assign_instr(assigner, instr)
         instr = instr.next
-    assigner.borders[block.index].exit = record_homes(assigner, &block.live_out)
+    assigner.blocks[block.index].exit = record_registers(assigner, &block.live_out)
     if assigner.function.kernel.usage.sgpr_spills or assigner.function.kernel.usage.vgpr_spills:
-        wish_to_stay(assigner, block)
+        hint_at_merges(assigner, block)
 
 
-cdef void wish_to_stay(Assigner* assigner, MBlock* block) noexcept nogil:
+cdef void hint_at_merges(Assigner* assigner, MBlock* block) noexcept nogil:
     """A merge takes its registers from its first edge. Reloads on the others aim at those."""
     for value in block.live_out:
         succs = succs_for(block, value.bank)
         if succs.size == 1 and succs.items[0].index > block.index:
-            life = &assigner.plan.lives[value.id]
-            life.wish = life.wish if life.wish else home_of(assigner, value) + 1
+            interval = &assigner.coalescing.intervals[value.id]
+            interval.hint = interval.hint if interval.hint else register_of(assigner, value) + 1
 
 
-cdef uint8_t* record_homes(Assigner* assigner, Vec[Value*]* values) noexcept nogil:
+cdef uint8_t* record_registers(Assigner* assigner, Vec[Value*]* values) noexcept nogil:
     cdef uint8_t* regs = assigner.function.arena.make[uint8_t](values.size)
     cdef uint32_t i
     for i in range(values.size):
-        regs[i] = home_of(assigner, values.items[i])
+        regs[i] = register_of(assigner, values.items[i])
     return regs
 
 
 cdef void recall_exit(Assigner* assigner, MBlock* block, bint is_logical) noexcept nogil:
-    """Sets the homes of the values that leave along one kind of edge, without occupying them."""
+    """Sets the locations of the values that leave by one kind of edge, without occupying them."""
     cdef uint32_t i
-    regs = assigner.borders[block.index].exit
+    regs = assigner.blocks[block.index].exit
     for i in range(block.live_out.size):
         if is_per_lane(block.live_out[i].bank) == is_logical:
-            assigner.files.homes[block.live_out[i].id].reg = regs[i]
+            assigner.files.locations[block.live_out[i].id].reg = regs[i]
 
 
 cdef MBlock* earliest(Vec[MBlock*]* preds) noexcept nogil:
@@ -113,21 +132,21 @@ cdef MBlock* earliest(Vec[MBlock*]* preds) noexcept nogil:
     return found
 
 
-cdef inline bint is_live(Files* files, const Value* value) noexcept nogil:
-    cdef uint32_t rank = files.homes[value.id].rank
+cdef inline bint is_live(RegisterFiles* files, const Value* value) noexcept nogil:
+    cdef uint32_t rank = files.locations[value.id].rank
     return rank < files.live.size and files.live[rank] == value
 
 
 cdef void return_to_exit(Assigner* assigner, MBlock* pred, bint is_logical) noexcept nogil:
-    """As `recall_exit`, but a value that has moved since gives up its registers."""
+    """Does what `recall_exit` does, but a value that has moved since gives up its registers."""
     cdef uint32_t i
-    regs = assigner.borders[pred.index].exit
+    regs = assigner.blocks[pred.index].exit
     for i in range(pred.live_out.size):
         value = pred.live_out[i]
-        if home_of(assigner, value) != regs[i] and is_per_lane(value.bank) == is_logical:
+        if register_of(assigner, value) != regs[i] and is_per_lane(value.bank) == is_logical:
             if is_live(&assigner.files, value):
                 release(&assigner.files, value)
-            assigner.files.homes[value.id].reg = regs[i]
+            assigner.files.locations[value.id].reg = regs[i]
 
 
 cdef void inherit(Assigner* assigner, MBlock* block) noexcept nogil:
@@ -142,7 +161,7 @@ cdef void inherit(Assigner* assigner, MBlock* block) noexcept nogil:
     for value in block.live_in:
         assigner.entered[value.id] = block.index
         if not is_live(files, value):
-            occupy(files, value, home_of(assigner, value))
+            occupy(files, value, register_of(assigner, value))
     for i in range(files.live.size if files.live.size > block.live_in.size else 0, 0, -1):
         value = files.live[i - 1]
         if assigner.entered[value.id] != block.index and (has_lanes or not is_per_lane(value.bank)):
@@ -158,7 +177,10 @@ cdef Instr* assign_entry(Assigner* assigner, MBlock* block) noexcept nogil:
         body = block.instrs.first
         while is_at_entry(body):
             if body.def_count and (round == 0 or body.defs[0].reg == NO_REG):
-                reg = phi_register(assigner, body, round) if is_phi(body) else body.mods.imm % VGPR0
+                if is_phi(body):
+                    reg = phi_register(assigner, body, round)
+                else:
+                    reg = arrival_register(body) % VGPR0
                 if reg != NONE:
                     define(assigner, &body.defs[0], reg)
             body = body.next
@@ -166,9 +188,9 @@ cdef Instr* assign_entry(Assigner* assigner, MBlock* block) noexcept nogil:
     while instr != body:
         if instr.def_count:
             value = instr.defs[0].value
-            instr.defs[0].reg = operand_code(value.bank, home_of(assigner, value))
+            instr.defs[0].reg = operand_code(value.bank, register_of(assigner, value))
             file = &assigner.files.banks[value.bank]
-            file.used = max(file.used, home_of(assigner, value) + value.size)
+            file.used = max(file.used, register_of(assigner, value) + value.size)
             if instr.defs[0].is_last:
                 release(&assigner.files, value)
         instr = instr.next
@@ -176,18 +198,18 @@ cdef Instr* assign_entry(Assigner* assigner, MBlock* block) noexcept nogil:
 
 
 cdef int phi_register(Assigner* assigner, Instr* phi, uint32_t round) noexcept nogil:
-    """In round 0 its booking, in round 1 an operand's register, and in round 2 any."""
+    """Tries the preassigned register in round 0, an operand's in round 1, and any in round 2."""
     value = phi.defs[0].value
-    cdef int reg = assigner.plan.lives[value.id].booked - 1
+    cdef int reg = assigner.coalescing.intervals[value.id].preassigned - 1
     cdef uint32_t i
     if round == 0:
         return reg if reg != NONE and suits(assigner, phi, value, reg, ANY_FREE) else NONE
-    cdef Care care = ANY_FREE if assigner.plan.tables[value.bank].is_tight else UNBOOKED
+    cdef Care care = ANY_FREE if assigner.coalescing.tables[value.bank].is_tight else UNRESERVED
     for i in range(phi.use_count if round == 1 else 0):
         use = &phi.uses[i]
         pred = preds_for(phi.block, value.bank).items[i]
         if use.kind == OperandKind.VALUE and pred.index < phi.block.index:
-            reg = home_of(assigner, use.value) + use.offset
+            reg = register_of(assigner, use.value) + use.offset
             if suits(assigner, phi, value, reg, care):
                 return reg
     if round == 1:
@@ -215,14 +237,14 @@ cdef void find_edge_moves(
     Assigner* assigner, MBlock* block, uint32_t bank, uint32_t edge
 ) noexcept nogil:
     arena = assigner.function.arena
-    regs = assigner.borders[block.index].entry
+    regs = assigner.blocks[block.index].entry
     cdef uint32_t i, reg
     cdef Operand source
     for i in range(block.live_in.size):
         value = block.live_in[i]
-        if value.bank == bank and home_of(assigner, value) != regs[i]:
+        if value.bank == bank and register_of(assigner, value) != regs[i]:
             assigner.moves.push(
-                arena, Move(value, placed(value, home_of(assigner, value)), regs[i])
+                arena, RegisterMove(value, placed(value, register_of(assigner, value)), regs[i])
             )
     phi = block.instrs.first
     while is_at_entry(phi):
@@ -235,7 +257,7 @@ cdef void find_edge_moves(
             if use.kind == OperandKind.VALUE:
                 use.reg = reg
             if use.kind != OperandKind.UNDEFINED and source.reg != reg:
-                assigner.moves.push(arena, Move(phi.defs[0].value, source, reg % VGPR0))
+                assigner.moves.push(arena, RegisterMove(phi.defs[0].value, source, reg % VGPR0))
         phi = phi.next
 
 
@@ -243,7 +265,7 @@ cdef void find_edge_moves(
 
 cdef inline void locate(Assigner* assigner, Operand* use) noexcept nogil:
     if use.kind == OperandKind.VALUE:
-        use.reg = operand_code(use.value.bank, home_of(assigner, use.value) + use.offset)
+        use.reg = operand_code(use.value.bank, register_of(assigner, use.value) + use.offset)
 
 
 cdef inline void define(Assigner* assigner, Operand* result, uint32_t reg) noexcept nogil:
@@ -255,7 +277,7 @@ cdef inline void assign_instr(Assigner* assigner, Instr* instr) noexcept nogil:
     cdef uint32_t traits = assigner.infos[instr.op].traits, early = 0, i
     cdef Operand* tied = NULL
     cdef bint has_unread = False
-    if unlikely(assigner.plan.is_constrained[instr.mark.point]):
+    if unlikely(assigner.coalescing.is_constrained[instr.mark.point]):
         tied = tied_use(instr, traits)
         early = meet_constraints(assigner, instr, tied)
         has_unread = True
@@ -323,13 +345,13 @@ cdef void note_memory_operands(
     for i in range(count):
         if operands[i].is_last and has_register(&operands[i]):
             value = operands[i].value
-            first = home_of(assigner, value)
+            first = register_of(assigner, value)
             for reg in range(first, first + value.size):
                 assigner.memory_until[value.bank][reg] = until
 
 
 cdef void copy_now(Assigner* assigner, Instr* instr, Value* result, Operand source) noexcept nogil:
-    """Before `instr`, into registers that nothing else holds."""
+    """Copies before `instr`, into registers that nothing else holds."""
     copy = add_before(assigner.function, instr, Opcode.P_COPY, 1, 1)
     copy.defs[0] = whole(result)
     copy.uses[0] = source
@@ -343,7 +365,7 @@ cdef void make_exclusive(Assigner* assigner, Instr* instr, Operand* tied) noexce
     old = tied.value
     file = &assigner.files.banks[old.bank]
     cdef uint32_t i
-    if tied.is_last and not has_any(file.shared, home_of(assigner, old), old.size):
+    if tied.is_last and not has_any(file.shared, register_of(assigner, old), old.size):
         return
     copy_now(assigner, instr, instr.defs[0].value, tied[0])
     for i in range(instr.use_count if tied.is_last else 0):
@@ -354,8 +376,8 @@ cdef void make_exclusive(Assigner* assigner, Instr* instr, Operand* tied) noexce
 
 
 cdef void load_vcc(Assigner* assigner, Instr* instr, Operand* use) noexcept nogil:
-    """Copies a pinned use into VCC, just for this instruction."""
-    if home_of(assigner, use.value) == VCC:
+    """Copies a precoloured use into VCC, just for this instruction."""
+    if register_of(assigner, use.value) == VCC:
         return
     vacate_vcc(assigner, instr, False)
     copy = add_before(assigner.function, instr, Opcode.P_COPY, 1, 1)
@@ -374,13 +396,13 @@ cdef void vacate_vcc(Assigner* assigner, Instr* instr, bint spares_dying) noexce
             break
         source = whole(holder)
         source.is_last = True
-        assigner.plan.lives[holder.id].booked = 0
+        assigner.coalescing.intervals[holder.id].preassigned = 0
         copy_now(assigner, instr, holder, source)
 
 
 cdef Value* vcc_holder(Assigner* assigner, uint32_t dwords, Instr* survived) noexcept nogil:
     for value in assigner.files.live:
-        if value.bank == Bank.SGPR and VCC <= home_of(assigner, value) < VCC + dwords:
+        if value.bank == Bank.SGPR and VCC <= register_of(assigner, value) < VCC + dwords:
             if survived == NULL or not dies_in(survived, value):
                 return value
     return NULL
@@ -403,7 +425,7 @@ cdef inline int register_for(
     if unlikely(instr.defs[index].reg == VCC):
         return VCC
     if unlikely(tied != NULL and index == 0):
-        return home_of(assigner, tied.value)
+        return register_of(assigner, tied.value)
     if instr.op == Opcode.P_PARALLEL_COPY:
         return instr.uses[index].reg % VGPR0
     if instr.op == Opcode.P_BUILD or instr.op == Opcode.P_COPY:

@@ -1,4 +1,4 @@
-"""Picks free registers for a result: by the plan, by its affinities, or else the lowest."""
+"""Picks free registers for a result."""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.mir.ir cimport Instr, Value
@@ -9,10 +9,10 @@ cdef enum:
 
 # How choosy a search for registers is.
 cdef enum Care:
-    ANY_FREE, UNBOOKED
+    ANY_FREE, UNRESERVED
 
 cdef extern int choose(Assigner* assigner, Instr* instr, Value* value) noexcept nogil
-# For a copy: a place where some of its dwords are already, or NONE.
+# Finds for a copy a place where some of its dwords are already, or NONE.
 cdef extern int choose_over_parts(Assigner* assigner, Instr* copy, Value* value) noexcept nogil
 cdef extern bint suits(
     Assigner* assigner, Instr* instr, Value* value, uint32_t reg, Care care

@@ -1,8 +1,6 @@
-"""Looks ahead for the assigner. A plan is only advice: a bad one costs moves, never correctness.
+"""Finds live intervals, and coalesces those that should share registers into bundles.
 
-Values that should share registers form a group, each at an offset: a tuple with its parts, a phi
-with its operands, a result with the operand tied to it. Groups book registers in a timetable,
-widest first. The remaining values are single dwords, which the assigner fits into the gaps.
+All of it is only advice to the assigner: bad advice costs moves, never correctness.
 """
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
@@ -13,64 +11,66 @@ from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Target
 
-# Time counts instructions, with one more point at the start of each block, and is in Instr.mark.
-# A value holds its registers from its definition up to, but not at, its last use.
-cdef struct Span:
+# Program points count instructions, with one more at the start of each block. A value holds its
+# registers from its definition up to, but not at, its last use. A segment is a run of such points.
+cdef struct Segment:
     uint32_t start
     uint32_t end
-    Span* next
+    Segment* next
 
-# Of one dword of a group: from its first busy point to its last.
-cdef struct Hull:
+# One dword of a bundle is live only within its extent.
+cdef struct Extent:
     uint32_t start
     uint32_t end
 
-cdef struct Group:
-    Life* members
-    Hull* hulls
+# The members are to share `size` registers in a row, each at its offset.
+cdef struct Bundle:
+    LiveInterval* members
+    Extent* extents  # by dword
     uint32_t member_count
     uint8_t size
-    uint8_t is_listed
-    uint8_t has_lead_in  # some member has
+    uint8_t is_listed  # preassignment has seen it
+    uint8_t has_lead_in  # one of its members has a lead-in
 
-cdef struct Life:
-    Span span  # the first; `end` is 0 if there is none
-    uint32_t end  # of the last
-    uint16_t booked  # one more than the register, or 0
-    uint16_t wish  # likewise, for where a call or a return wants it
-    uint8_t offset  # in the group
-    uint8_t lead_in  # a load would like its registers this much sooner, to stay off its clause's
+cdef struct LiveInterval:
+    Segment segment  # the first; its `end` is 0 if there is none
+    uint32_t end  # that of the last segment
+    uint16_t preassigned  # one more than the register, or 0
+    uint16_t hint  # the same, for where a call, a return or a merge wants it
+    uint8_t offset  # in the bundle
+    uint8_t lead_in  # a load wants its registers so much sooner, to stay off those of its clause
     Value* value
-    Value* phi  # that takes it over
-    Group* group
-    Life* next_member
+    Value* phi  # the phi that it feeds as it dies
+    Bundle* bundle
+    LiveInterval* next_member
 
-cdef struct Timetable:
-    uint64_t* booked  # a bit for each point: 64 points of every register, then the next 64
-    uint32_t ceiling  # registers that may be used
-    uint32_t comfort  # registers that may be used for mere convenience
+# Says for one bank which registers are preassigned at which points.
+cdef struct Interference:
+    uint64_t* busy  # a row has a word for each register, with a bit for each of 64 points
+    uint32_t ceiling  # so many registers may be used
+    uint32_t soft_limit  # so many may be used for mere convenience
     bint is_tight  # demand is near the ceiling
-    uint32_t top  # none from here on is booked
+    uint32_t top  # no register from here on is ever busy
 
-cdef struct Plan:
-    Life* lives
+cdef struct Coalescing:
+    LiveInterval* intervals  # by value
     uint32_t points
-    uint8_t* is_constrained  # for each point: it has pins, VCC, or a tied or an early result
-    Vec[Life*] defined  # last first
-    Vec[Instr*] pinning  # likewise
-    Timetable tables[FILE_COUNT]  # for each Bank
+    uint8_t* is_constrained  # by point: an operand is precoloured, tied or written early
+    Vec[LiveInterval*] defined  # in the order of their definitions, last first
+    Vec[Instr*] precoloured  # calls, returns and inline assembly, last first
+    Interference tables[FILE_COUNT]  # by Bank
 
-# Finds the lives and forms the groups. booking.pxd has the rest.
-cdef extern void make_plan(Function* function, Plan* plan) noexcept nogil
-cdef extern Group* new_group(Arena* arena, Life* life) noexcept nogil
-
-
-cdef inline Group* group_of(Arena* arena, Life* life) noexcept nogil:
-    return life.group if life.group != NULL else new_group(arena, life)
+# Fills in all but the tables, which are for preassign.pxd.
+cdef extern void coalesce_values(Function* function, Coalescing* coalescing) noexcept nogil
+cdef extern Bundle* new_bundle(Arena* arena, LiveInterval* interval) noexcept nogil
 
 
-cdef inline uint32_t booking_step(
-    const Target* target, const Timetable* table, uint32_t bank, uint32_t size
+cdef inline Bundle* bundle_of(Arena* arena, LiveInterval* interval) noexcept nogil:
+    return interval.bundle if interval.bundle != NULL else new_bundle(arena, interval)
+
+
+cdef inline uint32_t placement_step(
+    const Target* target, const Interference* table, uint32_t bank, uint32_t size
 ) noexcept nogil:
     """In a tight file tuples keep to a grid, so that narrower values can always make way."""
     if table.is_tight and size > 1:
@@ -78,25 +78,26 @@ cdef inline uint32_t booking_step(
     return alignment(target, bank, size)
 
 
-cdef inline uint64_t* row_at(const Timetable* table, uint32_t point) noexcept nogil:
-    return table.booked + <size_t>(point >> 6) * table.ceiling
+cdef inline uint64_t* row_at(const Interference* table, uint32_t point) noexcept nogil:
+    return table.busy + <size_t>(point >> 6) * table.ceiling
 
 
 cdef inline uint64_t points_in_row(uint32_t start, uint32_t end) noexcept nogil:
-    """In that of `start`."""
-    return ~0ULL << (start & 63) & ~0ULL >> (start | 63) - min(end - 1, start | 63)
+    """Gives a bit for each point of the segment that is in the same row as its start."""
+    cdef uint32_t last_in_row = start | 63
+    return (~0ULL << (start & 63)) & (~0ULL >> (last_in_row - min(end - 1, last_in_row)))
 
 
-cdef inline bint are_open(
-    const Timetable* table, uint32_t first_reg, uint32_t size, uint32_t start, uint32_t end
+cdef inline bint are_idle(
+    const Interference* table, uint32_t first_reg, uint32_t size, uint32_t start, uint32_t end
 ) noexcept nogil:
     cdef uint32_t end_reg = min(first_reg + size, table.top), reg
-    cdef uint64_t booked
+    cdef uint64_t busy
     while start < end and first_reg < end_reg:
-        row, booked = row_at(table, start), 0
+        row, busy = row_at(table, start), 0
         for reg in range(first_reg, end_reg):
-            booked |= row[reg]
-        if booked & points_in_row(start, end):
+            busy |= row[reg]
+        if busy & points_in_row(start, end):
             return False
         start = (start | 63) + 1
     return True

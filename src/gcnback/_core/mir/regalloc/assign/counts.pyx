@@ -1,3 +1,7 @@
+"""Before assignment this sets each bank's ceiling, and afterwards it stacks the kinds of VGPR.
+
+The ceiling is not the demand, but the most that leaves occupancy as it is.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.mir.convention cimport (
@@ -25,13 +29,13 @@ cdef void set_ceilings(Assigner* assigner) noexcept nogil:
     ceilings[<int>Bank.VGPR] = register_ceiling(function, Bank.VGPR)
     ceilings[<int>Bank.WAVE_VGPR] = function.demand.dwords[<int>Bank.WAVE_VGPR]
     ceilings[<int>Bank.AGPR] = register_ceiling(function, Bank.AGPR) if has_relay(function) else 0
-    if not assigner.plan.pinning.size and not has_relay(function):
+    if not assigner.coalescing.precoloured.size and not has_relay(function):
         ceilings[<int>Bank.VGPR] = min(ceilings[<int>Bank.VGPR], vgprs_at_best_occupancy(function))
     for bank in range(FILE_COUNT):
-        table = &assigner.plan.tables[bank]
+        table = &assigner.coalescing.tables[bank]
         table.ceiling = assigner.files.banks[bank].ceiling = ceilings[bank]
-        table.comfort = function.demand.dwords[bank] + (SPARE_SGPRS if bank == Bank.SGPR else 0)
-        table.comfort = min(table.comfort, table.ceiling)
+        table.soft_limit = function.demand.dwords[bank] + (SPARE_SGPRS if bank == Bank.SGPR else 0)
+        table.soft_limit = min(table.soft_limit, table.ceiling)
         table.is_tight = 16 * function.demand.dwords[bank] > 15 * table.ceiling
     file = &assigner.files.banks[<int>Bank.SGPR]
     reserved = reserved_registers(function, Bank.SGPR)
@@ -71,7 +75,8 @@ cdef void count_registers(Assigner* assigner) noexcept nogil:
     kernel.usage.vgprs = first + for_lanes + has_relay(function)
     kernel.usage.agprs = max(kernel.usage.agprs, assigner.files.banks[<int>Bank.AGPR].used)
     kernel.usage.sgprs = assigner.files.banks[<int>Bank.SGPR].used
-    if kernel.usage.vgprs > vgpr_budget(kernel, function.target, 1) and assigner.plan.pinning.size:
+    cdef bint names_registers = assigner.coalescing.precoloured.size != 0
+    if names_registers and kernel.usage.vgprs > vgpr_budget(kernel, function.target, 1):
         unsupported(kernel.position, function.arena.format(
             "with the registers that it names, @%s needs %u VGPRs: too many for its workgroup",
             kernel.name, kernel.usage.vgprs,

@@ -1,6 +1,6 @@
-"""Books registers for the groups of a plan."""
+"""Reserves registers for the bundles, before the assigner walks the code."""
 from gcnback._core.mir.ir cimport Function
-from gcnback._core.mir.regalloc.assign.coalesce cimport Plan
+from gcnback._core.mir.regalloc.assign.coalesce cimport Coalescing
 
-# Each timetable must have its ceiling, its comfort and is_tight.
-cdef extern void book_groups(Function* function, Plan* plan) noexcept nogil
+# Each table must have its ceiling, its soft limit and is_tight.
+cdef extern void preassign_bundles(Function* function, Coalescing* coalescing) noexcept nogil

@@ -14,24 +14,24 @@ cdef enum:
     FILE_SIZE = 256
     FILE_COUNT = 4  # the banks before SCC_BIT
 
-cdef struct File:
+cdef struct RegisterFile:
     uint64_t taken[5]  # a bit for each register that has a holder, then a word of zeros
-    uint64_t shared[5]  # likewise, for more than one
+    uint64_t shared[5]  # a bit for each that has more than one
     uint16_t* sharers  # the holders of each register after the first; NULL until there are any
     uint32_t ceiling
     uint32_t used  # one past the highest general register so far
 
-cdef struct Home:
+cdef struct Location:
     uint32_t reg  # it stays valid for the instruction at which the value dies
     uint32_t rank  # in Files.live
 
-cdef struct Files:
+cdef struct RegisterFiles:
     Function* function
-    File banks[FILE_COUNT]
-    Home* homes  # for each value
+    RegisterFile banks[FILE_COUNT]
+    Location* locations  # for each value
     Vec[Value*] live
 
-cdef struct Move:
+cdef struct RegisterMove:
     Value* value
     Operand source
     uint32_t reg
@@ -40,25 +40,29 @@ cdef struct Move:
 # will, and returns the first. If `reuses_dying`, the uses that die there are no longer live. The
 # moves are left in `moves`. It succeeds whenever demand is within the ceiling.
 cdef extern int make_room(
-    Files* files, Instr* instr, Value* value, bint reuses_dying, Vec[Move]* moves
+    RegisterFiles* files, Instr* instr, Value* value, bint reuses_dying, Vec[RegisterMove]* moves
 ) noexcept nogil
-# Gives an instruction that `has_pins` all its registers. One copy for each bank delivers the pinned
-# uses, and takes other values out of the registers that it names or clobbers.
-cdef extern void assign_pins(Files* files, Instr* instr, Vec[Move]* moves) noexcept nogil
-# The slow ways to take and to give up registers.
-cdef extern void share(Files* files, File* file, uint32_t first, uint32_t size) noexcept nogil
-cdef extern void unshare(File* file, uint32_t first, uint32_t size) noexcept nogil
+# Gives an instruction that `has_precolours` all its registers. One copy for each bank delivers the
+# precoloured uses, and takes other values out of the registers that it names or clobbers.
+cdef extern void assign_precoloured(
+    RegisterFiles* files, Instr* instr, Vec[RegisterMove]* moves
+) noexcept nogil
+# These are the slow ways to take and to give up registers.
+cdef extern void share(
+    RegisterFiles* files, RegisterFile* file, uint32_t first, uint32_t size
+) noexcept nogil
+cdef extern void unshare(RegisterFile* file, uint32_t first, uint32_t size) noexcept nogil
 # Inserts them as one p_parallel_copy.
-cdef extern void add_moves(Function* function, Instr* place, Vec[Move]* moves) noexcept nogil
+cdef extern void add_moves(
+    Function* function, Instr* place, Vec[RegisterMove]* moves
+) noexcept nogil
 
 
 cdef inline uint32_t operand_code(uint32_t bank, uint32_t reg) noexcept nogil:
     """Whole-wave VGPRs count from v0 too, until they are moved above the others."""
-    cdef uint64_t firsts = (
-        <uint64_t>VGPR0 << 12 * Bank.VGPR | <uint64_t>VGPR0 << 12 * Bank.WAVE_VGPR
-        | <uint64_t>AGPR0 << 12 * Bank.AGPR | <uint64_t>SCC << 12 * Bank.SCC_BIT
-    )
-    return reg + (firsts >> 12 * bank & 0xFFF)
+    if bank == Bank.SGPR:
+        return reg
+    return reg + (<uint32_t>VGPR0 if bank < Bank.AGPR else AGPR0 if bank == Bank.AGPR else SCC)
 
 
 cdef inline Operand placed(Value* value, uint32_t reg) noexcept nogil:
@@ -68,8 +72,8 @@ cdef inline Operand placed(Value* value, uint32_t reg) noexcept nogil:
 
 
 cdef inline uint64_t bits_from(uint32_t first, uint32_t size) noexcept nogil:
-    """Those in the word of the first."""
-    return (1ULL << size) - 1 << (first & 63)
+    """Gives the bits of those registers that are in the same word as the first."""
+    return ((1ULL << size) - 1) << (first & 63)
 
 
 cdef inline bint straddles(uint32_t first, uint32_t size) noexcept nogil:
@@ -79,15 +83,15 @@ cdef inline bint straddles(uint32_t first, uint32_t size) noexcept nogil:
 cdef inline bint has_any(const uint64_t* words, uint32_t first, uint32_t size) noexcept nogil:
     cdef uint64_t found = words[first >> 6] & bits_from(first, size)
     if unlikely(straddles(first, size)):
-        found |= words[(first >> 6) + 1] & bits_from(0, first + size & 63)
+        found |= words[(first >> 6) + 1] & bits_from(0, (first + size) & 63)
     return found != 0
 
 
-cdef inline bint is_free(const File* file, uint32_t first, uint32_t size) noexcept nogil:
+cdef inline bint is_free(const RegisterFile* file, uint32_t first, uint32_t size) noexcept nogil:
     return not has_any(file.taken, first, size)
 
 
-cdef inline void occupy(Files* files, Value* value, uint32_t first) noexcept nogil:
+cdef inline void occupy(RegisterFiles* files, Value* value, uint32_t first) noexcept nogil:
     file = &files.banks[value.bank]
     cdef uint32_t size = value.size
     cdef uint64_t bits = bits_from(first, size)
@@ -95,19 +99,20 @@ cdef inline void occupy(Files* files, Value* value, uint32_t first) noexcept nog
         share(files, file, first, size)
     else:
         file.taken[first >> 6] |= bits
-    file.used = max(file.used, (first + size) * (first < file.ceiling))
-    files.homes[value.id] = Home(first, files.live.size)
+    if first < file.ceiling:
+        file.used = max(file.used, first + size)
+    files.locations[value.id] = Location(first, files.live.size)
     files.live.push(files.function.arena, value)
 
 
-cdef inline void release(Files* files, const Value* value) noexcept nogil:
+cdef inline void release(RegisterFiles* files, const Value* value) noexcept nogil:
     file = &files.banks[value.bank]
-    cdef Home home = files.homes[value.id]
-    cdef uint64_t bits = bits_from(home.reg, value.size)
-    if unlikely(file.shared[home.reg >> 6] & bits or straddles(home.reg, value.size)):
-        unshare(file, home.reg, value.size)
+    cdef Location location = files.locations[value.id]
+    cdef uint64_t bits = bits_from(location.reg, value.size)
+    if unlikely(file.shared[location.reg >> 6] & bits or straddles(location.reg, value.size)):
+        unshare(file, location.reg, value.size)
     else:
-        file.taken[home.reg >> 6] &= ~bits
+        file.taken[location.reg >> 6] &= ~bits
     last = files.live.pop()
-    files.live[home.rank] = last
-    files.homes[last.id].rank = home.rank
+    files.live[location.rank] = last
+    files.locations[last.id].rank = location.rank

@@ -1,4 +1,6 @@
-"""A web is the values that take turns in one accumulator: the results and addends of matrix
+"""Chooses a register file for each accumulator, greedily, until the VGPRs' demand fits.
+
+A web is the values that take turns in one accumulator: the results and addends of matrix
 instructions, and the phis between them. A web moves as a whole, so no copy stands between those.
 Whatever else reads one gets a copy in VGPRs, and the webs that need the fewest move first.
 """
@@ -13,7 +15,9 @@ from gcnback._core.support.sort cimport sort
 from gcnback._core.target.isa.opcode cimport IN_AGPR, Opcode, Trait, op_info
 
 cdef enum:
-    PERIODS = 256  # demand is estimated for so many equal stretches of the code
+    PERIODS = 256  # demand is estimated for so many equal parts of the code
+    TRIP_BITS = 3  # a loop is taken to go round eight times
+    DEEPEST_LOOP = 8
     HEADROOM = 16  # VGPRs, for the copies
 
 cdef struct Web:
@@ -74,7 +78,7 @@ cdef inline bint hands_over(const Instr* instr, const Operand* use) noexcept nog
 
 
 cdef inline bint renames(const Instr* instr) noexcept nogil:
-    """As the copy does that is left of a phi at the exit of a loop."""
+    """Such a copy is what is left of a phi at the exit of a loop."""
     return instr.op == Opcode.P_COPY and in_bank(instr.defs, Bank.VGPR) and instr.uses[0].is_last
 
 
@@ -119,7 +123,8 @@ cdef void measure_operand(Mover* m, const Instr* instr, const Operand* operand) 
         web.accumulates = True
         m.candidates.push(m.function.arena, web)
     elif not (is_phi(instr) or accumulates(instr) or renames(instr)):
-        web.copies += <uint64_t>operand.size << 3 * min(instr.block.loop_depth, 8U)
+        depth = min(instr.block.loop_depth, <uint32_t>DEEPEST_LOOP)
+        web.copies += <uint64_t>operand.size << (TRIP_BITS * depth)
 
 
 cdef inline uint32_t period(const Mover* m, uint32_t point) noexcept nogil:

@@ -6,6 +6,6 @@ from gcnback._core.mir.ir cimport Bank, Function
 # Needs liveness, and brings it up to date. Every phi operand of the bank is a whole value
 # and no other phi of its block. Slots count from `first_slot`, and the result is the number of
 # dwords that they take. But first they fill the last `free_agprs`.
-cdef extern int evict(
+cdef extern int spill_by_next_use(
     Function* function, Bank bank, uint32_t limit, uint32_t first_slot, uint32_t free_agprs
 ) noexcept nogil

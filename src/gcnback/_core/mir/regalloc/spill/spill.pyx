@@ -1,7 +1,19 @@
-"""SGPRs spill to lanes of VGPRs, so they go first. VGPRs spill to AGPRs, then to scratch."""
+"""Lowers the demand of each bank to its limit, in the order in which the banks feed on each other.
+
+| Bank             | Spills to                   |
+| ---------------- | --------------------------- |
+| SGPRs            | lanes of VGPRs, or scratch  |
+| whole-wave VGPRs | scratch, with every lane on |
+| AGPRs            | scratch                     |
+| VGPRs            | free AGPRs, then scratch    |
+
+The first two take VGPRs from the last, so its limit is known only after them. belady.pyx chooses
+the values in each bank. It requires SSA form with SCC settled, and ensures that the function is
+FITTED: assignment will find a register for everything.
+"""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.mir.convention cimport has_pins, lane_vgprs, wave_scratch_dwords
+from gcnback._core.mir.convention cimport has_precolours, lane_vgprs, wave_scratch_dwords
 from gcnback._core.mir.ir cimport (
     Bank, Demand, Instr, Operand, OperandKind, Stage, in_bank, new_value, set_def,
 )
@@ -15,16 +27,16 @@ from gcnback._core.mir.regalloc.limits cimport (
 )
 from gcnback._core.mir.regalloc.prepare cimport prepare
 from gcnback._core.mir.regalloc.spill.agprs cimport move_accumulators
-from gcnback._core.mir.regalloc.spill.belady cimport evict
-from gcnback._core.mir.regalloc.spill.spill_everywhere cimport exile_values
+from gcnback._core.mir.regalloc.spill.belady cimport spill_by_next_use
+from gcnback._core.mir.regalloc.spill.spill_everywhere cimport spill_everywhere
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.calling_convention cimport RESULT_VGPRS, STRIPE, has_stack
 from gcnback._core.target.isa.opcode cimport Opcode
 
-# A value's time in registers since its latest reload.
-cdef struct Stay:
+# A value's live interval since its latest reload.
+cdef struct LocalInterval:
     Instr* reload
     Vec[Operand*] uses
 
@@ -32,21 +44,23 @@ cdef struct Stay:
 cdef int spill(Function* function) noexcept nogil:
     if function.stage != Stage.VIRTUAL:
         return 0
-    cdef bint meets_pins = prepare(function)
+    cdef bint meets_precolours = prepare(function)
     cdef uint32_t frame_bytes = function.kernel.usage.scratch_bytes
     if function.has_live_sets:
         find_demand(function)
     else:
-        exile_values(function)
+        spill_everywhere(function)
         find_liveness(function)
     function.has_live_sets = False
-    if meets_pins or is_crowded(function, Bank.SGPR):
+    if meets_precolours or is_crowded(function, Bank.SGPR):
         isolate_phi_operands(function, Bank.SGPR)
         limit = demand_limit(function, Bank.SGPR)
-        function.spill_lanes += evict(function, Bank.SGPR, limit, function.spill_lanes, 0)
+        function.spill_lanes += spill_by_next_use(
+            function, Bank.SGPR, limit, function.spill_lanes, 0
+        )
     if function.spill_lanes or function.demand.dwords[<int>Bank.WAVE_VGPR]:
         fit_whole_wave_vgprs(function)
-    if meets_pins or is_crowded(function, Bank.VGPR):
+    if meets_precolours or is_crowded(function, Bank.VGPR):
         spill_vectors(function)
     if function.kernel.usage.scratch_bytes > frame_bytes:
         check_scratch(function)
@@ -63,7 +77,7 @@ cdef void require_fit(Function* function) noexcept nogil:
     function.only_claims_to_fit = True
     for block in function.blocks:
         for instr in block.instrs:
-            if has_pins(instr):
+            if has_precolours(instr):
                 return
             if instr.op == Opcode.P_INPUT:
                 inputs.dwords[instr.defs[0].value.bank] += instr.defs[0].size
@@ -132,7 +146,7 @@ cdef void spill_whole_wave_values(Function* function, int vgprs, uint32_t first)
     if <int>demand > limit or function.kernel.calls.makes_calls:
         isolate_phi_operands(function, Bank.WAVE_VGPR)
         limit = max(limit, <int>widest_instruction(function, Bank.WAVE_VGPR))
-        function.whole_wave_slots = evict(function, Bank.WAVE_VGPR, limit, first, 0)
+        function.whole_wave_slots = spill_by_next_use(function, Bank.WAVE_VGPR, limit, first, 0)
 
 
 cdef void move_lanes_to_memory(Function* function, int vgprs) noexcept nogil:
@@ -160,7 +174,9 @@ cdef void spill_vectors(Function* function) noexcept nogil:
 cdef void spill_bank(Function* function, Bank bank, uint32_t free_agprs) noexcept nogil:
     cdef uint32_t first = align_up(function.kernel.usage.scratch_bytes, 4)
     isolate_phi_operands(function, bank)
-    cdef uint32_t dwords = evict(function, bank, demand_limit(function, bank), first, free_agprs)
+    cdef uint32_t dwords = spill_by_next_use(
+        function, bank, demand_limit(function, bank), first, free_agprs
+    )
     if dwords:
         function.kernel.usage.scratch_bytes = first + 4 * dwords
 
@@ -196,8 +212,8 @@ cdef inline bint is_sibling(const Instr* phi, const Operand* use) noexcept nogil
 
 
 cdef void rename_local_reloads(Function* function) noexcept nogil:
-    """A reload that dies in its block becomes a value of its own, which can be planned alone."""
-    cdef Stay* stays = function.arena.make[Stay](function.values.size)
+    """A reload that dies in its block becomes a value of its own, which can be coalesced alone."""
+    cdef LocalInterval* intervals = function.arena.make[LocalInterval](function.values.size)
     cdef uint32_t i
     for block in function.blocks:
         for instr in block.instrs:
@@ -205,22 +221,22 @@ cdef void rename_local_reloads(Function* function) noexcept nogil:
                 use = &instr.uses[i]
                 if use.kind != OperandKind.VALUE:
                     continue
-                stay = &stays[use.value.id]
-                if stay.reload != NULL and stay.reload.block == block:
-                    stay.uses.push(function.arena, use)
+                interval = &intervals[use.value.id]
+                if interval.reload != NULL and interval.reload.block == block:
+                    interval.uses.push(function.arena, use)
                     if use.is_last:
-                        rename(function, stay)
+                        rename(function, interval)
             if instr.op == Opcode.P_RELOAD or instr.op == Opcode.P_COPY:
                 if instr.defs[0].value.definition != instr:
-                    stays[instr.defs[0].value.id].reload = instr
-                    stays[instr.defs[0].value.id].uses.size = 0
+                    intervals[instr.defs[0].value.id].reload = instr
+                    intervals[instr.defs[0].value.id].uses.size = 0
 
 
-cdef void rename(Function* function, Stay* stay) noexcept nogil:
-    old = stay.reload.defs[0].value
+cdef void rename(Function* function, LocalInterval* interval) noexcept nogil:
+    old = interval.reload.defs[0].value
     value = new_value(function, <Bank>old.bank, old.size)
     value.is_mask = old.is_mask
-    set_def(stay.reload, 0, value)
-    for use in stay.uses:
+    set_def(interval.reload, 0, value)
+    for use in interval.uses:
         use.value = value
-    stay.reload = NULL
+    interval.reload = NULL

@@ -1,5 +1,5 @@
-"""Sends remote values (mir/block_intervals.pxd) to memory for life, which needs no liveness."""
+"""Spills the long intervals (mir/block_intervals.pxd) everywhere, which needs no liveness."""
 from gcnback._core.mir.ir cimport Function
 
-# After `prepare`. Each is stored after its definition and loaded before each use.
-cdef extern void exile_values(Function* function) noexcept nogil
+# It follows `prepare`. Each value is stored after its definition and loaded before each use.
+cdef extern void spill_everywhere(Function* function) noexcept nogil

@@ -1,0 +1,59 @@
+"""What the immediate of an instruction means in MIR, where that depends on its opcode."""
+from libc.stdint cimport int32_t, uint32_t
+
+from gcnback._core.mir.ir cimport ExecUpdate, Instr
+
+
+cdef inline uint32_t arrival_register(const Instr* instr) noexcept nogil:
+    """A p_input arrives in the register with this operand code."""
+    return instr.mods.imm
+
+
+cdef inline uint32_t spill_slot(const Instr* instr) noexcept nogil:
+    """A p_spill, p_reload or p_slot_phi names a lane, an AGPR or a byte of the frame."""
+    return instr.mods.imm
+
+
+cdef inline void set_spill_slot(Instr* instr, uint32_t slot) noexcept nogil:
+    instr.mods.imm = slot
+
+
+cdef inline ExecUpdate exec_update(const Instr* instr) noexcept nogil:
+    return <ExecUpdate>instr.mods.imm
+
+
+cdef inline void set_exec_update(Instr* instr, ExecUpdate update) noexcept nogil:
+    instr.mods.imm = update
+
+
+cdef inline uint32_t discard_kind(const Instr* instr) noexcept nogil:
+    """A p_discard has a Discard."""
+    return instr.mods.imm
+
+
+cdef inline uint32_t start_kind(const Instr* instr) noexcept nogil:
+    """A p_start_lanes has a Start. START_WITH_COUNT has more bytes, so it equals no other."""
+    return instr.mods.imm
+
+
+cdef inline uint32_t alloca_alignment(const Instr* instr) noexcept nogil:
+    return instr.mods.imm
+
+
+cdef inline uint32_t swap_opcode(const Instr* instr) noexcept nogil:
+    """A p_swap_lanes becomes this instruction."""
+    return instr.mods.imm
+
+
+cdef inline uint32_t address_symbol(const Instr* instr) noexcept nogil:
+    return instr.mods.imm
+
+
+cdef inline uint32_t assembly_index(const Instr* instr) noexcept nogil:
+    """A p_inline_asm stands for this one of Module.assemblies."""
+    return instr.mods.imm
+
+
+cdef inline int32_t memory_offset(const Instr* instr) noexcept nogil:
+    """A load or a store adds so many bytes to its address."""
+    return instr.mods.imm
