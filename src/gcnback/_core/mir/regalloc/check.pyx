@@ -449,7 +449,8 @@ cdef void check_constraints(Checker* checker, Instr* instr) noexcept nogil:
     result = &instr.defs[0]
     if instr.op == Opcode.P_INPUT:
         require(
-            checker, result.reg == arrival_register(instr), instr, "an input is not where it arrives"
+            checker, result.reg == arrival_register(instr), instr,
+            "an input is not where it arrives",
         )
     if traits & Trait.TIED and last_of_row(instr).kind == OperandKind.VALUE:
         require(checker, last_of_row(instr).reg == result.reg, instr, "not tied")
