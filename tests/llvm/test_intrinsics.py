@@ -1,6 +1,7 @@
-"""The table of intrinsics, the manual and the compiler agree."""
+"""The tables of intrinsics, the manual and the compiler agree."""
 
 import re
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
@@ -9,14 +10,15 @@ import gcnback
 from tests.support import GFX942
 
 ROOT = Path(__file__).parents[2]
-TABLE = (ROOT / "src/gcnback/_core/llvm/intrinsics/tables/general.table").read_text(
-    encoding="utf-8"
-)
-ROWS = {
-    row[0]: row
-    for row in (line.split() for line in TABLE.splitlines() if line and line[0] != "#")
-    if row[2] != "refuse"
+TABLES = {
+    table.stem: {
+        row[0]: row
+        for row in map(str.split, table.read_text(encoding="utf-8").splitlines())
+        if row and row[0][0] != "#" and row[2] != "refuse"
+    }
+    for table in (ROOT / "src/gcnback/_core/llvm/intrinsics/tables").glob("*.table")
 }
+ROWS = TABLES["general"]  # The others need a stage or a processor, and have tests of their own.
 EXAMPLES = {
     "I": "i32", "N": "i32", "T": "i32", "J": "i32", "int": "i32", "B": "i1", "F": "float",
     "S": "float", "VI": "<2 x i32>", "VF": "<2 x float>", "f64": "double", "p0": "ptr",
@@ -40,20 +42,24 @@ ABSENT = {
 }
 
 
-def test_the_manual_lists_the_table():
+def test_the_manual_lists_the_tables():
     section = (ROOT / "docs/using/ir.md").read_text(encoding="utf-8").partition("## Intrinsics")[2]
     generic, _, amdgcn = section.partition("These follow")
 
     def names(text):
-        return re.findall(r"(?<= )`([\w.]+)`(?= [`|])", text)
+        return re.findall(r"(?<= )`([\w.*]+)`(?= [`|])", text)
 
     listed = names(generic) + [f"amdgcn.{name}" for name in names(amdgcn)]
-    assert sorted(listed) == sorted(ROWS)
+    rows = [name for table in TABLES.values() for name in table]
+    assert len(TABLES) > 1 and len(set(rows)) == len(rows)
+    assert not [row for row in rows if not any(fnmatchcase(row, name) for name in listed)]
+    assert not [name for name in listed if not any(fnmatchcase(row, name) for row in rows)]
 
 
 def caller(name, signature):
     """A kernel that loads the operands, and stores the result."""
     examples = {**EXAMPLES, "E": "float" if "VF" in signature else "i32"}
+    signature = re.sub(r"<=\d+|/.*", "", signature)
     signature = CONCRETE.get(name.rpartition("constrained.")[2], signature)
     result, operands = (
         re.sub(r"\w+", lambda shape: examples.get(shape[0], shape[0]), part)

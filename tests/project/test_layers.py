@@ -23,6 +23,8 @@ ALLOWED = {
     "llvm/build/abi": f"{COMMON} dag llvm/build/body",
     "llvm/build/body": f"{COMMON} dag llvm/build/abi llvm/intrinsics/*",
     "llvm/intrinsics": f"{COMMON} dag llvm/build/* llvm/intrinsics/*",
+    "llvm/intrinsics/generic": f"{COMMON} dag llvm/build/*",
+    "llvm/intrinsics/amdgcn": f"{COMMON} dag llvm/build/*",
     "llvm/text": f"{COMMON} dag llvm/build llvm/build/body",
     "dag": COMMON,
     "dag/analysis": COMMON,

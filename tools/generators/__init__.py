@@ -5,6 +5,7 @@ from pathlib import Path
 from . import (
     accesses,
     hazards,
+    intrinsics,
     isa,
     layouts,
     legality,
@@ -19,8 +20,8 @@ from . import (
 
 CORE = Path("src/gcnback/_core")
 _GENERATORS = (
-    accesses, hazards, isa, layouts, legality, node_ops, passes, patterns, processors, reader,
-    rewrites, semantics,
+    accesses, hazards, intrinsics, isa, layouts, legality, node_ops, passes, patterns, processors,
+    reader, rewrites, semantics,
 )  # fmt: skip
 
 

@@ -1,11 +1,8 @@
-"""Turns the reader's tables of words and of intrinsics into enums and look-up tables."""
+"""Turns the reader's tables of words into enums and look-up tables."""
 
 import re
 import string
-from dataclasses import dataclass
 from pathlib import Path
-
-from .exports import find_export
 
 LEXEMES = [
     "END", "BAD", "WORD", "LOCAL_NAME", "GLOBAL_NAME", "LABEL_NAME", "METADATA_NAME", "COMDAT_NAME",
@@ -25,39 +22,8 @@ OPENERS = {
 }  # fmt: skip
 HEADER = '#pragma once\n#include "gcnback/_core/llvm/build/words.hpp"\n'
 
-# The shapes that stand for a call's one overloaded type come first.
-SHAPES = {
-    "I": "INTEGERS", "F": "FLOATS", "VI": "INTEGER_VECTOR", "VF": "FLOAT_VECTOR",
-    "N": "ONE_INTEGER", "S": "ONE_FLOAT", "T": "OVERLOADED",
-    "E": "ELEMENT", "B": "BOOLEANS", "J": "OTHER_INTEGERS", "int": "ANY_INTEGER",
-    "ptr": "ANY_POINTER", "token": "TOKEN", "any": "ANY_TYPE", "void": "NOTHING", "...": "ANYTHING",
-    "i": "EXACT_INTEGER", "f": "EXACT_FLOAT", "bf": "EXACT_BFLOAT", "p": "EXACT_POINTER",
-}  # fmt: skip
-EXACT_TYPE = re.compile(r"(?:v(\d+))?(i|f|bf|p)(\d+)")
-PROCESSORS = {
-    "cdna": "Family.GFX90A <= target.family <= Family.GFX950",
-    "rdna": "target.family >= Family.GFX10_1",
-    "rdna3": "target.family >= Family.GFX11",
-}
 
 Roles = dict[str, dict[str, str]]  # Each heading has words, and each word has a value.
-
-
-@dataclass(frozen=True)
-class Intrinsic:
-    name: str
-    signature: str
-    lowering: str
-    detail: str
-    processors: str
-
-    @property
-    def results(self) -> list[str]:
-        return re.findall(r"\w+", self.signature.partition("(")[0])
-
-    @property
-    def operands(self) -> list[str]:
-        return re.findall(r"[#\w.]+", self.signature.partition("(")[2])
 
 
 def generate(core: Path) -> dict[str, str]:
@@ -65,28 +31,22 @@ def generate(core: Path) -> dict[str, str]:
     enums = _split_enums(_read_roles(core / "llvm/build/vocabulary.table"))
     words = [word for group in (roles, *enums.values()) for word in _words(group)]
     keywords = list(dict.fromkeys(word for word in words if not word.startswith('"')))
-    intrinsics = _read_intrinsics(sorted(core.glob("llvm/intrinsics/tables/*.table")))
-    lowerings = list(dict.fromkeys(row.lowering for row in intrinsics))
     return {
         "vocabulary.pxi": _vocabulary_declarations(enums),
         "vocabulary.hpp": _vocabulary_tables(enums),
         "tokens.pxi": _token_declarations(keywords, roles, enums),
         "tokens.hpp": _token_tables(keywords),
-        "intrinsics.pxi": _intrinsic_declarations(lowerings),
-        "intrinsics.hpp": _intrinsic_table(intrinsics, lowerings),
-        "availability.pxi": _availability(intrinsics),
-        "lowerings.pxi": _dispatch(core, intrinsics, lowerings),
     }
 
 
-def _rows(path: Path) -> list[list[str]]:
+def table_rows(path: Path) -> list[list[str]]:
     lines = path.read_text(encoding="utf-8").splitlines()
     return [line.split() for line in lines if line and not line.startswith("#")]
 
 
 def _read_roles(path: Path) -> Roles:
     roles: Roles = {}
-    for entry in (entry for row in _rows(path) for entry in row):
+    for entry in (entry for row in table_rows(path) for entry in row):
         if entry.startswith("["):
             role = roles[entry.strip("[]")] = {}
         else:
@@ -109,15 +69,7 @@ def _words(roles: Roles) -> list[str]:
     return list(dict.fromkeys(word for role in roles.values() for word in role))
 
 
-def _read_intrinsics(paths: list[Path]) -> list[Intrinsic]:
-    intrinsics = []
-    for name, signature, lowering, *processors in (row for path in paths for row in _rows(path)):
-        kind, _, detail = lowering.partition(":")
-        intrinsics.append(Intrinsic(name, signature, kind, detail, "".join(processors)))
-    return intrinsics
-
-
-def _enum(name: str, members: list[str]) -> list[str]:
+def cython_enum(name: str, members: list[str]) -> list[str]:
     return [f"cdef enum {name}:", *(f"    {member}" for member in members)]
 
 
@@ -160,7 +112,7 @@ def _vocabulary_declarations(enums: dict[str, Roles]) -> str:
         name = _snake_case(enum)
         upper = name.upper()
         lines += [
-            *_enum(enum, [f"NO_{upper}", *map(_member, _words(roles)), f"{upper}_COUNT"]),
+            *cython_enum(enum, [f"NO_{upper}", *map(_member, _words(roles)), f"{upper}_COUNT"]),
             *_role_functions(enum, roles),
             'cdef extern from "vocabulary.hpp" nogil:',
             f"    const char* const {upper}_TEXTS[]",
@@ -180,15 +132,15 @@ def _vocabulary_tables(enums: dict[str, Roles]) -> str:
     text = HEADER
     for enum, roles in enums.items():
         upper, words = _snake_case(enum).upper(), _words(roles)
-        text += _array(f"char *const {upper}_TEXTS", _strings(["", *words]))
+        text += cpp_array(f"char *const {upper}_TEXTS", _strings(["", *words]))
         if _is_quoted(roles):
             values = {word.strip('"'): (value, 0) for value, word in enumerate(words, 1)}
-            text += _lexicon(f"{upper}_WORDS", values)
+            text += cpp_lexicon(f"{upper}_WORDS", values)
     return text
 
 
 def _token_declarations(keywords: list[str], roles: Roles, enums: dict[str, Roles]) -> str:
-    lines = _enum("Token", [*LEXEMES, *PUNCTUATION, *map(_member, keywords), "TOKEN_COUNT"])
+    lines = cython_enum("Token", [*LEXEMES, *PUNCTUATION, *map(_member, keywords), "TOKEN_COUNT"])
     lines += _role_functions("Token", roles)
     for enum, own in enums.items():
         name = _snake_case(enum)
@@ -213,11 +165,11 @@ def _hash(word: str) -> int:
     return state ^ last
 
 
-def _array(declaration: str, items: list[str] | list[int]) -> str:
+def cpp_array(declaration: str, items: list[str] | list[int]) -> str:
     return f"static const {declaration}[] = {{{', '.join(map(str, items))}}};\n"
 
 
-def _lexicon(name: str, words: dict[str, tuple[int, int]]) -> str:
+def cpp_lexicon(name: str, words: dict[str, tuple[int, int]]) -> str:
     """Each word has a value and a number. Earlier ones are found sooner, and no search wraps."""
     assert len(set(map(_hash, words))) == len(words), "a search ends at the first equal hash"
     bits = len(words).bit_length() + 1
@@ -232,7 +184,7 @@ def _lexicon(name: str, words: dict[str, tuple[int, int]]) -> str:
     rows = [slots.get(slot, "{}") for slot in range(max(2**bits, max(slots) + 2))]
     spellings = "".join(f'\n  "{word}"' for word in words)
     return (
-        f"alignas(16) {_array(f'gcn::Word {name}_SLOTS', rows)}"
+        f"alignas(16) {cpp_array(f'gcn::Word {name}_SLOTS', rows)}"
         f"static const gcn::Lexicon {name} = {{{name}_SLOTS, {spellings}, {bits}}};\n"
     )
 
@@ -246,98 +198,10 @@ def _token_tables(keywords: list[str]) -> str:
     characters = [chr(code) for code in range(256)]
     return (
         HEADER
-        + _array("char *const SPELLINGS", _strings(spellings))
-        + _lexicon("KEYWORDS", bare)
-        + _array("unsigned char OPENED_BY", [opened.get(c, 0) for c in characters])
-        + _array("unsigned char IS_NAME_CHARACTER", [int(c in NAME_CHARACTERS) for c in characters])
-    )
-
-
-def _cases(lowerings: list[str]) -> list[str]:
-    """All lowerings that are functions are one case, so that a new one rebuilds little."""
-    return ["function", *sorted(name for name in lowerings if "." not in name)]
-
-
-def _intrinsic_declarations(lowerings: list[str]) -> str:
-    lines = [
-        *_enum("Shape", list(SHAPES.values())),
-        *_enum("Lowering", [name.upper() for name in _cases(lowerings)]),
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _by_row(header: str, values: list[str], default: str | None) -> list[str]:
-    """Without a `default`, the function returns nothing and the values are statements."""
-    rows: dict[str, list[int]] = {}
-    for index, value in enumerate(values):
-        rows.setdefault(value, []).append(index)
-    rows.pop("", None)
-    lines = [f"cdef {header} nogil:"]
-    for index, (value, members) in enumerate(rows.items()):
-        lines += [
-            f"    {'elif' if index else 'if'} row in {(*members,)}:",
-            f"        return {value}" if default else f"        {value}",
-        ]
-    return [*lines, f"    return {default}"] if default else lines
-
-
-def _condition(requirement: str) -> str:
-    query = "has_opcode" if requirement.startswith("Opcode.") else "has"
-    return PROCESSORS.get(requirement, f"{query}(target, {requirement})")
-
-
-def _availability(intrinsics: list[Intrinsic]) -> str:
-    conditions = [
-        " or ".join(_condition(word) for word in row.processors.split("|") if word)
-        for row in intrinsics
-    ]
-    header = "bint is_available(const Target* target, int row) noexcept"
-    return "\n".join(_by_row(header, conditions, "True")) + "\n"
-
-
-def _dispatch(core: Path, intrinsics: list[Intrinsic], lowerings: list[str]) -> str:
-    functions = [find_export(core, f"intrinsics.{name}") for name in lowerings if "." in name]
-    calls = [
-        f"{row.lowering.split('.')[1]}(b, detail, call, out)" if "." in row.lowering else ""
-        for row in intrinsics
-    ]
-    parameters = "Builder* b, int row, int detail, Call* call, Node** out"
-    lines = [
-        *(function.cimport for function in functions),
-        *_by_row("int lowering_detail(int row) noexcept", [row.detail for row in intrinsics], "0"),
-        *_by_row(f"void lower_by_function({parameters}) noexcept", calls, None),
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _shape(name: str) -> int:
-    """An exact type has its width or address space in the second byte, and its lanes above."""
-    if exact := EXACT_TYPE.fullmatch(name):
-        lanes, kind, width = exact.groups("0")
-        return list(SHAPES).index(kind) | int(width) << 8 | int(lanes) << 16
-    return list(SHAPES).index(name)
-
-
-def _intrinsic_row(row: Intrinsic, lowerings: list[str]) -> str:
-    def shapes(names: list[str]) -> str:
-        return "{" + ", ".join(str(_shape(name.lstrip("#"))) for name in names) + "}"
-
-    immediates = sum(1 << i for i, name in enumerate(row.operands) if name.startswith("#"))
-    case = _cases(lowerings).index("function" if "." in row.lowering else row.lowering)
-    return (
-        f"\n  {{{case}, {int(row.name.endswith('*'))}, "
-        f"{immediates}, {len(row.results)}, {len(row.operands)}, "
-        f"{shapes(row.results)}, {shapes(row.operands)}}}"
-    )
-
-
-def _intrinsic_table(intrinsics: list[Intrinsic], lowerings: list[str]) -> str:
-    names = {row.name.rstrip(".*"): (index, 0) for index, row in enumerate(intrinsics)}
-    return (
-        f"{HEADER}enum {{ LONGEST_INTRINSIC = {max(map(len, names))} }};\n"
-        "struct alignas(64) Intrinsic {\n"
-        "  unsigned char lowering, is_family;\n  unsigned short immediates;\n"
-        "  unsigned char result_count, arity;\n  unsigned results[2], operands[12];\n};\n"
-        + _array("Intrinsic INTRINSICS", [_intrinsic_row(row, lowerings) for row in intrinsics])
-        + _lexicon("INTRINSIC_NAMES", names)
+        + cpp_array("char *const SPELLINGS", _strings(spellings))
+        + cpp_lexicon("KEYWORDS", bare)
+        + cpp_array("unsigned char OPENED_BY", [opened.get(c, 0) for c in characters])
+        + cpp_array(
+            "unsigned char IS_NAME_CHARACTER", [int(c in NAME_CHARACTERS) for c in characters]
+        )
     )

@@ -8,8 +8,5 @@ cdef extern Node* root_f32(Dag* dag, Node* x) noexcept nogil
 cdef extern Node* root_f64(Dag* dag, Node* x) noexcept nogil
 # Of doubles, with no care for overflow on the way.
 cdef extern Node* approximate_quotient(Dag* dag, Node* x, Node* y) noexcept nogil
-# Base e, in 32 bits.
-cdef extern Node* exponential(Dag* dag, Node* x) noexcept nogil
-cdef extern Node* logarithm(Dag* dag, Node* x) noexcept nogil
 # A double as a float whose last bit is set unless it is exact.
 cdef extern Node* rounded_to_odd(Dag* dag, Node* x) noexcept nogil

@@ -1,10 +1,8 @@
 """Division and square roots refine the hardware's estimates by Newton's and Goldschmidt's
 iterations. They end with a residual that an fma computes exactly, which is what makes the last step
 round correctly (Markstein, "Computation of Elementary Functions on the IBM RISC System/6000
-Processor", 1990). Exponentials and logarithms change base with a constant in two parts, as Cody and
-Waite do.
+Processor", 1990).
 """
-from libc.math cimport INFINITY, M_LN2, M_LOG2E
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport binary, constant, convert, make, make2, make3, select, unary
@@ -102,30 +100,6 @@ cdef Node* root_f64(Dag* dag, Node* x) noexcept nogil:
         root = fma(dag, residual(dag, x, root, root), half_inverse, root)
     is_own_root = make2(dag, Op.FCLASS, 1, x, constant(dag, 32, ZERO_OR_PLUS_INFINITY), 0, 0)
     return select(dag, is_own_root, x, scaled_if(dag, is_small, root, -128))
-
-
-cdef Node* product_error(Dag* dag, Node* x, double factor, Node* product) noexcept nogil:
-    """What `product`, x times the factor as a float, lacks of x times the factor itself."""
-    error = fma(dag, x, like(dag, x, factor), unary(dag, Op.FNEG, product))
-    return fma(dag, x, like(dag, x, factor - <float>factor), error)
-
-
-cdef Node* exponential(Dag* dag, Node* x) noexcept nogil:
-    power = times(dag, x, like(dag, x, M_LOG2E))
-    whole = unary(dag, Op.FRINT, power)
-    rest = binary(dag, Op.FSUB, power, whole)
-    rest = binary(dag, Op.FADD, rest, product_error(dag, x, M_LOG2E, power))
-    exponent = convert(dag, Op.FPTOSI, 32, whole)
-    result = binary(dag, Op.LDEXP, unary(dag, Op.EXP2_APPROX, rest), exponent)
-    result = select(dag, holds(dag, x, LT, -104), like(dag, x, 0), result)
-    return select(dag, holds(dag, x, GT, 89), like(dag, x, INFINITY), result)
-
-
-cdef Node* logarithm(Dag* dag, Node* x) noexcept nogil:
-    power = unary(dag, Op.FLOG2, x)
-    result = times(dag, power, like(dag, x, M_LN2))
-    result = binary(dag, Op.FADD, result, product_error(dag, power, M_LN2, result))
-    return select(dag, holds(dag, unary(dag, Op.FABS, power), LT, INFINITY), result, power)
 
 
 cdef Node* rounded_to_odd(Dag* dag, Node* x) noexcept nogil:

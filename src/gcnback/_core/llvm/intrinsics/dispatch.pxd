@@ -1,4 +1,4 @@
-"""Lowers calls of intrinsics: a case for each lowering that intrinsics.table names."""
+"""Lowers a call of an intrinsic as its row says."""
 from gcnback._core.dag.node cimport Node
 from gcnback._core.llvm.build.state cimport Builder, Call
 

@@ -1,9 +1,11 @@
-"""Finds an intrinsic in intrinsics.table, and checks a call against its row."""
-from libc.stdint cimport uint16_t, uint32_t, uint8_t
+"""Finds an intrinsic in tables/*.table, and checks a call against its row."""
+from libc.stdint cimport uint16_t, uint32_t, uint64_t, uint8_t
 
 from gcnback._core.dag.node cimport Node
+from gcnback._core.llvm.build.body.scalars cimport gather
 from gcnback._core.llvm.build.names cimport Lexicon
-from gcnback._core.llvm.build.state cimport Builder, Call, Symbol
+from gcnback._core.llvm.build.state cimport Builder, Call, Symbol, Type
+from gcnback._core.support.bits cimport ones
 
 include "intrinsics.pxi"
 
@@ -11,7 +13,9 @@ cdef extern from "intrinsics.hpp" nogil:
     enum:
         LONGEST_INTRINSIC
     struct Intrinsic:
-        uint8_t lowering
+        uint8_t is_refused
+        uint8_t is_dropped
+        uint8_t widths  # the sum of the widths that the overloaded scalar may have, or 0 for any
         uint8_t is_family  # it stands for every name that starts so
         uint16_t immediates  # a bit for each operand that must be a constant
         uint8_t result_count
@@ -22,11 +26,32 @@ cdef extern from "intrinsics.hpp" nogil:
     const Lexicon INTRINSIC_NAMES  # their values are rows
 
 
-# Its row. Refuses one that is unknown, or that the processor lacks.
+# This gives its row, and refuses one that is unknown, or that the processor lacks.
 cdef extern int find_intrinsic(Builder* b, Symbol* callee, uint32_t position) noexcept nogil
-# Sets `overloaded`, and leaves out of `arity` what the signature's `...` stands for.
+# This sets `overloaded`, and leaves out of `arity` what the signature's `...` stands for.
 cdef extern void check_signature(Builder* b, const Intrinsic* row, Call* call) noexcept nogil
+# This refuses a constant operand that is above `most`.
+cdef extern void check_range(
+    Builder* b, const Call* call, uint32_t index, uint64_t most
+) noexcept nogil
+
+cdef extern void lacks_intrinsic(Builder* b, const Symbol* callee, uint32_t position) noexcept nogil
+cdef extern void lacks_type(Builder* b, const Call* call, const Type* type) noexcept nogil
 
 
 cdef inline Node* operand(const Call* call, uint32_t index) noexcept nogil:
     return call.operands[index].value.parts[0]
+
+
+cdef inline uint64_t operand_field(const Call* call, uint32_t index, uint32_t bits) noexcept nogil:
+    """Gives the low bits of a constant operand. LLVM drops the others too."""
+    return operand(call, index).imm & ones(bits)
+
+
+cdef inline uint32_t total_bits(const Type* type) noexcept nogil:
+    return type.parts * type.scalar.bits
+
+
+cdef inline Node* whole_operand(Builder* b, const Call* call, uint32_t index) noexcept nogil:
+    value = &call.operands[index].value
+    return gather(b, value.parts, 0, total_bits(value.type))

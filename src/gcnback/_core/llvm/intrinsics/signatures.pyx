@@ -1,4 +1,5 @@
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport strlen
 
 from gcnback._core.llvm.build.names cimport (
     Name, Word, hashed, is_digit, is_named, look_up, starts_with,
@@ -7,10 +8,8 @@ from gcnback._core.llvm.build.state cimport (
     Builder, Call, Kind, Operand, Symbol, Type, is_float, is_integer, is_scalar, lanes_of, shown,
 )
 from gcnback._core.llvm.build.types cimport spell
-from gcnback._core.support.bits cimport trailing_zeros
+from gcnback._core.support.bits cimport is_power_of_two, trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
-from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
-from gcnback._core.target.processor cimport Family, Feature, Target, has
 
 include "availability.pxi"
 
@@ -26,7 +25,7 @@ cdef int row_named(const Name* name) noexcept nogil:
 
 
 cdef bint spells_a_type(const Name* word) noexcept nogil:
-    """As LLVM mangles it (f32, v2bf16, p1), or as tinygrad writes it (float)."""
+    """LLVM mangles types as f32, v2bf16 or p1, and tinygrad writes float."""
     if word.length > 1 and word.text[0] in b"fipv" and is_digit(word.text[1]):
         return True
     return (
@@ -60,20 +59,25 @@ cdef bint is_for_another_target(const Name* name) noexcept nogil:
     )
 
 
+cdef void lacks_intrinsic(Builder* b, const Symbol* callee, uint32_t position) noexcept nogil:
+    invalid(position, b.arena.format(
+        "%s lacks the intrinsic '%s'", b.module.target.name, shown(b, &callee.name)
+    ))
+
+
 cdef int find_intrinsic(Builder* b, Symbol* callee, uint32_t position) noexcept nogil:
     if callee.intrinsic:
         return callee.intrinsic - 1
-    cdef Name name = Name(callee.name.text + 5, callee.name.length - 5, 0)
+    cdef uint32_t prefix = strlen("llvm.")
+    cdef Name name = Name(callee.name.text + prefix, callee.name.length - prefix, 0)
     cdef int row = row_of(name)
     if row < 0 and is_for_another_target(&name):
         invalid(position, b.arena.format(
             "'%s' is an intrinsic of another target, not of AMD GPUs", shown(b, &callee.name)
         ))
     if row >= 0 and not is_available(b.module.target, row):
-        invalid(position, b.arena.format(
-            "%s lacks the intrinsic '%s'", b.module.target.name, shown(b, &callee.name)
-        ))
-    if row < 0 or INTRINSICS[row].lowering == Lowering.REFUSE:
+        lacks_intrinsic(b, callee, position)
+    if row < 0 or INTRINSICS[row].is_refused:
         unsupported(position, b.arena.format(
             "the intrinsic '%s' is unknown or not supported", shown(b, &callee.name)
         ))
@@ -145,7 +149,7 @@ cdef bint result_fits(Builder* b, const Intrinsic* row, const Call* call) noexce
 
 
 cdef inline uint32_t stated_arity(const Intrinsic* row) noexcept nogil:
-    """Without the `...`."""
+    """It does not count the `...`."""
     return row.arity - <bint>(row.arity != 0 and row.operands[row.arity - 1] == Shape.ANYTHING)
 
 
@@ -194,5 +198,22 @@ cdef void check_signature(Builder* b, const Intrinsic* row, Call* call) noexcept
         invalid(b.dag.position, b.arena.format(
             "'%s' does not return %s", shown(b, &call.callee.name), spell(b, call.result)
         ))
-    if callee.function != NULL and not callee.function.type.is_variadic:  # all its calls are alike
+    cdef uint32_t bits = call.overloaded.scalar.bits
+    if row.widths and not (is_power_of_two(bits) and bits & row.widths):
+        lacks_type(b, call, call.overloaded)
+    if callee.function != NULL and not callee.function.type.is_variadic:  # Its calls are alike.
         callee.overloaded = call.overloaded
+
+
+cdef void lacks_type(Builder* b, const Call* call, const Type* type) noexcept nogil:
+    invalid(b.dag.position, b.arena.format(
+        "'%s' does not exist for %s", shown(b, &call.callee.name), spell(b, type)
+    ))
+
+
+cdef void check_range(Builder* b, const Call* call, uint32_t index, uint64_t most) noexcept nogil:
+    if operand(call, index).imm > most:
+        invalid(call.operands[index].position, b.arena.format(
+            "operand %u of '%s' must be from 0 to %llu",
+            index + 1, shown(b, &call.callee.name), <unsigned long long>most,
+        ))

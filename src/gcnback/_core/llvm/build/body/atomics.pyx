@@ -26,8 +26,8 @@ from gcnback._core.llvm.build.vocabulary cimport (
     StatedOrdering, Update, as_atomic, as_float_update, as_ordering, as_scope, key_named,
     update_text,
 )
-from gcnback._core.llvm.intrinsics.buffers cimport exchange_fat, update_fat
-from gcnback._core.llvm.intrinsics.gds cimport update_gds
+from gcnback._core.llvm.intrinsics.amdgcn.buffers cimport exchange_fat, update_fat
+from gcnback._core.llvm.intrinsics.amdgcn.gds cimport update_gds
 from gcnback._core.support.bits cimport is_power_of_two
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Space

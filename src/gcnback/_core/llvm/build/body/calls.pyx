@@ -19,8 +19,8 @@ from gcnback._core.llvm.build.state cimport (
 from gcnback._core.llvm.build.types cimport flatten, new_value, no_value, pointer_type, spell
 from gcnback._core.llvm.build.vocabulary cimport Convention, convention_text
 from gcnback._core.llvm.intrinsics.dispatch cimport lower_intrinsic
-from gcnback._core.llvm.intrinsics.memcpy cimport Transfer, transfer
-from gcnback._core.llvm.intrinsics.signatures cimport INTRINSICS, Lowering, find_intrinsic
+from gcnback._core.llvm.intrinsics.generic.memcpy cimport Transfer, transfer
+from gcnback._core.llvm.intrinsics.signatures cimport INTRINSICS, find_intrinsic
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Space
@@ -72,7 +72,7 @@ cdef inline bint calls_intrinsic(const Call* call) noexcept nogil:
 
 
 cdef bint ignores_bundles(const Call* call) noexcept nogil:
-    return calls_intrinsic(call) and INTRINSICS[call.callee.intrinsic - 1].lowering == Lowering.DROP
+    return calls_intrinsic(call) and INTRINSICS[call.callee.intrinsic - 1].is_dropped
 
 
 cdef void check_bundle(Builder* b, const Name* tag, uint32_t position) noexcept nogil:

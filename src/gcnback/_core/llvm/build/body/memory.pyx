@@ -12,7 +12,7 @@ from gcnback._core.llvm.build.types cimport (
     count_parts, lay_out, new_value, pointer_type, spell, stored_bytes, wrong_type,
 )
 from gcnback._core.llvm.build.vocabulary cimport StatedOrdering
-from gcnback._core.llvm.intrinsics.buffers cimport load_fat, store_fat
+from gcnback._core.llvm.intrinsics.amdgcn.buffers cimport load_fat, store_fat
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Space

@@ -1,44 +1,29 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport convert, extract, leaf, make, undef
+from gcnback._core.dag.immediates cimport instruction_fields
 from gcnback._core.dag.node cimport Node, Op
 from gcnback._core.llvm.build.abi.shaders cimport in_shader
 from gcnback._core.llvm.build.body.blocks cimport emit
 from gcnback._core.llvm.build.body.scalars cimport gather, scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, Type, shown
-from gcnback._core.llvm.build.types cimport spell
-from gcnback._core.llvm.intrinsics.one_instruction cimport require
-from gcnback._core.llvm.intrinsics.signatures cimport operand
+from gcnback._core.llvm.intrinsics.amdgcn.one_instruction cimport require
+from gcnback._core.llvm.intrinsics.signatures cimport lacks_type, operand, total_bits
 from gcnback._core.module.module cimport AsmOperand, Assembly
-from gcnback._core.support.errors cimport invalid, unsupported
+from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.kernel cimport Abi
-from gcnback._core.target.abi.shader cimport export_fields, instruction_fields, is_exported
+from gcnback._core.target.abi.shader cimport export_fields, is_exported
 from gcnback._core.target.isa.inst cimport COMPRESSED, DONE, ROW_EXPORT, VALID_MASK
 from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     ADDRESS_BITS = 48
-    LAST_TARGET = 63
-    ALL_CHANNELS = 15
-    LAST_CHANNEL = 3
-    LAST_ATTRIBUTE = 63
-    LAST_PARAMETER = 2
-
-
-cdef int field(Builder* b, const Call* call, uint32_t index, uint32_t most) noexcept nogil:
-    if operand(call, index).imm > most:
-        invalid(call.operands[index].position, b.arena.format(
-            "operand %u of '%s' must be from 0 to %u", index + 1, shown(b, &call.callee.name), most
-        ))
-    return operand(call, index).imm
 
 
 cdef void require_dword(Builder* b, const Call* call, const Type* type) noexcept nogil:
-    if type.parts * type.scalar.bits != 32:
-        invalid(b.dag.position, b.arena.format(
-            "'%s' does not exist for %s", shown(b, &call.callee.name), spell(b, type)
-        ))
+    if total_bits(type) != 32:
+        lacks_type(b, call, type)
 
 
 cdef void ring_table(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
@@ -69,8 +54,8 @@ cdef void set_m0(Builder* b, Node* value) noexcept nogil:
 
 cdef void emit_export(Builder* b, const Call* call, uint32_t count, uint32_t flags) noexcept nogil:
     """Its operands are the target, the channels, `count` words, `done`, and `vm` or the row."""
-    cdef uint32_t target = field(b, call, 0, LAST_TARGET), i
-    cdef uint32_t channels = field(b, call, 1, ALL_CHANNELS)
+    cdef uint32_t target = operand(call, 0).imm, i
+    cdef uint32_t channels = operand(call, 1).imm
     cdef Node* words[4]
     cdef Node* last = operand(call, count + 3)
     require(b, Opcode.EXPORT, call)
@@ -103,7 +88,7 @@ cdef void export_row(Builder* b, int detail, Call* call, Node** out) noexcept no
 # Interpolation
 
 cdef int attribute_at(Builder* b, const Call* call, uint32_t index) noexcept nogil:
-    return field(b, call, index, LAST_CHANNEL) | field(b, call, index + 1, LAST_ATTRIBUTE) << 2
+    return operand(call, index).imm | operand(call, index + 1).imm << 2
 
 
 cdef void interpolate(Builder* b, int op, Call* call, Node** out) noexcept nogil:
@@ -115,7 +100,7 @@ cdef void interpolate(Builder* b, int op, Call* call, Node** out) noexcept nogil
     require(b, op, call)
     mask = operand(call, call.arity - 1)
     if op == Opcode.V_INTERP_MOV_F32:
-        imm |= field(b, call, 0, LAST_PARAMETER) << 8
+        imm |= operand(call, 0).imm << 8
         args[0], arity = mask, 1
     elif op == Opcode.V_INTERP_P2_F32:
         args[0], args[1], args[2] = operand(call, 1), mask, operand(call, 0)
@@ -132,7 +117,7 @@ cdef void load_parameter(Builder* b, int op, Call* call, Node** out) noexcept no
     cdef uint32_t imm = attribute_at(b, call, 0) if call.arity > 1 else 0
     cdef Node* mask = operand(call, call.arity - 1)
     require(b, op, call)
-    if call.result.parts * call.result.scalar.bits > 32:
+    if total_bits(call.result) > 32:
         require_dword(b, call, call.result)
     n = emit(b, Op.QUAD_INTERPOLATE, 32, 1, &mask)
     n.imm = instruction_fields(op, imm, False)

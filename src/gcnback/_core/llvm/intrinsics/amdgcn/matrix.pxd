@@ -1,4 +1,4 @@
-"""The lowerings of matrix_intrinsics.table."""
+"""Matrix products, and the conversions and loads that feed them."""
 from gcnback._core.dag.node cimport Node
 from gcnback._core.llvm.build.state cimport Builder, Call
 
@@ -12,5 +12,4 @@ cdef extern void integers(Builder* b, int op, Call* call, Node** out) noexcept n
 cdef extern void halves(Builder* b, int op, Call* call, Node** out) noexcept nogil
 cdef extern void tied_halves(Builder* b, int op, Call* call, Node** out) noexcept nogil
 cdef extern void from_bytes(Builder* b, int op, Call* call, Node** out) noexcept nogil
-cdef extern void to_bytes(Builder* b, int op, Call* call, Node** out) noexcept nogil
 cdef extern void transposed(Builder* b, int op, Call* call, Node** out) noexcept nogil

@@ -8,8 +8,9 @@ from gcnback._core.dag.node cimport EQ, GT, INBOUNDS, LT, VOLATILE, Access, Node
 from gcnback._core.llvm.build.body.blocks cimport add_block
 from gcnback._core.llvm.build.body.memory cimport begin_access, check_writable, load_at, store_at
 from gcnback._core.llvm.build.body.scalars cimport cast_space
-from gcnback._core.llvm.build.state cimport Builder, Operand
+from gcnback._core.llvm.build.state cimport Builder, Call, Operand
 from gcnback._core.llvm.build.types cimport count_parts
+from gcnback._core.llvm.intrinsics.signatures cimport operand
 from gcnback._core.support.bits cimport bit_length, trailing_zeros
 from gcnback._core.target.abi.kernel cimport Space
 
@@ -106,3 +107,8 @@ cdef void transfer_in_a_loop(Builder* b, Job job, Node* size) noexcept nogil:
     append_arg(dag, index, zero)
     append_arg(dag, index, following)
     b.block = done
+
+
+cdef void lower_transfer(Builder* b, int kind, Call* call, Node** out) noexcept nogil:
+    cdef bint is_volatile = operand(call, 3).imm
+    transfer(b, <Transfer>kind, &call.operands[0], &call.operands[1], operand(call, 2), is_volatile)

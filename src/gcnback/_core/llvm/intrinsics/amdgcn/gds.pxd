@@ -7,7 +7,7 @@ from gcnback._core.llvm.build.vocabulary cimport Update
 cdef extern void update_gds(
     Builder* b, Update kind, Node* address, Value value, Node** out
 ) noexcept nogil
-# Lowerings of graphics_intrinsics.table:
+
 cdef extern void count_in_order(Builder* b, int swaps, Call* call, Node** out) noexcept nogil
 cdef extern void ask_by_message(Builder* b, int detail, Call* call, Node** out) noexcept nogil
 cdef extern void await_export(Builder* b, int detail, Call* call, Node** out) noexcept nogil

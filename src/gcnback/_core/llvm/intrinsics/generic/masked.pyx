@@ -38,7 +38,7 @@ cdef bint match_operands(Builder* b, bint is_store, const Call* call, Masked* m)
     )
 
 
-cdef void masked_access(Builder* b, bint is_store, const Call* call, Node** out) noexcept nogil:
+cdef void masked_access(Builder* b, int is_store, Call* call, Node** out) noexcept nogil:
     cdef Masked m
     cdef Access access = Access(0, 0, 0, 0, 0, 0)
     cdef uint32_t i

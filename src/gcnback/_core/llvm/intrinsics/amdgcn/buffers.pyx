@@ -12,12 +12,12 @@ from gcnback._core.dag.resources cimport (
 from gcnback._core.llvm.build.body.blocks cimport emit
 from gcnback._core.llvm.build.body.scalars cimport scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, Kind, Type, is_float
-from gcnback._core.llvm.intrinsics.resource_operands cimport (
+from gcnback._core.llvm.intrinsics.amdgcn.resource_operands cimport (
     Decoder, begin_decoding, choose_opcode, end_name, joined, loaded_type, take_choice,
-    take_constant, take_integer, take_policy, take_value, take_word, total_bits, unknown,
-    wrong_operand, wrong_result,
+    take_constant, take_integer, take_policy, take_value, take_word, unknown, wrong_operand,
+    wrong_result,
 )
-from gcnback._core.llvm.intrinsics.signatures cimport operand
+from gcnback._core.llvm.intrinsics.signatures cimport operand, total_bits
 from gcnback._core.support.bits cimport bit_length, ones
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.kernel cimport Space

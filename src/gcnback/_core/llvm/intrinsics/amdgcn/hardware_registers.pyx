@@ -1,13 +1,13 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport concat, constant, convert, icmp, pin, select
+from gcnback._core.dag.immediates cimport instruction_fields
 from gcnback._core.dag.node cimport EQ, OP_FLOAT, Node, Op, has_trait
 from gcnback._core.llvm.build.body.blocks cimport emit
 from gcnback._core.llvm.build.state cimport Builder, Call
 from gcnback._core.llvm.intrinsics.signatures cimport operand
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.lane_modes cimport FP16_OVERFLOW, Start
-from gcnback._core.target.abi.shader cimport instruction_fields
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.target.processor cimport Feature, has
 

@@ -23,7 +23,7 @@ cdef enum:
     FIRST_INTEGER_PREDICATE = 32  # in LLVM's numbering: eq ne ugt uge ult ule sgt sge slt sle
 
 
-cdef Node* ballot(Builder* b, Node* condition, uint32_t bits) noexcept nogil:
+cdef Node* ballot_of(Builder* b, Node* condition, uint32_t bits) noexcept nogil:
     return resize(b.dag, Op.ZEXT, bits, emit(b, Op.BALLOT, b.dag.target.wave_size, 1, &condition))
 
 
@@ -41,6 +41,19 @@ cdef Node* stated_comparison(Builder* b, const Call* call) noexcept nogil:
     else:
         return undef(b.dag, 1)  # as LLVM does
     return compare(b, call.overloaded, predicate, operand(call, 0), operand(call, 1), 0)
+
+
+cdef void ballot_condition(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    out[0] = ballot_of(b, operand(call, 0), call.result.bits)
+
+
+cdef void ballot_comparison(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    out[0] = ballot_of(b, stated_comparison(b, call), call.result.bits)
+
+
+cdef void own_bit(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    mask = resize(b.dag, Op.ZEXT, b.dag.target.wave_size, operand(call, 0))
+    out[0] = convert(b.dag, Op.INVERSE_BALLOT, 1, mask)
 
 
 cdef bint has_dpp_control(const Target* target, uint64_t control) noexcept nogil:
@@ -176,10 +189,11 @@ cdef uint64_t identity(Op op, uint32_t bits) noexcept nogil:
     return ~0ULL if op == Op.UMIN or op == Op.AND else 0
 
 
-cdef Node* reduce_wave(Builder* b, Op op, Node* value) noexcept nogil:
-    """A scalar loop over the active lanes."""
-    dag = b.dag
-    active = ballot(b, constant(dag, 1, 1), dag.target.wave_size)
+cdef void reduce_wave(Builder* b, int operation, Call* call, Node** out) noexcept nogil:
+    """It is a scalar loop over the active lanes."""
+    cdef Op op = <Op>operation
+    dag, value = b.dag, operand(call, 0)
+    active = ballot_of(b, constant(dag, 1, 1), dag.target.wave_size)
     loop, done = add_block(b, b.label), add_block(b, b.label)
     jump(dag, b.block, loop)
     b.block = loop
@@ -192,5 +206,4 @@ cdef Node* reduce_wave(Builder* b, Op op, Node* value) noexcept nogil:
     append_arg(dag, left, rest)
     append_arg(dag, total, constant(dag, value.bits, identity(op, value.bits)))
     append_arg(dag, total, result)
-    b.block = done
-    return result
+    b.block, out[0] = done, result

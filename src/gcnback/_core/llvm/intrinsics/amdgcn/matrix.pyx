@@ -8,10 +8,9 @@ from gcnback._core.llvm.build.body.blocks cimport emit
 from gcnback._core.llvm.build.body.scalars cimport gather, scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, Type, is_float, is_integer, shown
 from gcnback._core.llvm.build.types cimport spell
-from gcnback._core.llvm.intrinsics.one_instruction cimport require
-from gcnback._core.llvm.intrinsics.signatures cimport operand
+from gcnback._core.llvm.intrinsics.amdgcn.one_instruction cimport require
+from gcnback._core.llvm.intrinsics.signatures cimport operand, operand_field
 from gcnback._core.support.errors cimport invalid
-from gcnback._core.target.isa.inst cimport HIGH_RESULT
 from gcnback._core.target.isa.opcode cimport Slot, has_opcode, op_info, opcode_named, slot_dwords
 
 cdef enum:
@@ -58,22 +57,18 @@ cdef Node* registers(Builder* b, const Call* call, uint32_t index, const Slot* s
     return make(b.dag, Op.CONCAT, bits, bits // 32, dwords, 0, 0)
 
 
-cdef inline uint64_t field(const Call* call, uint32_t index, uint32_t mask) noexcept nogil:
-    return operand(call, index).imm & mask
-
-
 cdef void begin(
-    Builder* b, Product* p, uint32_t op, const Call* call, uint32_t x, uint32_t y
+    Builder* b, Product* p, uint32_t op, const Call* call, uint32_t a_at, uint32_t b_at
 ) noexcept nogil:
-    """Takes A and B from those operands. C follows B, and a sparse A's index follows C."""
+    """C follows B among the operands, and the index of a sparse A follows C."""
     info = op_info(op)
     cdef uint32_t last = info.use_count - 1
     p.op, p.modifiers = op, 0
-    p.args[0] = registers(b, call, x, &info.uses[0])
-    p.args[1] = registers(b, call, y, &info.uses[1])
-    p.args[last] = registers(b, call, y + 1, &info.uses[last])
+    p.args[0] = registers(b, call, a_at, &info.uses[0])
+    p.args[1] = registers(b, call, b_at, &info.uses[1])
+    p.args[last] = registers(b, call, b_at + 1, &info.uses[last])
     if last == 3:
-        p.args[2] = resize(b.dag, Op.ZEXT, 32, operand(call, y + 2))
+        p.args[2] = resize(b.dag, Op.ZEXT, 32, operand(call, b_at + 2))
 
 
 cdef void finish(Builder* b, Product* p, const Call* call, Node** out) noexcept nogil:
@@ -86,15 +81,15 @@ cdef void finish(Builder* b, Product* p, const Call* call, Node** out) noexcept 
 cdef void dense(Builder* b, int op, Call* call, Node** out) noexcept nogil:
     cdef Product p
     begin(b, &p, require(b, op, call), call, 0, 1)
-    p.modifiers = field(call, 3, 7) << CBSZ_AT | field(call, 4, 15) << ABID_AT
-    p.modifiers |= field(call, 5, 7) << BLGP_AT
+    p.modifiers = operand_field(call, 3, 3) << CBSZ_AT | operand_field(call, 4, 4) << ABID_AT
+    p.modifiers |= operand_field(call, 5, 3) << BLGP_AT
     finish(b, &p, call, out)
 
 
 cdef void sparse(Builder* b, int op, Call* call, Node** out) noexcept nogil:
     cdef Product p
     begin(b, &p, require(b, op, call), call, 0, 1)
-    p.modifiers = field(call, 4, 7) << CBSZ_AT | field(call, 5, 15) << ABID_AT
+    p.modifiers = operand_field(call, 4, 3) << CBSZ_AT | operand_field(call, 5, 4) << ABID_AT
     finish(b, &p, call, out)
 
 
@@ -107,14 +102,14 @@ cdef void wave(Builder* b, int op, Call* call, Node** out) noexcept nogil:
 cdef void integers(Builder* b, int op, Call* call, Node** out) noexcept nogil:
     cdef Product p
     begin(b, &p, own_form(b, op, call), call, 1, 3)
-    p.modifiers = (field(call, 0, 1) | field(call, 2, 1) << 1) << NEG_AT
-    p.modifiers |= field(call, call.arity - 1, 1) << CLAMP_AT
+    p.modifiers = (operand_field(call, 0, 1) | operand_field(call, 2, 1) << 1) << NEG_AT
+    p.modifiers |= operand_field(call, call.arity - 1, 1) << CLAMP_AT
     finish(b, &p, call, out)
 
 
 cdef void halves(Builder* b, int op, Call* call, Node** out) noexcept nogil:
     cdef Product p
-    cdef bint is_high = field(call, 3, 1), is_spread = has_opcode(b.dag.target, op)
+    cdef bint is_high = operand_field(call, 3, 1), is_spread = has_opcode(b.dag.target, op)
     begin(b, &p, own_form(b, op, call), call, 0, 1)
     if is_high and not is_spread:
         invalid(b.dag.position, b.arena.format(
@@ -142,24 +137,16 @@ cdef Node* without_padding(Builder* b, Node* addend) noexcept nogil:
 cdef void tied_halves(Builder* b, int op, Call* call, Node** out) noexcept nogil:
     cdef Product p
     begin(b, &p, require(b, op, call), call, 0, 1)
-    p.modifiers = field(call, 3, 1) * HIGH_ADDEND << OP_SEL_AT
+    p.modifiers = operand_field(call, 3, 1) * HIGH_ADDEND << OP_SEL_AT
     finish(b, &p, call, out)
 
 
 cdef void from_bytes(Builder* b, int op, Call* call, Node** out) noexcept nogil:
     cdef uint32_t count = call.result.parts
-    shift = constant(b.dag, 32, 8 * count * field(call, 1, 3))
+    shift = constant(b.dag, 32, 8 * count * operand_field(call, 1, 2))
     source = binary(b.dag, Op.LSHR, operand(call, 0), shift)
     n = make(b.dag, Op.MACHINE, 32 * count, 1, &source, require(b, op, call), 0)
     scatter(b, &n, call.result, out)
-
-
-cdef void to_bytes(Builder* b, int op, Call* call, Node** out) noexcept nogil:
-    """The top two bits of op_sel number the first byte that is written."""
-    cdef Node* args[3]
-    cdef uint64_t op_sel = field(call, 3, 3) * (HIGH_RESULT if operand(call, 3).bits == 1 else 4)
-    args[0], args[1], args[2] = operand(call, 0), operand(call, 1), operand(call, 2)
-    out[0] = make(b.dag, Op.MACHINE, 32, 3, args, require(b, op, call) | op_sel << OP_SEL_AT, 0)
 
 
 cdef void transposed(Builder* b, int op, Call* call, Node** out) noexcept nogil:

@@ -1,4 +1,4 @@
-"""The lowerings that graphics_intrinsics.table names."""
+"""Exports, interpolation and the other intrinsics of graphics stages."""
 from gcnback._core.dag.node cimport Node
 from gcnback._core.llvm.build.state cimport Builder, Call
 

@@ -1,6 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport constant
+from gcnback._core.dag.immediates cimport instruction_fields
 from gcnback._core.dag.node cimport Node, Op
 from gcnback._core.llvm.build.attributes cimport stated_number
 from gcnback._core.llvm.build.body.blocks cimport emit
@@ -10,7 +11,6 @@ from gcnback._core.llvm.intrinsics.signatures cimport operand
 from gcnback._core.module.module cimport AsmOperand, Assembly
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport ShaderStage
-from gcnback._core.target.abi.shader cimport instruction_fields
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode, mnemonic
 from gcnback._core.target.processor cimport Feature, has
 

@@ -39,7 +39,3 @@ cdef extern void take_policy(Decoder* d) noexcept nogil
 # The type of what a load gives, without the status that may follow it in a struct.
 cdef extern const Type* loaded_type(Decoder* d) noexcept nogil
 cdef extern Node* joined(Builder* b, const Value* value) noexcept nogil
-
-
-cdef inline uint32_t total_bits(const Type* type) noexcept nogil:
-    return type.parts * type.scalar.bits

@@ -2,7 +2,6 @@
 from gcnback._core.dag.node cimport Node
 from gcnback._core.llvm.build.state cimport Builder, Call
 
-# Lowerings of register_intrinsics.table:
 cdef extern void count_cycles(Builder* b, int detail, Call* call, Node** out) noexcept nogil
 cdef extern void tell_time(Builder* b, int detail, Call* call, Node** out) noexcept nogil
 cdef extern void set_register(Builder* b, int detail, Call* call, Node** out) noexcept nogil

@@ -7,6 +7,7 @@ from gcnback._core.llvm.build.body.scalars cimport gather
 from gcnback._core.llvm.build.names cimport is_digit
 from gcnback._core.llvm.build.state cimport Builder, Call, Kind, Type, Value, is_scalar, shown
 from gcnback._core.llvm.build.types cimport spell
+from gcnback._core.llvm.intrinsics.signatures cimport lacks_intrinsic, total_bits
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Space
 from gcnback._core.target.isa.opcode cimport has_opcode, opcode_named
@@ -74,9 +75,7 @@ cdef void unknown(Decoder* d) noexcept nogil:
 
 
 cdef void lacking(Decoder* d) noexcept nogil:
-    invalid(d.b.dag.position, d.b.arena.format(
-        "%s lacks the intrinsic '%s'", d.b.dag.target.name, name_of(d)
-    ))
+    lacks_intrinsic(d.b, d.call.callee, d.b.dag.position)
 
 
 cdef void choose_opcode(Decoder* d, const char* name) noexcept nogil:

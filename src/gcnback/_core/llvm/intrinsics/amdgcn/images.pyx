@@ -9,11 +9,11 @@ from gcnback._core.dag.resources cimport (
 )
 from gcnback._core.llvm.build.body.scalars cimport scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, Type, Value, is_scalar
-from gcnback._core.llvm.intrinsics.resource_operands cimport (
+from gcnback._core.llvm.intrinsics.amdgcn.resource_operands cimport (
     Decoder, begin_decoding, choose_opcode, end_name, joined, lacking, loaded_type, take_choice,
-    take_constant, take_policy, take_value, take_word, total_bits, unknown, wrong_operand,
-    wrong_result,
+    take_constant, take_policy, take_value, take_word, unknown, wrong_operand, wrong_result,
 )
+from gcnback._core.llvm.intrinsics.signatures cimport total_bits
 from gcnback._core.support.arena cimport Text
 from gcnback._core.support.bits cimport count_ones
 from gcnback._core.support.errors cimport invalid, unsupported

@@ -1,0 +1,1 @@
+"""The lowerings of the intrinsics that are particular to AMD GPUs."""

@@ -1,0 +1,49 @@
+from libc.stdint cimport uint32_t, uint64_t
+
+from gcnback._core.dag.builder cimport binary, make
+from gcnback._core.dag.floats cimport like
+from gcnback._core.dag.immediates cimport instruction_fields
+from gcnback._core.dag.node cimport Node, Op
+from gcnback._core.llvm.build.body.blocks cimport emit
+from gcnback._core.llvm.build.body.scalars cimport scatter
+from gcnback._core.llvm.build.state cimport Builder, Call
+from gcnback._core.llvm.intrinsics.signatures cimport (
+    lacks_intrinsic, operand, total_bits, whole_operand,
+)
+from gcnback._core.target.isa.opcode cimport has_opcode
+
+
+cdef int require(Builder* b, uint32_t op, const Call* call) noexcept nogil:
+    if not has_opcode(b.dag.target, op):
+        lacks_intrinsic(b, call.callee, b.dag.position)
+    return op
+
+
+cdef void vector_instruction(
+    Builder* b, uint32_t op, uint64_t modifiers, Sources sources, const Call* call, Node** out
+) noexcept nogil:
+    cdef Node* args[3]
+    cdef uint32_t i
+    require(b, op, call)
+    for i in range(sources.count):
+        args[i] = whole_operand(b, call, sources.operands >> 4 * i & 15)
+    n = make(b.dag, Op.MACHINE, total_bits(call.result), sources.count, args, op | modifiers, 0)
+    scatter(b, &n, call.result, out)
+
+
+cdef void clamp_to_unit(
+    Builder* b, const Call* call, uint32_t condition, Node** out
+) noexcept nogil:
+    if operand(call, condition).imm:
+        out[0] = binary(b.dag, Op.FMAX, out[0], like(b.dag, out[0], 0))
+        out[0] = binary(b.dag, Op.FMIN, out[0], like(b.dag, out[0], 1))
+
+
+cdef void scalar_instruction(
+    Builder* b, uint32_t op, uint32_t immediate, Node* m0, const Call* call, Node** out
+) noexcept nogil:
+    require(b, op, call)
+    n = emit(b, Op.MACHINE_EFFECT, total_bits(call.result), m0 != NULL, &m0)
+    n.imm = instruction_fields(op, immediate, False)
+    if n.bits:
+        scatter(b, &n, call.result, out)

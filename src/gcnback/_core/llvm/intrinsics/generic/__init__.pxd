@@ -1,0 +1,1 @@
+"""The lowerings of the intrinsics that every target of LLVM has."""
