@@ -134,3 +134,11 @@ def test_no_test_module_imports_another():
     tests = Path(__file__).parents[1]
     pattern = re.compile(r"^from tests\.\S*test_\w+ import", re.M)
     assert not [p for p in tests.rglob("test_*.py") if pattern.search(p.read_text("utf-8"))]
+
+
+def test_only_the_layouts_of_instructions_depend_on_the_family():
+    """Passes ask for features and opcodes, so that a new processor is only rows of tables."""
+    may_ask = ("target/isa/", "target/asm/", "target/processor.", "llvm/intrinsics/signatures.")
+    passes = [p for p in SOURCES if not p.relative_to(CORE).as_posix().startswith(may_ask)]
+    assert not offenders(passes, r"\bFamily\b|\.family\b")
+    assert not offenders([p for p in passes if p in PLAIN], r"target\.generation\b")

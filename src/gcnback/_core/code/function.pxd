@@ -10,7 +10,7 @@ from gcnback._core.target.processor cimport Target
 # Passes rewrite these lists. The instructions stay where they were made.
 ctypedef Vec[Inst*] Insts
 
-# Only the last instruction may branch, and its mods.imm is then the index of the target block.
+# Only the last instruction may branch, and `target_block` says where to.
 # Control falls into the next block unless that is s_branch, s_endpgm or s_setpc_b64.
 cdef struct CodeBlock:
     Insts insts

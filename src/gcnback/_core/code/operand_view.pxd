@@ -1,9 +1,10 @@
-"""Small tools that the late passes share."""
+"""The registers that an instruction reads and writes, and small edits of machine code."""
 from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 from gcnback._core.code.function cimport CodeBlock, Insts, Routine
 from gcnback._core.support.arena cimport Arena
+from gcnback._core.target.isa.immediates cimport target_block
 from gcnback._core.target.isa.inst cimport (
     EXEC, INLINE_ZERO, MAX_SOURCES, NO_REG, NULL_REG, VGPR0, Form, Inst,
 )
@@ -176,7 +177,7 @@ cdef inline void prepend(Arena* arena, CodeBlock* block, Inst* inst) noexcept no
 
 cdef inline uint32_t branch_target(const Tables* tables, CodeBlock* block) noexcept nogil:
     if block.insts.size and tables.infos[block.insts.back().op].traits & Trait.IS_BRANCH:
-        return block.insts.back().mods.imm
+        return target_block(block.insts.back())
     return NO_BLOCK
 
 

@@ -1,3 +1,10 @@
+"""A scoreboard: each register records when it is ready, and which counters it still depends on.
+
+An operation takes a ticket from each of its counters, and a wait retires the tickets that it is
+sure to have outlasted. To touch a register whose ticket has not retired is a fault. This shares no
+code with the pass that inserts the waits, so it checks that pass. Its latencies are those of
+target/timing.table, which the scheduler reads too: its cycles are no independent check of that.
+"""
 from libc.string cimport memset
 
 from gcnback._core.sim.arithmetic.semantics cimport Element, Shape, shape_of

@@ -1,3 +1,14 @@
+"""A parallel copy reads all its sources before it writes anything, but instructions run in turn.
+
+This is the usual sequentialization, as in Boissinot et al., "Revisiting Out-of-SSA Translation"
+(2009). The copy is cut into moves of one dword. A move is ready once no other needs the register
+that it writes, and making it may free the next, so chains go first. What remains are cycles.
+Constants come last, since they read nothing. Two neighbouring moves become one of 64 bits where the
+processor has that.
+
+    v0, v1, v2 = v1, v0, v0     ->  v_mov_b32 v2, v0
+                                    v_swap_b32 v0, v1
+"""
 from libc.stdint cimport uint16_t, uint64_t
 
 from gcnback._core.code.expand.state cimport add_inst, add_with_constant, scratch_sgpr
@@ -8,6 +19,7 @@ from gcnback._core.target.isa.opcode cimport Opcode, constant_code, has_opcode
 cdef enum:
     MOST_MOVES = 256
     OPERAND_CODES = 768  # up to the last AGPR
+    CODE_WORDS = OPERAND_CODES >> 6
     LARGEST_LITERAL = 0x7FFFFFFF  # of a 64-bit integer: it means the same however it is extended
 
 # One dword. All the moves of a copy write one register file.
@@ -45,7 +57,7 @@ cdef void lower_copy(Lowering* lowering, const Instr* copy) noexcept nogil:
 
 cdef void list_moves(Shuffle* shuffle, const Instr* copy) noexcept nogil:
     """Values that share a register may both name it as a destination; one move serves."""
-    cdef uint64_t written[12]  # a bit for each register
+    cdef uint64_t written[CODE_WORDS]  # a bit for each register
     cdef uint32_t to = copy.defs[0].reg, i, dword
     cdef const Operand* use
     for i in range(12):

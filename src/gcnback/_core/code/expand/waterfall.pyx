@@ -1,3 +1,17 @@
+"""An operand that must be in SGPRs may differ between lanes, so the instruction runs in a loop.
+
+This is the waterfall loop of LLVM and Mesa. Each round serves the lanes that agree with the first
+one left. It is made only after allocation, so no earlier pass sees its blocks or its exec.
+
+        s_mov_b64 saved, exec
+    A:  v_readfirstlane_b32 s0, v0
+        v_cmp_eq_u32 matching, s0, v0
+        s_and_saveexec_b64 matching, matching
+        (the instruction, with s0 for v0)
+        s_xor_b64 exec, exec, matching
+        s_cbranch_execnz A
+        s_mov_b64 exec, saved
+"""
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, memset
 

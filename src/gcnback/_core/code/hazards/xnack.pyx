@@ -1,7 +1,8 @@
 """A run of adjacent scalar loads, or of vector memory instructions, may be replayed whole.
 
 So in a run of two or more, nothing may write a register that any of them reads, and no store may
-follow a load. An s_nop ends a run.
+follow a load. An s_nop ends a run. LLVM calls these runs soft clauses, and lengthens live ranges
+before allocation to keep them whole; here they are only broken where the registers clash.
 """
 from libc.stdint cimport uint32_t
 

@@ -5,9 +5,11 @@ scheduler has left and moves nothing. It requires the waits and the cures to be 
 clause may hold neither, and it does not change what the code does.
 """
 from libc.stdint cimport uint32_t
+from libc.string cimport memmove
 
-from gcnback._core.code.function cimport CodeBlock, Insts
-from gcnback._core.code.operand_view cimport Tables, add_bare, adopt, tables_for
+from gcnback._core.code.function cimport CodeBlock
+from gcnback._core.code.operand_view cimport Tables, bare_inst, tables_for
+from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.target.isa.inst cimport Inst
 from gcnback._core.target.isa.opcode cimport IMAGE_SAMPLER, Format, Opcode, Trait, is_vmem
 from gcnback._core.target.processor cimport Feature, has
@@ -17,6 +19,10 @@ cdef enum:
     # A clause's kind has its access in the lowest bits, and these above them.
     SAMPLER_AT = 2
     FORMAT_AT = 3
+
+cdef struct Clause:
+    uint32_t first
+    uint32_t length
 
 
 cdef inline uint32_t clause_kind(const Tables* tables, const Inst* inst) noexcept nogil:
@@ -44,23 +50,41 @@ cdef uint32_t clause_length(const Tables* tables, CodeBlock* block, uint32_t fir
     return length
 
 
+cdef void find_clauses(
+    Arena* arena, const Tables* tables, CodeBlock* block, Vec[Clause]* clauses
+) noexcept nogil:
+    cdef uint32_t first = 0, length, format
+    while first < block.insts.size:
+        format, length = tables.encodings[block.insts[first].op].format, 1
+        if format == Format.SMEM or is_vmem(format):
+            length = clause_length(tables, block, first)
+            if length > 1:
+                clauses.push(arena, Clause(first, length))
+        first += length
+
+
+cdef void mark_clauses(Arena* arena, CodeBlock* block, Vec[Clause]* clauses) noexcept nogil:
+    """It works backwards, so that each instruction moves once, and it empties the list."""
+    cdef uint32_t end = block.insts.size
+    cdef Clause clause
+    block.insts.resize(arena, end + clauses.size)
+    while clauses.size:
+        clause = clauses.pop()
+        start = block.insts.items + clause.first
+        memmove(start + clauses.size + 1, start, (end - clause.first) * sizeof(start[0]))
+        start[clauses.size] = bare_inst(arena, Opcode.S_CLAUSE, clause.length - 1)
+        end = clause.first
+
+
 cdef int form_clauses(Routine* routine) noexcept nogil:
     if not has(routine.target, Feature.SOFTWARE_CLAUSES):
         return 0
     cdef Tables tables = tables_for(routine.target)
-    cdef Insts* out = routine.arena.make[Insts]()
-    cdef uint32_t b, i, first, length
-    cdef int clauses = 0
+    cdef Vec[Clause]* clauses = routine.arena.make[Vec[Clause]]()
+    cdef uint32_t b
+    cdef int count = 0
     for b in range(routine.blocks.size):
-        block, first = &routine.blocks[b], 0
-        out.reserve(routine.arena, block.insts.size + block.insts.size // 2)
-        while first < block.insts.size:
-            length = clause_length(&tables, block, first)
-            if length > 1:
-                add_bare(routine.arena, out, Opcode.S_CLAUSE, length - 1)
-                clauses += 1
-            for i in range(first, first + length):
-                out.push(routine.arena, block.insts[i])
-            first += length
-        adopt(block, out)
-    return clauses
+        find_clauses(routine.arena, &tables, &routine.blocks[b], clauses)
+        count += clauses.size
+        mark_clauses(routine.arena, &routine.blocks[b], clauses)
+    return count

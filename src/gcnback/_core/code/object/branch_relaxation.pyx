@@ -23,6 +23,7 @@ from gcnback._core.module.symbols cimport ABSOLUTE, HIGH_DISTANCE, unpacked_symb
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport ensure, unsupported
 from gcnback._core.target.isa.encode cimport MAX_DWORDS, encode
+from gcnback._core.target.isa.immediates cimport literal_symbol, set_target_block, simm16
 from gcnback._core.target.isa.inst cimport NULL_REG, Form
 from gcnback._core.target.isa.opcode cimport Format, Opcode, has_opcode
 from gcnback._core.target.processor cimport Feature, has
@@ -109,7 +110,7 @@ cdef void cut_spans(Islands* s, Routine* routine) noexcept nogil:
                 end_span(s)
                 dwords = 0
             if inst.op == Opcode.S_CLAUSE:
-                bound = (inst.mods.imm & 63) + 1
+                bound = (simm16(inst) & 63) + 1
             dwords += dwords_at(routine.target, &routine.blocks[b].insts[i])
             s.pieces[s.last].block.insts.push(s.arena, inst)
 
@@ -132,7 +133,7 @@ cdef void route(Islands* s, uint32_t piece, int32_t direction) noexcept nogil:
     cdef uint32_t hop = goal if s.pieces[goal].relay == NO_BLOCK else s.pieces[goal].relay
     while <int32_t>s.pieces[hop].span != start + direction:
         hop = relay_in(s, s.pieces[hop].span - direction, goal, hop)
-    s.pieces[piece].block.insts.back().mods.imm = hop
+    set_target_block(s.pieces[piece].block.insts.back(), hop)
 
 
 cdef void add_islands(Routine* routine) noexcept nogil:
@@ -159,7 +160,7 @@ cdef void add_islands(Routine* routine) noexcept nogil:
     for i in range(routine.blocks.size):
         piece = branch_target(&s.tables, &routine.blocks[i])
         if piece != NO_BLOCK:
-            routine.blocks[i].insts.back().mods.imm = s.pieces[piece].position
+            set_target_block(routine.blocks[i].insts.back(), s.pieces[piece].position)
 
 
 cdef void note_reference(
@@ -172,7 +173,8 @@ cdef void note_reference(
         type = R_AMDGPU_REL32_HI if inst.mods.addressing == HIGH_DISTANCE else R_AMDGPU_REL32_LO
         inst.literal = 4 * (word - origin)
     code.words[word] = inst.literal
-    code.references.push(arena, Reference(word, type, unpacked_symbol(inst.mods.imm), inst.literal))
+    symbol = unpacked_symbol(literal_symbol(inst))
+    code.references.push(arena, Reference(word, type, symbol, inst.literal))
 
 
 cdef int encode_blocks(Routine* routine, MachineCode* code) noexcept nogil:

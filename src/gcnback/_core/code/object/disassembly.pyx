@@ -8,6 +8,7 @@ from gcnback._core.code.operand_view cimport (
 )
 from gcnback._core.module.symbols cimport ABSOLUTE, HIGH_DISTANCE, SymbolKind, unpacked_symbol
 from gcnback._core.target.asm.printer cimport print_statement
+from gcnback._core.target.isa.immediates cimport literal_symbol, target_block
 from gcnback._core.target.isa.inst cimport Form, Inst
 from gcnback._core.target.isa.opcode cimport Format, Trait
 
@@ -42,10 +43,10 @@ cdef const char* label_of(Printer* p, const Inst* inst) noexcept nogil:
     """What a branch goes to or a literal refers to, or else NULL."""
     arena = p.routine.arena
     if p.tables.infos[inst.op].traits & Trait.IS_BRANCH:
-        return arena.format("%s%u", p.prefix, inst.mods.imm)
+        return arena.format("%s%u", p.prefix, target_block(inst))
     if p.tables.encodings[inst.op].format > Format.SOP2 or not inst.mods.addressing:
         return NULL
-    symbol = unpacked_symbol(inst.mods.imm)
+    symbol = unpacked_symbol(literal_symbol(inst))
     name = symbol_name(p.routine.module, symbol)
     if symbol.kind != SymbolKind.SLOT_SYMBOL:
         name = assembler_name(arena, name)

@@ -10,6 +10,10 @@ from gcnback._core.sim.state cimport (
     uniform_bits, vgpr,
 )
 from gcnback._core.support.bits cimport trailing_zeros
+from gcnback._core.target.isa.dpp_controls cimport (
+    ROW_BCAST15, ROW_BCAST31, ROW_HALF_MIRROR, ROW_MIRROR, ROW_ROR, ROW_SHARE, ROW_SHL, ROW_SHR,
+    ROW_XMASK, WAVE_ROL, WAVE_ROR, WAVE_SHL, WAVE_SHR,
+)
 from gcnback._core.target.isa.immediates cimport dpp_control, memory_offset
 from gcnback._core.target.isa.inst cimport Form, Inst, Modifiers
 from gcnback._core.target.isa.opcode cimport Opcode, Trait, dpp_operand, op_info
@@ -18,22 +22,6 @@ from gcnback._core.target.processor cimport Feature, has
 cdef enum:
     NO_LANE = -1
     BAD_CONTROL = -2
-
-# DPP16 controls. Those from ROW_SHL to ROW_ROR, and the last two, add a number below 16.
-cdef enum:
-    ROW_SHL = 0x100
-    ROW_SHR = 0x110
-    ROW_ROR = 0x120
-    WAVE_SHL = 0x130
-    WAVE_ROL = 0x134
-    WAVE_SHR = 0x138
-    WAVE_ROR = 0x13C
-    ROW_MIRROR = 0x140
-    ROW_HALF_MIRROR = 0x141
-    ROW_BCAST15 = 0x142
-    ROW_BCAST31 = 0x143
-    ROW_SHARE = 0x150
-    ROW_XMASK = 0x160
 
 # ds_swizzle's offset
 cdef enum:

@@ -7,6 +7,9 @@ from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.asm.spelling cimport (
     dimension_names, flag_names, hint_names, op_sel_sources, scope_names,
 )
+from gcnback._core.target.isa.dpp_controls cimport (
+    ROW_BCAST15, ROW_LANES, ROW_MIRROR, ROW_SHARE, ROW_SHL, WAVE_SHIFT_STEP, WAVE_SHL,
+)
 from gcnback._core.target.isa.inst cimport (
     AGPR0, EXEC, FLAT_SCRATCH, HIGH_RESULT, IDXEN, M0, NO_REG, NULL_REG, OFFEN, SCC, SCC_CACHE,
     SHARED_BASE, TTMP0, VCC, VGPR0, Form, Modifiers,
@@ -170,7 +173,7 @@ cdef bint accept_named(Cursor* c, Written* out) noexcept nogil:
         out.code, out.dwords = FLAT_SCRATCH + (flat == 1), 1 + (flat == 2)
     elif accept_word(c, "m0"):
         out.code, out.dwords = M0, 1
-    elif c.target.family >= Family.GFX10_1 and accept_word(c, "null"):
+    elif has(c.target, Feature.NULL_REGISTER) and accept_word(c, "null"):
         out.code = NULL_REG
     elif accept_word(c, "off"):
         out.code = NO_REG
@@ -366,25 +369,26 @@ cdef int accept_alu_modifier(Cursor* c, Inst* inst) noexcept nogil:
 
 
 cdef int accept_dpp_control(Cursor* c, Modifiers* mods) noexcept nogil:
-    cdef bint is_gfx9 = c.target.family < Family.GFX10_1
+    cdef bint shares_rows = has(c.target, Feature.DPP_ROW_SHARE)
+    cdef bint crosses_rows = has(c.target, Feature.DPP_BROADCASTS)
     cdef uint32_t count = 0
     cdef int found = accept_choice(c, "row_shl|row_shr|row_ror|")
     if found >= 0:
-        mods.imm = 0x100 + 16 * found + read_value(c, 1, 15)
+        mods.imm = ROW_SHL + ROW_LANES * found + read_value(c, 1, 15)
         return True
-    found = accept_choice(c, "row_newbcast|" if is_gfx9 else "row_share|row_xmask|")
+    found = accept_choice(c, "row_share|row_xmask|" if shares_rows else "row_newbcast|")
     if found >= 0:
-        mods.imm = 0x150 + 16 * found + read_value(c, 0, 15)
+        mods.imm = ROW_SHARE + ROW_LANES * found + read_value(c, 0, 15)
         return True
-    found = accept_choice(c, "wave_shl|wave_rol|wave_shr|wave_ror|") if is_gfx9 else -1
+    found = accept_choice(c, "wave_shl|wave_rol|wave_shr|wave_ror|") if crosses_rows else -1
     if found >= 0:
-        mods.imm = 0x130 + 4 * found + read_choice(c, "1|")
+        mods.imm = WAVE_SHL + WAVE_SHIFT_STEP * found + read_choice(c, "1|")
         return True
     found = accept_choice(c, "row_mirror|row_half_mirror|")
     if found >= 0:
-        mods.imm = 0x140 + found
-    elif is_gfx9 and accept_word(c, "row_bcast"):
-        mods.imm = 0x142 + read_choice(c, "15|31|")
+        mods.imm = ROW_MIRROR + found
+    elif crosses_rows and accept_word(c, "row_bcast"):
+        mods.imm = ROW_BCAST15 + read_choice(c, "15|31|")
     elif accept_word(c, "quad_perm"):
         mods.imm = read_list(c, 2, &count)
     else:

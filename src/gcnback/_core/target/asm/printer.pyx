@@ -7,6 +7,9 @@ from gcnback._core.target.asm.spelling cimport (
     selects_byte,
 )
 from gcnback._core.target.isa.counters cimport WaitCounts, counter_limits, wait_counts
+from gcnback._core.target.isa.dpp_controls cimport (
+    ROW_LANES, ROW_MIRROR, ROW_SHARE, ROW_SHL, WAVE_SHIFT_STEP, WAVE_SHL,
+)
 from gcnback._core.target.isa.encode cimport MAX_DWORDS, encode
 from gcnback._core.target.isa.immediates cimport (
     attribute_channel, attribute_number, attribute_parameter, dpp_control, export_target,
@@ -295,17 +298,18 @@ cdef void put_op_sel(Printer* p) noexcept nogil:
 
 cdef void put_dpp16(Printer* p) noexcept nogil:
     mods = &p.inst.mods
-    cdef uint32_t group = dpp_control(p.inst) >> 4, amount = dpp_control(p.inst) & 15
-    if group < 0x10:
+    cdef uint32_t amount = dpp_control(p.inst) % ROW_LANES, group = dpp_control(p.inst) - amount
+    if group < ROW_SHL:
         put_list(p, " quad_perm", dpp_control(p.inst), 4, 2)
-    elif group == 0x13:
-        put_choice(p, " wave_shl:1| wave_rol:1| wave_shr:1| wave_ror:1|", amount // 4)
-    elif group == 0x14:
+    elif group == WAVE_SHL:
+        put_choice(p, " wave_shl:1| wave_rol:1| wave_shr:1| wave_ror:1|", amount // WAVE_SHIFT_STEP)
+    elif group == ROW_MIRROR:
         put_choice(p, " row_mirror| row_half_mirror| row_bcast:15| row_bcast:31|", amount)
-    elif group == 0x15 and p.target.family < Family.GFX10_1:
+    elif group == ROW_SHARE and not has(p.target, Feature.DPP_ROW_SHARE):
         put_number(p, " row_newbcast:%d", amount)
     else:
-        put_choice(p, " row_shl| row_shr| row_ror||| row_share| row_xmask|", group - 0x10)
+        kind = (group - ROW_SHL) // ROW_LANES
+        put_choice(p, " row_shl| row_shr| row_ror||| row_share| row_xmask|", kind)
         put_number(p, ":%d", amount)
     p.out.format(p.arena, " row_mask:0x%x bank_mask:0x%x", mods.row_mask, mods.bank_mask)
     put(p, " bound_ctrl:1" if mods.bound_ctrl else "")
