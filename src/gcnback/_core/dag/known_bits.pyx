@@ -119,7 +119,7 @@ cdef void of_resizing(Known* k, const Node* n, const Node* a) noexcept nogil:
     if n.op == Op.EXTRACT:
         k.zero, k.one = a.known_zero >> bit_offset(n), a.known_one >> bit_offset(n)
         k.signs = a.sign_bits - <int>(a.bits - bit_offset(n) - n.bits)
-    elif n.op == Op.SEXT:
+    elif n.op == Op.SEXT or n.op == Op.INT_TO_PTR:
         k.zero, k.one = signed_value(a.known_zero, a.bits), signed_value(a.known_one, a.bits)
         k.signs = a.sign_bits + n.bits - a.bits
     else:
@@ -216,7 +216,7 @@ cdef inline void infer(Known* k, const Dag* dag, const Node* n) noexcept nogil:
         of_sum(k, arg(n, 0), arg(n, 1))
     elif op == Op.SHL or op == Op.LSHR or op == Op.ASHR:
         of_shift(k, op, arg(n, 0), arg(n, 1))
-    elif op == Op.EXTRACT or op == Op.ANYEXT or op == Op.ZEXT or op == Op.SEXT:
+    elif op in (Op.EXTRACT, Op.ANYEXT, Op.ZEXT, Op.INT_TO_PTR, Op.SEXT):
         of_resizing(k, n, arg(n, 0))
     elif op == Op.LOAD:
         of_load(k, n)

@@ -1,10 +1,42 @@
+"""Pure nodes float, so each needs a block before it can become an instruction.
+
+This is Click's global code motion ("Global code motion / global value numbering", 1995). A node may
+go anywhere between its earliest block, which is that of its deepest operand, and its latest, which
+is the common dominator of its uses. It goes as late as it can, and then out of each loop in which
+it is invariant. That one rule both sinks code into branches and hoists it from loops.
+
+A GPU adds one constraint. A node that sinks into a divergent branch is not computed in the lanes
+that are off, so what a readlane reads stays in its earliest block.
+"""
+from libc.string cimport strstr
+
 from gcnback._core.dag.builder cimport topological_order
 from gcnback._core.dag.cfg cimport analyze
-from gcnback._core.dag.node cimport Op, arg, dominates, has_made, is_pinned
+from gcnback._core.dag.immediates cimport PERMLANE_FETCHES_INACTIVE
+from gcnback._core.dag.node cimport OP_CONVERGENT, Op, arg, dominates, has_trait, is_pinned
+
+
+cdef bint reads_inactive_lanes(const Dag* dag, const Use* use) noexcept nogil:
+    n = use.user
+    if n.op in (Op.READLANE, Op.PERMLANE64):
+        return use == &n.args[0]
+    if n.op in (Op.PERMLANE16, Op.PERMLANEX16, Op.PERMLANE_VAR):
+        return n.imm & PERMLANE_FETCHES_INACTIVE and use == &n.args[1]
+    if n.op == Op.PERMLANE_SWAP:
+        return n.imm & PERMLANE_FETCHES_INACTIVE
+    return n.op == Op.INLINE_ASM and may_cross_lanes(dag.module.assemblies.items[n.imm].text)
+
+
+cdef bint may_cross_lanes(const char* assembly) noexcept nogil:
+    """It takes a readlane, a permlane or a change of exec to see a lane that is off."""
+    return (
+        strstr(assembly, "lane") != NULL or strstr(assembly, "exec") != NULL
+        or strstr(assembly, "LANE") != NULL or strstr(assembly, "EXEC") != NULL
+    )
 
 
 cdef uint32_t* earliest_blocks(Dag* dag, Vec[Node*] order) noexcept nogil:
-    """Their indices. The operands' blocks all dominate the node, so the latest is the deepest."""
+    """Returns indices. The operands' blocks all dominate a node, so the last is the deepest."""
     cdef uint32_t* earliest = dag.arena.make[uint32_t](dag.node_count)
     cdef uint32_t deepest, i
     for block in dag.blocks:
@@ -59,7 +91,7 @@ cdef Vec[Node*] place(Dag* dag) noexcept nogil:
         for n in order:
             n.block = dag.blocks[0]
         return order
-    if dag.loops.size or has_made(dag, Op.READLANE):
+    if dag.loops.size:
         earliest = earliest_blocks(dag, order)
     for n in order:
         n.block = n.block if is_pinned(n) else NULL
@@ -72,8 +104,10 @@ cdef Vec[Node*] place(Dag* dag) noexcept nogil:
             continue
         if n.block.loop != NULL and not is_pinned(n):
             hoist(n, dag.blocks[earliest[n.id]])
-        if n.op == Op.READLANE:  # the lane may be off here
-            note_use(arg(n, 0), dag.blocks[earliest[arg(n, 0).id]], leaps)
+        for k in range(n.arity if has_trait(n.op, OP_CONVERGENT) else 0):
+            if reads_inactive_lanes(dag, &n.args[k]):
+                earliest = earliest_blocks(dag, order) if earliest == NULL else earliest
+                note_use(arg(n, k), dag.blocks[earliest[arg(n, k).id]], leaps)
         for k in range(n.arity):
             note_use(arg(n, k), n.block, leaps)
     return order

@@ -1,28 +1,44 @@
-"""A flat pointer has a space if all the casts that it can come from are from that space."""
+"""A flat access takes a 64-bit address, waits on two counters, and hides its object from SROA.
+Front ends cast every pointer to flat all the same.
+
+This is the inference of LLVM's InferAddressSpaces: a flat pointer has a space if all the casts that
+it can come from are from that space. Spaces spread through offsets, selects and phis, starting
+from the optimistic guess that any will do. Each such pointer then gets a twin in its own space.
+
+An access may always use the twin, because it must lie in the object that the pointer came from.
+The pointer's value is another matter. With an LDS array at address 0,
+
+    p = ptr_add (space_cast array), -4
+
+borrows from the high half, which the 32-bit twin does not. So a flat phi gives way to a cast of its
+twin only if every step on the way to it is inbounds.
+"""
 from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.dag.builder cimport (
     append_arg, extract, make, make2, new_phi, remove_dead_nodes, replace, select, set_arg, undef,
 )
+from gcnback._core.dag.immediates cimport cast_between, cast_source, cast_target
 from gcnback._core.dag.node cimport INBOUNDS, Node, Op, arg, derive_from, has_made
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
-    UNDECIDED = 0xFF  # any space would do so far
+    UNDECIDED = 0xFF  # Any space would do so far.
 
 cdef struct Pointer:
-    Node* narrowed  # its value in its own space
+    Node* narrowed  # This is its twin, in its own space.
     uint8_t space
     uint8_t is_listed
     uint8_t is_entered
+    uint8_t may_stray  # It may point outside its object.
 
 cdef struct Inference:
     Dag* dag
-    Vec[Node*] roots  # accesses, and casts from flat
-    Vec[Node*] pointers  # what the roots' addresses come from; a pure one follows its operands
+    Vec[Node*] roots  # These are the flat accesses, and the casts from flat.
+    Vec[Node*] pointers  # The roots' addresses come from these. A pure one follows its operands.
     Vec[Node*] work
-    Pointer* of  # by node id
+    Pointer* of  # It is indexed by node id.
 
 
 cdef int infer_spaces(Dag* dag) noexcept nogil:
@@ -38,10 +54,11 @@ cdef int infer_spaces(Dag* dag) noexcept nogil:
     inference.of = dag.arena.make[Pointer](dag.node_count)
     list_pointers(inference)
     propagate(inference)
+    find_strays(inference)
     narrow_pointers(inference)
     count = rewrite_users(inference)
     if count and dag.frame.size:
-        remove_dead_nodes(dag)  # an unused cast would look like an escape to promote_allocas
+        remove_dead_nodes(dag)  # SROA would take an unused cast for an escape.
     return count
 
 
@@ -56,7 +73,7 @@ cdef bint has_cast(Dag* dag) noexcept nogil:
 cdef inline bint takes_flat_pointer(const Node* n) noexcept nogil:
     if n.op in (Op.LOAD, Op.STORE, Op.ATOMIC, Op.CMPXCHG):
         return n.access.space == Space.FLAT
-    return n.op == Op.SPACE_CAST and n.imm & 0xFF == Space.FLAT
+    return n.op == Op.SPACE_CAST and cast_source(n) == Space.FLAT
 
 
 cdef inline uint32_t first_source(const Node* n) noexcept nogil:
@@ -103,8 +120,8 @@ cdef void list_pointers(Inference* inference) noexcept nogil:
 
 
 cdef uint8_t origin_space(const Node* n) noexcept nogil:
-    if n.op == Op.SPACE_CAST and n.imm >> 8 == Space.FLAT:
-        return n.imm & 0xFF
+    if n.op == Op.SPACE_CAST and cast_target(n) == Space.FLAT:
+        return cast_source(n)
     return <uint8_t>UNDECIDED if n.op == Op.UNDEF else <uint8_t>Space.FLAT
 
 
@@ -130,6 +147,24 @@ cdef void propagate(Inference* inference) noexcept nogil:
 
 cdef inline bint has_space(const Pointer* pointer) noexcept nogil:
     return pointer.space != UNDECIDED and pointer.space != Space.FLAT
+
+
+cdef void find_strays(Inference* inference) noexcept nogil:
+    """A pointer of 64 bits has the same value as its twin wherever it points."""
+    for n in inference.pointers:
+        if n.op == Op.PTR_ADD and not n.flags & INBOUNDS:
+            mark_stray(inference, n)
+    while inference.work.size:
+        for use in inference.work.pop().uses:
+            if use < use.user.args + sources_end(use.user):
+                mark_stray(inference, use.user)
+
+
+cdef void mark_stray(Inference* inference, Node* n) noexcept nogil:
+    pointer = &inference.of[n.id]
+    if pointer.is_listed and not pointer.may_stray and pointer_bits(pointer.space) < 64:
+        pointer.may_stray = True
+        inference.work.push(inference.dag.arena, n)
 
 
 cdef Node* narrowed(Inference* inference, const Node* n, uint32_t bits) noexcept nogil:
@@ -167,7 +202,7 @@ cdef void narrow_pointers(Inference* inference) noexcept nogil:
 cdef int rewrite_users(Inference* inference) noexcept nogil:
     """Replacing may merge nodes, so it waits until the table has been read."""
     cdef Vec[Node*]* swaps = &inference.work
-    cdef uint32_t flat = Space.FLAT, i
+    cdef uint32_t i
     cdef int count = 0
     dag = inference.dag
     for n in inference.roots:
@@ -177,17 +212,18 @@ cdef int rewrite_users(Inference* inference) noexcept nogil:
         if n.op != Op.SPACE_CAST:
             set_arg(dag, n, 0, pointer.narrowed)
             n.access.space = pointer.space
-        elif n.imm >> 8 == pointer.space:
+        elif cast_target(n) == pointer.space:
             swaps.push(dag.arena, n)
             swaps.push(dag.arena, pointer.narrowed)
         else:
             continue
         count += 1
-    for n in inference.pointers:  # so that a comparison does not keep a second phi alive
+    for n in inference.pointers:  # A comparison would otherwise keep a second phi alive.
         pointer = &inference.of[n.id]
-        if n.op == Op.PHI and has_space(pointer):
+        if n.op == Op.PHI and has_space(pointer) and not pointer.may_stray:
             swaps.push(dag.arena, n)
-            cast = make(dag, Op.SPACE_CAST, 64, 1, &pointer.narrowed, pointer.space | flat << 8, 0)
+            to_flat = cast_between(pointer.space, Space.FLAT)
+            cast = make(dag, Op.SPACE_CAST, 64, 1, &pointer.narrowed, to_flat, 0)
             swaps.push(dag.arena, cast)
             count += 1
     for i in range(swaps.size // 2):

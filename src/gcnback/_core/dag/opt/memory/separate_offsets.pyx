@@ -60,6 +60,9 @@ cdef Split split(Splitter* splitter, Node* n, bint exactly, uint32_t depth) noex
         parts = split_product(splitter, n, exactly, depth + 1)
     elif n.op == Op.SEXT or n.op == Op.ZEXT and is_nonnegative(arg(n, 0)):
         parts = split_extension(splitter, n, depth + 1)
+    elif n.op == Op.INT_TO_PTR and not exactly:
+        parts = split(splitter, arg(n, 0), False, depth + 1)
+        parts.rest = convert(splitter.dag, Op.INT_TO_PTR, n.bits, parts.rest)
     else:
         return parts
     splitter.known.push(splitter.dag.arena, parts)

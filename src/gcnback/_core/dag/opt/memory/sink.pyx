@@ -3,30 +3,30 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.builder cimport is_removable
 from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.node cimport Block, Node, Op, dominates
-from gcnback._core.dag.placement cimport place
+from gcnback._core.dag.placement cimport place, reads_inactive_lanes
 
 
 cdef inline bint is_plain_load(const Node* n) noexcept nogil:
     return n != NULL and n.op == Op.LOAD and is_removable(n)
 
 
-cdef bint is_used_only_below(Node* load, Block* side) noexcept nogil:
+cdef bint is_used_only_below(Dag* dag, Node* load, Block* side) noexcept nogil:
     for use in load.uses:
         block = use.user.block
         if use.user.op == Op.PHI:
             block = block.preds[use - use.user.args]
-        if block == NULL or not dominates(side, block):
+        if block == NULL or not dominates(side, block) or reads_inactive_lanes(dag, use):
             return False
     return True
 
 
-cdef uint32_t sink_into(Block* block, Block* side) noexcept nogil:
+cdef uint32_t sink_into(Dag* dag, Block* block, Block* side) noexcept nogil:
     """Only the loads after the block's last effect, so that they pass nothing but each other."""
     cdef uint32_t sunk = 0
     earlier = block.body.last.prev
     while is_plain_load(earlier):
         load, earlier = earlier, earlier.prev
-        if is_used_only_below(load, side):
+        if is_used_only_below(dag, load, side):
             block.body.remove(load)
             side.body.insert_before(side.body.first, load)
             load.block = side
@@ -52,5 +52,5 @@ cdef int sink_loads(Dag* dag) noexcept nogil:
                 if not is_placed:
                     place(dag)
                     is_placed = True
-                sunk += sink_into(block, side)
+                sunk += sink_into(dag, block, side)
     return sunk
