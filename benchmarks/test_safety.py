@@ -2,7 +2,10 @@
 
 import subprocess
 import sys
+import time
+import timeit
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,6 +13,8 @@ import pytest
 import gcnback
 from benchmarks import workloads
 from tests.large_inputs import SHAPES, kernel, long_chain, many_blocks, many_kills
+
+MOST_GROWTH = 25
 
 
 def resident_megabytes():
@@ -66,9 +71,16 @@ def test_peak_memory(name, size, most_kilobytes, capsys):
     assert each < most_kilobytes
 
 
-@pytest.mark.parametrize("size", [200, 2000])
+def least_seconds(source):
+    """This is the thread's own time, which other work on the machine hardly changes."""
+    compile_it = partial(gcnback.compile, source, "gfx1030")
+    return min(timeit.repeat(compile_it, timer=time.thread_time, number=1, repeat=3))
+
+
 @pytest.mark.parametrize("shape", SHAPES)
-def test_growth(benchmark, shape, size):
-    """Compare the two rows of each group."""
-    benchmark.group = shape.__name__
-    benchmark.pedantic(gcnback.compile, (shape(size), "gfx1030"), rounds=3)
+def test_growth(shape, capsys):
+    """The ratio is 10 if every pass is linear, and up to 100 if one is quadratic."""
+    small, large = least_seconds(shape(200)), least_seconds(shape(2000))
+    with capsys.disabled():
+        print(f"\n{shape.__name__}: {1000 * small:.1f} ms, then {large / small:.1f} times that")
+    assert large < MOST_GROWTH * small

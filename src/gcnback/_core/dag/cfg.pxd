@@ -14,6 +14,8 @@ cdef extern void remove_edge(Dag* dag, Block* source, Block* to) noexcept nogil
 cdef extern void redirect_edge(Dag* dag, Block* source, Block* old, Block* new) noexcept nogil
 # Puts a new block on the edge. Both ends keep their places in the lists, so phis stay right.
 cdef extern Block* split_edge(Dag* dag, Block* source, Block* to) noexcept nogil
+# This is the same for the edge from to.preds[index], and needs no search.
+cdef extern Block* split_incoming_edge(Dag* dag, Block* to, uint32_t index) noexcept nogil
 # Moves what follows `n`, and the successors, to a new block; the old one has no terminator.
 cdef extern Block* split_after(Dag* dag, Node* n) noexcept nogil
 # These end a block that has no terminator, and add its edges.

@@ -50,9 +50,13 @@ cdef void redirect_edge(Dag* dag, Block* source, Block* old, Block* new) noexcep
 
 
 cdef Block* split_edge(Dag* dag, Block* source, Block* to) noexcept nogil:
-    middle = new_block(dag)
+    return split_incoming_edge(dag, to, pred_index(to, source))
+
+
+cdef Block* split_incoming_edge(Dag* dag, Block* to, uint32_t index) noexcept nogil:
+    source, middle = to.preds[index], new_block(dag)
     source.succs[succ_index(source, to)] = middle
-    to.preds[pred_index(to, source)] = middle
+    to.preds[index] = middle
     middle.preds.push(dag.arena, source)
     middle.succs.push(dag.arena, to)
     pin(dag, middle, NULL, Op.JUMP, 0, 0, NULL)

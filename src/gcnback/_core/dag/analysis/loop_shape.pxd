@@ -2,7 +2,9 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport replace
-from gcnback._core.dag.node cimport Block, Dag, Loop, Node, Op, arg, contains, is_pinned
+from gcnback._core.dag.node cimport (
+    Block, Dag, Loop, Node, Op, arg, contains, is_lifetime_marker, is_pinned,
+)
 
 
 cdef inline Node* branch_condition(const Block* block) noexcept nogil:
@@ -63,7 +65,7 @@ cdef inline uint32_t work_of(const Node* n) noexcept nogil:
     """A rough count of the instructions that a node becomes."""
     cdef uint32_t words = 2 if n.bits > 32 else 1
     if is_pinned(n):
-        return n.op != Op.JUMP
+        return n.op != Op.JUMP and not is_lifetime_marker(n)
     if n.arity == 0 or n.op in (Op.EXTRACT, Op.CONCAT, Op.ANYEXT, Op.FREEZE, Op.FNEG, Op.FABS):
         return 0
     if n.op in (Op.UDIV, Op.SDIV, Op.UREM, Op.SREM):

@@ -4,9 +4,11 @@ Only edges that enter the blocks under an entry are moved, so every value still 
 """
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.builder cimport append_arg, constant, icmp, new_phi, undef
-from gcnback._core.dag.cfg cimport analyze, branch, jump, new_block, redirect_edge, split_edge
-from gcnback._core.dag.node cimport EQ, Block, BlockPointer, Node, arg, derive_from_block, dominates
+from gcnback._core.dag.cfg cimport analyze, split_incoming_edge
+from gcnback._core.dag.node cimport Block, BlockPointer, derive_from_block, dominates
+from gcnback._core.dag.prepare.dispatcher cimport (
+    close_destination, divert_edge, new_dispatcher, open_destination,
+)
 from gcnback._core.support.arena cimport Vec
 
 
@@ -50,50 +52,16 @@ cdef int add_dispatchers(Dag* dag) noexcept nogil:
     return count
 
 
-cdef void pad(Dag* dag, Node* phi, uint32_t arity) noexcept nogil:
-    while phi.arity < arity:
-        append_arg(dag, phi, undef(dag, phi.bits))
-
-
-cdef void divert_edges(Dag* dag, Block* entry, Node* selector, uint32_t number) noexcept nogil:
-    """Sends the edges into `entry` to the selector's block, which gets a twin of each phi."""
-    cdef uint32_t i
-    header = selector.block
-    before_twins = header.phis.last
-    for phi in entry.phis:
-        pad(dag, new_phi(dag, header, phi.bits), header.preds.size)
-    for i in reversed(range(entry.preds.size)):
-        source = entry.preds[i]
-        if dominates(entry, source):
-            continue
-        append_arg(dag, selector, constant(dag, 32, number))
-        twin = before_twins.next
-        for phi in entry.phis:
-            append_arg(dag, twin, arg(phi, i))
-            twin = twin.next
-        if source.succs.size > 1:  # both of its edges may come here
-            source = split_edge(dag, source, entry)
-        redirect_edge(dag, source, entry, header)
-
-
 cdef void add_dispatcher(Dag* dag, Vec[Block*]* entries) noexcept nogil:
-    cdef uint32_t last = entries.size - 1, i
-    derive_from_block(dag, entries[0][0])
-    header = new_block(dag)
-    selector = new_phi(dag, header, 32)
-    for i in range(entries.size):
-        divert_edges(dag, entries[0][i], selector, i)
-    for phi in header.phis:
-        pad(dag, phi, header.preds.size)
-    test, twin = header, selector.next
-    for i in range(entries.size):
-        entry = entries[0][i]
-        if i == last:
-            jump(dag, test, entry)
-        else:
-            following = new_block(dag)
-            branch(dag, test, icmp(dag, EQ, selector, constant(dag, 32, i)), entry, following)
-            test = following
-        for phi in entry.phis:
-            append_arg(dag, phi, twin)
-            twin = twin.next
+    cdef uint32_t i
+    derive_from_block(dag, entries.items[0])
+    dispatcher = new_dispatcher(dag, entries.size)
+    for entry in entries[0]:
+        open_destination(dispatcher, entry)
+        for i in reversed(range(entry.preds.size)):
+            if dominates(entry, entry.preds[i]):
+                continue
+            if entry.preds[i].succs.size > 1:  # Both of its edges may go to the dispatcher.
+                split_incoming_edge(dag, entry, i)
+            divert_edge(dispatcher, i)
+        close_destination(dispatcher)

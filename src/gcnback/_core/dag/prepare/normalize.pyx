@@ -4,7 +4,9 @@ from gcnback._core.dag.analysis.loop_shape cimport exits_only_from, remove_sole_
 from gcnback._core.dag.builder cimport (
     append_arg, constant, erase, new_phi, pin, remove_arg, unary, undef,
 )
-from gcnback._core.dag.cfg cimport add_edge, analyze, jump, new_block, split_edge
+from gcnback._core.dag.cfg cimport (
+    add_edge, analyze, jump, new_block, split_edge, split_incoming_edge,
+)
 from gcnback._core.dag.node cimport Block, Loop, Op, arg, contains, derive_from, derive_from_block
 from gcnback._core.dag.prepare.irreducible cimport make_reducible
 from gcnback._core.dag.prepare.lcssa cimport close_loops
@@ -150,10 +152,6 @@ cdef void split_critical_edges(Dag* dag) noexcept nogil:
         join = dag.blocks[k]
         for i in range(join.preds.size if join.preds.size > 1 else 0):
             source = join.preds[i]
-            if source.succs.size > 1:  # as split_edge, without its search of the predecessors
+            if source.succs.size > 1:
                 derive_from(dag, source.body.last)
-                middle = new_block(dag)
-                middle.preds.push(dag.arena, source)
-                middle.succs.push(dag.arena, join)
-                pin(dag, middle, NULL, Op.JUMP, 0, 0, NULL)
-                source.succs[source.succs[0] != join] = join.preds[i] = middle
+                split_incoming_edge(dag, join, i)

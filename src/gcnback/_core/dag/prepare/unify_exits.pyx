@@ -4,10 +4,9 @@ The funnel's other phis are shared by all destinations, since a lane has only on
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.analysis.loop_shape cimport remove_sole_phis
-from gcnback._core.dag.builder cimport append_arg, constant, icmp, new_phi, remove_arg, undef
-from gcnback._core.dag.cfg cimport branch, jump, new_block
-from gcnback._core.dag.node cimport (
-    EQ, Block, BlockPointer, Loop, Node, arg, contains, derive_from_block,
+from gcnback._core.dag.node cimport Block, BlockPointer, Loop, contains, derive_from_block
+from gcnback._core.dag.prepare.dispatcher cimport (
+    close_destination, divert_edge, new_dispatcher, open_destination,
 )
 from gcnback._core.support.arena cimport Vec
 
@@ -23,8 +22,6 @@ cdef struct Funneler:
     Loop** leaves  # by block: the loop whose funnel it will jump to
     Loop** listed_for  # by block: the latest loop to have it as a destination
     Vec[Block*] destinations
-    Vec[Node*] carriers  # of one destination: for each phi, the funnel's
-    Node* selector
 
 
 cdef Loop* loop_left_for(Block* block) noexcept nogil:
@@ -58,79 +55,26 @@ cdef void add_destination(Funneler* f, Loop* loop, Block* block) noexcept nogil:
         f.destinations.push(f.dag.arena, block)
 
 
-cdef void pad(Dag* dag, Node* phi, uint32_t arity) noexcept nogil:
-    while phi.arity < arity:
-        append_arg(dag, phi, undef(dag, phi.bits))
-
-
-cdef void choose_carriers(Funneler* f, Block* to) noexcept nogil:
-    carrier = f.selector
-    f.carriers.size = 0
-    for phi in to.phis:
-        carrier = carrier.next
-        while carrier != NULL and carrier.bits != phi.bits:
-            carrier = carrier.next
-        if carrier == NULL:
-            carrier = new_phi(f.dag, f.selector.block, phi.bits)
-        f.carriers.push(f.dag.arena, carrier)
-
-
-cdef void divert(Funneler* f, Block* to, uint32_t index, uint32_t number) noexcept nogil:
-    cdef uint32_t i = 0
-    dag, funnel, source = f.dag, f.selector.block, to.preds[index]
-    append_arg(dag, f.selector, constant(dag, 32, number))
-    for phi in to.phis:
-        pad(dag, f.carriers[i], funnel.preds.size)
-        append_arg(dag, f.carriers[i], arg(phi, index))
-        remove_arg(dag, phi, index)
-        i += 1
-    to.preds[index] = to.preds.back()
-    to.preds.size -= 1
-    funnel.preds.push(dag.arena, source)
-    source.succs[source.succs[0] != to] = funnel
-
-
 cdef void funnel_loop(Funneler* f, Loop* loop, Vec[Block*] exits) noexcept nogil:
-    cdef uint32_t number, i
-    dag = f.dag
-    derive_from_block(dag, loop.header)
-    test = new_block(dag)
-    f.selector = new_phi(dag, test, 32)
+    cdef uint32_t i
+    derive_from_block(f.dag, loop.header)
     f.destinations.size = 0
-    f.destinations.push(dag.arena, loop.header)
+    f.destinations.push(f.dag.arena, loop.header)
     for block in exits:
         add_destination(f, loop, block)
-    for number in range(f.destinations.size):
-        to = f.destinations[number]
-        choose_carriers(f, to)
+    dispatcher = new_dispatcher(f.dag, f.destinations.size)
+    for to in f.destinations:
+        open_destination(dispatcher, to)
         for i in reversed(range(to.preds.size)):
             if takes_funnel(f, loop, to.preds[i]):
-                divert(f, to, i, number)
-        test = dispatch(f, test, to, number)
-    for phi in f.selector.block.phis:
-        pad(dag, phi, phi.block.preds.size)
+                divert_edge(dispatcher, i)
+        close_destination(dispatcher)
 
 
 cdef bint takes_funnel(Funneler* f, Loop* loop, Block* source) noexcept nogil:
     if source.index >= f.block_count:
         return False
     return contains(loop, source) or f.leaves[source.index] == loop
-
-
-cdef Block* dispatch(Funneler* f, Block* test, Block* to, uint32_t number) noexcept nogil:
-    """Ends `test`, and returns the block that tests for the next destination."""
-    cdef uint32_t i = 0
-    cdef Block* following = NULL
-    dag = f.dag
-    if number + 1 == f.destinations.size:
-        jump(dag, test, to)
-    else:
-        following = new_block(dag)
-        branch(dag, test, icmp(dag, EQ, f.selector, constant(dag, 32, number)), to, following)
-    for phi in to.phis:
-        append_arg(dag, phi, f.carriers[i])
-        i += 1
-    return following
 
 
 cdef inline bint is_worth_a_funnel(const Loop* loop, uint32_t exits) noexcept nogil:

@@ -27,10 +27,17 @@ cdef enum:
     BRANCH_COST = 3  # the mask is saved and restored around it
     TEST_COST = BRANCH_COST + 2
 
+# These bound the nodes that are copied in one function. docs/using/limits.md states them.
+cdef enum:
+    BASIC_GROWTH = 1 << 17
+    GROWTH_PER_NODE = 32
+    GROWTH_PER_BUDGET = 16  # So a larger unroll_budget is honoured.
+
 cdef struct Unroller:
     Dag* dag
     Region* region
     uint64_t budget  # instructions in the unrolled loop
+    uint64_t growth_left
     Vec[Node*] values  # of the header's phis, in the next copy
 
 
@@ -43,6 +50,8 @@ cdef int unroll_loops(Dag* dag) noexcept nogil:
     unroller = dag.arena.make[Unroller]()
     unroller.dag, unroller.region = dag, new_region(dag)
     unroller.budget = dag.module.options.unroll_budget
+    unroller.growth_left = BASIC_GROWTH + GROWTH_PER_BUDGET * unroller.budget
+    unroller.growth_left += <uint64_t>GROWTH_PER_NODE * dag.nodes.size
     for _ in range(DEEPEST_NEST):
         unrolled = 0
         for loop in dag.loops:
@@ -78,6 +87,17 @@ cdef uint64_t body_size(Region* region) noexcept nogil:
     return size - TEST_COST if size > TEST_COST else 1
 
 
+cdef bint pay_for_copies(Unroller* unroller, const Loop* loop, uint64_t copies) noexcept nogil:
+    """Every node counts here, even one that is expected to become no instruction."""
+    cdef uint64_t size = unroller.region.steps.size
+    for block in unroller.region.blocks[:block_count(loop)]:
+        size += block.phis.size
+    if copies * size > unroller.growth_left:
+        return False
+    unroller.growth_left -= copies * size
+    return True
+
+
 cdef bint indexes_frame(Region* region) noexcept nogil:
     for n in region.steps:
         if n.op in (Op.LOAD, Op.STORE) and n.access.space == Space.PRIVATE:
@@ -94,6 +114,8 @@ cdef bint unroll_fully(Unroller* unroller, const Loop* loop) noexcept nogil:
     scan(region, dag, header.index, block_count(loop))
     budget = unroller.budget * (ARRAY_BONUS if indexes_frame(region) else 1)
     if trips > 1 and trips * body_size(region) > budget:
+        return False
+    if not pay_for_copies(unroller, loop, trips - 1):
         return False
     latch = latch_of(loop)
     prepend_copies(unroller, loop, open_entry(unroller, loop), trips - 1)
@@ -115,7 +137,7 @@ cdef bint unroll_partly(Unroller* unroller, const Loop* loop) noexcept nogil:
     size = body_size(unroller.region)
     while factor > 1 and (trips % factor or factor * size > unroller.budget // 2):
         factor -= 1
-    if factor == 1:
+    if factor == 1 or not pay_for_copies(unroller, loop, factor - 1):
         return False
     back, latch = back_index(loop), latch_of(loop)
     top = open_entry(unroller, loop)

@@ -1,8 +1,21 @@
-"""An object is cut wherever an access starts or ends, and each piece becomes an SSA variable."""
+"""Scratch memory is as slow as global memory, so a stack object should become values if it can.
+
+This is scalar replacement of aggregates (SROA). An object whose address does not escape is cut
+wherever an access starts or ends, and each piece becomes a variable for the SSA builder. Values
+have no types, so an access of several pieces is only a concat or some extracts:
+
+    store 8 bytes at 0; load 4 bytes at 4       pieces 0..4 and 4..8; the load is the second
+
+Unlike LLVM's SROA, it also takes small arrays with variable indices. A load there is a chain of
+selects over the offsets that it may have, and a store is a select for each. An object stays in
+memory if it is too large, or if its phis would exceed the SSA builder's budget.
+"""
 from libc.stdint cimport uint32_t
+from libcpp cimport bool
 
 from gcnback._core.dag.analysis.ssa_builder cimport (
-    Ssa, declare_write, new_ssa, new_variable, next_block, place_phis, read, write,
+    Ssa, declare_read, declare_write, new_ssa, new_variable, next_block, place_phis, plan_phis,
+    read, write,
 )
 from gcnback._core.dag.builder cimport (
     binary, constant, erase, extract, find, icmp, make, remove_dead_nodes, replace, resize, select,
@@ -10,14 +23,17 @@ from gcnback._core.dag.builder cimport (
 )
 from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.known_bits cimport low_zeros
-from gcnback._core.dag.node cimport EQ, VOLATILE, Node, Op, arg, derive_from
+from gcnback._core.dag.node cimport (
+    EQ, VOLATILE, Node, NodePointer, Op, arg, derive_from, is_lifetime_marker,
+)
 from gcnback._core.dag.opt.memory.loads cimport replace_load
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport trailing_zeros
+from gcnback._core.support.sort cimport sort
 
 cdef enum:
-    LARGEST_OBJECT = 1 << 14  # in bytes; also the stride of an offset that does not vary
-    MOST_SELECTS = 32  # of dwords, for one access at a variable offset
+    LARGEST_OBJECT = 1 << 14  # This many bytes are also the stride of an offset that does not vary.
+    MOST_SELECTS = 32  # One access at a variable offset may take so many selects of dwords.
 
 # An address in an object, or an access there: at first + k * stride, for some k.
 cdef struct Site:
@@ -25,16 +41,20 @@ cdef struct Site:
     uint32_t first
     uint32_t stride
     bint varies
-    uint32_t end  # of an access: it stays within the object if it starts below this
-    uint32_t* piece_at  # by offset: the variable that starts there
+    uint32_t end  # An access stays within the object if it starts below this.
+    uint32_t* piece_at  # For each offset, this is the variable that starts there.
+    uint32_t time  # It orders the accesses as the blocks do.
 
 cdef struct Promotion:
     Dag* dag
     bint allows_selects
     Ssa* ssa
-    Vec[Site] sites  # the accesses
+    Vec[Site] sites  # These are the accesses.
     Vec[Site] addresses
+    Vec[Node*] markers  # They mark the lifetime of the object in hand.
     Vec[Node*] parts
+    uint32_t* times  # This and the next are indexed by node id.
+    Node** offsets  # Each is that of an address in its object, once it has been asked for.
 
 
 cdef int promote_allocas(Dag* dag) noexcept nogil:
@@ -56,8 +76,9 @@ cdef int promote(Dag* dag, bint allows_selects) noexcept nogil:
     promotion.dag, promotion.allows_selects, promotion.ssa = dag, allows_selects, new_ssa(dag)
     for index in range(dag.frame.size):
         first_site = promotion.sites.size
-        if 0 < dag.frame[index].size <= LARGEST_OBJECT and find_accesses(promotion, index):
-            cut_into_pieces(promotion, first_site, dag.frame[index].size)
+        if can_promote(promotion, index):
+            for marker in promotion.markers:
+                erase(dag, marker)
             dag.frame[index].size = 0
             count += 1
         else:
@@ -65,6 +86,17 @@ cdef int promote(Dag* dag, bint allows_selects) noexcept nogil:
     if promotion.sites.size:
         rewrite_accesses(promotion)
     return count
+
+
+cdef bint can_promote(Promotion* promotion, uint32_t index) noexcept nogil:
+    cdef uint32_t size = promotion.dag.frame[index].size, first_site = promotion.sites.size
+    if not 0 < size <= LARGEST_OBJECT or not find_accesses(promotion, index):
+        return False
+    if first_site < promotion.sites.size:
+        cut_into_pieces(promotion, first_site, size)
+        if promotion.dag.blocks.size > 1:
+            declare_accesses(promotion, first_site)
+    return plan_phis(promotion.ssa)
 
 
 cdef bint has_candidate(Dag* dag) noexcept nogil:
@@ -110,9 +142,9 @@ cdef bint find_accesses(Promotion* promotion, uint32_t index) noexcept nogil:
     """False if the address escapes, or an access must stay in memory."""
     dag, addresses = promotion.dag, &promotion.addresses
     start = find(dag, Op.FRAME, 32, 0, NULL, index)
-    addresses.size = 0
+    addresses.size = promotion.markers.size = 0
     if start != NULL:
-        addresses.push(dag.arena, Site(start, 0, LARGEST_OBJECT, False, 0, NULL))
+        addresses.push(dag.arena, Site(start, 0, LARGEST_OBJECT, False, 0, NULL, 0))
     while addresses.size:
         address = addresses.pop()
         for use in address.node.uses:
@@ -121,6 +153,8 @@ cdef bint find_accesses(Promotion* promotion, uint32_t index) noexcept nogil:
                 return False
             if user.op == Op.PTR_ADD:
                 addresses.push(dag.arena, displaced(address, user))
+            elif is_lifetime_marker(user):
+                promotion.markers.push(dag.arena, user)
             elif user.op not in (Op.LOAD, Op.STORE):
                 return False
             elif not add_access(promotion, address, user, index):
@@ -161,31 +195,66 @@ cdef void number_pieces(Ssa* ssa, uint32_t* piece_at, uint32_t size) noexcept no
 
 
 cdef void cut_into_pieces(Promotion* promotion, uint32_t first_site, uint32_t size) noexcept nogil:
-    cdef uint32_t* piece_at
-    cdef uint32_t i, offset, piece
-    if first_site == promotion.sites.size:
-        return
-    piece_at = promotion.dag.arena.make[uint32_t](size + 1)
+    cdef uint32_t* piece_at = promotion.dag.arena.make[uint32_t](size + 1)
+    cdef uint32_t i
     for i in range(first_site, promotion.sites.size):
         promotion.sites[i].piece_at = piece_at
         cut_at_ends(&promotion.sites[i])
     number_pieces(promotion.ssa, piece_at, size)
-    for i in range(first_site, promotion.sites.size):
-        site = &promotion.sites[i]
-        offset = site.first
-        while site.node.op == Op.STORE and offset < site.end:
-            for piece in range(piece_at[offset], piece_at[offset + site.node.access.size]):
-                declare_write(promotion.ssa, piece, site.node.block)
-            offset += site.stride
+
+
+cdef uint32_t* number_pinned_nodes(Dag* dag) noexcept nogil:
+    cdef uint32_t* times = dag.arena.make[uint32_t](dag.node_count)
+    cdef uint32_t time = 0
+    for block in dag.blocks:
+        for n in block.body:
+            times[n.id] = time
+            time += 1
+    return times
+
+
+cdef bool is_earlier(Site a, Site b) noexcept nogil:
+    return a.time < b.time
+
+
+cdef void declare_accesses(Promotion* promotion, uint32_t first_site) noexcept nogil:
+    cdef uint32_t i
+    sites = &promotion.sites
+    if promotion.times == NULL:
+        promotion.times = number_pinned_nodes(promotion.dag)
+    for i in range(first_site, sites.size):
+        sites.items[i].time = promotion.times[sites.items[i].node.id]
+    sort(sites.begin() + first_site, sites.end(), is_earlier)
+    for i in range(first_site, sites.size):
+        declare_access(promotion.ssa, &sites.items[i])
+
+
+cdef void declare_access(Ssa* ssa, const Site* site) noexcept nogil:
+    """A store at a variable offset also reads, because it may leave a piece as it was."""
+    cdef uint32_t offset = site.first, piece
+    n = site.node
+    while offset < site.end:
+        for piece in range(site.piece_at[offset], site.piece_at[offset + n.access.size]):
+            if n.op == Op.LOAD or site.varies:
+                declare_read(ssa, piece, n.block)
+            if n.op == Op.STORE:
+                declare_write(ssa, piece, n.block)
+        offset += site.stride
 
 
 # Rewriting. An access outside its object has no defined effect, and matches no offset here.
 
-cdef Node* offset_in_object(Dag* dag, Node* address) noexcept nogil:
-    offset = constant(dag, 32, 0)
-    while address.op == Op.PTR_ADD:
-        offset = binary(dag, Op.ADD, offset, arg(address, 1))
+cdef Node* offset_in_object(Promotion* promotion, Node* address) noexcept nogil:
+    """Each step's offset is kept, so that a pointer that walks does not sum its steps anew."""
+    dag, steps = promotion.dag, &promotion.parts
+    steps.size = 0
+    while address.op == Op.PTR_ADD and promotion.offsets[address.id] == NULL:
+        steps.push(dag.arena, address)
         address = arg(address, 0)
+    offset = promotion.offsets[address.id] if address.op == Op.PTR_ADD else constant(dag, 32, 0)
+    while steps.size:
+        address = steps.pop()
+        offset = promotion.offsets[address.id] = binary(dag, Op.ADD, offset, arg(address, 1))
     return offset
 
 
@@ -221,7 +290,7 @@ cdef void rewrite_load(Promotion* promotion, const Site* site) noexcept nogil:
         return
     value = read_bytes(promotion, site, offset)
     if site.varies:
-        actual = offset_in_object(dag, arg(load, 0))
+        actual = offset_in_object(promotion, arg(load, 0))
         while offset + site.stride < site.end:
             offset += site.stride
             is_here = icmp(dag, EQ, actual, constant(dag, 32, offset))
@@ -247,7 +316,7 @@ cdef void rewrite_store(Promotion* promotion, const Site* site) noexcept nogil:
     cdef uint32_t offset = site.first
     dag = promotion.dag
     if site.varies:
-        actual = offset_in_object(dag, arg(site.node, 0))
+        actual = offset_in_object(promotion, arg(site.node, 0))
         while offset < site.end:
             write_bytes(promotion, site, offset, icmp(dag, EQ, actual, constant(dag, 32, offset)))
             offset += site.stride
@@ -262,6 +331,8 @@ cdef void rewrite_accesses(Promotion* promotion) noexcept nogil:
     cdef uint32_t i
     for i in range(promotion.sites.size):
         site_number[promotion.sites[i].node.id] = i + 1
+    if promotion.allows_selects:
+        promotion.offsets = dag.arena.make[NodePointer](dag.node_count)
     place_phis(promotion.ssa)
     while (block := next_block(promotion.ssa)) != NULL:
         following = block.body.first
@@ -273,5 +344,5 @@ cdef void rewrite_accesses(Promotion* promotion) noexcept nogil:
                     rewrite_load(promotion, &promotion.sites[site_number[n.id] - 1])
                 else:
                     rewrite_store(promotion, &promotion.sites[site_number[n.id] - 1])
-    if promotion.ssa.phi_count:
+    if promotion.ssa.plan.size:
         remove_dead_nodes(dag)
