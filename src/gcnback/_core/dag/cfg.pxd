@@ -12,6 +12,10 @@ cdef extern void add_edge(Dag* dag, Block* source, Block* to) noexcept nogil
 cdef extern void remove_edge(Dag* dag, Block* source, Block* to) noexcept nogil
 # Makes the successor `old` of `source` be `new`: as remove_edge and add_edge, but in its place.
 cdef extern void redirect_edge(Dag* dag, Block* source, Block* old, Block* new) noexcept nogil
+# Removes the edge, and ends the block with a jump to its other successor, or else as unreachable.
+cdef extern void drop_successor(Dag* dag, Block* block, Block* succ) noexcept nogil
+# Connects the block to what lies before its predecessor `index`, which is left unreachable.
+cdef extern void bypass_pred(Dag* dag, Block* block, uint32_t index) noexcept nogil
 # Puts a new block on the edge. Both ends keep their places in the lists, so phis stay right.
 cdef extern Block* split_edge(Dag* dag, Block* source, Block* to) noexcept nogil
 # This is the same for the edge from to.preds[index], and needs no search.

@@ -1,5 +1,16 @@
+"""`analyze` finds the order of the blocks, their dominators and the loops.
+
+Dominators come from the iterative algorithm of Cooper, Harvey and Kennedy ("A simple, fast
+dominance algorithm", 2001), of which a reducible CFG needs one sweep. Preorder numbers on their
+tree then answer `dominates` with two comparisons. Loops are natural loops, found from the inside
+out by walking back from the latches.
+
+The order of the blocks matters more than on a CPU: it is the order in which a wave visits them, and
+so decides where its lanes reconverge. It is a reverse postorder that keeps each loop, and all that
+a branch controls, together.
+"""
 from gcnback._core.dag.builder cimport erase, pin, remove_arg, replace, undef
-from gcnback._core.dag.node cimport BlockPointer, Loop, Op, dominates
+from gcnback._core.dag.node cimport BlockPointer, Loop, Op, derive_from, dominates
 from gcnback._core.support.arena cimport List, Vec
 
 cdef enum:
@@ -47,6 +58,22 @@ cdef void redirect_edge(Dag* dag, Block* source, Block* old, Block* new) noexcep
     source.succs[succ_index(source, old)] = new
     remove_pred(dag, old, pred_index(old, source))
     new.preds.push(dag.arena, source)
+
+
+cdef void drop_successor(Dag* dag, Block* block, Block* succ) noexcept nogil:
+    derive_from(dag, block.body.last)
+    remove_edge(dag, block, succ)
+    erase(dag, block.body.last)
+    pin(dag, block, NULL, Op.JUMP if block.succs.size else Op.UNREACHABLE, 0, 0, NULL)
+
+
+cdef void bypass_pred(Dag* dag, Block* block, uint32_t index) noexcept nogil:
+    middle = block.preds[index]
+    source = middle.preds[0]
+    source.succs[source.succs[0] != middle] = block
+    block.preds[index] = source
+    middle.preds.size = middle.succs.size = 0
+    dag.analyzed = False
 
 
 cdef Block* split_edge(Dag* dag, Block* source, Block* to) noexcept nogil:
@@ -108,7 +135,7 @@ cdef Vec[Block*] postorder(Dag* dag) noexcept nogil:
             order.push(dag.arena, top.block)
             depth -= 1
             continue
-        top.succs_left -= 1  # the last successor first, so that the first ends up earliest
+        top.succs_left -= 1  # The last successor goes first, so the first ends up earliest.
         succ = top.block.succs[top.succs_left]
         if succ.index == UNREACHED:
             succ.index = 0
@@ -183,7 +210,7 @@ cdef void number_dominator_tree(Dag* dag) noexcept nogil:
     cdef uint32_t i
     for i in reversed(range(1, dag.blocks.size)):
         size[dag.blocks[i].idom.index] += size[i] + 1
-    for block in dag.blocks:  # dom_last grows as the children take their ranges
+    for block in dag.blocks:  # dom_last grows as the children take their ranges.
         block.dom_first = block.idom.dom_last + 1 if block.index else 0
         block.dom_last = block.dom_first
         if block.index:
@@ -252,7 +279,7 @@ cdef Block* region_parent(const Block* block) noexcept nogil:
         around = around.parent
     while parent != NULL and parent.loop != NULL and parent.loop != around:
         if around != NULL and parent.loop.depth < around.depth:
-            break  # only where the CFG is irreducible
+            break  # This happens only where the CFG is irreducible.
         parent = parent.loop.header.idom
     return parent
 

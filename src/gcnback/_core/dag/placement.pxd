@@ -18,5 +18,5 @@ cdef struct Leap:
     Block* to
     uint32_t length
 
-# By block.
+# Returns one for each block.
 cdef extern Leap* find_leaps(Dag* dag) noexcept nogil

@@ -7,10 +7,10 @@ from gcnback._core.dag.node cimport (
 from gcnback._core.dag.resources cimport only_reads_resource
 from gcnback._core.support.arena cimport Vec
 
-# `size` bytes at base + offset.
+# It is `size` bytes at base + offset.
 cdef struct Location:
     Node* base
-    Node* origin  # the argument, frame object or global that it lies in; NULL if unknown
+    Node* origin  # It lies in this argument, frame object or global, unless that is NULL.
     int64_t offset
     uint32_t size
     uint32_t space
@@ -18,18 +18,18 @@ cdef struct Location:
 cdef struct Provenance:
     Node* origin
     bint is_known
-    uint32_t search  # the latest to visit the node
+    uint32_t search  # This is the latest to visit the node.
 
 cdef struct Aliases:
     Dag* dag
     uint32_t search
-    Vec[Provenance] provenance  # by node id
+    Vec[Provenance] provenance  # It is indexed by node id.
     Vec[Node*] visited
 
 cdef extern Aliases* new_aliases(Dag* dag) noexcept nogil
 cdef extern Node* origin_of(Aliases* aliases, Node* pointer) noexcept nogil
 cdef extern Location locate(Aliases* aliases, const Node* n) noexcept nogil
-# For accesses that see the same values of their bases.
+# Both accesses must see the same values of their bases.
 cdef extern bint may_overlap(Aliases* aliases, const Location* a, const Location* b) noexcept nogil
 
 

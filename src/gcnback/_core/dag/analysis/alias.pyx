@@ -1,3 +1,10 @@
+"""This is alias analysis by address spaces and underlying objects, as in LLVM's BasicAA.
+
+Two accesses with one base are compared by their offsets. Otherwise they are apart if they are in
+different memories, or if their origins are distinct objects. An origin is found by a bounded search
+through offsets, casts, selects and phis. A pointer that is loaded, or made by int_to_ptr, has none,
+and may reach anything.
+"""
 from libc.stdint cimport uint64_t
 
 from gcnback._core.dag.node cimport arg
@@ -5,7 +12,8 @@ from gcnback._core.support.bits cimport signed_value
 from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
-    MOST_VISITS = 128  # in one search for an origin
+    MOST_VISITS = 128  # One search for an origin visits no more nodes.
+    USUAL_STEPS = 3  # An address with no more offsets than this needs no search.
 
 
 cdef Aliases* new_aliases(Dag* dag) noexcept nogil:
@@ -46,7 +54,7 @@ cdef Node* search_origin(Aliases* aliases, Node* pointer) noexcept nogil:
 
 cdef Node* origin_of(Aliases* aliases, Node* pointer) noexcept nogil:
     cdef uint32_t _
-    for _ in range(3):  # nearly every address is this simple
+    for _ in range(USUAL_STEPS):  # Nearly every address is this simple.
         if pointer.op == Op.PTR_ADD:
             pointer = arg(pointer, 0)
     if pointer.op in (Op.ARGUMENT, Op.FRAME, Op.ADDRESS):

@@ -10,7 +10,7 @@ cdef enum:
 cdef struct Search:
     Dag* dag
     uint32_t number
-    Vec[uint32_t] visited_in  # by node id
+    Vec[uint32_t] visited_in  # It is indexed by node id.
     Vec[Node*] stack
 
 

@@ -8,7 +8,7 @@ from gcnback._core.dag.node cimport Block, Dag, Node
 from gcnback._core.support.arena cimport Vec
 
 cdef struct Note:
-    uint32_t scan  # the rest holds only if this is the latest
+    uint32_t scan  # The rest holds only if this is the latest.
     bint inside
     Node* image
 
@@ -17,17 +17,17 @@ cdef struct Visit:
     uint32_t next_operand
 
 cdef struct Region:
-    Dag* dag  # where copies are made
-    Block** blocks  # may be an old copy of dag.blocks, which the arena keeps
+    Dag* dag  # Copies are made here.
+    Block** blocks  # This may be an old copy of dag.blocks, which the arena keeps.
     uint32_t block_count
-    Vec[Node*] steps  # all its nodes but the phis, operands first
-    Vec[Block*] copies  # of `blocks`
-    Node** parameters  # what a function's parameters stand for
-    uint32_t first_frame  # and where its frame objects are
-    bint is_foreign  # it is another function, so nothing is outside it
-    int64_t fuel  # keeps a pass linear although regions may share what they compute from
+    Vec[Node*] steps  # These are all its nodes but the phis, operands first.
+    Vec[Block*] copies  # There is one for each of `blocks`.
+    Node** parameters  # A function's parameters stand for these.
+    uint32_t first_frame  # Its frame objects start here in the caller's frame.
+    bint is_foreign  # It is another function, so nothing is outside it.
+    int64_t fuel  # It keeps a pass linear, although regions may share what they compute from.
     uint32_t scan
-    Vec[Note] notes  # by node id
+    Vec[Note] notes  # They are indexed by node id.
     Vec[Visit] stack
     Vec[Node*] operands
 
@@ -61,6 +61,6 @@ cdef inline Block* copy_of(Region* region, const Block* block) noexcept nogil:
 
 
 cdef inline void inherit_bits(Node* n, const Node* original) noexcept nogil:
-    """For a new node that takes only values that the original takes."""
+    """The new node must take only values that the original takes."""
     n.known_zero, n.known_one = original.known_zero, original.known_one
     n.sign_bits = original.sign_bits

@@ -1,3 +1,7 @@
+"""The inliner and the loop passes copy code in the same two steps. `scan` lists a region's nodes
+once, operands first. `copy_region` then replays that list as often as needed, mapping each node to
+its image. Copies go through `make`, so they fold and are shared as they are made.
+"""
 from gcnback._core.dag.builder cimport append_arg, make, new_phi, pin
 from gcnback._core.dag.cfg cimport new_block
 from gcnback._core.dag.node cimport Op, arg, derive_from, derive_from_block, is_pinned

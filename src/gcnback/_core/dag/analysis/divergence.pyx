@@ -1,6 +1,17 @@
-"""Divergence spreads in three ways. Through data, from operands to users. Through control, to the
-phis of a block that lanes can reach at different times. And in time: such a block is also each exit
-of a loop that lanes leave one by one, so its phis make the loop's uniform values divergent.
+"""A value that all lanes of a wave share can live in an SGPR, and a branch on one needs no mask.
+
+This is divergence analysis (Coutinho, Sampaio, Pereira and Meira, "Divergence analysis and
+optimizations", 2011). Every value starts uniform, and divergence spreads from sources such as the
+work-item id in three ways:
+
+- by data dependence, from operands to users;
+- by sync dependence, to the phis of a block that lanes can reach at different times;
+- by temporal divergence, out of a loop that lanes leave one by one. In LCSSA form such values pass
+  through phis in the exit blocks, so this is a case of the second.
+
+Sync dependence is usually found from disjoint paths to a join. Here reconvergence.pyx follows the
+wave through the order of the blocks, so the result describes the code that is really emitted.
+Afterwards the CFG is final, and the combiner keeps each node's bit current.
 """
 from libc.stdint cimport uint32_t
 
@@ -14,8 +25,8 @@ from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport broken
 
 cdef enum:
-    MOST_SWEEPS = 8  # after these every branch counts as divergent, which bounds the time
-    MOST_NESTED = 8  # branches whose other side goes straight to one join
+    MOST_SWEEPS = 8  # After these every branch counts as divergent, which bounds the time.
+    MOST_NESTED = 8  # So many branches may have a side that goes straight to one join.
 
 
 cdef inline bint follows(const Node* user, const Use* use) noexcept nogil:

@@ -1,3 +1,8 @@
+"""These are basic induction variables only, with none of the algebra of scalar evolution: the phi,
+a constant step, and one comparison in the latch. That is the form that front ends write and that
+loop rotation leaves. A trip count is exact, and is unknown if the counter could wrap past its
+bound.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.analysis.loop_shape cimport back_index, branch_condition, exits, latch_of
@@ -73,7 +78,7 @@ cdef uint64_t trip_count(const Loop* loop) noexcept nogil:
     if start >= bound:
         return 1
     rounds = (bound - start - 1) // step + 1
-    return rounds + 1 if rounds <= (top - start) // step else 0  # else it wraps past the bound
+    return rounds + 1 if rounds <= (top - start) // step else 0  # Else it wraps past the bound.
 
 
 cdef void keep_low_bits(Node* phi, const Node* first, uint64_t stride) noexcept nogil:

@@ -1,10 +1,8 @@
-"""Small helpers on blocks, loops and nodes that several passes share."""
+"""Questions about the shape of blocks and loops that several passes ask."""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport replace
-from gcnback._core.dag.node cimport (
-    Block, Dag, Loop, Node, Op, arg, contains, is_lifetime_marker, is_pinned,
-)
+from gcnback._core.dag.node cimport Block, Dag, Loop, Node, arg, contains
 
 
 cdef inline Node* branch_condition(const Block* block) noexcept nogil:
@@ -21,7 +19,7 @@ cdef inline bint is_bare(const Block* block) noexcept nogil:
 
 
 cdef inline uint32_t remove_sole_phis(Dag* dag, Block* block) noexcept nogil:
-    """Of a block with one predecessor. Returns how many there were."""
+    """The block has one predecessor. Returns how many phis it had."""
     cdef uint32_t count = block.phis.size
     while block.phis.size:
         replace(dag, block.phis.first, arg(block.phis.first, 0))
@@ -59,19 +57,3 @@ cdef inline bint exits_only_from(Dag* dag, const Loop* loop, const Block* block)
         if exits(loop, dag.blocks[i]) != (dag.blocks[i] == block):
             return False
     return True
-
-
-cdef inline uint32_t work_of(const Node* n) noexcept nogil:
-    """A rough count of the instructions that a node becomes."""
-    cdef uint32_t words = 2 if n.bits > 32 else 1
-    if is_pinned(n):
-        return n.op != Op.JUMP and not is_lifetime_marker(n)
-    if n.arity == 0 or n.op in (Op.EXTRACT, Op.CONCAT, Op.ANYEXT, Op.FREEZE, Op.FNEG, Op.FABS):
-        return 0
-    if n.op in (Op.UDIV, Op.SDIV, Op.UREM, Op.SREM):
-        return words * words * (4 if arg(n, 1).op == Op.CONST else 24)
-    if n.op in (Op.FDIV, Op.FREM, Op.FSQRT, Op.FEXP, Op.FLOG):
-        return 10
-    if n.op in (Op.FEXP2, Op.FLOG2, Op.FSIN, Op.FCOS):
-        return 4
-    return 1

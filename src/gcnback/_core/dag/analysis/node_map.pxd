@@ -10,12 +10,12 @@ cdef struct Entry:
 
 cdef struct Table:
     Entry* entries
-    uint32_t capacity  # a power of two
+    uint32_t capacity  # It is a power of two.
     uint32_t count
 
 
 cdef inline Entry* probe(Table* table, uint64_t key) noexcept nogil:
-    cdef uint32_t at = key * 0x9E3779B97F4A7C15ULL >> 32
+    cdef uint32_t at = (key * 0x9E3779B97F4A7C15ULL) >> 32  # This is Fibonacci hashing.
     while True:
         entry = &table.entries[at & (table.capacity - 1)]
         if entry.key == key or entry.key == 0:

@@ -14,8 +14,8 @@ cdef struct Waiting:
 
 cdef struct Sweep:
     Dag* dag
-    Waiting** on_entry  # by block
-    Waiting** exits  # by loop: those that leave no loop around it
+    Waiting** on_entry  # There is one list for each block.
+    Waiting** exits  # For each loop, these are the exits that leave no loop around it.
     bint found_divergent_loop
 
 cdef extern Sweep* begin_sweep(Dag* dag) noexcept nogil

@@ -1,3 +1,8 @@
+"""This is a forward dataflow analysis, whose fact is the sorted list of the blocks at which lanes
+may be parked. Those lists are what Diamos and others call thread frontiers ("SIMD re-convergence at
+thread frontiers", 2011). In `if c: A else: B; J`, with a divergent c and the blocks in that order,
+lanes are parked at B while A runs, and at J while B runs.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.node cimport Loop, contains
@@ -87,7 +92,7 @@ cdef void sweep_branch(Sweep* sweep, Block* block, Waiting* waiting) noexcept no
 cdef void sweep_jump(Sweep* sweep, Block* block, Waiting* waiting) noexcept nogil:
     succ = block.succs[0]
     if succ.index <= block.index:
-        if block.loop.divergent and waiting != NULL:  # the wave leaves when no lane goes round
+        if block.loop.divergent and waiting != NULL:  # The wave leaves when no lane goes round.
             go_to(sweep, waiting.block, waiting)
     elif waiting == NULL or succ.index <= waiting.block.index:
         go_to(sweep, succ, waiting)
@@ -97,7 +102,7 @@ cdef void sweep_jump(Sweep* sweep, Block* block, Waiting* waiting) noexcept nogi
 
 cdef void sweep_block(Sweep* sweep, Block* block) noexcept nogil:
     waiting = sweep.on_entry[block.index]
-    if block.loop != NULL and block.loop.header == block:  # parked in an earlier iteration
+    if block.loop != NULL and block.loop.header == block:  # An earlier iteration parks these.
         waiting = merged(sweep.dag, sweep.exits[block.loop.index], waiting)
     block.resume = NULL
     if waiting != NULL:

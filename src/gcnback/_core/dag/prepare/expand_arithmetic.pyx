@@ -1,3 +1,9 @@
+"""The legalizer may not add blocks, so the operations that take a loop are expanded before it.
+
+Wide division is restoring division, a bit at a time. `frem` is the exact remainder of the
+significands, shifted by as much of the exponents' difference as fits in each round. These nodes
+float, so they are placed first, and each loop goes in front of the first pinned node that follows.
+"""
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport (

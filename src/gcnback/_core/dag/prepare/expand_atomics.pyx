@@ -1,6 +1,9 @@
 """Float atomics on global memory may fail on fine-grained allocations or flush denormals, PCIe
 carries only add, exchange and compare-and-swap, and there is no instruction for nand or for less
 than a dword. Unless the IR rules such things out, they become compare-and-swap loops.
+
+This is the work of LLVM's AtomicExpand. An atomic on private memory, which no other lane sees,
+becomes a load and a store. Afterwards every atomic has an instruction in target/accesses.table.
 """
 from libc.stdint cimport uint32_t
 
@@ -28,7 +31,7 @@ cdef int expand_atomics(Dag* dag) noexcept nogil:
         return 0
     for i in range(dag.blocks.size):
         n = dag.blocks[i].body.last
-        while n != NULL:  # backwards, so that splitting the block moves each node once
+        while n != NULL:  # Going backwards, splitting the block moves each node once.
             previous = n.prev
             if n.op in (Op.ATOMIC, Op.CMPXCHG):
                 count += expand(dag, n)

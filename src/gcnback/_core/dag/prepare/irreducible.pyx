@@ -1,6 +1,11 @@
-"""The entries of such a cycle have one immediate dominator, and reach each other below it.
+"""Masks are kept for loops with one header, so a cycle with several entries must get one.
 
-Only edges that enter the blocks under an entry are moved, so every value still dominates its uses.
+Node splitting would do that by copying blocks, which can take exponential space and would part
+lanes at convergent nodes. As LLVM's FixIrreducible does, this sends the edges into the entries
+through a dispatcher, which becomes the header.
+
+The entries of such a cycle have one immediate dominator, and reach each other below it. Only edges
+that enter the blocks under an entry are moved, so every value still dominates its uses.
 """
 from libc.stdint cimport uint32_t
 

@@ -1,3 +1,13 @@
+"""This builds loop-closed SSA form (LCSSA). A CPU compiler keeps that form for convenience. Here it
+carries meaning: the phi in an exit block is what remembers each lane's value from the iteration in
+which that lane left.
+
+    loop: i = phi 0, j; j = i + 1; branch j < n      exit: k = phi j; store k
+
+If n is divergent, j is uniform but k is not. Pure nodes belong to no block, so they are first
+placed, and one outside the loop is made again on the new phis. Phis are made on demand, from each
+use upwards.
+"""
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.analysis.clone cimport inherit_bits
@@ -16,8 +26,8 @@ cdef struct Unfinished:
 cdef struct Closer:
     Dag* dag
     const Leap* leaps
-    Node** remade  # by node id: a pure node on the new phis, or NULL
-    Table phis  # by value and block
+    Node** remade  # For each node id, this is the pure node on the new phis, or NULL.
+    Table phis  # Its keys are a value and a block.
     Vec[Unfinished] unfinished
     Vec[Node*] operands
 
@@ -55,7 +65,7 @@ cdef Node* value_in(Closer* closer, Node* value, Block* block) noexcept nogil:
         return closer.remade[value.id] if closer.remade[value.id] != NULL else value
     while not contains(loop.parent, block):
         loop = loop.parent
-    block = first_after(closer, loop, block)  # an exit block, or where paths from several meet
+    block = first_after(closer, loop, block)  # It is an exit, or paths from several meet there.
     key = <uint64_t>value.id << 32 | block.index
     phi = lookup(&closer.phis, key)
     if phi == NULL:

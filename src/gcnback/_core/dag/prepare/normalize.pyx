@@ -1,3 +1,8 @@
+"""Later stages need a place for each change of the exec mask and for each copy. This pass provides
+them, doing the work of LLVM's LoopSimplify, UnifyFunctionExitNodes and BreakCriticalEdges, and then
+builds LCSSA form. It does not structurize: any reducible CFG will do. An endless loop gets an exit
+that is never taken, so that every block reaches the return.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.analysis.loop_shape cimport exits_only_from, remove_sole_phis
@@ -13,7 +18,7 @@ from gcnback._core.dag.prepare.lcssa cimport close_loops
 from gcnback._core.dag.prepare.unify_exits cimport funnel_exits
 
 cdef enum:
-    DEEPEST_FUNNEL = 8  # each level of a nest takes a pass over the function
+    DEEPEST_FUNNEL = 8  # Each level of a nest takes a pass over the function.
 
 
 cdef int normalize_cfg(Dag* dag) noexcept nogil:
@@ -32,11 +37,11 @@ cdef int normalize(Dag* dag) noexcept nogil:
         if block.preds.size == 1:
             count += remove_sole_phis(dag, block)
     end = unify_returns(dag)
-    for i in reversed(range(dag.loops.size)):  # outer first: is_endless needs their blocks intact
+    for i in reversed(range(dag.loops.size)):  # is_endless needs outer ones' blocks intact.
         loop = dag.loops[i]
         needs_exit = is_endless(dag, loop)
         derive_from_block(dag, loop.header)
-        gather_edges(dag, loop, False)  # first, because a new block counts as outside
+        gather_edges(dag, loop, False)  # This is first, because a new block counts as outside.
         latch = gather_edges(dag, loop, True)
         if needs_exit:
             add_untaken_exit(dag, split_edge(dag, latch, loop.header), end)
@@ -64,7 +69,7 @@ cdef Block* unify_returns(Dag* dag) noexcept nogil:
 
 
 cdef void add_return(Dag* dag, Block* end) noexcept nogil:
-    """With a phi for each result."""
+    """Each result gets a phi."""
     cdef uint32_t i
     final = pin(dag, end, NULL, Op.RETURN, 0, 0, NULL)
     for block in dag.blocks:

@@ -1,5 +1,6 @@
-"""Every way out of an iteration leads to a funnel, with a number that says where to go from there.
-The funnel's other phis are shared by all destinations, since a lane has only one.
+"""As LLVM's UnifyLoopExits does, this leads every way out of an iteration to a dispatcher, called
+the funnel, which then goes round again or on to the exit that the lane chose. LLVM does so for
+every loop. Here it is done only where the masks of the exits would cost more than the funnel.
 """
 from libc.stdint cimport uint32_t
 
@@ -11,16 +12,16 @@ from gcnback._core.dag.prepare.dispatcher cimport (
 from gcnback._core.support.arena cimport Vec
 
 cdef enum:
-    MOST_EXITS = 12  # a funnel makes the loop's counters divergent, which fewer do not pay for
-    MOST_EXITS_OF_A_NEST = 48  # and it turns the scalar branches of inner loops into masked ones
+    MOST_EXITS = 12  # A funnel makes the loop's counters divergent, which fewer do not pay for.
+    MOST_EXITS_OF_A_NEST = 48  # It also turns the scalar branches of inner loops into masked ones.
 
 ctypedef Loop* LoopPointer
 
 cdef struct Funneler:
     Dag* dag
-    uint32_t block_count  # before any were added
-    Loop** leaves  # by block: the loop whose funnel it will jump to
-    Loop** listed_for  # by block: the latest loop to have it as a destination
+    uint32_t block_count  # There were so many before any were added.
+    Loop** leaves  # For each block, this is the loop whose funnel it will jump to.
+    Loop** listed_for  # For each block, this is the latest loop to have it as a destination.
     Vec[Block*] destinations
 
 
@@ -91,7 +92,7 @@ cdef Funneler* new_funneler(Dag* dag) noexcept nogil:
 
 cdef int funnel_exits(Dag* dag) noexcept nogil:
     cdef Vec[Block*]* exits = dag.arena.make[Vec[BlockPointer]](dag.loops.size)
-    cdef bint* is_spoiled = dag.arena.make[bint](dag.loops.size)  # by a funnel round it
+    cdef bint* is_spoiled = dag.arena.make[bint](dag.loops.size)  # A funnel is around it.
     cdef Funneler* f = NULL
     cdef int count = 0
     cdef uint32_t i

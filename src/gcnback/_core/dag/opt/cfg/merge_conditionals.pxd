@@ -2,4 +2,4 @@
 from gcnback._core.dag.node cimport Dag
 
 # Moves nodes but no edge, so it leaves empty arms behind. The CFG must be analyzed.
-cdef extern int merge_gates(Dag* dag) noexcept nogil
+cdef extern int merge_guarded_blocks(Dag* dag) noexcept nogil

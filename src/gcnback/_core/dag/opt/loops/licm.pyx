@@ -1,3 +1,10 @@
+"""This is loop-invariant code motion (LICM) for loads. Arithmetic needs none, because dag/placement
+puts each pure node outside the loops in which it is invariant.
+
+A load moves to the preheader if its address is ready there, no store of the loop may overlap it,
+and nothing in the loop orders memory. Loads are never speculated, so the first iteration must be
+sure to run it. Only innermost loops are tried, and each takes a limited number of registers.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.analysis.alias cimport (
@@ -13,12 +20,12 @@ from gcnback._core.support.arena cimport Vec
 
 cdef enum:
     MOST_STORES = 64
-    MOST_BYTES = 128  # what is hoisted stays in registers throughout the loop
+    MOST_BYTES = 128  # What is hoisted stays in registers throughout the loop.
 
 cdef struct Hoister:
     Aliases* aliases
     Search search
-    Vec[Location] stores  # of the loop
+    Vec[Location] stores  # These are the stores of the loop in hand.
 
 
 cdef int hoist_loads(Dag* dag) noexcept nogil:
@@ -36,7 +43,7 @@ cdef int hoist_loads(Dag* dag) noexcept nogil:
 
 
 cdef bint list_stores(Hoister* hoister, const Loop* loop) noexcept nogil:
-    """False if no load can leave the loop."""
+    """Returns False if no load can leave the loop."""
     cdef uint32_t i
     dag = hoister.aliases.dag
     hoister.stores.size = 0
@@ -53,7 +60,7 @@ cdef bint is_hoistable(Hoister* hoister, const Loop* loop, Node* load) noexcept 
     cdef uint32_t i
     if not is_ready(&hoister.search, arg(load, 0), loop.header.index, preheader_of(loop)):
         return False
-    if load.op == Op.SCALAR_BUFFER_LOAD:  # no store changes what it reads
+    if load.op == Op.SCALAR_BUFFER_LOAD:  # No store changes what it reads.
         return is_ready(&hoister.search, arg(load, 1), loop.header.index, preheader_of(loop))
     at = locate(hoister.aliases, load)
     for i in range(hoister.stores.size):
@@ -76,7 +83,7 @@ cdef void move_to_preheader(Dag* dag, const Loop* loop, Node* load) noexcept nog
 
 
 cdef int hoist_from(Hoister* hoister, const Loop* loop) noexcept nogil:
-    """Only from blocks that the first iteration is sure to run."""
+    """It hoists only from blocks that the first iteration is sure to run."""
     cdef uint32_t hoisted_bytes = 0, i
     cdef int count = 0
     dag, latch = hoister.aliases.dag, latch_of(loop)

@@ -1,15 +1,23 @@
-"""The body moves to new phis, and the old header becomes the block after the loop.
+"""A loop that tests at its top takes two branches in each iteration, and its body is not sure to
+run, so no load can be hoisted from it. Loop rotation makes it a guarded loop that tests at its
+bottom:
 
-So its phis still hold what the code after the loop expects, and only the loop itself is rewritten.
-That header has no pinned node to copy, so every convergent node keeps its lanes.
+    while c(i): body        becomes     if c(i): do body while c(i)
+
+The usual way copies the header, and then repairs SSA form after the loop. Here the body moves to
+new phis, and the old header becomes the block after the loop. So its phis still hold what later
+code expects, and only the loop itself is rewritten.
+
+The header must be the only exit and have no pinned node, so every convergent node keeps its lanes.
 """
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.analysis.clone cimport (
     Region, image, inherit_bits, is_inside, new_region, remake_step, scan, set_image,
 )
+from gcnback._core.dag.analysis.cost cimport cost_of
 from gcnback._core.dag.analysis.loop_shape cimport (
-    back_index, block_count, branch_condition, exits_only_from, has_one_entry_and_latch, work_of,
+    back_index, block_count, branch_condition, exits_only_from, has_one_entry_and_latch,
 )
 from gcnback._core.dag.builder cimport append_arg, erase, new_phi, pin, set_arg
 from gcnback._core.dag.cfg cimport analyze, split_edge
@@ -18,8 +26,8 @@ from gcnback._core.dag.node cimport (
 )
 
 cdef enum:
-    TEST_BUDGET = 8  # instructions in the test, which is repeated before the loop
-    TALLEST_NEST = 3  # levels of loops within one that is still worth rotating
+    TEST_BUDGET = 8  # The test, which is repeated before the loop, may take so many instructions.
+    TALLEST_NEST = 3  # A loop with more levels of loops within it is not worth rotating.
 
 
 cdef int rotate_loops(Dag* dag) noexcept nogil:
@@ -34,7 +42,7 @@ cdef int rotate_loops(Dag* dag) noexcept nogil:
         if loop.parent != NULL:
             height[loop.parent.index] = max(height[loop.parent.index], height[loop.index] + 1)
     region = new_region(dag)
-    for i in reversed(range(dag.loops.size)):  # outer ones first: their new blocks upset no other
+    for i in reversed(range(dag.loops.size)):  # The new blocks of an outer one upset no other.
         loop = dag.loops[i]
         if height[i] <= TALLEST_NEST and region.fuel > 0 and tests_at_top(dag, loop):
             scan(region, dag, loop.header.index, block_count(loop))
@@ -57,7 +65,7 @@ cdef bint has_small_test(Region* region, const Loop* loop) noexcept nogil:
     for n in region.steps:
         if is_pinned(n):
             break
-        work += max(work_of(n), 1U)
+        work += max(cost_of(n), 1U)
         if work > TEST_BUDGET:
             return False
         if block_count(loop) == 1:

@@ -1,18 +1,24 @@
-"""Copies of the body go in front of the original, which stays as the last iteration.
+"""Unrolling removes a loop's tests, makes its indices constant, and lets its loads overlap.
 
-So the code after the loop needs no change. Only loops that all lanes leave together, at the latch
-and after a constant count, are unrolled, so every convergent node keeps its lanes.
+A loop with a constant trip count is unrolled in full if the result fits the budget, from the inside
+of a nest outwards. Otherwise it is unrolled by a factor that divides the count, so there is never a
+remainder loop. Copies of the body go in front of the original, which stays as the last iteration,
+so the code after the loop needs no change.
+
+All lanes must leave together, at the latch, so every convergent node keeps its lanes. The counters
+of the loops that remain get known bits here, because their trip counts are at hand.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.analysis.clone cimport (
     Region, copy_of, copy_region, image, inherit_bits, is_inside, new_region, scan, set_image,
 )
+from gcnback._core.dag.analysis.cost cimport cost_of
 from gcnback._core.dag.analysis.induction cimport (
     bound_counters, keep_low_bits, step_from, trip_count,
 )
 from gcnback._core.dag.analysis.loop_shape cimport (
-    back_index, block_count, exits_only_from, has_one_entry_and_latch, latch_of, work_of,
+    back_index, block_count, exits_only_from, has_one_entry_and_latch, latch_of,
 )
 from gcnback._core.dag.builder cimport append_arg, erase, new_phi, pin, replace
 from gcnback._core.dag.cfg cimport analyze, redirect_edge, remove_edge, split_edge
@@ -21,10 +27,10 @@ from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
-    DEEPEST_NEST = 4  # levels of one nest that may be unrolled in full
-    ARRAY_BONUS = 8  # times the budget, if unrolling may free an array from scratch memory
+    DEEPEST_NEST = 4  # So many levels of one nest may be unrolled in full.
+    ARRAY_BONUS = 8  # It multiplies the budget if unrolling may free an array from scratch memory.
     LARGEST_FACTOR = 16
-    BRANCH_COST = 3  # the mask is saved and restored around it
+    BRANCH_COST = 3  # The mask is saved and restored around it.
     TEST_COST = BRANCH_COST + 2
 
 # These bound the nodes that are copied in one function. docs/using/limits.md states them.
@@ -36,9 +42,9 @@ cdef enum:
 cdef struct Unroller:
     Dag* dag
     Region* region
-    uint64_t budget  # instructions in the unrolled loop
+    uint64_t budget  # An unrolled loop may have so many instructions.
     uint64_t growth_left
-    Vec[Node*] values  # of the header's phis, in the next copy
+    Vec[Node*] values  # The header's phis have these values in the next copy.
 
 
 cdef int unroll_loops(Dag* dag) noexcept nogil:
@@ -70,7 +76,7 @@ cdef int unroll_loops(Dag* dag) noexcept nogil:
 
 
 cdef uint64_t countable_trips(Unroller* unroller, const Loop* loop) noexcept nogil:
-    """0 if the loop cannot be unrolled."""
+    """Returns 0 if the loop cannot be unrolled."""
     if loop.has_children or not has_one_entry_and_latch(loop) or unroller.region.fuel <= 0:
         return 0
     return trip_count(loop) if exits_only_from(unroller.dag, loop, latch_of(loop)) else 0
@@ -83,7 +89,7 @@ cdef uint64_t body_size(Region* region) noexcept nogil:
         if n.op == Op.BRANCH:
             size += BRANCH_COST
         elif n.op not in (Op.PTR_ADD, Op.SEXT, Op.ZEXT):
-            size += work_of(n)
+            size += cost_of(n)
     return size - TEST_COST if size > TEST_COST else 1
 
 
@@ -127,7 +133,7 @@ cdef bint unroll_fully(Unroller* unroller, const Loop* loop) noexcept nogil:
 
 
 cdef bint unroll_partly(Unroller* unroller, const Loop* loop) noexcept nogil:
-    """For a small body, whose test and branch are much of its work."""
+    """This pays for a small body, whose test and branch are much of its work."""
     cdef uint32_t factor = LARGEST_FACTOR, back, i = 0
     dag, header = unroller.dag, loop.header
     trips = countable_trips(unroller, loop)
@@ -161,7 +167,7 @@ cdef bint unroll_partly(Unroller* unroller, const Loop* loop) noexcept nogil:
 
 
 cdef Block* open_entry(Unroller* unroller, const Loop* loop) noexcept nogil:
-    """A new block with no terminator on the edge into the loop."""
+    """Returns a new block with no terminator on the edge into the loop."""
     dag, entry = unroller.dag, 1 - back_index(loop)
     unroller.values.size = 0
     for phi in loop.header.phis:

@@ -1,4 +1,8 @@
-"""A load is invariant if no write to its bytes can happen before it.
+"""A uniform load can go through the scalar cache, but that cache sees no store. This pass sets the
+INVARIANT flag where that is safe, as LLVM sets `amdgpu.noclobber`. It needs no search for each
+load: one walk records the earliest write to each kind of origin, and a second compares times.
+
+A load is invariant if no write to its bytes can happen before it.
 
 The wave's own writes come earlier in the order of blocks, or in a loop around both. Any other
 write races with the load unless something before the load synchronizes with it; then it may be
@@ -20,15 +24,15 @@ from gcnback._core.target.abi.kernel cimport Space
 cdef enum:
     NEVER = 0x7FFFFFFF
 
-# The earliest times at which things can happen. Time counts pinned nodes, from 1.
+# These are the earliest times at which things can happen. Time counts pinned nodes, from 1.
 cdef struct History:
     Aliases* aliases
     uint32_t any_write
-    uint32_t unknown_write  # through a pointer that may come from any other
-    uint32_t shared_write  # to an origin that is not noalias
-    Vec[uint32_t] noalias_write  # by the argument's offset
+    uint32_t unknown_write  # It is through a pointer that may come from any other.
+    uint32_t shared_write  # It is to an origin that is not noalias.
+    Vec[uint32_t] noalias_write  # It is indexed by the argument's offset.
     uint32_t synchronization
-    uint32_t wide_synchronization  # with more than the workgroup
+    uint32_t wide_synchronization  # It is with more than the workgroup.
 
 
 cdef int mark_invariant_loads(Dag* dag) noexcept nogil:
@@ -54,7 +58,7 @@ cdef void record_history(Dag* dag, History* history) noexcept nogil:
     history.aliases = new_aliases(dag)
     history.any_write = history.unknown_write = history.shared_write = NEVER
     history.synchronization = history.wide_synchronization = NEVER
-    if dag.kernel.is_function:  # its callers may have done anything
+    if dag.kernel.is_function:  # Its callers may have done anything.
         record_write(history, NULL, 0)
         history.synchronization = history.wide_synchronization = 0
     for block in dag.blocks:

@@ -1,5 +1,12 @@
-"""A table remembers the latest access to each address. A load takes its value from there if that
-access dominates it and none of the few writes that can run between them may overlap it.
+"""This is redundant load elimination, store-to-load forwarding and dead store elimination, in one
+walk.
+
+There is no memory SSA. A table remembers the latest access to each base and offset. A load takes
+its value from that access if it dominates the load, and none of the writes that can run between
+them may overlap it. The order of the blocks makes those writes one slice of a list, and a long
+slice is not searched. A store is dead if a later one of its block covers it before anything reads.
+
+It requires addresses of the form base + constant, which separate-offsets leaves.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
@@ -17,15 +24,15 @@ from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
-    WINDOW = 64  # writes between two accesses, or nodes between two stores
-    WIDEST_SOURCE = 64  # bytes of a wide access that narrower loads can find
+    WINDOW = 64  # So many writes may lie between two accesses, or nodes between two stores.
+    WIDEST_SOURCE = 64  # Narrower loads can find so many bytes of a wide access.
 
 cdef struct Eliminator:
     Dag* dag
     Aliases* aliases
-    Vec[Node*] writes  # stores, and all that orders memory, in the order of blocks
-    uint32_t* writes_through  # by node id: how many come before it, and itself
-    Table latest  # by base and offset
+    Vec[Node*] writes  # These are the stores and all that orders memory, in order.
+    uint32_t* writes_through  # For each node id, so many writes come no later than the node.
+    Table latest  # Its keys are a base and an offset.
 
 
 cdef int eliminate_accesses(Dag* dag) noexcept nogil:

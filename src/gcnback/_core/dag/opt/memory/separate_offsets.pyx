@@ -1,4 +1,12 @@
-"""The combiner moves a constant outwards only where nothing else uses the sum. This goes through
+"""An instruction adds a constant to its address for free, and accesses with one base can be
+compared.
+
+As LLVM's SeparateConstOffsetFromGEP does, this pulls the constants out of each address through
+sums, products and extensions:
+
+    p + 4 * sext(i + 1)     becomes     (p + 4 * sext i) + 4, if i + 1 cannot wrap
+
+The combiner moves a constant outwards only where nothing else uses the sum. This goes through
 shared sums too, such as the `i + 1` of an unrolled loop, which several addresses have in common.
 """
 from libc.stdint cimport int64_t, uint32_t, uint64_t
@@ -11,7 +19,7 @@ from gcnback._core.support.bits cimport bit_length, signed_value
 
 cdef enum:
     DEEPEST = 10
-    EXACT_BITS = 32  # of the widest exact sum, whose constants then cannot overflow 64 bits
+    EXACT_BITS = 32  # No exact sum is wider, so its constants cannot overflow 64 bits.
 
 # A value is rest + offset: modulo its width or, if it is split exactly, as signed numbers.
 cdef struct Split:
@@ -21,7 +29,7 @@ cdef struct Split:
 cdef struct Splitter:
     Dag* dag
     Vec[Split] known
-    uint32_t* number  # from 1, in `known`; by twice the node's id, plus one if exact
+    uint32_t* number  # It counts from 1 in `known`. Its index is 2 * id, plus 1 if exact.
 
 
 cdef int separate_offsets(Dag* dag) noexcept nogil:

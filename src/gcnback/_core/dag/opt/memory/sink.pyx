@@ -1,3 +1,10 @@
+"""Pure nodes are placed at their uses. A load left behind would hold its registers all the way
+there, and would run in lanes that never use it.
+
+This is code sinking at its simplest. Only the loads at the very end of a block move, and only to
+the start of a successor, so they pass no store and need no alias analysis. A load stays if its
+value is read from lanes that may be off in that successor.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport is_removable
@@ -21,7 +28,7 @@ cdef bint is_used_only_below(Dag* dag, Node* load, Block* side) noexcept nogil:
 
 
 cdef uint32_t sink_into(Dag* dag, Block* block, Block* side) noexcept nogil:
-    """Only the loads after the block's last effect, so that they pass nothing but each other."""
+    """It takes only the loads after the last effect, so they pass nothing but each other."""
     cdef uint32_t sunk = 0
     earlier = block.body.last.prev
     while is_plain_load(earlier):
@@ -45,7 +52,7 @@ cdef int sink_loads(Dag* dag) noexcept nogil:
     cdef uint32_t sunk = 0, i
     cdef bint is_placed = False
     analyze(dag)
-    for i in reversed(range(dag.blocks.size)):  # so that each load moves at most once
+    for i in reversed(range(dag.blocks.size)):  # So each load moves at most once.
         block = dag.blocks[i]
         for side in block.succs:
             if may_sink(block, side):

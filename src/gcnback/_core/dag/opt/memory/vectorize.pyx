@@ -1,5 +1,11 @@
-"""Sorts a window of accesses by address. Loads move up to the first of a run, and stores down to
-the last, if they pass nothing that they may overlap.
+"""One access of 16 bytes is far cheaper than four of 4.
+
+This does the work of LLVM's load-store vectorizer. Within a block, it sorts a window of accesses by
+base and offset, and takes the longest runs of adjacent ones that one instruction can serve. Loads
+move up to the first of a run, and stores down to the last, if they pass nothing that they may
+overlap. Values have no types, so the members need not have the same size.
+
+It requires addresses of the form base + constant, which separate-offsets leaves.
 """
 from libc.stdint cimport uint32_t, uint64_t
 from libcpp cimport bool
@@ -19,21 +25,21 @@ from gcnback._core.support.sort cimport sort
 from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
-    WINDOW = 512  # accesses that are sorted together
-    MOST_PASSED = 64  # accesses of the other kind, or stores, that one may move past
+    WINDOW = 512  # So many accesses are sorted together.
+    MOST_PASSED = 64  # An access may move past so many that could conflict with it.
     WIDEST = 16
     WIDEST_ALIGNMENT_LOG2 = 4
-    MOST_TERMS = 4  # of an address whose alignment is found
+    MOST_TERMS = 4  # So many terms of an address are searched for its alignment.
 
 cdef struct Member:
-    Node* node  # NULL once it is part of another
+    Node* node  # It is NULL once it is part of another.
     Location at
-    uint32_t stores_before  # in the window
+    uint32_t stores_before  # It counts those in the window.
 
 cdef struct Merger:
     Dag* dag
     Aliases* aliases
-    Vec[Member] window  # in the block's order
+    Vec[Member] window  # It is in the block's order.
     Vec[Member*] by_address
     uint32_t stores
     int count
@@ -138,7 +144,7 @@ cdef bint can_move(Merger* merger, Member* member, Member* place) noexcept nogil
     cdef bint is_load = member.node.op == Op.LOAD
     cdef uint32_t passed = 0
     if is_load and member.stores_before == place.stores_before:
-        return True  # stores move only after all the loads have
+        return True  # Stores move only after all the loads have.
     other, end = (place, member) if is_load else (member + 1, place)
     while other < end:
         if other.node != NULL and not (is_load and other.node.op == Op.LOAD):
