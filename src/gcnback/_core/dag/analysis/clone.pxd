@@ -4,6 +4,7 @@ Pure nodes belong to no block, so the region's own are those that depend on its 
 """
 from libc.stdint cimport int64_t, uint32_t
 
+from gcnback._core.dag.analysis.sequence cimport Sequencer
 from gcnback._core.dag.node cimport Block, Dag, Node
 from gcnback._core.support.arena cimport Vec
 
@@ -26,6 +27,10 @@ cdef struct Region:
     uint32_t first_frame  # Its frame objects start here in the caller's frame.
     bint is_foreign  # It is another function, so nothing is outside it.
     int64_t fuel  # It keeps a pass linear, although regions may share what they compute from.
+    Sequencer sequencer  # A pass that numbers its copies must `renumber` at its end.
+    uint32_t first_sequence  # The steps have these numbers.
+    uint32_t last_sequence
+    uint32_t copy_sequence  # The copy in hand is numbered from here, unless this is 0.
     uint32_t scan
     Vec[Note] notes  # They are indexed by node id.
     Vec[Visit] stack
@@ -37,6 +42,8 @@ cdef extern Region* new_region(Dag* dag) noexcept nogil
 cdef extern void scan(Region* region, Dag* source, uint32_t first, uint32_t count) noexcept nogil
 # Makes a pure step anew on the images of its operands; that is its image from now on.
 cdef extern void remake_step(Region* region, Node* n) noexcept nogil
+# Numbers the next copy to stand in front of `anchor`. Otherwise it keeps the original's numbers.
+cdef extern void number_copy(Region* region, uint32_t anchor) noexcept nogil
 # The caller has set the images of the first block's phis. That block's nodes go at the end of
 # `start`. A copy gets no terminator where the original returns or goes back to the first block.
 cdef extern void copy_region(Region* region, Block* start) noexcept nogil

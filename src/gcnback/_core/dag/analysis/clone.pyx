@@ -2,6 +2,7 @@
 once, operands first. `copy_region` then replays that list as often as needed, mapping each node to
 its image. Copies go through `make`, so they fold and are shared as they are made.
 """
+from gcnback._core.dag.analysis.sequence cimport splice_in
 from gcnback._core.dag.builder cimport append_arg, make, new_phi, pin
 from gcnback._core.dag.cfg cimport new_block
 from gcnback._core.dag.node cimport Op, arg, derive_from, derive_from_block, is_pinned
@@ -9,11 +10,12 @@ from gcnback._core.dag.node cimport Op, arg, derive_from, derive_from_block, is_
 cdef enum:
     FUEL_PER_NODE = 16
     BASIC_FUEL = 1 << 16
+    NUMBERS_PER_STEP = 4  # A copy gets no more, even if most of its source was dead.
 
 
 cdef Region* new_region(Dag* dag) noexcept nogil:
     cdef Region* region = dag.arena.make[Region]()
-    region.dag = dag
+    region.dag = region.sequencer.dag = dag
     region.fuel = BASIC_FUEL + <int64_t>FUEL_PER_NODE * dag.nodes.size
     return region
 
@@ -76,6 +78,23 @@ cdef void scan(Region* region, Dag* source, uint32_t first, uint32_t count) noex
                     scan_value(region, arg(n, i))
 
 
+cdef void number_copy(Region* region, uint32_t anchor) noexcept nogil:
+    cdef uint32_t first = region.steps[0].sequence, last = first
+    for n in region.steps:
+        first, last = min(first, n.sequence), max(last, n.sequence)
+    region.first_sequence = first
+    region.last_sequence = min(last, first + NUMBERS_PER_STEP * region.steps.size)
+    region.copy_sequence = splice_in(&region.sequencer, anchor, region.last_sequence + 1 - first)
+
+
+cdef inline void move_to_copy(Region* region) noexcept nogil:
+    """Turns dag.sequence from the original's number into the copy's."""
+    cdef uint32_t number = max(region.dag.sequence, region.first_sequence)
+    if region.copy_sequence:
+        number = min(number, region.last_sequence) - region.first_sequence
+        region.dag.sequence = region.copy_sequence + number
+
+
 cdef inline Node** operand_images(Region* region, const Node* n) noexcept nogil:
     cdef uint32_t i
     region.operands.reserve(region.dag.arena, n.arity)
@@ -89,6 +108,7 @@ cdef void remake_step(Region* region, Node* n) noexcept nogil:
         set_image(region, n, region.parameters[n.imm])
         return
     derive_from(region.dag, n)
+    move_to_copy(region)
     operands = operand_images(region, n)
     imm = n.imm + region.first_frame if n.op == Op.FRAME else n.imm
     set_image(region, n, make(region.dag, n.op, n.bits, n.arity, operands, imm, n.flags))
@@ -105,6 +125,7 @@ cdef void copy_pinned(Region* region, Node* n) noexcept nogil:
     if n.next == NULL and stays_open(region, n.block):
         return
     derive_from(region.dag, n)
+    move_to_copy(region)
     operands = operand_images(region, n)
     copy = pin(region.dag, copy_of(region, n.block), NULL, n.op, n.bits, n.arity, operands)
     copy.imm, copy.flags, copy.access = n.imm, n.flags, n.access
@@ -130,6 +151,7 @@ cdef void copy_region(Region* region, Block* start) noexcept nogil:
     region.copies.push(dag.arena, start)
     for k in range(1, region.block_count):
         derive_from_block(dag, region.blocks[k])
+        move_to_copy(region)
         region.copies.push(dag.arena, new_block(dag))
         for phi in region.blocks[k].phis:
             set_image(region, phi, new_phi(dag, region.copies[k], phi.bits))

@@ -8,10 +8,11 @@ takes each callee as it finds it: only `inline_functions` knows the order.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.analysis.clone cimport (
+from gcnback._core.dag.analysis.clone cimport (number_copy, 
     Region, copy_of, copy_region, image, is_inside, new_region, scan,
 )
 from gcnback._core.dag.analysis.node_map cimport Table, insert, lookup
+from gcnback._core.dag.analysis.sequence cimport renumber
 from gcnback._core.dag.builder cimport append_arg, erase, find, make, new_phi, pin, replace, undef
 from gcnback._core.dag.cfg cimport analyze, jump, split_after
 from gcnback._core.dag.node cimport Block, Dag, Node, Op, arg, derive_from, has_made
@@ -117,6 +118,7 @@ cdef int inline_calls(Dag* dag, uint64_t* reserve) noexcept nogil:
         else:
             count += inline_call(inliner, site.call)
     reserve[0] -= min(reserve[0], <uint64_t>inliner.copied)
+    renumber(&inliner.region.sequencer)
     analyze(dag)
     return count
 
@@ -164,6 +166,7 @@ cdef int inline_call(Inliner* inliner, Node* call) noexcept nogil:
     for frame_object in callee.frame:
         dag.frame.push(dag.arena, frame_object)
     after = split_after(dag, call)
+    number_copy(region, call.sequence)
     copy_region(region, call.block)
     limit_lifetimes(inliner, callee, call, after)
     join_returns(inliner, callee, call, after)

@@ -7,6 +7,9 @@ so the code after the loop needs no change.
 
 All lanes must leave together, at the latch, so every convergent node keeps its lanes. The counters
 of the loops that remain get known bits here, because their trip counts are at hand.
+
+Copies keep the original's sequence numbers, and selection counts the laps. Numbering them apart
+measured worse: 0.4% more modelled cycles on the six JIT kernels that it changed.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
