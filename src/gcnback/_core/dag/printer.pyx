@@ -181,7 +181,7 @@ cdef void print_immediate(Printer* p, Node* n) noexcept nogil:
             p.out.format(p.arena, " [0x%x]", <uint32_t>(n.imm >> 16))
     elif n.op in (
         Op.ARGUMENT, Op.PARAMETER, Op.FRAME, Op.EXTRACT, Op.INLINE_ASM, Op.ASM_SCALAR_OUTPUT,
-        Op.ASM_VECTOR_OUTPUT, Op.SCALAR_PARAMETER,
+        Op.ASM_VECTOR_OUTPUT, Op.SCALAR_PARAMETER, Op.FORMAL,
     ):
         p.out.format(p.arena, " [%llu]", <unsigned long long>n.imm)
     elif n.imm:

@@ -104,7 +104,7 @@ cdef inline Node** operand_images(Region* region, const Node* n) noexcept nogil:
 
 
 cdef void remake_step(Region* region, Node* n) noexcept nogil:
-    if n.op == Op.PARAMETER:
+    if n.op == Op.FORMAL:
         set_image(region, n, region.parameters[n.imm])
         return
     derive_from(region.dag, n)

@@ -11,8 +11,8 @@ from gcnback._core.dag.node cimport BlockPointer, derive_from_block, resolved
 
 # docs/using/limits.md states the budget for operands. The first operand of each phi is free.
 cdef enum:
-    BASIC_OPERANDS = 1 << 14
-    OPERANDS_PER_NODE = 8
+    BASIC_OPERANDS = 1 << 13
+    OPERANDS_PER_NODE = 4
     BASIC_FUEL = 1 << 18
     FUEL_PER_NODE = 64
 

@@ -8,8 +8,8 @@ takes each callee as it finds it: only `inline_functions` knows the order.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.analysis.clone cimport (number_copy, 
-    Region, copy_of, copy_region, image, is_inside, new_region, scan,
+from gcnback._core.dag.analysis.clone cimport (
+    Region, copy_of, copy_region, image, is_inside, new_region, number_copy, scan,
 )
 from gcnback._core.dag.analysis.node_map cimport Table, insert, lookup
 from gcnback._core.dag.analysis.sequence cimport renumber

@@ -149,7 +149,6 @@ cdef void copy_the_rest(
 
 
 cdef void split_parameters(Lowering* lowering, Dag* dag) noexcept nogil:
-    """The old ones first become arguments, which no function has, to keep them from the new."""
     cdef uint32_t i, _
     words = &dag.signature.words
     if words.size == 0:
@@ -159,14 +158,12 @@ cdef void split_parameters(Lowering* lowering, Dag* dag) noexcept nogil:
         dag.blocks[0].body.first, leaf(dag, Op.STACK_ARGUMENTS, 32, 0), 0, 0, 0
     )
     for i in range(words.size):
-        bits = words.items[i].bits
-        replace(dag, leaf(dag, Op.PARAMETER, bits, i), leaf(dag, Op.ARGUMENT, bits, i))
-    for i in range(words.size):
         passing = &words.items[i]
         lowering.words.size = 0
         for _ in range(passing.bits // 32):
             lowering.words.push(dag.arena, receive_word(dag, &places, passing))
-        replace(dag, leaf(dag, Op.ARGUMENT, passing.bits, i), joined_words(lowering, dag))
+        value = joined_words(lowering, dag)
+        replace(dag, leaf(dag, Op.FORMAL, passing.bits, i), value)
     dag.kernel.calls.stack_argument_bytes = places.stack_bytes
 
 

@@ -113,7 +113,7 @@ cdef bint relocate(Builder* b, Global* variable, Node* n, uint64_t offset) noexc
     while n.bits == 64 and n.op != Op.ADDRESS:
         if (n.op == Op.PTR_ADD or n.op == Op.ADD) and arg(n, 1).op == Op.CONST:
             addend += arg(n, 1).imm
-        elif n.op != Op.SPACE_CAST:
+        elif n.op not in (Op.SPACE_CAST, Op.INT_TO_PTR):
             return False
         n = arg(n, 0)
     if n.bits == 64:

@@ -25,7 +25,7 @@ cdef extern void unpack(Builder* b, Type* type, Node* joined, Node** out) noexce
 
 cdef inline Node* new_parameter(Dag* dag, Passing passing) noexcept nogil:
     dag.signature.words.push(dag.module.arena, passing)
-    return leaf(dag, Op.PARAMETER, passing.bits, dag.signature.words.size - 1)
+    return leaf(dag, Op.FORMAL, passing.bits, dag.signature.words.size - 1)
 
 
 cdef inline Passing in_vgprs(uint32_t bits) noexcept nogil:

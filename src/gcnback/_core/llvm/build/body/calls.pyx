@@ -1,6 +1,6 @@
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.builder cimport constant
+from gcnback._core.dag.builder cimport constant, leaf
 from gcnback._core.dag.node cimport Node, NodePointer, Op, Passing, Signature
 from gcnback._core.llvm.build.abi.convention cimport (
     describe_copy, in_vgprs, pack, packed_bits, returns_in_memory, unpack,
@@ -131,6 +131,13 @@ cdef void check_fit(Builder* b, const Call* call, const Type* type) noexcept nog
 # Lowering
 
 
+cdef Node* new_temporary(Builder* b, uint64_t size, uint32_t alignment) noexcept nogil:
+    """It is a stack object that lives until `lower_call` ends it."""
+    address = new_frame_object(b, size, alignment, Space.PRIVATE)
+    emit(b, Op.LIFETIME_START, 0, 1, &address)
+    return address
+
+
 cdef Node* private_copy(
     Builder* b, const Parameter* parameter, const Operand* original, Passing* passing
 ) noexcept nogil:
@@ -138,7 +145,7 @@ cdef Node* private_copy(
     cdef Operand copy = original[0]
     describe_copy(b, parameter, passing)
     copy.attributes.alignment = max(passing.copy_alignment, parameter.byval.alignment)
-    address = new_frame_object(b, passing.copy_bytes, copy.attributes.alignment, Space.PRIVATE)
+    address = new_temporary(b, passing.copy_bytes, copy.attributes.alignment)
     copy.value = Value(pointer_type(b, Space.PRIVATE), &address)
     size = constant(b.dag, 32, parameter.byval.size)
     transfer(b, Transfer.COPYING, &copy, original, size, False)
@@ -168,13 +175,13 @@ cdef void lower_call(Builder* b, const Call* call, Node* address, Node** out) no
     cdef Signature* signature = b.arena.make[Signature]()
     cdef const Parameter* attributes
     cdef Node* result = NULL
-    cdef uint32_t bits = 0, i
+    cdef uint32_t bits = 0, first_temporary = b.dag.frame.size, i
     if address != NULL:
         args.push(b.arena, address)
     else:
         callee = call.callee.function
     if returns_in_memory(b, call.result):
-        result = new_frame_object(b, call.result.size, call.result.alignment, Space.PRIVATE)
+        result = new_temporary(b, call.result.size, call.result.alignment)
         args.push(b.arena, result)
         signature.words.push(b.arena, in_vgprs(32))
     else:
@@ -194,3 +201,6 @@ cdef void lower_call(Builder* b, const Call* call, Node* address, Node** out) no
         load_private(b, result, Value(call.result, out))
     else:
         unpack(b, call.result, n, out)
+    for i in range(first_temporary, b.dag.frame.size):
+        temporary = leaf(b.dag, Op.FRAME, 32, i)
+        emit(b, Op.LIFETIME_END, 0, 1, &temporary)

@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.builder cimport (
     binary, concat, constant, convert, extract, icmp, make, make2, resize, select, unary,
 )
-from gcnback._core.dag.node cimport LT, ORDERED, SIGNED, UNORDERED, Node, NodePointer, Op
+from gcnback._core.dag.node cimport LT, NOALIAS, ORDERED, SIGNED, UNORDERED, Node, NodePointer, Op
 from gcnback._core.llvm.build.state cimport (
     Builder, Kind, Type, Value, is_aggregate, is_float, is_integer, is_pointer, lanes_of,
 )
@@ -162,7 +162,17 @@ cdef Node* cast_scalar(
         if to.kind == Kind.BFLOAT:
             return integer_to_bfloat(b, op, n)
         return convert(b.dag, op, to.bits, n)
-    return resize(b.dag, Op.ZEXT, to.bits, n)
+    n = resize(b.dag, Op.ZEXT, to.bits, n)
+    if kind == Cast.INTTOPTR and may_have_provenance(n):
+        return unary(b.dag, Op.INT_TO_PTR, n)
+    return n
+
+
+cdef inline bint may_have_provenance(const Node* n) noexcept nogil:
+    """Whether alias analysis might come to take it for a pointer into some object."""
+    if n.op == Op.ARGUMENT:
+        return n.flags & NOALIAS != 0
+    return n.bits <= 64 and n.op not in (Op.CONST, Op.UNDEF)
 
 
 cdef bint can_cast(Cast kind, const Type* source, const Type* to) noexcept nogil:
