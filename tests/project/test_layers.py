@@ -138,7 +138,7 @@ def test_no_test_module_imports_another():
 
 def test_only_the_layouts_of_instructions_depend_on_the_family():
     """Passes ask for features and opcodes, so that a new processor is only rows of tables."""
-    may_ask = ("target/isa/", "target/asm/", "target/processor.", "llvm/intrinsics/signatures.")
+    may_ask = ("target/isa/", "target/asm/", "target/processor.")
     passes = [p for p in SOURCES if not p.relative_to(CORE).as_posix().startswith(may_ask)]
     assert not offenders(passes, r"\bFamily\b|\.family\b")
     assert not offenders([p for p in passes if p in PLAIN], r"target\.generation\b")
