@@ -62,7 +62,7 @@ def folder_of(path):
 
 
 def folders_used(text):
-    modules = re.findall(r"^(?:from gcnback\._core\.|use )([\w.]+)", text, re.M)
+    modules = re.findall(r"^(?:from gcnback\._core\.|use )(\w+(?:\.\w+)+)", text, re.M)
     return {module.rpartition(".")[0].replace(".", "/") for module in modules}
 
 
