@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gcnback
-from tests.support import GFX942
+from tests.support import GFX942, GFX1100
 from tests.support.gpus import EVERY_GPU
 from tests.support.mir_programs import Program, finish
 
@@ -166,3 +166,38 @@ def test_random_programs_with_few_registers_of_any_kind(gpu, seed):
     program = Program(100 + seed, gpu.wave_size, length=150)
     result = finish(gpu, program, sgpr_limit=12, vgpr_limit=14)
     np.testing.assert_array_equal(program.launch(result.binary), program.expected())
+
+
+def test_a_shader_spills_its_inputs_to_memory_before_it_has_its_live_mask():
+    count = 42
+    parameters = "".join(f"i32 inreg %s{i}, " for i in range(count))
+    sums = "\n".join(
+        f"%m{i} = mul i32 %t{i}, %t{i}\n%t{i + 1} = xor i32 %m{i}, %s{i}" for i in range(count)
+    )
+    source = f"""target triple = "amdgcn-mesa-mesa3d"
+    define amdgpu_ps void @main({parameters}float %a, float %b) {{
+      %t0 = bitcast float %a to i32
+      {sums}
+      %live = call i1 @llvm.amdgcn.live.mask()
+      %own = select i1 %live, i32 %t{count}, i32 7
+      %other = call i32 @llvm.amdgcn.mov.dpp.i32(i32 %own, i32 177, i32 15, i32 15, i1 true)
+      %bits = call i32 @llvm.amdgcn.wqm.i32(i32 %other)
+      %r = bitcast i32 %bits to float
+      call void @llvm.amdgcn.exp.f32(i32 0, i32 3, float %r, float %b, float %r, float %r,
+                                     i1 true, i1 true)
+      ret void
+    }}"""
+    options = {"sgpr_limit": 6, "vgpr_limit": 3}
+    assert "memory_lanes=" in GFX1100.after("spill", source, options=options).text
+    a, covered = np.arange(32, dtype=np.uint32), np.arange(32) % 3 == 0
+    scalars = [1001 * i for i in range(count)]
+    binary = GFX1100.compile(source, options=options).binary
+    shaded = gcnback.sim.shade(
+        binary, "main", vgprs=[a, a], coverage=covered, wave_size=32, sgprs=scalars
+    )
+    for scalar in scalars:
+        a = (a * a) ^ np.uint32(scalar)
+    wanted = np.where(covered, a, 7)[np.arange(32) ^ 1]
+    np.testing.assert_array_equal(shaded.alive, covered)
+    found = shaded.exports["mrt0"].view(np.uint32)[:, 0]
+    np.testing.assert_array_equal(found[covered], wanted[covered])
