@@ -40,7 +40,7 @@ from gcnback._core.mir.regalloc.assign.coalesce cimport coalesce_values
 from gcnback._core.mir.regalloc.assign.counts cimport count_registers, set_ceilings
 from gcnback._core.mir.regalloc.assign.preassign cimport preassign_bundles
 from gcnback._core.mir.regalloc.assign.register_file cimport (
-    FILE_COUNT, Location, RegisterFiles, RegisterMove, add_moves, assign_precoloured, has_any,
+    FILE_COUNT, Assignment, RegisterFiles, RegisterMove, add_moves, assign_precoloured, has_any,
     is_free, make_room, occupy, operand_code, placed, release,
 )
 from gcnback._core.mir.regalloc.assign.state cimport Assigner, BlockRegisters, register_of
@@ -60,7 +60,7 @@ cdef void assign_registers(Function* function) noexcept nogil:
     memset(&assigner, 0, sizeof(Assigner))
     assigner.function = assigner.files.function = function
     assigner.infos = op_info(Opcode.NO_OPCODE)
-    assigner.files.locations = function.arena.make[Location](function.values.size)
+    assigner.files.locations = function.arena.make[Assignment](function.values.size)
     assigner.blocks = function.arena.make[BlockRegisters](function.blocks.size)
     assigner.entered = function.arena.make[uint32_t](function.values.size)
     coalesce_values(function, &assigner.coalescing)

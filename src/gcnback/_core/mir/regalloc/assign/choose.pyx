@@ -13,7 +13,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from gcnback._core.mir.ir cimport Bank, Instr, Value, in_bank
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.regalloc.assign.coalesce cimport (
-    LiveInterval, Segment, are_idle, dying_addend, placement_step, points_in_row, row_at,
+    LiveInterval, LiveSegment, are_idle, dying_addend, placement_step, points_in_row, row_at,
 )
 from gcnback._core.mir.regalloc.assign.register_file cimport RegisterFile, is_free, operand_code
 from gcnback._core.support.bits cimport trailing_zeros
@@ -159,7 +159,7 @@ cdef inline LiveInterval* remaining_interval(
 cdef inline bint is_unreserved(
     Assigner* assigner, Instr* instr, Value* value, uint32_t first
 ) noexcept nogil:
-    cdef const Segment* segment = &remaining_interval(assigner, instr, value).segment
+    cdef const LiveSegment* segment = &remaining_interval(assigner, instr, value).segment
     cdef uint32_t _
     for _ in range(SEGMENTS_CONSULTED):
         if not are_idle(

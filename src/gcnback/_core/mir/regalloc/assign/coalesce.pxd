@@ -13,10 +13,10 @@ from gcnback._core.target.processor cimport Target
 
 # Program points count instructions, with one more at the start of each block. A value holds its
 # registers from its definition up to, but not at, its last use. A segment is a run of such points.
-cdef struct Segment:
+cdef struct LiveSegment:
     uint32_t start
     uint32_t end
-    Segment* next
+    LiveSegment* next
 
 # One dword of a bundle is live only within its extent.
 cdef struct Extent:
@@ -33,7 +33,7 @@ cdef struct Bundle:
     uint8_t has_lead_in  # one of its members has a lead-in
 
 cdef struct LiveInterval:
-    Segment segment  # the first; its `end` is 0 if there is none
+    LiveSegment segment  # the first; its `end` is 0 if there is none
     uint32_t end  # that of the last segment
     uint16_t preassigned  # one more than the register, or 0
     uint16_t hint  # the same, for where a call, a return or a merge wants it

@@ -98,12 +98,12 @@ cdef inline void open_segment(
 ) noexcept nogil:
     """The segment reaches back to `start`, unless a definition cuts it short."""
     interval = &c.intervals[value.id]
-    cdef Segment* later
+    cdef LiveSegment* later
     if interval.end == 0:
         interval.value = value
         interval.segment.end = interval.end = end
     elif unlikely(interval.segment.start > end):
-        later = c.arena.make[Segment]()
+        later = c.arena.make[LiveSegment]()
         later[0] = interval.segment
         interval.segment.next = later
         interval.segment.end = end
@@ -388,8 +388,8 @@ cdef inline bint members_interfere(
         return False
     if is_part_of(member.value, other.value, -distance):
         return False
-    cdef const Segment* a = &member.segment
-    cdef const Segment* b = &other.segment
+    cdef const LiveSegment* a = &member.segment
+    cdef const LiveSegment* b = &other.segment
     while a != NULL and b != NULL and not overlap(a, b):
         if a.end <= b.start:
             a = a.next
@@ -414,7 +414,7 @@ cdef bint is_part_of(const Value* source, const Value* result, int distance) noe
     return True
 
 
-cdef inline bint overlap(const Segment* a, const Segment* b) noexcept nogil:
+cdef inline bint overlap(const LiveSegment* a, const LiveSegment* b) noexcept nogil:
     return a.start < b.end and b.start < a.end
 
 

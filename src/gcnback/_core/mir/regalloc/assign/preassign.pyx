@@ -14,8 +14,8 @@ from gcnback._core.mir.immediates cimport arrival_register
 from gcnback._core.mir.ir cimport Bank
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.regalloc.assign.coalesce cimport (
-    Bundle, Interference, LiveInterval, Segment, are_idle, bundle_of, placement_step, points_in_row,
-    row_at,
+    Bundle, Interference, LiveInterval, LiveSegment, are_idle, bundle_of, placement_step,
+    points_in_row, row_at,
 )
 from gcnback._core.mir.regalloc.assign.register_file cimport FILE_COUNT
 from gcnback._core.mir.regalloc.fixed_registers cimport blocked_registers, reserved_registers
@@ -146,7 +146,7 @@ cdef int find_base(
 cdef bint bundle_fits(
     Interference* table, Bundle* bundle, uint32_t base, bint is_early
 ) noexcept nogil:
-    cdef const Segment* segment
+    cdef const LiveSegment* segment
     cdef uint32_t start, lead_in
     member = bundle.members
     while member != NULL:
@@ -175,7 +175,7 @@ cdef void preassign_members(
 cdef void preassign(
     Interference* table, LiveInterval* interval, uint32_t first, uint32_t lead_in
 ) noexcept nogil:
-    cdef const Segment* segment = &interval.segment
+    cdef const LiveSegment* segment = &interval.segment
     cdef uint32_t last = min(first + interval.value.size, table.ceiling)
     interval.preassigned = first + 1
     while segment != NULL:

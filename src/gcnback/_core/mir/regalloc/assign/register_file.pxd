@@ -21,14 +21,14 @@ cdef struct RegisterFile:
     uint32_t ceiling
     uint32_t used  # one past the highest general register so far
 
-cdef struct Location:
+cdef struct Assignment:
     uint32_t reg  # it stays valid for the instruction at which the value dies
     uint32_t rank  # in Files.live
 
 cdef struct RegisterFiles:
     Function* function
     RegisterFile banks[FILE_COUNT]
-    Location* locations  # for each value
+    Assignment* locations  # for each value
     Vec[Value*] live
 
 cdef struct RegisterMove:
@@ -101,13 +101,13 @@ cdef inline void occupy(RegisterFiles* files, Value* value, uint32_t first) noex
         file.taken[first >> 6] |= bits
     if first < file.ceiling:
         file.used = max(file.used, first + size)
-    files.locations[value.id] = Location(first, files.live.size)
+    files.locations[value.id] = Assignment(first, files.live.size)
     files.live.push(files.function.arena, value)
 
 
 cdef inline void release(RegisterFiles* files, const Value* value) noexcept nogil:
     file = &files.banks[value.bank]
-    cdef Location location = files.locations[value.id]
+    cdef Assignment location = files.locations[value.id]
     cdef uint64_t bits = bits_from(location.reg, value.size)
     if unlikely(file.shared[location.reg >> 6] & bits or straddles(location.reg, value.size)):
         unshare(file, location.reg, value.size)

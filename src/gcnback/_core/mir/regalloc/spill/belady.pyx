@@ -78,7 +78,7 @@ cdef struct ValueState:
     bint is_slot_phi
     bint shares_slot  # it is a phi, and its operand on the back edge is stored straight to its slot
 
-cdef struct BlockState:
+cdef struct SpillBlock:
     MLoop* loop
     uint32_t start  # the point of its phis
     uint32_t loop_demand  # if it is a header, the most at any point of its loop
@@ -103,7 +103,7 @@ cdef struct Spiller:
     Vec[ValueState*] candidates
     Vec[uint64_t] keys
     Vec[SlotAccess] accesses
-    BlockState* blocks  # by block
+    SpillBlock* blocks  # by block
 
 
 cdef int spill_by_next_use(
@@ -115,7 +115,7 @@ cdef int spill_by_next_use(
     spiller.arena = function.arena
     spiller.bank = bank
     spiller.limit = limit
-    spiller.blocks = function.arena.make[BlockState](function.blocks.size)
+    spiller.blocks = function.arena.make[SpillBlock](function.blocks.size)
     spiller.values.reserve(function.arena, function.values.size)
     for value in function.values:
         add_state(&spiller, value)
@@ -198,7 +198,7 @@ cdef inline void raise_loop_demand(Spiller* spiller, MLoop* loop, uint32_t deman
     header.loop_demand = max(header.loop_demand, demand)
 
 
-cdef inline BlockState* header_of(Spiller* spiller, const MLoop* loop) noexcept nogil:
+cdef inline SpillBlock* header_of(Spiller* spiller, const MLoop* loop) noexcept nogil:
     return &spiller.blocks[loop.header.index]
 
 
