@@ -1,5 +1,6 @@
 """`python -m tools.translate FOLDER BUILD` turns the stale modules of a folder into C++."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -18,6 +19,9 @@ DIRECTIVES = {
     "auto_pickle": False,
     "emit_code_comments": False,
 }
+
+# Cython makes many objects and little garbage. With fewer collections it takes a third less time.
+gc.set_threshold(300_000)
 
 
 def main(folder: Path, build: Path) -> None:

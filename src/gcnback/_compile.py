@@ -32,7 +32,7 @@ class Result:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "version" not in state:
-            self._request, state = state["job"].request, _from_version_1(*state["outcome"])
+            state = _from_version_1(state)
         self._binary, self._asm = state["binary"], state["asm"]
         self._kernels, self._passes = state["kernels"], state["passes"]
 
@@ -46,13 +46,7 @@ class Result:
         """Assembly text from which llvm-mc makes the same code. Its first use costs a compile."""
         if self._asm is None:
             # Compiling is deterministic, so most callers need not pay to keep the instructions.
-            binary, listing, *_ = self._request.run(listing=True)
-            if binary != self._binary:
-                import warnings
-
-                message = "another release made this result: asm is this one's code for its source"
-                warnings.warn(message, RuntimeWarning, stacklevel=2)
-            self._asm = listing or ""
+            self._asm = self._request.run(listing=True)[1] or ""
         return self._asm
 
     @property
@@ -78,11 +72,13 @@ class Result:
         return f"<gcnback.Result: {len(self.binary)} bytes, kernels {names}>"
 
 
-def _from_version_1(binary: bytes, asm: str | None, rows: Any, measured: Any) -> dict[str, Any]:
+def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
     from gcnback._reports import PassReport, kernels_of_format_1
 
+    binary, asm, rows, measured = state["outcome"]
     passes = tuple(PassReport(name=name, seconds=ns / 1e9, changes=n) for name, ns, n in measured)
     kernels = kernels_of_format_1(binary, rows)
+    asm = asm or state["job"].listing(binary, kernels[0].wave_size if kernels else 64)
     return {"binary": binary, "asm": asm, "kernels": kernels, "passes": passes}
 
 

@@ -3,11 +3,14 @@
 import multiprocessing
 import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from io import BytesIO
 from pathlib import Path
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 import gcnback
+from tests.support import run_tool
 from tests.support.sources import SAXPY, SAXPY_PATH, UNDEFINED_VALUE, UNSUPPORTED, round_trip
 
 CONFIG = gcnback.PassConfig(disable=["schedule"], options={"literal_uses": 3}, verify=True)
@@ -78,7 +81,6 @@ def stored(request):
     return pickle.loads(pickle.loads(pickles)[request.param])
 
 
-@pytest.mark.filterwarnings("ignore:another release made this result")
 def test_results_of_format_1_open_whole(stored):
     listed, unlisted, shader = stored["listed"], stored["unlisted"], stored["shader"]
     [kernel] = listed.kernels
@@ -95,6 +97,17 @@ def test_results_of_format_1_open_whole(stored):
             result.asm,
             result.kernels,
         )
+
+
+def test_the_listing_of_a_stored_result_is_of_its_own_binary(stored):
+    result = stored["unlisted"]
+    assembled = run_tool(
+        "llvm-mc", "-triple=amdgcn", "-mcpu=gfx942", "-filetype=obj", stdin=result.asm
+    )
+    ours, theirs = (
+        ELFFile(BytesIO(b)).get_section_by_name(".text") for b in (result.binary, assembled)
+    )
+    assert theirs.data_size > 64 and ours.data().startswith(theirs.data())
 
 
 def test_the_rest_of_format_1_opens_whole(stored):
