@@ -50,16 +50,30 @@ cdef uint32_t* earliest_blocks(Dag* dag, Vec[Node*] order) noexcept nogil:
     return earliest
 
 
+cdef inline Leap leap_through(const Leap* leaps, Block* parent) noexcept nogil:
+    first = &leaps[parent.index]
+    second = &leaps[first.to.index]
+    if first.length and first.length == second.length:
+        return Leap(second.to, 2 * first.length + 1)
+    return Leap(parent, 1)
+
+
 cdef Leap* find_leaps(Dag* dag) noexcept nogil:
     cdef Leap* leaps = dag.arena.make[Leap](dag.blocks.size)
     leaps[0].to = dag.blocks[0]
     for block in dag.blocks.items[1:dag.blocks.size]:
-        first = &leaps[block.idom.index]
-        second = &leaps[first.to.index]
-        if first.length and first.length == second.length:
-            leaps[block.index] = Leap(second.to, 2 * first.length + 1)
+        leaps[block.index] = leap_through(leaps, block.idom)
+    return leaps
+
+
+cdef Leap* find_hoisting_leaps(Dag* dag) noexcept nogil:
+    """In this forest, a block's parent is the dominator just outside its loop."""
+    cdef Leap* leaps = dag.arena.make[Leap](dag.blocks.size)
+    for block in dag.blocks:
+        if block.loop == NULL:
+            leaps[block.index].to = block
         else:
-            leaps[block.index] = Leap(block.idom, 1)
+            leaps[block.index] = leap_through(leaps, block.loop.header.idom)
     return leaps
 
 
@@ -77,13 +91,15 @@ cdef inline void note_use(Node* n, Block* block, const Leap* leaps) noexcept nog
     n.block = known
 
 
-cdef void hoist(Node* n, const Block* earliest) noexcept nogil:
+cdef void hoist(Node* n, const Block* earliest, const Leap* leaps) noexcept nogil:
     while n.block.loop != NULL and dominates(earliest, n.block.loop.header.idom):
-        n.block = n.block.loop.header.idom
+        far = leaps[n.block.index].to
+        n.block = far if dominates(earliest, far) else n.block.loop.header.idom
 
 
 cdef Vec[Node*] place(Dag* dag) noexcept nogil:
     cdef uint32_t* earliest = NULL
+    cdef Leap* hoisting_leaps = NULL
     cdef uint32_t i, k
     analyze(dag)
     cdef Vec[Node*] order = topological_order(dag)
@@ -92,6 +108,7 @@ cdef Vec[Node*] place(Dag* dag) noexcept nogil:
             n.block = dag.blocks[0]
         return order
     if dag.loops.size:
+        hoisting_leaps = find_hoisting_leaps(dag)
         earliest = earliest_blocks(dag, order)
     for n in order:
         n.block = n.block if is_pinned(n) else NULL
@@ -103,7 +120,7 @@ cdef Vec[Node*] place(Dag* dag) noexcept nogil:
                 note_use(arg(n, k), n.block.preds[k], leaps)
             continue
         if n.block.loop != NULL and not is_pinned(n):
-            hoist(n, dag.blocks[earliest[n.id]])
+            hoist(n, dag.blocks[earliest[n.id]], hoisting_leaps)
         for k in range(n.arity if has_trait(n.op, OP_CONVERGENT) else 0):
             if reads_inactive_lanes(dag, &n.args[k]):
                 earliest = earliest_blocks(dag, order) if earliest == NULL else earliest

@@ -2,8 +2,8 @@
 tell them apart. Instructions need numbers.
 
 Each that is still in use gets the next address that is aligned for it, in the order of first
-mention. LDS is sorted by alignment only if it would not fit otherwise. The pass follows the last
-use of alias analysis, and precedes legalization, which folds the new constants into offsets. It
+mention. LDS is sorted by alignment only if it would not fit otherwise. The pass follows all
+that asks alias analysis, and precedes legalization, which folds the new constants into offsets. It
 sets usage.scratch_bytes, to which spills are added later, and usage.lds_bytes.
 """
 from libc.stdint cimport uint32_t, uint64_t

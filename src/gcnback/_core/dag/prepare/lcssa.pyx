@@ -5,8 +5,8 @@ which that lane left.
     loop: i = phi 0, j; j = i + 1; branch j < n      exit: k = phi j; store k
 
 If n is divergent, j is uniform but k is not. Pure nodes belong to no block, so they are first
-placed, and one outside the loop is made again on the new phis. Phis are made on demand, from each
-use upwards.
+placed, and one outside the loop is made again on the new phis. Phis are made on demand, upwards
+from each use.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
