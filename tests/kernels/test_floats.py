@@ -180,3 +180,103 @@ def test_pairs_of_halves_are_computed_packed(gpu):
     gpu.check(snippet)
     used = gpu.mnemonics(snippet)
     assert (used["v_pk_mul_f16"], used["v_pk_add_f16"], used["v_pack_b32_f16"]) == (2, 2, 0)
+
+
+SIGNALLING = 0x7F800001
+
+
+@pytest.mark.parametrize(
+    "identity",
+    [
+        "%same = fmul float %x, %one",
+        "%minus = fneg float %one\n %same = fmul float %x, %minus",
+        "%zero = fsub float %one, %one\n %same = fsub float %x, %zero",
+        "%wide = fpext float %x to double\n %same = fptrunc double %wide to float",
+    ],
+)
+def test_canonicalize_outlives_what_would_have_quieted_its_operand(gpu, identity):
+    """The constant comes to light only once the stack slot is promoted."""
+    body = f"""%slot = alloca float, addrspace(5)
+      store float 1.0, ptr addrspace(5) %slot
+      %one = load float, ptr addrspace(5) %slot
+      %x = bitcast i32 %a to float
+      {identity}
+      %quiet = call float @llvm.canonicalize(float %same)
+      %r = call i1 @llvm.is.fpclass(float %quiet, i32 1)"""
+    gpu.check(Snippet(body, "i1", a="i32"), lambda a: 0, a=[SIGNALLING])
+
+
+def test_a_rounded_bfloat_may_be_a_signalling_half(gpu):
+    body = """%x = bitcast i32 %a to float
+      %short = fptrunc float %x to bfloat
+      %half = bitcast bfloat %short to half
+      %quiet = call half @llvm.canonicalize(half %half)
+      %r = call i1 @llvm.is.fpclass(half %quiet, i32 1)"""
+    gpu.check(Snippet(body, "i1", a="i32"), lambda a: 0, a=[0x7C010000])
+
+
+def test_canonicalize_of_arithmetic_costs_nothing():
+    body = "%sum = fadd float %a, %a\n %r = call float @llvm.canonicalize(float %sum)"
+    assert not GFX1100.mnemonics(Snippet(body, "float", a="float"))["v_max_f32"]
+
+
+@EACH_TYPE
+@pytest.mark.parametrize("bits", [4, 8, 16, 24, 32])
+def test_fptoui_of_a_negative_number_is_what_llvm_gives(gpu, type_, bits):
+    """It is poison, but quantizers count on it."""
+    values = [-1.0, -3.75, -100.0, -128.0, 5.5]
+    result = f"i{bits}"
+
+    def expected(a):
+        return max(int(a), 0) if bits in (16, 32) else int(a)
+
+    snippet = Snippet(f"%r = fptoui {type_} %a to {result}", result, a=type_)
+    gpu.check(snippet, expected, a=values)
+    folded = Snippet(f"%r = fptoui {type_} -100.0 to {result}", result)
+    gpu.check(folded, lambda: expected(-100.0))
+
+
+def errors(body, exact, **inputs):
+    """The absolute errors of a function of floats, and its exact values."""
+    snippet = Snippet(body, "float", **dict.fromkeys(inputs, "float"))
+    cases = snippet.cases(inputs)
+    got = snippet.evaluate(
+        lambda arrays, grid, block: GFX1100.run(snippet, arrays, block, grid), cases
+    )
+    operands = [np.uint32([case[name] for case in cases]).view(np.float32) for name in inputs]
+    wanted = exact(*map(np.float64, operands))
+    return abs(np.uint32(got).view(np.float32) - wanted), wanted, *operands
+
+
+def ulp(values):
+    return np.spacing(np.float32(abs(values)))
+
+
+@pytest.mark.parametrize(
+    ("name", "exact", "operands"),
+    [
+        ("exp2", np.exp2, np.linspace(-148, 127, 999)),
+        ("exp", np.exp, np.linspace(-103, 88, 999)),
+        ("exp10", lambda x: 10**x, np.linspace(-44, 38, 999)),
+        ("log2", np.log2, np.geomspace(1e-44, 1e38, 999)),
+        ("log", np.log, np.geomspace(1e-44, 1e38, 999)),
+        ("log10", np.log10, np.geomspace(1e-44, 1e38, 999)),
+    ],
+)
+def test_the_manuals_bound_on_exponentials_and_logarithms(name, exact, operands):
+    error, wanted, _ = errors(f"%r = call float @llvm.{name}(float %a)", exact, a=operands)
+    assert (error <= 1.5 * ulp(wanted)).all()
+
+
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_the_manuals_bound_on_sines(name):
+    body = f"%r = call float @llvm.{name}(float %a)"
+    error, _, x = errors(body, getattr(np, name), a=np.geomspace(1e-3, 1e6, 999))
+    assert (error <= 2.0**-23 * x + 2.0**-24).all()
+
+
+def test_the_manuals_bound_on_powers():
+    body = "%r = call float @llvm.pow(float %a, float %b)"
+    operands = {"a": np.geomspace(0.01, 100, 60), "b": np.linspace(-18, 18, 50)}
+    error, wanted, x, y = errors(body, np.power, **operands)
+    assert (error <= (1 + 1.5 * abs(y * np.log2(x))) * ulp(wanted)).all()

@@ -1,5 +1,6 @@
 """Inline assembly, compiled and run."""
 
+import numpy as np
 import pytest
 
 import gcnback
@@ -100,3 +101,38 @@ def test_faults_are_reported_at_the_statement(text, constraints, is_unsupported,
         GFX1100.compile(source)
     assert isinstance(raised.value, gcnback.Unsupported) == is_unsupported
     assert " asm " in source.splitlines()[raised.value.line - 1]
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        "call void @llvm.amdgcn.endpgm()",
+        'call void asm sideeffect "s_endpgm", ""()',
+        'call void asm sideeffect "S_ENDPGM", ""()',
+    ],
+)
+@pytest.mark.parametrize("attribute", ["", "noinline"])
+def test_a_wave_ends_only_if_a_lane_asks(every_gpu, end, attribute):
+    source = f"""
+    define internal void @fail(ptr addrspace(1) %flag) {attribute} {{
+      store i32 -1, ptr addrspace(1) %flag
+      {end}
+      unreachable
+    }}
+    define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %failing) {{
+      %lane = call i32 @llvm.amdgcn.workitem.id.x()
+      %at = getelementptr i32, ptr addrspace(1) %out, i32 %lane
+      store i32 1, ptr addrspace(1) %at
+      %fails = icmp eq i32 %lane, %failing
+      br i1 %fails, label %failure, label %join
+    failure:
+      call void @fail(ptr addrspace(1) %at)
+      br label %join
+    join:
+      call void @llvm.amdgcn.s.barrier()
+      store i32 2, ptr addrspace(1) %at
+      ret void
+    }}"""
+    out = np.zeros(128, np.int32)
+    every_gpu.run(source, [out, np.int32(5)], block=128)
+    assert out[5] == -1 and (out[every_gpu.wave_size :] == 2).all()

@@ -233,6 +233,28 @@ def test_interpolation_of_halves(gpu, high):
 
 
 @pytest.mark.parametrize("gpu", [GFX900, GFX1030], ids=str)
+@pytest.mark.parametrize("mode", ["", "call void @llvm.set.rounding(i32 2)"])
+def test_interpolation_of_halves_alone_rounds_toward_zero(gpu, mode):
+    """Both results lie three quarters of the way from 1024 to the next half."""
+    where = "i32 0, i32 0, i1 0, i32 %mask"
+    source = f"""
+    define amdgpu_ps void @main(i32 inreg %mask, float %i, float %j) {{ {mode}
+      %t = call float @llvm.amdgcn.interp.p1.f16(float %i, {where})
+      %h = call half @llvm.amdgcn.interp.p2.f16(float %t, float %j, {where})
+      %x = fpext half %h to float
+      %near = fptrunc float %t to half
+      %y = fpext half %near to float
+      {export("%x", "%y")}
+      ret void
+    }}"""
+    attributes = np.full((16, 1, 3, 4, 2), 1024, np.float16)
+    attributes[:, :, 1] += 1
+    weights = [np.full(64, 0.75, np.float32), np.zeros(64, np.float32)]
+    colors = shade(gpu, source, weights, sgprs=[0], attributes=attributes).exports["mrt0"]
+    assert (colors[:, :2] == [1024, 1025]).all()
+
+
+@pytest.mark.parametrize("gpu", [GFX900, GFX1030], ids=str)
 def test_compressed_export(gpu):
     source = """
     define amdgpu_ps void @main(float %a, float %b) {

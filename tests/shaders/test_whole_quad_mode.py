@@ -490,3 +490,35 @@ def test_a_processor_without_exports_ends_early_without_one(processor):
     source = shader(body).replace(EXPORT, "store volatile float %a, ptr addrspace(1) null")
     listing = gcnback.compile(source, processor, config=gcnback.PassConfig(verify=True)).asm
     assert listing.count("s_endpgm") == 2 and "exp " not in listing
+
+
+STACK_SLOT = """%slot = alloca float, addrspace(5)
+  store volatile float 0.0, ptr addrspace(5) %slot
+"""
+RELOAD = "\n %p = load volatile float, ptr addrspace(5) %slot" + step("%r", "%p")
+
+
+@pytest.mark.parametrize("check", ["O2", "O0"], indirect=True)
+def test_helpers_call_what_writes_their_stack(check):
+    body = "call amdgpu_gfx void @put(ptr addrspace(5) %slot, float %a)"
+    callee = """define internal amdgpu_gfx void @put(ptr addrspace(5) %to, float %x) noinline {
+      store float %x, ptr addrspace(5) %to
+      ret void
+    }"""
+    check(shader(STACK_SLOT + body + RELOAD) + callee, True, stepped(A))
+
+
+def test_a_flat_store_that_may_be_to_a_helpers_stack_is_refused():
+    body = """%flat = addrspacecast ptr addrspace(5) %slot to ptr
+      %c = fcmp ogt float %b, 0.0
+      %to = select i1 %c, ptr %flat, ptr %other
+      store float %a, ptr %to"""
+    with pytest.raises(gcnback.Unsupported, match="flat pointer"):
+        GFX1100.compile(shader(STACK_SLOT + body + RELOAD, "ptr inreg %other, "))
+
+
+def test_helpers_never_call_what_asks_whether_they_are_live():
+    body = "%p = call amdgpu_gfx float @outer(float %a)" + step("%r", "%p")
+    inner = "%live = call i1 @llvm.amdgcn.live.mask()\n %y = uitofp i1 %live to float"
+    with pytest.raises(gcnback.Unsupported, match="which lanes are live"):
+        GFX1030.compile(calling(body, inner))

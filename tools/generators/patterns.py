@@ -25,6 +25,7 @@ _TRAITS |= {"list_mask": 7, "literal": 8, "waits": 16, "unpacks": 32, "scalar": 
 
 _PRELUDE = """\
 from libc.stdint cimport uint32_t, uint64_t
+from gcnback._core.dag.immediates cimport *
 from gcnback._core.dag.known_bits cimport *
 from gcnback._core.dag.modifiers cimport has_modifiers
 from gcnback._core.dag.node cimport Node, Op, arg

@@ -2,8 +2,10 @@
 
 `apply_rules(dag, n, rule_name)` tries the rules in order. It returns the first result that `accept`
 agrees to, and the rule's name, or NULL. Float operations that a rule builds get its root's flags.
+`has_late_rule(n)` is true of every node that a rule guarded by `is_late` could match.
 """
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -38,7 +40,8 @@ def _compile(paths: list[Path], ops: Ops) -> str:
     parameters = "Dag* dag, Node* n, const char** rule_name"
     functions: list[str] = []
     attempts: dict[str, list[str]] = defaultdict(list)
-    for rule in (rule for path in paths for rule in read_rules(path)):
+    rules = [rule for path in paths for rule in read_rules(path)]
+    for rule in rules:
         for pattern in commuted_forms(rule, ops):
             name = f"_{rule.name}_{len(functions)}"
             body = _Rewriter(ops).compile(rule, pattern)
@@ -59,7 +62,19 @@ def _compile(paths: list[Path], ops: Ops) -> str:
         )
     cases = {ops[root].enumerator: [f"return _on_{root}(dag, n, rule_name)"] for root in attempts}
     functions.append(function(f"Node* apply_rules({parameters})", [*switch(cases), "return NULL"]))
+    functions.append(_late_test(rules, ops))
     return "".join([*dict.fromkeys(map(read_cimports, paths)), _PRELUDE, *functions])
+
+
+def _late_test(rules: list[Rule], ops: Ops) -> str:
+    tests: dict[str, list[str]] = defaultdict(list)
+    for rule in rules:
+        for pattern in commuted_forms(rule, ops) if "is_late(" in rule.guard else ():
+            look = re.sub(r"\bop(\d)", r"arg(n, \1).op", _first_look(pattern, ops))
+            sized = f"n.bits in ({pattern.width.replace('/', ', ')},) and " if pattern.width else ""
+            tests[ops[pattern.head].enumerator].append(sized + look)
+    cases = {op: [f"return {' or '.join(dict.fromkeys(tests[op]))}"] for op in tests}
+    return function("inline bint has_late_rule(const Node* n)", [*switch(cases), "return False"])
 
 
 def _first_look(pattern: Term, ops: Ops) -> str:

@@ -188,7 +188,10 @@ cdef bint conversion_result(Op op, uint32_t bits, const Node* a, uint64_t* resul
     if not fabs(x) < EXACT_INTEGERS:
         return False
     result[0] = <int64_t>x
-    return True
+    # A number that is out of range is left to the expansion, so that folding changes nothing.
+    if op == Op.FPTOUI:
+        return x > -1 and result[0] <= ones(bits)
+    return signed_value(result[0], bits) == <int64_t>x
 
 
 cdef bint frexp_result(Op op, const Node* a, uint64_t* result) noexcept nogil:

@@ -6,10 +6,10 @@ from gcnback._core.dag.node cimport Dag, Node, Op
 from gcnback._core.support.floats cimport float_pattern
 
 
-cdef inline Node* like(Dag* dag, const Node* x, double value) noexcept nogil:
+cdef inline Node* float_like(Dag* dag, const Node* x, double value) noexcept nogil:
     """The constant, as wide as x."""
     return constant(dag, x.bits, float_pattern(value, x.bits))
 
 
-cdef inline Node* holds(Dag* dag, Node* x, uint32_t predicate, double value) noexcept nogil:
-    return make2(dag, Op.FCMP, 1, x, like(dag, x, value), predicate, 0)
+cdef inline Node* compare_with(Dag* dag, Node* x, uint32_t predicate, double value) noexcept nogil:
+    return make2(dag, Op.FCMP, 1, x, float_like(dag, x, value), predicate, 0)

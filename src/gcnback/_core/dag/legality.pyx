@@ -63,8 +63,8 @@ cdef bint is_quiet(const Node* n) noexcept nogil:
         n = arg(n, 0)
     if n.op == Op.CONST:
         return float_value(n.imm, n.bits) == float_value(n.imm, n.bits)
-    if n.op in (Op.PK_FADD, Op.PK_FMUL, Op.PK_FMA):
-        return False  # not when its halves are read as one number
+    if n.op in (Op.PK_FADD, Op.PK_FMUL, Op.PK_FMA, Op.TO_BFLOAT):
+        return False  # Its bits are not those of one IEEE float of its width.
     return has_trait(n.op, OP_FLOAT) or n.op in (Op.SITOFP, Op.UITOFP, Op.DIV_FIXUP)
 
 

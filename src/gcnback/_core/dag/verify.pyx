@@ -3,8 +3,10 @@ from libc.stdint cimport uint32_t
 from libc.string cimport strlen
 
 from gcnback._core.dag.immediates cimport bit_offset
+from gcnback._core.dag.legality cimport is_legal
 from gcnback._core.dag.node cimport (
-    OP_ROWS, OP_TERMINATOR, Block, BlockPointer, Dag, Node, Op, Use, arg, has_trait, is_pinned,
+    OP_ROWS, OP_TERMINATOR, Block, BlockPointer, Dag, Node, Op, Phase, Use, arg, has_made,
+    has_trait, is_pinned,
 )
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.bits cimport ones
@@ -260,6 +262,8 @@ cdef void check_node(Verifier* v, Node* n) noexcept nogil:
     check_uses(v, n)
     check_shape(v, n)
     check_widths(v, n)
+    check(v, n, has_made(v.dag, n.op), "is missing from dag.made")
+    check(v, n, v.dag.phase != Phase.LEGAL or is_legal(v.dag, n), "is not legal")
     check(v, n, not n.known_zero & n.known_one, "has a bit known to be both 0 and 1")
     check(v, n, n.bits == 0 or n.sign_bits <= n.bits, "has more sign bits than bits")
     check(v, n, not n.known_one & ~ones(n.bits), "has known bits past its width")

@@ -7,10 +7,13 @@ from gcnback._core.pipeline.job cimport (
 )
 from gcnback._core.pipeline.steps cimport read_mir
 from gcnback._core.support.errors cimport NOWHERE, interrupt, unsupported
-from gcnback._core.support.options cimport Options
+from gcnback._core.support.options cimport Options  # no-cython-lint
 from gcnback._core.target.processor cimport find_target
 
 include "passes.pxi"
+
+cdef extern from "gcnback/_core/support/float_environment.hpp" namespace "gcn" nogil:
+    void in_default_float_environment[T](void (*run)(T*) noexcept nogil, T* context)
 
 cdef extern from "<chrono>" nogil:
     """
@@ -41,6 +44,10 @@ cdef void set_option(Job* job, uint32_t index, uint32_t value) noexcept nogil:
 
 
 cdef void run_job(Job* job) noexcept nogil:
+    in_default_float_environment[Job](run_rows, job)
+
+
+cdef void run_rows(Job* job) noexcept nogil:
     job.arena.watch, job.arena.watcher = watch, job
     if job.length > MAX_INPUT_BYTES:
         unsupported(NOWHERE, job.arena.format(

@@ -6,6 +6,7 @@ from gcnback._core.code.object.contents cimport write_object
 from gcnback._core.code.object.listing cimport write_listing
 from gcnback._core.code.object.resource_usage cimport cover_callees
 from gcnback._core.dag.analysis.divergence cimport verify_divergence
+from gcnback._core.dag.node cimport Program
 from gcnback._core.dag.verify cimport verify_dag
 from gcnback._core.llvm.text.parse_module cimport read_module
 from gcnback._core.mir.ir cimport Function, Stage
@@ -15,6 +16,7 @@ from gcnback._core.mir.regalloc.check cimport check_allocation, snapshot
 from gcnback._core.mir.regalloc.spill.spill cimport require_fit, spill
 from gcnback._core.mir.select.selector cimport select_instructions
 from gcnback._core.mir.verify cimport verify_mir, verify_selected_mir
+from gcnback._core.module.module cimport Module
 from gcnback._core.pipeline.job cimport INFER_SPACES_ROW, PASS_NAMES
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport NOWHERE, invalid
@@ -23,7 +25,15 @@ from gcnback._core.target.abi.kernel cimport vgpr_budget
 
 cdef int read_text(Job* job) noexcept nogil:
     job.program.module, job.program.dag_region = &job.module, job.arena.region()
+    cdef Module blank_module = job.module
+    cdef Program blank_program = job.program
     read_module(&job.program, job.text, job.length, job.is_enabled[INFER_SPACES_ROW])
+    if job.program.changes_float_mode:
+        # What was read before that came to light has been folded and merged. So rare a case is
+        # read twice, which spares all others a search beforehand.
+        blank_program.changes_float_mode = True
+        job.module, job.program = blank_module, blank_program
+        read_module(&job.program, job.text, job.length, job.is_enabled[INFER_SPACES_ROW])
     job.module.is_read, job.target = True, job.module.target[0]
     for dag in job.program.functions:
         job.program.compiled.push(&job.arena, dag)

@@ -8,8 +8,8 @@ from gcnback._core.sim.operands cimport define, use
 from gcnback._core.sim.report cimport fault, heed
 from gcnback._core.sim.scoreboard cimport check_read
 from gcnback._core.sim.state cimport (
-    FIRST_VECTOR, MAX_LANES, Operand, Pixels, Place, Run, StageState, active_lanes, lane_bits,
-    set_sgprs, vgpr,
+    FIRST_VECTOR, MAX_LANES, ROUNDING_FIELDS, Operand, Pixels, Place, Run, StageState, active_lanes,
+    lane_bits, mode_field, set_sgprs, vgpr,
 )
 from gcnback._core.support.bits cimport f32_bits, ones
 from gcnback._core.target.isa.immediates cimport (
@@ -18,6 +18,7 @@ from gcnback._core.target.isa.immediates cimport (
 from gcnback._core.target.isa.inst cimport (
     DONE, EXEC, HIGH_HALF, HIGH_RESULT, M0, VALID_MASK, Inst, Modifiers,
 )
+from gcnback._core.target.isa.mode cimport Rounding
 from gcnback._core.target.isa.opcode cimport Opcode, op_info
 from gcnback._core.target.processor cimport Feature, has
 
@@ -164,7 +165,9 @@ cdef uint32_t interpolated(
     value = clamped(&inst.mods, value)
     if inst.op == Opcode.V_INTERP_P2_F16:
         old = vgpr(wave, step.operations[0].result.index)[lane]
-        return with_half(old, half_bits(value), inst.mods.op_sel & HIGH_RESULT != 0)
+        direction = mode_field(wave, ROUNDING_FIELDS, 16)
+        half = truncated_half(value) if direction == Rounding.TOWARD_ZERO else half_bits(value)
+        return with_half(old, half, inst.mods.op_sel & HIGH_RESULT != 0)
     return f32_bits(<float>value)
 
 

@@ -310,3 +310,7 @@ cdef inline uint32_t wave_number(const Machine* machine, const Wave* wave) noexc
 cdef inline uint32_t junk(uint64_t seed) noexcept nogil:
     """What unwritten storage holds: the same in every run, and with no zero byte."""
     return <uint32_t>((seed + 1) * 0x9E3779B97F4A7C15ULL >> 32) | 0x40104010
+
+
+cdef inline uint32_t mode_field(const Wave* wave, uint32_t fields, uint32_t bits) noexcept nogil:
+    return wave.mode >> fields + (0 if bits == 32 else 2) & 3

@@ -21,7 +21,9 @@ from gcnback._core.target.abi.kernel cimport total_vgprs, vgpr_file_share
 from gcnback._core.target.asm.parse_operands cimport Written, named_register
 from gcnback._core.target.asm.parser cimport read_assembly
 from gcnback._core.target.asm.printer cimport print_register
+from gcnback._core.target.isa.immediates cimport simm16
 from gcnback._core.target.isa.inst cimport AGPR0, LITERAL, NO_REG, SCC, VGPR0, Inst
+from gcnback._core.target.isa.mode cimport ASSUMED_MODE_BITS, mode_bits_in
 from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Feature, has
 
@@ -159,11 +161,22 @@ cdef const char* substituted(Expansion* e) noexcept nogil:
         put_operand(e, number, style, text)
 
 
+cdef void check_mode_change(Expansion* e, const Inst* inst) noexcept nogil:
+    cdef bint sets_field = inst.op in (Opcode.S_SETREG_B32, Opcode.S_SETREG_IMM32_B32)
+    cdef uint32_t changed = mode_bits_in(simm16(inst)) if sets_field else 0
+    if inst.op == Opcode.S_DENORM_MODE or changed & ASSUMED_MODE_BITS:
+        unsupported(
+            e.assembly.position,
+            "inline assembly may not change the denormal, clamp or IEEE mode: use attributes",
+        )
+
+
 cdef void add_statements(Expansion* e) noexcept nogil:
     cdef Vec[Inst]* statements = e.arena.make[Vec[Inst]]()
     cdef uint32_t i
     read_assembly(e.arena, e.routine.target, substituted(e), e.assembly.position, statements)
     for i in range(statements.size):
+        check_mode_change(e, &statements.items[i])
         statements.items[i].position = e.lowering.position
         e.lowering.out.push(e.arena, &statements.items[i])
 

@@ -1,10 +1,18 @@
 """The guards and the builders that the rule files call, and the matcher that they become."""
 from gcnback._core.dag.immediates cimport bit_offset, predicate_of
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 include "combine_rules.pxi"
 
 
 cdef Node* rewrite(Dag* dag, Node* n, const char** rule_name) noexcept nogil:
     return apply_rules(dag, n, rule_name)
+
+
+cdef void revisit_for_late_rules(Dag* dag) noexcept nogil:
+    for n in dag.nodes:
+        # A mask may have become needless by a change further down, for which nothing queues it.
+        if has_late_rule(n) or n.op == Op.AND and n.bits == 32:
+            revisit(dag, n)
 
 
 # For widths.rules
@@ -103,6 +111,16 @@ cdef inline bint fit_signed(const Node* a, const Node* b) noexcept nogil:
 
 
 # For floats.rules
+
+cdef inline bint may_skip(const Dag* dag, const Node* x) noexcept nogil:
+    """Whether an operation that does nothing to x but quiet it may be dropped. LLVM allows that,
+    but from legalization on, its users count on `is_quiet` and have no canonicalize."""
+    return not is_late(dag) or is_quiet(x)
+
+
+cdef inline bint has_packed_halves(const Dag* dag) noexcept nogil:
+    return has_opcode(dag.target, Opcode.V_PK_FMA_F16)
+
 
 cdef inline bint may_fuse(const Dag* dag, const Node* total, const Node* product) noexcept nogil:
     """Only once the CFG is final: until then a product may still gain users, or leave a loop."""

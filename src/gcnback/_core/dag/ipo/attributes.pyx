@@ -82,7 +82,8 @@ cdef uint8_t own_effects(Dag* dag) noexcept nogil:
         for n in block.body:
             if needs_quads(n) or n.op == Op.STRICT_WQM or n.op == Op.WQM and n.imm != SOFT:
                 effects |= TAKES_DERIVATIVES
-            if is_seen_outside(n):
+            # In a function every lane counts as live, so one that asks is kept from helpers too.
+            if is_seen_outside(n) or n.op == Op.LIVE_MASK:
                 effects |= HAS_EFFECTS
     return effects
 

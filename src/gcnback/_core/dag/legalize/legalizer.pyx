@@ -14,6 +14,7 @@ phase in which the combiner keeps that so.
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport erase_unused, replace, revisit
+from gcnback._core.dag.combine.rules cimport revisit_for_late_rules
 from gcnback._core.dag.combine.worklist cimport combine_and_expand, tidy
 from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.legality cimport is_legal
@@ -60,12 +61,6 @@ cdef int combine_legal(Dag* dag) noexcept nogil:
     return combine_and_expand(dag, expand_again)
 
 
-cdef inline bint awaits_late_rules(const Node* n) noexcept nogil:
-    if n.op == Op.ADD or n.op == Op.SUB:
-        return arg(n, 0).op == Op.SELECT or arg(n, 1).op == Op.SELECT
-    return n.op in (Op.MUL, Op.AND, Op.OR, Op.LSHR, Op.ASHR, Op.CONCAT) and n.bits == 32
-
-
 cdef int legalize(Dag* dag) noexcept nogil:
     cdef uint32_t head = 0, expansions = 0, i = 0
     erase_unused(dag)
@@ -94,7 +89,5 @@ cdef int legalize(Dag* dag) noexcept nogil:
     for n in dag.worklist.items[:head]:
         if n.op != Op.DEAD:
             revisit(dag, n)
-    for n in dag.nodes:
-        if awaits_late_rules(n):
-            revisit(dag, n)
+    revisit_for_late_rules(dag)
     return expansions

@@ -6,7 +6,7 @@ Processor", 1990).
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport binary, constant, convert, make, make2, make3, select, unary
-from gcnback._core.dag.floats cimport holds, like
+from gcnback._core.dag.floats cimport compare_with, float_like
 from gcnback._core.dag.node cimport GT, LE, LT, NE, Op
 
 cdef enum:
@@ -33,13 +33,13 @@ cdef inline Node* scaled_if(Dag* dag, Node* condition, Node* x, int power) noexc
 
 cdef Node* refined_inverse(Dag* dag, Node* y, bint must_round_right) noexcept nogil:
     inverse = unary(dag, Op.RCP, y)
-    error = residual(dag, like(dag, y, 1), y, inverse)
+    error = residual(dag, float_like(dag, y, 1), y, inverse)
     if y.bits == 64:
         inverse = fma(dag, error, inverse, inverse)
-        error = residual(dag, like(dag, y, 1), y, inverse)
+        error = residual(dag, float_like(dag, y, 1), y, inverse)
         if must_round_right:
             # If y's fraction is all ones, the last step lands on a tie just below 1 / y: tip it.
-            error = times(dag, error, like(dag, y, 1 + 2.0 ** -52))
+            error = times(dag, error, float_like(dag, y, 1 + 2.0 ** -52))
     return fma(dag, error, inverse, inverse)
 
 
@@ -77,24 +77,24 @@ cdef Node* half_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
 cdef Node* root_f32(Dag* dag, Node* x) noexcept nogil:
     """The instruction is within one place, so the signs of two residuals choose among three floats.
     Small operands are scaled to keep those residuals normal."""
-    is_small = holds(dag, x, LT, 2.0 ** -64)
+    is_small = compare_with(dag, x, LT, 2.0 ** -64)
     x = scaled_if(dag, is_small, x, 64)
     root = unary(dag, Op.SQRT_APPROX, x)
     below = binary(dag, Op.ADD, root, constant(dag, 32, -1))
     above = binary(dag, Op.ADD, root, constant(dag, 32, 1))
-    best = select(dag, holds(dag, residual(dag, x, below, root), LE, 0), below, root)
-    best = select(dag, holds(dag, residual(dag, x, above, root), GT, 0), above, best)
+    best = select(dag, compare_with(dag, residual(dag, x, below, root), LE, 0), below, root)
+    best = select(dag, compare_with(dag, residual(dag, x, above, root), GT, 0), above, best)
     return scaled_if(dag, is_small, best, -32)
 
 
 cdef Node* root_f64(Dag* dag, Node* x) noexcept nogil:
     """One of Goldschmidt's steps on the root and half its inverse, then two of Newton's."""
     cdef uint32_t _
-    is_small = holds(dag, x, LT, 2.0 ** -767)
+    is_small = compare_with(dag, x, LT, 2.0 ** -767)
     x = scaled_if(dag, is_small, x, 256)
     inverse = unary(dag, Op.RSQ, x)
-    root, half_inverse = times(dag, x, inverse), times(dag, inverse, like(dag, x, 0.5))
-    error = residual(dag, like(dag, x, 0.5), half_inverse, root)
+    root, half_inverse = times(dag, x, inverse), times(dag, inverse, float_like(dag, x, 0.5))
+    error = residual(dag, float_like(dag, x, 0.5), half_inverse, root)
     root, half_inverse = fma(dag, root, error, root), fma(dag, half_inverse, error, half_inverse)
     for _ in range(2):
         root = fma(dag, residual(dag, x, root, root), half_inverse, root)

@@ -20,8 +20,9 @@ from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum Mark:
-    ONLY_LIVE = 1  # helpers cannot compute it: it comes from an atomic or a call
+    ONLY_LIVE = 1  # Helpers cannot compute it: it comes from an atomic or a call.
     HELPERS_NEED = 2
+    IN_STACK = 4  # It may be an address in the shader's stack.
 
 cdef struct Run:
     Node* first
@@ -38,6 +39,7 @@ cdef struct Guarder:
     Vec[Node*] work
     Vec[Run] runs
     Vec[Guard] guards
+    bint stack_escapes  # An address in it is kept in memory, so any pointer may be one.
 
 cdef struct Closer:
     Dag* dag
@@ -92,10 +94,35 @@ cdef void mark_results_of_effects(Guarder* g) noexcept nogil:
             mark(g, use.user, ONLY_LIVE)
 
 
+cdef void mark_stack_addresses(Guarder* g) noexcept nogil:
+    for n in g.dag.nodes:
+        if n.op == Op.FRAME or n.op == Op.DYNAMIC_ALLOCA:
+            mark(g, n, IN_STACK)
+    while g.work.size:
+        for use in g.work.pop().uses:
+            user = use.user
+            if user.op in (Op.STORE, Op.ATOMIC, Op.CMPXCHG):
+                g.stack_escapes |= use != user.args
+            elif user.op != Op.LOAD and user.bits > 1:
+                mark(g, user, IN_STACK)
+
+
+cdef bint may_write_stack(Guarder* g, const Node* n) noexcept nogil:
+    """Whether a call or a flat access may. A helper could read that memory for a derivative."""
+    cdef uint32_t i
+    if n.op not in (Op.CALL, Op.CALL_INDIRECT):
+        if n.op not in (Op.STORE, Op.ATOMIC, Op.CMPXCHG) or n.access.space != Space.FLAT:
+            return False
+    for i in range(n.arity):
+        if g.marks[arg(n, i).id] & IN_STACK:
+            return True
+    return g.stack_escapes
+
+
 cdef void mark_what_helpers_need(Guarder* g) noexcept nogil:
     cdef uint32_t i
     for n in g.nodes:
-        if effects_of_call(g.dag, n) & TAKES_DERIVATIVES:
+        if effects_of_call(g.dag, n) & TAKES_DERIVATIVES or may_write_stack(g, n):
             mark(g, n, HELPERS_NEED)
         for i in range(0 if has_visible_effect(g, n) else n.arity):
             mark(g, arg(n, i), HELPERS_NEED)
@@ -105,14 +132,20 @@ cdef void mark_what_helpers_need(Guarder* g) noexcept nogil:
             mark(g, arg(n, i), HELPERS_NEED)
 
 
-cdef void check_calls(Guarder* g) noexcept nogil:
-    """A callee has no live mask to keep helpers from its effects."""
+cdef void check_effects(Guarder* g) noexcept nogil:
+    """Neither a callee nor a flat access can keep helpers from just the effects that are seen."""
     for n in g.nodes:
+        if not is_call(n) and may_write_stack(g, n):
+            unsupported(
+                n.position,
+                "helper lanes would have to write through a flat pointer that may or may not point "
+                "to the stack",
+            )
         if g.marks[n.id] & HELPERS_NEED and effects_of_call(g.dag, n) & HAS_EFFECTS:
             unsupported(
                 n.position,
-                "helper lanes would have to call a function that stores or exports: let it be "
-                "inlined",
+                "helper lanes would have to call a function that stores or exports, or asks which "
+                "lanes are live: let it be inlined",
             )
 
 
@@ -213,8 +246,9 @@ cdef int guard_effects(Dag* dag, const Node* end) noexcept nogil:
     cdef Guarder* g = dag.arena.make[Guarder]()
     g.dag, g.marks = dag, dag.arena.make[uint8_t](dag.node_count)
     list_nodes(g, end)
+    mark_stack_addresses(g)
     mark_what_helpers_need(g)
-    check_calls(g)
+    check_effects(g)
     mark_results_of_effects(g)
     find_runs(g)
     while g.runs.size:  # backwards, so that each node moves once

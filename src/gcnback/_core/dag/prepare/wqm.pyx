@@ -66,6 +66,13 @@ cdef inline bint names_helpers(const Dag* dag) noexcept nogil:
     )
 
 
+cdef void make_strict(Dag* dag, Node* wqm) noexcept nogil:
+    """A function cannot turn helpers on for good: its caller's inactive lanes hold values."""
+    cdef Node* value = arg(wqm, 0)
+    derive_from(dag, wqm)
+    replace(dag, wqm, pin(dag, wqm.block, wqm, Op.STRICT_WQM, wqm.bits, 1, &value))
+
+
 cdef int survey(Dag* dag) noexcept nogil:
     """Whether there is anything to decide."""
     cdef bint has_work = False
@@ -79,7 +86,7 @@ cdef int survey(Dag* dag) noexcept nogil:
                 check_place(dag, n)
                 has_work = True
             elif n.op == Op.WQM and dag.kernel.is_function:
-                n.op = Op.STRICT_WQM  # the caller's lanes that are off hold its values
+                make_strict(dag, n)
             elif n.op == Op.LIVE_MASK or is_parameter_load(n) or is_reason(dag, n):
                 has_work = True
     return has_work

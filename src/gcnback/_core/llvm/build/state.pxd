@@ -167,6 +167,7 @@ cdef struct Operand:
     Value value
     uint32_t position
     bint is_literal  # It is a number, and no expression that folds to one.
+    Name text  # An operand of metadata has this: its string, or an empty one.
     Parameter attributes
 
 cdef struct Call:

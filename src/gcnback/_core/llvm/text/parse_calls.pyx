@@ -6,6 +6,7 @@ from gcnback._core.llvm.build.body.calls cimport (
     begin_call, build_assembly_call, build_call, check_bundle, ignores_bundles, set_called_address,
     set_callee,
 )
+from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Call, Operand, Parameter, Value, c_string
 from gcnback._core.llvm.build.types cimport pointer_type
 from gcnback._core.llvm.build.vocabulary cimport FAST_MATH
@@ -115,14 +116,19 @@ cdef void read_operands(Parser* p) noexcept nogil:
             Token.INTEGER, Token.FLOAT_LITERAL, Token.TRUE, Token.FALSE, Token.ZEROINITIALIZER
         )
         if type == p.b.metadata_type:
-            skip_metadata_operand(p)
+            read_metadata_operand(p, &operand.text)
         else:
             operand.value.parts = read_value(p, type)
 
 
-cdef void skip_metadata_operand(Parser* p) noexcept nogil:
+cdef void read_metadata_operand(Parser* p, Name* text) noexcept nogil:
     """A value named by debug information need not dominate it, so it is not looked up."""
-    if p.token == Token.BANG or p.token == Token.METADATA_NAME:
+    text.length = 0
+    if p.token == Token.BANG and p.start[1] == c'"':
+        advance(p)
+        text[0] = p.name
+        expect(p, Token.STRING)
+    elif p.token == Token.BANG or p.token == Token.METADATA_NAME:
         skip_metadata(p)
     else:
         read_type(p)

@@ -9,7 +9,7 @@ from gcnback._core.llvm.build.body.elements cimport (
     build_extractelement, build_insertelement, build_shufflevector,
 )
 from gcnback._core.llvm.build.body.locals cimport use_address, use_local
-from gcnback._core.llvm.build.body.scalars cimport build_cast
+from gcnback._core.llvm.build.body.scalars cimport build_cast, build_constant_cast
 from gcnback._core.llvm.build.constants cimport (
     check_constant, check_element, check_string, fill_blank, fill_element, fill_splat, fill_string,
     global_address, number_constant, wide_constant,
@@ -248,6 +248,8 @@ cdef Value read_cast(Parser* p, bint is_constant) noexcept nogil:
     cdef uint32_t flags = read_flags(p, allowed)
     source = read_first(p, is_constant)
     expect(p, Token.TO)
+    if is_constant:
+        return build_constant_cast(p.b, kind, source, read_type(p), flags)
     return build_cast(p.b, kind, source, read_type(p), flags)
 
 

@@ -1,8 +1,9 @@
 """Instructions steer the caches in one of three ways: by a bit for each cache to bypass, by two
 bits that spell a scope (COHERENCE_BITS), or by a field for it (CACHE_SCOPES).
 """
-from libc.stdint cimport int16_t
+from libc.stdint cimport uint32_t
 
+from gcnback._core.dag.immediates cimport barrier_number, barrier_part
 from gcnback._core.dag.node cimport (
     NONTEMPORAL, ONLY_LDS, VOLATILE, BarrierPart, Op, Ordering, Scope,
 )
@@ -198,9 +199,8 @@ cdef void select_fence(Selector* s, const Node* n) noexcept nogil:
 
 
 cdef void select_barrier(Selector* s, const Node* n) noexcept nogil:
-    """The imm of half a barrier holds the barrier's number too, from bit 16."""
-    cdef uint32_t part = n.imm & 0xFFFF
-    cdef int number = <int16_t>(n.imm >> 16) if part else <int>WORKGROUP_BARRIER
+    cdef uint32_t part = barrier_part(n)
+    cdef int number = barrier_number(n) if part else <int>WORKGROUP_BARRIER
     cdef bint is_one_wave = 0 < s.dag.kernel.attributes.max_workgroup_size <= s.target.wave_size
     if n.op == Op.WAVE_BARRIER or is_one_wave and number == WORKGROUP_BARRIER:
         emit_pseudo(s, Opcode.P_BARRIER, NULL, 0)

@@ -6,3 +6,4 @@ cdef extern void select_named(Selector* s, Node* n) noexcept nogil
 # This is for a node that has the fields of dag/modifiers.pxd.
 cdef extern void select_with_modifiers(Selector* s, Node* n) noexcept nogil
 cdef extern void select_transposing_load(Selector* s, Node* n) noexcept nogil
+cdef extern void select_half_interpolation(Selector* s, Node* n) noexcept nogil

@@ -5,11 +5,12 @@ from gcnback._core.dag.modifiers cimport (
     ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, LOW_HALVES_AT, NEG_AT, OP_SEL_AT,
 )
 from gcnback._core.dag.node cimport Op, arg
-from gcnback._core.mir.ir cimport ORDERED, Instr, Operand, absent, immediate
+from gcnback._core.mir.ir cimport ORDERED, Instr, Operand, OperandKind, absent, immediate
 from gcnback._core.mir.select.state cimport (
     as_scalar, as_vector, choice, dwords_of, emit, emit1, emit2, own,
 )
 from gcnback._core.target.isa.inst cimport GDS, HIGH_HALF
+from gcnback._core.target.isa.mode cimport WIDE_ROUNDING, Rounding
 from gcnback._core.target.isa.opcode cimport (
     IN_CONSTANT, IN_VGPR, Format, Opcode, Trait, format_of, op_info,
 )
@@ -45,6 +46,23 @@ cdef void choose_high_halves(Selector* s, Instr* instr) noexcept nogil:
         return
     for i in range(instr.use_count):
         instr.mods.op_sel |= (op_info(instr.op).uses[i].bits == 16) << i
+
+
+cdef void select_half_interpolation(Selector* s, Node* n) noexcept nogil:
+    """The intrinsics round toward zero, and before gfx11 the instructions obey the mode."""
+    cdef Operand before = immediate(Rounding.TO_NEAREST, 1)
+    if s.dag.program.changes_float_mode:
+        reading = emit(s, Opcode.S_GETREG_B32, NULL, NULL)
+        reading.mods.imm, before = WIDE_ROUNDING, reading.defs[0]
+    set_wide_rounding(s, immediate(Rounding.TOWARD_ZERO, 1))
+    select_named(s, n)
+    set_wide_rounding(s, before)
+
+
+cdef void set_wide_rounding(Selector* s, Operand direction) noexcept nogil:
+    cdef bint is_constant = direction.kind == OperandKind.IMMEDIATE
+    op = Opcode.S_SETREG_IMM32_B32 if is_constant else Opcode.S_SETREG_B32
+    emit1(s, op, NULL, direction).mods.imm = WIDE_ROUNDING
 
 
 cdef void select_transposing_load(Selector* s, Node* n) noexcept nogil:

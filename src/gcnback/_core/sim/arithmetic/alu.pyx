@@ -8,7 +8,7 @@ from gcnback._core.sim.arithmetic.values cimport (
 )
 from gcnback._core.sim.state cimport (
     DENORMAL_FIELDS, DX10_CLAMP, FP16_OVERFLOW, IEEE_MODE, MAX_LANES, ROUNDING_FIELDS, Operand,
-    Operation, Place, active_lanes, set_scalar, set_sgprs, uniform_bits, vgpr,
+    Operation, Place, active_lanes, mode_field, set_scalar, set_sgprs, uniform_bits, vgpr,
 )
 from gcnback._core.support.bits cimport (
     as_f32, f32_bits, ones, sign_bit, signed_value, trailing_zeros,
@@ -30,10 +30,6 @@ cdef enum:
 # C++ compiler vectorize them: it needs no remainder, and no check for overlap.
 cdef enum:
     ROW_BYTES = 4 * HALF_WAVE
-
-
-cdef inline uint32_t mode_field(const Wave* wave, uint32_t fields, uint32_t bits) noexcept nogil:
-    return wave.mode >> fields + (0 if bits == 32 else 2) & 3
 
 
 cdef inline uint32_t denormals(

@@ -15,21 +15,9 @@ cdef enum:
     ABOVE_RESERVED = 40  # no convention reserves an SGPR from here on
 
 
-cdef inline uint64_t export_fields(
-    uint32_t target, uint32_t channels, uint32_t flags
-) noexcept nogil:
-    """The immediate of an `export`. `flags` are those of Modifiers."""
-    return target | channels << 8 | <uint64_t>flags << 16
-
-
 cdef inline bint is_exported(uint32_t channels, uint32_t flags, uint32_t word) noexcept nogil:
     """A compressed export has two channels in a word."""
     return (channels >> 2 * word & 3 if flags & COMPRESSED else channels >> word & 1) != 0
-
-
-cdef inline uint64_t instruction_fields(uint32_t op, uint32_t imm, bint is_high) noexcept nogil:
-    """The immediate of an `interpolate`, a `quad_interpolate` or a `gds`."""
-    return op | <uint64_t>imm << 16 | <uint64_t>is_high << 32
 
 
 cdef inline bint is_merged(const Kernel* shader) noexcept nogil:

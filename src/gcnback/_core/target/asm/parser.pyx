@@ -82,13 +82,22 @@ cdef inline bint ends_with(const char* word, size_t size, const char* end) noexc
     return size > strlen(end) and strncmp(word + size - strlen(end), end, strlen(end)) == 0
 
 
+cdef const char* take_in_lower_case(Cursor* c) noexcept nogil:
+    """As in llvm-mc, a mnemonic may be in capitals, though an operand may not."""
+    cdef size_t size = 0, i
+    while is_word_character(c.at[size]):
+        size += 1
+    cdef char* word = c.arena.make[char](size + 1)
+    for i in range(size):
+        word[i] = c.at[i] - c"A" + c"a" if c"A" <= c.at[i] <= c"Z" else c.at[i]
+    c.at += size
+    return word
+
+
 cdef void read_mnemonic(Statement* s) noexcept nogil:
     cdef Cursor* c = s.cursor
-    cdef const char* word = c.at
-    cdef size_t size = 0
-    while is_word_character(word[size]):
-        size += 1
-    c.at += size
+    cdef const char* word = take_in_lower_case(c)
+    cdef size_t size = strlen(word)
     if ends_with(word, size, "_e64_dpp"):
         s.suffix, size = Suffix.E64_DPP, size - 8
     elif ends_with(word, size, "_sdwa"):

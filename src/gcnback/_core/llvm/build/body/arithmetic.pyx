@@ -48,7 +48,8 @@ cdef Value build_float_op(Builder* b, Op op, Value x, Value y, uint32_t flags) n
     if b.module.options.fp_contract:
         flags |= CONTRACT
     result = new_value(b, x.type)
-    for i in range(0, x.type.parts - 1 if x.type.scalar == b.half else 0, 2):
+    cdef bint may_pair = x.type.scalar == b.half and not b.program.changes_float_mode
+    for i in range(0, x.type.parts - 1 if may_pair else 0, 2):
         compute_pair(b.dag, op, x.parts + i, y.parts + i, flags, result.parts + i)
     for i in range(x.type.parts):
         if result.parts[i] == NULL:

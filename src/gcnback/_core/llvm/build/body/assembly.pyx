@@ -219,12 +219,28 @@ cdef bint is_optimization_barrier(const Assembly* assembly, const Call* call) no
     )
 
 
+cdef bint may_change_mode(const char* text) noexcept nogil:
+    """The text is parsed only once its operands have registers, so this goes by mnemonics."""
+    while text[0]:
+        if begins_in_any_case(text, "_setreg_") or begins_in_any_case(text, "_round_mode"):
+            return True
+        text += 1
+    return False
+
+
+cdef bint begins_in_any_case(const char* text, const char* word) noexcept nogil:
+    while word[0] and (text[0] == word[0] or text[0] == word[0] - c'a' + c'A'):
+        text, word = text + 1, word + 1
+    return word[0] == 0
+
+
 cdef void lower_statement(Builder* b, Statement* statement, Call* call, Node** out) noexcept nogil:
     cdef Assembly* assembly = &statement.assembly
     cdef Node** inputs = b.arena.make[NodePointer](call.arity)
     cdef uint32_t i
     cdef Op op
     match_constraints(b, statement, call)
+    b.program.changes_float_mode |= may_change_mode(assembly.text)
     for i in range(call.arity):
         inputs[i] = input_value(b, &call.operands[i], &assembly.inputs[i])
     if is_optimization_barrier(assembly, call):

@@ -10,6 +10,13 @@ cdef extern Node* gather(Builder* b, Node** parts, uint32_t offset, uint32_t bit
 # Fills `out` with the elements of a scalar or vector that such parts hold.
 cdef extern void scatter(Builder* b, Node** parts, const Type* type, Node** out) noexcept nogil
 
+# As `make`, but it obeys the rounding mode if the program changes that.
+cdef extern Node* rounded(
+    Builder* b, Op op, uint32_t bits, uint32_t arity, Node** args, uint32_t flags
+) noexcept nogil
+# Any other float computation passes its operands and its result through this, so that it does not
+# move across a change of mode.
+cdef extern Node* kept_in_place(Builder* b, Node* n) noexcept nogil
 # A bfloat as a float; anything else as it is.
 cdef extern Node* widened(Builder* b, const Type* scalar, Node* n) noexcept nogil
 cdef extern Node* narrowed(Builder* b, const Type* scalar, Node* n) noexcept nogil
@@ -28,5 +35,9 @@ cdef extern Node* full_address(Builder* b, Node* low) noexcept nogil
 cdef extern Node* cast_space(Builder* b, Node* pointer, uint32_t source, uint32_t to) noexcept nogil
 
 cdef extern Value build_cast(
+    Builder* b, Cast kind, Value source, Type* to, uint32_t flags
+) noexcept nogil
+# A constant expression stands in no block, and rounds to nearest in any mode.
+cdef extern Value build_constant_cast(
     Builder* b, Cast kind, Value source, Type* to, uint32_t flags
 ) noexcept nogil

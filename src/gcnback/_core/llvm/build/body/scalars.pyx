@@ -3,7 +3,11 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.builder cimport (
     binary, concat, constant, convert, extract, icmp, make, make2, resize, select, unary,
 )
-from gcnback._core.dag.node cimport LT, NOALIAS, ORDERED, SIGNED, UNORDERED, Node, NodePointer, Op
+from gcnback._core.dag.immediates cimport cast_between
+from gcnback._core.dag.node cimport (
+    LT, NOALIAS, OP_FLOAT, ORDERED, SIGNED, UNORDERED, Node, NodePointer, Op, has_trait,
+)
+from gcnback._core.dag.rounding cimport fenced, make_in_mode, off_false_tie
 from gcnback._core.llvm.build.state cimport (
     Builder, Kind, Type, Value, is_aggregate, is_float, is_integer, is_pointer, lanes_of,
 )
@@ -38,12 +42,28 @@ cdef void scatter(Builder* b, Node** parts, const Type* type, Node** out) noexce
         out[i] = gather(b, parts, i * bits, bits) if parts[0].bits != bits else parts[i]
 
 
+cdef Node* rounded(
+    Builder* b, Op op, uint32_t bits, uint32_t arity, Node** args, uint32_t flags
+) noexcept nogil:
+    if b.program.changes_float_mode and may_round(op):
+        return make_in_mode(b.dag, b.block, op, bits, arity, args, flags)
+    return make(b.dag, op, bits, arity, args, 0, flags)
+
+
+cdef Node* kept_in_place(Builder* b, Node* n) noexcept nogil:
+    return fenced(b.dag, b.block, n) if b.program.changes_float_mode else n
+
+
+cdef inline bint may_round(Op op) noexcept nogil:
+    return has_trait(op, OP_FLOAT) or op in (Op.SITOFP, Op.UITOFP, Op.DIV_FMAS, Op.DIV_FIXUP)
+
+
 cdef Node* widened(Builder* b, const Type* scalar, Node* n) noexcept nogil:
     return concat(b.dag, constant(b.dag, 16, 0), n) if scalar.kind == Kind.BFLOAT else n
 
 
 cdef Node* narrowed(Builder* b, const Type* scalar, Node* n) noexcept nogil:
-    return convert(b.dag, Op.TO_BFLOAT, 16, n) if scalar.kind == Kind.BFLOAT else n
+    return rounded(b, Op.TO_BFLOAT, 16, 1, &n, 0) if scalar.kind == Kind.BFLOAT else n
 
 
 cdef Node* compute(
@@ -57,8 +77,9 @@ cdef Node* compute(
     elif scalar.kind == Kind.BFLOAT:
         for i in range(1 if op == Op.LDEXP else arity):
             args[i] = widened(b, scalar, args[i])
-        return narrowed(b, scalar, make(b.dag, op, 32, arity, args, 0, flags))
-    return make(b.dag, op, scalar.bits, arity, args, 0, flags)
+        single = rounded(b, op, 32, arity, args, flags)
+        return narrowed(b, scalar, off_false_tie(b.dag, single, args) if op == Op.FMA else single)
+    return rounded(b, op, scalar.bits, arity, args, flags)
 
 
 cdef Node* compute2(
@@ -111,7 +132,8 @@ cdef Node* cast_space(Builder* b, Node* pointer, uint32_t source, uint32_t to) n
         return cast_space(b, full_address(b, pointer), Space.CONSTANT, to)
     if to == Space.CONSTANT32:
         return extract(b.dag, pointer, 0, 32)
-    return make(b.dag, Op.SPACE_CAST, pointer_type(b, to).bits, 1, &pointer, source | to << 8, 0)
+    spaces = cast_between(source, to)
+    return make(b.dag, Op.SPACE_CAST, pointer_type(b, to).bits, 1, &pointer, spaces, 0)
 
 
 cdef Node* rounded_to_odd(Builder* b, Node* n) noexcept nogil:
@@ -137,7 +159,7 @@ cdef Node* integer_to_bfloat(Builder* b, Op op, Node* n) noexcept nogil:
         single = convert(dag, Op.UITOFP, 32, rounded_to_odd(b, unary(dag, Op.ABS, n)))
         is_negative = icmp(dag, SIGNED | LT, n, constant(dag, n.bits, 0))
         single = select(dag, is_negative, unary(dag, Op.FNEG, single), single)
-    return convert(dag, Op.TO_BFLOAT, 16, single)
+    return rounded(b, Op.TO_BFLOAT, 16, 1, &single, 0)
 
 
 cdef Node* cast_scalar(
@@ -153,7 +175,7 @@ cdef Node* cast_scalar(
         return n if n.bits == to.bits else make(b.dag, Op.FPEXT, to.bits, 1, &n, 0, flags)
     elif kind == Cast.FPTRUNC:
         op = Op.TO_BFLOAT if to.kind == Kind.BFLOAT else Op.FPTRUNC
-        return make(b.dag, op, to.bits, 1, &n, 0, flags)
+        return rounded(b, op, to.bits, 1, &n, flags)
     elif kind == Cast.FPTOSI or kind == Cast.FPTOUI:
         op = Op.FPTOSI if kind == Cast.FPTOSI else Op.FPTOUI
         return convert(b.dag, op, to.bits, widened(b, source, n))
@@ -161,7 +183,7 @@ cdef Node* cast_scalar(
         op = Op.SITOFP if kind == Cast.SITOFP else Op.UITOFP
         if to.kind == Kind.BFLOAT:
             return integer_to_bfloat(b, op, n)
-        return convert(b.dag, op, to.bits, n)
+        return rounded(b, op, to.bits, 1, &n, 0)
     n = resize(b.dag, Op.ZEXT, to.bits, n)
     if kind == Cast.INTTOPTR and may_have_provenance(n):
         return unary(b.dag, Op.INT_TO_PTR, n)
@@ -221,3 +243,13 @@ cdef Value build_cast(Builder* b, Cast kind, Value source, Type* to, uint32_t fl
     for i in range(to.parts):
         parts[i] = cast_scalar(b, kind, source.parts[i], source.type.scalar, to.scalar, flags)
     return Value(to, parts)
+
+
+cdef Value build_constant_cast(
+    Builder* b, Cast kind, Value source, Type* to, uint32_t flags
+) noexcept nogil:
+    cdef bint changes_float_mode = b.program.changes_float_mode
+    b.program.changes_float_mode = False
+    result = build_cast(b, kind, source, to, flags)
+    b.program.changes_float_mode = changes_float_mode
+    return result

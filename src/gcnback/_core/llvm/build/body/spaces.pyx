@@ -1,5 +1,6 @@
 from libc.stdint cimport uint32_t
 
+from gcnback._core.dag.immediates cimport cast_source, cast_target
 from gcnback._core.dag.node cimport Node, NodePointer, arg
 from gcnback._core.llvm.build.body.scalars cimport cast_space
 from gcnback._core.llvm.build.state cimport Builder, Type, Value
@@ -25,8 +26,8 @@ cdef inline Node** alone(Builder* b, Node* n) noexcept nogil:
 
 cdef Value take_cast_off(Builder* b, Value pointer) noexcept nogil:
     cdef const Node* cast = pointer.parts[0]
-    cdef uint32_t space = cast.imm & 0xFF
-    if cast.imm >> 8 == Space.FLAT and space in (Space.GLOBAL, Space.LDS, Space.PRIVATE):
+    cdef uint32_t space = cast_source(cast)
+    if cast_target(cast) == Space.FLAT and space in (Space.GLOBAL, Space.LDS, Space.PRIVATE):
         pointer.type = passing_for_flat(b, space)
         pointer.parts = alone(b, arg(cast, 0))
     return pointer

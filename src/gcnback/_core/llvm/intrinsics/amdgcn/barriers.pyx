@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t
 
 from gcnback._core.dag.builder cimport leaf
+from gcnback._core.dag.immediates cimport barrier_fields
 from gcnback._core.dag.node cimport Node, Op
 from gcnback._core.llvm.build.body.blocks cimport emit
 from gcnback._core.llvm.build.state cimport Builder, Call
@@ -13,7 +14,7 @@ cdef void half_barrier(Builder* b, int part, Call* call, Node** out) noexcept no
     cdef int64_t number = signed_value(operand(call, 0).imm, operand(call, 0).bits)
     if not -16 <= number <= 64:  # the instruction takes only an inline constant
         unsupported(b.dag.position, b.arena.format("barrier number %lld", <long long>number))
-    emit(b, Op.BARRIER, 0, 0, NULL).imm = part | (number & 0xFFFF) << 16
+    emit(b, Op.BARRIER, 0, 0, NULL).imm = barrier_fields(part, number)
 
 
 cdef void wave_id(Builder* b, int _, Call* call, Node** out) noexcept nogil:

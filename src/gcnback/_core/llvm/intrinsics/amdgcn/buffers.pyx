@@ -4,6 +4,7 @@ from libc.string cimport strlen
 from gcnback._core.dag.builder cimport (
     binary, concat, constant, convert, extract, make, make2, resize,
 )
+from gcnback._core.dag.immediates cimport instruction_fields
 from gcnback._core.dag.node cimport NUW, Access, Atomic, Node, NodePointer, Op, Ordering, Scope
 from gcnback._core.dag.resources cimport (
     BUFFER_DATA, DESCRIPTOR, INDEX, INDEXED, INTO_LDS, OFFSET, SCALAR_OFFSET, Request, pin_request,
@@ -354,7 +355,8 @@ cdef void emit_load_into_lds(Buffer* buffer, const char* memory, uint32_t size) 
 cdef void wait_for_copies(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
     """For all of them, which covers whatever mark is named."""
     cdef uint64_t counts = wait_immediate(b.dag.target, 0, NO_WAIT, NO_WAIT)
-    emit(b, Op.MACHINE_EFFECT, 0, 0, NULL).imm = Opcode.S_WAITCNT | counts << 16
+    wait = emit(b, Op.MACHINE_EFFECT, 0, 0, NULL)
+    wait.imm = instruction_fields(Opcode.S_WAITCNT, counts, False)
 
 
 # Fat pointers

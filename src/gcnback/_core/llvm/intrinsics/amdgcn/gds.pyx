@@ -103,4 +103,5 @@ cdef void ask_by_message(Builder* b, int detail, Call* call, Node** out) noexcep
 
 cdef void await_export(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
     cdef uint32_t events = EXPORT_READY if has(b.dag.target, Feature.EVENT_WAIT_ENABLES) else 0
-    emit(b, Op.MACHINE_EFFECT, 0, 0, NULL).imm = Opcode.S_WAIT_EVENT | events << 16
+    wait = emit(b, Op.MACHINE_EFFECT, 0, 0, NULL)
+    wait.imm = instruction_fields(Opcode.S_WAIT_EVENT, events, False)

@@ -1,7 +1,8 @@
 from libc.stdint cimport uint32_t
 
+from gcnback._core.llvm.build.body.scalars cimport kept_in_place
 from gcnback._core.dag.builder cimport convert, extract, leaf, make, undef
-from gcnback._core.dag.immediates cimport instruction_fields
+from gcnback._core.dag.immediates cimport export_fields, instruction_fields
 from gcnback._core.dag.node cimport Node, Op
 from gcnback._core.llvm.build.abi.shaders cimport in_shader
 from gcnback._core.llvm.build.body.blocks cimport emit
@@ -12,7 +13,7 @@ from gcnback._core.llvm.intrinsics.signatures cimport lacks_type, operand, total
 from gcnback._core.module.module cimport AsmOperand, Assembly
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.kernel cimport Abi
-from gcnback._core.target.abi.shader cimport export_fields, is_exported
+from gcnback._core.target.abi.shader cimport is_exported
 from gcnback._core.target.isa.inst cimport COMPRESSED, DONE, ROW_EXPORT, VALID_MASK
 from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Feature, has
@@ -110,7 +111,9 @@ cdef void interpolate(Builder* b, int op, Call* call, Node** out) noexcept nogil
         args[0], args[1] = operand(call, 0), mask
     cdef bint is_high = has_halves and operand(call, leading + 2).imm != 0
     fields = instruction_fields(op, imm, is_high)
-    out[0] = make(b.dag, Op.INTERPOLATE, call.result.bits, arity, args, fields, 0)
+    if arity > 1:
+        args[0] = kept_in_place(b, args[0])
+    out[0] = kept_in_place(b, make(b.dag, Op.INTERPOLATE, call.result.bits, arity, args, fields, 0))
 
 
 cdef void load_parameter(Builder* b, int op, Call* call, Node** out) noexcept nogil:

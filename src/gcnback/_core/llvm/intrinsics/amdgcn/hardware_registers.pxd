@@ -1,7 +1,10 @@
-"""The hardware registers that a program may name: the clocks, and one bit of the mode."""
+"""The hardware registers that a program may name: the clocks, and the float mode."""
 from gcnback._core.dag.node cimport Node
 from gcnback._core.llvm.build.state cimport Builder, Call
 
 cdef extern void count_cycles(Builder* b, int detail, Call* call, Node** out) noexcept nogil
 cdef extern void tell_time(Builder* b, int detail, Call* call, Node** out) noexcept nogil
 cdef extern void set_register(Builder* b, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void read_rounding(Builder* b, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void change_rounding(Builder* b, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void narrow_as_stated(Builder* b, int detail, Call* call, Node** out) noexcept nogil

@@ -2,12 +2,16 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport concat, constant, convert, icmp, pin, select
 from gcnback._core.dag.immediates cimport instruction_fields
-from gcnback._core.dag.node cimport EQ, OP_FLOAT, Node, Op, has_trait
+from gcnback._core.dag.node cimport EQ, OP_FLOAT, Node, Op, has_trait, is_const
+from gcnback._core.dag.rounding cimport get_rounding, narrow_toward, set_rounding, write_mode
 from gcnback._core.llvm.build.body.blocks cimport emit
-from gcnback._core.llvm.build.state cimport Builder, Call
+from gcnback._core.llvm.build.names cimport is_named
+from gcnback._core.llvm.build.state cimport Builder, Call, Kind, Operand, Type, is_float, lanes_of
+from gcnback._core.llvm.build.types cimport spell
 from gcnback._core.llvm.intrinsics.signatures cimport operand
-from gcnback._core.support.errors cimport unsupported
+from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.lane_modes cimport FP16_OVERFLOW, Start
+from gcnback._core.target.isa.mode cimport ROUNDING_BITS, Rounding, mode_bits_in
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.target.processor cimport Feature, has
 
@@ -18,7 +22,8 @@ cdef enum:
     CYCLES_HIGH = 30 | 31 << 11
 
 cdef enum:
-    GET_REALTIME = 0x83  # a message
+    GET_REALTIME = 0x83  # This is a message.
+    TIES_AWAY = 4  # llvm.set.rounding has this direction too.
 
 
 cdef Node* ask(Builder* b, uint32_t op, uint32_t field, uint32_t bits) noexcept nogil:
@@ -72,10 +77,23 @@ cdef bint is_as_good_as_the_start(Builder* b) noexcept nogil:
 
 
 cdef void set_register(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
-    """Float operations have no place of their own in the DAG, so the mode must hold throughout."""
-    value, entry = operand(call, 1), b.dag.blocks[0]
-    if operand(call, 0).imm & 0xFFFF != FP16_OVERFLOW or value.op != Op.CONST or not value.imm & 1:
-        unsupported(b.dag.position, "s.setreg is supported only to turn on the mode FP16_OVFL")
+    cdef uint32_t field = operand(call, 0).imm & 0xFFFF
+    value = operand(call, 1)
+    if 0 < mode_bits_in(field) <= ROUNDING_BITS:
+        b.program.changes_float_mode = True
+        write_mode(b.dag, b.block, field, value)
+    elif field == FP16_OVERFLOW and value.op == Op.CONST and value.imm & 1:
+        saturate_from_the_start(b)
+    else:
+        unsupported(
+            b.dag.position,
+            "s.setreg is supported only to set the rounding, or to turn on the mode FP16_OVFL",
+        )
+
+
+cdef void saturate_from_the_start(Builder* b) noexcept nogil:
+    """A mode that holds throughout leaves the float operations free to move."""
+    entry = b.dag.blocks[0]
     first = entry.body.first
     if first != NULL and first.op == Op.START_LANES and first.imm == Start.START_SATURATING:
         return
@@ -86,3 +104,46 @@ cdef void set_register(Builder* b, int detail, Call* call, Node** out) noexcept 
             "call and any float operation with a narrow result",
         )
     pin(b.dag, entry, first, Op.START_LANES, 0, 0, NULL).imm = Start.START_SATURATING
+
+
+# Rounding
+
+cdef void read_rounding(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
+    out[0] = get_rounding(b.dag, b.block)
+
+
+cdef void change_rounding(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
+    if is_const(operand(call, 0), TIES_AWAY):
+        unsupported(b.dag.position, "the hardware has no mode that rounds ties away from zero")
+    b.program.changes_float_mode = True
+    set_rounding(b.dag, b.block, operand(call, 0))
+
+
+cdef Rounding stated_rounding(Builder* b, const Operand* stated) noexcept nogil:
+    if stated.value.type == b.metadata_type:
+        if is_named(&stated.text, "round.tonearest"):
+            return Rounding.TO_NEAREST
+        if is_named(&stated.text, "round.upward"):
+            return Rounding.UPWARD
+        if is_named(&stated.text, "round.downward"):
+            return Rounding.DOWNWARD
+        if is_named(&stated.text, "round.towardzero"):
+            return Rounding.TOWARD_ZERO
+        if is_named(&stated.text, "round.tonearestaway"):
+            unsupported(stated.position, "rounding ties away from zero is not supported")
+    invalid(stated.position, 'expected a direction of rounding, such as metadata !"round.upward"')
+
+
+cdef void narrow_as_stated(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
+    cdef const Type* source = call.overloaded
+    cdef const Type* to = call.result
+    cdef Rounding direction = stated_rounding(b, &call.operands[1])
+    cdef uint32_t i
+    if not is_float(to) or lanes_of(to) != lanes_of(source) or to.scalar.bits >= source.scalar.bits:
+        invalid(b.dag.position, b.arena.format(
+            "'llvm.fptrunc.round' cannot convert %s to %s", spell(b, source), spell(b, to)
+        ))
+    op = Op.TO_BFLOAT if to.scalar.kind == Kind.BFLOAT else Op.FPTRUNC
+    for i in range(to.parts):
+        x = call.operands[0].value.parts[i]
+        out[i] = narrow_toward(b.dag, b.block, op, to.scalar.bits, x, direction)

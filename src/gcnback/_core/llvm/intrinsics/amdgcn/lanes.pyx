@@ -6,6 +6,7 @@ from gcnback._core.dag.builder cimport (
     unary, undef,
 )
 from gcnback._core.dag.cfg cimport branch, jump
+from gcnback._core.dag.immediates cimport DppFields, dpp_immediate
 from gcnback._core.dag.node cimport (
     EQ, GT, LT, NE, OP_ROWS, ORDERED, SIGNED, UNORDERED, Node, NodePointer, Op, arg,
 )
@@ -71,7 +72,7 @@ cdef bint has_dpp_control(const Target* target, uint64_t control) noexcept nogil
 
 
 cdef uint64_t lane_controls(Builder* b, Op op, const Call* call) noexcept nogil:
-    """The constant operands, packed as ops.table says."""
+    """The constant operands, packed as dag/immediates.pxd says."""
     cdef uint32_t last = call.arity - 1
     cdef uint64_t control
     if op == Op.SWIZZLE:
@@ -88,8 +89,8 @@ cdef uint64_t lane_controls(Builder* b, Op op, const Call* call) noexcept nogil:
             "%s lacks the control 0x%x of '%s'",
             b.dag.target.name, <uint32_t>control, shown(b, &call.callee.name),
         ))
-    control |= (operand(call, last - 2).imm & 15) << 16 | (operand(call, last - 1).imm & 15) << 20
-    return control | operand(call, last).imm << 24
+    rows, banks = operand(call, last - 2).imm & 15, operand(call, last - 1).imm & 15
+    return dpp_immediate(DppFields(control, rows, banks, operand(call, last).imm))
 
 
 cdef void each_word(Builder* b, Op op, uint64_t imm, const Call* call, Node** out) noexcept nogil:

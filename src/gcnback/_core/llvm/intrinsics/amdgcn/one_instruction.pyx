@@ -1,7 +1,8 @@
 from libc.stdint cimport uint32_t, uint64_t
 
+from gcnback._core.llvm.build.body.scalars cimport kept_in_place
 from gcnback._core.dag.builder cimport binary, make
-from gcnback._core.dag.floats cimport like
+from gcnback._core.dag.floats cimport float_like
 from gcnback._core.dag.immediates cimport instruction_fields
 from gcnback._core.dag.node cimport Node, Op
 from gcnback._core.llvm.build.body.blocks cimport emit
@@ -26,8 +27,9 @@ cdef void vector_instruction(
     cdef uint32_t i
     require(b, op, call)
     for i in range(sources.count):
-        args[i] = whole_operand(b, call, sources.operands >> 4 * i & 15)
+        args[i] = kept_in_place(b, whole_operand(b, call, sources.operands >> 4 * i & 15))
     n = make(b.dag, Op.MACHINE, total_bits(call.result), sources.count, args, op | modifiers, 0)
+    n = kept_in_place(b, n)
     scatter(b, &n, call.result, out)
 
 
@@ -35,8 +37,8 @@ cdef void clamp_to_unit(
     Builder* b, const Call* call, uint32_t condition, Node** out
 ) noexcept nogil:
     if operand(call, condition).imm:
-        out[0] = binary(b.dag, Op.FMAX, out[0], like(b.dag, out[0], 0))
-        out[0] = binary(b.dag, Op.FMIN, out[0], like(b.dag, out[0], 1))
+        out[0] = binary(b.dag, Op.FMAX, out[0], float_like(b.dag, out[0], 0))
+        out[0] = binary(b.dag, Op.FMIN, out[0], float_like(b.dag, out[0], 1))
 
 
 cdef void scalar_instruction(

@@ -3,6 +3,7 @@ from gcnback._core.dag.node cimport Node
 from gcnback._core.llvm.build.state cimport Builder, Call
 
 cdef extern Node* round_to_integer(Builder* b, int op, const Call* call, Node** args) noexcept nogil
+cdef extern Node* round_to_even(Builder* b, int _, const Call* call, Node** args) noexcept nogil
 cdef extern Node* change_format(Builder* b, int op, const Call* call, Node** args) noexcept nogil
 cdef extern Node* float_class(Builder* b, int _, const Call* call, Node** args) noexcept nogil
 cdef extern Node* fractional_part(Builder* b, int _, const Call* call, Node** args) noexcept nogil

@@ -1,11 +1,13 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport INT32_MAX, uint32_t
 
+from gcnback._core.dag.builder cimport make
+from gcnback._core.llvm.build.body.scalars cimport kept_in_place, rounded
 from gcnback._core.dag.builder cimport (
     binary, constant, convert, extract, make2, resize, select, unary,
 )
 from gcnback._core.dag.exponentials cimport base_10_exponential, base_10_logarithm
-from gcnback._core.dag.floats cimport holds, like
+from gcnback._core.dag.floats cimport compare_with, float_like
 from gcnback._core.dag.node cimport EQ, LT, NE, Dag, Node, Op
 from gcnback._core.llvm.build.body.scalars cimport compute, compute2, narrowed, widened
 from gcnback._core.llvm.build.state cimport Builder, Call, shown
@@ -27,12 +29,19 @@ cdef inline Node* narrow_result(Builder* b, const Call* call, Node* result) noex
 
 
 cdef Node* round_to_integer(Builder* b, int op, const Call* call, Node** args) noexcept nogil:
-    whole = unary(b.dag, <Op>op, wide_operand(b, call, args))
+    x = wide_operand(b, call, args)
+    whole = rounded(b, <Op>op, x.bits, 1, &x, 0)
     return convert(b.dag, Op.FPTOSI, element_bits(call), whole)
 
 
+cdef Node* round_to_even(Builder* b, int _, const Call* call, Node** args) noexcept nogil:
+    """Unlike rint, it ignores the rounding mode."""
+    x = wide_operand(b, call, args)
+    return narrow_result(b, call, make(b.dag, Op.FRINT, x.bits, 1, &x, 0, call.flags))
+
+
 cdef Node* change_format(Builder* b, int op, const Call* call, Node** args) noexcept nogil:
-    return convert(b.dag, <Op>op, element_bits(call), args[0])
+    return rounded(b, <Op>op, element_bits(call), 1, args, 0)
 
 
 cdef Node* float_class(Builder* b, int _, const Call* call, Node** args) noexcept nogil:
@@ -42,8 +51,8 @@ cdef Node* float_class(Builder* b, int _, const Call* call, Node** args) noexcep
 cdef Node* fractional_part(Builder* b, int _, const Call* call, Node** args) noexcept nogil:
     dag, x = b.dag, wide_operand(b, call, args)
     rest = binary(dag, Op.FSUB, x, unary(dag, Op.FTRUNC, x))
-    is_infinite = holds(dag, unary(dag, Op.FABS, x), EQ, INFINITY)
-    rest = binary(dag, Op.COPYSIGN, select(dag, is_infinite, like(dag, x, 0), rest), x)
+    is_infinite = compare_with(dag, unary(dag, Op.FABS, x), EQ, INFINITY)
+    rest = binary(dag, Op.COPYSIGN, select(dag, is_infinite, float_like(dag, x, 0), rest), x)
     return narrow_result(b, call, rest)
 
 
@@ -80,7 +89,7 @@ cdef Node* sine_of(Builder* b, int _, const Call* call, Node** args) noexcept no
 
 
 cdef Node* at_least_single(Builder* b, const Call* call, Node* x) noexcept nogil:
-    scalar = call.overloaded.scalar
+    scalar, x = call.overloaded.scalar, kept_in_place(b, x)
     return convert(b.dag, Op.FPEXT, 32, x) if scalar == b.half else widened(b, scalar, x)
 
 
@@ -93,8 +102,8 @@ cdef Node* as_single(Builder* b, const Call* call, Node* x) noexcept nogil:
 
 
 cdef Node* from_single(Builder* b, const Call* call, Node* x) noexcept nogil:
-    scalar = call.overloaded.scalar
-    return convert(b.dag, Op.FPTRUNC, 16, x) if scalar == b.half else narrowed(b, scalar, x)
+    scalar, x = call.overloaded.scalar, kept_in_place(b, x)
+    return rounded(b, Op.FPTRUNC, 16, 1, &x, 0) if scalar == b.half else narrowed(b, scalar, x)
 
 
 cdef Node* power_of_ten(Builder* b, int _, const Call* call, Node** args) noexcept nogil:
@@ -112,20 +121,20 @@ cdef Node* compare_floats(Dag* dag, Node* a, uint32_t predicate, Node* b) noexce
 
 
 cdef Node* is_finite(Dag* dag, Node* x) noexcept nogil:
-    return holds(dag, unary(dag, Op.FABS, x), LT, INFINITY)
+    return compare_with(dag, unary(dag, Op.FABS, x), LT, INFINITY)
 
 
 cdef Node* signed_power(Dag* dag, Node* x, Node* y, Node* is_odd) noexcept nogil:
     magnitude = unary(dag, Op.FABS, x)
     result = unary(dag, Op.FEXP2, binary(dag, Op.FMUL, y, unary(dag, Op.FLOG2, magnitude)))
-    is_one = binary(dag, Op.OR, holds(dag, y, EQ, 0), holds(dag, magnitude, EQ, 1))
-    result = select(dag, is_one, like(dag, x, 1), result)
+    is_one = binary(dag, Op.OR, compare_with(dag, y, EQ, 0), compare_with(dag, magnitude, EQ, 1))
+    result = select(dag, is_one, float_like(dag, x, 1), result)
     return select(dag, is_odd, binary(dag, Op.COPYSIGN, result, x), result)
 
 
 cdef Node* constant_power(Dag* dag, Node* x, int n, int flags) noexcept nogil:
     cdef uint32_t left = -n if n < 0 else n
-    one = like(dag, x, 1)
+    one = float_like(dag, x, 1)
     result = one
     while left:
         if left & 1:
@@ -139,13 +148,13 @@ cdef Node* float_power(Builder* b, int _, const Call* call, Node** args) noexcep
     dag = b.dag
     x = as_single(b, call, args[0])
     y = as_single(b, call, args[1])
-    half = binary(dag, Op.FMUL, y, like(dag, y, 0.5))
+    half = binary(dag, Op.FMUL, y, float_like(dag, y, 0.5))
     is_whole = compare_floats(dag, unary(dag, Op.FTRUNC, y), EQ, y)
     is_odd = compare_floats(dag, unary(dag, Op.FTRUNC, half), NE, half)
     result = signed_power(dag, x, y, binary(dag, Op.AND, is_whole, is_odd))
     is_bounded = is_finite(dag, x)
-    needs_whole = binary(dag, Op.AND, holds(dag, x, LT, 0), is_bounded)
-    otherwise = select(dag, needs_whole, like(dag, x, NAN), result)
+    needs_whole = binary(dag, Op.AND, compare_with(dag, x, LT, 0), is_bounded)
+    otherwise = select(dag, needs_whole, float_like(dag, x, NAN), result)
     return from_single(b, call, select(dag, is_whole, result, otherwise))
 
 

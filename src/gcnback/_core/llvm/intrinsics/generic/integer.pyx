@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.builder cimport (
     binary, constant, convert, extract, icmp, make2, make3, resize, select, unary,
 )
-from gcnback._core.dag.floats cimport holds
+from gcnback._core.dag.floats cimport compare_with
 from gcnback._core.dag.node cimport GE, GT, LE, LT, NE, SIGNED, UNORDERED, Dag, Node, Op
 from gcnback._core.llvm.build.body.scalars cimport widened
 from gcnback._core.llvm.build.state cimport Builder, Call, is_pointer
@@ -141,10 +141,10 @@ cdef Node* saturating_cast(Builder* b, int op, const Call* call, Node** args) no
     x = widened(b, call.overloaded.scalar, args[0])
     zero = constant(dag, bits, 0)
     most = largest_signed(dag, bits) if is_signed else all_ones(dag, bits)
-    is_large = holds(dag, x, GE, bound)
+    is_large = compare_with(dag, x, GE, bound)
     result = select(dag, is_large, most, convert(dag, <Op>op, bits, x))
     if not is_signed:
-        return select(dag, holds(dag, x, UNORDERED | LT, 1), zero, result)
+        return select(dag, compare_with(dag, x, UNORDERED | LT, 1), zero, result)
     least = binary(dag, Op.XOR, most, all_ones(dag, bits))
-    result = select(dag, holds(dag, x, LE, -bound), least, result)
-    return select(dag, holds(dag, x, UNORDERED, 0), zero, result)
+    result = select(dag, compare_with(dag, x, LE, -bound), least, result)
+    return select(dag, compare_with(dag, x, UNORDERED, 0), zero, result)
