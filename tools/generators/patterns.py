@@ -1,10 +1,5 @@
 """Turns the rules and nodes.table of mir/select into `dispatch(s, n)`, `is_scalar_operation(s, n)`
-and the array NODE_TRAITS.
-
-A result is a tree of instructions. Each operand is fetched from the bank that its slot asks for.
-`(op[field=value,...] ...)` sets modifiers, `(lo x)` and `(hi x)` are the halves of 64 bits, and
-`(pair a b)` joins two. An opcode that ends in `_mask` is `_b32` or `_b64`, by wave size.
-A rule holds for nodes on the unit of its instructions, and on processors that have them.
+and the array NODE_TRAITS. docs/internals/selection.md describes their language.
 """
 
 from collections import defaultdict

@@ -1,20 +1,4 @@
-"""Reads rule files. A rule is `name pattern => result`, then perhaps `if guard`.
-
-An indented line continues the one before. `<a|b>` stands for a rule for each item, and several
-such lists advance together. Guards, and whatever stands in braces, are Cython; in them `n` is the
-node that is matched and `W` its width. `use folder.module` lets them call that module.
-
-    (op x y)       a node; commuted forms are tried too
-    (op:32/64 x)   of one of these widths; in a result, of that width, which may be `{code}`
-    (op[p] x)      its imm, bound to p; anything but a lower-case name is a value to compare or give
-    (op! x)        in a pattern, a node that this rule's root alone uses
-    t@(op x)       also names the node
-    x  x:32        any node; the same name twice is the same node
-    #c             a constant, bound to its value
-    0  -1  0.5     that constant, at whatever width it has
-    #{code}        in a result, a constant
-    {code}         in a result, a node; if it is the whole result, NULL declines
-"""
+"""Reads rule files. docs/internals/dag.md describes their language."""
 
 import re
 from collections.abc import Iterator

@@ -1,12 +1,11 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.llvm.build.body.scalars cimport kept_in_place
 from gcnback._core.dag.builder cimport convert, extract, leaf, make, undef
 from gcnback._core.dag.immediates cimport export_fields, instruction_fields
 from gcnback._core.dag.node cimport Node, Op
 from gcnback._core.llvm.build.abi.shaders cimport in_shader
 from gcnback._core.llvm.build.body.blocks cimport emit
-from gcnback._core.llvm.build.body.scalars cimport gather, scatter
+from gcnback._core.llvm.build.body.scalars cimport gather, kept_in_place, scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, Type, shown
 from gcnback._core.llvm.intrinsics.amdgcn.one_instruction cimport require
 from gcnback._core.llvm.intrinsics.signatures cimport lacks_type, operand, total_bits

@@ -1,12 +1,11 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.llvm.build.body.scalars cimport kept_in_place
 from gcnback._core.dag.builder cimport binary, make
 from gcnback._core.dag.floats cimport float_like
 from gcnback._core.dag.immediates cimport instruction_fields
 from gcnback._core.dag.node cimport Node, Op
 from gcnback._core.llvm.build.body.blocks cimport emit
-from gcnback._core.llvm.build.body.scalars cimport scatter
+from gcnback._core.llvm.build.body.scalars cimport kept_in_place, scatter
 from gcnback._core.llvm.build.state cimport Builder, Call
 from gcnback._core.llvm.intrinsics.signatures cimport (
     lacks_intrinsic, operand, total_bits, whole_operand,

@@ -1,15 +1,15 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport INT32_MAX, uint32_t
 
-from gcnback._core.dag.builder cimport make
-from gcnback._core.llvm.build.body.scalars cimport kept_in_place, rounded
 from gcnback._core.dag.builder cimport (
-    binary, constant, convert, extract, make2, resize, select, unary,
+    binary, constant, convert, extract, make, make2, resize, select, unary,
 )
 from gcnback._core.dag.exponentials cimport base_10_exponential, base_10_logarithm
 from gcnback._core.dag.floats cimport compare_with, float_like
 from gcnback._core.dag.node cimport EQ, LT, NE, Dag, Node, Op
-from gcnback._core.llvm.build.body.scalars cimport compute, compute2, narrowed, widened
+from gcnback._core.llvm.build.body.scalars cimport (
+    compute, compute2, kept_in_place, narrowed, rounded, widened,
+)
 from gcnback._core.llvm.build.state cimport Builder, Call, shown
 from gcnback._core.llvm.intrinsics.elementwise cimport element_bits
 from gcnback._core.llvm.intrinsics.signatures cimport operand
