@@ -78,8 +78,11 @@ def least_seconds(source):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_growth(shape, capsys):
+def test_growth(shape, request, capsys):
     """The ratio is 10 if every pass is linear, and up to 100 if one is quadratic."""
+    if request.config.getoption("--benchmark-disable"):
+        assert gcnback.compile(shape(2000), "gfx1030").kernels
+        return
     small, large = least_seconds(shape(200)), least_seconds(shape(2000))
     with capsys.disabled():
         print(f"\n{shape.__name__}: {1000 * small:.1f} ms, then {large / small:.1f} times that")

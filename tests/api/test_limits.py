@@ -162,7 +162,7 @@ def test_ctrl_c_interrupts_a_long_compile():
         except KeyboardInterrupt as error:
             print([frame.name for frame in traceback.extract_tb(error.__traceback__)])
     """
-    assert "pipeline.watch" in capped(code)
+    assert "driver.check_signals" in capped(code)
 
 
 @needs_caps
