@@ -86,6 +86,7 @@ def test_results_of_format_1_open_whole(stored):
     [kernel] = listed.kernels
     assert (kernel.vgprs, kernel.sgprs, kernel.occupancy_limit) == (5, 18, "waves")
     assert [argument.name for argument in kernel.arguments] == ["y", "x", "a", "n"]
+    assert (kernel.uses_dynamic_stack, stored["kernel"].uses_dynamic_stack) == (False, None)
     assert shader.kernels == (stored["kernel"],) and shader.kernels[0].shader.rsrc1 == 36634624
     measured = [report.name for report in unlisted.passes]
     assert measured[0] == "read" and measured[-1] == "emit" and "combine.2" not in measured

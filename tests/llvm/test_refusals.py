@@ -213,7 +213,8 @@ UNSUPPORTED = {
     "'fp128'": kernel("load »fp128, ptr addrspace(1) %p"),
     "address space 2": kernel("»load i8, ptr addrspace(2) null"),
     "'indirectbr'": kernel("»indirectbr ptr null, []"),
-    "+wavefrontsize64": '»define void @f() "target-features"="+wavefrontsize64" { ret void }',
+    "+wavefrontsize64": "define void @e() { ret void }\n"
+    '»define void @f() "target-features"="+wavefrontsize64" { ret void }',
     "limit of 4096 bits": kernel("load »i4097, ptr addrspace(1) %p"),
     "limit of 4096 elements": kernel("»load [4097 x i8], ptr addrspace(1) %p"),
     "limit of 268435456 bytes": "»@g = addrspace(1) global [268435457 x i8] zeroinitializer",

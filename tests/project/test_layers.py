@@ -25,7 +25,7 @@ ALLOWED = {
     "llvm/intrinsics": f"{COMMON} dag llvm/build/* llvm/intrinsics/*",
     "llvm/intrinsics/generic": f"{COMMON} dag llvm/build/*",
     "llvm/intrinsics/amdgcn": f"{COMMON} dag llvm/build/*",
-    "llvm/text": f"{COMMON} dag llvm/build llvm/build/body",
+    "llvm/text": f"{COMMON} dag llvm/build/*",
     "dag": COMMON,
     "dag/analysis": COMMON,
     "dag/ipo": f"{COMMON} dag/analysis",

@@ -4,6 +4,8 @@ import re
 import string
 from pathlib import Path
 
+from .policy import Rule, add_verdicts, enum_and_words, read_policy
+
 LEXEMES = [
     "END", "BAD", "WORD", "LOCAL_NAME", "GLOBAL_NAME", "LABEL_NAME", "METADATA_NAME", "COMDAT_NAME",
     "GROUP", "INTEGER", "FLOAT_LITERAL", "STRING", "INTEGER_TYPE", "DOTS", "ATTACHMENT",
@@ -29,11 +31,14 @@ Roles = dict[str, dict[str, str]]  # Each heading has words, and each word has a
 def generate(core: Path) -> dict[str, str]:
     roles = _read_roles(core / "llvm/text/keywords.table")
     enums = _split_enums(_read_roles(core / "llvm/build/vocabulary.table"))
+    policy = read_policy(core)
+    add_verdicts(policy, enums)
     words = [word for group in (roles, *enums.values()) for word in _words(group)]
     keywords = list(dict.fromkeys(word for word in words if not word.startswith('"')))
     return {
         "vocabulary.pxi": _vocabulary_declarations(enums),
         "vocabulary.hpp": _vocabulary_tables(enums),
+        "refusals.pxi": _refusals(policy),
         "tokens.pxi": _token_declarations(keywords, roles, enums),
         "tokens.hpp": _token_tables(keywords),
     }
@@ -137,6 +142,21 @@ def _vocabulary_tables(enums: dict[str, Roles]) -> str:
             values = {word.strip('"'): (value, 0) for value, word in enumerate(words, 1)}
             text += cpp_lexicon(f"{upper}_WORDS", values)
     return text
+
+
+def _refusals(policy: list[Rule]) -> str:
+    """A message takes the first sentence of the reason."""
+    cases: dict[str, dict[str, str]] = {"Key": {}, "Attribute": {}}
+    for rule in policy:
+        enum, words = enum_and_words(rule)
+        reason = rule.reason.partition(". ")[0].rstrip(".")
+        reason = reason if reason[1].isupper() else reason[0].lower() + reason[1:]
+        if rule.verdict == "refused":
+            cases[enum] |= {f"{enum}.{_member(word)}": f'"{reason}"' for word in words}
+    lines = []
+    for enum, reasons in cases.items():
+        lines += _switch(f"const char* {enum.lower()}_refusal({enum} word)", "word", reasons, '""')
+    return "\n".join(lines) + "\n"
 
 
 def _token_declarations(keywords: list[str], roles: Roles, enums: dict[str, Roles]) -> str:

@@ -48,6 +48,8 @@ cdef void list_kernel(Listing* listing) noexcept nogil:
     word(listing, "required_y", &kernel.attributes.required_size[1])
     word(listing, "required_z", &kernel.attributes.required_size[2])
     word(listing, "min_waves", &kernel.attributes.min_waves)
+    word(listing, "max_vgprs", &kernel.attributes.max_vgprs)
+    word(listing, "max_sgprs", &kernel.attributes.max_sgprs)
     word(listing, "flushes_f32", &kernel.attributes.flushes_f32)
     word(listing, "flushes_f16_f64", &kernel.attributes.flushes_f16_f64)
     word(listing, "inputs", &kernel.entry.inputs)

@@ -8,11 +8,11 @@ from gcnback._core.support.sort cimport stable_sort
 cdef enum:
     DEEPEST = 32  # This bounds the recursion.
     ONE_LINE_DEPTH = 5  # In YAML, what lies this deep stays on one line.
-    SHORT_COUNTS = 16, SHORT_LENGTHS = 32  # Below these, the first byte holds the size.
+    SHORT_COUNTS = 16  # Below this, the first byte holds the size.
 
 # First bytes. Where there are several sizes, each takes the next byte and twice the room.
 cdef enum:
-    SHORT_MAP = 0x80, SHORT_ARRAY = 0x90, SHORT_STRING = 0xA0, NIL_BYTE = 0xC0, FALSE_BYTE = 0xC2
+    SHORT_MAP = 0x80, SHORT_ARRAY = 0x90, NIL_BYTE = 0xC0, FALSE_BYTE = 0xC2
     FLOAT32 = 0xCA, FLOAT64 = 0xCB, UINT8 = 0xCC, INT8 = 0xD0, STRING8 = 0xD9, ARRAY16 = 0xDC
     MAP16 = 0xDE, SHORT_NEGATIVE = 0xE0
 

@@ -122,11 +122,13 @@ cdef CodeSection* code_section(
 
 cdef void pad_code(ObjectFile* file, MachineCode* code, Padding padding) noexcept nogil:
     words = &code.words
-    cdef uint32_t count = (-words.size & padding.alignment // 4 - 1) + padding.dwords, i
-    words.reserve(file.arena, words.size + count)
+    cdef uint32_t count = (-words.size & padding.alignment // 4 - 1) + padding.dwords, done = 1
+    words.reserve(file.arena, words.size + count + 1)
     cdef uint32_t* added = words.end()
-    for i in range(count):
-        added[i] = padding.word
+    added[0] = padding.word
+    while done < count:  # CDNA takes a kilobyte of it, so each copy doubles what is there.
+        memcpy(added + done, added, 4 * min(done, count - done))
+        done *= 2
     words.size += count
 
 
@@ -153,7 +155,7 @@ cdef uint32_t likely_dwords(Routine* routine) noexcept nogil:
 cdef void add_code(ObjectFile* file) noexcept nogil:
     cdef Vec[CodeSection]* all = file.arena.make[Vec[CodeSection]]()
     cdef Padding padding = end_padding(file.module.target)
-    cdef uint32_t dwords = padding.dwords + padding.alignment // 4, i
+    cdef uint32_t dwords = padding.dwords + padding.alignment // 4 + 1, i
     all.resize(file.arena, 1)
     all.back().section = add_section(
         file, ".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, TEXT_ALIGNMENT

@@ -1,4 +1,9 @@
-"""One description of the kernel descriptor, which gives both its bits and its directives."""
+"""The command processor reads a kernel's descriptor to learn which registers to fill, how many to
+allocate, and in which mode the wave starts.
+
+Each field is stated once, with its directive's name, its word and its first bit, as the table
+"Kernel Descriptor" of LLVM's guide has them. The same walk gives the bits and the listing.
+"""
 from cython cimport unlikely
 from libc.string cimport memset
 
@@ -22,9 +27,15 @@ cdef enum:
 cdef enum:
     KEEP_DENORMALS = 3
     PREFETCH_LINE = 128
+    SGPR_GRANULE = 8
+    ACCUMULATOR_GRANULE = 4
     MOST_PREFETCHED_LINES = 63
     HIDDEN_ARGUMENT_BYTES = 256
     VERSION_4_HIDDEN_BYTES = 56
+
+# The assembler adds these to the SGPRs that a directive states.
+cdef enum:
+    VCC_SGPRS = 2, GFX9_SPECIAL_SGPRS = 6
 
 cdef struct Sink:
     uint32_t* words
@@ -92,13 +103,12 @@ cdef void describe_registers(Sink* s, const Kernel* kernel, const Target* target
     cdef uint32_t granule = 8 if has_agprs or target.wave_size == 32 else 4
     cdef uint32_t total = max(total_vgprs(kernel), 1U)
     derived(s, "next_free_vgpr", total, RSRC1, 0, (total - 1) // granule)
-    # The assembler adds the special registers itself.
-    if has(target, Feature.SGPRS_LIMIT_WAVES):
-        derived(s, "next_free_sgpr", sgprs - 6, RSRC1, 6, (sgprs - 1) // 8)
-    else:
-        derived(s, "next_free_sgpr", sgprs - 2, RSRC1, 6, 0)
+    cdef bint counts_sgprs = has(target, Feature.SGPRS_LIMIT_WAVES)
+    cdef uint32_t general = sgprs - (GFX9_SPECIAL_SGPRS if counts_sgprs else VCC_SGPRS)
+    derived(s, "next_free_sgpr", general, RSRC1, 6, counts_sgprs * ((sgprs - 1) // SGPR_GRANULE))
     if has_agprs:
-        derived(s, "accum_offset", align_up(vgprs, 4), RSRC3, 0, (vgprs - 1) // 4)
+        first = align_up(vgprs, ACCUMULATOR_GRANULE)
+        derived(s, "accum_offset", first, RSRC3, 0, first // ACCUMULATOR_GRANULE - 1)
 
 
 cdef void describe(Sink* s, Routine* routine, uint32_t code_bytes) noexcept nogil:

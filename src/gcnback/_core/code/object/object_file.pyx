@@ -56,10 +56,10 @@ cdef Section* add_table(
     return table
 
 
-cdef bint is_within(const char* name, const char* family) noexcept nogil:
+cdef bint is_within(const char* name, const char* group) noexcept nogil:
     """As .bss and .bss.x are within .bss."""
-    cdef size_t length = strlen(family)
-    return strncmp(name, family, length) == 0 and name[length] in b".\0"
+    cdef size_t length = strlen(group)
+    return strncmp(name, group, length) == 0 and name[length] in b".\0"
 
 
 cdef void refuse_section(ObjectFile* file, const Symbol* owner, const char* why) noexcept nogil:
@@ -80,7 +80,7 @@ cdef uint32_t named_section_flags(
         i += 1
     if file.sections.size > MOST_SECTIONS:
         refuse_section(file, owner, "there are too many")
-    if is_within(name, ".AMDGPU.comment"):
+    if is_within(name, ".AMDGPU.comment") and not flags & SHF_EXECINSTR:
         return 0
     return flags | (SHF_WRITE if is_within(name, ".data") or is_within(name, ".bss") else 0)
 

@@ -1,3 +1,8 @@
+"""PAL, AMD's platform library, learns everything about a pipeline from one MessagePack document.
+
+The front end writes most of it. This adds the counts of registers, the scratch and the modes: as
+bits of hardware registers up to version 2 of the format, and as named fields from version 3.
+"""
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
@@ -34,6 +39,11 @@ cdef enum:
     SPI_PS_IN_CONTROL = 0x286D8
     VGT_SHADER_STAGES_EN = 0x28B54
     SCRATCH_ALIGNMENT = 16
+
+# These bits say that a stage runs waves of 32.
+cdef enum:
+    HULL_WAVE32 = 1 << 21, GEOMETRY_WAVE32 = 1 << 22, VERTEX_WAVE32 = 1 << 23
+    PIXEL_WAVE32 = 1 << 15, COMPUTE_WAVE32 = 1 << 15
 
 # Versions, as major << 16 | minor.
 cdef enum:
@@ -81,15 +91,15 @@ cdef void add_to_register(Pal* pal, uint32_t number, uint32_t bits) noexcept nog
 
 cdef void announce_wave32(Pal* pal, ShaderStage stage) noexcept nogil:
     if stage == ShaderStage.HULL:
-        add_to_register(pal, VGT_SHADER_STAGES_EN // 4, 1 << 21)
+        add_to_register(pal, VGT_SHADER_STAGES_EN // 4, HULL_WAVE32)
     elif stage == ShaderStage.GEOMETRY:
-        add_to_register(pal, VGT_SHADER_STAGES_EN // 4, 1 << 22)
+        add_to_register(pal, VGT_SHADER_STAGES_EN // 4, GEOMETRY_WAVE32)
     elif stage == ShaderStage.VERTEX:
-        add_to_register(pal, VGT_SHADER_STAGES_EN // 4, 1 << 23)
+        add_to_register(pal, VGT_SHADER_STAGES_EN // 4, VERTEX_WAVE32)
     elif stage == ShaderStage.PIXEL:
-        add_to_register(pal, SPI_PS_IN_CONTROL // 4, 1 << 15)
+        add_to_register(pal, SPI_PS_IN_CONTROL // 4, PIXEL_WAVE32)
     elif stage == ShaderStage.COMPUTE:
-        add_to_register(pal, COMPUTE_DISPATCH_INITIATOR // 4, 1 << 15)
+        add_to_register(pal, COMPUTE_DISPATCH_INITIATOR // 4, COMPUTE_WAVE32)
 
 
 cdef void add_registers(Pal* pal, const Kernel* shader) noexcept nogil:

@@ -1,3 +1,8 @@
+"""A shader has no descriptor. Its driver writes the same facts into registers of the shader's stage,
+chiefly PGM_RSRC1 and PGM_RSRC2, and fills in the fields that only it knows.
+
+So the values here hold just the fields that LLVM reports under the same triple.
+"""
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.target.abi.kernel cimport Abi, ShaderStage, total_sgprs, total_vgprs
 from gcnback._core.target.abi.shader cimport first_argument_sgpr

@@ -14,10 +14,10 @@ from gcnback._core.code.object.elf cimport (
     Rela, SymbolEntry,
 )
 from gcnback._core.code.object.object_file cimport (
-    PAGE_BYTES, Fixup, Section, Segment, add_section, add_symbol_table, add_table, append_bytes,
-    symbol_value, write_sections, written,
+    PAGE_BYTES, Fixup, ObjectSymbol, Section, Segment, add_section, add_symbol_table, add_table,
+    append_bytes, symbol_value, write_sections, written,
 )
-from gcnback._core.support.errors cimport ensure
+from gcnback._core.support.errors cimport NOWHERE, ensure, unsupported
 
 # The program headers. The first three are numbered as Segment is.
 cdef enum:
@@ -116,10 +116,18 @@ cdef void resolve(const Fixup* fixup, uint64_t place, char* bytes) noexcept nogi
     memcpy(bytes, &distance, 8 if fixup.type == R_AMDGPU_REL64 else 4)
 
 
+cdef void check_is_loaded(ObjectFile* file, const ObjectSymbol* symbol) noexcept nogil:
+    if symbol.section != NULL and symbol.section.segment == Segment.NOT_LOADED:
+        unsupported(NOWHERE, file.arena.format(
+            "'@%s' is used, but its section is not loaded", symbol.name
+        ))
+
+
 cdef void apply_fixups(ObjectFile* file, const Tables* tables, Text* out) noexcept nogil:
     cdef uint32_t count = 0
     for section in file.sections:
         for fixup in section.fixups:
+            check_is_loaded(file, fixup.symbol)
             place = section.header.address + fixup.offset
             if fixup.type == R_AMDGPU_ABS64:
                 (<Rela*>written(out, tables.relocations))[count] = for_loader(tables, &fixup, place)

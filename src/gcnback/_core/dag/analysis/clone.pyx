@@ -153,6 +153,7 @@ cdef void copy_region(Region* region, Block* start) noexcept nogil:
         derive_from_block(dag, region.blocks[k])
         move_to_copy(region)
         region.copies.push(dag.arena, new_block(dag))
+        region.copies[k].unroll_count = region.blocks[k].unroll_count
         for phi in region.blocks[k].phis:
             set_image(region, phi, new_phi(dag, region.copies[k], phi.bits))
             inherit_bits(image(region, phi), phi)

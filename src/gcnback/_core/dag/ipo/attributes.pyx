@@ -96,12 +96,24 @@ cdef void pass_launch_down(Component* component, Summary* summaries) noexcept no
         if not member.is_function:
             add_launch(summary, &member.attributes)
         elif summary.is_launched:
-            member.attributes = summary.launch
+            suit_launch(&member.attributes, &summary.launch)
         if member.attributes.max_workgroup_size == 0:
             member.attributes.max_workgroup_size = LARGEST_WORKGROUP
     if summary.is_launched:
         for callee in component.callees:
             add_launch(&summaries[callee.index], &summary.launch)
+
+
+cdef inline uint32_t tighter_limit(uint32_t a, uint32_t b) noexcept nogil:
+    """A limit of 0 is none."""
+    return min(a, b) if a and b else a | b
+
+
+cdef void suit_launch(KernelAttributes* own, const KernelAttributes* launch) noexcept nogil:
+    own.max_workgroup_size, own.min_waves = launch.max_workgroup_size, launch.min_waves
+    own.flushes_f32, own.flushes_f16_f64 = launch.flushes_f32, launch.flushes_f16_f64
+    own.max_vgprs = tighter_limit(own.max_vgprs, launch.max_vgprs)
+    own.max_sgprs = tighter_limit(own.max_sgprs, launch.max_sgprs)
 
 
 cdef void add_launch(Summary* summary, const KernelAttributes* other) noexcept nogil:
@@ -111,5 +123,7 @@ cdef void add_launch(Summary* summary, const KernelAttributes* other) noexcept n
         summary.is_launched = launch.flushes_f32 = launch.flushes_f16_f64 = True
     launch.max_workgroup_size = max(launch.max_workgroup_size, other.max_workgroup_size)
     launch.min_waves = max(launch.min_waves, other.min_waves)
+    launch.max_vgprs = tighter_limit(launch.max_vgprs, other.max_vgprs)
+    launch.max_sgprs = tighter_limit(launch.max_sgprs, other.max_sgprs)
     launch.flushes_f32 = launch.flushes_f32 and other.flushes_f32
     launch.flushes_f16_f64 = launch.flushes_f16_f64 and other.flushes_f16_f64

@@ -71,7 +71,7 @@ cdef void find_roots(Program* program) noexcept nogil:
             program.compiled.push(dag.module.arena, dag)
     cdef bint is_library = program.compiled.size == 0
     for dag in program.functions:
-        if dag.address_taken or is_library and is_visible(dag.symbol):
+        if dag.address_taken or dag.symbol.is_kept or is_library and is_visible(dag.symbol):
             keep_function(dag)
 
 
@@ -87,6 +87,7 @@ cdef void keep_function(Dag* dag) noexcept nogil:
         dag.kernel = dag.module.arena.make[Kernel]()
         dag.kernel.name, dag.kernel.position = dag.name, dag.blocks[0].position
         dag.kernel.index, dag.kernel.is_function = dag.index, True
+        dag.kernel.attributes = dag.attributes
         dag.kernel.abi, dag.kernel.calls.follows_gfx = dag.module.abi, dag.module.has_gfx_calls
         dag.program.compiled.push(dag.module.arena, dag)
 

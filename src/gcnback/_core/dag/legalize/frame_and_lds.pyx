@@ -80,6 +80,7 @@ cdef SharedLds taken_by_callees(Dag* dag) noexcept nogil:
 
 cdef bint fit_in_order(Dag* dag, Vec[Node*]* variables) noexcept nogil:
     cdef SharedLds lds = taken_by_callees(dag)
+    reserve_fixed_lds(dag, &lds)
     for n in variables[0]:
         if not is_shared(dag, n.imm) and dag.module.globals[n.imm].size:
             allocate_lds(&lds, &dag.module.globals[n.imm])
@@ -97,9 +98,19 @@ cdef void sort_by_alignment(Dag* dag, Vec[Node*]* variables) noexcept nogil:
         variables.items[i] = <Node*>order[i].item
 
 
+cdef void reserve_fixed_lds(Dag* dag, SharedLds* lds) noexcept nogil:
+    cdef uint32_t reserved = dag.kernel.attributes.reserved_lds
+    if reserved == 0 or dag.kernel.is_function:
+        return
+    if lds.end:
+        unsupported(dag.kernel.position, "the source laid out some of LDS, but not that of callees")
+    lds.end = lds.bytes = min(reserved, dag.target.lds_limit + 1)
+
+
 cdef void lay_out_lds(Dag* dag, Vec[Node*]* variables) noexcept nogil:
     """Dynamic variables, which have no size, all start at the end."""
     cdef SharedLds lds = taken_by_callees(dag)
+    reserve_fixed_lds(dag, &lds)
     if variables.size > 1 and not fit_in_order(dag, variables):
         sort_by_alignment(dag, variables)
     for n in variables[0]:

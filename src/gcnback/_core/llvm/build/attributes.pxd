@@ -1,4 +1,4 @@
-"""Checks attributes, and keeps the little of them that code depends on."""
+"""Checks attributes, and acts on them as policy.table says."""
 from libc.stdint cimport int64_t, uint32_t
 
 from gcnback._core.llvm.build.names cimport Name
@@ -6,6 +6,7 @@ from gcnback._core.llvm.build.state cimport Attributes, Builder, Function, Param
 from gcnback._core.llvm.build.vocabulary cimport Attribute, Key
 
 cdef enum:
+    UNSTATED_NUMBER = -1
     RIVALRIES = 6  # the bits of [rival] in vocabulary.table
 
 # The attribute of one list that has claimed each bit. A list begins with a zeroed one.
@@ -24,8 +25,12 @@ cdef extern void add_function_attribute(
 cdef extern void add_string_attribute(
     Builder* b, Attributes* attributes, Key key, Name value, uint32_t position
 ) noexcept nogil
+# A string attribute of a parameter or a result comes here.
+cdef extern void add_value_string(Builder* b, Key key, uint32_t position) noexcept nogil
+cdef extern void merge_groups(Builder* b, Function* function) noexcept nogil
 # This hands the attributes of a function, and of its groups, to its DAG and its Kernel.
 cdef extern void apply_attributes(Builder* b, Function* function) noexcept nogil
+cdef extern bint is_stated(Function* function, Key key) noexcept nogil
 # This gives a setting's value as a number. "true", and a key that stands alone, are 1.
 cdef extern int64_t stated_number(
     Builder* b, Function* function, Key key, uint32_t otherwise

@@ -1,24 +1,30 @@
 from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport strtoul
 
-from gcnback._core.dag.node cimport NOALIAS, READONLY, Dag
+from gcnback._core.dag.node cimport NOALIAS, READONLY
+from gcnback._core.llvm.build.abi.float_modes cimport apply_float_mode, denormal_mode
 from gcnback._core.llvm.build.abi.shaders cimport describe_shader
+from gcnback._core.llvm.build.features cimport apply_features, check_processor, note_features
 from gcnback._core.llvm.build.metadata cimport required_workgroup_size
-from gcnback._core.llvm.build.names cimport Name, is_digit, is_named, starts_with, take_item
+from gcnback._core.llvm.build.names cimport Name, is_digit, is_named, take_item
+from gcnback._core.llvm.build.policy cimport refuse_attribute, refuse_key
 from gcnback._core.llvm.build.state cimport (
-    Attributes, Builder, Denormals, Function, Kind, Parameter, Setting, Type, c_string,
-    is_aggregate, is_float, is_integer, is_pointer, shown,
+    MAX_OBJECT_BYTES, Attributes, Builder, Denormals, Function, Kind, Parameter, Setting, Type,
+    c_string, is_aggregate, is_float, is_integer, is_pointer, shown,
 )
 from gcnback._core.llvm.build.types cimport spell
 from gcnback._core.llvm.build.vocabulary cimport (
-    Attribute, Convention, Key, as_integer_attribute, as_pointer_attribute, as_result_attribute,
-    as_rival, as_setting, as_shared_attribute, as_value_attribute, attribute_text, key_text,
+    Attribute, Convention, Key, Verdict, as_integer_attribute, as_keyword_attribute,
+    as_pointer_attribute, as_result_attribute, as_rival, as_shared_attribute, as_string_attribute,
+    as_unused_service, as_value_attribute, attribute_text, key_text,
 )
 from gcnback._core.support.errors cimport invalid, unsupported
-from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP, Kernel
+from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP, KernelAttributes, KernelKind
 
 cdef enum:
     DEFAULT_WORKGROUP_SIZE = 1024
+    LARGEST_CODE_ALIGNMENT = 4096
+    SIMDS_OF_A_COMPUTE_UNIT = 2
 
 
 cdef void claim(Builder* b, Claims* claims, Attribute attribute, uint32_t position) noexcept nogil:
@@ -84,6 +90,13 @@ cdef void add_value_attribute(
         value.flags |= NOALIAS
     elif attribute == Attribute.READONLY or attribute == Attribute.READNONE:
         value.flags |= READONLY
+    elif as_keyword_attribute(attribute) == Verdict.REFUSED:
+        refuse_attribute(b, attribute, position)
+
+
+cdef void add_value_string(Builder* b, Key key, uint32_t position) noexcept nogil:
+    if as_string_attribute(key) == Verdict.REFUSED:
+        refuse_key(b, key, position)
 
 
 # Functions
@@ -97,6 +110,9 @@ cdef void add_function_attribute(
             misplaced(b, attribute, "a function", position)
         claim(b, claims, attribute, position)
     attributes.noinline |= attribute == Attribute.NOINLINE
+    attributes.is_sanitized |= attribute == Attribute.SANITIZE_ADDRESS
+    if as_keyword_attribute(attribute) == Verdict.REFUSED:
+        attributes.refused = attribute
 
 
 cdef int take_number(Name* rest) noexcept nogil:
@@ -111,15 +127,9 @@ cdef int take_number(Name* rest) noexcept nogil:
     return number if item.length else -1
 
 
-cdef Denormals denormal_mode(Name value) noexcept nogil:
-    """Denormals are flushed only if that is allowed of both results and operands."""
-    cdef Name item
-    while True:
-        item = take_item(&value)
-        if not (is_named(&item, "preserve-sign") or is_named(&item, "positive-zero")):
-            return Denormals.KEPT
-        if value.length == 0:
-            return Denormals.FLUSHED
+cdef Denormals stated_denormals(Name value) noexcept nogil:
+    results = take_item(&value)
+    return denormal_mode(results, take_item(&value) if value.length else results)
 
 
 cdef Setting* find_setting(Attributes* attributes, Key key) noexcept nogil:
@@ -132,8 +142,6 @@ cdef Setting* find_setting(Attributes* attributes, Key key) noexcept nogil:
 
 cdef void note_setting(Builder* b, Attributes* attributes, Key key, Name value) noexcept nogil:
     """Of two equal keys, the later one counts."""
-    if as_setting(key) < 0:
-        return
     earlier = find_setting(attributes, key)
     if earlier != NULL:
         earlier.value = value
@@ -149,9 +157,16 @@ cdef void wrong_value(Builder* b, const char* wanted, Name value, uint32_t posit
 cdef void add_string_attribute(
     Builder* b, Attributes* attributes, Key key, Name value, uint32_t position
 ) noexcept nogil:
-    cdef Name rest = value, item
+    cdef Name rest = value
     cdef int least, most
-    if value.text == NULL:
+    if not key or as_string_attribute(key) < 0:
+        return
+    if as_unused_service(key) >= 0:
+        attributes.unused_services |= as_unused_service(key)
+    elif as_string_attribute(key) == Verdict.REFUSED:
+        if not is_named(&value, "0"):
+            attributes.refused_key = key
+    elif value.text == NULL:
         note_setting(b, attributes, key, value)
     elif key == Key.AMDGPU_FLAT_WORK_GROUP_SIZE:
         least = take_number(&rest)
@@ -167,18 +182,19 @@ cdef void add_string_attribute(
             wrong_value(b, '"least" or "least,most" for "amdgpu-waves-per-eu"', value, position)
         attributes.min_waves = least
     elif key == Key.DENORMAL_FP_MATH:
-        attributes.denormals = denormal_mode(value)
+        attributes.denormals = stated_denormals(value)
     elif key == Key.DENORMAL_FP_MATH_F32:
-        attributes.f32_denormals = denormal_mode(value)
+        attributes.f32_denormals = stated_denormals(value)
     elif key == Key.AMDGPU_32BIT_ADDRESS_HIGH_BITS and value.length:
         attributes.high_address = strtoul(c_string(b, &value), NULL, 0)
     elif key == Key.TARGET_FEATURES:
-        while rest.length:
-            item = take_item(&rest)
-            if starts_with(&item, "+wavefrontsize"):
-                attributes.wave_size = 32 if is_named(&item, "+wavefrontsize32") else 64
+        note_features(attributes, value)
     else:
         note_setting(b, attributes, key, value)
+
+
+cdef bint is_stated(Function* function, Key key) noexcept nogil:
+    return find_setting(&function.attributes, key) != NULL
 
 
 cdef int64_t stated_number(
@@ -207,39 +223,101 @@ cdef void merge_groups(Builder* b, Function* function) noexcept nogil:
         own.noinline |= group.noinline
         own.max_workgroup_size = own.max_workgroup_size or group.max_workgroup_size
         own.min_waves = own.min_waves or group.min_waves
-        own.wave_size = own.wave_size or group.wave_size
+        own.alignment = own.alignment or group.alignment
+        own.unused_services |= group.unused_services
+        if not own.turned_on | own.turned_off:
+            own.turned_on, own.turned_off = group.turned_on, group.turned_off
+        own.is_sanitized |= group.is_sanitized
+        own.refused = own.refused or group.refused
+        own.refused_key = own.refused_key or group.refused_key
         own.high_address = own.high_address or group.high_address
         own.denormals = own.denormals or group.denormals
         own.f32_denormals = own.f32_denormals or group.f32_denormals
         for setting in group.settings:
             if find_setting(own, setting.key) == NULL:
                 own.settings.push(b.arena, setting)
+    function.groups.size = 0
 
 
+# Handing them on
+
+
+cdef uint32_t take_count(Builder* b, const Function* function, Setting* setting) noexcept nogil:
+    """Takes the next of the setting's numbers."""
+    cdef Name item = take_item(&setting.value) if setting.value.length else setting.value
+    cdef char* end = NULL
+    cdef uint32_t count = strtoul(c_string(b, &item), &end, 0) if item.length else 0
+    if end == NULL or end[0]:
+        invalid(function.position, b.arena.format(
+            'the attribute "%s" lacks a number', key_text(setting.key)
+        ))
+    return count
+
+
+cdef void apply_setting(
+    Builder* b, Function* function, Setting setting, KernelAttributes* attributes
+) noexcept nogil:
+    cdef uint32_t axis, count
+    if setting.key == Key.TARGET_CPU:
+        check_processor(b, function, setting.value)
+    elif setting.key == Key.UNIFORM_WORK_GROUP_SIZE:
+        attributes.has_uniform_workgroups = not is_named(&setting.value, "false")
+    elif setting.key == Key.AMDGPU_NUM_VGPR:
+        attributes.max_vgprs = take_count(b, function, &setting)
+    elif setting.key == Key.AMDGPU_NUM_SGPR:
+        attributes.max_sgprs = take_count(b, function, &setting)
+    elif setting.key == Key.AMDGPU_LDS_SIZE:
+        attributes.reserved_lds = take_count(b, function, &setting)
+    elif setting.key == Key.AMDGPU_IMPLICITARG_NUM_BYTES:
+        attributes.hidden_bytes = min(take_count(b, function, &setting), <uint32_t>MAX_OBJECT_BYTES)
+    elif setting.key == Key.DEVICE_INIT:
+        attributes.kind = KernelKind.INIT_KERNEL
+    elif setting.key == Key.DEVICE_FINI and attributes.kind == KernelKind.NORMAL_KERNEL:
+        attributes.kind = KernelKind.FINI_KERNEL
+    elif setting.key == Key.AMDGPU_MAX_NUM_WORKGROUPS:
+        for axis in range(3):
+            count = take_count(b, function, &setting)
+            attributes.max_workgroups[axis] = 0 if count == <uint32_t>UNSTATED_NUMBER else count
+
+
+cdef void check_refusals(Builder* b, const Function* function) noexcept nogil:
+    stated = &function.attributes
+    if stated.refused:
+        refuse_attribute(b, stated.refused, function.position)
+    if stated.refused_key:
+        refuse_key(b, stated.refused_key, function.position)
+    if stated.alignment > LARGEST_CODE_ALIGNMENT:
+        unsupported(function.position, "a function aligned to more than 4096 bytes")
+    if stated.is_sanitized and b.has_lds:
+        unsupported(function.position, "'sanitize_address' is not supported in a module with LDS")
+
+
+cdef void bound_workgroup(Builder* b, Function* function, KernelAttributes* bounds) noexcept nogil:
+    cdef uint32_t* size = bounds.required_size
+    target = function.dag.target
+    bounds.max_workgroup_size = function.attributes.max_workgroup_size or DEFAULT_WORKGROUP_SIZE
+    bounds.min_waves = function.attributes.min_waves
+    if function.required_size != NULL:
+        required_workgroup_size(b, function.required_size, size)
+        bounds.max_workgroup_size = size[0] * size[1] * size[2]
+    if function.convention != Convention.AMDGPU_KERNEL:
+        describe_shader(b, function)
+    if target != b.module.target:  # Its callees' target has twice the SIMDs.
+        lanes = SIMDS_OF_A_COMPUTE_UNIT * target.wave_size
+        bounds.min_waves = max(bounds.min_waves, (bounds.max_workgroup_size + lanes - 1) // lanes)
 
 
 cdef void apply_attributes(Builder* b, Function* function) noexcept nogil:
-    cdef Attributes* stated = &function.attributes
-    cdef Dag* dag = function.dag
-    cdef Kernel* kernel = dag.kernel
+    dag, stated = function.dag, &function.attributes
+    attributes = &dag.attributes if dag.kernel == NULL else &dag.kernel.attributes
     merge_groups(b, function)
-    dag.noinline = stated.noinline
-    if stated.wave_size and stated.wave_size != dag.target.wave_size:
-        unsupported(dag.position, b.arena.format(
-            "the \"target-features\" of '@%s' ask for +wavefrontsize%u, but the target has waves "
-            "of %u", dag.name, stated.wave_size, dag.target.wave_size,
-        ))
-    if kernel == NULL:
-        return
-    kernel.attributes.max_workgroup_size = stated.max_workgroup_size or DEFAULT_WORKGROUP_SIZE
-    kernel.attributes.min_waves = stated.min_waves
-    kernel.attributes.flushes_f16_f64 = stated.denormals == Denormals.FLUSHED
-    kernel.attributes.flushes_f32 = (stated.f32_denormals or stated.denormals) == Denormals.FLUSHED
-    if function.required_size != NULL:
-        required_workgroup_size(b, function.required_size, kernel.attributes.required_size)
-        kernel.attributes.max_workgroup_size = (
-            kernel.attributes.required_size[0] * kernel.attributes.required_size[1]
-            * kernel.attributes.required_size[2]
-        )
-    if function.convention != Convention.AMDGPU_KERNEL:
-        describe_shader(b, function)
+    check_refusals(b, function)
+    apply_features(b, function)
+    apply_float_mode(b, function, attributes)
+    dag.noinline, attributes.code_alignment = stated.noinline, stated.alignment
+    attributes.unused_services = stated.unused_services
+    for setting in stated.settings:
+        apply_setting(b, function, setting, attributes)
+    if dag.kernel != NULL:
+        bound_workgroup(b, function, attributes)
+        dag.kernel.entry.has_hidden_arguments = attributes.hidden_bytes != 0

@@ -8,6 +8,7 @@ from gcnback._core.llvm.build.linkage cimport check_address, check_declared
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Builder, Kind, Mention, Symbol, Type, Value
 from gcnback._core.llvm.build.types cimport member_part, member_type, pointer_type, spell
+from gcnback._core.llvm.build.vocabulary cimport StatedLinkage
 from gcnback._core.support.errors cimport invalid
 
 
@@ -21,15 +22,29 @@ cdef Node* wide_constant(Builder* b, const Type* type, const uint64_t* words) no
 
 cdef Node* global_address(Builder* b, Symbol* symbol, Type* type, uint32_t position) noexcept nogil:
     if b.in_initializer:
-        b.source.mentions.push(b.arena, Mention(symbol, type, position, NULL))
+        b.source.mentions.push(b.arena, Mention(
+            symbol, type, position, NULL, StatedLinkage.NO_STATED_LINKAGE, False
+        ))
         return leaf(b.dag, Op.ADDRESS, type.bits, b.source.mentions.size - 1)
     check_declared(b, symbol, position)
     check_address(b, symbol, type, position)
     if symbol.function != NULL:
         return leaf(b.dag, Op.FUNCTION_ADDRESS, 64, take_function_address(b, symbol.function))
     cdef uint32_t space = b.module.globals[symbol.variable - 1].space
+    if symbol.variable <= b.fixed_lds.size and b.fixed_lds[symbol.variable - 1]:
+        return cast_space(b, fixed_address(b, symbol.variable - 1), space, type.space)
     address = leaf(b.dag, Op.ADDRESS, pointer_type(b, space).bits, symbol.variable - 1)
     return cast_space(b, address, space, type.space)
+
+
+cdef Node* fixed_address(Builder* b, uint32_t variable) noexcept nogil:
+    """Whoever names the variable keeps all others out of LDS up to its end."""
+    cdef uint32_t address = b.fixed_lds[variable] - 1
+    cdef uint32_t* reserved = &b.lds_fixed_by_functions
+    if b.dag.kernel != NULL:
+        reserved = &b.dag.kernel.attributes.reserved_lds
+    reserved[0] = max(reserved[0], <uint32_t>(address + b.module.globals[variable].size))
+    return constant(b.dag, 32, address)
 
 
 cdef void fill_blank(Builder* b, Value value, bint is_zero) noexcept nogil:

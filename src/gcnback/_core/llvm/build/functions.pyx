@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport new_dag
-from gcnback._core.llvm.build.linkage cimport Entity, check_linkage, is_local
+from gcnback._core.llvm.build.linkage cimport Entity, check_linkage, object_linkage
 from gcnback._core.llvm.build.names cimport Name, starts_with
 from gcnback._core.llvm.build.state cimport (
     Builder, Function, Kind, Parameter, Symbol, Type, c_string, shown,
@@ -58,7 +58,8 @@ cdef Function* new_function(Builder* b, StatedLinkage linkage, bint is_defined) 
     cdef Entity entity = Entity.DEFINED_FUNCTION if is_defined else Entity.DECLARED_FUNCTION
     check_linkage(b, entity, linkage, b.dag.position)
     function.source, function.position = b.source, b.dag.position
-    function.is_defined, function.is_exported = is_defined, not is_local(linkage)
+    function.is_defined, function.linkage = is_defined, linkage
+    function.is_exported = object_linkage(linkage) != Linkage.INTERNAL
     return function
 
 
@@ -124,7 +125,8 @@ cdef uint32_t require_function(Builder* b, Function* function) noexcept nogil:
     dag = new_dag(b.program, name)
     function.dag = dag
     dag.position = dag.symbol.position = function.position
-    dag.symbol.linkage = Linkage.EXTERNAL if function.is_exported else Linkage.INTERNAL
+    dag.symbol.linkage = object_linkage(function.linkage)
+    dag.symbol.visibility, dag.symbol.section = function.symbol.visibility, function.symbol.section
     if function.is_kernel:
         dag.kernel = b.arena.make[Kernel]()
         dag.kernel.name, dag.kernel.position = name, function.position

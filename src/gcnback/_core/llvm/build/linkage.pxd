@@ -5,6 +5,7 @@ from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Builder, Symbol, Type
 from gcnback._core.llvm.build.symbol_table cimport entry_for
 from gcnback._core.llvm.build.vocabulary cimport StatedLinkage
+from gcnback._core.module.symbols cimport Linkage
 
 cdef enum Entity:
     DECLARED_FUNCTION, DEFINED_FUNCTION, ALIAS_OF_GLOBAL
@@ -15,6 +16,7 @@ cdef extern void check_declared(Builder* b, const Symbol* symbol, uint32_t posit
 cdef extern void check_linkage(
     Builder* b, Entity entity, StatedLinkage linkage, uint32_t position
 ) noexcept nogil
+cdef extern Linkage object_linkage(StatedLinkage linkage) noexcept nogil
 # This refuses a global that is not of this type, or that has no address here.
 cdef extern void check_address(
     Builder* b, const Symbol* symbol, const Type* type, uint32_t position

@@ -34,6 +34,19 @@ cdef void check_linkage(
         invalid(position, b.arena.format("%s cannot be '%s'", what, stated_linkage_text(linkage)))
 
 
+cdef Linkage object_linkage(StatedLinkage linkage) noexcept nogil:
+    """An available_externally definition is a copy of another module's, so it is not exported."""
+    if is_local(linkage) or linkage == StatedLinkage.AVAILABLE_EXTERNALLY:
+        return Linkage.INTERNAL
+    if linkage in (StatedLinkage.LINKONCE_ODR, StatedLinkage.WEAK_ODR):
+        return Linkage.MERGEABLE
+    if linkage in (
+        StatedLinkage.LINKONCE, StatedLinkage.WEAK, StatedLinkage.COMMON, StatedLinkage.EXTERN_WEAK
+    ):
+        return Linkage.WEAK
+    return Linkage.EXTERNAL
+
+
 cdef void check_address(
     Builder* b, const Symbol* symbol, const Type* type, uint32_t position
 ) noexcept nogil:

@@ -1,6 +1,6 @@
 """Keeps the metadata that code depends on, and says what it means.
 
-A front end passes over any metadata whose kind or name is no Key.
+A front end passes over any metadata whose kind or name is no Key. See policy.table.
 """
 from libc.stdint cimport uint32_t
 
@@ -13,6 +13,7 @@ cdef extern void attach_to_instruction(Builder* b, Key key, const Metadata* node
 cdef extern void attach_to_global(
     Builder* b, Symbol* symbol, Key key, const Metadata* node
 ) noexcept nogil
+# A module flag comes as if it were named metadata, with its value as the node.
 cdef extern void add_named_metadata(Builder* b, Key key, const Metadata* node) noexcept nogil
 # This gives NULL if the module in hand has none.
 cdef extern const Metadata* named_metadata(Builder* b, Key key) noexcept nogil
@@ -28,6 +29,8 @@ cdef extern const Metadata* tuple_operand(
 cdef extern int stated_accuracy(Builder* b) noexcept nogil
 # This gives the flag ONLY_LDS if the !mmra of the fence in hand says so.
 cdef extern int fenced_memory(Builder* b) noexcept nogil
+# This marks the headers of the loops that have hints. The CFG must be analyzed.
+cdef extern void apply_loop_hints(Builder* b) noexcept nogil
 cdef extern void required_workgroup_size(
     Builder* b, const Metadata* node, uint32_t* size
 ) noexcept nogil

@@ -1,14 +1,18 @@
 from libc.math cimport INFINITY
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.node cimport ONLY_LDS, RELAXED
+from gcnback._core.dag.node cimport ONLY_LDS, RELAXED, UNROLL_FULLY, dominates
 from gcnback._core.llvm.build.names cimport is_named
+from gcnback._core.llvm.build.policy cimport refuse_key
 from gcnback._core.llvm.build.state cimport (
-    Builder, Metadata, MetadataKind, NamedMetadata, Symbol, shown,
+    Builder, LoopHint, Metadata, MetadataKind, NamedMetadata, Symbol, c_string, shown,
 )
-from gcnback._core.llvm.build.vocabulary cimport Key, as_access_note
+from gcnback._core.llvm.build.variables cimport fix_address
+from gcnback._core.llvm.build.vocabulary cimport (
+    Key, Verdict, as_access_note, as_argument_note, as_attachment, key_named,
+)
 from gcnback._core.support.bits cimport as_f32
-from gcnback._core.support.errors cimport invalid
+from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP
 
 
@@ -19,6 +23,10 @@ cdef void attach_to_instruction(Builder* b, Key key, const Metadata* node) noexc
         b.attached.mmra = node
     elif as_access_note(key) >= 0:
         b.attached.access_flags |= as_access_note(key)
+    elif key == Key.LLVM_LOOP:
+        b.loop_hints.push(b.arena, LoopHint(b.block, unroll_count(b, node)))
+    elif as_attachment(key) == Verdict.REFUSED:
+        refuse_key(b, key, b.dag.position)
 
 
 cdef void attach_to_global(
@@ -26,10 +34,21 @@ cdef void attach_to_global(
 ) noexcept nogil:
     if key == Key.REQD_WORK_GROUP_SIZE and symbol.function != NULL:
         symbol.function.required_size = node
+    elif as_argument_note(key) >= 0 and symbol.function != NULL:
+        symbol.function.argument_notes.push(b.arena, NamedMetadata(key, node))
+    elif key == Key.ABSOLUTE_SYMBOL:
+        fix_address(b, symbol, node)
+    elif as_attachment(key) == Verdict.REFUSED:
+        refuse_key(b, key, node.position)
 
 
 cdef void add_named_metadata(Builder* b, Key key, const Metadata* node) noexcept nogil:
-    b.source.named_metadata.push(b.arena, NamedMetadata(key, node))
+    if key == Key.AMDHSA_CODE_OBJECT_VERSION or key == Key.AMDGPU_CODE_OBJECT_VERSION:
+        set_code_object_version(b, node)
+    elif key == Key.LLVM_PRINTF_FMTS:
+        add_printf_formats(b, node)
+    else:
+        b.source.named_metadata.push(b.arena, NamedMetadata(key, node))
 
 
 cdef const Metadata* named_metadata(Builder* b, Key key) noexcept nogil:
@@ -71,6 +90,59 @@ cdef bint is_string(const Metadata* node, const char* text) noexcept nogil:
 
 
 # What metadata says
+
+
+cdef void set_code_object_version(Builder* b, const Metadata* value) noexcept nogil:
+    if value.kind != MetadataKind.INTEGER_METADATA:
+        wrong_metadata(b, value, "a code object version, such as 500")
+    cdef uint64_t version = value.bits // 100
+    if not 4 <= version <= 6:
+        unsupported(value.position, b.arena.format(
+            "code object version %u is not supported; choose 4, 5 or 6", <uint32_t>version
+        ))
+    b.module.stated_version = version
+
+
+cdef void add_printf_formats(Builder* b, const Metadata* formats) noexcept nogil:
+    cdef uint32_t i
+    for i in range(tuple_length(b, formats)):
+        entry = formats.operands.items[i]
+        if tuple_length(b, entry):
+            text = tuple_operand(b, entry, 0, MetadataKind.STRING_METADATA, "a format").text
+            format = c_string(b, &text) if text.length else <const char*>""
+            b.module.printf_formats.push(b.arena, format)
+
+
+cdef uint32_t unroll_count(Builder* b, const Metadata* loop) noexcept nogil:
+    """See Block.unroll_count. The first operand is the tuple itself."""
+    cdef uint32_t count = 0, i
+    cdef uint64_t stated
+    cdef bint needs_forcing = False
+    for i in range(1, tuple_length(b, loop)):
+        hint = loop.operands.items[i]
+        if hint.operands.size == 0 or hint.operands.items[0].kind != MetadataKind.STRING_METADATA:
+            continue
+        key = key_named(&hint.operands.items[0].text)
+        if key == Key.LLVM_LOOP_UNROLL_DISABLE:
+            return 1
+        if key == Key.LLVM_LOOP_UNROLL_COUNT:
+            stated = tuple_operand(b, hint, 1, MetadataKind.INTEGER_METADATA, "a count").bits
+            count = min(stated, <uint64_t>UNROLL_FULLY)
+        elif key == Key.LLVM_LOOP_UNROLL_FULL or key == Key.LLVM_LOOP_UNROLL_ENABLE:
+            count = count or <uint32_t>UNROLL_FULLY
+        needs_forcing |= key == Key.LLVM_LOOP_DISABLE_NONFORCED
+    return 1 if needs_forcing and not count else count
+
+
+cdef void apply_loop_hints(Builder* b) noexcept nogil:
+    """The IR marks the latch, but passes keep better track of the header."""
+    for hint in b.loop_hints:
+        latch = hint.latch
+        if latch.index < b.dag.blocks.size and b.dag.blocks[latch.index] == latch:
+            for header in latch.succs:
+                if dominates(header, latch):
+                    header.unroll_count = header.unroll_count or hint.unroll_count
+    b.loop_hints.size = 0
 
 
 cdef int stated_accuracy(Builder* b) noexcept nogil:

@@ -3,12 +3,17 @@ from libc.string cimport strlen
 
 from gcnback._core.dag.builder cimport new_dag
 from gcnback._core.dag.node cimport Program
+from gcnback._core.llvm.build.abi.float_modes cimport check_float_modes
+from gcnback._core.llvm.build.attributes cimport is_stated, merge_groups
+from gcnback._core.llvm.build.features cimport choose_target
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.platform cimport choose_abi, note_triple, settle_convention
+from gcnback._core.llvm.build.special_globals cimport build_structor_kernels
 from gcnback._core.llvm.build.state cimport Builder, Function, Source
 from gcnback._core.llvm.build.types cimport make_basic_types
-from gcnback._core.support.errors cimport NOWHERE
-from gcnback._core.target.abi.kernel cimport Abi
+from gcnback._core.llvm.build.vocabulary cimport Key
+from gcnback._core.support.errors cimport NOWHERE, unsupported
+from gcnback._core.target.abi.kernel cimport Abi, Space
 
 
 cdef Builder* new_builder(Program* program, bint infers_spaces) noexcept nogil:
@@ -44,6 +49,9 @@ cdef void set_triple(Builder* b, Name triple, uint32_t position) noexcept nogil:
 
 cdef void finish_outline(Builder* b) noexcept nogil:
     choose_abi(b)
+    for function in b.functions:
+        merge_groups(b, function)
+    choose_target(b)
     b.infers_spaces &= b.module.abi == Abi.HSA  # Shaders refuse some casts.
 
 
@@ -56,3 +64,24 @@ cdef Function* next_body(Builder* b) noexcept nogil:
 
 cdef void finish_program(Builder* b) noexcept nogil:
     settle_convention(b)
+    check_float_modes(b)
+    if b.fixed_lds.size:
+        cover_fixed_lds(b)
+    build_structor_kernels(b)
+
+
+cdef void cover_fixed_lds(Builder* b) noexcept nogil:
+    """A kernel that states its "amdgpu-lds-size" has counted its callees' variables itself."""
+    cdef bint has_fixed_end = False, has_floating = False, is_fixed
+    cdef uint32_t i
+    for function in b.functions:
+        if function.is_kernel and not is_stated(function, Key.AMDGPU_LDS_SIZE):
+            attributes = &function.dag.kernel.attributes
+            attributes.reserved_lds = max(attributes.reserved_lds, b.lds_fixed_by_functions)
+    for i in range(b.module.globals.size):
+        if b.module.globals[i].space == Space.LDS:
+            is_fixed = i < b.fixed_lds.size and b.fixed_lds[i] != 0
+            has_fixed_end |= is_fixed and b.module.globals[i].size == 0
+            has_floating |= not is_fixed and b.module.globals[i].size != 0
+    if has_fixed_end and has_floating:
+        unsupported(NOWHERE, "if dynamic LDS has an '!absolute_symbol', all LDS needs one")

@@ -1,9 +1,9 @@
 from libc.stdint cimport uint32_t
-from libc.string cimport memcpy, strstr
+from libc.string cimport memcpy, strchr, strcmp, strlen
 
 from gcnback._core.llvm.build.functions cimport refuse_mixture
 from gcnback._core.llvm.build.metadata cimport named_metadata, tuple_length, tuple_operand
-from gcnback._core.llvm.build.names cimport Name, starts_with
+from gcnback._core.llvm.build.names cimport Name, is_named, starts_with
 from gcnback._core.llvm.build.state cimport Builder, Metadata, MetadataKind, c_string, shown
 from gcnback._core.llvm.build.vocabulary cimport Convention, Key
 from gcnback._core.module.symbols cimport is_visible
@@ -11,23 +11,65 @@ from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Abi, Kernel, ShaderStage, Space
 
 
+cdef Name take_component(Name* triple) noexcept nogil:
+    cdef Name component = Name(triple.text, 0, 0)
+    while component.length < triple.length and triple.text[component.length] != c"-":
+        component.length += 1
+    cdef uint32_t taken = min(component.length + 1, triple.length)
+    triple.text, triple.length = triple.text + taken, triple.length - taken
+    return component
+
+
+cdef bint names_another_processor(Builder* b, Name architecture) noexcept nogil:
+    """Since LLVM 23 the architecture may name one, as amdgpu9.42 names gfx942."""
+    cdef const char* version = c_string(b, &architecture) + strlen("amdgpu")
+    cdef const char* dot = strchr(version, c".")
+    if dot == NULL or strlen(dot + 1) != 2:
+        return False
+    name = b.arena.format("gfx%.*s%s", <int>(dot - version), version, dot + 1)
+    return strcmp(name, b.module.target.name) != 0
+
+
+cdef void note_system(Builder* b, Name name, const Name* triple, uint32_t position) noexcept nogil:
+    """The vendor may be left out, so the name may be either that or the system."""
+    if is_named(&name, "amdhsa"):
+        b.module.abi, b.has_system = Abi.HSA, True
+    elif is_named(&name, "amdpal"):
+        b.module.abi, b.has_system = Abi.PAL, True
+    elif is_named(&name, "mesa3d"):
+        b.module.abi, b.has_system = Abi.MESA3D, True
+    elif name.length and not (
+        is_named(&name, "amd") or is_named(&name, "mesa") or is_named(&name, "unknown")
+        or is_named(&name, "none")
+    ):
+        unsupported(position, b.arena.format(
+            "the triple '%s' is not supported; choose amdgcn-amd-amdhsa, amdgcn-mesa-mesa3d, "
+            "amdgcn-amd-amdpal or amdgcn--", shown(b, triple),
+        ))
+
+
 cdef void note_triple(Builder* b, Name triple, uint32_t position) noexcept nogil:
-    if not (starts_with(&triple, "amdgcn") or starts_with(&triple, "amdgpu")):
+    cdef Name rest = triple
+    architecture = take_component(&rest)
+    if not (is_named(&architecture, "amdgcn") or starts_with(&architecture, "amdgpu")):
         invalid(position, b.arena.format(
             "this IR is for '%s', not for amdgcn-amd-amdhsa", shown(b, &triple)
         ))
-    b.triple = triple
+    if architecture.length > strlen("amdgpu") and names_another_processor(b, architecture):
+        unsupported(position, b.arena.format(
+            "the triple '%s' names another processor than %s", shown(b, &triple),
+            b.module.target.name,
+        ))
+    b.has_system = False
+    note_system(b, take_component(&rest), &triple, position)
+    if not b.has_system:
+        note_system(b, take_component(&rest), &triple, position)
 
 
 cdef Abi stated_abi(Builder* b) noexcept nogil:
     """A triple that names no system leaves it to the calling conventions."""
-    cdef const char* triple = c_string(b, &b.triple) if b.triple.length else <const char*>""
-    if strstr(triple, "amdhsa"):
-        return Abi.HSA
-    if strstr(triple, "amdpal"):
-        return Abi.PAL
-    if strstr(triple, "mesa3d"):
-        return Abi.MESA3D
+    if b.has_system:
+        return b.module.abi
     for function in b.functions:
         if function.is_kernel and function.dag.kernel.shader.stage != ShaderStage.NO_STAGE:
             return Abi.BARE

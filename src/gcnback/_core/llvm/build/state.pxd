@@ -7,8 +7,9 @@ from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from gcnback._core.dag.node cimport Block, Dag, Node, Program
 from gcnback._core.llvm.build.names cimport Name, name_in_message, name_string
 from gcnback._core.llvm.build.symbol_table cimport Entry, SymbolTable
-from gcnback._core.llvm.build.vocabulary cimport Convention, Key
+from gcnback._core.llvm.build.vocabulary cimport Attribute, Convention, Key, StatedLinkage
 from gcnback._core.module.module cimport Module
+from gcnback._core.module.symbols cimport Visibility
 from gcnback._core.support.arena cimport Arena, Vec
 
 # docs/using/limits.md states these.
@@ -94,6 +95,8 @@ cdef struct Symbol:
     uint32_t intrinsic  # one more than its row in the table
     Function* function
     Type* overloaded  # of a declared intrinsic, once a call has been checked against its row
+    Visibility visibility  # The front end sets these two before it finishes the global.
+    const char* section
 
 # A value or a block of a function. The front end owns it, and hands it in zeroed but for the name,
 # which may be a number. It may be used before it is defined. It can be an Entry of a table.
@@ -133,6 +136,19 @@ cdef struct Mention:
     Type* type
     uint32_t position
     Symbol* alias
+    StatedLinkage alias_linkage
+    bint needs_no_address  # It stands in a list such as llvm.used.
+
+# An entry of such a list.
+cdef struct Listed:
+    Key list
+    Mention mention
+    uint32_t priority
+
+# The terminator of this block closes a loop, whose metadata asks for so many copies.
+cdef struct LoopHint:
+    Block* latch
+    uint32_t unroll_count
 
 cdef struct Incoming:
     Label* label
@@ -189,7 +205,7 @@ cdef struct Index:
 
 
 cdef enum Denormals:
-    UNSTATED, KEPT, FLUSHED
+    UNSTATED, KEPT, FLUSHED, OPERANDS_FLUSHED, DYNAMIC_DENORMALS
 
 cdef struct Setting:
     Key key
@@ -200,11 +216,17 @@ cdef struct Attributes:
     bint noinline
     uint32_t max_workgroup_size
     uint32_t min_waves
-    uint32_t wave_size
+    uint32_t alignment
+    uint32_t unused_services
+    uint32_t turned_on  # These two have a bit for each Choice.
+    uint32_t turned_off
+    bint is_sanitized
+    Attribute refused  # These two count only if the function is compiled.
+    Key refused_key
     uint32_t high_address  # of 32-bit constant pointers
     Denormals denormals
     Denormals f32_denormals
-    Vec[Setting] settings  # those of [setting] in vocabulary.table, each at most once
+    Vec[Setting] settings  # These are the other string attributes, each at most once.
 
 cdef struct Function:
     Symbol* symbol
@@ -216,15 +238,19 @@ cdef struct Function:
     bint is_defined
     bint is_kernel  # It is an entry point: a kernel or a shader.
     bint is_exported
+    StatedLinkage linkage
     Convention convention
     Attributes attributes
     Vec[Attributes*] groups  # They need not be filled until the body is built.
     const Metadata* required_size
+    Vec[NamedMetadata] argument_notes
     size_t body_start  # The front end notes here where it will find the body.
     size_t body_end
     # These are set once the function is required.
     Dag* dag
     uint32_t index  # in module.functions
+    uint32_t float_mode  # See abi/float_modes.pyx.
+    uint32_t stated_mode  # It states these bits of that, and leaves the others to its callers.
     Node* result_address  # of a result that is too large for registers
 
 # One module of LLVM IR. Each has its own names, while types are shared.
@@ -245,9 +271,12 @@ cdef struct Builder:
     Vec[Function*] functions  # those that are required
     uint32_t bodies_begun
     bint in_initializer
+    bint has_lds
     bint infers_spaces
-    uint32_t code_object_version
-    Name triple
+    bint has_system  # The triple names one, and module.abi holds it.
+    Vec[Listed] listed
+    Vec[uint32_t] fixed_lds  # A variable's entry is one more than its !absolute_symbol, or is 0.
+    uint32_t lds_fixed_by_functions  # Plain functions name fixed variables up to this address.
     # The types:
     SymbolTable derived_types
     Type* integers[65]
@@ -275,6 +304,7 @@ cdef struct Builder:
     Vec[Phi] phis
     Vec[Incoming] incoming
     Vec[LateAlloca] late_allocas
+    Vec[LoopHint] loop_hints
 
 
 cdef inline bint is_integer(const Type* type) noexcept nogil:

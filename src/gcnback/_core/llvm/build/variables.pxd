@@ -2,8 +2,8 @@
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
 
 from gcnback._core.llvm.build.names cimport Name
-from gcnback._core.llvm.build.state cimport Builder, Symbol, Type, Value
-from gcnback._core.llvm.build.vocabulary cimport StatedLinkage
+from gcnback._core.llvm.build.state cimport Builder, Metadata, Symbol, Type, Value
+from gcnback._core.llvm.build.vocabulary cimport Key, StatedLinkage
 from gcnback._core.module.module cimport Global
 
 # What is known of an initializer before it is decoded. Each says more than the one before it.
@@ -21,8 +21,10 @@ cdef struct Variable:
     StatedLinkage linkage
     uint32_t space
     bint is_constant
+    bint is_externally_initialized
     Initial initial
     uint32_t alignment  # This is 0 if unstated. It may be set as late as `finish_variable`.
+    Key list  # This is NO_KEY unless it is one of special_globals.pxd.
     Global record
     uint8_t* data
 
@@ -44,5 +46,7 @@ cdef extern void finish_variable(Builder* b, Variable* stated) noexcept nogil
 cdef extern void build_alias(
     Builder* b, Symbol* alias, StatedLinkage linkage, Symbol* aliasee, Type* type, uint32_t position
 ) noexcept nogil
+# This gives the address that !absolute_symbol asks for.
+cdef extern void fix_address(Builder* b, const Symbol* symbol, const Metadata* range) noexcept nogil
 # Once the outline is complete, this finds what aliases and initializers name.
 cdef extern void resolve_mentions(Builder* b) noexcept nogil

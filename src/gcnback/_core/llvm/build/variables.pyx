@@ -1,19 +1,24 @@
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from gcnback._core.dag.builder cimport extract
 from gcnback._core.dag.node cimport Node, Op, arg
-from gcnback._core.llvm.build.functions cimport take_function_address
+from gcnback._core.llvm.build.functions cimport require_function, take_function_address
 from gcnback._core.llvm.build.linkage cimport (
-    Entity, check_address, check_declared, check_linkage, is_imported, is_local,
+    Entity, check_address, check_declared, check_linkage, is_imported, object_linkage,
 )
-from gcnback._core.llvm.build.names cimport Name, is_named
+from gcnback._core.llvm.build.metadata cimport tuple_operand
+from gcnback._core.llvm.build.names cimport Name
+from gcnback._core.llvm.build.special_globals cimport (
+    add_structor, holds_structors, keep_listed, special_global,
+)
 from gcnback._core.llvm.build.state cimport (
-    MAX_GLOBAL_BYTES, Builder, Kind, Mention, Symbol, Type, Value, c_string, is_scalar, shown,
+    MAX_GLOBAL_BYTES, Builder, Kind, Mention, MetadataKind, Symbol, Type, Value, c_string,
+    is_scalar, shown,
 )
 from gcnback._core.llvm.build.types cimport lay_out, pointer_type
 from gcnback._core.llvm.build.vocabulary cimport StatedLinkage
-from gcnback._core.module.module cimport Global, Relocation
+from gcnback._core.module.module cimport Alias, Global, Relocation
 from gcnback._core.module.symbols cimport Linkage, function_symbol, global_symbol
 from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport invalid, unsupported
@@ -27,12 +32,16 @@ cdef bint begin_variable(Builder* b, Variable* stated) noexcept nogil:
     symbol = stated.symbol
     variable.symbol.name, variable.symbol.position = c_string(b, &symbol.name), b.dag.position
     variable.is_constant = stated.is_constant
-    if not (is_external or is_local(stated.linkage)):
-        variable.symbol.linkage = Linkage.EXTERNAL
+    variable.is_set_by_host = stated.is_externally_initialized
+    variable.symbol.linkage = object_linkage(stated.linkage)
     check_merging(b, stated)
     symbol.type = pointer_type(b, space)
-    if is_named(&symbol.name, "llvm.used") or is_named(&symbol.name, "llvm.compiler.used"):
-        return False  # They only keep a linker from dropping things.
+    stated.list = special_global(b, stated)
+    if stated.list:
+        return begin_list(b, stated)
+    if stated.linkage == StatedLinkage.AVAILABLE_EXTERNALLY and not stated.is_constant:
+        unsupported(b.dag.position, "an 'available_externally' variable must be constant")
+    b.has_lds |= space == Space.LDS
     if is_external and space not in (Space.FLAT, Space.GLOBAL, Space.LDS, Space.CONSTANT):
         return False
     variable.space = <Space>space if space else Space.GLOBAL
@@ -44,9 +53,19 @@ cdef bint begin_variable(Builder* b, Variable* stated) noexcept nogil:
     return b.in_initializer
 
 
+cdef bint begin_list(Builder* b, Variable* stated) noexcept nogil:
+    if holds_structors(stated.list) and stated.initial > Initial.INITIALLY_BLANK:
+        stated.record.space = Space.GLOBAL
+        allocate_variable(b, stated)
+        b.in_initializer = True
+    return b.in_initializer
+
+
 cdef void finish_variable(Builder* b, Variable* stated) noexcept nogil:
     b.in_initializer = False
     stated.record.alignment = stated.alignment or stated.type.alignment or 1
+    stated.record.symbol.visibility = stated.symbol.visibility
+    stated.record.symbol.section = stated.symbol.section
     if stated.symbol.variable:
         b.module.globals.push(b.arena, stated.record)
 
@@ -136,6 +155,9 @@ cdef void initialize_value(
 ) noexcept nogil:
     cdef uint32_t bits = value.type.scalar.bits, i, done
     for i in range(value.type.parts):
+        if stated.list:
+            add_structor(b, stated, offset, value.parts[i])
+            continue
         if relocate(b, &stated.record, value.parts[i], offset + 8 * i):
             continue
         for done in range(0, bits, 64):
@@ -156,7 +178,7 @@ cdef void build_alias(
 ) noexcept nogil:
     check_linkage(b, Entity.ALIAS_OF_GLOBAL, linkage, b.dag.position)
     alias.type = type
-    b.source.mentions.push(b.arena, Mention(aliasee, type, position, alias))
+    b.source.mentions.push(b.arena, Mention(aliasee, type, position, alias, linkage, False))
 
 
 cdef void resolve_mentions(Builder* b) noexcept nogil:
@@ -169,6 +191,9 @@ cdef void resolve_mentions(Builder* b) noexcept nogil:
             mention.alias.variable = mention.symbol.variable
     for mention in b.source.mentions:
         check_mention(b, &mention)
+        if mention.alias != NULL:
+            export_alias(b, &mention)
+    keep_listed(b)
     for i in range(b.source.first_variable, b.module.globals.size):
         for j in range(b.module.globals[i].relocations.size):
             relocation = &b.module.globals[i].relocations[j]
@@ -192,4 +217,32 @@ cdef void check_aliasee(Builder* b, const Mention* mention) noexcept nogil:
 
 cdef void check_mention(Builder* b, const Mention* mention) noexcept nogil:
     check_declared(b, mention.symbol, mention.position)
-    check_address(b, mention.symbol, mention.type, mention.position)
+    if not mention.needs_no_address:
+        check_address(b, mention.symbol, mention.type, mention.position)
+
+
+cdef void export_alias(Builder* b, const Mention* mention) noexcept nogil:
+    cdef Alias alias
+    memset(&alias, 0, sizeof(alias))
+    alias.symbol.name, alias.symbol.position = c_string(b, &mention.alias.name), mention.position
+    alias.symbol.linkage = object_linkage(mention.alias_linkage)
+    alias.symbol.visibility = mention.alias.visibility
+    alias.target = global_symbol(mention.symbol.variable - 1)
+    if mention.symbol.function != NULL:
+        alias.target = function_symbol(require_function(b, mention.symbol.function))
+    if alias.symbol.linkage != Linkage.INTERNAL:
+        b.module.aliases.push(b.arena, alias)
+
+
+cdef void fix_address(Builder* b, const Symbol* symbol, const Metadata* range) noexcept nogil:
+    cdef uint32_t index = symbol.variable - 1
+    if not symbol.variable or b.module.globals[index].space != Space.LDS:
+        return
+    variable = &b.module.globals[index]
+    first = tuple_operand(b, range, 0, MetadataKind.INTEGER_METADATA, "an address").bits
+    end = tuple_operand(b, range, 1, MetadataKind.INTEGER_METADATA, "an address").bits
+    if end != first + 1 or first > b.module.target.lds_limit:
+        unsupported(range.position, "'!absolute_symbol' must give one address in LDS")
+    b.fixed_lds.resize(b.arena, b.module.globals.size)
+    b.fixed_lds[index] = first + 1
+    variable.symbol.linkage, variable.is_external = Linkage.INTERNAL, False

@@ -1,11 +1,12 @@
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
+from gcnback._core.llvm.build.abi.float_modes cimport denormal_mode
 from gcnback._core.llvm.build.attributes cimport (
-    Claims, add_function_attribute, add_string_attribute, add_value_attribute,
+    Claims, add_function_attribute, add_string_attribute, add_value_attribute, add_value_string,
 )
 from gcnback._core.llvm.build.functions cimport numbered_convention, use_convention
-from gcnback._core.llvm.build.names cimport Name, is_named
+from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Attributes, Denormals, Function, Kind, Parameter, Type
 from gcnback._core.llvm.build.symbol_table cimport Entry, entry_for
 from gcnback._core.llvm.build.vocabulary cimport Convention, Key, key_named
@@ -87,6 +88,8 @@ cdef void read_value_attributes(Parser* p, Parameter* parameter, bint is_result)
     while (attribute := attribute_of_token(p.token)) or p.token == Token.STRING:
         if attribute:
             add_value_attribute(p.b, parameter, is_result, &claims, attribute, here(p))
+        else:
+            add_value_string(p.b, key_named(&p.name), here(p))
         if accept(p, Token.ALIGN):
             has_parentheses = accept(p, Token.OPEN_PAREN)
             parameter.alignment = read_alignment(p)
@@ -115,21 +118,22 @@ cdef void read_string_attribute(Parser* p, Attributes* attributes) noexcept nogi
     advance(p)
 
 
+cdef Name read_denormal_mode(Parser* p) noexcept nogil:
+    cdef Name mode = p.name
+    if p.token != Token.WORD:
+        expected(p, "a denormal mode")
+    advance(p)
+    return mode
+
+
 cdef void read_denormal_environment(Parser* p, Attributes* attributes) noexcept nogil:
     """`(mode, float: mode)`, where either may be missing and a mode may be `results|operands`."""
     cdef Denormals* mode
     expect(p, Token.OPEN_PAREN)
     while True:
         mode = &attributes.f32_denormals if accept(p, Token.LABEL_NAME) else &attributes.denormals
-        mode[0] = Denormals.FLUSHED
-        while True:
-            if p.token != Token.WORD:
-                expected(p, "a denormal mode")
-            if not (is_named(&p.name, "preservesign") or is_named(&p.name, "positivezero")):
-                mode[0] = Denormals.KEPT
-            advance(p)
-            if not accept(p, Token.BAR):
-                break
+        results = read_denormal_mode(p)
+        mode[0] = denormal_mode(results, read_denormal_mode(p) if accept(p, Token.BAR) else results)
         if not accept(p, Token.COMMA):
             expect(p, Token.CLOSE_PAREN)
             return
@@ -142,6 +146,9 @@ cdef void read_attribute(Parser* p, Attributes* attributes, Claims* claims) noex
     add_function_attribute(p.b, attributes, claims, attribute_of_token(p.token), here(p))
     if accept(p, Token.DENORMAL_FPENV):
         read_denormal_environment(p, attributes)
+    elif accept(p, Token.ALIGN):
+        accept(p, Token.EQUALS)
+        attributes.alignment = read_alignment(p)
     else:
         skip_attribute(p)
 

@@ -4,8 +4,9 @@ from libc.string cimport memset
 from gcnback._core.llvm.build.functions cimport declare_function, new_function, require_function
 from gcnback._core.llvm.build.linkage cimport declare_global, global_named, is_imported, is_local
 from gcnback._core.llvm.build.names cimport is_named
+from gcnback._core.llvm.build.special_globals cimport keep_global, keeps_globals
 from gcnback._core.llvm.build.state cimport (
-    Function, Kind, Parameter, Symbol, Type, Value, is_aggregate, shown,
+    Function, Kind, Parameter, Symbol, Type, Value, c_string, is_aggregate, shown,
 )
 from gcnback._core.llvm.build.types cimport member_offset, pointer_type
 from gcnback._core.llvm.build.variables cimport (
@@ -32,7 +33,13 @@ from gcnback._core.llvm.text.tokens cimport (
     Token, as_qualifier, attribute_of_token, cast_of_token, stated_linkage_of_token,
 )
 from gcnback._core.llvm.text.trivia cimport past_brackets
+from gcnback._core.module.symbols cimport Visibility
 from gcnback._core.support.errors cimport invalid, unsupported
+
+# What may follow a linkage.
+cdef struct Qualifiers:
+    Visibility visibility
+    bint is_externally_initialized
 
 
 cdef Symbol* read_global_name(Parser* p) noexcept nogil:
@@ -48,8 +55,8 @@ cdef Symbol* read_global_name(Parser* p) noexcept nogil:
     return symbol
 
 
-cdef StatedLinkage read_linkage(Parser* p) noexcept nogil:
-    """Passes the visibility and its kin too."""
+cdef StatedLinkage read_linkage(Parser* p, Qualifiers* qualifiers) noexcept nogil:
+    qualifiers[0] = Qualifiers(Visibility.DEFAULT_VISIBILITY, False)
     cdef StatedLinkage linkage = StatedLinkage.NO_STATED_LINKAGE
     while (stated := stated_linkage_of_token(p.token)) or as_qualifier(p.token) >= 0:
         if p.token == Token.THREAD_LOCAL:
@@ -60,14 +67,22 @@ cdef StatedLinkage read_linkage(Parser* p) noexcept nogil:
             ))
         if stated:
             linkage = stated
+        elif p.token == Token.HIDDEN:
+            qualifiers.visibility = Visibility.HIDDEN
+        elif p.token == Token.PROTECTED:
+            qualifiers.visibility = Visibility.PROTECTED
+        qualifiers.is_externally_initialized |= p.token == Token.EXTERNALLY_INITIALIZED
         advance(p)
     return linkage
 
 
-cdef bint accept_placement(Parser* p, const Symbol* owner) noexcept nogil:
+cdef bint accept_placement(Parser* p, Symbol* owner) noexcept nogil:
     cdef uint32_t position = here(p)
+    cdef bint is_section = p.token == Token.SECTION
     if p.token in (Token.SECTION, Token.PARTITION, Token.CODE_MODEL):
         advance(p)
+        if is_section and p.token == Token.STRING and p.name.length:
+            owner.section = c_string(p.b, &p.name)
         if not accept(p, Token.STRING):
             expected(p, "a string")
     elif not accept(p, Token.COMDAT):
@@ -104,12 +119,16 @@ cdef void read_comdat(Parser* p) noexcept nogil:
 
 cdef void read_variable(Parser* p) noexcept nogil:
     cdef Variable variable
+    cdef Qualifiers qualifiers
     memset(&variable, 0, sizeof(Variable))
     variable.symbol = read_global_name(p)
     expect(p, Token.EQUALS)
-    variable.linkage = read_linkage(p)
+    variable.linkage = read_linkage(p, &qualifiers)
+    variable.symbol.visibility = qualifiers.visibility
     variable.space = read_space(p) if p.token == Token.ADDRSPACE else 0
-    accept(p, Token.EXTERNALLY_INITIALIZED)
+    variable.is_externally_initialized = (
+        accept(p, Token.EXTERNALLY_INITIALIZED) or qualifiers.is_externally_initialized
+    )
     if p.token == Token.IFUNC:
         unsupported(here(p), "'ifunc' is not supported")
     if accept(p, Token.ALIAS):
@@ -123,6 +142,8 @@ cdef void read_variable(Parser* p) noexcept nogil:
         variable.initial = coming_initializer(p)
     if begin_variable(p.b, &variable):
         read_initializer(p, &variable, variable.type, 0)
+    elif keeps_globals(variable.list) and p.token == Token.OPEN_BRACKET:
+        read_kept_globals(p)
     elif variable.initial:
         skip_initializer(p)
     read_variable_properties(p, &variable)
@@ -155,6 +176,17 @@ cdef Initial coming_initializer(Parser* p) noexcept nogil:
 
 cdef bint accept_blank(Parser* p) noexcept nogil:
     return accept(p, Token.ZEROINITIALIZER) or accept(p, Token.UNDEF) or accept(p, Token.POISON)
+
+
+cdef void read_kept_globals(Parser* p) noexcept nogil:
+    """Only the names matter, so the casts around them are not built."""
+    cdef const char* end = past_brackets(p.start)
+    while p.token != Token.END and (end == NULL or p.start < end):
+        if p.token == Token.GLOBAL_NAME:
+            keep_global(p.b, global_named(p.b, &p.name), here(p))
+        advance(p)
+    if end == NULL:
+        expected(p, "']'")
 
 
 cdef void skip_initializer(Parser* p) noexcept nogil:
@@ -206,14 +238,16 @@ cdef void read_variable_properties(Parser* p, Variable* variable) noexcept nogil
 
 cdef void read_function(Parser* p) noexcept nogil:
     cdef bint is_defined = p.token == Token.DEFINE
+    cdef Qualifiers qualifiers
     advance(p)
     read_function_attachments(p, NULL)
-    function = new_function(p.b, read_linkage(p), is_defined)
+    function = new_function(p.b, read_linkage(p, &qualifiers), is_defined)
     function.convention = read_convention(p)
     result = read_result(p, &function.result)
     if p.token != Token.GLOBAL_NAME:
         expected(p, "the name of a function")
     symbol = read_global_name(p)
+    symbol.visibility = qualifiers.visibility
     cdef bint is_variadic = read_parameters(p)
     declare_function(p.b, function, symbol, result, &p.parameters, is_variadic)
     read_function_properties(p, function)

@@ -8,15 +8,13 @@ from libc.string cimport memset
 from gcnback._core.llvm.build.metadata cimport (
     add_named_metadata, attach_to_global, attach_to_instruction, needs_node,
 )
-from gcnback._core.llvm.build.names cimport (
-    Name, first_of, is_digit, is_named, past_number, starts_with,
-)
+from gcnback._core.llvm.build.names cimport Name, first_of, is_digit, is_named, past_number
 from gcnback._core.llvm.build.state cimport (
     MAX_NESTING, Kind, Metadata, MetadataKind, Symbol, is_float, is_scalar, shown,
 )
 from gcnback._core.llvm.build.symbol_table cimport Entry, entry_for
 from gcnback._core.llvm.build.types cimport too_deep
-from gcnback._core.llvm.build.vocabulary cimport Key, key_named
+from gcnback._core.llvm.build.vocabulary cimport Key, as_argument_note, as_module_flag, key_named
 from gcnback._core.llvm.text.forward cimport await_metadata, metadata_definition
 from gcnback._core.llvm.text.lexer cimport (
     accept, advance, expect, expected, pass_assigned, seek, skip_brackets,
@@ -77,7 +75,6 @@ cdef void read_metadata_definition(Parser* p) noexcept nogil:
     defer_metadata(p, NULL, key, start)
     skip_metadata(p)
     if is_tuple:
-        note_code_object_version(p, start)
         await_operands(p, start + 1)
 
 
@@ -90,14 +87,6 @@ cdef void await_operands(Parser* p, const char* at) noexcept nogil:
             at = first_of(at + 1, c'"', c'\0') + 1
         else:
             return
-
-
-cdef void note_code_object_version(Parser* p, const char* text) noexcept nogil:
-    cdef Name rest = Name(text, p.text_end - text, 0)
-    if starts_with(&rest, '!{i32 1, !"amdhsa_code_object_version", i32 4') or starts_with(
-        &rest, '!{i32 1, !"amdgpu_code_object_version", i32 4'
-    ):
-        p.b.code_object_version = 4
 
 
 # Attachments
@@ -140,24 +129,73 @@ cdef inline void defer_metadata(Parser* p, Symbol* owner, Key key, const char* t
 
 cdef void deliver_metadata(Parser* p) noexcept nogil:
     for deferred in p.deferred:
-        node = decode_metadata(p, deferred.node)
-        if deferred.owner == NULL:
-            add_named_metadata(p.b, deferred.key, node)
-        else:
-            attach_to_global(p.b, deferred.owner, deferred.key, node)
+        key = deferred.key
+        if key == Key.LLVM_MODULE_FLAGS:
+            deliver_module_flags(p, deferred.node)
+        elif deferred.owner == NULL:
+            add_named_metadata(p.b, key, decode_metadata(p, deferred.node))
+        elif not describes_plain_arguments(p, key, deferred.node):
+            attach_to_global(p.b, deferred.owner, key, decode_metadata(p, deferred.node))
+
+
+# Nearly every module has the next two, and nearly all of either says nothing. Decoding them whole
+# took 1% of a small compile, so a look at their text comes first.
+
+cdef bint describes_plain_arguments(Parser* p, Key key, const char* text) noexcept nogil:
+    """Opaque types and their access have an underscore, and no other qualifier has a p."""
+    if as_argument_note(key) < 0 or key == Key.KERNEL_ARG_NAME:
+        return False
+    text = p.text + position_of(p, text) - 1
+    if key == Key.KERNEL_ARG_TYPE_QUAL:
+        return first_of(text, c'p', c'\\', c'}', c'\0')[0] == c'}'
+    return first_of(text, c'_', c'\\', c'}', c'\0')[0] == c'}'
+
+
+cdef void deliver_module_flags(Parser* p, const char* text) noexcept nogil:
+    cdef const char* resume = p.start
+    seek(p, text)
+    expect(p, Token.BANG)
+    expect(p, Token.OPEN_BRACE)
+    while p.token != Token.CLOSE_BRACE:
+        deliver_module_flag(p, p.text + position_of(p, p.start) - 1)
+        skip_metadata(p)
+        accept(p, Token.COMMA)
+    seek(p, resume)
+
+
+cdef void deliver_module_flag(Parser* p, const char* text) noexcept nogil:
+    """A flag is `!{i32 behaviour, !"name", value}`."""
+    cdef const char* resume = p.start
+    text = first_of(text, c'"', c'}', c'\0')
+    if text[0] != c'"':
+        return
+    cdef Name name = Name(text + 1, first_of(text + 1, c'"', c'\0') - text - 1, 0)
+    key = key_named(&name)
+    if as_module_flag(key) >= 0:
+        seek(p, text)
+        advance(p)
+        expect(p, Token.COMMA)
+        add_named_metadata(p.b, key, decode_metadata(p, p.start))
+        seek(p, resume)
 
 
 # Decoding
 
 
-cdef Metadata* node_at(Parser* p, const char* text, Vec[Metadata*]* pending) noexcept nogil:
-    """Gives the node that stands, or is named, at `text`. One that is new is left pending."""
+cdef uint32_t position_of(Parser* p, const char* text) noexcept nogil:
+    """Gives where the node that stands, or is named, at `text` is defined."""
     cdef Name name = Name(NULL, 0, 0)
     cdef uint32_t position = text - p.text + 1
     if text[0] == c'!' and is_digit(text[1]):
         past_number(text + 1, &name.hash)
-        position = metadata_definition(p, &name)[0] or position
-    name.hash = position
+        return metadata_definition(p, &name)[0] or position
+    return position
+
+
+cdef Metadata* node_at(Parser* p, const char* text, Vec[Metadata*]* pending) noexcept nogil:
+    """One that is new is left pending."""
+    cdef uint32_t position = position_of(p, text)
+    cdef Name name = Name(NULL, 0, position)
     node = &(<Decoded*>entry_for(p.arena, &p.decoded_metadata, &name, sizeof(Decoded))).node
     if not node.position:
         node.position = position

@@ -1,5 +1,20 @@
-"""Instructions steer the caches in one of three ways: by a bit for each cache to bypass, by two
-bits that spell a scope (COHERENCE_BITS), or by a field for it (CACHE_SCOPES).
+"""The GPU's caches are not coherent, and its memory operations finish out of order. So an ordering
+of the IR costs instructions, and how many depends on which caches the waves of its scope share.
+
+This follows the code sequences in the chapter "Memory Model" of LLVM's guide to AMD GPUs, as three
+rules instead of a table for each processor:
+
+- An atomic access bypasses the caches that are private within its scope.
+- A release first writes such caches back, and waits for all earlier accesses.
+- An acquire waits for its own access, and then invalidates such caches.
+
+For example, an acquiring load at agent scope on RDNA 2 is
+
+    global_load_dword v0, ... glc dlc ; s_waitcnt vmcnt(0) ; buffer_gl1_inv ; buffer_gl0_inv
+
+Instructions steer the caches in one of three ways: by a bit for each cache to bypass, by two bits
+that spell a scope (COHERENCE_BITS), or by a field for it (CACHE_SCOPES). The waits here are for
+whole counters, and `insert_waits` drops those that have nothing to wait for.
 """
 from libc.stdint cimport uint32_t
 

@@ -143,6 +143,7 @@ cdef void rotate(Region* region, const Loop* loop) noexcept nogil:
             split_edge(dag, header.preds[i], header)
     top = split_edge(dag, header, header.succs[stays])
     top.preds.size = 0
+    top.unroll_count, header.unroll_count = header.unroll_count, 0
     for pred in header.preds:
         top.preds.push(dag.arena, pred)
     move_body_to_new_phis(region, header, top)

@@ -25,13 +25,14 @@ from gcnback._core.dag.analysis.loop_shape cimport (
 )
 from gcnback._core.dag.builder cimport append_arg, erase, new_phi, pin, replace
 from gcnback._core.dag.cfg cimport analyze, redirect_edge, remove_edge, split_edge
-from gcnback._core.dag.node cimport Block, Loop, Node, Op, arg, derive_from_block
+from gcnback._core.dag.node cimport UNROLL_FULLY, Block, Loop, Node, Op, arg, derive_from_block
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
     DEEPEST_NEST = 4  # So many levels of one nest may be unrolled in full.
     ARRAY_BONUS = 8  # It multiplies the budget if unrolling may free an array from scratch memory.
+    HINT_BONUS = 16  # It multiplies the budget of a loop whose metadata asks for unrolling.
     LARGEST_FACTOR = 16
     BRANCH_COST = 3  # The mask is saved and restored around it.
     TEST_COST = BRANCH_COST + 2
@@ -85,6 +86,10 @@ cdef uint64_t countable_trips(Unroller* unroller, const Loop* loop) noexcept nog
     return trip_count(loop) if exits_only_from(unroller.dag, loop, latch_of(loop)) else 0
 
 
+cdef uint64_t budget_for(const Unroller* unroller, const Loop* loop) noexcept nogil:
+    return unroller.budget * (HINT_BONUS if loop.header.unroll_count > 1 else 1)
+
+
 cdef uint64_t body_size(Region* region) noexcept nogil:
     """Leaves out what the copies do not repeat: the test, and the arithmetic of addresses."""
     cdef uint64_t size = 0
@@ -118,10 +123,11 @@ cdef bint indexes_frame(Region* region) noexcept nogil:
 cdef bint unroll_fully(Unroller* unroller, const Loop* loop) noexcept nogil:
     dag, region, header = unroller.dag, unroller.region, loop.header
     trips = countable_trips(unroller, loop)
-    if not 0 < trips <= max(unroller.budget, 1ULL):
+    budget, copies = budget_for(unroller, loop), header.unroll_count
+    if not 0 < trips <= max(budget, 1ULL) or copies and trips > copies:
         return False
     scan(region, dag, header.index, block_count(loop))
-    budget = unroller.budget * (ARRAY_BONUS if indexes_frame(region) else 1)
+    budget *= ARRAY_BONUS if indexes_frame(region) else 1
     if trips > 1 and trips * body_size(region) > budget:
         return False
     if not pay_for_copies(unroller, loop, trips - 1):
@@ -140,11 +146,13 @@ cdef bint unroll_partly(Unroller* unroller, const Loop* loop) noexcept nogil:
     cdef uint32_t factor = LARGEST_FACTOR, back, i = 0
     dag, header = unroller.dag, loop.header
     trips = countable_trips(unroller, loop)
-    if trips == 0:
+    if trips == 0 or header.unroll_count == 1:
         return False
+    if 0 < header.unroll_count < UNROLL_FULLY:
+        factor = min(<uint64_t>header.unroll_count, trips)
     scan(unroller.region, dag, header.index, block_count(loop))
     size = body_size(unroller.region)
-    while factor > 1 and (trips % factor or factor * size > unroller.budget // 2):
+    while factor > 1 and (trips % factor or factor * size > budget_for(unroller, loop) // 2):
         factor -= 1
     if factor == 1 or not pay_for_copies(unroller, loop, factor - 1):
         return False

@@ -107,6 +107,4 @@ cdef void read_field(Builder* b, uint32_t offset, const Type* type, Node** out) 
 
 cdef Node* hidden_arguments(Builder* b) noexcept nogil:
     cdef Dag* dag = b.dag
-    if b.code_object_version == 4:
-        unsupported(dag.position, "the hidden arguments of code object version 4 are not supported")
     return leaf(dag, Op.HIDDEN_ARGUMENTS, 64, 0)

@@ -10,7 +10,7 @@ from gcnback._core.llvm.build.types cimport flatten, new_parts
 from gcnback._core.llvm.build.vocabulary cimport Key
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport trailing_zeros
-from gcnback._core.support.errors cimport invalid, unsupported
+from gcnback._core.support.errors cimport invalid
 from gcnback._core.target.abi.kernel cimport Abi, Kernel, ShaderStage
 from gcnback._core.target.abi.shader cimport (
     MOST_SHADER_SGPRS, MOST_SHADER_VGPRS, NO_TABLE_HIGH, PIXEL_INPUTS, first_argument_sgpr,
@@ -32,13 +32,11 @@ cdef void describe_shader(Builder* b, Function* function) noexcept nogil:
     if shader.shader.stage != ShaderStage.COMPUTE and not (
         function.attributes.max_workgroup_size or shader.attributes.required_size[0]
     ):
-        shader.attributes.max_workgroup_size = b.module.target.wave_size
+        shader.attributes.max_workgroup_size = function.dag.target.wave_size
     if result != b.void_type:
         flatten(b, result)
         shader.shader.returns_values = result.parts != 0
     shader.entry.argument_sgprs = first_argument_sgpr(shader.abi)
-    shader.attributes.ignores_ieee = not stated_number(b, function, Key.AMDGPU_IEEE, False)
-    shader.attributes.clamps_to_nan = not stated_number(b, function, Key.AMDGPU_DX10_CLAMP, True)
     shader.shader.table_high = stated_number(b, function, Key.AMDGPU_GIT_PTR_HIGH, NO_TABLE_HIGH)
     shader.shader.exports_color = (
         stated_number(b, function, Key.AMDGPU_COLOR_EXPORT, is_pixel) != 0
@@ -51,8 +49,6 @@ cdef void describe_shader(Builder* b, Function* function) noexcept nogil:
         shader.shader.pixel_inputs_allocated = stated_number(
             b, function, Key.INITIALPSINPUTADDR, 0
         )
-    if stated_number(b, function, Key.AMDGPU_DYNAMIC_VGPR_BLOCK_SIZE, 0):
-        unsupported(shader.position, "dynamic VGPRs are not supported")
 
 
 cdef void check_room(Builder* b, const char* what, uint32_t sgprs, uint32_t vgprs) noexcept nogil:

@@ -3,6 +3,7 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.builder cimport expect_nodes
 from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.llvm.build.abi.arguments cimport find_result_address, parameter_value
+from gcnback._core.llvm.build.abi.opencl cimport describe_arguments
 from gcnback._core.llvm.build.abi.shaders cimport settle_pixel_inputs
 from gcnback._core.llvm.build.attributes cimport apply_attributes
 from gcnback._core.llvm.build.body.control cimport label_of, link_phis
@@ -10,6 +11,7 @@ from gcnback._core.llvm.build.body.locals cimport (
     check_dominance, check_forward_uses, define_local, redefined, replace_stand_ins,
 )
 from gcnback._core.llvm.build.body.memory cimport place_late_allocas
+from gcnback._core.llvm.build.metadata cimport apply_loop_hints
 from gcnback._core.llvm.build.state cimport Builder, Function, Local, Parameter, Value
 from gcnback._core.llvm.build.vocabulary cimport Convention
 
@@ -49,7 +51,10 @@ cdef void finish_body(Builder* b) noexcept nogil:
     link_phis(b)
     analyze(b.dag)
     check_dominance(b)
+    apply_loop_hints(b)
     place_late_allocas(b)
     replace_stand_ins(b)
+    if b.function.convention == Convention.AMDGPU_KERNEL:
+        describe_arguments(b, b.function)
     if b.function.convention == Convention.AMDGPU_PS:
         settle_pixel_inputs(b, b.function)

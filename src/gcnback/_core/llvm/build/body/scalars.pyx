@@ -1,4 +1,4 @@
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint64_t, uint32_t
 
 from gcnback._core.dag.builder cimport (
     binary, concat, constant, convert, extract, icmp, make, make2, resize, select, unary,
@@ -116,6 +116,11 @@ cdef Node* full_address(Builder* b, Node* low) noexcept nogil:
     return concat(b.dag, low, constant(b.dag, 32, high))
 
 
+cdef inline uint64_t null_of(uint32_t space) noexcept nogil:
+    """Address 0 is a real place in LDS and in scratch, so the flat null stands for all ones."""
+    return 0xFFFFFFFFU if space == Space.LDS or space == Space.PRIVATE else 0
+
+
 cdef Node* cast_space(Builder* b, Node* pointer, uint32_t source, uint32_t to) noexcept nogil:
     if source == to:
         return pointer
@@ -132,6 +137,8 @@ cdef Node* cast_space(Builder* b, Node* pointer, uint32_t source, uint32_t to) n
         return cast_space(b, full_address(b, pointer), Space.CONSTANT, to)
     if to == Space.CONSTANT32:
         return extract(b.dag, pointer, 0, 32)
+    if b.in_initializer and pointer.op == Op.CONST and pointer.imm == null_of(source):
+        return constant(b.dag, pointer_type(b, to).bits, null_of(to))
     spaces = cast_between(source, to)
     return make(b.dag, Op.SPACE_CAST, pointer_type(b, to).bits, 1, &pointer, spaces, 0)
 

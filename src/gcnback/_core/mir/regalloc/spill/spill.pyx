@@ -33,7 +33,13 @@ from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.calling_convention cimport RESULT_VGPRS, STRIPE, has_stack
+from gcnback._core.target.abi.kernel cimport scratch_offset_register
 from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.processor cimport Feature, has
+
+cdef enum:
+    SPARE_REGISTERS = 8  # Alignment, spilled lanes and the ids of work-items may take so many.
+    SGPRS_BESIDE_VALUES = 16  # These are the special ones, those of lowering, and a descriptor's.
 
 # A value's live interval since its latest reload.
 cdef struct LocalInterval:
@@ -44,6 +50,8 @@ cdef struct LocalInterval:
 cdef int spill(Function* function) noexcept nogil:
     if function.stage != Stage.VIRTUAL:
         return 0
+    if function.kernel.attributes.max_vgprs or function.kernel.attributes.max_sgprs:
+        keep_to_stated_limits(function)
     cdef bint meets_precolours = prepare(function)
     cdef uint32_t frame_bytes = function.kernel.usage.scratch_bytes
     if function.has_live_sets:
@@ -86,6 +94,21 @@ cdef void require_fit(Function* function) noexcept nogil:
             continue
         if is_crowded(function, <Bank>bank) and function.demand.dwords[bank] > inputs.dwords[bank]:
             out_of_registers(function, "demand is above the register limit")
+
+
+cdef void keep_to_stated_limits(Function* function) noexcept nogil:
+    """As in LLVM, a limit is raised to what the function cannot do without."""
+    kernel, target = function.kernel, function.target
+    cdef uint32_t vgprs = kernel.attributes.max_vgprs, sgprs = kernel.attributes.max_sgprs, least
+    if vgprs:
+        vgprs *= 2 if has(target, Feature.ACCUMULATION_REGISTERS) else 1
+        least = max(widest_instruction(function, Bank.VGPR), kernel.entry.argument_vgprs)
+        function.vgpr_limit = min(function.vgpr_limit, max(vgprs, least + SPARE_REGISTERS))
+    if sgprs:
+        sgprs -= min(sgprs, <uint32_t>SGPRS_BESIDE_VALUES)
+        least = max(scratch_offset_register(kernel, target), kernel.entry.argument_sgprs)
+        least += widest_instruction(function, Bank.SGPR)
+        function.sgpr_limit = min(function.sgpr_limit, max(sgprs, least + SPARE_REGISTERS))
 
 
 cdef inline bint is_crowded(Function* function, Bank bank) noexcept nogil:

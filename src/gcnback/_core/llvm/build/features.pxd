@@ -1,0 +1,10 @@
+"""Reconciles the target with the "target-cpu" and "target-features" of functions."""
+from gcnback._core.llvm.build.names cimport Name
+from gcnback._core.llvm.build.state cimport Attributes, Builder, Function
+
+cdef extern void note_features(Attributes* attributes, Name features) noexcept nogil
+# This gives the module what all its entry points ask for. Their groups must be merged.
+cdef extern void choose_target(Builder* b) noexcept nogil
+# This gives the function's DAG its target, or refuses the function.
+cdef extern void apply_features(Builder* b, Function* function) noexcept nogil
+cdef extern void check_processor(Builder* b, const Function* function, Name name) noexcept nogil
