@@ -58,10 +58,10 @@ def test_bytes_saturate(gpu, largest):
         kernel(LOAD + THROUGH_HALF + SATURATE + STORE),
         kernel(f"br label %later\nlater:\n{SATURATE}"),
         kernel("call void @llvm.amdgcn.s.setreg(i32 1473, i32 0)"),
-        kernel("call void @llvm.amdgcn.s.setreg(i32 2049, i32 3)"),
+        kernel("call void @llvm.amdgcn.s.setreg(i32 2305, i32 3)"),
         f"define void @f() {{\n{SATURATE}ret void\n}}",
     ],
-    ids=["after a half", "later block", "off", "rounding", "function"],
+    ids=["after a half", "later block", "off", "denormals", "function"],
 )
 def test_other_changes_of_the_mode_are_refused(source):
     with pytest.raises(gcnback.Unsupported, match="setreg"):
