@@ -28,7 +28,7 @@ MOST_ELEMENT_OPERANDS = 4  # as in elementwise.pxd
 # What the generated code may name, besides the functions that rows name.
 MODULES = {
     "dag.modifiers": "CLAMP_AT NEG_AT OP_SEL_AT",
-    "dag.node": "Node Op Predicate",
+    "dag.node": "BarrierPart Node Op Predicate",
     "llvm.build.state": "Builder Call",
     "llvm.build.vocabulary": "Cast Update",
     "llvm.intrinsics.amdgcn.one_instruction": (

@@ -1,4 +1,5 @@
-from gcnback._core.dag.builder cimport binary, constant, icmp, invert, select
+from gcnback._core.dag.builder cimport append_arg, binary, constant, icmp, invert, new_phi, select
+from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.node cimport EQ, GE, GT, Op
 
 include "atomic_accesses.pxi"
@@ -32,3 +33,17 @@ cdef Node* after_update(Dag* dag, Atomic atomic, Node* old, Node* operand) noexc
         wraps = binary(dag, Op.OR, icmp(dag, EQ, old, zero), icmp(dag, GT, old, operand))
         return select(dag, wraps, operand, binary(dag, Op.SUB, old, one))
     return binary(dag, operation_of(atomic), old, operand)
+
+
+cdef Node* begin_retry_loop(Dag* dag, Block* before, Block* loop, Node* guess) noexcept nogil:
+    jump(dag, before, loop)
+    return new_phi(dag, loop, guess.bits)
+
+
+cdef void end_retry_loop(
+    Dag* dag, Node* expected, Node* guess, Node* seen, Block* after
+) noexcept nogil:
+    loop = expected.block
+    branch(dag, loop, icmp(dag, EQ, seen, expected), after, loop)
+    append_arg(dag, expected, guess)
+    append_arg(dag, expected, seen)

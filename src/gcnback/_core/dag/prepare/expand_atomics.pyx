@@ -7,7 +7,9 @@ becomes a load and a store. Afterwards every atomic has an instruction in target
 """
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.atomics cimport after_update, atomic_kind, may_fail_on_bus
+from gcnback._core.dag.atomics cimport (
+    after_update, atomic_kind, begin_retry_loop, end_retry_loop, may_fail_on_bus,
+)
 from gcnback._core.dag.builder cimport (
     append_arg, binary, constant, extract, icmp, invert, leaf, new_phi, pin, replace, resize,
     select,
@@ -151,15 +153,12 @@ cdef void expand_to_loop(Dag* dag, Node* n) noexcept nogil:
     guess = load_before(dag, n, address, access)
     guess.access.ordering = Ordering.MONOTONIC
     after, loop = split_after(dag, n), new_block(dag)
-    jump(dag, n.block, loop)
-    word = new_phi(dag, loop, guess.bits)
+    word = begin_retry_loop(dag, n.block, loop, guess)
     old = word if shift == NULL else extract(dag, binary(dag, Op.LSHR, word, shift), 0, n.bits)
     new = updated(dag, n, old)
     operands[0], operands[1] = address, word
     operands[2] = new if shift == NULL else with_field(dag, word, new, shift)
     seen = pin(dag, loop, NULL, Op.CMPXCHG, word.bits, 3, operands)
     seen.access = access
-    branch(dag, loop, icmp(dag, EQ, seen, word), after, loop)
-    append_arg(dag, word, guess)
-    append_arg(dag, word, seen)
+    end_retry_loop(dag, word, guess, seen, after)
     replace(dag, n, old)

@@ -35,7 +35,7 @@ cdef enum:
 cdef extern const char* name_string(Arena* arena, const Name* name) noexcept nogil
 # This is for a message: it is of bounded length, and has no control characters.
 cdef extern const char* name_in_message(Arena* arena, const Name* name) noexcept nogil
-# Takes the first item off a list with commas.
+# This takes the first item off a list with commas.
 cdef extern Name take_item(Name* rest) noexcept nogil
 # This gives the value of a word, which need not be hashed yet, or 0 if the lexicon lacks it.
 cdef extern uint32_t value_in(const Lexicon* lexicon, const Name* name) noexcept nogil
@@ -46,7 +46,7 @@ cdef inline bint is_digit(char c) noexcept nogil:
 
 
 cdef inline int hex_digit(char c) noexcept nogil:
-    """-1 if it is none."""
+    """Gives -1 if it is none."""
     cdef int is_hex = (<uint8_t>(c - c'0') < 10) | (<uint8_t>((c | 32) - c'a') < 6)
     return (c & 15) + 9 * (c >> 6) | is_hex - 1
 
@@ -102,7 +102,7 @@ cdef inline Name hashed(const char* text, size_t length) noexcept nogil:
 
 
 cdef inline bint has_text(const Name* name, const char* text) noexcept nogil:
-    """For a text of the same hash and length, which settle the last eight bytes."""
+    """The text has the same hash and length, which settle the last eight bytes."""
     cdef size_t done = 0
     while done + 8 < name.length:
         if eight_bytes(name.text + done) != eight_bytes(text + done):
@@ -117,7 +117,7 @@ cdef inline const Word* first_slot(const Lexicon* lexicon, uint64_t hash) noexce
 
 
 cdef inline const Word* look_up(const Lexicon* lexicon, const Name* name) noexcept nogil:
-    """NULL if it is not there."""
+    """Gives NULL if it is not there."""
     cdef const Word* word = first_slot(lexicon, name.hash)
     while word.hash != name.hash or word.length != name.length:
         if word.length == 0:

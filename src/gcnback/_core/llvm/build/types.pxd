@@ -59,7 +59,7 @@ cdef inline void count_parts(Builder* b, uint64_t count) noexcept nogil:
 
 
 cdef inline Node** new_parts(Builder* b, Type* type) noexcept nogil:
-    """Room for a value. From here on the type is flattened."""
+    """Gives room for a value. From here on the type is flattened."""
     if type.widths == NULL:
         flatten(b, type)
     count_parts(b, type.parts)
@@ -75,7 +75,7 @@ cdef inline Value no_value(Builder* b) noexcept nogil:
 
 
 cdef inline uint32_t stored_bytes(const Type* type) noexcept nogil:
-    """Of a flattened scalar or vector."""
+    """The type is a flattened scalar or vector."""
     return (type.parts * type.scalar.bits + 7) // 8
 
 

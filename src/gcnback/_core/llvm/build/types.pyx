@@ -15,6 +15,8 @@ from gcnback._core.target.abi.kernel cimport Space
 cdef enum:
     MAX_SIZE_BITS = 48
     LONGEST_SPELLING = 200
+    DESCRIPTOR_BITS = 128
+    STRIDED_BUFFER_SPACE = 9  # Its pointers have an index and an offset.
     LLVM_INTEGER_BITS = 1 << 23
 
 
@@ -81,7 +83,11 @@ cdef Type* stated_integer_type(Builder* b, uint64_t bits, uint32_t position) noe
 cdef uint32_t pointer_bits(uint32_t space) noexcept nogil:
     if space in (Space.REGION, Space.LDS, Space.PRIVATE, Space.CONSTANT32):
         return 32
-    return 160 if space == 7 else 128 if space == 8 else 192 if space == 9 else 64  # buffers
+    if space == Space.BUFFER_RESOURCE:
+        return DESCRIPTOR_BITS
+    if space == Space.BUFFER_FAT:
+        return DESCRIPTOR_BITS + 32  # It has an offset too.
+    return DESCRIPTOR_BITS + 64 if space == STRIDED_BUFFER_SPACE else 64
 
 
 cdef Type* pointer_type(Builder* b, uint32_t space) noexcept nogil:

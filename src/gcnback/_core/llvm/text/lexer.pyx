@@ -1,3 +1,8 @@
+"""The lexer is hand-written, and takes about a quarter of the reader's time, so it guesses.
+
+A table gives the token that a first character most often begins. A keyword of up to eight letters
+is found with one load, as its own hash. Whatever fails a guess takes a slower, general path.
+"""
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.string cimport memchr, memcmp
 
@@ -111,7 +116,7 @@ cdef inline void scan_after_sigil(Parser* p, const char* at, Token token) noexce
 
 
 cdef inline uint64_t before_separator(uint64_t bytes) noexcept nogil:
-    """Those before the first that is below `-`, as blanks, commas, parentheses and `*` are."""
+    """Keeps the bytes before the first below `-`, as blanks, commas, parentheses and `*` are."""
     cdef uint64_t each = 0x0101010101010101ULL
     cdef uint64_t separators = (bytes - each * c'-') >> 7 & each
     return bytes & (separators - 1) & ~separators
@@ -174,7 +179,7 @@ cdef void scan_float_or_label(Parser* p, const char* at) noexcept nogil:
 
 
 cdef const char* past_payload(const char* p) noexcept nogil:
-    """That of a NaN, in parentheses, if one is at `p`."""
+    """Passes the payload of a NaN, in parentheses, if there is one."""
     cdef const char* end = past_name(p + 1)
     return end + 1 if end[0] == c')' else p
 
@@ -191,8 +196,6 @@ cdef inline Token rare_token(Parser* p, const char* at) noexcept nogil:
         return Token.LABEL_NAME if hash_quoted_name(&p.name) else Token.BAD
     if c == c'#':
         return Token.GROUP if is_digit(at[1]) and scan_numbered_name(p, at + 1) else Token.BAD
-    if c == c',':
-        return Token.COMMA
     if c == c'.' and at[1] == c'.' and at[2] == c'.' and not in_name(at[3]):
         p.cursor = at + 3
         return Token.DOTS
@@ -208,27 +211,27 @@ cdef inline Token rare_token(Parser* p, const char* at) noexcept nogil:
     return Token.BAD
 
 
-cdef bint scan_attachment(Parser* p, const char* comma) noexcept nogil:
-    cdef const char* at = past_blanks(comma + 1)
+cdef void scan_comma(Parser* p, const char* comma) noexcept nogil:
+    """It may begin an attachment."""
+    cdef const char* at = comma + 1
+    p.token, p.cursor = Token.COMMA, at
+    while 0 < at[0] <= c' ':
+        at += 1
     if at[0] != c'!' or not c'a' <= at[1] | 32 <= c'z':
-        return False
+        return
     cdef Name kind = Name(at + 1, past_name(at + 1) - at - 1, 0)
     cdef const char* node = past_blanks(kind.text + kind.length)
     if node[0] != c'!':
-        return False
+        return
     at = past_name(node + 1)
     if not is_digit(node[1]):
         at = past_brackets(at) if at[0] == c'{' or at[0] == c'(' else NULL
-        if at == NULL:
-            return False
-    p.token, p.name, p.node, p.cursor = Token.ATTACHMENT, kind, node, at
-    return True
+    if at != NULL:
+        p.token, p.name, p.node, p.cursor = Token.ATTACHMENT, kind, node, at
 
 
 cdef void scan_rare(Parser* p, const char* at) noexcept nogil:
     cdef const char* end
-    if at[0] == c',' and scan_attachment(p, at):
-        return
     while (end := past_trivia(at)) != NULL:
         at = past_line_ends(end)
         if OPENED_BY[<uint8_t>at[0]]:
@@ -269,6 +272,8 @@ cdef void advance(Parser* p) noexcept nogil:
             continue
         elif token == Token.INTEGER:
             scan_number(p, at)
+        elif token == Token.COMMA:
+            scan_comma(p, at)
         elif token != Token.METADATA_NAME:
             scan_rare(p, at)
         elif in_name(at[1]):

@@ -68,7 +68,7 @@ cdef uint64_t hexadecimal(
 
 
 cdef uint64_t special(Parser* p, const Type* type) noexcept nogil:
-    """+inf, -qnan, +nan(0x1), +snan(0x1)."""
+    """Reads +inf, -qnan, +nan(0x1), +snan(0x1)."""
     cdef const char* at = p.start + 1
     cdef uint64_t quiet = sign_bit(fraction_bits(type)), payload
     cdef uint64_t bits = infinity(type) | (sign_bit(type.bits) if p.start[0] == c'-' else 0)
@@ -86,7 +86,7 @@ cdef uint64_t special(Parser* p, const Type* type) noexcept nogil:
 
 
 cdef bint is_abridged(Parser* p) noexcept nogil:
-    """As 1.000000e+30: LLVM 23 prints this wherever it rounds to the value in the value's type."""
+    """LLVM 23 prints a form such as 1.000000e+30 wherever that rounds to the value."""
     cdef const char* at = p.start + (not is_digit(p.start[0]))
     return p.cursor - at == 12 and at[1] == c'.' and at[8] == c'e'
 
@@ -124,7 +124,7 @@ cdef double decimal(Parser* p, const Type* type) noexcept nogil:
 
 
 cdef inline bint lies_between_floats(double value) noexcept nogil:
-    """Exactly, so that the first of two roundings may decide the second."""
+    """It lies exactly half way, so that the first of two roundings may decide the second."""
     return f64_bits(value) & ones(29) == sign_bit(29)
 
 
@@ -159,7 +159,7 @@ cdef const char* read_exponent(const char* mark, long long* exponent) noexcept n
 
 
 cdef double power_of_ten(int exponent) noexcept nogil:
-    """1 for a negative exponent."""
+    """Gives 1 for a negative exponent."""
     cdef double power = 1
     for _ in range(exponent):
         power *= 10
@@ -167,7 +167,7 @@ cdef double power_of_ten(int exponent) noexcept nogil:
 
 
 cdef uint64_t exactly_narrowed(Parser* p, const Type* type, uint64_t wide) noexcept nogil:
-    """The bits of the double `wide` in a type that must hold it exactly."""
+    """Gives the bits of the double `wide` in a type that must hold it exactly."""
     cdef uint32_t dropped = 52 - fraction_bits(type)
     cdef uint32_t padding = 16 if type.kind == Kind.BFLOAT else 0
     cdef uint64_t bits

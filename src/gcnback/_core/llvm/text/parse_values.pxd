@@ -7,7 +7,7 @@ from gcnback._core.llvm.build.state cimport Symbol, Type, Value
 from gcnback._core.llvm.text.lexer cimport advance
 from gcnback._core.llvm.text.parse_type cimport read_type
 from gcnback._core.llvm.text.state cimport Parser
-from gcnback._core.llvm.text.tokens cimport Token, as_flag
+from gcnback._core.llvm.text.tokens cimport Token, as_flag, as_integer_op, cast_of_token
 
 cdef extern Node** read_value(Parser* p, Type* type) noexcept nogil
 cdef extern Node** read_constant(Parser* p, Type* type) noexcept nogil
@@ -15,9 +15,17 @@ cdef extern Node** read_constant(Parser* p, Type* type) noexcept nogil
 cdef extern Value read_address(Parser* p) noexcept nogil
 # This gives the global that the next token names. The token stays.
 cdef extern Symbol* named_global(Parser* p) noexcept nogil
-# This begins at the keyword. If that is of no such operation, the type of the result is NULL.
-# A constant expression has its operands in parentheses, of which the last stays.
-cdef extern Value read_operation(Parser* p, bint is_constant) noexcept nogil
+
+# These begin at the keyword. A constant expression has its operands in parentheses, of which the
+# last stays.
+cdef extern Value read_element_pointer(Parser* p, bint is_constant) noexcept nogil
+cdef extern Value read_comparison(Parser* p, bint is_constant) noexcept nogil
+cdef extern Value read_select(Parser* p, bint is_constant) noexcept nogil
+cdef extern Value read_extractelement(Parser* p, bint is_constant) noexcept nogil
+cdef extern Value read_insertelement(Parser* p, bint is_constant) noexcept nogil
+cdef extern Value read_shufflevector(Parser* p, bint is_constant) noexcept nogil
+cdef extern Value read_integer_op(Parser* p, bint is_constant) noexcept nogil
+cdef extern Value read_cast(Parser* p, bint is_constant) noexcept nogil
 
 # If the elements of a constant of this type begin here, this passes the opening bracket.
 cdef extern bint accept_elements(Parser* p, const Type* type) noexcept nogil
@@ -35,7 +43,29 @@ cdef inline Value read_typed(Parser* p) noexcept nogil:
 
 cdef inline uint32_t read_flags(Parser* p, uint32_t allowed) noexcept nogil:
     cdef uint32_t flags = 0
-    while p.token != Token.INTEGER_TYPE and as_flag(p.token) > 0 and as_flag(p.token) & allowed:
-        flags |= as_flag(p.token)
+    cdef int flag
+    while p.token != Token.INTEGER_TYPE and (flag := as_flag(p.token)) > 0 and flag & allowed:
+        flags |= flag
         advance(p)
     return flags
+
+
+cdef inline Value read_operation(Parser* p, bint is_constant) noexcept nogil:
+    """If the keyword is that of no such operation, the type of the result is NULL."""
+    if p.token == Token.GETELEMENTPTR:
+        return read_element_pointer(p, is_constant)
+    elif p.token == Token.ICMP or p.token == Token.FCMP:
+        return read_comparison(p, is_constant)
+    elif p.token == Token.SELECT:
+        return read_select(p, is_constant)
+    elif p.token == Token.EXTRACTELEMENT:
+        return read_extractelement(p, is_constant)
+    elif p.token == Token.INSERTELEMENT:
+        return read_insertelement(p, is_constant)
+    elif p.token == Token.SHUFFLEVECTOR:
+        return read_shufflevector(p, is_constant)
+    if as_integer_op(p.token) >= 0:
+        return read_integer_op(p, is_constant)
+    if cast_of_token(p.token):
+        return read_cast(p, is_constant)
+    return Value(NULL, NULL)

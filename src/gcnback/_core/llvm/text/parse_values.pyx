@@ -190,26 +190,6 @@ cdef Value read_expression(Parser* p, const Type* type) noexcept nogil:
 # The operations that are both instructions and constant expressions
 
 
-cdef Value read_operation(Parser* p, bint is_constant) noexcept nogil:
-    if p.token == Token.GETELEMENTPTR:
-        return read_element_pointer(p, is_constant)
-    elif p.token == Token.ICMP or p.token == Token.FCMP:
-        return read_comparison(p, is_constant)
-    elif p.token == Token.SELECT:
-        return read_select(p, is_constant)
-    elif p.token == Token.EXTRACTELEMENT:
-        return read_extractelement(p, is_constant)
-    elif p.token == Token.INSERTELEMENT:
-        return read_insertelement(p, is_constant)
-    elif p.token == Token.SHUFFLEVECTOR:
-        return read_shufflevector(p, is_constant)
-    if as_integer_op(p.token) >= 0:
-        return read_integer_op(p, is_constant)
-    if cast_of_token(p.token):
-        return read_cast(p, is_constant)
-    return Value(NULL, NULL)
-
-
 cdef inline Value read_operand(Parser* p, bint is_constant) noexcept nogil:
     type = read_type(p)
     cdef Node** parts = read_constant(p, type) if is_constant else read_value(p, type)

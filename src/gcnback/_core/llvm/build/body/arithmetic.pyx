@@ -1,9 +1,9 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.builder cimport select, unary
+from gcnback._core.dag.builder cimport make, resize, select, unary
 from gcnback._core.dag.node cimport CONTRACT, OP_ROWS, Node, Op
 from gcnback._core.llvm.build.body.pairs cimport compute_pair
-from gcnback._core.llvm.build.body.scalars cimport compare, compute, compute2
+from gcnback._core.llvm.build.body.scalars cimport compare, compute
 from gcnback._core.llvm.build.metadata cimport accuracy_flag
 from gcnback._core.llvm.build.state cimport (
     Builder, Type, Value, is_aggregate, is_float, is_integer, is_pointer, lanes_of,
@@ -28,13 +28,17 @@ cdef inline void check_same(
 
 
 cdef Value build_integer_op(Builder* b, Op op, Value x, Value y, uint32_t flags) noexcept nogil:
+    cdef Node* args[2]
     cdef uint32_t i
     if not is_integer(x.type):
         wrong_type(b, OP_ROWS[<int>op].name, "integers", x.type)
     check_same(b, OP_ROWS[<int>op].name, x.type, y)
     result = new_value(b, x.type)
     for i in range(x.type.parts):
-        result.parts[i] = compute2(b, op, x.type.scalar, x.parts[i], y.parts[i], flags & KEPT_FLAGS)
+        args[0], args[1] = x.parts[i], y.parts[i]
+        if op in (Op.SHL, Op.LSHR, Op.ASHR):
+            args[1] = resize(b.dag, Op.ZEXT, 32, args[1])
+        result.parts[i] = make(b.dag, op, args[0].bits, 2, args, 0, flags & KEPT_FLAGS)
     return result
 
 

@@ -207,7 +207,7 @@ cdef bint says_nothing(const char* text) noexcept nogil:
 
 
 cdef bint is_optimization_barrier(const Assembly* assembly, const Call* call) noexcept nogil:
-    """As Mesa writes it: `asm sideeffect "; 1", "=v,0"`."""
+    """Mesa writes it as `asm sideeffect "; 1", "=v,0"`."""
     if assembly.inputs.size != 1 or assembly.outputs.size != 1 or call.result.kind == Kind.STRUCT:
         return False
     if assembly.clobbers.size or assembly.clobbers_memory or not says_nothing(assembly.text):

@@ -1,9 +1,10 @@
 from libc.stdint cimport uint32_t
 from libc.string cimport strlen
 
-from gcnback._core.dag.atomics cimport after_update, may_fail_on_bus
-from gcnback._core.dag.builder cimport append_arg, binary, icmp, new_phi, select
-from gcnback._core.dag.cfg cimport branch, jump
+from gcnback._core.dag.atomics cimport (
+    after_update, begin_retry_loop, end_retry_loop, may_fail_on_bus,
+)
+from gcnback._core.dag.builder cimport binary, icmp, select
 from gcnback._core.dag.node cimport (
     COARSE_GRAINED, EQ, GE, MAY_FLUSH, ON_DEVICE, VOLATILE, Access, Atomic, Node, Op, Ordering,
     Scope,
@@ -142,23 +143,21 @@ cdef Node* updated(Builder* b, Update kind, const Type* scalar, Node* old, Node*
 cdef Node* update_in_a_loop(
     Builder* b, Update kind, Node* address, Value operand, Access access
 ) noexcept nogil:
-    """For the updates that the DAG's `atomic` has no name for."""
+    """This is for the updates that the DAG's `atomic` cannot express: those that it has no name
+    for, those of vectors and bfloats, and those through fat pointers."""
     cdef Access first_look = access
     cdef Node** parts = new_parts(b, operand.type)
     cdef uint32_t i
     first_look.ordering = Ordering.MONOTONIC
     guess = load_at(b, address, 0, access.size, first_look)
     loop, done = add_block(b, b.label), add_block(b, b.label)
-    jump(b.dag, b.block, loop)
+    old = begin_retry_loop(b.dag, b.block, loop, guess)
     b.block = loop
-    old = new_phi(b.dag, loop, guess.bits)
     scatter(b, &old, operand.type, parts)
     for i in range(operand.type.parts):
         parts[i] = updated(b, kind, operand.type.scalar, parts[i], operand.parts[i])
     found = exchange_if(b, address, old, gather(b, parts, 0, old.bits), access)
-    branch(b.dag, loop, icmp(b.dag, EQ, found, old), done, loop)
-    append_arg(b.dag, old, guess)
-    append_arg(b.dag, old, found)
+    end_retry_loop(b.dag, old, guess, found, done)
     b.block = done
     return found
 

@@ -25,7 +25,7 @@ cdef inline Node* lane_of(const Value* value, uint32_t lane) noexcept nogil:
 
 
 cdef inline Node* variable_of(Index* index, uint32_t lane) noexcept nogil:
-    """NULL if this lane is a constant, which `literal` then holds."""
+    """Gives NULL if this lane is a constant, which `literal` then holds."""
     if index.value.parts == NULL:
         return NULL
     n = lane_of(&index.value, lane)

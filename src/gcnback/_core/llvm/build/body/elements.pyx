@@ -33,7 +33,7 @@ cdef inline Node* is_lane(Builder* b, Node* index, uint32_t lane) noexcept nogil
 
 
 cdef Node* pick(Builder* b, Node** elements, uint32_t count, Node* index) noexcept nogil:
-    """A tree of selects: one test for each bit of the index, not for each element."""
+    """It is a tree of selects, with one test for each bit of the index, not for each element."""
     cdef uint32_t half = 1U << bit_length(count - 1) >> 1
     if count == 1:
         return elements[0]

@@ -1,9 +1,14 @@
-"""Keeps arithmetic on vectors of halves packed, where its operands arrive so."""
+"""Keeps arithmetic on vectors of halves packed, where its operands arrive so.
+
+dag/legalize/halves packs from the results backwards, and so only operations with one user. This
+packs from the operands forwards. Without it, three of six programs that it changes among 4,149
+compiles grew by 1.4 to 4.7%, and none shrank.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.node cimport Dag, Node, Op
 
-# Sets two results, of `op` on two halves of each operand; or leaves them alone.
+# This sets two results, of `op` on two halves of each operand, or else leaves them alone.
 cdef extern void compute_pair(
     Dag* dag, Op op, Node** a, Node** b, uint32_t flags, Node** out
 ) noexcept nogil

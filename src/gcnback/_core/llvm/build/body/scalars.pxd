@@ -5,9 +5,9 @@ from gcnback._core.dag.node cimport Node, Op
 from gcnback._core.llvm.build.state cimport Builder, Type, Value
 from gcnback._core.llvm.build.vocabulary cimport Cast
 
-# `bits` bits from `offset` on, of parts that lie end to end. All but the last have one width.
+# This takes bits from parts that lie end to end. All but the last of those have one width.
 cdef extern Node* gather(Builder* b, Node** parts, uint32_t offset, uint32_t bits) noexcept nogil
-# Fills `out` with the elements of a scalar or vector that such parts hold.
+# This fills `out` with the elements of a scalar or vector that such parts hold.
 cdef extern void scatter(Builder* b, Node** parts, const Type* type, Node** out) noexcept nogil
 
 # As `make`, but it obeys the rounding mode if the program changes that.
@@ -17,10 +17,10 @@ cdef extern Node* rounded(
 # Any other float computation passes its operands and its result through this, so that it does not
 # move across a change of mode.
 cdef extern Node* kept_in_place(Builder* b, Node* n) noexcept nogil
-# A bfloat as a float; anything else as it is.
+# These turn a bfloat into a float and back, and leave anything else as it is.
 cdef extern Node* widened(Builder* b, const Type* scalar, Node* n) noexcept nogil
 cdef extern Node* narrowed(Builder* b, const Type* scalar, Node* n) noexcept nogil
-# An operation whose first operand and result are of the type `scalar`. It may change `args`.
+# The first operand and the result are of the type `scalar`. This may change `args`.
 cdef extern Node* compute(
     Builder* b, Op op, const Type* scalar, uint32_t arity, Node** args, uint32_t flags
 ) noexcept nogil
@@ -30,7 +30,7 @@ cdef extern Node* compute2(
 cdef extern Node* compare(
     Builder* b, const Type* scalar, uint32_t predicate, Node* x, Node* y, uint32_t flags
 ) noexcept nogil
-# Of a 32-bit constant pointer, in the constant space. The DAG never sees the short kind.
+# This widens a 32-bit constant pointer, since the DAG never sees the short kind.
 cdef extern Node* full_address(Builder* b, Node* low) noexcept nogil
 cdef extern Node* cast_space(Builder* b, Node* pointer, uint32_t source, uint32_t to) noexcept nogil
 

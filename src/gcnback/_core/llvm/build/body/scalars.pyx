@@ -1,4 +1,7 @@
-from libc.stdint cimport uint64_t, uint32_t
+"""The builder does the work of a type legalizer: it scalarizes every vector as it arrives, and
+promotes bfloat arithmetic to float. The DAG therefore has widths, but no types.
+"""
+from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport (
     binary, concat, constant, convert, extract, icmp, make, make2, resize, select, unary,
@@ -70,9 +73,7 @@ cdef Node* compute(
     Builder* b, Op op, const Type* scalar, uint32_t arity, Node** args, uint32_t flags
 ) noexcept nogil:
     cdef uint32_t i
-    if op in (Op.SHL, Op.LSHR, Op.ASHR):
-        args[1] = resize(b.dag, Op.ZEXT, 32, args[1])
-    elif op in (Op.FNEG, Op.FABS, Op.COPYSIGN):
+    if op in (Op.FNEG, Op.FABS, Op.COPYSIGN):
         flags = 0
     elif scalar.kind == Kind.BFLOAT:
         for i in range(1 if op == Op.LDEXP else arity):
@@ -156,7 +157,7 @@ cdef Node* rounded_to_odd(Builder* b, Node* n) noexcept nogil:
 
 
 cdef Node* integer_to_bfloat(Builder* b, Op op, Node* n) noexcept nogil:
-    """By way of a float, which must not round to nearest as well."""
+    """It goes by way of a float, which must not round to nearest as well."""
     dag = b.dag
     if n.bits <= F32_PRECISION:
         single = convert(dag, op, 32, n)

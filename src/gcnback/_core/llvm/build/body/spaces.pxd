@@ -7,14 +7,14 @@ from gcnback._core.dag.node cimport Node, Op
 from gcnback._core.llvm.build.state cimport Builder, Local, Type, Value
 from gcnback._core.target.abi.kernel cimport Space
 
-# Gives a flat pointer that comes from a cast its own space, if that can be.
+# This gives a flat pointer that comes from a cast its own space, if that can be.
 cdef extern Value take_cast_off(Builder* b, Value pointer) noexcept nogil
-# Undoes that.
+# This undoes that.
 cdef extern Node** as_flat(Builder* b, const Type* type, Node** parts) noexcept nogil
 
 
 cdef inline Type* stated_type(Builder* b, const Local* local) noexcept nogil:
-    """Of one that is defined, here and in the next."""
+    """The local must be defined, here and in the next."""
     return b.pointers[<int>Space.FLAT] if local.type.passes_for_flat else local.type
 
 

@@ -89,7 +89,7 @@ cdef Node* emit_access(
 
 
 cdef inline uint32_t first_piece(uint32_t bytes) noexcept nogil:
-    """What one instruction takes of so many."""
+    """Gives how many of the bytes one instruction takes."""
     return min(bytes & ~3U, 16U) if bytes >= 4 else 1U << bit_length(bytes) - 1
 
 
@@ -182,7 +182,7 @@ cdef void take_offsets(Buffer* buffer) noexcept nogil:
 
 
 cdef void take_address(Buffer* buffer) noexcept nogil:
-    """All of the operands but the data."""
+    """Takes all of the operands but the data."""
     take_descriptor(buffer)
     take_offsets(buffer)
     if buffer.is_typed:
@@ -353,7 +353,7 @@ cdef void emit_load_into_lds(Buffer* buffer, const char* memory, uint32_t size) 
 
 
 cdef void wait_for_copies(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
-    """For all of them, which covers whatever mark is named."""
+    """It waits for all of them, which covers whatever mark is named."""
     cdef uint64_t counts = wait_immediate(b.dag.target, 0, NO_WAIT, NO_WAIT)
     wait = emit(b, Op.MACHINE_EFFECT, 0, 0, NULL)
     wait.imm = instruction_fields(Opcode.S_WAITCNT, counts, False)

@@ -3,7 +3,7 @@ from gcnback._core.dag.node cimport Node
 from gcnback._core.llvm.build.state cimport Builder, Call, Value
 from gcnback._core.llvm.build.vocabulary cimport Update
 
-# An atomicrmw in address space 2. It orders no other memory.
+# This lowers an atomicrmw in address space 2. It orders no other memory.
 cdef extern void update_gds(
     Builder* b, Update kind, Node* address, Value value, Node** out
 ) noexcept nogil

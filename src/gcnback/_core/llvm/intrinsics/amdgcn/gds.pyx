@@ -31,7 +31,7 @@ cdef uint32_t gds_opcode(Update kind) noexcept nogil:
 cdef void update_gds(
     Builder* b, Update kind, Node* address, Value value, Node** out
 ) noexcept nogil:
-    """As inline assembly, since it is an instruction for LDS with one operand more."""
+    """It becomes inline assembly, since it is an instruction for LDS with one operand more."""
     cdef Assembly* assembly = b.arena.make[Assembly]()
     cdef Node* inputs[3]
     target, op = b.dag.target, gds_opcode(kind)

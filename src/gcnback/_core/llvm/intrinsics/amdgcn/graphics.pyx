@@ -44,7 +44,7 @@ cdef void program_counter(Builder* b, int detail, Call* call, Node** out) noexce
 # Exports
 
 cdef void set_m0(Builder* b, Node* value) noexcept nogil:
-    """As empty inline assembly: an export has no operand to spare for its row."""
+    """It is empty inline assembly, since an export has no operand to spare for its row."""
     cdef Assembly* assembly = b.arena.make[Assembly]()
     assembly.text, assembly.position, assembly.has_side_effects = "", b.dag.position, True
     assembly.inputs.push(b.arena, AsmOperand(c's', "m0", 32, False, -1))

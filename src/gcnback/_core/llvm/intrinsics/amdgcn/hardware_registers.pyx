@@ -15,7 +15,7 @@ from gcnback._core.target.isa.mode cimport ROUNDING_BITS, Rounding, mode_bits_in
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.target.processor cimport Feature, has
 
-# As s_getreg_b32 names a field: the register, the first bit << 6, and the width less one << 11.
+# s_getreg_b32 names a field by the register, the first bit << 6, and the width less one << 11.
 cdef enum:
     SHORT_CYCLES = 29 | 19 << 11
     CYCLES_LOW = 29 | 31 << 11

@@ -183,7 +183,7 @@ cdef inline bint holds_channels(const Type* type) noexcept nogil:
 
 
 cdef Node* take_part(Image* image, uint32_t bits) noexcept nogil:
-    """A number of that width, or of either width for 0."""
+    """Takes a number of that width, or of either width for 0."""
     value = take_value(&image.d)
     if not is_scalar(value.type) or not holds_channels(value.type) or (
         bits and value.type.bits != bits
@@ -311,7 +311,7 @@ cdef void emit_update(Image* image, const Type* type, Node** out) noexcept nogil
 
 
 cdef void emit_prefetch(Image* image) noexcept nogil:
-    """A sample of one channel, which its ordering keeps though nothing uses it."""
+    """It is a sample of one channel, which its ordering keeps though nothing uses it."""
     d = &image.d
     if d.call.result != d.b.void_type:
         wrong_result(d)

@@ -14,7 +14,7 @@ from gcnback._core.llvm.build.body.blocks cimport add_block, emit
 from gcnback._core.llvm.build.body.scalars cimport compare, gather, scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, is_float, shown
 from gcnback._core.llvm.build.types cimport count_parts
-from gcnback._core.llvm.intrinsics.signatures cimport operand
+from gcnback._core.llvm.intrinsics.signatures cimport operand, operand_field
 from gcnback._core.support.bits cimport sign_bit
 from gcnback._core.support.errors cimport invalid
 from gcnback._core.target.abi.lane_modes cimport FETCHES_INACTIVE, OTHER_ROW, SOFT, Discard, Start
@@ -22,6 +22,21 @@ from gcnback._core.target.processor cimport Feature, Target, has
 
 cdef enum:
     FIRST_INTEGER_PREDICATE = 32  # in LLVM's numbering: eq ne ugt uge ult ule sgt sge slt sle
+
+# The controls of DPP. Those below the first permute each quad.
+cdef enum:
+    ROW_LANES = 16
+    ROW_SHIFTS = 0x100
+    WAVE_SHIFT_LEFT = 0x130
+    WAVE_ROTATE_LEFT = 0x134
+    WAVE_SHIFT_RIGHT = 0x138
+    WAVE_ROTATE_RIGHT = 0x13C
+    ROW_MIRROR = 0x140
+    HALF_ROW_MIRROR = 0x141
+    BROADCAST_15 = 0x142
+    BROADCAST_31 = 0x143
+    ROW_SHARE = 0x150
+    ROW_XMASK = 0x160
 
 
 cdef Node* ballot_of(Builder* b, Node* condition, uint32_t bits) noexcept nogil:
@@ -58,21 +73,24 @@ cdef void own_bit(Builder* b, int _, Call* call, Node** out) noexcept nogil:
 
 
 cdef bint has_dpp_control(const Target* target, uint64_t control) noexcept nogil:
-    if control <= 0xFF or control == 0x140 or control == 0x141:  # quads and mirrors
+    if control < ROW_SHIFTS or control == ROW_MIRROR or control == HALF_ROW_MIRROR:
         return True
-    if control < 0x130:  # shifts and rotates of a row
-        return control & 15 != 0
-    if 0x150 <= control <= 0x15F and has(target, Feature.DPP_NEW_BROADCAST):
+    if control < WAVE_SHIFT_LEFT:
+        return control % ROW_LANES != 0
+    if ROW_SHARE <= control < ROW_XMASK and has(target, Feature.DPP_NEW_BROADCAST):
         return True
-    if 0x150 <= control <= 0x16F:  # row_share and row_xmask
+    if ROW_SHARE <= control < ROW_XMASK + ROW_LANES:
         return has(target, Feature.DPP_ROW_SHARE)
-    if control in (0x130, 0x134, 0x138, 0x13C, 0x142, 0x143):  # whole waves, and row_bcast
+    if control in (
+        WAVE_SHIFT_LEFT, WAVE_ROTATE_LEFT, WAVE_SHIFT_RIGHT, WAVE_ROTATE_RIGHT, BROADCAST_15,
+        BROADCAST_31,
+    ):
         return has(target, Feature.DPP_BROADCASTS)
     return False
 
 
 cdef uint64_t lane_controls(Builder* b, Op op, const Call* call) noexcept nogil:
-    """The constant operands, packed as dag/immediates.pxd says."""
+    """Packs the constant operands as dag/immediates.pxd says."""
     cdef uint32_t last = call.arity - 1
     cdef uint64_t control
     if op == Op.SWIZZLE:
@@ -89,12 +107,12 @@ cdef uint64_t lane_controls(Builder* b, Op op, const Call* call) noexcept nogil:
             "%s lacks the control 0x%x of '%s'",
             b.dag.target.name, <uint32_t>control, shown(b, &call.callee.name),
         ))
-    rows, banks = operand(call, last - 2).imm & 15, operand(call, last - 1).imm & 15
+    rows, banks = operand_field(call, last - 2, 4), operand_field(call, last - 1, 4)
     return dpp_immediate(DppFields(control, rows, banks, operand(call, last).imm))
 
 
 cdef void each_word(Builder* b, Op op, uint64_t imm, const Call* call, Node** out) noexcept nogil:
-    """One node for each 32 bits of the value. Operands of another type go to all of them."""
+    """Makes one node for each 32 bits of the value. Operands of another type go to all of them."""
     cdef uint32_t total = call.result.parts * call.result.scalar.bits, count = (total + 31) // 32
     cdef Op extension = Op.ZEXT if total == 1 else Op.ANYEXT
     cdef Node** words = b.arena.make[NodePointer](count)

@@ -17,7 +17,7 @@ cdef enum:
     WIDEST = 32  # dwords
     HIGH_ADDEND = 4  # of op_sel
 
-# An instruction in the making.
+# A matrix instruction in the making.
 cdef struct Product:
     uint32_t op
     uint64_t modifiers
@@ -46,7 +46,7 @@ cdef int check_size(
 
 
 cdef Node* registers(Builder* b, const Call* call, uint32_t index, const Slot* slot) noexcept nogil:
-    """Dword by dword, which sees through bitcasts."""
+    """It goes dword by dword, which sees through bitcasts."""
     value = &call.operands[index].value
     cdef uint32_t bits = check_size(b, call, value.type, slot), i
     cdef Node* dwords[WIDEST]

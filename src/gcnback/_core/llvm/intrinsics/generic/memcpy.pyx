@@ -85,7 +85,7 @@ cdef Node* stepped(Builder* b, Node* address, Node* offset) noexcept nogil:
 
 
 cdef void transfer_in_a_loop(Builder* b, Job job, Node* size) noexcept nogil:
-    """In the longest steps that are known to divide the size."""
+    """It takes the longest steps that are known to divide the size."""
     cdef uint32_t step_log2 = min(trailing_zeros(~size.known_zero), <uint32_t>STEP_LOG2)
     dag = b.dag
     size = resize(dag, Op.ZEXT, 32 if size.bits <= 32 or job.to.bits == 32 else 64, size)
