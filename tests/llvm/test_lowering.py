@@ -448,3 +448,35 @@ def test_the_older_ballots_of_comparisons(gpu, call, mask):
 )
 def test_constant_expressions_that_older_llvms_print(gpu, expression, value):
     gpu.check(Snippet(f"%r = add i32 %a, {expression}", "i32", a="i32"), lambda a: a + value)
+
+
+# Calls whose type is not their callee's
+
+NEXT = "define internal i32 @next(i32 %x) {\n%y = add i32 %x, 1\nret i32 %y\n}"
+MISMATCHED = {
+    "an extra argument": "%r = call i32 @next(i32 %n, i64 7)",
+    "floats": "%f = bitcast i32 %n to float\n%g = call float @next(float %f)\n"
+    "%r = bitcast float %g to i32",
+    "an ignored result": "call void @next(i32 %n)\n%r = call i32 @next(i32 %n)",
+    "an address in global memory": "%p = addrspacecast ptr @next to ptr addrspace(1)\n"
+    "%r = call addrspace(1) i32 %p(i32 %n)",
+}
+
+
+@pytest.mark.parametrize("name", MISMATCHED)
+def test_the_callee_finds_what_the_registers_hold(gpu, name):
+    source = kernel(f"{MISMATCHED[name]}\nstore i32 %r, {OUT}", ", i32 %n", NEXT)
+    assert written(gpu, source, 4, np.uint32(41)) == struct.pack("<I", 42)
+
+
+@pytest.mark.parametrize("call", ["call i64 @next()", "call void @data()"])
+def test_a_senseless_call_does_no_harm_where_it_does_not_run(gpu, call):
+    body = f"""%never = icmp eq i32 %n, 0
+        br i1 %never, label %odd, label %done
+        odd:
+        {call}
+        br label %done
+        done:
+        store i32 %n, {OUT}"""
+    source = kernel(body, ", i32 %n", f"{NEXT}\n@data = global i8 0")
+    assert written(gpu, source, 4, np.uint32(41)) == struct.pack("<I", 41)

@@ -180,8 +180,7 @@ INVALID = {
     "operand 3 of 'llvm.prefetch'": kernel(
         "call void @llvm.prefetch(ptr null, i32 0, »i32 4, i32 0)"
     ),
-    "does not fit '@f'": kernel("»call void @f(i8 0)", "define void @f(i32) { ret void }"),
-    "kernel '@k' cannot be called": kernel("call void »@k()"),
+    "does not fit '@f'": kernel("»call void (i32) @f(i8 0)", "define void @f(i32) { ret void }"),
     "does not return i64": kernel("»call i64 @llvm.amdgcn.workitem.id.x()"),
     "takes 3 operands, not 1": kernel("»call float @llvm.fma.f32(float %f)"),
     "operand 2 of 'llvm.smin'": kernel("call i32 @llvm.smin(i32 %n, »i8 0)"),
@@ -210,6 +209,21 @@ UNSUPPORTED = {
     "initializer of '@a'": "@l = addrspace(3) global i8 poison\n»@a = global ptr addrspace(3) @l",
     "not supported for double": kernel("»call double @llvm.pow(double 1., double 1.)"),
     "'amdgpu_cs_chain'": "define »amdgpu_cs_chain void @f() { ret void }",
+    "kernel '@k' cannot be called": kernel("call void »@k()"),
+    "pointer of 64 bits": kernel("call addrspace(3) void »null()"),
+    "'inteldialect'": kernel('call void asm »inteldialect "", ""()'),
+    "constraint 'i' needs a constant": kernel('call void asm "", »"i"(i32 %n)'),
+    "not as wide": kernel('call i64 asm "", "=v,0"(»i32 %n)'),
+    "'inalloca'": kernel("alloca »inalloca i32, addrspace(5)"),
+    "'uselistorder'": kernel("ret void\n»uselistorder i32 %n, {1, 0}"),
+    "hexadecimal": kernel("add i32 %n, »u0x10"),
+    "ThinLTO": '»^0 = module: (path: "a", hash: (0, 0, 0, 0, 0))',
+    "for i64": kernel("»call i64 @llvm.amdgcn.ubfe.i64(i64 1, i32 %n, i32 %n)"),
+    "for bfloat": kernel("»call bfloat @llvm.amdgcn.rcp.bf16(bfloat 1.0)"),
+    "for { i8 }": kernel("»call {i8} @llvm.amdgcn.readfirstlane({i8} poison)"),
+    "for ptr addrspace(7)": kernel(
+        "»call ptr addrspace(7) @llvm.ptrmask(ptr addrspace(7) null, i32 %n)"
+    ),
     "'fp128'": kernel("load »fp128, ptr addrspace(1) %p"),
     "address space 2": kernel("»load i8, ptr addrspace(2) null"),
     "'indirectbr'": kernel("»indirectbr ptr null, []"),

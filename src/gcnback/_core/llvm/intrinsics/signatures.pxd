@@ -36,7 +36,9 @@ cdef extern void check_range(
 ) noexcept nogil
 
 cdef extern void lacks_intrinsic(Builder* b, const Symbol* callee, uint32_t position) noexcept nogil
+# The first is for a type that makes the IR invalid, and the second for one that is not supported.
 cdef extern void lacks_type(Builder* b, const Call* call, const Type* type) noexcept nogil
+cdef extern void refuse_overload(Builder* b, const Call* call, const Type* type) noexcept nogil
 
 
 cdef inline Node* operand(const Call* call, uint32_t index) noexcept nogil:

@@ -5,7 +5,8 @@ from gcnback._core.llvm.build.names cimport (
     Name, Word, hashed, is_digit, is_named, look_up, starts_with,
 )
 from gcnback._core.llvm.build.state cimport (
-    Builder, Call, Kind, Operand, Symbol, Type, is_float, is_integer, is_scalar, lanes_of, shown,
+    Builder, Call, Kind, Operand, Symbol, Type, is_aggregate, is_float, is_integer, is_scalar,
+    lanes_of, shown,
 )
 from gcnback._core.llvm.build.types cimport spell
 from gcnback._core.support.bits cimport is_power_of_two, trailing_zeros
@@ -103,6 +104,15 @@ cdef bint can_overload(int shape, const Type* type) noexcept nogil:
     return is_scalar(type.scalar)
 
 
+cdef bint llvm_overloads(int shape, const Type* type) noexcept nogil:
+    """Says whether the type is one that the shape lacks, but that LLVM's verifier allows."""
+    if shape == Shape.ONE_INTEGER or shape == Shape.ONE_FLOAT:
+        return not can_overload(shape, type) and (
+            is_integer(type) if shape == Shape.ONE_INTEGER else is_float(type)
+        )
+    return shape == Shape.OVERLOADED and is_aggregate(type)
+
+
 cdef bint is_exactly(int shape, uint32_t size, const Type* scalar) noexcept nogil:
     if shape == Shape.EXACT_POINTER:
         return scalar.kind == Kind.POINTER and scalar.space == size
@@ -170,6 +180,8 @@ cdef void check_operands(Builder* b, const Intrinsic* row, Call* call) noexcept 
     for i in range(arity):
         given = &call.operands[i]
         if not fits(b, row.operands[i], given.value.type, call.overloaded):
+            if llvm_overloads(row.operands[i], call.overloaded):
+                refuse_overload(b, call, call.overloaded)
             invalid(given.position, b.arena.format(
                 "operand %u of '%s' cannot be of type %s",
                 i + 1, shown(b, &call.callee.name), spell(b, given.value.type),
@@ -200,7 +212,7 @@ cdef void check_signature(Builder* b, const Intrinsic* row, Call* call) noexcept
         ))
     cdef uint32_t bits = call.overloaded.scalar.bits
     if row.widths and not (is_power_of_two(bits) and bits & row.widths):
-        lacks_type(b, call, call.overloaded)
+        refuse_overload(b, call, call.overloaded)
     if callee.function != NULL and not callee.function.type.is_variadic:  # Its calls are alike.
         callee.overloaded = call.overloaded
 
@@ -217,3 +229,9 @@ cdef void check_range(Builder* b, const Call* call, uint32_t index, uint64_t mos
             "operand %u of '%s' must be from 0 to %llu",
             index + 1, shown(b, &call.callee.name), <unsigned long long>most,
         ))
+
+
+cdef void refuse_overload(Builder* b, const Call* call, const Type* type) noexcept nogil:
+    unsupported(b.dag.position, b.arena.format(
+        "'%s' is not supported for %s", shown(b, &call.callee.name), spell(b, type)
+    ))

@@ -12,6 +12,8 @@ cdef extern void skip_brackets(Parser* p) noexcept nogil
 # This refuses the next token.
 cdef extern void expected(Parser* p, const char* wanted) noexcept nogil
 cdef extern void expected_token(Parser* p, Token wanted) noexcept nogil
+# If the next token is valid IR that is not supported, this refuses it as that.
+cdef extern void refuse_foreign_word(Parser* p) noexcept nogil
 cdef extern const char* spelling(Token token) noexcept nogil
 # This reads an integer from 0 to `most`.
 cdef extern uint64_t read_count(Parser* p, uint64_t most, const char* what) noexcept nogil

@@ -12,10 +12,10 @@ from gcnback._core.llvm.build.names cimport (
 )
 from gcnback._core.llvm.build.state cimport shown
 from gcnback._core.llvm.text.state cimport Parser, here
-from gcnback._core.llvm.text.tokens cimport Token
+from gcnback._core.llvm.text.tokens cimport Token, as_foreign_word
 from gcnback._core.llvm.text.trivia cimport past_brackets, past_trivia
 from gcnback._core.support.bits cimport is_power_of_two
-from gcnback._core.support.errors cimport invalid
+from gcnback._core.support.errors cimport invalid, unsupported
 
 cdef extern from "tokens.hpp" nogil:
     const char* const SPELLINGS[]
@@ -334,3 +334,12 @@ cdef uint32_t read_alignment(Parser* p) noexcept nogil:
         expected(p, "an alignment that is a power of two")
     advance(p)
     return min(alignment, <uint64_t>MAX_ALIGNMENT)
+
+
+cdef void refuse_foreign_word(Parser* p) noexcept nogil:
+    if as_foreign_word(p.token) >= 0:
+        unsupported(here(p), p.arena.format("'%s' is not supported", spelling(p.token)))
+    if p.token == Token.BAD and p.start[0] == c'^' and is_digit(p.start[1]):
+        unsupported(here(p), "the summaries of ThinLTO are not supported")
+    if p.token == Token.WORD and p.start[0] in b"su" and memcmp(p.start + 1, b"0x", 2) == 0:
+        unsupported(here(p), "integers in hexadecimal are not supported")

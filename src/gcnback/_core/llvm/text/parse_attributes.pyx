@@ -70,7 +70,7 @@ cdef Type* read_result(Parser* p, Parameter* result) noexcept nogil:
         skip_attribute(p)
     cdef bint has_attributes = p.start != first
     if p.token == Token.ADDRSPACE and p.has_outline:  # of a callee
-        read_space(p)
+        p.callee_space = read_space(p)
     stated = read_type(p)
     result.type = stated.element if stated.kind == Kind.FUNCTION else stated
     cdef const char* resume = p.start

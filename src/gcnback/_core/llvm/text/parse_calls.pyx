@@ -10,7 +10,9 @@ from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Call, Operand, Parameter, Value, c_string
 from gcnback._core.llvm.build.types cimport pointer_type
 from gcnback._core.llvm.build.vocabulary cimport FAST_MATH
-from gcnback._core.llvm.text.lexer cimport accept, advance, expect, expected, skip_brackets
+from gcnback._core.llvm.text.lexer cimport (
+    accept, advance, expect, expected, refuse_foreign_word, skip_brackets,
+)
 from gcnback._core.llvm.text.parse_attributes cimport (
     read_convention, read_function_attributes, read_parameter_attributes, read_result,
 )
@@ -51,7 +53,7 @@ cdef void read_head(Parser* p, Call* call) noexcept nogil:
     expect(p, Token.CALL)
     cdef uint32_t flags = read_flags(p, FAST_MATH)
     convention = read_convention(p)
-    unused.flags = 0
+    unused.flags = p.callee_space = 0
     begin_call(p.b, call, convention, read_result(p, &unused), flags)
 
 
@@ -61,7 +63,8 @@ cdef void read_callee(Parser* p, Call* call) noexcept nogil:
         set_callee(p.b, call, named_global(p), position)
         advance(p)
     else:
-        set_called_address(p.b, call, read_value(p, pointer_type(p.b, 0))[0], position)
+        address = read_value(p, pointer_type(p.b, p.callee_space))[0]
+        set_called_address(p.b, call, address, position)
 
 
 cdef void read_statement(Parser* p, Statement* statement) noexcept nogil:
@@ -69,6 +72,7 @@ cdef void read_statement(Parser* p, Statement* statement) noexcept nogil:
     advance(p)
     statement.assembly.has_side_effects = accept(p, Token.SIDEEFFECT)
     accept(p, Token.ALIGNSTACK)
+    refuse_foreign_word(p)
     if p.token != Token.STRING:
         expected(p, "the text of the assembly")
     statement.assembly.position, statement.assembly.text = here(p), ""

@@ -14,7 +14,9 @@ from gcnback._core.llvm.build.state cimport Function, Local, Type, Value, shown
 from gcnback._core.llvm.build.symbol_table cimport begin_table
 from gcnback._core.llvm.build.types cimport no_value
 from gcnback._core.llvm.build.vocabulary cimport FAST_MATH
-from gcnback._core.llvm.text.lexer cimport accept, advance, expect, expected, pass_assigned, seek
+from gcnback._core.llvm.text.lexer cimport (
+    accept, advance, expect, expected, pass_assigned, refuse_foreign_word, seek,
+)
 from gcnback._core.llvm.text.parse_instructions cimport read_instruction
 from gcnback._core.llvm.text.parse_metadata cimport accept_attachments
 from gcnback._core.llvm.text.parse_type cimport read_data_type, read_type
@@ -204,6 +206,7 @@ cdef void read_switch(Parser* p) noexcept nogil:
         position = here(p)
         value.type = read_type(p)
         if p.token not in (Token.INTEGER, Token.TRUE, Token.FALSE):
+            refuse_foreign_word(p)
             expected(p, "an integer as a case")
         value.parts = read_constant(p, value.type)
         expect(p, Token.COMMA)

@@ -13,7 +13,7 @@ from gcnback._core.llvm.build.state cimport Index, Value
 from gcnback._core.llvm.build.types cimport no_value
 from gcnback._core.llvm.build.vocabulary cimport FAST_MATH, StatedOrdering, Update
 from gcnback._core.llvm.text.lexer cimport (
-    accept, advance, expect, expected, read_alignment, read_count, spelling,
+    accept, advance, expect, expected, read_alignment, read_count, refuse_foreign_word,
 )
 from gcnback._core.llvm.text.parse_calls cimport read_call
 from gcnback._core.llvm.text.parse_metadata cimport accept_attachments
@@ -23,9 +23,8 @@ from gcnback._core.llvm.text.parse_values cimport (
 )
 from gcnback._core.llvm.text.state cimport Parser, here
 from gcnback._core.llvm.text.tokens cimport (
-    Token, as_float_op, as_foreign_instruction, stated_ordering_of_token, update_of_token,
+    Token, as_float_op, stated_ordering_of_token, update_of_token,
 )
-from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.kernel cimport Space
 
 
@@ -54,8 +53,7 @@ cdef Value read_instruction(Parser* p) noexcept nogil:
         return read_cmpxchg(p)
     result = read_operation(p, False)
     if result.type == NULL:
-        if as_foreign_instruction(word) >= 0:
-            unsupported(here(p), p.arena.format("'%s' is not supported", spelling(word)))
+        refuse_foreign_word(p)
         expected(p, "an instruction")
     return result
 
@@ -166,6 +164,7 @@ cdef Value read_alloca(Parser* p) noexcept nogil:
     cdef Value count = Value(NULL, NULL)
     cdef uint32_t space = Space.FLAT, alignment = 0
     advance(p)
+    refuse_foreign_word(p)
     type = read_data_type(p)
     while accept(p, Token.COMMA):
         if accept(p, Token.ALIGN):

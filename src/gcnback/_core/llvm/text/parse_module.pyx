@@ -14,7 +14,9 @@ from gcnback._core.llvm.build.module cimport (
 from gcnback._core.llvm.build.names cimport PADDING
 from gcnback._core.llvm.build.variables cimport resolve_mentions
 from gcnback._core.llvm.text.forward cimport check_awaited
-from gcnback._core.llvm.text.lexer cimport accept, advance, expect, expected, seek
+from gcnback._core.llvm.text.lexer cimport (
+    accept, advance, expect, expected, refuse_foreign_word, seek,
+)
 from gcnback._core.llvm.text.parse_attributes cimport read_attribute_group
 from gcnback._core.llvm.text.parse_function cimport read_body
 from gcnback._core.llvm.text.parse_globals cimport read_comdat, read_function, read_variable
@@ -100,6 +102,7 @@ cdef const char* source_language(Parser* p) noexcept nogil:
 
 cdef void not_an_entity(Parser* p, bint is_first) noexcept nogil:
     cdef const char* language = source_language(p) if is_first else NULL
+    refuse_foreign_word(p)
     if language == NULL:
         expected(p, "'define', 'declare', a variable or a type")
     expected(p, p.arena.format("LLVM IR (this looks like %s)", language))

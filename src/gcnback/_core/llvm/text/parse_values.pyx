@@ -24,7 +24,7 @@ from gcnback._core.llvm.build.vocabulary cimport (
     FAST_MATH, IS_DISJOINT, IS_EXACT, NOT_NEGATIVE, NO_SIGNED_WRAP, SAME_SIGN, Cast,
 )
 from gcnback._core.llvm.text.lexer cimport (
-    accept, advance, expect, expected, skip_brackets, spelling,
+    accept, advance, expect, expected, refuse_foreign_word, skip_brackets, spelling,
 )
 from gcnback._core.llvm.text.literals cimport float_literal, wide_integer
 from gcnback._core.llvm.text.parse_type cimport nest, read_data_type, read_type
@@ -74,6 +74,7 @@ cdef void not_a_value(Parser* p, const Type* type) noexcept nogil:
         unsupported(here(p), p.arena.format(
             "'%s' is not supported as a constant expression", spelling(p.token)
         ))
+    refuse_foreign_word(p)
     if p.token == Token.LOCAL_NAME:
         expected(p, "a constant")
     expected(p, p.arena.format("a value of type %s", spell(p.b, type)))

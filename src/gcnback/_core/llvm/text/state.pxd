@@ -60,6 +60,7 @@ cdef struct Parser:
     Vec[Parameter] parameters  # of a prototype
     # The function:
     uint32_t next_number
+    uint32_t callee_space  # The call in hand states it before its type.
     SymbolTable locals
 
 

@@ -71,6 +71,10 @@ cdef void choose_place(
         operand.kind = c'a'
     elif code.length == 0:
         invalid(statement.position, "a constraint of this 'asm' is empty")
+    elif value != NULL and value.op != Op.CONST and code.text[0] in b"inIJABC^":
+        unsupported(statement.position, b.arena.format(  # LLVM may yet fold it to a constant.
+            "the constraint '%s' needs a constant in its range", shown(b, &code)
+        ))
     elif value != NULL and code.text[0] in b"inIJABC^":
         invalid(statement.position, b.arena.format(
             "the constraint '%s' needs a constant in its range", shown(b, &code)
@@ -148,7 +152,7 @@ cdef void add_input(Builder* b, Statement* statement, const Call* call, Name cod
         choose_place(b, statement, code, whole(b, operand), &input)
     input.bits = operand_bits(b, operand.value.type, input.kind)
     if input.tied >= 0 and (input.bits - 1) // 32 != (assembly.outputs[input.tied].bits - 1) // 32:
-        invalid(operand.position, "this input is not as wide as the output that it is tied to")
+        unsupported(operand.position, "this input is not as wide as the output that it is tied to")
     assembly.inputs.push(b.arena, input)
 
 

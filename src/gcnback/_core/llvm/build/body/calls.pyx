@@ -9,6 +9,7 @@ from gcnback._core.llvm.build.body.arithmetic cimport check_fast_math
 from gcnback._core.llvm.build.body.assembly cimport Statement, lower_statement
 from gcnback._core.llvm.build.body.blocks cimport emit
 from gcnback._core.llvm.build.body.memory cimport load_private, new_frame_object
+from gcnback._core.llvm.build.constants cimport global_address
 from gcnback._core.llvm.build.functions cimport refuse_mixture, require_function
 from gcnback._core.llvm.build.linkage cimport check_declared
 from gcnback._core.llvm.build.metadata cimport accuracy_flag
@@ -36,6 +37,8 @@ cdef void begin_call(
     if stated.kind == Kind.FUNCTION:
         call.stated, call.result = stated, stated.element
     check_fast_math(b, flags, call.result)
+    if convention != Convention.CCC and convention != Convention.AMDGPU_GFX:
+        invalid(b.dag.position, b.arena.format("no call can be '%s'", convention_text(convention)))
 
 
 cdef void set_callee(Builder* b, Call* call, Symbol* callee, uint32_t position) noexcept nogil:
@@ -47,9 +50,10 @@ cdef void set_callee(Builder* b, Call* call, Symbol* callee, uint32_t position) 
         return
     check_declared(b, callee, position)
     if function == NULL:
-        invalid(position, b.arena.format("'@%s' is not a function", shown(b, &callee.name)))
+        call_by_address(b, call, position)
+        return
     if function.is_kernel:
-        invalid(position, b.arena.format(
+        unsupported(position, b.arena.format(
             "the kernel '@%s' cannot be called", shown(b, &callee.name)
         ))
     if not function.is_defined:
@@ -64,7 +68,16 @@ cdef void set_called_address(
 ) noexcept nogil:
     if b.module.has_gfx_calls and call.convention != Convention.AMDGPU_GFX:
         refuse_mixture(b, position)
+    if address.bits != 64:
+        unsupported(position, "only a pointer of 64 bits can be called")
     call.address = address
+
+
+cdef void call_by_address(Builder* b, Call* call, uint32_t position) noexcept nogil:
+    """A call may disagree with its callee, which then finds what the registers hold, as in LLVM."""
+    address = global_address(b, call.callee, call.callee.type, position)
+    call.callee = NULL
+    set_called_address(b, call, address, position)
 
 
 cdef inline bint calls_intrinsic(const Call* call) noexcept nogil:
@@ -81,16 +94,15 @@ cdef void check_bundle(Builder* b, const Name* tag, uint32_t position) noexcept 
         unsupported(position, "operand bundles are not supported")
 
 
-cdef inline Value check_call(Builder* b, const Call* call) noexcept nogil:
+cdef inline Value check_call(Builder* b, Call* call) noexcept nogil:
     """Gives room for the result."""
-    if call.convention != Convention.CCC and call.convention != Convention.AMDGPU_GFX:
-        invalid(b.dag.position, b.arena.format(
-            "no call can be '%s'", convention_text(call.convention)
-        ))
     if call.stated != NULL:
         check_fit(b, call, call.stated)
     if call.callee != NULL and call.callee.function != NULL:
-        check_fit(b, call, call.callee.function.type)
+        if calls_intrinsic(call):
+            check_fit(b, call, call.callee.function.type)
+        elif not fits_type(call, call.callee.function.type):
+            call_by_address(b, call, b.dag.position)
     return no_value(b) if call.result == b.void_type else new_value(b, call.result)
 
 
@@ -110,17 +122,21 @@ cdef Value build_assembly_call(Builder* b, Call* call, Statement* statement) noe
     return result
 
 
-cdef void check_fit(Builder* b, const Call* call, const Type* type) noexcept nogil:
+cdef inline bint fits_type(const Call* call, const Type* type) noexcept nogil:
     cdef bint matches = call.result == type.element and (
         call.arity >= type.count if type.is_variadic else call.arity == type.count
     )
     cdef uint32_t i
+    for i in range(type.count if matches else 0):
+        matches &= call.operands[i].value.type == type.members[i].type
+    return matches
+
+
+cdef void check_fit(Builder* b, const Call* call, const Type* type) noexcept nogil:
     cdef const char* callee = "its callee"
     if type.is_variadic and not calls_intrinsic(call):
         unsupported(b.dag.position, "variadic calls are not supported")
-    for i in range(type.count if matches else 0):
-        matches &= call.operands[i].value.type == type.members[i].type
-    if not matches:
+    if not fits_type(call, type):
         if call.callee != NULL:
             callee = b.arena.format("'@%s'", shown(b, &call.callee.name))
         invalid(b.dag.position, b.arena.format(

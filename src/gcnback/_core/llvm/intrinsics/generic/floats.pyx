@@ -10,11 +10,10 @@ from gcnback._core.dag.node cimport EQ, LT, NE, Dag, Node, Op
 from gcnback._core.llvm.build.body.scalars cimport (
     compute, compute2, kept_in_place, narrowed, rounded, widened,
 )
-from gcnback._core.llvm.build.state cimport Builder, Call, shown
+from gcnback._core.llvm.build.state cimport Builder, Call
 from gcnback._core.llvm.intrinsics.elementwise cimport element_bits
-from gcnback._core.llvm.intrinsics.signatures cimport operand
+from gcnback._core.llvm.intrinsics.signatures cimport operand, refuse_overload
 from gcnback._core.support.bits cimport sign_bit, signed_value
-from gcnback._core.support.errors cimport unsupported
 
 
 cdef inline Node* wide_operand(Builder* b, const Call* call, Node** args) noexcept nogil:
@@ -95,9 +94,7 @@ cdef Node* at_least_single(Builder* b, const Call* call, Node* x) noexcept nogil
 
 cdef Node* as_single(Builder* b, const Call* call, Node* x) noexcept nogil:
     if x.bits == 64:
-        unsupported(b.dag.position, b.arena.format(
-            "'%s' is not supported for double", shown(b, &call.callee.name)
-        ))
+        refuse_overload(b, call, b.f64)
     return at_least_single(b, call, x)
 
 

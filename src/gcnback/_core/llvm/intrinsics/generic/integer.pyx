@@ -9,7 +9,7 @@ from gcnback._core.dag.node cimport GE, GT, LE, LT, NE, SIGNED, UNORDERED, Dag, 
 from gcnback._core.llvm.build.body.scalars cimport widened
 from gcnback._core.llvm.build.state cimport Builder, Call, is_pointer
 from gcnback._core.llvm.intrinsics.elementwise cimport element_bits
-from gcnback._core.llvm.intrinsics.signatures cimport check_range, lacks_type
+from gcnback._core.llvm.intrinsics.signatures cimport check_range, lacks_type, refuse_overload
 from gcnback._core.support.bits cimport is_power_of_two
 
 
@@ -57,6 +57,8 @@ cdef Node* three_way(Builder* b, int sign, const Call* call, Node** args) noexce
 
 cdef Node* mask_pointer(Builder* b, int _, const Call* call, Node** args) noexcept nogil:
     """It is an addition, so that the pointer keeps its provenance."""
+    if is_pointer(call.overloaded) and args[0].bits > 64:
+        refuse_overload(b, call, call.overloaded)
     if not is_pointer(call.overloaded) or args[0].bits != args[1].bits:
         lacks_type(b, call, call.overloaded)
     change = binary(b.dag, Op.SUB, binary(b.dag, Op.AND, args[0], args[1]), args[0])
