@@ -67,7 +67,7 @@ def agrees_with_llvm(gpu, source):
 
 def rows_with_exact_types():
     for name, result, operands in re.findall(
-        r"^amdgcn\.(\S+) +([a-z]\w+)\((.*)\)", TABLE.read_text(encoding="utf-8"), re.MULTILINE
+        r"^amdgcn\.(\S+) +([a-z]\w+)\((.*?)\)", TABLE.read_text(encoding="utf-8"), re.MULTILINE
     ):
         if name.startswith("fdot2") and name.endswith("f32.bf16"):
             continue  # LLVM 22 has its own ideas of which of the two forms these are
