@@ -227,16 +227,23 @@ cdef Operand in_own_bank(Selector* s, Operand old) noexcept nogil:
     return emit_copy(s, new_value(s.function, <Bank>own(s).bank, 1), old)
 
 
+cdef Operand old_value(Selector* s, Node* old) noexcept nogil:
+    """The result overwrites it, so an undefined one in a register would be copied for each use."""
+    return undefined(1) if old.op == Op.UNDEF else in_own_bank(s, as_vector(s, old))
+
+
 cdef void select_row_permute(Selector* s, Node* n) noexcept nogil:
     op = Opcode.V_PERMLANE16_B32 if n.op == Op.PERMLANE16 else Opcode.V_PERMLANEX16_B32
-    old, source = in_own_bank(s, as_vector(s, arg(n, 0))), as_vector(s, arg(n, 1))
+    old = old_value(s, arg(n, 0))
+    source = as_vector(s, arg(n, 1))
     low, high = as_scalar(s, arg(n, 2)), as_scalar(s, arg(n, 3))
     emit4(s, op, own(s), source, low, high, old).mods.op_sel = n.imm
 
 
 cdef void select_permute_by_lane(Selector* s, Node* n) noexcept nogil:
     op = Opcode.V_PERMLANEX16_VAR_B32 if n.imm & OTHER_ROW else Opcode.V_PERMLANE16_VAR_B32
-    old, source = in_own_bank(s, as_vector(s, arg(n, 0))), as_vector(s, arg(n, 1))
+    old = old_value(s, arg(n, 0))
+    source = as_vector(s, arg(n, 1))
     instr = emit3(s, op, own(s), source, as_vector(s, arg(n, 2)), old)
     instr.mods.op_sel = n.imm & PERMLANE_OP_SEL
 
