@@ -285,6 +285,94 @@ class TestLoops:
         assert check_tiles(gpu, unit, 10, options={"vgpr_limit": 40}).kernels[0].scratch
 
 
+def outer_product(unit, side, sums):
+    """A grid of tiles, as a GEMM has it: each factor is loaded in halves from two addresses, and
+    the loop is unrolled once. Beside them it keeps `sums` running sums of single dwords."""
+    total, width = unit.total, unit.elements
+    half, grid = f"<{width // 2} x half>", [(r, c) for r in range(side) for c in range(side)]
+    order = f"<{width} x i32> <" + ", ".join(f"i32 {k}" for k in range(width)) + ">"
+    lines = [f"%seed{s} = mul i32 %lane, {2 * s + 3}" for s in range(sums)]
+    lines += ["br label %loop", "loop:", "%i = phi i32 [0, %entry], [%next, %loop]"]
+    lines += [f"%s{s} = phi i32 [%seed{s}, %entry], [%t{s}, %loop]" for s in range(sums)]
+    for r, c in grid:
+        lines.append(f"%d0.{r}.{c} = phi {total} [zeroinitializer, %entry], [%d2.{r}.{c}, %loop]")
+    for step in range(2):
+        for f in range(2 * side):
+            x = f"%x{step}.{f}"
+            lines.append(f"{x}.i = add i32 %i, {2 * side * step + f}")
+            for h in range(2):
+                place = f"[2 x [64 x {half}]], ptr addrspace(1) %in, i32 {x}.i, i32 {h}, i32 %lane"
+                lines.append(f"{x}.p{h} = getelementptr {place}")
+                lines.append(f"{x}.h{h} = load {half}, ptr addrspace(1) {x}.p{h}")
+            lines.append(f"{x} = shufflevector {half} {x}.h0, {half} {x}.h1, {order}")
+        for r, c in grid:
+            product = unit.call(f"%x{step}.{r}", f"%x{step}.{side + c}", f"%d{step}.{r}.{c}")
+            lines.append(f"%d{step + 1}.{r}.{c} = {product}")
+    lines += [f"%t{s} = mul i32 %s{s}, %s{s}" for s in range(sums)]
+    lines += [f"%next = add i32 %i, {4 * side}", "%more = icmp ult i32 %next, %n"]
+    lines += ["br i1 %more, label %loop, label %done", "done:"]
+    stored = [f"{total} %d2.{r}.{c}" for r, c in grid] + [f"i32 %t{s}" for s in range(sums)]
+    for t, value in enumerate(stored):
+        lines += [
+            f"%q{t} = getelementptr [64 x {total}], ptr addrspace(1) %out, i32 {t}, i32 %lane",
+            f"store {value}, ptr addrspace(1) %q{t}",
+        ]
+    return HEAD + "\n".join(lines) + TAIL
+
+
+def check_outer_product(gpu, side, sums, **settings):
+    """Makes two trips, and returns what was compiled."""
+    unit = Wmma(gpu)
+    source, count = outer_product(unit, side, sums), 8 * side
+    data = np.random.default_rng(3).integers(-4, 5, (count, 64, unit.elements))
+    data = unit.fill(data).astype(unit.dtype)
+    halves = np.ascontiguousarray(data.reshape(count, 64, 2, -1).swapaxes(1, 2))
+    out = np.zeros((side * side + sums, 64, unit.size), np.float32)
+    gpu.run(source, [out, halves, np.int32(count)], gpu.wave_size, **settings)
+    rows = np.array([unit.rows(lanes) for lanes in data], np.float32).reshape(4, 2, side, 16, 16)
+    totals = np.einsum("srik,scjk->rcij", rows[:, 0], rows[:, 1]).reshape(-1, 16, 16)
+    assert all((unit.matrix(out[t]) == total).all() for t, total in enumerate(totals))
+    seeds = np.outer(2 * np.arange(sums) + 3, np.arange(gpu.wave_size)).astype(np.uint32)
+    assert (out[side * side :, : gpu.wave_size, 0].view(np.uint32) == seeds**4).all()
+    return gpu.compile(source, **settings)
+
+
+def copies_in_loop(result):
+    (start,) = re.findall(r"s_c?branch\w* (\S+)\s(?!.*branch)", result.asm, re.DOTALL)
+    body = result.asm[result.asm.index(f"{start}:") : result.asm.rindex(start)]
+    assert "v_wmma" in body
+    return len(re.findall(r"(?:mov|swap)_b32\w* v\d+, v|add_nc_u32 v\d+, 0,", body))
+
+
+@pytest.mark.parametrize("gpu", [GFX1100, GFX1200], ids=str)
+class TestFullFiles:
+    @pytest.mark.parametrize("side", [2, 3])
+    def test_tiles_stay_in_place_however_full_the_file_is(self, gpu, side):
+        for sums in range(0, 48, 2):
+            result = check_outer_product(gpu, side, sums)
+            assert (copies_in_loop(result), result.kernels[0].scratch) == (0, 0), sums
+
+    def test_at_the_limit_only_single_dwords_move(self, gpu):
+        for limit in range(72, 128, 3):
+            result = check_outer_product(gpu, 2, 21, options={"vgpr_limit": limit})
+            assert copies_in_loop(result) <= 21, limit
+
+
+@pytest.mark.parametrize("gpu", [GFX1100, GFX1200], ids=str)
+def test_an_undefined_old_value_is_not_copied(gpu):
+    call = "call i32 @llvm.amdgcn.permlanex16(i32 poison, i32 {}, i32 1985229328, i32 -19088744"
+    source = f"""{HEAD}%a = {call.format("%lane")}, i1 1, i1 0)
+        %b = mul i32 %a, %lane
+        %c = {call.format("%b")}, i1 1, i1 0)
+        %r = add i32 %c, %a
+        %q = getelementptr i32, ptr addrspace(1) %out, i32 %lane
+        store i32 %r, ptr addrspace(1) %q{TAIL}"""
+    out, lanes = np.zeros(32, np.int32), np.arange(32)
+    gpu.run(source, [out, out.copy(), np.int32(0)], 32)
+    assert (out == (lanes + 1) * (lanes ^ 16)).all()
+    assert "mov_b32 v" not in gpu.compile(source).asm.replace("_e32", "")
+
+
 @pytest.mark.parametrize("gpu", [GFX90A, GFX942], ids=str)
 class TestAgprs:
     def test_they_are_not_used_while_the_vgprs_suffice(self, gpu):

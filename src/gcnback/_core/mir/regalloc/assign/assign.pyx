@@ -34,14 +34,14 @@ from gcnback._core.mir.liveness cimport (
     clobbers_early, early_results, is_at_entry, is_per_lane, is_phi, preds_for, succs_for, tied_use,
 )
 from gcnback._core.mir.regalloc.assign.choose cimport (
-    ANY_FREE, NONE, UNRESERVED, Care, choose, choose_over_parts, suits,
+    ANY_FREE, NONE, UNRESERVED, Care, choose, choose_over_parts, claim_preassigned, suits,
 )
 from gcnback._core.mir.regalloc.assign.coalesce cimport coalesce_values
 from gcnback._core.mir.regalloc.assign.counts cimport count_registers, set_ceilings
 from gcnback._core.mir.regalloc.assign.preassign cimport preassign_bundles
 from gcnback._core.mir.regalloc.assign.register_file cimport (
     FILE_COUNT, Assignment, RegisterFiles, RegisterMove, add_moves, assign_precoloured, has_any,
-    is_free, make_room, occupy, operand_code, placed, release,
+    is_free, occupy, operand_code, placed, release,
 )
 from gcnback._core.mir.regalloc.assign.state cimport Assigner, BlockRegisters, register_of
 from gcnback._core.mir.regalloc.edit cimport add_before, edge_place
@@ -57,6 +57,7 @@ cdef enum:
 
 cdef void assign_registers(Function* function) noexcept nogil:
     cdef Assigner assigner
+    cdef uint32_t bank
     memset(&assigner, 0, sizeof(Assigner))
     assigner.function = assigner.files.function = function
     assigner.infos = op_info(Opcode.NO_OPCODE)
@@ -66,6 +67,8 @@ cdef void assign_registers(Function* function) noexcept nogil:
     coalesce_values(function, &assigner.coalescing)
     set_ceilings(&assigner)
     preassign_bundles(function, &assigner.coalescing)
+    for bank in range(FILE_COUNT):
+        assigner.files.banks[bank].ceiling = assigner.coalescing.tables[bank].ceiling
     assigner.files.live.reserve(function.arena, FEW_VALUES)
     for block in function.blocks:
         assign_block(&assigner, block)
@@ -179,6 +182,7 @@ cdef Instr* assign_entry(Assigner* assigner, MBlock* block) noexcept nogil:
             if body.def_count and (round == 0 or body.defs[0].reg == NO_REG):
                 if is_phi(body):
                     reg = phi_register(assigner, body, round)
+                    assigner.moves.size = 0  # the edges make them
                 else:
                     reg = arrival_register(body) % VGPR0
                 if reg != NONE:
@@ -200,10 +204,10 @@ cdef Instr* assign_entry(Assigner* assigner, MBlock* block) noexcept nogil:
 cdef int phi_register(Assigner* assigner, Instr* phi, uint32_t round) noexcept nogil:
     """Tries the preassigned register in round 0, an operand's in round 1, and any in round 2."""
     value = phi.defs[0].value
-    cdef int reg = assigner.coalescing.intervals[value.id].preassigned - 1
+    cdef int reg
     cdef uint32_t i
     if round == 0:
-        return reg if reg != NONE and suits(assigner, phi, value, reg, ANY_FREE) else NONE
+        return claim_preassigned(assigner, phi, value, False)
     cdef Care care = ANY_FREE if assigner.coalescing.tables[value.bank].is_tight else UNRESERVED
     for i in range(phi.use_count if round == 1 else 0):
         use = &phi.uses[i]
@@ -212,13 +216,7 @@ cdef int phi_register(Assigner* assigner, Instr* phi, uint32_t round) noexcept n
             reg = register_of(assigner, use.value) + use.offset
             if suits(assigner, phi, value, reg, care):
                 return reg
-    if round == 1:
-        return NONE
-    reg = choose(assigner, phi, value)
-    if reg == NONE:
-        reg = make_room(&assigner.files, phi, value, False, &assigner.moves)
-        assigner.moves.size = 0  # the edges make them
-    return reg
+    return NONE if round == 1 else choose(assigner, phi, value, False)
 
 
 cdef void reconcile_edges(Assigner* assigner, MBlock* block) noexcept nogil:
@@ -438,9 +436,8 @@ cdef inline int register_for(
 cdef inline int find_room(
     Assigner* assigner, Instr* instr, Value* value, bint reuses_dying
 ) noexcept nogil:
-    cdef int reg = choose(assigner, instr, value)
-    if unlikely(reg == NONE):
-        reg = make_room(&assigner.files, instr, value, reuses_dying, &assigner.moves)
+    cdef int reg = choose(assigner, instr, value, reuses_dying)
+    if unlikely(assigner.moves.size):
         make_moves(assigner, instr)
     return reg
 
@@ -458,8 +455,6 @@ cdef int place_early(Assigner* assigner, Instr* instr) noexcept nogil:
 cdef void make_moves(Assigner* assigner, Instr* instr) noexcept nogil:
     """The uses in other banks are left alone: a tied result may have taken over its name."""
     cdef uint32_t i
-    if assigner.moves.size == 0:
-        return
     bank = assigner.moves[0].value.bank
     add_moves(assigner.function, instr, &assigner.moves)
     for i in range(instr.use_count):

@@ -1,21 +1,27 @@
-"""Biased colouring: of the free registers, a result takes the first of these that it can.
+"""Biased colouring: a result takes the first of these registers that it can.
 
-1. Those that were preassigned to it.
+1. Those that were preassigned to it. A tuple evicts the squatters there: the values that took
+   those registers for want of any others.
 2. Its hint, which is where a call, a return or a merge will want it.
 3. Those of the phi that it feeds.
 4. Those of a multiply-add's dying addend, which allows the short encoding.
 5. The lowest that are not reserved, which means preassigned to an interval that overlaps its own.
    Of those it prefers ones that no recent memory access reads, to save a wait.
-6. The lowest of all.
+6. The free ones that stay idle longest.
+7. Those that register_file.pyx frees by moving other values.
 """
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from gcnback._core.mir.ir cimport Bank, Instr, Value, in_bank
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.regalloc.assign.coalesce cimport (
-    LiveInterval, LiveSegment, are_idle, dying_addend, placement_step, points_in_row, row_at,
+    LiveInterval, LiveSegment, are_idle, dying_addend, idle_points, placement_step, points_in_row,
+    row_at,
 )
-from gcnback._core.mir.regalloc.assign.register_file cimport RegisterFile, is_free, operand_code
+from gcnback._core.mir.regalloc.assign.register_file cimport (
+    LONG_IDLE, Newcomer, is_free, make_room, make_room_at, operand_code,
+)
+from gcnback._core.mir.regalloc.assign.state cimport register_of
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.target.isa.inst cimport NO_REG, VCC, VGPR0
 from gcnback._core.target.isa.opcode cimport Opcode
@@ -53,15 +59,86 @@ cdef bint covers_only_parts(Assigner* assigner, Instr* copy, uint32_t reg) noexc
     return True
 
 
-cdef int choose(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
+cdef int choose(Assigner* assigner, Instr* instr, Value* value, bint reuses_dying) noexcept nogil:
+    cdef int reg = NONE
+    if assigner.coalescing.intervals[value.id].preassigned:
+        reg = claim_preassigned(assigner, instr, value, reuses_dying)
+    if reg == NONE:
+        reg = choose_free(assigner, instr, value)
+    return reg if reg != NONE else move_others(assigner, instr, value, reuses_dying)
+
+
+cdef int claim_preassigned(
+    Assigner* assigner, Instr* instr, Value* value, bint reuses_dying
+) noexcept nogil:
+    cdef int reg = assigner.coalescing.intervals[value.id].preassigned - 1
+    if reg == NONE:
+        return NONE
+    file = &assigner.files.banks[value.bank]
+    if reg + value.size > file.ceiling:
+        if value.bank == Bank.SGPR and reg == VCC and is_free(file, reg, value.size):
+            return reg
+        return NONE
+    if is_free(file, reg, value.size) or evict_squatters(assigner, instr, value, reuses_dying):
+        return reg
+    return NONE
+
+
+cdef bint evict_squatters(
+    Assigner* assigner, Instr* instr, Value* value, bint reuses_dying
+) noexcept nogil:
+    """A tuple that went elsewhere would take the place of another, and that one of a third."""
+    cdef Newcomer newcomer
+    interval = &assigner.coalescing.intervals[value.id]
+    cdef uint32_t first = interval.preassigned - 1
+    if value.size == 1 or interval.bundle == NULL or value != instr.defs[0].value:
+        return False
+    cdef uint32_t width = interval.bundle.size
+    if interval.bundle.member_count == 1:
+        reg = search(assigner, instr, value)
+        if reg != NONE and is_unreserved(assigner, instr, value, reg):
+            return False
+    if has_rightful_holder(assigner, value, first):
+        return False
+    describe(assigner, &newcomer, instr, value, reuses_dying)
+    return make_room_at(&assigner.files, &newcomer, first, width, &assigner.moves)
+
+
+cdef bint has_rightful_holder(Assigner* assigner, Value* value, uint32_t first) noexcept nogil:
+    """Is a value that was preassigned these registers still in them?"""
+    cdef uint32_t reg
+    for holder in assigner.files.live:
+        reg = register_of(assigner, holder)
+        if holder.bank == value.bank and first < reg + holder.size and reg < first + value.size:
+            if assigner.coalescing.intervals[holder.id].preassigned == reg + 1:
+                return True
+    return False
+
+
+cdef int move_others(
+    Assigner* assigner, Instr* instr, Value* value, bint reuses_dying
+) noexcept nogil:
+    cdef Newcomer newcomer
+    describe(assigner, &newcomer, instr, value, reuses_dying)
+    return make_room(&assigner.files, &newcomer, &assigner.moves)
+
+
+cdef void describe(
+    Assigner* assigner, Newcomer* newcomer, Instr* instr, Value* value, bint reuses_dying
+) noexcept nogil:
+    table = &assigner.coalescing.tables[value.bank]
+    cdef uint32_t start = instr.mark.point, reg
+    cdef uint32_t end = min(start + LONG_IDLE, assigner.coalescing.points)
+    newcomer.instr, newcomer.value, newcomer.reuses_dying = instr, value, reuses_dying
+    for reg in range(table.ceiling):
+        newcomer.idle_for[reg] = idle_points(table, reg, start, end)
+
+
+cdef inline int choose_free(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
     """Returns the first of the registers, or NONE."""
     cdef LiveInterval* interval = &assigner.coalescing.intervals[value.id]
-    cdef RegisterFile* file = &assigner.files.banks[value.bank]
     cdef bint is_reload = instr.op == Opcode.P_RELOAD
-    cdef int reg = interval.preassigned - 1
-    if reg != NONE and is_free(file, reg, value.size):
-        if reg + value.size <= file.ceiling or value.bank == Bank.SGPR and reg == VCC:
-            return reg
+    cdef int reg
     if interval.hint:
         if suits(assigner, instr, value, interval.hint - 1, ANY_FREE if is_reload else UNRESERVED):
             return interval.hint - 1
@@ -77,7 +154,7 @@ cdef int choose(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
 
 cdef inline int search(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
     """Finds the lowest that disturb no access and stay within the soft limit, else the lowest that
-    are not reserved, else the lowest of all."""
+    are not reserved, else those that are wanted last."""
     file = &assigner.files.banks[value.bank]
     table = &assigner.coalescing.tables[value.bank]
     interval = remaining_interval(assigner, instr, value)
@@ -93,7 +170,7 @@ cdef inline int search(Assigner* assigner, Instr* instr, Value* value) noexcept 
         while starts:
             reg, starts = 64 * word + trailing_zeros(starts), starts & starts - 1
             if reg + value.size > (file.ceiling if unreserved == NONE else soft_limit):
-                return unreserved if unreserved != NONE else lowest_free(assigner, value)
+                return unreserved if unreserved != NONE else longest_idle(assigner, instr, value)
             if row[reg] & points or unreserved != NONE and memory_until[reg] >= quiet_before:
                 continue
             if value.size > 1 and not is_free(file, reg, value.size):
@@ -102,7 +179,7 @@ cdef inline int search(Assigner* assigner, Instr* instr, Value* value) noexcept 
                 if memory_until[reg] < quiet_before:
                     return reg
                 unreserved = reg
-    return unreserved if unreserved != NONE else lowest_free(assigner, value)
+    return unreserved if unreserved != NONE else longest_idle(assigner, instr, value)
 
 
 cdef inline uint64_t free_starts(Assigner* assigner, Value* value, uint32_t word) noexcept nogil:
@@ -118,16 +195,24 @@ cdef inline uint64_t free_starts(Assigner* assigner, Value* value, uint32_t word
     return free & (every_second if step == 2 else every_fourth)
 
 
-cdef int lowest_free(Assigner* assigner, Value* value) noexcept nogil:
+cdef int longest_idle(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
     file = &assigner.files.banks[value.bank]
-    cdef uint32_t word, reg
+    table = &assigner.coalescing.tables[value.bank]
+    cdef uint32_t start = instr.mark.point, word, reg, idle, i
+    cdef uint32_t end = min(start + LONG_IDLE, assigner.coalescing.points), longest = 0
+    cdef int best = NONE
     for word in range((file.ceiling + 63) // 64):
         starts = free_starts(assigner, value, word)
         while starts:
             reg, starts = 64 * word + trailing_zeros(starts), starts & starts - 1
-            if reg + value.size <= file.ceiling and is_free(file, reg, value.size):
-                return reg
-    return NONE
+            if reg + value.size > file.ceiling or not is_free(file, reg, value.size):
+                continue
+            idle = end - start
+            for i in range(value.size):
+                idle = idle_points(table, reg + i, start, start + idle)
+            if best == NONE or idle > longest:
+                best, longest = reg, idle
+    return best
 
 
 cdef inline bint is_legal(Assigner* assigner, Value* value, int reg) noexcept nogil:

@@ -8,6 +8,7 @@ from gcnback._core.mir.ir cimport Function, Instr, Operand, OperandKind, Value
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.regalloc.assign.register_file cimport FILE_COUNT
 from gcnback._core.support.arena cimport Arena, Vec
+from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Target
 
@@ -47,6 +48,7 @@ cdef struct LiveInterval:
 # Says for one bank which registers are preassigned at which points.
 cdef struct Interference:
     uint64_t* busy  # a row has a word for each register, with a bit for each of 64 points
+    uint32_t width  # the registers in a row; a matrix loop may raise the ceiling to this
     uint32_t ceiling  # so many registers may be used
     uint32_t soft_limit  # so many may be used for mere convenience
     bint is_tight  # demand is near the ceiling
@@ -58,6 +60,7 @@ cdef struct Coalescing:
     uint8_t* is_constrained  # by point: an operand is precoloured, tied or written early
     Vec[LiveInterval*] defined  # in the order of their definitions, last first
     Vec[Instr*] precoloured  # calls, returns and inline assembly, last first
+    Vec[uint32_t] looped_products  # the points of the matrix instructions in loops, last first
     Interference tables[FILE_COUNT]  # by Bank
 
 # Fills in all but the tables, which are for preassign.pxd.
@@ -79,7 +82,7 @@ cdef inline uint32_t placement_step(
 
 
 cdef inline uint64_t* row_at(const Interference* table, uint32_t point) noexcept nogil:
-    return table.busy + <size_t>(point >> 6) * table.ceiling
+    return table.busy + <size_t>(point >> 6) * table.width
 
 
 cdef inline uint64_t points_in_row(uint32_t start, uint32_t end) noexcept nogil:
@@ -101,6 +104,20 @@ cdef inline bint are_idle(
             return False
         start = (start | 63) + 1
     return True
+
+
+cdef inline uint32_t idle_points(
+    const Interference* table, uint32_t reg, uint32_t start, uint32_t end
+) noexcept nogil:
+    """Counts the points from `start` until the register is next busy, but not beyond `end`."""
+    cdef uint32_t point = start
+    cdef uint64_t busy
+    while point < end and reg < table.top:
+        busy = row_at(table, point)[reg] & points_in_row(point, end)
+        if busy:
+            return (point & ~63U) + trailing_zeros(busy) - start
+        point = (point | 63) + 1
+    return end - start
 
 
 cdef inline Operand* dying_addend(const Instr* instr) noexcept nogil:

@@ -134,6 +134,8 @@ cdef inline void scan_instr(Coalescer* c, Instr* instr, uint32_t block_start) no
         early = early_results(instr) if is_written_early(instr, traits) else 0
         if tied_use(instr, traits) != NULL:
             c.overwrites.push(c.arena, instr)
+        if traits & Trait.MATRIX and instr.block.loop_depth:
+            c.coalescing.looped_products.push(c.arena, instr.mark.point)
     for i in range(instr.def_count):
         scan_def(c, instr, &instr.defs[i], i < early)
     if traits & Trait.READS_MEMORY:

@@ -9,6 +9,7 @@ from gcnback._core.mir.convention cimport (
 )
 from gcnback._core.mir.ir cimport Bank, Function, Operand, OperandKind
 from gcnback._core.mir.liveness cimport alignment
+from gcnback._core.mir.regalloc.assign.coalesce cimport Interference
 from gcnback._core.mir.regalloc.assign.register_file cimport FILE_COUNT, FILE_SIZE
 from gcnback._core.mir.regalloc.fixed_registers cimport first_gap, reserved_registers
 from gcnback._core.mir.regalloc.limits cimport has_relay, register_ceiling, whole_wave_vgprs
@@ -19,6 +20,7 @@ from gcnback._core.target.abi.kernel cimport occupancy, vgpr_budget
 
 cdef enum:
     SPARE_SGPRS = 8  # above the demand, for convenience
+    ENOUGH_WAVES = 4  # on a SIMD, for a matrix loop
 
 
 cdef void set_ceilings(Assigner* assigner) noexcept nogil:
@@ -29,11 +31,11 @@ cdef void set_ceilings(Assigner* assigner) noexcept nogil:
     ceilings[<int>Bank.VGPR] = register_ceiling(function, Bank.VGPR)
     ceilings[<int>Bank.WAVE_VGPR] = function.demand.dwords[<int>Bank.WAVE_VGPR]
     ceilings[<int>Bank.AGPR] = register_ceiling(function, Bank.AGPR) if has_relay(function) else 0
-    if not assigner.coalescing.precoloured.size and not has_relay(function):
-        ceilings[<int>Bank.VGPR] = min(ceilings[<int>Bank.VGPR], vgprs_at_best_occupancy(function))
     for bank in range(FILE_COUNT):
         table = &assigner.coalescing.tables[bank]
-        table.ceiling = assigner.files.banks[bank].ceiling = ceilings[bank]
+        table.ceiling = table.width = ceilings[bank]
+        if bank == Bank.VGPR and not (assigner.coalescing.precoloured.size or has_relay(function)):
+            keep_occupancy(assigner, table)
         table.soft_limit = function.demand.dwords[bank] + (SPARE_SGPRS if bank == Bank.SGPR else 0)
         table.soft_limit = min(table.soft_limit, table.ceiling)
         table.is_tight = 16 * function.demand.dwords[bank] > 15 * table.ceiling
@@ -43,14 +45,25 @@ cdef void set_ceilings(Assigner* assigner) noexcept nogil:
     file.used = bit_length(reserved.words[0] & ones(RESERVED_END))
 
 
-cdef uint32_t vgprs_at_best_occupancy(Function* function) noexcept nogil:
-    """Another VGPR is cheaper than a move, unless it costs a wave."""
-    kernel = function.kernel
-    cdef uint32_t reserved = whole_wave_vgprs(function)
-    kernel.usage.vgprs = function.demand.dwords[<int>Bank.VGPR] + reserved
+cdef void keep_occupancy(Assigner* assigner, Interference* table) noexcept nogil:
+    """Another VGPR is cheaper than a move, unless it costs a wave. But a few waves keep the matrix
+    unit busy, so one of many is cheaper than moves in its loop."""
+    function, kernel = assigner.function, assigner.function.kernel
+    kernel.usage.vgprs = function.demand.dwords[<int>Bank.VGPR] + whole_wave_vgprs(function)
     kernel.usage.sgprs = function.demand.dwords[<int>Bank.SGPR]
-    cdef uint32_t budget = vgpr_budget(kernel, function.target, occupancy(kernel, function.target))
-    return max(budget, kernel.usage.vgprs) - reserved
+    cdef uint32_t waves = occupancy(kernel, function.target), most = table.ceiling
+    table.ceiling = table.width = min(most, vgprs_for_values(function, waves))
+    cdef uint32_t fewest = max(<uint32_t>ENOUGH_WAVES, function.options.target_waves)
+    while assigner.coalescing.looped_products.size and waves > fewest:
+        waves -= 1
+        table.width = min(most, vgprs_for_values(function, waves))
+        if table.width > table.ceiling:
+            break
+
+
+cdef uint32_t vgprs_for_values(Function* function, uint32_t waves) noexcept nogil:
+    cdef uint32_t budget = vgpr_budget(function.kernel, function.target, waves)
+    return max(budget, function.kernel.usage.vgprs) - whole_wave_vgprs(function)
 
 
 cdef void count_registers(Assigner* assigner) noexcept nogil:

@@ -3,8 +3,13 @@ are idle throughout their members' intervals.
 
 A walk in program order would scatter single registers over the file, and leave no row for a tuple
 that comes later. So what is hardest to place goes first, as in LLVM's greedy allocator: precoloured
-operands, then inputs, then bundles by width. A bundle that finds no room gets nothing, and neither
-does a lone dword. The assigner fits those into the gaps.
+operands, then inputs, then bundles by width. Those of one width go in program order, in which first
+fit colours intervals best. A bundle that finds no room gets nothing, and neither does a lone dword.
+The assigner fits those into the gaps.
+
+In a tight file few VGPRs are idle for long, and the walk would spend them on short intervals. So
+there the long-lived dwords of a matrix loop are preassigned too, longest first. And if a bundle in
+such a loop finds no room, the ceiling rises as far as counts.pyx allows.
 """
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
@@ -14,22 +19,24 @@ from gcnback._core.mir.immediates cimport arrival_register
 from gcnback._core.mir.ir cimport Bank
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.regalloc.assign.coalesce cimport (
-    Bundle, Interference, LiveInterval, LiveSegment, are_idle, bundle_of, placement_step,
+    Bundle, Extent, Interference, LiveInterval, LiveSegment, are_idle, bundle_of, placement_step,
     points_in_row, row_at,
 )
 from gcnback._core.mir.regalloc.assign.register_file cimport FILE_COUNT
 from gcnback._core.mir.regalloc.fixed_registers cimport blocked_registers, reserved_registers
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport trailing_zeros
+from gcnback._core.support.sort cimport sort
 from gcnback._core.target.isa.inst cimport VGPR0
 from gcnback._core.target.isa.opcode cimport Opcode
 
 cdef enum:
     WIDTH_CLASSES = 4
+    LONG_INTERVAL = 32  # points
 
 
 cdef inline uint32_t width_class(uint32_t size) noexcept nogil:
-    """The classes are single registers, pairs, up to four, and more. Each keeps program order."""
+    """The classes are single registers, pairs, up to four, and more."""
     return size - 1 if size <= 2 else 2 if size <= 4 else 3
 
 
@@ -40,20 +47,39 @@ cdef void preassign_bundles(Function* function, Coalescing* coalescing) noexcept
     memset(by_width, 0, sizeof(by_width))
     for i in range(FILE_COUNT):
         table = &coalescing.tables[i]
-        table.busy = function.arena.make[uint64_t](rows * table.ceiling)
+        table.busy = function.arena.make[uint64_t](rows * table.width)
     block_precoloured(function, coalescing)
     preassign_inputs(function, coalescing)
     for i in range(coalescing.defined.size, 0, -1):
         interval = coalescing.defined[i - 1]
-        if interval.preassigned or interval.value.size == 1 and interval.bundle == NULL:
+        if interval.preassigned or not is_hard_to_place(coalescing, interval):
             continue
         bundle = bundle_of(function.arena, interval)
-        if not bundle.is_listed and (bundle.size > 1 or bundle.member_count > 1):
+        if not bundle.is_listed:
             bundle.is_listed = True
             by_width[width_class(bundle.size)].push(function.arena, bundle)
+    if coalescing.tables[<int>Bank.VGPR].is_tight and coalescing.looped_products.size:
+        sort(by_width[0].begin(), by_width[0].end(), lives_longer)
     for i in range(WIDTH_CLASSES, 0, -1):
         for bundle in by_width[i - 1]:
             preassign_bundle(function, coalescing, bundle)
+
+
+cdef inline bint is_hard_to_place(Coalescing* coalescing, LiveInterval* interval) noexcept nogil:
+    bundle = interval.bundle
+    if interval.value.size > 1 or bundle != NULL and (bundle.size > 1 or bundle.member_count > 1):
+        return True
+    if interval.value.bank != Bank.VGPR or not coalescing.tables[<int>Bank.VGPR].is_tight:
+        return False
+    if interval.end - interval.segment.start < LONG_INTERVAL:
+        return False
+    return spans_product(coalescing, Extent(interval.segment.start, interval.end))
+
+
+cdef bint lives_longer(const Bundle* a, const Bundle* b) noexcept nogil:
+    cdef uint32_t ours = a.extents[0].end - a.extents[0].start
+    cdef uint32_t theirs = b.extents[0].end - b.extents[0].start
+    return ours > theirs if ours != theirs else a.members.value.id < b.members.value.id
 
 
 cdef void block_precoloured(Function* function, Coalescing* coalescing) noexcept nogil:
@@ -126,8 +152,24 @@ cdef void preassign_bundle(
     cdef bint holds_early = base >= 0 and bank == Bank.SGPR
     if base < 0:
         base = find_base(table, bundle, step, table.ceiling, False)
+    if base < 0 and table.width > table.ceiling and spans_product(coalescing, bundle.extents[0]):
+        table.ceiling = table.width
+        base = find_base(table, bundle, step, table.ceiling, False)
     if base >= 0:
         preassign_members(table, bundle, base, holds_early)
+
+
+cdef bint spans_product(Coalescing* coalescing, Extent extent) noexcept nogil:
+    """Is there a matrix instruction of a loop within it?"""
+    points = &coalescing.looped_products
+    cdef uint32_t low = 0, high = points.size, middle
+    while low < high:
+        middle = (low + high) // 2
+        if points.items[middle] > extent.end:
+            low = middle + 1
+        else:
+            high = middle
+    return low < points.size and points.items[low] >= extent.start
 
 
 cdef int find_base(

@@ -12,6 +12,7 @@ from gcnback._core.target.isa.inst cimport AGPR0, SCC, VGPR0
 
 cdef enum:
     FILE_SIZE = 256
+    LONG_IDLE = 1024  # program points; no register is known to be idle for longer
     FILE_COUNT = 4  # the banks before SCC_BIT
 
 cdef struct RegisterFile:
@@ -36,11 +37,23 @@ cdef struct RegisterMove:
     Operand source
     uint32_t reg
 
-# When no free registers will do for `value`, the result of `instr`: moves live values until some
-# will, and returns the first. If `reuses_dying`, the uses that die there are no longer live. The
-# moves are left in `moves`. It succeeds whenever demand is within the ceiling.
+# A result for which values must move.
+cdef struct Newcomer:
+    Instr* instr
+    Value* value
+    bint reuses_dying  # the uses that die there are no longer live
+    uint32_t idle_for[FILE_SIZE]  # the points until preassignment wants each register
+
+# Both move live values out of the newcomer's way, and leave the moves in `moves`. This one returns
+# the first of the registers that it has freed. It succeeds whenever demand is within the ceiling.
 cdef extern int make_room(
-    RegisterFiles* files, Instr* instr, Value* value, bint reuses_dying, Vec[RegisterMove]* moves
+    RegisterFiles* files, const Newcomer* newcomer, Vec[RegisterMove]* moves
+) noexcept nogil
+# This one frees those from `first` on. It changes nothing if that would take more moves than
+# `most_dwords`.
+cdef extern bint make_room_at(
+    RegisterFiles* files, const Newcomer* newcomer, uint32_t first, uint32_t most_dwords,
+    Vec[RegisterMove]* moves,
 ) noexcept nogil
 # Gives an instruction that `has_precolours` all its registers. One copy for each bank delivers the
 # precoloured uses, and takes other values out of the registers that it names or clobbers.

@@ -1,9 +1,9 @@
 """Live-range splitting: rearranges a register file that is too fragmented for a result, or in which
 values stand where a call or inline assembly needs its operands.
 
-It is a packing problem. First the widest values are placed, each where it is if possible, and
-else where it displaces the fewest. If that fails, a growing window of the file is compacted, most
-aligned first. Demand counts padding, so compacting the whole file always succeeds.
+It is a packing problem. First the widest values are placed, each where it is if possible, and else
+where it displaces the fewest and can stay longest. If that fails, a growing window of the file is
+compacted, most aligned first. Demand counts padding, so compacting the whole file always succeeds.
 """
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
@@ -42,7 +42,9 @@ cdef struct Repacking:
     uint32_t ceiling
     uint8_t blocked[FILE_SIZE]
     uint8_t claimed[FILE_SIZE]  # when each register is, by the values settled so far
+    uint8_t invaded[FILE_SIZE]  # the same by those of them that have moved, or are new
     uint8_t wanted[FILE_SIZE]  # the same by all values, where they were
+    const Newcomer* newcomer  # NULL at a call or inline assembly
 
 
 cdef void share(
@@ -70,23 +72,51 @@ cdef void unshare(RegisterFile* file, uint32_t first, uint32_t size) noexcept no
 
 
 cdef int make_room(
-    RegisterFiles* files, Instr* instr, Value* value, bint reuses_dying, Vec[RegisterMove]* moves
+    RegisterFiles* files, const Newcomer* newcomer, Vec[RegisterMove]* moves
 ) noexcept nogil:
     cdef Repacking repacking
-    cdef uint32_t i
-    begin_repacking(files, &repacking, value.bank, reserved_registers(files.function, value.bank))
-    for i in range(instr.use_count if reuses_dying else 0):
-        use = &instr.uses[i]
-        if use.kind == OperandKind.VALUE and use.is_last and use.value.bank == value.bank:
-            add_placement(files, &repacking, use.value, files.locations[use.value.id].reg, BEFORE)
-    add_placement(files, &repacking, value, NOWHERE, AFTER if reuses_dying else THROUGHOUT)
+    result = admit(files, &repacking, newcomer)
     if not (displace(&repacking, True) or compact_locally(&repacking)):
         out_of_registers(files.function, "demand is above the register limit")
+    apply_placements(files, &repacking, repacking.count - 1, moves)
+    return result.new
+
+
+cdef bint make_room_at(
+    RegisterFiles* files, const Newcomer* newcomer, uint32_t first, uint32_t most_dwords,
+    Vec[RegisterMove]* moves,
+) noexcept nogil:
+    cdef Repacking repacking
+    cdef uint32_t dwords = 0, i
+    result = admit(files, &repacking, newcomer)
+    unsettle(&repacking)
+    if not is_unclaimed(&repacking, result, first):
+        return False
+    settle(&repacking, result, first)
+    if not settle_the_rest(&repacking, True):
+        return False
     for i in range(repacking.count - 1):
         placement = &repacking.placements[i]
-        if placement.new != placement.old:
-            apply_placement(files, placement, moves)
-    return repacking.placements[repacking.count - 1].new
+        dwords += placement.value.size if placement.new != placement.old else 0
+    if dwords <= most_dwords:
+        apply_placements(files, &repacking, repacking.count - 1, moves)
+    return dwords <= most_dwords
+
+
+cdef Placement* admit(
+    RegisterFiles* files, Repacking* repacking, const Newcomer* newcomer
+) noexcept nogil:
+    """Sets the problem up, and returns the newcomer's placement."""
+    cdef uint32_t i
+    instr, value = newcomer.instr, newcomer.value
+    begin_repacking(files, repacking, value.bank, reserved_registers(files.function, value.bank))
+    repacking.newcomer = newcomer
+    for i in range(instr.use_count if newcomer.reuses_dying else 0):
+        use = &instr.uses[i]
+        if use.kind == OperandKind.VALUE and use.is_last and use.value.bank == value.bank:
+            add_placement(files, repacking, use.value, files.locations[use.value.id].reg, BEFORE)
+    add_placement(files, repacking, value, NOWHERE, AFTER if newcomer.reuses_dying else THROUGHOUT)
+    return &repacking.placements[repacking.count - 1]
 
 
 cdef void assign_precoloured(
@@ -194,9 +224,7 @@ cdef void clear_precoloured(
             add_placement(files, &repacking, instr.defs[i].value, NOWHERE, THROUGHOUT)
     if not (displace(&repacking, True) or displace(&repacking, False)):
         out_of_registers(files.function, "too many values outlive a call or inline assembly")
-    for i in range(live):
-        if repacking.placements[i].new != repacking.placements[i].old:
-            apply_placement(files, &repacking.placements[i], moves)
+    apply_placements(files, &repacking, live, moves)
     for i in range(instr.def_count):
         if in_bank(&instr.defs[i], bank) and not is_precoloured(&instr.defs[i]):
             instr.defs[i].reg = operand_code(bank, repacking.placements[live].new)
@@ -209,6 +237,7 @@ cdef void begin_repacking(
     """Starts with a placement for each live value."""
     cdef uint32_t reg
     repacking.count = 0
+    repacking.newcomer = NULL
     repacking.ceiling = files.banks[bank].ceiling
     for reg in range(FILE_SIZE):
         repacking.blocked[reg] = THROUGHOUT if is_member(&blocked, reg) else 0
@@ -236,6 +265,15 @@ cdef void add_placement(
             repacking.wanted[reg] |= when
 
 
+cdef void apply_placements(
+    RegisterFiles* files, Repacking* repacking, uint32_t count, Vec[RegisterMove]* moves
+) noexcept nogil:
+    cdef uint32_t i
+    for i in range(count):
+        if repacking.placements[i].new != repacking.placements[i].old:
+            apply_placement(files, &repacking.placements[i], moves)
+
+
 cdef void apply_placement(
     RegisterFiles* files, Placement* placement, Vec[RegisterMove]* moves
 ) noexcept nogil:
@@ -250,27 +288,59 @@ cdef void apply_placement(
         release(files, value)
 
 
-cdef bint displace(Repacking* repacking, bint moves_few) noexcept nogil:
-    """Places the widest first. If `moves_few`, each stays if it can, or else disturbs fewest."""
-    cdef uint64_t sizes = 0
-    cdef uint32_t size, i
+cdef void unsettle(Repacking* repacking) noexcept nogil:
+    cdef uint32_t i
     memcpy(repacking.claimed, repacking.blocked, FILE_SIZE)
+    memcpy(repacking.invaded, repacking.blocked, FILE_SIZE)
     for i in range(repacking.count):
-        sizes |= 1ULL << repacking.placements[i].value.size
         repacking.placements[i].new = NOWHERE
+
+
+cdef bint displace(Repacking* repacking, bint moves_few) noexcept nogil:
+    unsettle(repacking)
+    return settle_the_rest(repacking, moves_few)
+
+
+cdef bint settle_the_rest(Repacking* repacking, bint moves_few) noexcept nogil:
+    """Places the widest first. Dying values come last in their width: they fit in more places."""
+    cdef uint64_t lasting = 0, dying = 0
+    cdef uint32_t size, i
+    for i in range(repacking.count):
+        if repacking.placements[i].when == BEFORE:
+            dying |= 1ULL << repacking.placements[i].value.size
+        else:
+            lasting |= 1ULL << repacking.placements[i].value.size
     for size in range(WIDEST_VALUE, 0, -1):
-        if not sizes >> size & 1:
-            continue
-        for i in range(repacking.count if moves_few else 0):
-            placement = &repacking.placements[i]
-            if placement.value.size == size and is_unclaimed(repacking, placement, placement.old):
-                settle(repacking, placement, placement.old)
-        for i in range(repacking.count):
-            placement = &repacking.placements[i]
-            if placement.value.size == size and placement.new == NOWHERE:
-                if not settle_anywhere(repacking, placement, moves_few):
-                    return False
+        if lasting >> size & 1 and not settle_class(repacking, size, AFTER, moves_few):
+            return False
+        if dying >> size & 1 and not settle_class(repacking, size, 0, moves_few):
+            return False
     return True
+
+
+cdef bint settle_class(
+    Repacking* repacking, uint32_t size, uint32_t after, bint moves_few
+) noexcept nogil:
+    """If `moves_few`, each stays if it can, or else disturbs fewest."""
+    cdef uint32_t i
+    for i in range(repacking.count if moves_few else 0):
+        placement = &repacking.placements[i]
+        if is_waiting(placement, size, after) and can_stay(repacking, placement):
+            settle(repacking, placement, placement.old)
+    for i in range(repacking.count):
+        placement = &repacking.placements[i]
+        if is_waiting(placement, size, after):
+            if not settle_anywhere(repacking, placement, moves_few):
+                return False
+    return True
+
+
+cdef inline bint is_waiting(
+    const Placement* placement, uint32_t size, uint32_t after
+) noexcept nogil:
+    if placement.new != NOWHERE:
+        return False
+    return placement.value.size == size and placement.when & AFTER == after
 
 
 cdef bint compact_locally(Repacking* repacking) noexcept nogil:
@@ -298,10 +368,9 @@ cdef uint32_t emptiest_window(Repacking* repacking, uint32_t width) noexcept nog
 cdef bint compact(Repacking* repacking, uint32_t first, uint32_t end) noexcept nogil:
     """Packs what touches these registers. In this order, later values fill every hole."""
     cdef uint32_t step = 4, when, i
-    memcpy(repacking.claimed, repacking.blocked, FILE_SIZE)
+    unsettle(repacking)
     for i in range(repacking.count):
         placement = &repacking.placements[i]
-        placement.new = NOWHERE
         if placement.old >= end or placement.old + placement.value.size <= first:
             if is_unclaimed(repacking, placement, placement.old):
                 settle(repacking, placement, placement.old)
@@ -316,16 +385,27 @@ cdef bint compact(Repacking* repacking, uint32_t first, uint32_t end) noexcept n
     return True
 
 
-cdef inline bint is_unclaimed(
-    Repacking* repacking, Placement* placement, uint32_t first
+cdef inline bint is_clear(
+    Repacking* repacking, const uint8_t* claims, Placement* placement, uint32_t first
 ) noexcept nogil:
     cdef uint32_t reg
     if first + placement.value.size > repacking.ceiling:
         return False
     for reg in range(first, first + placement.value.size):
-        if repacking.claimed[reg] & placement.when:
+        if claims[reg] & placement.when:
             return False
     return True
+
+
+cdef inline bint is_unclaimed(
+    Repacking* repacking, Placement* placement, uint32_t first
+) noexcept nogil:
+    return is_clear(repacking, repacking.claimed, placement, first)
+
+
+cdef inline bint can_stay(Repacking* repacking, Placement* placement) noexcept nogil:
+    """Values that share a register may go on doing so."""
+    return is_clear(repacking, repacking.invaded, placement, placement.old)
 
 
 cdef inline void settle(Repacking* repacking, Placement* placement, uint32_t first) noexcept nogil:
@@ -333,23 +413,35 @@ cdef inline void settle(Repacking* repacking, Placement* placement, uint32_t fir
     placement.new = first
     for reg in range(first, first + placement.value.size):
         repacking.claimed[reg] |= placement.when
+        repacking.invaded[reg] |= placement.when if first != placement.old else 0
 
 
 cdef bint settle_anywhere(
     Repacking* repacking, Placement* placement, bint moves_few
 ) noexcept nogil:
-    cdef uint32_t best = NOWHERE, least = NOWHERE, first = 0, disturbed, reg
+    cdef uint32_t best = NOWHERE, first = 0
+    cdef uint64_t least = ~0ULL, cost
     while first < repacking.ceiling and least:
         if is_unclaimed(repacking, placement, first):
-            disturbed = 0
-            for reg in range(first, first + placement.value.size if moves_few else first):
-                disturbed += repacking.wanted[reg] & placement.when != 0
-            if disturbed < least:
-                best, least = first, disturbed
+            cost = cost_of_settling(repacking, placement, first) if moves_few else 0
+            if cost < least:
+                best, least = first, cost
         first += placement.step
     if best != NOWHERE:
         settle(repacking, placement, best)
     return best != NOWHERE
+
+
+cdef inline uint64_t cost_of_settling(
+    Repacking* repacking, Placement* placement, uint32_t first
+) noexcept nogil:
+    """What counts is the dwords that it disturbs, and then how soon it will have to move again."""
+    cdef uint32_t disturbed = 0, idle = LONG_IDLE, reg
+    for reg in range(first, first + placement.value.size):
+        disturbed += repacking.wanted[reg] & placement.when != 0
+        if repacking.newcomer != NULL:
+            idle = min(idle, repacking.newcomer.idle_for[reg])
+    return <uint64_t>disturbed << 32 | LONG_IDLE - idle
 
 
 cdef void add_moves(Function* function, Instr* place, Vec[RegisterMove]* moves) noexcept nogil:
