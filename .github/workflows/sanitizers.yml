@@ -29,7 +29,7 @@ jobs:
       - run: build/sanitized/bin/sanitized-python -m pytest
       - name: Fuzz
         run: |
-          for target in ir mir assembler decoder loader; do
+          for target in ir bitcode mir assembler decoder loader; do
             build/sanitized/bin/sanitized-python -m tests.fuzz "$target" --minutes 3
           done
       - if: failure()

@@ -77,10 +77,11 @@ def take_snapshots(
     request: Request, rows: frozenset[int], is_mir: bool = False, traces_code: bool = False
 ) -> tuple[Snapshot, ...]:
     snapshots: list[Snapshot] = []
-    newlines = [match.start() for match in re.finditer(b"\n", request.text)]
+    source = request.text  # Bitcode has none, and so no lines.
+    newlines = [match.start() for match in re.finditer(b"\n", source or b"")]
 
     def line_at(position: int) -> int | None:
-        return bisect_left(newlines, position - 1) + 1 if position else None
+        return bisect_left(newlines, position - 1) + 1 if position and source else None
 
     def observe(row: int, function: str, text: str, contents: Any) -> None:
         entry = passes()[row]

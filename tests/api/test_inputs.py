@@ -1,12 +1,11 @@
 """Files as people save them and as LLVM 23 prints them, bitcode, and files of other kinds."""
 
-import sys
-
 import numpy as np
 import pytest
 
 import gcnback
 from gcnback._command import main
+from tests.support.bitcode import assemble
 from tests.support.sources import SAXPY, UNDEFINED_VALUE
 
 SAVED = {
@@ -55,28 +54,12 @@ def test_the_command_says_what_another_kind_of_file_is(content, words, tmp_path,
     assert errors.startswith(f"{path}:") and words in errors
 
 
-@pytest.fixture
-def bitcode():
-    return pytest.importorskip("llvmlite.binding").parse_assembly(SAXPY).as_bitcode()
-
-
-def test_bitcode_gives_the_code_of_its_text(bitcode, tmp_path):
-    wanted = gcnback.compile(SAXPY, "gfx942")
+def test_bitcode_gives_the_code_of_its_text(tmp_path):
+    bitcode, wanted = assemble(SAXPY), gcnback.compile(SAXPY, "gfx942")
     assert gcnback.compile(bitcode, "gfx942").asm == wanted.asm
     (tmp_path / "k.bc").write_bytes(bitcode)
     assert main([str(tmp_path / "k.bc"), "-mcpu=gfx942"]) == 0
     assert (tmp_path / "k.hsaco").read_bytes() == wanted.binary
-
-
-def test_damaged_bitcode_is_an_error(bitcode):
-    with pytest.raises(gcnback.CompileError, match="bitcode that llvmlite cannot read"):
-        gcnback.compile(bitcode[: len(bitcode) // 8 * 4], "gfx942")
-
-
-def test_bitcode_without_the_extra_names_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "llvmlite", None)
-    with pytest.raises(gcnback.CompileError, match=r"LLVM bitcode: install gcnback\[bitcode\]"):
-        gcnback.compile(b"BC\xc0\xde\x35\x14\0\0", "gfx942")
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from tests.probes.code_probe import Code
 from tests.random_programs import check
 from tests.random_programs.pixels import check as pixels
 from tests.random_programs.render import render
-from tests.support import EVERY_GPU
+from tests.support import EVERY_GPU, bitcode
 from tests.support.instruction_lines import candidates
 
 ROOT = Path(__file__).parents[2]
@@ -51,6 +51,21 @@ def _ir(count):
     return (header(gpu) + text.encode(errors="replace") for gpu, text in _small_modules(count))
 
 
+def _bitcode(count):
+    """Each also comes without abbreviations and with a changed record, which bytes seldom give."""
+    rng = random.Random(0)
+    for gpu, text in _modules(count):
+        try:
+            gcnback.compile(text, gpu.processor, gpu.features)  # LLVM can abort on bad input.
+        except gcnback.CompileError:
+            continue
+        with suppress(RuntimeError):  # Some tests are too new for llvmlite.
+            data = bitcode.assemble(text)
+            file = bitcode.take_apart(data)
+            bitcode.mutate_records(rng, file)
+            yield from (header(gpu) + data, header(gpu) + bitcode.put_together(file))
+
+
 def _mir(count):
     for index, (gpu, text) in enumerate(_small_modules(count)):
         variant = index % len(MIR_PASSES)
@@ -84,7 +99,14 @@ def _loader(count):
             yield header(gpu, any(kernel.shader for kernel in result.kernels)) + result.binary
 
 
-_SEEDS = {"ir": _ir, "mir": _mir, "assembler": _assembler, "decoder": _decoder, "loader": _loader}
+_SEEDS = {
+    "ir": _ir,
+    "bitcode": _bitcode,
+    "mir": _mir,
+    "assembler": _assembler,
+    "decoder": _decoder,
+    "loader": _loader,
+}
 
 
 def seeds(name, count=150):

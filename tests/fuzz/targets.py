@@ -42,10 +42,9 @@ def header(gpu, variant=0):
 
 def compile_ir(gpu, variant, text):
     level, config = ((2, _VERIFY), (0, _VERIFY), (1, _VERIFY), (2, _SPILL))[variant % 4]
-    if not text.startswith((b"BC", b"\xde")):  # bitcode is LLVM's to read
-        with suppress(gcnback.CompileError):
-            request = Request(text, gpu.processor, gpu.features, level, config, False, None)
-            request.run(listing=variant >= 128)
+    with suppress(gcnback.CompileError):
+        request = Request(text, gpu.processor, gpu.features, level, config, False, None)
+        request.run(listing=variant >= 128)
 
 
 def run_mir_pass(gpu, variant, text):
@@ -130,6 +129,7 @@ def load(gpu, variant, binary):
 
 TARGETS = {
     "ir": Target(compile_ir, is_text=True, longest=6000),
+    "bitcode": Target(compile_ir, is_text=False, longest=8000),
     "mir": Target(run_mir_pass, is_text=True, longest=4000),
     "assembler": Target(assemble, is_text=True, longest=300),
     "decoder": Target(execute, is_text=False, longest=64),

@@ -256,7 +256,6 @@ def test_an_intrinsic_that_cdna_lacks():
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        (b"BC\xc0\xde\x35\x14\0\0", "bitcode"),
         (b"\x03\x02\x23\x07\0\0\1\0", "SPIR-V"),
         (b"\x7fELF\2\1\1", "ELF"),
         *((kernel("").encode(name), "UTF-16") for name in ("utf-16", "utf-16-le", "utf-16-be")),

@@ -26,6 +26,7 @@ ALLOWED = {
     "llvm/intrinsics/generic": f"{COMMON} dag llvm/build/*",
     "llvm/intrinsics/amdgcn": f"{COMMON} dag llvm/build/*",
     "llvm/text": f"{COMMON} dag llvm/build/*",
+    "llvm/bitcode": f"{COMMON} dag llvm/build/*",
     "dag": COMMON,
     "dag/analysis": COMMON,
     "dag/ipo": f"{COMMON} dag/analysis",
@@ -53,7 +54,7 @@ ALLOWED = {
     "sim": "support target/* sim/*",
     "sim/arithmetic": "support target/*",
     "sim/memory": "support target/* sim/arithmetic",
-    "python": f"{COMMON} dag mir code code/object pipeline sim/*",
+    "python": f"{COMMON} dag llvm/bitcode mir code code/object pipeline sim/*",
 }
 
 

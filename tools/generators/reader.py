@@ -39,6 +39,7 @@ def generate(core: Path) -> dict[str, str]:
         "vocabulary.pxi": _vocabulary_declarations(enums),
         "vocabulary.hpp": _vocabulary_tables(enums),
         "refusals.pxi": _refusals(policy),
+        "codes.pxi": _code_functions(_read_roles(core / "llvm/bitcode/codes.table")),
         "tokens.pxi": _token_declarations(keywords, roles, enums),
         "tokens.hpp": _token_tables(keywords),
     }
@@ -168,6 +169,20 @@ def _token_declarations(keywords: list[str], roles: Roles, enums: dict[str, Role
         if not _is_quoted(own):
             none = f"{enum}.NO_{name.upper()}"
             lines += _switch(f"{enum} {name}_of_token(Token token)", "token", cases, none)
+    return "\n".join(lines) + "\n"
+
+
+def _code_functions(roles: Roles) -> str:
+    lines = []
+    for heading, meanings in roles.items():
+        name = _snake_case(heading)
+        result, none = "int", "-1"
+        if heading[0].isupper():
+            result, none = heading, f"{heading}.NO_{name.upper()}"
+            meanings = {code: f"{heading}.{_member(word)}" for code, word in meanings.items()}
+        elif all(meaning.startswith('"') for meaning in meanings.values()):
+            result, none = "const char*", "NULL"
+        lines += _switch(f"{result} {name}_of_code(uint64_t code)", "code", meanings, none)
     return "\n".join(lines) + "\n"
 
 

@@ -64,7 +64,8 @@ def report_on(request: Request) -> Report:
     histories: dict[str, list[Snapshot]] = {name: [] for name in summaries}  # kernels first
     for snapshot in take_snapshots(request, request.enabled, traces_code=True):
         histories.setdefault(snapshot.function, []).append(snapshot)
-    source = request.text.decode("utf-8-sig", "replace")
+    text = request.text
+    source = "; Bitcode has no lines." if text is None else text.decode("utf-8-sig", "replace")
     facts = {
         "file": request.filename,
         "target": f"{request.target} {request.features}".strip(),

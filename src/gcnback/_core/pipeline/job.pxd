@@ -45,7 +45,7 @@ cdef struct Measurement:
 
 cdef struct Job:
     # The request, which `prepare_job` fills with defaults:
-    const char* text  # It ends in a NUL that `length` does not count.
+    const char* text  # It may be bitcode. It ends in a NUL that `length` does not count.
     size_t length
     const char* processor
     const char* features
@@ -66,6 +66,7 @@ cdef struct Job:
     Target target
     Module module
     Program program
+    Vec[const char*] places  # These are what the positions of bitcode stand for.
     uint32_t row  # This is the pass that is running.
     bint is_verifying
     const char* name  # This and the next three are the function in hand.

@@ -8,6 +8,7 @@ from gcnback._core.code.object.resource_usage cimport cover_callees
 from gcnback._core.dag.analysis.divergence cimport verify_divergence
 from gcnback._core.dag.node cimport Program
 from gcnback._core.dag.verify cimport verify_dag
+from gcnback._core.llvm.bitcode.decode_module cimport is_bitcode, read_bitcode
 from gcnback._core.llvm.text.parse_module cimport read_module
 from gcnback._core.mir.ir cimport Function, Stage
 from gcnback._core.mir.parser cimport parse_mir
@@ -23,17 +24,25 @@ from gcnback._core.support.errors cimport NOWHERE, invalid
 from gcnback._core.target.abi.kernel cimport vgpr_budget
 
 
+cdef void read_program(Job* job) noexcept nogil:
+    cdef bint infers_spaces = job.is_enabled[INFER_SPACES_ROW]
+    if is_bitcode(job.text, job.length):
+        read_bitcode(&job.program, job.text, job.length, infers_spaces, &job.places)
+    else:
+        read_module(&job.program, job.text, job.length, infers_spaces)
+
+
 cdef int read_text(Job* job) noexcept nogil:
     job.program.module, job.program.dag_region = &job.module, job.arena.region()
     cdef Module blank_module = job.module
     cdef Program blank_program = job.program
-    read_module(&job.program, job.text, job.length, job.is_enabled[INFER_SPACES_ROW])
+    read_program(job)
     if job.program.changes_float_mode:
         # What was read before that came to light has been folded and merged. So rare a case is
         # read twice, which spares all others a search beforehand.
         blank_program.changes_float_mode = True
         job.module, job.program = blank_module, blank_program
-        read_module(&job.program, job.text, job.length, job.is_enabled[INFER_SPACES_ROW])
+        read_program(job)
     job.module.is_read, job.target = True, job.module.target[0]
     for dag in job.program.functions:
         job.program.compiled.push(&job.arena, dag)

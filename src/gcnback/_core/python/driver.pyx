@@ -5,6 +5,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport free, malloc
 
+from gcnback._core.llvm.bitcode.decode_module cimport is_bitcode
 from gcnback._core.pipeline.job cimport (
     OPTION_COUNT, OPTION_ROWS, PASS_COUNT, PASS_NAMES, PASS_ROWS, Callback, Job,
 )
@@ -25,8 +26,6 @@ cdef extern from "Python.h":
 cdef enum:
     WORKSPACE_BYTES = 3 << 19  # The arena and each of its two regions start with 512 KB.
     MOST_WORKSPACES = 16  # The manual states both.
-
-cdef tuple BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # Apple wraps it in the second.
 
 
 def pipeline():
@@ -132,14 +131,10 @@ cdef class Request:
 
     @property
     def text(self):
-        """The source in UTF-8. Bitcode becomes text here."""
+        """The source in UTF-8, or None if it is bitcode."""
         if isinstance(self.source, str):
             return self.source.encode("utf-8", "surrogatepass")
-        if self.source.startswith(BITCODE_MAGIC):
-            from gcnback._bitcode import disassemble
-
-            self.source = disassemble(self.source, self.filename)
-        return self.source
+        return None if is_bitcode(self.source, len(self.source)) else self.source
 
     @property
     def enabled(self):
@@ -163,7 +158,7 @@ cdef class Request:
         job.text = borrow_utf8(<PyObject*>self.source, &length)
         if job.text == NULL:  # It is no str, or has a lone surrogate.
             PyErr_Clear()
-            text = self.text
+            text = self.text or self.source
             job.text, length = text, len(text)
         job.length, job.is_mir, job.measures, job.wants_listing = length, is_mir, measure, listing
         if only is not None:
@@ -211,11 +206,19 @@ cdef class Request:
         message = failure.message().decode("utf-8", "replace")
         if failure.status != Status.BROKEN:
             kind = Unsupported if failure.status == Status.UNSUPPORTED else CompileError
-            raise error_at(kind, message, self.text, failure.position, self.filename)
+            if (text := self.text) is None:
+                raise kind(place_in_bitcode(job, failure.position) + message, filename=self.filename)
+            raise error_at(kind, message, text, failure.position, self.filename)
         if job.is_mir and job.is_verifying and job.row == 0:
             raise CompileError(f"malformed MIR: {message}", filename=self.filename)
         function = None if job.name == NULL else job.name.decode("utf-8", "replace")
         raise internal_error(message, job.row, job.is_verifying, function, self.target)
+
+
+cdef str place_in_bitcode(const Job* job, uint32_t position):
+    if not 0 < position <= job.places.size or job.places.items[position - 1] == NULL:
+        return ""
+    return f"in '@{job.places.items[position - 1].decode('utf-8', 'replace')}': "
 
 
 cdef inline const char* utf8(text) except NULL:

@@ -59,8 +59,6 @@ cdef bint begins_with(Parser* p, const char* magic, size_t length) noexcept nogi
 
 
 cdef const char* binary_format(Parser* p) noexcept nogil:
-    if begins_with(p, b"BC\xC0\xDE", 4) or begins_with(p, b"\xDE\xC0\x17\x0B", 4):
-        return "LLVM bitcode: turn it into text with llvm-dis"
     if begins_with(p, b"\x03\x02\x23\x07", 4) or begins_with(p, b"\x07\x23\x02\x03", 4):
         return "SPIR-V, not LLVM IR"
     if begins_with(p, b"\x7FELF", 4):

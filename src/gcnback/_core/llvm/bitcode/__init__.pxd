@@ -1,0 +1,1 @@
+"""Decodes LLVM bitcode for the builder. Begin with decode_module.pyx."""
