@@ -1,7 +1,7 @@
 """Random MIR that is hard to allocate, each program with a numpy model of what it stores.
 
-They mix tuples and their parts, tied and precoloured operands, long lives of SCC, whole-wave values and
-phis that permute each other, in uniform and divergent branches and loops.
+They mix tuples and their parts, tied and precoloured operands, long lives of SCC, whole-wave values
+and phis that permute each other, in uniform and divergent branches and loops.
 """
 
 import random
