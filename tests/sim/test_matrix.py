@@ -8,78 +8,17 @@ import re
 import numpy as np
 import pytest
 
-from gcnback import sim
 from tests.support import GFX90A, GFX942, GFX950, GFX1100, GFX1100_W64, GFX1200, GFX1200_W64
-
-# Small integers are exact in every element type: these are the patterns of 0, 1, 2 and 3.
-BYTE_FLOATS = {
-    ("fp8", False): [0, 0x40, 0x48, 0x4C],
-    ("bf8", False): [0, 0x40, 0x44, 0x46],
-    ("fp8", True): [0, 0x38, 0x40, 0x44],
-    ("bf8", True): [0, 0x3C, 0x40, 0x42],
-}
-DTYPES = {"f16": "f2", "f32": "f4", "f64": "f8", "i8": "i1", "i32": "i4"}
-
-
-def encode(values, element, gpu):
-    values = np.ascontiguousarray(values)
-    if element == "bf16":
-        return (values.astype("f4").view("u4") >> 16).astype("u2")
-    if element == "i4":
-        return (values[:, ::2] & 15 | values[:, 1::2] << 4).astype("u1")
-    if element in ("fp8", "bf8"):
-        return (
-            np.uint8(BYTE_FLOATS[element, gpu != GFX942])[abs(values)] | np.uint8(values < 0) << 7
-        )
-    return values.astype(DTYPES[element])
-
-
-def spread(matrix, cuts, order, lanes):
-    return matrix.reshape(cuts).transpose(order).reshape(lanes, -1)
-
-
-def execute(gpu, call, types, *operands):
-    """Each lane loads its row of the operands as %a, %b and %c, and stores the call's result."""
-    names = "abc"[: len(operands)]
-    loads = "".join(
-        f"""%{n}.offset = mul i32 %lane, {x[0].nbytes}
-        %{n}.at = getelementptr i8, ptr addrspace(1) %{n}.all, i32 %{n}.offset
-        %{n} = load {t}, ptr addrspace(1) %{n}.at
-        """
-        for n, t, x in zip(names, types, operands, strict=True)
-    )
-    parameters = ", ".join(f"ptr addrspace(1) %{n}.all" for n in names)
-    source = f"""define amdgpu_kernel void @k({parameters}) {{
-        %lane = call i32 @llvm.amdgcn.workitem.id.x()
-        {loads}
-        %d = call {types[-1]} @llvm.amdgcn.{call}
-        store {types[-1]} %d, ptr addrspace(1) %{names[-1]}.at
-        ret void
-    }}"""
-    arrays = [operand.copy() for operand in operands]
-    counters = sim.launch(gpu.llc(source), "k", block=(len(arrays[0]),), args=arrays)
-    return arrays[-1], counters
-
-
-def matrices(blocks, size, depth):
-    """A, B transposed, and C."""
-    random = np.random.default_rng(size * depth)
-    shapes = (blocks, size, depth), (blocks, size, depth), (blocks, size, size)
-    return [random.integers(-3, 4, shape) for shape in shapes]
-
-
-def mfma_operand(matrix):
-    blocks, size, _ = matrix.shape
-    return spread(matrix, (blocks, size, 64 // (size * blocks), -1), (2, 0, 1, 3), 64)
-
-
-def mfma_result(matrix, element):
-    blocks, size, _ = matrix.shape
-    if size == 4:
-        return spread(matrix, (blocks, 4, 4), (1, 0, 2) if element == "f64" else (0, 2, 1), 64)
-    height = 1 if element == "f64" else 4
-    return spread(matrix, (-1, 64 // size, height, size), (1, 3, 0, 2), 64)
-
+from tests.support.matrices import (
+    IR_TYPES,
+    encode,
+    execute,
+    matrices,
+    mfma_operand,
+    mfma_result,
+    product,
+    spread,
+)
 
 MFMAS = [
     (GFX90A, "f32.32x32x8f16", 1, "f16", "<4 x half>"),
@@ -98,7 +37,6 @@ MFMAS = [
     (GFX950, "f32.16x16x32.f16", 1, "f16", "<8 x half>"),
     (GFX950, "i32.32x32x32.i8", 1, "i8", "<4 x i32>"),
 ]
-IR_TYPES = {"f16": "half", "bf16": "i16", "f32": "float", "f64": "double", "i32": "i32"}
 
 
 def mfma(gpu, name, blocks, elements, source, controls="i32 0, i32 0, i32 0", c="%c"):
@@ -118,10 +56,6 @@ def mfma(gpu, name, blocks, elements, source, controls="i32 0, i32 0, i32 0", c=
         start,
     )
     return lambda f: np.array_equal(found, mfma_result(f(a, b, total), result)), counters
-
-
-def product(a, b, c):
-    return a @ b.swapaxes(1, 2) + c
 
 
 @pytest.mark.parametrize("case", MFMAS, ids=lambda case: f"{case[0]}-{case[1]}")

@@ -152,6 +152,9 @@ def long_modifiers(row, count, layout):
         return str([int(i == one) for i in range(size)]).replace(" ", "")
 
     yield from ("clamp", "div:2")
+    if re.match("v_cvt_(scalef32|sr_b?f16)", row.name):
+        size = 4 if "writes_byte" in row.traits else count + 1
+        yield from (f"op_sel:{bits(one, size)}" for one in range(size))
     if layout == "vop3p":
         ones = [count - 1] if "dot" in row.traits else [0, count - 1]
         for name in ("op_sel", "op_sel_hi", "neg_lo", "neg_hi"):
@@ -236,6 +239,19 @@ def image_lines(gpu, row, _):
         yield is_plain and generation(gpu) >= 11, f"{data}, {listed}, {rest} {policy}"
 
 
+def stated_format_lines(gpu, row, _):
+    """The widths in the row's name are those of A and B, and most widths have two formats."""
+    formats = {"8": (0, 1), "6": (2, 3), "4": (4, 4)}
+    kinds = [row.defs[0], *row.uses[:2], row.uses[-1], *row.uses[2:-1]]
+    written = [register(gpu, operand, 32 * i) for i, operand in enumerate(kinds)]
+    in_agprs = [text.replace("v", "a") for text in written[:4]] + written[4:]
+    selects = "op_sel:[1,0,0] op_sel_hi:[0,1,0]" * ("scales" in row.traits)
+    for a, b in zip(formats[row.name[-2]], reversed(formats[row.name[-1]]), strict=True):
+        yield True, f"{', '.join(written)} {selects} cbsz:{a} blgp:{b}"
+        yield True, f"{', '.join(in_agprs)} cbsz:{a} blgp:{b}"
+        yield True, f"{', '.join([*written[:3], '2.0', *written[4:]])} cbsz:{a} blgp:{b}"
+
+
 def matrix_lines(gpu, row, encoding):
     written = row.uses[:3]
     result = register(gpu, row.defs[0], 0)
@@ -280,7 +296,7 @@ def pixel_lines(gpu, row, encoding):
 
 def kind_of_lines(row, encoding):
     if "matrix" in row.traits:
-        return matrix_lines
+        return stated_format_lines if "states_formats" in row.traits else matrix_lines
     if encoding.format in ("exp", "ldsdir", "vinterp", "vintrp", "long_vintrp"):
         return pixel_lines
     if encoding.format == "image":

@@ -126,9 +126,9 @@ def _modifier(row: Intrinsic, role: str, index: int) -> str:
 
 
 def _instruction(row: Intrinsic) -> list[str]:
-    roles = _roles(row, ["s0", "s1", "s2"], r"s[012]")
+    roles = _roles(row, ["s0", "s1", "s2"], r"s[0-3]")
     sources: list[int] = []
-    while len(sources) < 3 and f"s{len(sources)}" in roles:
+    while f"s{len(sources)}" in roles:
         sources.append(roles.pop(f"s{len(sources)}"))
     digits = sum(index << 4 * place for place, index in enumerate(sources))
     clamp = roles.pop("unit_clamp", None)

@@ -29,7 +29,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-UNITS = ("compare", "memory", "scalar", "vector", "graphics", "matrix")
+UNITS = ("compare", "memory", "scalar", "vector", "graphics", "matrix", "scaled")
 # Each instruction set is named after the first processor that has it.
 GENERATIONS = {
     "9": ("900", "906", "90a", "942", "950"),

@@ -15,7 +15,7 @@ Types are letters for the result and the sources, as `f:fi`: unsigned, signed (i
 that stays signalling if it is a signalling NaN (x). They default to what the operands and the
 opcode's name suggest. Attributes are members of semantics.pxd's Attribute.
 
-Matrix instructions have no rows: their names give their shapes and types.
+Matrix instructions and scaled conversions have no rows: their names give their shapes and types.
 """
 
 import re
@@ -38,8 +38,13 @@ CONTEXT = {
     "imm": "x.imm",
 }
 MATRIX = re.compile(
-    r"v_(?:mfma|wmma)_(\w+?)_(\d+)x\d+x(\d+)(?:_\d+b_|_?)([a-z]+\d+)(?:_(fp8|bf8))?(?:_gfx12)?"
+    r"v_(?:mfma|mfma_scale|smfmac|wmma|swmmac)_([a-z]+\d+)_(\d+)x\d+x(\d+)(?:_\d+b_|_?)"
+    r"(f8f6f4|[a-z]+\d+)(?:_(fp8|bf8))?(?:_gfx12|_w\d\d)?"
 )
+CONVERSION = re.compile(
+    r"v_cvt_(?=scalef32|sr_b?f16)(scalef32_)?(sr_)?(pk_|pk32_|2xpk16_)?([a-z]+\d+)_([a-z]+\d+)"
+)
+ELEMENT_COUNTS = {None: 1, "pk_": 2, "pk32_": 32, "2xpk16_": 32}
 
 
 @dataclass(frozen=True)
@@ -125,6 +130,18 @@ def shapes(rows: list[Row]) -> str:
     return text + "    return shape(0, 0, Element.F32, Element.F32, Element.F32)\n"
 
 
+def conversions(rows: list[Row]) -> str:
+    text = "cdef Conversion conversion_of(uint32_t op) noexcept nogil:\n"
+    for row in rows:
+        if found := CONVERSION.fullmatch(row.name):
+            scaled, stochastic, packing, result, source = found.groups()
+            elements = f"Element.{result.upper()}, Element.{source.upper()}"
+            fields = f"{ELEMENT_COUNTS[packing]}, {elements}, {bool(scaled)}, {bool(stochastic)}"
+            text += f"    if op == Opcode.{row.name.upper()}:\n"
+            text += f"        return conversion({fields})\n"
+    return text + "    return conversion(0, Element.F32, Element.F32, False, False)\n"
+
+
 def two_over_pi(words: int) -> list[int]:
     """The first bits after the point, 64 to a word, by Machin's formula."""
     one = 1 << 64 * (words + 1)
@@ -162,7 +179,7 @@ def generate(core: Path) -> dict[str, str]:
     for index, (fields, opcodes) in enumerate(cases.items()):
         text += f"    {'elif' if index else 'if'} <Opcode>op in ({', '.join(opcodes)},):\n"
         text += f"        return semantics({fields})\n"
-    text += "    return semantics(NULL, 0, 0, 0, 0)\n" + shapes(rows)
+    text += "    return semantics(NULL, 0, 0, 0, 0)\n" + shapes(rows) + conversions(rows)
     digits = ", ".join(f"{word:#x}ULL" for word in two_over_pi(19))
     header = f"#include <cstdint>\nstatic const uint64_t two_over_pi[] = {{{digits}}};\n"
     return {"semantics.pxi": text, "two_over_pi.hpp": header}

@@ -111,7 +111,7 @@ cdef inline uint32_t reads(const View* view, Span span) noexcept nogil:
 
 
 cdef inline bint row_reads(const View* view, Span span) noexcept nogil:
-    """Quicker than `reads`, but it passes over the extra addresses of an image."""
+    """Quicker than `reads`, but it sees only four uses, which is enough on RDNA's ALUs."""
     return either_overlaps(view.uses, span) | either_overlaps(&view.uses[2], span)
 
 

@@ -7,6 +7,7 @@ cdef enum:
     BLGP_AT = 32
     NEG_AT = 40
     OP_SEL_AT = 48
+    SCALE_HALVES_AT = 50  # A scaled product has two bits of op_sel, and then two of op_sel_hi.
     LOW_HALVES_AT = 52  # the packed operands whose op_sel_hi is clear
     CLAMP_AT = 56
 

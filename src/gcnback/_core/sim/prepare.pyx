@@ -5,6 +5,7 @@ from gcnback._core.sim.arithmetic.alu cimport run_scalar, run_scalar_floats, run
 from gcnback._core.sim.arithmetic.crosslane cimport prepare_cross_lane, prepare_dpp
 from gcnback._core.sim.arithmetic.matrix cimport prepare_matrix
 from gcnback._core.sim.arithmetic.operation cimport add_operations
+from gcnback._core.sim.arithmetic.scaled cimport prepare_conversion
 from gcnback._core.sim.arithmetic.semantics cimport Kind, semantics_of
 from gcnback._core.sim.control cimport prepare_control
 from gcnback._core.sim.graphics cimport prepare_graphics
@@ -85,7 +86,7 @@ cdef int prepare_routine(Machine* machine, Step* step) noexcept nogil:
         return prepare_matrix(machine, step)
     if prepare_control(machine, step) or prepare_cross_lane(machine, step):
         return True
-    if prepare_graphics(machine, step):
+    if prepare_graphics(machine, step) or prepare_conversion(machine, step):
         return True
     if step.traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
         return prepare_access(machine, step)

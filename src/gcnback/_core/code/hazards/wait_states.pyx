@@ -182,8 +182,8 @@ cdef inline bint writes_in_part(const View* view) noexcept nogil:
         return False
     if view.format == Format.VOP3P:  # LLVM pads after these too
         return view.inst.mods.op_sel_hi & 1 or view.inst.op == Opcode.V_FMA_MIXHI_F16
-    if view.inst.op == Opcode.V_CVT_SR_FP8_F32 or view.inst.op == Opcode.V_CVT_SR_BF8_F32:
-        return view.inst.mods.op_sel >> 2 != 0
+    if view.info.traits & Trait.WRITES_BYTE:  # Some with a scale shift even the lowest byte.
+        return view.inst.mods.op_sel >> 2 or view.info.traits & Trait.SCALES
     return view.inst.mods.op_sel & HIGH_RESULT
 
 

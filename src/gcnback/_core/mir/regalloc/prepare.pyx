@@ -63,6 +63,8 @@ cdef int prepare(Function* function) noexcept nogil:
         for instr in block.instrs:
             if unlikely(infos[instr.op].traits & Trait.TIED):
                 isolate_tied_use(&work, instr)
+                if infos[instr.op].traits & Trait.EARLY_CLOBBER:
+                    isolate_accumulator(&work, instr)
             if unlikely(infos[instr.op].traits & Trait.MATRIX):
                 isolate_accumulator(&work, instr)
             list_tuple_uses(&work, instr)

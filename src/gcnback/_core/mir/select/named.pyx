@@ -2,18 +2,20 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.dag.immediates cimport named_immediate, named_opcode, reads_high_halves
 from gcnback._core.dag.modifiers cimport (
-    ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, LOW_HALVES_AT, NEG_AT, OP_SEL_AT,
+    ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, LOW_HALVES_AT, NEG_AT, OP_SEL_AT, SCALE_HALVES_AT,
 )
-from gcnback._core.dag.node cimport Op, arg
+from gcnback._core.dag.node cimport Op, arg, is_const
 from gcnback._core.mir.ir cimport ORDERED, Instr, Operand, OperandKind, absent, immediate
 from gcnback._core.mir.select.state cimport (
     as_scalar, as_vector, choice, dwords_of, emit, emit1, emit2, own,
 )
+from gcnback._core.target.isa.formats cimport SCALE_A, is_scaled_product, without_scales
 from gcnback._core.target.isa.inst cimport GDS, HIGH_HALF
 from gcnback._core.target.isa.mode cimport WIDE_ROUNDING, Rounding
 from gcnback._core.target.isa.opcode cimport (
     IN_CONSTANT, IN_VGPR, Format, Opcode, Trait, format_of, op_info,
 )
+from gcnback._core.target.isa.operand_sizes cimport ROW_USES
 
 cdef enum:
     LARGEST_LDS_OFFSET = 0xFFFF
@@ -81,20 +83,41 @@ cdef inline bint may_be_zero(const Selector* s, const Node* n) noexcept nogil:
     return choice(s, n).is_literal and n.imm == 0
 
 
-cdef void select_with_modifiers(Selector* s, Node* n) noexcept nogil:
-    cdef uint32_t op = named_opcode(n)
+cdef Instr* emit_named(Selector* s, Node* n, uint32_t op) noexcept nogil:
+    """The last use is the node's last operand, even if `op` takes fewer than the node has."""
     info = op_info(op)
     cdef bint takes_zero = info.traits & (Trait.MATRIX | Trait.TIED) == Trait.MATRIX
-    cdef Operand uses[4]
+    cdef Operand uses[ROW_USES]
     cdef uint32_t i
-    for i in range(n.arity):
-        if takes_zero and info.uses[i].places & IN_CONSTANT and may_be_zero(s, arg(n, i)):
-            uses[i] = immediate(0, dwords_of(s, arg(n, i)))
+    for i in range(info.use_count):
+        source = arg(n, i if i + 1 < info.use_count else n.arity - 1)
+        if takes_zero and info.uses[i].places & IN_CONSTANT and may_be_zero(s, source):
+            uses[i] = immediate(0, dwords_of(s, source))
         else:
-            uses[i] = as_vector(s, arg(n, i))
-    mods = &emit(s, op, own(s), uses).mods
-    mods.cbsz, mods.abid = <uint8_t>(n.imm >> CBSZ_AT), <uint8_t>(n.imm >> ABID_AT)
-    mods.blgp, mods.neg = <uint8_t>(n.imm >> BLGP_AT), <uint8_t>(n.imm >> NEG_AT)
+            uses[i] = as_vector(s, source)
+    instr = emit(s, op, own(s), uses)
+    instr.mods.cbsz, instr.mods.abid = <uint8_t>(n.imm >> CBSZ_AT), <uint8_t>(n.imm >> ABID_AT)
+    instr.mods.blgp = <uint8_t>(n.imm >> BLGP_AT)
+    return instr
+
+
+cdef void select_scaled_product(Selector* s, Node* n) noexcept nogil:
+    """As in LLVM, two scales that are the constant 0 ask for the instruction that has none."""
+    if is_const(arg(n, SCALE_A), 0) and is_const(arg(n, SCALE_A + 1), 0):
+        emit_named(s, n, without_scales(named_opcode(n)))
+        return
+    mods = &emit_named(s, n, named_opcode(n)).mods
+    mods.op_sel, mods.op_sel_hi = n.imm >> OP_SEL_AT & 3, n.imm >> SCALE_HALVES_AT & 3
+
+
+cdef void select_with_modifiers(Selector* s, Node* n) noexcept nogil:
+    cdef uint32_t op = named_opcode(n), i
+    info = op_info(op)
+    if is_scaled_product(info):
+        select_scaled_product(s, n)
+        return
+    mods = &emit_named(s, n, op).mods
+    mods.neg = <uint8_t>(n.imm >> NEG_AT)
     mods.op_sel, mods.clamp = n.imm >> OP_SEL_AT & 15, <uint8_t>(n.imm >> CLAMP_AT)
     for i in range(n.arity):
         mods.op_sel_hi |= info.uses[i].is_packed << i

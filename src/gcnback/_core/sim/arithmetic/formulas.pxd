@@ -96,6 +96,11 @@ cdef inline uint64_t signed_bytes(int64_t low, int64_t high) noexcept nogil:
     return saturated_bytes(low + 128, high + 128) ^ 0x8080
 
 
+cdef inline uint32_t next_seed(uint32_t seed) noexcept nogil:
+    """A step of the linear feedback shift register behind stochastic rounding."""
+    return seed << 1 ^ (0xC5 if seed >> 31 else 0)
+
+
 cdef inline uint32_t picked_byte(uint32_t op_sel) noexcept nogil:
     """The first bit of op_sel picks the half, and the second the byte in it."""
     return 2 * (op_sel & 1) + (op_sel >> 1 & 1)

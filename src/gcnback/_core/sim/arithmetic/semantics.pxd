@@ -56,6 +56,8 @@ cdef struct Semantics:
 cdef enum Element:
     F16, BF16, F32, XF32, F64, FP8, BF8, I8, I32
     IU8, IU4  # signed if the source's neg bit is set
+    FP6, BF6, FP4
+    F8F6F4  # the instruction's modifiers say which
 
 # A matrix instruction makes square blocks of `size` rows from sums of `depth` products.
 cdef struct Shape:
@@ -65,9 +67,19 @@ cdef struct Shape:
     Element a
     Element b
 
+# A conversion of `count` elements in each lane.
+cdef struct Conversion:
+    uint32_t count
+    Element result
+    Element source
+    bint is_scaled
+    bint is_stochastic
+
 cdef extern Semantics semantics_of(uint32_t op) noexcept nogil
 # Its size is 0 for any other opcode.
 cdef extern Shape shape_of(uint32_t op) noexcept nogil
+# Its count is 0 for an opcode that is not in scaled.table's conversions.
+cdef extern Conversion conversion_of(uint32_t op) noexcept nogil
 
 
 cdef inline Kind result_kind(const Semantics* semantics) noexcept nogil:

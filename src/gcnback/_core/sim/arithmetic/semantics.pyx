@@ -19,4 +19,10 @@ cdef inline Shape shape(
     return Shape(size, depth, result, a, b)
 
 
+cdef inline Conversion conversion(
+    uint32_t count, Element result, Element source, bint is_scaled, bint is_stochastic
+) noexcept nogil:
+    return Conversion(count, result, source, is_scaled, is_stochastic)
+
+
 include "semantics.pxi"

@@ -7,13 +7,14 @@ from gcnback._core.sim.arithmetic.semantics cimport (
 from gcnback._core.sim.arithmetic.values cimport float_bits, widened
 from gcnback._core.sim.memory.addresses cimport Places, loaded_lds, locate, read_scalars
 from gcnback._core.sim.memory.formatted cimport run_formatted
+from gcnback._core.sim.memory.transposed cimport load_transposed
 from gcnback._core.sim.operands cimport define, use
 from gcnback._core.sim.report cimport access_fault, fault, unmodelled
-from gcnback._core.sim.state cimport MAX_LANES, Access, Operand, Operation, Segment, lane_bits, vgpr
+from gcnback._core.sim.state cimport Access, Operand, Operation, Segment, lane_bits, vgpr
 from gcnback._core.support.bits cimport as_f64, ones, signed_value
 from gcnback._core.target.isa.immediates cimport memory_offset
 from gcnback._core.target.isa.inst cimport GDS, M0, TFE, Inst
-from gcnback._core.target.isa.opcode cimport Format, Opcode, Trait, format_of, is_buffer, op_info
+from gcnback._core.target.isa.opcode cimport Format, Trait, format_of, is_buffer, op_info
 from gcnback._core.target.processor cimport Feature, Setting, has
 
 cdef enum:
@@ -58,24 +59,6 @@ cdef void load(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
             row = vgpr(wave, step.operations[0].result.index + piece * dwords + at)
             for i in range(places.count):
                 row[places.lanes[i]] = read_bytes(places.hosts[piece][i], 4 * at, 4)
-
-
-cdef void load_transposed(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
-    """Each 16 lanes read a tile of 16 columns, row after row, and get a column each."""
-    cdef uint32_t size = 2 if step.insts[0].op == Opcode.DS_READ_B64_TR_B16 else 1, lane, row, at
-    cdef uint32_t* low = vgpr(wave, step.operations[0].result.index)
-    cdef uint64_t column
-    cdef Places places
-    locate(machine, wave, step, &step.access, &places)
-    if 0 < places.count < MAX_LANES:
-        fault(machine, "a transposing load needs every lane enabled")
-    for lane in range(places.count):
-        column = 0
-        for row in range(8 // size):
-            at = (16 * row + lane % 16) * size
-            host = places.hosts[0][lane // 16 * 16 + at // 8]
-            column |= read_bytes(host, at % 8, size) << 8 * size * row
-        low[lane], low[MAX_LANES + lane] = <uint32_t>column, column >> 32
 
 
 cdef void load_into_lds(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
@@ -234,7 +217,8 @@ cdef int prepare_access(Machine* machine, Step* step) noexcept nogil:
     cdef Format format = format_of(&machine.target, inst.op)
     cdef Operation* operation = &step.operations[0]
     cdef uint32_t i
-    if semantics.compute == NULL and semantics.moved_bytes == 0:
+    cdef bint transposes = step.traits & Trait.CROSS_LANE and not step.traits & Trait.WRITES_MEMORY
+    if semantics.compute == NULL and semantics.moved_bytes == 0 and not transposes:
         return False
     info = op_info(inst.op)
     if inst.mods.flags & (GDS | TFE):
@@ -249,8 +233,8 @@ cdef int prepare_access(Machine* machine, Step* step) noexcept nogil:
         prepare_atomic(machine, step, &semantics, first_data)
     elif format == Format.SMEM:
         step.run = scalar_load
-    elif inst.op in (Opcode.DS_READ_B64_TR_B8, Opcode.DS_READ_B64_TR_B16):
-        step.run, step.access.bytes = load_transposed, 8
+    elif transposes:
+        step.run, step.access.bytes = load_transposed, info.defs[0].bits // 8
     elif info.traits & Trait.LOADS_TO_LDS:
         step.run, step.access.is_write = load_into_lds, False
         operation.result.kind = result_kind(&semantics)

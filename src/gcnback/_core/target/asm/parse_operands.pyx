@@ -349,7 +349,9 @@ cdef int accept_alu_modifier(Cursor* c, Inst* inst) noexcept nogil:
         mods.omod = 3 * read_choice(c, "1|2|")
     elif accept_word(c, "op_sel"):
         bits = read_list(c, 1, &count)
-        if format_of(c.target, inst.op) != Format.VOP3P and count == op_sel_sources(inst.op) + 1:
+        if format_of(c.target, inst.op) not in (Format.VOP3P, Format.MFMA) and (
+            count == op_sel_sources(inst.op) + 1
+        ):
             bits = bits & ~(1U << count - 1) | (HIGH_RESULT if bits >> count - 1 else 0)
         mods.op_sel |= bits
     elif accept_word(c, "byte_sel"):

@@ -19,6 +19,7 @@ from gcnback._core.target.asm.spelling cimport export_target_names
 from gcnback._core.target.isa.counters cimport NO_WAIT, wait_immediate
 from gcnback._core.target.isa.decode cimport decode
 from gcnback._core.target.isa.encode cimport MAX_DWORDS, encode
+from gcnback._core.target.isa.formats cimport SCALE_A, is_scaled_product, with_formats
 from gcnback._core.target.isa.inst cimport (
     COMPRESSED, EXEC, GLC, HIGH_RESULT, INLINE_ZERO, LITERAL, LWE, M0, NO_REG, NULL_REG, TFE, VCC,
     VGPR0, Form, is_inline_constant, is_vgpr,
@@ -195,6 +196,16 @@ cdef void list_in_row_order(Statement* s, bint with_masks) noexcept nogil:
         if s.info.uses[i].fixed in (0, LITERAL) and not repeats_result(s.info, i):
             if s.info.uses[i].bits or with_masks:
                 list_operand(s, FIRST_USE + i)
+
+
+cdef void list_scaled_product(Statement* s) noexcept nogil:
+    """The scales are written after C."""
+    list_operand(s, 0)
+    list_operand(s, FIRST_USE)
+    list_operand(s, FIRST_USE + 1)
+    list_operand(s, FIRST_USE + s.info.use_count - 1)
+    list_operand(s, FIRST_USE + SCALE_A)
+    list_operand(s, FIRST_USE + SCALE_A + 1)
 
 
 cdef inline bint has_data(const Statement* s) noexcept nogil:
@@ -490,6 +501,13 @@ cdef void read_operands(Statement* s) noexcept nogil:
     read_modifiers(c, &s.inst)
 
 
+cdef void take_formats(Statement* s) noexcept nogil:
+    s.inst.op = with_formats(s.inst.op, s.inst.mods.cbsz, s.inst.mods.blgp)
+    s.info = op_info(s.inst.op)
+    if s.inst.op == Opcode.NO_OPCODE:
+        complain(s.cursor, "cbsz or blgp is no format")
+
+
 cdef void read_statement(Cursor* c, Vec[Inst]* out) noexcept nogil:
     cdef Statement statement
     cdef Statement* s = &statement
@@ -503,8 +521,12 @@ cdef void read_statement(Cursor* c, Vec[Inst]* out) noexcept nogil:
     if s.suffix == Suffix.SDWA_SUFFIX:
         make_sdwa(c.target, &s.inst)
     read_operands(s)
+    if s.info.traits & Trait.STATES_FORMATS:
+        take_formats(s)
     if is_vmem(s.format):
         list_vector_memory(s)
+    elif is_scaled_product(s.info):
+        list_scaled_product(s)
     else:
         list_in_row_order(s, True)
         if s.written_count < s.order_count:

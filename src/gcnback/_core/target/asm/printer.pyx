@@ -11,6 +11,7 @@ from gcnback._core.target.isa.dpp_controls cimport (
     ROW_LANES, ROW_MIRROR, ROW_SHARE, ROW_SHL, WAVE_SHIFT_STEP, WAVE_SHL,
 )
 from gcnback._core.target.isa.encode cimport MAX_DWORDS, encode
+from gcnback._core.target.isa.formats cimport SCALE_A
 from gcnback._core.target.isa.immediates cimport (
     attribute_channel, attribute_number, attribute_parameter, dpp_control, export_target,
     memory_offset, paired_offset, simm16, truth_table,
@@ -137,7 +138,11 @@ cdef void put_value(Printer* p, uint32_t operand, const Slot* slot, uint32_t dwo
 cdef bint needs_true16_mode(const Target* target, const Inst* inst) noexcept nogil:
     """For gfx12, llvm-mc reads .l and .h only with an option, and few opcodes take op_sel."""
     cdef uint32_t op = inst.op, format = format_of(target, op)
-    if target.family < Family.GFX12 or inst.mods.op_sel == 0 or always_names_halves(op):
+    if target.family < Family.GFX12:
+        return False
+    if op == Opcode.V_MOV_B16 or op == Opcode.V_SWAP_B16:
+        return True
+    if inst.mods.op_sel == 0:
         return False
     if format == Format.VOP3:
         return op in (
@@ -150,14 +155,8 @@ cdef bint needs_true16_mode(const Target* target, const Inst* inst) noexcept nog
     return Format.VOP1 <= format < Format.VOP3 and not selects_byte(target, op)
 
 
-cdef inline bint always_names_halves(uint32_t op) noexcept nogil:
-    return op == Opcode.V_MOV_B16 or op == Opcode.V_SWAP_B16
-
-
 cdef void put_half(Printer* p, uint32_t operand, const Slot* slot, uint32_t bit) noexcept nogil:
-    if p.target.family >= Family.GFX12 and not (
-        always_names_halves(p.inst.op) or needs_true16_mode(p.target, p.inst)
-    ):
+    if p.target.family >= Family.GFX12 and not needs_true16_mode(p.target, p.inst):
         return
     if is_vgpr(operand) and names_half(p.target, slot):
         put(p, ".h" if p.inst.mods.op_sel & bit else ".l")
@@ -375,8 +374,24 @@ cdef void put_inline_interpolation(Printer* p) noexcept nogil:
     put_number(p, " wait_exp:%d", p.inst.mods.wait)
 
 
+cdef void put_scaled_operands(Printer* p) noexcept nogil:
+    """The scales are written after C. op_sel and op_sel_hi are the two bits of their bytes."""
+    put_def(p, 0)
+    put_use(p, 0)
+    put_use(p, 1)
+    put_use(p, p.info.use_count - 1)
+    put_use(p, SCALE_A)
+    put_use(p, SCALE_A + 1)
+    if p.inst.mods.op_sel:
+        put_list(p, " op_sel", p.inst.mods.op_sel, 3, 1)
+    put_list(p, " op_sel_hi", p.inst.mods.op_sel_hi, 3, 1)
+
+
 cdef void put_mfma(Printer* p) noexcept nogil:
-    put_alu_operands(p)
+    if p.info.traits & Trait.SCALES:
+        put_scaled_operands(p)
+    else:
+        put_alu_operands(p)
     put_offset(p, "cbsz", p.inst.mods.cbsz)
     put_offset(p, "abid", p.inst.mods.abid)
     if p.inst.mods.blgp and p.target.family > Family.GFX90A and strstr(p.info.name, "f64") != NULL:

@@ -50,12 +50,17 @@ cdef inline const char* hint_names(const OpInfo* info) noexcept nogil:
 
 cdef inline uint32_t op_sel_sources(uint32_t op) noexcept nogil:
     """How many entries of op_sel come before the result's."""
+    info = op_info(op)
+    if info.traits & Trait.WRITES_BYTE:
+        return 3
     if op in (
         Opcode.V_CVT_PK_FP8_F32, Opcode.V_CVT_PK_BF8_F32, Opcode.V_PERMLANE16_VAR_B32,
-        Opcode.V_PERMLANEX16_VAR_B32
+        Opcode.V_PERMLANEX16_VAR_B32, Opcode.V_CVT_SR_F16_F32, Opcode.V_CVT_SR_BF16_F32
     ):
         return 2
-    return op_info(op).use_count
+    if info.traits & Trait.SCALES and info.traits & Trait.TIED:
+        return info.use_count - 1
+    return info.use_count
 
 
 cdef inline bint selects_byte(const Target* target, uint32_t op) noexcept nogil:

@@ -4,15 +4,16 @@ from libc.string cimport memcpy, memset
 
 from gcnback._core.support.bits cimport signed_value
 from gcnback._core.target.isa.encode cimport MAX_DWORDS
+from gcnback._core.target.isa.formats cimport APPLIES_SCALES, SCALED_CODE, SCALE_A, with_formats
 from gcnback._core.target.isa.inst cimport (
     AGPR0, COMPRESSED, EXEC, GLC, HIGH_RESULT, INLINE_ZERO, LITERAL, LWE, NO_REG, NULL_REG, SCC,
     SHARED_BASE, TFE, VCC, VGPR0, Form, is_inline_constant, is_vgpr,
 )
 from gcnback._core.target.isa.layout cimport (
-    DPP16_MARKER, DPP16_WORD, DPP8_MARKER, DPP8_WORD, LONG_DPP16_WORD, SDWA_COMPARE_WORD,
-    SDWA_MARKER, SDWA_WORD, VOP3_CARRY, VOPD_X, VOPD_Y, VSAMPLE, Fields, has_carry, has_field,
-    has_truth_table, image_layout, is_atomic, long_opcode_base, names_half, no_scalar_base,
-    renumbered, repeats_result, writes_only_exec,
+    DPP16_MARKER, DPP16_WORD, DPP8_MARKER, DPP8_WORD, LONG_DPP16_WORD, MFMA_SCALES,
+    SDWA_COMPARE_WORD, SDWA_MARKER, SDWA_WORD, VOP3_CARRY, VOPD_X, VOPD_Y, VSAMPLE, Fields,
+    has_carry, has_field, has_truth_table, image_layout, is_atomic, long_opcode_base, names_half,
+    no_scalar_base, renumbered, repeats_result, writes_only_exec,
 )
 from gcnback._core.target.isa.opcode cimport (
     IMAGE_SAMPLER, IN_AGPR, IN_CONSTANT, IN_SGPR, IN_VGPR, Format, OpInfo, Opcode, Slot, Trait,
@@ -57,6 +58,8 @@ cdef uint32_t match_layout(
         op = find_long_opcode(target, f.op)
     else:
         op = find_opcode(target, <Format>format, f.op)
+    if op_info(op).traits & Trait.STATES_FORMATS:
+        op = with_formats(op, f.mods.cbsz, f.mods.blgp)
     if op == Opcode.NO_OPCODE or (
         format == Format.MIMG and image_layout(target, op, op_info(op).image) != layout
     ):
@@ -335,6 +338,29 @@ cdef uint32_t decode_pair(
     return max(first, second) if first and second else 0
 
 
+cdef uint32_t decode_scaled_product(
+    const Target* target, const uint32_t* words, uint32_t available, Inst* out
+) noexcept nogil:
+    """The words after the prefix are those of the product without scales."""
+    cdef Fields scales, f
+    memset(&scales, 0, sizeof(scales))
+    cdef uint32_t prefix = unpack(target.family, MFMA_SCALES, words, &scales), used = 0
+    if prefix:
+        used = match_layout(target, Format.MFMA, words + prefix, &f, out)
+    if not (used and op_info(out.op).traits & Trait.STATES_FORMATS):
+        return 0
+    if f.mods.abid != APPLIES_SCALES:
+        return 0
+    read_vector(target, Format.MFMA, &f, out)
+    op = find_opcode(target, Format.MFMA, f.op | SCALED_CODE)
+    out.op = with_formats(op, f.mods.cbsz, f.mods.blgp)
+    out.src[op_info(op).use_count - 1] = out.src[SCALE_A]
+    out.src[SCALE_A], out.src[SCALE_A + 1] = scales.src0, scales.src1
+    out.mods.op_sel, out.mods.op_sel_hi = scales.mods.op_sel, scales.mods.op_sel_hi
+    out.mods.abid = 0
+    return finish(target, words, prefix + used, available, out)
+
+
 cdef uint32_t decode(
     const Target* target, const uint32_t* code, uint32_t available, Inst* out
 ) noexcept nogil:
@@ -347,7 +373,9 @@ cdef uint32_t decode(
         layout = <uint32_t>VSAMPLE if layout == Format.MIMG else layout + 1
         used = match_layout(target, layout, words, &f, out)
     if not used:
-        return decode_pair(target, words, available, out)
+        return decode_pair(target, words, available, out) or (
+            decode_scaled_product(target, words, available, out)
+        )
     if is_salu(layout):
         read_scalar(target, layout, &f, out)
     elif is_valu(layout):

@@ -3,17 +3,18 @@ from cython cimport unlikely
 from libc.string cimport memset
 
 from gcnback._core.support.bits cimport trailing_zeros
+from gcnback._core.target.isa.formats cimport APPLIES_SCALES, SCALE_A
 from gcnback._core.target.isa.inst cimport (
     AGPR0, EXEC, GLC, HIGH_RESULT, NO_REG, NULL_REG, VCC, VGPR0, Form, is_vgpr,
 )
 from gcnback._core.target.isa.layout cimport (
-    DPP16_MARKER, DPP16_WORD, DPP8_MARKER, DPP8_WORD, LONG_DPP16_WORD, SDWA_COMPARE_WORD,
-    SDWA_MARKER, SDWA_WORD, VOP3_CARRY, VOPD_X, VOPD_Y, Fields, has_carry, has_field,
-    has_truth_table, image_layout, is_atomic, is_mixed_precision, is_tied, long_opcode_base,
-    names_half, no_scalar_base, renumbered, scalar_offset, writes_only_exec,
+    DPP16_MARKER, DPP16_WORD, DPP8_MARKER, DPP8_WORD, LONG_DPP16_WORD, MFMA_SCALES,
+    SDWA_COMPARE_WORD, SDWA_MARKER, SDWA_WORD, VOP3_CARRY, VOPD_X, VOPD_Y, Fields, has_carry,
+    has_field, has_truth_table, image_layout, is_atomic, is_mixed_precision, is_tied,
+    long_opcode_base, names_half, no_scalar_base, renumbered, scalar_offset, writes_only_exec,
 )
 from gcnback._core.target.isa.opcode cimport (
-    Format, OpInfo, Opcode, encoding_of, is_buffer, is_salu, is_valu, op_info,
+    Format, OpInfo, Opcode, Trait, encoding_of, is_buffer, is_salu, is_valu, op_info,
 )
 from gcnback._core.target.isa.operand_sizes cimport shapes_for, uses_literal
 from gcnback._core.target.isa.operands cimport address_operand_limit, image_address
@@ -212,6 +213,18 @@ cdef uint32_t encode_pair(const Target* target, const Inst* pair, uint32_t* out)
     return count
 
 
+cdef uint32_t encode_scaled_product(
+    const Target* target, const Inst* inst, const OpInfo* info, Fields* f, uint32_t* out
+) noexcept nogil:
+    f.src0, f.src1 = inst.src[SCALE_A], inst.src[SCALE_A + 1]
+    cdef uint32_t count = pack(target.family, MFMA_SCALES, f, out)
+    f.dst, f.src2 = inst.dst[0], operand_field(target, inst.src[info.use_count - 1])
+    f.src0, f.src1 = operand_field(target, inst.src[0]), operand_field(target, inst.src[1])
+    f.mods.abid = APPLIES_SCALES
+    fill_long(target, inst, info, Format.MFMA, f)
+    return count + pack(target.family, Format.MFMA, f, out + count)
+
+
 cdef uint32_t encode(const Target* target, const Inst* inst, uint32_t* out) noexcept nogil:
     if inst.form >= Form.DUAL_X:
         return encode_pair(target, inst, out) if inst.form == Form.DUAL_X else 0
@@ -226,6 +239,8 @@ cdef uint32_t encode(const Target* target, const Inst* inst, uint32_t* out) noex
         fill_operands(target, inst, info, &f)
         fill_scalar(inst, info, format, &f)
     elif is_valu(format):
+        if unlikely(format == Format.MFMA and info.traits & Trait.SCALES):
+            return encode_scaled_product(target, inst, info, &f, out)
         fill_operands(target, inst, info, &f)
         if format >= Format.VOP3 or inst.form in (Form.LONG, Form.LONG_DPP16, Form.LONG_DPP8):
             layout = fill_long(target, inst, info, format, &f)

@@ -8,7 +8,7 @@ from gcnback._core.target.processor cimport Family, Feature, Target, has
 # A layout is a Format or one of these.
 cdef enum:
     VOP3_CARRY = 32
-    VOPD_X, VOPD_Y, VSAMPLE
+    VOPD_X, VOPD_Y, VSAMPLE, MFMA_SCALES
     DPP16_WORD, LONG_DPP16_WORD, DPP8_WORD, SDWA_WORD, SDWA_COMPARE_WORD
 
 # First sources that announce another word.

@@ -40,6 +40,9 @@ cdef enum Trait:
     LOADS_TO_LDS = 32768
     REVERSED = 65536  # an integer subtraction of the first use from the second
     REVERSED_SHIFT = 131072  # the first use is the amount
+    STATES_FORMATS = 262144  # an MFMA whose cbsz and blgp are the formats of A and B
+    SCALES = 524288  # a product or a conversion with a scale
+    WRITES_BYTE = 1048576  # the top two bits of op_sel say which
 
 # OpInfo.image: what the address of an image instruction holds besides coordinates, and so on.
 cdef enum:
@@ -78,7 +81,7 @@ cdef struct OpInfo:
     uint16_t image
     uint8_t passes[3]  # of an MFMA, on gfx90a, gfx942 and gfx950
     Slot defs[2]
-    Slot uses[4]
+    Slot uses[5]
     const char* name
 
 cdef enum:

@@ -6,7 +6,7 @@ from gcnback._core.target.processor cimport Target
 
 cdef enum:
     ROW_DEFS = 2
-    ROW_USES = 4
+    ROW_USES = 5
 
 # As the row has them: the modifiers of a vector memory instruction may call for other sizes.
 cdef struct Shape:

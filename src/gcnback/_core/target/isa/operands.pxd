@@ -18,7 +18,7 @@ cdef inline uint32_t use_count(const Inst* inst, const OpInfo* info) noexcept no
 
 cdef inline const Slot* use_slot(const OpInfo* info, uint32_t use) noexcept nogil:
     """An image instruction's extra addresses are like its first."""
-    return &info.uses[use if use < FIRST_EXTRA_ADDRESS else 0]
+    return &info.uses[use if use < FIRST_EXTRA_ADDRESS or use < info.use_count else 0]
 
 
 cdef inline uint32_t address_use(uint32_t index) noexcept nogil:

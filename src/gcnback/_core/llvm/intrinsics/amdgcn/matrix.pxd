@@ -13,3 +13,4 @@ cdef extern void halves(Builder* b, int op, Call* call, Node** out) noexcept nog
 cdef extern void tied_halves(Builder* b, int op, Call* call, Node** out) noexcept nogil
 cdef extern void from_bytes(Builder* b, int op, Call* call, Node** out) noexcept nogil
 cdef extern void transposed(Builder* b, int op, Call* call, Node** out) noexcept nogil
+cdef extern void scaled(Builder* b, int op, Call* call, Node** out) noexcept nogil

@@ -2,16 +2,20 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport strlen
 
 from gcnback._core.dag.builder cimport binary, constant, extract, make, resize
-from gcnback._core.dag.modifiers cimport ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, NEG_AT, OP_SEL_AT
+from gcnback._core.dag.modifiers cimport (
+    ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, NEG_AT, OP_SEL_AT, SCALE_HALVES_AT,
+)
 from gcnback._core.dag.node cimport Node, Op
 from gcnback._core.llvm.build.body.blocks cimport emit
 from gcnback._core.llvm.build.body.scalars cimport gather, scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, Type, is_float, is_integer, shown
 from gcnback._core.llvm.build.types cimport spell
 from gcnback._core.llvm.intrinsics.amdgcn.one_instruction cimport require
-from gcnback._core.llvm.intrinsics.signatures cimport operand, operand_field
+from gcnback._core.llvm.intrinsics.signatures cimport operand, operand_field, total_bits
 from gcnback._core.support.errors cimport invalid
+from gcnback._core.target.isa.formats cimport SCALE_A, with_formats
 from gcnback._core.target.isa.opcode cimport Slot, has_opcode, op_info, opcode_named, slot_dwords
+from gcnback._core.target.isa.operand_sizes cimport ROW_USES
 
 cdef enum:
     WIDEST = 32  # dwords
@@ -21,7 +25,7 @@ cdef enum:
 cdef struct Product:
     uint32_t op
     uint64_t modifiers
-    Node* args[4]
+    Node* args[ROW_USES]
 
 
 cdef int own_form(Builder* b, uint32_t op, const Call* call) noexcept nogil:
@@ -90,6 +94,30 @@ cdef void sparse(Builder* b, int op, Call* call, Node** out) noexcept nogil:
     cdef Product p
     begin(b, &p, require(b, op, call), call, 0, 1)
     p.modifiers = operand_field(call, 4, 3) << CBSZ_AT | operand_field(call, 5, 4) << ABID_AT
+    finish(b, &p, call, out)
+
+
+cdef Node* factor(Builder* b, const Call* call, uint32_t index, const Slot* slot) noexcept nogil:
+    """Clang passes eight dwords whatever the format, and a narrower format uses the first ones."""
+    value = &call.operands[index].value
+    if value.type.scalar.bits == 32 and total_bits(value.type) > slot.bits:
+        return gather(b, value.parts, 0, slot.bits)
+    return registers(b, call, index, slot)
+
+
+cdef void scaled(Builder* b, int op, Call* call, Node** out) noexcept nogil:
+    """After A, B and C come the two formats, and then for each factor a byte and a scale."""
+    cdef uint64_t a_format = operand_field(call, 3, 3), b_format = operand_field(call, 4, 3), byte
+    cdef uint32_t i
+    cdef Product p
+    p.op = with_formats(require(b, op, call), a_format, b_format)
+    p.modifiers = a_format << CBSZ_AT | b_format << BLGP_AT
+    info = op_info(p.op)
+    for i in range(2):
+        p.args[i] = factor(b, call, i, &info.uses[i])
+        byte, p.args[SCALE_A + i] = operand_field(call, 5 + 2 * i, 2), operand(call, 6 + 2 * i)
+        p.modifiers |= ((byte & 1) << OP_SEL_AT | byte >> 1 << SCALE_HALVES_AT) << i
+    p.args[info.use_count - 1] = registers(b, call, 2, &info.uses[info.use_count - 1])
     finish(b, &p, call, out)
 
 

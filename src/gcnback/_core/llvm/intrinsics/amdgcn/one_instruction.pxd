@@ -22,3 +22,5 @@ cdef extern void clamp_to_unit(
 cdef extern void scalar_instruction(
     Builder* b, uint32_t op, uint32_t immediate, Node* m0, const Call* call, Node** out
 ) noexcept nogil
+# The operands are three sources and a truth table.
+cdef extern void by_truth_table(Builder* b, int op, Call* call, Node** out) noexcept nogil

@@ -8,7 +8,7 @@ from gcnback._core.llvm.build.body.blocks cimport emit
 from gcnback._core.llvm.build.body.scalars cimport kept_in_place, scatter
 from gcnback._core.llvm.build.state cimport Builder, Call
 from gcnback._core.llvm.intrinsics.signatures cimport (
-    lacks_intrinsic, operand, total_bits, whole_operand,
+    lacks_intrinsic, operand, operand_field, total_bits, whole_operand,
 )
 from gcnback._core.target.isa.opcode cimport has_opcode
 
@@ -22,7 +22,7 @@ cdef int require(Builder* b, uint32_t op, const Call* call) noexcept nogil:
 cdef void vector_instruction(
     Builder* b, uint32_t op, uint64_t modifiers, Sources sources, const Call* call, Node** out
 ) noexcept nogil:
-    cdef Node* args[3]
+    cdef Node* args[4]
     cdef uint32_t i
     require(b, op, call)
     for i in range(sources.count):
@@ -48,3 +48,8 @@ cdef void scalar_instruction(
     n.imm = instruction_fields(op, immediate, False)
     if n.bits:
         scatter(b, &n, call.result, out)
+
+
+cdef void by_truth_table(Builder* b, int op, Call* call, Node** out) noexcept nogil:
+    immediate = instruction_fields(0, operand_field(call, 3, 8), False)
+    vector_instruction(b, op, immediate, Sources(3, 0x210), call, out)
