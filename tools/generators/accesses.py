@@ -54,7 +54,8 @@ def _by_size(access: str, kinds: list[str]) -> str:
 
 def _by_atomic(kinds: list[str]) -> str:
     names = [k[:-3] for k in kinds if k.endswith("_32") and not k.startswith(("LOAD", "CMP"))]
-    cases = {f"atomic == Atomic.ATOMIC_{x}": f"{x}_64 if size == 8 else {x}_32" for x in names}
+    rows = {x: f"{x}_64 if size == 8 else " * (f"{x}_64" in kinds) + f"{x}_32" for x in names}
+    cases = {f"atomic == Atomic.ATOMIC_{x}": row for x, row in rows.items()}
     imports = "from gcnback._core.target.accesses cimport *\n"
     return imports + _lookup("uint32_t atomic_kind(Atomic atomic, uint32_t size)", cases)
 

@@ -1,4 +1,6 @@
-from gcnback._core.dag.builder cimport append_arg, binary, constant, icmp, invert, new_phi, select
+from gcnback._core.dag.builder cimport (
+    append_arg, binary, concat, constant, extract, icmp, invert, make, new_phi, select,
+)
 from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.node cimport EQ, GE, GT, Op
 
@@ -21,11 +23,25 @@ cdef Op operation_of(Atomic atomic) noexcept nogil:
     return Op.XOR
 
 
+cdef Node* sum_of_halves(Dag* dag, Atomic atomic, Node* x, Node* y, uint32_t at) noexcept nogil:
+    x = extract(dag, x, at, 16)
+    y = extract(dag, y, at, 16)
+    if atomic == Atomic.ATOMIC_PK_FADD:
+        return binary(dag, Op.FADD, x, y)
+    padding = constant(dag, 16, 0)
+    x = concat(dag, padding, x)
+    total = binary(dag, Op.FADD, x, concat(dag, padding, y))
+    return make(dag, Op.TO_BFLOAT, 16, 1, &total, 0, 0)
+
+
 cdef Node* after_update(Dag* dag, Atomic atomic, Node* old, Node* operand) noexcept nogil:
     if atomic == Atomic.ATOMIC_XCHG:
         return operand
     if atomic == Atomic.ATOMIC_NAND:
         return invert(dag, binary(dag, Op.AND, old, operand))
+    if atomic == Atomic.ATOMIC_PK_FADD or atomic == Atomic.ATOMIC_PK_BFADD:
+        low = sum_of_halves(dag, atomic, old, operand, 0)
+        return concat(dag, low, sum_of_halves(dag, atomic, old, operand, 16))
     zero, one = constant(dag, old.bits, 0), constant(dag, old.bits, 1)
     if atomic == Atomic.ATOMIC_UINC_WRAP:
         return select(dag, icmp(dag, GE, old, operand), zero, binary(dag, Op.ADD, old, one))

@@ -162,7 +162,7 @@ cdef void print_immediate(Printer* p, Node* n) noexcept nogil:
         put_detail(
             p,
             "xchg add sub and nand or xor max min umax umin uinc_wrap udec_wrap "
-            "fadd fsub fmax fmin",
+            "fadd fsub fmax fmin pk_fadd pk_bfadd",
             n.imm,
         )
     elif n.op == Op.SPACE_CAST:

@@ -144,7 +144,7 @@ cdef Node* update_in_a_loop(
     Builder* b, Update kind, Node* address, Value operand, Access access
 ) noexcept nogil:
     """This is for the updates that the DAG's `atomic` cannot express: those that it has no name
-    for, those of vectors and bfloats, and those through fat pointers."""
+    for, most of those on vectors and bfloats, and those through fat pointers."""
     cdef Access first_look = access
     cdef Node** parts = new_parts(b, operand.type)
     cdef uint32_t i
@@ -162,11 +162,20 @@ cdef Node* update_in_a_loop(
     return found
 
 
+cdef int atomic_for(Update kind, const Type* type) noexcept nogil:
+    """The member of Atomic that does this update, or -1."""
+    if as_float_update(kind) < 0 or type.kind == Kind.FLOAT:
+        return as_atomic(kind)
+    if kind != Update.FADD or type.parts != 2 or type.scalar.bits != 16:
+        return -1
+    return Atomic.ATOMIC_PK_BFADD if type.scalar.kind == Kind.BFLOAT else Atomic.ATOMIC_PK_FADD
+
+
 cdef void update(
     Builder* b, Update kind, Node* address, Value operand, Access access, Node** out
 ) noexcept nogil:
     cdef bint on_floats = as_float_update(kind) >= 0
-    cdef int atomic = as_atomic(kind)
+    cdef int atomic = atomic_for(kind, operand.type)
     cdef Node* args[2]
     if on_floats and not is_float(operand.type):
         wrong_type(b, update_text(kind), "floats", operand.type)
@@ -176,7 +185,7 @@ cdef void update(
         wrong_type(b, "xchg", "a scalar", operand.type)
     check_update(b, &access)
     access.flags |= b.attached.access_flags & (ON_DEVICE | COARSE_GRAINED | MAY_FLUSH)
-    if atomic < 0 or on_floats and operand.type.kind != Kind.FLOAT:
+    if atomic < 0:
         old = update_in_a_loop(b, kind, address, operand, access)
     elif access.space == Space.BUFFER_FAT and (
         on_floats or kind == Update.NAND or may_fail_on_bus(b.dag, atomic, &access)

@@ -29,7 +29,7 @@ cdef enum:
     ADDRESS_BITS = 48  # of a descriptor's base; the stride follows
     LARGEST_FORMAT = 127
 
-# Both lists of names go by the enum Atomic, and then by these.
+# Both lists of names go by the enum Atomic up to ATOMIC_FMIN, and then by these.
 cdef enum:
     COMPARE_AND_SWAP = 17
     CONDITIONAL_SUBTRACT, CLAMPED_SUBTRACT
