@@ -71,6 +71,7 @@ def rows_with_exact_types():
     ):
         if name.startswith("fdot2") and name.endswith("f32.bf16"):
             continue  # LLVM 22 has its own ideas of which of the two forms these are
+        operands = re.sub(r"<=\d+", "", operands).replace("any", "v8i32")
         yield name, result, [f"{o[1:]} 0" if o[0] == "#" else o for o in operands.split(",")]
 
 
