@@ -93,6 +93,13 @@ def test_dual_issue(given, expected):
     assert after(GFX1100, given, "dual-issue") == after(GFX1100, expected or given)
 
 
+def test_a_partner_is_found_beyond_a_run_that_shares_a_source():
+    run = [f"v_fmac_f32 v{i}, v20, v{24 + i}" for i in range(12)]
+    pair = "v_dual_fmac_f32 v0, v20, v24 :: v_dual_fmac_f32 v13, v21, v25"
+    given = "; ".join([*run, "v_fmac_f32 v13, v21, v25"])
+    assert after(GFX1100, given, "dual-issue") == after(GFX1100, "; ".join([pair, *run[1:]]))
+
+
 def test_wave64_has_no_dual_issue():
     check_additions(GFX1100_W64, "v_mov_b32 v0, 1; v_mov_b32 v1, 1", "dual-issue")
 

@@ -300,3 +300,24 @@ def test_the_checker_misses_no_move(opcode):
     del lines[max(i for i, line in enumerate(lines) if opcode in line)]
     with pytest.raises(gcnback.CompileError, match="not where it is read|not defined"):
         check(GFX1100, "\n".join(lines))
+
+
+def test_parities_alternate_so_that_instructions_pair():
+    """The first registers to come free are both even or both odd."""
+    result, out = run(
+        GFX1100,
+        straight("""%4:v4 = global_load_b128 %3, %2[2:3]
+          %5:v1 = v_cvt_f32_u32 %4[0]
+          %6:v1 = v_cvt_f32_u32 %4[2]
+          %7:v1 = v_add_f32 %5, %5
+          %8:v1 = v_mul_f32 %6, %6
+          global_store_b32 %3, %2[0:1], %7
+          global_store_b32 %3, %2[0:1], %8 imm=4
+          %9:v4 = global_load_b128 %3, %2[2:3]
+          %10:v1 = v_add3_u32 %4[1], %4[3], %9[0]
+          global_store_b32 %3, %2[0:1], %10 imm=8"""),
+    )
+    np.testing.assert_array_equal(out[:, 0].view(np.float32), 2 * DATA[:, 0])
+    np.testing.assert_array_equal(out[:, 1].view(np.float32), DATA[:, 2] ** 2)
+    np.testing.assert_array_equal(out[:, 2], DATA[:, 0] + DATA[:, 1] + DATA[:, 3])
+    assert re.search(r"v_dual_add_f32 .* :: v_dual_mul_f32", result.asm)

@@ -25,7 +25,7 @@ from gcnback._core.target.isa.operand_sizes cimport uses_literal
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
-    WINDOW = 8  # how far ahead a partner is looked for
+    WINDOW = 16  # how far ahead a partner is looked for: past the products of a 4x4 tile
     X_OPCODES = 16  # the VOPD opcodes from here on exist only as the Y half
     BANKS = 4
     PARITIES = 2  # the third sources have only this many banks
@@ -47,8 +47,12 @@ cdef inline uint32_t second_field(const Tables* tables, const Inst* inst) noexce
     return inst.src[2] if source(tables, inst, 1) == LITERAL else source(tables, inst, 1)
 
 
+cdef inline uint32_t bank_count(const Tables* tables) noexcept nogil:
+    return PARITIES if has(tables.target, Feature.VOPD_PARITY_BUG) else BANKS
+
+
 cdef bint banks_differ(const Tables* tables, const Inst* a, const Inst* b) noexcept nogil:
-    cdef uint32_t banks = PARITIES if has(tables.target, Feature.VOPD_PARITY_BUG) else BANKS
+    cdef uint32_t banks = bank_count(tables)
     return not (
         share_bank(a.src[0], b.src[0], banks)
         or share_bank(second_field(tables, a), second_field(tables, b), banks)
@@ -96,6 +100,17 @@ cdef bint try_move_as_sum(const Tables* tables, Inst* move, const Inst* other) n
         return False
     move[0] = addition
     return True
+
+
+cdef inline bint must_clash(const Tables* tables, const Inst* a, const Inst* b) noexcept nogil:
+    """Do their sources clash whether one is commuted or not? This is cheaper than `can_pass`."""
+    cdef uint32_t banks = bank_count(tables)
+    if a.op == Opcode.V_MOV_B32 or b.op == Opcode.V_MOV_B32:
+        return False
+    cdef uint32_t a1 = second_field(tables, a), b1 = second_field(tables, b)
+    if not (share_bank(a.src[0], b.src[0], banks) | share_bank(a1, b1, banks)):
+        return False
+    return share_bank(a.src[0], b1, banks) | share_bank(a1, b.src[0], banks)
 
 
 cdef bint separate_banks(const Tables* tables, Inst* first, Inst* second) noexcept nogil:
@@ -155,16 +170,16 @@ cdef inline bint ends_window(const Tables* tables, const Inst* inst) noexcept no
 
 
 cdef bint find_partner(const Tables* tables, Inst** insts, uint32_t count) noexcept nogil:
-    """Pairs insts[0] with one of the next few, which moves up beside it."""
+    """Pairs insts[0] with one of the others, which moves up beside it."""
     cdef Inst* first = insts[0]
     cdef uint32_t i, k
-    for i in range(1, min(count, <uint32_t>WINDOW)):
+    for i in range(1, count):
         second = insts[i]
-        if ends_window(tables, second):
-            break
         if not is_candidate(tables, second) & (first.dst[0] ^ second.dst[0]):
             continue  # one result must be even and the other odd
-        if not can_join(tables, first, second) or i > 1 and not can_pass(tables, insts, i):
+        if not can_join(tables, first, second) or must_clash(tables, first, second):
+            continue
+        if i > 1 and not can_pass(tables, insts, i):
             continue
         if fits_constant_bus(tables, first, second) and separate_banks(tables, first, second):
             x, y = first, second
@@ -178,16 +193,27 @@ cdef bint find_partner(const Tables* tables, Inst** insts, uint32_t count) noexc
     return False
 
 
+cdef int pair_in_block(const Tables* tables, Inst** insts, uint32_t count) noexcept nogil:
+    """The window slides, so each instruction is asked once whether it ends it."""
+    cdef uint32_t end = 0, i
+    cdef int pairs = 0
+    for i in range(count):
+        if is_candidate(tables, insts[i]):
+            end = max(end, i + 1)
+            while end < min(count, i + WINDOW) and not ends_window(tables, insts[end]):
+                end += 1
+            pairs += find_partner(tables, &insts[i], end - i)
+    return pairs
+
+
 cdef int pair_dual_issue(Routine* routine) noexcept nogil:
     if not has(routine.target, Feature.DUAL_ISSUE):
         return 0
     cdef Tables tables = tables_for(routine.target)
     cdef CodeBlock* block
-    cdef uint32_t b, i
+    cdef uint32_t b
     cdef int pairs = 0
     for b in range(routine.blocks.size):
         block = &routine.blocks[b]
-        for i in range(block.insts.size):
-            if is_candidate(&tables, block.insts[i]):
-                pairs += find_partner(&tables, &block.insts[i], block.insts.size - i)
+        pairs += pair_in_block(&tables, block.insts.items, block.insts.size)
     return pairs

@@ -47,8 +47,8 @@ from gcnback._core.mir.regalloc.assign.state cimport Assigner, BlockRegisters, r
 from gcnback._core.mir.regalloc.edit cimport add_before, edge_place
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.isa.inst cimport NO_REG, SCC, VCC, VGPR0
-from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info
-from gcnback._core.target.processor cimport mask_dwords
+from gcnback._core.target.isa.opcode cimport Opcode, Trait, encoding_of, op_info
+from gcnback._core.target.processor cimport Feature, has, mask_dwords
 
 cdef enum:
     LOAD_SHADOW = 32  # instructions for which a load that nothing waits for may be in flight
@@ -61,6 +61,8 @@ cdef void assign_registers(Function* function) noexcept nogil:
     memset(&assigner, 0, sizeof(Assigner))
     assigner.function = assigner.files.function = function
     assigner.infos = op_info(Opcode.NO_OPCODE)
+    assigner.encodings = encoding_of(function.target, Opcode.NO_OPCODE)
+    assigner.alternates = has(function.target, Feature.DUAL_ISSUE)
     assigner.files.locations = function.arena.make[Assignment](function.values.size)
     assigner.blocks = function.arena.make[BlockRegisters](function.blocks.size)
     assigner.entered = function.arena.make[uint32_t](function.values.size)

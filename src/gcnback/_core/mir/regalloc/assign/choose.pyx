@@ -6,13 +6,14 @@
 3. Those of the phi that it feeds.
 4. Those of a multiply-add's dying addend, which allows the short encoding.
 5. The lowest that are not reserved, which means preassigned to an interval that overlaps its own.
-   Of those it prefers ones that no recent memory access reads, to save a wait.
+   Of those it prefers ones that no recent memory access reads, to save a wait. With dual issue it
+   prefers, before that, a parity that lets the instruction pair.
 6. The free ones that stay idle longest.
 7. Those that register_file.pyx frees by moving other values.
 """
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from gcnback._core.mir.ir cimport Bank, Instr, Value, in_bank
+from gcnback._core.mir.ir cimport Bank, Instr, Value, in_bank, names
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.regalloc.assign.coalesce cimport (
     LiveInterval, LiveSegment, are_idle, dying_addend, idle_points, placement_step, points_in_row,
@@ -29,6 +30,13 @@ from gcnback._core.target.isa.opcode cimport Opcode
 cdef enum:
     SEGMENTS_CONSULTED = 16  # of an interval that is fitted between the bundles
     STORE_SHADOW = 2  # instructions for which a store may still be reading its operands
+    PARTNER_WINDOW = 6  # so many earlier instructions may set the parity of a result
+
+# Sets of registers, as bits.
+cdef extern from *:
+    const uint64_t ANY_REGISTER "(~0ULL)"
+    const uint64_t EVERY_SECOND "0x5555555555555555ULL"
+    const uint64_t EVERY_FOURTH "0x1111111111111111ULL"
 
 
 cdef int choose_over_parts(Assigner* assigner, Instr* copy, Value* value) noexcept nogil:
@@ -95,8 +103,7 @@ cdef bint evict_squatters(
         return False
     cdef uint32_t width = interval.bundle.size
     if interval.bundle.member_count == 1:
-        reg = search(assigner, instr, value)
-        if reg != NONE and is_unreserved(assigner, instr, value, reg):
+        if lowest_unreserved(assigner, instr, value, ANY_REGISTER) != NONE:
             return False
     if has_rightful_holder(assigner, value, first):
         return False
@@ -149,16 +156,68 @@ cdef inline int choose_free(Assigner* assigner, Instr* instr, Value* value) noex
     addend = dying_addend(instr)
     if addend != NULL and suits(assigner, instr, value, addend.reg % VGPR0, UNRESERVED):
         return addend.reg % VGPR0
-    return search(assigner, instr, value)
+    reg = NONE
+    if assigner.alternates and value.bank == Bank.VGPR and value.size == 1:
+        reg = beside_partner(assigner, instr, value)
+    if reg == NONE:
+        reg = lowest_unreserved(assigner, instr, value, ANY_REGISTER)
+    return reg if reg != NONE else longest_idle(assigner, instr, value)
 
 
-cdef inline int search(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
-    """Finds the lowest that disturb no access and stay within the soft limit, else the lowest that
-    are not reserved, else those that are wanted last."""
+cdef inline int beside_partner(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:
+    """The halves of a VOPD pair need results of unlike parity, and so do their sources."""
+    partner = likely_partner(assigner, instr)
+    if partner == NULL:
+        return NONE
+    cdef uint64_t allowed = EVERY_SECOND << (~partner.defs[0].reg & 1)
+    cdef int reg = lowest_unreserved(assigner, instr, value, allowed)
+    return reg if reg < <int>soft_limit_of(assigner, Bank.VGPR) else NONE
+
+
+cdef inline Instr* likely_partner(Assigner* assigner, Instr* instr) noexcept nogil:
+    """Finds the latest independent instruction that could pair with this one. If none can, one with
+    the same opcode does as well: their users are likely to be alike too."""
+    cdef bint pairs = may_pair(assigner, instr)
+    cdef uint32_t _
+    other = instr
+    for _ in range(PARTNER_WINDOW):
+        other = other.prev
+        if other == NULL:
+            break
+        if may_pair(assigner, other) if pairs else other.op == instr.op:
+            if in_bank(other.defs, Bank.VGPR) and not reads_value(instr, other.defs[0].value):
+                return other
+    return NULL
+
+
+cdef inline bint may_pair(Assigner* assigner, const Instr* instr) noexcept nogil:
+    if instr.op == Opcode.P_COPY:
+        return instr.defs[0].size == 1
+    return assigner.encodings[instr.op].dual != 0 or instr.op == Opcode.V_FMA_F32
+
+
+cdef inline bint reads_value(const Instr* instr, const Value* value) noexcept nogil:
+    cdef uint32_t i
+    for i in range(instr.use_count):
+        if names(&instr.uses[i], value):
+            return True
+    return False
+
+
+cdef inline uint32_t soft_limit_of(Assigner* assigner, uint32_t bank) noexcept nogil:
+    file = &assigner.files.banks[bank]
+    return min(max(assigner.coalescing.tables[bank].soft_limit, file.used), file.ceiling)
+
+
+cdef int lowest_unreserved(
+    Assigner* assigner, Instr* instr, Value* value, uint64_t allowed
+) noexcept nogil:
+    """Within the soft limit it prefers those that disturb no access. `allowed` has a bit for each
+    of 64 registers, and repeats."""
     file = &assigner.files.banks[value.bank]
     table = &assigner.coalescing.tables[value.bank]
     interval = remaining_interval(assigner, instr, value)
-    cdef uint32_t soft_limit = min(max(table.soft_limit, file.used), file.ceiling), word, reg
+    cdef uint32_t soft_limit = soft_limit_of(assigner, value.bank), word, reg
     cdef const uint32_t* memory_until = assigner.memory_until[value.bank]
     cdef uint32_t shadow = max(interval.lead_in, <uint8_t>STORE_SHADOW)
     cdef uint32_t quiet_before = max(instr.mark.point, shadow + 1) - shadow
@@ -166,11 +225,11 @@ cdef inline int search(Assigner* assigner, Instr* instr, Value* value) noexcept 
     cdef uint64_t points = points_in_row(interval.segment.start, interval.segment.end), starts
     cdef int unreserved = NONE
     for word in range((file.ceiling + 63) // 64):
-        starts = free_starts(assigner, value, word)
+        starts = free_starts(assigner, value, word) & allowed
         while starts:
             reg, starts = 64 * word + trailing_zeros(starts), starts & starts - 1
             if reg + value.size > (file.ceiling if unreserved == NONE else soft_limit):
-                return unreserved if unreserved != NONE else longest_idle(assigner, instr, value)
+                return unreserved
             if row[reg] & points or unreserved != NONE and memory_until[reg] >= quiet_before:
                 continue
             if value.size > 1 and not is_free(file, reg, value.size):
@@ -179,7 +238,7 @@ cdef inline int search(Assigner* assigner, Instr* instr, Value* value) noexcept 
                 if memory_until[reg] < quiet_before:
                     return reg
                 unreserved = reg
-    return unreserved if unreserved != NONE else longest_idle(assigner, instr, value)
+    return unreserved
 
 
 cdef inline uint64_t free_starts(Assigner* assigner, Value* value, uint32_t word) noexcept nogil:
@@ -189,10 +248,9 @@ cdef inline uint64_t free_starts(Assigner* assigner, Value* value, uint32_t word
         return free
     table = &assigner.coalescing.tables[value.bank]
     cdef uint32_t step = placement_step(assigner.function.target, table, value.bank, value.size)
-    cdef uint64_t every_second = 0x5555_5555_5555_5555ULL, every_fourth = 0x1111_1111_1111_1111ULL
     if step == 1:
         return free
-    return free & (every_second if step == 2 else every_fourth)
+    return free & (EVERY_SECOND if step == 2 else EVERY_FOURTH)
 
 
 cdef int longest_idle(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:

@@ -7,7 +7,7 @@ from gcnback._core.mir.regalloc.assign.register_file cimport (
     FILE_COUNT, FILE_SIZE, RegisterFiles, RegisterMove,
 )
 from gcnback._core.support.arena cimport Vec
-from gcnback._core.target.isa.opcode cimport OpInfo
+from gcnback._core.target.isa.opcode cimport Encoding, OpInfo
 
 # The registers of a block's live_in and live_out, in their order. Only a merge has the first.
 cdef struct BlockRegisters:
@@ -17,6 +17,8 @@ cdef struct BlockRegisters:
 cdef struct Assigner:
     Function* function
     const OpInfo* infos
+    const Encoding* encodings
+    bint alternates  # the parities of results, for dual issue
     RegisterFiles files
     Coalescing coalescing
     BlockRegisters* blocks
