@@ -9,6 +9,8 @@ _HOMES = {
     "compile": "_compile",
     "Result": "_compile",
     "compile_many": "_many",
+    "Library": "_libraries",
+    "device_libraries": "_libraries",
     "Processor": "_processors",
     "processors": "_processors",
     "Report": "_page",
@@ -31,6 +33,7 @@ __all__ = [
     "FallbackWarning",
     "InternalError",
     "Kernel",
+    "Library",
     "Pass",
     "PassConfig",
     "PassOption",
@@ -42,6 +45,7 @@ __all__ = [
     "Unsupported",
     "compile",
     "compile_many",
+    "device_libraries",
     "inspect",
     "passes",
     "processors",
@@ -57,6 +61,7 @@ if TYPE_CHECKING:
     from gcnback import views as views
     from gcnback._compile import Result, compile
     from gcnback._inspect import inspect, run_pass
+    from gcnback._libraries import Library, device_libraries
     from gcnback._many import compile_many
     from gcnback._page import Report, report
     from gcnback._passes import Pass, PassConfig, PassOption, passes

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from gcnback._core.python.driver import Outcome, Source
+    from gcnback._core.python.driver import Libraries, Outcome, Source
     from gcnback._passes import PassConfig
     from gcnback._reports import Kernel, PassReport
 
@@ -92,15 +92,17 @@ def compile(
     measure: bool = False,
     fp_contract: bool = False,
     triple: str | None = None,
+    libraries: Libraries = (),
 ) -> Result:
     """Compile LLVM IR, or the file that a path object names, for a processor such as gfx1100.
 
     `features` is spelled as for `llc -mattr`. `config` adjusts the passes that `opt_level` picks,
     and `measure` fills `Result.passes`. `fp_contract` lets any multiply and add fuse, whatever
-    their flags. `triple` overrides the module's. The GIL is released meanwhile.
+    their flags. `triple` overrides the module's. `libraries` define what the source only declares.
+    The GIL is released meanwhile.
 
     Raises CompileError for wrong input, and its subclass Unsupported for valid input that gcnback
     cannot compile.
     """
-    request = Request(source, target, features, opt_level, config, fp_contract, triple)
+    request = Request(source, target, features, opt_level, config, fp_contract, triple, libraries)
     return Result(request, request.run(measure))

@@ -23,7 +23,7 @@ from gcnback.views import (
 )
 
 if TYPE_CHECKING:
-    from gcnback._core.python.driver import Source
+    from gcnback._core.python.driver import Libraries, Source
 
 Fields = dict[str, Any]  # of a view, as _core/python/views.pyx gives them
 Lines = Callable[[int], int | None]
@@ -47,13 +47,14 @@ def inspect(
     config: PassConfig | None = None,
     fp_contract: bool = False,
     triple: str | None = None,
+    libraries: Libraries = (),
 ) -> tuple[Snapshot, ...]:
     """Compile as `compile` does, as far as the last pass in `after`, and give the IR after each.
 
     There is a snapshot for each function and named pass, in the order of their making. A named pass
     that is turned off gives the IR as it stands there. The default is every pass that runs.
     """
-    request = Request(source, target, features, opt_level, config, fp_contract, triple)
+    request = Request(source, target, features, opt_level, config, fp_contract, triple, libraries)
     return take_snapshots(request, request.enabled if after is None else pass_set(after, passes()))
 
 
@@ -81,7 +82,8 @@ def take_snapshots(
     newlines = [match.start() for match in re.finditer(b"\n", source or b"")]
 
     def line_at(position: int) -> int | None:
-        return bisect_left(newlines, position - 1) + 1 if position and source else None
+        is_in_source = source and 0 < position <= len(source) + 1  # Libraries follow it.
+        return bisect_left(newlines, position - 1) + 1 if is_in_source else None
 
     def observe(row: int, function: str, text: str, contents: Any) -> None:
         entry = passes()[row]

@@ -9,10 +9,10 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from gcnback._compile import Result
-from gcnback._core.python.driver import Request
+from gcnback._core.python.driver import Request, as_libraries
 
 if TYPE_CHECKING:
-    from gcnback._core.python.driver import Outcome, Source
+    from gcnback._core.python.driver import Libraries, Outcome, Source
     from gcnback._passes import PassConfig
 
     Pending = tuple[Request, Future[Outcome | Exception]] | Exception
@@ -27,6 +27,7 @@ def compile_many(
     config: PassConfig | None = None,
     fp_contract: bool = False,
     triple: str | None = None,
+    libraries: Libraries = (),
     executor: Executor | None = None,
 ) -> list[Result | Exception]:
     """Compile each source as `compile` does, and give its result or its exception, in order.
@@ -36,7 +37,7 @@ def compile_many(
     """
     if isinstance(sources, (str, bytes, bytearray, memoryview, os.PathLike)):
         raise TypeError("sources must be a collection of sources; for one, use compile")
-    settings = target, features, opt_level, config, fp_contract, triple
+    settings = target, features, opt_level, config, fp_contract, triple, as_libraries(libraries)
     Request("", *settings)  # wrong settings are the caller's mistake, not every input's
     with ExitStack() as cleanup:
         if executor is None:

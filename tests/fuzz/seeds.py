@@ -8,6 +8,7 @@ from pathlib import Path
 
 import gcnback
 from tests.fuzz.targets import MIR_PASSES, TARGETS, header
+from tests.llvm import test_bitcode
 from tests.llvm import test_intrinsics as intrinsics
 from tests.probes.code_probe import Code
 from tests.random_programs import check
@@ -51,15 +52,23 @@ def _ir(count):
     return (header(gpu) + text.encode(errors="replace") for gpu, text in _small_modules(count))
 
 
+def _sound_modules(count):
+    """LLVM aborts on some of the tests' literals, and as it upgrades these intrinsics."""
+    rng = random.Random(0)
+    names = [name for name in intrinsics.ROWS if not re.search(r"amdgcn\.atomic\.|dbg\.", name)]
+    texts = [intrinsics.caller(name, intrinsics.ROWS[name][1]) for name in rng.sample(names, count)]
+    for text in [*test_bitcode.SOURCES.values(), *texts]:
+        yield rng.choice(EVERY_GPU), text
+    for seed in range(count):
+        program, settings = check.case(seed)
+        yield settings.device, render(program)
+
+
 def _bitcode(count):
     """Each also comes without abbreviations and with a changed record, which bytes seldom give."""
     rng = random.Random(0)
-    for gpu, text in _modules(count):
-        try:
-            gcnback.compile(text, gpu.processor, gpu.features)  # LLVM can abort on bad input.
-        except gcnback.CompileError:
-            continue
-        with suppress(RuntimeError):  # Some tests are too new for llvmlite.
+    for gpu, text in _sound_modules(count):
+        with suppress(RuntimeError):  # Some intrinsics are too new for llvmlite.
             data = bitcode.assemble(text)
             file = bitcode.take_apart(data)
             bitcode.mutate_records(rng, file)

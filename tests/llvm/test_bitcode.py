@@ -241,7 +241,7 @@ def test_bitcode_can_be_inspected_reported_and_pickled():
         (GROUPS, 3, 0, 2**40, "group of attributes"),
         (MODULE, 8, 1, 2**20, "outside the table of strings"),
         (MODULE, 8, 6, 999, "in '@f': the bitcode is damaged: a list of attributes"),
-        (MODULE, 8, 4, 1, "in '@f': a declaration cannot be"),
+        (MODULE, 8, 4, 1, "functions and their bodies differ"),
         (METADATA, 35, 0, 2**32, "strings of metadata"),
         (ATTACHMENTS, 11, 1, 999, "in '@k': the bitcode is damaged: metadata is not defined"),
         (BODY, 1, 0, 2**40, "number of blocks"),

@@ -91,7 +91,7 @@ def _run(task: Task, outputs: list[Path | None]) -> int:
     flags = task.flags
     written = [None if flags.filetype == "null" else path for path in outputs]
     pages = [] if flags.report is None else [Path(flags.report)]
-    if clash := find_clash(flags.files, [*filter(None, written), *pages]):
+    if clash := find_clash([*flags.files, *flags.library], [*filter(None, written), *pages]):
         say(f"gcnback: error: {printable(clash)}")
         return text.Status.ERROR
     if flags.output is not None and written[0] not in (None, Path(flags.output)):

@@ -31,6 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
     version = f"gcnback {gcnback.__version__}"
     parser.add_argument("-version", "--version", action="version", version=version)
     _add_target(parser.add_argument_group("target"))
+    _add_libraries(parser.add_argument_group("libraries"))
     _add_output(parser.add_argument_group("output"))
     _add_passes(parser.add_argument_group("passes (PASSES is a list with commas)"))
     return parser
@@ -48,6 +49,12 @@ def _add_target(group: argparse._ArgumentGroup) -> None:
     add(*_long("march"), choices=["amdgcn"], help=argparse.SUPPRESS)
     add(*_long("relocation-model"), choices=["pic"], help=argparse.SUPPRESS)
     add(*_long("amdhsa-code-object-version"), choices=["5"], help=argparse.SUPPRESS)
+
+
+def _add_libraries(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add(*_long("library"), action="append", default=[], metavar="FILE", help="link what is used")
+    add(*_long("device-libraries"), action="store_true", help="link the installed ocml and ockl")
 
 
 def _add_output(group: argparse._ArgumentGroup) -> None:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 from gcnback._command import text
@@ -10,6 +11,7 @@ from gcnback._compile import Result
 from gcnback._core.python.driver import Request
 from gcnback._errors import CompileError, InternalError, printable
 from gcnback._inspect import mir_passes
+from gcnback._libraries import Library, device_libraries
 from gcnback._output import write
 from gcnback._passes import PassConfig, pass_set, passes
 
@@ -29,6 +31,12 @@ class Task:
         self.printed = pass_set(flags.print_after, passes())
         # The passes of -run-pass or -stop-after. The IR after the last is the output.
         self.rows = mir_passes(flags.run_pass) | pass_set(flags.stop_after, passes())
+
+    @cached_property
+    def _libraries(self) -> list[Library]:
+        """They are read with the first input, so that a fault in one is reported as any other."""
+        named = [Library(Path(file)) for file in self.flags.library]
+        return [*named, *device_libraries()] if self.flags.device_libraries else named
 
     def attempt(self, file: str, destination: Path | None, say: Say) -> Result | Exception:
         try:
@@ -64,9 +72,9 @@ class Task:
         flags = self.flags
         source = read_input() if file == "-" else Path(file)
         features, level = ",".join(flags.mattr), min(flags.level, 2)
-        contracts = flags.fp_contract == "fast"
+        contracts, libraries = flags.fp_contract == "fast", self._libraries
         request = Request(
-            source, flags.mcpu, features, level, self.config, contracts, flags.mtriple
+            source, flags.mcpu, features, level, self.config, contracts, flags.mtriple, libraries
         )
         request.filename = request.filename or "<stdin>"
         return request

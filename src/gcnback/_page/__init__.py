@@ -21,7 +21,7 @@ from gcnback._summary import summary
 from gcnback.views import Snapshot
 
 if TYPE_CHECKING:
-    from gcnback._core.python.driver import Source
+    from gcnback._core.python.driver import Libraries, Source
     from gcnback._passes import PassConfig
 
 
@@ -54,9 +54,11 @@ def report(
     config: PassConfig | None = None,
     fp_contract: bool = False,
     triple: str | None = None,
+    libraries: Libraries = (),
 ) -> Report:
     """Compile as `compile` does, and make a page that shows the code after each pass."""
-    return report_on(Request(source, target, features, opt_level, config, fp_contract, triple))
+    request = Request(source, target, features, opt_level, config, fp_contract, triple, libraries)
+    return report_on(request)
 
 
 def report_on(request: Request) -> Report:

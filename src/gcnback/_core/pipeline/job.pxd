@@ -3,6 +3,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from gcnback._core.code.function cimport Routine
 from gcnback._core.dag.node cimport Dag, Program
+from gcnback._core.llvm.bitcode.places cimport Place
 from gcnback._core.mir.ir cimport Function
 from gcnback._core.mir.regalloc.check cimport Snapshot
 from gcnback._core.module.module cimport Module
@@ -43,10 +44,22 @@ cdef struct Measurement:
     uint64_t nanoseconds
     uint64_t changes
 
+cdef enum:
+    MAX_INPUT_BYTES = 1 << 30  # The manual states both limits.
+    MAX_MEMORY_GIB = 3
+
+cdef struct LibraryInput:
+    const char* text
+    size_t length
+    const void* listing  # of bitcode
+    size_t base  # Its positions follow this, which is the last of the input before it.
+
 cdef struct Job:
     # The request, which `prepare_job` fills with defaults:
     const char* text  # It may be bitcode. It ends in a NUL that `length` does not count.
     size_t length
+    const LibraryInput* libraries
+    uint32_t library_count
     const char* processor
     const char* features
     Options options
@@ -66,7 +79,7 @@ cdef struct Job:
     Target target
     Module module
     Program program
-    Vec[const char*] places  # These are what the positions of bitcode stand for.
+    Vec[Place] places  # These are what the positions of bitcode stand for.
     uint32_t row  # This is the pass that is running.
     bint is_verifying
     const char* name  # This and the next three are the function in hand.

@@ -2,6 +2,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.string cimport memset
 
+from gcnback._core.pipeline.job cimport MAX_INPUT_BYTES, MAX_MEMORY_GIB
 from gcnback._core.pipeline.job cimport (
     OPTION_COUNT, OPTION_ROWS, PASS_COUNT, PASS_ROWS, Measurement, Output,
 )
@@ -24,8 +25,6 @@ cdef extern from "<chrono>" nogil:
     uint64_t now "gcn_now"()
 
 cdef enum:
-    MAX_INPUT_BYTES = 1 << 30  # The manual states both limits.
-    MAX_MEMORY_GIB = 3
     LARGE_DAG = 10000  # With so many nodes, a pass takes long enough to poll the client before it.
 
 
@@ -47,9 +46,16 @@ cdef void run_job(Job* job) noexcept nogil:
     in_default_float_environment[Job](run_rows, job)
 
 
+cdef size_t input_bytes(const Job* job) noexcept nogil:
+    if job.library_count == 0:
+        return job.length
+    last = &job.libraries[job.library_count - 1]
+    return last.base + last.length
+
+
 cdef void run_rows(Job* job) noexcept nogil:
     job.arena.watch, job.arena.watcher = watch, job
-    if job.length > MAX_INPUT_BYTES:
+    if input_bytes(job) > MAX_INPUT_BYTES:
         unsupported(NOWHERE, job.arena.format(
             "the input is longer than the limit of %d bytes", MAX_INPUT_BYTES,
         ))

@@ -8,8 +8,9 @@ from gcnback._core.code.object.resource_usage cimport cover_callees
 from gcnback._core.dag.analysis.divergence cimport verify_divergence
 from gcnback._core.dag.node cimport Program
 from gcnback._core.dag.verify cimport verify_dag
-from gcnback._core.llvm.bitcode.decode_module cimport is_bitcode, read_bitcode
-from gcnback._core.llvm.text.parse_module cimport read_module
+from gcnback._core.llvm.bitcode.decode_module cimport add_bitcode_library, is_bitcode, read_bitcode
+from gcnback._core.llvm.build.module cimport new_builder
+from gcnback._core.llvm.text.parse_module cimport add_text_library, read_module
 from gcnback._core.mir.ir cimport Function, Stage
 from gcnback._core.mir.parser cimport parse_mir
 from gcnback._core.mir.regalloc.assign.assign cimport assign_registers
@@ -25,11 +26,18 @@ from gcnback._core.target.abi.kernel cimport vgpr_budget
 
 
 cdef void read_program(Job* job) noexcept nogil:
-    cdef bint infers_spaces = job.is_enabled[INFER_SPACES_ROW]
+    cdef uint32_t i
+    b = new_builder(&job.program, job.is_enabled[INFER_SPACES_ROW])
+    for i in range(job.library_count):
+        library = &job.libraries[i]
+        if library.listing != NULL:
+            add_bitcode_library(b, library.listing, library.base, &job.places)
+        else:
+            add_text_library(b, library.text, library.length, library.base)
     if is_bitcode(job.text, job.length):
-        read_bitcode(&job.program, job.text, job.length, infers_spaces, &job.places)
+        read_bitcode(b, job.text, job.length, &job.places)
     else:
-        read_module(&job.program, job.text, job.length, infers_spaces)
+        read_module(b, job.text, job.length)
 
 
 cdef int read_text(Job* job) noexcept nogil:

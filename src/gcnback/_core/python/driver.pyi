@@ -1,10 +1,12 @@
 import os
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from typing import Any, Literal, TypeAlias, final
 
+from gcnback._core.python.libraries import Library
 from gcnback._passes import PassConfig
 
 Source: TypeAlias = str | bytes | bytearray | memoryview | os.PathLike[str]
+Libraries: TypeAlias = Iterable[Library | Source]
 ArgumentRow: TypeAlias = tuple[bytes | None, int, int, int | None]
 Fields: TypeAlias = tuple[tuple[str, Any], ...]
 KernelRow: TypeAlias = tuple[
@@ -14,6 +16,7 @@ PassRow: TypeAlias = tuple[int, int, int]
 Outcome: TypeAlias = tuple[bytes, str | None, list[KernelRow], list[PassRow]]
 Observer: TypeAlias = Callable[[int, str, str, Any], None]
 
+def as_libraries(libraries: Libraries) -> tuple[Library, ...]: ...
 def pipeline() -> list[tuple[str, str, int, Literal["dag", "mir", "code"]]]: ...
 def options() -> list[tuple[str, str, str, int, int]]: ...
 def processors() -> list[dict[str, Any]]: ...
@@ -37,6 +40,7 @@ class Request:
         config: PassConfig | None,
         fp_contract: bool,
         triple: str | None,
+        libraries: Libraries = (),
         /,
     ) -> None: ...
     @property

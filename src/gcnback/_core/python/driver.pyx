@@ -7,9 +7,10 @@ from libc.stdlib cimport free, malloc
 
 from gcnback._core.llvm.bitcode.decode_module cimport is_bitcode
 from gcnback._core.pipeline.job cimport (
-    OPTION_COUNT, OPTION_ROWS, PASS_COUNT, PASS_NAMES, PASS_ROWS, Callback, Job,
+    OPTION_COUNT, OPTION_ROWS, PASS_COUNT, PASS_NAMES, PASS_ROWS, Callback, Job, LibraryInput,
 )
 from gcnback._core.pipeline.run cimport prepare_job, run_job, set_option
+from gcnback._core.python.libraries cimport Library
 from gcnback._core.python.reports cimport kernel_row, processor_fields
 from gcnback._core.python.views cimport observe
 from gcnback._core.support.errors cimport Failure, Status, guarded
@@ -98,10 +99,13 @@ cdef class Request:
     cdef object source  # A str is not encoded, since the core can read it where it is.
     cdef readonly object target, features, triple, config
     cdef public object filename
+    cdef tuple libraries
     cdef uint32_t opt_level
     cdef bint fp_contract
 
-    def __init__(self, source, target, features, opt_level, config, fp_contract, triple, /):
+    def __init__(
+        self, source, target, features, opt_level, config, fp_contract, triple, libraries=(), /
+    ):
         if not isinstance(source, (str, bytes, bytearray, memoryview)):
             if not isinstance(source, os.PathLike):
                 raise TypeError(f"source must be str, bytes or a path, not {type(source).__name__}")
@@ -121,10 +125,11 @@ cdef class Request:
         if not isinstance(fp_contract, bool):
             raise TypeError(f"fp_contract must be True or False, not {fp_contract!r}")
         self.opt_level, self.config, self.fp_contract = int(opt_level), config, fp_contract
+        self.libraries = as_libraries(libraries) if libraries != () else ()
 
     def __reduce__(self):
         settings = self.target, self.features, self.opt_level, self.config, self.fp_contract
-        return Request, (self.source, *settings, self.triple), (self.filename,)
+        return Request, (self.source, *settings, self.triple, self.libraries), (self.filename,)
 
     def __setstate__(self, state):
         self.filename, = state
@@ -184,19 +189,49 @@ cdef class Request:
                 set_option(job, index, value)
         return 0
 
+    cdef int list_libraries(self, Job* job) except -1:
+        cdef LibraryInput* inputs = NULL
+        cdef size_t base = job.length + 1
+        if self.libraries:
+            inputs = <LibraryInput*>malloc(len(self.libraries) * sizeof(LibraryInput))
+            if inputs == NULL:
+                raise MemoryError
+        job.libraries = inputs
+        for library in self.libraries:
+            data, listing = (<Library>library).data, (<Library>library).listing
+            inputs[job.library_count] = LibraryInput(data, len(data), listing, base)
+            job.library_count += 1
+            base += len(data) + 1
+        return 0
+
     cdef tuple execute(self, Job* job):
         cdef Failure failure
         workspace = WORKSPACES.take()
         job.arena.borrow(<char*>workspace, WORKSPACE_BYTES)
         try:
+            self.list_libraries(job)
             with nogil:
                 failure = guarded[Job](run_job, job)
             if failure.status != Status.SUCCEEDED:
                 self.raise_failure(job, &failure)
             return outcome(job)
         finally:
+            free(<void*>job.libraries)
             job.arena.release()
             WORKSPACES.give_back(workspace)
+
+    cdef object refusal(self, const Job* job, kind, str message, uint32_t position):
+        """It is placed in the source or in the library that the position belongs to."""
+        cdef Library library
+        cdef size_t base = 0
+        text, filename = self.text, self.filename
+        for index, library in enumerate(self.libraries):
+            if position > job.libraries[<int>index].base:
+                base, filename = job.libraries[<int>index].base, library.filename
+                text = library.data if library.listing == NULL else None
+        if text is None:
+            return kind(place_in_bitcode(job, position) + message, filename=filename)
+        return error_at(kind, message, text, position - base, filename)
 
     cdef int raise_failure(self, const Job* job, Failure* failure) except -1:
         if failure.status == Status.INTERRUPTED:
@@ -206,9 +241,7 @@ cdef class Request:
         message = failure.message().decode("utf-8", "replace")
         if failure.status != Status.BROKEN:
             kind = Unsupported if failure.status == Status.UNSUPPORTED else CompileError
-            if (text := self.text) is None:
-                raise kind(place_in_bitcode(job, failure.position) + message, filename=self.filename)
-            raise error_at(kind, message, text, failure.position, self.filename)
+            raise self.refusal(job, kind, message, failure.position)
         if job.is_mir and job.is_verifying and job.row == 0:
             raise CompileError(f"malformed MIR: {message}", filename=self.filename)
         function = None if job.name == NULL else job.name.decode("utf-8", "replace")
@@ -216,9 +249,17 @@ cdef class Request:
 
 
 cdef str place_in_bitcode(const Job* job, uint32_t position):
-    if not 0 < position <= job.places.size or job.places.items[position - 1] == NULL:
-        return ""
-    return f"in '@{job.places.items[position - 1].decode('utf-8', 'replace')}': "
+    for i in range(job.places.size):
+        if job.places.items[i].position == position:
+            return f"in '@{job.places.items[i].name.decode('utf-8', 'replace')}': "
+    return ""
+
+
+def as_libraries(libraries):
+    """Reads those that are not read yet."""
+    if isinstance(libraries, (str, bytes, bytearray, memoryview)):
+        raise TypeError("libraries must be a collection, even of one")
+    return tuple([each if isinstance(each, Library) else Library(each) for each in libraries])
 
 
 cdef inline const char* utf8(text) except NULL:

@@ -55,6 +55,8 @@ cdef struct Bitstream:
 cdef extern Cursor open_bitstream(
     Bitstream* s, Arena* arena, const char* data, uint32_t length
 ) noexcept nogil
+# A copy of a stream needs this, after which it writes to nothing of the original.
+cdef extern void detach_stream(Bitstream* s, Arena* arena) noexcept nogil
 # A record lasts until the next is read, unless it is kept. A block is passed in constant time.
 cdef extern Item next_item(Bitstream* s, Cursor* cursor, Record* record) noexcept nogil
 # The block is BLOCKINFO, which holds abbreviations for other blocks.

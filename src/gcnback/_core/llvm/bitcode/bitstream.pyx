@@ -30,14 +30,18 @@ cdef void damaged_bitcode(Bitstream* s, const char* fault) noexcept nogil:
     invalid(s.position, s.arena.format("the bitcode is damaged: %s", fault))
 
 
+cdef void detach_stream(Bitstream* s, Arena* arena) noexcept nogil:
+    s.arena = arena
+    s.chunk = s.room = arena.make[uint64_t](FIRST_CHUNK)
+    s.chunk_end = s.chunk + <int>FIRST_CHUNK
+
+
 cdef Cursor open_bitstream(
     Bitstream* s, Arena* arena, const char* data, uint32_t length
 ) noexcept nogil:
     cdef Cursor outermost
-    s.arena = arena
+    detach_stream(s, arena)
     s.data = <const char*>memcpy(arena.make[char](length + <size_t>OVERRUN_BYTES), data, length)
-    s.chunk = s.room = arena.make[uint64_t](FIRST_CHUNK)
-    s.chunk_end = s.chunk + <int>FIRST_CHUNK
     memset(&outermost, 0, sizeof(Cursor))
     outermost.end, outermost.width = 8ULL * length, OUTERMOST_WIDTH
     return outermost

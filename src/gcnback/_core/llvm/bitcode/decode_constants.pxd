@@ -1,5 +1,5 @@
 """Lists constants, and builds each where it is used."""
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.llvm.bitcode.bitstream cimport Cursor
 from gcnback._core.llvm.bitcode.codes cimport ConstantCode
@@ -8,6 +8,8 @@ from gcnback._core.llvm.build.state cimport Index, Symbol, Type, Value, is_scala
 from gcnback._core.llvm.build.variables cimport Variable
 
 cdef extern void list_constants(Decoder* d, Cursor block) noexcept nogil
+# This gives their types to the constants from that number on.
+cdef extern void bind_constants(Decoder* d, uint32_t first) noexcept nogil
 # This is the slow path of `constant_value`.
 cdef extern void build_listed_constant(Decoder* d, Constant* constant) noexcept nogil
 cdef extern Index constant_index(Decoder* d, uint64_t number) noexcept nogil

@@ -12,7 +12,7 @@ from gcnback._core.llvm.bitcode.operations cimport (
 )
 from gcnback._core.llvm.bitcode.state cimport (
     Constant, Decoder, constant_at, damaged, here, skip, skip_range, spend, take, take_optional,
-    take_type, unknown_code, with_sign,
+    take_type, type_at, unknown_code, with_sign,
 )
 from gcnback._core.llvm.build.body.addresses cimport build_element_pointer
 from gcnback._core.llvm.build.body.arithmetic cimport build_select
@@ -40,23 +40,29 @@ cdef void list_constants(Decoder* d, Cursor block) noexcept nogil:
     memset(&constant, 0, sizeof(Constant))
     while next_record(&d.stream, &block, &record):
         if record.code == ConstantCode.SET_TYPE:
-            constant.type = take_type(d, &record)
-            continue
-        if constant.type == NULL:
-            constant.type = integer_type(d.b, 32)
-        constant.bits = number_bits(d, &record, constant.type)
-        constant.record = kept(&d.stream, record) if record.size else record
-        d.values.push(d.arena, constant)
+            constant.stated_type = <uint32_t>take(d, &record) + 1ULL
+        else:
+            constant.record = kept(&d.stream, record)
+            d.values.push(d.arena, constant)
 
 
-cdef inline uint64_t number_bits(Decoder* d, Record* record, const Type* type) noexcept nogil:
-    """Takes the operand of an integer or a float. With a vector's type, either is a splat."""
+cdef void bind_constants(Decoder* d, uint32_t first) noexcept nogil:
+    cdef uint32_t i
+    for i in range(first, d.values.size):
+        constant = &d.values[i]
+        stated = constant.stated_type
+        constant.type = type_at(d, stated - 1) if stated else integer_type(d.b, 32)
+        constant.bits = number_bits(d, constant.record, constant.type)
+
+
+cdef inline uint64_t number_bits(Decoder* d, Record record, const Type* type) noexcept nogil:
+    """With the type of a vector, an integer or a float is a splat."""
     if record.code == ConstantCode.INTEGER_CONSTANT:
         check_form(d, is_integer(type) and type.scalar.bits <= 64)
-        return with_sign(take(d, record)) & ones(type.scalar.bits)
+        return with_sign(take(d, &record)) & ones(type.scalar.bits)
     if record.code == ConstantCode.FLOAT_CONSTANT:
         check_form(d, is_float(type))
-        return take(d, record) & ones(type.scalar.bits)
+        return take(d, &record) & ones(type.scalar.bits)
     return 0
 
 

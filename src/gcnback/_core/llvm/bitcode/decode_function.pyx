@@ -8,7 +8,9 @@ from gcnback._core.llvm.bitcode.bitstream cimport (
     Cursor, Item, Record, forget_records, kept, next_item, next_record,
 )
 from gcnback._core.llvm.bitcode.codes cimport BlockCode, BodyCode, ConstantCode
-from gcnback._core.llvm.bitcode.decode_constants cimport constant_value, list_constants
+from gcnback._core.llvm.bitcode.decode_constants cimport (
+    bind_constants, constant_value, list_constants,
+)
 from gcnback._core.llvm.bitcode.decode_instructions cimport decode_instruction
 from gcnback._core.llvm.bitcode.decode_metadata cimport deliver_attachments, list_metadata
 from gcnback._core.llvm.bitcode.operands cimport take_typed, take_value, use_of, value_of
@@ -35,7 +37,7 @@ cdef enum:
 cdef void decode_body(Decoder* d, Function* function) noexcept nogil:
     chunk, room = d.stream.chunk, d.stream.room
     cdef uint32_t shared_metadata = d.metadata.size, i
-    d.stream.position = function.position
+    d.stream.position, d.b.source = function.position, function.source
     list_body(d, function)
     make_locals(d)
     begin_body(d.b, function, NODES_PER_INSTRUCTION * d.instructions.size)
@@ -88,9 +90,11 @@ cdef void list_inner_block(Decoder* d, Function* function, Cursor block) noexcep
     if block.block == BlockCode.CONSTANT_BLOCK:
         if d.instructions.size:
             damaged(d, "constants follow an instruction")
+        first = d.values.size
         list_constants(d, block)
+        bind_constants(d, first)
     elif block.block == BlockCode.METADATA_BLOCK:
-        list_metadata(d, block)
+        list_metadata(d, block, False)
     elif block.block == BlockCode.ATTACHMENT_BLOCK:
         list_attachments(d, function, block)
     elif block.block == BlockCode.NAME_BLOCK and function.is_kernel:

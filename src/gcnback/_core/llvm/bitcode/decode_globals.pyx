@@ -12,13 +12,15 @@ from gcnback._core.llvm.bitcode.decode_attributes cimport (
 from gcnback._core.llvm.bitcode.decode_constants cimport (
     decode_initializer, is_undefined, is_zero, underlying_global,
 )
+from gcnback._core.llvm.bitcode.places cimport Place
 from gcnback._core.llvm.bitcode.state cimport (
     Constant, Decoder, GlobalRecord, coded_alignment, coded_convention, coded_pointer_type,
-    constant_at, damaged, here, move_to, operand_or_zero, spend, take, type_at, unknown_code,
+    constant_at, damaged, global_position, here, move_to, operand_or_zero, spend, take, type_at,
+    unknown_code,
 )
 from gcnback._core.llvm.build.constants cimport check_constant
 from gcnback._core.llvm.build.functions cimport declare_function, new_function, require_function
-from gcnback._core.llvm.build.linkage cimport declare_global, global_named, is_imported
+from gcnback._core.llvm.build.linkage cimport declare_global, is_imported
 from gcnback._core.llvm.build.names cimport PADDING, Name, hashed
 from gcnback._core.llvm.build.special_globals cimport keep_global, keeps_globals
 from gcnback._core.llvm.build.state cimport Function, Kind, Symbol, Type, Value, c_string, is_scalar
@@ -82,37 +84,39 @@ cdef uint64_t space_of(const GlobalRecord* stated) noexcept nogil:
 
 cdef void list_global(Decoder* d, Record record) noexcept nogil:
     cdef GlobalRecord stated
-    cdef Constant address
-    name = take_name(d, &record)
+    memset(&stated, 0, sizeof(GlobalRecord))
+    stated.name = take_name(d, &record)
     if record.size < LEAST_FIELDS or d.values.size != d.globals.size:
         damaged(d, "the record of a global is too short, or out of place")
-    stated.record, stated.symbol = kept(&d.stream, record), global_named(d.b, &name)
-    stated.pointer = coded_pointer_type(d, space_of(&stated))
-    d.places.push(d.arena, name.text if name.length else c_string(d.b, &name))
-    stated.position = d.places.size
+    stated.record, stated.body = kept(&d.stream, record), d.defined_functions
+    if record.code == ModuleCode.FUNCTION_RECORD and not field(&stated, FUNCTION_LACKS_BODY):
+        d.defined_functions += 1
     d.globals.push(d.arena, stated)
-    memset(&address, 0, sizeof(Constant))
-    address.type, address.symbol = stated.pointer, stated.symbol
-    d.values.push(d.arena, address)
+    d.values.resize(d.arena, d.globals.size)
 
 
-cdef void declare_listed_globals(Decoder* d) noexcept nogil:
-    cdef GlobalRecord stated
-    cdef uint32_t bodies = 0, position = here(d)
-    for stated in d.globals:
-        move_to(d, stated.position)
-        declare_global(d.b, &stated.symbol.name, here(d))
-        if stated.record.code == ModuleCode.VARIABLE_RECORD:
-            decode_variable(d, &stated)
-        elif stated.record.code == ModuleCode.ALIAS_RECORD:
-            decode_alias(d, &stated)
-        elif (function := decode_prototype(d, &stated)).is_defined:
-            function.body_start = bodies
-            bodies += 1
+cdef void bind_global(Decoder* d, uint32_t number, Symbol* symbol) noexcept nogil:
+    d.values[number].symbol = symbol
+    d.values[number].type = coded_pointer_type(d, space_of(&d.globals[number]))
+
+
+cdef void declare_listed_global(Decoder* d, uint32_t number) noexcept nogil:
+    cdef GlobalRecord stated = d.globals[number]
+    cdef uint32_t position = here(d)
+    stated.symbol, stated.pointer = d.values[number].symbol, d.values[number].type
+    move_to(d, global_position(d, number))
+    name = stated.name.text if stated.name.length else c_string(d.b, &stated.name)
+    d.places.push(d.arena, Place(here(d), name))
+    declare_global(d.b, &stated.name, here(d))
+    if stated.record.code == ModuleCode.VARIABLE_RECORD:
+        decode_variable(d, &stated)
+    elif stated.record.code == ModuleCode.ALIAS_RECORD:
+        decode_alias(d, &stated)
+    elif (function := decode_prototype(d, &stated)).is_defined:
+        function.body_start = stated.body
+        if not d.b.source.is_library:
             require_function(d.b, function)
     move_to(d, position)
-    if bodies != d.bodies.size:
-        damaged(d, "the functions and their bodies differ in number")
 
 
 cdef StatedLinkage coded_linkage(Decoder* d, uint64_t code, bint is_defined) noexcept nogil:

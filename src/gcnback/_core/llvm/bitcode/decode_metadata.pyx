@@ -8,8 +8,8 @@ from gcnback._core.llvm.bitcode.bitstream cimport Cursor, Record, kept, next_rec
 from gcnback._core.llvm.bitcode.codes cimport MetadataCode
 from gcnback._core.llvm.bitcode.decode_constants cimport is_number
 from gcnback._core.llvm.bitcode.state cimport (
-    Decoder, MetadataEntry, MetadataRoot, constant_at, damaged, here, move_to, skip, take,
-    take_string,
+    Decoder, MetadataEntry, MetadataRoot, constant_at, damaged, global_position, here, move_to,
+    skip, spend, take, take_string,
 )
 from gcnback._core.llvm.build.metadata cimport (
     add_named_metadata, attach_to_global, attach_to_instruction, needs_node,
@@ -23,9 +23,9 @@ cdef enum:
     MOST_KINDS = 1 << 20
 
 
-cdef void list_metadata(Decoder* d, Cursor block) noexcept nogil:
+cdef void list_metadata(Decoder* d, Cursor block, bint is_outline) noexcept nogil:
     cdef Record record
-    cdef Name name = Name("", 0, 0)
+    cdef Name name = Name(d.stream.data, 0, 0)
     d.stream.blob.length = 0
     while next_record(&d.stream, &block, &record):
         code = record.code
@@ -34,7 +34,8 @@ cdef void list_metadata(Decoder* d, Cursor block) noexcept nogil:
         elif code == MetadataCode.METADATA_NAME:
             name = take_string(d, &record, record.size)
         elif code == MetadataCode.NAMED_TUPLE or code == MetadataCode.GLOBAL_ATTACHMENTS:
-            d.roots.push(d.arena, MetadataRoot(name, kept(&d.stream, record)))
+            if is_outline:
+                d.roots.push(d.arena, MetadataRoot(name, kept(&d.stream, record)))
             name.length = 0
         elif code == MetadataCode.VALUE_NODE or is_tuple(code):
             d.metadata.push(d.arena, MetadataEntry(kept(&d.stream, record), NULL, NULL))
@@ -167,17 +168,30 @@ cdef void deliver_named(Decoder* d, Key key, Record numbers) noexcept nogil:
         deliver_module_flag(d, flag)
 
 
+cdef void deliver_to_variable(Decoder* d, Record record) noexcept nogil:
+    cdef uint32_t position = here(d)
+    number = take(d, &record)
+    if number >= d.globals.size:
+        damaged(d, "metadata is attached to a global that is not defined")
+    symbol = d.values[number].symbol
+    if symbol.type != NULL and symbol.function == NULL:
+        move_to(d, global_position(d, number))
+        deliver_attachments(d, symbol, record)
+        move_to(d, position)
+
+
 cdef void deliver_metadata_roots(Decoder* d) noexcept nogil:
     cdef MetadataRoot root
-    cdef uint32_t position = here(d)
     for root in d.roots:
         if root.record.code == MetadataCode.GLOBAL_ATTACHMENTS:
-            number = take(d, &root.record)
-            if number >= d.globals.size:
-                damaged(d, "metadata is attached to a global that is not defined")
-            move_to(d, d.globals[number].position)
-            if d.globals[number].symbol.function == NULL:
-                deliver_attachments(d, d.globals[number].symbol, root.record)
-            move_to(d, position)
+            deliver_to_variable(d, root.record)
         elif key := key_named(&root.name):
             deliver_named(d, key, root.record)
+
+
+cdef void deliver_late_attachments(Decoder* d, uint32_t number) noexcept nogil:
+    spend(d, d.roots.size)
+    for root in d.roots:
+        if root.record.code == MetadataCode.GLOBAL_ATTACHMENTS and root.record.size:
+            if root.record.operands[0] == number:
+                deliver_to_variable(d, root.record)

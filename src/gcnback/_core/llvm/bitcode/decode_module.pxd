@@ -1,13 +1,18 @@
 """Reads LLVM bitcode straight into one SelectionDAG for each function."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.node cimport Program
-from gcnback._core.support.arena cimport Vec
+from gcnback._core.llvm.bitcode.places cimport Place
+from gcnback._core.llvm.build.state cimport Builder
+from gcnback._core.support.arena cimport Arena, Vec
 
 cdef extern bint is_bitcode(const char* data, size_t length) noexcept nogil
-# This is to bitcode what `read_module` is to text. Bitcode has no lines, so a position is one more
-# than an index into `places`. That gets the name of each global, and NULL for the module itself.
+# This builds the module, with what it uses of the builder's libraries. It adds to `places`.
 cdef extern void read_bitcode(
-    Program* program, const char* data, uint32_t length, bint infers_spaces,
-    Vec[const char*]* places,
+    Builder* b, const char* data, uint32_t length, Vec[Place]* places
+) noexcept nogil
+# This does the work that no compile has a part in. Any number of threads may share the listing.
+cdef extern const void* list_library(Arena* arena, const char* data, uint32_t length) noexcept nogil
+# Its positions follow `base`.
+cdef extern void add_bitcode_library(
+    Builder* b, const void* listing, uint32_t base, Vec[Place]* places
 ) noexcept nogil

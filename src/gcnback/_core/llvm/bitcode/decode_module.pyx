@@ -1,7 +1,8 @@
 """The decoder follows "LLVM Bitcode File Format", and the layouts of records in LLVMBitCodes.h.
 
 Like the parser of text it makes no copy of the IR, and reads in two rounds. The first lists the
-module's tables and steps over the bodies. The second decodes each body that the builder asks for.
+module's tables and steps over the bodies; it needs no builder, so a library does it only once. The
+second binds the tables to a builder, and decodes each body that it asks for.
 Nodes are made in the order in which the text of the module would make them, so the code is the same.
 
 Every number is checked before it indexes a table, and every length before memory is taken for it.
@@ -10,27 +11,37 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport strtoul
 from libc.string cimport memcmp, memcpy, strchr
 
-from gcnback._core.dag.node cimport Program
 from gcnback._core.llvm.bitcode.bitstream cimport (
-    Cursor, Item, Record, bits_at, next_item, next_record, open_bitstream, read_block_info,
+    Cursor, Item, Record, bits_at, detach_stream, next_item, next_record, open_bitstream,
+    read_block_info,
 )
 from gcnback._core.llvm.bitcode.codes cimport BlockCode, ModuleCode
 from gcnback._core.llvm.bitcode.decode_attributes cimport (
     decode_attribute_groups, decode_attribute_lists,
 )
-from gcnback._core.llvm.bitcode.decode_constants cimport list_constants
+from gcnback._core.llvm.bitcode.decode_constants cimport bind_constants, list_constants
 from gcnback._core.llvm.bitcode.decode_function cimport decode_body
-from gcnback._core.llvm.bitcode.decode_globals cimport declare_listed_globals, list_global
-from gcnback._core.llvm.bitcode.decode_metadata cimport deliver_metadata_roots, list_metadata
+from gcnback._core.llvm.bitcode.decode_globals cimport (
+    bind_global, declare_listed_global, list_global,
+)
+from gcnback._core.llvm.bitcode.decode_metadata cimport (
+    deliver_late_attachments, deliver_metadata_roots, list_metadata,
+)
 from gcnback._core.llvm.bitcode.decode_types cimport decode_type_table
+from gcnback._core.llvm.bitcode.places cimport Place
 from gcnback._core.llvm.bitcode.state cimport (
-    Decoder, coded_pointer_type, damaged, here, move_to, take, take_string, unknown_code,
+    Decoder, GlobalEntry, damaged, here, move_to, take, take_string, unknown_code,
 )
+from gcnback._core.llvm.build.libraries cimport add_library
+from gcnback._core.llvm.build.linkage cimport global_named
 from gcnback._core.llvm.build.module cimport (
-    begin_source, finish_outline, finish_program, new_builder, next_body, set_triple,
+    begin_source, build_bodies, finish_outline, finish_program, set_triple,
 )
+from gcnback._core.llvm.build.names cimport Name
+from gcnback._core.llvm.build.state cimport Builder, Function, Symbol
+from gcnback._core.llvm.build.symbol_table cimport begin_table, entry_for, find_entry
 from gcnback._core.llvm.build.variables cimport resolve_mentions
-from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.errors cimport unsupported
 
 cdef enum:
@@ -38,6 +49,7 @@ cdef enum:
     EPOCH_RECORD = 2  # of the identification
     MODULE_VERSION = 2  # It has relative operands and a table of strings.
     LEAST_BLOCK_BITS = 96
+    ROOM_FOR_A_BODY = 128  # constants, or nodes of metadata
     # docs/using/limits.md states these.
     FREE_WORK = 1 << 24
     WORK_PER_BYTE = 16
@@ -62,25 +74,101 @@ cdef bint is_bitcode(const char* data, size_t length) noexcept nogil:
     return is_bare(data, length) or is_wrapped(data, length)
 
 
-cdef void read_bitcode(
-    Program* program, const char* data, uint32_t length, bint infers_spaces,
-    Vec[const char*]* places,
-) noexcept nogil:
-    cdef Decoder* d = program.module.arena.make[Decoder]()
-    d.arena = d.stream.arena = program.module.arena
-    d.b, d.places = new_builder(program, infers_spaces), places
-    d.work_left = FREE_WORK + <uint64_t>WORK_PER_BYTE * length
-    begin_source(d.b)
-    places.push(d.arena, NULL)
-    move_to(d, places.size)
+cdef Decoder* list_file(Arena* arena, const char* data, uint32_t length) noexcept nogil:
+    cdef Decoder* d = arena.make[Decoder]()
+    d.arena = d.stream.arena = arena
+    d.work_left, d.stream.position = FREE_WORK + <uint64_t>WORK_PER_BYTE * length, 1
     list_module(d, find_module(d, open_file(d, data, length)))
-    declare_listed_globals(d)
-    resolve_mentions(d.b)
+    if d.defined_functions != d.bodies.size:
+        damaged(d, "the functions and their bodies differ in number")
+    return d
+
+
+cdef void bind_tables(Decoder* d) noexcept nogil:
+    move_to(d, d.base + 1)
+    set_triple(d.b, d.triple, here(d))
+    decode_type_table(d, d.type_table)
+    bind_constants(d, d.globals.size)
+
+
+cdef void build_body(void* decoder, Function* function) noexcept nogil:
+    decode_body(<Decoder*>decoder, function)
+
+
+cdef void read_bitcode(
+    Builder* b, const char* data, uint32_t length, Vec[Place]* places
+) noexcept nogil:
+    cdef uint32_t i
+    d = list_file(b.arena, data, length)
+    d.b, d.places = b, places
+    begin_source(b, d, False).build_body = build_body
+    bind_tables(d)
+    for i in range(d.globals.size):
+        bind_global(d, i, global_named(b, &d.globals[i].name))
+    for i in range(d.globals.size):
+        declare_listed_global(d, i)
+    resolve_mentions(b)
     deliver_metadata_roots(d)
-    finish_outline(d.b)
-    while (function := next_body(d.b)) != NULL:
-        decode_body(d, function)
-    finish_program(d.b)
+    finish_outline(b)
+    build_bodies(b)
+    finish_program(b)
+
+
+# Libraries
+
+
+cdef const void* list_library(Arena* arena, const char* data, uint32_t length) noexcept nogil:
+    cdef uint32_t i
+    d = list_file(arena, data, length)
+    begin_table(arena, &d.names, d.globals.size)
+    for i in range(d.globals.size):
+        entry = <GlobalEntry*>entry_for(arena, &d.names, &d.globals[i].name, sizeof(GlobalEntry))
+        entry.number = i
+    return d
+
+
+cdef void add_bitcode_library(
+    Builder* b, const void* listing, uint32_t base, Vec[Place]* places
+) noexcept nogil:
+    cdef Decoder* d = b.arena.make[Decoder]()
+    d[0] = (<const Decoder*>listing)[0]
+    d.b, d.arena, d.base, d.places = b, b.arena, base, places
+    source = begin_source(b, d, True)
+    source.build_body, source.find, source.declare = build_body, find_global, declare_late
+    add_library(b)
+
+
+cdef void bind_library(Decoder* d) noexcept nogil:
+    """The tables that a compile writes to move to its arena, which growing them does."""
+    cdef uint32_t i
+    detach_stream(&d.stream, d.arena)
+    d.values.capacity = d.metadata.capacity = d.groups.capacity = 0
+    d.values.reserve(d.arena, d.values.size + ROOM_FOR_A_BODY)
+    d.metadata.reserve(d.arena, d.metadata.size + ROOM_FOR_A_BODY)
+    d.groups.reserve(d.arena, d.groups.size)
+    bind_tables(d)
+    d.symbols = d.arena.make[Symbol](d.globals.size)
+    for i in range(d.globals.size):
+        d.symbols[i].name = d.globals[i].name
+        bind_global(d, i, &d.symbols[i])
+    deliver_metadata_roots(d)
+
+
+cdef Symbol* find_global(void* decoder, const Name* name) noexcept nogil:
+    d = <Decoder*>decoder
+    entry = <GlobalEntry*>find_entry(&d.names, name)
+    if entry == NULL:
+        return NULL
+    if d.symbols == NULL:
+        bind_library(d)
+    return &d.symbols[entry.number]
+
+
+cdef void declare_late(void* decoder, Symbol* symbol) noexcept nogil:
+    d = <Decoder*>decoder
+    declare_listed_global(d, symbol - d.symbols)
+    if symbol.variable:
+        deliver_late_attachments(d, symbol - d.symbols)
 
 
 # The file
@@ -165,7 +253,7 @@ cdef void list_block(Decoder* d, Cursor block) noexcept nogil:
     elif number == BlockCode.INFO_BLOCK:
         read_block_info(&d.stream, block)
     elif number == BlockCode.TYPE_BLOCK:
-        decode_type_table(d, block)
+        d.type_table = block
     elif number == BlockCode.ATTRIBUTE_GROUP_BLOCK:
         decode_attribute_groups(d, block)
     elif number == BlockCode.ATTRIBUTE_LIST_BLOCK:
@@ -173,7 +261,7 @@ cdef void list_block(Decoder* d, Cursor block) noexcept nogil:
     elif number == BlockCode.CONSTANT_BLOCK:
         list_constants(d, block)
     elif number == BlockCode.METADATA_BLOCK:
-        list_metadata(d, block)
+        list_metadata(d, block, True)
     elif number == BlockCode.METADATA_KIND_BLOCK:
         d.unread_kinds = block
     elif number == BlockCode.BUNDLE_TAG_BLOCK:
@@ -187,7 +275,7 @@ cdef void list_record(Decoder* d, Record record) noexcept nogil:
     if code in (ModuleCode.VARIABLE_RECORD, ModuleCode.FUNCTION_RECORD, ModuleCode.ALIAS_RECORD):
         list_global(d, record)
     elif code == ModuleCode.TRIPLE_RECORD:
-        set_triple(d.b, take_string(d, &record, record.size), here(d))
+        d.triple = take_string(d, &record, record.size)
     elif code == ModuleCode.LAYOUT_RECORD:
         note_layout(d, take_string(d, &record, record.size).text)
     elif code == ModuleCode.SECTION_RECORD:
@@ -202,4 +290,4 @@ cdef void note_layout(Decoder* d, const char* layout) noexcept nogil:
     """Types are always laid out as on AMD GPUs. But an alloca leaves out the space stated here."""
     cdef const char* entry = strchr(layout, c'A')
     if entry != NULL:
-        d.alloca_space = coded_pointer_type(d, strtoul(entry + 1, NULL, 10)).space
+        d.alloca_space = strtoul(entry + 1, NULL, 10)

@@ -3,16 +3,19 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.node cimport Dag, Node
 from gcnback._core.llvm.bitcode.bitstream cimport Bitstream, Cursor, Record, damaged_bitcode
+from gcnback._core.llvm.bitcode.places cimport Place
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport (
     Attributes, Builder, Index, Local, Metadata, Operand, Parameter, Symbol, Type,
 )
+from gcnback._core.llvm.build.symbol_table cimport Entry, SymbolTable
 from gcnback._core.llvm.build.vocabulary cimport Convention
 from gcnback._core.support.arena cimport Arena, Vec
 
 # A constant or a global. The entry of a parameter is zeroed.
 cdef struct Constant:
-    Type* type
+    Type* type  # This and the symbol are NULL until it is bound to a builder.
+    uint64_t stated_type  # This is one more than the number of the type, or 0 for i32.
     Record record
     uint64_t bits  # of an integer or a float
     Symbol* symbol  # of a global
@@ -21,9 +24,16 @@ cdef struct Constant:
 
 cdef struct GlobalRecord:
     Record record
+    Name name
+    uint32_t body  # of a defined function
+    # These are set only in the copy that is being declared.
     Symbol* symbol
     Type* pointer
-    uint32_t position
+
+cdef struct GlobalEntry:
+    Name name
+    Entry* next
+    uint32_t number
 
 # The attributes of one function, result or parameter. Lists of attributes share them.
 cdef struct AttributeGroup:
@@ -63,8 +73,14 @@ cdef struct Decoder:
     Name string_table
     uint64_t name_bytes
     uint32_t unnamed_globals
-    uint32_t alloca_space
-    Vec[const char*]* places
+    uint32_t defined_functions
+    uint64_t alloca_space
+    Name triple
+    Cursor type_table
+    uint32_t base  # The module's position follows this, and then come those of the globals.
+    Vec[Place]* places
+    SymbolTable names  # of a library
+    Symbol* symbols  # These are a library's, by number. It has none until it is first used.
     Vec[Type*] types
     Vec[AttributeGroup] groups
     Vec[Record] attribute_lists
@@ -113,6 +129,10 @@ cdef inline uint32_t here(Decoder* d) noexcept nogil:
 
 cdef inline void move_to(Decoder* d, uint32_t position) noexcept nogil:
     d.stream.position = d.b.dag.position = position
+
+
+cdef inline uint32_t global_position(Decoder* d, uint32_t number) noexcept nogil:
+    return d.base + 2 + number
 
 
 cdef inline void damaged(Decoder* d, const char* fault) noexcept nogil:

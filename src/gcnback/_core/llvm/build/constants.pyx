@@ -4,6 +4,7 @@ from gcnback._core.dag.builder cimport constant, leaf, make, undef
 from gcnback._core.dag.node cimport Node, NodePointer, Op
 from gcnback._core.llvm.build.body.scalars cimport cast_space
 from gcnback._core.llvm.build.functions cimport take_function_address
+from gcnback._core.llvm.build.libraries cimport linked
 from gcnback._core.llvm.build.linkage cimport check_address, check_declared
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Builder, Kind, Mention, Symbol, Type, Value
@@ -26,6 +27,7 @@ cdef Node* global_address(Builder* b, Symbol* symbol, Type* type, uint32_t posit
             symbol, type, position, NULL, StatedLinkage.NO_STATED_LINKAGE, False
         ))
         return leaf(b.dag, Op.ADDRESS, type.bits, b.source.mentions.size - 1)
+    symbol = linked(b, symbol)
     check_declared(b, symbol, position)
     check_address(b, symbol, type, position)
     if symbol.function != NULL:

@@ -1,7 +1,8 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport new_dag
-from gcnback._core.llvm.build.linkage cimport Entity, check_linkage, object_linkage
+from gcnback._core.llvm.build.libraries cimport linked_name
+from gcnback._core.llvm.build.linkage cimport Entity, check_linkage, is_local, object_linkage
 from gcnback._core.llvm.build.names cimport Name, starts_with
 from gcnback._core.llvm.build.state cimport (
     Builder, Function, Kind, Parameter, Symbol, Type, c_string, shown,
@@ -59,7 +60,7 @@ cdef Function* new_function(Builder* b, StatedLinkage linkage, bint is_defined) 
     check_linkage(b, entity, linkage, b.dag.position)
     function.source, function.position = b.source, b.dag.position
     function.is_defined, function.linkage = is_defined, linkage
-    function.is_exported = object_linkage(linkage) != Linkage.INTERNAL
+    function.is_exported = object_linkage(linkage) != Linkage.INTERNAL and not b.source.is_library
     return function
 
 
@@ -68,6 +69,7 @@ cdef void declare_function(
     bint is_variadic,
 ) noexcept nogil:
     function.symbol, symbol.function, symbol.type = symbol, function, pointer_type(b, 0)
+    symbol.is_local = is_local(function.linkage)
     function.is_kernel = function.convention not in (Convention.CCC, Convention.AMDGPU_GFX)
     function.type = prototype(b, result, parameters, is_variadic)
     check_prototype(b, function, parameters)
@@ -120,12 +122,13 @@ cdef void check_definition(Builder* b, const Function* function) noexcept nogil:
 cdef uint32_t require_function(Builder* b, Function* function) noexcept nogil:
     if function.dag != NULL:
         return function.index
-    cdef const char* name = c_string(b, &function.symbol.name)
+    cdef bint is_linked = function.source.is_library
+    name = linked_name(b, function.symbol) if is_linked else c_string(b, &function.symbol.name)
     function.index = b.program.functions.size
     dag = new_dag(b.program, name)
     function.dag = dag
     dag.position = dag.symbol.position = function.position
-    dag.symbol.linkage = object_linkage(function.linkage)
+    dag.symbol.linkage = Linkage.INTERNAL if is_linked else object_linkage(function.linkage)
     dag.symbol.visibility, dag.symbol.section = function.symbol.visibility, function.symbol.section
     if function.is_kernel:
         dag.kernel = b.arena.make[Kernel]()

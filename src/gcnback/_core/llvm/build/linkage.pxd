@@ -17,6 +17,9 @@ cdef extern void check_linkage(
     Builder* b, Entity entity, StatedLinkage linkage, uint32_t position
 ) noexcept nogil
 cdef extern Linkage object_linkage(StatedLinkage linkage) noexcept nogil
+cdef extern void refuse_undefined(
+    Builder* b, const Symbol* symbol, uint32_t position
+) noexcept nogil
 # This refuses a global that is not of this type, or that has no address here.
 cdef extern void check_address(
     Builder* b, const Symbol* symbol, const Type* type, uint32_t position

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.llvm.build.names cimport Name
+from gcnback._core.llvm.build.names cimport Name, starts_with
 from gcnback._core.llvm.build.state cimport Builder, Function, Symbol, Type, shown
 from gcnback._core.llvm.build.types cimport spell
 from gcnback._core.llvm.build.vocabulary cimport StatedLinkage, stated_linkage_text
@@ -57,10 +57,20 @@ cdef void check_address(
             shown(b, &symbol.name), spell(b, symbol.type), spell(b, type),
         ))
     if not symbol.variable and (function == NULL or not function.is_defined):
-        unsupported(position, b.arena.format(
-            "'@%s' is declared but not defined, and nothing is linked in", shown(b, &symbol.name)
-        ))
+        refuse_undefined(b, symbol, position)
     if function != NULL and (function.is_kernel or type.bits != 64):
         unsupported(position, b.arena.format(
             "taking the address of '@%s' is not supported", shown(b, &symbol.name)
         ))
+
+
+cdef void refuse_undefined(Builder* b, const Symbol* symbol, uint32_t position) noexcept nogil:
+    cdef const char* remedy = "link its library, with libraries= or the command's -library"
+    if starts_with(&symbol.name, "__ocml_") or starts_with(&symbol.name, "__ockl_"):
+        remedy = (
+            "link AMD's device libraries, with libraries=gcnback.device_libraries() or the "
+            "command's -device-libraries"
+        )
+    unsupported(position, b.arena.format(
+        "'@%s' is declared but not defined: %s", shown(b, &symbol.name), remedy
+    ))

@@ -43,7 +43,10 @@ cdef void attach_to_global(
 
 
 cdef void add_named_metadata(Builder* b, Key key, const Metadata* node) noexcept nogil:
-    if key == Key.AMDHSA_CODE_OBJECT_VERSION or key == Key.AMDGPU_CODE_OBJECT_VERSION:
+    if b.source.is_library:  # The main module alone describes the object.
+        if key == Key.LLVM_PRINTF_FMTS:
+            unsupported(node.position, "a library cannot have '!llvm.printf.fmts'")
+    elif key == Key.AMDHSA_CODE_OBJECT_VERSION or key == Key.AMDGPU_CODE_OBJECT_VERSION:
         set_code_object_version(b, node)
     elif key == Key.LLVM_PRINTF_FMTS:
         add_printf_formats(b, node)

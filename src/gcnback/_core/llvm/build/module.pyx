@@ -6,8 +6,11 @@ from gcnback._core.dag.node cimport Program
 from gcnback._core.llvm.build.abi.float_modes cimport check_float_modes
 from gcnback._core.llvm.build.attributes cimport is_stated, merge_groups
 from gcnback._core.llvm.build.features cimport choose_target
+from gcnback._core.llvm.build.libraries cimport resolve_library_mentions
 from gcnback._core.llvm.build.names cimport Name
-from gcnback._core.llvm.build.platform cimport choose_abi, note_triple, settle_convention
+from gcnback._core.llvm.build.platform cimport (
+    check_architecture, choose_abi, note_triple, settle_convention,
+)
 from gcnback._core.llvm.build.special_globals cimport build_structor_kernels
 from gcnback._core.llvm.build.state cimport Builder, Function, Source
 from gcnback._core.llvm.build.types cimport make_basic_types
@@ -35,15 +38,21 @@ cdef inline bint is_triple_overridden(Builder* b) noexcept nogil:
     return triple != NULL and triple[0] != 0
 
 
-cdef void begin_source(Builder* b) noexcept nogil:
+cdef Source* begin_source(Builder* b, void* front_end, bint is_library) noexcept nogil:
     b.source = b.arena.make[Source]()
-    b.source.first_variable = b.module.globals.size
+    b.source.front_end, b.source.is_library = front_end, is_library
+    if not is_library:
+        b.main = b.source
     b.dag = b.outline
     b.function = NULL
+    return b.source
 
 
 cdef void set_triple(Builder* b, Name triple, uint32_t position) noexcept nogil:
-    if triple.length and not is_triple_overridden(b):
+    """A library's only has to be for AMD GPUs."""
+    if triple.length and b.source.is_library:
+        check_architecture(b, triple, position)
+    elif triple.length and not is_triple_overridden(b):
         note_triple(b, triple, position)
 
 
@@ -55,11 +64,15 @@ cdef void finish_outline(Builder* b) noexcept nogil:
     b.infers_spaces &= b.module.abi == Abi.HSA  # Shaders refuse some casts.
 
 
-cdef Function* next_body(Builder* b) noexcept nogil:
-    if b.bodies_begun == b.functions.size:
-        return NULL
-    b.bodies_begun += 1
-    return b.functions[b.bodies_begun - 1]
+cdef void build_bodies(Builder* b) noexcept nogil:
+    cdef Function* function
+    resolve_library_mentions(b)
+    while b.bodies_begun < b.functions.size:
+        function = b.functions[b.bodies_begun]
+        b.bodies_begun += 1
+        function.source.build_body(function.source.front_end, function)
+        resolve_library_mentions(b)
+    b.source = b.main
 
 
 cdef void finish_program(Builder* b) noexcept nogil:

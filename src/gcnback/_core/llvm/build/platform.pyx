@@ -48,7 +48,7 @@ cdef void note_system(Builder* b, Name name, const Name* triple, uint32_t positi
         ))
 
 
-cdef void note_triple(Builder* b, Name triple, uint32_t position) noexcept nogil:
+cdef void check_architecture(Builder* b, Name triple, uint32_t position) noexcept nogil:
     cdef Name rest = triple
     architecture = take_component(&rest)
     if not (is_named(&architecture, "amdgcn") or starts_with(&architecture, "amdgpu")):
@@ -60,6 +60,12 @@ cdef void note_triple(Builder* b, Name triple, uint32_t position) noexcept nogil
             "the triple '%s' names another processor than %s", shown(b, &triple),
             b.module.target.name,
         ))
+
+
+cdef void note_triple(Builder* b, Name triple, uint32_t position) noexcept nogil:
+    cdef Name rest = triple
+    check_architecture(b, triple, position)
+    take_component(&rest)
     b.has_system = False
     note_system(b, take_component(&rest), &triple, position)
     if not b.has_system:

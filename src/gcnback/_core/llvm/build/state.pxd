@@ -97,6 +97,9 @@ cdef struct Symbol:
     Type* overloaded  # of a declared intrinsic, once a call has been checked against its row
     Visibility visibility  # The front end sets these two before it finishes the global.
     const char* section
+    bint is_local  # No other module can name it.
+    Symbol* aliasee  # of a library's alias
+    Symbol* definition  # This is what it was linked to, which may be itself.
 
 # A value or a block of a function. The front end owns it, and hands it in zeroed but for the name,
 # which may be a number. It may be used before it is defined. It can be an Entry of a table.
@@ -258,13 +261,22 @@ cdef struct Source:
     SymbolTable globals
     Vec[Mention] mentions
     Vec[NamedMetadata] named_metadata
-    uint32_t first_variable  # in module.globals
+    uint32_t resolved_mentions
+    Vec[uint32_t] unresolved  # The relocations of these variables still index the mentions.
+    bint is_library
+    void* front_end  # The next three take it. Only a library needs the last two.
+    void (*build_body)(void*, Function*) noexcept nogil
+    Symbol* (*find)(void*, const Name*) noexcept nogil  # This gives NULL for an unknown name.
+    void (*declare)(void*, Symbol*) noexcept nogil  # This decodes a global, but for its body.
 
 cdef struct Builder:
     Arena* arena
     Module* module
     Program* program
     Source* source  # the one in hand
+    Source* main
+    Vec[Source*] libraries
+    SymbolTable linked_names  # The object has these for what comes from libraries.
     Dag* outline  # It holds the constants of initializers.
     uint64_t parts_made
     uint64_t global_bytes
@@ -297,6 +309,7 @@ cdef struct Builder:
     Label* label
     Label* entry
     Attachments attached
+    bint has_folded_load
     Vec[Local*] arguments
     Vec[Label*] labels
     Vec[Label*] owners  # of each block, by its index

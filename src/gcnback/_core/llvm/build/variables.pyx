@@ -4,8 +4,9 @@ from libc.string cimport memcpy, memset
 from gcnback._core.dag.builder cimport extract
 from gcnback._core.dag.node cimport Node, Op, arg
 from gcnback._core.llvm.build.functions cimport require_function, take_function_address
+from gcnback._core.llvm.build.libraries cimport linked, linked_name
 from gcnback._core.llvm.build.linkage cimport (
-    Entity, check_address, check_declared, check_linkage, is_imported, object_linkage,
+    Entity, check_address, check_declared, check_linkage, is_imported, is_local, object_linkage,
 )
 from gcnback._core.llvm.build.metadata cimport tuple_operand
 from gcnback._core.llvm.build.names cimport Name
@@ -35,7 +36,7 @@ cdef bint begin_variable(Builder* b, Variable* stated) noexcept nogil:
     variable.is_set_by_host = stated.is_externally_initialized
     variable.symbol.linkage = object_linkage(stated.linkage)
     check_merging(b, stated)
-    symbol.type = pointer_type(b, space)
+    symbol.type, symbol.is_local = pointer_type(b, space), is_local(stated.linkage)
     stated.list = special_global(b, stated)
     if stated.list:
         return begin_list(b, stated)
@@ -66,6 +67,11 @@ cdef void finish_variable(Builder* b, Variable* stated) noexcept nogil:
     stated.record.alignment = stated.alignment or stated.type.alignment or 1
     stated.record.symbol.visibility = stated.symbol.visibility
     stated.record.symbol.section = stated.symbol.section
+    if b.source.is_library and not stated.record.is_external:
+        stated.record.symbol.name = linked_name(b, stated.symbol)
+        stated.record.symbol.linkage = Linkage.INTERNAL
+    if stated.symbol.variable and stated.record.relocations.size:
+        b.source.unresolved.push(b.arena, b.module.globals.size)
     if stated.symbol.variable:
         b.module.globals.push(b.arena, stated.record)
 
@@ -177,30 +183,54 @@ cdef void build_alias(
     Builder* b, Symbol* alias, StatedLinkage linkage, Symbol* aliasee, Type* type, uint32_t position
 ) noexcept nogil:
     check_linkage(b, Entity.ALIAS_OF_GLOBAL, linkage, b.dag.position)
-    alias.type = type
+    alias.type, alias.is_local = type, is_local(linkage)
+    if b.source.is_library:  # It is never exported, so its users simply get the aliasee.
+        alias.aliasee = aliasee
+        return
     b.source.mentions.push(b.arena, Mention(aliasee, type, position, alias, linkage, False))
 
 
+cdef void link_mentions(Builder* b) noexcept nogil:
+    """That may declare more variables of a library, and so add mentions."""
+    source = b.source
+    while source.resolved_mentions < source.mentions.size:
+        mention = source.mentions[source.resolved_mentions]
+        if mention.alias == NULL:
+            b.dag.position = mention.position
+            mention.symbol = linked(b, mention.symbol)
+            source.mentions[source.resolved_mentions] = mention
+        source.resolved_mentions += 1
+
+
 cdef void resolve_mentions(Builder* b) noexcept nogil:
-    cdef Relocation* relocation
-    cdef uint32_t i, j
-    for mention in b.source.mentions:
+    cdef uint32_t first = b.source.resolved_mentions, i
+    link_mentions(b)
+    for i in range(first, b.source.mentions.size):
+        mention = &b.source.mentions[i]
         if mention.alias != NULL:
-            check_aliasee(b, &mention)
+            check_aliasee(b, mention)
             mention.alias.function = mention.symbol.function
             mention.alias.variable = mention.symbol.variable
-    for mention in b.source.mentions:
-        check_mention(b, &mention)
+    for i in range(first, b.source.mentions.size):
+        mention = &b.source.mentions[i]
+        check_mention(b, mention)
         if mention.alias != NULL:
-            export_alias(b, &mention)
-    keep_listed(b)
-    for i in range(b.source.first_variable, b.module.globals.size):
-        for j in range(b.module.globals[i].relocations.size):
-            relocation = &b.module.globals[i].relocations[j]
-            symbol = b.source.mentions[relocation.symbol.index].symbol
-            relocation.symbol = global_symbol(symbol.variable - 1)
-            if symbol.function != NULL:
-                relocation.symbol = function_symbol(take_function_address(b, symbol.function))
+            export_alias(b, mention)
+    if not b.source.is_library:
+        keep_listed(b)
+    for variable in b.source.unresolved:
+        resolve_relocations(b, &b.module.globals[variable])
+    b.source.unresolved.size = 0
+
+
+cdef void resolve_relocations(Builder* b, Global* variable) noexcept nogil:
+    cdef uint32_t i
+    for i in range(variable.relocations.size):
+        relocation = &variable.relocations[i]
+        symbol = b.source.mentions[relocation.symbol.index].symbol
+        relocation.symbol = global_symbol(symbol.variable - 1)
+        if symbol.function != NULL:
+            relocation.symbol = function_symbol(take_function_address(b, symbol.function))
 
 
 cdef void check_aliasee(Builder* b, const Mention* mention) noexcept nogil:

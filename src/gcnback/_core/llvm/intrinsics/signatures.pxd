@@ -26,7 +26,7 @@ cdef extern from "intrinsics.hpp" nogil:
     const Lexicon INTRINSIC_NAMES  # their values are rows
 
 
-# This gives its row, and refuses one that is unknown, or that the processor lacks.
+# This gives its row, and refuses one that is unknown.
 cdef extern int find_intrinsic(Builder* b, Symbol* callee, uint32_t position) noexcept nogil
 # This sets `overloaded`, and leaves out of `arity` what the signature's `...` stands for.
 cdef extern void check_signature(Builder* b, const Intrinsic* row, Call* call) noexcept nogil
@@ -35,6 +35,7 @@ cdef extern void check_range(
     Builder* b, const Call* call, uint32_t index, uint64_t most
 ) noexcept nogil
 
+cdef extern void check_availability(Builder* b, int row, const Call* call) noexcept nogil
 cdef extern void lacks_intrinsic(Builder* b, const Symbol* callee, uint32_t position) noexcept nogil
 # The first is for a type that makes the IR invalid, and the second for one that is not supported.
 cdef extern void lacks_type(Builder* b, const Call* call, const Type* type) noexcept nogil

@@ -9,6 +9,7 @@ from gcnback._core.llvm.build.state cimport (
     lanes_of, shown,
 )
 from gcnback._core.llvm.build.types cimport spell
+from gcnback._core.llvm.intrinsics.lacks cimport processor_lacks
 from gcnback._core.support.bits cimport is_power_of_two, trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
 
@@ -61,9 +62,14 @@ cdef bint is_for_another_target(const Name* name) noexcept nogil:
 
 
 cdef void lacks_intrinsic(Builder* b, const Symbol* callee, uint32_t position) noexcept nogil:
-    invalid(position, b.arena.format(
+    processor_lacks(position, b.arena.format(
         "%s lacks the intrinsic '%s'", b.module.target.name, shown(b, &callee.name)
     ))
+
+
+cdef void check_availability(Builder* b, int row, const Call* call) noexcept nogil:
+    if not is_available(b.module.target, row):
+        lacks_intrinsic(b, call.callee, b.dag.position)
 
 
 cdef int find_intrinsic(Builder* b, Symbol* callee, uint32_t position) noexcept nogil:
@@ -76,12 +82,12 @@ cdef int find_intrinsic(Builder* b, Symbol* callee, uint32_t position) noexcept 
         invalid(position, b.arena.format(
             "'%s' is an intrinsic of another target, not of AMD GPUs", shown(b, &callee.name)
         ))
-    if row >= 0 and not is_available(b.module.target, row):
-        lacks_intrinsic(b, callee, position)
-    if row < 0 or INTRINSICS[row].is_refused:
+    if row < 0 or INTRINSICS[row].is_refused and is_available(b.module.target, row):
         unsupported(position, b.arena.format(
             "the intrinsic '%s' is unknown or not supported", shown(b, &callee.name)
         ))
+    if not is_available(b.module.target, row):
+        b.dag.position = position  # The call becomes an error, which points at the name.
     callee.intrinsic = row + 1
     return row
 

@@ -253,7 +253,8 @@ cdef void read_function(Parser* p) noexcept nogil:
     read_function_properties(p, function)
     if is_defined:
         read_function_attachments(p, symbol)
-        require_function(p.b, function)
+        if not p.b.source.is_library:
+            require_function(p.b, function)
         skip_body(p, function)
 
 

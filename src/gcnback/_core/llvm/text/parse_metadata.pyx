@@ -136,6 +136,7 @@ cdef void deliver_metadata(Parser* p) noexcept nogil:
             add_named_metadata(p.b, key, decode_metadata(p, deferred.node))
         elif not describes_plain_arguments(p, key, deferred.node):
             attach_to_global(p.b, deferred.owner, key, decode_metadata(p, deferred.node))
+    p.deferred.size = 0
 
 
 # Nearly every module has the next two, and nearly all of either says nothing. Decoding them whole

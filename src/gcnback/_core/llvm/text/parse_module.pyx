@@ -7,11 +7,12 @@ body finds every type, global, attribute and metadata tuple defined, wherever it
 from libc.stdint cimport uint32_t
 from libc.string cimport memchr, memcmp, memcpy, strncmp, strstr
 
-from gcnback._core.dag.node cimport Program
+from gcnback._core.llvm.build.libraries cimport add_library
 from gcnback._core.llvm.build.module cimport (
-    begin_source, finish_outline, finish_program, new_builder, next_body, set_triple,
+    begin_source, build_bodies, finish_outline, finish_program, set_triple,
 )
 from gcnback._core.llvm.build.names cimport PADDING
+from gcnback._core.llvm.build.state cimport Builder, Function
 from gcnback._core.llvm.build.variables cimport resolve_mentions
 from gcnback._core.llvm.text.forward cimport check_awaited
 from gcnback._core.llvm.text.lexer cimport (
@@ -20,6 +21,7 @@ from gcnback._core.llvm.text.lexer cimport (
 from gcnback._core.llvm.text.parse_attributes cimport read_attribute_group
 from gcnback._core.llvm.text.parse_function cimport read_body
 from gcnback._core.llvm.text.parse_globals cimport read_comdat, read_function, read_variable
+from gcnback._core.llvm.text.parse_library cimport declare_from_text, find_in_text, index_global
 from gcnback._core.llvm.text.parse_metadata cimport deliver_metadata, read_metadata_definition
 from gcnback._core.llvm.text.parse_type cimport check_types_are_defined, read_type_definition
 from gcnback._core.llvm.text.state cimport Parser, here
@@ -27,28 +29,52 @@ from gcnback._core.llvm.text.tokens cimport Token
 from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
 
 
-cdef void read_module(
-    Program* program, const char* text, uint32_t length, bint infers_spaces
-) noexcept nogil:
-    cdef Parser* p = program.module.arena.make[Parser]()
-    p.arena, p.text, p.text_end = program.module.arena, text, text + length
-    check_is_text(p)
-    p.b = new_builder(program, infers_spaces)
-    text = <const char*>memcpy(p.arena.make[char](length + PADDING), text, length)
-    p.text, p.text_end = text, text + length
-    seek(p, text + 3 if begins_with(p, b"\xEF\xBB\xBF", 3) else text)
-    begin_source(p.b)
+cdef void read_module(Builder* b, const char* text, uint32_t length) noexcept nogil:
+    p = new_parser(b, text, length, 0)
+    begin_source(b, p, False).build_body = build_body
     read_outline(p)
     if not p.is_cut_short:
         check_types_are_defined(p)
-        resolve_mentions(p.b)
+        resolve_mentions(b)
     p.has_outline = True
     deliver_metadata(p)
-    finish_outline(p.b)
-    while (function := next_body(p.b)) != NULL:
-        read_body(p, function)
+    finish_outline(b)
+    build_bodies(b)
     check_awaited(p)
-    finish_program(p.b)
+    finish_program(b)
+
+
+cdef void add_text_library(
+    Builder* b, const char* text, uint32_t length, uint32_t base
+) noexcept nogil:
+    p = new_parser(b, text, length, base)
+    source = begin_source(b, p, True)
+    source.build_body, source.find, source.declare = build_body, find_in_text, declare_from_text
+    read_outline(p)
+    check_types_are_defined(p)
+    p.has_outline = True
+    deliver_metadata(p)
+    add_library(b)
+
+
+cdef Parser* new_parser(
+    Builder* b, const char* text, uint32_t length, uint32_t base
+) noexcept nogil:
+    """A line end before the copy stops whatever looks back for the start of a line."""
+    cdef Parser* p = b.arena.make[Parser]()
+    p.b, p.arena, p.text, p.text_end = b, b.arena, text, text + length
+    check_is_text(p, base)
+    cdef uint32_t mark = 3 if begins_with(p, b"\xEF\xBB\xBF", 3) else 0
+    cdef char* copy = p.arena.make[char](1 + length + PADDING)
+    copy[0] = c'\n'
+    text = <const char*>memcpy(copy + 1, text, length)
+    p.text, p.text_end = text - base, text + length
+    seek(p, text + mark)
+    return p
+
+
+cdef void build_body(void* parser, Function* function) noexcept nogil:
+    read_body(<Parser*>parser, function)
 
 
 # Files of other kinds
@@ -71,29 +97,29 @@ cdef const char* binary_format(Parser* p) noexcept nogil:
     return NULL
 
 
-cdef void check_is_text(Parser* p) noexcept nogil:
+cdef void check_is_text(Parser* p, uint32_t base) noexcept nogil:
     cdef const char* format = binary_format(p)
     if format != NULL:
-        invalid(NOWHERE, p.arena.format("the input is %s", format))
+        invalid(base + 1 if base else <uint32_t>NOWHERE, p.arena.format("the input is %s", format))
     cdef const char* zero = <const char*>memchr(p.text, 0, p.text_end - p.text)
     if zero != NULL:
-        invalid(zero - p.text + 1, "the input holds a NUL byte, so it is not LLVM IR text")
+        invalid(base + (zero - p.text) + 1, "the input holds a NUL byte, so it is not LLVM IR text")
 
 
 cdef const char* source_language(Parser* p) noexcept nogil:
-    if strstr(p.text, "__global__") or strstr(p.text, "__device__"):
+    if strstr(p.start, "__global__") or strstr(p.start, "__device__"):
         return "HIP or CUDA source"
-    if strstr(p.text, "__kernel") or strstr(p.text, "get_global_id("):
+    if strstr(p.start, "__kernel") or strstr(p.start, "get_global_id("):
         return "OpenCL C source"
-    if strstr(p.text, "OpCapability"):
+    if strstr(p.start, "OpCapability"):
         return "SPIR-V assembly"
-    if strstr(p.text, "s_endpgm") or strstr(p.text, ".amdgcn_target"):
+    if strstr(p.start, "s_endpgm") or strstr(p.start, ".amdgcn_target"):
         return "AMD GPU assembly"
-    if strstr(p.text, ".target sm_"):
+    if strstr(p.start, ".target sm_"):
         return "PTX"
-    if strstr(p.text, "#version"):
+    if strstr(p.start, "#version"):
         return "GLSL source"
-    if strstr(p.text, "#include"):
+    if strstr(p.start, "#include"):
         return "C or C++ source"
     return NULL
 
@@ -115,6 +141,8 @@ cdef void read_outline(Parser* p) noexcept nogil:
         p.b.dag.position = here(p)
         if p.token == Token.METADATA_NAME:
             read_metadata_definition(p)
+        elif p.b.source.is_library and p.token in (Token.DEFINE, Token.DECLARE, Token.GLOBAL_NAME):
+            index_global(p)
         elif p.token == Token.DEFINE or p.token == Token.DECLARE:
             read_function(p)
         elif p.token == Token.ATTRIBUTES:

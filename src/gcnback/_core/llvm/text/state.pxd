@@ -30,7 +30,7 @@ cdef struct Deferred:
 cdef struct Parser:
     Builder* b
     Arena* arena
-    const char* text
+    const char* text  # Positions count from here, which for a library is before its first byte.
     const char* text_end
     # The token that comes next:
     Token token
@@ -52,6 +52,7 @@ cdef struct Parser:
     size_t decoded_bytes
     SymbolTable groups
     SymbolTable comdats
+    SymbolTable unread_globals  # of a library
     Vec[Awaited] awaited
     Vec[Deferred] deferred
     Vec[Type*] awaited_types

@@ -11,11 +11,12 @@ from gcnback._core.llvm.build.body.blocks cimport emit
 from gcnback._core.llvm.build.body.memory cimport load_private, new_frame_object
 from gcnback._core.llvm.build.constants cimport global_address
 from gcnback._core.llvm.build.functions cimport refuse_mixture, require_function
-from gcnback._core.llvm.build.linkage cimport check_declared
+from gcnback._core.llvm.build.libraries cimport linked
+from gcnback._core.llvm.build.linkage cimport check_declared, refuse_undefined
 from gcnback._core.llvm.build.metadata cimport accuracy_flag
 from gcnback._core.llvm.build.names cimport Name, is_named, starts_with
 from gcnback._core.llvm.build.state cimport (
-    Builder, Call, Function, Kind, Operand, Parameter, Symbol, Type, Value, shown,
+    Builder, Call, Function, Kind, Operand, Parameter, Symbol, Type, Value, is_aggregate, shown,
 )
 from gcnback._core.llvm.build.types cimport flatten, new_value, no_value, pointer_type, spell
 from gcnback._core.llvm.build.vocabulary cimport Convention, convention_text
@@ -42,12 +43,14 @@ cdef void begin_call(
 
 
 cdef void set_callee(Builder* b, Call* call, Symbol* callee, uint32_t position) noexcept nogil:
-    call.callee, function = callee, callee.function
+    call.callee = callee
     if callee.intrinsic:
         return
     if starts_with(&callee.name, "llvm."):  # It need not be declared.
         find_intrinsic(b, callee, position)
         return
+    call.callee = callee = linked(b, callee)
+    function = callee.function
     check_declared(b, callee, position)
     if function == NULL:
         call_by_address(b, call, position)
@@ -57,10 +60,7 @@ cdef void set_callee(Builder* b, Call* call, Symbol* callee, uint32_t position) 
             "the kernel '@%s' cannot be called", shown(b, &callee.name)
         ))
     if not function.is_defined:
-        unsupported(position, b.arena.format(
-            "'@%s' is declared but not defined: link its library into the IR first",
-            shown(b, &callee.name),
-        ))
+        refuse_undefined(b, callee, position)
 
 
 cdef void set_called_address(
@@ -101,7 +101,7 @@ cdef inline Value check_call(Builder* b, Call* call) noexcept nogil:
     if call.callee != NULL and call.callee.function != NULL:
         if calls_intrinsic(call):
             check_fit(b, call, call.callee.function.type)
-        elif not fits_type(call, call.callee.function.type):
+        elif not fits_type(call, call.callee.function.type) and not fits_layout(b, call):
             call_by_address(b, call, b.dag.position)
     return no_value(b) if call.result == b.void_type else new_value(b, call.result)
 
@@ -130,6 +130,28 @@ cdef inline bint fits_type(const Call* call, const Type* type) noexcept nogil:
     for i in range(type.count if matches else 0):
         matches &= call.operands[i].value.type == type.members[i].type
     return matches
+
+
+cdef bint has_same_layout(Builder* b, Type* x, Type* y) noexcept nogil:
+    cdef uint32_t i
+    if x == y or not (is_aggregate(x) and is_aggregate(y)):
+        return x == y
+    flatten(b, x)
+    flatten(b, y)
+    cdef bint matches = x.size == y.size and x.fields.size == y.fields.size
+    for i in range(x.fields.size if matches else 0):
+        matches &= x.fields[i].type == y.fields[i].type and x.fields[i].offset == y.fields[i].offset
+    return matches
+
+
+cdef bint fits_layout(Builder* b, const Call* call) noexcept nogil:
+    """Each module has named structs of its own, so between two they are matched by their fields."""
+    callee = call.callee.function
+    cdef bint matches = callee.source != b.source and call.arity == callee.type.count
+    cdef uint32_t i
+    for i in range(call.arity if matches else 0):
+        matches &= has_same_layout(b, call.operands[i].value.type, callee.type.members[i].type)
+    return matches and has_same_layout(b, call.result, callee.type.element)
 
 
 cdef void check_fit(Builder* b, const Call* call, const Type* type) noexcept nogil:

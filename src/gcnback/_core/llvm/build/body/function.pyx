@@ -1,7 +1,8 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport expect_nodes
-from gcnback._core.dag.cfg cimport analyze
+from gcnback._core.dag.cfg cimport analyze, drop_successor
+from gcnback._core.dag.node cimport Op, arg
 from gcnback._core.llvm.build.abi.arguments cimport find_result_address, parameter_value
 from gcnback._core.llvm.build.abi.opencl cimport describe_arguments
 from gcnback._core.llvm.build.abi.shaders cimport settle_pixel_inputs
@@ -24,6 +25,7 @@ cdef void begin_body(Builder* b, Function* function, uint32_t expected_nodes) no
     b.arguments.size = b.phis.size = b.incoming.size = 0
     b.entry = NULL
     b.label = NULL
+    b.has_folded_load = False
     find_result_address(b)
 
 
@@ -46,6 +48,15 @@ cdef void begin_label(Builder* b, Local* local, uint32_t position) noexcept nogi
             argument.home = b.entry
 
 
+cdef void fold_branches(Builder* b) noexcept nogil:
+    """The side that is not taken may be for another processor, and level 0 would keep it."""
+    for block in b.dag.blocks:
+        last = block.body.last
+        if last.op == Op.BRANCH and arg(last, 0).op == Op.CONST:
+            drop_successor(b.dag, block, block.succs[arg(last, 0).imm])
+    analyze(b.dag)
+
+
 cdef void finish_body(Builder* b) noexcept nogil:
     check_forward_uses(b)
     link_phis(b)
@@ -54,6 +65,8 @@ cdef void finish_body(Builder* b) noexcept nogil:
     apply_loop_hints(b)
     place_late_allocas(b)
     replace_stand_ins(b)
+    if b.has_folded_load:
+        fold_branches(b)
     if b.function.convention == Convention.AMDGPU_KERNEL:
         describe_arguments(b, b.function)
     if b.function.convention == Convention.AMDGPU_PS:

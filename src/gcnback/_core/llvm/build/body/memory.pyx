@@ -1,4 +1,5 @@
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from gcnback._core.dag.builder cimport binary, constant, leaf, replace, resize
 from gcnback._core.dag.node cimport (
@@ -13,6 +14,7 @@ from gcnback._core.llvm.build.types cimport (
 )
 from gcnback._core.llvm.build.vocabulary cimport StatedOrdering
 from gcnback._core.llvm.intrinsics.amdgcn.buffers cimport load_fat, store_fat
+from gcnback._core.module.module cimport has_final_value
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Space
@@ -137,6 +139,24 @@ cdef inline Access describe_access(
     return atomic_access(b, stated, pointer, type)
 
 
+cdef inline bint fold_load(Builder* b, Node* address, Value result) noexcept nogil:
+    """Libraries choose their code by such constants, so these must fold at every level."""
+    cdef uint64_t value = 0
+    while address.op == Op.SPACE_CAST:
+        address = arg(address, 0)
+    if address.op != Op.ADDRESS or result.type.bits > 64:
+        return False
+    variable = &b.module.globals[address.imm]
+    if not has_final_value(variable) or variable.data == NULL or variable.relocations.size or (
+        variable.size != stored_bytes(result.type)
+    ):
+        return False
+    memcpy(&value, variable.data, variable.size)
+    result.parts[0] = constant(b.dag, result.type.bits, value)
+    b.has_folded_load = True
+    return True
+
+
 cdef Value build_load(Builder* b, Type* type, Value pointer, const Stated* stated) noexcept nogil:
     result = new_value(b, type)
     check_pointer(b, "load", pointer)
@@ -146,6 +166,8 @@ cdef Value build_load(Builder* b, Type* type, Value pointer, const Stated* state
     access.flags |= b.attached.access_flags | (INVARIANT if is_constant_space(access.space) else 0)
     if stated.order.ordering or stated.is_volatile:
         access.flags &= ~INVARIANT
+    elif type.kind == Kind.INTEGER and fold_load(b, pointer.parts[0], result):
+        return result
     load_value(b, pointer.parts[0], access, result)
     return result
 

@@ -14,9 +14,9 @@ from gcnback._core.llvm.build.body.blocks cimport add_block, emit
 from gcnback._core.llvm.build.body.scalars cimport compare, gather, scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, is_float, shown
 from gcnback._core.llvm.build.types cimport count_parts
+from gcnback._core.llvm.intrinsics.lacks cimport processor_lacks
 from gcnback._core.llvm.intrinsics.signatures cimport operand, operand_field
 from gcnback._core.support.bits cimport sign_bit
-from gcnback._core.support.errors cimport invalid
 from gcnback._core.target.abi.lane_modes cimport FETCHES_INACTIVE, OTHER_ROW, SOFT, Discard, Start
 from gcnback._core.target.processor cimport Feature, Target, has
 
@@ -103,7 +103,7 @@ cdef uint64_t lane_controls(Builder* b, Op op, const Call* call) noexcept nogil:
         return 0
     control = operand(call, last - 3).imm
     if not has_dpp_control(b.dag.target, control):
-        invalid(call.operands[last - 3].position, b.arena.format(
+        processor_lacks(call.operands[last - 3].position, b.arena.format(
             "%s lacks the control 0x%x of '%s'",
             b.dag.target.name, <uint32_t>control, shown(b, &call.callee.name),
         ))
