@@ -100,6 +100,7 @@ cdef struct Access:
     uint8_t ordering
     uint8_t scope
     uint8_t flags
+    uint8_t alias_class  # Accesses of two different classes are apart, unless either is 0.
 
 cdef struct Use:
     Node* value

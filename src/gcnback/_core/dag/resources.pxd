@@ -24,6 +24,7 @@ cdef enum RequestTrait:
     INTO_LDS = 4  # a buffer_store that copies from the buffer; its data is the address in LDS
     DERIVATIVES = 8  # the level of detail comes from the other lanes of the quad
     ANY_CHANNELS = 16  # the result is the channels that are asked for, so fewer will do
+    ASYNCHRONOUS = 32  # with INTO_LDS: only a wait for a later mark waits for it
 
 # The node's imm.
 cdef struct Request:

@@ -100,6 +100,7 @@ cdef struct Instr:
     InstrMark mark
     uint16_t live_after[2]  # liveness: the dwords of SGPRs and of VGPRs; not for inputs and phis
     Modifiers mods
+    uint8_t alias_class  # Accesses of two different classes are apart, unless either is 0.
 
 cdef struct Demand:
     uint32_t dwords[5]  # for each Bank

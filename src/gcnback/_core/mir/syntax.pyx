@@ -118,6 +118,7 @@ cdef void list_instr(Listing* listing) noexcept nogil:
     cdef Instr instr
     listing.record = &instr
     byte(listing, "flags", &instr.flags)
+    byte(listing, "alias", &instr.alias_class)
     word(listing, "imm", &instr.mods.imm)
     byte(listing, "neg", &instr.mods.neg)
     byte(listing, "abs", &instr.mods.abs)

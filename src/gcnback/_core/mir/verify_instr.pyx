@@ -335,7 +335,10 @@ cdef void verify_pseudo(MirVerifier* verifier, const Instr* instr) noexcept nogi
         verify_set_exec(verifier, instr)
     elif op == Opcode.P_START_LANES:
         verify_start(verifier, instr)
-    elif op == Opcode.P_BARRIER or op == Opcode.P_JUMP or op == Opcode.P_END:
+    elif op in (
+        Opcode.P_BARRIER, Opcode.P_JUMP, Opcode.P_END, Opcode.P_SCHED_BARRIER, Opcode.P_SCHED_GROUP,
+        Opcode.P_INTERLEAVE, Opcode.P_ASYNC_MARK, Opcode.P_ASYNC_WAIT,
+    ):
         require_counts(verifier, instr, 0, 0)
     elif op == Opcode.P_DISCARD or op == Opcode.P_LIVE_MASK:
         require(verifier, not verifier.has_linear_cfg, instr, "exec masks have replaced this")

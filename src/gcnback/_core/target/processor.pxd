@@ -103,7 +103,8 @@ cdef struct Timing:
     uint16_t simd_lanes, slow_rate, f64_rate, vector_pipeline, mask_delay
     uint16_t scalar_latency, branch_cycles
     uint16_t scalar_load, lds_load, vector_load
-    uint16_t typical_matrix, mfma_column, mfma_pass, wmma_halves, wmma_bytes
+    uint16_t issue_interval, transcendental_unit, lds_bytes, cache_bytes
+    uint16_t mfma_column, mfma_pass, wmma_halves, wmma_bytes
 
 cdef struct Target:
     const char* name

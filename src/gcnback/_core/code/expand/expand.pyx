@@ -179,6 +179,8 @@ cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
         inst = add_inst(lowering, swap_opcode(instr), instr.defs[0].reg, NO_REG, NO_REG)
         inst.src[1] = inst.dst[0]
         inst.src[0] = inst.dst[1] = inst.dst[0] + 1
+    elif op == Opcode.P_ASYNC_MARK or op == Opcode.P_ASYNC_WAIT:
+        add_inst(lowering, op, NO_REG, NO_REG, NO_REG).mods = instr.mods
     elif op == Opcode.P_START_LANES:
         lower_start_in_place(lowering, instr)
     elif op == Opcode.P_CALL:

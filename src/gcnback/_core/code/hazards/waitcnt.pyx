@@ -13,6 +13,11 @@ everything before it goes round, which bounds the time.
     s_waitcnt vmcnt(1)              v0 has age 1, so one load may stay in flight
     v_not_b32 v2, v0
 
+A load into LDS has no register, so a made-up one stands for what it writes. An ordinary one is
+waited for by the next access to LDS. An asynchronous one is waited for only where the source says:
+each p_async_mark pushes the ticket of the latest onto a row of made-up registers, and a wait
+for N reads all but the first N of them. So marks cross branches and back edges as registers do.
+
 It requires final registers and all memory instructions. It ensures that on no path is a register
 read or overwritten while an operation on it may be in flight.
 """
@@ -30,7 +35,9 @@ from gcnback._core.target.isa.counters cimport (
     NO_WAIT, WaitCounts, counter_limits, wait_counts, wait_immediate,
 )
 from gcnback._core.target.isa.immediates cimport export_target, simm16
-from gcnback._core.target.isa.inst cimport GDS, INLINE_ZERO, NO_REG, NULL_REG, VGPR0, Form, Inst
+from gcnback._core.target.isa.inst cimport (
+    ASYNC_COPY, GDS, INLINE_ZERO, NO_REG, NULL_REG, VGPR0, Form, Inst,
+)
 from gcnback._core.target.isa.opcode cimport (
     IMAGE_SAMPLER, Format, Opcode, Trait, is_salu, is_valu, is_vmem,
 )
@@ -47,6 +54,9 @@ cdef enum:
     OLDEST = 63  # no counter tells greater ages apart
     PATIENT_SWEEPS = 8  # after these, loops wait for everything before they go round
     LDS_CONTENTS = INLINE_ZERO  # stands among the registers for what a load into LDS writes
+    LATEST_COPY = 209  # This and the marks have codes that no operand has.
+    NEWEST_MARK = LATEST_COPY + 1
+    OLDEST_MARK = NEWEST_MARK + 15  # It stands for all older ones too.
     MESSAGE_KIND = 15
     GEOMETRY_DONE = 3  # a message
     LARGEST_KMCNT = 31
@@ -226,7 +236,7 @@ cdef inline bint is_message(uint32_t op) noexcept nogil:
 
 
 cdef bint absorb_wait(Waits* w, const Inst* inst) noexcept nogil:
-    """Takes over a wait that is already in the code."""
+    """Takes over a wait or a mark that is already in the code."""
     cdef uint32_t op = inst.op, imm = simm16(inst)
     cdef WaitCounts counts
     if op == Opcode.S_WAITCNT:
@@ -253,9 +263,23 @@ cdef bint absorb_wait(Waits* w, const Inst* inst) noexcept nogil:
         want(w, SAMPLES, imm)
     elif op == Opcode.S_WAIT_KMCNT:
         want(w, SCALARS, imm)
+    elif op == Opcode.P_ASYNC_WAIT:
+        imm = min(imm, <uint32_t>(OLDEST_MARK - NEWEST_MARK))
+        wait_for(w, 1 << LOADS, Span(NEWEST_MARK + imm, OLDEST_MARK + 1))
+    elif op == Opcode.P_ASYNC_MARK:
+        push_mark(w)
     else:
         return False
     return True
+
+
+cdef void push_mark(Waits* w) noexcept nogil:
+    cdef uint32_t mark
+    for mark in reversed(range(NEWEST_MARK, OLDEST_MARK + 1)):
+        if w.awaited[mark - 1]:
+            give_ticket(w, LOADS, mark, w.tickets.given[<int>LOADS][mark - 1])
+        elif mark != OLDEST_MARK:
+            w.awaited[mark] = 0
 
 
 # Waiting
@@ -350,7 +374,9 @@ cdef inline uint32_t export_kind(uint32_t target) noexcept nogil:
 cdef void count_vector_memory(Waits* w, const View* view) noexcept nogil:
     cdef uint32_t op = view.inst.op
     cdef Span result = view.defs[0]
-    if view.info.traits & Trait.LOADS_TO_LDS:
+    if view.inst.mods.flags & ASYNC_COPY:
+        result = Span(LATEST_COPY, LATEST_COPY + 1)
+    elif view.info.traits & Trait.LOADS_TO_LDS:
         result = Span(LDS_CONTENTS, LDS_CONTENTS + 1)
     if view.use_count == 0:  # a cache operation may be worth waiting for, but times nothing
         if op == Opcode.BUFFER_WBL2 or op == Opcode.GLOBAL_INV:

@@ -113,7 +113,7 @@ cdef inline Node* offset_by(Dag* dag, Node* address, uint32_t offset) noexcept n
 
 cdef Node* load_word(Dag* dag, Node* before, Node* address) noexcept nogil:
     load = pin(dag, before.block, before, Op.LOAD, 32, 1, &address)
-    load.access = Access(4, 2, Space.PRIVATE, 0, 0, 0)
+    load.access = Access(4, 2, Space.PRIVATE, 0, 0, 0, 0)
     return load
 
 
@@ -121,7 +121,7 @@ cdef void store_word(Dag* dag, Node* before, Node* address, Node* word) noexcept
     cdef Node* operands[2]
     operands[0], operands[1] = address, word
     store = pin(dag, before.block, before, Op.STORE, 0, 2, operands)
-    store.access = Access(4, 2, Space.PRIVATE, 0, 0, 0)
+    store.access = Access(4, 2, Space.PRIVATE, 0, 0, 0, 0)
 
 
 cdef void copy_words(Dag* dag, Node* before, Node* to, Node* source, uint32_t bytes) noexcept nogil:

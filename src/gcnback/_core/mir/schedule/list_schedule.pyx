@@ -1,317 +1,371 @@
-"""Top-down list scheduling (Gibbons and Muchnick, 1986), with the present order as the priority.
+"""Top-down list scheduling (Gibbons and Muchnick, 1986) for a wave that issues in order to several
+units. At each step, of the nodes that can start soonest, the one with the earliest deadline goes.
 
-Each region between two effects is issued in order, against a clock. When the next instruction would
-stall, a later one that can start sooner goes first, if its result has a register to wait in. There
-is no model of the units and no critical path, and only a few candidates near the head are tried.
+The usual priority is the critical path, which knows nothing of registers. Here a node's deadline is
+its turn in the present order, which is good for registers, made earlier where a successor needs its
+result sooner. So a load moves up by its latency and takes its address code along, loads start in
+the order of their uses, and other code keeps its place unless it can fill a stall:
+
+    present order    turn   deadline        schedule
+    a = load p          0       -636        a = load p
+    b = a * a           4          4        q = p + s
+    q = p + s           8       -628        c = load q
+    c = load q         12       -624        b = a * a
+    d = b + c          16         16        d = b + c
+
+The first node that is not issued is the head. It may always go, so the scheduler cannot get stuck.
+Any other node needs room in the pressure tracker. Wait states count instructions and not cycles, so
+they have a clock of their own.
 """
-from libc.stdint cimport INT32_MAX, uint16_t, uint64_t
+from libc.string cimport memset
 
-from gcnback._core.mir.ir cimport (
-    ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, Instr, MBlock, Operand, OperandKind, Value, in_bank,
-    insert,
+from gcnback._core.mir.ir cimport WHOLE_WAVE, Bank
+from gcnback._core.mir.schedule.costs cimport (
+    LDS_PIPE, MATRIX_PIPE, NO_PIPE, VECTOR_MEMORY_PIPE, is_memory_pipe,
 )
-from gcnback._core.mir.liveness cimport footprint, is_at_entry
-from gcnback._core.mir.schedule.memory_classes cimport memory_of
-from gcnback._core.support.arena cimport Vec
+from gcnback._core.mir.schedule.graph cimport NO_NODE
+from gcnback._core.mir.schedule.hints cimport work_kind
+from gcnback._core.mir.schedule.pressure cimport (
+    TRACKED_BANKS, issue_early, reset_pressure, room_from,
+)
 from gcnback._core.support.bits cimport trailing_zeros
-from gcnback._core.target.isa.inst cimport NO_REG
-from gcnback._core.target.isa.opcode cimport (
-    Encoding, Format, OpInfo, Opcode, Trait, encoding_of, is_valu, op_info,
-)
-from gcnback._core.target.processor cimport Timing
+from gcnback._core.support.heap cimport heap_pop, heap_push
+
+# These bounds keep the time for each node constant, but for the heaps.
+cdef enum:
+    LOAD_WINDOW = 1024  # A node overtakes no more than so many.
+    STALL_WINDOW = 256
+    MOST_PARKINGS = 4
 
 cdef enum:
-    SHORTEST_REGION = 3  # a node, one that waits for it, and one to go between
-    SECTION = 8  # nodes that share a count of live registers
-    REACH = 3  # further words of `available` that are searched
-    MOST_CANDIDATES = 24
-    MEMORIES = 3
-    OUTSIDE = -1  # the node that stands for all before the region; it is never issued
+    LEAD = 32  # A load is due so many cycles before its deadline.
+    LOAD_GRANULE = 64  # cycles
+    SPARED_VGPRS = 12
+    HEAD_START = 1 << 28  # A unit that goes first has its deadlines advanced by this.
 
-# A node's need of a value, or of a store. The links are indices, and edge 0 ends a list.
-cdef struct Edge:
-    int32_t user
-    uint32_t next  # from the same node
-    uint32_t earlier  # that reads the same value
-
-cdef struct ListNode:
-    Instr* instr  # NULL once it is issued
-    uint32_t pending  # edges from nodes that are not issued; one more if it may not move
-    uint32_t ready  # when those that are issued have delivered
-    uint32_t edges
-    uint16_t cycles  # to issue it; 0 for a pseudo-instruction, which is expected to vanish
-    uint16_t delay  # from then until it delivers
-
-cdef struct Dwords:
-    int32_t of[2]  # by Bank
-
-# What is known of a value. Nodes and edges are numbered here from the start of the function, so
-# that no region has to clear anything: `since` turns a number from an earlier region into 0.
-cdef struct ValueHistory:
-    uint32_t node  # one more than the number of the node that defines it
-    uint32_t last_edge  # the number of the edge of its latest read
-    bint ends_life  # that read is its last
-
-cdef struct ListScheduler:
-    Function* function
-    const OpInfo* infos
-    const Encoding* encodings
-    const int32_t* budget
-    ValueHistory* histories  # by value
-    ListNode* nodes
-    int32_t count
-    uint32_t earlier_nodes  # of other regions
-    Vec[Edge] edges
-    uint32_t earlier_edges
-    Dwords* peaks  # for each section: the most that are live
-    uint64_t* available  # a bit for each node that may move and needs no other
-    int32_t writers[MEMORIES]  # for each Memory, one more than the latest node to write it
-    uint32_t clock
-    uint32_t vector_issue
-    Timing timing
-    uint32_t moved
+# The best candidate so far for a cycle.
+cdef struct Contest:
+    uint32_t now
+    int32_t winner
+    uint32_t next_event  # If there is no winner, there may be one in this cycle.
+    int32_t starved_load  # It waits for registers.
 
 
-cdef uint32_t fill_stalls(Function* function, const int32_t* budget) noexcept nogil:
-    cdef ListScheduler* f = function.arena.make[ListScheduler]()
-    cdef uint32_t longest = 0
-    arena = function.arena
-    for block in function.blocks:
-        longest = max(longest, block.instrs.size)
-    f.function, f.budget = function, budget
-    f.histories = arena.make[ValueHistory](function.values.size)
-    f.nodes = arena.make[ListNode](longest + 1) + 1  # the one before the first is OUTSIDE
-    f.peaks = arena.make[Dwords](longest // SECTION + 1)
-    f.available = arena.make[uint64_t](longest // 64 + 1)
-    f.edges.reserve(arena, 2 * longest)
-    f.edges.push(arena, Edge(OUTSIDE, 0, 0))
-    f.infos, f.encodings = op_info(Opcode.NO_OPCODE), encoding_of(function.target, Opcode.NO_OPCODE)
-    f.vector_issue = function.target.wave_size // function.target.timing.simd_lanes
-    f.timing = function.target.timing
-    for block in function.blocks:
-        if block.instrs.size > SHORTEST_REGION:
-            fill_block(f, block)
-    return f.moved
+cdef ListScheduler* new_list_scheduler(Pressure* pressure) noexcept nogil:
+    arena = pressure.graph.function.arena
+    cdef ListScheduler* s = arena.make[ListScheduler]()
+    s.graph, s.pressure = pressure.graph, pressure
+    s.nodes = arena.make[ListNode](s.graph.capacity)
+    return s
 
 
-cdef void fill_block(ListScheduler* f, MBlock* block) noexcept nogil:
-    cdef uint32_t traits
-    for instr in block.instrs:
-        traits = f.infos[instr.op].traits
-        if traits & Trait.HAS_EFFECT or instr.flags & ORDERED:
-            if f.count:
-                issue_region(f)
-        elif not is_at_entry(instr):
-            add_node(f, instr, traits)
+cdef void list_schedule(ListScheduler* s, uint32_t strategy, RegionSchedule* result) noexcept nogil:
+    cdef int32_t i
+    s.strategy, s.result = strategy, result
+    result.moves.size, result.lacked_vgprs = 0, False
+    set_deadlines(s, set_turns(s))
+    reset_pressure(s.pressure)
+    reset_queues(s)
+    for i in range(s.graph.count):
+        if s.nodes[i].unissued == 0:
+            release(s, i)
+    while s.head < s.graph.count:
+        issue(s, choose(s))
+        advance_head(s)
+    result.cycles = max(s.clock, s.free_at[<int>MATRIX_PIPE])
 
 
-# The dependences
-
-cdef inline uint32_t since(uint32_t number, uint32_t earlier) noexcept nogil:
-    return max(number, earlier) - earlier
-
-
-cdef inline uint32_t add_edge(
-    ListScheduler* f, int32_t source, int32_t user, uint32_t earlier
-) noexcept nogil:
-    """Returns whether the user must wait."""
-    cdef uint32_t index = f.edges.size
-    f.edges.items[index] = Edge(user, f.nodes[source].edges, earlier)
-    f.nodes[source].edges, f.edges.size = index, index + 1
-    return source != OUTSIDE
+cdef void reset_queues(ListScheduler* s) noexcept nogil:
+    cdef uint32_t queue
+    s.head = s.clock = s.slot = s.released.size = s.pending.size = 0
+    s.used_queues = s.urgent_count = 0
+    memset(s.free_at, 0, sizeof(s.free_at))
+    for queue in range(QUEUES):
+        s.queues[queue].size = 0
 
 
-cdef inline bint binds(const Operand* operand) noexcept nogil:
-    """An operand that is precoloured, SCC or whole-wave keeps its instruction in its place."""
-    return operand.reg != NO_REG or operand.value.bank > Bank.VGPR
+# Priorities
+
+cdef int32_t set_turns(ListScheduler* s) noexcept nogil:
+    """Starts each node's state, and gives the cycle in which the last turn ends."""
+    cdef uint32_t work[<int>PIPES]
+    cdef int32_t time = 0, matrix_free = 0, i
+    memset(work, 0, sizeof(work))
+    for i in range(s.graph.count):
+        node = &s.graph.nodes[i]
+        if node.cost.pipe == MATRIX_PIPE:
+            time = max(time, matrix_free)
+            matrix_free = time + node.cost.busy
+        s.nodes[i] = ListNode(
+            time, time, node.predecessor_count, node.earliest, 0, 0, 0, NO_NODE, NO_NODE, 0,
+            node.is_load, node.stays,
+        )
+        time += node.cost.issue
+        work[node.cost.pipe] += node.cost.busy
+    s.result.work = 0
+    for i in range(PIPES):
+        s.result.work = max(s.result.work, work[i])
+    return time
 
 
-cdef void add_node(ListScheduler* f, Instr* instr, uint32_t traits) noexcept nogil:
-    cdef int32_t index = f.count
-    cdef uint32_t format = f.encodings[instr.op].format, first_edge = f.edges.size, i
-    cdef uint32_t pending = 0
-    cdef bint bound = False
-    f.edges.reserve(f.function.arena, first_edge + instr.use_count + MEMORIES)
-    for i in range(instr.use_count):
-        use = &instr.uses[i]
-        if use.kind == OperandKind.VALUE:
-            history = &f.histories[use.value.id]
-            earlier = since(history.last_edge, f.earlier_edges)
-            history.last_edge, history.ends_life = f.earlier_edges + f.edges.size, use.is_last
-            pending += add_edge(f, since(history.node, f.earlier_nodes) - 1, index, earlier)
-            bound |= binds(use)
-    bound |= f.edges.size == first_edge  # a constant gains nothing
-    for i in range(instr.def_count):
-        if instr.defs[i].kind == OperandKind.VALUE:
-            f.histories[instr.defs[i].value.id].node = f.earlier_nodes + index + 1
-            bound |= binds(&instr.defs[i])
-    if traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
-        pending += order_access(f, instr, memory_of(format, traits), traits)
-    node = &f.nodes[index]
-    node.instr, node.ready, node.edges = instr, 0, 0
-    node.pending = pending + (bound or not may_move(instr, format, traits))
-    time_node(f, node, format, traits)
-    peak = &f.peaks[<uint32_t>index // SECTION]
-    for i in range(2):
-        peak.of[i] = max(peak.of[i], <int32_t>instr.live_after[i])
-    offer(f, index)
-    f.count = index + 1
+cdef void set_deadlines(ListScheduler* s, int32_t end) noexcept nogil:
+    g = s.graph
+    cdef int32_t i
+    for i in reversed(range(g.count)):
+        node, state = &g.nodes[i], &s.nodes[i]
+        if node.is_load:
+            advance_load(s, i, end)
+        if state.is_urgent or s.strategy & CRITICAL_PATH:
+            advance_predecessors(s, i)
+        if node.first_edge == node.end_edge and not state.is_urgent and not s.strategy & PACED:
+            state.stays = True  # A constant gains nothing by an early start.
+        if g.grouped_kinds:
+            op = node.instr.op
+            kind = work_kind(g.encodings[op].format, g.infos[op].traits)
+            state.stays |= g.grouped_kinds >> kind & 1
 
 
-cdef uint32_t order_access(
-    ListScheduler* f, const Instr* instr, uint32_t memories, uint32_t traits
-) noexcept nogil:
-    """Only loads move, and only upwards. Returns for how many stores this one waits."""
-    cdef uint32_t count = 0, i
-    for i in range(MEMORIES):
-        if traits & Trait.WRITES_MEMORY:
-            f.writers[i] = f.count + 1 if memories >> i & 1 else f.writers[i]
-        elif f.writers[i] and memories >> i & 1 and not instr.flags & READS_CONSTANT:
-            count += add_edge(f, f.writers[i] - 1, f.count, 0)
-    return count
+cdef void advance_load(ListScheduler* s, int32_t load, int32_t end) noexcept nogil:
+    """What follows the region may need the result at once."""
+    g, state = s.graph, &s.nodes[load]
+    cdef uint32_t k = g.nodes[load].successors
+    state.deadline = min(state.deadline, end - g.nodes[load].cost.latency)
+    while k:
+        edge = &g.edges[k]
+        state.deadline = min(state.deadline, s.nodes[edge.user].deadline - edge.latency)
+        k = edge.next_from_source
 
 
-cdef inline bint may_move(const Instr* instr, uint32_t format, uint32_t traits) noexcept nogil:
-    """Of scalar code only loads and copies may, and of what needs other lanes only LDS accesses."""
-    cdef uint32_t stays = Trait.WRITES_MEMORY | Trait.MATRIX
-    if instr.flags & WHOLE_WAVE:
+cdef void advance_predecessors(ListScheduler* s, int32_t user) noexcept nogil:
+    g = s.graph
+    cdef uint32_t k
+    cdef int32_t deadline
+    for k in range(g.nodes[user].first_edge, g.nodes[user].end_edge):
+        edge = &g.edges[k]
+        if edge.source == NO_NODE:
+            continue
+        source = &s.nodes[edge.source]
+        deadline = s.nodes[user].deadline - max(
+            <int32_t>edge.latency, <int32_t>g.nodes[edge.source].cost.issue
+        )
+        if deadline < source.deadline:
+            source.deadline = deadline
+            source.is_urgent |= s.nodes[user].is_urgent
+
+
+cdef inline int64_t keyed(int64_t key, int32_t node) noexcept nogil:
+    """The node is the low half, so the present order breaks ties."""
+    return key * (1LL << 32) + node
+
+
+cdef inline int64_t priority(const ListScheduler* s, int32_t node) noexcept nogil:
+    """The lowest goes first. Loads that are due at about the same time keep their order, which is
+    usually that of their addresses."""
+    cdef uint32_t pipe = s.graph.nodes[node].cost.pipe
+    cdef int64_t deadline = s.nodes[node].deadline
+    if pipe == MATRIX_PIPE and s.strategy & MATRIX_FIRST:
+        deadline -= 2 * HEAD_START
+    elif is_memory_pipe(pipe) and s.strategy & MEMORY_FIRST:
+        deadline -= HEAD_START
+    elif pipe == VECTOR_MEMORY_PIPE and s.graph.nodes[node].is_load:
+        deadline &= -<int64_t>LOAD_GRANULE
+    return keyed(deadline, node)
+
+
+# The queues
+
+cdef inline void release(ListScheduler* s, int32_t node) noexcept nogil:
+    """Most nodes are issued as the head before anything asks for a heap, so they wait in a list."""
+    if not s.nodes[node].stays:
+        s.released.push(s.graph.function.arena, node)
+        s.urgent_count += s.nodes[node].is_urgent
+
+
+cdef inline uint32_t operands_ready(const ListScheduler* s, int32_t node) noexcept nogil:
+    state = &s.nodes[node]
+    if state.ready_slot <= s.slot:
+        return state.ready
+    interval = s.graph.function.target.timing.issue_interval
+    return max(state.ready, s.clock + (state.ready_slot - s.slot) * interval)
+
+
+cdef inline uint32_t start_of(const ListScheduler* s, int32_t node) noexcept nogil:
+    """Unless accesses are paced, they wait in their unit's queue and the wave goes on."""
+    cdef uint32_t pipe = s.graph.nodes[node].cost.pipe
+    cdef uint32_t start = max(s.clock, operands_ready(s, node))
+    if is_memory_pipe(pipe) and not s.strategy & PACED:
+        return start
+    return max(start, s.free_at[pipe])
+
+
+cdef inline uint32_t queue_of(const ListScheduler* s, int32_t index) noexcept nogil:
+    node = &s.graph.nodes[index]
+    if node.is_load or node.cost.pipe == MATRIX_PIPE:
+        return node.cost.pipe
+    if node.cost.pipe >= LDS_PIPE:
+        return STORE_QUEUES + node.cost.pipe - LDS_PIPE
+    return <uint32_t>ADDRESS_QUEUE if s.nodes[index].is_urgent else node.cost.pipe
+
+
+cdef inline void enqueue(ListScheduler* s, int32_t node, uint32_t now) noexcept nogil:
+    if s.pressure.is_issued[node]:
+        return
+    cdef uint32_t ready = operands_ready(s, node), queue
+    if ready > now:
+        heap_push(s.graph.function.arena, &s.pending, keyed(ready, node))
+    else:
+        queue = queue_of(s, node)
+        heap_push(s.graph.function.arena, &s.queues[queue], priority(s, node))
+        s.used_queues |= 1 << queue
+
+
+cdef inline void fill_queues(ListScheduler* s, uint32_t now) noexcept nogil:
+    for node in s.released:
+        enqueue(s, node, now)
+    s.released.size = 0
+    while s.pending.size and s.pending[0] >> 32 <= now:
+        enqueue(s, <int32_t>heap_pop(&s.pending), now)
+
+
+cdef void park(ListScheduler* s, int32_t node) noexcept nogil:
+    """The node leaves the queues until it may have room, or else until it is the head."""
+    state = &s.nodes[node]
+    state.times_parked += 1
+    if state.times_parked <= MOST_PARKINGS and state.room_from < node:
+        state.next_parked = s.nodes[state.room_from].first_parked
+        s.nodes[state.room_from].first_parked = node
+
+
+cdef inline void advance_head(ListScheduler* s) noexcept nogil:
+    while s.head < s.graph.count and s.pressure.is_issued[s.head]:
+        s.head += 1
+        parked = s.nodes[s.head].first_parked  # The terminator leaves room for one more node.
+        while parked != NO_NODE and s.head < s.graph.count:
+            s.released.push(s.graph.function.arena, parked)
+            parked = s.nodes[parked].next_parked
+
+
+# Choosing
+
+cdef inline int32_t choose(ListScheduler* s) noexcept nogil:
+    cdef uint32_t head_start = start_of(s, s.head)
+    if head_start == s.clock and s.urgent_count == 0 and not s.strategy & PACED:
+        return s.head
+    if s.graph.nodes[s.head].instr.flags & WHOLE_WAVE:
+        return s.head  # Other code among such instructions would need exec switched twice.
+    return hold_contests(s, head_start)
+
+
+cdef int32_t hold_contests(ListScheduler* s, uint32_t head_start) noexcept nogil:
+    """Goes from one cycle in which something changes to the next, until some node can start."""
+    cdef Contest contest = Contest(s.clock, NO_NODE, 0, NO_NODE)
+    cdef uint32_t queues, queue
+    while True:
+        fill_queues(s, contest.now)
+        contest.winner = s.head if head_start <= contest.now else <int32_t>NO_NODE
+        contest.next_event, queues = head_start, s.used_queues
+        while queues:
+            queue = trailing_zeros(queues)
+            queues &= queues - 1
+            enter_first(s, queue, &contest)
+        if contest.winner != NO_NODE:
+            return contest.winner
+        contest.now = contest.next_event
+        if s.pending.size:
+            contest.now = min(contest.now, <uint32_t>(s.pending[0] >> 32))
+
+
+cdef inline void enter_first(ListScheduler* s, uint32_t queue, Contest* contest) noexcept nogil:
+    """Loads and their addresses wait for room in the order of their deadlines, so that none takes
+    the registers of one that is needed sooner. Other work steps aside if it has no room."""
+    heap = &s.queues[queue]
+    cdef int32_t node
+    while heap.size:
+        node = <int32_t>heap.items[0]
+        if s.pressure.is_issued[node]:
+            heap_pop(heap)
+            continue
+        start = start_of(s, node)
+        if start > contest.now:
+            contest.next_event = min(contest.next_event, start)
+            return
+        if contest.winner != NO_NODE and priority(s, contest.winner) <= heap.items[0]:
+            return
+        if queue == ADDRESS_QUEUE and comes_after(s, node, contest.starved_load):
+            return
+        if has_room(s, node):
+            contest.winner = node
+            return
+        if s.graph.nodes[node].is_load:
+            contest.starved_load = node
+        if s.graph.nodes[node].is_load or queue == ADDRESS_QUEUE:
+            return
+        heap_pop(heap)
+        park(s, node)
+    s.used_queues &= ~(1 << queue)
+
+
+cdef inline bint comes_after(const ListScheduler* s, int32_t node, int32_t load) noexcept nogil:
+    return load != NO_NODE and node > load and s.nodes[node].deadline > s.nodes[load].deadline
+
+
+cdef inline bint is_due(const ListScheduler* s, int32_t node) noexcept nogil:
+    """A load that the work in hand would still cover later on does no more than fill a stall."""
+    return s.nodes[node].is_urgent and s.nodes[node].deadline <= s.nodes[s.head].turn + LEAD
+
+
+cdef inline BankDwords limits_for(const ListScheduler* s, int32_t node) noexcept nogil:
+    cdef BankDwords limits = s.allowance.for_loads
+    cdef uint32_t bank
+    if s.strategy & SPARING and s.graph.nodes[node].cost.pipe == VECTOR_MEMORY_PIPE:
+        limits.of[<int>Bank.VGPR] -= SPARED_VGPRS
+    for bank in range(0 if is_due(s, node) else TRACKED_BANKS):
+        taken = max(s.allowance.for_stalls.of[bank], s.pressure.peak.of[bank])
+        limits.of[bank] = min(limits.of[bank], taken)
+    return limits
+
+
+cdef bint has_room(ListScheduler* s, int32_t node) noexcept nogil:
+    state = &s.nodes[node]
+    cdef int32_t window = LOAD_WINDOW if state.is_urgent else STALL_WINDOW
+    if state.room_from > s.head:
         return False
-    if format == Format.DS:
-        return not traits & stays
-    if traits & (stays | Trait.CROSS_LANE):
+    if node - s.head > window:
+        state.room_from = node - window
         return False
-    if is_valu(format) or traits & Trait.READS_MEMORY:
+    limits = limits_for(s, node)
+    state.room_from = room_from(s.pressure, node, s.head, &limits)
+    if state.room_from <= s.head:
         return True
-    return instr.op == Opcode.P_COPY or instr.op == Opcode.P_BUILD
-
-
-cdef inline void time_node(
-    ListScheduler* f, ListNode* node, uint32_t format, uint32_t traits
-) noexcept nogil:
-    instr = node.instr
-    node.cycles, node.delay = format != Format.PSEUDO, 0
-    if is_valu(format):
-        node.cycles = f.vector_issue * (f.timing.slow_rate if traits & Trait.TRANSCENDENTAL else 1)
-        node.delay = f.timing.vector_pipeline + f.timing.mask_delay * in_bank(instr.defs, Bank.SGPR)
-    if traits & Trait.MATRIX:
-        node.cycles = f.timing.typical_matrix
-    if format == Format.DS:
-        node.delay = f.timing.lds_load if instr.def_count else 0
-    elif traits & Trait.READS_MEMORY:
-        node.delay = f.timing.scalar_load if format == Format.SMEM else f.timing.vector_load
-
-
-cdef inline void offer(ListScheduler* f, uint32_t index) noexcept nogil:
-    f.available[index >> 6] |= <uint64_t>(f.nodes[index].pending == 0) << (index & 63)
+    if is_due(s, node):
+        s.result.lacked_vgprs = True
+    elif state.is_urgent:
+        state.room_from = s.head + 1  # It may be due by then.
+    return False
 
 
 # Issuing
 
-cdef void issue_region(ListScheduler* f) noexcept nogil:
-    cdef uint32_t count = f.count, head = 0, index
-    f.clock = 0
-    while head < count:
-        instr, index = f.nodes[head].instr, head
-        if instr != NULL:
-            if f.nodes[head].ready > f.clock and not instr.flags & WHOLE_WAVE:
-                index = choose_candidate(f, head)
-            issue(f, index)
-        head += index == head
-    for index in range((count + SECTION - 1) // SECTION):
-        f.peaks[index] = Dwords([0, 0])
-    f.earlier_nodes, f.earlier_edges = f.earlier_nodes + count, f.earlier_edges + f.edges.size - 1
-    f.count, f.edges.size = 0, 1
-    f.writers[0] = f.writers[1] = f.writers[2] = 0
-
-
-cdef inline void issue(ListScheduler* f, uint32_t index) noexcept nogil:
-    node = &f.nodes[index]
-    cdef uint32_t end = max(f.clock, node.ready) + node.cycles, i = node.edges
-    cdef uint32_t delivery = end + node.delay if node.cycles else node.ready
-    f.clock = end if node.cycles else f.clock
-    node.instr = NULL
-    f.available[index >> 6] &= ~(1ULL << (index & 63))
-    while i:
-        edge = &f.edges[i]
-        user = &f.nodes[edge.user]
-        user.ready, user.pending = max(user.ready, delivery), user.pending - 1
-        offer(f, edge.user)
-        i = edge.next
-
-
-cdef inline uint32_t choose_candidate(ListScheduler* f, uint32_t head) noexcept nogil:
-    """Takes the first that can start at once, or else the soonest, and moves it before the head."""
-    cdef uint32_t best = head, soonest = f.nodes[head].ready, tried = 0, word = head >> 6, index
-    cdef uint32_t last_word = min(word + REACH, (<uint32_t>f.count - 1) >> 6)
-    cdef uint64_t bits = f.available[word]
-    cdef Dwords taken = Dwords([0, 0]), growth
-    while tried < MOST_CANDIDATES and (bits or word < last_word):
-        if not bits:
-            word += 1
-            bits = f.available[word]
-            continue
-        index, tried = 64 * word + trailing_zeros(bits), tried + 1
-        bits &= bits - 1
-        if f.nodes[index].ready < soonest:
-            growth = growth_by(f, f.nodes[index].instr, head)
-            if has_room(f, growth, head, index):
-                best, soonest, taken = index, f.nodes[index].ready, growth
-                if soonest <= f.clock:
-                    break
-    if best != head:
-        bring_forward(f, best, head, taken)
-    return best
-
-
-cdef void bring_forward(
-    ListScheduler* f, uint32_t index, uint32_t head, Dwords growth
-) noexcept nogil:
-    cdef uint32_t section
-    candidate, block = f.nodes[index].instr, f.nodes[head].instr.block
-    for section in range(head // SECTION, index // SECTION + 1):
-        f.peaks[section].of[0] += growth.of[0]
-        f.peaks[section].of[1] += growth.of[1]
-    block.instrs.remove(candidate)
-    insert(block, f.nodes[head].instr, candidate)
-    block.is_scanned = False
-    f.moved += 1
-
-
-cdef inline bint dies_next(ListScheduler* f, const Value* value, int32_t head) noexcept nogil:
-    """Is one read all that is left of its live interval?"""
-    history = &f.histories[value.id]
-    cdef const Edge* edge = &f.edges[history.last_edge - f.earlier_edges]
-    cdef uint32_t left = 0
-    if not history.ends_life:
-        return False
-    while edge.user >= head and left < 2:
-        left += f.nodes[edge.user].instr != NULL
-        edge = &f.edges[edge.earlier]
-    return left == 1
-
-
-cdef inline Dwords growth_by(ListScheduler* f, const Instr* instr, uint32_t head) noexcept nogil:
-    """The instruction may move, so its values are all in SGPRs and VGPRs."""
-    cdef Dwords growth = Dwords([0, 0])
-    cdef uint32_t i
-    for i in range(instr.def_count):
-        if instr.defs[i].kind == OperandKind.VALUE:
-            value = instr.defs[i].value
-            growth.of[value.bank] += footprint(f.function.target, value)
-    for i in range(instr.use_count):
-        value = instr.uses[i].value
-        if instr.uses[i].kind == OperandKind.VALUE and dies_next(f, value, head):
-            growth.of[value.bank] -= footprint(f.function.target, value)
-    return growth
-
-
-cdef inline bint has_room(
-    ListScheduler* f, Dwords growth, uint32_t head, uint32_t index
-) noexcept nogil:
-    cdef int32_t sgprs = f.budget[0] - growth.of[0] if growth.of[0] > 0 else INT32_MAX
-    cdef int32_t vgprs = f.budget[1] - growth.of[1] if growth.of[1] > 0 else INT32_MAX
-    cdef uint32_t section
-    for section in range(head // SECTION, index // SECTION + 1):
-        if f.peaks[section].of[0] > sgprs or f.peaks[section].of[1] > vgprs:
-            return False
-    return True
+cdef inline void issue(ListScheduler* s, int32_t index) noexcept nogil:
+    g, node, state = s.graph, &s.graph.nodes[index], &s.nodes[index]
+    cdef uint32_t start = start_of(s, index), k = node.successors
+    cdef uint32_t in_unit = max(start, s.free_at[node.cost.pipe])
+    if index != s.head:
+        issue_early(s.pressure, index, s.head)
+        s.result.moves.push(g.function.arena, Overtaking(index, s.head))
+    s.pressure.is_issued[index] = True
+    if not state.stays:
+        s.urgent_count -= state.is_urgent
+    s.clock, s.free_at[node.cost.pipe] = start + node.cost.issue, in_unit + node.cost.busy
+    s.slot = max(s.slot, state.ready_slot) + (node.cost.pipe != NO_PIPE)
+    state.delivery = in_unit + node.cost.latency
+    while k:
+        edge = &g.edges[k]
+        user = &s.nodes[edge.user]
+        if edge.latency:
+            user.ready = max(user.ready, in_unit + edge.latency)
+        user.ready_slot = max(user.ready_slot, s.slot + edge.wait_states)
+        user.unissued -= 1
+        if user.unissued == 0:
+            release(s, edge.user)
+        k = edge.next_from_source

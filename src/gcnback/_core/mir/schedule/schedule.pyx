@@ -1,206 +1,275 @@
-"""Scheduling before allocation trades registers for hidden latency. It takes three greedy steps,
-each within one block, and each with its own view of the dependences:
+"""Scheduling before allocation trades registers for hidden latency. A wave hides latency by
+starting its loads early, and a SIMD hides it by running more waves; both take registers.
 
-1. min_pressure reorders blocks whose demand would cost occupancy.
-2. This file clusters loads, so that their latencies overlap. In one walk each load moves up to the
-   open cluster, with the few instructions that make its address, if no store in between forbids it
-   and the registers allow. Otherwise it opens a new cluster.
-3. list_schedule fills the stalls that are left.
+1. orders.pyx reorders the blocks whose demand would cost occupancy, for the least pressure.
+2. The demand that is left gives an occupancy, and that gives a budget of registers.
+3. list_schedule.pyx schedules each region within the budget. A loop with matrix instructions is
+   scheduled by several strategies, and the one with the fewest estimated cycles is kept.
+4. If loads had to wait for registers, step 3 is tried again with fewer waves. The estimated time of
+   the function decides between the two.
 
-It requires SSA form. It leaves the live sets current, which saves `spill` from finding them.
+All steps read the dependences from graph.pyx and the pressure from pressure.pyx. The pass requires
+SSA form. It leaves the live sets current, which saves `spill` from finding them.
 """
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from gcnback._core.mir.block_intervals cimport find_long_intervals
-from gcnback._core.mir.ir cimport (
-    ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, Instr, MBlock, OperandKind, insert,
+from gcnback._core.mir.ir cimport Bank, Instr, MBlock, OperandKind, insert
+from gcnback._core.mir.liveness cimport find_liveness, is_at_entry, is_phi, refresh_demand
+from gcnback._core.mir.schedule.graph cimport RegionGraph, build_region, new_region_graph
+from gcnback._core.mir.schedule.list_schedule cimport (
+    CRITICAL_PATH, MATRIX_FIRST, MEMORY_FIRST, PACED, SPARING, Allowance, ListScheduler,
+    RegionSchedule, list_schedule, new_list_scheduler,
 )
-from gcnback._core.mir.liveness cimport find_liveness, footprint, refresh_demand
-from gcnback._core.mir.schedule.list_schedule cimport fill_stalls
-from gcnback._core.mir.schedule.memory_classes cimport memory_of
-from gcnback._core.mir.schedule.min_pressure cimport reduce_pressure
-from gcnback._core.target.abi.kernel cimport vgpr_budget
-from gcnback._core.target.isa.opcode cimport Format, Trait, format_of, op_info
+from gcnback._core.mir.schedule.orders cimport (
+    Arranger, new_arranger, order_by_groups, order_for_pressure,
+)
+from gcnback._core.mir.schedule.pressure cimport BankDwords, new_pressure
+from gcnback._core.support.arena cimport Vec
+from gcnback._core.target.abi.kernel cimport occupancy, vgpr_budget
+from gcnback._core.target.isa.opcode cimport Trait
 
 cdef enum:
-    MOST_ADDRESS_CODE = 10
-    MOST_IN_FLIGHT = 96  # dwords
-    LARGE_DEMAND = 96  # VGPRs
-    LARGE_FILE = 128
+    SHORTEST_REGION = 3  # a node, one that waits for it, and one to go between
     SGPR_HEADROOM = 16
-    SPARE_SGPRS = 8  # above the demand, for filling stalls
+    SPARE_SGPRS = 8  # These three are above the demand, for filling stalls.
     MOST_SPARE_VGPRS = 2
+    SPARE_VGPRS_BESIDE_MATRICES = 16
+    TRIPS_LOG2 = 3  # A loop is taken to run eight times.
+    DEEPEST_LOOP = 6
 
-# An instruction whose rank is below first_index stands above the cluster.
-cdef struct LoadCluster:
-    Instr* first_load  # address code goes before it; NULL if no cluster is open
-    Instr* last_load
-    uint32_t first_index
-    uint32_t written  # the Memory that something below the cluster may change
-    uint32_t in_flight
-    int32_t peak[2]  # the most demand, by bank, between the cluster and the walk
+# A budget of VGPRs is not filled, or tuples would have to move to make way for each other.
+cdef enum:
+    HEADROOM = 16  # It is one part in so many,
+    SMALL_BUDGET = 32  # but none of less than this,
+    TILE_HEADROOM = 8  # and at least so many registers beside matrix instructions.
+
+# Waves are given up for one part in STEP more VGPRs, if that saves one part in GAIN of the time.
+# Matrix code takes smaller steps: its tiles fill the budget, so a few registers count for much.
+cdef enum:
+    STEP = 4
+    GAIN = 8
+    MATRIX_STEP = 16
+    MATRIX_GAIN = 16
+
+cdef struct Hoist:
+    Instr* instr
+    Instr* place
+
+# A schedule of the whole function for one occupancy.
+cdef struct FunctionSchedule:
+    uint32_t waves
+    Vec[Hoist] hoists
+    uint64_t time  # A SIMD spends so many cycles on each wave.
+    bint lacked_vgprs
 
 cdef struct Scheduler:
     Function* function
-    LoadCluster cluster
-    int32_t budget[2]
-    Instr* address_code[MOST_ADDRESS_CODE]
-    uint32_t address_count
-    uint32_t moved
+    RegionGraph* graph
+    ListScheduler* list
+    Arranger* arranger  # Most functions need none.
+    RegionSchedule best
+    RegionSchedule other
+    bint found_groups
+    bint found_matrix
 
 
-cdef inline uint32_t touched_by(const Scheduler* s, const Instr* instr) noexcept nogil:
-    return memory_of(format_of(s.function.target, instr.op), op_info(instr.op).traits)
+cdef int schedule(Function* function) noexcept nogil:
+    if find_long_intervals(function) != NULL:
+        return 0  # No register is left for hiding latency.
+    cdef Scheduler* s = function.arena.make[Scheduler]()
+    find_liveness(function)
+    s.function, s.graph = function, new_region_graph(function)
+    s.list = new_list_scheduler(new_pressure(s.graph))
+    reduce_pressure(s)
+    best = schedule_for(s, waves_with(function, function.demand.dwords[<int>Bank.VGPR]))
+    if s.found_groups:
+        follow_groups(s)
+        best = schedule_for(s, waves_with(function, function.demand.dwords[<int>Bank.VGPR]))
+    best = trade_waves(s, best)
+    for hoist in best.hoists:
+        hoist.instr.block.instrs.remove(hoist.instr)
+        insert(hoist.place.block, hoist.place, hoist.instr)
+        hoist.place.block.is_scanned = False
+    function.has_live_sets = True
+    return best.hoists.size
 
 
-cdef inline int32_t weight(const Scheduler* s, const Instr* instr, uint32_t bank) noexcept nogil:
-    cdef uint32_t total = 0, i
-    for i in range(instr.def_count):
-        if instr.defs[i].kind == OperandKind.VALUE and instr.defs[i].value.bank == bank:
-            total += footprint(s.function.target, instr.defs[i].value)
-    return total
+cdef inline Instr* first_region(MBlock* block) noexcept nogil:
+    instr = block.instrs.first
+    while is_at_entry(instr):
+        instr = instr.next
+    return instr
 
 
-cdef bint is_above_cluster(Scheduler* s, const Instr* instr, const MBlock* block) noexcept nogil:
-    cdef uint32_t i
-    for i in range(s.address_count):
-        if s.address_code[i] == instr:
-            return True
-    return instr.block != block or instr.mark.rank < s.cluster.first_index
+# The order to start from
+
+cdef Arranger* arranger(Scheduler* s) noexcept nogil:
+    if s.arranger == NULL:
+        s.arranger = new_arranger(s.list.pressure)
+    return s.arranger
 
 
-cdef bint gather_address_code(Scheduler* s, const Instr* user, uint32_t depth) noexcept nogil:
-    """Lists what must move with the instruction, operands first."""
-    cdef uint32_t i
-    for i in range(user.use_count):
-        if user.uses[i].kind != OperandKind.VALUE:
-            continue
-        source = user.uses[i].value.definition
-        if is_above_cluster(s, source, user.block):
-            continue
-        if op_info(source.op).traits & (Trait.READS_MEMORY | Trait.HAS_EFFECT | Trait.CROSS_LANE):
-            return False
-        if source.flags & WHOLE_WAVE or depth == MOST_ADDRESS_CODE:
-            return False
-        if not gather_address_code(s, source, depth + 1) or s.address_count == MOST_ADDRESS_CODE:
-            return False
-        s.address_code[s.address_count] = source
-        s.address_count += 1
-    return True
+cdef void reduce_pressure(Scheduler* s) noexcept nogil:
+    cdef uint32_t budget = vgprs_for(s.function, most_waves(s.function))
+    if s.function.demand.dwords[<int>Bank.VGPR] <= budget:
+        return
+    for block in s.function.blocks:
+        instr = first_region(block)
+        while instr != NULL and block.demand.dwords[<int>Bank.VGPR] > budget:
+            build_region(s.graph, instr, True)
+            if s.graph.has_loads and s.graph.count >= SHORTEST_REGION:
+                order_for_pressure(arranger(s))
+            instr = s.graph.end.next
+    refresh_demand(s.function)
 
 
-cdef void move_before(Instr* instr, Instr* place) noexcept nogil:
-    if instr != place:
-        instr.block.instrs.remove(instr)
-        insert(instr.block, place, instr)
-        instr.block.is_scanned = False
+cdef void follow_groups(Scheduler* s) noexcept nogil:
+    for block in s.function.blocks:
+        instr = first_region(block)
+        while instr != NULL:
+            build_region(s.graph, instr, False)
+            if s.graph.grouped_kinds:
+                order_by_groups(arranger(s))
+            instr = s.graph.end.next
+    refresh_demand(s.function)
 
 
-cdef bint join_cluster(Scheduler* s, Instr* load) noexcept nogil:
-    cdef int32_t added[2]
-    cdef uint32_t bank, i
-    cluster = &s.cluster
-    s.address_count = 0
-    if cluster.first_load == NULL or cluster.in_flight >= MOST_IN_FLIGHT:
-        return False
-    if cluster.written & touched_by(s, load) and not load.flags & READS_CONSTANT:
-        return False
-    if not gather_address_code(s, load, 0):
-        return False
-    for bank in range(2):
-        added[bank] = weight(s, load, bank)
-        if s.address_count:  # of their results, about an address's worth outlives them
-            added[bank] += min(2, weight(s, s.address_code[s.address_count - 1], bank))
-        if cluster.peak[bank] + added[bank] > s.budget[bank]:
-            return False
-    for i in range(s.address_count):
-        s.address_code[i].mark.rank = 0
-        move_before(s.address_code[i], cluster.first_load)
-    s.moved += load.prev != cluster.last_load
-    move_before(load, cluster.last_load.next)
-    cluster.last_load = load
-    cluster.in_flight += load.defs[0].size
-    for bank in range(2):
-        cluster.peak[bank] += added[bank]
-    return True
+# Occupancy
+
+cdef uint32_t most_waves(const Function* function) noexcept nogil:
+    """No register is counted yet, so the kernel's occupancy is what its LDS allows."""
+    if function.options.target_waves:
+        return function.options.target_waves
+    return occupancy(function.kernel, function.target)
 
 
-cdef void open_cluster(Scheduler* s, Instr* load) noexcept nogil:
-    s.cluster.first_load = s.cluster.last_load = load
-    s.cluster.first_index = load.mark.rank
-    s.cluster.written, s.cluster.in_flight = 0, load.defs[0].size
-    s.cluster.peak[0] = s.cluster.peak[1] = 0
-
-
-cdef void cluster_loads(Scheduler* s, MBlock* block) noexcept nogil:
-    cdef uint32_t index = 0, traits, bank
-    cdef uint32_t touches = Trait.READS_MEMORY | Trait.WRITES_MEMORY | Trait.HAS_EFFECT
-    s.cluster.first_load = NULL
-    following = block.instrs.first
-    while following != NULL:
-        instr, following = following, following.next
-        index += 1
-        instr.mark.rank, traits = index, op_info(instr.op).traits & touches
-        if instr.flags & ORDERED or traits & Trait.HAS_EFFECT:
-            s.cluster.first_load = NULL
-        elif traits & Trait.WRITES_MEMORY:
-            s.cluster.written |= touched_by(s, instr)
-        elif traits and not join_cluster(s, instr):
-            open_cluster(s, instr)
-        for bank in range(2):
-            s.cluster.peak[bank] = max(s.cluster.peak[bank], <int32_t>instr.live_after[bank])
-
-
-cdef uint32_t vgprs_to_spend(const Function* function, uint32_t needed) noexcept nogil:
-    """Gives all that there are at the best occupancy that allows those needed."""
-    cdef uint32_t waves = function.options.target_waves or function.target.max_waves
-    while waves > 1 and vgpr_budget(function.kernel, function.target, waves) < needed:
-        waves -= 1
+cdef uint32_t vgprs_for(const Function* function, uint32_t waves) noexcept nogil:
+    waves = max(waves, function.kernel.attributes.min_waves)
     budget = vgpr_budget(function.kernel, function.target, waves)
     return min(budget, function.options.vgpr_limit or budget)
 
 
-cdef bint uses_lds(Function* function) noexcept nogil:
-    for block in function.blocks:
-        for instr in block.instrs:
-            if format_of(function.target, instr.op) == Format.DS:
-                return True
-    return False
+cdef uint32_t waves_with(const Function* function, uint32_t vgprs) noexcept nogil:
+    """Gives the most waves that can have so many VGPRs each, or as many as any can have."""
+    cdef uint32_t waves = most_waves(function)
+    vgprs = min(vgprs, vgprs_for(function, 1))
+    while vgprs_for(function, waves) < vgprs:
+        waves -= 1
+    return waves
 
 
-cdef int32_t vgprs_for_hoisting(Function* function) noexcept nogil:
-    """Where tiles leave little room, loads are worth a wave, unless they are staged through LDS.
-    A large file is not filled, because its tiles would have to move to make way.
-    """
-    cdef uint32_t needed = function.demand.dwords[<int>Bank.VGPR]
-    if needed >= LARGE_DEMAND and not uses_lds(function):
-        needed += needed // 4
-    cdef int32_t vgprs = vgprs_to_spend(function, needed)
-    return vgprs - vgprs // 16 if vgprs >= LARGE_FILE else vgprs
+cdef FunctionSchedule trade_waves(Scheduler* s, FunctionSchedule best) noexcept nogil:
+    if not best.lacked_vgprs or s.function.options.target_waves:
+        return best
+    cdef uint32_t vgprs = vgprs_for(s.function, best.waves)
+    cdef uint32_t step = MATRIX_STEP if s.found_matrix else STEP
+    cdef uint32_t gain = MATRIX_GAIN if s.found_matrix else GAIN
+    cdef uint32_t waves = waves_with(s.function, vgprs + vgprs // step)
+    if waves == best.waves:
+        return best
+    other = schedule_for(s, waves)
+    return other if other.time < best.time - best.time // gain else best
 
 
-cdef void keep_near_demand(Scheduler* s) noexcept nogil:
-    cdef int32_t sgprs = s.function.demand.dwords[<int>Bank.SGPR]
-    cdef int32_t vgprs = s.function.demand.dwords[<int>Bank.VGPR]
-    vgprs += min(vgprs // 8, <int32_t>MOST_SPARE_VGPRS)
-    s.budget[<int>Bank.SGPR] = min(s.budget[<int>Bank.SGPR], sgprs + SPARE_SGPRS)
-    s.budget[<int>Bank.VGPR] = min(s.budget[<int>Bank.VGPR], vgprs)
-
-
-cdef int schedule(Function* function) noexcept nogil:
-    cdef Scheduler* s = function.arena.make[Scheduler]()
+cdef Allowance allowance_for(
+    const Function* function, int32_t vgprs, bint has_matrix
+) noexcept nogil:
     cdef int32_t sgprs = function.options.sgpr_limit or function.target.sgpr_limit
-    s.function = function
-    if find_long_intervals(function) != NULL:
-        return 0  # no register is left for hiding latency
-    find_liveness(function)
-    if reduce_pressure(function, vgprs_to_spend(function, 0)):
-        refresh_demand(function)
-    s.budget[<int>Bank.SGPR] = sgprs - SGPR_HEADROOM
-    s.budget[<int>Bank.VGPR] = vgprs_for_hoisting(function)
-    for block in function.blocks:
-        cluster_loads(s, block)
-    refresh_demand(function)
-    keep_near_demand(s)
-    function.has_live_sets = True
-    return s.moved + fill_stalls(function, s.budget)
+    cdef int32_t needed = function.demand.dwords[<int>Bank.VGPR]
+    cdef int32_t spare = min(needed // 8, <int32_t>MOST_SPARE_VGPRS)
+    cdef int32_t headroom = vgprs // HEADROOM if vgprs >= SMALL_BUDGET else 0
+    if has_matrix:
+        spare, headroom = SPARE_VGPRS_BESIDE_MATRICES, max(headroom, <int32_t>TILE_HEADROOM)
+    return Allowance(
+        BankDwords([sgprs - SGPR_HEADROOM, max(vgprs - headroom, needed)]),
+        BankDwords([function.demand.dwords[<int>Bank.SGPR] + SPARE_SGPRS, needed + spare]),
+    )
+
+
+# Regions
+
+cdef FunctionSchedule schedule_for(Scheduler* s, uint32_t waves) noexcept nogil:
+    cdef FunctionSchedule* whole = s.function.arena.make[FunctionSchedule]()
+    cdef uint32_t vgprs = vgprs_for(s.function, waves)
+    whole.waves = waves
+    for block in s.function.blocks:
+        pass_arrivals(s, block)
+        instr = first_region(block) if block.instrs.size > SHORTEST_REGION else NULL
+        while instr != NULL:
+            build_region(s.graph, instr, False)
+            if s.graph.count:
+                s.list.allowance = allowance_for(s.function, vgprs, s.graph.has_matrix)
+                schedule_region(s, block)
+                record_region(s, block, whole)
+            instr = s.graph.end.next
+    return whole[0]
+
+
+cdef void schedule_region(Scheduler* s, const MBlock* block) noexcept nogil:
+    if not s.graph.has_matrix:
+        list_schedule(s.list, 0, &s.best)
+        return
+    s.found_matrix = True
+    list_schedule(s.list, PACED | MATRIX_FIRST, &s.best)
+    if block.loop_depth or s.graph.asks_to_interleave:
+        try_strategy(s, PACED | MATRIX_FIRST | CRITICAL_PATH)
+        try_strategy(s, PACED | MATRIX_FIRST | MEMORY_FIRST)
+        if s.best.lacked_vgprs:
+            try_strategy(s, PACED | MATRIX_FIRST | SPARING)
+
+
+cdef void try_strategy(Scheduler* s, uint32_t strategy) noexcept nogil:
+    list_schedule(s.list, strategy, &s.other)
+    if s.other.cycles < s.best.cycles:
+        s.best, s.other = s.other, s.best
+
+
+cdef void record_region(Scheduler* s, const MBlock* block, FunctionSchedule* whole) noexcept nogil:
+    g = s.graph
+    for move in s.best.moves:
+        hoist = Hoist(g.nodes[move.node].instr, g.nodes[move.head].instr)
+        whole.hoists.push(s.function.arena, hoist)
+    cdef uint64_t time = shared_time(&s.best, whole.waves)
+    whole.time += time << TRIPS_LOG2 * min(block.loop_depth, <uint32_t>DEEPEST_LOOP)
+    whole.lacked_vgprs |= s.best.lacked_vgprs
+    s.found_groups |= g.grouped_kinds != 0
+    if g.has_loads:
+        record_arrivals(s)
+    g.start_cycle += s.best.cycles
+
+
+cdef inline uint64_t shared_time(const RegionSchedule* region, uint32_t waves) noexcept nogil:
+    """At best the waves fill each other's stalls until a unit is never idle. They seldom stall in
+    turn so neatly, so this is halfway to the time in which each only shortens the stalls."""
+    cdef uint64_t cycles = max(region.cycles, region.work)
+    cdef uint64_t at_best = max(<uint64_t>region.work, cycles // waves)
+    return (at_best + region.work + (cycles - region.work) // waves) // 2
+
+
+cdef void record_arrivals(Scheduler* s) noexcept nogil:
+    """Later regions then know which of their operands are still on the way."""
+    g = s.graph
+    cdef int32_t i
+    for i in range(g.count):
+        instr = g.nodes[i].instr
+        if g.nodes[i].is_load and instr.def_count and instr.defs[0].kind == OperandKind.VALUE:
+            g.values[instr.defs[0].value.id].arrival = g.start_cycle + s.list.nodes[i].delivery
+
+
+cdef void pass_arrivals(Scheduler* s, const MBlock* block) noexcept nogil:
+    """A phi arrives with its latest operand. A load in the last trip of a loop has no time yet, and
+    is taken to be a little late, so that its users are not chosen to fill short stalls."""
+    g, phi = s.graph, block.instrs.first
+    cdef uint32_t late = g.start_cycle + s.function.target.timing.lds_load, arrival, i
+    while is_phi(phi):
+        arrival = 0
+        for i in range(phi.use_count):
+            if phi.uses[i].kind == OperandKind.VALUE:
+                source = phi.uses[i].value.definition
+                arrival = max(arrival, g.values[phi.uses[i].value.id].arrival)
+                is_load = g.infos[source.op].traits & Trait.READS_MEMORY
+                if is_load and source.block.index >= block.index:
+                    arrival = max(arrival, late)
+        g.values[phi.defs[0].value.id].arrival = arrival
+        phi = phi.next

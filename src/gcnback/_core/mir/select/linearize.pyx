@@ -10,7 +10,7 @@ It requires that each node has its block and its bank.
 """
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from gcnback._core.dag.node cimport Block, NodePointer, Op, arg, is_pinned
+from gcnback._core.dag.node cimport Block, NodePointer, Op, arg, has_made, is_pinned
 from gcnback._core.mir.select.state cimport (
     NODE_FLAG_OF_SUM, NODE_LITERAL, NODE_TRAITS, NODE_UNPACKS, NODE_WAITS, choice, gives_scc,
     listed,
@@ -34,6 +34,9 @@ cdef struct Orderer:
     Vec[Keyed] roots  # the nodes that do not wait, by time
     Waiting* waiting  # by block: the others
     uint64_t latest_pinned  # as a time
+    Vec[Keyed] by_sequence  # the current block's others, if the function has hints
+    const Keyed* next_in_sequence
+    const Keyed* end_of_sequence
     Vec[Node*] stack
     Node** cursor  # in the rows, which lie end to end
     uint32_t pinned_placed  # the latest, as `last_pinned`
@@ -145,13 +148,40 @@ cdef void place_with_operands(Orderer* o, Node* n) noexcept nogil:
         n = o.stack.pop()
 
 
+cdef void list_waiting(Orderer* o, Block* block) noexcept nogil:
+    """Booleans and views still wait for their users."""
+    arena, n = o.s.dag.arena, o.waiting[block.index].first
+    o.by_sequence.size = 0
+    while n != NULL:
+        if n.bits > 1 and not choice(o.s, n).is_view:
+            o.by_sequence.push(arena, Keyed(n.sequence, n))
+        n = o.timings[n.id].next_waiting
+    o.next_in_sequence = sort_keyed(arena, o.by_sequence.items, o.by_sequence.size, NULL)
+    o.end_of_sequence = o.next_in_sequence + o.by_sequence.size
+
+
+cdef void place_before_hint(Orderer* o, const Node* hint) noexcept nogil:
+    """What the source computes before a hint to the scheduler does not wait past it."""
+    while o.next_in_sequence != o.end_of_sequence:
+        n = <Node*>o.next_in_sequence.item
+        if n.sequence >= hint.sequence:
+            return
+        if o.timings[n.id].last_pinned <= o.pinned_placed:
+            place_with_operands(o, n)
+        o.next_in_sequence += 1
+
+
 cdef const Keyed* order_block(
     Orderer* o, Block* block, const Keyed* root, const Keyed* end
 ) noexcept nogil:
     """Returns the first root that is not the block's."""
     terminator = block.body.last
+    if has_made(o.s.dag, Op.SCHEDULE_HINT):
+        list_waiting(o, block)
     while root != end and (<Node*>root.item).block == block:
         n = <Node*>root.item
+        if n.op == Op.SCHEDULE_HINT:
+            place_before_hint(o, n)
         place_with_operands(o, n)
         if o.timings[n.id].last_pinned == n.id + 1:
             o.pinned_placed = n.id + 1

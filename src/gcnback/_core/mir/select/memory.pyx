@@ -232,6 +232,7 @@ cdef void select_access(Selector* s, Node* n) noexcept nogil:
         instr = select_lds(s, n, kind)
     else:
         instr = select_vector_memory(s, n, kind)
+    instr.alias_class = n.access.alias_class
     if is_ordered:
         instr.flags |= ORDERED
         emit_acquire(s, n)

@@ -7,3 +7,4 @@ cdef extern void select_named(Selector* s, Node* n) noexcept nogil
 cdef extern void select_with_modifiers(Selector* s, Node* n) noexcept nogil
 cdef extern void select_transposing_load(Selector* s, Node* n) noexcept nogil
 cdef extern void select_half_interpolation(Selector* s, Node* n) noexcept nogil
+cdef extern void select_schedule_hint(Selector* s, Node* n) noexcept nogil

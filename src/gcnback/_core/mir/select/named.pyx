@@ -41,6 +41,11 @@ cdef void select_named(Selector* s, Node* n) noexcept nogil:
         choose_high_halves(s, instr)
 
 
+cdef void select_schedule_hint(Selector* s, Node* n) noexcept nogil:
+    """Its immediate has 32 bits."""
+    emit(s, named_opcode(n), NULL, NULL).mods.imm = <uint32_t>(n.imm >> 16)
+
+
 cdef void choose_high_halves(Selector* s, Instr* instr) noexcept nogil:
     cdef uint32_t i
     if format_of(s.target, instr.op) != Format.VINTERP:

@@ -8,8 +8,8 @@ from libc.string cimport memset
 from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.node cimport INVARIANT, SIGN_EXTENDS, VOLATILE, Op, arg, is_const
 from gcnback._core.dag.resources cimport (
-    BUFFER_DATA, DESCRIPTOR, FIRST_ADDRESS, IMAGE_DATA, INDEX, INDEXED, INTO_LDS, OFFSET, SAMPLER,
-    SCALAR_OFFSET, Displacement, displacement_of, is_image_access, request_of,
+    ASYNCHRONOUS, BUFFER_DATA, DESCRIPTOR, FIRST_ADDRESS, IMAGE_DATA, INDEX, INDEXED, INTO_LDS,
+    OFFSET, SAMPLER, SCALAR_OFFSET, Displacement, displacement_of, is_image_access, request_of,
 )
 from gcnback._core.mir.ir cimport (
     ORDERED, READS_CONSTANT, Bank, Instr, Operand, OperandKind, Value, absent, immediate, insert,
@@ -25,8 +25,8 @@ from gcnback._core.mir.waterfall cimport SPARE_MASK, needs_scalars
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.accesses cimport ACCESS_ROWS, load_kind, store_kind
 from gcnback._core.target.isa.inst cimport (
-    ARRAYED, DLC, GLC, IDXEN, LWE, MAX_SOURCES, OFFEN, SCC_CACHE, SLC, TFE, UNNORMALIZED, Dim,
-    Modifiers,
+    ARRAYED, ASYNC_COPY, DLC, GLC, IDXEN, LWE, MAX_SOURCES, OFFEN, SCC_CACHE, SLC, TFE,
+    UNNORMALIZED, Dim, Modifiers,
 )
 from gcnback._core.target.isa.opcode cimport IMAGE_GATHER, IMAGE_SAMPLER, Opcode, op_info
 from gcnback._core.target.isa.operands cimport address_operand_limit, address_use
@@ -77,6 +77,8 @@ cdef void select_resource_access(Selector* s, Node* n) noexcept nogil:
         draft_global_copy(s, n, &draft)
     else:
         draft_buffer_access(s, n, &draft)
+    if request_of(n).traits & ASYNCHRONOUS:
+        draft.mods.flags |= ASYNC_COPY
     draft.mods.cache = stated_cache_bits(s, n)
     if plain.op == Op.STORE:
         keep_from_overtaking(s, draft.mods.cache)

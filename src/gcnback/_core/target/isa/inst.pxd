@@ -61,6 +61,7 @@ cdef enum:
     ROW_EXPORT = 1024
     HIGH_HALF = 2048  # of an attribute
     GDS = 4096
+    ASYNC_COPY = 8192  # of a load into LDS: only a p_async_wait waits for it. It is not encoded.
 
 cdef enum Dim:
     DIM_1D, DIM_2D, DIM_3D, DIM_CUBE, DIM_1D_ARRAY, DIM_2D_ARRAY, DIM_2D_MSAA, DIM_2D_MSAA_ARRAY

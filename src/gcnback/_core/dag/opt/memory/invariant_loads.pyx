@@ -92,7 +92,7 @@ cdef void record(History* history, Node* n, uint32_t time) noexcept nogil:
     if n.op in (Op.STORE, Op.ATOMIC, Op.CMPXCHG):
         if n.access.space not in (Space.LDS, Space.PRIVATE, Space.REGION):
             record_write(history, origin_of(history.aliases, arg(n, 0)), time)
-    if not orders_memory(n) or n.op == Op.TRAP:
+    if not orders_memory(n) or n.op in (Op.TRAP, Op.SCHEDULE_HINT):
         return
     if is_resource_access(n) and not is_wide and not n.access.ordering:
         record_write(history, NULL, time)

@@ -62,7 +62,7 @@ cdef Access atomic_access(
 ) noexcept nogil:
     cdef Access access = Access(
         atomic_bytes(b, type), 0, 0, as_ordering(stated.order.ordering), stated.scope,
-        VOLATILE if stated.is_volatile else 0,
+        VOLATILE if stated.is_volatile else 0, 0,
     )
     cdef uint32_t alignment = stated.alignment or access.size
     if alignment < access.size:
@@ -203,7 +203,7 @@ cdef void update(
 cdef void update_as_intrinsic(
     Builder* b, Update kind, Value pointer, Value operand, Node** out
 ) noexcept nogil:
-    cdef Access access = Access(0, 0, 0, Ordering.SEQ_CST, Scope.AGENT, 0)
+    cdef Access access = Access(0, 0, 0, Ordering.SEQ_CST, Scope.AGENT, 0, 0)
     access.flags = ON_DEVICE | COARSE_GRAINED | MAY_FLUSH  # they named an instruction
     access.size = atomic_bytes(b, operand.type)
     check_writable(b, pointer.type)

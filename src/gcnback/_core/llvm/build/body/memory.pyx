@@ -112,7 +112,7 @@ cdef void store_value(Builder* b, Node* address, Access access, Value value) noe
 
 
 cdef inline Access private_access(const Type* type) noexcept nogil:
-    return Access(0, trailing_zeros(type.alignment), Space.PRIVATE, 0, 0, 0)
+    return Access(0, trailing_zeros(type.alignment), Space.PRIVATE, 0, 0, 0, 0)
 
 
 cdef void load_private(Builder* b, Node* address, Value value) noexcept nogil:
@@ -129,7 +129,7 @@ cdef void store_private(Builder* b, Node* address, Value value) noexcept nogil:
 cdef inline Access describe_access(
     Builder* b, const Stated* stated, const Type* pointer, const Type* type
 ) noexcept nogil:
-    cdef Access access = Access(0, 0, 0, 0, 0, VOLATILE if stated.is_volatile else 0)
+    cdef Access access = Access(0, 0, 0, 0, 0, VOLATILE if stated.is_volatile else 0, 0)
     if not stated.order.ordering:
         begin_any_access(b, &access, pointer, stated.alignment or type.alignment)
         return access

@@ -7,8 +7,7 @@ from gcnback._core.llvm.build.state cimport Builder, Call
 cdef extern void make_descriptor(Builder* b, int detail, Call* call, Node** out) noexcept nogil
 cdef extern void buffer_access(Builder* b, int detail, Call* call, Node** out) noexcept nogil
 cdef extern void scalar_buffer_load(Builder* b, int detail, Call* call, Node** out) noexcept nogil
-cdef extern void pointer_into_lds(Builder* b, int detail, Call* call, Node** out) noexcept nogil
-cdef extern void wait_for_copies(Builder* b, int detail, Call* call, Node** out) noexcept nogil
+cdef extern void pointer_into_lds(Builder* b, int is_async, Call* call, Node** out) noexcept nogil
 
 # A fat pointer, of address space 7, is a 32-bit offset below a descriptor. These are as load_at and
 # store_at of memory.pxd.

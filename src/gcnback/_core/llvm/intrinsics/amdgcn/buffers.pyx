@@ -4,13 +4,11 @@ from libc.string cimport strlen
 from gcnback._core.dag.builder cimport (
     binary, concat, constant, convert, extract, make, make2, resize,
 )
-from gcnback._core.dag.immediates cimport instruction_fields
 from gcnback._core.dag.node cimport NUW, Access, Atomic, Node, NodePointer, Op, Ordering, Scope
 from gcnback._core.dag.resources cimport (
-    BUFFER_DATA, DESCRIPTOR, INDEX, INDEXED, INTO_LDS, OFFSET, SCALAR_OFFSET, Request, pin_request,
-    plain_request,
+    ASYNCHRONOUS, BUFFER_DATA, DESCRIPTOR, INDEX, INDEXED, INTO_LDS, OFFSET, SCALAR_OFFSET, Request,
+    pin_request, plain_request,
 )
-from gcnback._core.llvm.build.body.blocks cimport emit
 from gcnback._core.llvm.build.body.scalars cimport scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, Kind, Type, is_float
 from gcnback._core.llvm.intrinsics.amdgcn.resource_operands cimport (
@@ -22,8 +20,7 @@ from gcnback._core.llvm.intrinsics.signatures cimport operand, total_bits
 from gcnback._core.support.bits cimport bit_length, ones
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.kernel cimport Space
-from gcnback._core.target.isa.counters cimport NO_WAIT, wait_immediate
-from gcnback._core.target.isa.opcode cimport Opcode, opcode_named
+from gcnback._core.target.isa.opcode cimport opcode_named
 
 cdef enum:
     ADDRESS_BITS = 48  # of a descriptor's base; the stride follows
@@ -147,7 +144,9 @@ cdef void buffer_access(Builder* b, int detail, Call* call, Node** out) noexcept
     buffer.is_typed = take_word(d, "tbuffer")
     if not buffer.is_typed and not take_word(d, "buffer"):
         unknown(d)
-    if not buffer.is_typed and take_choice(d, "load.lds load.async.lds ") >= 0:
+    cdef int is_async = -1 if buffer.is_typed else take_choice(d, "load.lds load.async.lds ")
+    if is_async >= 0:
+        d.request.traits |= ASYNCHRONOUS * is_async
         lower_load_into_lds(&buffer)
         return
     if take_word(d, "load"):
@@ -308,9 +307,10 @@ cdef void lower_load_into_lds(Buffer* buffer) noexcept nogil:
     emit_load_into_lds(buffer, "buffer", size)
 
 
-cdef void pointer_into_lds(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
+cdef void pointer_into_lds(Builder* b, int is_async, Call* call, Node** out) noexcept nogil:
     cdef Buffer buffer
     buffer.d = begin_decoding(b, call)
+    buffer.d.request.traits |= ASYNCHRONOUS * is_async
     source = take_value(&buffer.d)
     cdef uint32_t size = take_place_in_lds(&buffer)
     if source.type.space == Space.BUFFER_FAT:
@@ -350,13 +350,6 @@ cdef void emit_load_into_lds(Buffer* buffer, const char* memory, uint32_t size) 
     start[0] = binary(b.dag, Op.ADD, start[0], convert(b.dag, Op.SEXT, start[0].bits, more))
     buffer.args[<int>BUFFER_DATA] = binary(b.dag, Op.PTR_ADD, buffer.args[<int>BUFFER_DATA], more)
     emit_access(b, Op.BUFFER_STORE, size, buffer.args, d.request, d.access)
-
-
-cdef void wait_for_copies(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
-    """It waits for all of them, which covers whatever mark is named."""
-    cdef uint64_t counts = wait_immediate(b.dag.target, 0, NO_WAIT, NO_WAIT)
-    wait = emit(b, Op.MACHINE_EFFECT, 0, 0, NULL)
-    wait.imm = instruction_fields(Opcode.S_WAITCNT, counts, False)
 
 
 # Fat pointers

@@ -40,7 +40,7 @@ cdef bint match_operands(Builder* b, bint is_store, const Call* call, Masked* m)
 
 cdef void masked_access(Builder* b, int is_store, Call* call, Node** out) noexcept nogil:
     cdef Masked m
-    cdef Access access = Access(0, 0, 0, 0, 0, 0)
+    cdef Access access = Access(0, 0, 0, 0, 0, 0, 0)
     cdef uint32_t i
     if not match_operands(b, is_store, call, &m):
         invalid(b.dag.position, b.arena.format(

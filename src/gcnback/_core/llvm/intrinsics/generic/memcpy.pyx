@@ -32,7 +32,7 @@ cdef void transfer(
     Builder* b, Transfer kind, const Operand* to, const Operand* source, Node* size,
     bint is_volatile,
 ) noexcept nogil:
-    cdef Access access = Access(0, 0, 0, 0, 0, VOLATILE if is_volatile else 0)
+    cdef Access access = Access(0, 0, 0, 0, 0, VOLATILE if is_volatile else 0, 0)
     cdef Job job = Job(kind, to.value.parts[0], source.value.parts[0], access, access)
     cdef uint64_t looped
     count_parts(b, MOST_PIECES)

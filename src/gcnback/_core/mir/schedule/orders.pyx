@@ -1,0 +1,196 @@
+"""Each order here is a depth-first topological sort of the graph: some roots are placed in turn,
+each just after what it needs.
+
+The order with the least pressure is NP-hard to find on a DAG (Sethi, 1975). JITs write a tile's
+loads first, and only then its arithmetic. So the roots are the arithmetic, which puts every load
+just before its first use, and four orders of them are tried: as they stand; by height, which
+advances sums that share operands together; in a sweep through memory, which suits stencils; and one
+result after another. The list scheduler then hoists the loads again, as far as there is room.
+
+Where the source lists groups with sched.group.barrier, the roots are the members of those.
+"""
+from libc.stdint cimport INT32_MIN, int64_t
+from libc.string cimport memset
+
+from gcnback._core.mir.immediates cimport memory_offset
+from gcnback._core.mir.ir cimport Bank, Instr, OperandKind, in_bank
+from gcnback._core.mir.schedule.graph cimport NO_NODE, reorder_region
+from gcnback._core.mir.schedule.hints cimport WORK_KINDS, group_size, kinds_named_by, work_kind
+from gcnback._core.mir.schedule.pressure cimport peak_pressure
+from gcnback._core.support.sort cimport sort
+from gcnback._core.target.isa.opcode cimport Opcode, Trait
+
+
+cdef Arranger* new_arranger(Pressure* pressure) noexcept nogil:
+    arena = pressure.graph.function.arena
+    cdef Arranger* a = arena.make[Arranger]()
+    a.graph, a.pressure = pressure.graph, pressure
+    a.nodes = arena.make[OrderNode](a.graph.capacity)
+    return a
+
+
+cdef void start_attempt(Arranger* a) noexcept nogil:
+    a.attempt += 1
+    a.order.size = 0
+
+
+cdef void place_with_operands(Arranger* a, int32_t root) noexcept nogil:
+    g, arena = a.graph, a.graph.function.arena
+    cdef uint32_t i
+    if a.nodes[root].placed_in != a.attempt:
+        a.stack.push(arena, root)
+    while a.stack.size:
+        node, waiting = a.stack.back(), a.stack.size
+        if a.nodes[node].placed_in == a.attempt:
+            a.stack.size -= 1
+            continue
+        for i in reversed(range(g.nodes[node].first_edge, g.nodes[node].end_edge)):
+            source = g.edges[i].source
+            if source != NO_NODE and a.nodes[source].placed_in != a.attempt:
+                a.stack.push(arena, source)
+        if a.stack.size == waiting:
+            a.nodes[node].placed_in = a.attempt
+            a.order.push(arena, node)
+
+
+cdef void place_the_rest(Arranger* a) noexcept nogil:
+    cdef int32_t i
+    for i in range(a.graph.count):
+        place_with_operands(a, i)
+
+
+# The least pressure
+
+cdef void order_for_pressure(Arranger* a) noexcept nogil:
+    find_reaches(a)
+    find_heights(a)
+    list_roots(a)
+    if a.roots.size == 0:
+        return
+    start_attempt(a)
+    place_the_rest(a)
+    a.least_peak, a.best.size = peak_pressure(a.pressure, a.order.items), 0
+    try_roots(a)
+    sort(a.roots.begin(), a.roots.end(), is_higher)
+    try_roots(a)
+    sort(a.roots.begin(), a.roots.end(), reaches_less)
+    try_roots(a)
+    keep_only_results(a)
+    try_roots(a)
+    if a.best.size:
+        reorder_region(a.graph, a.best.items)
+
+
+cdef inline bint reads_memory(const Arranger* a, const Instr* instr) noexcept nogil:
+    return a.graph.infos[instr.op].traits & Trait.READS_MEMORY != 0
+
+
+cdef uint64_t address_of(const Instr* load) noexcept nogil:
+    cdef uint64_t base = 0
+    if load.use_count and load.uses[0].kind == OperandKind.VALUE:
+        base = load.uses[0].value.definition.sequence
+    return (base << 32) | <uint64_t>(<int64_t>memory_offset(load) - INT32_MIN)
+
+
+cdef void find_reaches(Arranger* a) noexcept nogil:
+    g = a.graph
+    cdef int32_t i
+    cdef uint32_t k
+    for i in range(g.count):
+        instr, node = g.nodes[i].instr, &a.nodes[i]
+        node[0] = OrderNode(i, 0, 0, reads_memory(a, instr), 0)
+        for k in range(g.nodes[i].first_edge, g.nodes[i].end_edge):
+            if g.edges[k].source != NO_NODE and g.edges[k].value != NULL:
+                node.needs_load |= a.nodes[g.edges[k].source].needs_load
+                node.reach = max(node.reach, a.nodes[g.edges[k].source].reach)
+        if reads_memory(a, instr) and instr.def_count and in_bank(instr.defs, Bank.VGPR):
+            node.reach = address_of(instr)
+
+
+cdef void find_heights(Arranger* a) noexcept nogil:
+    cdef uint32_t k
+    for k in reversed(range(1, a.graph.edges.size)):
+        edge = &a.graph.edges[k]
+        if edge.source != NO_NODE and edge.value != NULL:
+            source = &a.nodes[edge.source]
+            source.height = max(source.height, a.nodes[edge.user].height + 1)
+
+
+cdef void list_roots(Arranger* a) noexcept nogil:
+    cdef int32_t i
+    a.roots.size = 0
+    for i in range(a.graph.count):
+        instr = a.graph.nodes[i].instr
+        if a.nodes[i].needs_load and not reads_memory(a, instr) and in_bank(instr.defs, Bank.VGPR):
+            a.roots.push(a.graph.function.arena, a.nodes[i])
+
+
+cdef void try_roots(Arranger* a) noexcept nogil:
+    start_attempt(a)
+    for root in a.roots:
+        place_with_operands(a, root.index)
+    place_the_rest(a)
+    peak = peak_pressure(a.pressure, a.order.items)
+    if peak < a.least_peak:
+        a.least_peak, a.best, a.order = peak, a.order, a.best
+
+
+cdef bint is_higher(const OrderNode& a, const OrderNode& b) noexcept nogil:
+    return a.height > b.height if a.height != b.height else a.index < b.index
+
+
+cdef bint reaches_less(const OrderNode& a, const OrderNode& b) noexcept nogil:
+    """What needs no vector load goes last, and so just before its first user."""
+    if a.reach == b.reach:
+        return a.index < b.index
+    return a.reach != 0 and (b.reach == 0 or a.reach < b.reach)
+
+
+cdef void keep_only_results(Arranger* a) noexcept nogil:
+    cdef uint32_t kept = 0
+    for root in a.roots:
+        if root.height == 0:
+            a.roots[kept] = root
+            kept += 1
+    a.roots.size = kept
+
+
+# Groups
+
+cdef void order_by_groups(Arranger* a) noexcept nogil:
+    """Each group takes the earliest instructions of its kinds that are left. Groups with different
+    sync ids may stand in any order, so one sequence of them all satisfies every pipeline."""
+    g = a.graph
+    cdef int32_t cursors[<int>WORK_KINDS]
+    cdef int32_t i, member
+    cdef uint32_t _
+    memset(cursors, 0, sizeof(cursors))
+    start_attempt(a)
+    for i in range(g.count):
+        group = g.nodes[i].instr
+        for _ in range(group_size(group) if group.op == Opcode.P_SCHED_GROUP else 0):
+            member = next_member(a, kinds_named_by(group), cursors)
+            if member == g.count:
+                break
+            place_with_operands(a, member)
+    place_the_rest(a)
+    reorder_region(g, a.order.items)
+
+
+cdef int32_t next_member(Arranger* a, uint32_t kinds, int32_t* cursors) noexcept nogil:
+    """Gives the count of nodes if none is left. Each kind's cursor has passed only placed ones."""
+    cdef int32_t first = a.graph.count
+    cdef uint32_t kind
+    for kind in range(WORK_KINDS):
+        if kinds >> kind & 1:
+            while cursors[kind] < a.graph.count and not is_free(a, cursors[kind], kind):
+                cursors[kind] += 1
+            first = min(first, cursors[kind])
+    return first
+
+
+cdef inline bint is_free(Arranger* a, int32_t node, uint32_t kind) noexcept nogil:
+    op = a.graph.nodes[node].instr.op
+    if a.nodes[node].placed_in == a.attempt:
+        return False
+    return <uint32_t>work_kind(a.graph.encodings[op].format, a.graph.infos[op].traits) == kind
