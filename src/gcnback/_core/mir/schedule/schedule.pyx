@@ -28,6 +28,7 @@ from gcnback._core.mir.schedule.pressure cimport BankDwords, new_pressure
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.kernel cimport occupancy, vgpr_budget
 from gcnback._core.target.isa.opcode cimport Trait
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     SHORTEST_REGION = 3  # a node, one that waits for it, and one to go between
@@ -181,8 +182,13 @@ cdef Allowance allowance_for(
     cdef int32_t headroom = vgprs // HEADROOM if vgprs >= SMALL_BUDGET else 0
     if has_matrix:
         spare, headroom = SPARE_VGPRS_BESIDE_MATRICES, max(headroom, <int32_t>TILE_HEADROOM)
+    # The demand counts dead parts of tuples, so a function that seems to overflow may yet fit. More
+    # points at that peak would make it spill, unless AGPRs take the excess.
+    cdef int32_t budget = vgprs - headroom
+    if needed <= vgprs or has(function.target, Feature.ACCUMULATION_REGISTERS):
+        budget = max(budget, needed)
     return Allowance(
-        BankDwords([sgprs - SGPR_HEADROOM, max(vgprs - headroom, needed)]),
+        BankDwords([sgprs - SGPR_HEADROOM, budget]),
         BankDwords([function.demand.dwords[<int>Bank.SGPR] + SPARE_SGPRS, needed + spare]),
     )
 
