@@ -136,3 +136,14 @@ def test_a_wave_ends_only_if_a_lane_asks(every_gpu, end, attribute):
     out = np.zeros(128, np.int32)
     every_gpu.run(source, [out, np.int32(5)], block=128)
     assert out[5] == -1 and (out[every_gpu.wave_size :] == 2).all()
+
+
+@pytest.mark.parametrize("bits", [17, 33, 40, 65])
+@pytest.mark.parametrize(("kind", "uniformity"), [("v", ""), ("s", "uniform ")])
+def test_an_output_may_end_within_a_dword(gpu, bits, kind, uniformity):
+    body = f"""
+        %narrow = trunc i128 %a to i{bits}
+        %same = call i{bits} asm "", "={kind},0"(i{bits} %narrow)
+        %r = zext i{bits} %same to i128
+    """
+    gpu.check(snippet(body, "i128", a=f"{uniformity}i128"), lambda a: a % 2**bits)

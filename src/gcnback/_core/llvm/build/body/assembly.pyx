@@ -11,7 +11,7 @@ from gcnback._core.llvm.build.state cimport (
 )
 from gcnback._core.llvm.build.types cimport flatten, spell
 from gcnback._core.module.module cimport AsmOperand, Assembly
-from gcnback._core.support.bits cimport signed_value
+from gcnback._core.support.bits cimport align_up, signed_value
 from gcnback._core.support.errors cimport invalid, unsupported
 
 cdef enum:
@@ -256,7 +256,8 @@ cdef void lower_statement(Builder* b, Statement* statement, Call* call, Node** o
     b.module.assemblies.push(b.arena, assembly[0])
     for i in range(assembly.outputs.size):
         op = Op.ASM_SCALAR_OUTPUT if assembly.outputs[i].kind == c's' else Op.ASM_VECTOR_OUTPUT
-        value = emit(b, op, assembly.outputs[i].bits, 1, &n)
+        # The legalizer cannot take this node apart, so it gets whole dwords.
+        value = emit(b, op, align_up(assembly.outputs[i].bits, 32), 1, &n)
         value.imm = i
         type = output_type(call.result, i)
         if type == b.integers[1] and op == Op.ASM_SCALAR_OUTPUT:
