@@ -147,3 +147,9 @@ def test_an_output_may_end_within_a_dword(gpu, bits, kind, uniformity):
         %r = zext i{bits} %same to i128
     """
     gpu.check(snippet(body, "i128", a=f"{uniformity}i128"), lambda a: a % 2**bits)
+
+
+@pytest.mark.parametrize("type", ["i33", "i65"])
+def test_an_input_may_end_within_a_dword(gpu, type):
+    body = f'%r = call {type} asm "", "=v,0"({type} %a)'
+    gpu.check(snippet(body, type, a=type), lambda a: a)

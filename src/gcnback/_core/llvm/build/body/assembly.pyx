@@ -195,7 +195,10 @@ cdef Node* input_value(Builder* b, const Operand* operand, const AsmOperand* inp
     value = whole(b, operand)
     if value.bits == 1 and input.kind == c's':
         return emit(b, Op.BALLOT, b.dag.target.wave_size, 1, &value)
-    return resize(b.dag, Op.ZEXT, input.bits, value)
+    value = resize(b.dag, Op.ZEXT, input.bits, value)
+    if input.kind == c'i' or input.bits < 32:
+        return value
+    return resize(b.dag, Op.ANYEXT, align_up(input.bits, 32), value)
 
 
 cdef bint says_nothing(const char* text) noexcept nogil:
