@@ -1,4 +1,4 @@
-"""A shader has no descriptor. Its driver writes the same facts into registers of the shader's stage,
+"""A shader has no descriptor. Its driver writes the same facts into registers of its stage,
 chiefly PGM_RSRC1 and PGM_RSRC2, and fills in the fields that only it knows.
 
 So the values here hold just the fields that LLVM reports under the same triple.

@@ -182,7 +182,9 @@ cdef Value decode_phi(Decoder* d, Record* record, const Local* local) noexcept n
     """Its operands have a sign, since so many are defined further down. Flags may come last."""
     type = take_type(d, record)
     check_sized(d.b, type, here(d))
-    cdef uint32_t flags = fast_math_flags(record.operands[record.size - 1]) if record.size % 2 else 0
+    cdef uint32_t flags = 0
+    if record.size % 2:
+        flags = fast_math_flags(record.operands[record.size - 1])
     result = build_phi(d.b, type, local, flags)
     while record.size >= 2:
         use = use_of(d, d.next_value - <uint32_t>with_sign(take(d, record)), type)

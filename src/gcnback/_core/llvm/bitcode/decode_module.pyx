@@ -3,7 +3,7 @@
 Like the parser of text it makes no copy of the IR, and reads in two rounds. The first lists the
 module's tables and steps over the bodies; it needs no builder, so a library does it only once. The
 second binds the tables to a builder, and decodes each body that it asks for.
-Nodes are made in the order in which the text of the module would make them, so the code is the same.
+Nodes are made in the order in which the module's text would make them, so the code is the same.
 
 Every number is checked before it indexes a table, and every length before memory is taken for it.
 """

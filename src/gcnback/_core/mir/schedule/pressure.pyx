@@ -1,7 +1,7 @@
 """A top-down list scheduler that counts only the registers live now can start more than it has room
 to finish. This tracker also knows a way to finish: the nodes that are left, in their present order.
 It keeps the pressure at each point of that order, and a node may go early only if every point that
-it overtakes has room. So a schedule never needs more than the limit, or than the order it came from.
+it overtakes has room. So a schedule never needs more than the limit, or than its first order.
 
     node       a   b   c   d          d loads four dwords, and its address of one dies there.
     profile    5   8   6   4
