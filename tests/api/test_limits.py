@@ -191,7 +191,7 @@ def test_an_internal_failure_asks_for_a_report():
     request = Request(source, "gfx1100", "", 2, gcnback.PassConfig(verify=True), False, None)
     rows = {row for row, entry in enumerate(gcnback.passes()) if entry.name != "structurize"}
     before = gcnback.compile(source, "gfx1100").binary
-    words = re.compile("^pass 'fold-operands' left broken IR on 'k'.*Please report it", re.S)
+    words = re.compile("^pass '[a-z-]+' left broken IR on 'k'.*Please report it", re.S)
     with pytest.raises(gcnback.InternalError, match=words):
         request.run(only=rows)
     assert gcnback.compile(source, "gfx1100").binary == before

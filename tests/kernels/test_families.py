@@ -249,7 +249,7 @@ def test_one_wave_needs_no_barrier():
 
 
 def test_earlier_processors_have_no_split_barrier():
-    with pytest.raises(gcnback.CompileError, match=r"gfx1100.*s\.barrier\.signal"):
+    with pytest.raises(gcnback.CompileError, match=r"gfx1100 lacks .*s\.barrier\.(signal|wait)"):
         GFX1100.compile(reversing(SPLIT))
 
 

@@ -7,7 +7,7 @@ readers since. Each reader is followed once, so the number of edges is linear.
 
 | Channel        | Writers                             | Readers                            |
 | -------------- | ----------------------------------- | ---------------------------------- |
-| a memory       | stores                              | loads that a store could affect    |
+| a memory       | stores                              | loads                              |
 | fences         | barriers, waits, ordered accesses   | all accesses                       |
 | copies to LDS  | asynchronous ones, and their marks  | earlier accesses to LDS            |
 | SCC            | what sets it for a use, and the use | what only clobbers it              |
@@ -219,7 +219,7 @@ cdef void add_effects(
         read_channel(g, FENCE_CHANNEL)
         if instr.mods.flags & ASYNC_COPY:
             add_asynchronous_copy(g, memory_of(format, traits) & ~IN_LDS)
-        elif not instr.flags & READS_CONSTANT:
+        else:
             add_access(g, node, memory_of(format, traits), traits)
         g.last_access[node.cost.pipe] = g.count
 
@@ -250,7 +250,9 @@ cdef void add_access(
             node.earlier_store = g.channels[channel].writer
             write_channel(g, channel)
         else:
-            follow(g, latest_conflict(g, node.instr, g.channels[channel].writer))
+            # No earlier store can affect such a load, but a later one may overwrite what it reads.
+            if not node.instr.flags & READS_CONSTANT:
+                follow(g, latest_conflict(g, node.instr, g.channels[channel].writer))
             add_reader(g, channel)
     if memories & IN_LDS:
         add_reader(g, COPY_CHANNEL)
