@@ -64,7 +64,7 @@ cdef extern from * nogil:
 cdef enum InstrFlag:
     WHOLE_WAVE = 1  # runs with every lane on; its VGPR results are WAVE_VGPR
     ORDERED = 2  # a volatile or atomic access
-    READS_CONSTANT = 4  # a load that no store can affect
+    READS_CONSTANT = 4  # No earlier store can affect this load, though a later one may overwrite.
     WHOLE_QUADS = 8  # with WHOLE_WAVE: only in the quads that have a lane on
     SLOT_IN_AGPRS = 128  # the slot of this spill, reload or slot phi is an AGPR
 
