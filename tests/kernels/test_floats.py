@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from tests.support import GFX1100, Snippet, edge_values
+from tests.support import GFX942, GFX1100, Snippet, edge_values
 
 TYPES = {"half": np.float16, "float": np.float32, "double": np.float64}
 EACH_TYPE = pytest.mark.parametrize("type_", TYPES)
@@ -280,3 +280,15 @@ def test_the_manuals_bound_on_powers():
     operands = {"a": np.geomspace(0.01, 100, 60), "b": np.linspace(-18, 18, 50)}
     error, wanted, x, y = errors(body, np.power, **operands)
     assert (error <= (1 + 1.5 * abs(y * np.log2(x))) * ulp(wanted)).all()
+
+
+@pytest.mark.parametrize("bound", ["minnum", "maxnum"])
+def test_a_packed_sum_is_still_quiet(bound):
+    body = f"""
+        %sum = fadd <4 x float> %a, splat (float 1.0)
+        %r = call <4 x float> @llvm.{bound}(<4 x float> %sum, <4 x float> zeroinitializer)
+    """
+    snippet = Snippet(body, "<4 x float>", a="<4 x float>")
+    GFX942.check(snippet)
+    used = GFX942.mnemonics(snippet)
+    assert used["v_pk_add_f32"] and used["v_min_f32"] + used["v_max_f32"] == 4

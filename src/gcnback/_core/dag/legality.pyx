@@ -6,7 +6,7 @@ two units have different instructions: a divergent `fshr` is one, and a uniform 
 from libc.stdint cimport int64_t
 
 from gcnback._core.dag.builder cimport erase
-from gcnback._core.dag.immediates cimport bit_offset, predicate_of
+from gcnback._core.dag.immediates cimport bit_offset, named_opcode, predicate_of
 from gcnback._core.dag.known_bits cimport significant_bits
 from gcnback._core.dag.node cimport (
     EQ, INVARIANT, NE, NNAN, OP_FLOAT, ORDERED, SIGNED, UNORDERED, VOLATILE, Op, Phase, arg,
@@ -15,6 +15,7 @@ from gcnback._core.dag.node cimport (
 from gcnback._core.support.bits cimport align_up, bit_length
 from gcnback._core.support.floats cimport float_value
 from gcnback._core.target.abi.kernel cimport Space
+from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Feature, has
 
 include "legality.pxi"
@@ -58,12 +59,20 @@ cdef uint32_t widest_piece(const Dag* dag, const Node* n) noexcept nogil:
     return 1U << bit_length(min(size, limit)) - 1
 
 
+cdef inline bint is_packed(const Node* n) noexcept nogil:
+    if n.op == Op.MACHINE:  # These are the same, with operands whose halves are chosen.
+        return named_opcode(n) in (Opcode.V_PK_ADD_F32, Opcode.V_PK_MUL_F32, Opcode.V_PK_FMA_F32)
+    return n.op in (Op.PK_FADD, Op.PK_FMUL, Op.PK_FMA)
+
+
 cdef bint is_quiet(const Node* n) noexcept nogil:
     if n.op == Op.FNEG or n.op == Op.FABS:
         n = arg(n, 0)
     if n.op == Op.CONST:
         return float_value(n.imm, n.bits) == float_value(n.imm, n.bits)
-    if n.op in (Op.PK_FADD, Op.PK_FMUL, Op.PK_FMA, Op.TO_BFLOAT):
+    if n.op == Op.EXTRACT:  # Packing an operation leaves its result as quiet as it was.
+        return is_packed(arg(n, 0)) and 2 * n.bits == arg(n, 0).bits and bit_offset(n) % n.bits == 0
+    if is_packed(n) or n.op == Op.TO_BFLOAT:
         return False  # Its bits are not those of one IEEE float of its width.
     return has_trait(n.op, OP_FLOAT) or n.op in (Op.SITOFP, Op.UITOFP, Op.DIV_FIXUP)
 
