@@ -2,7 +2,7 @@
 
 from gcnback._errors import CompileError, FallbackWarning, InternalError, Unsupported
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # Loaded on first use, so that the compiler, the simulator and the views each cost only their users.
 _HOMES = {
