@@ -162,6 +162,23 @@ def test_a_damaged_library_is_refused_when_it_is_read():
         gcnback.compile(VERSION, "gfx942", libraries=GUARDED)
 
 
+def test_text_is_outlined_when_it_is_read_and_errors_have_its_lines():
+    with pytest.raises(gcnback.CompileError, match="defined twice") as caught:
+        gcnback.Library(TWICE + TWICE)
+    assert caught.value.line == 5
+    with pytest.raises(gcnback.CompileError, match="HIP or CUDA source"):
+        gcnback.Library("__device__ int f() { return 1; }")
+    with pytest.raises(gcnback.CompileError, match="found 'oops'") as caught:
+        first_word(caller(), [LIBRARY, TWICE + "attributes #0 = { nounwind } oops"])
+    assert caught.value.line == 5
+    assert first_word(caller(THRICE), ["", LIBRARY]) == 61
+
+
+def test_a_pickle_names_only_the_public_class():
+    stored = pickle.dumps(gcnback.Library(TWICE))
+    assert b"_core" not in stored and first_word(caller(), [LIBRARY, pickle.loads(stored)]) == 41
+
+
 def test_every_interface_takes_libraries(tmp_path):
     libraries = pickle.loads(pickle.dumps([gcnback.Library(assemble(GUARDED))]))
     wanted = gcnback.compile(VERSION, "gfx942", libraries=libraries).binary

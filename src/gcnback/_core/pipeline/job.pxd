@@ -51,7 +51,7 @@ cdef enum:
 cdef struct LibraryInput:
     const char* text
     size_t length
-    const void* listing  # of bitcode
+    const void* listing  # It comes from list_library.
     size_t base  # Its positions follow this, which is the last of the input before it.
 
 cdef struct Job:

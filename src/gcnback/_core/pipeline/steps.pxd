@@ -2,7 +2,10 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.pipeline.job cimport Job
+from gcnback._core.support.arena cimport Arena
 
+# Gives the `listing` of a LibraryInput, in text or bitcode. Any number of jobs may share it.
+cdef extern const void* list_library(Arena* arena, const char* data, uint32_t length) noexcept nogil
 cdef extern int read_text(Job* job) noexcept nogil
 # Reads the text as MIR, on which the pass in that row is to run.
 cdef extern void read_mir(Job* job, uint32_t row) noexcept nogil

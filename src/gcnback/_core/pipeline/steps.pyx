@@ -8,9 +8,12 @@ from gcnback._core.code.object.resource_usage cimport cover_callees
 from gcnback._core.dag.analysis.divergence cimport verify_divergence
 from gcnback._core.dag.node cimport Program
 from gcnback._core.dag.verify cimport verify_dag
-from gcnback._core.llvm.bitcode.decode_module cimport add_bitcode_library, is_bitcode, read_bitcode
+from gcnback._core.llvm.bitcode.decode_module cimport (
+    add_bitcode_library, is_bitcode, list_bitcode_library, read_bitcode,
+)
 from gcnback._core.llvm.build.module cimport new_builder
-from gcnback._core.llvm.text.parse_module cimport add_text_library, read_module
+from gcnback._core.llvm.text.parse_library cimport add_text_library, list_text_library
+from gcnback._core.llvm.text.parse_module cimport read_module
 from gcnback._core.mir.ir cimport Function, Stage
 from gcnback._core.mir.parser cimport parse_mir
 from gcnback._core.mir.regalloc.assign.assign cimport assign_registers
@@ -25,15 +28,21 @@ from gcnback._core.support.errors cimport NOWHERE, invalid
 from gcnback._core.target.abi.kernel cimport vgpr_budget
 
 
+cdef const void* list_library(Arena* arena, const char* data, uint32_t length) noexcept nogil:
+    if is_bitcode(data, length):
+        return list_bitcode_library(arena, data, length)
+    return list_text_library(arena, data, length)
+
+
 cdef void read_program(Job* job) noexcept nogil:
     cdef uint32_t i
     b = new_builder(&job.program, job.is_enabled[INFER_SPACES_ROW])
     for i in range(job.library_count):
         library = &job.libraries[i]
-        if library.listing != NULL:
+        if is_bitcode(library.text, library.length):
             add_bitcode_library(b, library.listing, library.base, &job.places)
         else:
-            add_text_library(b, library.text, library.length, library.base)
+            add_text_library(b, library.listing, library.base)
     if is_bitcode(job.text, job.length):
         read_bitcode(b, job.text, job.length, &job.places)
     else:

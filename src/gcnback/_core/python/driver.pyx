@@ -5,18 +5,15 @@ from cpython.object cimport PyObject
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport free, malloc
 
-from gcnback._core.llvm.bitcode.decode_module cimport is_bitcode
 from gcnback._core.pipeline.job cimport (
     OPTION_COUNT, OPTION_ROWS, PASS_COUNT, PASS_NAMES, PASS_ROWS, Callback, Job, LibraryInput,
 )
 from gcnback._core.pipeline.run cimport prepare_job, run_job, set_option
-from gcnback._core.python.libraries cimport Library
+from gcnback._core.python.libraries cimport Library, read_source, text_of
 from gcnback._core.python.reports cimport kernel_row, processor_fields
 from gcnback._core.python.views cimport observe
 from gcnback._core.support.errors cimport Failure, Status, guarded
 from gcnback._core.target.processor cimport processor_name
-
-import os
 
 from gcnback._errors import CompileError, Unsupported, error_at, internal_error
 
@@ -106,13 +103,7 @@ cdef class Request:
     def __init__(
         self, source, target, features, opt_level, config, fp_contract, triple, libraries=(), /
     ):
-        if not isinstance(source, (str, bytes, bytearray, memoryview)):
-            if not isinstance(source, os.PathLike):
-                raise TypeError(f"source must be str, bytes or a path, not {type(source).__name__}")
-            self.filename = os.fsdecode(source)
-            with open(source, "rb") as file:
-                source = file.read()
-        self.source = source if isinstance(source, str) else bytes(source)
+        self.source, self.filename = read_source("source", source)
         self.target, self.features = printable("target", target), printable("features", features)
         self.triple = None if triple is None else printable("triple", triple)
         if opt_level not in (2, 1, 0):
@@ -137,9 +128,7 @@ cdef class Request:
     @property
     def text(self):
         """The source in UTF-8, or None if it is bitcode."""
-        if isinstance(self.source, str):
-            return self.source.encode("utf-8", "surrogatepass")
-        return None if is_bitcode(self.source, len(self.source)) else self.source
+        return text_of(self.source)
 
     @property
     def enabled(self):
@@ -228,7 +217,7 @@ cdef class Request:
         for index, library in enumerate(self.libraries):
             if position > job.libraries[<int>index].base:
                 base, filename = job.libraries[<int>index].base, library.filename
-                text = library.data if library.listing == NULL else None
+                text = text_of(library.data)
         if text is None:
             return kind(place_in_bitcode(job, position) + message, filename=filename)
         return error_at(kind, message, text, position - base, filename)

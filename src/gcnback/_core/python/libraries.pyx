@@ -1,13 +1,14 @@
 """Libraries, which outlive the compiles that share them."""
 cimport cython
 
-from gcnback._core.llvm.bitcode.decode_module cimport is_bitcode, list_library
+from gcnback._core.llvm.bitcode.decode_module cimport is_bitcode
 from gcnback._core.pipeline.job cimport MAX_INPUT_BYTES, MAX_MEMORY_GIB
+from gcnback._core.pipeline.steps cimport list_library
 from gcnback._core.support.errors cimport NOWHERE, Failure, Status, guarded, unsupported
 
 import os
 
-from gcnback._errors import CompileError, Unsupported
+from gcnback._errors import CompileError, Unsupported, error_at
 
 cdef struct Reading:
     Arena* arena
@@ -23,20 +24,14 @@ cdef class Library:
     The source is as for `compile`. It is read once, and any number of threads may share the result.
     """
 
+    __module__ = "gcnback"
+
     def __init__(self, source):
         if self.data is not None:
             raise TypeError("a Library cannot be changed")
-        if isinstance(source, os.PathLike):
-            self.filename = os.fsdecode(source)
-            with open(source, "rb") as file:
-                source = file.read()
-        elif isinstance(source, str):
-            source = source.encode("utf-8", "surrogatepass")
-        elif not isinstance(source, (bytes, bytearray, memoryview)):
-            raise TypeError(f"a library must be str, bytes or a path, not {type(source).__name__}")
-        cdef bytes data = bytes(source)
-        if is_bitcode(data, len(data)):
-            self.listing = listing_of(&self.arena, data, self.filename)
+        contents, self.filename = read_source("a library", source)
+        cdef bytes data = text_of(contents) or contents or b""
+        self.listing = listing_of(&self.arena, data, self.filename)
         self.data = data
 
     def __dealloc__(self):
@@ -52,6 +47,23 @@ cdef class Library:
         return f"<gcnback.Library: {self.filename or f'{len(self.data)} bytes'}>"
 
 
+cdef tuple read_source(str what, source):
+    if isinstance(source, str):
+        return source, None
+    if isinstance(source, (bytes, bytearray, memoryview)):
+        return bytes(source), None
+    if not isinstance(source, os.PathLike):
+        raise TypeError(f"{what} must be str, bytes or a path, not {type(source).__name__}")
+    with open(source, "rb") as file:
+        return file.read(), os.fsdecode(source)
+
+
+cdef bytes text_of(contents):
+    if isinstance(contents, str):
+        return contents.encode("utf-8", "surrogatepass")
+    return None if is_bitcode(contents, len(contents)) else contents
+
+
 cdef const void* listing_of(Arena* arena, bytes data, filename) except NULL:
     cdef Reading reading = Reading(arena, data, len(data), NULL)
     cdef Failure failure
@@ -61,7 +73,8 @@ cdef const void* listing_of(Arena* arena, bytes data, filename) except NULL:
         raise MemoryError
     if failure.status != Status.SUCCEEDED:
         kind = Unsupported if failure.status == Status.UNSUPPORTED else CompileError
-        raise kind(failure.message().decode("utf-8", "replace"), filename=filename)
+        message, text = failure.message().decode("utf-8", "replace"), text_of(data)
+        raise error_at(kind, message, text, failure.position if text else 0, filename)
     return reading.listing
 
 

@@ -11,7 +11,9 @@ cdef extern void read_bitcode(
     Builder* b, const char* data, uint32_t length, Vec[Place]* places
 ) noexcept nogil
 # This does the work that no compile has a part in. Any number of threads may share the listing.
-cdef extern const void* list_library(Arena* arena, const char* data, uint32_t length) noexcept nogil
+cdef extern const void* list_bitcode_library(
+    Arena* arena, const char* data, uint32_t length
+) noexcept nogil
 # Its positions follow `base`.
 cdef extern void add_bitcode_library(
     Builder* b, const void* listing, uint32_t base, Vec[Place]* places

@@ -117,7 +117,9 @@ cdef void read_bitcode(
 # Libraries
 
 
-cdef const void* list_library(Arena* arena, const char* data, uint32_t length) noexcept nogil:
+cdef const void* list_bitcode_library(
+    Arena* arena, const char* data, uint32_t length
+) noexcept nogil:
     cdef uint32_t i
     d = list_file(arena, data, length)
     begin_table(arena, &d.names, d.globals.size)

@@ -1,10 +1,12 @@
 """Notes where a library defines each global, and parses it once it is used."""
-from gcnback._core.llvm.build.names cimport Name
-from gcnback._core.llvm.build.state cimport Symbol
-from gcnback._core.llvm.text.state cimport Parser
+from libc.stdint cimport uint32_t
 
-# This steps over a function, a variable or an alias.
-cdef extern void index_global(Parser* p) noexcept nogil
-# These are the `find` and the `declare` of a Source.
-cdef extern Symbol* find_in_text(void* parser, const Name* name) noexcept nogil
-cdef extern void declare_from_text(void* parser, Symbol* symbol) noexcept nogil
+from gcnback._core.llvm.build.state cimport Builder
+from gcnback._core.support.arena cimport Arena
+
+# This does the work that no compile has a part in. Any number of threads may share the listing.
+cdef extern const void* list_text_library(
+    Arena* arena, const char* text, uint32_t length
+) noexcept nogil
+# Its positions follow `base`.
+cdef extern void add_text_library(Builder* b, const void* listing, uint32_t base) noexcept nogil

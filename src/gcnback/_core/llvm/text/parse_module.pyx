@@ -7,7 +7,6 @@ body finds every type, global, attribute and metadata tuple defined, wherever it
 from libc.stdint cimport uint32_t
 from libc.string cimport memchr, memcmp, memcpy, strncmp, strstr
 
-from gcnback._core.llvm.build.libraries cimport add_library
 from gcnback._core.llvm.build.module cimport (
     begin_source, build_bodies, finish_outline, finish_program, set_triple,
 )
@@ -21,7 +20,6 @@ from gcnback._core.llvm.text.lexer cimport (
 from gcnback._core.llvm.text.parse_attributes cimport read_attribute_group
 from gcnback._core.llvm.text.parse_function cimport read_body
 from gcnback._core.llvm.text.parse_globals cimport read_comdat, read_function, read_variable
-from gcnback._core.llvm.text.parse_library cimport declare_from_text, find_in_text, index_global
 from gcnback._core.llvm.text.parse_metadata cimport deliver_metadata, read_metadata_definition
 from gcnback._core.llvm.text.parse_type cimport check_types_are_defined, read_type_definition
 from gcnback._core.llvm.text.state cimport Parser, here
@@ -30,8 +28,8 @@ from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
 
 
 cdef void read_module(Builder* b, const char* text, uint32_t length) noexcept nogil:
-    p = new_parser(b, text, length, 0)
-    begin_source(b, p, False).build_body = build_body
+    p = open_text(b, text, length)
+    begin_source(b, p, False).build_body = build_text_body
     read_outline(p)
     if not p.is_cut_short:
         check_types_are_defined(p)
@@ -44,36 +42,21 @@ cdef void read_module(Builder* b, const char* text, uint32_t length) noexcept no
     finish_program(b)
 
 
-cdef void add_text_library(
-    Builder* b, const char* text, uint32_t length, uint32_t base
-) noexcept nogil:
-    p = new_parser(b, text, length, base)
-    source = begin_source(b, p, True)
-    source.build_body, source.find, source.declare = build_body, find_in_text, declare_from_text
-    read_outline(p)
-    check_types_are_defined(p)
-    p.has_outline = True
-    deliver_metadata(p)
-    add_library(b)
-
-
-cdef Parser* new_parser(
-    Builder* b, const char* text, uint32_t length, uint32_t base
-) noexcept nogil:
+cdef Parser* open_text(Builder* b, const char* text, uint32_t length) noexcept nogil:
     """A line end before the copy stops whatever looks back for the start of a line."""
     cdef Parser* p = b.arena.make[Parser]()
     p.b, p.arena, p.text, p.text_end = b, b.arena, text, text + length
-    check_is_text(p, base)
+    check_is_text(p)
     cdef uint32_t mark = 3 if begins_with(p, b"\xEF\xBB\xBF", 3) else 0
     cdef char* copy = p.arena.make[char](1 + length + PADDING)
     copy[0] = c'\n'
     text = <const char*>memcpy(copy + 1, text, length)
-    p.text, p.text_end = text - base, text + length
+    p.text, p.text_end = text, text + length
     seek(p, text + mark)
     return p
 
 
-cdef void build_body(void* parser, Function* function) noexcept nogil:
+cdef void build_text_body(void* parser, Function* function) noexcept nogil:
     read_body(<Parser*>parser, function)
 
 
@@ -97,13 +80,13 @@ cdef const char* binary_format(Parser* p) noexcept nogil:
     return NULL
 
 
-cdef void check_is_text(Parser* p, uint32_t base) noexcept nogil:
+cdef void check_is_text(Parser* p) noexcept nogil:
     cdef const char* format = binary_format(p)
     if format != NULL:
-        invalid(base + 1 if base else <uint32_t>NOWHERE, p.arena.format("the input is %s", format))
+        invalid(NOWHERE, p.arena.format("the input is %s", format))
     cdef const char* zero = <const char*>memchr(p.text, 0, p.text_end - p.text)
     if zero != NULL:
-        invalid(base + (zero - p.text) + 1, "the input holds a NUL byte, so it is not LLVM IR text")
+        invalid(zero - p.text + 1, "the input holds a NUL byte, so it is not LLVM IR text")
 
 
 cdef const char* source_language(Parser* p) noexcept nogil:
@@ -139,26 +122,28 @@ cdef void read_outline(Parser* p) noexcept nogil:
     cdef const char* first = p.start
     while p.token != Token.END:
         p.b.dag.position = here(p)
-        if p.token == Token.METADATA_NAME:
-            read_metadata_definition(p)
-        elif p.b.source.is_library and p.token in (Token.DEFINE, Token.DECLARE, Token.GLOBAL_NAME):
-            index_global(p)
-        elif p.token == Token.DEFINE or p.token == Token.DECLARE:
-            read_function(p)
-        elif p.token == Token.ATTRIBUTES:
-            read_attribute_group(p)
-        elif p.token == Token.GLOBAL_NAME:
-            read_variable(p)
-        elif p.token == Token.LOCAL_NAME:
-            read_type_definition(p)
-        elif p.token == Token.TARGET or p.token == Token.SOURCE_FILENAME:
-            read_setting(p)
-        elif p.token == Token.COMDAT_NAME:
-            read_comdat(p)
-        elif p.token == Token.MODULE and strncmp(p.start, "module asm", 10) == 0:
-            unsupported(here(p), "'module asm' is not supported")
-        else:
-            not_an_entity(p, p.start == first)
+        read_entity(p, p.start == first)
+
+
+cdef void read_entity(Parser* p, bint is_first) noexcept nogil:
+    if p.token == Token.METADATA_NAME:
+        read_metadata_definition(p)
+    elif p.token == Token.DEFINE or p.token == Token.DECLARE:
+        read_function(p)
+    elif p.token == Token.ATTRIBUTES:
+        read_attribute_group(p)
+    elif p.token == Token.GLOBAL_NAME:
+        read_variable(p)
+    elif p.token == Token.LOCAL_NAME:
+        read_type_definition(p)
+    elif p.token == Token.TARGET or p.token == Token.SOURCE_FILENAME:
+        read_setting(p)
+    elif p.token == Token.COMDAT_NAME:
+        read_comdat(p)
+    elif p.token == Token.MODULE and strncmp(p.start, "module asm", 10) == 0:
+        unsupported(here(p), "'module asm' is not supported")
+    else:
+        not_an_entity(p, is_first)
 
 
 cdef void read_setting(Parser* p) noexcept nogil:

@@ -52,7 +52,6 @@ cdef struct Parser:
     size_t decoded_bytes
     SymbolTable groups
     SymbolTable comdats
-    SymbolTable unread_globals  # of a library
     Vec[Awaited] awaited
     Vec[Deferred] deferred
     Vec[Type*] awaited_types
