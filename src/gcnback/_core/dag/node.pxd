@@ -193,6 +193,7 @@ cdef struct Passing:
 
 cdef struct Signature:
     Vec[Passing] words
+    uint32_t unused_inputs  # Between modules these are not passed, and arguments take their SGPRs.
 
 cdef enum Phase:
     OPTIMIZING  # the CFG may still change; divergence bits are not yet valid

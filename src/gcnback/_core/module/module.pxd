@@ -1,6 +1,7 @@
 """What a module holds beside the IR of its functions. It lasts until the object is written."""
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
+from gcnback._core.module.debug_info cimport Site
 from gcnback._core.module.symbols cimport Linkage, Symbol, SymbolRef
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.options cimport Options
@@ -23,7 +24,7 @@ cdef struct Global:
     uint32_t alignment
     bint is_constant  # No kernel writes it. Only `has_final_value` says what it then holds.
     bint is_set_by_host  # The host may write it between launches.
-    bint is_external  # declared only: the loader finds it
+    bint is_external  # A linker or the loader finds it. It may stand for a function too.
     const uint8_t* data  # NULL if it has no initializer, or is writable and all zeros
     Vec[Relocation] relocations
 
@@ -31,6 +32,7 @@ cdef struct Global:
 cdef struct Alias:
     Symbol symbol
     SymbolRef target
+    uint32_t imported_as  # If a linker may replace it, code names this variable, counted from 1.
 
 cdef struct AsmOperand:
     char kind  # 'v', 's', 'a', or 'i' for an immediate
@@ -56,6 +58,9 @@ cdef struct Module:
     Vec[Symbol*] functions
     Vec[Global] globals
     Vec[Alias] aliases
+    uint32_t comdat_count
+    Vec[Site] sites
+    uint32_t debug_node_count
     Vec[const char*] printf_formats
     uint32_t stated_version  # It is 0 if the source names no version of code objects.
     Vec[Assembly] assemblies
@@ -67,7 +72,8 @@ cdef struct Module:
 
 
 cdef inline uint32_t code_object_version(const Module* module) noexcept nogil:
-    return module.stated_version or <uint32_t>DEFAULT_CODE_OBJECT_VERSION
+    cdef uint32_t asked = module.stated_version or module.options.code_object_version
+    return asked or <uint32_t>DEFAULT_CODE_OBJECT_VERSION
 
 
 cdef inline bint has_final_value(const Global* variable) noexcept nogil:

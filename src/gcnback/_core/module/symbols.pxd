@@ -1,6 +1,8 @@
 """The names of variables and functions, and how code and data refer to their addresses."""
 from libc.stdint cimport int32_t, uint32_t
 
+from gcnback._core.module.debug_info cimport DebugNode
+
 cdef enum Linkage:
     INTERNAL  # Only this module sees it.
     EXTERNAL
@@ -10,6 +12,12 @@ cdef enum Linkage:
 cdef enum Visibility:
     DEFAULT_VISIBILITY, PROTECTED, HIDDEN
 
+# A linker keeps or drops its members together.
+cdef struct Comdat:
+    const char* name
+    uint32_t index  # It is below module.comdat_count.
+    bint is_merged  # A linker keeps only the first of that name.
+
 cdef struct Symbol:
     const char* name
     uint32_t position
@@ -17,6 +25,8 @@ cdef struct Symbol:
     Visibility visibility
     const char* section  # It is NULL unless the source names one.
     bint is_kept  # The object must hold it even if nothing refers to it.
+    const Comdat* comdat
+    const DebugNode* subprogram  # of a function that has debug information
 
 # Each kind has its own range of indices.
 cdef enum SymbolKind:
@@ -24,6 +34,8 @@ cdef enum SymbolKind:
     FUNCTION_SYMBOL  # The index is into module.functions.
     SLOT_SYMBOL  # The loader writes here the address of the variable with that index.
     SCRATCH_WORD_SYMBOL  # The driver defines it as that word of the scratch buffer's descriptor.
+    FUNCTION_SLOT_SYMBOL  # A linker writes here the address of the function with that index.
+    BODY_SYMBOL  # This is the module's own code for that function, whichever a linker chooses.
     SYMBOL_KIND_COUNT
 
 cdef struct SymbolRef:
@@ -53,6 +65,14 @@ cdef inline SymbolRef function_symbol(uint32_t index) noexcept nogil:
 
 cdef inline SymbolRef slot_symbol(uint32_t variable) noexcept nogil:
     return SymbolRef(SymbolKind.SLOT_SYMBOL, variable)
+
+
+cdef inline SymbolRef function_slot_symbol(uint32_t function) noexcept nogil:
+    return SymbolRef(SymbolKind.FUNCTION_SLOT_SYMBOL, function)
+
+
+cdef inline SymbolRef body_symbol(uint32_t function) noexcept nogil:
+    return SymbolRef(SymbolKind.BODY_SYMBOL, function)
 
 
 cdef inline SymbolRef scratch_word_symbol(uint32_t word) noexcept nogil:

@@ -53,6 +53,7 @@ cdef struct LibraryInput:
     size_t length
     const void* listing  # It comes from list_library.
     size_t base  # Its positions follow this, which is the last of the input before it.
+    bint is_whole  # It is a further source, not a library, and needs no listing.
 
 cdef struct Job:
     # The request, which `prepare_job` fills with defaults:

@@ -188,7 +188,7 @@ cdef class Request:
         job.libraries = inputs
         for library in self.libraries:
             data, listing = (<Library>library).data, (<Library>library).listing
-            inputs[job.library_count] = LibraryInput(data, len(data), listing, base)
+            inputs[job.library_count] = LibraryInput(data, len(data), listing, base, False)
             job.library_count += 1
             base += len(data) + 1
         return 0

@@ -11,3 +11,6 @@ cdef struct Options:
     uint32_t vgpr_limit
     uint32_t fp_contract  # any product may fuse with a sum, whatever their flags
     const char* triple  # stands for the module's own, unless it is NULL
+    uint32_t relocatable  # The object is for a linker, so other modules may call and be called.
+    uint32_t code_object_version  # It serves a module that states none, unless it is 0.
+    uint32_t line_tables  # read: 0 passes over debug information

@@ -95,7 +95,8 @@ cdef ObjectFile* new_object(Module* module, Vec[Routine*]* routines) noexcept no
 cdef Symbol source_symbol(Module* module, const Kernel* kernel) noexcept nogil:
     """An entry point exists only to be launched, so it is exported whatever its linkage."""
     cdef Symbol source = Symbol(
-        kernel.name, kernel.position, Linkage.EXTERNAL, Visibility.DEFAULT_VISIBILITY, NULL, False
+        kernel.name, kernel.position, Linkage.EXTERNAL, Visibility.DEFAULT_VISIBILITY, NULL, False,
+        NULL, NULL,
     )
     if module.functions.size:  # Code that was given as MIR has no symbol.
         source = module.functions[kernel.index][0]

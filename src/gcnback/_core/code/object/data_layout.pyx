@@ -73,7 +73,7 @@ cdef ObjectSymbol* refer_to(ObjectFile* file, SymbolRef symbol) noexcept nogil:
         return known[0]
     source = Symbol(
         symbol_name(file.module, symbol), NOWHERE, Linkage.EXTERNAL, Visibility.DEFAULT_VISIBILITY,
-        NULL, False,
+        NULL, False, NULL, NULL,
     )
     if symbol.kind == SymbolKind.SLOT_SYMBOL:
         known[0] = add_slot(file, symbol, &source)

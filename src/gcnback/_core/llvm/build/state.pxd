@@ -8,8 +8,9 @@ from gcnback._core.dag.node cimport Block, Dag, Node, Program
 from gcnback._core.llvm.build.names cimport Name, name_in_message, name_string
 from gcnback._core.llvm.build.symbol_table cimport Entry, SymbolTable
 from gcnback._core.llvm.build.vocabulary cimport Attribute, Convention, Key, StatedLinkage
+from gcnback._core.module.debug_info cimport DebugNode
 from gcnback._core.module.module cimport Module
-from gcnback._core.module.symbols cimport Visibility
+from gcnback._core.module.symbols cimport Comdat, Linkage, Visibility
 from gcnback._core.support.arena cimport Arena, Vec
 
 # docs/using/limits.md states these.
@@ -95,9 +96,15 @@ cdef struct Symbol:
     uint32_t intrinsic  # one more than its row in the table
     Function* function
     Type* overloaded  # of a declared intrinsic, once a call has been checked against its row
-    Visibility visibility  # The front end sets these two before it finishes the global.
+    Visibility visibility  # The front end sets these three before it finishes the global.
     const char* section
+    Comdat* comdat
+    Linkage linkage
+    uint32_t position
     bint is_local  # No other module can name it.
+    bint is_alias
+    bint is_superseded  # Another source's definition prevails.
+    uint32_t imported_as  # A linker finds it, so it is named as this variable, counted from 1.
     Symbol* aliasee  # of a library's alias
     Symbol* definition  # This is what it was linked to, which may be itself.
 
@@ -198,6 +205,7 @@ cdef struct Call:
     uint32_t arity
     uint32_t flags
     Convention convention
+    uint32_t unused_inputs  # The call's own attributes promise this.
     Type* overloaded  # of an intrinsic: the type that its signature leaves open
 
 # An index of a getelementptr, or into a vector.
@@ -221,6 +229,7 @@ cdef struct Attributes:
     uint32_t min_waves
     uint32_t alignment
     uint32_t unused_services
+    uint32_t unused_inputs  # It has a bit for each Input, and DYNAMIC_LDS.
     uint32_t turned_on  # These two have a bit for each Choice.
     uint32_t turned_off
     bint is_sanitized
@@ -237,7 +246,7 @@ cdef struct Function:
     uint32_t position
     Type* type
     Parameter result
-    Vec[Parameter] parameters  # A declaration has none.
+    Vec[Parameter] parameters  # A declaration has them only in a relocatable object.
     bint is_defined
     bint is_kernel  # It is an entry point: a kernel or a shader.
     bint is_exported
@@ -246,6 +255,7 @@ cdef struct Function:
     Attributes attributes
     Vec[Attributes*] groups  # They need not be filled until the body is built.
     const Metadata* required_size
+    const DebugNode* subprogram
     Vec[NamedMetadata] argument_notes
     size_t body_start  # The front end notes here where it will find the body.
     size_t body_end
@@ -259,13 +269,16 @@ cdef struct Function:
 # One module of LLVM IR. Each has its own names, while types are shared.
 cdef struct Source:
     SymbolTable globals
+    Vec[Symbol*] declared  # These are its globals in order, unless it is a library.
     Vec[Mention] mentions
     Vec[NamedMetadata] named_metadata
     uint32_t resolved_mentions
     Vec[uint32_t] unresolved  # The relocations of these variables still index the mentions.
     bint is_library
-    void* front_end  # The next three take it. Only a library needs the last two.
+    bint is_cut_short  # Its last function has no end, so declarations may be missing.
+    void* front_end  # The next four take it. Only a library needs the last two.
     void (*build_body)(void*, Function*) noexcept nogil
+    void (*finish)(void*) noexcept nogil  # Unless it is NULL, this follows the last body.
     Symbol* (*find)(void*, const Name*) noexcept nogil  # This gives NULL for an unknown name.
     void (*declare)(void*, Symbol*) noexcept nogil  # This decodes a global, but for its body.
 
@@ -275,6 +288,9 @@ cdef struct Builder:
     Program* program
     Source* source  # the one in hand
     Source* main
+    Vec[Source*] sources  # These are compiled whole. The main one is first.
+    SymbolTable shared_names  # If there are several, this says which symbol prevails.
+    SymbolTable comdats
     Vec[Source*] libraries
     SymbolTable linked_names  # The object has these for what comes from libraries.
     Dag* outline  # It holds the constants of initializers.
@@ -310,6 +326,7 @@ cdef struct Builder:
     Label* entry
     Attachments attached
     bint has_folded_load
+    bint has_lines  # Each of its instructions gets a Site.
     Vec[Local*] arguments
     Vec[Label*] labels
     Vec[Label*] owners  # of each block, by its index

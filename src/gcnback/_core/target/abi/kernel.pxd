@@ -81,6 +81,7 @@ cdef struct KernelAttributes:
     uint32_t unused_services  # It has a bit for each Service.
     bint has_uniform_workgroups  # The grid is a whole number of workgroups.
     KernelKind kind
+    bint forgoes_agprs  # Neither it nor any callee uses one.
 
 # What the code finds when it starts.
 cdef struct EntryState:
@@ -98,6 +99,8 @@ cdef struct EntryState:
 cdef struct CallState:
     Vec[Kernel*] callees  # Its remaining calls may reach these.
     bint makes_calls
+    bint calls_outside  # It, or a callee, may call code that a linker adds.
+    bint is_called_from_outside  # Such code may call it.
     bint has_dynamic_allocas
     uint32_t callee_inputs  # It passes these inputs on, whether or not it reads them.
     uint32_t stack_argument_bytes  # They open a function's frame.
