@@ -1,6 +1,7 @@
 """Sets of registers, and what target/abi/calling_convention.pxd means for MIR."""
 from libc.stdint cimport uint32_t, uint64_t
 
+from gcnback._core.mir.immediates cimport callee_registers
 from gcnback._core.mir.ir cimport Bank, Function, Instr, Operand, OperandKind, in_bank
 from gcnback._core.support.bits cimport count_ones
 from gcnback._core.target.abi.calling_convention cimport (
@@ -8,7 +9,7 @@ from gcnback._core.target.abi.calling_convention cimport (
     moves_stack_pointer,
 )
 from gcnback._core.target.abi.kernel cimport Kernel
-from gcnback._core.target.isa.inst cimport NO_REG, VGPR0
+from gcnback._core.target.isa.inst cimport NO_REG, VCC, VGPR0
 from gcnback._core.target.isa.opcode cimport Opcode
 
 # A bit for each register of a bank.
@@ -58,6 +59,17 @@ cdef inline RegisterSet kept_across_calls(const Kernel* kernel, uint32_t bank) n
     registers = callee_saved(bank)
     if bank == Bank.SGPR and kernel.calls.follows_gfx:
         registers.words[0], registers.words[1] = 0x3_FFFF_FFF0ULL, 0x3FF_FFFF_FFFFULL
+    return registers
+
+
+cdef inline RegisterSet kept_across(
+    const Kernel* kernel, const Instr* call, uint32_t bank
+) noexcept nogil:
+    """These are the convention's, and all above those that a known callee uses."""
+    cdef uint32_t first = callee_registers(call, bank), end = VCC if bank == Bank.SGPR else 256
+    registers = kept_across_calls(kernel, bank)
+    if 0 < first < end:
+        add_registers(&registers, first, end - first)
     return registers
 
 

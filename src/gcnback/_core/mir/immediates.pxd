@@ -1,7 +1,7 @@
 """What the immediate of an instruction means in MIR, where that depends on its opcode."""
 from libc.stdint cimport int32_t, uint32_t
 
-from gcnback._core.mir.ir cimport ExecUpdate, Instr
+from gcnback._core.mir.ir cimport Bank, ExecUpdate, Instr
 
 
 cdef inline uint32_t arrival_register(const Instr* instr) noexcept nogil:
@@ -57,3 +57,12 @@ cdef inline uint32_t assembly_index(const Instr* instr) noexcept nogil:
 cdef inline int32_t memory_offset(const Instr* instr) noexcept nogil:
     """A load or a store adds so many bytes to its address."""
     return instr.mods.imm
+
+
+cdef inline uint32_t callee_registers(const Instr* call, uint32_t bank) noexcept nogil:
+    """A p_call writes no SGPR, or no VGPR, from this one on. It is 0 if that is unknown."""
+    return <uint32_t>call.mods.imm >> 16 if bank == Bank.SGPR else call.mods.imm & 0xFFFF
+
+
+cdef inline void set_callee_registers(Instr* call, uint32_t sgprs, uint32_t vgprs) noexcept nogil:
+    call.mods.imm = sgprs << 16 | vgprs

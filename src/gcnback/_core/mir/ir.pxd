@@ -66,6 +66,7 @@ cdef enum InstrFlag:
     ORDERED = 2  # a volatile or atomic access
     READS_CONSTANT = 4  # No earlier store can affect this load, though a later one may overwrite.
     WHOLE_QUADS = 8  # with WHOLE_WAVE: only in the quads that have a lane on
+    REPEATABLE = 16  # with READS_CONSTANT: no later store can affect it either
     SLOT_IN_AGPRS = 128  # the slot of this spill, reload or slot phi is an AGPR
 
 # What a p_set_exec does. With two linear successors it goes to the second if exec is then zero.

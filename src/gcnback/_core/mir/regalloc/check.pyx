@@ -29,7 +29,7 @@ under `verify`, because its states take blocks times places.
 from libc.string cimport memcmp, memcpy, memset
 
 from gcnback._core.mir.convention cimport (
-    RegisterSet, has_precolours, is_member, kept_across_calls, vgpr_of_lane, wave_scratch_dwords,
+    RegisterSet, has_precolours, is_member, kept_across, vgpr_of_lane, wave_scratch_dwords,
 )
 from gcnback._core.mir.immediates cimport arrival_register, spill_slot
 from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Bank, MBlock, OperandKind, Stage, Value, in_bank
@@ -389,7 +389,7 @@ cdef void run_original(Checker* checker, Instr* instr, const Original* original)
         check_precolour(checker, instr, &instr.uses[i], &original.uses[i])
     check_constraints(checker, instr)
     if instr.op == Opcode.P_CALL:
-        clobber(checker)
+        clobber(checker, instr)
     elif checker.trusts_names and instr.op in (Opcode.P_SPILL, Opcode.P_RELOAD):
         check_slot_is_written(checker, instr)
     for i in range(instr.def_count):
@@ -415,10 +415,10 @@ cdef void check_slot_is_written(Checker* checker, Instr* instr) noexcept nogil:
             )
 
 
-cdef void clobber(Checker* checker) noexcept nogil:
+cdef void clobber(Checker* checker, const Instr* call) noexcept nogil:
     """Forgets what a callee may change."""
-    cdef RegisterSet sgprs = kept_across_calls(checker.function.kernel, Bank.SGPR)
-    cdef RegisterSet vgprs = kept_across_calls(checker.function.kernel, Bank.VGPR)
+    cdef RegisterSet sgprs = kept_across(checker.function.kernel, call, Bank.SGPR)
+    cdef RegisterSet vgprs = kept_across(checker.function.kernel, call, Bank.VGPR)
     cdef uint32_t first_in_vgpr = checker.first_lane_place + checker.function.memory_lanes
     cdef uint32_t place, reg
     for place in range(checker.first_agpr_place):

@@ -2,7 +2,7 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.mir.convention cimport (
-    RegisterSet, add_registers, is_member, is_precoloured, kept_across_calls, no_registers,
+    RegisterSet, add_registers, is_member, is_precoloured, kept_across, no_registers,
 )
 from gcnback._core.mir.ir cimport Bank, Function, Instr, Operand, in_bank
 from gcnback._core.target.abi.calling_convention cimport (
@@ -33,8 +33,10 @@ cdef inline RegisterSet blocked_registers(
 ) noexcept nogil:
     cdef uint32_t i
     registers = reserved_registers(function, bank)
-    for i in range(4 if instr.op == Opcode.P_CALL else 0):
-        registers.words[i] |= ~kept_across_calls(function.kernel, bank).words[i]
+    if instr.op == Opcode.P_CALL:
+        kept = kept_across(function.kernel, instr, bank)
+        for i in range(4):
+            registers.words[i] |= ~kept.words[i]
     for i in range(instr.def_count):
         if is_precoloured_in(&instr.defs[i], bank):
             add_registers(&registers, instr.defs[i].reg % VGPR0, instr.defs[i].size)

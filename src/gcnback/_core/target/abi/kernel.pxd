@@ -105,6 +105,9 @@ cdef struct CallState:
     uint32_t callee_inputs  # It passes these inputs on, whether or not it reads them.
     uint32_t stack_argument_bytes  # They open a function's frame.
     bint follows_gfx  # It is called, or calls, by the convention amdgpu_gfx.
+    bint is_compiled  # Its `usage` is final, and so are the next two.
+    uint32_t callee_sgprs  # No call of its own writes a register from these on.
+    uint32_t callee_vgprs
 
 # All of this is zero in a kernel or a function.
 cdef struct ShaderState:

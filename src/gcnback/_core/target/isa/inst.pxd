@@ -62,6 +62,7 @@ cdef enum:
     HIGH_HALF = 2048  # of an attribute
     GDS = 4096
     ASYNC_COPY = 8192  # of a load into LDS: only a p_async_wait waits for it. It is not encoded.
+    RELEASES = 16384  # of a written s_waitcnt: it also waits for the other loads into LDS
 
 cdef enum Dim:
     DIM_1D, DIM_2D, DIM_3D, DIM_CUBE, DIM_1D_ARRAY, DIM_2D_ARRAY, DIM_2D_MSAA, DIM_2D_MSAA_ARRAY
@@ -107,6 +108,7 @@ cdef struct Modifiers:
 cdef struct Inst:
     uint16_t op  # an Opcode
     uint8_t form  # a Form
+    uint8_t alias_class  # of the memory that it accesses, as in MIR; 0 if unknown
     uint16_t dst[2]
     uint16_t src[MAX_SOURCES]
     uint32_t literal
