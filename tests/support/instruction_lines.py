@@ -8,7 +8,7 @@ from tools.generators.isa_tables import read_rows
 ROWS = read_rows(Path(__file__).parents[2] / "src/gcnback/_core")
 FIXED = ("scc", "vcc", "m0")
 NO_IMMEDIATE = re.compile(
-    r"s_(endpgm|code_end|barrier|ttracedata|wait_idle|wakeup|icache_inv|\w+_off)"
+    r"s_(endpgm|code_end|barrier(_leave)?|ttracedata(_m0)?|wait_idle|wakeup|icache_inv|\w+_off)"
 )
 IMMEDIATES = {"s_waitcnt": "vmcnt(37) lgkmcnt(5)", "s_delay_alu": "0x491"}
 DPP16 = "row_shr:3 row_mask:0x5 bank_mask:0xa bound_ctrl:1"
@@ -164,7 +164,9 @@ def long_modifiers(row, count, layout):
 def memory_lines(gpu, row, encoding):
     defs, uses = ([text for _, text in each] for each in operands(gpu, row))
     glc, slc, dlc = cache_policies(gpu, row)
-    if not uses:
+    if "prefetch" in row.name:
+        yield from ((True, f"{uses[0]}, 0x124, {length}") for length in ("s56, 0", "null, 7"))
+    elif not uses and encoding.format != "ds":
         yield True, ", ".join(defs)
     elif encoding.format == "smem":
         for offset in (
@@ -179,7 +181,7 @@ def memory_lines(gpu, row, encoding):
         offset = (
             "offset0:3 offset1:200"
             if "2addr" in row.name
-            else "offset:65000" + " gds" * ("ordered" in row.name)
+            else "offset:65000" + " gds" * bool(re.search("ordered|gws|gs_reg", row.name))
         )
         yield True, f"{', '.join(defs + uses)} {offset}"
     elif encoding.format.endswith("buffer"):
@@ -214,18 +216,32 @@ def memory_lines(gpu, row, encoding):
                 yield policy == glc and offset != 4095, line + suffix
 
 
+def ray_lines(gpu, row, _):
+    moves = {"image_bvh_dual_intersect_ray": 2, "image_bvh8_intersect_ray": 1}.get(row.name)
+    node = 1 + ("64" in row.name)
+    forms = {"": [node, 1, 3, 3, 3], "a16": [node, 1, 3, 3]}
+    data = "v[4:13]" if moves else "v[4:7]"
+    for suffix, sizes in ({"": [2, 2, 3, 3, moves]} if moves else forms).items():
+        parts = sizes if generation(gpu) > 10 else [1] * sum(sizes)
+        listed = ", ".join(register(gpu, f"v{32 * n}", 90 - 4 * i) for i, n in enumerate(parts))
+        whole = register(gpu, f"v{32 * sum(sizes)}", 40)
+        yield True, f"{data}, [{listed}], s[8:11] {suffix}"
+        yield generation(gpu) < 12, f"{data}, {whole}, s[8:11] {suffix}"
+
+
 def image_lines(gpu, row, _):
     """Of a two-dimensional image, whose address has a dword for each part of the name."""
     words = row.name.split("_")
     parts = {"o": 1, "b": 1, "c": 1, "l": 1, "cl": 1, "mip": 1, "d": 4, "cd": 4, "g16": -2}
-    parts |= {"msaa": 1, "resinfo": -1}
+    parts |= {"msaa": 1, "multisample": 1, "resinfo": -1}
     size = 2 + sum(parts.get(word, 0) for word in words)
     if generation(gpu) == 9:  # its instructions do not say, and are decoded as of one dimension
         size -= ("resinfo" not in words) + 2 * bool({"d", "cd"} & set(words))
     gathers, samples = {"gather4", "msaa"} & set(words), {"sample", "gather4", "lod"} & set(words)
     channels = 1 if gathers or (is_atomic(row) and "cmpswap" not in words) else 3
     data = register(gpu, f"v{128 if gathers else 32 * channels.bit_count()}", 4)
-    dim = f"dim:SQ_RSRC_IMG_2D{'_MSAA' * ('msaa' in words)}" * (generation(gpu) > 9)
+    has_samples = bool({"msaa", "multisample"} & set(words))
+    dim = f"dim:SQ_RSRC_IMG_2D{'_MSAA' * has_samples}" * (generation(gpu) > 9)
     rest = f"s[8:15]{', s[20:23]' * bool(samples)} dmask:{channels} {dim}"
     last = min(size, 4 if samples and generation(gpu) == 12 else 5) - 1
     pieces = [f"v{30 - 2 * i}" for i in range(last)] + [register(gpu, f"v{32 * (size - last)}", 40)]
@@ -300,7 +316,7 @@ def kind_of_lines(row, encoding):
     if encoding.format in ("exp", "ldsdir", "vinterp", "vintrp", "long_vintrp"):
         return pixel_lines
     if encoding.format == "image":
-        return image_lines
+        return ray_lines if row.name.endswith("_ray") else image_lines
     return scalar_lines if encoding.format.startswith("sop") else memory_lines
 
 

@@ -52,6 +52,9 @@ IMAGE_WORDS = {
     "lz": ["zero_lod"],
     "cl": ["clamp"],
     "g16": ["g16"],
+    "ray": ["ray"],
+    "dual": ["moves_ray"],
+    "bvh8": ["moves_ray"],
 }
 
 

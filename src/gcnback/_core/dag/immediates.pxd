@@ -55,12 +55,21 @@ cdef inline uint32_t cast_target(const Node* cast) noexcept nogil:
     return cast.imm >> 8
 
 
-# The nodes that name their instruction: machine, machine_effect, matrix, matrix_load, gds and the
-# interpolations
+# The nodes that name their instruction: machine, machine_effect, machine_access, matrix,
+# matrix_load and the interpolations
 
 cdef inline uint64_t instruction_fields(uint32_t op, uint32_t imm, bint is_high) noexcept nogil:
     """`imm` has 16 bits. `is_high` makes an interpolation read the high halves."""
     return op | <uint64_t>imm << 16 | <uint64_t>is_high << 32
+
+
+cdef inline uint64_t gds_fields(uint32_t op, uint32_t offset) noexcept nogil:
+    """These are for a machine_access to the global data share."""
+    return instruction_fields(op, offset, False) | 1ULL << 33
+
+
+cdef inline bint accesses_gds(const Node* n) noexcept nogil:
+    return n.imm >> 33 & 1
 
 
 cdef inline uint32_t named_opcode(const Node* n) noexcept nogil:

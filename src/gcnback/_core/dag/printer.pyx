@@ -175,7 +175,7 @@ cdef void print_immediate(Printer* p, Node* n) noexcept nogil:
         p.out.format(p.arena, " @%s", p.dag.module.globals[n.imm].symbol.name)
     elif n.op == Op.CALL or n.op == Op.FUNCTION_ADDRESS:
         p.out.format(p.arena, " @%s", p.dag.program.functions[n.imm].name)
-    elif n.op in (Op.MACHINE, Op.MACHINE_EFFECT, Op.SCHEDULE_HINT):
+    elif n.op in (Op.MACHINE, Op.MACHINE_EFFECT, Op.MACHINE_ACCESS, Op.SCHEDULE_HINT):
         p.out.format(p.arena, " %s", mnemonic(p.dag.target, named_opcode(n)))
         if n.imm >> 16:
             p.out.format(p.arena, " [0x%x]", <uint32_t>(n.imm >> 16))

@@ -50,6 +50,12 @@ cdef struct Assembly:
     Vec[const char*] clobbers  # named as places are
     bint has_side_effects
     bint clobbers_memory
+    bint is_chain  # It jumps to the next function of a chain, and never comes back.
+
+# The source asks here for something that the processor lacks.
+cdef struct Lack:
+    uint32_t position
+    const char* message
 
 cdef struct Module:
     Arena* arena
@@ -64,6 +70,8 @@ cdef struct Module:
     Vec[const char*] printf_formats
     uint32_t stated_version  # It is 0 if the source names no version of code objects.
     Vec[Assembly] assemblies
+    Vec[Lack] lacks
+    uint32_t gds_bytes  # The code may reach so much of the global data share.
     Abi abi
     Vec[uint8_t] pal_metadata  # what the front end wrote: MessagePack, or else pairs of words
     bint has_pal_pairs

@@ -117,6 +117,7 @@ cdef struct Operation:
 
 cdef enum Segment:
     FLAT_SEGMENT, GLOBAL_SEGMENT, SCRATCH_SEGMENT, LDS_SEGMENT, BUFFER_SEGMENT, IMAGE_SEGMENT
+    GDS_SEGMENT
 
 # A lane of a memory instruction moves one piece, or several with an address each.
 cdef struct Access:
@@ -219,6 +220,7 @@ cdef struct Machine:
     uint32_t scratch_bytes
     uint64_t step_limit
     Host host
+    uint8_t* gds  # It is NULL until an instruction reaches it.
 
     # What the descriptor asks for
     uint32_t sgpr_allocation  # before gfx10, special registers come out of it

@@ -39,14 +39,16 @@ from gcnback._core.target.isa.inst cimport (
     ASYNC_COPY, GDS, INLINE_ZERO, NO_REG, NULL_REG, VGPR0, Form, Inst,
 )
 from gcnback._core.target.isa.opcode cimport (
-    IMAGE_SAMPLER, Format, Opcode, Trait, is_salu, is_valu, is_vmem,
+    IMAGE_RAY, IMAGE_SAMPLER, Format, Opcode, Trait, is_salu, is_valu, is_vmem,
 )
 from gcnback._core.target.isa.operand_sizes cimport ROW_DEFS, ROW_USES
+from gcnback._core.target.isa.rays cimport traverses_stack
 from gcnback._core.target.processor cimport Feature, has
 
-# Before gfx12, samples count as LOADS and scalar loads as LDS; before gfx10, stores as LOADS.
+# Before gfx12, samples and rays count as LOADS and scalar loads as LDS. Before gfx10, stores count
+# as LOADS.
 cdef enum:
-    LOADS, LDS, EXPORTS, SAMPLES, SCALARS
+    LOADS, LDS, EXPORTS, SAMPLES, SCALARS, RAYS
     STORES  # it guards no register
     COUNTERS
 
@@ -60,6 +62,7 @@ cdef enum:
     MESSAGE_KIND = 15
     GEOMETRY_DONE = 3  # a message
     LARGEST_KMCNT = 31
+    LARGEST_BVHCNT = 7
     FIRST_POSITION = 12  # This and the next two are targets of exports.
     LAST_POSITION = 16
     FIRST_PARAMETER = 32
@@ -67,17 +70,17 @@ cdef enum:
 
 # What may be in flight. The first bits say so of each counter.
 cdef enum:
-    SCALAR_LOAD = 0x40  # or a message: its counter is out of order
-    FLAT_ON_LOADS = 0x80  # before gfx10, either puts both counters out of order
-    FLAT_ON_LDS = 0x100
-    SAMPLE = 0x200  # it and a plain load may write their registers in either order
-    GDS_ACCESS = 0x400
-    COLOR_EXPORT = 0x800  # only exports of one kind are in order
-    POSITION_EXPORT = 0x1000
-    PARAMETER_EXPORT = 0x2000
-    GDS_DATA = 0x4000
-    PARAMETER_LOAD = 0x8000
-    EXPORT_KINDS = 0xF800
+    SCALAR_LOAD = 0x80  # or a message: its counter is out of order
+    FLAT_ON_LOADS = 0x100  # before gfx10, either puts both counters out of order
+    FLAT_ON_LDS = 0x200
+    SAMPLE = 0x400  # it and a plain load may write their registers in either order
+    GDS_ACCESS = 0x800
+    COLOR_EXPORT = 0x1000  # only exports of one kind are in order
+    POSITION_EXPORT = 0x2000
+    PARAMETER_EXPORT = 0x4000
+    GDS_DATA = 0x8000
+    PARAMETER_LOAD = 0x10000
+    EXPORT_KINDS = 0x1F000
 
 cdef struct Pending:
     uint16_t reg
@@ -176,7 +179,9 @@ cdef inline bint may_wait(const Waits* w, const Inst* inst) noexcept nogil:
 
 
 cdef inline bint uses_sampler(const View* view) noexcept nogil:
-    return view.info.image & IMAGE_SAMPLER or view.inst.op == Opcode.IMAGE_MSAA_LOAD
+    return view.info.image & (IMAGE_SAMPLER | IMAGE_RAY) or view.inst.op in (
+        Opcode.IMAGE_MSAA_LOAD, Opcode.IMAGE_MULTISAMPLE_LOAD
+    )
 
 
 cdef inline bint writes_after_loads(const Waits* w, const View* view) noexcept nogil:
@@ -205,7 +210,8 @@ cdef void wait_for_operands(Waits* w, const View* view) noexcept nogil:
 cdef void wait_for_effects(Waits* w, const View* view) noexcept nogil:
     cdef uint32_t op = view.inst.op
     cdef bint is_barrier = op in (
-        Opcode.S_BARRIER, Opcode.S_BARRIER_SIGNAL, Opcode.S_BARRIER_SIGNAL_ISFIRST
+        Opcode.S_BARRIER, Opcode.S_BARRIER_SIGNAL, Opcode.S_BARRIER_SIGNAL_M0,
+        Opcode.S_BARRIER_SIGNAL_ISFIRST,
     )
     if op == Opcode.S_SETPC_B64:  # a function waits on entry for its caller, and here for itself
         want_zero(w, STORES)
@@ -243,6 +249,7 @@ cdef bint absorb_wait(Waits* w, const Inst* inst) noexcept nogil:
         counts = wait_counts(w.tables.target, imm)
         want(w, LOADS, counts.vmcnt)
         want(w, w.sample_counter, counts.vmcnt)
+        want(w, RAYS, counts.vmcnt)
         want(w, EXPORTS, counts.expcnt)
         want(w, LDS, counts.lgkmcnt)
         want(w, w.scalar_counter, counts.lgkmcnt)
@@ -261,6 +268,8 @@ cdef bint absorb_wait(Waits* w, const Inst* inst) noexcept nogil:
         want(w, EXPORTS, imm)
     elif op == Opcode.S_WAIT_SAMPLECNT:
         want(w, SAMPLES, imm)
+    elif op == Opcode.S_WAIT_BVHCNT:
+        want(w, RAYS, imm)
     elif op == Opcode.S_WAIT_KMCNT:
         want(w, SCALARS, imm)
     elif op == Opcode.P_ASYNC_WAIT:
@@ -322,6 +331,7 @@ cdef void spell_waits(Waits* w, uint32_t* counts, Insts* out) noexcept nogil:
     add_wait(w, out, Opcode.S_WAIT_STORECNT, counts[STORES])
     add_wait(w, out, Opcode.S_WAIT_SAMPLECNT, counts[SAMPLES])
     add_wait(w, out, Opcode.S_WAIT_KMCNT, counts[SCALARS])
+    add_wait(w, out, Opcode.S_WAIT_BVHCNT, counts[RAYS])
 
 
 cdef void emit_waits(Waits* w, Insts* out) noexcept nogil:
@@ -383,6 +393,8 @@ cdef void count_vector_memory(Waits* w, const View* view) noexcept nogil:
             w.in_flight |= 1 << LOADS
         elif op == Opcode.GLOBAL_WB or op == Opcode.GLOBAL_WBINV:
             w.in_flight |= 1 << STORES
+    elif view.info.image & IMAGE_RAY and w.is_split:
+        issue(w, RAYS, 0, result)
     elif uses_sampler(view):
         issue(w, w.sample_counter, SAMPLE, result)
     else:
@@ -392,18 +404,27 @@ cdef void count_vector_memory(Waits* w, const View* view) noexcept nogil:
         issue(w, LDS, FLAT_ON_LOADS | FLAT_ON_LDS if is_unordered else 0, result)
 
 
+cdef void count_data_share(Waits* w, const View* view) noexcept nogil:
+    issue(w, LDS, GDS_ACCESS if view.inst.mods.flags & GDS else 0, view.defs[0])
+    if view.inst.mods.flags & GDS:
+        issue_export(w, GDS_DATA, view)
+        if Opcode.DS_GWS_INIT <= view.inst.op <= Opcode.DS_GWS_SEMA_RELEASE_ALL:
+            want_zero(w, COUNTERS)  # The hardware needs the wait to be the next instruction.
+    elif traverses_stack(view.inst.op):
+        reserve(w, LDS, view.uses[0])
+
+
 cdef void count_operation(Waits* w, const View* view) noexcept nogil:
     cdef uint32_t op = view.inst.op, counter
     if view.format == Format.SMEM or is_message(op) or op in (
-        Opcode.S_SENDMSG_RTN_B32, Opcode.S_SENDMSG_RTN_B64, Opcode.S_BARRIER_SIGNAL_ISFIRST
+        Opcode.S_SENDMSG_RTN_B32, Opcode.S_SENDMSG_RTN_B64, Opcode.S_BARRIER_SIGNAL_ISFIRST,
+        Opcode.S_GET_BARRIER_STATE, Opcode.S_GET_BARRIER_STATE_M0, Opcode.S_BARRIER_LEAVE,
     ):
         issue(w, w.scalar_counter, SCALAR_LOAD, view.defs[0])
         if op == Opcode.S_BARRIER_SIGNAL_ISFIRST:  # its result is SCC, which has no ticket
             want(w, w.scalar_counter, 0)
     elif view.format == Format.DS:
-        issue(w, LDS, GDS_ACCESS if view.inst.mods.flags & GDS else 0, view.defs[0])
-        if view.inst.mods.flags & GDS:
-            issue_export(w, GDS_DATA, view)
+        count_data_share(w, view)
     elif is_vmem(view.format):
         count_vector_memory(w, view)
     elif view.format == Format.EXP:
@@ -557,8 +578,6 @@ cdef void wait_for_caller(Waits* w, CodeBlock* entry) noexcept nogil:
     memset(counts, 0, sizeof(counts))
     counts[STORES] = NO_WAIT
     spell_waits(w, counts, waits)
-    if w.is_split:
-        add_wait(w, waits, Opcode.S_WAIT_BVHCNT, 0)
     while waits.size:
         prepend(w.arena, entry, waits.pop())
 
@@ -573,7 +592,7 @@ cdef void describe_counters(Waits* w) noexcept nogil:
     for counter in range(COUNTERS):
         w.limits[counter], w.kinds[counter], w.wanted[counter] = OLDEST, 1 << counter, NO_WAIT
     w.limits[LDS], w.limits[EXPORTS] = limits.lgkmcnt, limits.expcnt
-    w.limits[SCALARS] = LARGEST_KMCNT
+    w.limits[SCALARS], w.limits[RAYS] = LARGEST_KMCNT, LARGEST_BVHCNT
     w.kinds[LOADS] |= FLAT_ON_LOADS
     w.kinds[LDS] |= FLAT_ON_LDS | GDS_ACCESS
     w.kinds[EXPORTS] |= EXPORT_KINDS

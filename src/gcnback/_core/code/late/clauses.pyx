@@ -11,7 +11,9 @@ from gcnback._core.code.function cimport CodeBlock
 from gcnback._core.code.operand_view cimport Tables, bare_inst, tables_for
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.target.isa.inst cimport Inst
-from gcnback._core.target.isa.opcode cimport IMAGE_SAMPLER, Format, Opcode, Trait, is_vmem
+from gcnback._core.target.isa.opcode cimport (
+    IMAGE_RAY, IMAGE_SAMPLER, Format, Opcode, Trait, is_vmem,
+)
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
@@ -36,7 +38,7 @@ cdef inline uint32_t clause_kind(const Tables* tables, const Inst* inst) noexcep
     if (format == Format.SMEM or is_vmem(format)) and (
         access == Trait.READS_MEMORY or access == Trait.WRITES_MEMORY
     ):
-        if inst.op != Opcode.IMAGE_MSAA_LOAD:
+        if inst.op != Opcode.IMAGE_MSAA_LOAD and not tables.infos[inst.op].image & IMAGE_RAY:
             sampler = tables.infos[inst.op].image & IMAGE_SAMPLER
             return format << FORMAT_AT | sampler << SAMPLER_AT | access
     return 0

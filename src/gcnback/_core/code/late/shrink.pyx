@@ -14,7 +14,7 @@ from gcnback._core.target.isa.immediates cimport set_simm16
 from gcnback._core.target.isa.inst cimport INLINE_ZERO, LITERAL, Form, Inst
 from gcnback._core.target.isa.opcode cimport ABSENT, Format, Opcode, is_valu
 from gcnback._core.target.isa.operand_sizes cimport uses_literal
-from gcnback._core.target.isa.operands cimport image_address
+from gcnback._core.target.isa.operands cimport address_start, address_use
 from gcnback._core.target.isa.short_form cimport fits_short_form
 from gcnback._core.target.processor cimport Feature, has
 
@@ -130,11 +130,12 @@ cdef bint shrink_scalar(const Tables* tables, Inst* inst) noexcept nogil:
     return True
 
 
-cdef bint join_addresses(Inst* inst) noexcept nogil:
+cdef bint join_addresses(const Tables* tables, Inst* inst) noexcept nogil:
     """Makes a tuple of an image's address operands, if they happen to be consecutive."""
-    cdef uint32_t dword
-    for dword in range(1, inst.mods.extra_addresses + 1):
-        if image_address(inst, dword) != inst.src[0] + dword:
+    cdef uint32_t i
+    for i in range(1, inst.mods.extra_addresses + 1):
+        start = address_start(tables.target, &tables.infos[inst.op], &inst.mods, i)
+        if inst.src[address_use(i)] != inst.src[0] + start:
             return False
     inst.mods.extra_addresses = 0
     return True
@@ -157,5 +158,5 @@ cdef int shrink(Routine* routine) noexcept nogil:
                 if not inst.mods.addressing:  # else the literal is a symbol
                     shrunk += shrink_scalar(&tables, inst)
             elif inst.mods.extra_addresses:
-                shrunk += join_addresses(inst)
+                shrunk += join_addresses(&tables, inst)
     return shrunk

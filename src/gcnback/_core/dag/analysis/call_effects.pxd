@@ -20,7 +20,7 @@ cdef inline uint8_t effects_of_call(const Dag* dag, const Node* n) noexcept nogi
 
 cdef inline bint is_seen_outside(const Node* n) noexcept nogil:
     """Whether a node other than a call has an effect beyond its own lane's private memory."""
-    if n.op == Op.EXPORT or n.op == Op.GDS:
+    if n.op == Op.EXPORT or n.op == Op.MACHINE_ACCESS:
         return True
     if n.op in (Op.STORE, Op.ATOMIC, Op.CMPXCHG):
         return n.access.space != Space.PRIVATE

@@ -8,21 +8,21 @@
 
 namespace gcn {
 
-struct Lack {
+struct Lacking {
   uint32_t position;
   const char *message;
 };
 
 [[noreturn]] GCN_COLD inline void processor_lacks(uint32_t position, const char *message) {
-  throw Lack{position, message};
+  throw Lacking{position, message};
 }
 
-template <class T> Lack catch_lack(void (*run)(T *), T *context) {
+template <class Lack, class T> Lack catch_lack(void (*run)(T *), T *context) {
   try {
     run(context);
     return {};
-  } catch (const Lack &lack) {
-    return lack;
+  } catch (const Lacking &lack) {
+    return {lack.position, lack.message};
   }
 }
 

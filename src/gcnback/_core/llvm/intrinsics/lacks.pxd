@@ -3,10 +3,7 @@ from libc.stdint cimport uint32_t
 
 
 cdef extern from "gcnback/_core/llvm/intrinsics/lacks.hpp" namespace "gcn" nogil:
-    struct Lack:
-        uint32_t position
-        const char* message  # This is NULL if nothing was lacking.
-
-    # This does not return: it throws to `catch_lack`, which calls run(context).
+    # This does not return: it throws to `catch_lack`, which calls run(context) and gives a Lack.
+    # Its message is NULL if nothing was lacking.
     void processor_lacks(uint32_t position, const char* message)
-    Lack catch_lack[T](void (*run)(T*) noexcept nogil, T* context)
+    L catch_lack[L, T](void (*run)(T*) noexcept nogil, T* context)

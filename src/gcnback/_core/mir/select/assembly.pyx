@@ -1,6 +1,5 @@
 """Gives a statement its operands. Its text is read only once they have registers."""
 from libc.stdint cimport uint8_t, uint32_t
-from libc.string cimport strcspn, strlen, strncmp
 
 from gcnback._core.dag.node cimport arg
 from gcnback._core.mir.ir cimport (
@@ -139,20 +138,11 @@ cdef bint touches_agprs(Assembly* assembly) noexcept nogil:
     return False
 
 
-cdef void check_for_error(Selector* s, const Assembly* assembly) noexcept nogil:
-    """The builder leaves `.error "message"` for an intrinsic that the processor lacks."""
-    cdef const char* opening = '.error "'
-    if strncmp(assembly.text, opening, strlen(opening)) == 0:
-        message = assembly.text + strlen(opening)
-        invalid(assembly.position, s.dag.arena.format("%.*s", <int>strcspn(message, '"'), message))
-
-
 cdef void select_assembly(Selector* s, Node* n) noexcept nogil:
     cdef Assembly* assembly = &s.dag.module.assemblies[n.imm]
     cdef Vec[uint32_t]* clobbers = s.dag.arena.make[Vec[uint32_t]]()
     cdef uint32_t outputs = assembly.outputs.size, i
     cdef Operand input
-    check_for_error(s, assembly)
     find_clobbers(s, assembly, clobbers)
     if has(s.target, Feature.ACCUMULATION_REGISTERS) and touches_agprs(assembly):
         s.dag.kernel.usage.agprs = 1  # This keeps the allocator out. Lowering counts the rest.

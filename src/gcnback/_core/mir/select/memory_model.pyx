@@ -135,6 +135,7 @@ cdef void wait_for(Selector* s, bint vector_memory, bint lds) noexcept nogil:
 
 cdef void wait_for_each(Selector* s, bint vector_memory, bint lds) noexcept nogil:
     if vector_memory:
+        emit_bare(s, Opcode.S_WAIT_BVHCNT)
         emit_bare(s, Opcode.S_WAIT_SAMPLECNT)
         emit_bare(s, Opcode.S_WAIT_STORECNT)
         emit_bare(s, Opcode.S_WAIT_LOADCNT)

@@ -1,6 +1,8 @@
 from libc.stdint cimport uint8_t, uint32_t
 
-from gcnback._core.dag.immediates cimport named_immediate, named_opcode, reads_high_halves
+from gcnback._core.dag.immediates cimport (
+    accesses_gds, named_immediate, named_opcode, reads_high_halves,
+)
 from gcnback._core.dag.modifiers cimport (
     ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, LOW_HALVES_AT, NEG_AT, OP_SEL_AT, SCALE_HALVES_AT,
 )
@@ -9,6 +11,7 @@ from gcnback._core.mir.ir cimport ORDERED, Instr, Operand, OperandKind, absent, 
 from gcnback._core.mir.select.state cimport (
     as_scalar, as_vector, choice, dwords_of, emit, emit1, emit2, own,
 )
+from gcnback._core.support.errors cimport invalid
 from gcnback._core.target.isa.formats cimport SCALE_A, is_scaled_product, without_scales
 from gcnback._core.target.isa.inst cimport GDS, HIGH_HALF
 from gcnback._core.target.isa.mode cimport WIDE_ROUNDING, Rounding
@@ -34,11 +37,16 @@ cdef void select_named(Selector* s, Node* n) noexcept nogil:
     instr.mods.imm = named_immediate(n)
     for i in range(n.arity):
         instr.mods.op_sel_hi |= info.uses[i].is_packed << i
-    if n.op == Op.GDS:
-        instr.mods.flags = GDS
+    if n.op == Op.MACHINE_ACCESS:
+        instr.mods.flags = GDS if accesses_gds(n) else 0
         instr.flags |= ORDERED
     elif reads_high_halves(n):
         choose_high_halves(s, instr)
+
+
+cdef void select_lacking(Selector* s, Node* n) noexcept nogil:
+    lack = &s.dag.module.lacks[n.imm]
+    invalid(lack.position, lack.message)
 
 
 cdef void select_schedule_hint(Selector* s, Node* n) noexcept nogil:

@@ -8,6 +8,9 @@ from gcnback._core.support.bits cimport as_f32, as_f64, f64_bits, ones, signed_v
 cdef extern uint64_t differences(
     uint64_t a, uint64_t b, uint32_t bits, bint skips_zeros
 ) noexcept nogil
+cdef extern uint64_t sliding_differences(
+    uint64_t bytes, uint64_t reference, uint64_t sums, bint skips_zeros
+) noexcept nogil
 cdef extern uint64_t byte_averages(uint64_t a, uint64_t b, uint64_t round_up) noexcept nogil
 cdef extern uint64_t pick_bytes(uint64_t source, uint64_t selectors) noexcept nogil
 cdef extern uint64_t whole_quads(uint64_t mask) noexcept nogil

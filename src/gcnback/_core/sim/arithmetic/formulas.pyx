@@ -21,6 +21,17 @@ cdef uint64_t differences(uint64_t a, uint64_t b, uint32_t bits, bint skips_zero
     return total
 
 
+cdef uint64_t sliding_differences(
+    uint64_t bytes, uint64_t reference, uint64_t sums, bint skips_zeros
+) noexcept nogil:
+    """Each of four 16-bit sums compares the reference with the bytes one further on."""
+    cdef uint64_t result = 0, total
+    for i in range(4):
+        total = differences(bytes >> 8 * i, reference, 8, skips_zeros) + (sums >> 16 * i)
+        result |= (total & 0xFFFF) << 16 * i
+    return result
+
+
 cdef uint64_t byte_averages(uint64_t a, uint64_t b, uint64_t round_up) noexcept nogil:
     cdef uint64_t result = 0
     for at in range(0, 32, 8):

@@ -27,6 +27,13 @@ cdef enum ShaderStage:
     NO_STAGE  # a kernel or a function
     LOCAL, HULL, EXPORT, GEOMETRY, VERTEX, PIXEL, COMPUTE
 
+# A chained function is a compute shader that another one jumps to.
+cdef enum Chaining:
+    UNCHAINED
+    CHAINED  # It leaves the inactive lanes of v8 and the later VGPRs as they were.
+    CHAINED_PRESERVING  # It leaves their active lanes too.
+    CHAINED_WHOLE_WAVE  # It turns all lanes on, and so has no inactive ones.
+
 # What keeps more waves from sharing a SIMD.
 cdef enum Limit:
     WAVE_SLOTS, VGPRS, SGPRS, LDS_BYTES
@@ -74,6 +81,7 @@ cdef struct KernelAttributes:
     bint clamps_to_nan  # Otherwise clamping turns a NaN into 0.
     uint32_t max_vgprs  # These, and the next, are 0 if unstated.
     uint32_t max_sgprs
+    uint32_t vgpr_block  # VGPRs are allocated as the code runs, so many at a time; or it is 0.
     uint32_t max_workgroups[3]
     uint32_t code_alignment
     uint32_t hidden_bytes  # The hidden arguments take at least so many, if any is read.
@@ -112,6 +120,7 @@ cdef struct CallState:
 # All of this is zero in a kernel or a function.
 cdef struct ShaderState:
     ShaderStage stage
+    Chaining chaining
     bint returns_values  # It is a part: it falls off its end, into the code that is put after it.
     uint32_t result_sgprs
     uint32_t pixel_inputs_enabled  # SPI_PS_INPUT_ENA

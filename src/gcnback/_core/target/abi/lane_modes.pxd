@@ -13,6 +13,7 @@ cdef enum Start:
     START_WITH_MASK  # its operand, a constant
     START_WITH_COUNT  # the first so many: seven bits, from bit imm >> 8, of an SGPR argument
     START_SATURATING  # every lane, with the mode FP16_OVFL: what overflows stays finite
+    START_WHOLE_WAVE  # every lane; the result is the mask of those that were on
 
 cdef enum:
     FP16_OVERFLOW = 1 | 23 << 6  # that bit of the mode, as s_setreg names it

@@ -8,6 +8,7 @@ from gcnback._core.target.isa.inst cimport COMPRESSED
 cdef enum:
     MOST_SHADER_SGPRS = 44  # of arguments, and of results
     MOST_SHADER_VGPRS = 136
+    FIRST_CHAINED_VGPR = 8  # A chain passes its arguments from here on.
     PIXEL_INPUTS = 16  # the bits of SPI_PS_INPUT_ENA
     MERGED_WAVE_OFFSET = 5
     MERGED_USER_DATA = 8

@@ -5,7 +5,7 @@ from libc.string cimport memset, strcspn, strlen, strncmp, strspn
 
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.asm.spelling cimport (
-    dimension_names, flag_names, hint_names, op_sel_sources, scope_names,
+    dimension_names, flag_names, hint_names, op_sel_sources, scope_names, source_names,
 )
 from gcnback._core.target.isa.dpp_controls cimport (
     ROW_BCAST15, ROW_LANES, ROW_MIRROR, ROW_SHARE, ROW_SHL, WAVE_SHIFT_STEP, WAVE_SHL,
@@ -179,7 +179,7 @@ cdef bint accept_named(Cursor* c, Written* out) noexcept nogil:
         out.code = NO_REG
     else:
         accept(c, "src_")
-        aperture = accept_choice(c, "shared_base|shared_limit|private_base|private_limit|")
+        aperture = accept_choice(c, source_names())
         out.code = SHARED_BASE + aperture if aperture >= 0 else SCC
         return aperture >= 0 or accept_word(c, "scc")
     return True

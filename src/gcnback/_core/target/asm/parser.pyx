@@ -25,14 +25,17 @@ from gcnback._core.target.isa.inst cimport (
     VGPR0, Form, is_inline_constant, is_vgpr,
 )
 from gcnback._core.target.isa.layout cimport (
-    has_field, is_atomic, is_mixed_precision, repeats_result, writes_only_exec,
+    has_field, is_atomic, is_mixed_precision, is_prefetch, repeats_result, writes_only_exec,
 )
 from gcnback._core.target.isa.opcode cimport (
-    IMAGE_SAMPLER, Format, OpInfo, Opcode, Slot, Trait, constant_code, format_of, has_opcode,
-    is_buffer, is_valu, is_vmem, mnemonic, op_info,
+    IMAGE_MOVES_RAY, IMAGE_RAY, IMAGE_SAMPLER, Format, OpInfo, Opcode, Slot, Trait, constant_code,
+    format_of, has_opcode, is_buffer, is_valu, is_vmem, mnemonic, op_info,
 )
 from gcnback._core.target.isa.operand_sizes cimport shapes_for, uses_literal
-from gcnback._core.target.isa.operands cimport address_use, def_dwords, takes_immediate, use_dwords
+from gcnback._core.target.isa.operands cimport (
+    address_start, address_use, def_dwords, takes_immediate, use_dwords,
+)
+from gcnback._core.target.isa.rays cimport HIT_DWORDS, MOVED_ORIGIN, ray_flags
 from gcnback._core.target.isa.short_form cimport fits_short_form
 from gcnback._core.target.processor cimport Family, Feature, find_target, has
 
@@ -311,6 +314,8 @@ cdef void preset_operands(Statement* s) noexcept nogil:
         s.inst.dst[0] = EXEC
     if s.format == Format.VOP3P and not is_mixed_precision(s.info):
         s.inst.mods.op_sel_hi = 7
+    if s.info.image & IMAGE_RAY:
+        s.inst.mods.channels, s.inst.mods.flags = ones(HIT_DWORDS), ray_flags(s.cursor.target)
 
 
 cdef void complete_export(Inst* inst) noexcept nogil:
@@ -367,6 +372,8 @@ cdef void check_register(Statement* s, uint32_t operand, const Written* w) noexc
         return
     if operand >= FIRST_USE:
         dwords = use_dwords(target, &s.inst, s.info, s.format, operand - FIRST_USE)
+    elif s.info.image & IMAGE_MOVES_RAY:
+        dwords = MOVED_ORIGIN
     else:
         dwords = def_dwords(target, &s.inst, s.info, s.format, operand)
     if w.dwords != dwords:
@@ -464,14 +471,30 @@ cdef void read_image_address(Statement* s, Written* first) noexcept nogil:
     mods.address_dwords = first.dwords
     while is_list and accept(c, ","):
         mods.extra_addresses += 1
+        start = address_start(c.target, s.info, mods, mods.extra_addresses)
         if not accept_register(c, &extra) or not (
-            mods.address_dwords == mods.extra_addresses < 13 and 0 < extra.dwords < 16
+            mods.address_dwords == start < 13 and 0 < extra.dwords < 16
         ):
             complain(c, "expected an address")
         s.inst.src[address_use(mods.extra_addresses)] = extra.code
         mods.address_dwords += extra.dwords
     if is_list:
         expect(c, "]")
+
+
+cdef void read_prefetch(Statement* s) noexcept nogil:
+    """A constant follows each of the two registers."""
+    cdef Cursor* c = s.cursor
+    cdef int offset = 0, length = 0
+    s.written_count = accept_operand(c, &s.written[0])
+    expect(c, ",")
+    read_number(c, -(1 << 23), 1 << 23, &offset)
+    expect(c, ",")
+    s.written_count += accept_register(c, &s.written[1])
+    expect(c, ",")
+    read_number(c, 0, 31, &length)
+    s.inst.mods.imm, s.inst.mods.channels = offset, length
+    read_modifiers(c, &s.inst)
 
 
 cdef void read_operands(Statement* s) noexcept nogil:
@@ -520,7 +543,10 @@ cdef void read_statement(Cursor* c, Vec[Inst]* out) noexcept nogil:
     preset_operands(s)
     if s.suffix == Suffix.SDWA_SUFFIX:
         make_sdwa(c.target, &s.inst)
-    read_operands(s)
+    if is_prefetch(s.info, s.format):
+        read_prefetch(s)
+    else:
+        read_operands(s)
     if s.info.traits & Trait.STATES_FORMATS:
         take_formats(s)
     if is_vmem(s.format):

@@ -4,7 +4,7 @@ from libc.string cimport strcspn, strstr
 
 from gcnback._core.target.asm.spelling cimport (
     dimension_names, export_target_names, flag_names, hint_names, op_sel_sources, scope_names,
-    selects_byte,
+    selects_byte, source_names,
 )
 from gcnback._core.target.isa.counters cimport WaitCounts, counter_limits, wait_counts
 from gcnback._core.target.isa.dpp_controls cimport (
@@ -22,17 +22,18 @@ from gcnback._core.target.isa.inst cimport (
     SHARED_BASE, SLC, TFE, TTMP0, UNNORMALIZED, VCC, VGPR0, Form, is_inline_constant, is_vgpr,
 )
 from gcnback._core.target.isa.layout cimport (
-    has_field, has_truth_table, is_atomic, is_mixed_precision, names_half, repeats_result,
-    scalar_offset, writes_only_exec,
+    has_field, has_truth_table, is_atomic, is_mixed_precision, is_prefetch, names_half,
+    repeats_result, scalar_offset, spells_m0, writes_only_exec,
 )
 from gcnback._core.target.isa.opcode cimport (
-    IMAGE_SAMPLER, Format, OpInfo, Opcode, Slot, Trait, constant_code, format_of, is_buffer,
-    is_salu, is_valu, mnemonic, op_info,
+    IMAGE_MOVES_RAY, IMAGE_RAY, IMAGE_SAMPLER, Format, OpInfo, Opcode, Slot, Trait, constant_code,
+    format_of, is_buffer, is_salu, is_valu, mnemonic, op_info,
 )
 from gcnback._core.target.isa.operands cimport (
-    address_operand_limit, def_dwords, image_address, image_data_dwords, takes_immediate,
-    use_dwords,
+    address_register, address_size, def_dwords, image_data_dwords, most_address_operands,
+    takes_immediate, use_dwords,
 )
+from gcnback._core.target.isa.rays cimport HIT_DWORDS, MOVED_ORIGIN
 from gcnback._core.target.processor cimport Family, Feature, has
 
 cdef struct Printer:
@@ -106,7 +107,7 @@ cdef void put_register(Printer* p, uint32_t operand, uint32_t dwords) noexcept n
         put(p, "src_scc")
     else:
         put(p, "src_")
-        put_choice(p, "shared_base|shared_limit|private_base|private_limit|", operand - SHARED_BASE)
+        put_choice(p, source_names(), operand - SHARED_BASE)
 
 
 cdef void print_register(
@@ -239,7 +240,9 @@ cdef void put_scalar(Printer* p) noexcept nogil:
         put_alu_operands(p)
         return
     put_alu_operands(p)
-    if op == Opcode.S_WAITCNT:
+    if spells_m0(p.info, p.format):
+        put_use(p, 0)
+    elif op == Opcode.S_WAITCNT:
         put_waitcnt(p, imm)
     elif op == Opcode.S_DELAY_ALU:
         put_delay(p, imm)
@@ -458,6 +461,13 @@ cdef void put_offset(Printer* p, const char* name, int offset) noexcept nogil:
         p.out.format(p.arena, " %s:%d", name, offset)
 
 
+cdef void put_prefetch(Printer* p) noexcept nogil:
+    put_use(p, 0)
+    put_number(p, ", %d, ", memory_offset(p.inst))
+    put_register(p, <uint32_t>NULL_REG if p.inst.src[1] == NO_REG else p.inst.src[1], 1)
+    put_number(p, ", %d", p.inst.mods.channels)
+
+
 cdef void put_scalar_memory(Printer* p) noexcept nogil:
     if p.info.def_count:
         put_def(p, 0)
@@ -519,13 +529,22 @@ cdef void put_buffer(Printer* p) noexcept nogil:
 
 
 cdef void put_image_address(Printer* p) noexcept nogil:
-    cdef uint32_t dwords = p.inst.mods.address_dwords, last = p.inst.mods.extra_addresses, i
+    cdef uint32_t last = p.inst.mods.extra_addresses, i
     if p.target.family >= Family.GFX12:
-        last = min(dwords, address_operand_limit(p.target, p.info)) - 1
+        last = most_address_operands(p.target, p.info, &p.inst.mods) - 1
     put(p, ", [" if last else ", ")
     for i in range(last + 1):
-        put_register(p, image_address(p.inst, i), dwords - last if i == last else 1)
+        dwords = address_size(p.target, p.info, &p.inst.mods, i, last)
+        put_register(p, address_register(p.target, p.info, p.inst, i), dwords)
         put(p, ", " if i < last else "]" if last else "")
+
+
+cdef void put_intersection(Printer* p) noexcept nogil:
+    next_operand(p)
+    put_register(p, p.inst.dst[0], MOVED_ORIGIN if p.info.image & IMAGE_MOVES_RAY else HIT_DWORDS)
+    put_image_address(p)
+    put_use(p, 1)
+    put_flags(p, A16)
 
 
 cdef void put_image(Printer* p) noexcept nogil:
@@ -598,12 +617,16 @@ cdef void print_inst(
         put_interpolation(&p)
     elif is_valu(p.format):
         put_vector(&p)
+    elif is_prefetch(p.info, p.format):
+        put_prefetch(&p)
     elif p.format == Format.SMEM:
         put_scalar_memory(&p)
     elif p.format == Format.DS:
         put_lds(&p)
     elif is_buffer(p.format):
         put_buffer(&p)
+    elif p.info.image & IMAGE_RAY:
+        put_intersection(&p)
     elif p.format == Format.MIMG:
         put_image(&p)
     elif p.format == Format.EXP:

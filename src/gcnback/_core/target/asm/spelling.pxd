@@ -68,3 +68,8 @@ cdef inline bint selects_byte(const Target* target, uint32_t op) noexcept nogil:
     return target.family >= Family.GFX12 and op in (
         Opcode.V_CVT_F32_FP8, Opcode.V_CVT_F32_BF8, Opcode.V_CVT_SR_FP8_F32, Opcode.V_CVT_SR_BF8_F32
     )
+
+
+cdef inline const char* source_names() noexcept nogil:
+    """From the operand code SHARED_BASE on. Each may follow `src_`."""
+    return "shared_base|shared_limit|private_base|private_limit|pops_exiting_wave_id|"

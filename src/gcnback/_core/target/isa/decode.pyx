@@ -6,21 +6,21 @@ from gcnback._core.support.bits cimport signed_value
 from gcnback._core.target.isa.encode cimport MAX_DWORDS
 from gcnback._core.target.isa.formats cimport APPLIES_SCALES, SCALED_CODE, SCALE_A, with_formats
 from gcnback._core.target.isa.inst cimport (
-    AGPR0, COMPRESSED, EXEC, GLC, HIGH_RESULT, INLINE_ZERO, LITERAL, LWE, NO_REG, NULL_REG, SCC,
-    SHARED_BASE, TFE, VCC, VGPR0, Form, is_inline_constant, is_vgpr,
+    AGPR0, COMPRESSED, EXEC, EXITING_WAVE, GLC, HIGH_RESULT, INLINE_ZERO, LITERAL, LWE, NO_REG,
+    NULL_REG, SCC, SHARED_BASE, TFE, VCC, VGPR0, Form, is_inline_constant, is_vgpr,
 )
 from gcnback._core.target.isa.layout cimport (
     DPP16_MARKER, DPP16_WORD, DPP8_MARKER, DPP8_WORD, LONG_DPP16_WORD, MFMA_SCALES,
     SDWA_COMPARE_WORD, SDWA_MARKER, SDWA_WORD, VOP3_CARRY, VOPD_X, VOPD_Y, VSAMPLE, Fields,
-    has_carry, has_field, has_truth_table, image_layout, is_atomic, long_opcode_base, names_half,
-    no_scalar_base, renumbered, repeats_result, writes_only_exec,
+    has_carry, has_field, has_truth_table, image_layout, is_atomic, is_prefetch, long_opcode_base,
+    names_half, no_scalar_base, renumbered, repeats_result, writes_only_exec,
 )
 from gcnback._core.target.isa.opcode cimport (
     IMAGE_SAMPLER, IN_AGPR, IN_CONSTANT, IN_SGPR, IN_VGPR, Format, OpInfo, Opcode, Slot, Trait,
     encoding_of, find_opcode, format_of, is_buffer, is_salu, is_valu, op_info,
 )
 from gcnback._core.target.isa.operands cimport (
-    address_operand_limit, address_use, def_dwords, image_address_dwords, use_count, use_dwords,
+    address_use, def_dwords, image_address_dwords, most_address_operands, use_count, use_dwords,
     use_slot,
 )
 from gcnback._core.target.processor cimport Family, Feature, has
@@ -191,6 +191,8 @@ cdef void read_scalar_memory(const Target* target, const Fields* f, Inst* inst) 
     inst.mods.imm = signed_value(f.mods.imm, target.scalar_offset_bits)
     if info.def_count:
         inst.dst[0] = renumbered(target, f.dst)
+    elif is_prefetch(info, Format.SMEM):
+        inst.mods.channels = f.dst
     if info.use_count == 0:
         return
     inst.src[0] = f.src0
@@ -243,7 +245,7 @@ cdef bint read_image(
     inst.mods = f.mods
     inst.mods.address_dwords = image_address_dwords(target, info, &f.mods)
     if f.address_words or target.family >= Family.GFX12:
-        operands = min(inst.mods.address_dwords, address_operand_limit(target, info))
+        operands = most_address_operands(target, info, &inst.mods)
         if not has(target, Feature.PARTIAL_NSA):
             operands = inst.mods.address_dwords
     inst.mods.extra_addresses = operands - 1
@@ -305,7 +307,7 @@ cdef bint fits(uint32_t operand, uint32_t dwords, const Slot* slot) noexcept nog
         return slot.places & IN_SGPR and (operand + dwords <= INLINE_ZERO or operand == NULL_REG)
     return slot.places & IN_CONSTANT and (
         is_inline_constant(operand) or operand in (LITERAL, SCC)
-        or SHARED_BASE <= operand < SHARED_BASE + 4
+        or SHARED_BASE <= operand <= EXITING_WAVE
     )
 
 

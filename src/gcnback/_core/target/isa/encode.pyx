@@ -5,19 +5,20 @@ from libc.string cimport memset
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.target.isa.formats cimport APPLIES_SCALES, SCALE_A
 from gcnback._core.target.isa.inst cimport (
-    AGPR0, EXEC, GLC, HIGH_RESULT, NO_REG, NULL_REG, VCC, VGPR0, Form, is_vgpr,
+    AGPR0, EXEC, GLC, HIGH_RESULT, M0, NO_REG, NULL_REG, VCC, VGPR0, Form, is_vgpr,
 )
 from gcnback._core.target.isa.layout cimport (
     DPP16_MARKER, DPP16_WORD, DPP8_MARKER, DPP8_WORD, LONG_DPP16_WORD, MFMA_SCALES,
     SDWA_COMPARE_WORD, SDWA_MARKER, SDWA_WORD, VOP3_CARRY, VOPD_X, VOPD_Y, Fields, has_carry,
     has_field, has_truth_table, image_layout, is_atomic, is_mixed_precision, is_tied,
-    long_opcode_base, names_half, no_scalar_base, renumbered, scalar_offset, writes_only_exec,
+    long_opcode_base, names_half, no_scalar_base, renumbered, scalar_offset, spells_m0,
+    writes_only_exec,
 )
 from gcnback._core.target.isa.opcode cimport (
     Format, OpInfo, Opcode, Trait, encoding_of, is_buffer, is_salu, is_valu, op_info,
 )
 from gcnback._core.target.isa.operand_sizes cimport shapes_for, uses_literal
-from gcnback._core.target.isa.operands cimport address_operand_limit, image_address
+from gcnback._core.target.isa.operands cimport address_register, most_address_operands
 from gcnback._core.target.processor cimport Family, Feature, has
 
 include "pack.pxi"
@@ -55,12 +56,14 @@ cdef void name_halves(const Inst* inst, const OpInfo* info, Fields* f) noexcept 
 
 
 cdef inline void fill_scalar(
-    const Inst* inst, const OpInfo* info, uint32_t format, Fields* f
+    const Target* target, const Inst* inst, const OpInfo* info, uint32_t format, Fields* f
 ) noexcept nogil:
     if format == Format.SOPK and (info.def_count == 0 or info.defs[0].fixed):
         f.dst = f.src0
     elif format == Format.SOP1 and info.use_count == 0:
         f.src0 = inst.mods.imm
+    elif spells_m0(info, format):
+        f.src0 = renumbered(target, M0)
     elif format == Format.SOPC and info.use_count == 1:
         f.src1 = inst.mods.imm
 
@@ -120,7 +123,7 @@ cdef inline uint32_t optional(uint32_t operand) noexcept nogil:
 cdef inline void fill_scalar_memory(
     const Target* target, const Inst* inst, const OpInfo* info, Fields* f
 ) noexcept nogil:
-    f.dst = renumbered(target, inst.dst[0]) if info.def_count else 0
+    f.dst = renumbered(target, inst.dst[0]) if info.def_count else inst.mods.channels
     if info.use_count == 0:
         return
     f.src0 = inst.src[0]
@@ -142,7 +145,7 @@ cdef inline void fill_vector_memory(
     cdef bint is_bare
     if info.def_count:
         f.dst = optional(inst.dst[0])
-    if info.use_count:
+    if info.use_count and not info.uses[0].fixed:
         f.src0 = optional(inst.src[0])
     if format == Format.DS:
         if info.use_count > 1 and has_field(info, 1):
@@ -167,11 +170,13 @@ cdef inline void fill_vector_memory(
         f.mods.cache = f.mods.cache & ~GLC | (inst.dst[0] != NO_REG)
 
 
-cdef uint32_t address_bytes(const Inst* inst, uint32_t first, uint32_t end) noexcept nogil:
+cdef uint32_t address_bytes(
+    const Target* target, const Inst* inst, uint32_t first, uint32_t end
+) noexcept nogil:
     """Up to four VGPRs of an image's address."""
-    cdef uint32_t word = 0, dword
-    for dword in range(first, min(first + 4, end)):
-        word |= (image_address(inst, dword) & 255) << 8 * (dword - first)
+    cdef uint32_t word = 0, i
+    for i in range(first, min(first + 4, end)):
+        word |= (address_register(target, op_info(inst.op), inst, i) & 255) << 8 * (i - first)
     return word
 
 
@@ -186,13 +191,14 @@ cdef uint32_t encode_image(
     if is_atomic(info):
         f.mods.cache = f.mods.cache & ~GLC | returns
     if target.family >= Family.GFX12:
-        operands = min(inst.mods.address_dwords, address_operand_limit(target, info))
-        f.vgprs, f.src0 = address_bytes(inst, 0, operands), address_bytes(inst, 4, operands)
+        operands = most_address_operands(target, info, &inst.mods)
+        f.vgprs = address_bytes(target, inst, 0, operands)
+        f.src0 = address_bytes(target, inst, 4, operands)
     else:
         f.address_words = (operands + 2) // 4
     count = pack(target.family, image_layout(target, inst.op, info.image), f, out)
     for word in range(f.address_words):
-        out[count + word] = address_bytes(inst, 1 + 4 * word, operands)
+        out[count + word] = address_bytes(target, inst, 1 + 4 * word, operands)
     return count + f.address_words
 
 
@@ -237,7 +243,7 @@ cdef uint32_t encode(const Target* target, const Inst* inst, uint32_t* out) noex
     f.op, f.mods = encoding.code, inst.mods
     if is_salu(format):
         fill_operands(target, inst, info, &f)
-        fill_scalar(inst, info, format, &f)
+        fill_scalar(target, inst, info, format, &f)
     elif is_valu(format):
         if unlikely(format == Format.MFMA and info.traits & Trait.SCALES):
             return encode_scaled_product(target, inst, info, &f, out)

@@ -12,6 +12,7 @@ cdef enum:
     INLINE_ZERO = 128
     SHARED_BASE = 235
     PRIVATE_BASE = 237
+    EXITING_WAVE = 239  # Before gfx11, this orders the waves of overlapping pixels.
     SCC = 253
     LITERAL = 255
     VGPR0 = 256

@@ -70,6 +70,16 @@ cdef inline bint is_atomic(const OpInfo* info) noexcept nogil:
     return info.traits & (both | Trait.LOADS_TO_LDS) == both
 
 
+cdef inline bint spells_m0(const OpInfo* info, uint32_t format) noexcept nogil:
+    """Whether a scalar instruction has a field for its source, though only m0 can stand there."""
+    return format == Format.SOP1 and info.uses[0].fixed == M0
+
+
+cdef inline bint is_prefetch(const OpInfo* info, uint32_t format) noexcept nogil:
+    """Its field for a result holds a constant to add to the length, which is `channels` here."""
+    return format == Format.SMEM and info.use_count and not info.def_count
+
+
 cdef inline bint has_truth_table(uint32_t op) noexcept nogil:
     return op == Opcode.V_BITOP3_B32 or op == Opcode.V_BITOP3_B16
 

@@ -57,6 +57,8 @@ cdef enum:
     IMAGE_G16 = 256
     IMAGE_GATHER = 512  # four texels, whatever the channels
     IMAGE_NO_COORDINATES = 1024
+    IMAGE_RAY = 2048  # The address is a node and a ray: see rays.pxd.
+    IMAGE_MOVES_RAY = 4096
 
 cdef enum:
     BRAIN_FLOAT = 2  # Slot.is_float of a bf16 operand

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport constant
-from gcnback._core.dag.immediates cimport instruction_fields
+from gcnback._core.dag.immediates cimport gds_fields, instruction_fields
 from gcnback._core.dag.node cimport Node, Op
 from gcnback._core.llvm.build.attributes cimport stated_number
 from gcnback._core.llvm.build.body.blocks cimport emit
@@ -85,9 +85,9 @@ cdef void count_in_order(Builder* b, int swaps, Call* call, Node** out) noexcept
     if has(b.dag.target, Feature.ORDERED_COUNT_STAGES):
         controls |= ordering_stage(b) << 2
     args[0], args[1] = operand(call, 1), operand(call, 0)
-    out[0] = emit(b, Op.GDS, 32, 2, args)
+    out[0] = emit(b, Op.MACHINE_ACCESS, 32, 2, args)
     offset = (index & COUNTER_BITS) << 2 | controls << 8
-    out[0].imm = instruction_fields(Opcode.DS_ORDERED_COUNT, offset, False)
+    out[0].imm = gds_fields(Opcode.DS_ORDERED_COUNT, offset)
 
 
 cdef void ask_by_message(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
