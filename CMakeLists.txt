@@ -1,5 +1,12 @@
 cmake_minimum_required(VERSION 3.26)
-project(gcnback LANGUAGES CXX)
+file(STRINGS src/gcnback/__init__.py version REGEX "^__version__ = ")
+string(REGEX MATCH "[0-9]+(\\.[0-9]+)*" version "${version}")
+project(gcnback VERSION ${version} DESCRIPTION "A fast compiler back end for AMD GPUs" LANGUAGES CXX)
+
+# Under pip, it builds the Python extension and the C library. By itself, it builds only the latter.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 
 include(CheckIPOSupported)
 include(CMakeDependentOption)
@@ -23,6 +30,8 @@ if(NOT MSVC)
   endif()
   # Folded constants and simulated floats must not depend on whether the host has an FMA.
   add_compile_options(-ffp-contract=off -fno-strict-aliasing -fwrapv)
+  # Even unoptimized, GCC must drop what support/plain.hpp leaves unused.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-ftoplevel-reorder>)
   add_compile_options(-Wno-deprecated-enum-enum-conversion) # Cython adds enumerators as it finds them
 endif()
 if(GCNBACK_OPTIMIZE)
@@ -63,9 +72,11 @@ endfunction()
 set(core src/gcnback/_core)
 file(GLOB_RECURSE inputs CONFIGURE_DEPENDS
   ${core}/*.pyx ${core}/*.pxd ${core}/*.table ${core}/*.rules tests/probes/*.pyx tools/*.py)
+set(version_file ${PROJECT_SOURCE_DIR}/src/gcnback/__init__.py)
+list(APPEND inputs ${version_file})
 # The build must know which headers the translation may write, so the generators run now too.
 file(GLOB generators tools/generators/*.py)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generators})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generators} ${version_file})
 execute_process(
   COMMAND ${Python_EXECUTABLE} -B -m tools.generators ${PROJECT_BINARY_DIR}/generated
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
@@ -82,7 +93,19 @@ foreach(unit IN LISTS plain_units)
 endforeach()
 
 include_directories(src ${PROJECT_BINARY_DIR}/generated)
-add_compile_definitions(PY_SSIZE_T_CLEAN CYTHON_COMPRESS_STRINGS=0)
+add_compile_definitions(PY_SSIZE_T_CLEAN CYTHON_COMPRESS_STRINGS=0 GCNBACK_BUILDING)
+
+# Without this, a library exports parts of the C++ library that it instantiates, and the extension's
+# own copy of the C interface could give way to a libgcnback of another release in the same process.
+function(export_only target prefix)
+  if(APPLE)
+    target_link_options(${target} PRIVATE LINKER:-exported_symbol,_${prefix}* LINKER:-dead_strip)
+  elseif(NOT WIN32)
+    set(script ${PROJECT_BINARY_DIR}/${target}.map)
+    file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${prefix}*; local: *; };\n")
+    target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:--gc-sections)
+  endif()
+endfunction()
 
 # An extension module of the plain units and some that face Python, compiled with these options.
 function(add_extension name units)
@@ -93,13 +116,21 @@ function(add_extension name units)
   target_precompile_headers(${name}_core PRIVATE ${core}/support/plain.hpp)
   add_dependencies(${name}_core translation)
   python_add_library(${name} MODULE ${units} WITH_SOABI ${abi})
+  target_precompile_headers(${name} PRIVATE ${core}/python/startup.hpp)
   target_link_libraries(${name} PRIVATE ${name}_core)
+  export_only(${name} PyInit_)
 endfunction()
 
 # A compile mostly starts with cold caches, where the layout of its code counts for much. So a first
 # build counts the branches that typical input takes, and the second keeps the common paths together.
 if(GCNBACK_TRAIN)
   set(counts ${PROJECT_BINARY_DIR}/counts)
+  # GCC names a file of counts after its unit alone, and many units of different folders share a name.
+  foreach(unit IN LISTS plain_units python_units)
+    file(RELATIVE_PATH path ${PROJECT_BINARY_DIR}/${core} ${unit})
+    string(REPLACE / - base ${path})
+    set_property(SOURCE ${unit} PROPERTY COMPILE_OPTIONS -dumpbase ${base})
+  endforeach()
   # GCC knows a static function by its -dumpdir too, so both builds must have the same.
   add_extension(trainee "${python_units}" -dumpdir ${counts}/ -fprofile-generate -fno-lto)
   target_link_options(trainee PRIVATE -fprofile-generate)
@@ -117,7 +148,20 @@ if(GCNBACK_TRAIN)
 else()
   add_extension(library "${python_units}")
 endif()
-install(TARGETS library DESTINATION gcnback/_core)
+if(SKBUILD)
+  install(TARGETS library DESTINATION gcnback/_core)
+else()
+  set_target_properties(library PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
+# The C library is the same objects without Python's. The linker drops the simulator.
+add_library(gcnback SHARED)
+target_link_libraries(gcnback PRIVATE library_core)
+export_only(gcnback gcnback_)
+if(LINUX AND NOT GCNBACK_SANITIZE) # The program brings the sanitizers' runtime.
+  target_link_options(gcnback PRIVATE LINKER:--no-undefined)
+endif()
+include(cmake/InstallLibrary.cmake)
 
 # The tests build these for themselves: see tests/probes.
 add_translation(probe_translation tests/probes)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
 from gcnback._compile import Result
 from gcnback._core.python.driver import Request, as_libraries
+from gcnback._errors import CompileError
 
 if TYPE_CHECKING:
     from gcnback._core.python.driver import Libraries, Outcome, Source
@@ -38,7 +39,9 @@ def compile_many(
     if isinstance(sources, (str, bytes, bytearray, memoryview, os.PathLike)):
         raise TypeError("sources must be a collection of sources; for one, use compile")
     settings = target, features, opt_level, config, fp_contract, triple, as_libraries(libraries)
-    Request("", *settings)  # wrong settings are the caller's mistake, not every input's
+    probe = Request("", *settings)  # Wrong settings are the caller's mistake, not every input's.
+    with suppress(CompileError):
+        probe.run(stop=0)
     with ExitStack() as cleanup:
         if executor is None:
             executor = cleanup.enter_context(ThreadPoolExecutor(os.cpu_count()))

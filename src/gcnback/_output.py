@@ -1,28 +1,33 @@
 """Writes a file without harm to what was there."""
 
 import os
-import shutil
-from pathlib import Path
+import stat
 
 
-def is_special(path: Path) -> bool:
-    return os.path.exists(path) and not path.is_file()
+def is_special(path: str) -> bool:
+    return os.path.exists(path) and not os.path.isfile(path)
 
 
-def write(path: Path, content: bytes) -> None:
+def write(path: str, content: bytes) -> None:
     """Replaces a regular file in one step, so that no failure leaves half of it."""
     if is_special(path):
-        path.write_bytes(content)
+        _write_through(path, content)
         return
-    real = Path(os.path.realpath(path))
-    draft = real.with_name(f".gcnback-{os.urandom(8).hex()}")
+    real = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(real), f".gcnback-{os.urandom(8).hex()}")
     try:
         try:
-            draft.write_bytes(content)
-            if real.exists():
-                shutil.copymode(real, draft)
-            draft.replace(real)
+            _write_through(draft, content)
+            if os.path.exists(real):
+                os.chmod(draft, stat.S_IMODE(os.stat(real).st_mode))
+            os.replace(draft, real)
         finally:
-            draft.unlink(missing_ok=True)
+            if os.path.exists(draft):
+                os.unlink(draft)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        raise OSError(error.errno, error.strerror, path) from None
+
+
+def _write_through(path: str, content: bytes) -> None:
+    with open(path, "wb") as file:
+        file.write(content)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import operator
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from types import MappingProxyType
 from typing import Any, Literal
 
-from gcnback._core.python import driver
+from gcnback._core.python import pipeline
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,55 +39,41 @@ class Pass:
 @cache
 def passes() -> tuple[Pass, ...]:
     """Every pass, in the order in which they run."""
-    total = Counter(name for name, *_ in driver.pipeline())
-    seen: Counter[str] = Counter()
-    listed = []
-    for name, description, level, output in driver.pipeline():
-        seen[name] += 1
-        options = tuple(
-            PassOption(name=key, description=text, default=default, values=range(most + 1))
-            for owner, key, text, default, most in driver.options()
-            if owner == name
+    return tuple(
+        Pass(
+            name=label,
+            description=description,
+            optional=level > 0,
+            opt_level=level,
+            output=output,
+            options=_options_of(name),
         )
-        listed.append(
-            Pass(
-                name=f"{name}.{seen[name]}" if total[name] > 1 else name,
-                description=description,
-                optional=level > 0,
-                opt_level=level,
-                output=output,
-                options=options,
-            )
-        )
-    return tuple(listed)
+        for name, label, description, level, output in pipeline.rows()
+    )
+
+
+def _options_of(name: str) -> tuple[PassOption, ...]:
+    return tuple(
+        PassOption(name=key, description=text, default=default, values=range(most + 1))
+        for owner, key, text, default, most in pipeline.options()
+        if owner == name
+    )
 
 
 def pass_set(
     names: str | Iterable[str], among: Iterable[Pass], kind: str = "a pass"
 ) -> frozenset[int]:
     """The rows of the pipeline that are named. Every name must be `among` these."""
-    allowed = {entry.name for entry in among}
-    rows: dict[str, set[int]] = {}
-    for row, entry in enumerate(passes()):
-        if entry.name in allowed:
-            for name in (entry.name.partition(".")[0], entry.name):
-                rows.setdefault(name, set()).add(row)
-    chosen: set[int] = set()
-    for name in [names] if isinstance(names, str) else names:
-        if name not in rows:
-            raise ValueError(f"{name!r} is not {kind}; choose from {', '.join(rows)}")
-        chosen |= rows[name]
-    return frozenset(chosen)
+    labels = {entry.name for entry in among}
+    allowed = {row for row, entry in enumerate(passes()) if entry.name in labels}
+    listed = [names] if isinstance(names, str) else names
+    return frozenset(row for name in listed for row in pipeline.rows_named(name, allowed, kind))
 
 
 def _checked_option(name: str, value: int) -> int:
-    known = {key: range(most + 1) for _, key, _, _, most in driver.options()}
-    if name not in known:
-        raise ValueError(f"{name!r} is not a pass option; choose from {', '.join(known)}")
     if not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
-    if operator.index(value) not in known[name]:
-        raise ValueError(f"{name} must be from {known[name][0]} to {known[name][-1]}, not {value}")
+    pipeline.check_option(name, operator.index(value))
     return operator.index(value)
 
 
@@ -109,12 +94,11 @@ class PassConfig:
     ) -> None:
         self._disable = frozenset([disable] if isinstance(disable, str) else disable)
         optional = (entry for entry in passes() if entry.optional)
-        rows = pass_set(self._disable, optional, "an optional pass")
+        pass_set(self._disable, optional, "an optional pass")
         self._options = {key: _checked_option(key, value) for key, value in (options or {}).items()}
         self._verify = bool(verify)
-        names = [name for _, name, *_ in driver.options()]
-        values = tuple((names.index(name), value) for name, value in self._options.items())
-        self._settings = rows, values, self._verify  # The driver reads these.
+        values = ",".join(f"{name}={value}" for name, value in self._options.items())
+        self._settings = ",".join(self._disable), values, self._verify  # The driver reads these.
 
     @property
     def disable(self) -> frozenset[str]:

@@ -51,10 +51,11 @@ ALLOWED = {
     "code/late": COMMON,
     "code/object": COMMON,
     "pipeline": f"{COMMON} llvm/* dag/* mir/* code/*",
+    "interface": f"{COMMON} llvm/bitcode code code/object pipeline",
     "sim": "support target/* sim/*",
     "sim/arithmetic": "support target/*",
     "sim/memory": "support target/* sim/arithmetic",
-    "python": f"{COMMON} dag llvm/bitcode mir code code/object pipeline sim/*",
+    "python": f"{COMMON} dag llvm/bitcode llvm/build mir code code/object pipeline interface sim/*",
 }
 
 

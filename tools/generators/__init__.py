@@ -16,12 +16,13 @@ from . import (
     reader,
     rewrites,
     semantics,
+    version,
 )
 
 CORE = Path("src/gcnback/_core")
 _GENERATORS = (
     accesses, hazards, intrinsics, isa, layouts, legality, node_ops, passes, patterns, processors,
-    reader, rewrites, semantics,
+    reader, rewrites, semantics, version,
 )  # fmt: skip
 
 

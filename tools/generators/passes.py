@@ -32,7 +32,7 @@ class _Pass:
     options: list[tuple[str, ...]] = field(default_factory=list)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Row:
     run_of: _Pass
     function: Export
@@ -49,7 +49,8 @@ def generate(core: Path) -> dict[str, str]:
     return {
         "pass_counts.pxi": _counts(rows, options),
         "passes.hpp": _constant_rows(rows, options),
-        "passes.pxi": _switches(rows, [name for _, name, *_ in options]),
+        "passes.pxi": _switches(rows),
+        "pass_options.pxi": _option_switch([name for _, name, *_ in options]),
     }
 
 
@@ -88,18 +89,23 @@ def _counts(rows: list[_Row], options: list[tuple[str, ...]]) -> str:
     return "cdef enum:\n" + "".join(f"    {name} = {n}\n" for name, n in numbers.items())
 
 
+def _label(rows: list[_Row], row: _Row) -> str:
+    runs = [other for other in rows if other.run_of is row.run_of]
+    return row.run_of.name + (f".{runs.index(row) + 1}" if len(runs) > 1 else "")
+
+
 def _initializers(rows: list[tuple[str | int, ...]]) -> str:
     return "".join(f"  {{{', '.join(map(json.dumps, row))}}},\n" for row in rows)
 
 
 def _constant_rows(rows: list[_Row], options: list[tuple[str, ...]]) -> str:
     steps = _initializers([(r.run_of.level, r.trigger, r.unit, r.output) for r in rows])
-    names = _initializers([(r.run_of.name, r.run_of.description) for r in rows])
+    names = _initializers([(r.run_of.name, _label(rows, r), r.run_of.description) for r in rows])
     tunables = _initializers([(p, n, text, int(d), int(m)) for p, n, d, m, text in options])
     return (
         "#pragma once\n"
         "struct PassRow { unsigned short level, trigger, is_on_module, output; };\n"
-        "struct PassName { const char *name, *description; };\n"
+        "struct PassName { const char *name, *label, *description; };\n"
         "struct OptionRow { const char *owner, *name, *description; unsigned initial, most; };\n"
         f"static const PassRow PASS_ROWS[] = {{\n{steps}}};\n"
         f"static const PassName PASS_NAMES[] = {{\n{names}}};\n"
@@ -121,15 +127,18 @@ def _call(function: Export | None) -> str:
     return f"{function.name}({_ARGUMENTS[function.first_parameter_type]})" if function else "pass"
 
 
-def _switches(rows: list[_Row], options: list[str]) -> str:
+def _switches(rows: list[_Row]) -> str:
     functions = {f for row in rows for f in (row.function, row.verifier) if f}
     runs = [f"return {_call(row.function)}" for row in rows]
     checks = [_call(row.verifier) for row in rows]
-    fields = [f"return &options.{name}" for name in options]
     lines = [
         *sorted(function.cimport for function in functions),
         *_switch("int run_row(Job* job, uint32_t row)", "row", runs),
         *_switch("void verify_row(Job* job, uint32_t row)", "row", checks),
-        *_switch("uint32_t* option_field(Options* options, uint32_t index)", "index", fields),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _option_switch(options: list[str]) -> str:
+    header = "uint32_t* option_field(Options* options, uint32_t index)"
+    return "\n".join(_switch(header, "index", [f"return &options.{o}" for o in options])) + "\n"

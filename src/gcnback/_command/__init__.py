@@ -1,15 +1,17 @@
-"""The `gcnback` command."""
+"""The `gcnback` command.
 
-import json
+A small kernel compiles in less time than most modules take to import. So what only some flags need
+is imported where they are served, and a test keeps it so.
+"""
+
 import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from io import StringIO
-from pathlib import Path
 
-from gcnback._command import text
+from gcnback._command.failures import Status, complaint, status_of
 from gcnback._command.files import destinations, find_clash
 from gcnback._command.flags import make_parser
 from gcnback._command.streams import STDERR, STDOUT, say, show
@@ -19,7 +21,7 @@ from gcnback._errors import printable
 
 _INTERRUPTED = 130
 # Of many inputs, the one that counts is the first of these that occurs.
-_BY_GRAVITY = [text.Status.INTERNAL_ERROR, text.Status.ERROR, text.Status.UNSUPPORTED]
+_BY_GRAVITY = [Status.INTERNAL_ERROR, Status.USAGE, Status.ERROR, Status.UNSUPPORTED]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -28,10 +30,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        return text.Status.ERROR
+        return Status.ERROR
     except OSError as error:
-        say(text.complaint(error, "-"))
-        return text.Status.ERROR
+        say(complaint(error, "-"))
+        return Status.ERROR
 
 
 def _main(parser: ArgumentParser, arguments: Sequence[str] | None) -> int:
@@ -39,7 +41,14 @@ def _main(parser: ArgumentParser, arguments: Sequence[str] | None) -> int:
         flags = parser.parse_intermixed_args(arguments)
     flags.files = flags.files or ["-"]
     if flags.list_passes or flags.list_processors or flags.mcpu == "help":
+        from gcnback._command import text
+
         show("\n".join(text.list_passes() if flags.list_passes else text.list_processors()) + "\n")
+        return 0
+    if flags.cflags or flags.libs or flags.prefix:
+        from gcnback._command.c_library import build_flags
+
+        show(build_flags(flags) + "\n")
         return 0
     try:
         task = Task(flags)
@@ -54,23 +63,22 @@ def _main(parser: ArgumentParser, arguments: Sequence[str] | None) -> int:
 @contextmanager
 def _messages_of_argparse() -> Iterator[None]:
     """It would leave them in the buffers of Python's streams."""
-    with redirect_stdout(StringIO()) as help_text, redirect_stderr(StringIO()) as complaint:
+    with redirect_stdout(StringIO()) as help_text, redirect_stderr(StringIO()) as objection:
         try:
             yield
         finally:
-            if complaint.getvalue():
-                say(complaint.getvalue().rstrip())
+            if objection.getvalue():
+                say(objection.getvalue().rstrip())
             if help_text.getvalue():
                 show(help_text.getvalue())
 
 
-def _check_usage(flags: Namespace, is_ir: bool, outputs: list[Path | None]) -> None:
+def _check_usage(flags: Namespace, is_ir: bool, outputs: list[str | None]) -> None:
     are_many = len(flags.files) > 1
     has_report = flags.report is not None
     uses_stdout = None in outputs and flags.filetype != "null"
     is_binary = flags.filetype == "obj" and not is_ir
     mistakes = {
-        "name the processor, as in -mcpu=gfx1100; -list-processors shows all": flags.mcpu is None,
         "-run-pass and -stop-after exclude each other": flags.run_pass and flags.stop_after,
         "-report shows a whole compile, without -run-pass or -stop-after": has_report and is_ir,
         "-report, -run-pass and -stop-after take one input": are_many and (has_report or is_ir),
@@ -87,15 +95,15 @@ def _check_usage(flags: Namespace, is_ir: bool, outputs: list[Path | None]) -> N
             raise ValueError(message)
 
 
-def _run(task: Task, outputs: list[Path | None]) -> int:
+def _run(task: Task, outputs: list[str | None]) -> int:
     flags = task.flags
     written = [None if flags.filetype == "null" else path for path in outputs]
-    pages = [] if flags.report is None else [Path(flags.report)]
+    pages = [] if flags.report is None else [flags.report]
     if clash := find_clash([*flags.files, *flags.library], [*filter(None, written), *pages]):
         say(f"gcnback: error: {printable(clash)}")
-        return text.Status.ERROR
-    if flags.output is not None and written[0] not in (None, Path(flags.output)):
-        Path(flags.output).mkdir(parents=True, exist_ok=True)
+        return Status.ERROR
+    if flags.output is not None and written[0] not in (None, flags.output):
+        os.makedirs(flags.output, exist_ok=True)
 
     if len(flags.files) == 1:
         outcomes = [task.attempt(flags.files[0], outputs[0], say)]
@@ -103,17 +111,18 @@ def _run(task: Task, outputs: list[Path | None]) -> int:
         outcomes = _run_many(task, outputs)
 
     if flags.json:
-        names = [None if path is None else str(path) for path in written]
-        show(json.dumps(list(map(text.record, flags.files, names, outcomes)), indent=2) + "\n")
-    statuses = {text.status_of(error) for error in outcomes if isinstance(error, Exception)}
-    return next((status for status in _BY_GRAVITY if status in statuses), text.Status.OK)
+        from gcnback._command.text import as_json
+
+        show(as_json(flags.files, written, outcomes) + "\n")
+    statuses = {status_of(error) for error in outcomes if isinstance(error, Exception)}
+    return next((status for status in _BY_GRAVITY if status in statuses), Status.OK)
 
 
-def _run_many(task: Task, outputs: list[Path | None]) -> list[Result | Exception]:
+def _run_many(task: Task, outputs: list[str | None]) -> list[Result | Exception]:
     """What is said of each input comes whole, and in the order of the inputs."""
     from concurrent.futures import ThreadPoolExecutor
 
-    def attempt(file: str, output: Path | None) -> tuple[Result | Exception, list[str]]:
+    def attempt(file: str, output: str | None) -> tuple[Result | Exception, list[str]]:
         said: list[str] = []
         return task.attempt(file, output, said.append), said
 

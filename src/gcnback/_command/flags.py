@@ -19,27 +19,33 @@ exit status:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gcnback",
-        usage="%(prog)s [FILE ...] -mcpu=PROCESSOR [options]",
+        usage="%(prog)s [FILE ...] [-mcpu=PROCESSOR] [options]",
         description="Compile LLVM IR into a code object for an AMD GPU.",
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
+        add_help=False,
     )
-    parser.add_argument(
-        "files", nargs="*", metavar="FILE", help="LLVM IR; - or none is standard input"
-    )
-    version = f"gcnback {gcnback.__version__}"
-    parser.add_argument("-version", "--version", action="version", version=version)
+    # An argument outside all groups would make a formatter at once, which imports shutil.
+    _add_general(parser.add_argument_group("general"))
     _add_target(parser.add_argument_group("target"))
     _add_libraries(parser.add_argument_group("libraries"))
     _add_output(parser.add_argument_group("output"))
     _add_passes(parser.add_argument_group("passes (PASSES is a list with commas)"))
+    _add_c_library(parser.add_argument_group("the C library (each prints, and exits)"))
     return parser
+
+
+def _add_general(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add("files", nargs="*", metavar="FILE", help="LLVM IR; - or none is standard input")
+    add("-h", "--help", action="help", help="show this, and exit")
+    add(*_long("version"), action="version", version=f"gcnback {gcnback.__version__}")
 
 
 def _add_target(group: argparse._ArgumentGroup) -> None:
     add = group.add_argument
-    add(*_long("mcpu"), metavar="PROCESSOR", help="such as gfx1100 or gfx942:xnack-")
+    add(*_long("mcpu"), default="", metavar="PROCESSOR", help="as gfx1100; default: the module's")
     add(*_long("mattr"), action="append", default=[], metavar="+A,-B", help="target features")
     add(*_long("mtriple"), type=_triple, metavar="TRIPLE", help="overrides the module's")
     add("-O", dest="level", type=int, choices=range(4), default=2, help="default 2; 3 is as 2")
@@ -87,6 +93,13 @@ def _add_passes(group: argparse._ArgumentGroup) -> None:
     names("run-pass", "read MIR text, run only these, and write MIR text")
     flag("time-passes", "print the time of each pass")
     flag("stats", "print the changes of each pass, and the resources of each kernel")
+
+
+def _add_c_library(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add(*_long("cflags"), action="store_true", help="a C compiler's flags for gcnback.h")
+    add(*_long("libs"), action="store_true", help="its flags for linking with libgcnback")
+    add(*_long("prefix"), action="store_true", help="the folder for CMAKE_PREFIX_PATH")
 
 
 def _long(name: str) -> tuple[str, str]:

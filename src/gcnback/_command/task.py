@@ -3,19 +3,27 @@
 from argparse import Namespace
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 
-from gcnback._command import text
+import gcnback
+from gcnback._command.failures import complaint
 from gcnback._command.streams import read_input, write_output
 from gcnback._compile import Result
 from gcnback._core.python.driver import Request
+from gcnback._core.python.libraries import Library
 from gcnback._errors import CompileError, InternalError, printable
-from gcnback._inspect import mir_passes
-from gcnback._libraries import Library, device_libraries
 from gcnback._output import write
-from gcnback._passes import PassConfig, pass_set, passes
 
 Say = Callable[[str], None]
+
+
+class _File:
+    """A path object, without the import of pathlib."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __fspath__(self) -> str:
+        return self._name
 
 
 class Task:
@@ -23,39 +31,46 @@ class Task:
 
     def __init__(self, flags: Namespace) -> None:
         self.flags = flags
-        self.config = PassConfig(
-            disable=flags.disable,
-            options=dict(map(_setting, flags.pass_option)),
-            verify=flags.verify_each,
-        )
-        self.printed = pass_set(flags.print_after, passes())
+        self.config = None
+        self.printed: frozenset[int] = frozenset()
         # The passes of -run-pass or -stop-after. The IR after the last is the output.
-        self.rows = mir_passes(flags.run_pass) | pass_set(flags.stop_after, passes())
+        self.rows: frozenset[int] = frozenset()
+        if flags.disable or flags.pass_option or flags.verify_each:
+            options = dict(map(_setting, flags.pass_option))
+            self.config = gcnback.PassConfig(
+                disable=flags.disable, options=options, verify=flags.verify_each
+            )
+        if flags.print_after or flags.run_pass or flags.stop_after:
+            from gcnback._inspect import mir_passes
+            from gcnback._passes import pass_set, passes
+
+            self.printed = pass_set(flags.print_after, passes())
+            self.rows = mir_passes(flags.run_pass) | pass_set(flags.stop_after, passes())
 
     @cached_property
     def _libraries(self) -> list[Library]:
         """They are read with the first input, so that a fault in one is reported as any other."""
-        named = [Library(Path(file)) for file in self.flags.library]
-        return [*named, *device_libraries()] if self.flags.device_libraries else named
+        named = [Library(_File(file)) for file in self.flags.library]
+        return [*named, *gcnback.device_libraries()] if self.flags.device_libraries else named
 
-    def attempt(self, file: str, destination: Path | None, say: Say) -> Result | Exception:
+    def attempt(self, file: str, destination: str | None, say: Say) -> Result | Exception:
         try:
             return self._run(file, destination, say)
         except BrokenPipeError as error:
             return error
-        except (CompileError, InternalError, MemoryError, OSError) as error:
-            say(text.complaint(error, file))
+        except (CompileError, InternalError, MemoryError, OSError, ValueError) as error:
+            say(complaint(error, file))
             return error
 
-    def _run(self, file: str, destination: Path | None, say: Say) -> Result:
+    def _run(self, file: str, destination: str | None, say: Say) -> Result:
         flags = self.flags
         request = self._request(file)
         result, content = self._compile(request, say)
-        lines = text.times(result) if flags.time_passes else []
-        lines += text.changes(result) if flags.stats else []
-        lines += text.resources(result) if flags.stats or flags.summary else []
-        if lines:
-            say("\n".join([f"{printable(file)}:", *lines] if len(flags.files) > 1 else lines))
+        if flags.time_passes or flags.stats or flags.summary:
+            from gcnback._command.text import statistics
+
+            if lines := statistics(result, flags):
+                say("\n".join([f"{printable(file)}:", *lines] if len(flags.files) > 1 else lines))
         if flags.report is not None:
             from gcnback._page import report_on
 
@@ -70,7 +85,7 @@ class Task:
 
     def _request(self, file: str) -> Request:
         flags = self.flags
-        source = read_input() if file == "-" else Path(file)
+        source = read_input() if file == "-" else _File(file)
         features, level = ",".join(flags.mattr), min(flags.level, 2)
         contracts, libraries = flags.fp_contract == "fast", self._libraries
         request = Request(
@@ -88,7 +103,8 @@ class Task:
 
         def observe(row: int, function: str, shown: str, contents: object) -> None:
             if row in printed:
-                say(f"; *** {printable(function)} after {passes()[row].name} ***\n{shown}")
+                name = gcnback.passes()[row].name
+                say(f"; *** {printable(function)} after {name} ***\n{shown}")
             if row == last:
                 texts.append(shown)
 

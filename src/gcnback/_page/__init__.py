@@ -7,7 +7,6 @@ import json
 import os
 from dataclasses import dataclass, field
 from importlib.resources import files
-from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING
 
@@ -35,7 +34,7 @@ class Report:
     """The whole page. It loads nothing else."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write(Path(path), self.html.encode())
+        write(os.fspath(path), self.html.encode())
 
     def _repr_html_(self) -> str:
         # The frame keeps the page's styles and script apart from the notebook's.

@@ -26,6 +26,7 @@ cdef extern from "passes.hpp" nogil:
         unsigned short output
     struct PassName:
         const char* name
+        const char* label  # That of a pass that recurs numbers its run, as in combine.2.
         const char* description
     struct OptionRow:
         const char* owner
@@ -56,23 +57,25 @@ cdef struct LibraryInput:
     bint is_whole  # It is a further source, not a library, and needs no listing.
 
 cdef struct Job:
-    # The request, which `prepare_job` fills with defaults:
-    const char* text  # It may be bitcode. It ends in a NUL that `length` does not count.
+    # The request, which interface/compile.pyx writes into a cleared Job:
+    const char* text  # It may be bitcode. Only MIR is sure to end in a NUL, after its `length`.
     size_t length
     const LibraryInput* libraries
     uint32_t library_count
-    const char* processor
+    const char* processor  # If it is empty, the module names it.
     const char* features
     Options options
     uint8_t is_enabled[PASS_COUNT]
     uint8_t is_observed[PASS_COUNT]
     uint32_t stop  # No row from this one on is run or observed.
     Callback observe  # It is called after each observed pass, for each function.
-    Callback poll  # It is called now and then during a large job, unless it is NULL.
-    void* client
+    void* observer
+    # Unless it is NULL, it is called now and then during a large job. Any answer but 0 stops that.
+    int (*poll)(void* context) noexcept nogil
+    void* poll_context
     bint is_mir  # The text is the MIR of one function, for the first enabled pass.
     bint verifies
-    bint measures
+    Measurement* measurements  # Unless it is NULL, each row adds to its own.
     bint wants_listing
     # The work:
     Arena arena
@@ -83,6 +86,7 @@ cdef struct Job:
     Vec[Place] places  # These are what the positions of bitcode stand for.
     uint32_t row  # This is the pass that is running.
     bint is_verifying
+    size_t unpolled_nodes  # The functions that were begun since the last poll had so many.
     const char* name  # This and the next three are the function in hand.
     Dag* dag
     Function* function
@@ -92,4 +96,3 @@ cdef struct Job:
     Vec[Routine*] routines
     Text binary
     Text listing
-    Measurement* measurements  # There is one for each row, if the job `measures`.

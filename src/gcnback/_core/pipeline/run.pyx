@@ -1,14 +1,11 @@
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint32_t, uint8_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.string cimport memset
 
-from gcnback._core.pipeline.job cimport MAX_INPUT_BYTES, MAX_MEMORY_GIB
-from gcnback._core.pipeline.job cimport (
-    OPTION_COUNT, OPTION_ROWS, PASS_COUNT, PASS_ROWS, Measurement, Output,
-)
+from gcnback._core.llvm.build.features cimport leave_target_open
+from gcnback._core.pipeline.job cimport MAX_MEMORY_GIB, PASS_COUNT, PASS_ROWS, Output
 from gcnback._core.pipeline.steps cimport read_mir
 from gcnback._core.support.errors cimport NOWHERE, interrupt, unsupported
-from gcnback._core.support.options cimport Options  # no-cython-lint
 from gcnback._core.target.processor cimport find_target
 
 include "passes.pxi"
@@ -26,45 +23,22 @@ cdef extern from "<chrono>" nogil:
 
 cdef enum:
     LARGE_DAG = 10000  # With so many nodes, a pass takes long enough to poll the client before it.
-
-
-cdef void prepare_job(Job* job, uint32_t opt_level) noexcept nogil:
-    cdef uint32_t i
-    memset(<void*>job, 0, sizeof(Job))
-    job.stop = PASS_COUNT
-    for i in range(PASS_COUNT):
-        job.is_enabled[i] = PASS_ROWS[i].level <= opt_level
-    for i in range(OPTION_COUNT):
-        set_option(job, i, OPTION_ROWS[i].initial)
-
-
-cdef void set_option(Job* job, uint32_t index, uint32_t value) noexcept nogil:
-    option_field(&job.options, index)[0] = value
+    NODES_BETWEEN_POLLS = 100000  # This serves a module of many small functions.
 
 
 cdef void run_job(Job* job) noexcept nogil:
     in_default_float_environment[Job](run_rows, job)
 
 
-cdef size_t input_bytes(const Job* job) noexcept nogil:
-    if job.library_count == 0:
-        return job.length
-    last = &job.libraries[job.library_count - 1]
-    return last.base + last.length
-
-
 cdef void run_rows(Job* job) noexcept nogil:
     job.arena.watch, job.arena.watcher = watch, job
-    if input_bytes(job) > MAX_INPUT_BYTES:
-        unsupported(NOWHERE, job.arena.format(
-            "the input is longer than the limit of %d bytes", MAX_INPUT_BYTES,
-        ))
-    find_target(&job.target, job.processor, job.features)
     job.module.arena, job.module.target = &job.arena, &job.target
     job.module.options = &job.options
+    if job.processor[0]:
+        find_target(&job.target, job.processor, job.features)
+    else:
+        leave_target_open(&job.target, job.features)
     job.mir_region = job.arena.region()
-    if job.measures:
-        job.measurements = job.arena.make[Measurement](PASS_COUNT)
     if job.is_mir:
         run_on_mir(job)
     else:
@@ -90,6 +64,7 @@ cdef void run_from(Job* job, uint32_t row) noexcept nogil:
         else:
             for dag in job.program.compiled:
                 job.dag, job.name = dag, dag.name
+                count_work(job, dag.node_count)
                 after = run_on_function(job, row)
         row = after
 
@@ -126,10 +101,10 @@ cdef void run_on_module(Job* job, uint32_t row) noexcept nogil:
 cdef int run_pass(Job* job, uint32_t row) noexcept nogil:
     if job.dag != NULL and job.dag.node_count > LARGE_DAG:
         watch(job)
-    cdef uint64_t start = now() if job.measures else 0
+    cdef uint64_t start = now() if job.measurements != NULL else 0
     job.row = row
     cdef int changes = run_row(job, row)
-    if job.measures:
+    if job.measurements != NULL:
         job.measurements[row].nanoseconds += now() - start
         job.measurements[row].changes += changes
     return changes
@@ -150,6 +125,13 @@ cdef void verify(Job* job, uint32_t row) noexcept nogil:
     job.is_verifying = False
 
 
+cdef inline void count_work(Job* job, uint32_t nodes) noexcept nogil:
+    job.unpolled_nodes += nodes
+    if job.unpolled_nodes > NODES_BETWEEN_POLLS:
+        job.unpolled_nodes = 0
+        watch(job)
+
+
 cdef void watch(void* watcher) noexcept nogil:
     """Whatever takes long also allocates, so this is where a large job is stopped."""
     cdef Job* job = <Job*>watcher
@@ -160,5 +142,5 @@ cdef void watch(void* watcher) noexcept nogil:
             "this input is too large: compiling it would take more than %d GiB", MAX_MEMORY_GIB,
         )
         unsupported(NOWHERE, message)
-    if job.poll != NULL and job.poll(job) < 0:
+    if job.poll != NULL and job.poll(job.poll_context) != 0:
         interrupt()

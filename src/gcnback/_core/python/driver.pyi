@@ -1,6 +1,6 @@
 import os
 from collections.abc import Callable, Container, Iterable
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, TypeAlias, final
 
 from gcnback._core.python.libraries import Library
 from gcnback._passes import PassConfig
@@ -17,8 +17,6 @@ Outcome: TypeAlias = tuple[bytes, str | None, list[KernelRow], list[PassRow]]
 Observer: TypeAlias = Callable[[int, str, str, Any], None]
 
 def as_libraries(libraries: Libraries) -> tuple[Library, ...]: ...
-def pipeline() -> list[tuple[str, str, int, Literal["dag", "mir", "code"]]]: ...
-def options() -> list[tuple[str, str, str, int, int]]: ...
 def processors() -> list[dict[str, Any]]: ...
 
 @final

@@ -1,54 +1,45 @@
-"""The compiler's face to Python: a Request checks the arguments, and runs a job without the GIL."""
+"""The compiler's face to Python: a Request turns Python's values into a call of the C interface,
+which runs without the GIL."""
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals, PyErr_Clear
 from cpython.object cimport PyObject
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint8_t
 from libc.stdlib cimport free, malloc
+from libc.string cimport memset
 
-from gcnback._core.pipeline.job cimport (
-    OPTION_COUNT, OPTION_ROWS, PASS_COUNT, PASS_NAMES, PASS_ROWS, Callback, Job, LibraryInput,
+from gcnback._core.interface.about cimport gcnback_processor_at
+from gcnback._core.interface.compile cimport Inspection, Invocation, run_invocation
+from gcnback._core.interface.results cimport (
+    gcnback_binary, gcnback_error_of, gcnback_free, gcnback_kernel_at, gcnback_kernel_count,
+    gcnback_listing, gcnback_target,
 )
-from gcnback._core.pipeline.run cimport prepare_job, run_job, set_option
+from gcnback._core.interface.types cimport (
+    GCNBACK_OK, GCNBACK_WORKSPACE_SIZE, gcnback_default_options, gcnback_library, gcnback_options,
+    gcnback_processor, gcnback_result, gcnback_source, gcnback_status,
+)
+from gcnback._core.pipeline.job cimport PASS_COUNT, Callback
 from gcnback._core.python.libraries cimport Library, read_source, text_of
-from gcnback._core.python.reports cimport kernel_row, processor_fields
+from gcnback._core.python.reports cimport kernel_row, processor_fields, raise_failure
 from gcnback._core.python.views cimport observe
-from gcnback._core.support.errors cimport Failure, Status, guarded
-from gcnback._core.target.processor cimport processor_name
 
-from gcnback._errors import CompileError, Unsupported, error_at, internal_error
+from gcnback._errors import CompileError
 
 
 cdef extern from "Python.h":
     const char* borrow_utf8 "PyUnicode_AsUTF8AndSize"(PyObject* text, Py_ssize_t* length)
 
+ctypedef int (*Poll)(void* context) noexcept nogil
+
 cdef enum:
-    WORKSPACE_BYTES = 3 << 19  # The arena and each of its two regions start with 512 KB.
-    MOST_WORKSPACES = 16  # The manual states both.
-
-
-def pipeline():
-    """The name, the description, the level and the output of each row."""
-    return [
-        (
-            PASS_NAMES[row].name.decode(), PASS_NAMES[row].description.decode(),
-            PASS_ROWS[row].level, ("dag", "mir", "code")[PASS_ROWS[row].output],
-        )
-        for row in range(<int>PASS_COUNT)
-    ]
-
-
-def options():
-    """The pass, the name, the description, the default and the largest value of each."""
-    return [
-        (o.owner.decode(), o.name.decode(), o.description.decode(), o.initial, o.most)
-        for o in OPTION_ROWS[:<int>OPTION_COUNT]
-    ]
+    MOST_WORKSPACES = 16  # The manual states it.
 
 
 def processors():
+    cdef gcnback_processor processor
+    processor.struct_size = sizeof(processor)
     listed = []
-    while processor_name(len(listed)) != NULL:
-        listed.append(processor_fields(processor_name(len(listed))))
+    while gcnback_processor_at(len(listed), &processor):
+        listed.append(processor_fields(&processor))
     return listed
 
 
@@ -65,7 +56,7 @@ cdef class Workspaces:
             if self.count:
                 self.count -= 1
                 return self.idle[self.count]
-        cdef void* workspace = malloc(WORKSPACE_BYTES)
+        cdef void* workspace = malloc(GCNBACK_WORKSPACE_SIZE)
         if workspace == NULL:
             raise MemoryError
         return workspace
@@ -97,7 +88,7 @@ cdef class Request:
     cdef readonly object target, features, triple, config
     cdef public object filename
     cdef tuple libraries
-    cdef uint32_t opt_level
+    cdef int opt_level
     cdef bint fp_contract
 
     def __init__(
@@ -106,8 +97,6 @@ cdef class Request:
         self.source, self.filename = read_source("source", source)
         self.target, self.features = printable("target", target), printable("features", features)
         self.triple = None if triple is None else printable("triple", triple)
-        if opt_level not in (2, 1, 0):
-            raise ValueError(f"opt_level must be 0, 1 or 2, not {opt_level!r}")
         if config is not None:
             from gcnback._passes import PassConfig
 
@@ -115,7 +104,7 @@ cdef class Request:
                 raise TypeError(f"config must be a PassConfig, not {type(config).__name__}")
         if not isinstance(fp_contract, bool):
             raise TypeError(f"fp_contract must be True or False, not {fp_contract!r}")
-        self.opt_level, self.config, self.fp_contract = int(opt_level), config, fp_contract
+        self.opt_level, self.config, self.fp_contract = opt_level, config, fp_contract
         self.libraries = as_libraries(libraries) if libraries != () else ()
 
     def __reduce__(self):
@@ -133,9 +122,10 @@ cdef class Request:
     @property
     def enabled(self):
         """The rows of the passes that run."""
-        cdef Job job
-        self.configure(&job)
-        return frozenset([row for row in range(<int>PASS_COUNT) if job.is_enabled[row]])
+        cdef Inspection inspection
+        memset(&inspection, 0, sizeof(inspection))  # It stops before the first row.
+        self.execute(b"", False, &inspection)
+        return frozenset([row for row in range(<int>PASS_COUNT) if inspection.is_enabled[row]])
 
     def run(
         self, bint measure=False, *, bint listing=False, bint is_mir=False, only=None, stop=None,
@@ -146,102 +136,84 @@ cdef class Request:
         `only` replaces the enabled rows, and no row from `stop` on is run. After each row that is
         `observed`, views.observe calls the `observer`.
         """
-        cdef Job job
-        cdef Py_ssize_t length
-        self.configure(&job)
-        job.text = borrow_utf8(<PyObject*>self.source, &length)
-        if job.text == NULL:  # It is no str, or has a lone surrogate.
-            PyErr_Clear()
-            text = self.text or self.source
-            job.text, length = text, len(text)
-        job.length, job.is_mir, job.measures, job.wants_listing = length, is_mir, measure, listing
+        cdef Inspection inspection
+        if not (measure or is_mir) and only is None and stop is None and observed is None:
+            return self.execute(self.source, listing, NULL)
+        memset(&inspection, 0, sizeof(inspection))
+        inspection.is_mir, inspection.measures = is_mir, measure
+        inspection.stop = <int>PASS_COUNT if stop is None else stop
         if only is not None:
-            mark_rows(job.is_enabled, only)
-        if stop is not None:
-            job.stop = stop
+            inspection.picks_rows = True
+            mark_rows(inspection.is_enabled, only)
         if observed is not None:
-            mark_rows(job.is_observed, observed)
-            job.observe, job.client = <Callback>observe, <void*>observer
-        return self.execute(&job)
+            mark_rows(inspection.is_observed, observed)
+            inspection.observe, inspection.observer = <Callback>observe, <void*>observer
+        return self.execute(self.source, listing, &inspection)
 
-    cdef int configure(self, Job* job) except -1:
-        prepare_job(job, self.opt_level)
-        job.processor, job.features = utf8(self.target), utf8(self.features)
-        job.options.fp_contract, job.poll = self.fp_contract, <Callback>check_signals
+    cdef int configure(self, gcnback_options* options) except -1:
+        options.opt_level, options.fp_contract = self.opt_level, self.fp_contract
+        options.should_cancel = <Poll>check_signals
         if self.triple is not None:
-            job.options.triple = utf8(self.triple)
+            options.triple = utf8(self.triple)
         if self.config is not None:
-            disabled, values, job.verifies = self.config._settings
-            for row in disabled:
-                job.is_enabled[row] = False
-            for index, value in values:
-                set_option(job, index, value)
+            disabled, values, options.verify = self.config._settings
+            options.disable, options.pass_options = utf8(disabled), utf8(values)
         return 0
 
-    cdef int list_libraries(self, Job* job) except -1:
-        cdef LibraryInput* inputs = NULL
-        cdef size_t base = job.length + 1
-        if self.libraries:
-            inputs = <LibraryInput*>malloc(len(self.libraries) * sizeof(LibraryInput))
-            if inputs == NULL:
-                raise MemoryError
-        job.libraries = inputs
-        for library in self.libraries:
-            data, listing = (<Library>library).data, (<Library>library).listing
-            inputs[job.library_count] = LibraryInput(data, len(data), listing, base, False)
-            job.library_count += 1
-            base += len(data) + 1
-        return 0
-
-    cdef tuple execute(self, Job* job):
-        cdef Failure failure
-        workspace = WORKSPACES.take()
-        job.arena.borrow(<char*>workspace, WORKSPACE_BYTES)
-        try:
-            self.list_libraries(job)
-            with nogil:
-                failure = guarded[Job](run_job, job)
-            if failure.status != Status.SUCCEEDED:
-                self.raise_failure(job, &failure)
-            return outcome(job)
-        finally:
-            free(<void*>job.libraries)
-            job.arena.release()
-            WORKSPACES.give_back(workspace)
-
-    cdef object refusal(self, const Job* job, kind, str message, uint32_t position):
-        """It is placed in the source or in the library that the position belongs to."""
-        cdef Library library
-        cdef size_t base = 0
-        text, filename = self.text, self.filename
-        for index, library in enumerate(self.libraries):
-            if position > job.libraries[<int>index].base:
-                base, filename = job.libraries[<int>index].base, library.filename
-                text = text_of(library.data)
-        if text is None:
-            return kind(place_in_bitcode(job, position) + message, filename=filename)
-        return error_at(kind, message, text, position - base, filename)
-
-    cdef int raise_failure(self, const Job* job, Failure* failure) except -1:
-        if failure.status == Status.INTERRUPTED:
-            return -1  # The callback has set its exception.
-        if failure.status == Status.OUT_OF_MEMORY:
+    cdef int list_libraries(self, gcnback_options* options) except -1:
+        cdef gcnback_library** handles = <gcnback_library**>malloc(
+            len(self.libraries) * sizeof(gcnback_library*)
+        )
+        if handles == NULL:
             raise MemoryError
-        message = failure.message().decode("utf-8", "replace")
-        if failure.status != Status.BROKEN:
-            kind = Unsupported if failure.status == Status.UNSUPPORTED else CompileError
-            raise self.refusal(job, kind, message, failure.position)
-        if job.is_mir and job.is_verifying and job.row == 0:
-            raise CompileError(f"malformed MIR: {message}", filename=self.filename)
-        function = None if job.name == NULL else job.name.decode("utf-8", "replace")
-        raise internal_error(message, job.row, job.is_verifying, function, self.target)
+        options.libraries = handles
+        for library in self.libraries:
+            handles[options.library_count] = (<Library>library).handle
+            options.library_count += 1
+        return 0
+
+    cdef tuple execute(self, contents, bint listing, Inspection* inspection):
+        cdef gcnback_source source
+        cdef gcnback_options options = gcnback_default_options()
+        cdef gcnback_result* result = NULL
+        cdef Invocation call = Invocation(
+            &source, 1, utf8(self.target), utf8(self.features), &options, inspection
+        )
+        contents = lend(contents, &source)
+        self.configure(&options)
+        options.listing = listing
+        options.workspace, options.workspace_size = WORKSPACES.take(), GCNBACK_WORKSPACE_SIZE
+        try:
+            if self.libraries:
+                self.list_libraries(&options)
+            with nogil:
+                status = run_invocation(&call, &result)
+            if status != GCNBACK_OK:
+                self.fail(status, result)
+            self.target = self.target or gcnback_target(result).decode()
+            return outcome(result, inspection)
+        finally:
+            gcnback_free(result)
+            free(<void*>options.libraries)
+            WORKSPACES.give_back(options.workspace)
+
+    cdef int fail(self, gcnback_status status, const gcnback_result* result) except -1:
+        error = gcnback_error_of(result)
+        filenames = [self.filename] + [(<Library>library).filename for library in self.libraries]
+        return raise_failure(status, error, filenames[error.input])
 
 
-cdef str place_in_bitcode(const Job* job, uint32_t position):
-    for i in range(job.places.size):
-        if job.places.items[i].position == position:
-            return f"in '@{job.places.items[i].name.decode('utf-8', 'replace')}': "
-    return ""
+cdef object lend(contents, gcnback_source* source):
+    """The source points into the object that it gives, which the caller must keep."""
+    cdef Py_ssize_t length
+    source.name = NULL
+    source.data = borrow_utf8(<PyObject*>contents, &length)
+    if source.data == NULL:  # It is no str, or has a lone surrogate.
+        PyErr_Clear()
+        contents = text_of(contents) or contents
+        source.data, length = <const char*>contents, len(contents)
+    source.size = length
+    return contents
 
 
 def as_libraries(libraries):
@@ -264,27 +236,27 @@ cdef object printable(str name, value):
     return value
 
 
-cdef int mark_rows(unsigned char* marks, rows) except -1:
+cdef int mark_rows(uint8_t* marks, rows) except -1:
     for row in range(<int>PASS_COUNT):
         marks[row] = row in rows
     return 0
 
 
-cdef int check_signals(Job* job) except -1 nogil:
+cdef int check_signals(void* context) except -1 nogil:
     with gil:
         return PyErr_CheckSignals()
 
 
-cdef tuple outcome(Job* job):
-    listing = None
-    if job.listing.size:
-        listing = job.listing.items[:job.listing.size].decode("utf-8", "replace")
-    kernels = [
-        kernel_row(r.kernel, r.target) for r in job.routines if not r.kernel.is_function
-    ]
+cdef tuple outcome(const gcnback_result* result, const Inspection* inspection):
+    cdef size_t size, i
+    cdef const char* data = gcnback_listing(result, &size)
+    listing = data[:size].decode("utf-8", "replace") if size else None
+    count = gcnback_kernel_count(result)
+    kernels = [kernel_row(gcnback_kernel_at(result, i)) for i in range(count)]
     measured = [
-        (row, job.measurements[row].nanoseconds, job.measurements[row].changes)
-        for row in range(job.stop if job.measures else 0)
-        if job.is_enabled[row]
+        (i, inspection.measurements[i].nanoseconds, inspection.measurements[i].changes)
+        for i in range(inspection.stop if inspection != NULL and inspection.measures else 0)
+        if inspection.is_enabled[i]
     ]
-    return job.binary.items[:job.binary.size], listing, kernels, measured
+    data = <const char*>gcnback_binary(result, &size)
+    return data[:size], listing, kernels, measured

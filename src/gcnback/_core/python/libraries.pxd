@@ -1,11 +1,9 @@
-from gcnback._core.support.arena cimport Arena
+from gcnback._core.interface.types cimport gcnback_library
 
 
 cdef class Library:
-    cdef bytes data
+    cdef gcnback_library* handle
     cdef readonly object filename
-    cdef Arena arena
-    cdef const void* listing
 
 
 # Gives the str or the bytes of a source, and the name of its file or None.

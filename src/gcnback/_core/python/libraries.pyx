@@ -1,20 +1,15 @@
 """Libraries, which outlive the compiles that share them."""
 cimport cython
 
+from gcnback._core.interface.libraries cimport (
+    SharedLibrary, gcnback_free_library, gcnback_read_library,
+)
+from gcnback._core.interface.results cimport gcnback_error_of, gcnback_free
+from gcnback._core.interface.types cimport GCNBACK_OK, gcnback_result, gcnback_source
 from gcnback._core.llvm.bitcode.decode_module cimport is_bitcode
-from gcnback._core.pipeline.job cimport MAX_INPUT_BYTES, MAX_MEMORY_GIB
-from gcnback._core.pipeline.steps cimport list_library
-from gcnback._core.support.errors cimport NOWHERE, Failure, Status, guarded, unsupported
+from gcnback._core.python.reports cimport raise_failure
 
 import os
-
-from gcnback._errors import CompileError, Unsupported, error_at
-
-cdef struct Reading:
-    Arena* arena
-    const char* data
-    size_t length
-    const void* listing
 
 
 @cython.final
@@ -27,24 +22,22 @@ cdef class Library:
     __module__ = "gcnback"
 
     def __init__(self, source):
-        if self.data is not None:
+        if self.handle != NULL:
             raise TypeError("a Library cannot be changed")
         contents, self.filename = read_source("a library", source)
-        cdef bytes data = text_of(contents) or contents or b""
-        self.listing = listing_of(&self.arena, data, self.filename)
-        self.data = data
+        self.handle = read_library(text_of(contents) or contents or b"", self.filename)
 
     def __dealloc__(self):
-        self.arena.release()
+        gcnback_free_library(self.handle)
 
     def __reduce__(self):
-        return Library, (self.data,), (self.filename,)
+        return Library, (data_of(self),), (self.filename,)
 
     def __setstate__(self, state):
         self.filename, = state
 
     def __repr__(self):
-        return f"<gcnback.Library: {self.filename or f'{len(self.data)} bytes'}>"
+        return f"<gcnback.Library: {self.filename or f'{len(data_of(self))} bytes'}>"
 
 
 cdef tuple read_source(str what, source):
@@ -64,27 +57,22 @@ cdef bytes text_of(contents):
     return None if is_bitcode(contents, len(contents)) else contents
 
 
-cdef const void* listing_of(Arena* arena, bytes data, filename) except NULL:
-    cdef Reading reading = Reading(arena, data, len(data), NULL)
-    cdef Failure failure
+cdef gcnback_library* read_library(bytes data, filename) except NULL:
+    cdef gcnback_source source = gcnback_source(<const char*>data, len(data), NULL)
+    cdef gcnback_library* library
+    cdef gcnback_result* failure
     with nogil:
-        failure = guarded[Reading](read_library, &reading)
-    if failure.status == Status.OUT_OF_MEMORY:
-        raise MemoryError
-    if failure.status != Status.SUCCEEDED:
-        kind = Unsupported if failure.status == Status.UNSUPPORTED else CompileError
-        message, text = failure.message().decode("utf-8", "replace"), text_of(data)
-        raise error_at(kind, message, text, failure.position if text else 0, filename)
-    return reading.listing
+        status = gcnback_read_library(&source, &library, &failure)
+    try:
+        if status != GCNBACK_OK:
+            raise_failure(status, gcnback_error_of(failure), filename)
+        return library
+    finally:
+        gcnback_free(failure)
 
 
-cdef void read_library(Reading* reading) noexcept nogil:
-    if reading.length > MAX_INPUT_BYTES:
-        unsupported(NOWHERE, "the library is longer than the limit")
-    reading.arena.watch, reading.arena.watcher = limit_memory, reading.arena
-    reading.listing = list_library(reading.arena, reading.data, reading.length)
-
-
-cdef void limit_memory(void* arena) noexcept nogil:
-    if (<Arena*>arena).bytes_held > <size_t>MAX_MEMORY_GIB << 30:
-        unsupported(NOWHERE, "the library takes more memory than the limit")
+cdef bytes data_of(Library library):
+    if library.handle == NULL:
+        raise TypeError("this Library was never read")
+    source = &(<SharedLibrary*>library.handle).source
+    return (<const char*>source.data)[:source.size]

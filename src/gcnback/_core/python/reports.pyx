@@ -1,54 +1,79 @@
-from gcnback._core.code.object.shader_registers cimport float_mode, rsrc1, rsrc2, scratch_per_wave
-from gcnback._core.support.errors cimport Failure, Status, guarded
-from gcnback._core.target.abi.kernel cimport (
-    Argument, ShaderStage, occupancy, occupancy_limit, total_sgprs,
+from gcnback._core.interface.types cimport (
+    GCNBACK_BAD_ARGUMENT, GCNBACK_CANCELLED, GCNBACK_INTERNAL_ERROR, GCNBACK_OUT_OF_MEMORY,
+    GCNBACK_UNSUPPORTED, gcnback_argument, gcnback_shader,
 )
-from gcnback._core.target.processor cimport Feature, Setting, find_target, has
+from gcnback._core.support.errors cimport Failure, Status, guarded
+from gcnback._core.target.processor cimport find_target
+
+from gcnback._errors import CompileError, InternalError, Unsupported
 
 cdef struct Search:
     Target* target
     const char* name
     const char* features
 
-cdef tuple LIMITS = ("waves", "vgprs", "sgprs", "lds")
-cdef tuple STAGES = (None, "ls", "hs", "es", "gs", "vs", "ps", "cs")
 
-
-cdef tuple argument_row(const Argument* a):
+cdef tuple argument_row(const gcnback_argument* a):
     name = None if a.name == NULL else <bytes>a.name
-    return name, a.offset, a.size, <int>a.space if a.is_pointer else None
+    return name, a.offset, a.size, None if a.address_space < 0 else a.address_space
 
 
 # Named fields are pairs, which take a fraction of a dict's time to make.
-cdef tuple shader_fields(const Kernel* shader, const Target* target):
+cdef tuple shader_fields(const gcnback_shader* shader):
     return (
-        ("stage", STAGES[<int>shader.shader.stage]),
-        ("is_part", shader.shader.returns_values != 0),
-        ("input_sgprs", shader.entry.argument_sgprs),
-        ("input_vgprs", shader.entry.argument_vgprs),
-        ("ps_input_ena", shader.shader.pixel_inputs_enabled),
-        ("ps_input_addr", shader.shader.pixel_inputs_allocated),
-        ("rsrc1", rsrc1(shader, target)),
-        ("rsrc2", rsrc2(shader, target)),
-        ("float_mode", float_mode(shader)),
-        ("scratch_per_wave", scratch_per_wave(shader, target)),
+        ("stage", shader.stage.decode()),
+        ("is_part", shader.is_part),
+        ("input_sgprs", shader.input_sgprs),
+        ("input_vgprs", shader.input_vgprs),
+        ("ps_input_ena", shader.ps_input_ena),
+        ("ps_input_addr", shader.ps_input_addr),
+        ("rsrc1", shader.rsrc1),
+        ("rsrc2", shader.rsrc2),
+        ("float_mode", shader.float_mode),
+        ("scratch_per_wave", shader.scratch_per_wave),
     )
 
 
-cdef tuple kernel_row(Kernel* k, const Target* target):
-    is_shader = k.shader.stage != ShaderStage.NO_STAGE
+cdef tuple kernel_row(const gcnback_kernel* k):
     return (
-        <bytes>k.name, target.wave_size, max(k.usage.vgprs, k.entry.argument_vgprs),
-        total_sgprs(k, target), k.usage.lds_bytes, k.usage.scratch_bytes, k.usage.vgpr_spills,
-        k.usage.sgpr_spills, occupancy(k, target),
-        [argument_row(&k.entry.arguments[i]) for i in range(k.entry.arguments.size)],
+        <bytes>k.name, k.wave_size, k.vgprs, k.sgprs, k.lds, k.scratch, k.vgpr_spills,
+        k.sgpr_spills, k.occupancy,
+        [argument_row(k.arguments[i]) for i in range(k.argument_count)],
         (
-            ("agprs", k.usage.agprs),
-            ("occupancy_limit", LIMITS[<int>occupancy_limit(k, target)]),
-            ("shader", shader_fields(k, target) if is_shader else None),
-            ("uses_dynamic_stack", k.usage.has_dynamic_stack != 0),
+            ("agprs", k.agprs),
+            ("occupancy_limit", k.occupancy_limit.decode()),
+            ("shader", None if k.shader == NULL else shader_fields(k.shader)),
+            ("uses_dynamic_stack", k.uses_dynamic_stack),
         ),
     )
+
+
+cdef dict processor_fields(const gcnback_processor* p):
+    settable = {"cumode": p.has_cumode, "sramecc": p.has_sramecc, "xnack": p.has_xnack}
+    return dict(
+        name=p.name.decode(),
+        architecture=p.architecture.decode(),
+        wave_sizes=tuple([32, 64] if p.has_wave32 else [64]),
+        features=tuple([feature for feature in settable if settable[feature]]),
+        lds_limit=p.lds_limit,
+    )
+
+
+cdef int raise_failure(gcnback_status status, const gcnback_error* error, filename) except -1:
+    if status == GCNBACK_CANCELLED:
+        return -1  # The callback has set its exception.
+    if status == GCNBACK_OUT_OF_MEMORY:
+        raise MemoryError
+    message = error.message.decode("utf-8", "replace")
+    if status == GCNBACK_BAD_ARGUMENT:
+        raise ValueError(message)
+    if status == GCNBACK_INTERNAL_ERROR:
+        raise InternalError(message)
+    kind = Unsupported if status == GCNBACK_UNSUPPORTED else CompileError
+    if not error.line:
+        raise kind(message, filename=filename)
+    excerpt = "\n" + error.excerpt.decode()
+    raise kind(message, error.line, error.column, filename=filename, excerpt=excerpt)
 
 
 cdef void search(Search* wanted) noexcept nogil:
@@ -61,20 +86,3 @@ cdef int describe_target(Target* target, const char* name, const char* features)
     if failure.status != Status.SUCCEEDED:
         raise ValueError(failure.message().decode())
     return 0
-
-
-cdef dict processor_fields(const char* name):
-    cdef Target target
-    describe_target(&target, name, "")
-    settable = {
-        "cumode": has(&target, Feature.WORKGROUP_PROCESSORS),
-        "sramecc": target.sramecc != Setting.UNAVAILABLE,
-        "xnack": target.xnack != Setting.UNAVAILABLE,
-    }
-    return dict(
-        name=name.decode(),
-        architecture=target.architecture.decode(),
-        wave_sizes=tuple([32, 64] if has(&target, Feature.TWO_WAVE_SIZES) else [64]),
-        features=tuple([feature for feature in settable if settable[feature]]),
-        lds_limit=target.lds_limit,
-    )

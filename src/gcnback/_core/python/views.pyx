@@ -145,5 +145,5 @@ cdef int observe(Job* job) except -1 nogil:
         else:
             contents = code_positions(job.routine)
         name, shown = job.name.decode("utf-8", "replace"), text.items[:text.size]
-        (<object>job.client)(job.row, name, shown.decode("utf-8", "replace"), contents)
+        (<object>job.observer)(job.row, name, shown.decode("utf-8", "replace"), contents)
     return 0

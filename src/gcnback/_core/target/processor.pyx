@@ -72,6 +72,37 @@ cdef void apply_id(Target* target, const char* rest) noexcept nogil:
             refuse(False, "'%.*s' is not a target id feature of %s", word, target.name)
 
 
+cdef bint is_listed(Word word, const char* words) noexcept nogil:
+    """A space follows each of the words."""
+    cdef int size
+    while (size := strcspn(words, " ")):
+        if size == word.size and strncmp(words, word.text, size) == 0:
+            return True
+        words += size + 1
+    return False
+
+
+cdef bint ends_in(Word word, const char* suffix) noexcept nogil:
+    cdef int size = strlen(suffix)
+    return word.size > size and strncmp(word.text + word.size - size, suffix, size) == 0
+
+
+cdef bint changes_nothing(Word word, bint enable) noexcept nogil:
+    """Clang lists what the processor has, and turns off the modes that gcnback lacks. The rest pick
+    among code that behaves alike. llvm/build/policy.table says the same of functions' features."""
+    if is_listed(
+        word, "real-true16 promote-alloca load-store-opt enable-ds128 enable-flat-scratch "
+        "flat-for-global si-scheduler unsafe-ds-offset-folding relaxed-buffer-oob-mode "
+    ):
+        return True
+    if not enable:
+        return is_listed(word, "tgsplit precise-memory dynamic-vgpr ")
+    return ends_in(word, "-insts") or ends_in(word, "-inst") or is_listed(
+        word, "dpp gws s-memrealtime permlane16-swap permlane32-swap atomic-fmin-fmax-global-f32 "
+        "atomic-fmin-fmax-global-f64 unaligned-access-mode trap-handler "
+    )
+
+
 cdef void apply_feature(Target* target, Word word, uint32_t* wave_size) noexcept nogil:
     cdef bint enable = word.text[0] != c"-"
     if word.text[0] in b"+-":
@@ -86,7 +117,7 @@ cdef void apply_feature(Target* target, Word word, uint32_t* wave_size) noexcept
             refuse(False, "feature '%.*s' does not exist on %s", word, target.name)
     elif spells(word, "DumpCode") or spells(word, "dumpcode"):
         target.dumps_code = enable
-    elif not spells(word, "real-true16"):  # it picks among encodings that behave alike
+    elif not changes_nothing(word, enable):
         refuse(True, "feature '%.*s' is not supported on %s", word, target.name)
 
 

@@ -5,14 +5,19 @@ contradict. Only the compute-unit mode may differ among entry points: the functi
 are compiled for workgroup processors, whose waits and invalidations serve both modes.
 """
 from libc.stdint cimport uint32_t
-from libc.string cimport memcmp, strstr
+from libc.string cimport memcmp, memset, strstr
 
 from gcnback._core.llvm.build.names cimport is_named, take_item
 from gcnback._core.llvm.build.state cimport c_string, shown
-from gcnback._core.llvm.build.vocabulary cimport Choice, Verdict, as_choice, as_feature, key_named
-from gcnback._core.support.errors cimport unsupported
+from gcnback._core.llvm.build.vocabulary cimport (
+    Choice, Key, Verdict, as_choice, as_feature, key_named,
+)
+from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
 from gcnback._core.support.strings cimport joined
 from gcnback._core.target.processor cimport Feature, Setting, Target, find_target, has
+
+cdef enum:
+    MOST_LDS = 1 << 24  # No processor has so many bytes.
 
 
 cdef void note_features(Attributes* attributes, Name features) noexcept nogil:
@@ -44,9 +49,45 @@ cdef const Target* refined(Builder* b, const Target* target, const char* feature
     return result
 
 
+cdef void leave_target_open(Target* target, const char* features) noexcept nogil:
+    """An outline asks only whether an address lies within LDS, which the layout checks again."""
+    memset(target, 0, sizeof(Target))
+    target.name = target.requested_id = ""
+    target.requested_features, target.lds_limit = features, MOST_LDS
+
+
+cdef inline bint is_open(const Target* target) noexcept nogil:
+    return target.name[0] == 0
+
+
+cdef void settle_processor(Builder* b, const char* name) noexcept nogil:
+    if not is_open(b.module.target):
+        return
+    cdef Target* target = b.arena.make[Target]()
+    find_target(target, name, b.module.target.requested_features)
+    b.module.target = b.outline.target = target
+
+
+cdef void take_stated_processor(Builder* b) noexcept nogil:
+    """The first function to name one decides, and `check_processor` holds the others to that."""
+    for function in b.functions:
+        for setting in function.attributes.settings:
+            if setting.key == Key.TARGET_CPU and is_specific(b, &setting.value):
+                settle_processor(b, c_string(b, &setting.value))
+                return
+    b.module.target = NULL
+    invalid(NOWHERE, 'the module has no "target-cpu" that is one processor, so name the processor')
+
+
+cdef bint is_specific(Builder* b, const Name* processor) noexcept nogil:
+    return processor.length != 0 and strstr(c_string(b, processor), "generic") == NULL
+
+
 cdef void choose_target(Builder* b) noexcept nogil:
     cdef uint32_t by_any = 0, by_all = ~0U, by_entry_points = ~0U
     cdef bint has_entry_point = False
+    if is_open(b.module.target):
+        take_stated_processor(b)
     for function in b.functions:
         by_any |= function.attributes.turned_on
         by_all &= function.attributes.turned_on
@@ -111,9 +152,7 @@ cdef void apply_features(Builder* b, Function* function) noexcept nogil:
 
 
 cdef void check_processor(Builder* b, const Function* function, Name name) noexcept nogil:
-    if name.length == 0 or is_named(&name, b.module.target.name):
-        return
-    if strstr(c_string(b, &name), "generic") == NULL:
+    if not is_named(&name, b.module.target.name) and is_specific(b, &name):
         unsupported(function.position, b.arena.format(
             "the \"target-cpu\" of '@%s' is %s, but the target is %s",
             function.dag.name, shown(b, &name), b.module.target.name,

@@ -1,6 +1,7 @@
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, strchr, strcmp, strlen
 
+from gcnback._core.llvm.build.features cimport settle_processor
 from gcnback._core.llvm.build.functions cimport refuse_mixture
 from gcnback._core.llvm.build.metadata cimport named_metadata, tuple_length, tuple_operand
 from gcnback._core.llvm.build.names cimport Name, is_named, starts_with
@@ -21,12 +22,14 @@ cdef Name take_component(Name* triple) noexcept nogil:
 
 
 cdef bint names_another_processor(Builder* b, Name architecture) noexcept nogil:
-    """Since LLVM 23 the architecture may name one, as amdgpu9.42 names gfx942."""
+    """Since LLVM 23 the architecture may name one, as amdgpu9.42 names gfx942. That
+    serves a caller who named none."""
     cdef const char* version = c_string(b, &architecture) + strlen("amdgpu")
     cdef const char* dot = strchr(version, c".")
     if dot == NULL or strlen(dot + 1) != 2:
         return False
     name = b.arena.format("gfx%.*s%s", <int>(dot - version), version, dot + 1)
+    settle_processor(b, name)
     return strcmp(name, b.module.target.name) != 0
 
 

@@ -1,0 +1,1 @@
+"""The C interface, include/gcnback.h. Python calls the compiler through it too."""
