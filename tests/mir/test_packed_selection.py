@@ -6,7 +6,7 @@ import operator
 import numpy as np
 import pytest
 
-from tests.support import GFX90A, GFX942, GFX950, GFX1100, GFX1200
+from tests.support import GFX90A, GFX942, GFX950, GFX1100, GFX1200, Snippet
 from tests.support.matrices import patterns_of
 
 
@@ -91,3 +91,48 @@ def test_two_logical_operations_are_one_instruction(inner, outer):
     assert np.array_equal(found, OPERATIONS[outer](OPERATIONS[inner](x[:, 0], x[:, 1]), x[:, 2]))
     mnemonics = GFX950.mnemonics(source)
     assert mnemonics["v_bitop3_b32"] + mnemonics["v_or3_b32"] + mnemonics["v_and_or_b32"] == 1
+
+
+@pytest.mark.parametrize("count", [1, 2, 4])
+@pytest.mark.parametrize("name", ["minimum", "maximum"])
+@pytest.mark.parametrize("gpu", [GFX942, GFX950, GFX1200], ids=str)
+def test_strict_bounds_of_halves_are_packed(gpu, name, count):
+    type_ = f"<{count} x half>"
+    body = "".join(
+        f"%{to} = call {type_} @llvm.{name}.v{count}f16({type_} %{x}, {type_} %{y})\n"
+        for to, x, y in ("tab", "rct")
+    )
+    snippet = Snippet(body, type_, a=type_, b=type_, c=type_)
+    gpu.check(snippet)
+    found = {each: n for each, n in gpu.mnemonics(snippet).items() if "imum" in each}
+    if gpu == GFX950:
+        assert found == {f"v_pk_{name}3_f16": (count + 1) // 2}
+    elif gpu == GFX1200:
+        assert found == ({f"v_pk_{name}_f16": count} if count > 1 else {f"v_{name}3_f16": 1})
+
+
+@pytest.mark.parametrize("metadata", ["", COARSE], ids=["plain", "coarse"])
+@pytest.mark.parametrize("kind", ["<2 x half>", "<2 x bfloat>", "float"])
+@pytest.mark.parametrize("gpu", [GFX90A, GFX942, GFX950, GFX1100, GFX1200], ids=str)
+def test_floats_are_added_through_a_fat_pointer_as_llvm_does(gpu, kind, metadata):
+    source = f"""define amdgpu_kernel void @k(ptr addrspace(1) %sum, ptr addrspace(1) %all) {{
+      %id = call i32 @llvm.amdgcn.workitem.id.x()
+      %p = getelementptr i32, ptr addrspace(1) %all, i32 %id
+      %x = load {kind}, ptr addrspace(1) %p
+      %buffer = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(
+          ptr addrspace(1) %sum, i16 0, i64 4, i32 {0x27000 if gpu.wave_size == 64 else 0x31027000})
+      %fat = addrspacecast ptr addrspace(8) %buffer to ptr addrspace(7)
+      %old = atomicrmw fadd ptr addrspace(7) %fat, {kind} %x syncscope("agent") seq_cst{metadata}
+      store {kind} %old, ptr addrspace(1) %p
+      ret void
+    }}
+    !0 = !{{}}"""
+    if kind == "float":
+        steps = np.arange(33, dtype="f4")[:, None]
+    else:
+        element = "f16" if "half" in kind else "bf16"
+        steps = patterns_of(np.arange(33)[:, None] * np.array([1.0, 2.5]), element).astype("u2")
+    total, addends = np.zeros_like(steps[0]), np.tile(steps[1], (32, 1))
+    gpu.run(source, [total, addends], block=32)
+    assert sorted(addends.tolist()) == steps[:32].tolist() and np.array_equal(total, steps[32])
+    assert ("cmpswap" in gpu.compile(source).asm) == ("cmpswap" in gpu.llc_asm(source))

@@ -104,9 +104,23 @@ def header(text: str) -> str:
     return f"// {NOTICE}\n#pragma once\nnamespace gcn {{\n{text}}}\n"
 
 
+def writes_one_half(row: Row) -> bool:
+    is_plain = not row.traits & {"tied", "short_only", "dot"}
+    return is_plain and row.defs in (["v16"], ["vf16"]) and "1200" in row.encodings
+
+
+def tied_form(row: Row) -> Row:
+    """See `tied_form` in target/isa/opcode.pxd."""
+    uses, traits = [*row.uses, "v32"], row.traits | {"tied"}
+    return Row(f"{row.name}_tied", ["v32"], uses, traits, row.encodings, is_alias=True)
+
+
 class Tables:
     def __init__(self, core: Path) -> None:
         self.rows = [Row("no_opcode"), *read_rows(core)]
+        self.untied = [number for number, row in enumerate(self.rows) if writes_one_half(row)]
+        self.first_tied = len(self.rows)
+        self.rows += [tied_form(self.rows[number]) for number in self.untied]
         self.numbers = {row.name: number for number, row in enumerate(self.rows)}
         self.constants = read_constants(core / f"target/{name}.pxd" for name in _DECLARING)
         respelled = {
@@ -195,6 +209,7 @@ class Tables:
         }
         text = table("infos", map(self.info, rows))
         text += table("by_name", (number for _, number in sorted(self.numbers.items())))
+        text += table("untied", self.untied)
         text += table("spellings", (f'"{name}"' for name in self.spellings))
         for name, lists in per_column.items():
             text += table(name, (braces(*items) for items in lists), f"[][{len(rows)}]")
@@ -206,7 +221,9 @@ class Tables:
 
     def enum(self) -> str:
         names = [row.name.upper() for row in self.rows] + ["OPCODE_COUNT"]
-        return f"# {NOTICE}\ncdef enum Opcode:\n" + "".join(f"    {name}\n" for name in names)
+        opcodes = "".join(f"    {name}\n" for name in names)
+        bound = f"cdef enum:\n    FIRST_TIED_FORM = {self.first_tied}\n"
+        return f"# {NOTICE}\ncdef enum Opcode:\n{opcodes}{bound}"
 
 
 _DECLARING = ("isa/inst", "isa/opcode", "processor")  # The tables use their constants.

@@ -1,11 +1,14 @@
 """What an atomic update computes, and where the hardware cannot be trusted with it."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.node cimport ON_DEVICE, Access, Atomic, Block, Dag, Node, Scope
-from gcnback._core.target.processor cimport Feature, has
+from gcnback._core.dag.node cimport Access, Atomic, Block, Dag, Node
 
 # The row of target/accesses.table for an update of so many bytes.
 cdef extern uint32_t atomic_kind(Atomic atomic, uint32_t size) noexcept nogil
+# Whether an instruction for the update would be right in any global memory that it may reach.
+cdef extern bint is_trusted_in_memory(
+    const Dag* dag, Atomic atomic, const Access* access
+) noexcept nogil
 # What the update leaves in memory.
 cdef extern Node* after_update(Dag* dag, Atomic atomic, Node* old, Node* operand) noexcept nogil
 # An update with no instruction is a loop of one block around a compare-and-swap. This gives the
@@ -14,10 +17,3 @@ cdef extern Node* begin_retry_loop(Dag* dag, Block* before, Block* loop, Node* g
 cdef extern void end_retry_loop(
     Dag* dag, Node* expected, Node* guess, Node* seen, Block* after
 ) noexcept nogil
-
-
-cdef inline bint may_fail_on_bus(const Dag* dag, int atomic, const Access* access) noexcept nogil:
-    """PCIe carries only add, exchange and compare-and-swap."""
-    if atomic == Atomic.ATOMIC_XCHG or atomic == Atomic.ATOMIC_ADD or access.flags & ON_DEVICE:
-        return False
-    return access.scope == Scope.SYSTEM or not has(dag.target, Feature.AGENT_FINE_GRAINED_ATOMICS)

@@ -2,9 +2,32 @@ from gcnback._core.dag.builder cimport (
     append_arg, binary, concat, constant, extract, icmp, invert, make, new_phi, select,
 )
 from gcnback._core.dag.cfg cimport branch, jump
-from gcnback._core.dag.node cimport EQ, GE, GT, Op
+from gcnback._core.dag.node cimport COARSE_GRAINED, EQ, GE, GT, MAY_FLUSH, ON_DEVICE, Op, Scope
+from gcnback._core.target.processor cimport Feature, has
 
 include "atomic_accesses.pxi"
+
+
+cdef bint may_fail_on_bus(const Dag* dag, Atomic atomic, const Access* access) noexcept nogil:
+    """PCIe carries only add, exchange and compare-and-swap."""
+    if atomic == Atomic.ATOMIC_XCHG or atomic == Atomic.ATOMIC_ADD or access.flags & ON_DEVICE:
+        return False
+    return access.scope == Scope.SYSTEM or not has(dag.target, Feature.AGENT_FINE_GRAINED_ATOMICS)
+
+
+cdef bint is_safe_on_floats(const Dag* dag, Atomic atomic, const Access* access) noexcept nogil:
+    if atomic == Atomic.ATOMIC_FADD and access.size == 4 and not access.flags & MAY_FLUSH:
+        if not (
+            has(dag.target, Feature.ATOMIC_FADD_DENORMALS) or dag.kernel.attributes.flushes_f32
+        ):
+            return False
+    return access.flags & COARSE_GRAINED or has(dag.target, Feature.AGENT_FINE_GRAINED_ATOMICS)
+
+
+cdef bint is_trusted_in_memory(const Dag* dag, Atomic atomic, const Access* access) noexcept nogil:
+    if may_fail_on_bus(dag, atomic, access):
+        return False
+    return atomic < Atomic.ATOMIC_FADD or is_safe_on_floats(dag, atomic, access)
 
 
 cdef Op operation_of(Atomic atomic) noexcept nogil:

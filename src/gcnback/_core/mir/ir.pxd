@@ -81,7 +81,7 @@ cdef enum ExecUpdate:
 cdef union InstrMark:
     uint32_t turn  # select: the latest node that asked for this shared copy
     uint32_t offers  # fold-operands: what its users may take from it
-    uint32_t rank  # schedule: its place in its block or its region
+    uint32_t rank  # schedule and peepholes: its place in its block or its region
     uint32_t point  # allocation: its program point, by which live intervals are measured
     uint32_t original  # the checker: one more than its index in the snapshot, or 0 if it was added
 

@@ -242,7 +242,7 @@ cdef Run waiting_routine(Opcode op) noexcept nogil:
     elif op in (
         Opcode.S_NOP, Opcode.V_NOP, Opcode.S_WAITCNT_DEPCTR, Opcode.S_DELAY_ALU, Opcode.S_CLAUSE,
         Opcode.S_SET_INST_PREFETCH_DISTANCE, Opcode.S_SLEEP, Opcode.S_WAKEUP, Opcode.S_SETPRIO,
-        Opcode.S_WAIT_BVHCNT, Opcode.S_WAIT_EVENT,
+        Opcode.S_WAIT_BVHCNT, Opcode.S_WAIT_EVENT, Opcode.V_MFMA_LD_SCALE_B32,
     ):
         return do_nothing
     return NULL

@@ -27,7 +27,7 @@ cdef enum Feature:
     VOP3_LITERAL
     NULL_REGISTER  # A result that nothing needs can be written to `null`.
     TRUE16_ENCODING  # short encodings of 16-bit operands reach only v0 to v127
-    HIGH_HALF_OPERANDS  # and may name their high halves. On gfx12, LLVM's tools misread those.
+    HIGH_HALF_OPERANDS  # and may name their high halves. On gfx12 that takes +real-true16.
     DUAL_ISSUE
     SDWA_FORMS, DPP8_FORMS, LONG_DPP_FORMS
     DPP_BROADCASTS  # row_bcast and the shifts of a whole wave

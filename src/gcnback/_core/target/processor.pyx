@@ -117,6 +117,9 @@ cdef void apply_feature(Target* target, Word word, uint32_t* wave_size) noexcept
             refuse(False, "feature '%.*s' does not exist on %s", word, target.name)
     elif spells(word, "DumpCode") or spells(word, "dumpcode"):
         target.dumps_code = enable
+    elif spells(word, "real-true16"):  # The code behaves alike without it.
+        if enable and has(target, Feature.TRUE16_ENCODING):
+            set_feature(target, Feature.HIGH_HALF_OPERANDS, True)
     elif not changes_nothing(word, enable):
         refuse(True, "feature '%.*s' is not supported on %s", word, target.name)
 

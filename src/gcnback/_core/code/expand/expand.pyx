@@ -39,8 +39,8 @@ from gcnback._core.target.isa.inst cimport (
     EXEC, INLINE_ZERO, LITERAL, M0, NO_REG, SCC, VCC, VGPR0, Form, Inst,
 )
 from gcnback._core.target.isa.opcode cimport (
-    IN_CONSTANT, IN_SCC, IN_VGPR, Format, Opcode, Slot, Trait, constant_code, encoding_of, is_valu,
-    mask_opcode, op_info,
+    FIRST_TIED_FORM, IN_CONSTANT, IN_SCC, IN_VGPR, Format, Opcode, Slot, Trait, constant_code,
+    encoding_of, is_valu, mask_opcode, op_info, untied_form,
 )
 from gcnback._core.target.isa.operand_sizes cimport shapes_for
 from gcnback._core.target.isa.operands cimport use_slot
@@ -230,6 +230,8 @@ cdef inline void lower_instr(Lowering* lowering, const Instr* instr) noexcept no
             lowering.scc_is_live = not instr.defs[i].is_last
     if info.traits & Trait.TIED and NO_REG not in (inst.dst[0], inst.src[info.use_count - 1]):
         inst.src[info.use_count - 1] = inst.dst[0]
+        if instr.op >= FIRST_TIED_FORM:
+            inst.op, inst.src[info.use_count - 1] = untied_form(instr.op), NO_REG
     if format == Format.SCRATCH_MEMORY:
         if not has(lowering.function.target, Feature.ARCHITECTED_SCRATCH):
             use_descriptor(lowering, inst)

@@ -18,6 +18,10 @@ cdef inline uint64_t clamped(uint64_t opcode) noexcept nogil:
     return opcode | 1ULL << <uint32_t>CLAMP_AT
 
 
+cdef inline bint is_strict_bound(Op op) noexcept nogil:
+    return op == Op.FMINIMUM or op == Op.FMAXIMUM
+
+
 cdef uint64_t instruction_for(Op op) noexcept nogil:
     """The imm of a `machine` node, or 0."""
     if op == Op.ADD or op == Op.SUB:
@@ -32,6 +36,8 @@ cdef uint64_t instruction_for(Op op) noexcept nogil:
         return Opcode.V_PK_MIN_U16 if op == Op.UMIN else Opcode.V_PK_MAX_U16
     if op == Op.FMIN or op == Op.FMAX:
         return Opcode.V_PK_MIN_F16 if op == Op.FMIN else Opcode.V_PK_MAX_F16
+    if is_strict_bound(op):
+        return Opcode.V_PK_MINIMUM_F16 if op == Op.FMINIMUM else Opcode.V_PK_MAXIMUM_F16
     if op == Op.LSHR or op == Op.ASHR:
         return Opcode.V_PK_LSHRREV_B16 if op == Op.LSHR else Opcode.V_PK_ASHRREV_I16
     if op == Op.SHL:
@@ -71,10 +77,10 @@ cdef bint pair_for_free(const Node* low, const Node* high) noexcept nogil:
     return (low.op == Op.CONST and high.op == Op.CONST) or are_twins(low, high)
 
 
-cdef bint is_worth_packing(const Node* low, const Node* high) noexcept nogil:
+cdef bint is_worth_packing(Dag* dag, const Node* low, const Node* high) noexcept nogil:
     """It saves an operation and the packing of the results, which pays for one more pack."""
     cdef uint32_t packs = 0, i
-    if not are_twins(low, high):
+    if not are_twins(low, high) or is_strict_bound(low.op) and not is_legal(dag, low):
         return False
     for i in range(low.arity):
         packs += not pair_for_free(arg(low, i), arg(high, i))
@@ -96,10 +102,29 @@ cdef Node* operand_pair(Dag* dag, Node* low, Node* high, uint32_t index) noexcep
     return pair
 
 
+cdef Node* bound_of_three(Dag* dag, Node* low, Node* high) noexcept nogil:
+    """The third operand comes from a like operation within, or else repeats the second."""
+    cdef Node* args[3]
+    cdef uint32_t side = arg(low, 1).op == low.op
+    cdef uint64_t opcode = (
+        Opcode.V_PK_MINIMUM3_F16 if low.op == Op.FMINIMUM else Opcode.V_PK_MAXIMUM3_F16
+    )
+    a, b = arg(low, side), arg(high, side)
+    args[0] = operand_pair(dag, low, high, 1 - side)
+    if a.op == low.op and is_worth_packing(dag, a, b):
+        args[1] = operand_pair(dag, a, b, 0)
+        args[2] = operand_pair(dag, a, b, 1)
+    else:
+        args[1] = args[2] = operand_pair(dag, low, high, side)
+    return make(dag, Op.MACHINE, 32, 3, args, opcode, 0)
+
+
 cdef Node* packed(Dag* dag, Node* low, Node* high) noexcept nogil:
     cdef Node* args[3]
     cdef uint32_t i
     derive_from(dag, low)
+    if is_strict_bound(low.op) and has_opcode(dag.target, Opcode.V_PK_MINIMUM3_F16):
+        return bound_of_three(dag, low, high)
     for i in range(low.arity):
         args[i] = operand_pair(dag, low, high, i)
     if operation_for(low.op) != Op.DEAD:
@@ -120,7 +145,7 @@ cdef void pack_halves(Dag* dag, Node* n) noexcept nogil:
     while i < arity:
         part = arg(n, i)
         i += 1
-        if offset % 32 == 0 and i < arity and is_worth_packing(part, arg(n, i)):
+        if offset % 32 == 0 and i < arity and is_worth_packing(dag, part, arg(n, i)):
             unpacked[spared], unpacked[spared + 1] = part, arg(n, i)
             part, i, spared = packed(dag, part, arg(n, i)), i + 1, spared + 2
         parts[count], count = part, count + 1

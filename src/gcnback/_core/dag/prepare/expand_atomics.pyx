@@ -8,7 +8,7 @@ becomes a load and a store. Afterwards every atomic has an instruction in target
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.atomics cimport (
-    after_update, atomic_kind, begin_retry_loop, end_retry_loop, may_fail_on_bus,
+    after_update, atomic_kind, begin_retry_loop, end_retry_loop, is_trusted_in_memory,
 )
 from gcnback._core.dag.builder cimport (
     append_arg, binary, constant, extract, icmp, invert, leaf, new_phi, pin, replace, resize,
@@ -16,14 +16,12 @@ from gcnback._core.dag.builder cimport (
 )
 from gcnback._core.dag.cfg cimport analyze, branch, jump, new_block, split_after
 from gcnback._core.dag.node cimport (
-    COARSE_GRAINED, EQ, MAY_FLUSH, Access, Atomic, Block, Node, Op, Ordering, arg, derive_from,
-    has_made,
+    EQ, Access, Atomic, Block, Node, Op, Ordering, arg, derive_from, has_made,
 )
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.abi.kernel cimport Space
 from gcnback._core.target.accesses cimport ACCESS_ROWS, AccessRow
 from gcnback._core.target.isa.opcode cimport has_opcode
-from gcnback._core.target.processor cimport Feature, has
 
 
 cdef int expand_atomics(Dag* dag) noexcept nogil:
@@ -43,15 +41,6 @@ cdef int expand_atomics(Dag* dag) noexcept nogil:
     return count
 
 
-cdef bint is_safe_on_floats(const Dag* dag, const Node* n) noexcept nogil:
-    if n.imm == Atomic.ATOMIC_FADD and n.bits == 32 and not n.access.flags & MAY_FLUSH:
-        if not (
-            has(dag.target, Feature.ATOMIC_FADD_DENORMALS) or dag.kernel.attributes.flushes_f32
-        ):
-            return False
-    return n.access.flags & COARSE_GRAINED or has(dag.target, Feature.AGENT_FINE_GRAINED_ATOMICS)
-
-
 cdef bint has_instruction(const Dag* dag, const Node* n) noexcept nogil:
     if n.access.size < 4:
         return False
@@ -61,9 +50,7 @@ cdef bint has_instruction(const Dag* dag, const Node* n) noexcept nogil:
     cdef uint32_t op = row.flat if n.access.space == Space.FLAT else row.global_
     if n.access.space == Space.LDS:
         op = row.lds
-    elif may_fail_on_bus(dag, n.imm, &n.access):
-        return False
-    elif n.imm >= Atomic.ATOMIC_FADD and not is_safe_on_floats(dag, n):
+    elif not is_trusted_in_memory(dag, <Atomic>n.imm, &n.access):
         return False
     return op != 0 and has_opcode(dag.target, op)
 

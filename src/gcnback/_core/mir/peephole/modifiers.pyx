@@ -7,7 +7,7 @@ from gcnback._core.mir.ir cimport OperandKind, names, part
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.support.bits cimport ones, sign_bit
 from gcnback._core.target.isa.opcode cimport Opcode, Slot, op_info
-from gcnback._core.target.processor cimport Feature, has
+from gcnback._core.target.isa.short_form cimport takes_high_halves
 
 cdef enum SignChange:
     NO_CHANGE, FLIPS, CLEARS, SETS
@@ -88,6 +88,6 @@ cdef bint absorb_definition(
         return False
     if slot.is_float and absorb_sign(target, instr, index, slot.bits, source):
         return True
-    if slot.bits == 16 and has(target, Feature.HIGH_HALF_OPERANDS):
+    if slot.bits == 16 and takes_high_halves(target, instr.op):
         return absorb_high_half(instr, index, source)
     return False

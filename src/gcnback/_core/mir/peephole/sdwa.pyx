@@ -17,20 +17,8 @@ from gcnback._core.target.isa.opcode cimport (
 )
 from gcnback._core.target.processor cimport Feature, has
 
-# SDWA's selectors. The bytes are 0 to 3.
-cdef enum:
-    WORD_0 = 4
-    WORD_1 = 5
-    DWORD = 6
-
-cdef struct SubDword:
-    Operand source
-    uint32_t selector
-    bint is_signed
-
 
 cdef uint64_t constant_of(const Operand* use) noexcept nogil:
-    """Folded yet or not. All ones if it is no constant."""
     cdef Operand source = use[0]
     if use.kind == OperandKind.VALUE and use.value.definition.op == Opcode.P_COPY:
         source = part(use.value.definition.uses[0], use.offset, use.size)

@@ -69,8 +69,8 @@ cdef int find_mnemonic(Cursor* c, const char* word, size_t size) noexcept nogil:
     cdef uint32_t op, found = Opcode.NO_OPCODE, alias = Opcode.NO_OPCODE
     cdef bint loads_to_lds = strstr(c.at, " lds") != NULL
     find_target(&older, "gfx942", NULL)
-    for op in range(Opcode.OPCODE_COUNT - 1, 0, -1):
-        if not has_opcode(c.target, op) or format_of(c.target, op) == Format.PSEUDO:
+    for op in range(Opcode.P_INPUT - 1, 0, -1):
+        if not has_opcode(c.target, op):
             continue
         if is_spelled(mnemonic(c.target, op), word, size):
             if not (loads_to_lds and op_info(found).traits & Trait.LOADS_TO_LDS):

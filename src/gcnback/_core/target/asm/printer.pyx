@@ -34,6 +34,7 @@ from gcnback._core.target.isa.operands cimport (
     takes_immediate, use_dwords,
 )
 from gcnback._core.target.isa.rays cimport HIT_DWORDS, MOVED_ORIGIN
+from gcnback._core.target.isa.short_form cimport takes_high_halves
 from gcnback._core.target.processor cimport Family, Feature, has
 
 cdef struct Printer:
@@ -139,25 +140,21 @@ cdef void put_value(Printer* p, uint32_t operand, const Slot* slot, uint32_t dwo
 cdef bint needs_true16_mode(const Target* target, const Inst* inst) noexcept nogil:
     """For gfx12, llvm-mc reads .l and .h only with an option, and few opcodes take op_sel."""
     cdef uint32_t op = inst.op, format = format_of(target, op)
-    if target.family < Family.GFX12:
+    if target.family < Family.GFX12 or has(target, Feature.HIGH_HALF_OPERANDS):
         return False
     if op == Opcode.V_MOV_B16 or op == Opcode.V_SWAP_B16:
         return True
     if inst.mods.op_sel == 0:
         return False
     if format == Format.VOP3:
-        return op in (
-            Opcode.V_CNDMASK_B16, Opcode.V_AND_B16, Opcode.V_OR_B16, Opcode.V_XOR_B16,
-            Opcode.V_LSHLREV_B16, Opcode.V_LSHRREV_B16, Opcode.V_ASHRREV_I16, Opcode.V_MUL_LO_U16,
-            Opcode.V_MIN_U16, Opcode.V_MIN_I16, Opcode.V_MAX_U16, Opcode.V_MAX_I16
-        )
+        return not takes_high_halves(target, op)
     if op == Opcode.V_CVT_PK_F32_FP8 or op == Opcode.V_CVT_PK_F32_BF8:
         return inst.form != Form.LONG
     return Format.VOP1 <= format < Format.VOP3 and not selects_byte(target, op)
 
 
 cdef void put_half(Printer* p, uint32_t operand, const Slot* slot, uint32_t bit) noexcept nogil:
-    if p.target.family >= Family.GFX12 and not needs_true16_mode(p.target, p.inst):
+    if not (has(p.target, Feature.HIGH_HALF_OPERANDS) or needs_true16_mode(p.target, p.inst)):
         return
     if is_vgpr(operand) and names_half(p.target, slot):
         put(p, ".h" if p.inst.mods.op_sel & bit else ".l")

@@ -369,15 +369,18 @@ cdef uint32_t decode(
     cdef uint32_t words[MAX_DWORDS]
     cdef uint32_t layout = Format.PSEUDO, used = 0
     cdef Fields f
+    cdef Inst product
     memset(words, 0, sizeof(words))
     memcpy(words, code, 4 * min(available, <uint32_t>MAX_DWORDS))
     while not used and layout != VSAMPLE:
         layout = <uint32_t>VSAMPLE if layout == Format.MIMG else layout + 1
         used = match_layout(target, layout, words, &f, out)
     if not used:
-        return decode_pair(target, words, available, out) or (
-            decode_scaled_product(target, words, available, out)
-        )
+        return decode_pair(target, words, available, out)
+    if out.op == Opcode.V_MFMA_LD_SCALE_B32:
+        if (whole := decode_scaled_product(target, words, available, &product)):
+            out[0] = product
+            return whole
     if is_salu(layout):
         read_scalar(target, layout, &f, out)
     elif is_valu(layout):

@@ -105,6 +105,11 @@ cdef extern const char* mnemonic(const Target* target, uint32_t op) noexcept nog
 cdef extern uint32_t opcode_named(const char* text, size_t size) noexcept nogil
 # The opcode with this encoding, or NO_OPCODE.
 cdef extern uint32_t find_opcode(const Target* target, Format format, uint32_t code) noexcept nogil
+# An instruction with a 16-bit result may write either half of a register, and leave the other. In
+# MIR it then has this opcode, whose further, tied use is that register. This gives NO_OPCODE if the
+# opcode has no such form. These forms are numbered from FIRST_TIED_FORM on.
+cdef extern uint32_t tied_form(uint32_t op) noexcept nogil
+cdef extern uint32_t untied_form(uint32_t op) noexcept nogil
 # The operand code of the inline constant with these bits, or LITERAL if there is none. For a packed
 # slot they are the bits of the whole operand, before op_sel: a splat is its low half alone.
 cdef extern uint32_t constant_code(const Slot* slot, uint64_t value) noexcept nogil

@@ -10,6 +10,7 @@ ctypedef const char* Name
 cdef extern from "isa_tables.hpp" namespace "gcn" nogil:
     const T* infos[T]()
     const T* by_name[T]()
+    const T* untied[T]()
     const T* spellings[T]()
     const T* encodings[T](int column)
     const T* mnemonics[T](int column)
@@ -69,6 +70,18 @@ cdef uint32_t opcode_named(const char* text, size_t size) noexcept nogil:
             low = middle + 1
         else:
             high = middle
+    return Opcode.NO_OPCODE
+
+
+cdef uint32_t untied_form(uint32_t op) noexcept nogil:
+    return untied[uint16_t]()[op - FIRST_TIED_FORM]
+
+
+cdef uint32_t tied_form(uint32_t op) noexcept nogil:
+    cdef uint32_t form
+    for form in range(FIRST_TIED_FORM, Opcode.OPCODE_COUNT):
+        if untied_form(form) == op:
+            return form
     return Opcode.NO_OPCODE
 
 

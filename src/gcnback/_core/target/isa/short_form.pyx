@@ -1,8 +1,6 @@
-from libc.stdint cimport uint32_t
-
 from gcnback._core.target.isa.inst cimport HIGH_RESULT, VCC, VGPR0, is_vgpr
 from gcnback._core.target.isa.layout cimport names_half, writes_only_exec
-from gcnback._core.target.isa.opcode cimport Slot
+from gcnback._core.target.isa.opcode cimport Format, Opcode, Slot, format_of
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
@@ -39,3 +37,15 @@ cdef bint fits_short_form(
         if not fits_short_field(target, &info.defs[i], inst.dst[i], op_sel & HIGH_RESULT):
             return False
     return True
+
+
+cdef bint takes_high_halves(const Target* target, uint32_t op) noexcept nogil:
+    if has(target, Feature.HIGH_HALF_OPERANDS):
+        return True
+    return has(target, Feature.TRUE16_ENCODING) and format_of(target, op) == Format.VOP3 and (
+        op not in (
+            Opcode.V_CNDMASK_B16, Opcode.V_AND_B16, Opcode.V_OR_B16, Opcode.V_XOR_B16,
+            Opcode.V_LSHLREV_B16, Opcode.V_LSHRREV_B16, Opcode.V_ASHRREV_I16, Opcode.V_MUL_LO_U16,
+            Opcode.V_MIN_U16, Opcode.V_MIN_I16, Opcode.V_MAX_U16, Opcode.V_MAX_I16
+        )
+    )

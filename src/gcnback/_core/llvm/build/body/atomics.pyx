@@ -2,7 +2,7 @@ from libc.stdint cimport uint32_t
 from libc.string cimport strlen
 
 from gcnback._core.dag.atomics cimport (
-    after_update, begin_retry_loop, end_retry_loop, may_fail_on_bus,
+    after_update, atomic_kind, begin_retry_loop, end_retry_loop, is_trusted_in_memory,
 )
 from gcnback._core.dag.builder cimport binary, icmp, select
 from gcnback._core.dag.node cimport (
@@ -32,6 +32,8 @@ from gcnback._core.llvm.intrinsics.amdgcn.gds cimport update_gds
 from gcnback._core.support.bits cimport is_power_of_two
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Space
+from gcnback._core.target.accesses cimport ACCESS_ROWS
+from gcnback._core.target.isa.opcode cimport has_opcode
 
 
 cdef Scope scope_named(Builder* b, Name name, uint32_t position) noexcept nogil:
@@ -144,7 +146,7 @@ cdef Node* update_in_a_loop(
     Builder* b, Update kind, Node* address, Value operand, Access access
 ) noexcept nogil:
     """This is for the updates that the DAG's `atomic` cannot express: those that it has no name
-    for, most of those on vectors and bfloats, and those through fat pointers."""
+    for, most of those on vectors and bfloats, and some through fat pointers."""
     cdef Access first_look = access
     cdef Node** parts = new_parts(b, operand.type)
     cdef uint32_t i
@@ -171,6 +173,12 @@ cdef int atomic_for(Update kind, const Type* type) noexcept nogil:
     return Atomic.ATOMIC_PK_BFADD if type.scalar.kind == Kind.BFLOAT else Atomic.ATOMIC_PK_FADD
 
 
+cdef uint32_t buffer_opcode(Builder* b, Atomic atomic, const Access* access) noexcept nogil:
+    """Gives 0 where a loop must do the update."""
+    cdef uint32_t op = ACCESS_ROWS[atomic_kind(atomic, access.size)].buffer
+    return op if has_opcode(b.dag.target, op) and is_trusted_in_memory(b.dag, atomic, access) else 0
+
+
 cdef void update(
     Builder* b, Update kind, Node* address, Value operand, Access access, Node** out
 ) noexcept nogil:
@@ -187,16 +195,14 @@ cdef void update(
     access.flags |= b.attached.access_flags & (ON_DEVICE | COARSE_GRAINED | MAY_FLUSH)
     if atomic < 0:
         old = update_in_a_loop(b, kind, address, operand, access)
-    elif access.space == Space.BUFFER_FAT and (
-        on_floats or kind == Update.NAND or may_fail_on_bus(b.dag, atomic, &access)
-    ):
-        old = update_in_a_loop(b, kind, address, operand, access)
-    elif access.space == Space.BUFFER_FAT:
-        old = update_fat(b, address, atomic, gather(b, operand.parts, 0, 8 * access.size), access)
-    else:
+    elif access.space != Space.BUFFER_FAT:
         args[0], args[1] = address, gather(b, operand.parts, 0, 8 * access.size)
         old = accessing(emit(b, Op.ATOMIC, args[1].bits, 2, args), access, 0, access.size)
         old.imm = atomic
+    elif (opcode := buffer_opcode(b, <Atomic>atomic, &access)):
+        old = update_fat(b, address, opcode, gather(b, operand.parts, 0, 8 * access.size), access)
+    else:
+        old = update_in_a_loop(b, kind, address, operand, access)
     scatter(b, &old, operand.type, out)
 
 

@@ -17,9 +17,9 @@ cdef extern Node* load_fat(
 cdef extern void store_fat(
     Builder* b, Node* pointer, uint64_t offset, Node* value, Access access
 ) noexcept nogil
-# These give the old value, of 32 or 64 bits. The Atomic is on integers, and is not nand.
+# These give the old value, of 32 or 64 bits.
 cdef extern Node* update_fat(
-    Builder* b, Node* pointer, int atomic, Node* data, Access access
+    Builder* b, Node* pointer, uint32_t opcode, Node* data, Access access
 ) noexcept nogil
 cdef extern Node* exchange_fat(
     Builder* b, Node* pointer, Node* expected, Node* new, Access access

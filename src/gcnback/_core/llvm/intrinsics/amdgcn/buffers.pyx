@@ -1,5 +1,4 @@
 from libc.stdint cimport int64_t, uint32_t, uint64_t
-from libc.string cimport strlen
 
 from gcnback._core.dag.builder cimport (
     binary, concat, constant, convert, extract, make, make2, resize,
@@ -20,7 +19,7 @@ from gcnback._core.llvm.intrinsics.signatures cimport operand, total_bits
 from gcnback._core.support.bits cimport bit_length, ones
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.kernel cimport Space
-from gcnback._core.target.isa.opcode cimport opcode_named
+from gcnback._core.target.accesses cimport ACCESS_ROWS, CMPXCHG_32, CMPXCHG_64
 
 cdef enum:
     ADDRESS_BITS = 48  # of a descriptor's base; the stride follows
@@ -381,12 +380,11 @@ cdef void store_fat(
 
 
 cdef Node* update_fat(
-    Builder* b, Node* pointer, int atomic, Node* data, Access access
+    Builder* b, Node* pointer, uint32_t opcode, Node* data, Access access
 ) noexcept nogil:
     cdef Node* args[5]
     cdef Request request = plain_request()
-    name = atomic_mnemonic(b, atomic, 8 * access.size)
-    request.opcode = opcode_named(name, strlen(name))
+    request.opcode = opcode
     access = unpack_fat(b, pointer, 0, access, args)
     args[<int>BUFFER_DATA] = data
     old = emit_access(b, Op.BUFFER_ATOMIC, data.bits // 8, args, request, access)
@@ -396,4 +394,5 @@ cdef Node* update_fat(
 cdef Node* exchange_fat(
     Builder* b, Node* pointer, Node* expected, Node* new, Access access
 ) noexcept nogil:
-    return update_fat(b, pointer, COMPARE_AND_SWAP, concat(b.dag, new, expected), access)
+    cdef uint32_t kind = CMPXCHG_64 if access.size == 8 else CMPXCHG_32
+    return update_fat(b, pointer, ACCESS_ROWS[kind].buffer, concat(b.dag, new, expected), access)
