@@ -13,12 +13,15 @@ from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.calling_convention cimport STACK_POINTER
 from gcnback._core.target.isa.immediates cimport set_target_block, target_block
 from gcnback._core.target.isa.inst cimport EXEC, NO_REG, SCC, VCC, Inst
-from gcnback._core.target.isa.opcode cimport Format, Opcode, Trait, format_of, is_salu, op_info
+from gcnback._core.target.isa.opcode cimport (
+    Format, Opcode, Trait, format_of, is_salu, is_valu, op_info,
+)
 
 cdef enum:
     # A branch is not worth its own cost if it skips no more than this many simple instructions.
     SHORT_SKIP = 10
     MEMORY_COST = 4
+    NARROW_SIMD_COST = 2  # There a vector instruction holds its unit for four cycles, lanes or not.
     HARMFUL = SHORT_SKIP + 1
 
 cdef struct Node:
@@ -114,7 +117,13 @@ cdef uint32_t cost_without_lanes(Layout* layout, const Inst* inst) noexcept nogi
         return HARMFUL
     if traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
         return HARMFUL if format_of(layout.routine.target, inst.op) == Format.SMEM else MEMORY_COST
-    return 1
+    if not is_valu(format_of(layout.routine.target, inst.op)):
+        return 1
+    timing, result = &layout.routine.target.timing, &op_info(inst.op).defs[0]
+    cdef uint32_t cost = 1 if timing.issue_interval == 1 else NARROW_SIMD_COST
+    if traits & Trait.TRANSCENDENTAL:
+        return cost * timing.slow_rate
+    return cost * (timing.f64_rate or 1) if result.is_float and result.bits == 64 else cost
 
 
 cdef bint reads_exec(const Inst* inst) noexcept nogil:

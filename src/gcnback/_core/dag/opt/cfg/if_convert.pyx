@@ -7,16 +7,21 @@ and converting it only turns the join's phis into selects. Nothing is moved or p
     else: x = b
 
 The price is that what only one side needed becomes unconditional, so that is what is counted.
+Nested tests share values, and no single one may seem to need much. So all that the source computes
+between the branch and the join is counted too, with whatever earlier conversions have put there.
 simplify-cfg calls this as it sweeps, because each conversion may empty the side around it.
 """
 from gcnback._core.dag.analysis.cost cimport cost_of
 from gcnback._core.dag.analysis.loop_shape cimport branch_condition, is_bare, other_succ
 from gcnback._core.dag.builder cimport binary, invert, select, set_arg
 from gcnback._core.dag.cfg cimport bypass_pred, drop_successor, pred_index, remove_edge
-from gcnback._core.dag.node cimport Op, arg, contains, derive_from, is_pinned
+from gcnback._core.dag.node cimport OP_FLOAT, Op, arg, contains, derive_from, has_trait, is_pinned
 
 cdef enum:
     SPECULATION_BUDGET = 12  # So many instructions may become unconditional to save one branch.
+    GUARDED_BUDGET = 8  # A branch that guards more in all is kept, for the waves that can skip it.
+    DOUBLE_COST = 2  # Work on doubles counts so many times, or as the next where they are slow.
+    SLOW_DOUBLE_COST = 6
     MOST_VISITS = 256  # After so many nodes, even those that cost nothing count.
 
 
@@ -24,6 +29,8 @@ cdef bint convert_triangle(
     IfConverter* converter, Block* join, uint32_t detour, uint32_t direct
 ) noexcept nogil:
     if choice_cost(converter, join, detour, direct) > SPECULATION_BUDGET:
+        return False
+    if guarded_cost(converter, join, detour, direct) > GUARDED_BUDGET:
         return False
     head, arm = join.preds[direct], join.preds[detour]
     choose_by_select(converter.dag, join, detour, direct)
@@ -74,6 +81,8 @@ cdef bint join_conditions(IfConverter* converter, Block* test) noexcept nogil:
     converter.stack.push(dag.arena, branch_condition(test))
     if cost + exclusive_cost(converter) > SPECULATION_BUDGET:
         return False
+    if guarded_cost(converter, shared, detour, direct) > GUARDED_BUDGET:
+        return False
     target = other_succ(test, shared)
     choose_by_select(dag, shared, detour, direct)
     derive_from(dag, test.body.last)
@@ -93,6 +102,15 @@ cdef void start_estimate(IfConverter* converter) noexcept nogil:
     converter.tallies.resize(converter.dag.arena, converter.dag.node_count)
 
 
+cdef inline uint32_t speculation_cost(const Dag* dag, const Node* n) noexcept nogil:
+    """Logic on conditions takes the place of work on exec, so it is free."""
+    if n.bits == 1 and n.op in (Op.AND, Op.OR, Op.XOR):
+        return 0
+    if n.bits == 64 and has_trait(n.op, OP_FLOAT):
+        return cost_of(n) * (SLOW_DOUBLE_COST if dag.target.timing.f64_rate else DOUBLE_COST)
+    return cost_of(n)
+
+
 cdef uint32_t exclusive_cost(IfConverter* converter) noexcept nogil:
     """Counts what would die with the uses on the stack, and stops once over the budget."""
     cdef uint32_t cost = 0, visits = 0, i
@@ -104,7 +122,7 @@ cdef uint32_t exclusive_cost(IfConverter* converter) noexcept nogil:
         tally.uses += 1
         if tally.uses == n.uses.size and not is_pinned(n):
             visits += 1
-            cost += cost_of(n) + (visits > MOST_VISITS)
+            cost += speculation_cost(converter.dag, n) + (visits > MOST_VISITS)
             for i in range(n.arity):
                 converter.stack.push(converter.dag.arena, arg(n, i))
     return cost
@@ -123,4 +141,34 @@ cdef uint32_t choice_cost(
         for phi in join.phis:
             converter.stack.push(converter.dag.arena, arg(phi, one if side else other))
         cost += exclusive_cost(converter)
+    return cost
+
+
+cdef uint32_t guarded_cost(
+    IfConverter* converter, Block* join, uint32_t detour, uint32_t direct
+) noexcept nogil:
+    """Counts what the source has after the branch, of all that the two paths to the join need."""
+    head, arm = join.preds[direct], join.preds[detour]
+    cdef uint32_t start = head.body.last.sequence, cost = 0, visits = 0, i
+    cdef uint32_t end = max(join.sequence, arm.body.last.sequence)
+    arena, stack = converter.dag.arena, &converter.stack
+    start_estimate(converter)
+    stack.push(arena, branch_condition(head))
+    if arm.succs.size == 2:
+        stack.push(arena, branch_condition(arm))
+    for phi in join.phis:
+        if arg(phi, detour) != arg(phi, direct):
+            stack.push(arena, arg(phi, detour))
+            stack.push(arena, arg(phi, direct))
+            end = max(end, phi.sequence)
+            cost += phi.bits > 32  # One select takes the place of a copy, but a pair needs two.
+    while stack.size and cost <= GUARDED_BUDGET:
+        n = stack.pop()
+        tally = &converter.tallies[n.id]
+        if tally.estimate != converter.estimate and start <= n.sequence <= end and not is_pinned(n):
+            tally.estimate = converter.estimate
+            visits += 1
+            cost += speculation_cost(converter.dag, n) + (visits > MOST_VISITS)
+            for i in range(n.arity):
+                stack.push(arena, arg(n, i))
     return cost
