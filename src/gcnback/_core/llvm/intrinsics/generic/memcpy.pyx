@@ -1,22 +1,24 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport (
-    append_arg, binary, concat, constant, icmp, make2, new_phi, resize, select,
+    append_arg, binary, concat, constant, extract, icmp, make2, new_phi, resize, select,
 )
-from gcnback._core.dag.cfg cimport branch
-from gcnback._core.dag.node cimport EQ, GT, INBOUNDS, LT, VOLATILE, Access, Node, Op
+from gcnback._core.dag.cfg cimport branch, jump
+from gcnback._core.dag.known_bits cimport active_bits, largest, low_zeros
+from gcnback._core.dag.node cimport EQ, GT, INBOUNDS, NE, VOLATILE, Access, Block, Node, Op
 from gcnback._core.llvm.build.body.blocks cimport add_block
 from gcnback._core.llvm.build.body.memory cimport begin_access, check_writable, load_at, store_at
 from gcnback._core.llvm.build.body.scalars cimport cast_space
 from gcnback._core.llvm.build.state cimport Builder, Call, Operand
 from gcnback._core.llvm.build.types cimport count_parts
 from gcnback._core.llvm.intrinsics.signatures cimport operand
-from gcnback._core.support.bits cimport bit_length, trailing_zeros
+from gcnback._core.support.bits cimport bit_length, ones
 from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
     STEP_LOG2 = 4  # the widest access that every kind of memory has
-    STEP = 16
+    STRIDE_LOG2 = 6  # A loop has so much in flight at once.
+    STRIDE = 64
     LONGEST_UNROLLED = 256
     MOST_PIECES = 19  # fifteen steps, and 8, 4, 2 and 1 bytes
 
@@ -41,11 +43,11 @@ cdef void transfer(
     if kind != FILLING:
         begin_access(b, &job.load, source.value.type, max(source.attributes.alignment, 1U))
     if size.op != Op.CONST or kind == MOVING and size.imm > LONGEST_UNROLLED:
-        transfer_in_a_loop(b, job, size)
+        transfer_any_size(b, &job, size)
         return
-    looped = size.imm // STEP * STEP if size.imm > LONGEST_UNROLLED else 0
+    looped = size.imm // STRIDE * STRIDE if size.imm > LONGEST_UNROLLED else 0
     if looped:
-        transfer_in_a_loop(b, job, constant(b.dag, size.bits, looped))
+        transfer_any_size(b, &job, constant(b.dag, size.bits, looped))
     transfer_range(b, &job, looped, size.imm)
 
 
@@ -84,29 +86,60 @@ cdef Node* stepped(Builder* b, Node* address, Node* offset) noexcept nogil:
     return make2(b.dag, Op.PTR_ADD, address.bits, address, offset, 0, INBOUNDS)
 
 
-cdef void transfer_in_a_loop(Builder* b, Job job, Node* size) noexcept nogil:
-    """It takes the longest steps that are known to divide the size."""
-    cdef uint32_t step_log2 = min(trailing_zeros(~size.known_zero), <uint32_t>STEP_LOG2)
-    dag = b.dag
-    size = resize(dag, Op.ZEXT, 32 if size.bits <= 32 or job.to.bits == 32 else 64, size)
-    zero, step = constant(dag, size.bits, 0), constant(dag, size.bits, 1U << step_log2)
-    loop, done = add_block(b, b.label), add_block(b, b.label)
-    branch(dag, b.block, icmp(dag, EQ, size, zero), done, loop)
-    b.block = loop
-    index = new_phi(dag, loop, size.bits)
-    following, offset = binary(dag, Op.ADD, index, step), index
-    if job.kind == MOVING:
-        offset = select(dag, runs_backwards(b, &job), binary(dag, Op.SUB, size, following), index)
+cdef void transfer_at(Builder* b, Job job, Node* offset, uint32_t bytes) noexcept nogil:
     job.to = stepped(b, job.to, offset)
     if job.kind != FILLING:
         job.source = stepped(b, job.source, offset)
-    job.load.align_log2 = min(<uint32_t>job.load.align_log2, step_log2)
-    job.store.align_log2 = min(<uint32_t>job.store.align_log2, step_log2)
-    transfer_range(b, &job, 0, 1U << step_log2)
-    branch(dag, loop, icmp(dag, LT, following, size), loop, done)
-    append_arg(dag, index, zero)
+    job.load.align_log2 = min(<uint32_t>job.load.align_log2, low_zeros(offset))
+    job.store.align_log2 = min(<uint32_t>job.store.align_log2, low_zeros(offset))
+    transfer_range(b, &job, 0, bytes)
+
+
+cdef inline Node* masked(Builder* b, Node* size, uint64_t mask) noexcept nogil:
+    return binary(b.dag, Op.AND, size, constant(b.dag, size.bits, mask))
+
+
+cdef Block* begin_unless_zero(Builder* b, Node* count) noexcept nogil:
+    """Goes on in a block that is skipped if the count is zero. Gives the block after it."""
+    body, done = add_block(b, b.label), add_block(b, b.label)
+    branch(b.dag, b.block, icmp(b.dag, EQ, count, constant(b.dag, count.bits, 0)), done, body)
+    b.block = body
+    return done
+
+
+cdef void transfer_strides(Builder* b, const Job* job, Node* size, Node* backwards) noexcept nogil:
+    """A loop takes as many whole strides as the size has, from the start or else from the end."""
+    dag = b.dag
+    strides = binary(dag, Op.LSHR, size, constant(dag, 32, STRIDE_LOG2))
+    done = begin_unless_zero(b, strides)
+    index = new_phi(dag, b.block, size.bits)
+    following = binary(dag, Op.ADD, index, constant(dag, size.bits, 1))
+    shift = constant(dag, 32, STRIDE_LOG2)
+    from_end = binary(dag, Op.SUB, size, binary(dag, Op.SHL, following, shift))
+    offset = select(dag, backwards, from_end, binary(dag, Op.SHL, index, shift))
+    transfer_at(b, job[0], offset, STRIDE)
+    branch(dag, b.block, icmp(dag, NE, following, strides), b.block, done)
+    append_arg(dag, index, constant(dag, size.bits, 0))
     append_arg(dag, index, following)
     b.block = done
+
+
+cdef void transfer_any_size(Builder* b, const Job* job, Node* size) noexcept nogil:
+    """After the loop, each low bit of the size that is set stands for one more piece."""
+    cdef uint32_t bit, bytes
+    size = resize(b.dag, Op.ZEXT, 32 if active_bits(size) <= 32 or job.to.bits == 32 else 64, size)
+    backwards = runs_backwards(b, job) if job.kind == MOVING else constant(b.dag, 1, 0)
+    if largest(size) >= STRIDE:
+        transfer_strides(b, job, size, backwards)
+    for bit in reversed(range(STRIDE_LOG2)):
+        bytes = 1U << bit
+        if largest(size) & bytes:
+            done = begin_unless_zero(b, masked(b, extract(b.dag, size, 0, 32), bytes))
+            rest = masked(b, size, bytes - 1)
+            offset = select(b.dag, backwards, rest, masked(b, size, ~ones(bit + 1)))
+            transfer_at(b, job[0], offset, bytes)
+            jump(b.dag, b.block, done)
+            b.block = done
 
 
 cdef void lower_transfer(Builder* b, int kind, Call* call, Node** out) noexcept nogil:
