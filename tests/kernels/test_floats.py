@@ -63,6 +63,12 @@ def test_division_is_correctly_rounded_when_denormals_are_flushed(gpu):
     snippet = Flushing("%r = fdiv float %a, %b", "float", a="float", b="float")
     values = samples("float", 30)
     gpu.check(snippet, lambda a, b: flushed(flushed(a) / flushed(b)), a=values, b=values)
+    # Small dividends have residuals below the normal range, and quotients on both sides of its end.
+    fractions = np.float32([1, 2 - 2.0**-23, *np.random.default_rng(0).uniform(1, 2, 14)])
+    a = [*np.ldexp(fractions, [[-126], [-104], [-90], [-77], [-76]]).flat]
+    b = [*np.ldexp(fractions, [[-40], [0], [22], [50], [77], [78]]).flat]
+    gpu.check(snippet, lambda a, b: flushed(a / b), a=a, b=b)
+    assert not any("f64" in name for name in gpu.mnemonics(snippet))
 
 
 def test_only_a_flag_allows_the_bare_reciprocal(gpu):

@@ -7,7 +7,8 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport binary, constant, convert, make, make2, make3, select, unary
 from gcnback._core.dag.floats cimport compare_with, float_like
-from gcnback._core.dag.node cimport GT, LE, LT, NE, Op
+from gcnback._core.dag.node cimport GT, LE, LT, NE, Op, is_const
+from gcnback._core.support.bits cimport f32_bits
 
 cdef enum:
     ZERO_OR_PLUS_INFINITY = 0x260  # It is a mask for fclass: both zeros, and +inf.
@@ -52,9 +53,23 @@ cdef Node* approximate_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
     return refined_quotient(dag, x, y, refined_inverse(dag, y, False))
 
 
+cdef Node* scale_for_residuals(Dag* dag, Node* x) noexcept nogil:
+    """A residual is a multiple of 2**-48 times the dividend's power of two, and div_scale lets it
+    be a denormal. Scaling both operands by this keeps it normal, so the mode need not change. If
+    the divisor then overflows, the quotient is below 2**-150, and div_fixup makes it zero."""
+    is_small = compare_with(dag, unary(dag, Op.FABS, x), LT, 2.0 ** -76)
+    return select(dag, is_small, float_like(dag, x, 2.0 ** 50), float_like(dag, x, 1))
+
+
 cdef Node* exact_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
     """The sequence that the hardware's div_scale, div_fmas and div_fixup are made for."""
     cdef Node* last[4]
+    dividend, divisor = x, y
+    if x.bits == 32 and dag.kernel.attributes.flushes_f32:
+        scale = scale_for_residuals(dag, x)
+        if not is_const(scale, f32_bits(1)):
+            x = times(dag, x, scale)
+            y = times(dag, y, scale)
     top = make3(dag, Op.DIV_SCALE, x.bits, x, y, x, 0)
     bottom = make3(dag, Op.DIV_SCALE, x.bits, y, y, x, 0)
     inverse = refined_inverse(dag, bottom, True)
@@ -64,7 +79,8 @@ cdef Node* exact_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
         quotient = times(dag, top, inverse)
     last[0], last[1], last[2] = residual(dag, top, bottom, quotient), inverse, quotient
     last[3] = make3(dag, Op.DIV_SCALE_FLAG, 1, x, y, x, 0)
-    return make3(dag, Op.DIV_FIXUP, x.bits, make(dag, Op.DIV_FMAS, x.bits, 4, last, 0, 0), y, x, 0)
+    quotient = make(dag, Op.DIV_FMAS, x.bits, 4, last, 0, 0)
+    return make3(dag, Op.DIV_FIXUP, x.bits, quotient, divisor, dividend, 0)
 
 
 cdef Node* half_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
