@@ -1,5 +1,6 @@
 """Integers: undefined bits, and long chains of operations."""
 
+import numpy as np
 import pytest
 
 from tests.support import Snippet
@@ -83,3 +84,22 @@ def test_all_lanes_agree_on_a_frozen_uniform_value(gpu, type_, value, settings):
       %every = icmp eq i64 %votes, %all
       %r = or i1 %none, %every"""
     gpu.check(Snippet(body, "i1", u="uniform i32"), lambda u: 1, u=[0], **settings)
+
+
+@pytest.mark.parametrize("operation", ["udiv", "sdiv", "urem", "srem"])
+def test_a_long_division_of_small_values_takes_a_short_cut(gpu, operation):
+    snippet = Snippet(f"%r = {operation} i64 %a, %b", "i64", a="i64", b="i64")
+    gpu.check(snippet, a=[0, 7, 2**31, 2**32 - 1, 2**32, 2**64 - 9], b=[1, 3, 2**32 - 1, 2**64 - 2])
+    source = f"""
+    define amdgpu_kernel void @k(ptr addrspace(1) %p) {{
+      %lane = call i32 @llvm.amdgcn.workitem.id.x()
+      %at = getelementptr i64, ptr addrspace(1) %p, i32 %lane
+      %pair = load <2 x i64>, ptr addrspace(1) %at, align 8
+      %a = extractelement <2 x i64> %pair, i32 0
+      %b = extractelement <2 x i64> %pair, i32 1
+      %r = {operation} i64 %a, %b
+      store i64 %r, ptr addrspace(1) %at
+      ret void
+    }}"""
+    small, large = (gpu.run(source, [np.full(33, x, np.int64)], 32) for x in (5, 5 << 40))
+    assert 2 * small.instructions < large.instructions

@@ -3,13 +3,18 @@
 Wide division is restoring division, a bit at a time. `frem` is the exact remainder of the
 significands, shifted by as much of the exponents' difference as fits in each round. These nodes
 float, so they are placed first, and each loop goes in front of the first pinned node that follows.
+
+A division of 64 bits takes five times the instructions of one of 32, and indices mostly fit in 32.
+So it gets a branch to the short form, as in LLVM's BypassSlowDivision.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport (
-    append_arg, binary, constant, convert, extract, icmp, new_phi, pin, replace, select, unary,
+    append_arg, binary, constant, convert, erase, extract, find, icmp, new_phi, pin, replace,
+    select, unary,
 )
-from gcnback._core.dag.cfg cimport add_edge, analyze, branch, new_block, split_after
+from gcnback._core.dag.cfg cimport add_edge, analyze, branch, jump, new_block, split_after
+from gcnback._core.dag.known_bits cimport active_bits, significant_bits
 from gcnback._core.dag.node cimport (
     AFN, GE, LT, NE, SIGNED, Block, Node, Op, arg, derive_from, has_made, is_pinned,
 )
@@ -30,22 +35,55 @@ cdef int expand_arithmetic(Dag* dag) noexcept nogil:
     cdef uint32_t i
     if not has_candidate(dag):
         return 0
+    share_quotients(dag)
     cdef Vec[Node*] order = place(dag)
     for i in reversed(range(order.size)):
         n = order[i]
         if is_pinned(n):
             user = n
-        elif needs_expansion(n):
+        elif needs_expansion(dag, n):
             derive_from(dag, n)
             before = user if user.block == n.block and user.op != Op.PHI else n.block.body.last
-            replace(dag, n, expansion(dag, n, before))
+            if n.bits == 64 and n.op in (Op.UDIV, Op.UREM, Op.SDIV, Op.SREM):
+                bypass_long_division(dag, n, before)
+            else:
+                replace(dag, n, expansion(dag, n, before))
             count += 1
     analyze(dag)
     return count
 
 
-cdef inline bint needs_expansion(const Node* n) noexcept nogil:
-    if n.op in (Op.UDIV, Op.UREM, Op.SDIV, Op.SREM, Op.FPTOSI, Op.FPTOUI):
+cdef bint may_be_short(const Dag* dag, const Node* n) noexcept nogil:
+    """Of a division. A branch would leave out the inactive lanes that a whole wave computes."""
+    x, y = arg(n, 0), arg(n, 1)
+    if n.bits != 64 or y.op == Op.CONST or (x.known_one | y.known_one) >> 32:
+        return False
+    if n.op in (Op.SDIV, Op.SREM) and significant_bits(x) < 32 and significant_bits(y) <= 32:
+        return False
+    if max(active_bits(x), active_bits(y)) <= 32:
+        return False
+    return not (has_made(dag, Op.WWM) or has_made(dag, Op.STRICT_WQM))
+
+
+cdef void share_quotients(Dag* dag) noexcept nogil:
+    """A remainder beside its quotient needs no branch of its own."""
+    cdef Node* operands[2]
+    cdef uint32_t i
+    for i in range(dag.nodes.size):
+        n = dag.nodes[i]
+        if n.op in (Op.UREM, Op.SREM) and may_be_short(dag, n):
+            operands[0], operands[1] = arg(n, 0), arg(n, 1)
+            quotient = find(dag, Op.UDIV if n.op == Op.UREM else Op.SDIV, 64, 2, operands, 0)
+            if quotient != NULL and quotient.uses.size:
+                derive_from(dag, n)
+                product = binary(dag, Op.MUL, quotient, operands[1])
+                replace(dag, n, binary(dag, Op.SUB, operands[0], product))
+
+
+cdef inline bint needs_expansion(const Dag* dag, const Node* n) noexcept nogil:
+    if n.op in (Op.UDIV, Op.UREM, Op.SDIV, Op.SREM):
+        return n.bits > 64 or may_be_short(dag, n)
+    if n.op in (Op.FPTOSI, Op.FPTOUI):
         return n.bits > 64
     if n.op in (Op.SITOFP, Op.UITOFP):
         return arg(n, 0).bits > 64
@@ -64,7 +102,7 @@ cdef bint has_candidate(Dag* dag) noexcept nogil:
     if not (divides or converts):
         return False
     for n in dag.nodes:
-        if needs_expansion(n):
+        if needs_expansion(dag, n):
             return True
     return False
 
@@ -105,6 +143,24 @@ cdef inline Node* top_bit(Dag* dag, Node* x) noexcept nogil:
 
 cdef Node* negated_if(Dag* dag, Node* condition, Node* x) noexcept nogil:
     return select(dag, condition, binary(dag, Op.SUB, constant(dag, x.bits, 0), x), x)
+
+
+cdef void bypass_long_division(Dag* dag, Node* n, Node* before) noexcept nogil:
+    """Operands whose high halves are zero are not negative, so the short form is unsigned."""
+    op, x, y, head = n.op, arg(n, 0), arg(n, 1), before.block
+    marker = pin(dag, head, before, Op.JUMP, 0, 0, NULL)
+    after, short_way, long_way = split_after(dag, marker), new_block(dag), new_block(dag)
+    erase(dag, marker)
+    high = binary(dag, Op.OR, extract(dag, x, 32, 32), extract(dag, y, 32, 32))
+    branch(dag, head, compare(dag, NE, high, 0), long_way, short_way)
+    jump(dag, short_way, after)
+    jump(dag, long_way, after)
+    result = new_phi(dag, after, 64)
+    replace(dag, n, result)
+    short_op = Op.UDIV if op in (Op.UDIV, Op.SDIV) else Op.UREM
+    value = binary(dag, short_op, extract(dag, x, 0, 32), extract(dag, y, 0, 32))
+    append_arg(dag, result, convert(dag, Op.ZEXT, 64, value))
+    append_arg(dag, result, binary(dag, op, x, y))
 
 
 # Loops
