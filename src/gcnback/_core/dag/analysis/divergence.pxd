@@ -5,3 +5,5 @@ from gcnback._core.dag.node cimport Dag
 cdef extern int analyze_divergence(Dag* dag) noexcept nogil
 # Asserts that the bits which the combiner kept are those that a fresh analysis gives.
 cdef extern void verify_divergence(Dag* dag) noexcept nogil
+# Undoes the analysis, for a pass that only wanted an early look and will go on changing the CFG.
+cdef extern void forget_divergence(Dag* dag) noexcept nogil

@@ -108,6 +108,13 @@ cdef int analyze_divergence(Dag* dag) noexcept nogil:
     return count
 
 
+cdef void forget_divergence(Dag* dag) noexcept nogil:
+    dag.phase, dag.analyzed = Phase.OPTIMIZING, False
+    for block in dag.blocks:
+        block.masked_branch = block.parked = False
+        block.resume = NULL
+
+
 cdef void verify_divergence(Dag* dag) noexcept nogil:
     for n in dag.nodes:
         if n.op == Op.PHI:

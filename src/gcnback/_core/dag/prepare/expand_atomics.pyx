@@ -41,7 +41,7 @@ cdef int expand_atomics(Dag* dag) noexcept nogil:
     return count
 
 
-cdef bint has_instruction(const Dag* dag, const Node* n) noexcept nogil:
+cdef bint has_atomic_instruction(const Dag* dag, const Node* n) noexcept nogil:
     if n.access.size < 4:
         return False
     if n.op == Op.CMPXCHG or n.imm in (Atomic.ATOMIC_XCHG, Atomic.ATOMIC_ADD):
@@ -63,7 +63,7 @@ cdef bint expand(Dag* dag, Node* n) noexcept nogil:
     cdef bint may_be_dropped = n.access.space == Space.FLAT and n.access.size == 8
     if may_be_dropped:
         n = divert_private(dag, n)
-    if has_instruction(dag, n):
+    if has_atomic_instruction(dag, n):
         return may_be_dropped
     expand_to_loop(dag, n)
     return True
