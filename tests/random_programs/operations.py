@@ -382,6 +382,23 @@ def _with_index(s, vector, template, *types):
     return s.operation(f"$i = urem i32 ${len(types)}, {vector.count}; {template}", *types, I32)
 
 
+@makes("int")
+def indexed(s):
+    """Writes and reads a vector that is long enough for moves by index."""
+    if s.type.count > 1 or s.type.bits not in (32, 64):
+        return None
+    count = s.pick(8, 9, 16)
+    t, vector = s.type, f"<{count} x {s.type}>"
+    steps = ", ".join(f"{t} {s.rng.randrange(99)}" for _ in range(count))
+    i, j = (s.pick(f"${k}", "%arg32", "%group") for k in (2, 3))
+    template = (
+        f"$i = urem i32 {i}, {count}; $j = urem i32 {j}, {count}; "
+        f"$a = insertelement {vector} <{steps}>, {t} $0, i32 {s.rng.randrange(count)}; "
+        f"$b = insertelement {vector} $a, {t} $1, i32 $i; $r = extractelement {vector} $b, i32 $j"
+    )
+    return s.operation(template, t, t, I32, I32)
+
+
 @makes("any", 3)
 def element(s):
     t = s.type

@@ -68,6 +68,9 @@ def is_well_formed(row, widths):
             return widths[0] < bits
         case "fptrunc" | "to_bfloat":
             return widths[0] > bits
+        case "index_read" | "index_write":
+            element = bits if op == "index_read" else widths[2]
+            return element % 32 == widths[0] % 32 == 0 and element < widths[0]
         case "bswap":
             return bits % 16 == 0
         case "ptr_add":
@@ -155,6 +158,8 @@ class Instance:
             if not 0 < first < bits:
                 raise Misfit
             return [first, bits - first]
+        if op == "index_write":
+            return [bits, 32, self.rng.choice((32, 64))]
         choices = _FLOAT_WIDTHS if op in TAKES_FLOAT else _WIDTHS
         if op.endswith("ext"):
             choices = [w for w in choices if w < bits]

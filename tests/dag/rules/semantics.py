@@ -304,6 +304,16 @@ def _on_floats(row, values, widths):
     return to_pattern(FLOAT[op](*map(to_float, values, widths)), bits)
 
 
+def _by_index(row, values, widths):
+    size = row.bits if row.op == "index_read" else widths[2]
+    start = 32 * ((row.imm & 255) + values[1] * ((row.imm >> 8 & 255) + 1))
+    if start + size > widths[0]:
+        raise Undefined
+    if row.op == "index_read":
+        return values[0] >> start
+    return values[0] & ~(ones(size) << start) | values[2] << start
+
+
 def _apply(row, values, widths, junk):
     op, bits = row.op, row.bits
     if op in WRAPPING and row.flags:
@@ -327,6 +337,8 @@ def _apply(row, values, widths, junk):
             return values[0] >> row.imm
         case "concat":
             return sum(value << sum(widths[:i]) for i, value in enumerate(values))
+        case "index_read" | "index_write":
+            return _by_index(row, values, widths)
         case "icmp":
             compared = map(signed, values, widths) if row.imm & SIGNED else values
             return bool(row.imm & _outcome(*compared))

@@ -4,9 +4,9 @@ from libc.string cimport memcpy, memmove, memset
 
 from gcnback._core.code.function cimport CodeBlock, Insts, Routine
 from gcnback._core.support.arena cimport Arena
-from gcnback._core.target.isa.immediates cimport target_block
+from gcnback._core.target.isa.immediates cimport indexed_reach, indexes_result, target_block
 from gcnback._core.target.isa.inst cimport (
-    EXEC, INLINE_ZERO, MAX_SOURCES, NO_REG, NULL_REG, VGPR0, Form, Inst,
+    EXEC, INDEXED, INLINE_ZERO, MAX_SOURCES, NO_REG, NULL_REG, VGPR0, Form, Inst,
 )
 from gcnback._core.target.isa.opcode cimport (
     Encoding, OpInfo, Opcode, Trait, encoding_of, is_vmem, op_info,
@@ -93,6 +93,10 @@ cdef inline void measure_access(const Target* target, View* view) noexcept nogil
         view.uses[i] = span_of(inst.src[i], use_dwords(target, inst, info, view.format, i))
 
 
+cdef inline bint is_indexed(const Inst* inst) noexcept nogil:
+    return inst.mods.flags & INDEXED != 0
+
+
 cdef inline void look_at(const Tables* tables, const Inst* inst, View* view) noexcept nogil:
     view.inst, view.info = inst, &tables.infos[inst.op]
     view.format, view.use_count = tables.encodings[inst.op].format, use_count(inst, view.info)
@@ -100,6 +104,9 @@ cdef inline void look_at(const Tables* tables, const Inst* inst, View* view) noe
         measure_access(tables.target, view)
     else:
         measure_row(&tables.shapes[inst.op], view)
+        if is_indexed(inst):
+            span = &view.defs[0] if indexes_result(inst) else &view.uses[0]
+            span.end = span.first + indexed_reach(inst)
 
 
 cdef inline uint32_t reads(const View* view, Span span) noexcept nogil:

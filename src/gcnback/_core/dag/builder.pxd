@@ -24,6 +24,10 @@ cdef extern Node* find(
 ) noexcept nogil
 # What `make` would give for a node whose operands have changed.
 cdef extern Node* remake(Dag* dag, Node* n) noexcept nogil
+# One of `count` elements, by a tree of selects. An index past the last gives some element.
+cdef extern Node* select_by_index(
+    Dag* dag, Node** elements, uint32_t count, Node* index
+) noexcept nogil
 
 # Inserts a pinned node before `place`, or at the end of the block if that is NULL.
 cdef extern Node* pin(

@@ -21,11 +21,11 @@ from gcnback._core.dag.constant_fold cimport evaluate
 from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.known_bits cimport learn_bits
 from gcnback._core.dag.node cimport (
-    OP_COMMUTES, OP_FLOAT, NodePointer, Phase, Use, arg, divergence_given, has_made, is_pinned,
+    EQ, OP_COMMUTES, OP_FLOAT, NodePointer, Phase, Use, arg, divergence_given, has_made, is_pinned,
     swapped_predicate,
 )
 from gcnback._core.module.symbols cimport Symbol
-from gcnback._core.support.bits cimport ones
+from gcnback._core.support.bits cimport bit_length, ones
 
 cdef enum:
     FEW_NODES = 32
@@ -185,6 +185,17 @@ cdef Node* wide_constant(Dag* dag, uint32_t bits, uint64_t value) noexcept nogil
     for i in range(count):
         parts[i] = constant(dag, min(64U, bits - 64 * i), 0 if i else value)
     return make(dag, Op.CONCAT, bits, count, parts, 0, 0)
+
+
+cdef Node* select_by_index(Dag* dag, Node** elements, uint32_t count, Node* index) noexcept nogil:
+    """There is one test for each bit of the index, not for each element."""
+    cdef uint32_t half = 1U << bit_length(count - 1) >> 1
+    if count == 1:
+        return elements[0]
+    low = select_by_index(dag, elements, half, index)
+    high = select_by_index(dag, elements + half, count - half, index)
+    bit = binary(dag, Op.AND, index, constant(dag, 32, half))
+    return select(dag, icmp(dag, EQ, bit, constant(dag, 32, 0)), low, high)
 
 
 cdef Node* folded_extract(Dag* dag, Node* whole, uint32_t offset, uint32_t bits) noexcept nogil:

@@ -41,6 +41,27 @@ cdef inline bint is_tuple_phi(const Node* phi) noexcept nogil:
     return phi.imm == TUPLE_PHI
 
 
+# index_read and index_write. Element k starts at the dword first + k * stride of the tuple. An
+# index past the last element gives some value.
+
+cdef enum:
+    MOST_INDEXED_DWORDS = 32
+    FEWEST_INDEXED_ELEMENTS = 8  # Fewer are quicker with selects.
+    ANY_DWORD_IN_RANGE = 1 << 16  # In the legal form each dword is an element, and none is missed.
+
+
+cdef inline uint64_t element_spacing(uint32_t first, uint32_t stride) noexcept nogil:
+    return first | stride - 1 << 8
+
+
+cdef inline uint32_t first_element(const Node* n) noexcept nogil:
+    return n.imm & 0xFF
+
+
+cdef inline uint32_t element_stride(const Node* n) noexcept nogil:
+    return (n.imm >> 8 & 0xFF) + 1
+
+
 # space_cast
 
 cdef inline uint64_t cast_between(uint32_t source, uint32_t target) noexcept nogil:

@@ -6,7 +6,7 @@ two units have different instructions: a divergent `fshr` is one, and a uniform 
 from libc.stdint cimport int64_t
 
 from gcnback._core.dag.builder cimport erase
-from gcnback._core.dag.immediates cimport bit_offset, named_opcode, predicate_of
+from gcnback._core.dag.immediates cimport ANY_DWORD_IN_RANGE, bit_offset, named_opcode, predicate_of
 from gcnback._core.dag.known_bits cimport significant_bits
 from gcnback._core.dag.node cimport (
     EQ, INVARIANT, NE, NNAN, OP_FLOAT, ORDERED, SIGNED, UNORDERED, VOLATILE, Op, Phase, arg,
@@ -83,6 +83,10 @@ cdef inline bint is_register_part(const Node* n) noexcept nogil:
     """Whether an extract starts at a register, or is the high half of one."""
     cdef uint32_t start = bit_offset(n) % 32
     return n.bits > 1 and (start == 0 or (start == 16 and n.bits == 16))
+
+
+cdef inline bint is_indexed_move(const Node* n) noexcept nogil:
+    return n.imm == ANY_DWORD_IN_RANGE
 
 
 cdef bint is_register_tuple(const Node* n) noexcept nogil:

@@ -328,6 +328,8 @@ cdef void verify_pseudo(MirVerifier* verifier, const Instr* instr) noexcept nogi
         require(verifier, is_vector(instr.defs) and instr.defs[0].size == 2, instr,
                 "lanes are swapped within a pair of VGPRs")
         verify_tied(verifier, instr)
+    elif op == Opcode.P_INDEX_READ or op == Opcode.P_INDEX_WRITE:
+        verify_indexed_move(verifier, instr)
     elif op == Opcode.P_BRANCH:
         require_counts(verifier, instr, 0, 1)
         require(verifier, in_bank(instr.uses, Bank.SCC_BIT), instr, "a branch tests SCC")
@@ -345,6 +347,21 @@ cdef void verify_pseudo(MirVerifier* verifier, const Instr* instr) noexcept nogi
         require_counts(verifier, instr, op == Opcode.P_LIVE_MASK, 1)
     else:
         verify_allocation_pseudo(verifier, instr)
+
+
+cdef void verify_indexed_move(MirVerifier* verifier, const Instr* instr) noexcept nogil:
+    cdef bint writes = instr.op == Opcode.P_INDEX_WRITE
+    require_counts(verifier, instr, 1, 2 + writes)
+    index, source = &instr.uses[0], &instr.uses[1]
+    require(verifier, index.size == 1 and (
+        in_bank(index, Bank.SGPR) or index.kind == OperandKind.UNDEFINED
+    ), instr, "an index is one SGPR")
+    cdef uint32_t moved = source.size if writes else instr.defs[0].size
+    require(verifier, is_vector(instr.defs) and moved == 1 and (
+        is_vector(source) or source.kind == OperandKind.UNDEFINED
+    ), instr, "an indexed move copies one VGPR to another")
+    if writes:
+        verify_tied(verifier, instr)
 
 
 cdef void verify_start(MirVerifier* verifier, const Instr* instr) noexcept nogil:

@@ -18,6 +18,7 @@ from gcnback._core.code.expand.copies cimport lower_copy
 from gcnback._core.code.expand.frames cimport (
     guard_stack, lower_alloca, lower_call, lower_prologue, lower_return,
 )
+from gcnback._core.code.expand.indexing cimport lower_indexed_move
 from gcnback._core.code.expand.m0 cimport forget_m0, load_m0
 from gcnback._core.code.expand.scratch cimport set_up_scratch, use_descriptor
 from gcnback._core.code.expand.spills cimport lower_spill_or_reload
@@ -171,6 +172,9 @@ cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
             inst.src[0] = inst.dst[0]
         inst.form = instr.form
         inst.mods = instr.mods
+    elif op == Opcode.P_INDEX_READ or op == Opcode.P_INDEX_WRITE:
+        choose_lanes(lowering, instr, True)
+        lower_indexed_move(lowering, instr)
     elif op == Opcode.P_WATERFALL:
         choose_lanes(lowering, instr, True)
         lower_waterfall(lowering, instr, lower_instr)

@@ -11,20 +11,23 @@ cdef inline void forget_m0(Lowering* lowering) noexcept nogil:
     lowering.in_m0 = NULL
 
 
+cdef inline void put_in_m0(Lowering* lowering, const Operand* use) noexcept nogil:
+    cdef const Operand* held = lowering.in_m0
+    if use.kind == OperandKind.VALUE and not (
+        held != NULL and held.value == use.value and held.offset == use.offset
+    ):
+        add_inst(lowering, Opcode.S_MOV_B32, M0, use.reg, NO_REG)
+        lowering.in_m0 = use
+
+
 cdef inline uint32_t load_m0(
     Lowering* lowering, const Instr* instr, const OpInfo* info
 ) noexcept nogil:
     """Returns which use is in m0, or the number of uses."""
-    cdef const Operand* held = lowering.in_m0
     cdef uint32_t i
     for i in range(info.use_count if lowering.shapes[instr.op].unsaid else 0):
         if info.uses[i].fixed != M0:
             continue
-        use = &instr.uses[i]
-        if use.kind == OperandKind.VALUE and not (
-            held != NULL and held.value == use.value and held.offset == use.offset
-        ):
-            add_inst(lowering, Opcode.S_MOV_B32, M0, use.reg, NO_REG)
-            lowering.in_m0 = use
+        put_in_m0(lowering, &instr.uses[i])
         return i
     return info.use_count

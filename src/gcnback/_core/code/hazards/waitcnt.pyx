@@ -27,7 +27,7 @@ from libc.string cimport memcpy, memset
 from gcnback._core.code.function cimport CodeBlock, Insts
 from gcnback._core.code.operand_view cimport (
     NO_BLOCK, REGISTER_CODES, Span, Tables, View, add_bare, alu_writes_exec, branch_target,
-    fallthrough, look_at, prepend, tables_for, writes_exec,
+    fallthrough, is_indexed, look_at, prepend, tables_for, writes_exec,
 )
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.bits cimport ones, trailing_zeros
@@ -175,7 +175,7 @@ cdef inline bint may_wait(const Waits* w, const Inst* inst) noexcept nogil:
     for i in range(ROW_USES):
         found |= glance(w, inst.src[i])
     cdef uint64_t busy = (w.in_flight & ones(STORES)) * 0x0101_0101_0101_0101ULL
-    return dwords > GLANCE or found & busy & ones(8 * dwords) != 0
+    return dwords > GLANCE or is_indexed(inst) or found & busy & ones(8 * dwords) != 0
 
 
 cdef inline bint uses_sampler(const View* view) noexcept nogil:

@@ -24,4 +24,6 @@ cdef inline uint32_t cost_of(const Node* n) noexcept nogil:
         return ACCURATE_FLOAT_COST
     if n.op in (Op.FEXP2, Op.FLOG2, Op.FSIN, Op.FCOS):
         return SCALED_FLOAT_COST
+    if n.op == Op.INDEX_READ or n.op == Op.INDEX_WRITE:
+        return arg(n, 0).bits // 64  # It lies between one move and a select for each dword.
     return n.arity != 0

@@ -1,15 +1,16 @@
 """The reader gives each element of a vector its own phi. A matrix instruction takes its accumulator
 in adjacent registers, so a loop would take the tuple apart and put it together on every trip. This
-pass joins those phis again.
+pass joins those phis again. A move by index wants its array in adjacent registers too.
 
-It spreads from each matrix instruction: back to the phis that an operand is made of, forward to
+It spreads from each such instruction: back to the phis that an operand is made of, forward to
 those that take all of a result, and on from each wide phi likewise.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport append_arg, extract, make, new_phi, replace, resize, undef
+from gcnback._core.dag.combine.indexing cimport moves_by_index
 from gcnback._core.dag.immediates cimport TUPLE_PHI, bit_offset, is_tuple_phi
-from gcnback._core.dag.node cimport Node, Op, arg, derive_from, has_made
+from gcnback._core.dag.node cimport Node, Op, arg, derive_from, has_made, resolved
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.sort cimport sort
 
@@ -31,7 +32,8 @@ cdef struct Widener:
 
 
 cdef int widen_phis(Dag* dag) noexcept nogil:
-    if not has_made(dag, Op.MATRIX) or not has_made(dag, Op.PHI):
+    cdef bint indexes = has_made(dag, Op.INDEX_READ) | has_made(dag, Op.INDEX_WRITE)
+    if not (indexes or has_made(dag, Op.MATRIX)) or not has_made(dag, Op.PHI):
         return 0
     cdef Widener* w = dag.arena.make[Widener]()
     cdef uint32_t i
@@ -40,8 +42,12 @@ cdef int widen_phis(Dag* dag) noexcept nogil:
         for n in block.body:
             if n.op == Op.MATRIX:
                 w.worklist.push(dag.arena, n)
+    for i in range(dag.nodes.size if indexes else 0):
+        n = dag.nodes[i]
+        if n.op in (Op.INDEX_READ, Op.INDEX_WRITE) and moves_by_index(dag, n):
+            w.worklist.push(dag.arena, n)
     while w.worklist.size:
-        wide = w.worklist.pop()
+        wide = resolved(w.worklist.pop())
         for i in range(wide.arity):
             w.found.size = 0
             if arg(wide, i).op == Op.CONCAT and list_elements(w, arg(wide, i), 0, 0):

@@ -46,7 +46,8 @@ cdef inline bint is_vector_tuple(Node* n) noexcept nogil:
     if n.bits <= 64:
         return False
     for use in n.uses:
-        if use.user.op != Op.MATRIX and not (use.user.op == Op.PHI and use.user.divergent):
+        takes_vgprs = use.user.op in (Op.MATRIX, Op.INDEX_READ, Op.INDEX_WRITE)
+        if not takes_vgprs and not (use.user.op == Op.PHI and use.user.divergent):
             return False
     return True
 

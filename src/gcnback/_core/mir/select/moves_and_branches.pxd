@@ -10,3 +10,4 @@ cdef extern void select_branch(Selector* s, Node* n) noexcept nogil
 cdef extern void select_jump(Selector* s, Node* n) noexcept nogil
 cdef extern void select_end(Selector* s, Node* n) noexcept nogil
 cdef extern void select_trap(Selector* s, Node* n) noexcept nogil
+cdef extern void select_indexed_move(Selector* s, Node* n) noexcept nogil

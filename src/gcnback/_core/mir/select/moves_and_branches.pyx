@@ -39,6 +39,17 @@ cdef void select_tuple(Selector* s, Node* n) noexcept nogil:
         s.function.lacks_descriptors = False
 
 
+cdef void select_indexed_move(Selector* s, Node* n) noexcept nogil:
+    move = emit_pseudo(
+        s, Opcode.P_INDEX_READ if n.op == Op.INDEX_READ else Opcode.P_INDEX_WRITE, own(s), n.arity
+    )
+    s.place = move
+    set_use(move, 0, as_scalar(s, arg(n, 1)))
+    if n.op == Op.INDEX_WRITE:
+        set_use(move, 1, as_vector(s, arg(n, 2)))
+    set_use(move, n.arity - 1, as_vector(s, arg(n, 0)))
+
+
 cdef void select_copy(Selector* s, Node* n) noexcept nogil:
     emit_copy(s, own(s), as_source(s, arg(n, 0)))
 

@@ -56,6 +56,20 @@ cdef inline uint32_t dpp_control(const Inst* inst) noexcept nogil:
     return inst.mods.imm
 
 
+cdef inline uint32_t indexed_reach(const Inst* move) noexcept nogil:
+    """An INDEXED move may touch any of so many registers, from the one that it names on."""
+    return move.mods.imm >> 1
+
+
+cdef inline bint indexes_result(const Inst* move) noexcept nogil:
+    """Otherwise it indexes its source."""
+    return move.mods.imm & 1
+
+
+cdef inline void set_indexed_reach(Inst* move, uint32_t dwords, bint of_result) noexcept nogil:
+    move.mods.imm = dwords << 1 | of_result
+
+
 cdef inline uint32_t export_target(const Inst* inst) noexcept nogil:
     return inst.mods.imm
 

@@ -64,6 +64,7 @@ cdef enum:
     GDS = 4096
     ASYNC_COPY = 8192  # of a load into LDS: only a p_async_wait waits for it. It is not encoded.
     RELEASES = 16384  # of a written s_waitcnt: it also waits for the other loads into LDS
+    INDEXED = 32768  # of a move: m0 is added to one operand. It is not encoded.
 
 cdef enum Dim:
     DIM_1D, DIM_2D, DIM_3D, DIM_CUBE, DIM_1D_ARRAY, DIM_2D_ARRAY, DIM_2D_MSAA, DIM_2D_MSAA_ARRAY

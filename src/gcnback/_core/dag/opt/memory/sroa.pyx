@@ -6,9 +6,10 @@ have no types, so an access of several pieces is only a concat or some extracts:
 
     store 8 bytes at 0; load 4 bytes at 4       pieces 0..4 and 4..8; the load is the second
 
-Unlike LLVM's SROA, it also takes small arrays with variable indices. A load there is a chain of
-selects over the offsets that it may have, and a store is a select for each. An object stays in
-memory if it is too large, or if its phis would exceed the SSA builder's budget.
+Unlike LLVM's SROA, it also takes small arrays with variable indices. An access of whole dwords
+is an index_read or an index_write of the object. Any other load is a chain of selects over the
+offsets that it may have, and a store is a select for each. An object stays in memory
+if it is too large, or if its phis would exceed the SSA builder's budget.
 """
 from libc.stdint cimport uint32_t
 from libcpp cimport bool
@@ -22,6 +23,9 @@ from gcnback._core.dag.builder cimport (
     undef,
 )
 from gcnback._core.dag.cfg cimport analyze
+from gcnback._core.dag.immediates cimport (
+    FEWEST_INDEXED_ELEMENTS, MOST_INDEXED_DWORDS, element_spacing,
+)
 from gcnback._core.dag.known_bits cimport low_zeros
 from gcnback._core.dag.node cimport (
     EQ, VOLATILE, Node, NodePointer, Op, arg, derive_from, is_lifetime_marker,
@@ -41,6 +45,7 @@ cdef struct Site:
     uint32_t first
     uint32_t stride
     bint varies
+    uint32_t indexed_bytes  # Unless it is 0, the access indexes the whole object, of this size.
     uint32_t end  # An access stays within the object if it starts below this.
     uint32_t* piece_at  # For each offset, this is the variable that starts there.
     uint32_t time  # It orders the accesses as the blocks do.
@@ -119,6 +124,14 @@ cdef Site displaced(Site address, Node* sum) noexcept nogil:
     return address
 
 
+cdef bint suits_index(const Site* site, uint32_t object_size) noexcept nogil:
+    if (site.first | site.stride | site.node.access.size | object_size) % 4:
+        return False
+    if object_size > 4 * MOST_INDEXED_DWORDS:
+        return False
+    return site.first + (FEWEST_INDEXED_ELEMENTS - 1) * site.stride < site.end
+
+
 cdef bint add_access(Promotion* promotion, Site site, Node* n, uint32_t index) noexcept nogil:
     frame_object = promotion.dag.frame[index]
     cdef uint32_t size = n.access.size, aligned
@@ -132,6 +145,8 @@ cdef bint add_access(Promotion* promotion, Site site, Node* n, uint32_t index) n
         selects = (frame_object.size - size) // site.stride * ((size + 3) // 4)
         if not promotion.allows_selects or selects >= MOST_SELECTS:
             return False
+        if suits_index(&site, frame_object.size):
+            site.indexed_bytes = frame_object.size
     else:
         site.stride = LARGEST_OBJECT
     promotion.sites.push(promotion.dag.arena, site)
@@ -144,7 +159,7 @@ cdef bint find_accesses(Promotion* promotion, uint32_t index) noexcept nogil:
     start = find(dag, Op.FRAME, 32, 0, NULL, index)
     addresses.size = promotion.markers.size = 0
     if start != NULL:
-        addresses.push(dag.arena, Site(start, 0, LARGEST_OBJECT, False, 0, NULL, 0))
+        addresses.push(dag.arena, Site(start, 0, LARGEST_OBJECT, False, 0, 0, NULL, 0))
     while addresses.size:
         address = addresses.pop()
         for use in address.node.uses:
@@ -231,15 +246,16 @@ cdef void declare_accesses(Promotion* promotion, uint32_t first_site) noexcept n
 
 cdef void declare_access(Ssa* ssa, const Site* site) noexcept nogil:
     """A store at a variable offset also reads, because it may leave a piece as it was."""
-    cdef uint32_t offset = site.first, piece
     n = site.node
+    cdef uint32_t offset = 0 if site.indexed_bytes else site.first, piece
+    cdef uint32_t size = site.indexed_bytes or n.access.size
     while offset < site.end:
-        for piece in range(site.piece_at[offset], site.piece_at[offset + n.access.size]):
+        for piece in range(site.piece_at[offset], site.piece_at[offset + size]):
             if n.op == Op.LOAD or site.varies:
                 declare_read(ssa, piece, n.block)
             if n.op == Op.STORE:
                 declare_write(ssa, piece, n.block)
-        offset += site.stride
+        offset += site.indexed_bytes or site.stride
 
 
 # Rewriting. An access outside its object has no defined effect, and matches no offset here.
@@ -325,6 +341,29 @@ cdef void rewrite_store(Promotion* promotion, const Site* site) noexcept nogil:
     erase(dag, site.node)
 
 
+cdef void rewrite_by_index(Promotion* promotion, const Site* site) noexcept nogil:
+    cdef Node* operands[3]
+    cdef uint32_t first = site.piece_at[0], end = site.piece_at[site.indexed_bytes], bit = 0, piece
+    dag, ssa, n = promotion.dag, promotion.ssa, site.node
+    offset = offset_in_object(promotion, arg(n, 0))
+    offset = binary(dag, Op.SUB, offset, constant(dag, 32, site.first))
+    operands[1] = binary(dag, Op.LSHR, offset, constant(dag, 32, trailing_zeros(site.stride)))
+    promotion.parts.size = 0
+    for piece in range(first, end):
+        promotion.parts.push(dag.arena, read(ssa, piece))
+    operands[0] = joined(dag, &promotion.parts, 8 * site.indexed_bytes)
+    spacing = element_spacing(site.first // 4, site.stride // 4)
+    if n.op == Op.LOAD:
+        replace_load(dag, n, make(dag, Op.INDEX_READ, 8 * n.access.size, 2, operands, spacing, 0))
+        return
+    operands[2] = resize(dag, Op.ZEXT, 8 * n.access.size, arg(n, 1))
+    whole = make(dag, Op.INDEX_WRITE, operands[0].bits, 3, operands, spacing, 0)
+    for piece in range(first, end):
+        write(ssa, piece, extract(dag, whole, bit, ssa.variables[piece].bits))
+        bit += ssa.variables[piece].bits
+    erase(dag, n)
+
+
 cdef void rewrite_accesses(Promotion* promotion) noexcept nogil:
     dag = promotion.dag
     cdef uint32_t* site_number = dag.arena.make[uint32_t](dag.node_count)
@@ -340,9 +379,12 @@ cdef void rewrite_accesses(Promotion* promotion) noexcept nogil:
             following = n.next
             if site_number[n.id]:
                 derive_from(dag, n)
-                if n.op == Op.LOAD:
-                    rewrite_load(promotion, &promotion.sites[site_number[n.id] - 1])
+                site = &promotion.sites[site_number[n.id] - 1]
+                if site.indexed_bytes:
+                    rewrite_by_index(promotion, site)
+                elif n.op == Op.LOAD:
+                    rewrite_load(promotion, site)
                 else:
-                    rewrite_store(promotion, &promotion.sites[site_number[n.id] - 1])
+                    rewrite_store(promotion, site)
     if promotion.ssa.plan.size:
         remove_dead_nodes(dag)

@@ -2,13 +2,17 @@
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
-from gcnback._core.dag.builder cimport binary, constant, icmp, resize, select, undef
+from gcnback._core.dag.builder cimport (
+    constant, extract, icmp, make, resize, select, select_by_index, undef,
+)
+from gcnback._core.dag.immediates cimport (
+    FEWEST_INDEXED_ELEMENTS, MOST_INDEXED_DWORDS, element_spacing,
+)
 from gcnback._core.dag.node cimport EQ, Node, Op
 from gcnback._core.llvm.build.state cimport Builder, Index, Kind, Member, Type, Value, is_aggregate
 from gcnback._core.llvm.build.types cimport (
     count_parts, flatten, member_part, member_type, new_value, spell, with_lanes, wrong_type,
 )
-from gcnback._core.support.bits cimport bit_length
 from gcnback._core.support.errors cimport invalid
 
 
@@ -32,23 +36,36 @@ cdef inline Node* is_lane(Builder* b, Node* index, uint32_t lane) noexcept nogil
     return icmp(b.dag, EQ, index, constant(b.dag, 32, lane))
 
 
-cdef Node* pick(Builder* b, Node** elements, uint32_t count, Node* index) noexcept nogil:
-    """It is a tree of selects, with one test for each bit of the index, not for each element."""
-    cdef uint32_t half = 1U << bit_length(count - 1) >> 1
-    if count == 1:
-        return elements[0]
-    low, high = pick(b, elements, half, index), pick(b, elements + half, count - half, index)
-    is_low = is_lane(b, binary(b.dag, Op.AND, index, constant(b.dag, 32, half)), 0)
-    return select(b.dag, is_low, low, high)
+cdef bint is_indexed_whole(const Type* vector) noexcept nogil:
+    """Pointers stay apart, because their address spaces can be inferred through selects."""
+    cdef uint32_t bits = vector.scalar.bits
+    if bits % 32 or vector.scalar.kind == Kind.POINTER:
+        return False
+    return FEWEST_INDEXED_ELEMENTS <= vector.parts <= 32 * MOST_INDEXED_DWORDS // bits
+
+
+cdef Node* access_by_index(Builder* b, Value vector, Node* index, Node* element) noexcept nogil:
+    """Gives the vector with this element at the index, or for NULL the element that is there."""
+    cdef uint32_t bits = vector.type.scalar.bits, count = vector.type.parts
+    cdef Node* operands[3]
+    operands[0] = make(b.dag, Op.CONCAT, bits * count, count, vector.parts, 0, 0)
+    operands[1], operands[2] = index, element
+    spacing = element_spacing(0, bits // 32)
+    if element == NULL:
+        return make(b.dag, Op.INDEX_READ, bits, 2, operands, spacing, 0)
+    return make(b.dag, Op.INDEX_WRITE, bits * count, 3, operands, spacing, 0)
 
 
 cdef Value build_extractelement(Builder* b, Value vector, Index* lane) noexcept nogil:
     check_vector(b, "extractelement", vector)
     index = variable_lane(b, "extractelement", lane)
     result = new_value(b, vector.type.scalar)
-    if index != NULL:
+    if index != NULL and is_indexed_whole(vector.type):
         count_parts(b, vector.type.parts)
-        result.parts[0] = pick(b, vector.parts, vector.type.parts, index)
+        result.parts[0] = access_by_index(b, vector, index, NULL)
+    elif index != NULL:
+        count_parts(b, vector.type.parts)
+        result.parts[0] = select_by_index(b.dag, vector.parts, vector.type.parts, index)
     elif lane.literal < vector.type.parts:
         result.parts[0] = vector.parts[lane.literal]
     else:
@@ -63,6 +80,11 @@ cdef Value build_insertelement(Builder* b, Value vector, Value element, Index* l
         wrong_type(b, "insertelement", spell(b, vector.type.scalar), element.type)
     index = variable_lane(b, "insertelement", lane)
     result = new_value(b, vector.type)
+    if index != NULL and is_indexed_whole(vector.type):
+        whole = access_by_index(b, vector, index, element.parts[0])
+        for i in range(vector.type.parts):
+            result.parts[i] = extract(b.dag, whole, i * element.type.bits, element.type.bits)
+        return result
     if index != NULL:
         for i in range(vector.type.parts):
             result.parts[i] = select(b.dag, is_lane(b, index, i), element.parts[0], vector.parts[i])
