@@ -19,6 +19,7 @@ _ARGUMENTS = {
 _UNITS, _OUTPUTS = ("function", "module"), ("dag", "mir", "code")
 _SECTION = re.compile(r"\[each (function|module) -> (dag|mir|code)(?:, verified by (\S+))?\]")
 _OPTION = re.compile(r" +(\w+) = (\d+), up to (\d+): (.+)")
+_REPEAT = re.compile(r"repeat from (\S+) while (\S+) changes anything")
 _FIRST_RUN = re.compile(r"(\S+) +O(\d) +(\S+) +(.+)")
 _LATER_RUN = re.compile(r"(\S+)(?: +by (\S+))?(?: +if (\S+) changed anything)?")
 
@@ -40,6 +41,7 @@ class _Row:
     unit: int
     output: int
     verifier: Export | None
+    lap: tuple[int, int] = (0, 0)
 
 
 def generate(core: Path) -> dict[str, str]:
@@ -64,6 +66,8 @@ def _read_rows(core: Path) -> list[_Row]:
             section = _UNITS.index(found[1]), _OUTPUTS.index(found[2]), verifier
         elif found := _OPTION.fullmatch(line):
             rows[-1].run_of.options.append(found.groups())
+        elif found := _REPEAT.fullmatch(line):
+            rows[-1].lap = _trigger(rows, found[1]), _trigger(rows, found[2])
         elif found := _FIRST_RUN.fullmatch(line):
             entry = _Pass(found[1], int(found[2]), find_export(core, found[3]), found[4])
             passes[entry.name] = entry
@@ -99,12 +103,14 @@ def _initializers(rows: list[tuple[str | int, ...]]) -> str:
 
 
 def _constant_rows(rows: list[_Row], options: list[tuple[str, ...]]) -> str:
-    steps = _initializers([(r.run_of.level, r.trigger, r.unit, r.output) for r in rows])
+    steps = _initializers([(r.run_of.level, r.trigger, r.unit, r.output, *r.lap) for r in rows])
     names = _initializers([(r.run_of.name, _label(rows, r), r.run_of.description) for r in rows])
     tunables = _initializers([(p, n, text, int(d), int(m)) for p, n, d, m, text in options])
     return (
         "#pragma once\n"
-        "struct PassRow { unsigned short level, trigger, is_on_module, output; };\n"
+        "struct PassRow {\n"
+        "  unsigned short level, trigger, is_on_module, output, lap_start, lap_trigger;\n"
+        "};\n"
         "struct PassName { const char *name, *label, *description; };\n"
         "struct OptionRow { const char *owner, *name, *description; unsigned initial, most; };\n"
         f"static const PassRow PASS_ROWS[] = {{\n{steps}}};\n"

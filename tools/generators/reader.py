@@ -87,8 +87,17 @@ def _switch(header: str, subject: str, cases: dict[str, str], default: int | str
     return [*lines, f"    return {default}"]
 
 
+# All the enums share one namespace, in which these words would clash.
+_RENAMED = {
+    "null": "NULL_POINTER",
+    '"noalias"': "NOALIAS_NOTE",
+    '"noundef"': "NOUNDEF_NOTE",
+    '"range"': "RANGE_NOTE",
+}
+
+
 def _member(word: str) -> str:
-    return "NULL_POINTER" if word == "null" else re.sub(r"\W", "_", word.strip('"')).upper()
+    return _RENAMED.get(word) or re.sub(r"\W", "_", word.strip('"')).upper()
 
 
 def _snake_case(name: str) -> str:

@@ -10,6 +10,8 @@ cdef extern void add_edge(Dag* dag, Block* source, Block* to) noexcept nogil
 # Takes the edge out of both lists, and its operand out of the phis of `to`. The last predecessor
 # takes its place; successors keep their order.
 cdef extern void remove_edge(Dag* dag, Block* source, Block* to) noexcept nogil
+# Does that for block.preds[index] on this side only, and leaves the predecessor to the caller.
+cdef extern void remove_pred(Dag* dag, Block* block, uint32_t index) noexcept nogil
 # Makes the successor `old` of `source` be `new`: as remove_edge and add_edge, but in its place.
 cdef extern void redirect_edge(Dag* dag, Block* source, Block* old, Block* new) noexcept nogil
 # Removes the edge, and ends the block with a jump to its other successor, or else as unreachable.

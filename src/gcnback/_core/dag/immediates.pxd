@@ -62,6 +62,22 @@ cdef inline uint32_t element_stride(const Node* n) noexcept nogil:
     return (n.imm >> 8 & 0xFF) + 1
 
 
+# load and store
+
+cdef inline uint64_t access_fields(uint32_t tag, uint32_t instance) noexcept nogil:
+    return tag | <uint64_t>instance << 32
+
+
+cdef inline uint32_t alias_tag(const Node* access) noexcept nogil:
+    """It is an index in program.alias_tags."""
+    return <uint32_t>access.imm
+
+
+cdef inline uint32_t scope_instance(const Node* access) noexcept nogil:
+    """Each copy of some code has alias scopes of its own. The original's are instance 0."""
+    return access.imm >> 32
+
+
 # space_cast
 
 cdef inline uint64_t cast_between(uint32_t source, uint32_t target) noexcept nogil:

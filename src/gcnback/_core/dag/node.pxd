@@ -6,6 +6,7 @@ docs/internals/dag.md is the introduction.
 """
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
+from gcnback._core.module.alias_tags cimport AliasTag
 from gcnback._core.module.call_graph cimport Component
 from gcnback._core.module.module cimport Module
 from gcnback._core.module.symbols cimport Symbol
@@ -211,6 +212,8 @@ cdef struct Dag:
     Signature signature  # of a plain function
     KernelAttributes attributes  # A plain function keeps its own here until it has a `kernel`.
     bint noinline
+    bint alwaysinline
+    bint has_local_scopes  # Its alias scopes hold only within one run of a block.
     uint32_t index  # in module.functions
     bint address_taken
     SharedLds* shared_lds  # It is NULL unless this or a callee is a function that names LDS.
@@ -223,6 +226,8 @@ cdef struct Dag:
     bint analyzed  # the order of blocks, the dominators and the loops are current
     bint irreducible
     Vec[FrameObject] frame
+    uint32_t original_size  # It had so many nodes when unrolling began, which has since copied
+    uint32_t unrolled_nodes  # so many more.
     uint32_t node_count
     Vec[Node*] nodes  # dead ones too, until `remove_dead_nodes`
     Vec[Node*] buckets
@@ -238,6 +243,8 @@ cdef struct Program:
     Arena* dag_region  # It is every function's `arena`.
     Vec[Dag*] functions  # They are numbered as in module.functions.
     Vec[Dag*] compiled  # The passes run on these: after inlining, on those that are still needed.
+    Vec[const AliasTag*] alias_tags  # The first is NULL, and stands for none.
+    uint32_t scope_instances  # Copying has made so many: see immediates.pxd.
     Vec[Signature] signatures  # Indirect calls name these.
     Vec[Component*] call_graph  # It is in bottom-up order, and empty if only kernels are compiled.
     uint32_t* lds_addresses  # There is one for each of module.globals; see SharedLds.

@@ -184,7 +184,7 @@ cdef void print_immediate(Printer* p, Node* n) noexcept nogil:
         Op.ASM_VECTOR_OUTPUT, Op.SCALAR_PARAMETER, Op.FORMAL,
     ):
         p.out.format(p.arena, " [%llu]", <unsigned long long>n.imm)
-    elif n.imm:
+    elif n.imm and n.op not in (Op.LOAD, Op.STORE):
         p.out.format(p.arena, " [0x%llx]", <unsigned long long>n.imm)
 
 

@@ -24,6 +24,8 @@ cdef extern from "passes.hpp" nogil:
         unsigned short trigger  # Unless it is 0, the pass in that row must have changed something.
         unsigned short is_on_module
         unsigned short output
+        unsigned short lap_start  # Unless it is 0, the rows from there to here run again
+        unsigned short lap_trigger  # as long as the pass in this row changes something.
     struct PassName:
         const char* name
         const char* label  # That of a pass that recurs numbers its run, as in combine.2.

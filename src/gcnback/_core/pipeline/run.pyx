@@ -3,7 +3,9 @@ from libc.stdio cimport snprintf
 from libc.string cimport memset
 
 from gcnback._core.llvm.build.features cimport leave_target_open
-from gcnback._core.pipeline.job cimport MAX_MEMORY_GIB, PASS_COUNT, PASS_ROWS, Output
+from gcnback._core.pipeline.job cimport (
+    ASSUMPTIONS_ROW, COMBINE_ROW, MAX_MEMORY_GIB, PASS_COUNT, PASS_ROWS, Output,
+)
 from gcnback._core.pipeline.steps cimport read_mir
 from gcnback._core.support.errors cimport NOWHERE, interrupt, unsupported
 from gcnback._core.target.processor cimport find_target
@@ -24,6 +26,12 @@ cdef extern from "<chrono>" nogil:
 cdef enum:
     LARGE_DAG = 10000  # With so many nodes, a pass takes long enough to poll the client before it.
     NODES_BETWEEN_POLLS = 100000  # This serves a module of many small functions.
+    MOST_LAPS = 6  # Rows that repeat run at most so often.
+
+# This is how one function has fared on its way through the rows.
+cdef struct Course:
+    uint8_t has_changed[PASS_COUNT]
+    uint32_t laps
 
 
 cdef void run_job(Job* job) noexcept nogil:
@@ -71,16 +79,47 @@ cdef void run_from(Job* job, uint32_t row) noexcept nogil:
 
 cdef uint32_t run_on_function(Job* job, uint32_t row) noexcept nogil:
     """Runs the passes up to the next one on the module, and returns the row of that."""
-    cdef uint8_t has_changed[PASS_COUNT]
+    cdef Course course
     cdef bint runs
-    memset(has_changed, 0, sizeof(has_changed))
-    has_changed[0] = True  # So a row without a trigger needs no test of its own.
+    start_course(&course)
     while row < job.stop and not PASS_ROWS[row].is_on_module:
-        runs = job.is_enabled[row] and has_changed[PASS_ROWS[row].trigger]
-        has_changed[row] = runs and run_pass(job, row) != 0
+        runs = is_due(job, &course, row)
+        course.has_changed[row] = runs and run_pass(job, row) != 0
         review(job, row, runs)
-        row += 1
+        row = next_row(&course, row)
     return row
+
+
+cdef void clean_callee(void* client, Dag* callee) noexcept nogil:
+    """This is part of inlining, so nothing is observed or timed on its own."""
+    cdef Job* job = <Job*>client
+    cdef Course course
+    cdef uint32_t row = COMBINE_ROW
+    start_course(&course)
+    job.dag = callee
+    while row < ASSUMPTIONS_ROW:
+        course.has_changed[row] = is_due(job, &course, row) and run_row(job, row) != 0
+        row = next_row(&course, row)
+    job.dag = NULL
+
+
+cdef inline void start_course(Course* course) noexcept nogil:
+    memset(course, 0, sizeof(Course))
+    course.has_changed[0] = True  # So a row without a trigger needs no test of its own.
+
+
+cdef inline bint is_due(const Job* job, const Course* course, uint32_t row) noexcept nogil:
+    return job.is_enabled[row] and course.has_changed[PASS_ROWS[row].trigger]
+
+
+cdef inline uint32_t next_row(Course* course, uint32_t row) noexcept nogil:
+    if not PASS_ROWS[row].lap_start:
+        return row + 1
+    course.laps += 1
+    if course.has_changed[PASS_ROWS[row].lap_trigger] and course.laps < MOST_LAPS:
+        return PASS_ROWS[row].lap_start
+    course.laps = 0
+    return row + 1
 
 
 cdef void run_on_module(Job* job, uint32_t row) noexcept nogil:

@@ -7,6 +7,7 @@ from gcnback._core.support.arena cimport Arena
 # Gives the `listing` of a LibraryInput, in text or bitcode. Any number of jobs may share it.
 cdef extern const void* list_library(Arena* arena, const char* data, uint32_t length) noexcept nogil
 cdef extern int read_text(Job* job) noexcept nogil
+cdef extern int inline_program(Job* job) noexcept nogil
 # Reads the text as MIR, on which the pass in that row is to run.
 cdef extern void read_mir(Job* job, uint32_t row) noexcept nogil
 cdef extern int select_function(Job* job) noexcept nogil

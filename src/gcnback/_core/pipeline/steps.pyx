@@ -6,6 +6,7 @@ from gcnback._core.code.object.contents cimport write_object
 from gcnback._core.code.object.listing cimport write_listing
 from gcnback._core.code.object.resource_usage cimport cover_callees
 from gcnback._core.dag.analysis.divergence cimport verify_divergence
+from gcnback._core.dag.ipo.inline cimport Cleaner, inline_functions
 from gcnback._core.dag.node cimport Program
 from gcnback._core.dag.verify cimport verify_dag
 from gcnback._core.llvm.bitcode.decode_module cimport (
@@ -23,6 +24,7 @@ from gcnback._core.mir.select.selector cimport select_instructions
 from gcnback._core.mir.verify cimport verify_mir, verify_selected_mir
 from gcnback._core.module.module cimport Module
 from gcnback._core.pipeline.job cimport INFER_SPACES_ROW, PASS_NAMES
+from gcnback._core.pipeline.run cimport clean_callee
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport NOWHERE, invalid
 from gcnback._core.target.abi.kernel cimport vgpr_budget
@@ -64,6 +66,10 @@ cdef int read_text(Job* job) noexcept nogil:
     for dag in job.program.functions:
         job.program.compiled.push(&job.arena, dag)
     return job.program.functions.size
+
+
+cdef int inline_program(Job* job) noexcept nogil:
+    return inline_functions(&job.program, Cleaner(clean_callee, job))
 
 
 cdef void read_mir(Job* job, uint32_t row) noexcept nogil:

@@ -33,7 +33,7 @@ cdef struct Hidden:
     uint32_t services  # The kernel may use these.
 
 
-cdef const char* space_name(Space space) noexcept nogil:
+cdef const char* space_name(uint32_t space) noexcept nogil:
     if space == Space.GLOBAL:
         return "global"
     if space == Space.REGION:

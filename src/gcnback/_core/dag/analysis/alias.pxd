@@ -2,9 +2,10 @@
 from libc.stdint cimport int64_t, uint32_t
 
 from gcnback._core.dag.node cimport (
-    NOALIAS, OP_CONVERGENT, OP_EFFECT, OP_TERMINATOR, VOLATILE, Dag, Node, Op, has_trait,
+    NOALIAS, OP_CONVERGENT, OP_EFFECT, OP_TERMINATOR, VOLATILE, Block, Dag, Node, Op, has_trait,
 )
 from gcnback._core.dag.resources cimport only_reads_resource
+from gcnback._core.module.alias_tags cimport AliasTag
 from gcnback._core.support.arena cimport Vec
 
 # It is `size` bytes at base + offset.
@@ -14,6 +15,9 @@ cdef struct Location:
     int64_t offset
     uint32_t size
     uint32_t space
+    const AliasTag* tag  # It is NULL if nothing is promised.
+    uint32_t instance  # This tells the copies of its scopes apart.
+    const Block* block  # Local scopes hold in one run of this. NULL stands for any run.
 
 cdef struct Provenance:
     Node* origin
@@ -29,8 +33,15 @@ cdef struct Aliases:
 cdef extern Aliases* new_aliases(Dag* dag) noexcept nogil
 cdef extern Node* origin_of(Aliases* aliases, Node* pointer) noexcept nogil
 cdef extern Location locate(Aliases* aliases, const Node* n) noexcept nogil
-# Both accesses must see the same values of their bases.
+# Both accesses must see the same values of their bases. If they may be in different iterations of a
+# loop, clear the `block` of one.
 cdef extern bint may_overlap(Aliases* aliases, const Location* a, const Location* b) noexcept nogil
+# This holds whatever values the bases have, and so for any two work-items.
+cdef extern bint are_apart(Aliases* aliases, const Location* a, const Location* b) noexcept nogil
+# Whether no write at all, from this work-item or another, can change what the load reads.
+cdef extern bint reads_fixed_bytes(Aliases* aliases, const Node* load) noexcept nogil
+# Whether it is a load of what the launch sets up, which may be read anywhere.
+cdef extern bint reads_launch_data(const Node* n) noexcept nogil
 
 
 cdef inline bint differ_by_constant(const Location* a, const Location* b) noexcept nogil:

@@ -3,13 +3,15 @@
 Two accesses with one base are compared by their offsets. Otherwise they are apart if they are in
 different memories, or if their origins are distinct objects. An origin is found by a bounded search
 through offsets, casts, selects and phis. A pointer that is loaded, or made by int_to_ptr, has none,
-and may reach anything.
+and may reach anything. Last come the front end's promises: types, and alias scopes.
 """
 from libc.stdint cimport uint64_t
 
-from gcnback._core.dag.node cimport arg
+from gcnback._core.dag.immediates cimport alias_tag, scope_instance
+from gcnback._core.dag.node cimport INVARIANT, READONLY, arg
+from gcnback._core.module.alias_tags cimport AccessType, ScopeList
 from gcnback._core.support.bits cimport signed_value
-from gcnback._core.target.abi.kernel cimport Space
+from gcnback._core.target.abi.kernel cimport Input, Space
 
 cdef enum:
     MOST_VISITS = 128  # One search for an origin visits no more nodes.
@@ -72,7 +74,12 @@ cdef Location locate(Aliases* aliases, const Node* n) noexcept nogil:
     base = arg(n, 0)
     if base.op == Op.PTR_ADD and arg(base, 1).op == Op.CONST:
         base, offset = arg(base, 0), signed_value(arg(base, 1).imm, base.bits)
-    return Location(base, origin_of(aliases, base), offset, n.access.size, n.access.space)
+    cdef Location at = Location(
+        base, origin_of(aliases, base), offset, n.access.size, n.access.space, NULL, 0, n.block
+    )
+    if n.imm and n.op in (Op.LOAD, Op.STORE):
+        at.tag, at.instance = aliases.dag.program.alias_tags[alias_tag(n)], scope_instance(n)
+    return at
 
 
 cdef inline uint32_t memory_of(uint32_t space) noexcept nogil:
@@ -98,6 +105,75 @@ cdef bint may_overlap(Aliases* aliases, const Location* a, const Location* b) no
     if differ_by_constant(a, b):
         distance = signed_value(<uint64_t>b.offset - <uint64_t>a.offset, a.base.bits)
         return -<int64_t>b.size < distance < <int64_t>a.size
+    return not are_apart(aliases, a, b)
+
+
+cdef bint are_apart(Aliases* aliases, const Location* a, const Location* b) noexcept nogil:
     if a.space != Space.FLAT and b.space != Space.FLAT and memory_of(a.space) != memory_of(b.space):
+        return True
+    if are_distinct(aliases.dag, a.origin, b.origin):
+        return True
+    return a.tag != NULL and b.tag != NULL and are_promised_apart(aliases.dag, a, b)
+
+
+# Promises
+
+cdef bint are_promised_apart(const Dag* dag, const Location* a, const Location* b) noexcept nogil:
+    """Types do not count within one object, since kernels pun their shared arrays all the time."""
+    if (a.origin == NULL or a.origin != b.origin) and are_unrelated(a.tag.type, b.tag.type):
+        return True
+    if a.instance != b.instance:
         return False
-    return not are_distinct(aliases.dag, a.origin, b.origin)
+    if (a.instance or dag.has_local_scopes) and (a.block != b.block or a.block == NULL):
+        return False
+    return is_excluded(a.tag.scopes, b.tag.excluded) or is_excluded(b.tag.scopes, a.tag.excluded)
+
+
+cdef bint are_unrelated(const AccessType* a, const AccessType* b) noexcept nogil:
+    """Whether they are in one tree, and neither is above the other."""
+    if a == NULL or b == NULL:
+        return False
+    while a.depth > b.depth:
+        a = a.parent
+    while b.depth > a.depth:
+        b = b.parent
+    if a == b:
+        return False
+    while a != b:
+        a, b = a.parent, b.parent
+    return a != NULL
+
+
+cdef bint is_excluded(ScopeList scopes, ScopeList excluded) noexcept nogil:
+    """Whether there is a domain in which all of its scopes are."""
+    cdef uint32_t listed = 0, unlisted, i, k
+    for i in range(scopes.count):
+        for k in range(excluded.count):
+            listed |= (scopes.items[i].scope == excluded.items[k].scope) << i
+    for i in range(scopes.count if listed else 0):
+        unlisted = 0
+        for k in range(scopes.count):
+            unlisted += scopes.items[k].domain == scopes.items[i].domain and not listed >> k & 1
+        if unlisted == 0:
+            return True
+    return False
+
+
+# Memory that does not change
+
+cdef bint reads_fixed_bytes(Aliases* aliases, const Node* load) noexcept nogil:
+    if load.access.flags & INVARIANT or load.access.space in (Space.CONSTANT, Space.CONSTANT32):
+        return True
+    origin = origin_of(aliases, arg(load, 0))
+    if origin != NULL and origin.op == Op.ADDRESS:
+        return aliases.dag.module.globals[origin.imm].is_constant
+    return is_noalias(origin) and origin.flags & READONLY
+
+
+cdef bint reads_launch_data(const Node* n) noexcept nogil:
+    if n.op != Op.LOAD or n.access.space != Space.CONSTANT or not is_plain(n):
+        return False
+    base = arg(n, 0)
+    if base.op == Op.PTR_ADD and arg(base, 1).op == Op.CONST:
+        base = arg(base, 0)
+    return base.op == Op.INPUT and base.imm in (Input.DISPATCH_PTR, Input.KERNARG_PTR)

@@ -31,6 +31,8 @@ cdef struct Region:
     uint32_t first_sequence  # The steps have these numbers.
     uint32_t last_sequence
     uint32_t copy_sequence  # The copy in hand is numbered from here, unless this is 0.
+    uint32_t old_instance  # The latest access that was copied had its alias scopes renamed so.
+    uint32_t new_instance
     uint32_t scan
     Vec[Note] notes  # They are indexed by node id.
     Vec[Visit] stack

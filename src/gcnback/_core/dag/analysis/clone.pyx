@@ -5,6 +5,7 @@ its image. Copies go through `make`, so they fold and are shared as they are mad
 from gcnback._core.dag.analysis.sequence cimport splice_in
 from gcnback._core.dag.builder cimport append_arg, make, new_phi, pin
 from gcnback._core.dag.cfg cimport new_block
+from gcnback._core.dag.immediates cimport access_fields, alias_tag, scope_instance
 from gcnback._core.dag.node cimport Op, arg, derive_from, derive_from_block, is_pinned
 
 cdef enum:
@@ -121,6 +122,17 @@ cdef bint stays_open(Region* region, Block* block) noexcept nogil:
     return block.body.last.op == Op.RETURN
 
 
+cdef void rename_scopes(Region* region, Node* access) noexcept nogil:
+    """What a scope promises of one call or one iteration, it does not promise of two."""
+    cdef uint32_t old = scope_instance(access)
+    if old == 0 and not region.is_foreign and not region.dag.has_local_scopes:
+        return
+    if region.new_instance == 0 or region.old_instance != old:
+        region.dag.program.scope_instances += 1
+        region.old_instance, region.new_instance = old, region.dag.program.scope_instances
+    access.imm = access_fields(alias_tag(access), region.new_instance)
+
+
 cdef void copy_pinned(Region* region, Node* n) noexcept nogil:
     if n.next == NULL and stays_open(region, n.block):
         return
@@ -129,6 +141,8 @@ cdef void copy_pinned(Region* region, Node* n) noexcept nogil:
     operands = operand_images(region, n)
     copy = pin(region.dag, copy_of(region, n.block), NULL, n.op, n.bits, n.arity, operands)
     copy.imm, copy.flags, copy.access = n.imm, n.flags, n.access
+    if n.imm and n.op in (Op.LOAD, Op.STORE):
+        rename_scopes(region, copy)
     inherit_bits(copy, n)
     set_image(region, n, copy)
 
@@ -147,7 +161,7 @@ cdef void copy_region(Region* region, Block* start) noexcept nogil:
     cdef uint32_t i, k
     dag = region.dag
     dag.analyzed = False
-    region.copies.size = 0
+    region.copies.size = region.new_instance = 0
     region.copies.push(dag.arena, start)
     for k in range(1, region.block_count):
         derive_from_block(dag, region.blocks[k])

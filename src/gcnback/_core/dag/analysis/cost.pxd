@@ -13,7 +13,7 @@ cdef enum:
 cdef inline uint32_t cost_of(const Node* n) noexcept nogil:
     cdef uint32_t words = 2 if n.bits > 32 else 1
     if is_pinned(n):
-        return n.op != Op.JUMP and not is_lifetime_marker(n)
+        return n.op != Op.JUMP and n.op != Op.ASSUME and not is_lifetime_marker(n)
     if n.op in (Op.EXTRACT, Op.CONCAT, Op.ANYEXT, Op.FREEZE, Op.FNEG, Op.FABS, Op.INT_TO_PTR):
         return 0
     if n.op in (Op.UDIV, Op.SDIV, Op.UREM, Op.SREM):

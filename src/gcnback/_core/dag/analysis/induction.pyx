@@ -31,7 +31,7 @@ cdef int64_t step_from(const Node* phi, const Node* value) noexcept nogil:
 
 
 cdef bint match_counter(const Loop* loop, Node* tested, Test* test) noexcept nogil:
-    phi = arg(tested, 0) if tested.op == Op.ADD else tested
+    phi = arg(tested, 0) if tested.op in (Op.ADD, Op.PTR_ADD) else tested
     if phi.op != Op.PHI or phi.block != loop.header:
         return False
     test.phi, test.tested, test.first = phi, tested, arg(phi, 1 - back_index(loop))
@@ -57,18 +57,40 @@ cdef bint match_test(const Loop* loop, Test* test) noexcept nogil:
     return match_counter(loop, arg(condition, 1), test)
 
 
+cdef inline Node* split_constant(Node* n, uint64_t* offset) noexcept nogil:
+    """Gives the rest, or NULL for a constant."""
+    if n.op in (Op.ADD, Op.PTR_ADD) and arg(n, 1).op == Op.CONST:
+        offset[0] = arg(n, 1).imm
+        return arg(n, 0)
+    offset[0] = n.imm if n.op == Op.CONST else 0
+    return <Node*>NULL if n.op == Op.CONST else n
+
+
+cdef bint find_ends(const Test* test, uint64_t* start, uint64_t* bound) noexcept nogil:
+    """Both may be offsets from one value, as an iterator's are, if that cannot affect the test."""
+    cdef const Node* base = split_constant(test.first, start)
+    if split_constant(test.bound, bound) != base:
+        return False
+    if base == NULL or test.predicate & ORDERED == NE:
+        return True
+    cdef uint64_t room = sign_bit(base.bits) // 2  # No sum comes near either kind of overflow.
+    return largest(base) < room and max(start[0], bound[0]) < room // 2 and (
+        0 < test.step < <int64_t>(room // 4) and 0 <= test.lead <= test.step
+    )
+
+
 cdef uint64_t trip_count(const Loop* loop) noexcept nogil:
     """Maps every test to an unsigned one of a value that rises."""
     cdef Test test
     cdef uint64_t top, flip, start, bound, step, rounds
-    if not match_test(loop, &test) or test.first.op != Op.CONST or test.bound.op != Op.CONST:
+    if not match_test(loop, &test) or not find_ends(&test, &start, &bound):
         return 0
     top, step = ones(test.phi.bits), test.step
     flip = sign_bit(test.phi.bits) if test.predicate & SIGNED else 0
     predicate = test.predicate & ORDERED
     if test.step < 0:
         flip, step, predicate = flip ^ top, 0 - step, swapped_predicate(predicate)
-    start, bound = (test.first.imm + test.lead) & top ^ flip, test.bound.imm ^ flip
+    start, bound = (start + test.lead) & top ^ flip, bound ^ flip
     if predicate == NE:
         return ((bound - start) & top) // step + 1 if ((bound - start) & top) % step == 0 else 0
     if predicate == LE and bound < top:
@@ -142,6 +164,8 @@ cdef int bound_counters(Dag* dag, const Loop* loop, uint64_t trips) noexcept nog
             bound_by_trips(phi, arg(phi, 1 - back), step, trips)
         elif has_test and phi == test.phi:
             bound_by_test(&test)
+        if step > 0 and arg(phi, back).flags & NSW and is_nonnegative(arg(phi, 1 - back)):
+            at_most(phi, ones(phi.bits - 1))
         if known != phi.known_zero | phi.known_one or sign_bits != phi.sign_bits:
             count += 1
             for use in phi.uses:

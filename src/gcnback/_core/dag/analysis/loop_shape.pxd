@@ -57,3 +57,12 @@ cdef inline bint exits_only_from(Dag* dag, const Loop* loop, const Block* block)
         if exits(loop, dag.blocks[i]) != (dag.blocks[i] == block):
             return False
     return True
+
+
+cdef inline uint32_t* loop_heights(Dag* dag) noexcept nogil:
+    """For each loop, how many levels of loops it has within it."""
+    cdef uint32_t* height = dag.arena.make[uint32_t](dag.loops.size)
+    for loop in dag.loops:
+        if loop.parent != NULL:
+            height[loop.parent.index] = max(height[loop.parent.index], height[loop.index] + 1)
+    return height

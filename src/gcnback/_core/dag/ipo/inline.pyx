@@ -1,25 +1,28 @@
 """A call is dear on a GPU: it needs a stack in scratch memory, and makes every argument divergent.
-So there is no cost model. A call stays only if its callee is noinline, is recursive or grows the
-stack, or if the caller has used up its budget.
+So a call stays only if its callee must (see call_order.pxd), if the copies of a large callee would
+overflow the instruction cache, or if the caller has used up its budget.
 
-Inlining is top-down. The calls of each copy go on a worklist, so the time is that of the result,
-and a function that is inlined everywhere is never compiled. `inline_calls` handles one caller, and
-takes each callee as it finds it: only `inline_functions` knows the order.
+Inlining is bottom-up, as in LLVM: a callee is cleaned once, and only what is left is copied and
+judged. Unlike LLVM's, it passes over a function with one call site. The calls of that are inlined
+only when it has been copied itself, so that a long chain is not copied again for each link.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.analysis.clone cimport (
     Region, copy_of, copy_region, image, is_inside, new_region, number_copy, scan,
 )
-from gcnback._core.dag.analysis.node_map cimport Table, insert, lookup
+from gcnback._core.dag.analysis.cost cimport cost_of
 from gcnback._core.dag.analysis.sequence cimport renumber
-from gcnback._core.dag.builder cimport append_arg, erase, find, make, new_phi, pin, replace, undef
+from gcnback._core.dag.builder cimport (
+    append_arg, erase, find, make, new_phi, pin, remove_dead_nodes, replace, undef,
+)
 from gcnback._core.dag.cfg cimport analyze, jump, split_after
+from gcnback._core.dag.ipo.call_order cimport CallOrder, order_by_calls
+from gcnback._core.dag.ipo.devirtualize cimport devirtualize_calls
 from gcnback._core.dag.node cimport Block, Dag, Node, Op, arg, derive_from, has_made
 from gcnback._core.module.symbols cimport is_visible
-from gcnback._core.support.arena cimport Vec
-from gcnback._core.support.errors cimport unsupported
-from gcnback._core.target.abi.kernel cimport Kernel
+from gcnback._core.support.arena cimport Arena, Vec
+from gcnback._core.target.abi.kernel cimport Abi, Kernel
 
 # These count copied nodes. Past a budget, calls stay. docs/using/limits.md states them.
 cdef enum:
@@ -29,36 +32,110 @@ cdef enum:
     MODULE_GROWTH = 1 << 18  # All growth beyond a function's own comes from the module's reserve.
     MODULE_GROWTH_PER_NODE = 16
 
-cdef struct Pending:
-    Node* call  # NULL marks the end of the calls that a copy of `function` makes.
-    uint32_t function
+# These count instructions. An instruction cache holds some ten thousand.
+cdef enum:
+    LARGE_CALLEE = 2048  # The cost of a call is lost in a callee of this size.
+    MOST_REPEATED = 1 << 14  # A large callee stays a call if its copies would add more.
+
+cdef enum:
+    DEVIRTUALIZING_ROUNDS = 3
+
+cdef struct CalleeState:
+    uint32_t size  # It is in instructions, and known only if there are several call sites.
+    bint is_expanded  # Its calls have been inlined.
+
+cdef struct Plan:
+    Cleaner cleaner
+    CallOrder* order
+    CalleeState* of  # There is one for each function.
+    uint64_t reserve  # This is for the functions that are compiled,
+    uint64_t callee_reserve  # and this for those that are only copied.
+    int count
 
 cdef struct Inliner:
+    Plan* plan
     Dag* dag
     Region* region
-    Vec[Pending] pending  # The last goes first, so that splitting a block moves each node once.
-    Table open_calls  # It holds function + 1 while a copy of that function surrounds the next call.
+    Vec[Node*] pending  # The last goes first, so that splitting a block moves each node once.
     Vec[Node*] values
     uint32_t copied
     uint32_t limit  # No further call is inlined once `copied` has passed it.
     uint64_t allowance  # No callee is copied that would take `copied` past it.
 
 
-cdef int inline_functions(Program* program) noexcept nogil:
-    cdef uint32_t done = 0
-    cdef int count = 0
-    cdef uint64_t reserve = MODULE_GROWTH
-    for dag in program.functions:
-        reserve += <uint64_t>MODULE_GROWTH_PER_NODE * dag.nodes.size
+cdef int inline_functions(Program* program, Cleaner cleaner) noexcept nogil:
     find_roots(program)
-    while done < program.compiled.size:
-        dag = program.compiled[done]
-        done += 1
-        if has_made(dag, Op.CALL):
-            count += inline_calls(dag, &reserve)
-            keep_callees(dag)
+    cdef int count = carry_out(new_plan(program, cleaner), program) if has_calls(program) else 0
     restore_source_order(program)
     return count
+
+
+cdef int carry_out(Plan* plan, Program* program) noexcept nogil:
+    cdef uint32_t done = 0
+    for dag in plan.order.bottom_up:
+        if plan.order.call_sites[dag.index] and not dag.noinline:
+            prepare_callee(plan, dag)
+    while done < program.compiled.size:
+        done += 1
+        finish_caller(plan, program.compiled[done - 1])
+    return plan.count
+
+
+cdef bint has_calls(Program* program) noexcept nogil:
+    for dag in program.compiled:
+        if has_made(dag, Op.CALL) or has_made(dag, Op.CALL_INDIRECT):
+            return True
+    return False
+
+
+cdef Plan* new_plan(Program* program, Cleaner cleaner) noexcept nogil:
+    cdef Plan* plan = program.dag_region.make[Plan]()
+    plan.cleaner, plan.reserve = cleaner, MODULE_GROWTH
+    plan.order = order_by_calls(program)
+    plan.of = program.dag_region.make[CalleeState](program.functions.size)
+    for dag in program.functions:
+        plan.reserve += <uint64_t>MODULE_GROWTH_PER_NODE * dag.nodes.size
+    plan.callee_reserve = plan.reserve // 2
+    return plan
+
+
+cdef void prepare_callee(Plan* plan, Dag* dag) noexcept nogil:
+    """One with no stack objects and no calls was optimized already, or has little to gain."""
+    cdef bint is_shared = plan.order.call_sites[dag.index] > 1
+    cdef int inlined = inline_calls(plan, dag, &plan.callee_reserve) if is_shared else 0
+    if inlined or dag.frame.size:
+        clean(plan, dag)
+    if is_shared:
+        for n in dag.nodes:
+            plan.of[dag.index].size += cost_of(n)
+
+
+cdef void finish_caller(Plan* plan, Dag* dag) noexcept nogil:
+    """Only an entry point gains direct calls, since it is in no cycle."""
+    cdef uint32_t _
+    if not plan.of[dag.index].is_expanded:
+        inline_calls(plan, dag, &plan.reserve)
+    for _ in range(0 if dag.kernel.is_function else <uint32_t>DEVIRTUALIZING_ROUNDS):
+        if not has_made(dag, Op.CALL_INDIRECT):
+            break
+        clean(plan, dag)
+        if devirtualize_calls(dag) == 0:
+            break
+        inline_calls(plan, dag, &plan.reserve)
+    if has_made(dag, Op.CALL):
+        keep_callees(dag)
+
+
+cdef void clean(Plan* plan, Dag* dag) noexcept nogil:
+    """The passes expect a kernel, so a function that may never be compiled borrows one."""
+    own = dag.kernel
+    if own == NULL:
+        dag.kernel = kernel_for(dag, dag.arena)
+    plan.cleaner.run(plan.cleaner.client, dag)
+    dag.kernel = own
+    remove_dead_nodes(dag)
+    while dag.frame.size and dag.frame.back().size == 0:
+        dag.frame.pop()
 
 
 # Choosing the functions to compile
@@ -84,12 +161,17 @@ cdef void keep_callees(Dag* dag) noexcept nogil:
 
 cdef void keep_function(Dag* dag) noexcept nogil:
     if dag.kernel == NULL:
-        dag.kernel = dag.module.arena.make[Kernel]()
-        dag.kernel.name, dag.kernel.position = dag.name, dag.blocks[0].position
-        dag.kernel.index, dag.kernel.is_function = dag.index, True
-        dag.kernel.attributes = dag.attributes
-        dag.kernel.abi, dag.kernel.calls.follows_gfx = dag.module.abi, dag.module.has_gfx_calls
+        dag.kernel = kernel_for(dag, dag.module.arena)
         dag.program.compiled.push(dag.module.arena, dag)
+
+
+cdef Kernel* kernel_for(const Dag* dag, Arena* arena) noexcept nogil:
+    cdef Kernel* kernel = arena.make[Kernel]()
+    kernel.name, kernel.position = dag.name, dag.blocks.items[0].position
+    kernel.index, kernel.is_function = dag.index, True
+    kernel.attributes = dag.attributes
+    kernel.abi, kernel.calls.follows_gfx = dag.module.abi, dag.module.has_gfx_calls
+    return kernel
 
 
 cdef void restore_source_order(Program* program) noexcept nogil:
@@ -101,65 +183,80 @@ cdef void restore_source_order(Program* program) noexcept nogil:
 
 # Inlining into one function
 
-cdef int inline_calls(Dag* dag, uint64_t* reserve) noexcept nogil:
-    cdef Inliner* inliner
+cdef int inline_calls(Plan* plan, Dag* dag, uint64_t* reserve) noexcept nogil:
     cdef int count = 0
+    plan.of[dag.index].is_expanded = True
+    if not has_made(dag, Op.CALL):
+        return 0
     analyze(dag)
-    inliner = dag.arena.make[Inliner]()
-    inliner.dag, inliner.region = dag, new_region(dag)
+    cdef Inliner* inliner = dag.arena.make[Inliner]()
+    inliner.plan, inliner.dag, inliner.region = plan, dag, new_region(dag)
     inliner.limit = growth_limit(dag)
     inliner.allowance = reserve[0] + <uint64_t>GROWTH_PER_NODE * dag.nodes.size
     for block in dag.blocks:
         for n in block.body:
             note_call(inliner, n)
     while inliner.pending.size:
-        site = inliner.pending.pop()
-        if site.call == NULL:
-            insert(dag.arena, &inliner.open_calls, site.function + 1, NULL)
-        else:
-            count += inline_call(inliner, site.call)
+        call = inliner.pending.pop()
+        if should_inline(inliner, call):
+            inline_call(inliner, call)
+            count += 1
     reserve[0] -= min(reserve[0], <uint64_t>inliner.copied)
     renumber(&inliner.region.sequencer)
     analyze(dag)
+    plan.count += count
     return count
 
 
 cdef uint32_t growth_limit(const Dag* dag) noexcept nogil:
     """Each call that stays is one more function to compile, so those share an allowance."""
     cdef uint64_t share = SHARED_GROWTH // dag.program.functions.size
-    if not dag.kernel.is_function:
+    if dag.kernel != NULL and not dag.kernel.is_function:
         return GROWTH_LIMIT
     return min(share + <uint64_t>GROWTH_PER_NODE * dag.nodes.size, <uint64_t>GROWTH_LIMIT)
 
 
 cdef void note_call(Inliner* inliner, Node* n) noexcept nogil:
     if n.op == Op.CALL:
-        inliner.pending.push(inliner.dag.arena, Pending(n, n.imm))
+        inliner.pending.push(inliner.dag.arena, n)
 
 
-cdef int inline_call(Inliner* inliner, Node* call) noexcept nogil:
-    """Returns 0 if the call stays."""
+cdef bint should_inline(Inliner* inliner, const Node* call) noexcept nogil:
+    callee = inliner.dag.program.functions[call.imm]
+    if callee.noinline or inliner.copied > inliner.limit:
+        return False
+    if <uint64_t>inliner.copied + callee.nodes.size > inliner.allowance:
+        return False
+    return not is_too_large(inliner.plan, callee) or passes_stack_object(call)
+
+
+cdef bint is_too_large(const Plan* plan, const Dag* callee) noexcept nogil:
+    """Much of what shaders do cannot be done in a function at all."""
+    cdef uint64_t size = plan.of[callee.index].size, sites = plan.order.call_sites[callee.index]
+    if callee.alwaysinline or callee.module.abi != Abi.HSA:
+        return False
+    return size > LARGE_CALLEE and size * (sites - 1) > MOST_REPEATED
+
+
+cdef bint passes_stack_object(const Node* call) noexcept nogil:
+    """The call would keep it in scratch memory."""
+    cdef uint32_t i
+    for i in range(call.arity):
+        pointer = arg(call, i)
+        while pointer.op in (Op.PTR_ADD, Op.SPACE_CAST):
+            pointer = arg(pointer, 0)
+        if pointer.op == Op.FRAME:
+            return True
+    return False
+
+
+cdef void inline_call(Inliner* inliner, Node* call) noexcept nogil:
     cdef uint32_t i
     dag, region = inliner.dag, inliner.region
     callee = dag.program.functions[call.imm]
-    if callee.kernel != NULL and not callee.kernel.is_function:
-        unsupported(call.position, dag.arena.format("call of the kernel @%s", callee.name))
-    if callee == dag or lookup(&inliner.open_calls, call.imm + 1) != NULL:  # It is recursive.
-        callee.noinline = True
-    if callee.noinline or inliner.copied > inliner.limit:
-        return 0
-    if <uint64_t>inliner.copied + callee.nodes.size > inliner.allowance:
-        return 0
     analyze(callee)
     scan(region, callee, 0, callee.blocks.size)
-    for n in region.steps:
-        if n.op == Op.DYNAMIC_ALLOCA:  # Only its return gives that stack back.
-            callee.noinline = True
-            return 0
     inliner.copied += region.steps.size + callee.frame.size
-    insert(dag.arena, &inliner.open_calls, call.imm + 1, call)
-    inliner.pending.push(dag.arena, Pending(NULL, call.imm))
-
     inliner.values.size = 0
     for i in range(call.arity):
         inliner.values.push(dag.arena, arg(call, i))
@@ -174,7 +271,6 @@ cdef int inline_call(Inliner* inliner, Node* call) noexcept nogil:
     for n in region.steps:
         if n.op == Op.CALL:
             note_call(inliner, image(region, n))
-    return 1
 
 
 cdef void limit_lifetimes(Inliner* inliner, Dag* callee, Node* call, Block* after) noexcept nogil:

@@ -8,17 +8,18 @@ from gcnback._core.llvm.bitcode.bitstream cimport Cursor, Record, kept, next_rec
 from gcnback._core.llvm.bitcode.codes cimport attribute_of_code, denormal_mode_of_code
 from gcnback._core.llvm.bitcode.state cimport (
     AttributeGroup, Decoder, coded_alignment, damaged, here, skip, skip_range, spend, take,
-    take_string, take_type, unknown_code,
+    take_string, take_type, unknown_code, with_sign,
 )
 from gcnback._core.llvm.build.abi.float_modes cimport denormal_mode
 from gcnback._core.llvm.build.attributes cimport (
     Claims, add_function_attribute, add_string_attribute, add_value_attribute, add_value_string,
 )
+from gcnback._core.llvm.build.body.promises cimport limit_of_range
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Attributes, Denormals, Parameter, Type
 from gcnback._core.llvm.build.types cimport check_sized
 from gcnback._core.llvm.build.vocabulary cimport Attribute, Key, key_named
-from gcnback._core.support.bits cimport bit_length, is_power_of_two
+from gcnback._core.support.bits cimport bit_length, is_power_of_two, ones
 
 cdef enum Form:
     BARE_FORM = 0, NUMBER_FORM = 1, KEY_FORM = 3, KEY_VALUE_FORM = 4, UNTYPED_FORM = 5
@@ -81,6 +82,10 @@ cdef Name take_terminated(Decoder* d, Record* record) noexcept nogil:
     return text
 
 
+cdef uint64_t take_bound(Decoder* d, Record* record, uint32_t bits) noexcept nogil:
+    return with_sign(take(d, record)) & ones(bits)
+
+
 cdef Decoded take_attribute(Decoder* d, Record* record) noexcept nogil:
     cdef Decoded attribute
     memset(&attribute, 0, sizeof(Decoded))
@@ -99,6 +104,10 @@ cdef Decoded take_attribute(Decoder* d, Record* record) noexcept nogil:
     elif form == Form.RANGE_FORM or form == Form.RANGE_LIST_FORM:
         count = take(d, record) if form == Form.RANGE_LIST_FORM else 1
         bits = take(d, record)
+        if form == Form.RANGE_FORM and bits <= 64:
+            low = take_bound(d, record, bits)
+            attribute.number = limit_of_range(low, take_bound(d, record, bits))
+            return attribute
         for _ in range(count):
             skip_range(d, record, bits)
     elif form != Form.BARE_FORM and form != Form.UNTYPED_FORM:
@@ -155,6 +164,8 @@ cdef void decode_value_group(Decoder* d, AttributeGroup* group, Parameter* value
             if not is_power_of_two(attribute.number):
                 damaged(d, "an alignment is no power of two")
             value.alignment = coded_alignment(d, bit_length(attribute.number))
+        elif attribute.word == Attribute.RANGE:
+            value.limit = attribute.number
         elif attribute.word == Attribute.BYVAL:
             value.byval = pointee_of(d, &attribute)
         elif attribute.word == Attribute.BYREF:

@@ -130,13 +130,13 @@ cdef void decode_operands(Decoder* d, Record* record, const Type* type) noexcept
 
 
 cdef void apply_call_attributes(Decoder* d, Record list, Call* call) noexcept nogil:
-    """Those of the result are only checked."""
     cdef Parameter result
     while list.size:
         group = take_group(d, &list, call.arity)
         if group.place == RESULT_PLACE:
             result.type, result.position = call.result, here(d)
             apply_value_group(d, group, &result)
+            call.limit = result.limit
         elif not is_function_group(group):
             operand = &call.operands[group.place - 1]
             operand.attributes.type = operand.value.type

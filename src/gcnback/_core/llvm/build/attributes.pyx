@@ -110,6 +110,7 @@ cdef void add_function_attribute(
             misplaced(b, attribute, "a function", position)
         claim(b, claims, attribute, position)
     attributes.noinline |= attribute == Attribute.NOINLINE
+    attributes.alwaysinline |= attribute == Attribute.ALWAYSINLINE
     attributes.is_sanitized |= attribute == Attribute.SANITIZE_ADDRESS
     if as_keyword_attribute(attribute) == Verdict.REFUSED:
         attributes.refused = attribute
@@ -221,6 +222,7 @@ cdef void merge_groups(Builder* b, Function* function) noexcept nogil:
     cdef Attributes* own = &function.attributes
     for group in function.groups:
         own.noinline |= group.noinline
+        own.alwaysinline |= group.alwaysinline
         own.max_workgroup_size = own.max_workgroup_size or group.max_workgroup_size
         own.min_waves = own.min_waves or group.min_waves
         own.alignment = own.alignment or group.alignment
@@ -314,6 +316,7 @@ cdef void apply_attributes(Builder* b, Function* function) noexcept nogil:
     check_refusals(b, function)
     apply_features(b, function)
     apply_float_mode(b, function, attributes)
+    dag.alwaysinline = stated.alwaysinline
     dag.noinline, attributes.code_alignment = stated.noinline, stated.alignment
     attributes.unused_services = stated.unused_services
     for setting in stated.settings:

@@ -38,7 +38,7 @@ cdef extern void required_workgroup_size(
 
 cdef inline bint needs_node(Key key) noexcept nogil:
     """The others say all by being there."""
-    return as_access_note(key) < 0
+    return as_access_note(key) < 0 and key != Key.NOUNDEF_NOTE
 
 
 cdef inline int accuracy_flag(Builder* b) noexcept nogil:

@@ -17,7 +17,17 @@ from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP
 
 
 cdef void attach_to_instruction(Builder* b, Key key, const Metadata* node) noexcept nogil:
-    if key == Key.FPMATH:
+    if key == Key.TBAA:
+        b.attached.tbaa = node
+    elif key == Key.ALIAS_SCOPE:
+        b.attached.scopes = node
+    elif key == Key.NOALIAS_NOTE:
+        b.attached.excluded_scopes = node
+    elif key == Key.RANGE_NOTE:
+        b.attached.range = node
+    elif key == Key.NOUNDEF_NOTE:
+        b.attached.is_never_undefined = True
+    elif key == Key.FPMATH:
         b.attached.fpmath = node
     elif key == Key.MMRA:
         b.attached.mmra = node

@@ -76,6 +76,8 @@ cdef struct Metadata:
     Type* type  # of a number
     uint64_t bits  # of a number
     Vec[Metadata*] operands
+    bint is_interpreted  # promises.pyx then keeps here what it has made of the node.
+    void* meaning
 
 cdef struct NamedMetadata:
     Key key
@@ -86,6 +88,11 @@ cdef struct Attachments:
     uint32_t access_flags
     const Metadata* fpmath
     const Metadata* mmra
+    const Metadata* range
+    const Metadata* tbaa
+    const Metadata* scopes
+    const Metadata* excluded_scopes
+    bint is_never_undefined
 
 # A function, a variable or an alias. It is an Entry of its module's table.
 cdef struct Symbol:
@@ -186,6 +193,7 @@ cdef struct Parameter:
     uint8_t is_sign_extended
     uint8_t is_zero_extended
     uint8_t is_inreg
+    uint64_t limit  # Its value is below this, unless this is 0.
     Type* byval
     Type* byref
 
@@ -206,6 +214,7 @@ cdef struct Call:
     uint32_t flags
     Convention convention
     uint32_t unused_inputs  # The call's own attributes promise this.
+    uint64_t limit  # This is as in a Parameter, for the result.
     Type* overloaded  # of an intrinsic: the type that its signature leaves open
 
 # An index of a getelementptr, or into a vector.
@@ -225,6 +234,7 @@ cdef struct Setting:
 # The attributes of a function. They are zero where unstated.
 cdef struct Attributes:
     bint noinline
+    bint alwaysinline
     uint32_t max_workgroup_size
     uint32_t min_waves
     uint32_t alignment
@@ -305,6 +315,7 @@ cdef struct Builder:
     Vec[Listed] listed
     Vec[uint32_t] fixed_lds  # A variable's entry is one more than its !absolute_symbol, or is 0.
     uint32_t lds_fixed_by_functions  # Plain functions name fixed variables up to this address.
+    SymbolTable alias_names  # See promises.pyx.
     # The types:
     SymbolTable derived_types
     Type* integers[65]

@@ -1,21 +1,23 @@
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
 from gcnback._core.llvm.build.abi.float_modes cimport denormal_mode
 from gcnback._core.llvm.build.attributes cimport (
     Claims, add_function_attribute, add_string_attribute, add_value_attribute, add_value_string,
 )
+from gcnback._core.llvm.build.body.promises cimport limit_of_range
 from gcnback._core.llvm.build.functions cimport numbered_convention, use_convention
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Attributes, Denormals, Function, Kind, Parameter, Type
 from gcnback._core.llvm.build.symbol_table cimport Entry, entry_for
-from gcnback._core.llvm.build.vocabulary cimport Convention, Key, key_named
+from gcnback._core.llvm.build.vocabulary cimport Attribute, Convention, Key, key_named
 from gcnback._core.llvm.text.lexer cimport (
     accept, advance, expect, expected, read_alignment, read_count, seek, skip_brackets,
 )
 from gcnback._core.llvm.text.parse_type cimport read_data_type, read_space, read_type
 from gcnback._core.llvm.text.state cimport Parser, here
 from gcnback._core.llvm.text.tokens cimport Token, attribute_of_token, convention_of_token
+from gcnback._core.support.bits cimport ones
 
 cdef struct Group:
     Name name
@@ -59,6 +61,19 @@ cdef Type* read_attribute_type(Parser* p) noexcept nogil:
     return type
 
 
+cdef uint64_t read_range(Parser* p) noexcept nogil:
+    """It is `range(type low, end)`, and this gives its limit."""
+    cdef uint64_t bounds[2]
+    advance(p)
+    expect(p, Token.OPEN_PAREN)
+    cdef uint32_t bits = read_type(p).bits, i
+    for i in range(2):
+        bounds[i] = p.number & ones(bits) if p.token == Token.INTEGER and bits <= 64 else 0
+        advance(p)
+        expect(p, Token.CLOSE_PAREN if i else Token.COMMA)
+    return limit_of_range(bounds[0], bounds[1])
+
+
 cdef void read_parameter_attributes(Parser* p, Parameter* parameter) noexcept nogil:
     read_value_attributes(p, parameter, False)
 
@@ -99,6 +114,8 @@ cdef void read_value_attributes(Parser* p, Parameter* parameter, bint is_result)
             parameter.byval = read_attribute_type(p)
         elif accept(p, Token.BYREF):
             parameter.byref = read_attribute_type(p)
+        elif attribute == Attribute.RANGE:
+            parameter.limit = read_range(p)
         else:
             skip_attribute(p)
 

@@ -47,14 +47,15 @@ cdef Value read_call(Parser* p) noexcept nogil:
 
 cdef void read_head(Parser* p, Call* call) noexcept nogil:
     """Reads up to the callee."""
-    cdef Parameter unused
+    cdef Parameter result
     if p.token != Token.CALL:
         advance(p)
     expect(p, Token.CALL)
     cdef uint32_t flags = read_flags(p, FAST_MATH)
     convention = read_convention(p)
-    unused.flags = p.callee_space = 0
-    begin_call(p.b, call, convention, read_result(p, &unused), flags)
+    result.flags = result.limit = p.callee_space = 0
+    begin_call(p.b, call, convention, read_result(p, &result), flags)
+    call.limit = result.limit
 
 
 cdef void read_callee(Parser* p, Call* call) noexcept nogil:

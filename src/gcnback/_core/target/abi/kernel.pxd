@@ -66,7 +66,7 @@ cdef struct Argument:
     uint32_t alignment
     uint32_t pointee_alignment  # of an LDS pointer
     bint is_pointer
-    Space space
+    uint32_t space  # A pointer may be into any space, even one that is no Space.
     const char* opaque_kind  # It is NULL but for OpenCL's "image", "sampler", "queue" and "pipe".
     const char* access  # An image or a pipe may be "read_only", "write_only" or "read_write".
 

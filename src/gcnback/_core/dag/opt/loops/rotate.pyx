@@ -18,6 +18,7 @@ from gcnback._core.dag.analysis.clone cimport (
 from gcnback._core.dag.analysis.cost cimport cost_of
 from gcnback._core.dag.analysis.loop_shape cimport (
     back_index, block_count, branch_condition, exits_only_from, has_one_entry_and_latch,
+    loop_heights,
 )
 from gcnback._core.dag.builder cimport append_arg, erase, new_phi, pin, set_arg
 from gcnback._core.dag.cfg cimport analyze, split_edge
@@ -31,16 +32,12 @@ cdef enum:
 
 
 cdef int rotate_loops(Dag* dag) noexcept nogil:
-    cdef uint32_t* height
     cdef uint32_t i
     cdef int count = 0
     analyze(dag)
     if dag.loops.size == 0 or dag.irreducible:
         return 0
-    height = dag.arena.make[uint32_t](dag.loops.size)
-    for loop in dag.loops:
-        if loop.parent != NULL:
-            height[loop.parent.index] = max(height[loop.parent.index], height[loop.index] + 1)
+    height = loop_heights(dag)
     region = new_region(dag)
     for i in reversed(range(dag.loops.size)):  # The new blocks of an outer one upset no other.
         loop = dag.loops[i]

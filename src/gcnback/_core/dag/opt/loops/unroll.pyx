@@ -1,9 +1,10 @@
 """Unrolling removes a loop's tests, makes its indices constant, and lets its loads overlap.
 
 A loop with a constant trip count is unrolled in full if the result fits the budget, from the inside
-of a nest outwards. Otherwise it is unrolled by a factor that divides the count, so there is never a
-remainder loop. Copies of the body go in front of the original, which stays as the last iteration,
-so the code after the loop needs no change.
+of a nest outwards. One whose inner loops stay is unrolled if its counter indexes an array, as in a
+sorting network, which may give the inner ones constant counts. Otherwise a loop is unrolled by a
+factor that divides the count, so there is never a remainder loop. Copies of the body go in front of
+the original, which stays as the last iteration, so the code after the loop needs no change.
 
 All lanes must leave together, at the latch, so every convergent node keeps its lanes. The counters
 of the loops that remain get known bits here, because their trip counts are at hand.
@@ -25,12 +26,13 @@ from gcnback._core.dag.analysis.loop_shape cimport (
 )
 from gcnback._core.dag.builder cimport append_arg, erase, new_phi, pin, replace
 from gcnback._core.dag.cfg cimport analyze, redirect_edge, remove_edge, split_edge
-from gcnback._core.dag.node cimport UNROLL_FULLY, Block, Loop, Node, Op, arg, derive_from_block
+from gcnback._core.dag.node cimport (
+    UNROLL_FULLY, Block, Loop, Node, Op, arg, derive_from_block, has_made, is_pinned,
+)
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
-    DEEPEST_NEST = 4  # So many levels of one nest may be unrolled in full.
     ARRAY_BONUS = 8  # It multiplies the budget if unrolling may free an array from scratch memory.
     HINT_BONUS = 16  # It multiplies the budget of a loop whose metadata asks for unrolling.
     LARGEST_FACTOR = 16
@@ -47,43 +49,58 @@ cdef struct Unroller:
     Dag* dag
     Region* region
     uint64_t budget  # An unrolled loop may have so many instructions.
-    uint64_t growth_left
+    Vec[uint32_t] counted_in  # For each node id, this scan found that it follows a counter.
     Vec[Node*] values  # The header's phis have these values in the next copy.
 
 
 cdef int unroll_loops(Dag* dag) noexcept nogil:
-    cdef Unroller* unroller
-    cdef int count = 0, unrolled, _
-    analyze(dag)
-    if dag.loops.size == 0 or dag.irreducible:
+    cdef int count = 0
+    unroller = new_unroller(dag)
+    if unroller == NULL:
         return 0
-    unroller = dag.arena.make[Unroller]()
-    unroller.dag, unroller.region = dag, new_region(dag)
-    unroller.budget = dag.module.options.unroll_budget
-    unroller.growth_left = BASIC_GROWTH + GROWTH_PER_BUDGET * unroller.budget
-    unroller.growth_left += <uint64_t>GROWTH_PER_NODE * dag.nodes.size
-    for _ in range(DEEPEST_NEST):
-        unrolled = 0
-        for loop in dag.loops:
-            unrolled += unroll_fully(unroller, loop)
-        analyze(dag)
-        count += unrolled
-        if not unrolled:
-            break
+    cdef char* has_changed = dag.arena.make[char](dag.loops.size)
     for loop in dag.loops:
-        if has_one_entry_and_latch(loop):
-            count += bound_counters(dag, loop, trip_count(loop))
-    for loop in dag.loops:
-        count += unroll_partly(unroller, loop)
+        if not has_changed[loop.index] and unroll_fully(unroller, loop):
+            has_changed[loop.index] = True
+            count += 1
+        if loop.parent != NULL:
+            has_changed[loop.parent.index] |= has_changed[loop.index]
     analyze(dag)
     return count
 
 
+cdef int unroll_remaining_loops(Dag* dag) noexcept nogil:
+    cdef int count = 0
+    unroller = new_unroller(dag)
+    if unroller == NULL:
+        return 0
+    for loop in dag.loops:
+        if has_one_entry_and_latch(loop):
+            count += bound_counters(dag, loop, trip_count(loop))
+    for loop in dag.loops:
+        count += not loop.has_children and unroll_partly(unroller, loop)
+    analyze(dag)
+    return count
+
+
+cdef Unroller* new_unroller(Dag* dag) noexcept nogil:
+    analyze(dag)
+    if dag.loops.size == 0 or dag.irreducible:
+        return NULL
+    cdef Unroller* unroller = dag.arena.make[Unroller]()
+    unroller.dag, unroller.region = dag, new_region(dag)
+    unroller.budget = dag.module.options.unroll_budget
+    dag.original_size = dag.original_size or dag.nodes.size
+    return unroller
+
+
 cdef uint64_t countable_trips(Unroller* unroller, const Loop* loop) noexcept nogil:
     """Returns 0 if the loop cannot be unrolled."""
-    if loop.has_children or not has_one_entry_and_latch(loop) or unroller.region.fuel <= 0:
+    if not has_one_entry_and_latch(loop) or unroller.region.fuel <= 0:
         return 0
-    return trip_count(loop) if exits_only_from(unroller.dag, loop, latch_of(loop)) else 0
+    trips = trip_count(loop)
+    unroller.region.fuel -= block_count(loop) if trips else 0
+    return trips if trips and exits_only_from(unroller.dag, loop, latch_of(loop)) else 0
 
 
 cdef uint64_t budget_for(const Unroller* unroller, const Loop* loop) noexcept nogil:
@@ -106,29 +123,64 @@ cdef bint pay_for_copies(Unroller* unroller, const Loop* loop, uint64_t copies) 
     cdef uint64_t size = unroller.region.steps.size
     for block in unroller.region.blocks[:block_count(loop)]:
         size += block.phis.size
-    if copies * size > unroller.growth_left:
+    cdef uint64_t limit = BASIC_GROWTH + GROWTH_PER_BUDGET * unroller.budget
+    limit += <uint64_t>GROWTH_PER_NODE * unroller.dag.original_size
+    if unroller.dag.unrolled_nodes + copies * size > limit:
         return False
-    unroller.growth_left -= copies * size
+    unroller.dag.unrolled_nodes += copies * size
     return True
 
 
-cdef bint indexes_frame(Region* region) noexcept nogil:
+# What becomes constant in the copies
+
+cdef inline bint is_counted(Unroller* unroller, const Node* n) noexcept nogil:
+    return unroller.counted_in[n.id] == unroller.region.scan
+
+
+cdef void find_counted(Unroller* unroller, const Loop* loop) noexcept nogil:
+    """Marks the loop's counters, and the pure nodes that follow from them."""
+    cdef uint32_t i
+    region = unroller.region
+    unroller.counted_in.resize(unroller.dag.arena, unroller.dag.node_count)
+    for phi in loop.header.phis:
+        if step_from(phi, arg(phi, back_index(loop))):
+            unroller.counted_in[phi.id] = region.scan
     for n in region.steps:
+        for i in range(0 if is_pinned(n) else n.arity):
+            if is_counted(unroller, arg(n, i)):
+                unroller.counted_in[n.id] = region.scan
+
+
+cdef bint indexes_frame(Unroller* unroller, const Loop* loop) noexcept nogil:
+    for n in unroller.region.steps:
         if n.op in (Op.LOAD, Op.STORE) and n.access.space == Space.PRIVATE:
-            if is_inside(region, arg(n, 0)):
-                return True
+            if is_inside(unroller.region, arg(n, 0)):
+                if not loop.has_children or is_counted(unroller, arg(n, 0)):
+                    return True
     return False
+
+
+cdef uint64_t nest_budget(Unroller* unroller, const Loop* loop) noexcept nogil:
+    """The copies of inner loops are large and keep their tests, so they need a reason."""
+    cdef uint64_t budget = budget_for(unroller, loop)
+    if loop.has_children:
+        find_counted(unroller, loop)
+    if indexes_frame(unroller, loop):
+        return budget * ARRAY_BONUS
+    if not loop.has_children or loop.header.unroll_count > 1:
+        return budget
+    return 0
 
 
 cdef bint unroll_fully(Unroller* unroller, const Loop* loop) noexcept nogil:
     dag, region, header = unroller.dag, unroller.region, loop.header
-    trips = countable_trips(unroller, loop)
-    budget, copies = budget_for(unroller, loop), header.unroll_count
-    if not 0 < trips <= max(budget, 1ULL) or copies and trips > copies:
+    trips, copies = countable_trips(unroller, loop), header.unroll_count
+    if not 0 < trips <= max(budget_for(unroller, loop), 1ULL) or copies and trips > copies:
+        return False
+    if loop.has_children and trips > 1 and copies == 0 and not has_made(dag, Op.FRAME):
         return False
     scan(region, dag, header.index, block_count(loop))
-    budget *= ARRAY_BONUS if indexes_frame(region) else 1
-    if trips > 1 and trips * body_size(region) > budget:
+    if trips > 1 and trips * body_size(region) > nest_budget(unroller, loop):
         return False
     if not pay_for_copies(unroller, loop, trips - 1):
         return False

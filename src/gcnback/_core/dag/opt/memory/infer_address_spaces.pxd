@@ -2,3 +2,5 @@
 from gcnback._core.dag.node cimport Dag
 
 cdef extern int infer_spaces(Dag* dag) noexcept nogil
+# This also finds the pointers that a kernel loads before anything in it can have stored them.
+cdef extern int infer_spaces_of_loaded_pointers(Dag* dag) noexcept nogil

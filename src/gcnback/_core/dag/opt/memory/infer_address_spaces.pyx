@@ -5,6 +5,9 @@ This is the inference of LLVM's InferAddressSpaces: a flat pointer has a space i
 it can come from are from that space. Spaces spread through offsets, selects and phis, starting
 from the optimistic guess that any will do. Each such pointer then gets a twin in its own space.
 
+What the host has made is global: an argument, or a pointer in memory that the launch has not
+written. That holds even if it went through an alloca as another type, and so has no cast.
+
 An access may always use the twin, because it must lie in the object that the pointer came from.
 The pointer's value is another matter. With an LDS array at address 0,
 
@@ -16,49 +19,83 @@ twin only if every step on the way to it is inbounds.
 from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.dag.builder cimport (
-    append_arg, extract, make, make2, new_phi, remove_dead_nodes, replace, select, set_arg, undef,
+    append_arg, constant, extract, icmp, make, make2, new_phi, remove_dead_nodes, replace, select,
+    set_arg, undef,
 )
-from gcnback._core.dag.immediates cimport cast_between, cast_source, cast_target
-from gcnback._core.dag.node cimport INBOUNDS, Node, Op, arg, derive_from, has_made
+from gcnback._core.dag.immediates cimport cast_between, cast_source, cast_target, predicate_of
+from gcnback._core.dag.node cimport (
+    EQ, INBOUNDS, NE, ORDERED, Node, Op, arg, derive_from, has_made, is_const,
+)
+from gcnback._core.dag.opt.memory.invariant_loads cimport find_invariant_loads
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.bits cimport ones
 from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
     UNDECIDED = 0xFF  # Any space would do so far.
+
+# These spread from a pointer to all that derive from it.
+cdef enum Mark:
+    MAY_STRAY = 1  # It may point outside its object.
+    FROM_CAST = 2  # Otherwise it is its own twin.
+    MAY_BE_NULL = 4
 
 cdef struct Pointer:
     Node* narrowed  # This is its twin, in its own space.
     uint8_t space
     uint8_t is_listed
     uint8_t is_entered
-    uint8_t may_stray  # It may point outside its object.
+    uint8_t marks
+    uint8_t is_from_host
 
 cdef struct Inference:
     Dag* dag
-    Vec[Node*] roots  # These are the flat accesses, and the casts from flat.
+    Vec[Node*] roots  # These are the flat accesses, the casts from flat, and comparisons.
     Vec[Node*] pointers  # The roots' addresses come from these. A pure one follows its operands.
     Vec[Node*] work
     Pointer* of  # It is indexed by node id.
 
 
 cdef int infer_spaces(Dag* dag) noexcept nogil:
-    if not has_cast(dag):
+    inference = find_roots(dag, has_cast(dag))
+    return infer(inference) if inference != NULL else 0
+
+
+cdef int infer_spaces_of_loaded_pointers(Dag* dag) noexcept nogil:
+    inference = find_roots(dag, False)
+    if inference == NULL:
         return 0
+    cdef Vec[Node*] loads = find_invariant_loads(dag)
+    for load in loads:
+        inference.of[load.id].is_from_host = True
+    return infer(inference)
+
+
+cdef Inference* find_roots(Dag* dag, bint takes_values) noexcept nogil:
+    """It gives NULL if there is none."""
     cdef Inference* inference = dag.arena.make[Inference]()
     inference.dag = dag
-    for n in dag.nodes:
-        if takes_flat_pointer(n):
+    for block in dag.blocks:
+        for n in block.body:
+            if is_access(n) and n.access.space == Space.FLAT:
+                inference.roots.push(dag.arena, n)
+    for n in dag.nodes.items[:dag.nodes.size if takes_values else 0]:
+        if n.op == Op.SPACE_CAST and cast_source(n) == Space.FLAT or compares_pointers(n):
             inference.roots.push(dag.arena, n)
     if inference.roots.size == 0:
-        return 0
+        return NULL
     inference.of = dag.arena.make[Pointer](dag.node_count)
+    return inference
+
+
+cdef int infer(Inference* inference) noexcept nogil:
     list_pointers(inference)
     propagate(inference)
-    find_strays(inference)
+    spread_marks(inference)
     narrow_pointers(inference)
     count = rewrite_users(inference)
-    if count and dag.frame.size:
-        remove_dead_nodes(dag)  # SROA would take an unused cast for an escape.
+    if count and inference.dag.frame.size:
+        remove_dead_nodes(inference.dag)  # SROA would take an unused cast for an escape.
     return count
 
 
@@ -70,10 +107,14 @@ cdef bint has_cast(Dag* dag) noexcept nogil:
     return False
 
 
-cdef inline bint takes_flat_pointer(const Node* n) noexcept nogil:
-    if n.op in (Op.LOAD, Op.STORE, Op.ATOMIC, Op.CMPXCHG):
-        return n.access.space == Space.FLAT
-    return n.op == Op.SPACE_CAST and cast_source(n) == Space.FLAT
+cdef inline bint is_access(const Node* n) noexcept nogil:
+    return n.op in (Op.LOAD, Op.STORE, Op.ATOMIC, Op.CMPXCHG)
+
+
+cdef inline bint compares_pointers(const Node* n) noexcept nogil:
+    return n.op == Op.ICMP and arg(n, 0).bits == 64 and (
+        arg(n, 0).op in (Op.SPACE_CAST, Op.PTR_ADD, Op.PHI, Op.SELECT)
+    )
 
 
 cdef inline uint32_t first_source(const Node* n) noexcept nogil:
@@ -82,7 +123,9 @@ cdef inline uint32_t first_source(const Node* n) noexcept nogil:
 
 cdef inline uint32_t sources_end(const Node* n) noexcept nogil:
     """The operands from first_source up to this one are the pointers that it derives from."""
-    return n.arity if n.op in (Op.SELECT, Op.PHI) else n.op == Op.PTR_ADD
+    if n.op in (Op.SELECT, Op.PHI):
+        return n.arity
+    return n.op == Op.PTR_ADD and arg(n, 0).op != Op.CONST  # An offset from null is any address.
 
 
 cdef inline uint32_t pointer_bits(uint32_t space) noexcept nogil:
@@ -112,6 +155,8 @@ cdef void list_pointers(Inference* inference) noexcept nogil:
     cdef uint32_t done = 0, i
     for root in inference.roots:
         list_with_sources(inference, arg(root, 0))
+        if root.op == Op.ICMP:
+            list_with_sources(inference, arg(root, 1))
     while done < inference.pointers.size:
         n = inference.pointers[done]
         done += 1
@@ -119,24 +164,44 @@ cdef void list_pointers(Inference* inference) noexcept nogil:
             list_with_sources(inference, arg(n, i))
 
 
-cdef uint8_t origin_space(const Node* n) noexcept nogil:
-    if n.op == Op.SPACE_CAST and cast_target(n) == Space.FLAT:
+cdef inline bint is_cast_to_flat(const Node* n) noexcept nogil:
+    return n.op == Op.SPACE_CAST and cast_target(n) == Space.FLAT
+
+
+cdef uint8_t origin_space(const Inference* inference, const Node* n) noexcept nogil:
+    if is_cast_to_flat(n):
         return cast_source(n)
-    return <uint8_t>UNDECIDED if n.op == Op.UNDEF else <uint8_t>Space.FLAT
+    if n.op == Op.UNDEF or is_const(n, 0):
+        return UNDECIDED
+    if n.op in (Op.ARGUMENT, Op.ADDRESS, Op.SPACE_CAST):
+        return Space.GLOBAL
+    if n.op == Op.EXTRACT:
+        n = arg(n, 0)
+    if inference.of[n.id].is_from_host or n.op == Op.LOAD and n.access.space == Space.CONSTANT:
+        return Space.GLOBAL
+    return Space.FLAT
+
+
+cdef uint8_t meet(uint8_t a, uint8_t b) noexcept nogil:
+    if a == b or a == UNDECIDED or b == UNDECIDED:
+        return min(a, b)
+    if a in (Space.GLOBAL, Space.CONSTANT) and b in (Space.GLOBAL, Space.CONSTANT):
+        return Space.GLOBAL
+    return Space.FLAT
 
 
 cdef void lower_to(Inference* inference, Node* n, uint8_t space) noexcept nogil:
-    """Each pointer falls at most twice: to one space, then to flat."""
+    """Each pointer falls at most three times: to one space, from constant to global, to flat."""
     pointer = &inference.of[n.id]
-    if space != pointer.space and pointer.space != Space.FLAT:
-        pointer.space = space if pointer.space == UNDECIDED else <uint8_t>Space.FLAT
+    if (space := meet(space, pointer.space)) != pointer.space:
+        pointer.space = space
         inference.work.push(inference.dag.arena, n)
 
 
 cdef void propagate(Inference* inference) noexcept nogil:
     for n in inference.pointers:
         if sources_end(n) == 0:
-            lower_to(inference, n, origin_space(n))
+            lower_to(inference, n, origin_space(inference, n))
     while inference.work.size:
         n = inference.work.pop()
         for use in n.uses:
@@ -149,32 +214,47 @@ cdef inline bint has_space(const Pointer* pointer) noexcept nogil:
     return pointer.space != UNDECIDED and pointer.space != Space.FLAT
 
 
-cdef void find_strays(Inference* inference) noexcept nogil:
+cdef uint8_t own_marks(const Inference* inference, const Node* n) noexcept nogil:
     """A pointer of 64 bits has the same value as its twin wherever it points."""
+    if n.op == Op.PTR_ADD and not n.flags & INBOUNDS:
+        return <uint8_t>MAY_STRAY if pointer_bits(inference.of[n.id].space) < 64 else 0
+    if n.op == Op.CONST:
+        return MAY_BE_NULL
+    return <uint8_t>FROM_CAST if is_cast_to_flat(n) else 0
+
+
+cdef void spread_marks(Inference* inference) noexcept nogil:
     for n in inference.pointers:
-        if n.op == Op.PTR_ADD and not n.flags & INBOUNDS:
-            mark_stray(inference, n)
+        add_marks(inference, n, own_marks(inference, n))
     while inference.work.size:
-        for use in inference.work.pop().uses:
+        n = inference.work.pop()
+        for use in n.uses:
             if use < use.user.args + sources_end(use.user):
-                mark_stray(inference, use.user)
+                add_marks(inference, use.user, inference.of[n.id].marks)
 
 
-cdef void mark_stray(Inference* inference, Node* n) noexcept nogil:
+cdef void add_marks(Inference* inference, Node* n, uint8_t marks) noexcept nogil:
     pointer = &inference.of[n.id]
-    if pointer.is_listed and not pointer.may_stray and pointer_bits(pointer.space) < 64:
-        pointer.may_stray = True
+    if pointer.is_listed and marks & ~pointer.marks:
+        pointer.marks |= marks
         inference.work.push(inference.dag.arena, n)
 
 
 cdef Node* narrowed(Inference* inference, const Node* n, uint32_t bits) noexcept nogil:
-    known = inference.of[n.id].narrowed
-    return known if known != NULL else undef(inference.dag, bits)
+    """One that has no space is null or undefined. In the narrow spaces, null is all ones."""
+    pointer = &inference.of[n.id]
+    if pointer.narrowed != NULL:
+        return pointer.narrowed
+    if not pointer.marks & MAY_BE_NULL:
+        return undef(inference.dag, bits)
+    return constant(inference.dag, bits, ones(32) if bits == 32 else 0)
 
 
 cdef Node* narrow(Inference* inference, Node* n, uint32_t bits) noexcept nogil:
     dag = inference.dag
     derive_from(dag, n)
+    if not inference.of[n.id].marks & FROM_CAST:
+        return n
     if n.op == Op.SPACE_CAST:
         return arg(n, 0)
     if n.op == Op.PHI:
@@ -194,38 +274,62 @@ cdef void narrow_pointers(Inference* inference) noexcept nogil:
             pointer.narrowed = narrow(inference, n, pointer_bits(pointer.space))
     for n in inference.pointers:
         phi = inference.of[n.id].narrowed
-        if n.op == Op.PHI and phi != NULL:
+        if n.op == Op.PHI and phi != NULL and phi != n:
             for i in range(n.arity):
                 append_arg(inference.dag, phi, narrowed(inference, arg(n, i), phi.bits))
 
 
+cdef Node* narrowed_comparison(Inference* inference, Node* n) noexcept nogil:
+    """It gives NULL unless both sides stay within one narrow space."""
+    x, y = &inference.of[arg(n, 0).id], &inference.of[arg(n, 1).id]
+    cdef uint32_t marks = x.marks | y.marks, predicate = predicate_of(n) & ORDERED
+    if meet(x.space, y.space) not in (Space.LDS, Space.PRIVATE) or marks & MAY_STRAY:
+        return NULL
+    if marks & MAY_BE_NULL and predicate not in (EQ, NE):
+        return NULL
+    derive_from(inference.dag, n)
+    left = narrowed(inference, arg(n, 0), 32)
+    return icmp(inference.dag, predicate, left, narrowed(inference, arg(n, 1), 32))
+
+
+cdef bint plan_swap(Inference* inference, Node* old, Node* new) noexcept nogil:
+    if new != NULL:
+        inference.work.push(inference.dag.arena, old)
+        inference.work.push(inference.dag.arena, new)
+    return new != NULL
+
+
+cdef bint rewrite_root(Inference* inference, Node* n) noexcept nogil:
+    pointer = &inference.of[arg(n, 0).id]
+    if n.op == Op.ICMP:
+        return plan_swap(inference, n, narrowed_comparison(inference, n))
+    if not has_space(pointer):
+        return False
+    if n.op == Op.SPACE_CAST:
+        return cast_target(n) == pointer.space and plan_swap(inference, n, pointer.narrowed)
+    set_arg(inference.dag, n, 0, pointer.narrowed)
+    n.access.space = pointer.space
+    return True
+
+
+cdef bint retire_phi(Inference* inference, Node* phi) noexcept nogil:
+    """Its other users would otherwise keep it alive beside its twin."""
+    pointer = &inference.of[phi.id]
+    if not has_space(pointer) or pointer.marks & (MAY_STRAY | FROM_CAST) != FROM_CAST:
+        return False
+    to_flat = cast_between(pointer.space, Space.FLAT)
+    cast = make(inference.dag, Op.SPACE_CAST, 64, 1, &pointer.narrowed, to_flat, 0)
+    return plan_swap(inference, phi, cast)
+
+
 cdef int rewrite_users(Inference* inference) noexcept nogil:
     """Replacing may merge nodes, so it waits until the table has been read."""
-    cdef Vec[Node*]* swaps = &inference.work
     cdef uint32_t i
     cdef int count = 0
-    dag = inference.dag
     for n in inference.roots:
-        pointer = &inference.of[arg(n, 0).id]
-        if not has_space(pointer):
-            continue
-        if n.op != Op.SPACE_CAST:
-            set_arg(dag, n, 0, pointer.narrowed)
-            n.access.space = pointer.space
-        elif cast_target(n) == pointer.space:
-            swaps.push(dag.arena, n)
-            swaps.push(dag.arena, pointer.narrowed)
-        else:
-            continue
-        count += 1
-    for n in inference.pointers:  # A comparison would otherwise keep a second phi alive.
-        pointer = &inference.of[n.id]
-        if n.op == Op.PHI and has_space(pointer) and not pointer.may_stray:
-            swaps.push(dag.arena, n)
-            to_flat = cast_between(pointer.space, Space.FLAT)
-            cast = make(dag, Op.SPACE_CAST, 64, 1, &pointer.narrowed, to_flat, 0)
-            swaps.push(dag.arena, cast)
-            count += 1
-    for i in range(swaps.size // 2):
-        replace(dag, swaps[0][2 * i], swaps[0][2 * i + 1])
+        count += rewrite_root(inference, n)
+    for n in inference.pointers:
+        count += n.op == Op.PHI and retire_phi(inference, n)
+    for i in range(inference.work.size // 2):
+        replace(inference.dag, inference.work[2 * i], inference.work[2 * i + 1])
     return count

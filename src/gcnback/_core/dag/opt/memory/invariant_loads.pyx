@@ -11,18 +11,22 @@ anywhere in the kernel or, given a wide enough scope, in another kernel or on th
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.analysis.alias cimport (
-    Aliases, is_noalias, is_plain, new_aliases, orders_memory, origin_of,
+    Aliases, Location, are_apart, is_noalias, is_plain, locate, new_aliases, orders_memory,
+    origin_of, reads_fixed_bytes,
 )
 from gcnback._core.dag.cfg cimport analyze
-from gcnback._core.dag.node cimport (
-    INVARIANT, READONLY, VOLATILE, Node, Op, Ordering, Scope, arg, has_made,
-)
+from gcnback._core.dag.node cimport INVARIANT, VOLATILE, Node, Op, Ordering, Scope, arg, has_made
 from gcnback._core.dag.resources cimport is_resource_access
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
     NEVER = 0x7FFFFFFF
+    MOST_TAGGED_WRITES = 32
+
+cdef struct Write:
+    Location at
+    uint32_t time
 
 # These are the earliest times at which things can happen. Time counts pinned nodes, from 1.
 cdef struct History:
@@ -33,24 +37,32 @@ cdef struct History:
     Vec[uint32_t] noalias_write  # It is indexed by the argument's offset.
     uint32_t synchronization
     uint32_t wide_synchronization  # It is with more than the workgroup.
+    Vec[Write] tagged_writes  # These are not in the times above, since a tag may tell them apart.
+    Vec[Node*] loads
 
 
 cdef int mark_invariant_loads(Dag* dag) noexcept nogil:
-    if not has_made(dag, Op.LOAD):
-        return 0
+    cdef Vec[Node*] loads = find_invariant_loads(dag)
+    cdef int count = 0
+    for load in loads:
+        count += not load.access.flags & INVARIANT
+        load.access.flags |= INVARIANT
+    return count
+
+
+cdef Vec[Node*] find_invariant_loads(Dag* dag) noexcept nogil:
     cdef History* history = dag.arena.make[History]()
     cdef uint32_t time = 0
-    cdef int count = 0
+    if not has_made(dag, Op.LOAD):
+        return history.loads
     analyze(dag)
     record_history(dag, history)
     for block in dag.blocks:
         for n in block.body:
             time += 1
-            if n.op == Op.LOAD and is_plain(n) and not n.access.flags & INVARIANT:
-                if is_invariant(history, n, time):
-                    n.access.flags |= INVARIANT
-                    count += 1
-    return count
+            if n.op == Op.LOAD and is_plain(n) and is_invariant(history, n, time):
+                history.loads.push(dag.arena, n)
+    return history.loads
 
 
 cdef void record_history(Dag* dag, History* history) noexcept nogil:
@@ -87,11 +99,19 @@ cdef void record_write(History* history, const Node* origin, uint32_t time) noex
         note(&history.noalias_write[origin.imm], time)
 
 
+cdef void record_access(History* history, Node* n, uint32_t time) noexcept nogil:
+    if n.op == Op.STORE and n.imm and history.tagged_writes.size < MOST_TAGGED_WRITES:
+        write = Write(locate(history.aliases, n), time)
+        history.tagged_writes.push(history.aliases.dag.arena, write)
+    else:
+        record_write(history, origin_of(history.aliases, arg(n, 0)), time)
+
+
 cdef void record(History* history, Node* n, uint32_t time) noexcept nogil:
     cdef bint is_wide = n.access.flags & VOLATILE or n.access.scope > Scope.WORKGROUP
     if n.op in (Op.STORE, Op.ATOMIC, Op.CMPXCHG):
         if n.access.space not in (Space.LDS, Space.PRIVATE, Space.REGION):
-            record_write(history, origin_of(history.aliases, arg(n, 0)), time)
+            record_access(history, n, time)
     if not orders_memory(n) or n.op in (Op.TRAP, Op.SCHEDULE_HINT):
         return
     if is_resource_access(n) and not is_wide and not n.access.ordering:
@@ -120,19 +140,25 @@ cdef uint32_t first_write(History* history, const Node* origin) noexcept nogil:
     return min(history.unknown_write, history.noalias_write[origin.imm])
 
 
-cdef bint is_read_only(Dag* dag, const Node* origin) noexcept nogil:
-    if origin != NULL and origin.op == Op.ADDRESS:
-        return dag.module.globals[origin.imm].is_constant
-    return is_noalias(origin) and origin.flags & READONLY
+cdef uint32_t first_tagged_write(History* history, const Node* load) noexcept nogil:
+    cdef uint32_t time = NEVER, i
+    at = locate(history.aliases, load)
+    at.block = NULL
+    for i in range(history.tagged_writes.size):
+        if not are_apart(history.aliases, &at, &history.tagged_writes[i].at):
+            note(&time, history.tagged_writes[i].time)
+    return time
 
 
 cdef bint is_invariant(History* history, Node* load, uint32_t time) noexcept nogil:
     if load.access.space != Space.GLOBAL:
         return load.access.space in (Space.CONSTANT, Space.CONSTANT32)
-    origin = origin_of(history.aliases, arg(load, 0))
-    if is_read_only(history.aliases.dag, origin):
+    if reads_fixed_bytes(history.aliases, load):
         return True
+    origin = origin_of(history.aliases, arg(load, 0))
     if history.wide_synchronization <= time and not is_noalias(origin):
         return False
     written = first_write(history, origin)
+    if history.tagged_writes.size:
+        written = min(written, first_tagged_write(history, load))
     return written == NEVER if history.synchronization <= time else written > time

@@ -12,7 +12,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.analysis.alias cimport (
     Aliases, Location, differ_by_constant, is_plain, locate, may_overlap, new_aliases,
-    orders_memory,
+    orders_memory, reads_fixed_bytes, reads_launch_data,
 )
 from gcnback._core.dag.analysis.node_map cimport Table, insert, lookup
 from gcnback._core.dag.builder cimport erase, extract
@@ -104,19 +104,22 @@ cdef uint32_t last_write_before(Eliminator* eliminator, Node* load, Block* sourc
 
 
 cdef bint may_be_overwritten(
-    Eliminator* eliminator, Node* load, const Location* at, Node* earlier
+    Eliminator* eliminator, Node* load, Location at, Node* earlier
 ) noexcept nogil:
     cdef uint32_t first = eliminator.writes_through[earlier.id], end, i
+    if earlier.op == Op.LOAD and reads_fixed_bytes(eliminator.aliases, load):
+        return False
     if earlier.block == load.block:
         end = eliminator.writes_through[load.id]
-    elif eliminator.dag.irreducible or not dominates(earlier.block, load.block):
+    elif eliminator.dag.irreducible:
         return True
     else:
         end = last_write_before(eliminator, load, earlier.block)
+        at.block = NULL
     if end - first > WINDOW:
         return True
     for i in range(first, end):
-        if eliminator.writes[i] != NULL and conflicts(eliminator, eliminator.writes[i], at):
+        if eliminator.writes[i] != NULL and conflicts(eliminator, eliminator.writes[i], &at):
             return True
     return False
 
@@ -130,6 +133,17 @@ cdef bint conflicts(Eliminator* eliminator, const Node* n, const Location* at) n
     return may_overlap(eliminator.aliases, at, &other)
 
 
+cdef bint move_to_entry(Dag* dag, Node* load) noexcept nogil:
+    """The size of the workgroup, say, is then read once rather than in each branch."""
+    if not reads_launch_data(load):
+        return False
+    entry = dag.blocks[0]
+    load.block.body.remove(load)
+    entry.body.insert_before(entry.body.last, load)
+    load.block = entry
+    return True
+
+
 cdef Node* known_value(
     Eliminator* eliminator, Node* load, const Location* at, Node* earlier
 ) noexcept nogil:
@@ -137,7 +151,9 @@ cdef Node* known_value(
     value = arg(earlier, 1) if earlier.op == Op.STORE else earlier
     if not covers(&source, at) or value.bits < 8 * source.size:
         return NULL
-    if may_be_overwritten(eliminator, load, at, earlier):
+    if not dominates(earlier.block, load.block) and not move_to_entry(eliminator.dag, earlier):
+        return NULL
+    if may_be_overwritten(eliminator, load, at[0], earlier):
         return NULL
     return extract(eliminator.dag, value, 8 * (at.offset - source.offset), 8 * at.size)
 

@@ -197,9 +197,11 @@ cdef void merge_run(Merger* merger, Member** run, uint32_t length) noexcept nogi
     """The addresses differ by constants, so the lowest is ready wherever any of them is."""
     cdef uint32_t i
     dag, place = merger.dag, meeting_place(run, length)
-    at, access = run[0].at, run[0].node.access
+    at, access, promises = run[0].at, run[0].node.access, run[0].node.imm
+    cdef bint shares_tag = True
     for i in range(1, length):
         at.size += run[i].at.size
+        shares_tag &= run[i].node.imm == run[0].node.imm
         access.flags &= run[i].node.access.flags
     access.size, access.flags = at.size, access.flags & ~SIGN_EXTENDS
     derive_from(dag, place.node)
@@ -207,7 +209,8 @@ cdef void merge_run(Merger* merger, Member** run, uint32_t length) noexcept nogi
         wide = merge_loads(dag, run, length, at.size, place.node)
     else:
         wide = merge_stores(dag, run, length, at.size, place.node)
-    wide.access = access
+    wide.access, wide.imm = access, promises if shares_tag else 0
+    at.tag = at.tag if shares_tag else NULL
     for i in range(length):
         run[i].node = NULL
     place.node, place.at = wide, at

@@ -73,7 +73,7 @@ cdef int add_argument(Builder* b, const Parameter* parameter) noexcept nogil:
         argument.alignment = parameter.alignment or type.alignment
     elif type.kind == Kind.POINTER and type.bits <= 64:
         argument.is_pointer = True
-        argument.space = <Space>type.space if type.space else Space.GLOBAL
+        argument.space = type.space or <uint32_t>Space.GLOBAL
         if type.space == Space.LDS:
             argument.pointee_alignment = max(parameter.alignment, 1U)
     cdef uint64_t offset = align_up(kernel.entry.argument_bytes, argument.alignment)

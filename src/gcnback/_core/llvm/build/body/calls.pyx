@@ -9,6 +9,7 @@ from gcnback._core.llvm.build.body.arithmetic cimport check_fast_math
 from gcnback._core.llvm.build.body.assembly cimport Statement, lower_statement
 from gcnback._core.llvm.build.body.blocks cimport emit
 from gcnback._core.llvm.build.body.memory cimport load_private, new_frame_object
+from gcnback._core.llvm.build.body.promises cimport assume_below, limit_in
 from gcnback._core.llvm.build.constants cimport global_address
 from gcnback._core.llvm.build.functions cimport refuse_mixture, require_function
 from gcnback._core.llvm.build.libraries cimport linked
@@ -32,6 +33,7 @@ cdef void begin_call(
     Builder* b, Call* call, Convention convention, Type* stated, uint32_t flags
 ) noexcept nogil:
     call.convention, call.flags, call.result = convention, flags, stated
+    call.limit = 0
     call.callee = NULL
     call.address = NULL
     call.stated = NULL
@@ -85,7 +87,11 @@ cdef inline bint calls_intrinsic(const Call* call) noexcept nogil:
 
 
 cdef bint ignores_bundles(const Call* call) noexcept nogil:
-    return calls_intrinsic(call) and INTRINSICS[call.callee.intrinsic - 1].is_dropped
+    if not calls_intrinsic(call):
+        return False
+    return INTRINSICS[call.callee.intrinsic - 1].is_dropped or (
+        is_named(&call.callee.name, "llvm.assume")
+    )
 
 
 cdef void check_bundle(Builder* b, const Name* tag, uint32_t position) noexcept nogil:
@@ -111,9 +117,17 @@ cdef Value build_call(Builder* b, Call* call) noexcept nogil:
     result = check_call(b, call)
     if calls_intrinsic(call):
         lower_intrinsic(b, call.callee.intrinsic - 1, call, result.parts)
+        assume_input_range(b, call, result)
     else:
         lower_call(b, call, call.address, result.parts)
     return result
+
+
+cdef inline void assume_input_range(Builder* b, const Call* call, Value result) noexcept nogil:
+    """An input is never undefined, so it must lie in its range."""
+    if (call.limit or b.attached.range != NULL) and result.type.kind == Kind.INTEGER:
+        if result.parts[0].op == Op.INPUT:
+            assume_below(b, result.parts[0], call.limit or limit_in(b.attached.range))
 
 
 cdef Value build_assembly_call(Builder* b, Call* call, Statement* statement) noexcept nogil:

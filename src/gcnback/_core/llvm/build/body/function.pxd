@@ -1,5 +1,6 @@
 """The steps by which a body is built, in their order."""
 from libc.stdint cimport uint32_t
+from libc.string cimport memset
 
 from gcnback._core.llvm.build.state cimport Attachments, Builder, Function, Local, Parameter
 
@@ -18,4 +19,4 @@ cdef inline void begin_instruction(Builder* b, uint32_t position) noexcept nogil
     """Its attachments come next, then its `build_` function, and then `define_local`."""
     b.dag.position = position
     b.dag.sequence += 1
-    b.attached = Attachments(0, NULL, NULL)
+    memset(&b.attached, 0, sizeof(Attachments))

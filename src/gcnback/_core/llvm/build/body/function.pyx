@@ -12,8 +12,9 @@ from gcnback._core.llvm.build.body.locals cimport (
     check_dominance, check_forward_uses, define_local, redefined, replace_stand_ins,
 )
 from gcnback._core.llvm.build.body.memory cimport place_late_allocas
+from gcnback._core.llvm.build.body.promises cimport assume_below
 from gcnback._core.llvm.build.metadata cimport apply_loop_hints
-from gcnback._core.llvm.build.state cimport Builder, Function, Local, Parameter, Value
+from gcnback._core.llvm.build.state cimport Builder, Function, Kind, Local, Parameter, Value
 from gcnback._core.llvm.build.vocabulary cimport Convention
 
 
@@ -46,6 +47,15 @@ cdef void begin_label(Builder* b, Local* local, uint32_t position) noexcept nogi
         b.entry = b.label
         for argument in b.arguments:
             argument.home = b.entry
+        assume_argument_ranges(b)
+
+
+cdef void assume_argument_ranges(Builder* b) noexcept nogil:
+    """A function may be passed poison for a value that its caller has other uses for."""
+    cdef uint32_t i
+    for i in range(b.arguments.size if b.function.is_kernel else 0):
+        if b.function.parameters[i].limit and b.arguments[i].type.kind == Kind.INTEGER:
+            assume_below(b, b.arguments[i].parts[0], b.function.parameters[i].limit)
 
 
 cdef void fold_branches(Builder* b) noexcept nogil:

@@ -2,11 +2,13 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from gcnback._core.dag.builder cimport binary, constant, leaf, replace, resize
+from gcnback._core.dag.immediates cimport access_fields
 from gcnback._core.dag.node cimport (
     INBOUNDS, INVARIANT, VOLATILE, Access, FrameObject, Node, NodePointer, Op, arg,
 )
 from gcnback._core.llvm.build.body.atomics cimport atomic_access, atomic_bytes
 from gcnback._core.llvm.build.body.blocks cimport emit, is_reachable
+from gcnback._core.llvm.build.body.promises cimport assume_below, limit_in, stated_alias_tag
 from gcnback._core.llvm.build.body.scalars cimport cast_space, full_address, gather, scatter
 from gcnback._core.llvm.build.state cimport MAX_OBJECT_BYTES, Builder, Kind, LateAlloca, Type, Value
 from gcnback._core.llvm.build.types cimport (
@@ -168,7 +170,12 @@ cdef Value build_load(Builder* b, Type* type, Value pointer, const Stated* state
         access.flags &= ~INVARIANT
     elif type.kind == Kind.INTEGER and fold_load(b, pointer.parts[0], result):
         return result
+    before = b.block.body.last
     load_value(b, pointer.parts[0], access, result)
+    tag_accesses(b, before, access.space)
+    if b.attached.range != NULL and b.attached.is_never_undefined and type.kind == Kind.INTEGER:
+        if access.space != Space.PRIVATE:
+            assume_below(b, result.parts[0], limit_in(b.attached.range))
     return result
 
 
@@ -179,7 +186,21 @@ cdef void build_store(Builder* b, Value value, Value pointer, const Stated* stat
     forbid_ordering(b, "a store", stated.order, StatedOrdering.ACQ_REL)
     access = describe_access(b, stated, pointer.type, value.type)
     access.flags |= b.attached.access_flags & ~INVARIANT
+    before = b.block.body.last
     store_value(b, pointer.parts[0], access, value)
+    tag_accesses(b, before, access.space)
+
+
+cdef inline void tag_accesses(Builder* b, const Node* before, uint32_t space) noexcept nogil:
+    """It tags those that follow `before`. What is on the stack is told apart by its object."""
+    if b.attached.tbaa == NULL and b.attached.scopes == NULL and b.attached.excluded_scopes == NULL:
+        return
+    cdef uint32_t tag = stated_alias_tag(b) if space != Space.PRIVATE else 0
+    n = b.block.body.last
+    while n != before and n != NULL:
+        if n.op in (Op.LOAD, Op.STORE):
+            n.imm = access_fields(tag, 0)
+        n = n.prev
 
 
 # The stack

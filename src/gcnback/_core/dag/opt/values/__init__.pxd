@@ -1,0 +1,1 @@
+"""Passes that learn about values from the conditions around them."""
