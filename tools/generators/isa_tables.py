@@ -10,8 +10,9 @@ if it is half as much in wave64, and 2i, 2f or 2b for a packed pair. `mask` is a
 
 A trait is a member of opcode.pxd's Trait in lower case, one of SHORTHANDS, `commutes`, `swap=NAME`
 (what gives the same result with the first two uses exchanged), `dual=N` (the VOPD opcode),
-`passes=A/B/C` (of an MFMA on gfx90a, gfx942 and gfx950) or `alias` (decodes as another row). A
-scalar row named `_b32` or `_u32` has the one named `_b64` or `_u64` as its form for wave64 masks.
+`passes=A/B/C` (of an MFMA up to gfx90a, on gfx942 and on gfx950) or `alias` (decodes as another
+row). A scalar row named `_b32` or `_u32` has the one named `_b64` or `_u64` as its form for wave64
+masks.
 
 An encoding is `sets:opcode`, in hexadecimal. The sets are a list of INSTRUCTION_SETS, of GROUPS and
 of ranges of generations, as in `cdna,1030,11-12`. No list is open, so a new set has only the rows
@@ -30,19 +31,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 UNITS = ("compare", "memory", "scalar", "vector", "graphics", "matrix", "scaled")
-# Each instruction set is named after the first processor that has it.
+# Each instruction set is named after a processor that has it, with _ for -.
 GENERATIONS = {
-    "9": ("900", "906", "90a", "942", "950"),
-    "10": ("1010", "1011", "1030"),
+    "6": ("600",),
+    "7": ("700",),
+    "8": ("803",),
+    "9": ("900", "904", "906", "908", "9_generic", "90a", "942", "950", "9_4_generic"),
+    "10": ("1010", "1011", "1013", "1030"),
     "11": ("1100", "1150"),
     "12": ("1200",),
 }
 INSTRUCTION_SETS = tuple(name for members in GENERATIONS.values() for name in members)
 GROUPS = GENERATIONS | {
-    "gcn5": ("900", "906"),
-    "cdna": ("90a", "942", "950"),
-    "cdna3": ("942", "950"),
-    "rdna1": ("1010", "1011"),
+    "gcn5": ("900", "904", "906", "908", "9_generic"),
+    "cdna": ("90a", "942", "950", "9_4_generic"),
+    "cdna3": ("942", "950", "9_4_generic"),
+    "rdna1": ("1010", "1011", "1013"),
 }
 SHORTHANDS = {
     "load": ["reads_memory"],

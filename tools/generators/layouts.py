@@ -9,6 +9,9 @@ from .isa import read_constants
 
 NOTICE = "# Generated from target/isa/tables/layouts.table.\n"
 GROUPS = {
+    "gfx6": ["gfx6"],
+    "gfx7": ["gfx7"],
+    "gfx8": ["gfx8"],
     "gfx900": ["gfx9"],
     "gfx90a": ["gfx90a"],
     "cdna3": ["gfx942", "gfx950"],
@@ -18,7 +21,7 @@ GROUPS = {
     "gfx12": ["gfx12"],
     "rdna": ["gfx10_1", "gfx10_3", "gfx11", "gfx12"],
 }
-GROUPS["all"] = GROUPS["gfx9"] + GROUPS["rdna"]
+GROUPS["all"] = ["gfx6", "gfx7", "gfx8"] + GROUPS["gfx9"] + GROUPS["rdna"]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from gcnback._core.python import simulator
 from gcnback.sim._arguments import Argument, ArgumentSegment
@@ -20,6 +21,12 @@ _WAVE32, _USES_DYNAMIC_STACK = 1 << 10, 1 << 11
 _KERNEL_DISPATCH = 2
 _PACKET = struct.Struct("<6H5I4Q")
 _QUEUE = struct.pack("<64x2I184x", simulator.LDS_APERTURE, simulator.SCRATCH_APERTURE)
+
+
+class _Scratch(NamedTuple):
+    size: int
+    descriptor: bytes
+    flat_init: int
 
 
 def launch(
@@ -61,7 +68,12 @@ def launch(
         raise ValueError(f"the descriptor of {kernel} does not point at code")
 
     wave_size = 32 if descriptor.properties & _WAVE32 else 64
-    user_sgprs = _user_sgprs(entry, space, segment, grid, block, scratch_bytes, wave_size)
+    scratch = _Scratch(
+        scratch_bytes,
+        simulator.scratch_descriptor(wave_size),
+        simulator.flat_scratch_init(processor, scratch_bytes),
+    )
+    user_sgprs = _user_sgprs(entry, space, segment, grid, block, scratch)
     return run(
         kernel,
         space,
@@ -102,8 +114,7 @@ def _user_sgprs(
     segment: ArgumentSegment,
     grid: Shape,
     block: Shape,
-    scratch_bytes: int,
-    wave_size: int,
+    scratch: _Scratch,
 ) -> bytes:
     """Map the queue, the arguments and the packet, and return what the descriptor asks for."""
     descriptor = kernel.descriptor
@@ -122,17 +133,17 @@ def _user_sgprs(
         }
     )
     arguments = space.map("the kernel arguments", segment.content, scalar_granule=64)
-    sizes = (*block, 0, *extent, scratch_bytes, segment.lds_bytes)
+    sizes = (*block, 0, *extent, scratch.size, segment.lds_bytes)
     pointers = (IMAGE_ADDRESS + kernel.descriptor_offset, arguments, 0, 0)
     packet = _PACKET.pack(_KERNEL_DISPATCH, dimensions, *sizes, *pointers)
     by_property_bit = (
-        simulator.scratch_descriptor(wave_size),
+        scratch.descriptor,
         struct.pack("<Q", space.map("the dispatch packet", packet)),
         struct.pack("<Q", queue),
         struct.pack("<Q", arguments),
         bytes(8),  # the dispatch id
-        struct.pack("<Q", simulator.SCRATCH_BACKING),
-        struct.pack("<I", scratch_bytes),
+        struct.pack("<Q", scratch.flat_init),
+        struct.pack("<I", scratch.size),
     )
     enabled = [v for bit, v in enumerate(by_property_bit) if descriptor.properties >> bit & 1]
     first, length = 4 * (descriptor.preload >> 7), 4 * (descriptor.preload & 0x7F)

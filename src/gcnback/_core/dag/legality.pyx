@@ -14,8 +14,9 @@ from gcnback._core.dag.node cimport (
 )
 from gcnback._core.support.bits cimport align_up, bit_length
 from gcnback._core.support.floats cimport float_value
+from gcnback._core.target.abi.calling_convention cimport has_stack
 from gcnback._core.target.abi.kernel cimport Space
-from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.target.processor cimport Feature, has
 
 include "legality.pxi"
@@ -43,6 +44,20 @@ cdef inline bint lds_needs_alignment(const Dag* dag) noexcept nogil:
     return has(dag.target, Feature.LDS_MISALIGNED_BUG) and not has(dag.target, Feature.CU_MODE)
 
 
+cdef inline bint takes_any_alignment(const Dag* dag, const Node* n) noexcept nogil:
+    """Of an access outside LDS and scratch. A flat one may yet be to LDS."""
+    if n.access.space == Space.FLAT:
+        return has(dag.target, Feature.UNALIGNED_LDS)
+    return has(dag.target, Feature.UNALIGNED_GLOBAL)
+
+
+cdef inline bint is_dword_by_dword(const Dag* dag, const Node* flat) noexcept nogil:
+    """So it must be, if it can reach scratch. An atomic access is taken to be shared."""
+    if not has(dag.target, Feature.FLAT_SCRATCH_OFFSET) or flat.access.ordering:
+        return False
+    return dag.frame.size or dag.kernel.usage.scratch_bytes or has_stack(dag.kernel)
+
+
 cdef uint32_t widest_piece(const Dag* dag, const Node* n) noexcept nogil:
     cdef uint32_t size = n.access.size, limit = WIDEST_VECTOR_ACCESS
     cdef uint32_t alignment = 1U << min(n.access.align_log2, 4)
@@ -50,11 +65,17 @@ cdef uint32_t widest_piece(const Dag* dag, const Node* n) noexcept nogil:
         limit = WIDEST_SCALAR_LOAD
     elif n.access.space == Space.LDS:  # twice the alignment is for the two-address forms
         limit = min(max(2 * alignment, 4U), limit)
+        if alignment < 4 and not has(dag.target, Feature.UNALIGNED_LDS):
+            limit = alignment
     elif n.access.space == Space.PRIVATE and not has(dag.target, Feature.ARCHITECTED_SCRATCH):
         limit = min(alignment, 4U)  # the lanes' dwords are interleaved
     elif n.access.space == Space.FLAT and lds_needs_alignment(dag):
         limit = max(alignment, 4U)
-    elif 12 <= size < 16:
+    elif alignment < 4 and not takes_any_alignment(dag, n):
+        limit = alignment
+    elif n.access.space == Space.FLAT and is_dword_by_dword(dag, n):
+        limit = 4
+    elif 12 <= size < 16 and has_opcode(dag.target, Opcode.BUFFER_LOAD_B96):
         return 12
     return 1U << bit_length(min(size, limit)) - 1
 
@@ -100,12 +121,14 @@ cdef bint is_register_tuple(const Node* n) noexcept nogil:
     return True
 
 
-cdef bint is_one_compare(const Node* n) noexcept nogil:
+cdef bint is_one_compare(const Dag* dag, const Node* n) noexcept nogil:
     cdef uint32_t outcomes = predicate_of(n) & ~SIGNED
     if outcomes == 0 or outcomes == ORDERED:
         return False
     if arg(n, 0).bits == 64:  # the scalar unit orders unsigned pairs with a borrow
-        return n.divergent or predicate_of(n) & SIGNED or outcomes == EQ or outcomes == NE
+        if outcomes == EQ or outcomes == NE:
+            return n.divergent or has_opcode(dag.target, Opcode.S_CMP_EQ_U64)
+        return n.divergent or predicate_of(n) & SIGNED
     return arg(n, 0).bits == 32
 
 
@@ -131,6 +154,10 @@ cdef bint has_scalar_pair_form(const Node* n) noexcept nogil:
 cdef inline bint has_wide_factors(const Node* n) noexcept nogil:
     """A product with a factor that fits in 32 bits needs no more than two instructions anyway."""
     return min(significant_bits(arg(n, 0)), significant_bits(arg(n, 1))) > 33
+
+
+cdef inline bint has_frexp_bug(const Dag* dag) noexcept nogil:
+    return has(dag.target, Feature.FREXP_BUG)
 
 
 cdef inline bint is_undecided(const Node* fcmp) noexcept nogil:

@@ -7,7 +7,7 @@ from gcnback._core.target.processor cimport Target
 
 cdef enum Fit:
     FITS
-    FITS_SHORT  # only in its short encoding, where a compare gives VCC
+    FITS_SHORT  # only in its short encoding, where a compare or a carry goes to VCC
     FITS_COMMUTED  # likewise, with uses 0 and 1 exchanged
     FITS_AS_FMAAK  # a v_fma_f32 whose literal is the addend
     FITS_AS_FMAMK  # or a factor
@@ -16,6 +16,6 @@ cdef enum Fit:
 # Of a real instruction whose operands are each in a place that its slot allows: the constant bus,
 # and where a literal may stand.
 cdef extern Fit fit(const Target* target, const Instr* instr) noexcept nogil
-cdef extern bint is_inline(const Slot* slot, uint64_t imm) noexcept nogil
+cdef extern bint is_inline(const Target* target, const Slot* slot, uint64_t imm) noexcept nogil
 # Whether 32 bits of literal can stand for it.
 cdef extern bint is_literal(const Slot* slot, uint64_t imm) noexcept nogil

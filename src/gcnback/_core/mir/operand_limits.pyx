@@ -9,8 +9,8 @@ from gcnback._core.target.isa.opcode cimport (
 from gcnback._core.target.processor cimport Feature, has
 
 
-cdef bint is_inline(const Slot* slot, uint64_t imm) noexcept nogil:
-    return constant_code(slot, imm) != LITERAL
+cdef bint is_inline(const Target* target, const Slot* slot, uint64_t imm) noexcept nogil:
+    return constant_code(target, slot, imm) != LITERAL
 
 
 cdef bint is_literal(const Slot* slot, uint64_t imm) noexcept nogil:
@@ -54,8 +54,10 @@ cdef Fit short_form_fit(const Target* target, const Instr* instr, uint32_t at) n
         return FITS_AS_FMAAK if at == 2 else FITS_AS_FMAMK
     if info.traits & Trait.SHORT_ONLY or format == Format.VOP1:
         return FITS
-    if format not in (Format.VOP2, Format.VOPC) or info.def_count != 1:
+    if format not in (Format.VOP2, Format.VOPC):
         return DOES_NOT_FIT
+    if info.def_count != 1 and has_opcode(target, Opcode.V_ADD_NC_U32):
+        return DOES_NOT_FIT  # Where carries are rare, vcc is better kept for the compares.
     return FITS_SHORT if at == 0 else FITS_COMMUTED if info.swapped else DOES_NOT_FIT
 
 
@@ -69,7 +71,7 @@ cdef Fit fit(const Target* target, const Instr* instr) noexcept nogil:
         return FITS
     for i in range(instr.use_count):
         use = &instr.uses[i]
-        if use.kind == OperandKind.IMMEDIATE and not is_inline(&info.uses[i], use.imm):
+        if use.kind == OperandKind.IMMEDIATE and not is_inline(target, &info.uses[i], use.imm):
             literals += not (literals and repeats_earlier(instr, info, i))
             literal_at = i
         elif use.kind == OperandKind.FIXED or in_bank(use, Bank.SGPR):

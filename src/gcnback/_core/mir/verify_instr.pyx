@@ -19,7 +19,7 @@ from gcnback._core.target.isa.opcode cimport (
     format_of, has_opcode, is_salu, is_valu, is_vmem, op_info,
 )
 from gcnback._core.target.isa.operands cimport def_size, use_size, use_slot
-from gcnback._core.target.processor cimport Feature, has, mask_dwords
+from gcnback._core.target.processor cimport Feature, Target, has, mask_dwords
 
 cdef enum:
     ANY_COUNT = -1
@@ -245,7 +245,7 @@ cdef void verify_constants(MirVerifier* verifier, const Instr* instr) noexcept n
     cdef bint has_literal = False
     for i in range(instr.use_count - (info.traits & Trait.TIED != 0)):
         use = &instr.uses[i]
-        if use.kind == OperandKind.IMMEDIATE and needs_literal(&info.uses[i], use):
+        if use.kind == OperandKind.IMMEDIATE and needs_literal(target, &info.uses[i], use):
             bits = literal_bits(verifier, instr, &info.uses[i], use)
             require(verifier, not has_literal or bits == literal, instr, "there are two literals")
             literal, has_literal = bits, True
@@ -264,11 +264,11 @@ cdef void verify_constants(MirVerifier* verifier, const Instr* instr) noexcept n
     require(verifier, scalars + has_literal <= limit, instr, "the constant bus is overrun")
 
 
-cdef bint needs_literal(const Slot* slot, const Operand* use) noexcept nogil:
+cdef bint needs_literal(const Target* target, const Slot* slot, const Operand* use) noexcept nogil:
     cdef uint64_t bits = use.imm
     if slot.bits == 0 and use.size == 1:
         bits = <int32_t>bits
-    return slot.fixed == LITERAL or constant_code(slot, bits) == LITERAL
+    return slot.fixed == LITERAL or constant_code(target, slot, bits) == LITERAL
 
 
 cdef uint64_t literal_bits(
@@ -310,6 +310,10 @@ cdef void verify_pseudo(MirVerifier* verifier, const Instr* instr) noexcept nogi
     elif op == Opcode.P_SET_STACK:
         require_counts(verifier, instr, 0, 1)
         verify_stack_move(verifier, instr)
+    elif op == Opcode.P_QUEUE_TRAP:
+        require_counts(verifier, instr, 0, 1)
+        require(verifier, in_bank(instr.uses, Bank.SGPR) and instr.uses[0].size == 2, instr,
+                "the address of the queue must be in SGPRs")
     elif op == Opcode.P_INPUT:
         verify_input(verifier, instr)
     elif op in (Opcode.P_COPY, Opcode.P_V_MOV_B64, Opcode.P_BUILD):
@@ -557,5 +561,6 @@ cdef void verify_set_exec(MirVerifier* verifier, const Instr* instr) noexcept no
     cdef const Slot* slot = &op_info(Opcode.S_AND_B32 if size == 1 else Opcode.S_AND_B64).uses[0]
     for i in range(instr.use_count):
         verify_slot(verifier, instr, &instr.uses[i], slot, size)
-        if instr.uses[i].kind == OperandKind.IMMEDIATE and needs_literal(slot, &instr.uses[i]):
-            literal_bits(verifier, instr, slot, &instr.uses[i])
+        if instr.uses[i].kind == OperandKind.IMMEDIATE:
+            if needs_literal(verifier.function.target, slot, &instr.uses[i]):
+                literal_bits(verifier, instr, slot, &instr.uses[i])

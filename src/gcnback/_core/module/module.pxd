@@ -6,10 +6,11 @@ from gcnback._core.module.symbols cimport Linkage, Symbol, SymbolRef
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.options cimport Options
 from gcnback._core.target.abi.kernel cimport Abi, Space
-from gcnback._core.target.processor cimport Target
+from gcnback._core.target.processor cimport Feature, Target, has
 
 cdef enum:
     DEFAULT_CODE_OBJECT_VERSION = 5
+    FIRST_GENERIC_VERSION = 6
 
 # Eight bytes of an initializer that hold an address.
 cdef struct Relocation:
@@ -81,6 +82,8 @@ cdef struct Module:
 
 cdef inline uint32_t code_object_version(const Module* module) noexcept nogil:
     cdef uint32_t asked = module.stated_version or module.options.code_object_version
+    if has(module.target, Feature.GENERIC):
+        return asked or <uint32_t>FIRST_GENERIC_VERSION
     return asked or <uint32_t>DEFAULT_CODE_OBJECT_VERSION
 
 

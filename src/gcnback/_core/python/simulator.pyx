@@ -11,14 +11,14 @@ from gcnback._core.sim.memory.texels cimport TexelFormat, buffer_format_code
 from gcnback._core.sim.memory.textures cimport SEAL_SEED
 from gcnback._core.sim.scoreboard cimport total_cycles
 from gcnback._core.sim.state cimport (
-    DX10_CLAMP, FP16_OVERFLOW, IEEE_MODE, LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Machine,
-    Region, StageState, Unit, scratch_backing,
+    DX10_CLAMP, FIRST_SCRATCH_OFFSET, FP16_OVERFLOW, IEEE_MODE, LDS_HIGH_DWORD, REGION_SHIFT,
+    SCRATCH_HIGH_DWORD, Machine, Region, StageState, Unit, scratch_backing,
 )
 from gcnback._core.sim.workgroup cimport run_grid
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport Failure, Status, guarded
-from gcnback._core.target.processor cimport Feature, Target, has, processor_name
+from gcnback._core.target.processor cimport Feature, Target, has, processor_name, vgpr_block
 
 cdef extern from "<cfenv>" nogil:
     ctypedef struct fenv_t:
@@ -98,12 +98,13 @@ cdef int read_stage(Memory memory, given, StageState* stage) except -1:
 
 
 cdef int count_registers(Machine* machine, uint32_t rsrc1, uint32_t rsrc3) except -1:
-    cdef bint has_agprs = has(&machine.target, Feature.ACCUMULATION_REGISTERS)
-    cdef uint32_t granule = 8 if has_agprs or machine.target.wave_size == 32 else 4
-    cdef uint32_t total = ((rsrc1 & 63) + 1) * granule
+    cdef bint has_agprs = has(&machine.target, Feature.UNIFIED_VGPR_FILE)
+    cdef uint32_t total = ((rsrc1 & 63) + 1) * vgpr_block(&machine.target)
     machine.vgpr_count = min(((rsrc3 & 63) + 1) * 4 if has_agprs else 256, total)
     machine.agpr_count = total - machine.vgpr_count if has_agprs else 0
-    machine.sgpr_count = machine.target.sgpr_limit
+    if has(&machine.target, Feature.SEPARATE_AGPR_FILE):
+        machine.agpr_count = machine.vgpr_count
+    machine.sgpr_count = machine.target.sgpr_codes
     if has(&machine.target, Feature.SGPRS_LIMIT_WAVES):
         # From the top it holds vcc, the XNACK mask and flat scratch, as far down as one is in use.
         reserved = 4 if has(&machine.target, Feature.XNACK) else 0
@@ -202,6 +203,15 @@ def buffer_descriptor(
         raise ValueError(f"{processor.decode()} has no buffers of this format")
     write_buffer(&target, address, stride, records, format, words)
     return (<const char*>words)[:sizeof(words)]
+
+
+def flat_scratch_init(bytes processor, uint32_t scratch_bytes):
+    """What a kernel is given to set flat_scratch up."""
+    cdef Target target
+    describe_target(&target, processor, NULL)
+    if has(&target, Feature.FLAT_SCRATCH_OFFSET):
+        return <uint64_t>scratch_bytes << 32 | <uint32_t>FIRST_SCRATCH_OFFSET
+    return scratch_backing()
 
 
 def scratch_descriptor(int wave_size):

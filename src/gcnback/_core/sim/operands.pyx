@@ -7,8 +7,7 @@ from gcnback._core.sim.state cimport (
 )
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.isa.inst cimport (
-    AGPR0, EXEC, FLAT_SCRATCH, INLINE_ZERO, LITERAL, M0, NO_REG, NULL_REG, SCC, SHARED_BASE, TTMP0,
-    VCC, VGPR0,
+    AGPR0, EXEC, INLINE_ZERO, LITERAL, M0, NO_REG, NULL_REG, SCC, SHARED_BASE, TTMP0, VCC, VGPR0,
 )
 from gcnback._core.target.isa.opcode cimport constant_value, format_of, op_info
 from gcnback._core.target.isa.operands cimport def_dwords, use_dwords
@@ -32,18 +31,18 @@ cdef void check_vgprs(Machine* machine, uint32_t first, uint32_t count) noexcept
 cdef bint is_special(const Machine* machine, uint32_t code, uint32_t dwords) noexcept nogil:
     if TTMP0 <= code < M0:
         return has(&machine.target, Feature.ARCHITECTED_WORKGROUP_IDS) and code + dwords <= M0
-    if code & ~1U == FLAT_SCRATCH and machine.target.sgpr_limit > FLAT_SCRATCH:
-        return False
     return code == M0 and dwords == 1 or (
-        code & ~1U in (FLAT_SCRATCH, VCC, EXEC) and code % 2 + dwords <= 2
+        code & ~1U in (machine.target.sgpr_codes, VCC, EXEC) and code % 2 + dwords <= 2
     )
 
 
 cdef void count_sgprs(Machine* machine, uint32_t code, uint32_t dwords) noexcept nogil:
     """Before gfx10, naming vcc or flat_scratch takes SGPRs from the top of the allocation."""
-    cdef uint32_t reserved = 2 if code & ~1U == VCC else 6 if code & ~1U == FLAT_SCRATCH else 0
+    cdef uint32_t reserved = 2 if code & ~1U == VCC else 0
+    if code & ~1U == machine.target.sgpr_codes:
+        reserved = machine.target.special_sgprs
     if not is_special(machine, code, dwords):
-        if code >= machine.target.sgpr_limit:
+        if code >= machine.target.sgpr_codes:
             unmodelled(machine, "the registers of trap handlers and XNACK")
         check_count(machine, c"s", code, dwords, machine.sgpr_count)
         machine.sgprs_named = max(machine.sgprs_named, code + dwords)

@@ -121,7 +121,7 @@ cdef Step* prepare(Machine* machine, uint32_t pc) noexcept nogil:
 
 
 cdef void add_index(Machine* machine, uint16_t* code, uint32_t index) noexcept nogil:
-    cdef uint32_t end = <uint32_t>AGPR0 if code[0] >= VGPR0 else machine.target.sgpr_limit
+    cdef uint32_t end = <uint32_t>AGPR0 if code[0] >= VGPR0 else machine.target.sgpr_codes
     if <uint64_t>code[0] + index >= end:
         fault(machine, machine.arena.format(
             "the index %u in m0 leads beyond the registers that the kernel's descriptor asks for",

@@ -16,6 +16,8 @@ cdef extern void check_read(Machine* machine, Wave* wave, uint32_t number) noexc
 # Marks the step as in flight. `issue` leaves that to an image instruction, which first has to check
 # its address.
 cdef extern void take_tickets(Wave* wave, const Step* step) noexcept nogil
+# Where flat instructions stand in for global ones, only one that meets LDS is counted as flat.
+cdef extern void take_lds_ticket(Wave* wave, const Step* step) noexcept nogil
 # Waits until the counter is at most `count`.
 cdef extern void wait(Wave* wave, Counter counter, uint32_t count) noexcept nogil
 # The cycles of the whole launch, once its last wave has ended.

@@ -61,7 +61,9 @@ cdef void prepare_counters(const Machine* machine, Step* step) noexcept nogil:
         step.is_unordered = True
     elif step.unit == Unit.VECTOR_MEMORY and (is_access or is_split or format == Format.MIMG):
         step.counters = 1 << vector_memory_counter(machine, step)
-        if format == Format.FLAT_MEMORY:
+        if step.traits & Trait.WRITES_MEMORY and not step.traits & Trait.LOADS_TO_LDS:
+            step.counters |= has(&machine.target, Feature.LATE_STORE_DATA) << <int>Counter.EXPCNT
+        if format == Format.FLAT_MEMORY and has(&machine.target, Feature.GLOBAL_INSTRUCTIONS):
             step.counters |= 1 << Counter.LGKMCNT
             step.is_unordered = has(&machine.target, Feature.UNORDERED_FLAT)
 
@@ -175,6 +177,7 @@ cdef void hold(Wave* wave, const Step* step, Span span, uint32_t counter) noexce
 cdef void take_tickets(Wave* wave, const Step* step) noexcept nogil:
     cdef uint64_t done_at = wave.clock - step.issue_cycles + step.latency
     cdef uint32_t counters = step.counters, counter, i
+    cdef bint is_store = step.traits & Trait.WRITES_MEMORY  # Its last source is its data.
     while counters:
         counter = trailing_zeros(counters)
         counters &= counters - 1
@@ -185,11 +188,21 @@ cdef void take_tickets(Wave* wave, const Step* step) noexcept nogil:
         queue.issued += 1
         if step.is_unordered:
             queue.last_unordered = queue.issued
-        if step.write_count:
+        if step.write_count and not (is_store and counter == Counter.EXPCNT):
             hold(wave, step, step.writes[0], counter)
-        elif counter == Counter.EXPCNT:
-            for i in range(step.read_count):
+        elif counter == Counter.EXPCNT and step.write_count == 0:
+            for i in range(step.read_count - 1 if is_store else 0, step.read_count):
                 hold(wave, step, step.reads[i], counter)
+
+
+cdef void take_lds_ticket(Wave* wave, const Step* step) noexcept nogil:
+    cdef Queue* memory = &wave.queues[<int>Counter.VMCNT]
+    cdef Queue* lds = &wave.queues[<int>Counter.LGKMCNT]
+    lds.issued += 1
+    lds.done_at[lds.issued % 64] = lds.done_at[(lds.issued - 1) % 64]
+    lds.last_unordered, memory.last_unordered = lds.issued, memory.issued
+    if step.write_count:
+        hold(wave, step, step.writes[0], Counter.LGKMCNT)
 
 
 cdef void issue(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
@@ -225,7 +238,8 @@ cdef void wait(Wave* wave, Counter counter, uint32_t count) noexcept nogil:
 cdef uint64_t total_cycles(const Machine* machine) noexcept nogil:
     cdef Kernel kernel
     memset(&kernel, 0, sizeof(kernel))
-    kernel.usage.vgprs = machine.vgpr_count + machine.agpr_count
+    kernel.usage.vgprs = machine.vgpr_count
+    kernel.usage.agprs = machine.agpr_count
     kernel.usage.sgprs = machine.sgpr_count
     kernel.usage.lds_bytes = machine.lds_bytes if machine.stage == NULL else 0
     kernel.attributes.max_workgroup_size = machine.block[0] * machine.block[1] * machine.block[2]

@@ -20,6 +20,7 @@ cdef enum:
     REGION_SHIFT = 36
     LDS_HIGH_DWORD = 0x10000  # of a flat address
     SCRATCH_HIGH_DWORD = 0x20000
+    FIRST_SCRATCH_OFFSET = 0x300  # of the launch, where flat_scratch holds an offset
     BACKING_HIGH_DWORD = 0xF000  # of the memory behind scratch, where code must set scratch up
 
 # Fields of the MODE register. Each pair of rounding or denormal fields has f32's first.

@@ -11,7 +11,9 @@ processor has that.
 """
 from libc.stdint cimport uint16_t, uint64_t
 
-from gcnback._core.code.expand.state cimport add_inst, add_with_constant, scratch_sgpr
+from gcnback._core.code.expand.state cimport (
+    add_inst, add_with_constant, agpr_relay, has_separate_agprs, scratch_sgpr,
+)
 from gcnback._core.mir.ir cimport Operand, OperandKind
 from gcnback._core.target.isa.inst cimport AGPR0, LITERAL, NO_REG, VGPR0, is_vgpr
 from gcnback._core.target.isa.opcode cimport Opcode, constant_code, has_opcode
@@ -119,6 +121,9 @@ cdef inline uint32_t move_opcode(uint32_t to, uint32_t source, bint is_pair) noe
 
 
 cdef inline void move_dword(Lowering* lowering, uint32_t to, uint32_t source) noexcept nogil:
+    if to >= AGPR0 and not is_vgpr(source) and has_separate_agprs(lowering):
+        add_inst(lowering, move_opcode(VGPR0, source, False), agpr_relay(lowering), source, NO_REG)
+        source = agpr_relay(lowering)
     add_inst(lowering, move_opcode(to, source, False), to, source, NO_REG)
 
 
@@ -129,10 +134,12 @@ cdef void make_chain(Shuffle* shuffle, Move* move) noexcept nogil:
         upper = upper_half(shuffle, move)
         if upper != NULL and (move.source & 1 or upper.source != move.source + 1):
             upper = NULL
-        op = move_opcode(move.to, move.source, upper != NULL)
-        add_inst(shuffle.lowering, op, move.to, move.source, NO_REG)
         finish(shuffle, move)
-        if upper != NULL:
+        if upper == NULL:
+            move_dword(shuffle.lowering, move.to, move.source)
+        else:
+            op = move_opcode(move.to, move.source, True)
+            add_inst(shuffle.lowering, op, move.to, move.source, NO_REG)
             finish(shuffle, upper)
         waiting = shuffle.writer[move.source]
         if upper != NULL and shuffle.writer[upper.source] != NULL:
@@ -144,6 +151,15 @@ cdef void make_chain(Shuffle* shuffle, Move* move) noexcept nogil:
 cdef inline void finish(Shuffle* shuffle, Move* move) noexcept nogil:
     move.is_done = True
     shuffle.readers[move.source] -= 1
+
+
+cdef void swap_vgprs(Lowering* lowering, uint32_t a, uint32_t b) noexcept nogil:
+    if has_opcode(lowering.function.target, Opcode.V_SWAP_B32):
+        add_inst(lowering, Opcode.V_SWAP_B32, a, b, a).dst[1] = b
+        return
+    add_inst(lowering, Opcode.V_XOR_B32, a, a, b)
+    add_inst(lowering, Opcode.V_XOR_B32, b, a, b)
+    add_inst(lowering, Opcode.V_XOR_B32, a, a, b)
 
 
 cdef void make_cycle(Shuffle* shuffle, Move* first) noexcept nogil:
@@ -158,8 +174,7 @@ cdef void make_cycle(Shuffle* shuffle, Move* first) noexcept nogil:
     move = first
     while move.source != first.to:
         if is_vector:
-            swap = add_inst(lowering, Opcode.V_SWAP_B32, move.to, move.source, move.to)
-            swap.dst[1] = move.source
+            swap_vgprs(lowering, move.to, move.source)
         else:
             move_dword(lowering, move.to, move.source)
         move.is_done = True
@@ -176,12 +191,15 @@ cdef void make_constant(Shuffle* shuffle, Move* move) noexcept nogil:
     upper = upper_half(shuffle, move)
     if upper != NULL:
         bits = <uint64_t>upper.bits << 32 | move.bits
-        code = constant_code(&lowering.infos[op].uses[0], bits)
+        code = constant_code(lowering.function.target, &lowering.infos[op].uses[0], bits)
         upper.is_done = code != LITERAL or bits <= LARGEST_LITERAL
     if upper == NULL or not upper.is_done:
         op = move_opcode(move.to, LITERAL, False)
-        code = constant_code(&lowering.infos[op].uses[0], move.bits)
-    if code == LITERAL and move.to >= AGPR0:  # the encoding has no room for one
+        code = constant_code(lowering.function.target, &lowering.infos[op].uses[0], move.bits)
+    if code == LITERAL and move.to >= AGPR0 and has_separate_agprs(lowering):
+        code = agpr_relay(lowering)
+        add_with_constant(lowering, Opcode.V_MOV_B32, code, NO_REG, move.bits)
+    elif code == LITERAL and move.to >= AGPR0:  # the encoding has no room for one
         code = scratch_sgpr(lowering)
         add_with_constant(lowering, Opcode.S_MOV_B32, code, NO_REG, move.bits)
     add_inst(lowering, op, move.to, code, NO_REG).literal = move.bits if code == LITERAL else 0

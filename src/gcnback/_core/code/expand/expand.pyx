@@ -19,7 +19,7 @@ from gcnback._core.code.expand.frames cimport (
     guard_stack, lower_alloca, lower_call, lower_prologue, lower_return,
 )
 from gcnback._core.code.expand.indexing cimport lower_indexed_move
-from gcnback._core.code.expand.m0 cimport forget_m0, load_m0
+from gcnback._core.code.expand.m0 cimport bound_lds_for, forget_m0, load_m0, plan_lds_bound
 from gcnback._core.code.expand.scratch cimport set_up_scratch, use_descriptor
 from gcnback._core.code.expand.spills cimport lower_spill_or_reload
 from gcnback._core.code.expand.start cimport (
@@ -41,11 +41,11 @@ from gcnback._core.target.isa.inst cimport (
 )
 from gcnback._core.target.isa.opcode cimport (
     FIRST_TIED_FORM, IN_CONSTANT, IN_SCC, IN_VGPR, Format, Opcode, Slot, Trait, constant_code,
-    encoding_of, is_valu, mask_opcode, op_info, untied_form,
+    encoding_of, has_opcode, is_valu, mask_opcode, op_info, untied_form,
 )
 from gcnback._core.target.isa.operand_sizes cimport shapes_for
 from gcnback._core.target.isa.operands cimport use_slot
-from gcnback._core.target.processor cimport Feature, has
+from gcnback._core.target.processor cimport Feature, Target, has
 
 cdef enum:
     FUSION_WINDOW = 8  # how far from a terminator the instruction that it absorbs may be
@@ -87,6 +87,8 @@ cdef void lower_block(
     if block.index == 0:
         lower_initial_exec(lowering, block)
         set_up_scratch(lowering)
+        if has(routine.target, Feature.LDS_BOUND_IN_M0):
+            plan_lds_bound(lowering)
     if block.index == 0 and has_stack(lowering.function.kernel):
         lower_prologue(lowering)
     if block.index == 0:
@@ -194,6 +196,9 @@ cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
         lower_return(lowering)
     elif op == Opcode.P_RETURN:
         restore_live_mask(lowering, instr)
+    elif op == Opcode.P_QUEUE_TRAP:  # It does not return, so it may take any register.
+        add_inst(lowering, Opcode.S_MOV_B64, 0, instr.uses[0].reg, NO_REG)
+        add_inst(lowering, Opcode.S_TRAP_FATAL, NO_REG, NO_REG, NO_REG).mods = instr.mods
     elif op == Opcode.P_ALLOCA:
         lower_alloca(lowering, instr)
     elif op == Opcode.P_SET_STACK:
@@ -217,6 +222,8 @@ cdef inline void lower_instr(Lowering* lowering, const Instr* instr) noexcept no
     info = &lowering.infos[instr.op]
     cdef uint32_t format = lowering.encodings[instr.op].format, i
     choose_lanes(lowering, instr, info.traits & Trait.READS_EXEC != 0)
+    if lowering.must_bound_lds:
+        bound_lds_for(lowering, instr.op)
     cdef uint32_t m0_use = load_m0(lowering, instr, info)
     inst = add_inst(lowering, instr.op, NO_REG, NO_REG, NO_REG)
     inst.mods = instr.mods
@@ -245,7 +252,8 @@ cdef inline void set_source(
     Lowering* lowering, Inst* inst, uint32_t index, const Operand* use
 ) noexcept nogil:
     if use.kind == OperandKind.IMMEDIATE:
-        set_constant(inst, index, use_slot(&lowering.infos[inst.op], index), use)
+        slot = use_slot(&lowering.infos[inst.op], index)
+        set_constant(lowering.function.target, inst, index, slot, use)
     elif use.kind == OperandKind.UNDEFINED:
         inst.src[index] = anything(lowering, use_slot(&lowering.infos[inst.op], index), use.size)
     else:
@@ -253,12 +261,12 @@ cdef inline void set_source(
 
 
 cdef void set_constant(
-    Inst* inst, uint32_t index, const Slot* slot, const Operand* use
+    const Target* target, Inst* inst, uint32_t index, const Slot* slot, const Operand* use
 ) noexcept nogil:
     cdef uint64_t bits = use.imm
     if slot.bits == 0 and use.size == 1:  # a wave32 mask
         bits = <int32_t>bits
-    inst.src[index] = LITERAL if slot.fixed == LITERAL else constant_code(slot, bits)
+    inst.src[index] = LITERAL if slot.fixed == LITERAL else constant_code(target, slot, bits)
     if inst.src[index] != LITERAL:
         return
     if slot.bits == 64 and slot.is_float and not slot.is_packed:
@@ -308,13 +316,14 @@ cdef void set_exec(Lowering* lowering, const Instr* instr, const Instr* save) no
 
 cdef Instr* absorbed_by(Lowering* lowering, Instr* terminator) noexcept nogil:
     """The instruction, if any, that becomes part of the block's last one."""
-    if terminator.op == Opcode.P_BRANCH:
+    target = lowering.function.target
+    if terminator.op == Opcode.P_BRANCH and not has(target, Feature.SCALAR_LOAD_VCCZ_BUG):
         return vcc_test(lowering, terminator)
-    if terminator.op == Opcode.P_SET_EXEC and (
-        exec_update(terminator) in (ExecUpdate.EXEC_AND, ExecUpdate.EXEC_AND_NOT)
-    ):
-        return exec_copy(terminator)
-    return NULL
+    if terminator.op != Opcode.P_SET_EXEC:
+        return NULL
+    if exec_update(terminator) == ExecUpdate.EXEC_AND_NOT:
+        return exec_copy(terminator) if has_opcode(target, Opcode.S_AND_NOT0_SAVEEXEC_B64) else NULL
+    return exec_copy(terminator) if exec_update(terminator) == ExecUpdate.EXEC_AND else NULL
 
 
 cdef bint touches(const Operand* operands, uint32_t count, const Operand* other) noexcept nogil:

@@ -1,4 +1,8 @@
-"""In MIR, what reads m0 names any SGPR. It is copied there, unless it is there already."""
+"""In MIR, what reads m0 names any SGPR. It is copied there, unless it is there already.
+
+Before gfx9, m0 also bounds every access to LDS. Code with no other use for it opens it wide once,
+at its start. Other code does so before the first access that follows a change, or starts a block.
+"""
 from libc.stdint cimport uint32_t
 
 from gcnback._core.code.expand.state cimport Lowering, add_inst
@@ -6,9 +10,14 @@ from gcnback._core.mir.ir cimport Instr, Operand, OperandKind
 from gcnback._core.target.isa.inst cimport M0, NO_REG
 from gcnback._core.target.isa.opcode cimport OpInfo, Opcode
 
+cdef extern void plan_lds_bound(Lowering* lowering) noexcept nogil
+# Of an instruction that is about to be added, if `must_bound_lds`.
+cdef extern void bound_lds_for(Lowering* lowering, uint32_t op) noexcept nogil
+
 
 cdef inline void forget_m0(Lowering* lowering) noexcept nogil:
     lowering.in_m0 = NULL
+    lowering.m0_bounds_lds = False
 
 
 cdef inline void put_in_m0(Lowering* lowering, const Operand* use) noexcept nogil:
@@ -17,7 +26,7 @@ cdef inline void put_in_m0(Lowering* lowering, const Operand* use) noexcept nogi
         held != NULL and held.value == use.value and held.offset == use.offset
     ):
         add_inst(lowering, Opcode.S_MOV_B32, M0, use.reg, NO_REG)
-        lowering.in_m0 = use
+        lowering.in_m0, lowering.m0_bounds_lds = use, False
 
 
 cdef inline uint32_t load_m0(

@@ -12,15 +12,14 @@ from gcnback._core.target.abi.kernel cimport (
 )
 from gcnback._core.target.accesses cimport ACCESS_ROWS, AccessRow, load_kind, store_kind
 from gcnback._core.target.isa.immediates cimport set_memory_offset, set_simm16
-from gcnback._core.target.isa.inst cimport (
-    FLAT_SCRATCH, INLINE_ZERO, LITERAL, NO_REG, OFFEN, SCC, VGPR0,
-)
+from gcnback._core.target.isa.inst cimport INLINE_ZERO, LITERAL, NO_REG, OFFEN, SCC, VGPR0
 from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     DESCRIPTOR_SGPRS = 4
     SPARE_SGPRS = 4  # what the rest of lowering may take, above the descriptor
+    OFFSET_UNIT_BITS = 8  # Where flat_scratch holds an offset, it counts 256 bytes.
     FLAT_SCRATCH_LOW = 20 | 31 << 11  # all of that hardware register, as s_setreg_b32 names it
 
 
@@ -63,9 +62,15 @@ cdef void add_to_pair(
 
 
 cdef void set_flat_scratch(Lowering* lowering, uint32_t base, uint32_t wave_offset) noexcept nogil:
-    cdef uint32_t half
-    if not has(lowering.function.target, Feature.FLAT_SCRATCH_SETREG):
-        add_to_pair(lowering, FLAT_SCRATCH, base, wave_offset)
+    target = lowering.function.target
+    cdef uint32_t flat_scratch = target.sgpr_codes, half
+    if has(target, Feature.FLAT_SCRATCH_OFFSET):  # The offset arrives first, and then the size.
+        add_inst(lowering, Opcode.S_MOV_B32, flat_scratch, base + 1, NO_REG)
+        add_inst(lowering, Opcode.S_ADD_U32, base, base, wave_offset).dst[1] = SCC
+        add_with_constant(lowering, Opcode.S_LSHR_B32, flat_scratch + 1, base, OFFSET_UNIT_BITS)
+        return
+    if not has(target, Feature.FLAT_SCRATCH_SETREG):
+        add_to_pair(lowering, flat_scratch, base, wave_offset)
         return
     add_to_pair(lowering, base, base, wave_offset)
     for half in range(2):

@@ -12,6 +12,8 @@ from gcnback._core.target.processor cimport Feature, has
 # The descriptor's last word.
 cdef enum:
     RDNA_FORMAT = 0x31016000  # raw 32-bit floats, with no check of bounds
+    GCN_FORMAT = 0xF000
+    DWORD_ELEMENTS = 1 << 19
     ADDS_LANE = 1 << 23
     STRIDE_32 = 2 << 21  # lanes are interleaved in groups of so many
     STRIDE_64 = 3 << 21
@@ -26,7 +28,8 @@ cdef inline uint32_t argument(Lowering* lowering, uint32_t sgpr) noexcept nogil:
 
 cdef void move_arguments_aside(Lowering* lowering) noexcept nogil:
     shader = lowering.function.kernel
-    cdef uint32_t count = max(shader.entry.argument_sgprs, wave_offset_sgpr(shader) + 1), sgpr
+    cdef uint32_t wave_offset = wave_offset_sgpr(shader, lowering.function.target)
+    cdef uint32_t count = max(shader.entry.argument_sgprs, wave_offset + 1), sgpr
     shader.usage.sgprs = max(shader.usage.sgprs, argument(lowering, count))
     for sgpr in reversed(range(count)):
         add_inst(lowering, Opcode.S_MOV_B32, argument(lowering, sgpr), sgpr, NO_REG)
@@ -39,7 +42,7 @@ cdef void load_from_global_table(Lowering* lowering, uint32_t first) noexcept no
         add_inst(lowering, Opcode.S_GETPC_B64, first, NO_REG, NO_REG)
     else:
         add_with_constant(lowering, Opcode.S_MOV_B32, first + 1, NO_REG, shader.shader.table_high)
-    low = argument(lowering, MERGED_USER_DATA if is_merged(shader) else 0)
+    low = argument(lowering, MERGED_USER_DATA if is_merged(shader, lowering.function.target) else 0)
     add_inst(lowering, Opcode.S_MOV_B32, first, low, NO_REG)
     load = add_inst(lowering, Opcode.S_LOAD_B128, first, first, NO_REG)
     set_memory_offset(load, COMPUTE_ENTRY if shader.shader.stage == ShaderStage.COMPUTE else 0)
@@ -61,6 +64,8 @@ cdef void build_from_base(Lowering* lowering, uint32_t first) noexcept nogil:
     cdef uint32_t format = ADDS_LANE | (STRIDE_32 if target.wave_size == 32 else STRIDE_64)
     if has(target, Feature.BUFFER_BOUNDS_MODES):
         format |= RDNA_FORMAT
+    format |= GCN_FORMAT if has(target, Feature.SCRATCH_DATA_FORMAT) else 0
+    format |= DWORD_ELEMENTS if has(target, Feature.SCRATCH_ELEMENT_SIZE) else 0
     if shader.abi == Abi.BARE:
         move_symbol(lowering, first, scratch_word_symbol(0))
         move_symbol(lowering, first + 1, scratch_word_symbol(1))
@@ -77,7 +82,7 @@ cdef void build_shader_descriptor(Lowering* lowering, uint32_t first) noexcept n
         load_from_global_table(lowering, first)
     else:
         build_from_base(lowering, first)
-    wave_offset = argument(lowering, wave_offset_sgpr(shader))
+    wave_offset = argument(lowering, wave_offset_sgpr(shader, lowering.function.target))
     add_inst(lowering, Opcode.S_ADD_U32, first, first, wave_offset).dst[1] = SCC
     carry = add_inst(lowering, Opcode.S_ADDC_U32, first + 1, first + 1, INLINE_ZERO)
     carry.dst[1] = carry.src[2] = SCC

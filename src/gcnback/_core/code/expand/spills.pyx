@@ -12,7 +12,9 @@ store disturbs none of the others:
     s_mov_b32 exec_lo, s21
 """
 from gcnback._core.code.expand.scratch cimport access_scratch
-from gcnback._core.code.expand.state cimport add_inst, saved_exec, set_exec_to, switch_lanes
+from gcnback._core.code.expand.state cimport (
+    add_inst, agpr_relay, has_separate_agprs, saved_exec, set_exec_to, switch_lanes,
+)
 from gcnback._core.mir.convention cimport vgpr_of_lane
 from gcnback._core.mir.immediates cimport spill_slot
 from gcnback._core.mir.ir cimport SLOT_IN_AGPRS, Bank, Operand
@@ -35,6 +37,8 @@ cdef void lower_spill_or_reload(Lowering* lowering, const Instr* instr) noexcept
         size, reg = 1, operand.reg + done
         if instr.flags & SLOT_IN_AGPRS:
             access_agpr(lowering, is_spill, reg, AGPR0 + slot + done)
+        elif operand.value.bank == Bank.AGPR and has_separate_agprs(lowering):
+            access_through_relay(lowering, is_spill, reg, slot + 4 * done)
         elif operand.value.bank != Bank.SGPR:
             size = min(operand.size - done, <uint32_t>WIDEST_ACCESS)
             base = frame_register(lowering.function.kernel)
@@ -53,6 +57,17 @@ cdef void access_agpr(
         add_inst(lowering, Opcode.V_ACCVGPR_WRITE_B32, agpr, vgpr, NO_REG)
     else:
         add_inst(lowering, Opcode.V_ACCVGPR_READ_B32, vgpr, agpr, NO_REG)
+
+
+cdef void access_through_relay(
+    Lowering* lowering, bint is_spill, uint32_t agpr, uint32_t offset
+) noexcept nogil:
+    base, relay = frame_register(lowering.function.kernel), agpr_relay(lowering)
+    if is_spill:
+        access_agpr(lowering, False, relay, agpr)
+    access_scratch(lowering, is_spill, relay, 1, base, offset)
+    if not is_spill:
+        access_agpr(lowering, True, relay, agpr)
 
 
 cdef void access_lane(

@@ -5,9 +5,10 @@ from gcnback._core.code.function cimport Insts
 from gcnback._core.mir.convention cimport RegisterSet
 from gcnback._core.mir.ir cimport Function, Operand
 from gcnback._core.support.arena cimport Arena
-from gcnback._core.target.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, Inst
+from gcnback._core.target.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VGPR0, Inst
 from gcnback._core.target.isa.opcode cimport Encoding, OpInfo, Opcode, constant_code, mask_opcode
 from gcnback._core.target.isa.operand_sizes cimport Shape
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     THE_END = 0x7FFFFFFF
@@ -32,6 +33,8 @@ cdef struct Lowering:
     uint32_t first_spare  # SGPRs from here on hold no value
     uint32_t scratch_descriptor  # its first SGPR
     const Operand* in_m0  # NULL if unknown
+    bint must_bound_lds  # Before an access to LDS, m0 must be set again if anything changed it.
+    bint m0_bounds_lds
     bint has_waterfalls
     bint scc_is_live
     bint is_whole_wave
@@ -74,6 +77,15 @@ cdef inline uint32_t spare_sgprs(Lowering* lowering, uint32_t first, uint32_t co
 cdef inline uint32_t scratch_sgpr(Lowering* lowering) noexcept nogil:
     """Free between any two MIR instructions."""
     return spare_sgprs(lowering, lowering.first_spare, 1)
+
+
+cdef inline bint has_separate_agprs(const Lowering* lowering) noexcept nogil:
+    return has(lowering.function.target, Feature.SEPARATE_AGPR_FILE)
+
+
+cdef inline uint32_t agpr_relay(const Lowering* lowering) noexcept nogil:
+    """All that enters or leaves a separate file passes this VGPR. See `relay_vgprs`."""
+    return VGPR0 + lowering.function.kernel.usage.vgprs - 2
 
 
 cdef inline uint32_t saved_exec(Lowering* lowering) noexcept nogil:
@@ -127,7 +139,7 @@ cdef inline void add_with_constant(
     """A scalar instruction. The constant is its only use if `source` is NO_REG."""
     info = &lowering.infos[op]
     inst = add_inst(lowering, op, dst, source, NO_REG)
-    inst.src[info.use_count - 1] = constant_code(&info.uses[0], constant)
+    inst.src[info.use_count - 1] = constant_code(lowering.function.target, &info.uses[0], constant)
     inst.literal = constant if inst.src[info.use_count - 1] == LITERAL else 0
     if info.def_count == 2:
         inst.dst[1] = SCC

@@ -190,7 +190,8 @@ cdef void count_registers(Expansion* e, uint32_t first) noexcept nogil:
         look_at(&tables, e.lowering.out.items[i], &view)
         for k in range(6):
             note_registers(e.routine, view.defs[k] if k < 2 else view.uses[k - 2])
-    if total_vgprs(e.routine.kernel) > vgpr_file_share(e.routine.kernel, e.routine.target, 1):
+    kernel, target = e.routine.kernel, e.routine.target
+    if total_vgprs(kernel, target) > vgpr_file_share(kernel, target, 1):
         unsupported(e.assembly.position, "inline assembly needs more VGPRs than a wave can have")
 
 

@@ -28,6 +28,7 @@ include "wait_state_rows.pxi"
 cdef enum:
     SDWA_DWORD = 6
     LONGEST_NOP = 8
+    DESCRIPTOR_BITS = 128
     NARROW_STORE = 2  # A store of so many dwords reads them at once.
     SHORTEST_MATRIX = 2  # This and the next count passes.
     SHORTEST_DOUBLE_MATRIX = 4
@@ -124,6 +125,22 @@ cdef inline bint needs_m0(Processor target, Hazard it, Victim view) noexcept nog
     return view.info.traits & Trait.READS_M0 or view.inst.mods.flags & GDS
 
 
+cdef inline bint follows_it(Processor target, Hazard it, Victim view) noexcept nogil:
+    return True
+
+
+cdef inline bint reads_it_for_buffer(Processor target, Hazard it, Victim view) noexcept nogil:
+    return view.info.uses[0].bits == DESCRIPTOR_BITS and reads_it(target, it, view)
+
+
+cdef inline bint writes_agpr_under_it(Processor target, Hazard it, Victim view) noexcept nogil:
+    return view.inst.op == Opcode.V_ACCVGPR_WRITE_B32 and runs_under_it(target, it, view)
+
+
+cdef inline bint moves_it_to_agpr(Processor target, Hazard it, Victim view) noexcept nogil:
+    return view.inst.op == Opcode.V_ACCVGPR_WRITE_B32 and reads_it(target, it, view)
+
+
 cdef inline bint moves_hardware_register(Processor target, Hazard it, Victim view) noexcept nogil:
     return view.inst.op == Opcode.S_GETREG_B32 or sets_register(view.inst.op)
 
@@ -207,11 +224,17 @@ cdef void note_vector_alu(Recognizer* r, const View* view) noexcept nogil:
         trigger(r, PARTIAL_RESULT, view.defs[0], view)
     if view.info.traits & Trait.DOT:
         trigger(r, DOT_RESULT, view.defs[0], view)
+    if view.inst.op == Opcode.V_ACCVGPR_READ_B32:
+        trigger(r, READ_AGPR, view.defs[0], view)
+    elif view.inst.op == Opcode.V_ACCVGPR_WRITE_B32:
+        trigger(r, WROTE_AGPR, view.defs[0], view)
 
 
 cdef void note_others(Recognizer* r, const View* view) noexcept nogil:
     cdef Span data
     if is_salu(view.format):
+        if view.info.def_count:
+            trigger(r, SALU_WROTE_SGPR, view.defs[0], view)
         if writes(view, Span(M0, M0 + 1)):
             trigger(r, SALU_WROTE_M0, Span(M0, M0 + 1), view)
         if sets_register(view.inst.op):

@@ -81,6 +81,7 @@ cdef enum:
     GDS_DATA = 0x8000
     PARAMETER_LOAD = 0x10000
     EXPORT_KINDS = 0x1F000
+    STORE_DATA = 0x20000  # It is counted as an export is, but does not read exec late.
 
 cdef struct Pending:
     uint16_t reg
@@ -119,7 +120,7 @@ cdef struct Waits:
 # What an instruction waits for
 
 cdef inline bint is_ordered(const Waits* w, uint32_t counter) noexcept nogil:
-    cdef uint32_t exports = w.in_flight & EXPORT_KINDS
+    cdef uint32_t exports = w.in_flight & (EXPORT_KINDS | STORE_DATA)
     if counter == EXPORTS:
         return exports & (exports - 1) == 0
     if w.in_flight & (FLAT_ON_LOADS | FLAT_ON_LDS):
@@ -381,6 +382,10 @@ cdef inline uint32_t export_kind(uint32_t target) noexcept nogil:
     return POSITION_EXPORT if FIRST_POSITION <= target <= LAST_POSITION else COLOR_EXPORT
 
 
+cdef inline bint stores_registers(const View* view) noexcept nogil:
+    return view.info.traits & (Trait.WRITES_MEMORY | Trait.LOADS_TO_LDS) == Trait.WRITES_MEMORY
+
+
 cdef void count_vector_memory(Waits* w, const View* view) noexcept nogil:
     cdef uint32_t op = view.inst.op
     cdef Span result = view.defs[0]
@@ -399,6 +404,8 @@ cdef void count_vector_memory(Waits* w, const View* view) noexcept nogil:
         issue(w, w.sample_counter, SAMPLE, result)
     else:
         issue(w, w.store_counter if result.first == result.end else <uint32_t>LOADS, 0, result)
+    if has(w.tables.target, Feature.LATE_STORE_DATA) and stores_registers(view):
+        issue(w, EXPORTS, STORE_DATA, view.uses[view.info.use_count - 1])
     if view.format == Format.FLAT_MEMORY:
         is_unordered = has(w.tables.target, Feature.UNORDERED_FLAT)
         issue(w, LDS, FLAT_ON_LOADS | FLAT_ON_LDS if is_unordered else 0, result)
@@ -593,9 +600,10 @@ cdef void describe_counters(Waits* w) noexcept nogil:
         w.limits[counter], w.kinds[counter], w.wanted[counter] = OLDEST, 1 << counter, NO_WAIT
     w.limits[LDS], w.limits[EXPORTS] = limits.lgkmcnt, limits.expcnt
     w.limits[SCALARS], w.limits[RAYS] = LARGEST_KMCNT, LARGEST_BVHCNT
+    w.limits[LOADS] = limits.vmcnt
     w.kinds[LOADS] |= FLAT_ON_LOADS
     w.kinds[LDS] |= FLAT_ON_LDS | GDS_ACCESS
-    w.kinds[EXPORTS] |= EXPORT_KINDS
+    w.kinds[EXPORTS] |= EXPORT_KINDS | STORE_DATA
     w.kinds[w.sample_counter] |= SAMPLE
     w.kinds[w.scalar_counter] |= SCALAR_LOAD
 

@@ -26,14 +26,15 @@ from gcnback._core.code.object.object_file cimport (
 )
 from gcnback._core.code.object.relocatable cimport write_relocatable
 from gcnback._core.code.object.shared_object cimport write_shared_object
-from gcnback._core.module.module cimport code_object_version
+from gcnback._core.module.module cimport FIRST_GENERIC_VERSION, Module, code_object_version
 from gcnback._core.module.symbols cimport (
     Linkage, Symbol, SymbolKind, Visibility, function_symbol, is_visible,
 )
+from gcnback._core.support.errors cimport NOWHERE, invalid
 from gcnback._core.support.msgpack cimport Notation
 from gcnback._core.support.strings cimport joined
 from gcnback._core.target.abi.kernel cimport Abi, Kernel
-from gcnback._core.target.processor cimport Setting
+from gcnback._core.target.processor cimport Feature, Setting, has
 
 cdef enum:
     TEXT_ALIGNMENT = 256
@@ -43,6 +44,7 @@ cdef enum:
 # Where the header's flags state two settings: in two bits each for HSA, and otherwise in one.
 cdef enum:
     XNACK_SHIFT = 8, HSA_SRAMECC_SHIFT = 10, SRAMECC_SHIFT = 9
+    GENERIC_VERSION_1 = 1 << 24
 
 # These are guesses, so that few buffers have to grow.
 cdef enum:
@@ -55,6 +57,17 @@ cdef struct CodeSection:
     MachineCode code
 
 
+cdef uint32_t generic_version(Module* module) noexcept nogil:
+    if not has(module.target, Feature.GENERIC):
+        return 0
+    if code_object_version(module) < FIRST_GENERIC_VERSION:
+        invalid(NOWHERE, module.arena.format(
+            "%s needs code object version 6, not %u", module.target.name,
+            code_object_version(module),
+        ))
+    return GENERIC_VERSION_1
+
+
 cdef void describe_file(ObjectFile* file) noexcept nogil:
     header, target, abi = &file.header, file.module.target, file.module.abi
     memcpy(header.identity, b"\x7fELF\2\1\1", 7)  # The file is 64-bit and little-endian.
@@ -64,6 +77,7 @@ cdef void describe_file(ObjectFile* file) noexcept nogil:
         header.identity[EI_ABIVERSION] = code_object_version(file.module) - FIRST_ABI_VERSION
         header.flags |= <uint32_t>target.xnack << XNACK_SHIFT
         header.flags |= <uint32_t>target.sramecc << HSA_SRAMECC_SHIFT
+        header.flags |= generic_version(file.module)
         return
     if abi == Abi.PAL:
         header.identity[EI_OSABI] = ELFOSABI_AMDGPU_PAL

@@ -12,7 +12,7 @@ from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport align_up, bit_length
 from gcnback._core.target.abi.calling_convention cimport needs_descriptor
 from gcnback._core.target.abi.kernel cimport Input, Kernel, total_sgprs, total_vgprs, user_sgprs
-from gcnback._core.target.processor cimport Feature, Target, has
+from gcnback._core.target.processor cimport Feature, Target, has, vgpr_block
 
 # The descriptor's words.
 cdef enum:
@@ -32,10 +32,6 @@ cdef enum:
     MOST_PREFETCHED_LINES = 63
     HIDDEN_ARGUMENT_BYTES = 256
     VERSION_4_HIDDEN_BYTES = 56
-
-# The assembler adds these to the SGPRs that a directive states.
-cdef enum:
-    VCC_SGPRS = 2, GFX9_SPECIAL_SGPRS = 6
 
 cdef struct Sink:
     uint32_t* words
@@ -99,14 +95,12 @@ cdef void describe_scratch(Sink* s, const Kernel* kernel, const Target* target) 
 
 cdef void describe_registers(Sink* s, const Kernel* kernel, const Target* target) noexcept nogil:
     cdef uint32_t vgprs = max(kernel.usage.vgprs, 1U), sgprs = total_sgprs(kernel, target)
-    cdef bint has_agprs = has(target, Feature.ACCUMULATION_REGISTERS)
-    cdef uint32_t granule = 8 if has_agprs or target.wave_size == 32 else 4
-    cdef uint32_t total = max(total_vgprs(kernel), 1U)
-    derived(s, "next_free_vgpr", total, RSRC1, 0, (total - 1) // granule)
+    cdef uint32_t total = max(total_vgprs(kernel, target), 1U)
+    derived(s, "next_free_vgpr", total, RSRC1, 0, (total - 1) // vgpr_block(target))
     cdef bint counts_sgprs = has(target, Feature.SGPRS_LIMIT_WAVES)
-    cdef uint32_t general = sgprs - (GFX9_SPECIAL_SGPRS if counts_sgprs else VCC_SGPRS)
+    cdef uint32_t general = sgprs - target.special_sgprs  # The assembler adds them again.
     derived(s, "next_free_sgpr", general, RSRC1, 6, counts_sgprs * ((sgprs - 1) // SGPR_GRANULE))
-    if has_agprs:
+    if has(target, Feature.UNIFIED_VGPR_FILE):
         first = align_up(vgprs, ACCUMULATOR_GRANULE)
         derived(s, "accum_offset", first, RSRC3, 0, first // ACCUMULATOR_GRANULE - 1)
 

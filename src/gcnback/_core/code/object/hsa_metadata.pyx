@@ -184,7 +184,7 @@ cdef void put_kernel(Writer* w, Routine* routine) noexcept nogil:
         put_number(key(w, ".uniform_work_group_size"), 1)
     if is_recent:
         put_flag(key(w, ".uses_dynamic_stack"), kernel.usage.has_dynamic_stack)
-    put_number(key(w, ".vgpr_count"), total_vgprs(kernel))
+    put_number(key(w, ".vgpr_count"), total_vgprs(kernel, target))
     put_number(key(w, ".vgpr_spill_count"), kernel.usage.vgpr_spills)
     put_number(key(w, ".wavefront_size"), target.wave_size)
     if is_recent and has(target, Feature.WORKGROUP_PROCESSORS):

@@ -153,7 +153,7 @@ cdef void add_fields(Pal* pal, const Kernel* shader) noexcept nogil:
 
 cdef void add_counts(Pal* pal, Item* map, const Kernel* shader) noexcept nogil:
     set_number(pal, map, ".sgpr_count", total_sgprs(shader, pal.target))
-    set_number(pal, map, ".vgpr_count", max(total_vgprs(shader), 1U))
+    set_number(pal, map, ".vgpr_count", max(total_vgprs(shader, pal.target), 1U))
 
 
 cdef void add_shader(Pal* pal, const Kernel* shader) noexcept nogil:
@@ -232,7 +232,7 @@ cdef void pal_pairs(Module* module, Vec[Routine*]* routines, Vec[uint32_t]* word
         pal.target = routine.target
         if not shader.is_function:
             add_registers(&pal, shader)
-            add_to_register(&pal, VGPR_COUNTS + stage, max(total_vgprs(shader), 1U))
+            add_to_register(&pal, VGPR_COUNTS + stage, max(total_vgprs(shader, pal.target), 1U))
             add_to_register(&pal, SGPR_COUNTS + stage, total_sgprs(shader, pal.target))
             add_to_register(&pal, SCRATCH_SIZES + stage, scratch_size(shader))
     registers = child(&pal, pal.pipeline, ".registers")

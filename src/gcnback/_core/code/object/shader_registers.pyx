@@ -6,7 +6,7 @@ So the values here hold just the fields that LLVM reports under the same triple.
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.target.abi.kernel cimport Abi, ShaderStage, total_sgprs, total_vgprs
 from gcnback._core.target.abi.shader cimport first_argument_sgpr
-from gcnback._core.target.processor cimport Feature, has
+from gcnback._core.target.processor cimport Feature, has, vgpr_block
 
 cdef enum:
     PIXEL_RSRC1 = 0xB028
@@ -70,8 +70,7 @@ cdef uint32_t float_mode(const Kernel* shader) noexcept nogil:
 
 
 cdef uint32_t register_blocks(const Kernel* shader, const Target* target) noexcept nogil:
-    cdef bint is_coarse = has(target, Feature.ACCUMULATION_REGISTERS) or target.wave_size == 32
-    cdef uint32_t blocks = (max(total_vgprs(shader), 1U) - 1) // (8 if is_coarse else 4)
+    cdef uint32_t blocks = (max(total_vgprs(shader, target), 1U) - 1) // vgpr_block(target)
     if has(target, Feature.SGPRS_LIMIT_WAVES):
         blocks |= (total_sgprs(shader, target) - 1) // 8 << SGPR_BLOCKS
     return blocks

@@ -10,6 +10,7 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.builder cimport constant, make3
 from gcnback._core.dag.immediates cimport PERM_IDENTITY, PERM_ZERO_BYTE
 from gcnback._core.dag.node cimport Op, arg
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 
 cdef enum:
     DEPTH = 4  # A byte is traced through at most so many nodes.
@@ -80,6 +81,8 @@ cdef Node* gather(Dag* dag, Node* n, bint through_joins) noexcept nogil:
     cdef uint32_t spared[2]  # under each operand, the nodes that all of its bytes go around
     cdef uint32_t selectors = 0, count = 0, side, i
     cdef Byte byte
+    if not has_opcode(dag.target, Opcode.V_PERM_B32):
+        return NULL
     spared[0] = spared[1] = DEPTH + 1
     for i in range(4):
         byte.source, byte.index = n, i

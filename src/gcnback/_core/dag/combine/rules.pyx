@@ -1,4 +1,5 @@
 """The guards and the builders that the rule files call, and the matcher that they become."""
+from gcnback._core.dag.floats cimport is_fma_fast
 from gcnback._core.dag.immediates cimport bit_offset, predicate_of
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 include "combine_rules.pxi"
@@ -124,7 +125,9 @@ cdef inline bint has_packed_halves(const Dag* dag) noexcept nogil:
 
 cdef inline bint may_fuse(const Dag* dag, const Node* total, const Node* product) noexcept nogil:
     """Only once the CFG is final: until then a product may still gain users, or leave a loop."""
-    return total.flags & product.flags & CONTRACT and dag.phase != Phase.OPTIMIZING
+    if not total.flags & product.flags & CONTRACT or dag.phase == Phase.OPTIMIZING:
+        return False
+    return is_fma_fast(dag.target, total.bits)
 
 
 cdef inline bint keeps_denormals(const Dag* dag, uint32_t bits) noexcept nogil:

@@ -11,13 +11,14 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.dag.analysis.call_effects cimport HAS_EFFECTS, TAKES_DERIVATIVES, is_seen_outside
 from gcnback._core.dag.builder cimport remove_dead_nodes
-from gcnback._core.dag.node cimport Dag, Op
+from gcnback._core.dag.node cimport Dag, Op, arg
 from gcnback._core.dag.resources cimport needs_quads
 from gcnback._core.module.call_graph cimport Component
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.calling_convention cimport DYNAMIC_LDS
-from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP, Input, KernelAttributes, Space
+from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP, Abi, Input, KernelAttributes, Space
 from gcnback._core.target.abi.lane_modes cimport SOFT
+from gcnback._core.target.processor cimport Feature, has
 
 cdef struct Summary:
     uint32_t inputs  # This and the effects cover the component and all that it calls.
@@ -71,9 +72,23 @@ cdef uint32_t own_inputs(Dag* dag) noexcept nogil:
         unsupported(dag.kernel.position, dag.arena.format(
             "amdgpu_gfx gives '@%s' none of a kernel's ids or pointers, nor dynamic LDS", dag.name
         ))
+    if not has(dag.target, Feature.APERTURE_REGISTERS) and may_need_queue(dag):
+        inputs |= 1 << Input.QUEUE_PTR
     if inputs & (1 << Input.WORKITEM_Y | 1 << Input.WORKITEM_Z):  # The three share a register.
         inputs |= 1 << Input.WORKITEM_X
     return inputs
+
+
+cdef bint may_need_queue(Dag* dag) noexcept nogil:
+    """For a trap, or for an aperture, which casts and some flat atomics expand to."""
+    if dag.kernel.calls.follows_gfx or dag.kernel.abi != Abi.HSA:
+        return False
+    for n in dag.nodes:
+        if n.op in (Op.TRAP, Op.APERTURE) or n.op == Op.SPACE_CAST and n.bits > arg(n, 0).bits:
+            return True
+        if n.op in (Op.ATOMIC, Op.CMPXCHG) and n.access.space == Space.FLAT:
+            return True
+    return False
 
 
 cdef uint8_t own_effects(Dag* dag) noexcept nogil:

@@ -14,6 +14,8 @@ from gcnback._core.dag.legality cimport is_scalar_load
 from gcnback._core.dag.node cimport Node, Op, arg, derive_from
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.abi.kernel cimport Space
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     MOST_TERMS = 6
@@ -59,7 +61,7 @@ cdef Node* add_wide(Dag* dag, Node* base, Node* term) noexcept nogil:
         index, scale = arg(term, 0), arg(term, 1).imm
         scale = 1ULL << scale % 64 if term.op == Op.SHL else scale
     if index.divergent and index.op in (Op.SEXT, Op.ZEXT) and scale < 1ULL << 31:
-        if arg(index, 0).bits == 32:
+        if arg(index, 0).bits == 32 and has_opcode(dag.target, Opcode.V_MAD_U64_U32):
             op = Op.MAD_I64 if index.op == Op.SEXT else Op.MAD_U64
             return make3(dag, op, 64, arg(index, 0), constant(dag, 32, scale), base, 0)
     return binary(dag, Op.PTR_ADD, base, term)
@@ -94,7 +96,9 @@ cdef int64_t excess(const Dag* dag, const Node* access, int64_t offset) noexcept
     cdef uint32_t bits = dag.target.global_offset_bits - 1
     cdef bint is_signed = access.access.space != Space.FLAT and not is_scalar_load(access)
     if is_scalar_load(access):
-        bits = SCALAR_OFFSET_BITS
+        bits = min(<uint32_t>SCALAR_OFFSET_BITS, dag.target.scalar_offset_bits - 1)
+    elif not has(dag.target, Feature.GLOBAL_INSTRUCTIONS):
+        return 0  # A buffer takes any, in its scalar offset, and a flat access none.
     return 0 if is_signed and -(1LL << bits) <= offset < 0 else offset & ~<int64_t>ones(bits)
 
 

@@ -5,13 +5,24 @@ Processor", 1990).
 """
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.builder cimport binary, constant, convert, make, make2, make3, select, unary
+from gcnback._core.dag.builder cimport (
+    binary, constant, convert, extract, icmp, make, make2, make3, select, unary,
+)
 from gcnback._core.dag.floats cimport compare_with, float_like
-from gcnback._core.dag.node cimport GT, LE, LT, NE, Op, is_const
-from gcnback._core.support.bits cimport f32_bits
+from gcnback._core.dag.node cimport EQ, GE, GT, LE, LT, NE, Op, arg, is_const
+from gcnback._core.support.bits cimport f32_bits, ones, sign_bit
+from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     ZERO_OR_PLUS_INFINITY = 0x260  # It is a mask for fclass: both zeros, and +inf.
+    FINITE = 0x1F8  # So is this.
+    F64_FRACTION_BITS = 52
+    F64_EXPONENT_BITS = 11
+    F64_BIAS = 1023
+    F32_EXPONENT = 0x7F800000
+    F16_EXPONENT = 0x7C00
+    F16_TO_F32_SHIFT = 13  # A float's fraction is so much longer.
 
 
 cdef inline Node* times(Dag* dag, Node* a, Node* b) noexcept nogil:
@@ -61,6 +72,11 @@ cdef Node* scale_for_residuals(Dag* dag, Node* x) noexcept nogil:
     return select(dag, is_small, float_like(dag, x, 2.0 ** 50), float_like(dag, x, 1))
 
 
+cdef Node* have_same_high_dword(Dag* dag, Node* a, Node* b) noexcept nogil:
+    high = extract(dag, a, 32, 32)
+    return icmp(dag, EQ, high, extract(dag, b, 32, 32))
+
+
 cdef Node* exact_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
     """The sequence that the hardware's div_scale, div_fmas and div_fixup are made for."""
     cdef Node* last[4]
@@ -78,7 +94,11 @@ cdef Node* exact_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
     else:
         quotient = times(dag, top, inverse)
     last[0], last[1], last[2] = residual(dag, top, bottom, quotient), inverse, quotient
-    last[3] = make3(dag, Op.DIV_SCALE_FLAG, 1, x, y, x, 0)
+    if x.bits == 64 and has(dag.target, Feature.DIV_SCALE_FLAG_BUG):
+        is_top_kept = have_same_high_dword(dag, x, top)
+        last[3] = binary(dag, Op.XOR, is_top_kept, have_same_high_dword(dag, y, bottom))
+    else:
+        last[3] = make3(dag, Op.DIV_SCALE_FLAG, 1, x, y, x, 0)
     quotient = make(dag, Op.DIV_FMAS, x.bits, 4, last, 0, 0)
     return make3(dag, Op.DIV_FIXUP, x.bits, quotient, divisor, dividend, 0)
 
@@ -125,3 +145,47 @@ cdef Node* rounded_to_odd(Dag* dag, Node* x) noexcept nogil:
     truncated = make3(dag, Op.SUBC, 32, nearest, constant(dag, 32, 0), went_up, 0)
     is_inexact = make2(dag, Op.FCMP, 1, back, x, NE, 0)
     return binary(dag, Op.OR, truncated, convert(dag, Op.ZEXT, 32, is_inexact))
+
+
+cdef inline Node* with_dword(Dag* dag, Op op, Node* x, uint32_t number) noexcept nogil:
+    return binary(dag, op, x, constant(dag, 32, number))
+
+
+cdef Node* truncated_f64(Dag* dag, Node* x) noexcept nogil:
+    """Clears the bits below the point: none of a large number, and all but the sign of a small."""
+    biased = convert(dag, Op.ZEXT, 32, extract(dag, x, F64_FRACTION_BITS, F64_EXPONENT_BITS))
+    exponent = with_dword(dag, Op.SUB, biased, F64_BIAS)
+    whole_bits = with_dword(dag, Op.UMIN, exponent, F64_FRACTION_BITS)
+    kept = binary(dag, Op.ASHR, constant(dag, 64, ~ones(F64_FRACTION_BITS)), whole_bits)
+    is_small = icmp(dag, LT, biased, constant(dag, 32, F64_BIAS))
+    kept = select(dag, is_small, constant(dag, 64, sign_bit(64)), kept)
+    return unary(dag, Op.CANONICALIZE, binary(dag, Op.AND, x, kept))
+
+
+cdef Node* nearest_f64(Dag* dag, Node* x) noexcept nogil:
+    """A sum with 2**52 has no room for a fraction, and a larger number has none to lose."""
+    large = binary(dag, Op.COPYSIGN, float_like(dag, x, 2.0 ** F64_FRACTION_BITS), x)
+    rounded = binary(dag, Op.FSUB, binary(dag, Op.FADD, x, large), large)
+    is_whole = compare_with(dag, unary(dag, Op.FABS, x), GE, 2.0 ** F64_FRACTION_BITS)
+    return select(dag, is_whole, x, binary(dag, Op.COPYSIGN, rounded, x))
+
+
+cdef Node* guarded_frexp(Dag* dag, Node* n) noexcept nogil:
+    x = arg(n, 0)
+    if n.op == Op.FREXP_MANT:
+        op = Opcode.V_FREXP_MANT_F32 if x.bits == 32 else Opcode.V_FREXP_MANT_F64
+        otherwise = unary(dag, Op.CANONICALIZE, x)
+    else:
+        op = Opcode.V_FREXP_EXP_I32_F32 if x.bits == 32 else Opcode.V_FREXP_EXP_I32_F64
+        otherwise = constant(dag, 32, 0)
+    is_finite = make2(dag, Op.FCLASS, 1, x, constant(dag, 32, FINITE), 0, 0)
+    return select(dag, is_finite, make(dag, Op.MACHINE, n.bits, 1, &x, op, 0), otherwise)
+
+
+cdef Node* of_same_class(Dag* dag, Node* half) noexcept nogil:
+    bits = convert(dag, Op.ZEXT, 32, half)
+    size = with_dword(dag, Op.AND, bits, ones(15))
+    is_special = icmp(dag, GE, size, constant(dag, 32, F16_EXPONENT))
+    size = with_dword(dag, Op.SHL, size, F16_TO_F32_SHIFT)
+    size = select(dag, is_special, with_dword(dag, Op.OR, size, F32_EXPONENT), size)
+    return binary(dag, Op.COPYSIGN, size, with_dword(dag, Op.SHL, bits, 16))

@@ -189,13 +189,21 @@ cdef bint follows_without_wrapping(const Member* first, const Member* later) noe
     return displacement_of(offset).constant == later.start
 
 
-cdef bint has_load_of(const Node* model, uint32_t size) noexcept nogil:
+cdef inline bint has_vector_access(const Dag* dag, uint32_t size) noexcept nogil:
+    if size == 12:
+        return has_opcode(dag.target, Opcode.BUFFER_LOAD_B96)
+    return size <= WIDEST_VECTOR_ACCESS
+
+
+cdef bint has_load_of(const Dag* dag, const Node* model, uint32_t size) noexcept nogil:
     if model.op == Op.BUFFER_LOAD or model.divergent:
-        return size <= WIDEST_VECTOR_ACCESS
+        return has_vector_access(dag, size)
     return is_power_of_two(size) or size == 12
 
 
-cdef uint32_t longest_run(Member* run, uint32_t available, uint32_t* size) noexcept nogil:
+cdef uint32_t longest_run(
+    const Dag* dag, Member* run, uint32_t available, uint32_t* size
+) noexcept nogil:
     cdef uint32_t end = run.node.access.size, length = 1, distance, i
     size[0] = end
     for i in range(1, available):
@@ -205,7 +213,7 @@ cdef uint32_t longest_run(Member* run, uint32_t available, uint32_t* size) noexc
         end = max(end, distance + run[i].node.access.size)
         if end > WIDEST_SCALAR_LOAD or not follows_without_wrapping(run, run + i):
             break
-        if has_load_of(run.node, end):
+        if has_load_of(dag, run.node, end):
             length, size[0] = i + 1, end
     return length
 
@@ -238,7 +246,7 @@ cdef int join_loads(Dag* dag, Vec[Member]* members) noexcept nogil:
     cdef int count = 0
     sort(members.begin(), members.end(), precedes)
     while i < members.size:
-        length = longest_run(members.items + i, members.size - i, &size)
+        length = longest_run(dag, members.items + i, members.size - i, &size)
         if length > 1:
             join_run(dag, members.items + i, length, size)
         count, i = count + length - 1, i + length
@@ -260,7 +268,7 @@ cdef bint join_stores(Dag* dag, Node* first, Node* second) noexcept nogil:
         return False
     cdef uint32_t size = first.access.size + second.access.size
     cdef Member low = member_of(first, 0), high = member_of(second, 0)
-    if size > WIDEST_VECTOR_ACCESS or compare_keys(&low, &high):
+    if not has_vector_access(dag, size) or compare_keys(&low, &high):
         return False
     if high.start < low.start:
         low, high = high, low
@@ -279,6 +287,44 @@ cdef bint join_stores(Dag* dag, Node* first, Node* second) noexcept nogil:
 # What has no instruction
 
 cdef int legalize_resources(Dag* dag) noexcept nogil:
+    cdef int count = fit_reads_and_lanes(dag)
+    if not has_vector_access(dag, 12):
+        for block in dag.blocks:
+            following = block.body.first
+            while (n := following) != NULL:
+                following = n.next
+                if n.op in (Op.BUFFER_LOAD, Op.BUFFER_STORE) and is_three_dwords(n):
+                    split_off_last_dword(dag, n)
+                    count += 1
+    return count
+
+
+cdef inline bint is_three_dwords(const Node* n) noexcept nogil:
+    return n.access.size == 12 and not request_of(n).opcode
+
+
+cdef void split_off_last_dword(Dag* dag, Node* n) noexcept nogil:
+    cdef Node* args[BUFFER_DATA + 1]
+    cdef Node* parts[2]
+    cdef uint32_t start, size, i, k
+    derive_from(dag, n)
+    for k in range(2):
+        start, size = 8 * k, 8 - 4 * k
+        for i in range(n.arity):
+            args[i] = arg(n, i)
+        args[<int>OFFSET] = advanced(dag, arg(n, OFFSET), start)
+        if n.op == Op.BUFFER_STORE:
+            args[<int>BUFFER_DATA] = extract(dag, arg(n, BUFFER_DATA), 8 * start, 8 * size)
+        parts[k] = pin(dag, n.block, n, n.op, 8 * size if n.bits else 0, n.arity, args)
+        parts[k].imm, parts[k].access, parts[k].divergent = n.imm, n.access, n.divergent
+        parts[k].access.size = size
+    if n.bits:
+        replace(dag, n, concat(dag, parts[0], parts[1]))
+    else:
+        erase(dag, n)
+
+
+cdef int fit_reads_and_lanes(Dag* dag) noexcept nogil:
     cdef int count = 0
     if not (
         has_made(dag, Op.SCALAR_BUFFER_LOAD) | has_made(dag, Op.WRITELANE)

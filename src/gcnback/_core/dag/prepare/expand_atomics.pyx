@@ -20,8 +20,9 @@ from gcnback._core.dag.node cimport (
 )
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.abi.kernel cimport Space
-from gcnback._core.target.accesses cimport ACCESS_ROWS, AccessRow
+from gcnback._core.target.accesses cimport ACCESS_ROWS, AccessRow, memory_opcode
 from gcnback._core.target.isa.opcode cimport has_opcode
+from gcnback._core.target.processor cimport Feature, has
 
 
 cdef int expand_atomics(Dag* dag) noexcept nogil:
@@ -47,11 +48,13 @@ cdef bint has_atomic_instruction(const Dag* dag, const Node* n) noexcept nogil:
     if n.op == Op.CMPXCHG or n.imm in (Atomic.ATOMIC_XCHG, Atomic.ATOMIC_ADD):
         return True
     cdef const AccessRow* row = &ACCESS_ROWS[atomic_kind(<Atomic>n.imm, n.access.size)]
-    cdef uint32_t op = row.flat if n.access.space == Space.FLAT else row.global_
+    cdef uint32_t op = memory_opcode(dag.target, row, <Space>n.access.space)
     if n.access.space == Space.LDS:
         op = row.lds
     elif not is_trusted_in_memory(dag, <Atomic>n.imm, &n.access):
         return False
+    elif n.imm >= Atomic.ATOMIC_FADD and not has(dag.target, Feature.RETURNING_ATOMIC_FADD):
+        op = 0 if n.uses.size else op
     return op != 0 and has_opcode(dag.target, op)
 
 
@@ -61,6 +64,7 @@ cdef bint expand(Dag* dag, Node* n) noexcept nogil:
         expand_unshared(dag, n)
         return True
     cdef bint may_be_dropped = n.access.space == Space.FLAT and n.access.size == 8
+    may_be_dropped &= has(dag.target, Feature.FLAT_ADDRESSES)
     if may_be_dropped:
         n = divert_private(dag, n)
     if has_atomic_instruction(dag, n):

@@ -34,6 +34,7 @@ from gcnback._core.dag.prepare.normalize cimport normalize_cfg
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport ones, sign_bit
 from gcnback._core.target.abi.kernel cimport Input, ShaderStage, Space
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     ROW_LANES = 16
@@ -100,6 +101,8 @@ cdef bint is_worth_combining(const Dag* dag, const Node* n) noexcept nogil:
     """LDS serves a wave's lanes in about the time that a scan takes."""
     if not arg(n, 1).divergent:
         return True
+    if not has(dag.target, Feature.DPP_FORMS):
+        return False
     return n.access.space == Space.GLOBAL or not has_atomic_instruction(dag, n)
 
 

@@ -199,6 +199,8 @@ cdef void reshape(Folder* f, Instr* instr, Fit how) noexcept nogil:
         exchange(instr, 0, 1)
     if format_of(f.function.target, instr.op) == Format.VOPC:
         instr.defs[0].reg = VCC
+    elif instr.def_count == 2:
+        instr.defs[1].reg = VCC
     elif how == Fit.FITS_AS_FMAAK or how == Fit.FITS_AS_FMAMK:
         if instr.uses[0].kind == OperandKind.IMMEDIATE:
             exchange(instr, 0, 1)
@@ -239,7 +241,7 @@ cdef Fit fit_with(Folder* f, Instr* instr, uint32_t index, Operand* source) noex
     if source.kind == OperandKind.IMMEDIATE:
         if slot.bits == 16:
             source.imm &= 0xFFFF
-        is_free = is_inline(slot, source.imm)
+        is_free = is_inline(f.function.target, slot, source.imm)
         if instr.mods.op_sel >> index & 1 or not (is_free or is_literal(slot, source.imm)):
             return Fit.DOES_NOT_FIT
     else:

@@ -79,8 +79,10 @@ cdef bint has_sdwa_form(const Target* target, const Instr* instr) noexcept nogil
     if format_of(target, instr.op) not in (Format.VOP1, Format.VOP2) or instr.def_count != 1:
         return False
     for i in range(instr.use_count):
+        if not (is_vector(&instr.uses[i]) or has(target, Feature.SCALAR_SDWA_SOURCES)):
+            return False
         if instr.uses[i].kind == OperandKind.IMMEDIATE:
-            if not is_inline(&info.uses[i], instr.uses[i].imm):
+            if not is_inline(target, &info.uses[i], instr.uses[i].imm):
                 return False
     return instr.op in (
         Opcode.V_ADD_NC_U32, Opcode.V_SUB_NC_U32, Opcode.V_SUBREV_NC_U32, Opcode.V_MUL_U32_U24,

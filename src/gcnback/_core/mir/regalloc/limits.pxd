@@ -8,13 +8,12 @@ from gcnback._core.support.errors cimport broken, invalid
 from gcnback._core.target.abi.calling_convention cimport (
     FEWEST_SGPRS, FEWEST_VGPRS, STRIPE, has_stack,
 )
-from gcnback._core.target.abi.kernel cimport SGPR_FILE, vgpr_file_share
+from gcnback._core.target.abi.kernel cimport vgpr_file_share
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     AGPR_FILE = 256
     LOWERING_SGPRS = 4  # code/expand/expand may take this many above the allocated ones
-    SPECIAL_SGPRS = 6  # a wave also takes these from it
     SAVED_AROUND_ASSEMBLY = 6  # the stack and frame pointers, and the scratch descriptor
     MOST_SAVED_SGPRS = 64  # with those, and all that a callee must keep
     MOST_SAVED_BY_GFX = 80
@@ -41,7 +40,7 @@ cdef inline uint32_t whole_wave_value_vgprs(const Function* function) noexcept n
 
 cdef inline uint32_t whole_wave_vgprs(const Function* function) noexcept nogil:
     """Bounds the VGPRs that lie above those of ordinary values."""
-    return whole_wave_value_vgprs(function) + most_lane_vgprs(function) + has_relay(function)
+    return whole_wave_value_vgprs(function) + most_lane_vgprs(function) + relay_vgprs(function)
 
 
 cdef inline bint has_relay(const Function* function) noexcept nogil:
@@ -49,11 +48,16 @@ cdef inline bint has_relay(const Function* function) noexcept nogil:
     return function.demand.dwords[<int>Bank.AGPR] != 0
 
 
+cdef inline uint32_t relay_vgprs(const Function* function) noexcept nogil:
+    """In a file of their own they cannot be copied either, which takes the VGPR before that."""
+    return has_relay(function) * (1 + has(function.target, Feature.SEPARATE_AGPR_FILE))
+
+
 cdef inline bint may_take_agprs(const Function* function) noexcept nogil:
     """They share the file with the VGPRs, so they help only a wave that may have more than those
     can name. Callees, and inline assembly that names any, may overwrite them."""
     kernel = function.kernel
-    if not has(function.target, Feature.ACCUMULATION_REGISTERS) or function.vgpr_limit < 256:
+    if not has(function.target, Feature.UNIFIED_VGPR_FILE) or function.vgpr_limit < 256:
         return False
     if has_stack(kernel) or kernel.usage.agprs or function.options.vgpr_limit:
         return False
@@ -66,7 +70,10 @@ cdef inline uint32_t sgpr_budget(const Function* function) noexcept nogil:
     cdef uint32_t waves = min(function.kernel.attributes.min_waves, function.target.max_waves)
     if waves == 0 or not has(function.target, Feature.SGPRS_LIMIT_WAVES):
         return function.target.sgpr_limit
-    return min(function.target.sgpr_limit, SGPR_FILE // waves - SPECIAL_SGPRS)
+    cdef uint32_t share = function.target.sgpr_file // waves - function.target.special_sgprs
+    if has_stack(function.kernel):
+        share = max(share, <uint32_t>FEWEST_SGPRS)
+    return min(function.target.sgpr_limit, share)
 
 
 cdef inline uint32_t vgpr_limit(const Function* function) noexcept nogil:
@@ -83,6 +90,8 @@ cdef inline uint32_t vgpr_top(const Function* function) noexcept nogil:
 cdef inline uint32_t register_ceiling(const Function* function, Bank bank) noexcept nogil:
     """The values of the bank, which is not the whole-wave one, lie below it."""
     if bank == Bank.AGPR:
+        if has(function.target, Feature.SEPARATE_AGPR_FILE):
+            return vgpr_file_share(function.kernel, function.target, 1)
         agprs = function.kernel.usage.agprs
         return agprs - function.spill_agprs if function.spill_agprs else AGPR_FILE
     if bank == Bank.SGPR:

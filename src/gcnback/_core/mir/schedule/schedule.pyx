@@ -185,7 +185,7 @@ cdef Allowance allowance_for(
     # The demand counts dead parts of tuples, so a function that seems to overflow may yet fit. More
     # points at that peak would make it spill, unless AGPRs take the excess.
     cdef int32_t budget = vgprs - headroom
-    if needed <= vgprs or has(function.target, Feature.ACCUMULATION_REGISTERS):
+    if needed <= vgprs or has(function.target, Feature.UNIFIED_VGPR_FILE):
         budget = max(budget, needed)
     return Allowance(
         BankDwords([sgprs - SGPR_HEADROOM, budget]),

@@ -24,7 +24,7 @@ from gcnback._core.dag.node cimport (
 )
 from gcnback._core.mir.ir cimport fixed, immediate
 from gcnback._core.mir.select.state cimport emit, emit1, emit_pseudo
-from gcnback._core.target.abi.kernel cimport Space
+from gcnback._core.target.abi.kernel cimport Abi, Space
 from gcnback._core.target.isa.counters cimport NO_WAIT, wait_immediate
 from gcnback._core.target.isa.inst cimport (
     DLC, GLC, NULL_REG, SCOPE_DEVICE, SCOPE_SE, SCOPE_SYSTEM, SLC,
@@ -164,7 +164,11 @@ cdef void invalidate(Selector* s, uint32_t scope) noexcept nogil:
     else:
         if scope == Scope.SYSTEM and has_opcode(s.target, Opcode.BUFFER_INVL2):
             emit_bare(s, Opcode.BUFFER_INVL2)
-        emit_bare(s, Opcode.BUFFER_WBINVL1_VOL)
+        # Only HSA marks the memory that can be shared as volatile.
+        if s.dag.kernel.abi == Abi.HSA and has_opcode(s.target, Opcode.BUFFER_WBINVL1_VOL):
+            emit_bare(s, Opcode.BUFFER_WBINVL1_VOL)
+        else:
+            emit_bare(s, Opcode.BUFFER_WBINVL1)
 
 
 cdef inline bint is_volatile(const Node* n) noexcept nogil:

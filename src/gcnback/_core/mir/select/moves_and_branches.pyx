@@ -2,19 +2,23 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.node cimport Op, arg
-from gcnback._core.mir.ir cimport ExecUpdate, fixed, part, set_use
+from gcnback._core.mir.ir cimport (
+    READS_CONSTANT, ExecUpdate, Operand, OperandKind, absent, fixed, part, set_use,
+)
 from gcnback._core.mir.select.state cimport (
     as_scalar, as_scc, as_source, as_vector, choice, dwords_of, emit, emit1, emit2, emit_copy,
     emit_pseudo, own, scalar_constant, vector_constant,
 )
 from gcnback._core.support.errors cimport unsupported
-from gcnback._core.target.abi.kernel cimport ShaderStage, Space
+from gcnback._core.target.abi.kernel cimport Abi, Input, ShaderStage, Space
 from gcnback._core.target.isa.inst cimport PRIVATE_BASE, SHARED_BASE
 from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     TRAP_ID = 2  # what the runtime's handler takes for llvm.trap
+    SHARED_BASE_IN_QUEUE = 0x40  # This and the next are offsets in amd_queue_t.
+    PRIVATE_BASE_IN_QUEUE = 0x44
 
 
 cdef void select_extract(Selector* s, Node* n) noexcept nogil:
@@ -61,11 +65,30 @@ cdef inline bint lacks_flat_scratch(const Selector* s) noexcept nogil:
     return not has(s.target, Feature.ARCHITECTED_SCRATCH)
 
 
+cdef Operand queue_pointer(Selector* s, const Node* n) noexcept nogil:
+    queue = s.implicit[<int>Input.QUEUE_PTR]
+    if queue.kind == OperandKind.ABSENT or s.dag.kernel.abi != Abi.HSA:
+        unsupported(n.position, s.dag.arena.format(
+            "on %s, a trap or a flat pointer to LDS or the stack needs an HSA kernel's queue",
+            s.target.name,
+        ))
+    return queue
+
+
 cdef void select_aperture(Selector* s, Node* n) noexcept nogil:
     if n.imm == Space.PRIVATE and lacks_flat_scratch(s) and s.dag.kernel.usage.scratch_bytes:
         unsupported(n.position, s.dag.arena.format(
             "a flat pointer to the stack is not supported in a shader on %s", s.target.name
         ))
+    if not has(s.target, Feature.FLAT_ADDRESSES):
+        unsupported(n.position, s.dag.arena.format(
+            "%s has no flat addresses for LDS or the stack", s.target.name
+        ))
+    if not has(s.target, Feature.APERTURE_REGISTERS):
+        load = emit2(s, Opcode.S_LOAD_B32, own(s), queue_pointer(s, n), absent())
+        load.mods.imm = SHARED_BASE_IN_QUEUE if n.imm == Space.LDS else PRIVATE_BASE_IN_QUEUE
+        load.flags = READS_CONSTANT
+        return
     base = fixed(SHARED_BASE if n.imm == Space.LDS else PRIVATE_BASE, 2)
     emit_copy(s, own(s), part(emit1(s, Opcode.S_MOV_B64, NULL, base).defs[0], 1, 1))
 
@@ -94,4 +117,9 @@ cdef void select_end(Selector* s, Node* n) noexcept nogil:
 
 
 cdef void select_trap(Selector* s, Node* n) noexcept nogil:
-    emit(s, Opcode.S_TRAP_FATAL, NULL, NULL).mods.imm = TRAP_ID
+    if has(s.target, Feature.TRAP_FINDS_QUEUE) or s.dag.kernel.abi != Abi.HSA:
+        trap = emit(s, Opcode.S_TRAP_FATAL, NULL, NULL)
+    else:
+        trap = emit_pseudo(s, Opcode.P_QUEUE_TRAP, NULL, 1)
+        set_use(trap, 0, queue_pointer(s, n))
+    trap.mods.imm = TRAP_ID

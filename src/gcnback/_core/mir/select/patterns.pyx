@@ -4,6 +4,7 @@ the node's operation. This file has the guards that those rules call.
 from gcnback._core.dag.legality cimport is_quiet
 from gcnback._core.dag.node cimport OP_ROWS
 from gcnback._core.support.errors cimport unsupported
+from gcnback._core.target.processor cimport Feature, has
 
 include "select_patterns.pxi"
 
@@ -17,6 +18,12 @@ cdef inline bint are_ordinary_halves(Selector* s, const Node* x, const Node* y) 
 
 cdef inline bint flushes(const Selector* s) noexcept nogil:
     return s.dag.kernel.attributes.flushes_f32
+
+
+cdef inline bint needs_product_to_flush(const Selector* s, const Node* n) noexcept nogil:
+    if has(s.target, Feature.FLUSHING_BOUNDS):
+        return False
+    return flushes(s) if n.bits == 32 else s.dag.kernel.attributes.flushes_f16_f64
 
 
 cdef void select_node(Selector* s, Node* n) noexcept nogil:

@@ -23,12 +23,15 @@ from gcnback._core.mir.select.state cimport (
 )
 from gcnback._core.mir.waterfall cimport SPARE_MASK, needs_scalars
 from gcnback._core.support.bits cimport ones
+from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.accesses cimport ACCESS_ROWS, load_kind, store_kind
 from gcnback._core.target.isa.inst cimport (
     ARRAYED, ASYNC_COPY, DLC, GLC, IDXEN, LWE, MAX_SOURCES, OFFEN, SCC_CACHE, SLC, TFE,
     UNNORMALIZED, Dim, Modifiers,
 )
-from gcnback._core.target.isa.opcode cimport IMAGE_GATHER, IMAGE_SAMPLER, Opcode, op_info
+from gcnback._core.target.isa.opcode cimport (
+    IMAGE_GATHER, IMAGE_SAMPLER, Opcode, has_opcode, op_info,
+)
 from gcnback._core.target.isa.operands cimport address_operand_limit, address_use
 from gcnback._core.target.processor cimport Feature, has, mask_dwords
 
@@ -86,6 +89,12 @@ cdef void select_resource_access(Selector* s, Node* n) noexcept nogil:
         draft.mods.cache |= cache_controls(s, &plain)
     emit_release(s, &plain)
     cdef bint is_wanted = plain.op == Op.LOAD or choice(s, n).result.kind != OperandKind.ABSENT
+    if is_wanted and not has(s.target, Feature.RETURNING_ATOMIC_FADD) and draft.op in (
+        Opcode.BUFFER_ATOMIC_ADD_F32, Opcode.BUFFER_ATOMIC_PK_ADD_F16
+    ):
+        unsupported(n.position, s.dag.arena.format(
+            "on %s, an atomic sum of floats in a buffer gives no result", s.target.name
+        ))
     instr = emit_draft(s, &draft, own(s) if is_wanted else NULL)
     if n.access.flags & VOLATILE or n.access.ordering:
         instr.flags |= ORDERED
@@ -129,6 +138,8 @@ cdef void draft_scalar_load(Selector* s, Node* n, Draft* draft) noexcept nogil:
     cdef uint32_t size = n.access.size
     cdef Displacement offset = within_reach(arg(n, OFFSET), s.target.scalar_offset_bits - 1)
     if offset.constant % min(size, 4U):  # the hardware may drop the low bits of each part
+        offset = Displacement(arg(n, OFFSET), 0)
+    elif offset.base != NULL and not has(s.target, Feature.SCALAR_OFFSET_SUM):
         offset = Displacement(arg(n, OFFSET), 0)
     draft.op = scalar_buffer_opcode(size, n.access.flags & SIGN_EXTENDS != 0)
     draft.uses[0] = as_scalar(s, arg(n, DESCRIPTOR))
@@ -176,6 +187,8 @@ cdef void draft_buffer_access(Selector* s, Node* n, Draft* draft) noexcept nogil
         draft.op = load_opcode(n.access.size, n.access.flags & SIGN_EXTENDS != 0)
     elif not draft.op:
         high = high_half_of(data) if n.access.size < 4 else NULL
+        if not has_opcode(s.target, Opcode.BUFFER_STORE_D16_HI_B16):
+            high = NULL
         draft.op = store_opcode(n.access.size, high != NULL)
         data = data if high == NULL else high
     draft.mods.format = request.channels

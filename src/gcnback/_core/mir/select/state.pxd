@@ -16,6 +16,7 @@ include "select_traits.pxi"
 
 cdef enum:
     CONSTANT_SLOTS = 64
+    DESCRIPTOR_SLOTS = 8
 
 # What selection has decided about one node.
 cdef struct Choice:
@@ -45,6 +46,7 @@ cdef struct Selector:
     uint8_t whole_wave  # It is that of the node's Choice.
     Operand implicit[16]  # Calls pass these on; they are indexed by Input.
     Instr* constants[CONSTANT_SLOTS]  # A hash finds the latest copy of a constant here.
+    Instr* descriptors[DESCRIPTOR_SLOTS]  # So it finds the latest that was built round a pointer.
 
 # Gives the node a result, in the bank that suits it.
 cdef extern void name_result(Selector* s, Node* n) noexcept nogil
@@ -57,6 +59,8 @@ cdef extern Operand as_scc(Selector* s, Node* n) noexcept nogil
 cdef extern Operand as_source(Selector* s, Node* n) noexcept nogil
 cdef extern Operand vector_constant(Selector* s, uint64_t imm, uint32_t size) noexcept nogil
 cdef extern Operand scalar_constant(Selector* s, uint64_t imm, uint32_t size) noexcept nogil
+# Moves an instruction that serves several nodes of the block up to the one being selected.
+cdef extern void share_with_node(Selector* s, Instr* shared) noexcept nogil
 # Emits what `as_scalar` has promised for the node; it goes right after the node's own code.
 cdef extern void emit_conversion(Selector* s, Node* n) noexcept nogil
 

@@ -126,6 +126,16 @@ cdef void name_result(Selector* s, Node* n) noexcept nogil:
     c.result = whole(value)
 
 
+cdef void share_with_node(Selector* s, Instr* shared) noexcept nogil:
+    if shared.mark.turn == s.turn:
+        return
+    if s.place == shared:
+        s.place = shared.next
+    s.block.instrs.remove(shared)
+    insert(s.block, s.place, shared)
+    shared.mark.turn = s.turn
+
+
 cdef Value* shared_copy(
     Selector* s, Instr** latest, Bank bank, const Operand* source
 ) noexcept nogil:
@@ -136,12 +146,9 @@ cdef Value* shared_copy(
         value.divergent = False
         emit_copy(s, value, source[0])
         copy = latest[0] = value.definition
-    elif copy.mark.turn != s.turn:
-        if s.place == copy:
-            s.place = copy.next
-        s.block.instrs.remove(copy)
-        insert(s.block, s.place, copy)
-    copy.mark.turn = s.turn
+        copy.mark.turn = s.turn
+    else:
+        share_with_node(s, copy)
     return copy.defs[0].value
 
 

@@ -38,6 +38,7 @@ cdef extern double flushed_half(double x) noexcept nogil
 cdef extern double flushed_single(double x) noexcept nogil
 cdef extern double mixed_mad(double a, double b, double c) noexcept nogil
 cdef extern double coarse(double x) noexcept nogil
+cdef extern double finite_part(double x, uint32_t bits) noexcept nogil
 cdef extern double sine_of_turns(double x) noexcept nogil
 cdef extern double cosine_of_turns(double x) noexcept nogil
 cdef extern double two_over_pi_segment(double x, uint32_t segment) noexcept nogil

@@ -1,3 +1,4 @@
+from libc.float cimport DBL_MAX, FLT_MAX
 from libc.math cimport (
     INFINITY, M_PI, NAN, cos, fabs, floor, fma, frexp, isfinite, isinf, isnan, ldexp, nextafter,
     remainder, signbit, sin,
@@ -201,6 +202,12 @@ cdef double mixed_mad(double a, double b, double c) noexcept nogil:
 cdef double coarse(double x) noexcept nogil:
     """The f64 approximations promise only the precision of an f32, so code must refine them."""
     return as_f64(f64_bits(x) & ~ones(28)) if fabs(x) >= smallest_normal(64) else x
+
+
+cdef double finite_part(double x, uint32_t bits) noexcept nogil:
+    """An infinity becomes the largest number of its sign."""
+    cdef double largest = DBL_MAX if bits == 64 else FLT_MAX
+    return x if not isinf(x) else largest if x > 0 else -largest
 
 
 cdef double sine_of_turns(double x) noexcept nogil:

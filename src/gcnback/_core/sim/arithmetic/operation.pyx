@@ -70,6 +70,8 @@ cdef void apply_signs(Operand* source, bint takes_abs, bint negates) noexcept no
 cdef bint clears_top_half(
     const Machine* machine, const Inst* inst, uint32_t attributes
 ) noexcept nogil:
+    if has(&machine.target, Feature.ALWAYS_ZEROES_HIGH_HALF):
+        return True
     if not has(&machine.target, Feature.ZEROES_HIGH_HALF) or attributes & Attribute.KEEPS:
         return False
     return attributes & Attribute.CLEARS or format_of(&machine.target, inst.op) < Format.VOP3

@@ -1,17 +1,21 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from gcnback._core.sim.memory.buffers cimport Buffer, buffer_offset, is_in_bounds, read_buffer
-from gcnback._core.sim.report cimport access_fault, fault
-from gcnback._core.sim.state cimport (
-    LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Counter, LdsLoad, Operand, Region, Segment,
-    Status, active_lanes, junk, lane_bits, scratch_backing, uniform_bits,
+from gcnback._core.sim.memory.buffers cimport (
+    Bounds, Buffer, buffer_offset, is_in_bounds, read_buffer,
 )
-from gcnback._core.target.isa.inst cimport FLAT_SCRATCH, IDXEN, OFFEN
+from gcnback._core.sim.report cimport access_fault, fault
+from gcnback._core.sim.scoreboard cimport take_lds_ticket
+from gcnback._core.sim.state cimport (
+    FIRST_SCRATCH_OFFSET, LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Counter, LdsLoad,
+    Operand, Region, Segment, Status, active_lanes, junk, lane_bits, scratch_backing, uniform_bits,
+)
+from gcnback._core.target.isa.inst cimport ADDR64, IDXEN, M0, OFFEN
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     NO_LANE = -1
+    OFFSET_UNIT = 256  # of flat_scratch
 
 
 cdef inline const Region* region_of(const Machine* machine, uint64_t address) noexcept nogil:
@@ -84,11 +88,32 @@ cdef void check_lds_loads(
             ))
 
 
+cdef void check_alignment(
+    Machine* machine, const Access* access, uint32_t lane, uint64_t address
+) noexcept nogil:
+    """The hardware would drop the low bits."""
+    if address % min(access.bytes, 4U):
+        access_fault(machine, lane, address, machine.arena.format(
+            "a %u-byte access is not aligned, as it must be on %s", access.bytes,
+            machine.target.name,
+        ))
+
+
+cdef void check_old_lds(
+    Machine* machine, const Access* access, uint32_t lane, uint32_t address
+) noexcept nogil:
+    if not fits(address, access.bytes, machine.wave.sgprs[M0]):
+        miss_window(machine, access, lane, address, machine.wave.sgprs[M0], "LDS that m0 allows")
+    check_alignment(machine, access, lane, address)
+
+
 cdef inline uint8_t* in_lds(
     Machine* machine, const Access* access, uint32_t lane, uint32_t address
 ) noexcept nogil:
     if not fits(address, access.bytes, machine.lds_bytes):
         miss_window(machine, access, lane, address, machine.lds_bytes, "LDS")
+    if has(&machine.target, Feature.LDS_BOUND_IN_M0):
+        check_old_lds(machine, access, lane, address)
     if machine.lds_loads != NULL:
         check_lds_loads(machine, lane, address, access.bytes)
     return machine.lds + address
@@ -124,12 +149,16 @@ cdef uint8_t* loaded_lds(Machine* machine, uint32_t lane, uint32_t address) noex
 
 cdef void check_flat_scratch(Machine* machine) noexcept nogil:
     cdef const Wave* wave = machine.wave
-    cdef const uint32_t* halves = &wave.sgprs[FLAT_SCRATCH]
+    cdef const uint32_t* halves = &wave.sgprs[machine.target.sgpr_codes]
     if has(&machine.target, Feature.ARCHITECTED_SCRATCH):
         return
     if has(&machine.target, Feature.FLAT_SCRATCH_SETREG):
         halves = &wave.flat_scratch[0]
-    if halves[0] | <uint64_t>halves[1] << 32 != wave.scratch_address:
+    cdef uint64_t wanted = wave.scratch_address
+    if has(&machine.target, Feature.FLAT_SCRATCH_OFFSET):
+        wanted = (wanted - scratch_backing() + <uint32_t>FIRST_SCRATCH_OFFSET) // OFFSET_UNIT
+        wanted = wanted << 32 | machine.scratch_bytes
+    if halves[0] | <uint64_t>halves[1] << 32 != wanted:
         fault(machine, "flat_scratch does not hold its initial value plus the wave's offset")
 
 
@@ -141,6 +170,8 @@ cdef inline uint8_t* in_flat(
         return in_lds(machine, access, lane, address + offset)
     if address >> 32 == SCRATCH_HIGH_DWORD:
         check_flat_scratch(machine)
+        if has(&machine.target, Feature.FLAT_SCRATCH_OFFSET) and address % 4 + access.bytes > 4:
+            access_fault(machine, lane, address, "a flat access to scratch leaves its dword")
         return in_scratch(machine, access, lane, address + offset)
     return in_global(machine, access, lane, address + offset)
 
@@ -151,6 +182,8 @@ cdef uint8_t* behind_buffer(
     """In the memory behind scratch, a wave's lanes take turns with a dword each."""
     cdef uint64_t offset = address - machine.wave.scratch_address
     cdef uint32_t lanes = machine.target.wave_size
+    if not has(&machine.target, Feature.UNALIGNED_GLOBAL):
+        check_alignment(machine, access, lane, address)
     if address >> 40 != scratch_backing() >> 40:
         return in_global(machine, access, lane, address)
     if offset >> 32 or offset // 4 % lanes != lane:
@@ -166,8 +199,12 @@ cdef void locate_in_buffer(
         &machine.target, &wave.sgprs[access.base.index], addressing & IDXEN
     )
     cdef uint64_t base = buffer.base + uniform_bits(wave, &access.scalar_offset), given
+    cdef uint64_t common = base
+    if addressing == ADDR64:
+        buffer.bounds, buffer.records = Bounds.ANY_RECORD, 1  # Nothing is checked.
     for i in range(out.count):
         index, given = 0, lane_bits(wave, &access.address, out.lanes[i])
+        base = common + given if addressing == ADDR64 else common
         if addressing & IDXEN:
             index, given = <uint32_t>given, given >> 32
         index += out.lanes[i] if buffer.adds_lane else 0
@@ -181,6 +218,24 @@ cdef void locate_in_buffer(
                 out.hosts[piece][i] = behind_buffer(machine, access, out.lanes[i], address)
 
 
+cdef void check_lds_bases(Machine* machine, const Places* places) noexcept nogil:
+    cdef uint32_t i
+    for i in range(places.count):
+        if <int32_t>places.addresses[i] < 0:
+            access_fault(
+                machine, places.lanes[i], places.addresses[i],
+                "an LDS access with an offset has a negative base",
+            )
+
+
+cdef bint reaches_lds(const Places* places) noexcept nogil:
+    cdef uint32_t i
+    for i in range(places.count):
+        if places.addresses[i] >> 32 == LDS_HIGH_DWORD:
+            return True
+    return False
+
+
 cdef inline void locate_piece(
     Machine* machine, const Access* access, const Places* places, int64_t offset, uint8_t** hosts
 ) noexcept nogil:
@@ -189,6 +244,8 @@ cdef inline void locate_piece(
         for i in range(places.count):
             hosts[i] = in_global(machine, access, places.lanes[i], places.addresses[i] + offset)
     elif access.segment == Segment.LDS_SEGMENT:
+        if offset and has(&machine.target, Feature.LDS_NEGATIVE_BASE_BUG):
+            check_lds_bases(machine, places)
         for i in range(places.count):
             hosts[i] = in_lds(machine, access, places.lanes[i], places.addresses[i] + offset)
     elif access.segment == Segment.SCRATCH_SEGMENT:
@@ -198,6 +255,8 @@ cdef inline void locate_piece(
     else:
         for i in range(places.count):
             hosts[i] = in_flat(machine, access, places.lanes[i], places.addresses[i], offset)
+        if not has(&machine.target, Feature.GLOBAL_INSTRUCTIONS) and reaches_lds(places):
+            take_lds_ticket(machine.wave, machine.step)
 
 
 cdef void locate(

@@ -6,7 +6,6 @@ from gcnback._core.target.processor cimport Target
 
 cdef enum:
     LARGEST_WORKGROUP = 1024
-    SGPR_FILE = 800  # A SIMD has so many, where they limit its waves.
 
 cdef enum Space:
     FLAT = 0
@@ -175,8 +174,8 @@ cdef extern uint32_t scratch_offset_register(
 ) noexcept nogil
 # kernel.usage.sgprs and the special registers that are allocated with them.
 cdef extern uint32_t total_sgprs(const Kernel* kernel, const Target* target) noexcept nogil
-# kernel.usage.vgprs, and the accumulation registers that share their file.
-cdef extern uint32_t total_vgprs(const Kernel* kernel) noexcept nogil
+# kernel.usage.vgprs, with the accumulation registers: a file of their own is allocated alike.
+cdef extern uint32_t total_vgprs(const Kernel* kernel, const Target* target) noexcept nogil
 # As vgpr_budget, but counting accumulation registers too.
 cdef extern uint32_t vgpr_file_share(
     const Kernel* kernel, const Target* target, uint32_t waves

@@ -51,13 +51,16 @@ cdef uint32_t total_sgprs(const Kernel* kernel, const Target* target) noexcept n
     if kernel.abi == Abi.HSA:
         preloaded = scratch_offset_register(kernel, target)
     preloaded += not has(target, Feature.ARCHITECTED_SCRATCH)
-    # vcc; before gfx10 also the XNACK mask and flat scratch.
-    return max(kernel.usage.sgprs, preloaded) + (6 if has(target, Feature.SGPRS_LIMIT_WAVES) else 2)
+    if has(target, Feature.SGPR_INIT_BUG):
+        preloaded = target.sgpr_limit
+    return max(kernel.usage.sgprs, preloaded) + target.special_sgprs
 
 
-cdef uint32_t total_vgprs(const Kernel* kernel) noexcept nogil:
+cdef uint32_t total_vgprs(const Kernel* kernel, const Target* target) noexcept nogil:
     cdef uint32_t vgprs = max(kernel.usage.vgprs, kernel.entry.argument_vgprs)
-    return align_up(max(vgprs, 1U), 4) + kernel.usage.agprs if kernel.usage.agprs else vgprs
+    if kernel.usage.agprs and has(target, Feature.UNIFIED_VGPR_FILE):
+        return align_up(max(vgprs, 1U), 4) + kernel.usage.agprs
+    return max(vgprs, kernel.usage.agprs)
 
 
 cdef inline uint32_t sharing_simds(const Target* target) noexcept nogil:
@@ -87,9 +90,10 @@ cdef uint32_t vgpr_budget(
 cdef uint32_t waves_allowed(const Kernel* kernel, const Target* target, Limit limit) noexcept nogil:
     cdef uint32_t granules = target.lds_limit // target.lds_granule, waves
     if limit == Limit.VGPRS:
-        return target.vgpr_file // align_up(max(total_vgprs(kernel), 1U), target.vgpr_granule)
+        vgprs = max(total_vgprs(kernel, target), 1U)
+        return target.vgpr_file // align_up(vgprs, target.vgpr_granule)
     if limit == Limit.SGPRS and has(target, Feature.SGPRS_LIMIT_WAVES):
-        return SGPR_FILE // total_sgprs(kernel, target)
+        return target.sgpr_file // total_sgprs(kernel, target)
     if limit == Limit.LDS_BYTES and kernel.usage.lds_bytes:
         if has(target, Feature.WORKGROUP_PROCESSORS) and not has(target, Feature.CU_MODE):
             granules *= 2

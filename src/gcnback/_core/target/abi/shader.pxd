@@ -4,6 +4,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.target.abi.calling_convention cimport has_stack
 from gcnback._core.target.abi.kernel cimport Abi, Kernel, ShaderStage
 from gcnback._core.target.isa.inst cimport COMPRESSED
+from gcnback._core.target.processor cimport Feature, Target, has
 
 cdef enum:
     MOST_SHADER_SGPRS = 44  # of arguments, and of results
@@ -21,8 +22,10 @@ cdef inline bint is_exported(uint32_t channels, uint32_t flags, uint32_t word) n
     return (channels >> 2 * word & 3 if flags & COMPRESSED else channels >> word & 1) != 0
 
 
-cdef inline bint is_merged(const Kernel* shader) noexcept nogil:
+cdef inline bint is_merged(const Kernel* shader, const Target* target) noexcept nogil:
     """The hardware runs two stages as one there, and gives it eight SGPRs of its own."""
+    if not has(target, Feature.MERGED_STAGES):
+        return False
     return shader.shader.stage == ShaderStage.HULL or shader.shader.stage == ShaderStage.GEOMETRY
 
 
@@ -36,6 +39,8 @@ cdef inline uint32_t argument_shift(const Kernel* shader) noexcept nogil:
     return ABOVE_RESERVED if has_stack(shader) else 0
 
 
-cdef inline uint32_t wave_offset_sgpr(const Kernel* shader) noexcept nogil:
+cdef inline uint32_t wave_offset_sgpr(const Kernel* shader, const Target* target) noexcept nogil:
     """Where the wave learns its place in scratch, if scratch is a buffer."""
-    return <uint32_t>MERGED_WAVE_OFFSET if is_merged(shader) else shader.entry.argument_sgprs
+    if is_merged(shader, target):
+        return MERGED_WAVE_OFFSET
+    return shader.entry.argument_sgprs

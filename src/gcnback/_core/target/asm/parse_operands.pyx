@@ -11,9 +11,10 @@ from gcnback._core.target.isa.dpp_controls cimport (
     ROW_BCAST15, ROW_LANES, ROW_MIRROR, ROW_SHARE, ROW_SHL, WAVE_SHIFT_STEP, WAVE_SHL,
 )
 from gcnback._core.target.isa.inst cimport (
-    AGPR0, EXEC, FLAT_SCRATCH, HIGH_RESULT, IDXEN, M0, NO_REG, NULL_REG, OFFEN, SCC, SCC_CACHE,
-    SHARED_BASE, TTMP0, VCC, VGPR0, Form, Modifiers,
+    ADDR64, AGPR0, EXEC, HIGH_RESULT, IDXEN, M0, NO_REG, NULL_REG, OFFEN, SCC, SCC_CACHE,
+    SHARED_BASE, VCC, VGPR0, Form, Modifiers,
 )
+from gcnback._core.target.isa.layout cimport first_ttmp
 from gcnback._core.target.isa.opcode cimport Format, Trait, format_of, is_valu, op_info
 from gcnback._core.target.processor cimport Family, Feature, has
 
@@ -138,13 +139,13 @@ cdef bint accept_index(Cursor* c, uint32_t* index) noexcept nogil:
 
 cdef bint accept_numbered(Cursor* c, Written* out) noexcept nogil:
     """Such as v7 or s[4:7]."""
-    cdef uint32_t first = 0, last = 0, base = 0, limit = c.target.sgpr_limit
+    cdef uint32_t first = 0, last = 0, base = 0, limit = c.target.sgpr_codes
     if c.at[0] == c"v":
         base, limit = VGPR0, 256
     elif c.at[0] == c"a" and has(c.target, Feature.ACCUMULATION_REGISTERS):
         base, limit = AGPR0, 256
     elif strncmp(c.at, "ttmp", 4) == 0:
-        base, limit = TTMP0, 16
+        base, limit = first_ttmp(c.target), M0 - first_ttmp(c.target)
         c.at += 3
     elif c.at[0] != c"s":
         return False
@@ -164,13 +165,13 @@ cdef bint accept_numbered(Cursor* c, Written* out) noexcept nogil:
 
 cdef bint accept_named(Cursor* c, Written* out) noexcept nogil:
     cdef int pair = accept_choice(c, "vcc_lo|vcc_hi|vcc|exec_lo|exec_hi|exec|"), aperture, flat = -1
-    if pair < 0 and c.target.family < Family.GFX10_1:
+    if pair < 0 and Family.GFX7 <= c.target.family < Family.GFX10_1:
         flat = accept_choice(c, "flat_scratch_lo|flat_scratch_hi|flat_scratch|")
     out.dwords = 0
     if pair >= 0:
         out.code, out.dwords = (EXEC if pair > 2 else VCC) + (pair % 3 == 1), 1 + (pair % 3 == 2)
     elif flat >= 0:
-        out.code, out.dwords = FLAT_SCRATCH + (flat == 1), 1 + (flat == 2)
+        out.code, out.dwords = c.target.sgpr_codes + (flat == 1), 1 + (flat == 2)
     elif accept_word(c, "m0"):
         out.code, out.dwords = M0, 1
     elif has(c.target, Feature.NULL_REGISTER) and accept_word(c, "null"):
@@ -331,6 +332,8 @@ cdef int accept_memory_modifier(Cursor* c, Inst* inst) noexcept nogil:
         mods.imm |= read_value(c, 0, 255) << 8
     elif accept_word(c, "offen"):
         mods.addressing |= OFFEN
+    elif accept_word(c, "addr64"):
+        mods.addressing |= ADDR64
     elif accept_word(c, "idxen"):
         mods.addressing |= IDXEN
     else:

@@ -25,7 +25,8 @@ from gcnback._core.target.isa.inst cimport (
     VGPR0, Form, is_inline_constant, is_vgpr,
 )
 from gcnback._core.target.isa.layout cimport (
-    has_field, is_atomic, is_mixed_precision, is_prefetch, repeats_result, writes_only_exec,
+    has_field, is_atomic, is_mixed_precision, is_prefetch, repeats_result, scalar_offset_unit,
+    writes_only_exec,
 )
 from gcnback._core.target.isa.opcode cimport (
     IMAGE_MOVES_RAY, IMAGE_RAY, IMAGE_SAMPLER, Format, OpInfo, Opcode, Slot, Trait, constant_code,
@@ -46,6 +47,9 @@ cdef enum:
     FIRST_USE = 2  # operands are numbered: two definitions, then the uses
     MOST_OPERANDS = 6
 
+cdef enum:
+    FARTHEST_OFFSET = (1 << 29) - 1  # A greater one could overflow when it is scaled.
+
 cdef struct Statement:
     Cursor* cursor
     Inst inst
@@ -63,6 +67,12 @@ cdef inline bint is_spelled(const char* name, const char* word, size_t size) noe
     return strncmp(name, word, size) == 0 and name[size] == 0
 
 
+cdef bint is_written(const Target* target, uint32_t op) noexcept nogil:
+    if format_of(target, op) in (Format.GLOBAL_MEMORY, Format.SCRATCH_MEMORY):
+        return has(target, Feature.GLOBAL_INSTRUCTIONS)
+    return has_opcode(target, op)
+
+
 cdef int find_mnemonic(Cursor* c, const char* word, size_t size) noexcept nogil:
     """As in llvm-mc, the names of gfx9 and gfx11 still work where an instruction was renamed."""
     cdef Target older
@@ -70,12 +80,12 @@ cdef int find_mnemonic(Cursor* c, const char* word, size_t size) noexcept nogil:
     cdef bint loads_to_lds = strstr(c.at, " lds") != NULL
     find_target(&older, "gfx942", NULL)
     for op in range(Opcode.P_INPUT - 1, 0, -1):
-        if not has_opcode(c.target, op):
+        if not is_written(c.target, op):
             continue
         if is_spelled(mnemonic(c.target, op), word, size):
             if not (loads_to_lds and op_info(found).traits & Trait.LOADS_TO_LDS):
                 found = op
-        elif is_spelled(mnemonic(&older, op), word, size):
+        elif c.target.family >= Family.GFX9 and is_spelled(mnemonic(&older, op), word, size):
             alias = op
         elif c.target.family >= Family.GFX12 and is_spelled(op_info(op).name, word, size):
             alias = op
@@ -247,8 +257,9 @@ cdef void constant_bits(
     cdef int64_t limit = 1LL << min(width, 32U)
     if w.kind == WrittenKind.REAL:
         out[0] = float_pattern(w.real, slot.bits // 2 if slot.is_packed else width)
-        if not slot.is_float and width != 32 and constant_code(slot, out[0]) == LITERAL:
-            complain(s.cursor, "an integer operand takes no such number")
+        if not slot.is_float and width != 32:
+            if constant_code(s.cursor.target, slot, out[0]) == LITERAL:
+                complain(s.cursor, "an integer operand takes no such number")
     elif width == 64 or slot.bits == 0:
         out[0] = w.integer
     elif -limit // 2 <= w.integer < limit:
@@ -261,7 +272,7 @@ cdef int bind_constant(Statement* s, const Slot* slot, const Written* w) noexcep
     """Returns the operand code."""
     cdef uint64_t bits = 0
     constant_bits(s, slot, w, &bits)
-    cdef uint32_t code = LITERAL if slot.fixed else constant_code(slot, bits)
+    cdef uint32_t code = LITERAL if slot.fixed else constant_code(s.cursor.target, slot, bits)
     if s.inst.op == Opcode.V_PK_FMAC_F16 and s.cursor.target.family >= Family.GFX11:
         code = LITERAL if w.kind == WrittenKind.REAL else code  # inline, it would fill both halves
     if code != LITERAL:
@@ -281,7 +292,9 @@ cdef void bind(Statement* s, uint32_t operand, const Written* w) noexcept nogil:
     cdef uint32_t use = operand - FIRST_USE, code = w.code
     if w.kind != WrittenKind.REGISTER:
         if s.format == Format.SMEM and operand == FIRST_USE + 1 and w.kind == WrittenKind.INTEGER:
-            s.inst.mods.imm = max(min(w.integer, 1 << 30), -(1 << 30))
+            if not -FARTHEST_OFFSET <= w.integer <= FARTHEST_OFFSET:
+                complain(s.cursor, "a number is out of range")
+            s.inst.mods.imm = w.integer * scalar_offset_unit(s.cursor.target)
             return
         code = bind_constant(s, slot, w)
     if code == NO_REG and not (is_vmem(s.format) or s.format == Format.EXP):
@@ -413,7 +426,7 @@ cdef void check_encoding(Statement* s) noexcept nogil:
     cdef uint32_t words[MAX_DWORDS]
     cdef Inst again[2]
     cdef uint32_t length = encode(target, &s.inst, words)
-    if decode(target, words, length, again) == length:
+    if length and decode(target, words, length, again) == length:
         if s.format == Format.VOP3P:  # bits for sources that are not packed are always set
             again[0].mods.op_sel_hi = s.inst.mods.op_sel_hi
         if not has(target, Feature.IMAGE_DIMENSIONS):  # nor is the size of an address encoded

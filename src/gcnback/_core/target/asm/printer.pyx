@@ -17,13 +17,13 @@ from gcnback._core.target.isa.immediates cimport (
     memory_offset, paired_offset, simm16, truth_table,
 )
 from gcnback._core.target.isa.inst cimport (
-    A16, AGPR0, ARRAYED, COMPRESSED, D16, DLC, DONE, EXEC, FLAT_SCRATCH, GLC, HIGH_RESULT, IDXEN,
+    A16, ADDR64, AGPR0, ARRAYED, COMPRESSED, D16, DLC, DONE, EXEC, GLC, HIGH_RESULT, IDXEN,
     INLINE_ZERO, LITERAL, LWE, M0, NO_REG, NULL_REG, OFFEN, R128, SCC, SCC_CACHE, SCOPE_SYSTEM,
     SHARED_BASE, SLC, TFE, TTMP0, UNNORMALIZED, VCC, VGPR0, Form, is_inline_constant, is_vgpr,
 )
 from gcnback._core.target.isa.layout cimport (
-    has_field, has_truth_table, is_atomic, is_mixed_precision, is_prefetch, names_half,
-    repeats_result, scalar_offset, spells_m0, writes_only_exec,
+    first_ttmp, has_field, has_truth_table, is_atomic, is_mixed_precision, is_prefetch, names_half,
+    repeats_result, scalar_offset, scalar_offset_unit, spells_m0, writes_only_exec,
 )
 from gcnback._core.target.isa.opcode cimport (
     IMAGE_MOVES_RAY, IMAGE_RAY, IMAGE_SAMPLER, Format, OpInfo, Opcode, Slot, Trait, constant_code,
@@ -92,14 +92,18 @@ cdef void put_register(Printer* p, uint32_t operand, uint32_t dwords) noexcept n
         put_range(p, "a", operand - AGPR0, dwords)
     elif operand >= VGPR0:
         put_range(p, "v", operand - VGPR0, dwords)
-    elif operand < p.target.sgpr_limit:
+    elif operand < p.target.sgpr_codes:
         put_range(p, "s", operand, dwords)
+    elif operand < min(p.target.sgpr_codes + 2, <uint32_t>VCC):
+        put_pair(p, "flat_scratch", operand, dwords)
     elif operand < VCC:
-        put_pair(p, "flat_scratch" if operand < FLAT_SCRATCH + 2 else "xnack_mask", operand, dwords)
+        put_pair(p, "xnack_mask", operand, dwords)
     elif operand < TTMP0:
         put_pair(p, "vcc", operand, dwords)
+    elif operand < first_ttmp(p.target):
+        put_pair(p, "tba" if operand < TTMP0 + 2 else "tma", operand, dwords)
     elif operand < M0:
-        put_range(p, "ttmp", operand - TTMP0, dwords)
+        put_range(p, "ttmp", operand - first_ttmp(p.target), dwords)
     elif operand <= NULL_REG:
         put_choice(p, "m0|null|", operand - M0)
     elif operand <= EXEC + 1:
@@ -123,7 +127,7 @@ cdef void put_value(Printer* p, uint32_t operand, const Slot* slot, uint32_t dwo
     if operand == LITERAL:
         if p.label != NULL:
             put(p, p.label)
-        elif slot.fixed or constant_code(slot, p.inst.literal) == LITERAL:
+        elif slot.fixed or constant_code(p.target, slot, p.inst.literal) == LITERAL:
             put_number(p, "0x%x", p.inst.literal)
         else:
             put_number(p, "lit(0x%x)", p.inst.literal)
@@ -471,7 +475,8 @@ cdef void put_scalar_memory(Printer* p) noexcept nogil:
     if p.info.use_count:
         put_use(p, 0)
         if p.inst.src[1] == NO_REG:
-            put_number(p, ", 0x%x" if memory_offset(p.inst) >= 0 else ", %d", memory_offset(p.inst))
+            offset = memory_offset(p.inst) // <int>scalar_offset_unit(p.target)
+            put_number(p, ", 0x%x" if offset >= 0 else ", %d", offset)
         else:
             put_use(p, 1)
             put_offset(p, "offset", memory_offset(p.inst))
@@ -497,7 +502,7 @@ cdef void put_flat(Printer* p) noexcept nogil:
     put_use(p, 0)
     if p.info.use_count > 2 and has_field(p.info, 2):
         put_use(p, 2)
-    if p.format != Format.FLAT_MEMORY:
+    if p.format != Format.FLAT_MEMORY and has(p.target, Feature.GLOBAL_INSTRUCTIONS):
         put_use(p, 1)
     put_offset(p, "offset", memory_offset(p.inst))
     put_cache_policy(p)
@@ -518,6 +523,7 @@ cdef void put_buffer(Printer* p) noexcept nogil:
     if p.format == Format.MTBUF:
         put_number(p, " format:%d", p.inst.mods.format)
     put(p, " idxen" if p.inst.mods.addressing & IDXEN else "")
+    put(p, " addr64" if p.inst.mods.addressing & ADDR64 else "")
     put(p, " offen" if p.inst.mods.addressing & OFFEN else "")
     put_offset(p, "offset", memory_offset(p.inst))
     put_cache_policy(p)
@@ -603,7 +609,11 @@ cdef void print_inst(
     if inst.form >= Form.DUAL_X:
         return
     turn_to(&p, inst)
-    put(&p, mnemonic(target, inst.op))
+    if p.format == Format.GLOBAL_MEMORY and not has(target, Feature.GLOBAL_INSTRUCTIONS):
+        put(&p, "flat")
+        put(&p, strstr(mnemonic(target, inst.op), "_"))
+    else:
+        put(&p, mnemonic(target, inst.op))
     if is_salu(p.format):
         put_scalar(&p)
     elif p.format == Format.MFMA:

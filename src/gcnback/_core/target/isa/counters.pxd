@@ -14,7 +14,9 @@ cdef struct WaitCounts:
 
 cdef inline WaitCounts counter_limits(const Target* target) noexcept nogil:
     """The fields' largest values, which wait for nothing."""
-    return WaitCounts(63, 7, 63 if target.family >= Family.GFX10_1 else 15)
+    return WaitCounts(
+        63 if target.family >= Family.GFX9 else 15, 7, 63 if target.family >= Family.GFX10_1 else 15
+    )
 
 
 cdef inline uint32_t wait_immediate(
@@ -32,6 +34,7 @@ cdef inline uint32_t wait_immediate(
 cdef inline WaitCounts wait_counts(const Target* target, uint32_t imm) noexcept nogil:
     if target.family >= Family.GFX11:
         return WaitCounts(imm >> 10 & 63, imm & 7, imm >> 4 & 63)
+    cdef WaitCounts limits = counter_limits(target)
     return WaitCounts(
-        imm >> 10 & 48 | imm & 15, imm >> 4 & 7, imm >> 8 & counter_limits(target).lgkmcnt
+        (imm >> 10 & 48 | imm & 15) & limits.vmcnt, imm >> 4 & 7, imm >> 8 & limits.lgkmcnt
     )

@@ -6,14 +6,16 @@ from gcnback._core.support.bits cimport signed_value
 from gcnback._core.target.isa.encode cimport MAX_DWORDS
 from gcnback._core.target.isa.formats cimport APPLIES_SCALES, SCALED_CODE, SCALE_A, with_formats
 from gcnback._core.target.isa.inst cimport (
-    AGPR0, COMPRESSED, EXEC, EXITING_WAVE, GLC, HIGH_RESULT, INLINE_ZERO, LITERAL, LWE, NO_REG,
-    NULL_REG, SCC, SHARED_BASE, TFE, VCC, VGPR0, Form, is_inline_constant, is_vgpr,
+    ADDR64, AGPR0, COMPRESSED, EXEC, EXITING_WAVE, GLC, HIGH_RESULT, INLINE_ZERO, INVERSE_TWO_PI,
+    LITERAL, LWE, NO_REG, NULL_REG, SCC, SHARED_BASE, TFE, VCC, VGPR0, Form, is_inline_constant,
+    is_vgpr,
 )
 from gcnback._core.target.isa.layout cimport (
     DPP16_MARKER, DPP16_WORD, DPP8_MARKER, DPP8_WORD, LONG_DPP16_WORD, MFMA_SCALES,
     SDWA_COMPARE_WORD, SDWA_MARKER, SDWA_WORD, VOP3_CARRY, VOPD_X, VOPD_Y, VSAMPLE, Fields,
-    has_carry, has_field, has_truth_table, image_layout, is_atomic, is_prefetch, long_opcode_base,
-    names_half, no_scalar_base, renumbered, repeats_result, writes_only_exec,
+    has_carry, has_field, has_truth_table, image_layout, is_atomic, is_prefetch,
+    is_short_lane_access, long_opcode_base, names_half, no_scalar_base, renumbered, repeats_result,
+    scalar_offset_unit, writes_only_exec,
 )
 from gcnback._core.target.isa.opcode cimport (
     IMAGE_SAMPLER, IN_AGPR, IN_CONSTANT, IN_SGPR, IN_VGPR, Format, OpInfo, Opcode, Slot, Trait,
@@ -58,6 +60,13 @@ cdef uint32_t match_layout(
         op = find_long_opcode(target, f.op)
     else:
         op = find_opcode(target, <Format>format, f.op)
+    if format == Format.VOP2 and op == Opcode.NO_OPCODE:
+        op = find_opcode(target, Format.VOP3, f.op + long_opcode_base(target, format))
+        if not is_short_lane_access(target, op):
+            return 0
+        format = Format.VOP3
+    elif is_short_lane_access(target, op):
+        return 0
     if op_info(op).traits & Trait.STATES_FORMATS:
         op = with_formats(op, f.mods.cbsz, f.mods.blgp)
     if op == Opcode.NO_OPCODE or (
@@ -202,7 +211,11 @@ cdef void read_scalar_memory(const Target* target, const Fields* f, Inst* inst) 
     elif f.has_register:
         inst.src[1] = f.src1
     elif not f.has_immediate:
-        inst.src[1], inst.mods.imm = f.mods.imm & 127, 0
+        inst.src[1], inst.mods.imm = f.mods.imm // scalar_offset_unit(target) & 127, 0
+
+
+cdef inline bint has_literal_offset(const Target* target, const Fields* f) noexcept nogil:
+    return target.family == Family.GFX7 and not f.has_immediate and f.mods.imm == 4 * LITERAL
 
 
 cdef void read_vector_memory(
@@ -297,7 +310,9 @@ cdef bint read_half(
     return False
 
 
-cdef bint fits(uint32_t operand, uint32_t dwords, const Slot* slot) noexcept nogil:
+cdef bint fits(
+    const Target* target, uint32_t operand, uint32_t dwords, const Slot* slot
+) noexcept nogil:
     """Whether an operand exists, is of a kind that its slot takes, and stays inside its file."""
     if operand == NO_REG or operand == slot.fixed:
         return True
@@ -305,10 +320,13 @@ cdef bint fits(uint32_t operand, uint32_t dwords, const Slot* slot) noexcept nog
         return slot.places & (IN_VGPR | IN_AGPR) and (operand & 255) + dwords <= 256
     if operand < INLINE_ZERO:
         return slot.places & IN_SGPR and (operand + dwords <= INLINE_ZERO or operand == NULL_REG)
-    return slot.places & IN_CONSTANT and (
-        is_inline_constant(operand) or operand in (LITERAL, SCC)
-        or SHARED_BASE <= operand <= EXITING_WAVE
-    )
+    if not slot.places & IN_CONSTANT:
+        return False
+    if operand == INVERSE_TWO_PI:
+        return has(target, Feature.INLINE_INVERSE_TWO_PI)
+    if SHARED_BASE <= operand <= EXITING_WAVE:
+        return has(target, Feature.APERTURE_REGISTERS)
+    return is_inline_constant(operand) or operand in (LITERAL, SCC)
 
 
 cdef uint32_t finish(
@@ -317,11 +335,14 @@ cdef uint32_t finish(
     """Checks the operands and takes the literal. Returns the whole length, or 0."""
     cdef const OpInfo* info = op_info(inst.op)
     cdef uint32_t format = format_of(target, inst.op), length = used, i
+    if inst.mods.addressing > ADDR64:
+        return 0
     for i in range(info.def_count):
-        if not fits(inst.dst[i], def_dwords(target, inst, info, format, i), &info.defs[i]):
+        if not fits(target, inst.dst[i], def_dwords(target, inst, info, format, i), &info.defs[i]):
             return 0
     for i in range(use_count(inst, info)):
-        if not fits(inst.src[i], use_dwords(target, inst, info, format, i), use_slot(info, i)):
+        dwords = use_dwords(target, inst, info, format, i)
+        if not fits(target, inst.src[i], dwords, use_slot(info, i)):
             return 0
         if inst.src[i] == LITERAL:
             if used >= available or Form.LONG < inst.form < Form.DUAL_X or format > Format.VOP3P:
@@ -384,7 +405,7 @@ cdef uint32_t decode(
     if is_salu(layout):
         read_scalar(target, layout, &f, out)
     elif is_valu(layout):
-        if layout < Format.VOP3:
+        if layout < Format.VOP3 and not is_short_lane_access(target, out.op):
             f.src1 += VGPR0
         elif layout == Format.VINTRP:
             f.src0 += VGPR0
@@ -394,6 +415,9 @@ cdef uint32_t decode(
             used += 1
         read_vector(target, layout, &f, out)
     elif layout == Format.SMEM:
+        if has_literal_offset(target, &f):
+            f.has_immediate, f.mods.imm = True, 4 * words[used]
+            used += 1
         read_scalar_memory(target, &f, out)
     elif layout == Format.LDSDIR:
         read_alu(target, &f, False, out)

@@ -5,14 +5,14 @@ from libc.string cimport memset
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.target.isa.formats cimport APPLIES_SCALES, SCALE_A
 from gcnback._core.target.isa.inst cimport (
-    AGPR0, EXEC, GLC, HIGH_RESULT, M0, NO_REG, NULL_REG, VCC, VGPR0, Form, is_vgpr,
+    AGPR0, EXEC, GLC, HIGH_RESULT, LITERAL, M0, NO_REG, NULL_REG, VCC, VGPR0, Form, is_vgpr,
 )
 from gcnback._core.target.isa.layout cimport (
     DPP16_MARKER, DPP16_WORD, DPP8_MARKER, DPP8_WORD, LONG_DPP16_WORD, MFMA_SCALES,
     SDWA_COMPARE_WORD, SDWA_MARKER, SDWA_WORD, VOP3_CARRY, VOPD_X, VOPD_Y, Fields, has_carry,
-    has_field, has_truth_table, image_layout, is_atomic, is_mixed_precision, is_tied,
-    long_opcode_base, names_half, no_scalar_base, renumbered, scalar_offset, spells_m0,
-    writes_only_exec,
+    has_field, has_truth_table, image_layout, is_atomic, is_mixed_precision, is_short_lane_access,
+    is_tied, long_opcode_base, names_half, no_scalar_base, renumbered, scalar_offset,
+    scalar_offset_unit, spells_m0, writes_only_exec,
 )
 from gcnback._core.target.isa.opcode cimport (
     Format, OpInfo, Opcode, Trait, encoding_of, is_buffer, is_salu, is_valu, op_info,
@@ -86,6 +86,9 @@ cdef inline uint32_t fill_long(
         return format
     if has_truth_table(inst.op):
         f.mods.neg, f.mods.abs, f.mods.omod = inst.mods.imm, inst.mods.imm >> 3, inst.mods.imm >> 6
+    if is_short_lane_access(target, inst.op):
+        f.op -= long_opcode_base(target, Format.VOP2)
+        return Format.VOP2
     f.op += long_opcode_base(target, format)
     if is_tied(info, 2) and info.uses[2].bits == 16:
         f.mods.op_sel &= ~4
@@ -132,10 +135,19 @@ cdef inline void fill_scalar_memory(
     elif inst.src[1] == NO_REG:
         f.has_immediate = True
     elif inst.mods.imm == 0:
-        f.mods.imm = inst.src[1]
+        f.mods.imm = inst.src[1] * scalar_offset_unit(target)
     else:
         f.has_immediate = f.has_register = True
         f.src1 = inst.src[1]
+
+
+cdef uint32_t encode_literal_offset(const Target* target, Fields* f, uint32_t* out) noexcept nogil:
+    """On gfx7, an offset beyond the field follows as a literal."""
+    cdef uint32_t dwords = <uint32_t>f.mods.imm // 4
+    f.has_immediate, f.mods.imm = False, 4 * LITERAL
+    cdef uint32_t count = pack(target.family, Format.SMEM, f, out)
+    out[count] = dwords
+    return count + 1
 
 
 cdef inline void fill_vector_memory(
@@ -258,6 +270,8 @@ cdef uint32_t encode(const Target* target, const Inst* inst, uint32_t* out) noex
             extension = extension_word(target, inst, format, &f)
     elif format == Format.SMEM:
         fill_scalar_memory(target, inst, info, &f)
+        if unlikely(target.family == Family.GFX7 and <uint32_t>f.mods.imm > 4 * LITERAL):
+            return encode_literal_offset(target, &f, out)
     elif format == Format.MIMG:
         return encode_image(target, inst, info, &f, out)
     elif format == Format.EXP:

@@ -3,7 +3,6 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 # An operand code, the same on every processor. Codes from 128 to 248 are the inline constants.
 cdef enum:
-    FLAT_SCRATCH = 102  # before gfx10
     VCC = 106
     TTMP0 = 108
     M0 = 124
@@ -13,6 +12,7 @@ cdef enum:
     SHARED_BASE = 235
     PRIVATE_BASE = 237
     EXITING_WAVE = 239  # Before gfx11, this orders the waves of overlapping pixels.
+    INVERSE_TWO_PI = 248
     SCC = 253
     LITERAL = 255
     VGPR0 = 256
@@ -42,6 +42,7 @@ cdef enum:
 cdef enum:
     OFFEN = 1
     IDXEN = 2
+    ADDR64 = 4
 
 # The bit of Modifiers.op_sel that puts a 16-bit result in the high half.
 cdef enum:
@@ -89,7 +90,7 @@ cdef struct Modifiers:
     uint8_t bank_mask
     uint8_t bound_ctrl
     uint8_t fetch_inactive
-    uint8_t addressing  # buffer instructions: OFFEN and IDXEN
+    uint8_t addressing  # buffer instructions: OFFEN, IDXEN and ADDR64
     uint8_t dst_sel  # SDWA, as encoded
     uint8_t dst_unused
     uint8_t src_sel[2]

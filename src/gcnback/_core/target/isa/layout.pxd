@@ -1,7 +1,7 @@
 """What the encoder and the decoder share: an instruction as the raw fields of layouts.table."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.target.isa.inst cimport INLINE_ZERO, M0, NO_REG, NULL_REG, Modifiers
+from gcnback._core.target.isa.inst cimport INLINE_ZERO, M0, NO_REG, NULL_REG, TTMP0, Modifiers
 from gcnback._core.target.isa.opcode cimport IMAGE_SAMPLER, Format, OpInfo, Opcode, Slot, Trait
 from gcnback._core.target.processor cimport Family, Feature, Target, has
 
@@ -48,8 +48,23 @@ cdef inline uint32_t no_scalar_base(const Target* target) noexcept nogil:
 cdef inline uint32_t long_opcode_base(const Target* target, uint32_t format) noexcept nogil:
     """Where a short format's opcodes start among VOP3's."""
     if format == Format.VOP1:
-        return 0x180 if target.family >= Family.GFX10_1 else 0x140
+        return 0x140 if Family.GFX8 <= target.family < Family.GFX10_1 else 0x180
     return 0x100 if format == Format.VOP2 else 0
+
+
+cdef inline bint is_short_lane_access(const Target* target, uint32_t op) noexcept nogil:
+    """It has the operands of a VOP3, in the words of a VOP2."""
+    return target.family < Family.GFX8 and op in (Opcode.V_READLANE_B32, Opcode.V_WRITELANE_B32)
+
+
+cdef inline uint32_t scalar_offset_unit(const Target* target) noexcept nogil:
+    """The bytes that the constant offset of a scalar load counts, as it is encoded and written."""
+    return 4 if target.family < Family.GFX8 else 1
+
+
+cdef inline uint32_t first_ttmp(const Target* target) noexcept nogil:
+    """Before gfx9, the addresses of the trap handler and of its memory come first."""
+    return TTMP0 + (4 if target.family < Family.GFX9 else 0)
 
 
 cdef inline bint is_tied(const OpInfo* info, uint32_t use) noexcept nogil:

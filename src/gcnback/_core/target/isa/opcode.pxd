@@ -81,7 +81,7 @@ cdef struct OpInfo:
     uint8_t def_count
     uint8_t use_count
     uint16_t image
-    uint8_t passes[3]  # of an MFMA, on gfx90a, gfx942 and gfx950
+    uint8_t passes[3]  # of an MFMA, up to gfx90a, on gfx942 and on gfx950
     Slot defs[2]
     Slot uses[5]
     const char* name
@@ -112,7 +112,9 @@ cdef extern uint32_t tied_form(uint32_t op) noexcept nogil
 cdef extern uint32_t untied_form(uint32_t op) noexcept nogil
 # The operand code of the inline constant with these bits, or LITERAL if there is none. For a packed
 # slot they are the bits of the whole operand, before op_sel: a splat is its low half alone.
-cdef extern uint32_t constant_code(const Slot* slot, uint64_t value) noexcept nogil
+cdef extern uint32_t constant_code(
+    const Target* target, const Slot* slot, uint64_t value
+) noexcept nogil
 # The reverse: the bits that an inline constant gives in this slot.
 cdef extern uint64_t constant_value(const Slot* slot, uint32_t code) noexcept nogil
 

@@ -4,6 +4,7 @@ from libc.string cimport strncmp
 
 from gcnback._core.support.bits cimport ones, signed_value, trailing_zeros
 from gcnback._core.target.isa.inst cimport INLINE_ZERO, LITERAL
+from gcnback._core.target.processor cimport Feature, has
 
 ctypedef const char* Name
 
@@ -116,7 +117,7 @@ cdef inline const uint64_t* float_constants(const Slot* slot) noexcept nogil:
     return inline_floats[2 if constant_bits(slot) == 64 else 1]
 
 
-cdef uint32_t constant_code(const Slot* slot, uint64_t value) noexcept nogil:
+cdef uint32_t constant_code(const Target* target, const Slot* slot, uint64_t value) noexcept nogil:
     cdef uint32_t bits = constant_bits(slot) if slot.bits else 64
     cdef int64_t number = signed_value(value, bits)
     if slot.bits > bits and value >> bits:
@@ -128,7 +129,9 @@ cdef uint32_t constant_code(const Slot* slot, uint64_t value) noexcept nogil:
     # The first eight come in pairs of both signs, each twice the one before.
     cdef uint64_t sign = floats[0] ^ floats[1], unit = floats[2] - floats[0]
     cdef uint64_t doublings = (value & ~sign) - floats[0] >> trailing_zeros(unit) & 3
-    cdef uint32_t index = 8 if value == floats[8] else 2 * doublings + (value & sign != 0)
+    cdef uint32_t index = 2 * doublings + (value & sign != 0)
+    if value == floats[8] and has(target, Feature.INLINE_INVERSE_TWO_PI):
+        index = 8
     return INLINE_HALF + index if (slot.bits != 0) & (floats[index] == value) else LITERAL
 
 

@@ -127,7 +127,7 @@ cdef inline uint32_t use_size(
             return 4
         if use == 3:
             return image_data_dwords(info, mods)
-    elif use == 0 and is_buffer(format) and mods.addressing == OFFEN | IDXEN:
+    elif use == 0 and is_buffer(format) and mods.addressing >= OFFEN | IDXEN:  # or ADDR64
         return 2
     return slot_dwords(target, use_slot(info, use))
 

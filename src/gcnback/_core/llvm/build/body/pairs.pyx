@@ -2,6 +2,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport binary, concat, constant, extract, make2
 from gcnback._core.dag.node cimport CONTRACT, Dag, Node, Op, arg
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 
 cdef enum:
     HALF_SIGN = 0x8000
@@ -23,6 +24,8 @@ cdef void compute_pair(
 ) noexcept nogil:
     """What may be fused is left to the combiner, which fuses and then packs."""
     if op not in (Op.FADD, Op.FSUB, Op.FMUL) or flags & CONTRACT:
+        return
+    if not has_opcode(dag.target, Opcode.V_PK_ADD_F16):
         return
     if not (share_a_dword(a) and (share_a_dword(b) or are_constants(b))):
         if not (are_constants(a) and share_a_dword(b)):

@@ -91,6 +91,14 @@ cdef int attribute_at(Builder* b, const Call* call, uint32_t index) noexcept nog
     return operand(call, index).imm | operand(call, index + 1).imm << 2
 
 
+cdef int for_sixteen_banks(Builder* b, int op) noexcept nogil:
+    if op == Opcode.V_INTERP_P1LL_F16:
+        unsupported(b.dag.position, b.arena.format(
+            "the interpolation of halves is not supported on %s", b.dag.target.name
+        ))
+    return <int>Opcode.V_INTERP_P1_F32_16BANK if op == Opcode.V_INTERP_P1_F32 else op
+
+
 cdef void interpolate(Builder* b, int op, Call* call, Node** out) noexcept nogil:
     """Its operands end in the channel, the attribute, perhaps the half, and the primitive mask."""
     cdef bint has_halves = op == Opcode.V_INTERP_P1LL_F16 or op == Opcode.V_INTERP_P2_F16
@@ -98,6 +106,8 @@ cdef void interpolate(Builder* b, int op, Call* call, Node** out) noexcept nogil
     cdef uint32_t imm = attribute_at(b, call, leading), arity = leading + 1
     cdef Node* args[3]
     require(b, op, call)
+    if has(b.dag.target, Feature.SIXTEEN_LDS_BANKS):
+        op = for_sixteen_banks(b, op)
     mask = operand(call, call.arity - 1)
     if op == Opcode.V_INTERP_MOV_F32:
         imm |= operand(call, 0).imm << 8

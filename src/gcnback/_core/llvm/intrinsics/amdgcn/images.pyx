@@ -237,6 +237,8 @@ cdef void take_address(Image* image) noexcept nogil:
         ) == 16
     count += image.level == STATED or image.clamps or image.has_mip
     if take_parts(image, coordinates, count, bits) == 16:
+        if not has(image.d.b.dag.target, Feature.HALF_COORDINATES):
+            lacking(&image.d)
         image.d.request.flags |= A16
     if is_const(coordinates[count - 1], 0) and not image.clamps:  # level 0 needs no register
         if image.has_mip:
@@ -272,7 +274,7 @@ cdef void take_status_controls(Image* image) noexcept nogil:
         invalid(d.b.dag.position, "the texfailctrl of an image intrinsic has two bits")
     if controls and (image.action >= STORE or image.returns_nothing):
         unsupported(d.b.dag.position, "only an image load, sample or query can give a status")
-    if controls & 1 and has(d.b.dag.target, Feature.ACCUMULATION_REGISTERS):
+    if controls & 1 and has(d.b.dag.target, Feature.UNIFIED_VGPR_FILE):
         lacking(d)  # the bit names the register file there
     d.request.flags |= (TFE if controls & 1 else 0) | (LWE if controls & 2 else 0)
 
@@ -288,6 +290,10 @@ cdef Node* emit_access(Image* image, Op op, uint32_t dwords) noexcept nogil:
 
 cdef uint32_t data_dwords(Image* image, const Type* type, uint32_t channels) noexcept nogil:
     if type.scalar.bits == 16:
+        if not has(image.d.b.dag.target, Feature.HALF_TEXELS):
+            unsupported(image.d.b.dag.position, image.d.b.arena.format(
+                "an image access with 16-bit data is not supported on %s", image.d.b.dag.target.name
+            ))
         image.d.request.flags |= D16
     return (channels * type.scalar.bits + 31) // 32
 

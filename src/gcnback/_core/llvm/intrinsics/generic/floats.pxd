@@ -19,3 +19,5 @@ cdef extern Node* common_logarithm(Builder* b, int _, const Call* call, Node** a
 # The error grows with the size of y * log2(x), as it does in LLVM's expansion.
 cdef extern Node* float_power(Builder* b, int _, const Call* call, Node** args) noexcept nogil
 cdef extern Node* integer_power(Builder* b, int _, const Call* call, Node** args) noexcept nogil
+# It is fused where that is faster.
+cdef extern Node* product_plus(Builder* b, int _, const Call* call, Node** args) noexcept nogil

@@ -5,7 +5,7 @@ from gcnback._core.dag.builder cimport (
     binary, constant, convert, extract, make, make2, resize, select, unary,
 )
 from gcnback._core.dag.exponentials cimport base_10_exponential, base_10_logarithm
-from gcnback._core.dag.floats cimport compare_with, float_like
+from gcnback._core.dag.floats cimport compare_with, float_like, is_fma_fast
 from gcnback._core.dag.node cimport EQ, LT, NE, Dag, Node, Op
 from gcnback._core.llvm.build.body.scalars cimport (
     compute, compute2, kept_in_place, narrowed, rounded, widened,
@@ -57,6 +57,15 @@ cdef Node* fractional_part(Builder* b, int _, const Call* call, Node** args) noe
 
 cdef Node* without_flags(Builder* b, int op, const Call* call, Node** args) noexcept nogil:
     return narrow_result(b, call, unary(b.dag, <Op>op, wide_operand(b, call, args)))
+
+
+cdef Node* product_plus(Builder* b, int _, const Call* call, Node** args) noexcept nogil:
+    cdef Node* terms[2]
+    type = call.result.scalar
+    if is_fma_fast(b.dag.target, type.bits):
+        return compute(b, Op.FMA, type, 3, args, call.flags)
+    terms[0], terms[1] = compute(b, Op.FMUL, type, 2, args, call.flags), args[2]
+    return compute(b, Op.FADD, type, 2, terms, call.flags)
 
 
 cdef Node* exponent_of(Builder* b, int _, const Call* call, Node** args) noexcept nogil:

@@ -12,7 +12,9 @@ from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.regalloc.assign.coalesce cimport Interference
 from gcnback._core.mir.regalloc.assign.register_file cimport FILE_COUNT, FILE_SIZE
 from gcnback._core.mir.regalloc.fixed_registers cimport first_gap, reserved_registers
-from gcnback._core.mir.regalloc.limits cimport has_relay, register_ceiling, whole_wave_vgprs
+from gcnback._core.mir.regalloc.limits cimport (
+    has_relay, register_ceiling, relay_vgprs, whole_wave_vgprs,
+)
 from gcnback._core.support.bits cimport bit_length, ones
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.calling_convention cimport RESERVED_END, has_stack
@@ -85,7 +87,7 @@ cdef void count_registers(Assigner* assigner) noexcept nogil:
     if for_lanes and kernel.calls.makes_calls:
         first = kept_by_callees(function, first, for_lanes)
     function.first_lane_vgpr = first if for_lanes else 0
-    kernel.usage.vgprs = first + for_lanes + has_relay(function)
+    kernel.usage.vgprs = first + for_lanes + relay_vgprs(function)
     kernel.usage.agprs = max(kernel.usage.agprs, assigner.files.banks[<int>Bank.AGPR].used)
     kernel.usage.sgprs = assigner.files.banks[<int>Bank.SGPR].used
     cdef bint names_registers = assigner.coalescing.precoloured.size != 0

@@ -3,6 +3,7 @@
 A web is the values that take turns in one accumulator: the results and addends of matrix
 instructions, and the phis between them. A web moves as a whole, so no copy stands between those.
 Whatever else reads one gets a copy in VGPRs, and the webs that need the fewest move first.
+Where AGPRs have a file of their own there is no choice: every web moves.
 """
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
@@ -11,8 +12,11 @@ from gcnback._core.mir.liveness cimport is_phi, last_of_row
 from gcnback._core.mir.regalloc.edit cimport copy_operand, edge_place, is_copy
 from gcnback._core.mir.regalloc.limits cimport AGPR_FILE, demand_limit
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.support.errors cimport unsupported
 from gcnback._core.support.sort cimport sort
+from gcnback._core.target.abi.calling_convention cimport has_stack
 from gcnback._core.target.isa.opcode cimport IN_AGPR, Opcode, Trait, op_info
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     PERIODS = 256  # demand is estimated for so many equal parts of the code
@@ -47,7 +51,7 @@ cdef bint move_accumulators(Function* function) noexcept nogil:
             m.points += 1
             join_webs(m, instr)
     measure_webs(m)
-    if not choose_webs(m):
+    if not (choose_all_webs(m) if must_be_in_agprs(function) else choose_webs(m)):
         return False
     for block in function.blocks:
         for instr in block.instrs:
@@ -137,6 +141,22 @@ cdef bint is_cheaper(const Web* a, const Web* b) noexcept nogil:
     return a < b
 
 
+cdef inline bint must_be_in_agprs(const Function* function) noexcept nogil:
+    return has(function.target, Feature.SEPARATE_AGPR_FILE)
+
+
+cdef bint choose_all_webs(Mover* m) noexcept nogil:
+    kernel = m.function.kernel
+    if m.candidates.size and (has_stack(kernel) or kernel.usage.agprs):
+        unsupported(kernel.position, m.function.arena.format(
+            "on %s, matrix instructions are not supported beside calls, a dynamic stack or inline "
+            "assembly with AGPRs", m.function.target.name,
+        ))
+    for web in m.candidates:
+        web.moves = True
+    return m.candidates.size
+
+
 cdef bint choose_webs(Mover* m) noexcept nogil:
     cdef int32_t room = demand_limit(m.function, Bank.VGPR) - HEADROOM, excess
     cdef bint any_moves = False
@@ -183,6 +203,9 @@ cdef void copy_across_files(Function* function, Instr* instr) noexcept nogil:
     for i in range(0 if is_copy(instr) else instr.use_count):
         use = &instr.uses[i]
         if use.kind != OperandKind.VALUE:
+            # An erratum of gfx908 rules out a constant addend.
+            if must_be_in_agprs(function) and accumulates(instr) and use == last_of_row(instr):
+                copy_operand(function, instr, use, Bank.AGPR)
             continue
         bank = use.value.bank
         if hands_over(instr, use):

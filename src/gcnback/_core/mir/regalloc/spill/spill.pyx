@@ -60,6 +60,8 @@ cdef int spill(Function* function) noexcept nogil:
         spill_everywhere(function)
         find_liveness(function)
     function.has_live_sets = False
+    if has(function.target, Feature.SEPARATE_AGPR_FILE):
+        fit_accumulators(function)
     if meets_precolours or is_crowded(function, Bank.SGPR):
         isolate_phi_operands(function, Bank.SGPR)
         limit = demand_limit(function, Bank.SGPR)
@@ -101,7 +103,7 @@ cdef void keep_to_stated_limits(Function* function) noexcept nogil:
     kernel, target = function.kernel, function.target
     cdef uint32_t vgprs = kernel.attributes.max_vgprs, sgprs = kernel.attributes.max_sgprs, least
     if vgprs:
-        vgprs *= 2 if has(target, Feature.ACCUMULATION_REGISTERS) else 1
+        vgprs *= 2 if has(target, Feature.UNIFIED_VGPR_FILE) else 1
         least = max(widest_instruction(function, Bank.VGPR), kernel.entry.argument_vgprs)
         function.vgpr_limit = min(function.vgpr_limit, max(vgprs, least + SPARE_REGISTERS))
     if sgprs:
@@ -183,14 +185,18 @@ cdef void move_lanes_to_memory(Function* function, int vgprs) noexcept nogil:
         function.spill_lanes = max(function.spill_lanes, function.memory_lanes)
 
 
-cdef void spill_vectors(Function* function) noexcept nogil:
-    if not may_take_agprs(function):
-        spill_bank(function, Bank.VGPR, 0)
-        return
+cdef void fit_accumulators(Function* function) noexcept nogil:
     if move_accumulators(function):
         find_liveness(function)
     if is_crowded(function, Bank.AGPR):
         spill_bank(function, Bank.AGPR, 0)
+
+
+cdef void spill_vectors(Function* function) noexcept nogil:
+    if not may_take_agprs(function):
+        spill_bank(function, Bank.VGPR, 0)
+        return
+    fit_accumulators(function)
     spill_bank(function, Bank.VGPR, AGPR_FILE - function.demand.dwords[<int>Bank.AGPR])
 
 

@@ -19,7 +19,7 @@ from gcnback._core.target.abi.calling_convention cimport (
 )
 from gcnback._core.target.abi.kernel cimport Input, Space
 from gcnback._core.target.isa.inst cimport VGPR0
-from gcnback._core.target.isa.opcode cimport Opcode, mask_opcode
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode, mask_opcode
 
 cdef enum:
     UNPACKED_IDS = 1 << Input.WORKITEM_Y | 1 << Input.WORKITEM_Z
@@ -194,12 +194,14 @@ cdef void select_restore(Selector* s, Node* n) noexcept nogil:
 cdef Operand most_among_lanes(Selector* s, Operand sizes) noexcept nogil:
     """Rounded up to the stack's alignment. It is a binary search, by asking all lanes at once."""
     cdef uint32_t bit = 1U << bit_length(s.target.scratch_limit - 1) - 1
-    cdef uint32_t is_nonzero = mask_opcode(s.target, Opcode.S_CMP_LG_U32)
+    cdef uint32_t is_nonzero = mask_opcode(s.target, Opcode.S_CMP_LG_U32), flag = 0
+    if not has_opcode(s.target, is_nonzero):
+        is_nonzero, flag = Opcode.S_OR_B64, 1
     exceeded = emit_copy(s, new_value(s.function, Bank.SGPR, 1), immediate(0, 1))
     while bit >= STACK_ALIGNMENT:
         guess = scalar(s, Opcode.S_OR_B32, exceeded, bit)
         lanes = emit2(s, Opcode.V_CMP_LT_U32, NULL, guess, sizes).defs[0]
-        some = emit2(s, is_nonzero, NULL, lanes, immediate(0, lanes.size)).defs[0]
+        some = emit2(s, is_nonzero, NULL, lanes, immediate(0, lanes.size)).defs[flag]
         exceeded = emit3(s, Opcode.S_CSELECT_B32, NULL, guess, exceeded, some).defs[0]
         bit >>= 1
     return scalar(s, Opcode.S_ADD_U32, exceeded, STACK_ALIGNMENT)

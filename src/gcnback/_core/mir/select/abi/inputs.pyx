@@ -1,6 +1,6 @@
 from gcnback._core.dag.node cimport NodePointer, Op
 from gcnback._core.mir.ir cimport (
-    READS_CONSTANT, Bank, absent, fixed, immediate, new_value, part, whole,
+    READS_CONSTANT, Bank, Instr, absent, fixed, immediate, new_value, part, whole,
 )
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.select.state cimport (
@@ -12,7 +12,7 @@ from gcnback._core.target.abi.calling_convention cimport DYNAMIC_LDS, needs_desc
 from gcnback._core.target.abi.kernel cimport Space, first_preloaded_sgpr, input_register
 from gcnback._core.target.accesses cimport scalar_load_opcode
 from gcnback._core.target.isa.inst cimport TTMP0
-from gcnback._core.target.isa.opcode cimport Opcode
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 
 cdef enum:
     ID_BITS = 10
@@ -71,7 +71,11 @@ cdef Operand packed_ids(Selector* s) noexcept nogil:
     for axis in range(1, 3):
         if s.dag.kernel.calls.callee_inputs >> Input.WORKITEM_X >> axis & 1:
             id, shift = s.implicit[<int>Input.WORKITEM_X + axis], immediate(ID_BITS * axis, 1)
-            packed = emit3(s, Opcode.V_LSHL_OR_B32, NULL, id, shift, packed).defs[0]
+            if has_opcode(s.target, Opcode.V_LSHL_OR_B32):
+                packed = emit3(s, Opcode.V_LSHL_OR_B32, NULL, id, shift, packed).defs[0]
+            else:
+                id = emit2(s, Opcode.V_LSHLREV_B32, NULL, shift, id).defs[0]
+                packed = emit2(s, Opcode.V_OR_B32, NULL, id, packed).defs[0]
     return packed
 
 
@@ -100,13 +104,24 @@ cdef uint32_t load_size(Selector* s, Node** first, Node** end) noexcept nogil:
     return best
 
 
+cdef Instr* load_from_segment(
+    Selector* s, Operand segment, uint32_t start, uint32_t size
+) noexcept nogil:
+    far = absent()
+    if start >> s.target.scalar_offset_bits - 1:
+        far = emit_copy(s, new_value(s.function, Bank.SGPR, 1), immediate(start, 1))
+        start = 0
+    load = emit2(s, scalar_load_opcode(size), NULL, segment, far)
+    load.mods.imm, load.flags = start, READS_CONSTANT
+    return load
+
+
 cdef void load_arguments(Selector* s, Operand segment, Node** first, Node** end) noexcept nogil:
     cdef uint32_t start, size, offset, count
     while first != end:
         start, size = first[0].imm, load_size(s, first, end)
         s.node = first[0]
-        load = emit2(s, scalar_load_opcode(size), NULL, segment, absent())
-        load.mods.imm, load.flags = start, READS_CONSTANT
+        load = load_from_segment(s, segment, start, size)
         while first != end and end_of(first[0]) <= start + size:
             offset, count = (first[0].imm - start) // 4, first[0].bits // 32
             loaded = part(load.defs[0], offset, count)
@@ -160,6 +175,11 @@ cdef void note_inputs(
             choice(s, n).is_selected = True
         elif n.op == Op.INLINE_ASM or n.op == Op.APERTURE and n.imm == Space.PRIVATE:
             may_go_flat = True
+        if n.op == Op.APERTURE and not has(s.target, Feature.APERTURE_REGISTERS) or (
+            n.op == Op.TRAP and not has(s.target, Feature.TRAP_FINDS_QUEUE)
+        ):
+            kernel.entry.inputs |= 1 << Input.QUEUE_PTR
+    may_go_flat &= has(s.target, Feature.FLAT_ADDRESSES)
     kernel.entry.inputs |= kernel.calls.callee_inputs & ~(1 << DYNAMIC_LDS)
     if arrive_packed(s):
         kernel.entry.inputs |= 1 << Input.WORKITEM_X

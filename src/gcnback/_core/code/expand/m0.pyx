@@ -1,0 +1,46 @@
+from gcnback._core.code.expand.state cimport ALL_LANES
+from gcnback._core.target.isa.opcode cimport Format, Trait
+
+
+cdef bint reads_m0(const OpInfo* info) noexcept nogil:
+    cdef uint32_t i
+    for i in range(info.use_count):
+        if info.uses[i].fixed == M0:
+            return True
+    return False
+
+
+cdef bint needs_bound(const Lowering* lowering, uint32_t op) noexcept nogil:
+    info = &lowering.infos[op]
+    if lowering.encodings[op].format not in (Format.DS, Format.FLAT_MEMORY) or reads_m0(info):
+        return False
+    return info.traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY) != 0
+
+
+cdef bint may_change_m0(const Lowering* lowering, uint32_t op) noexcept nogil:
+    return reads_m0(&lowering.infos[op]) or op in (
+        Opcode.P_CALL, Opcode.P_INLINE_ASM, Opcode.P_WATERFALL, Opcode.P_INDEX_READ,
+        Opcode.P_INDEX_WRITE,
+    )
+
+
+cdef void open_bound(Lowering* lowering) noexcept nogil:
+    add_inst(lowering, Opcode.S_MOV_B32, M0, ALL_LANES, NO_REG)
+    forget_m0(lowering)
+    lowering.m0_bounds_lds = True
+
+
+cdef void plan_lds_bound(Lowering* lowering) noexcept nogil:
+    cdef bint is_needed = False, may_change = False
+    for block in lowering.function.blocks:
+        for instr in block.instrs:
+            is_needed |= needs_bound(lowering, instr.op)
+            may_change |= may_change_m0(lowering, instr.op)
+    lowering.must_bound_lds = is_needed and may_change
+    if is_needed and not may_change:
+        open_bound(lowering)
+
+
+cdef void bound_lds_for(Lowering* lowering, uint32_t op) noexcept nogil:
+    if not lowering.m0_bounds_lds and needs_bound(lowering, op):
+        open_bound(lowering)
