@@ -43,6 +43,14 @@ def test_it_is_a_filter_by_default():
     assert done.stdout == gcnback.compile(SAXPY, "gfx1100").binary
 
 
+def test_the_installed_command_ends_with_all_written():
+    start = [sys.executable, "-c", "from gcnback._command import run; run()", CPU]
+    done = subprocess.run([*start, "k.ll", "bad.ll", "-json"], capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.startswith("bad.ll:2:16: ")
+    assert [entry["status"] for entry in json.loads(done.stdout)] == ["ok", "error"]
+    assert Path("k.hsaco").read_bytes() == gcnback.compile(SAXPY, "gfx1100").binary
+
+
 def test_llcs_flags(command):
     flags = ["-mtriple=amdgcn-amd-amdhsa", "--mcpu", "gfx1100", "-O1", "-filetype=obj", "-o", "o"]
     assert command("k.ll", *flags, "-mattr=+cumode", "-mattr=+wavefrontsize64") == (0, "", "")
@@ -222,3 +230,16 @@ def test_a_closed_or_full_stream_gives_a_status_and_no_traceback(line, status):
     done = subprocess.run(f"{sys.executable} -m gcnback {line}", shell=True, capture_output=True)
     assert done.returncode == status
     assert re.fullmatch(rb"(gcnback: error: -: [\w ]+\n)?", done.stderr)
+
+
+def test_a_plain_compile_imports_nothing_slow():
+    """Each of these takes longer than a small kernel."""
+    code = f"""if True:
+        import sys
+        before = set(sys.modules)
+        from gcnback._command import main
+        assert main(["k.ll", "{CPU}"]) == 0
+        print(*set(sys.modules) - before)"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    slow = {"contextlib", "dataclasses", "inspect", "json", "pathlib", "shutil", "typing"}
+    assert "gcnback._compile" in done.stdout and not slow & set(done.stdout.split())

@@ -7,9 +7,7 @@ is imported where they are served, and a test keeps it so.
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
-from io import StringIO
+from collections.abc import Sequence
 
 from gcnback._command.failures import Status, complaint, status_of
 from gcnback._command.files import destinations, find_clash
@@ -22,6 +20,12 @@ from gcnback._errors import printable
 _INTERRUPTED = 130
 # Of many inputs, the one that counts is the first of these that occurs.
 _BY_GRAVITY = [Status.INTERNAL_ERROR, Status.USAGE, Status.ERROR, Status.UNSUPPORTED]
+
+
+def run() -> None:
+    """The installed command. It leaves nothing in a buffer, so it skips the interpreter's teardown,
+    which takes a tenth of its time."""
+    os._exit(main())
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -37,8 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _main(parser: ArgumentParser, arguments: Sequence[str] | None) -> int:
-    with _messages_of_argparse():
-        flags = parser.parse_intermixed_args(arguments)
+    flags = parser.parse_intermixed_args(arguments)
     flags.files = flags.files or ["-"]
     if flags.list_passes or flags.list_processors or flags.mcpu == "help":
         from gcnback._command import text
@@ -55,22 +58,8 @@ def _main(parser: ArgumentParser, arguments: Sequence[str] | None) -> int:
         outputs = destinations(flags, is_ir=bool(task.rows))
         _check_usage(flags, bool(task.rows), outputs)
     except ValueError as error:
-        with _messages_of_argparse():
-            parser.error(str(error))
+        parser.error(str(error))
     return _run(task, outputs)
-
-
-@contextmanager
-def _messages_of_argparse() -> Iterator[None]:
-    """It would leave them in the buffers of Python's streams."""
-    with redirect_stdout(StringIO()) as help_text, redirect_stderr(StringIO()) as objection:
-        try:
-            yield
-        finally:
-            if objection.getvalue():
-                say(objection.getvalue().rstrip())
-            if help_text.getvalue():
-                show(help_text.getvalue())
 
 
 def _check_usage(flags: Namespace, is_ir: bool, outputs: list[str | None]) -> None:
@@ -121,6 +110,7 @@ def _run(task: Task, outputs: list[str | None]) -> int:
 def _run_many(task: Task, outputs: list[str | None]) -> list[Result | Exception]:
     """What is said of each input comes whole, and in the order of the inputs."""
     from concurrent.futures import ThreadPoolExecutor
+    from contextlib import ExitStack
 
     def attempt(file: str, output: str | None) -> tuple[Result | Exception, list[str]]:
         said: list[str] = []

@@ -1,8 +1,10 @@
 """The command's flags, which are llc's where they mean the same."""
 
 import argparse
+import sys
 
 import gcnback
+from gcnback._command.streams import say, show
 
 _EPILOG = """\
 examples:
@@ -16,8 +18,17 @@ exit status:
 """
 
 
+class _Parser(argparse.ArgumentParser):
+    def _print_message(self, message: str, file: object = None) -> None:
+        """argparse would leave it in the buffer of one of Python's streams."""
+        if file is sys.stderr:
+            say(message.rstrip())
+        else:
+            show(message)
+
+
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="gcnback",
         usage="%(prog)s [FILE ...] [-mcpu=PROCESSOR] [options]",
         description="Compile LLVM IR into a code object for an AMD GPU.",

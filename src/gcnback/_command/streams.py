@@ -4,8 +4,6 @@ Python's own stream objects are None when a stream is closed, and they flush at 
 failure cannot be handled. Here every failure is an OSError at the read or the write.
 """
 
-from contextlib import suppress
-
 STDIN, STDOUT, STDERR = 0, 1, 2
 
 
@@ -25,5 +23,8 @@ def show(text: str) -> None:
 
 def say(message: str) -> None:
     """If standard error fails too, the exit status is all that is left to tell."""
-    with suppress(OSError), open(STDERR, "wb", closefd=False) as stream:
-        stream.write(f"{message}\n".encode(errors="backslashreplace"))
+    try:
+        with open(STDERR, "wb", closefd=False) as stream:
+            stream.write(f"{message}\n".encode(errors="backslashreplace"))
+    except OSError:
+        return
