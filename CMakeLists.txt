@@ -30,8 +30,8 @@ if(NOT MSVC)
   endif()
   # Folded constants and simulated floats must not depend on whether the host has an FMA.
   add_compile_options(-ffp-contract=off -fno-strict-aliasing -fwrapv)
-  # Even unoptimized, GCC must drop what support/plain.hpp leaves unused.
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-ftoplevel-reorder>)
+  # At -O0, GCC keeps what support/plain.hpp leaves unused, so the linker must be able to drop it.
+  add_compile_options("$<$<NOT:$<CONFIG:Release>>:-ffunction-sections;-fdata-sections>")
   add_compile_options(-Wno-deprecated-enum-enum-conversion) # Cython adds enumerators as it finds them
 endif()
 if(GCNBACK_OPTIMIZE)

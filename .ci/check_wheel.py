@@ -8,7 +8,8 @@ from pathlib import Path
 
 LIMIT = 6_000_000
 PACKAGE = Path(__file__).parents[1] / "src" / "gcnback"
-SHIPPED = ["py.typed", "*.pyi", "*.html", "*.css", "*.js"]
+SHIPPED = ["py.typed", "*.pyi", "*.h", "*.html", "*.css", "*.js"]
+C_LIBRARY = ["libgcnback.so", "pkgconfig/gcnback.pc", "cmake/gcnback/gcnbackConfig.cmake"]
 FOR_THE_BUILD = (".hpp", ".pxd", ".pyx", ".rules", ".table")
 
 wheel = Path(sys.argv[1])
@@ -18,6 +19,7 @@ if size >= LIMIT:
     sys.exit(f"the wheel must stay under {LIMIT / 1e6:g} MB")
 
 wanted = {path.relative_to(PACKAGE.parent) for kind in SHIPPED for path in PACKAGE.rglob(kind)}
+wanted |= {Path("gcnback/lib", name) for name in C_LIBRARY}
 with zipfile.ZipFile(wheel) as archive:
     if missing := wanted - set(map(Path, archive.namelist())):
         sys.exit(f"the wheel lacks {', '.join(sorted(map(str, missing)))}")

@@ -18,6 +18,6 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - run: pip install --pre --upgrade cython cmake ninja scikit-build-core setuptools pytest
+      - run: pip install --pre --upgrade cython cmake ninja scikit-build-core pytest
       - run: pip install --no-build-isolation . llvmlite
       - run: pytest tests/api tests/kernels

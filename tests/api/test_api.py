@@ -1,6 +1,8 @@
 """The public contract of `compile`, its results and its errors."""
 
+import inspect
 import pickle
+import re
 import subprocess
 import sys
 import threading
@@ -114,6 +116,16 @@ def test_columns_count_characters_and_control_characters_stay_out():
     assert shown.isprintable() and shown.index("%nope") == len(caret) - 1 == caught.value.column - 1
 
 
+@pytest.mark.parametrize(
+    "odd", [b"\xff", b"\xe2\x82", b"\xed\xa0\x80", b"\xe0\x80\xaf", b"\xc2\x9b", b"\xe2\x80\xae"]
+)
+def test_a_malformed_or_reordering_character_is_shown_as_one_mark(odd):
+    with pytest.raises(gcnback.CompileError) as caught:
+        gcnback.compile(UNDEFINED_VALUE.encode().replace(b"%x", b'%"' + odd + b'"'), "gfx942")
+    _, shown, caret = str(caught.value).split("\n")
+    assert shown == '  %"\ufffd" = add i32 %nope, 1' and shown.index("%nope") == len(caret) - 1
+
+
 def test_a_long_line_is_shown_around_the_error():
     with pytest.raises(gcnback.CompileError) as caught:
         gcnback.compile(UNDEFINED_VALUE.replace("  %x", " " * 5000 + "%x"), "gfx942")
@@ -197,6 +209,12 @@ def test_compiling_loads_no_numpy_and_no_simulator():
     assert "gcnback._core.python.driver" in loaded
     heavy = {"numpy", "gcnback.sim", "elftools", "msgpack", "concurrent", "json", "subprocess"}
     assert not heavy & set(loaded)
+
+
+def test_the_flags_that_spare_the_import_of_inspect_are_pythons():
+    header = (SAXPY_PATH.parents[1] / "src/gcnback/_core/python/startup.hpp").read_text()
+    flags = {name: int(value, 16) for name, value in re.findall(r"define (CO_\w+) (\w+)", header)}
+    assert flags and flags == {name: getattr(inspect, name) for name in flags}
 
 
 def test_every_public_name_resolves():

@@ -1,6 +1,5 @@
 """No input takes the process down. Most tests run in a child with capped memory and CPU time."""
 
-import ctypes
 import hashlib
 import os
 import re
@@ -20,11 +19,10 @@ from tests.random_programs import check
 from tests.random_programs.pixels import check as pixels
 from tests.random_programs.render import render
 from tests.support import GFX1030, GFX1100
+from tests.support.c_programs import IS_LINUX, IS_SANITIZED
 
 ROOT = Path(__file__).parents[2]
-IS_LINUX = sys.platform == "linux"
 # ASan reserves terabytes of addresses, and its stack frames are several times as large.
-IS_SANITIZED = IS_LINUX and hasattr(ctypes.CDLL(None), "__asan_init")
 needs_caps = pytest.mark.skipif(not IS_LINUX or IS_SANITIZED, reason="resources cannot be capped")
 
 _START = """
