@@ -119,7 +119,7 @@ cdef uint32_t cost_without_lanes(Layout* layout, const Inst* inst) noexcept nogi
         return HARMFUL if format_of(layout.routine.target, inst.op) == Format.SMEM else MEMORY_COST
     if not is_valu(format_of(layout.routine.target, inst.op)):
         return 1
-    timing, result = &layout.routine.target.timing, &op_info(inst.op).defs[0]
+    timing, result = &layout.routine.target.timing, op_info(inst.op).defs[0]
     cdef uint32_t cost = 1 if timing.issue_interval == 1 else NARROW_SIMD_COST
     if traits & Trait.TRANSCENDENTAL:
         return cost * timing.slow_rate
