@@ -8,6 +8,7 @@ and may reach anything. Last come the front end's promises: types, and alias sco
 from libc.stdint cimport uint64_t
 
 from gcnback._core.dag.immediates cimport alias_tag, scope_instance
+from gcnback._core.dag.known_bits cimport low_zeros
 from gcnback._core.dag.node cimport INVARIANT, READONLY, arg
 from gcnback._core.module.alias_tags cimport AccessType, ScopeList
 from gcnback._core.support.bits cimport signed_value
@@ -16,6 +17,7 @@ from gcnback._core.target.abi.kernel cimport Input, Space
 cdef enum:
     MOST_VISITS = 128  # One search for an origin visits no more nodes.
     USUAL_STEPS = 3  # An address with no more offsets than this needs no search.
+    WIDEST_STRIDE_LOG2 = 16
 
 
 cdef Aliases* new_aliases(Dag* dag) noexcept nogil:
@@ -108,10 +110,29 @@ cdef bint may_overlap(Aliases* aliases, const Location* a, const Location* b) no
     return not are_apart(aliases, a, b)
 
 
+cdef uint32_t stride_log2(const Location* at) noexcept nogil:
+    """The base is its origin plus a multiple of two to this power."""
+    cdef uint32_t zeros = WIDEST_STRIDE_LOG2, _
+    cdef const Node* base = at.base
+    for _ in range(USUAL_STEPS):
+        if base.op == Op.PTR_ADD:
+            zeros, base = min(zeros, low_zeros(arg(base, 1))), arg(base, 0)
+    return zeros if base == at.origin else 0
+
+
+cdef bint are_different_fields(const Location* a, const Location* b) noexcept nogil:
+    """In an array of structures, `p[i].x` is apart from `p[j].y` whatever i and j are."""
+    cdef uint32_t stride = 1U << min(stride_log2(a), stride_log2(b))
+    cdef uint32_t distance = <uint64_t>b.offset - <uint64_t>a.offset & stride - 1
+    return a.size <= distance and distance + b.size <= stride
+
+
 cdef bint are_apart(Aliases* aliases, const Location* a, const Location* b) noexcept nogil:
     if a.space != Space.FLAT and b.space != Space.FLAT and memory_of(a.space) != memory_of(b.space):
         return True
     if are_distinct(aliases.dag, a.origin, b.origin):
+        return True
+    if a.origin == b.origin and a.origin != NULL and are_different_fields(a, b):
         return True
     return a.tag != NULL and b.tag != NULL and are_promised_apart(aliases.dag, a, b)
 

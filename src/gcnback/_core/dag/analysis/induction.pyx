@@ -2,16 +2,31 @@
 a constant step, and one comparison in the latch. That is the form that front ends write and that
 loop rotation leaves. A trip count is exact, and is unknown if the counter could wrap past its
 bound.
+
+A short loop that halves a stride, say, is counted by running its test on constants instead.
 """
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.analysis.loop_shape cimport back_index, branch_condition, exits, latch_of
-from gcnback._core.dag.builder cimport enqueue
+from gcnback._core.dag.builder cimport enqueue, make
 from gcnback._core.dag.known_bits cimport is_nonnegative, largest
 from gcnback._core.dag.node cimport (
-    GT, LE, LT, NE, NSW, ORDERED, SIGNED, Op, arg, is_const, swapped_predicate,
+    GT, LE, LT, NE, NSW, ORDERED, SIGNED, Op, arg, is_const, is_pinned, swapped_predicate,
 )
 from gcnback._core.support.bits cimport bit_length, ones, sign_bit, signed_value, trailing_zeros
+
+cdef enum:
+    MOST_SIMULATED_PHIS = 4
+    SIMULATION_FUEL = 48  # So many nodes are evaluated for each iteration.
+
+cdef struct Simulation:
+    Dag* dag
+    const Loop* loop
+    uint32_t count
+    Node* phis[MOST_SIMULATED_PHIS]  # The test depends on these.
+    Node* values[MOST_SIMULATED_PHIS]
+    bint has_begun
+    int fuel
 
 # The latch goes round again while `phi + lead` stands to `bound` as the predicate says.
 cdef struct Test:
@@ -101,6 +116,72 @@ cdef uint64_t trip_count(const Loop* loop) noexcept nogil:
         return 1
     rounds = (bound - start - 1) // step + 1
     return rounds + 1 if rounds <= (top - start) // step else 0  # Else it wraps past the bound.
+
+
+cdef uint64_t simulated_trip_count(Dag* dag, const Loop* loop, uint32_t limit) noexcept nogil:
+    cdef Simulation run
+    cdef uint32_t trips
+    latch = latch_of(loop)
+    if not exits(loop, latch):
+        return 0
+    run.dag, run.loop, run.count, run.has_begun = dag, loop, 0, False
+    for trips in range(1, limit + 1):
+        run.fuel = SIMULATION_FUEL
+        outcome = value_now(&run, branch_condition(latch))
+        if outcome == NULL:
+            return 0
+        if latch.succs[1 - outcome.imm] != loop.header:
+            return trips
+        if not advance_phis(&run):
+            return 0
+    return 0
+
+
+cdef bint advance_phis(Simulation* run) noexcept nogil:
+    """In the first iteration, evaluating the next values may bring more phis to light."""
+    cdef Node* following[MOST_SIMULATED_PHIS]
+    cdef uint32_t i = 0
+    while i < run.count:
+        following[i] = value_now(run, arg(run.phis[i], back_index(run.loop)))
+        if following[i] == NULL:
+            return False
+        i += 1
+    for i in range(run.count):
+        run.values[i] = following[i]
+    run.has_begun = True
+    return True
+
+
+cdef Node* value_now(Simulation* run, Node* n) noexcept nogil:
+    """It gives a constant, or NULL. The fuel bounds the depth too."""
+    cdef Node* operands[3]
+    cdef uint32_t i
+    run.fuel -= 1
+    if n.op == Op.CONST:
+        return n
+    if n.op == Op.PHI and n.block == run.loop.header:
+        return value_of_phi(run, n)
+    if is_pinned(n) or not 0 < n.arity <= 3 or run.fuel < 0:
+        return NULL
+    for i in range(n.arity):
+        operands[i] = value_now(run, arg(n, i))
+        if operands[i] == NULL:
+            return NULL
+    value = make(run.dag, n.op, n.bits, n.arity, operands, n.imm, 0)
+    return value if value.op == Op.CONST else NULL
+
+
+cdef Node* value_of_phi(Simulation* run, Node* phi) noexcept nogil:
+    cdef uint32_t i
+    for i in range(run.count):
+        if run.phis[i] == phi:
+            return run.values[i]
+    first = arg(phi, 1 - back_index(run.loop))
+    if run.has_begun or first.op != Op.CONST or run.count == MOST_SIMULATED_PHIS:
+        return NULL
+    run.phis[run.count], run.values[run.count] = phi, first
+    run.count += 1
+    return first
 
 
 cdef void keep_low_bits(Node* phi, const Node* first, uint64_t stride) noexcept nogil:

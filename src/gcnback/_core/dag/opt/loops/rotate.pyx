@@ -16,14 +16,17 @@ from gcnback._core.dag.analysis.clone cimport (
     Region, image, inherit_bits, is_inside, new_region, remake_step, scan, set_image,
 )
 from gcnback._core.dag.analysis.cost cimport cost_of
+from gcnback._core.dag.analysis.induction cimport step_from
 from gcnback._core.dag.analysis.loop_shape cimport (
     back_index, block_count, branch_condition, exits_only_from, has_one_entry_and_latch,
     loop_heights,
 )
-from gcnback._core.dag.builder cimport append_arg, erase, new_phi, pin, set_arg
+from gcnback._core.dag.builder cimport append_arg, erase, icmp, new_phi, pin, set_arg
 from gcnback._core.dag.cfg cimport analyze, split_edge
+from gcnback._core.dag.immediates cimport predicate_of
+from gcnback._core.dag.known_bits cimport active_bits
 from gcnback._core.dag.node cimport (
-    Block, Loop, Node, Op, arg, contains, derive_from, derive_from_block, is_pinned,
+    EQ, GT, LT, NE, ORDERED, Block, Loop, Node, Op, arg, contains, derive_from, derive_from_block, is_pinned,
 )
 
 cdef enum:
@@ -113,7 +116,26 @@ cdef void move_body_to_new_phis(Region* region, Block* header, Block* top) noexc
             append_arg(dag, image(region, phi), arg(phi, i))
 
 
-cdef void test_on_edge(Region* region, Block* header, uint32_t index, Block* top) noexcept nogil:
+cdef bint counts_to_wide_bound(Region* region, const Loop* loop) noexcept nogil:
+    """Whether a counter of 64 bits moves by one while it is short of an invariant bound. The latch
+    can then test for equality, and must, since the scalar unit cannot order such numbers."""
+    test = branch_condition(loop.header)
+    if test.op != Op.ICMP or arg(test, 0).bits != 64 or is_inside(region, arg(test, 1)):
+        return False
+    counter, bound = arg(test, 0), arg(test, 1)
+    if counter.op != Op.PHI or counter.block != loop.header:
+        return False
+    cdef bint stays_if_true = contains(loop, loop.header.succs[0])
+    cdef uint32_t order = predicate_of(test) if stays_if_true else ~predicate_of(test)
+    step = step_from(counter, arg(counter, back_index(loop)))
+    if order & ORDERED == LT:
+        return step == 1 and active_bits(bound) > 32
+    return order & ORDERED == GT and step == -1 and active_bits(counter) > 32
+
+
+cdef void test_on_edge(
+    Region* region, Block* header, uint32_t index, Block* top, bint tests_equality
+) noexcept nogil:
     """Ends a predecessor with the header's test, on the values that the phis take from it."""
     dag, source = region.dag, header.preds[index]
     for phi in header.phis:
@@ -123,6 +145,11 @@ cdef void test_on_edge(Region* region, Block* header, uint32_t index, Block* top
             break
         remake_step(region, n)
     condition = image(region, branch_condition(header))
+    if tests_equality:
+        test = branch_condition(header)
+        condition = icmp(
+            dag, NE if header.succs[0] == top else EQ, image(region, arg(test, 0)), arg(test, 1)
+        )
     derive_from(dag, header.body.last)
     erase(dag, source.body.last)
     pin(dag, source, NULL, Op.BRANCH, 0, 1, &condition)
@@ -132,7 +159,8 @@ cdef void test_on_edge(Region* region, Block* header, uint32_t index, Block* top
 
 
 cdef void rotate(Region* region, const Loop* loop) noexcept nogil:
-    cdef uint32_t stays = contains(loop, loop.header.succs[1]), i
+    cdef uint32_t stays = contains(loop, loop.header.succs[1]), back = back_index(loop), i
+    cdef bint is_wide = counts_to_wide_bound(region, loop)
     dag, header = region.dag, loop.header
     derive_from_block(dag, header)
     for i in range(2):
@@ -145,7 +173,7 @@ cdef void rotate(Region* region, const Loop* loop) noexcept nogil:
         top.preds.push(dag.arena, pred)
     move_body_to_new_phis(region, header, top)
     for i in range(2):
-        test_on_edge(region, header, i, top)
+        test_on_edge(region, header, i, top, i == back and is_wide)
     erase(dag, header.body.last)
     pin(dag, header, NULL, Op.JUMP, 0, 0, NULL)
     header.succs[0] = header.succs[1 - stays]

@@ -19,10 +19,10 @@ from gcnback._core.dag.analysis.clone cimport (
 )
 from gcnback._core.dag.analysis.cost cimport cost_of
 from gcnback._core.dag.analysis.induction cimport (
-    bound_counters, keep_low_bits, step_from, trip_count,
+    bound_counters, keep_low_bits, simulated_trip_count, step_from, trip_count,
 )
 from gcnback._core.dag.analysis.loop_shape cimport (
-    back_index, block_count, exits_only_from, has_one_entry_and_latch, latch_of,
+    back_index, block_count, branch_condition, exits_only_from, has_one_entry_and_latch, latch_of,
 )
 from gcnback._core.dag.builder cimport append_arg, erase, new_phi, pin, replace
 from gcnback._core.dag.cfg cimport analyze, redirect_edge, remove_edge, split_edge
@@ -36,6 +36,7 @@ cdef enum:
     ARRAY_BONUS = 8  # It multiplies the budget if unrolling may free an array from scratch memory.
     HINT_BONUS = 16  # It multiplies the budget of a loop whose metadata asks for unrolling.
     LARGEST_FACTOR = 16
+    MOST_SIMULATED_TRIPS = 64
     BRANCH_COST = 3  # The mask is saved and restored around it.
     TEST_COST = BRANCH_COST + 2
 
@@ -45,11 +46,15 @@ cdef enum:
     GROWTH_PER_NODE = 32
     GROWTH_PER_BUDGET = 16  # So a larger unroll_budget is honoured.
 
+# What a value of the loop is in each copy: one that depends on a counter, or even a constant.
+cdef enum Kind:
+    UNCOUNTED, COUNTED, CONSTANT
+
 cdef struct Unroller:
     Dag* dag
     Region* region
     uint64_t budget  # An unrolled loop may have so many instructions.
-    Vec[uint32_t] counted_in  # For each node id, this scan found that it follows a counter.
+    Vec[char] kinds  # It is indexed by node id.
     Vec[Node*] values  # The header's phis have these values in the next copy.
 
 
@@ -98,7 +103,7 @@ cdef uint64_t countable_trips(Unroller* unroller, const Loop* loop) noexcept nog
     """Returns 0 if the loop cannot be unrolled."""
     if not has_one_entry_and_latch(loop) or unroller.region.fuel <= 0:
         return 0
-    trips = trip_count(loop)
+    trips = trip_count(loop) or simulated_trip_count(unroller.dag, loop, MOST_SIMULATED_TRIPS)
     unroller.region.fuel -= block_count(loop) if trips else 0
     return trips if trips and exits_only_from(unroller.dag, loop, latch_of(loop)) else 0
 
@@ -107,14 +112,18 @@ cdef uint64_t budget_for(const Unroller* unroller, const Loop* loop) noexcept no
     return unroller.budget * (HINT_BONUS if loop.header.unroll_count > 1 else 1)
 
 
+cdef inline uint32_t size_of(const Node* n) noexcept nogil:
+    """Leaves out the arithmetic of addresses, which the copies do not repeat."""
+    if n.op in (Op.PTR_ADD, Op.SEXT, Op.ZEXT):
+        return 0
+    return <uint32_t>BRANCH_COST if n.op == Op.BRANCH else cost_of(n)
+
+
 cdef uint64_t body_size(Region* region) noexcept nogil:
-    """Leaves out what the copies do not repeat: the test, and the arithmetic of addresses."""
+    """Leaves out the test."""
     cdef uint64_t size = 0
     for n in region.steps:
-        if n.op == Op.BRANCH:
-            size += BRANCH_COST
-        elif n.op not in (Op.PTR_ADD, Op.SEXT, Op.ZEXT):
-            size += cost_of(n)
+        size += size_of(n)
     return size - TEST_COST if size > TEST_COST else 1
 
 
@@ -133,43 +142,76 @@ cdef bint pay_for_copies(Unroller* unroller, const Loop* loop, uint64_t copies) 
 
 # What becomes constant in the copies
 
-cdef inline bint is_counted(Unroller* unroller, const Node* n) noexcept nogil:
-    return unroller.counted_in[n.id] == unroller.region.scan
+cdef inline Kind kind_of(Unroller* unroller, const Node* n) noexcept nogil:
+    if n.op == Op.CONST:
+        return CONSTANT
+    return <Kind>unroller.kinds[n.id] if is_inside(unroller.region, n) else UNCOUNTED
 
 
-cdef void find_counted(Unroller* unroller, const Loop* loop) noexcept nogil:
-    """Marks the loop's counters, and the pure nodes that follow from them."""
+cdef Kind kind_of_phi(const Loop* loop, const Node* phi) noexcept nogil:
+    cdef uint32_t back = back_index(loop)
+    following = arg(phi, back)
+    if following.arity != 2 or arg(following, 0) != phi or arg(following, 1).op != Op.CONST:
+        return UNCOUNTED
+    return CONSTANT if arg(phi, 1 - back).op == Op.CONST else COUNTED
+
+
+cdef Kind kind_of_step(Unroller* unroller, const Node* n) noexcept nogil:
+    cdef bint is_constant = True, is_counted = False
     cdef uint32_t i
-    region = unroller.region
-    unroller.counted_in.resize(unroller.dag.arena, unroller.dag.node_count)
-    for phi in loop.header.phis:
-        if step_from(phi, arg(phi, back_index(loop))):
-            unroller.counted_in[phi.id] = region.scan
-    for n in region.steps:
-        for i in range(0 if is_pinned(n) else n.arity):
-            if is_counted(unroller, arg(n, i)):
-                unroller.counted_in[n.id] = region.scan
+    if is_pinned(n):
+        return UNCOUNTED
+    for i in range(n.arity):
+        kind = kind_of(unroller, arg(n, i))
+        is_constant &= kind == CONSTANT
+        is_counted |= kind != UNCOUNTED and arg(n, i).op != Op.CONST
+    return CONSTANT if is_constant else COUNTED if is_counted else UNCOUNTED
 
 
-cdef bint indexes_frame(Unroller* unroller, const Loop* loop) noexcept nogil:
+cdef void classify(Unroller* unroller, const Loop* loop) noexcept nogil:
+    unroller.kinds.resize(unroller.dag.arena, unroller.dag.node_count)
+    for block in unroller.region.blocks[:block_count(loop)]:
+        for phi in block.phis:
+            unroller.kinds[phi.id] = kind_of_phi(loop, phi) if block == loop.header else UNCOUNTED
     for n in unroller.region.steps:
-        if n.op in (Op.LOAD, Op.STORE) and n.access.space == Space.PRIVATE:
-            if is_inside(unroller.region, arg(n, 0)):
-                if not loop.has_children or is_counted(unroller, arg(n, 0)):
-                    return True
-    return False
+        unroller.kinds[n.id] = kind_of_step(unroller, n)
 
 
-cdef uint64_t nest_budget(Unroller* unroller, const Loop* loop) noexcept nogil:
-    """The copies of inner loops are large and keep their tests, so they need a reason."""
-    cdef uint64_t budget = budget_for(unroller, loop)
+cdef inline bint indexes_registers(Unroller* unroller, const Node* n) noexcept nogil:
+    return n.op in (Op.INDEX_READ, Op.INDEX_WRITE) and kind_of(unroller, arg(n, 1)) == CONSTANT
+
+
+cdef bint indexes_array(Unroller* unroller, const Loop* loop, const Node* n) noexcept nogil:
+    if n.op not in (Op.LOAD, Op.STORE) or n.access.space != Space.PRIVATE:
+        return indexes_registers(unroller, n)
     if loop.has_children:
-        find_counted(unroller, loop)
-    if indexes_frame(unroller, loop):
-        return budget * ARRAY_BONUS
-    if not loop.has_children or loop.header.unroll_count > 1:
-        return budget
-    return 0
+        return kind_of(unroller, arg(n, 0)) != UNCOUNTED
+    return is_inside(unroller.region, arg(n, 0))
+
+
+cdef bint folds_in_copies(Unroller* unroller, const Node* n) noexcept nogil:
+    if n.op in (Op.SELECT, Op.BRANCH):
+        return kind_of(unroller, arg(n, 0)) == CONSTANT
+    return kind_of(unroller, n) == CONSTANT or indexes_registers(unroller, n)
+
+
+cdef bint fits_unrolled(Unroller* unroller, const Loop* loop, uint64_t trips) noexcept nogil:
+    """The copies of inner loops are large and keep their tests, so they need a reason."""
+    cdef uint64_t size = 0, budget = budget_for(unroller, loop)
+    cdef bint frees_array = False
+    classify(unroller, loop)
+    for n in unroller.region.steps:
+        frees_array |= indexes_array(unroller, loop, n)
+        size += 0 if folds_in_copies(unroller, n) else size_of(n)
+    if loop.has_children and not frees_array and loop.header.unroll_count == 0:
+        return False
+    if kind_of(unroller, branch_condition(latch_of(loop))) != CONSTANT:
+        size -= min(size, <uint64_t>TEST_COST)
+    return trips * max(size, 1ULL) <= budget * (ARRAY_BONUS if frees_array else 1)
+
+
+cdef inline bint has_arrays(const Dag* dag) noexcept nogil:
+    return has_made(dag, Op.FRAME) or has_made(dag, Op.INDEX_READ) or has_made(dag, Op.INDEX_WRITE)
 
 
 cdef bint unroll_fully(Unroller* unroller, const Loop* loop) noexcept nogil:
@@ -177,10 +219,10 @@ cdef bint unroll_fully(Unroller* unroller, const Loop* loop) noexcept nogil:
     trips, copies = countable_trips(unroller, loop), header.unroll_count
     if not 0 < trips <= max(budget_for(unroller, loop), 1ULL) or copies and trips > copies:
         return False
-    if loop.has_children and trips > 1 and copies == 0 and not has_made(dag, Op.FRAME):
+    if loop.has_children and trips > 1 and copies == 0 and not has_arrays(dag):
         return False
     scan(region, dag, header.index, block_count(loop))
-    if trips > 1 and trips * body_size(region) > nest_budget(unroller, loop):
+    if trips > 1 and not fits_unrolled(unroller, loop, trips):
         return False
     if not pay_for_copies(unroller, loop, trips - 1):
         return False
