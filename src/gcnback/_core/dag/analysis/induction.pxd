@@ -2,7 +2,7 @@
 
 These take a loop with one entry and one latch.
 """
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from gcnback._core.dag.node cimport Dag, Loop, Node
 

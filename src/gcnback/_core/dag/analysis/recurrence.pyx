@@ -8,7 +8,7 @@ the iterations that use the value, so the start is not extended whole. Its leave
     sext (i * n + j)        starts at sext i0 * sext n + sext j, and gains sext n
 """
 from gcnback._core.dag.analysis.loop_shape cimport back_index
-from gcnback._core.dag.builder cimport binary, constant, convert, extract, resize
+from gcnback._core.dag.builder cimport binary, constant, extract, resize
 from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.known_bits cimport (
     active_bits, cannot_carry, is_nonnegative, significant_bits,

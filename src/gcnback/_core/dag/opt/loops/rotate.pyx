@@ -26,7 +26,8 @@ from gcnback._core.dag.cfg cimport analyze, split_edge
 from gcnback._core.dag.immediates cimport predicate_of
 from gcnback._core.dag.known_bits cimport active_bits
 from gcnback._core.dag.node cimport (
-    EQ, GT, LT, NE, ORDERED, Block, Loop, Node, Op, arg, contains, derive_from, derive_from_block, is_pinned,
+    EQ, GT, LT, NE, ORDERED, Block, Loop, Node, Op, arg, contains, derive_from, derive_from_block,
+    is_pinned,
 )
 
 cdef enum:

@@ -12,10 +12,10 @@ packet and of the hidden arguments:
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.analysis.alias cimport reads_launch_data
-from gcnback._core.dag.builder cimport constant, enqueue, find, make2, replace
+from gcnback._core.dag.builder cimport constant, enqueue, find, replace
 from gcnback._core.dag.immediates cimport predicate_of
 from gcnback._core.dag.known_bits cimport largest
-from gcnback._core.dag.node cimport EQ, GT, LT, SIGNED, Node, Op, arg, derive_from
+from gcnback._core.dag.node cimport GT, LT, SIGNED, Node, Op, arg
 from gcnback._core.module.module cimport code_object_version
 from gcnback._core.support.bits cimport align_up, bit_length, ones
 from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP, Abi, Input

@@ -96,5 +96,6 @@ cdef Value build_freeze(Builder* b, Value value) noexcept nogil:
     cdef uint32_t i
     result = new_value(b, value.type)
     for i in range(value.type.parts):
-        result.parts[i] = unary(b.dag, Op.FREEZE, value.parts[i])
+        part = value.parts[i]
+        result.parts[i] = part if part.op == Op.CONST else unary(b.dag, Op.FREEZE, part)
     return result
