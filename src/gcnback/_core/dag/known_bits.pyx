@@ -13,6 +13,8 @@ from gcnback._core.dag.node cimport OP_FLOAT, SIGN_EXTENDS, Op, arg, has_trait
 from gcnback._core.support.bits cimport leading_zeros, signed_value
 from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP, Input
 
+cdef enum:
+    LAUNCH_DATA_ALIGNMENT = 8  # The hidden arguments, which a function is given, have no more.
 
 cdef struct Known:
     uint64_t zero
@@ -79,8 +81,10 @@ cdef void of_division(Known* k, Op op, const Node* a, const Node* divisor) noexc
         at_most(k, largest(a) // divisor.known_one)
     elif op == Op.UREM:
         at_most(k, min(largest(a), largest(divisor) - 1))
-    else:
+    elif op == Op.SREM:
         k.signs = max(a.sign_bits, divisor.sign_bits)
+    elif is_nonnegative(divisor):
+        k.signs = a.sign_bits + bit_length(divisor.known_one) - 1
 
 
 cdef void of_concat(Known* k, const Node* n) noexcept nogil:
@@ -99,6 +103,8 @@ cdef void of_leaf(Known* k, const Dag* dag, const Node* n) noexcept nogil:
             size = dag.kernel.attributes.required_size[n.imm - Input.WORKITEM_X]
             size = size or dag.kernel.attributes.max_workgroup_size or LARGEST_WORKGROUP
         at_most(k, size - 1)
+    elif n.op == Op.INPUT and n.imm in (Input.DISPATCH_PTR, Input.KERNARG_PTR):
+        k.zero = LAUNCH_DATA_ALIGNMENT - 1
     elif n.op == Op.FRAME and n.imm < dag.frame.size:
         k.zero = max(dag.frame.items[n.imm].alignment, 1U) - 1
         at_most(k, dag.target.scratch_limit)
@@ -159,7 +165,7 @@ cdef void of_binary(Known* k, const Node* n, const Node* a, const Node* b) noexc
     elif op == Op.XOR:
         in_both(k, a, b)
         k.zero, k.one = k.zero | k.one, a.known_zero & b.known_one | a.known_one & b.known_zero
-    elif op == Op.UDIV or op == Op.UREM or op == Op.SREM:
+    elif op in (Op.UDIV, Op.SDIV, Op.UREM, Op.SREM):
         if b.known_one:
             of_division(k, op, a, b)
     elif op == Op.UMIN or op == Op.UMAX or op == Op.SMIN or op == Op.SMAX:

@@ -22,6 +22,7 @@ from gcnback._core.target.processor cimport Feature, has
 include "legality.pxi"
 
 cdef enum:
+    DEEPEST_QUIET = 2
     ANY_WIDTH = 1 << 16  # In a set of widths, each power of two stands for itself.
 
 
@@ -87,10 +88,33 @@ cdef inline bint is_packed(const Node* n) noexcept nogil:
 
 
 cdef bint is_quiet(const Node* n) noexcept nogil:
+    return is_quiet_within(n, DEEPEST_QUIET)
+
+
+cdef bint are_quiet(const Node* n, uint32_t first, uint32_t end, uint32_t depth) noexcept nogil:
+    cdef uint32_t i
+    if depth == 0 or end - first > 2:
+        return False
+    for i in range(first, end):
+        if not is_quiet_within(arg(n, i), depth - 1):
+            return False
+    return True
+
+
+cdef bint is_quiet_within(const Node* n, uint32_t depth) noexcept nogil:
+    """What only chooses among its operands, or moves them between lanes, is as quiet as they."""
     if n.op == Op.FNEG or n.op == Op.FABS:
         n = arg(n, 0)
     if n.op == Op.CONST:
         return float_value(n.imm, n.bits) == float_value(n.imm, n.bits)
+    if n.op in (Op.SELECT, Op.PHI):
+        return n.arity != 0 and are_quiet(n, n.op == Op.SELECT, n.arity, depth)
+    if n.op in (Op.DPP, Op.PERMLANE16, Op.PERMLANEX16):
+        return are_quiet(n, 0, 2, depth)
+    if n.op in (Op.SWIZZLE, Op.BPERMUTE):
+        return are_quiet(n, n.arity - 1, n.arity, depth)
+    if n.op == Op.EXTRACT and arg(n, 0).op == Op.PERMLANE_SWAP:
+        return n.bits == 32 and bit_offset(n) % 32 == 0 and are_quiet(arg(n, 0), 0, 2, depth)
     if n.op == Op.EXTRACT:  # Packing an operation leaves its result as quiet as it was.
         return is_packed(arg(n, 0)) and 2 * n.bits == arg(n, 0).bits and bit_offset(n) % n.bits == 0
     if is_packed(n) or n.op == Op.TO_BFLOAT:

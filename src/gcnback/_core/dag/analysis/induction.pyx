@@ -9,7 +9,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.analysis.loop_shape cimport back_index, branch_condition, exits, latch_of
 from gcnback._core.dag.builder cimport enqueue, make
-from gcnback._core.dag.known_bits cimport is_nonnegative, largest
+from gcnback._core.dag.known_bits cimport is_nonnegative, largest, significant_bits
 from gcnback._core.dag.node cimport (
     GT, LE, LT, NE, NSW, ORDERED, SIGNED, Op, arg, is_const, is_pinned, swapped_predicate,
 )
@@ -226,7 +226,7 @@ cdef void bound_by_test(const Test* test) noexcept nogil:
             return
         if not (test.tested.flags & NSW or stops_in_time and largest(test.first) < highest):
             return
-        limit &= highest
+        limit &= ones(significant_bits(test.bound) - 1)
     at_most(test.phi, max(limit, largest(test.first)))
 
 

@@ -16,10 +16,10 @@ from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.dag.builder cimport (
     append_arg, concat, constant, erase, erase_unused, extract, make, new_phi, replace, undef,
 )
-from gcnback._core.dag.combine.slp_pairs cimport Pair, find_float_pairs
+from gcnback._core.dag.combine.slp_pairs cimport Pair, find_float_pairs, twin_accumulator
 from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.modifiers cimport LOW_HALVES_AT, NEG_AT, OP_SEL_AT
-from gcnback._core.dag.node cimport Node, NodePointer, Op, arg, derive_from, resolved
+from gcnback._core.dag.node cimport Block, Node, NodePointer, Op, arg, derive_from, resolved
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 
@@ -35,6 +35,8 @@ cdef int pack_floats(Dag* dag) noexcept nogil:
     cdef Vec[Node*]* parts = dag.arena.make[Vec[NodePointer]]()
     cdef uint32_t pairs = 0, arithmetic = 0, i = 0
     erase_unused(dag)
+    for loop in dag.loops:
+        pair_accumulators(dag, loop.header)
     while i < dag.nodes.size:  # the pairs of operands that are made join the end
         n = dag.nodes[i]
         if n.op == Op.CONCAT and n.bits >= 64 and n.divergent and n.uses.size:
@@ -152,6 +154,16 @@ cdef void pair_phis(Dag* dag, Node* group) noexcept nogil:
         if are_sibling_phis(low, high) and receive_arithmetic(low, high):
             join_phis(dag, low, high)
         i += 2
+
+
+cdef void pair_accumulators(Dag* dag, Block* header) noexcept nogil:
+    """These are the sums of a product of tiles, which may be stored one by one in the end."""
+    cdef Vec[Node*]* phis = dag.arena.make[Vec[NodePointer]]()
+    for phi in header.phis:
+        phis.push(dag.arena, phi)
+    for phi in phis[0]:
+        if phi.op == Op.PHI and (twin := twin_accumulator(dag, phi)) != NULL and twin != phi:
+            join_phis(dag, phi, twin)
 
 
 cdef void pair_rounded_phis(Dag* dag, Node* low, Node* high) noexcept nogil:

@@ -14,3 +14,6 @@ cdef struct Pair:
 # Those that are f32 additions, multiplications or both, operands first. No value is in two pairs.
 # Each member depends on whatever pair its twin does, so joining all of them makes no cycle.
 cdef extern Vec[Pair] find_float_pairs(Dag* dag) noexcept nogil
+# Of a phi that accumulates from the low half of a pair: the phi that does the same from the high
+# half, or NULL.
+cdef extern Node* twin_accumulator(Dag* dag, Node* phi) noexcept nogil

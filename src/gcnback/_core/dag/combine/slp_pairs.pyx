@@ -5,7 +5,10 @@ its operands. The usual algorithm searches the users for it; hash-consing finds 
 """
 from gcnback._core.dag.builder cimport find, topological_order
 from gcnback._core.dag.immediates cimport bit_offset
-from gcnback._core.dag.node cimport OP_COMMUTES, NodePointer, Op, arg, has_trait, is_pinned
+from gcnback._core.dag.node cimport OP_COMMUTES, Block, NodePointer, Op, arg, has_trait, is_pinned
+
+cdef enum:
+    MOST_USES = 16
 
 
 cdef Vec[Pair] find_float_pairs(Dag* dag) noexcept nogil:
@@ -49,3 +52,32 @@ cdef Node* twin_of(Dag* dag, Node** twins, Pair* pair) noexcept nogil:
         return found
     commuted[0], commuted[1] = commuted[1], commuted[0]
     return find(dag, n.op, n.bits, n.arity, commuted, n.imm)
+
+
+cdef Node* twin_accumulator(Dag* dag, Node* phi) noexcept nogil:
+    cdef uint32_t i
+    if phi.bits != 32 or not phi.divergent or phi.uses.size != 1:
+        return NULL
+    total = phi.uses.first.user
+    if total.op != Op.FMA or arg(total, 2) != phi:
+        return NULL
+    for i in range(2):
+        factor = arg(total, i)
+        if factor.op == Op.EXTRACT and (high := neighbour(dag, factor)) != NULL:
+            if (twin := accumulator_of(high, arg(total, 1 - i), phi.block)) != NULL:
+                return twin
+    return NULL
+
+
+cdef Node* accumulator_of(Node* x, const Node* y, const Block* header) noexcept nogil:
+    cdef uint32_t seen = 0
+    for use in x.uses:
+        total = use.user
+        if total.op == Op.FMA and arg(total, arg(total, 0) == x) == y and arg(total, 2) != x:
+            phi = arg(total, 2)
+            if phi.op == Op.PHI and phi.block == header and phi.divergent and phi.uses.size == 1:
+                return phi
+        seen += 1
+        if seen == MOST_USES:
+            break
+    return NULL

@@ -8,10 +8,10 @@ It requires divergence. Selection recognizes the shape, and is right without it.
 """
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from gcnback._core.dag.builder cimport binary, constant, convert, extract, make3, set_arg
+from gcnback._core.dag.builder cimport binary, constant, convert, extract, make3, pin, replace, resize, set_arg
 from gcnback._core.dag.known_bits cimport active_bits, largest
 from gcnback._core.dag.legality cimport is_scalar_load
-from gcnback._core.dag.node cimport Node, Op, arg, derive_from
+from gcnback._core.dag.node cimport INVARIANT, SIGN_EXTENDS, Node, Op, arg, derive_from
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.abi.kernel cimport Space
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
@@ -119,12 +119,34 @@ cdef Node* shaped(Dag* dag, const Node* access) noexcept nogil:
     return binary(dag, Op.PTR_ADD, base, constant(dag, 64, total.offset - more))
 
 
+cdef Node* widen_to_dword(Dag* dag, Node* load) noexcept nogil:
+    """The scalar unit loads only whole dwords. It gives the load that now stands for this one."""
+    cdef uint32_t size = load.access.size
+    address = arg(load, 0)
+    cdef uint32_t skew = address.known_one & 3
+    if load.divergent or skew == 0 or (address.known_zero | skew) & 3 != 3 or skew + size > 4:
+        return load
+    if not load.access.flags & INVARIANT or load.access.space not in (Space.GLOBAL, Space.CONSTANT):
+        return load
+    address = binary(dag, Op.PTR_ADD, address, constant(dag, 64, 0ULL - skew))
+    whole = pin(dag, load.block, load, Op.LOAD, 32, 1, &address)
+    whole.access = load.access
+    whole.access.size, whole.access.align_log2 = 4, 2
+    whole.access.flags &= ~SIGN_EXTENDS
+    extension = Op.SEXT if load.access.flags & SIGN_EXTENDS else Op.ZEXT
+    replace(dag, load, resize(dag, extension, load.bits, extract(dag, whole, 8 * skew, 8 * size)))
+    return whole
+
+
 cdef int split_addresses(Dag* dag) noexcept nogil:
     cdef uint32_t changes = 0
     for block in dag.blocks:
-        for n in block.body:
+        following = block.body.first
+        while (n := following) != NULL:
+            following = n.next
             if n.op in (Op.LOAD, Op.STORE, Op.ATOMIC, Op.CMPXCHG) and arg(n, 0).bits == 64:
                 derive_from(dag, arg(n, 0))
+                n = widen_to_dword(dag, n) if n.op == Op.LOAD else n
                 address = shaped(dag, n)
                 if address != arg(n, 0):
                     set_arg(dag, n, 0, address)

@@ -64,6 +64,8 @@ cdef Split split(Splitter* splitter, Node* n, bint exactly, uint32_t depth) noex
         return parts
     if n.op in (Op.ADD, Op.PTR_ADD) or n.op == Op.OR and adds_constant(n):
         parts = split_sum(splitter, n, exactly, depth + 1)
+    elif n.op == Op.XOR and arg(n, 1).op == Op.CONST and is_nonnegative(n):
+        parts = split_flips(splitter.dag, n)
     elif n.op in (Op.MUL, Op.SHL) and arg(n, 1).op == Op.CONST:
         parts = split_product(splitter, n, exactly, depth + 1)
     elif n.op == Op.SEXT or n.op == Op.ZEXT and is_nonnegative(arg(n, 0)):
@@ -100,6 +102,15 @@ cdef Split split_sum(Splitter* splitter, Node* n, bint exactly, uint32_t depth) 
     if a.rest == x and b.rest == y or exactly and not (is_between or sum_fits(a.rest, b.rest)):
         return Split(n, 0)
     return Split(make2(splitter.dag, n.op, n.bits, a.rest, b.rest, 0, NSW * exactly), offset)
+
+
+cdef Split split_flips(Dag* dag, Node* n) noexcept nogil:
+    """Flipping a bit that is surely clear adds it. Swizzled addresses then share their bases."""
+    x, flips = arg(n, 0), arg(n, 1).imm
+    if flips & x.known_zero == 0:
+        return Split(n, 0)
+    rest = binary(dag, Op.XOR, x, constant(dag, n.bits, flips & ~x.known_zero))
+    return Split(rest, flips & x.known_zero)
 
 
 cdef inline bint product_fits(const Node* a, int64_t factor) noexcept nogil:

@@ -28,6 +28,7 @@ cdef enum:
     WINDOW = 512  # So many accesses are sorted together.
     MOST_PASSED = 64  # An access may move past so many that could conflict with it.
     WIDEST = 16
+    LARGEST_ARRAY = 128  # A larger stack object with a variable index stays in memory anyway.
     WIDEST_ALIGNMENT_LOG2 = 4
     MOST_TERMS = 4  # So many terms of an address are searched for its alignment.
 
@@ -42,12 +43,24 @@ cdef struct Merger:
     Vec[Member] window  # It is in the block's order.
     Vec[Member*] by_address
     uint32_t stores
+    bint only_stack_bytes
     int count
 
 
 cdef int merge_accesses(Dag* dag) noexcept nogil:
+    return merge(dag, False)
+
+
+cdef int merge_stack_bytes(Dag* dag) noexcept nogil:
+    for frame_object in dag.frame:
+        if 0 < frame_object.size <= LARGEST_ARRAY:
+            return merge(dag, True)
+    return 0
+
+
+cdef int merge(Dag* dag, bint only_stack_bytes) noexcept nogil:
     cdef Merger* merger = dag.arena.make[Merger]()
-    merger.dag, merger.aliases = dag, new_aliases(dag)
+    merger.dag, merger.aliases, merger.only_stack_bytes = dag, new_aliases(dag), only_stack_bytes
     for block in dag.blocks:
         for n in block.body:
             if merger.window.size == WINDOW or orders_memory(n) or n == block.body.last:
@@ -120,8 +133,11 @@ cdef bint continues(const Member* a, const Member* b) noexcept nogil:
 
 cdef uint32_t longest_run(Merger* merger, Member** run, uint32_t available) noexcept nogil:
     cdef uint32_t length = 1, size = run[0].at.size
+    cdef uint32_t widest = WIDEST
+    if merger.only_stack_bytes:
+        widest = 4 if run[0].at.space == Space.PRIVATE else 0
     while length < available and continues(run[length - 1], run[length]):
-        if size + run[length].at.size > WIDEST:
+        if size + run[length].at.size > widest:
             break
         size += run[length].at.size
         length += 1
