@@ -8,7 +8,9 @@ It requires divergence. Selection recognizes the shape, and is right without it.
 """
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from gcnback._core.dag.builder cimport binary, constant, convert, extract, make3, pin, replace, resize, set_arg
+from gcnback._core.dag.builder cimport (
+    binary, constant, convert, extract, make3, pin, replace, resize, set_arg,
+)
 from gcnback._core.dag.known_bits cimport active_bits, largest
 from gcnback._core.dag.legality cimport is_scalar_load
 from gcnback._core.dag.node cimport INVARIANT, SIGN_EXTENDS, Node, Op, arg, derive_from
