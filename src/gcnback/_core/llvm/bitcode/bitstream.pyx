@@ -24,6 +24,8 @@ cdef enum:
     OVERRUN_BYTES = (MOST_FIELDS + 4) * LONGEST_FIELD_BYTES
     MOST_OPERANDS = 1 << 30
     FIRST_CHUNK = 512  # operands
+    UNABBREVIATED_WIDTH = 6
+    SHORTEST_TEXT = 8  # An unabbreviated record with so many operands may well hold a string.
 
 
 cdef void damaged_bitcode(Bitstream* s, const char* fault) noexcept nogil:
@@ -92,17 +94,20 @@ cdef void pass_block(Bitstream* s, Cursor* cursor) noexcept nogil:
 # Abbreviations
 
 
-cdef void read_field_layout(Bitstream* s, Cursor* cursor, Field* field) noexcept nogil:
+cdef inline void read_field_layout(Bitstream* s, uint64_t* bit, Field* field) noexcept nogil:
     """A field of no bits is left as the literal 0."""
-    if read_fixed(s.data, &cursor.bit, 1):
-        field.literal = read_vbr(s.data, &cursor.bit, 8)
+    cdef const char* data = s.data
+    cdef uint64_t head = bits_at(data, bit[0]), encoding = head >> 1 & 7
+    if head & 1:
+        bit[0] += 1
+        field.literal = read_vbr(data, bit, 8)
         return
-    encoding = read_fixed(s.data, &cursor.bit, 3)
+    bit[0] += 4
     if not <uint64_t>Encoding.FIXED_FIELD <= encoding <= <uint64_t>Encoding.BLOB_FIELD:
         damaged_bitcode(s, "an abbreviation has an unknown encoding")
     field.encoding = <Encoding>encoding
     if field.encoding == Encoding.FIXED_FIELD or field.encoding == Encoding.VBR_FIELD:
-        width = read_vbr(s.data, &cursor.bit, 5)
+        width = read_vbr(data, bit, 5)
         if width > WIDEST_FIELD or width == 1 and field.encoding == Encoding.VBR_FIELD:
             damaged_bitcode(s, "an abbreviation has an impossible width")
         field.width = width
@@ -119,9 +124,11 @@ cdef Abbreviation read_abbreviation(Bitstream* s, Cursor* cursor) noexcept nogil
     if not 0 < count <= MOST_FIELDS:
         damaged_bitcode(s, "an abbreviation has an impossible length")
     cdef Field* fields = s.arena.make[Field](count)
+    cdef uint64_t bit = cursor.bit
     for i in range(count):
-        read_field_layout(s, cursor, &fields[i])
-        check_within(s, cursor, cursor.bit)
+        read_field_layout(s, &bit, &fields[i])
+        check_within(s, cursor, bit)
+    cursor.bit = bit
     while scalars < count and is_scalar_field(&fields[scalars]):
         scalars += 1
     last = &fields[count - 1]
@@ -180,6 +187,27 @@ cdef inline uint64_t read_scalar(const char* data, uint64_t* bit, const Field* f
     return f.literal if f.encoding == Encoding.LITERAL_FIELD else char6(read_fixed(data, bit, 6))
 
 
+cdef uint64_t read_likely_text(
+    Bitstream* s, const Cursor* cursor, uint64_t bit, uint64_t* out, const uint64_t* end
+) noexcept nogil:
+    """Attributes and the kinds of metadata are most of a small module. Each of their characters
+    takes two chunks of six bits, so four are read at once. It gives the bit after the last."""
+    cdef const char* data = s.data
+    cdef uint64_t four
+    while out < end:
+        four = bits_at(data, bit)
+        if four & 0x820_820_820_820ULL == 0x020_020_020_020ULL and end - out >= 4:
+            four = four & 0x01F_01F_01F_01FULL | four >> 1 & 0x3E0_3E0_3E0_3E0ULL
+            out[0], out[1] = four & 0xFFF, four >> 12 & 0xFFF
+            out[2], out[3] = four >> 24 & 0xFFF, four >> 36
+            out, bit = out + 4, bit + 8 * UNABBREVIATED_WIDTH
+        else:
+            out[0] = read_vbr(data, &bit, UNABBREVIATED_WIDTH)
+            out += 1
+        check_within(s, cursor, bit)
+    return bit
+
+
 cdef inline uint32_t read_array(
     Bitstream* s, Cursor* cursor, Field element, uint32_t filled
 ) noexcept nogil:
@@ -190,7 +218,11 @@ cdef inline uint32_t read_array(
     if count > MOST_OPERANDS or bit + count * least_bits > cursor.end:
         damaged_bitcode(s, "a record is longer than its block")
     out = make_room(s, filled, count)
-    if element.encoding == Encoding.VBR_FIELD:
+    if element.encoding == Encoding.VBR_FIELD and element.width == UNABBREVIATED_WIDTH and (
+        count >= SHORTEST_TEXT
+    ):
+        bit = read_likely_text(s, cursor, bit, out, out + count)
+    elif element.encoding == Encoding.VBR_FIELD:
         for i in range(count):
             out[i] = read_vbr(data, &bit, element.width)
             check_within(s, cursor, bit)
@@ -240,7 +272,7 @@ cdef void read_record(Bitstream* s, Cursor* cursor, uint64_t number, Record* rec
     if number == UNABBREVIATED:
         out = make_room(s, 0, 1)
         out[0] = read_vbr(s.data, &cursor.bit, 6)
-        record.size = read_array(s, cursor, Field(Encoding.VBR_FIELD, 6, 0), 1)
+        record.size = read_array(s, cursor, Field(Encoding.VBR_FIELD, UNABBREVIATED_WIDTH, 0), 1)
     else:
         record.size = read_abbreviated(s, cursor, number - FIRST_ABBREVIATION) - 1
     check_within(s, cursor, cursor.bit)
