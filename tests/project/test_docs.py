@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ import pytest
 import gcnback
 from gcnback._command import main
 from gcnback._command.flags import make_parser
-from tests.support import GFX1100
+from tests.support import GFX1100, run_tool
 from tests.support.manual import PAGES, ROOT, blocks, page
 
 
@@ -90,12 +91,19 @@ def test_python_examples_run(checkout, name):
         pytest.skip(f"some examples need {', '.join(absent)}")
 
 
+def hip_headers():
+    triton = find_spec("triton") or pytest.skip("HIP's headers come from Triton")
+    return "--hip-version=7.1", f"--hip-path={Path(triton.origin).parent / 'backends/amd'}"
+
+
 @pytest.mark.parametrize("name", pages_with("sh"))
 def test_command_examples_run(checkout, capfd, name):
     for line in "".join(blocks(name, "sh")).replace("\\\n", "").splitlines():
         program, *arguments = shlex.split(line, comments=True)
         if program == "gcnback":
             assert main(arguments) == 0, line
+        elif program == "clang":
+            run_tool("clang", *arguments, *hip_headers())
         elif program == "cp":
             shutil.copy(*arguments)
         elif program == "python":
