@@ -1,5 +1,9 @@
 """Real Triton kernels, compiled without a GPU and run on the simulator."""
 
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -9,6 +13,7 @@ triton = pytest.importorskip("triton")
 tl = pytest.importorskip("triton.language")
 
 from triton.backends.compiler import GPUTarget  # noqa: E402
+from triton.language.extra import libdevice  # noqa: E402
 
 ARCHS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"]
 TYPES = {"float16": "fp16", "float32": "fp32", "int32": "i32"}
@@ -57,6 +62,25 @@ def attention(out, q, k, v, length, BLOCK: tl.constexpr):
     tl.store(out + tile, mixed / total[:, None])
 
 
+@triton.jit
+def waves(out, x, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    value = tl.load(x + at)
+    tl.store(out + at, libdevice.sin(value) + libdevice.tanh(value))
+
+
+@tl.core.extern
+def mine_triple(x, _semantic=None):
+    known = {(tl.float32,): ("mine_triple", tl.float32)}
+    return tl.core.extern_elementwise("", "", [x], known, is_pure=True, _semantic=_semantic)
+
+
+@triton.jit
+def tripled(out, x, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    tl.store(out + at, mine_triple(tl.load(x + at)).to(tl.float16))
+
+
 @pytest.fixture(autouse=True)
 def installed(tmp_path, monkeypatch):
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
@@ -64,7 +88,7 @@ def installed(tmp_path, monkeypatch):
     gcnback.triton.install()
 
 
-def build(function, arch, arguments, block, fuses=True):
+def build(function, arch, arguments, block, fuses=True, **options):
     types = [("*" if value.ndim else "") + TYPES[value.dtype.name] for value in arguments]
     signature = dict(zip(function.arg_names, [*types, "constexpr"], strict=True))
     # What Triton learns of small tensors at a launch. It then uses buffer instructions.
@@ -72,7 +96,7 @@ def build(function, arch, arguments, block, fuses=True):
     facts = {(i,): small for i, value in enumerate(arguments) if value.ndim}
     source = triton.compiler.ASTSource(function, signature, {"BLOCK": block}, facts)
     target = GPUTarget("hip", arch, 64 if arch.startswith("gfx9") else 32)
-    return triton.compile(source, target, {"num_warps": 2, "enable_fp_fusion": fuses})
+    return triton.compile(source, target, {"num_warps": 2, "enable_fp_fusion": fuses, **options})
 
 
 def launch(kernel, groups, arguments):
@@ -84,7 +108,9 @@ def launch(kernel, groups, arguments):
 
 
 def is_ours(kernel):
-    result = gcnback.compile(kernel.asm["llir"], kernel.metadata.arch, fp_contract=True)
+    source, target = kernel.asm["llir"], (kernel.metadata.arch, "+real-true16")
+    libraries = gcnback.device_libraries(Path(triton.__file__).parent / "backends/amd/lib")
+    result = gcnback.compile(source, *target, fp_contract=True, libraries=libraries)
     return (kernel.asm["amdgcn"], kernel.asm["hsaco"]) == (result.asm, result.binary)
 
 
@@ -131,6 +157,63 @@ def test_attention(arch):
     np.testing.assert_allclose(arguments[0], weights / weights.sum(1, keepdims=True) @ v, atol=1e-3)
 
 
+def angles():
+    x = np.linspace(-20, 20, 128, dtype=np.float32)
+    return [np.zeros_like(x), x]
+
+
+def check_waves(kernel):
+    out, x = arguments = angles()
+    launch(kernel, 1, arguments)
+    np.testing.assert_allclose(out, np.sin(x) + np.tanh(x), atol=1e-6)
+
+
+def is_unlinked(kernel):
+    return bool(re.search("^declare .*@__ocml_tanh_f32", kernel.asm["llir"], re.M))
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+def test_gcnback_links_the_device_libraries(arch):
+    kernel = build(waves, arch, angles(), 128)
+    check_waves(kernel)
+    assert is_ours(kernel) and is_unlinked(kernel)
+    assert "local_unnamed_addr" not in kernel.asm["llir"]  # LLVM's optimizer adds that.
+
+
+def test_a_library_of_the_user_is_linked(tmp_path):
+    (path := tmp_path / "mine.ll").write_text(
+        "define float @mine_triple(float %x) {\n%y = fmul float %x, 3.0\nret float %y\n}"
+    )
+    arguments = [np.zeros(256, np.float16), np.arange(256, dtype=np.float32)]
+    launch(build(tripled, "gfx1201", arguments, 256, extern_libs={"mine": str(path)}), 1, arguments)
+    assert list(arguments[0]) == list(range(0, 768, 3))
+
+
+def test_threads_compile_at_once_and_llvm_is_left_as_it_was():
+    with ThreadPoolExecutor(4) as pool:
+        kernels = list(pool.map(lambda arch: build(waves, arch, angles(), 128), ARCHS))
+    gcnback.triton.uninstall()
+    kernels.append(build(waves, "gfx942", angles(), 128))
+    for kernel in kernels:
+        check_waves(kernel)
+    assert list(map(is_unlinked, kernels)) == [True] * len(ARCHS) + [False]
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1100", "gfx1201"])
+def test_edited_assembly_goes_to_the_assembler_of_triton(arch):
+    def edit(*arguments):
+        if arguments:
+            make_assembly = arguments[1]["amdgcn"]
+            arguments[1]["amdgcn"] = lambda *given: make_assembly(*given) + "; edited\n"
+        return "user", "1"
+
+    triton.knobs.runtime.add_stages_inspection_hook = edit
+    gcnback.triton.install()
+    arguments = [np.zeros(512, np.float16), np.linspace(0, 1, 512, dtype=np.float32)]
+    launch(build(waves, arch, arguments, 512), 1, arguments)
+    np.testing.assert_allclose(arguments[0], np.sin(arguments[1]) + np.tanh(arguments[1]), 1e-3)
+
+
 def test_the_cache_keeps_the_compilers_apart():
     ours = build(multiply_add, "gfx942", cancelling(), 128)
     gcnback.triton.uninstall()
@@ -165,3 +248,20 @@ def test_it_falls_back_when_asked_and_says_so():
     assert key == f"gcnback-{gcnback.__version__}-or-llvmuser"
     gcnback.triton.uninstall()
     assert triton.knobs.runtime.add_stages_inspection_hook is add_what_only_llvm_compiles
+
+
+def test_a_fallback_gives_llvm_the_ir_that_it_would_have_had():
+    triton.knobs.runtime.add_stages_inspection_hook = add_what_only_llvm_compiles
+    theirs = build(waves, "gfx1201", angles(), 128)
+    gcnback.triton.install(fallback=True)
+    with pytest.warns(gcnback.FallbackWarning):
+        kernel = build(waves, "gfx1201", angles(), 128)
+    check_waves(kernel)
+    assert kernel.asm["hsaco"] == theirs.asm["hsaco"] and kernel.hash != theirs.hash
+
+
+def test_a_fallback_needs_no_other_hook(monkeypatch):
+    gcnback.triton.install(fallback=True)
+    monkeypatch.setattr(gcnback.triton, "_features", lambda options: "+tgsplit")
+    with pytest.warns(gcnback.FallbackWarning, match="tgsplit"):
+        check_waves(build(waves, "gfx942", angles(), 128))
