@@ -11,6 +11,8 @@ _HOMES = {
     "compile_many": "_many",
     "Library": "_libraries",
     "device_libraries": "_libraries",
+    "Loop": "_loops",
+    "loops": "_loops",
     "Processor": "_processors",
     "processors": "_processors",
     "Report": "_page",
@@ -34,6 +36,7 @@ __all__ = [
     "InternalError",
     "Kernel",
     "Library",
+    "Loop",
     "Pass",
     "PassConfig",
     "PassOption",
@@ -47,6 +50,7 @@ __all__ = [
     "compile_many",
     "device_libraries",
     "inspect",
+    "loops",
     "passes",
     "processors",
     "report",
@@ -62,6 +66,7 @@ if TYPE_CHECKING:
     from gcnback._compile import Result, compile
     from gcnback._inspect import inspect, run_pass
     from gcnback._libraries import Library, device_libraries
+    from gcnback._loops import Loop, loops
     from gcnback._many import compile_many
     from gcnback._page import Report, report
     from gcnback._passes import Pass, PassConfig, PassOption, passes

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from gcnback._core.python.driver import Libraries, Outcome, Source
+    from gcnback._loops import Loop
     from gcnback._passes import PassConfig
     from gcnback._reports import Kernel, PassReport
 
@@ -17,16 +18,26 @@ class Result:
     """What `compile` gives. It holds no memory of the compiler's, and it pickles."""
 
     __module__ = "gcnback"
-    __slots__ = ("_asm", "_binary", "_kernel_rows", "_kernels", "_pass_rows", "_passes", "_request")
+    __slots__ = (
+        "_asm",
+        "_binary",
+        "_kernel_rows",
+        "_kernels",
+        "_loops",
+        "_pass_rows",
+        "_passes",
+        "_request",
+    )
 
     def __init__(self, request: Request, outcome: Outcome) -> None:
         self._request = request
         self._binary, self._asm, self._kernel_rows, self._pass_rows = outcome
         self._kernels: tuple[Kernel, ...] | None = None
         self._passes: tuple[PassReport, ...] | None = None
+        self._loops: tuple[Loop, ...] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds finished values, so that no later release has anything to compute."""
+        """A pickle holds finished values, so that no later release has anything to compile."""
         values = {"binary": self.binary, "asm": self.asm, "kernels": self.kernels}
         return {"version": 2, **values, "passes": self.passes}
 
@@ -35,6 +46,7 @@ class Result:
             state = _from_version_1(state)
         self._binary, self._asm = state["binary"], state["asm"]
         self._kernels, self._passes = state["kernels"], state["passes"]
+        self._loops = None
 
     @property
     def binary(self) -> bytes:
@@ -57,6 +69,15 @@ class Result:
 
             self._kernels = tuple(map(kernel_from, self._kernel_rows))
         return self._kernels
+
+    @property
+    def loops(self) -> tuple[Loop, ...]:
+        """An estimate of each loop's time, and of what bounds it. It is made on first use."""
+        if self._loops is None:
+            from gcnback._loops import loops_with_bodies
+
+            self._loops = tuple(loop for loop, _ in loops_with_bodies(self.binary, self.kernels))
+        return self._loops
 
     @property
     def passes(self) -> tuple[PassReport, ...]:

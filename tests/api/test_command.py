@@ -173,6 +173,15 @@ def test_the_summary_says_what_limits_occupancy(command):
     assert vgprs.endswith("4 waves per SIMD (limited by VGPRs)")
 
 
+def test_the_summary_has_each_loop(command):
+    source = Path(__file__).parents[2] / "examples" / "horner.ll"
+    [loop] = gcnback.compile(source, "gfx1100").loops
+    _, output, errors = command(str(source), CPU, "-summary", "-json", "-filetype=null")
+    assert errors.splitlines()[1].startswith(f"  loop at {loop.offset:#x}: ")
+    assert f"about {loop.cycles} cycles an iteration, bound by " in errors
+    assert json.loads(output)[0]["loops"][0]["work"] == loop.work
+
+
 def test_of_many_inputs_a_bad_one_fails_only_itself(command):
     Path("odd.ll").write_text(UNSUPPORTED)
     inputs = ["bad.ll", "odd.ll", "absent.ll", "k.ll"]

@@ -181,3 +181,15 @@ def test_pressure_holds_a_value_across_a_loop_that_never_names_it(gpu):
     # The four of %kept, the address and %x.
     assert min(count for count, depth in zip(vgprs, depths, strict=True) if depth) >= 6
     assert max(vgprs) <= gpu.compile(LOOP).kernels[0].vgprs and vgprs[-1] == 0
+
+
+def test_a_loop_shows_its_units_and_marks_its_instructions(show):
+    [loop] = gcnback.compile(LOOP, "gfx1100").loops
+    page = show(gcnback.report(LOOP, "gfx1100").html)
+    assert f"about {loop.cycles} cycles" in page.text_content(".loop")
+    assert texts(page, ".loop output") == [str(work) for work in loop.work.values() if work]
+    page.click(".loop")
+    rows = texts(page, "#assembly .row.followed")
+    assert len(rows) == loop.instructions and "s_cbranch" in rows[-1]
+    assert any("v_mul_lo_u32" in row for row in rows)
+    assert not show(gcnback.report(SAXPY, "gfx1100").html).is_visible("#loops-caption")

@@ -18,6 +18,7 @@ ALLOWED = {
     "target/isa": "support",
     "target/abi": "support target/isa",
     "target/asm": "support target/isa",
+    "target/model": "support target/isa",
     "module": "support target/*",
     "llvm/build": f"{COMMON} dag llvm/build/*",
     "llvm/build/abi": f"{COMMON} dag llvm/build/body",
@@ -48,15 +49,16 @@ ALLOWED = {
     "mir/regalloc/assign": COMMON,
     "code": COMMON,
     "code/expand": f"{COMMON} mir",
+    "code/estimate": COMMON,
     "code/hazards": COMMON,
     "code/late": COMMON,
     "code/object": COMMON,
     "pipeline": f"{COMMON} llvm/* dag/* mir/* code/*",
-    "interface": f"{COMMON} llvm/bitcode code code/object pipeline",
+    "interface": f"{COMMON} llvm/bitcode code code/estimate code/object pipeline",
     "sim": "support target/* sim/*",
     "sim/arithmetic": "support target/*",
     "sim/memory": "support target/* sim/arithmetic",
-    "python": f"{COMMON} dag llvm/bitcode llvm/build mir code code/object pipeline interface sim/*",
+    "python": f"{COMMON} dag llvm/bitcode llvm/build mir code/* pipeline interface sim/*",
 }
 
 

@@ -58,8 +58,6 @@ def ratio(gpu, mix, registers):
 # Where the two models differ by design; docs/using/simulator.md gives the reasons.
 KNOWN_RATIOS = {
     ("gfx942", "transcendental"): (0.99, 1.4),
-    ("gfx942", "multiply"): (1.6, 1.85),
-    ("gfx942", "scalar"): (0.78, 0.86),
     ("gfx1100", "double"): (0.6, 0.92),
 }
 
@@ -70,6 +68,14 @@ KNOWN_RATIOS = {
 def test_the_models_agree(gpu, mix, registers):
     least, most = KNOWN_RATIOS.get((gpu.processor, mix), (0.9, 1.1))
     assert least <= ratio(gpu, mix, registers) <= most
+
+
+def test_other_work_overlaps_a_matrix_instruction():
+    product = "v_mfma_f32_16x16x16_f16 v[0:3], v[4:5], v[6:7], v[0:3]\n"
+    add = "v_add_f32 v8, v9, v10\n"
+    alone = simulated(GFX942, product * 16 + add * 3)
+    assert simulated(GFX942, (product + add * 3) * 16) == alone == 16 * 16
+    assert simulated(GFX942, (product + add * 4) * 16) == 16 * 20
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ def _run(task: Task, outputs: list[str | None]) -> int:
     if flags.json:
         from gcnback._command.text import as_json
 
-        show(as_json(flags.files, written, outcomes) + "\n")
+        show(as_json(flags, written, outcomes) + "\n")
     statuses = {status_of(error) for error in outcomes if isinstance(error, Exception)}
     return next((status for status in _BY_GRAVITY if status in statuses), Status.OK)
 

@@ -80,7 +80,11 @@ def _add_output(group: argparse._ArgumentGroup) -> None:
     add(*_long("filetype"), choices=["obj", "asm", "null"], default="obj", help="default obj")
     add("-S", dest="filetype", action="store_const", const="asm", help="as -filetype=asm")
     add("-j", dest="threads", type=_positive, metavar="N", help="files at once; default: all CPUs")
-    add(*_long("summary"), action="store_true", help="print the resources of each kernel")
+    add(
+        *_long("summary"),
+        action="store_true",
+        help="print each kernel's resources, and each loop's estimated time",
+    )
     add(*_long("json"), action="store_true", help="print results and errors to stdout as JSON")
     add(*_long("report"), metavar="FILE", help="write an HTML page that shows every pass")
 

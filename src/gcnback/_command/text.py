@@ -10,7 +10,7 @@ from gcnback._compile import Result
 from gcnback._errors import printable
 from gcnback._passes import passes
 from gcnback._processors import processors
-from gcnback._summary import summary
+from gcnback._summary import loop_summary, summary
 
 
 def list_passes() -> list[str]:
@@ -54,11 +54,19 @@ def _changes(result: Result) -> list[str]:
 
 
 def _resources(result: Result) -> list[str]:
-    return [f"{printable(kernel.name)}: {summary(kernel)}" for kernel in result.kernels]
+    """Each loop is indented under its function, or under the loop around it."""
+    lines = {k.name: [f"{printable(k.name)}: {summary(k)}"] for k in result.kernels}
+    for loop in result.loops:
+        heading = [f"{printable(loop.function)}:"]
+        lines.setdefault(loop.function, heading).append("  " * loop.depth + loop_summary(loop))
+    return [line for each in lines.values() for line in each]
 
 
-def as_json(files: list[str], outputs: list[str | None], outcomes: list[Result | Exception]) -> str:
-    return json.dumps(list(map(_record, files, outputs, outcomes)), indent=2)
+def as_json(flags: Namespace, outputs: list[str | None], outcomes: list[Result | Exception]) -> str:
+    records = list(map(_record, flags.files, outputs, outcomes))
+    for record, outcome in zip(records, outcomes, strict=True) if flags.summary else ():
+        record["loops"] = list(map(asdict, outcome.loops)) if isinstance(outcome, Result) else []
+    return json.dumps(records, indent=2)
 
 
 def _record(file: str, output: str | None, outcome: Result | Exception) -> dict[str, Any]:

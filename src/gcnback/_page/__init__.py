@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from importlib.resources import files
 from string import Template
 from typing import TYPE_CHECKING
@@ -14,9 +14,10 @@ from gcnback import __version__
 from gcnback._compile import Result
 from gcnback._core.python.driver import Request
 from gcnback._inspect import take_snapshots
+from gcnback._loops import Loop, loops_with_bodies
 from gcnback._output import write
-from gcnback._page.columns import columns
-from gcnback._summary import summary
+from gcnback._page.columns import Facts, columns
+from gcnback._summary import summary, unit_name, verdict
 from gcnback.views import Snapshot
 
 if TYPE_CHECKING:
@@ -61,7 +62,11 @@ def report(
 
 
 def report_on(request: Request) -> Report:
-    summaries = {kernel.name: summary(kernel) for kernel in Result(request, request.run()).kernels}
+    result = Result(request, request.run())
+    summaries = {kernel.name: summary(kernel) for kernel in result.kernels}
+    loops: dict[str, list[Facts]] = {}
+    for loop, body in loops_with_bodies(result.binary, result.kernels):
+        loops.setdefault(loop.function, []).append(_loop_facts(loop, body))
     histories: dict[str, list[Snapshot]] = {name: [] for name in summaries}  # kernels first
     for snapshot in take_snapshots(request, request.enabled, traces_code=True):
         histories.setdefault(snapshot.function, []).append(snapshot)
@@ -72,7 +77,8 @@ def report_on(request: Request) -> Report:
         "target": f"{request.target} {request.features}".strip(),
         "source": [row.rstrip("\r") for row in source.split("\n")],
         "functions": [
-            {"name": name, "summary": summaries.get(name, ""), "columns": columns(history)}
+            {"name": name, "summary": summaries.get(name, ""), "loops": loops.get(name, [])}
+            | {"columns": columns(history)}
             for name, history in histories.items()
         ],
     }
@@ -84,6 +90,15 @@ def report_on(request: Request) -> Report:
         facts=json.dumps(facts, separators=(",", ":")).replace("<", "\\u003c"),
     )
     return Report(html=page)
+
+
+def _loop_facts(loop: Loop, body: list[int]) -> Facts:
+    units = [
+        {"name": unit_name(unit), "cycles": cycles, "bounds": unit == loop.bound}
+        for unit, cycles in loop.work.items()
+        if cycles
+    ]
+    return asdict(loop) | {"verdict": verdict(loop), "units": units, "body": body}
 
 
 def _asset(name: str) -> str:

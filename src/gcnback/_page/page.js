@@ -76,7 +76,7 @@ function drawButton(column) {
   return column.button;
 }
 
-function showFunction({ name, summary, columns }) {
+function showFunction({ name, summary, loops, columns }) {
   const source = sourceColumn(columns);
   const passes = columns.filter((column) => column.rows);
   const assembly = passes.at(-1)?.stage === "code" ? passes.splice(-1) : [];
@@ -88,11 +88,50 @@ function showFunction({ name, summary, columns }) {
   byId("columns").replaceChildren(...passes.map(drawColumn));
   byId("assembly").replaceChildren(...assembly.map(drawColumn));
   byId("passes").replaceChildren(...columns.map(drawButton));
+  byId("loops-caption").textContent = "Loops: each unit's share of the time, by a model";
+  byId("loops").replaceChildren(...loops.map((loop) => drawLoop(loop, assembly[0])));
   if (!passes.length) return;
   const lines = passes[0].rows.map((row) => row.line).filter(Boolean);
   const first = lines.reduce((a, b) => Math.min(a, b), lines[0] ?? 1);
   reveal(source.code, source.rows[first - 1].element);
   choose(passes[0]);
+}
+
+// Loops
+
+function drawUnit({ name, cycles, bounds }, loop) {
+  const [kind, share] = [bounds ? "divergent" : "uniform", (100 * cycles) / loop.cycles];
+  return [
+    element("span", {}, name),
+    element("span", { class: `bar ${kind}`, style: `--share: ${share}%` }),
+    element("output", {}, cycles),
+  ];
+}
+
+function drawLoop(loop, assembly) {
+  const { offset, depth, instructions, waves, verdict } = loop;
+  const details =
+    `${instructions} instructions; occupancy ${waves}; ` +
+    `${loop.cycles_alone} cycles for a wave alone`;
+  const style = `padding-left: ${10 * depth}px`;
+  const made = element(
+    "div",
+    { class: "loop", style, click: () => markLoop(loop, made, assembly) },
+    element("p", {}, element("b", {}, `0x${offset.toString(16)}`), `: ${verdict}`),
+    element("p", {}, element("small", {}, details)),
+    loop.units.flatMap((unit) => drawUnit(unit, loop)),
+  );
+  return made;
+}
+
+function markLoop({ body }, entry, assembly) {
+  for (const old of document.querySelectorAll(".row.followed, .loop.followed")) {
+    old.classList.remove("followed");
+  }
+  entry.classList.add("followed");
+  const code = assembly.rows.filter(({ text, change }) => /^\s/.test(text) && change !== "removed");
+  for (const index of body) code[index]?.element.classList.add("followed");
+  if (code[body[0]]) reveal(assembly.code, code[body[0]].element);
 }
 
 // Following a value
@@ -130,6 +169,7 @@ function follow(column, clicked, name) {
   const row = (name && definitionOf(name, column, clicked)) || clicked;
   view.line = row.line;
   arrivals.disconnect();
+  document.querySelector(".loop.followed")?.classList.remove("followed");
   for (const other of view.shown) {
     for (const each of other.rows) {
       each.element.classList.toggle("followed", isFollowed(each) || each === row);
@@ -240,4 +280,4 @@ fill(byId("function"), { change: (event) => showFunction(facts.functions[event.t
   facts.functions.map(({ name }, value) => element("option", { value }, name)),
 ]);
 addEventListener("resize", () => choose(view.current, view.block));
-showFunction(facts.functions[0] ?? { name: "no functions", summary: "", columns: [] });
+showFunction(facts.functions[0] ?? { name: "no functions", summary: "", loops: [], columns: [] });

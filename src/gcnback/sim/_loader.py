@@ -1,6 +1,5 @@
 """Reads a linked HSA code object: its memory image, its metadata and its kernel descriptors."""
 
-import contextlib
 import functools
 import io
 import struct
@@ -8,12 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import msgpack
 from elftools.elf.elffile import ELFFile
 
+from gcnback._elf import damage, read_metadata
 from gcnback.sim._memory import IMAGE_ADDRESS
 
-NT_AMDGPU_METADATA = 32
 _R_ABS64, _R_RELATIVE64 = 3, 13
 _PF_X, _PF_W, SHF_ALLOC = 1, 2, 2
 _DESCRIPTOR = struct.Struct("<III4xq20xIIIHH4x")
@@ -71,16 +69,6 @@ class CodeObject:
         return self.kernels[name]
 
 
-@contextlib.contextmanager
-def damage(kind: str) -> Iterator[None]:
-    """Reports whatever goes wrong in reading a file as one kind of error."""
-    try:
-        yield
-    except Exception as error:  # a damaged file makes the two parsers raise nearly anything
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise ValueError(f"not a loadable AMD GPU {kind}: {cause}") from error
-
-
 @functools.lru_cache(maxsize=8)
 def load(binary: bytes) -> CodeObject:
     with damage("code object"):
@@ -100,7 +88,7 @@ def _read(elf: Any, binary: bytes) -> CodeObject:
     for section in _of_type(sections, "SHT_RELA"):
         if section["sh_flags"] & SHF_ALLOC:
             _relocate(image, section, symbols)
-    metadata = _metadata(segments)
+    metadata = read_metadata(segments)
     offsets = {symbol.name: symbol["st_value"] for symbol in symbols}
     kernels = [_kernel(k, image, offsets[k[".symbol"]]) for k in metadata["amdhsa.kernels"]]
     return CodeObject(
@@ -146,14 +134,6 @@ def _relocate(image: bytearray, section: Any, symbols: list[Any]) -> None:
         elif entry["r_info_type"] != _R_RELATIVE64:
             raise ValueError(f"it has a dynamic relocation of type {entry['r_info_type']}")
         struct.pack_into("<Q", image, entry["r_offset"], value)
-
-
-def _metadata(segments: list[Any]) -> Any:
-    for segment in segments:
-        for note in segment.iter_notes() if segment["p_type"] == "PT_NOTE" else ():
-            if note["n_name"] == "AMDGPU" and note["n_type"] == NT_AMDGPU_METADATA:
-                return msgpack.unpackb(note["n_descdata"])
-    raise ValueError("it has no metadata note")
 
 
 def _kernel(entry: Any, image: bytearray, offset: int) -> Kernel:

@@ -11,7 +11,8 @@ import msgpack
 from elftools.elf.elffile import ELFFile
 
 from gcnback._core.python import simulator
-from gcnback.sim._loader import MAX_IMAGE_BYTES, NT_AMDGPU_METADATA, SHF_ALLOC, damage
+from gcnback._elf import NT_AMDGPU_METADATA, damage
+from gcnback.sim._loader import MAX_IMAGE_BYTES, SHF_ALLOC
 from gcnback.sim._memory import REGION_BITS
 
 # PAL finds its tables by the high half of the program counter, so this image crosses no 4 GiB line.

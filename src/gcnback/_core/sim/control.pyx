@@ -1,4 +1,4 @@
-from libc.stdint cimport int16_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, int16_t, uint32_t, uint64_t
 
 from gcnback._core.sim.arithmetic.semantics cimport Kind
 from gcnback._core.sim.graphics cimport end_shader
@@ -6,14 +6,15 @@ from gcnback._core.sim.operands cimport define, use
 from gcnback._core.sim.report cimport access_fault, fault, unmodelled
 from gcnback._core.sim.scoreboard cimport wait
 from gcnback._core.sim.state cimport (
-    DENORMAL_FIELDS, DX10_CLAMP, GPR_INDEXING, IEEE_MODE, ROUNDING_FIELDS, SCC_INDEX, Counter, Run,
-    Status, Unit, Wave, active_lanes, set_scalar, sgpr_pair, uniform_bits,
+    DENORMAL_FIELDS, DX10_CLAMP, GPR_INDEXING, IEEE_MODE, ROUNDING_FIELDS, SCC_INDEX, Run, Status,
+    Unit, Wave, active_lanes, set_scalar, sgpr_pair, uniform_bits,
 )
 from gcnback._core.support.bits cimport ones
-from gcnback._core.target.isa.counters cimport WaitCounts, counter_limits, wait_counts
+from gcnback._core.target.isa.counters cimport NO_WAIT
 from gcnback._core.target.isa.immediates cimport simm16
 from gcnback._core.target.isa.inst cimport M0, VCC, Inst
 from gcnback._core.target.isa.opcode cimport Opcode, op_info
+from gcnback._core.target.model.waits cimport Counter, awaited_counts, is_counter_wait
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
@@ -21,7 +22,6 @@ cdef enum:
     FLAT_SCRATCH_REGISTERS = 20
     CYCLE_REGISTERS = 29  # the low half, then the high one
     WORKGROUP_BARRIER = -1
-    KMCNT_LIMIT = 31
     GET_REALTIME = 0x83  # a message
     DEBUG_TRAP = 3  # without a debugger, the trap handler returns at once
 
@@ -114,47 +114,13 @@ cdef void do_nothing(Machine* machine, Wave* wave, const Step* step) noexcept no
     return
 
 
-cdef inline void wait_below(
-    Wave* wave, Counter counter, uint32_t count, uint32_t limit
-) noexcept nogil:
-    """A field's largest value waits for nothing."""
-    if count < limit:
-        wait(wave, counter, count)
-
-
-cdef void wait_for_all(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
-    cdef int counter
-    for counter in range(<int>Counter.COUNTER_COUNT):
-        wait(wave, <Counter>counter, 0)
-
-
 cdef void wait_for_counters(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
-    cdef Opcode op = <Opcode>step.insts[0].op
-    cdef WaitCounts limits = counter_limits(&machine.target), counts = limits
-    cdef uint32_t stated = immediate(step) + source(wave, step)
-    if op == Opcode.S_WAITCNT and has(&machine.target, Feature.SPLIT_COUNTERS):
-        wait_for_all(machine, wave, step)
-    elif op == Opcode.S_WAITCNT:
-        counts = wait_counts(&machine.target, stated)
-    elif op in (Opcode.S_WAITCNT_VMCNT, Opcode.S_WAIT_LOADCNT):
-        counts.vmcnt = stated
-    elif op in (Opcode.S_WAITCNT_LGKMCNT, Opcode.S_WAIT_DSCNT):
-        counts.lgkmcnt = stated
-    elif op in (Opcode.S_WAITCNT_EXPCNT, Opcode.S_WAIT_EXPCNT):
-        counts.expcnt = stated
-    elif op in (Opcode.S_WAITCNT_VSCNT, Opcode.S_WAIT_STORECNT):
-        wait_below(wave, Counter.VSCNT, stated, limits.vmcnt)
-    elif op == Opcode.S_WAIT_SAMPLECNT:
-        wait_below(wave, Counter.SAMPLECNT, stated, limits.vmcnt)
-    elif op == Opcode.S_WAIT_KMCNT:
-        wait_below(wave, Counter.KMCNT, stated, KMCNT_LIMIT)
-    else:
-        first = Counter.VMCNT if op == Opcode.S_WAIT_LOADCNT_DSCNT else Counter.VSCNT
-        wait_below(wave, first, stated >> 8 & 63, limits.vmcnt)
-        counts.lgkmcnt = stated & 63
-    wait_below(wave, Counter.VMCNT, counts.vmcnt, limits.vmcnt)
-    wait_below(wave, Counter.LGKMCNT, counts.lgkmcnt, limits.lgkmcnt)
-    wait_below(wave, Counter.EXPCNT, counts.expcnt, limits.expcnt)
+    cdef uint8_t counts[<int>Counter.COUNTER_COUNT]
+    cdef int counter
+    awaited_counts(&machine.target, step.insts[0].op, immediate(step) + source(wave, step), counts)
+    for counter in range(<int>Counter.COUNTER_COUNT):
+        if counts[counter] != NO_WAIT:
+            wait(wave, <Counter>counter, counts[counter])
 
 
 cdef inline void set_field(
@@ -230,15 +196,8 @@ cdef Run flow_routine(Opcode op) noexcept nogil:
 
 
 cdef Run waiting_routine(Opcode op) noexcept nogil:
-    if op in (
-        Opcode.S_WAITCNT, Opcode.S_WAITCNT_VMCNT, Opcode.S_WAITCNT_LGKMCNT, Opcode.S_WAITCNT_VSCNT,
-        Opcode.S_WAITCNT_EXPCNT, Opcode.S_WAIT_LOADCNT, Opcode.S_WAIT_STORECNT, Opcode.S_WAIT_DSCNT,
-        Opcode.S_WAIT_SAMPLECNT, Opcode.S_WAIT_KMCNT, Opcode.S_WAIT_EXPCNT,
-        Opcode.S_WAIT_LOADCNT_DSCNT, Opcode.S_WAIT_STORECNT_DSCNT,
-    ):
+    if is_counter_wait(op):
         return wait_for_counters
-    elif op == Opcode.S_WAIT_IDLE:
-        return wait_for_all
     elif op in (
         Opcode.S_NOP, Opcode.V_NOP, Opcode.S_WAITCNT_DEPCTR, Opcode.S_DELAY_ALU, Opcode.S_CLAUSE,
         Opcode.S_SET_INST_PREFETCH_DISTANCE, Opcode.S_SLEEP, Opcode.S_WAKEUP, Opcode.S_SETPRIO,

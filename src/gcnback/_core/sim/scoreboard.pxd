@@ -5,7 +5,8 @@ to have happened, and faults if the wave counts on it.
 """
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.sim.state cimport Counter, Machine, Step, Wave
+from gcnback._core.sim.state cimport Machine, Step, Wave
+from gcnback._core.target.model.waits cimport Counter
 
 # Fills in the step's counters and costs.
 cdef extern void prepare_timing(const Machine* machine, Step* step) noexcept nogil

@@ -3,36 +3,21 @@
 An operation takes a ticket from each of its counters, and a wait retires the tickets that it is
 sure to have outlasted. To touch a register whose ticket has not retired is a fault. This shares no
 code with the pass that inserts the waits, so it checks that pass. Its latencies are those of
-target/timing.table, which the scheduler reads too: its cycles are no independent check of that.
+target/model/costs, which the scheduler reads too: its cycles are no independent check of that.
 """
 from libc.string cimport memset
 
-from gcnback._core.sim.arithmetic.semantics cimport Element, Shape, shape_of
 from gcnback._core.sim.report cimport fault, register_name
 from gcnback._core.sim.state cimport Queue, Register, Segment, Span, Unit
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.target.abi.kernel cimport Kernel, occupancy
-from gcnback._core.target.isa.immediates cimport nop_states
-from gcnback._core.target.isa.opcode cimport (
-    Format, OpInfo, Opcode, Trait, format_of, matrix_passes, op_info,
-)
-from gcnback._core.target.processor cimport Feature, Timing, has
+from gcnback._core.target.isa.opcode cimport Format, Opcode, Trait, format_of
+from gcnback._core.target.model.costs cimport PIPES, machine_cost
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     MAX_EXPORTS = 7
     SIMDS = 4  # in the cycle model, which docs/using/simulator.md explains
-
-
-cdef bint is_slow(Opcode op) noexcept nogil:
-    return op_info(op).traits & Trait.TRANSCENDENTAL or op in (
-        Opcode.V_MUL_LO_U32, Opcode.V_MUL_HI_U32, Opcode.V_MUL_HI_I32, Opcode.V_MAD_U64_U32,
-        Opcode.V_MAD_I64_I32,
-    )
-
-
-cdef bint uses_f64(const OpInfo* info) noexcept nogil:
-    cdef bint makes = info.defs[0].is_float and info.defs[0].bits == 64
-    return makes or info.uses[0].is_float and info.uses[0].bits == 64
 
 
 cdef Counter vector_memory_counter(const Machine* machine, const Step* step) noexcept nogil:
@@ -68,40 +53,12 @@ cdef void prepare_counters(const Machine* machine, Step* step) noexcept nogil:
             step.is_unordered = has(&machine.target, Feature.UNORDERED_FLAT)
 
 
-cdef uint32_t matrix_cycles(const Machine* machine, Opcode op) noexcept nogil:
-    cdef Shape shape = shape_of(op)
-    cdef const Timing* timing = &machine.target.timing
-    if format_of(&machine.target, op) == Format.MFMA:
-        return timing.mfma_pass * matrix_passes(&machine.target, op)
-    rate = timing.wmma_halves if shape.a in (Element.F16, Element.BF16) else timing.wmma_bytes
-    return shape.size * shape.size * shape.depth // (2 * rate if shape.a == Element.IU4 else rate)
-
-
 cdef void prepare_timing(const Machine* machine, Step* step) noexcept nogil:
-    cdef Opcode op = <Opcode>step.insts[0].op
-    cdef const Timing* timing = &machine.target.timing
-    cdef uint32_t passes = machine.target.wave_size // timing.simd_lanes
-    cdef uint32_t dwords = max(step.access.bytes * step.access.pieces // 4, 1U)
+    cost = machine_cost(&machine.target, &step.insts[0])
+    step.pipe, step.issue_cycles = cost.pipe, cost.issue
+    step.busy_cycles, step.latency = cost.busy, cost.latency
+    step.waits_for_exports = format_of(&machine.target, step.insts[0].op) == Format.VINTERP
     prepare_counters(machine, step)
-    step.waits_for_exports = format_of(&machine.target, op) == Format.VINTERP
-    step.issue_cycles, step.latency = 1, timing.scalar_latency
-    if step.unit == Unit.VECTOR_ALU:
-        step.issue_cycles = passes * (timing.slow_rate if is_slow(op) else 1)
-        if step.traits & Trait.MATRIX:
-            step.issue_cycles = matrix_cycles(machine, op)
-        elif timing.f64_rate and uses_f64(op_info(op)):
-            step.issue_cycles = passes * timing.f64_rate
-        step.latency = step.issue_cycles + timing.vector_pipeline
-    elif step.unit == Unit.BRANCH:
-        step.issue_cycles = timing.branch_cycles
-    elif step.unit == Unit.SCALAR_MEMORY:
-        step.latency = timing.scalar_load
-    elif step.unit == Unit.LOCAL_MEMORY:
-        step.issue_cycles, step.latency = passes * dwords, timing.lds_load
-    elif step.unit == Unit.VECTOR_MEMORY:
-        step.issue_cycles, step.latency = passes * dwords, timing.vector_load
-    elif step.unit == Unit.WAITING:
-        step.issue_cycles = nop_states(&step.insts[0]) if op == Opcode.S_NOP else 0
 
 
 cdef const char* counter_name(const Machine* machine, uint32_t counter) noexcept nogil:
@@ -209,7 +166,7 @@ cdef void issue(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef uint32_t i, number
     if step.waits_for_exports:
         wait(wave, Counter.EXPCNT, step.insts[0].mods.wait)
-    cdef uint64_t start = wave.clock
+    cdef uint64_t start = max(wave.clock, wave.free_at[step.pipe])
     for i in range(step.read_count):
         for number in range(step.reads[i].first, step.reads[i].first + step.reads[i].count):
             if wave.registers[number].pending:
@@ -220,10 +177,10 @@ cdef void issue(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
             if wave.registers[number].pending:
                 check_pending(machine, wave, number, step)
             wave.registers[number].ready_at = start + step.latency
-    wave.clock = start + step.issue_cycles
+    wave.clock, wave.free_at[step.pipe] = start + step.issue_cycles, start + step.busy_cycles
     if step.counters and step.access.segment != Segment.IMAGE_SEGMENT:
         take_tickets(wave, step)
-    machine.issue_cycles += step.issue_cycles
+    machine.work[step.pipe] += step.busy_cycles
 
 
 cdef void wait(Wave* wave, Counter counter, uint32_t count) noexcept nogil:
@@ -244,4 +201,7 @@ cdef uint64_t total_cycles(const Machine* machine) noexcept nogil:
     kernel.usage.lds_bytes = machine.lds_bytes if machine.stage == NULL else 0
     kernel.attributes.max_workgroup_size = machine.block[0] * machine.block[1] * machine.block[2]
     cdef uint64_t slots = SIMDS * occupancy(&kernel, &machine.target)
-    return max(machine.longest_wave, machine.issue_cycles // SIMDS, machine.wave_cycles // slots)
+    cdef uint64_t cycles = max(machine.longest_wave, machine.wave_cycles // slots)
+    for pipe in range(<int>PIPES):
+        cycles = max(cycles, machine.work[pipe] // SIMDS)
+    return cycles

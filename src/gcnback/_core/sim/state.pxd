@@ -4,6 +4,8 @@ from libc.stdint cimport int8_t, uint8_t, uint16_t, uint32_t, uint64_t
 from gcnback._core.sim.arithmetic.semantics cimport Compute, Kind, Lanes
 from gcnback._core.support.arena cimport Arena, Text, Vec
 from gcnback._core.target.isa.inst cimport EXEC, VCC, Inst
+from gcnback._core.target.model.costs cimport PIPES
+from gcnback._core.target.model.waits cimport Counter
 from gcnback._core.target.processor cimport Target
 
 cdef enum:
@@ -45,10 +47,6 @@ cdef struct Region:
 cdef enum Unit:
     SCALAR_ALU, VECTOR_ALU, BRANCH, SCALAR_MEMORY, VECTOR_MEMORY, LOCAL_MEMORY, WAITING, UNIT_COUNT
 
-# gfx12 calls the first three loadcnt, dscnt and storecnt, and alone has the last two.
-cdef enum Counter:
-    VMCNT, LGKMCNT, VSCNT, EXPCNT, SAMPLECNT, KMCNT, COUNTER_COUNT
-
 # Memory operations take numbered tickets from a counter, and waits retire them.
 cdef struct Queue:
     uint64_t issued
@@ -87,6 +85,7 @@ cdef struct Wave:
     Register* registers
     Queue queues[<int>Counter.COUNTER_COUNT]
     uint64_t clock
+    uint64_t free_at[<int>PIPES]  # Each unit has then done what this wave gave it.
 
 # The last load that went straight into a dword of LDS.
 cdef struct LdsLoad:
@@ -155,7 +154,9 @@ cdef struct Step:
     uint8_t read_count
     uint8_t write_count
     uint8_t operation_count
+    uint8_t pipe  # This and the next three are as in IssueCost.
     uint32_t issue_cycles
+    uint32_t busy_cycles
     uint32_t latency
     Span reads[8]
     Span writes[4]
@@ -255,7 +256,7 @@ cdef struct Machine:
     uint64_t bad_address
 
     uint64_t executed[<int>Unit.UNIT_COUNT]
-    uint64_t issue_cycles
+    uint64_t work[<int>PIPES]  # the cycles for which each unit is busy
     uint64_t wave_cycles  # the sum of all waves' lifetimes
     uint64_t longest_wave
 

@@ -119,6 +119,7 @@ cdef void start_wave(const Schedule* schedule, Wave* wave) noexcept nogil:
     wave.arrivals = wave.departures = 0
     wave.pc, wave.mode = machine.entry, machine.initial_mode
     memset(wave.queues, 0, sizeof(wave.queues))
+    memset(wave.free_at, 0, sizeof(wave.free_at))
     memset(wave.registers, 0, (FIRST_VECTOR + rows) * sizeof(Register))
     fill_with_junk(schedule, wave.sgprs, 4 * SCC_INDEX, 3 * wave.id + 1)
     fill_with_junk(schedule, wave.vgprs, 4 * rows * MAX_LANES, 3 * wave.id + 2)

@@ -1,9 +1,11 @@
-"""The figures come from target/timing.table and from the passes in the instruction tables."""
 from gcnback._core.mir.ir cimport Bank, OperandKind, is_vector
 from gcnback._core.target.isa.counters cimport counter_limits, wait_counts
 from gcnback._core.target.isa.inst cimport Form
 from gcnback._core.target.isa.opcode cimport (
-    Format, Opcode, Trait, format_of, is_valu, is_vmem, matrix_passes, op_info,
+    Format, Opcode, Trait, format_of, matrix_passes, op_info,
+)
+from gcnback._core.target.model.costs cimport (
+    LDS_PIPE, MATRIX_PIPE, SCALAR_MEMORY_PIPE, VECTOR_MEMORY_PIPE, VECTOR_PIPE, opcode_cost,
 )
 from gcnback._core.target.processor cimport Feature, has
 
@@ -11,7 +13,6 @@ cdef enum:
     # The table has the latency of a load that hits a cache. A use that comes too early stalls the
     # wave and one that comes too late only holds registers, so the schedule allows for a miss.
     MISS_FACTOR = 2
-    WMMA_PRODUCTS = 16 * 16 * 16
 
 # These are wait states.
 cdef enum:
@@ -25,71 +26,22 @@ cdef enum:
 cdef IssueCost issue_cost(
     const Target* target, const Instr* instr, uint32_t format, uint32_t traits
 ) noexcept nogil:
-    timing = &target.timing
-    cdef uint32_t slot = timing.issue_interval
-    if is_valu(format):
-        return matrix_cost(target, instr, format) if traits & Trait.MATRIX else vector_cost(
-            target, instr, traits
-        )
-    if format == Format.PSEUDO:
-        return IssueCost(NO_PIPE, 0, 0, 0)
-    if format == Format.SMEM:
-        return IssueCost(SCALAR_MEMORY_PIPE, slot, slot, MISS_FACTOR * timing.scalar_load)
-    if format == Format.DS or format == Format.LDSDIR:
-        return transfer_cost(target, instr, LDS_PIPE, timing.lds_bytes, timing.lds_load)
-    if is_vmem(format):
-        return transfer_cost(
-            target, instr, VECTOR_MEMORY_PIPE, timing.cache_bytes, MISS_FACTOR * timing.vector_load
-        )
-    return IssueCost(SCALAR_PIPE, slot, slot, max(slot, <uint32_t>timing.scalar_latency))
+    cdef uint32_t dwords = data_dwords(instr) if format >= Format.LDSDIR else 0
+    cost = opcode_cost(target, instr.op, format, traits, dwords)
+    if cost.pipe == SCALAR_MEMORY_PIPE:
+        cost.latency += (MISS_FACTOR - 1) * target.timing.scalar_load
+    elif cost.pipe == VECTOR_MEMORY_PIPE:
+        cost.latency += (MISS_FACTOR - 1) * target.timing.vector_load
+    return cost
 
 
-cdef inline IssueCost vector_cost(
-    const Target* target, const Instr* instr, uint32_t traits
-) noexcept nogil:
-    timing = &target.timing
-    cdef uint32_t one_pass = target.wave_size // timing.simd_lanes, busy = one_pass
-    if traits & Trait.TRANSCENDENTAL:
-        busy *= timing.slow_rate
-        if timing.transcendental_unit:
-            return IssueCost(TRANSCENDENTAL_PIPE, one_pass, busy, busy + timing.vector_pipeline)
-    elif timing.f64_rate and instr.defs[0].size == 2 and op_info(instr.op).defs[0].is_float:
-        busy *= timing.f64_rate
-    return IssueCost(VECTOR_PIPE, busy, busy, busy + timing.vector_pipeline)
-
-
-cdef IssueCost matrix_cost(
-    const Target* target, const Instr* instr, uint32_t format
-) noexcept nogil:
-    """An MFMA has a unit of its own, but a WMMA runs on the vector unit."""
-    timing = &target.timing
-    cdef uint32_t busy
-    if format == Format.MFMA:
-        busy = timing.mfma_pass * matrix_passes(target, instr.op)
-        return IssueCost(MATRIX_PIPE, timing.issue_interval, busy, busy)
-    busy = WMMA_PRODUCTS // timing.wmma_halves
-    return IssueCost(VECTOR_PIPE, busy, busy, busy + timing.vector_pipeline)
-
-
-cdef IssueCost transfer_cost(
-    const Target* target, const Instr* instr, Pipe pipe, uint32_t bytes_a_cycle, uint32_t latency
-) noexcept nogil:
+cdef inline uint32_t data_dwords(const Instr* instr) noexcept nogil:
     """The data is the result, or else the last operand."""
-    cdef uint32_t dwords = 1
     if instr.def_count and instr.defs[0].kind == OperandKind.VALUE:
-        dwords = instr.defs[0].size
-    elif op_info(instr.op).traits & Trait.LOADS_TO_LDS:
-        dwords = copied_dwords(instr.op)
-    elif instr.use_count and is_vector(&instr.uses[instr.use_count - 1]):
-        dwords = instr.uses[instr.use_count - 1].size
-    cdef uint32_t busy = 4 * dwords * target.wave_size // bytes_a_cycle
-    return IssueCost(pipe, target.timing.issue_interval, busy, busy + latency)
-
-
-cdef inline uint32_t copied_dwords(uint32_t op) noexcept nogil:
-    if op == Opcode.BUFFER_LOAD_LDS_B128 or op == Opcode.GLOBAL_LOAD_LDS_B128:
-        return 4
-    return 3 if op == Opcode.BUFFER_LOAD_LDS_B96 or op == Opcode.GLOBAL_LOAD_LDS_B96 else 1
+        return instr.defs[0].size
+    if instr.use_count and is_vector(&instr.uses[instr.use_count - 1]):
+        return instr.uses[instr.use_count - 1].size
+    return 1
 
 
 cdef uint32_t wait_states_between(

@@ -2,10 +2,10 @@
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 from gcnback._core.mir.ir cimport Function, Instr, Value
-from gcnback._core.mir.schedule.costs cimport PIPES, IssueCost
 from gcnback._core.mir.schedule.hints cimport WORK_KINDS
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.isa.opcode cimport Encoding, OpInfo
+from gcnback._core.target.model.costs cimport PIPES, IssueCost
 
 cdef enum:
     NO_NODE = -1

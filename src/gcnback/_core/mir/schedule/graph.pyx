@@ -20,10 +20,7 @@ from cython cimport unlikely
 from gcnback._core.mir.ir cimport (
     ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, Operand, OperandKind, insert,
 )
-from gcnback._core.mir.schedule.costs cimport (
-    MATRIX_PIPE, VECTOR_MEMORY_PIPE, is_memory_pipe, issue_cost, pipes_drained_by,
-    wait_states_between,
-)
+from gcnback._core.mir.schedule.costs cimport issue_cost, pipes_drained_by, wait_states_between
 from gcnback._core.mir.schedule.hints cimport (
     COPY_WORK, hint_mask, is_hint, kinds_named_by, work_kind,
 )
@@ -31,6 +28,7 @@ from gcnback._core.mir.schedule.memory_classes cimport IN_LDS, are_apart, is_fen
 from gcnback._core.support.bits cimport count_ones
 from gcnback._core.target.isa.inst cimport ASYNC_COPY, NO_REG
 from gcnback._core.target.isa.opcode cimport Opcode, Trait, encoding_of, op_info
+from gcnback._core.target.model.costs cimport MATRIX_PIPE, VECTOR_MEMORY_PIPE, is_memory_pipe
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:

@@ -1,10 +1,10 @@
 """Schedules one region against a clock, within a budget of registers."""
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from gcnback._core.mir.schedule.costs cimport PIPES
 from gcnback._core.mir.schedule.graph cimport RegionGraph
 from gcnback._core.mir.schedule.pressure cimport BankDwords, Pressure
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.target.model.costs cimport PIPES
 
 # A strategy is a set of these.
 cdef enum Tactic:

@@ -20,9 +20,6 @@ they have a clock of their own.
 from libc.string cimport memset
 
 from gcnback._core.mir.ir cimport WHOLE_WAVE, Bank
-from gcnback._core.mir.schedule.costs cimport (
-    LDS_PIPE, MATRIX_PIPE, NO_PIPE, VECTOR_MEMORY_PIPE, is_memory_pipe,
-)
 from gcnback._core.mir.schedule.graph cimport NO_NODE
 from gcnback._core.mir.schedule.hints cimport work_kind
 from gcnback._core.mir.schedule.pressure cimport (
@@ -30,6 +27,9 @@ from gcnback._core.mir.schedule.pressure cimport (
 )
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.support.heap cimport heap_pop, heap_push
+from gcnback._core.target.model.costs cimport (
+    LDS_PIPE, MATRIX_PIPE, NO_PIPE, VECTOR_MEMORY_PIPE, is_memory_pipe,
+)
 
 # These bounds keep the time for each node constant, but for the heaps.
 cdef enum:

@@ -7,10 +7,11 @@ from gcnback._core.sim.memory.buffers cimport (
 from gcnback._core.sim.report cimport access_fault, fault
 from gcnback._core.sim.scoreboard cimport take_lds_ticket
 from gcnback._core.sim.state cimport (
-    FIRST_SCRATCH_OFFSET, LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, Counter, LdsLoad,
+    FIRST_SCRATCH_OFFSET, LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, LdsLoad,
     Operand, Region, Segment, Status, active_lanes, junk, lane_bits, scratch_backing, uniform_bits,
 )
 from gcnback._core.target.isa.inst cimport ADDR64, IDXEN, M0, OFFEN
+from gcnback._core.target.model.waits cimport Counter
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:

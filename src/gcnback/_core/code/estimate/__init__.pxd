@@ -1,0 +1,1 @@
+"""The time that the loops of finished machine code take. No compile runs this."""
