@@ -9,7 +9,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.analysis.loop_shape cimport back_index, branch_condition, exits, latch_of
 from gcnback._core.dag.builder cimport enqueue, make
-from gcnback._core.dag.known_bits cimport is_nonnegative, largest, significant_bits
+from gcnback._core.dag.known_bits cimport active_bits, is_nonnegative, largest, significant_bits
 from gcnback._core.dag.node cimport (
     GT, LE, LT, NE, NSW, ORDERED, SIGNED, Op, arg, is_const, is_pinned, swapped_predicate,
 )
@@ -95,11 +95,26 @@ cdef bint find_ends(const Test* test, uint64_t* start, uint64_t* bound) noexcept
 
 
 cdef uint64_t trip_count(const Loop* loop) noexcept nogil:
-    """Maps every test to an unsigned one of a value that rises."""
+    """A first value such as the work-item's id need not be constant, if all give one count."""
     cdef Test test
-    cdef uint64_t top, flip, start, bound, step, rounds
-    if not match_test(loop, &test) or not find_ends(&test, &start, &bound):
+    cdef uint64_t start, bound
+    if not match_test(loop, &test):
         return 0
+    if find_ends(&test, &start, &bound):
+        return trips_between(&test, start, bound)
+    if test.bound.op != Op.CONST or test.predicate & ORDERED not in (LT, LE):
+        return 0
+    if test.step < 0 or test.lead < 0 or active_bits(test.first) + 2 > test.phi.bits:
+        return 0
+    if bit_length(test.lead) + 2 > test.phi.bits:
+        return 0
+    trips = trips_between(&test, test.first.known_one, test.bound.imm)
+    return trips if trips == trips_between(&test, largest(test.first), test.bound.imm) else 0
+
+
+cdef uint64_t trips_between(const Test* test, uint64_t start, uint64_t bound) noexcept nogil:
+    """Maps every test to an unsigned one of a value that rises."""
+    cdef uint64_t top, flip, step, rounds
     top, step = ones(test.phi.bits), test.step
     flip = sign_bit(test.phi.bits) if test.predicate & SIGNED else 0
     predicate = test.predicate & ORDERED

@@ -1,6 +1,7 @@
 """These are the affine chains of recurrences of scalar evolution (Bachmann, Wang and Zima, 1994),
 and no others. The search starts at the phis that gain an invariant, and goes forward through sums,
-products with invariants, and extensions. So it sees nothing of a loop but its indices.
+products with invariants, and extensions. So it sees nothing of a loop but its indices. A counter
+that moves by whole rows of a tile also has an affine row, `i >> 4`, and a fixed column, `i & 15`.
 
 An extension keeps a value affine only if that never wraps. The promise not to wrap holds just in
 the iterations that use the value, so the start is not extended whole. Its leaves are:
@@ -11,7 +12,7 @@ from gcnback._core.dag.analysis.loop_shape cimport back_index
 from gcnback._core.dag.builder cimport binary, constant, extract, resize
 from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.known_bits cimport (
-    active_bits, cannot_carry, is_nonnegative, significant_bits,
+    active_bits, cannot_carry, is_nonnegative, low_zeros, significant_bits,
 )
 from gcnback._core.dag.node cimport NSW, NUW, Op, arg, contains, is_pinned
 
@@ -31,7 +32,7 @@ cdef void find_recurrences(Recurrences* found, const Loop* loop) noexcept nogil:
     found.loop, found.affine.size = loop, 0
     found.of.resize(found.dag.arena, found.dag.node_count)
     for phi in loop.header.phis:
-        if phi.bits in (32, 64) and (step := step_of(found, phi)) != NULL:
+        if phi.bits in (32, 64) and step_of(found, phi) != NULL:
             add_affine(found, phi, own_exactness(arg(phi, back_index(loop))), 0)
     while done < found.affine.size and found.fuel > 0:
         done += 1
@@ -43,7 +44,9 @@ cdef void find_recurrences(Recurrences* found, const Loop* loop) noexcept nogil:
 
 cdef Node* step_of(Recurrences* found, Node* phi) noexcept nogil:
     following = arg(phi, back_index(found.loop))
-    if following.op not in (Op.ADD, Op.PTR_ADD) or phi not in (arg(following, 0), arg(following, 1)):
+    if following.op not in (Op.ADD, Op.PTR_ADD):
+        return NULL
+    if phi not in (arg(following, 0), arg(following, 1)):
         return NULL
     step = arg(following, arg(following, 0) == phi)
     return step if is_invariant(found, step) else NULL
@@ -110,6 +113,8 @@ cdef Op extension_for(Recurrences* found, const Node* n) noexcept nogil:
 cdef void examine(Recurrences* found, Node* n) noexcept nogil:
     """One operand is affine. If the other turns out so later, the node is examined again."""
     cdef uint32_t exactness = 0, depth = 0, varying = 0, i
+    if n.bits in (32, 64) and is_row_or_column(found, n):
+        add_affine(found, n, EXACT_SIGNED | EXACT_UNSIGNED, 1)
     if n.bits not in (32, 64) or not may_be_affine(found, n):
         return
     if n.arity == 2:
@@ -123,6 +128,17 @@ cdef void examine(Recurrences* found, Node* n) noexcept nogil:
             return
     if depth <= DEEPEST and not (n.op == Op.MUL and varying == 2):
         add_affine(found, n, exactness, depth)
+
+
+cdef bint is_row_or_column(Recurrences* found, const Node* n) noexcept nogil:
+    if n.op not in (Op.LSHR, Op.AND) or arg(n, 0).op != Op.PHI or arg(n, 1).op != Op.CONST:
+        return False
+    counter, step = arg(n, 0), step_of(found, arg(n, 0))
+    if step.op != Op.CONST or not is_nonnegative(step):
+        return False
+    if n.op == Op.AND:
+        return active_bits(arg(n, 1)) <= low_zeros(step)
+    return 0 < arg(n, 1).imm <= low_zeros(step) and is_nonnegative(counter)
 
 
 cdef bint may_be_affine(Recurrences* found, const Node* n) noexcept nogil:
@@ -152,6 +168,11 @@ cdef Recurrence widened(Recurrences* found, Node* n, Op extension, uint32_t bits
         return Recurrence(start, resize(dag, extension, bits, step_of(found, n)))
     if n.op in (Op.SEXT, Op.ZEXT):
         return widened(found, arg(n, 0), extension_for(found, n), bits)
+    if n.op in (Op.LSHR, Op.AND):
+        whole = recurrence_of(found, arg(n, 0))
+        start = resize(dag, Op.ZEXT, bits, binary(dag, n.op, whole.start, arg(n, 1)))
+        step = binary(dag, n.op, whole.step, arg(n, 1))
+        return Recurrence(start, resize(dag, Op.ZEXT, bits, step))
     if n.op == Op.EXTRACT:
         whole = recurrence_of(found, arg(n, 0))
         start = extract(dag, whole.start, 0, bits)

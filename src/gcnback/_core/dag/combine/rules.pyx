@@ -99,6 +99,20 @@ cdef Node* decided_compare(Dag* dag, Node* n) noexcept nogil:
     return NULL
 
 
+cdef bint may_move_bound(const Node* total, const Node* bound, uint32_t predicate) noexcept nogil:
+    """Whether `x + a` against `b` is `x` against `b - a`."""
+    addend = arg(total, 1)
+    if predicate & SIGNED:
+        return never_wraps_signed(total) and min(addend.sign_bits, bound.sign_bits) > 1
+    return never_wraps_unsigned(total) and addend.imm <= bound.imm
+
+
+cdef Node* moved_bit(Dag* dag, Node* bit, uint64_t source, uint64_t target) noexcept nogil:
+    cdef int distance = <int>trailing_zeros(target) - <int>trailing_zeros(source)
+    amount = constant(dag, 32, distance if distance > 0 else -distance)
+    return binary(dag, Op.SHL if distance > 0 else Op.LSHR, bit, amount)
+
+
 cdef inline bint is_equality(uint64_t predicate) noexcept nogil:
     return predicate == EQ or predicate == NE
 

@@ -22,7 +22,7 @@ from gcnback._core.dag.ipo.devirtualize cimport devirtualize_calls
 from gcnback._core.dag.node cimport Block, Dag, Node, Op, arg, derive_from, has_made
 from gcnback._core.module.symbols cimport is_visible
 from gcnback._core.support.arena cimport Arena, Vec
-from gcnback._core.target.abi.kernel cimport Abi, Kernel
+from gcnback._core.target.abi.kernel cimport Abi, Input, Kernel
 
 # These count copied nodes. Past a budget, calls stay. docs/using/limits.md states them.
 cdef enum:
@@ -230,12 +230,14 @@ cdef bint should_inline(Inliner* inliner, const Node* call) noexcept nogil:
     return not is_too_large(inliner.plan, callee) or passes_stack_object(call)
 
 
-cdef bint is_too_large(const Plan* plan, const Dag* callee) noexcept nogil:
-    """Much of what shaders do cannot be done in a function at all."""
+cdef bint is_too_large(const Plan* plan, Dag* callee) noexcept nogil:
+    """A function cannot do much of what shaders do, nor see its kernel's arguments."""
     cdef uint64_t size = plan.of[callee.index].size, sites = plan.order.call_sites[callee.index]
     if callee.alwaysinline or callee.module.abi != Abi.HSA:
         return False
-    return size > LARGE_CALLEE and size * (sites - 1) > MOST_REPEATED
+    if size <= LARGE_CALLEE or size * (sites - 1) <= MOST_REPEATED:
+        return False
+    return find(callee, Op.INPUT, 64, 0, NULL, Input.KERNARG_PTR) == NULL
 
 
 cdef bint passes_stack_object(const Node* call) noexcept nogil:

@@ -19,7 +19,7 @@ from gcnback._core.dag.analysis.recurrence cimport (
 )
 from gcnback._core.dag.builder cimport append_arg, binary, new_phi, replace
 from gcnback._core.dag.known_bits cimport active_bits, low_zeros, significant_bits
-from gcnback._core.dag.node cimport Loop, Node, Op, arg, derive_from, has_made, resolved
+from gcnback._core.dag.node cimport Loop, Node, Op, arg, derive_from, has_made, is_const, resolved
 from gcnback._core.support.arena cimport Vec
 
 # Costs are in quarters of a scalar instruction, so that a shared node's can be divided.
@@ -55,15 +55,15 @@ cdef int reduce_strength(Dag* dag) noexcept nogil:
     for loop in dag.loops:
         if not loop.has_children:
             find_recurrences(reducer.found, loop)
-            if has_product(reducer.found):
+            if has_dear_step(reducer.found):
                 count += reduce_loop(reducer, loop)
     return count
 
 
-cdef bint has_product(Recurrences* found) noexcept nogil:
-    """Without one, a loop is left as it is."""
+cdef bint has_dear_step(Recurrences* found) noexcept nogil:
+    """A loop with nothing but sums and left shifts is left as it is."""
     for n in found.affine:
-        if n.op == Op.MUL:
+        if n.op in (Op.MUL, Op.LSHR, Op.AND):
             return found.affine.size <= MOST_VALUES
     return False
 
@@ -107,7 +107,7 @@ cdef uint32_t own_cost(const Node* n) noexcept nogil:
     if n.op in (Op.PHI, Op.EXTRACT, Op.ZEXT, Op.SEXT):
         return 0
     if n.op != Op.MUL:
-        return unit if n.op == Op.SHL else cost_of_sum(n)
+        return unit if n.op in (Op.SHL, Op.LSHR) else cost_of_sum(n)
     width = max(min(active_bits(arg(n, 0)), significant_bits(arg(n, 0))),
                 min(active_bits(arg(n, 1)), significant_bits(arg(n, 1))))
     if n.divergent and width > 24:
@@ -145,7 +145,8 @@ cdef void weigh(Reducer* reducer, Node* n) noexcept nogil:
     cdef uint32_t i
     if n.op == Op.PHI:
         return
-    if reducer.cost[n.id] > cost_of_sum(n) + REGISTER_COST and not is_better_apart(n):
+    cdef bint is_dear = reducer.cost[n.id] > cost_of_sum(n) + REGISTER_COST
+    if n.op == Op.AND or is_dear and not is_better_apart(n):  # A column needs no sum at all.
         reducer.chosen.push(reducer.found.dag.arena, Reduction(n, Recurrence(NULL, NULL)))
         reducer.dwords[n.divergent] += n.bits // 32
         return
@@ -159,6 +160,9 @@ cdef void make_phi(Dag* dag, const Loop* loop, const Reduction* reduction) noexc
     cdef uint32_t i
     value = resolved(reduction.value)
     start, step = resolved(reduction.recurrence.start), resolved(reduction.recurrence.step)
+    if is_const(step, 0) and start.divergent == value.divergent:
+        replace(dag, value, start)
+        return
     derive_from(dag, value)
     phi = new_phi(dag, loop.header, value.bits)
     phi.divergent = value.divergent

@@ -106,9 +106,11 @@ cdef bint is_copying(Copy* copy, const Node* store, const Site* site, uint32_t s
 cdef bint take_source(Copy* copy, const Node* load, uint32_t offset) noexcept nogil:
     """The source must be a leaf, which has one value wherever the object is read."""
     cdef uint64_t start = 0ULL - offset
+    cdef uint32_t _
     source = arg(load, 0)
-    if source.op == Op.PTR_ADD and arg(source, 1).op == Op.CONST:
-        source, start = arg(source, 0), start + arg(source, 1).imm
+    for _ in range(MOST_STEPS):
+        if source.op == Op.PTR_ADD and arg(source, 1).op == Op.CONST:
+            source, start = arg(source, 0), start + arg(source, 1).imm
     if source.op not in (Op.INPUT, Op.ADDRESS, Op.ARGUMENT):
         return False
     if offset == 0:

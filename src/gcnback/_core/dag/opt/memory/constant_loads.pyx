@@ -1,14 +1,14 @@
 """This is constant folding for loads. One at a constant offset in a constant global gives bytes of
 the initializer, or the address that is stored there.
 
-It requires addresses of the form base + constant, which separate-offsets leaves. It runs after
-unrolling, which is what makes the index of a table constant.
+It requires addresses of the form base + constant, which separate-offsets leaves. It runs again
+after unrolling, which is what makes the index of a table constant.
 """
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from gcnback._core.dag.analysis.alias cimport Aliases, Location, is_plain, locate, new_aliases
 from gcnback._core.dag.builder cimport binary, constant, leaf, make
-from gcnback._core.dag.node cimport Node, NodePointer, Op, derive_from, has_made
+from gcnback._core.dag.node cimport Node, NodePointer, Op, arg, derive_from, has_made
 from gcnback._core.dag.opt.memory.loads cimport replace_load
 from gcnback._core.module.module cimport Relocation, has_final_value
 from gcnback._core.module.symbols cimport SymbolKind
@@ -19,6 +19,21 @@ cdef enum:
 
 
 cdef int fold_constant_loads(Dag* dag) noexcept nogil:
+    return fold_loads(dag, True)
+
+
+cdef int fold_loads_but_copies(Dag* dag) noexcept nogil:
+    return fold_loads(dag, False)
+
+
+cdef inline bint is_copied_to_stack(const Node* load) noexcept nogil:
+    if load.uses.size != 1:
+        return False
+    user = load.uses.first.user
+    return user.op == Op.STORE and user.access.space == Space.PRIVATE and arg(user, 1) == load
+
+
+cdef int fold_loads(Dag* dag, bint takes_copies) noexcept nogil:
     cdef int count = 0
     if not has_made(dag, Op.ADDRESS):
         return 0
@@ -28,7 +43,7 @@ cdef int fold_constant_loads(Dag* dag) noexcept nogil:
         while (n := following) != NULL:
             following = n.next
             if n.op == Op.LOAD and n.access.space != Space.LDS and is_plain(n):
-                count += fold_load(aliases, n)
+                count += (takes_copies or not is_copied_to_stack(n)) and fold_load(aliases, n)
     return count
 
 

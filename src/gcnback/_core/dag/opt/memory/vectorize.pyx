@@ -54,7 +54,8 @@ cdef int merge_accesses(Dag* dag) noexcept nogil:
 cdef int merge_stack_bytes(Dag* dag) noexcept nogil:
     for frame_object in dag.frame:
         if 0 < frame_object.size <= LARGEST_ARRAY:
-            return merge(dag, True)
+            count = merge(dag, True)  # A swap's second run of stores is in the way of its first.
+            return count + merge(dag, True) if count else 0
     return 0
 
 

@@ -149,4 +149,4 @@ cdef bint fold_rest_of_grid(Dag* dag, Node* grid, Node* group, uint32_t axis) no
 cdef bint is_product(const Node* n, const Node* a, const Node* b) noexcept nogil:
     if n.op == Op.SHL and b.op == Op.CONST and arg(n, 1).op == Op.CONST:
         return arg(n, 0) == a and 1ULL << arg(n, 1).imm % 32 == b.imm
-    return n.op == Op.MUL and (a == arg(n, 0) and b == arg(n, 1) or a == arg(n, 1) and b == arg(n, 0))
+    return n.op == Op.MUL and a in (arg(n, 0), arg(n, 1)) and arg(n, arg(n, 0) == a) == b
