@@ -241,6 +241,52 @@ def test_the_scopes_of_one_iteration_say_nothing_of_another(trips):
     check_against_host(GFX1100, kernel(body) + METADATA, shared=True)
 
 
+SCALE = f"""
+define internal void @scale({GLOBAL} noalias %to, {GLOBAL} noalias %factor, i32 %count) {{
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [0, %entry], [%next, %loop]
+  %f = load i32, {GLOBAL} %factor
+  %at = getelementptr i32, {GLOBAL} %to, i32 %i
+  %x = add i32 %f, %i
+  store i32 %x, {GLOBAL} %at
+  %next = add i32 %i, 1
+  %more = icmp ult i32 %next, %count
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}}
+"""
+
+
+def test_restrict_parameters_let_a_load_leave_the_loop_of_an_inlined_function():
+    call = f"call void @scale({GLOBAL} %a, {GLOBAL} %b, i32 %n)"
+    source = kernel(call, before=SCALE)
+    check_against_host(GFX1100, source)
+    [loop] = [b for b in GFX1100.after("hoist-loads", source).blocks if b.index in b.successors]
+    assert "load" not in [n.op for n in loop.nodes]
+
+
+def test_restrict_parameters_say_nothing_of_the_next_call_in_a_loop():
+    """The first call writes the factor of the second, and that the factor of the third."""
+    body = f"""
+    br label %loop
+    loop:
+    %i = phi i32 [0, %entry], [%next, %loop]
+    %odd = and i32 %i, 1
+    %other = xor i32 %odd, 1
+    %to = getelementptr [4 x i32], {GLOBAL} %a, i32 %odd
+    %factor = getelementptr [4 x i32], {GLOBAL} %b, i32 %other, i32 2
+    call void @scale({GLOBAL} %to, {GLOBAL} %factor, i32 %n)
+    %next = add i32 %i, 1
+    %more = icmp ult i32 %next, %n
+    br i1 %more, label %loop, label %done
+    done:
+    """
+    check_against_host(GFX1100, kernel(body, before=SCALE), shared=True)
+
+
 @pytest.mark.parametrize(("offset", "loads"), [(4, 1), (8, 2), (6, 2), (-4, 1), (-2, 2)])
 def test_fields_of_an_array_of_pairs_are_apart(offset, loads):
     body = f"""

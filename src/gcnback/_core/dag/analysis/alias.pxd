@@ -65,3 +65,8 @@ cdef inline bint orders_memory(const Node* n) noexcept nogil:
     if is_plain(n) or only_reads_resource(n) or has_trait(n.op, OP_TERMINATOR):
         return False
     return has_trait(n.op, OP_EFFECT) or not has_trait(n.op, OP_CONVERGENT)
+
+
+cdef inline bint is_local_instance(const Dag* dag, uint32_t instance) noexcept nogil:
+    """Whether its scopes may start anew while the function runs. Such copies are odd."""
+    return instance & 1 if instance else dag.has_local_scopes

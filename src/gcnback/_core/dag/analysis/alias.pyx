@@ -26,6 +26,10 @@ cdef Aliases* new_aliases(Dag* dag) noexcept nogil:
     return aliases
 
 
+cdef inline bint is_origin(const Node* n) noexcept nogil:
+    return n.op in (Op.ARGUMENT, Op.FRAME, Op.ADDRESS, Op.FORMAL)
+
+
 cdef inline void visit(Aliases* aliases, Node* n) noexcept nogil:
     if aliases.provenance[n.id].search != aliases.search:
         aliases.provenance[n.id].search = aliases.search
@@ -41,7 +45,7 @@ cdef Node* search_origin(Aliases* aliases, Node* pointer) noexcept nogil:
         done += 1
         if aliases.visited.size > MOST_VISITS:
             return NULL
-        if aliases.provenance[n.id].is_known or n.op in (Op.ARGUMENT, Op.FRAME, Op.ADDRESS):
+        if aliases.provenance[n.id].is_known or is_origin(n):
             found = aliases.provenance[n.id].origin if aliases.provenance[n.id].is_known else n
             if found == NULL or origin != NULL and origin != found:
                 return NULL
@@ -61,7 +65,7 @@ cdef Node* origin_of(Aliases* aliases, Node* pointer) noexcept nogil:
     for _ in range(USUAL_STEPS):  # Nearly every address is this simple.
         if pointer.op == Op.PTR_ADD:
             pointer = arg(pointer, 0)
-    if pointer.op in (Op.ARGUMENT, Op.FRAME, Op.ADDRESS):
+    if is_origin(pointer):
         return pointer
     aliases.provenance.resize(aliases.dag.arena, aliases.dag.node_count)
     aliases.search += 1
@@ -145,7 +149,7 @@ cdef bint are_promised_apart(const Dag* dag, const Location* a, const Location* 
         return True
     if a.instance != b.instance:
         return False
-    if (a.instance or dag.has_local_scopes) and (a.block != b.block or a.block == NULL):
+    if is_local_instance(dag, a.instance) and (a.block != b.block or a.block == NULL):
         return False
     return is_excluded(a.tag.scopes, b.tag.excluded) or is_excluded(b.tag.scopes, a.tag.excluded)
 

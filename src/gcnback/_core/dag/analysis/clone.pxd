@@ -26,6 +26,8 @@ cdef struct Region:
     Node** parameters  # A function's parameters stand for these.
     uint32_t first_frame  # Its frame objects start here in the caller's frame.
     bint is_foreign  # It is another function, so nothing is outside it.
+    const Dag* source
+    bint is_repeated  # The copy of a function may run more than once, since it is in a loop.
     int64_t fuel  # It keeps a pass linear, although regions may share what they compute from.
     Sequencer sequencer  # A pass that numbers its copies must `renumber` at its end.
     uint32_t first_sequence  # The steps have these numbers.

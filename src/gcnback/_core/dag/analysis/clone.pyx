@@ -2,6 +2,7 @@
 once, operands first. `copy_region` then replays that list as often as needed, mapping each node to
 its image. Copies go through `make`, so they fold and are shared as they are made.
 """
+from gcnback._core.dag.analysis.alias cimport is_local_instance
 from gcnback._core.dag.analysis.sequence cimport splice_in
 from gcnback._core.dag.builder cimport append_arg, make, new_phi, pin
 from gcnback._core.dag.cfg cimport new_block
@@ -59,7 +60,7 @@ cdef inline bint holds(Region* region, const Block* block) noexcept nogil:
 cdef void scan(Region* region, Dag* source, uint32_t first, uint32_t count) noexcept nogil:
     cdef uint32_t i, k
     region.blocks, region.block_count = &source.blocks[first], count
-    region.is_foreign = source != region.dag
+    region.source, region.is_foreign = source, source != region.dag
     region.scan += 1
     region.steps.size = 0
     if region.notes.size < source.node_count:
@@ -125,11 +126,13 @@ cdef bint stays_open(Region* region, Block* block) noexcept nogil:
 cdef void rename_scopes(Region* region, Node* access) noexcept nogil:
     """What a scope promises of one call or one iteration, it does not promise of two."""
     cdef uint32_t old = scope_instance(access)
-    if old == 0 and not region.is_foreign and not region.dag.has_local_scopes:
+    cdef bint is_local = is_local_instance(region.source, old)
+    if not is_local and not region.is_foreign:
         return
     if region.new_instance == 0 or region.old_instance != old:
-        region.dag.program.scope_instances += 1
-        region.old_instance, region.new_instance = old, region.dag.program.scope_instances
+        region.dag.program.scope_instances += 2
+        region.old_instance = old
+        region.new_instance = region.dag.program.scope_instances + (is_local or region.is_repeated)
     access.imm = access_fields(alias_tag(access), region.new_instance)
 
 

@@ -19,6 +19,7 @@ from gcnback._core.dag.builder cimport (
 from gcnback._core.dag.cfg cimport analyze, jump, split_after
 from gcnback._core.dag.ipo.call_order cimport CallOrder, order_by_calls
 from gcnback._core.dag.ipo.devirtualize cimport devirtualize_calls
+from gcnback._core.dag.ipo.restrict cimport scope_noalias_parameters
 from gcnback._core.dag.node cimport Block, Dag, Node, Op, arg, derive_from, has_made
 from gcnback._core.module.symbols cimport is_visible
 from gcnback._core.support.arena cimport Arena, Vec
@@ -52,11 +53,15 @@ cdef struct Plan:
     uint64_t callee_reserve  # and this for those that are only copied.
     int count
 
+cdef struct Site:
+    Node* call
+    bint is_in_loop
+
 cdef struct Inliner:
     Plan* plan
     Dag* dag
     Region* region
-    Vec[Node*] pending  # The last goes first, so that splitting a block moves each node once.
+    Vec[Site] pending  # The last goes first, so that splitting a block moves each node once.
     Vec[Node*] values
     uint32_t copied
     uint32_t limit  # No further call is inlined once `copied` has passed it.
@@ -105,6 +110,7 @@ cdef void prepare_callee(Plan* plan, Dag* dag) noexcept nogil:
     cdef int inlined = inline_calls(plan, dag, &plan.callee_reserve) if is_shared else 0
     if inlined or dag.frame.size:
         clean(plan, dag)
+    scope_noalias_parameters(dag)
     if is_shared:
         for n in dag.nodes:
             plan.of[dag.index].size += cost_of(n)
@@ -195,11 +201,12 @@ cdef int inline_calls(Plan* plan, Dag* dag, uint64_t* reserve) noexcept nogil:
     inliner.allowance = reserve[0] + <uint64_t>GROWTH_PER_NODE * dag.nodes.size
     for block in dag.blocks:
         for n in block.body:
-            note_call(inliner, n)
+            note_call(inliner, n, is_in_loop(dag, n))
     while inliner.pending.size:
-        call = inliner.pending.pop()
-        if should_inline(inliner, call):
-            inline_call(inliner, call)
+        site = inliner.pending.pop()
+        if should_inline(inliner, site.call):
+            inliner.region.is_repeated = site.is_in_loop
+            inline_call(inliner, site.call)
             count += 1
     reserve[0] -= min(reserve[0], <uint64_t>inliner.copied)
     renumber(&inliner.region.sequencer)
@@ -216,9 +223,13 @@ cdef uint32_t growth_limit(const Dag* dag) noexcept nogil:
     return min(share + <uint64_t>GROWTH_PER_NODE * dag.nodes.size, <uint64_t>GROWTH_LIMIT)
 
 
-cdef void note_call(Inliner* inliner, Node* n) noexcept nogil:
+cdef inline bint is_in_loop(const Dag* dag, const Node* n) noexcept nogil:
+    return n.block.loop != NULL or dag.irreducible
+
+
+cdef void note_call(Inliner* inliner, Node* n, bint is_repeated) noexcept nogil:
     if n.op == Op.CALL:
-        inliner.pending.push(inliner.dag.arena, n)
+        inliner.pending.push(inliner.dag.arena, Site(n, is_repeated))
 
 
 cdef bint should_inline(Inliner* inliner, const Node* call) noexcept nogil:
@@ -272,7 +283,7 @@ cdef void inline_call(Inliner* inliner, Node* call) noexcept nogil:
     join_returns(inliner, callee, call, after)
     for n in region.steps:
         if n.op == Op.CALL:
-            note_call(inliner, image(region, n))
+            note_call(inliner, image(region, n), region.is_repeated or is_in_loop(callee, n))
 
 
 cdef void limit_lifetimes(Inliner* inliner, Dag* callee, Node* call, Block* after) noexcept nogil:

@@ -1,10 +1,10 @@
 """Unrolling removes a loop's tests, makes its indices constant, and lets its loads overlap.
 
 A loop with a constant trip count is unrolled in full if the result fits the budget, from the inside
-of a nest outwards. One whose inner loops stay is unrolled if its counter indexes an array, as in a
-sorting network, which may give the inner ones constant counts. Otherwise a loop is unrolled by a
-factor that divides the count, so there is never a remainder loop. Copies of the body go in front of
-the original, which stays as the last iteration, so the code after the loop needs no change.
+of a nest outwards. One whose inner loops stay is unrolled if its counter indexes an array, or gives
+them constant counts, as in a sorting network. Otherwise a loop is unrolled by a factor that divides
+the count, so there is never a remainder loop. Copies of the body go in front of the original, which
+stays as the last iteration, so the code after the loop needs no change.
 
 All lanes must leave together, at the latch, so every convergent node keeps its lanes. The counters
 of the loops that remain get known bits here, because their trip counts are at hand.
@@ -22,12 +22,13 @@ from gcnback._core.dag.analysis.induction cimport (
     bound_counters, keep_low_bits, simulated_trip_count, step_from, trip_count,
 )
 from gcnback._core.dag.analysis.loop_shape cimport (
-    back_index, block_count, branch_condition, exits_only_from, has_one_entry_and_latch, latch_of,
+    back_index, block_count, branch_condition, exits, exits_only_from, has_one_entry_and_latch,
+    latch_of,
 )
 from gcnback._core.dag.builder cimport append_arg, erase, new_phi, pin, replace
 from gcnback._core.dag.cfg cimport analyze, redirect_edge, remove_edge, split_edge
 from gcnback._core.dag.node cimport (
-    UNROLL_FULLY, Block, Loop, Node, Op, arg, derive_from_block, has_made, is_pinned,
+    UNROLL_FULLY, Block, Loop, Node, Op, arg, derive_from_block, is_pinned,
 )
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.kernel cimport Space
@@ -173,8 +174,40 @@ cdef void classify(Unroller* unroller, const Loop* loop) noexcept nogil:
     for block in unroller.region.blocks[:block_count(loop)]:
         for phi in block.phis:
             unroller.kinds[phi.id] = kind_of_phi(loop, phi) if block == loop.header else UNCOUNTED
+    classify_steps(unroller)
+
+
+cdef void classify_steps(Unroller* unroller) noexcept nogil:
     for n in unroller.region.steps:
         unroller.kinds[n.id] = kind_of_step(unroller, n)
+
+
+cdef bint counts_inner_loops(Unroller* unroller, const Loop* loop) noexcept nogil:
+    """Whether the copies give one a constant start or bound. Its counter then counts too."""
+    cdef bint found = False
+    for block in unroller.region.blocks[1:block_count(loop)]:
+        inner = block.loop
+        if inner != NULL and inner.header == block and has_one_entry_and_latch(inner):
+            found |= has_counted_end(unroller, inner)
+    if found:
+        classify_steps(unroller)
+    return found
+
+
+cdef bint has_counted_end(Unroller* unroller, const Loop* inner) noexcept nogil:
+    cdef bint found = False, has_constant_start = False
+    cdef uint32_t i
+    for phi in inner.header.phis:
+        first = arg(phi, 1 - back_index(inner))
+        has_constant_start |= first.op == Op.CONST
+        if first.op != Op.CONST and kind_of(unroller, first) == CONSTANT:
+            unroller.kinds[phi.id], found = COUNTED, True
+    latch = latch_of(inner)
+    for i in range(branch_condition(latch).arity if exits(inner, latch) else 0):
+        bound = arg(branch_condition(latch), i)
+        if bound.op != Op.CONST and kind_of(unroller, bound) == CONSTANT:
+            found |= has_constant_start
+    return found
 
 
 cdef inline bint indexes_registers(Unroller* unroller, const Node* n) noexcept nogil:
@@ -200,26 +233,21 @@ cdef bint fits_unrolled(Unroller* unroller, const Loop* loop, uint64_t trips) no
     cdef uint64_t size = 0, budget = budget_for(unroller, loop)
     cdef bint frees_array = False
     classify(unroller, loop)
+    cdef bint has_reason = not loop.has_children or counts_inner_loops(unroller, loop)
     for n in unroller.region.steps:
         frees_array |= indexes_array(unroller, loop, n)
         size += 0 if folds_in_copies(unroller, n) else size_of(n)
-    if loop.has_children and not frees_array and loop.header.unroll_count == 0:
+    if not (has_reason or frees_array or loop.header.unroll_count):
         return False
     if kind_of(unroller, branch_condition(latch_of(loop))) != CONSTANT:
         size -= min(size, <uint64_t>TEST_COST)
     return trips * max(size, 1ULL) <= budget * (ARRAY_BONUS if frees_array else 1)
 
 
-cdef inline bint has_arrays(const Dag* dag) noexcept nogil:
-    return has_made(dag, Op.FRAME) or has_made(dag, Op.INDEX_READ) or has_made(dag, Op.INDEX_WRITE)
-
-
 cdef bint unroll_fully(Unroller* unroller, const Loop* loop) noexcept nogil:
     dag, region, header = unroller.dag, unroller.region, loop.header
     trips, copies = countable_trips(unroller, loop), header.unroll_count
     if not 0 < trips <= max(budget_for(unroller, loop), 1ULL) or copies and trips > copies:
-        return False
-    if loop.has_children and trips > 1 and copies == 0 and not has_arrays(dag):
         return False
     scan(region, dag, header.index, block_count(loop))
     if trips > 1 and not fits_unrolled(unroller, loop, trips):

@@ -22,6 +22,7 @@ from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
     NEVER = 0x7FFFFFFF
+    NO_INSTANCE = 0x7FFFFFFF
     MOST_TAGGED_WRITES = 32
 
 cdef struct Write:
@@ -141,9 +142,12 @@ cdef uint32_t first_write(History* history, const Node* origin) noexcept nogil:
 
 
 cdef uint32_t first_tagged_write(History* history, const Node* load) noexcept nogil:
+    """Scopes speak of one work-item, so they do not count where others' writes can be seen."""
     cdef uint32_t time = NEVER, i
     at = locate(history.aliases, load)
     at.block = NULL
+    if history.synchronization != NEVER:
+        at.instance = NO_INSTANCE
     for i in range(history.tagged_writes.size):
         if not are_apart(history.aliases, &at, &history.tagged_writes[i].at):
             note(&time, history.tagged_writes[i].time)

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport constant, leaf, make, make2
-from gcnback._core.dag.node cimport INBOUNDS, Dag, Node, NodePointer, Op, Passing
+from gcnback._core.dag.node cimport INBOUNDS, NOALIAS, Dag, Node, NodePointer, Op, Passing
 from gcnback._core.llvm.build.abi.convention cimport (
     describe_copy, in_vgprs, new_parameter, returns_in_memory, unpack,
 )
@@ -35,6 +35,8 @@ cdef void receive(Builder* b, const Parameter* parameter, Node** out) noexcept n
         out[0] = cast_space(b, new_parameter(b.dag, copy), Space.PRIVATE, parameter.type.space)
         return
     unpack(b, parameter.type, NULL, out)
+    if parameter.type.kind == Kind.POINTER and out[0].op == Op.FORMAL:
+        out[0].flags = parameter.flags & NOALIAS
     for i in range(first, words.size):
         words.items[i].prefers_sgprs = parameter.is_inreg
 

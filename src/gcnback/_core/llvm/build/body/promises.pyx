@@ -112,8 +112,7 @@ cdef uint32_t add_tag(Builder* b, const Named* named) noexcept nogil:
     tag.type = &named.type if named != NULL else NULL
     tag.scopes = scopes_in(b, b.attached.scopes)
     tag.excluded = scopes_in(b, b.attached.excluded_scopes)
-    if tags.size == 0:
-        tags.push(b.arena, NULL)
+    tags.resize(b.arena, max(tags.size, 1U))
     tags.push(b.arena, tag)
     return tags.size - 1
 
