@@ -27,6 +27,7 @@ BETTER, WORSE = "#0b5c9c", "#c8553d"
 class Cost(NamedTuple):
     cycles: int
     spills: bool
+    products: int  # the matrix instructions of the kernel
 
 
 class Comparison(NamedTuple):
@@ -42,15 +43,19 @@ def hot_loop(case: Case, arch: str) -> Cost:
     kernel = case.compiler(arch)()
     case.run(kernel)
     loops = gcnback.loops(kernel.asm["hsaco"], dynamic_lds=kernel.metadata.shared)
-    scratch = re.search(r"private_segment_fixed_size:? +(\d+)", kernel.asm["amdgcn"])[1]
-    return Cost(max(loop.cycles for loop in loops), scratch != "0")
+    listing = kernel.asm["amdgcn"]
+    scratch = re.search(r"private_segment_fixed_size:? +(\d+)", listing)[1]
+    products = re.findall(r"^\s+v_(?:mfma|wmma)_", listing, re.MULTILINE)
+    return Cost(max(loop.cycles for loop in loops), scratch != "0", len(products))
 
 
 def compare(case: Case, arch: str) -> Comparison:
     gcnback.triton.uninstall()
     llvm = hot_loop(case, arch)
     gcnback.triton.install()
-    return Comparison(llvm, hot_loop(case, arch))
+    ours = hot_loop(case, arch)
+    assert ours.products == llvm.products, "one compiler unrolls, so the iterations differ"
+    return Comparison(llvm, ours)
 
 
 def draw(results: dict[str, dict[str, Comparison]], picture: Path) -> None:
@@ -74,7 +79,8 @@ def draw(results: dict[str, dict[str, Comparison]], picture: Path) -> None:
     axes.invert_yaxis()
     label = "Cycles of the hot loop, gcnback's over LLVM's. This is a model, not a measurement."
     figure.supxlabel(label, fontsize=10)
-    keys = [Patch(color=BETTER, label="gcnback is faster"), Patch(color=WORSE, label="LLVM is")]
+    winners = {"gcnback": BETTER, "LLVM": WORSE}
+    keys = [Patch(color=color, label=f"{name} is faster") for name, color in winners.items()]
     figure.legend(handles=keys, loc="outside upper right", ncols=2, frameon=False, fontsize=9)
     figure.savefig(picture, dpi=100)
 
@@ -83,7 +89,7 @@ def table_row(name: str, comparisons: list[Comparison]) -> str:
     ratios = [each.ratio for each in comparisons]
     figures = [f"{value:.2f}" for value in (geometric_mean(ratios), min(ratios), max(ratios))]
     llvm, ours = (sum(cost.spills for cost in side) for side in zip(*comparisons, strict=True))
-    losses = f"{sum(ratio > 1 for ratio in ratios)} of {len(ratios)}"
+    losses = f"{sum(round(ratio, 2) > 1 for ratio in ratios)} of {len(ratios)}"
     return f"| {' | '.join([name, *figures, losses, str(ours), str(llvm)])} |\n"
 
 
