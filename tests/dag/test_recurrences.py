@@ -203,3 +203,17 @@ def test_a_bound_in_memory_is_read_once_and_the_loop_is_rotated(gpu):
     )
     check_against_host(gpu, source, 16)
     assert in_loops("load", source) == in_loops("store", source) == 0
+
+
+@pytest.mark.parametrize(("ring", "stride"), [("1", 0), ("2", 0), ("%size", 0), ("%size", 1)])
+def test_an_index_into_a_ring_of_one_is_constant(gpu, ring, stride):
+    body = f"""%slot = phi i32 [0, %entry], [%wrapped, %latch]
+    %size = phi i32 [1, %entry], [%grown, %latch]
+    %grown = add i32 %size, {stride}
+    %later = add i32 %slot, 1
+    %fits = icmp slt i32 %later, {ring}
+    %wrapped = select i1 %fits, i32 %later, i32 0
+    %term = add i32 %wrapped, %i"""
+    source = loop(0, "add i32 %i, 1", "ult i32 %next, %lane", body)
+    check_against_host(gpu, source)
+    assert bool(in_loops("select", source)) == (ring == "2" or stride != 0)

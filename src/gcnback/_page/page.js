@@ -129,7 +129,8 @@ function markLoop({ body }, entry, assembly) {
     old.classList.remove("followed");
   }
   entry.classList.add("followed");
-  const code = assembly.rows.filter(({ text, change }) => /^\s/.test(text) && change !== "removed");
+  const isCode = ({ text, change }) => /^\s+([a-z]|\.long)/.test(text) && change !== "removed";
+  const code = assembly.rows.filter(isCode);
   for (const index of body) code[index]?.element.classList.add("followed");
   if (code[body[0]]) reveal(assembly.code, code[body[0]].element);
 }

@@ -152,6 +152,19 @@ cdef uint64_t simulated_trip_count(Dag* dag, const Loop* loop, uint32_t limit) n
     return 0
 
 
+cdef bint keeps_first_value(Dag* dag, const Loop* loop, Node* phi) noexcept nogil:
+    """One iteration shows it, if that also restores every phi that it read."""
+    cdef Simulation run
+    cdef uint32_t i
+    run.dag, run.loop, run.count, run.has_begun, run.fuel = dag, loop, 0, False, SIMULATION_FUEL
+    if value_of_phi(&run, phi) == NULL or not advance_phis(&run):
+        return False
+    for i in range(run.count):
+        if run.values[i] != arg(run.phis[i], 1 - back_index(loop)):
+            return False
+    return True
+
+
 cdef bint advance_phis(Simulation* run) noexcept nogil:
     """In the first iteration, evaluating the next values may bring more phis to light."""
     cdef Node* following[MOST_SIMULATED_PHIS]
