@@ -58,7 +58,7 @@ def test_a_short_masked_region_has_no_branch(gpu):
     code, out = run(gpu, masked("%6:v1 = v_add_nc_u32 100, %1"))
     np.testing.assert_array_equal(out, np.where(LANES < 10, LANES + 100, 7))
     assert not branches(code)
-    assert f"s_and_saveexec_b{gpu.wave_size}" in code
+    assert ("s_and_saveexec_b64" if gpu.processor == "gfx942" else "v_cmpx_gt_u32_e32") in code
     assert not [name for name in code if re.match("s_and(n2|_not1)", name)]  # overwritten unread
 
 

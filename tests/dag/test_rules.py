@@ -44,6 +44,8 @@ gather  (or:32 (and (fshr x y 24) 0xFFFF) (shl y 16))           => x
 gather  (perm (lshr x 16) (and y #m) 0x05040100)                => x
 gather  (perm (perm x y 0x000D0702) (shl x 8) 0x0C070402)       => x
 """
+# A rule that looks for another node gets that built first, and then this instance of its pattern.
+NEIGHBOURS = {"mirrored_product": "(freeze:32 (fmul x 3.0)) => (fmul:32 x -3.0)"}
 
 
 def every_rule():
@@ -67,7 +69,8 @@ def is_inexact(before, after):
     loose = semantics.CONTRACT | semantics.AFN | semantics.ARCP | semantics.RELAXED
     approximates = any(row.op in semantics.APPROXIMATE for row in after)
     transcends = before[-1].op in ("fexp", "flog")
-    return before[-1].op in GIVES_FLOAT and (approximates or transcends or before[-1].flags & loose)
+    gives_floats = before[-1].op.removeprefix("pk_") in GIVES_FLOAT
+    return gives_floats and (approximates or transcends or before[-1].flags & loose)
 
 
 def random_memory(rng, rows, float_leaves, moderately):
@@ -96,6 +99,14 @@ def are_equal_floats(root, wanted, got, inexact):
     return a == b and root.flags & semantics.NSZ
 
 
+def are_equal_pairs(root, wanted, got, inexact):
+    if not root.op.startswith("pk_"):
+        return False
+    half = root._replace(op=root.op.removeprefix("pk_"), bits=root.bits // 2)
+    parts = [[x >> shift & ones(half.bits) for x in (wanted, got)] for shift in (0, half.bits)]
+    return all(a == b or are_equal_floats(half, a, b, inexact) for a, b in parts)
+
+
 def compare(rng, before, after, float_leaves):
     """Returns how many samples gave `before` a defined value."""
     root, inexact, defined = before[-1], is_inexact(before, after), 0
@@ -112,7 +123,7 @@ def compare(rng, before, after, float_leaves):
             continue
         defined += 1
         got = evaluate(after, memory, junk, strictly=False)
-        if (got ^ wanted) & ~unspecified:
+        if (got ^ wanted) & ~unspecified and not are_equal_pairs(root, wanted, got, inexact):
             leaves = [hex(evaluate([r], memory, 0, True)) for r in before if not r.operands]
             is_float = root.op in GIVES_FLOAT or root.op == "to_bfloat"
             assert is_float and are_equal_floats(root, wanted, got, inexact), (
@@ -123,12 +134,17 @@ def compare(rng, before, after, float_leaves):
 
 def check(rule, folder):
     rng, firings = random.Random(repr(rule.pattern)), 0
+    terms = [rule.pattern]
+    if rule.name in NEIGHBOURS:
+        both = rule_files._parse(f"{rule.name} {NEIGHBOURS[rule.name]}")
+        terms = [both.pattern, both.result]
     for attempt in range(ATTEMPTS):
         if firings == FIRINGS or (firings and attempt > ATTEMPTS // 10):
             break
         instance = Instance(rng)
         try:
-            instance.build(rule.pattern)
+            for term in terms:
+                instance.build(term)
         except Misfit:
             continue
         processor, stage = rng.choice((b"gfx942", b"gfx1100")), rng.choice(STAGES[folder])

@@ -52,7 +52,7 @@ ONE_OVER_TWO_PI = {"half": "0xH3118", "float": "0x3FC45F3060000000", "double": "
 @pytest.mark.parametrize("type_", ONE_OVER_TWO_PI)
 def test_inline_floats_fold_at_every_width(gpu, type_, constant):
     constant = constant or ONE_OVER_TWO_PI[type_]
-    body = f"%x = fmul {type_} %a, {constant}\n %r = fadd {type_} %x, {constant}"
+    body = f"%x = fadd {type_} %a, {constant}\n %r = fmul {type_} %x, {constant}"
     snippet = Snippet(body, type_, a=type_)
     gpu.check(snippet)
     operands = lines(gpu, snippet, r"v_(?:add|mul)_f\d+")

@@ -78,8 +78,9 @@ cdef Node* build(Dag* dag, list rows) except NULL:
             operands.push(dag.arena, nodes[k])
         nodes[i] = make(dag, <Op><int>OPS[name], bits, operands.size, operands.items, imm, flags)
     root = nodes[len(rows) - 1]
-    for i in reversed(range(dag.nodes.size)):  # what folded away must not count as a user
-        if dag.nodes[i] != root and dag.nodes[i].uses.size == 0:
+    # What folded away must not count as a user. A freeze keeps a neighbour of the root alive.
+    for i in reversed(range(dag.nodes.size)):
+        if dag.nodes[i] != root and dag.nodes[i].uses.size == 0 and dag.nodes[i].op != Op.FREEZE:
             erase(dag, dag.nodes[i])
     return root
 

@@ -316,6 +316,25 @@ def float_extreme(s):
     return s.operation(template, t, t)
 
 
+@makes("float", 1)
+def saturation(s):
+    t = s.type
+    low, high = (t.literal(float_pattern(t, x)) for x in s.pick((0, 1), (0, 1), (-1, 1), (1, 5)))
+    template = f"$a = {s.pick('fadd', 'fmul')} {t} $0, $1; "
+    template += call("maxnum", t, 0, f"{t} $a", f"{t} {low}").replace("$r", "$b") + "; "
+    template += call("minnum", t, 0, f"{t} $b", f"{t} {high}").replace("$r", "$c") + "; "
+    return s.operation(f"{template}$r = fadd {t} $c, {t.literal(0)}", t, t)
+
+
+@makes("float", 1)
+def widened_arithmetic(s):
+    t, wide = s.type, s.float()
+    if wide.bits <= t.bits:
+        return None
+    template = f"$a = fpext {t} $0 to {wide}; $b = {s.pick('fadd', 'fsub', 'fmul')} {wide} $a, $1; "
+    return s.operation(f"{template}$r = fptrunc {wide} $b to {t}", t, wide)
+
+
 @makes("float", 3)
 def float_cast(s):
     t, source = s.type, s.float()

@@ -118,6 +118,25 @@ def test_a_constant_is_folded_only_if_the_sum_cannot_wrap(gpu, flag, is_folded):
     assert ("offset:40" in lines(gpu, source, "buffer_load")[0]) == is_folded
 
 
+@pytest.mark.parametrize("shift", [0, -4])
+def test_neighbours_share_the_part_of_a_constant_that_may_wrap(gpu, shift):
+    source = kernel(
+        f"{RESOURCE} %b, i32 %shift",
+        f"""%index = add i32 %lane, %shift
+        %base = shl i32 %index, 4
+        %first = add i32 %base, 68
+        %second = add i32 %base, 76
+        %x = call i32 {RAW}.load({RESOURCE} %b, i32 %first, i32 0, i32 0)
+        %y = call i32 {RAW}.load({RESOURCE} %b, i32 %second, i32 0, i32 0)
+        %r = xor i32 %x, %y""",
+    )
+    data, first = words(512), 4 * (LANES.astype(int) + shift) + 17
+    found = results(gpu, source, Buffer(data), np.int32(shift))
+    np.testing.assert_array_equal(found, data[first] ^ data[first + 2])
+    loads = lines(gpu, source, "buffer_load")
+    assert sorted(load.split("offset:")[1] for load in loads) == ["12", "4"]
+
+
 # Atomics
 
 
@@ -244,6 +263,15 @@ def test_neighbouring_scalar_loads_are_joined(every_gpu, start, first, loads):
     found = results(every_gpu, source, Buffer(data[:30]), np.int32(12))
     assert (found == sum(terms).astype(np.uint32)).all()
     assert len(lines(every_gpu, source, "(?:s_)?buffer_load")) == loads
+
+
+def test_scalar_loads_are_joined_across_padding(every_gpu):
+    distances = [16 * row + 4 * column for row in range(4) for column in range(3)]
+    source, data = scalar_sum("%start = add i32 16, 0", distances), words(19)
+    terms = [data[4 + d // 4] * np.uint64(i) for i, d in enumerate(distances, 1)]
+    found = results(every_gpu, source, Buffer(data), np.int32(0))
+    assert (found == sum(terms).astype(np.uint32)).all()
+    assert len(lines(every_gpu, source, "s_buffer_load")) == 1
 
 
 @pytest.mark.parametrize("start", ["add i32 %s, 0", "sub i32 %s, %at"])

@@ -173,7 +173,9 @@ def test_interpolation_in_partly_covered_quads_and_in_branches(gpu):
       %near = fcmp olt float %i, 0.5
       br i1 %near, label %then, label %done
     then:
-      {interpolation(gpu, "b", 2, 3)}
+      {interpolation(gpu, "first", 2, 3)}
+      {interpolation(gpu, "last", 1, 0)}
+      %b = fsub float %first, %last
       br label %done
     done:
       %c = phi float [ %b, %then ], [ %j, %entry ]
@@ -186,9 +188,10 @@ def test_interpolation_in_partly_covered_quads_and_in_branches(gpu):
     covered = random.random(64) < 0.6
     inputs = {"sgprs": [PRIMITIVES], "primitive_mask": PRIMITIVES, "attributes": attributes}
     colors = shade(gpu, source, [i, j], coverage=covered, **inputs).exports["mrt0"]
-    second = np.where(i < 0.5, weighted(attributes[:, 2, :, 3], i, j), j)
+    second = np.where(i < 0.5, weighted(attributes[:, 2, :, 3] - attributes[:, 1, :, 0], i, j), j)
     expected = np.transpose([weighted(attributes[:, 0, :, 1], i, j), second])
     np.testing.assert_array_equal(colors[covered, :2], expected[covered])
+    assert len(instructions(gpu.compile(under(MESA, source)).asm, "s_wqm")) <= 2
 
 
 @pytest.mark.parametrize("gpu", [GFX900, GFX1030], ids=str)

@@ -522,3 +522,15 @@ def test_helpers_never_call_what_asks_whether_they_are_live():
     inner = "%live = call i1 @llvm.amdgcn.live.mask()\n %y = uitofp i1 %live to float"
     with pytest.raises(gcnback.Unsupported, match="which lanes are live"):
         GFX1030.compile(calling(body, inner))
+
+
+@pytest.mark.parametrize("kind", ["demote", "kill"])
+def test_a_move_within_whole_quads_needs_no_old_value(device, kind):
+    """A killed neighbour leaves the old value, here the pixel's own."""
+    body = discard(kind, "ogt float %b, 0.0") + step("%r", "%a")
+    body = body.replace("mov.dpp.i32(", "update.dpp.i32(i32 %r.own, ").replace("true)", "false)")
+    binary = device.compile(shader(body)).binary
+    alive, colors = shade(device, binary, (A, B), COVERED)
+    has_neighbour = (kind == "demote") | (B > 0)[np.arange(PIXELS) ^ 1]
+    np.testing.assert_array_equal(colors[:, 0], np.where(has_neighbour, stepped(A), 0)[alive])
+    assert ("v_sub_f32_dpp" in device.compile(shader(body)).asm) == (kind == "demote")

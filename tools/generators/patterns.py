@@ -23,10 +23,10 @@ from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.dag.immediates cimport *
 from gcnback._core.dag.known_bits cimport *
 from gcnback._core.dag.modifiers cimport has_modifiers
-from gcnback._core.dag.node cimport Node, Op, arg
+from gcnback._core.dag.node cimport EQ, LT, NE, Node, Op, arg
 from gcnback._core.target.isa.inst cimport VCC
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode, mask_opcode
-from gcnback._core.mir.ir cimport part
+from gcnback._core.mir.ir cimport part, undefined
 from gcnback._core.mir.select.state cimport *
 from gcnback._core.support.bits cimport *
 from gcnback._core.support.floats cimport float_pattern
@@ -42,6 +42,7 @@ def generate(core: Path) -> dict[str, str]:
     cases: dict[str, list[str]] = defaultdict(list)
     treatments = read_treatments(core)
     imports: set[str] = set()
+    last_resorts: dict[str, list[str]] = {}
     for op, treatment in treatments.items():
         for handler, condition in treatment.handlers:
             module, _, name = handler.rpartition(".")
@@ -49,13 +50,18 @@ def generate(core: Path) -> dict[str, str]:
                 imports.add(find_export(core, f"select.{handler}").cimport + "\n")
             call = [f"{name}(s, n)", "return True"]
             guarded = [f"if {condition}:", *(f"    {statement}" for statement in call)]
-            cases[ops[op].enumerator] += guarded if condition else call
+            if condition == "no rule matches":
+                last_resorts[ops[op].enumerator] = call
+            else:
+                cases[ops[op].enumerator] += guarded if condition else call
     for rule in rules:
         for pattern in commuted_forms(rule, ops):
             name = f"_{rule.name}_{len(functions)}"
             body = _Emitter(ops, rows).compile(rule, pattern)
             functions.append(function(f"inline bint {name}(Selector* s, Node* n)", body))
             cases[ops[pattern.head].enumerator] += [f"if {name}(s, n):", "    return True"]
+    for enumerator, call in last_resorts.items():
+        cases[enumerator] += call
     dispatch = function("bint dispatch(Selector* s, Node* n)", [*switch(cases), "return False"])
     functions += [
         dispatch,
@@ -149,6 +155,8 @@ class _Emitter(Matcher):
         if term.head in ("lo", "hi"):
             whole = self._operand(term.operands[0], slot)
             return self.temporary(f"part({whole}, {int(term.head == 'hi')}, 1)")
+        if term.head == "undef":
+            return "undefined(1)"
         if term.head == "pair":
             low, high = (self._operand(half, slot) for half in term.operands)
             return self.temporary(f"emit_pair(s, {value}, {low}, {high})")

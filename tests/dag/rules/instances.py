@@ -131,7 +131,7 @@ class Instance:
         return index
 
     def _add(self, op, bits, *operands, imm=0):
-        flags = self.float_flags if op in GIVES_FLOAT else 0
+        flags = self.float_flags if op.removeprefix("pk_") in GIVES_FLOAT else 0
         if op in WRAPPING:
             flags = self.rng.choice((0, 0, 0, semantics.NSW, semantics.NSW, semantics.NUW))
         row = Row(op, bits, operands, imm, flags)
@@ -186,8 +186,9 @@ class Instance:
 
     def _operation(self, term, bits):
         widths = self._operand_widths(term, bits)
+        takes_floats = term.head in TAKES_FLOAT or term.head.startswith("pk_")
         operands = [
-            self.build(operand, width, term.head in TAKES_FLOAT and width == widths[0], bits)
+            self.build(operand, width, takes_floats and width == widths[0], bits)
             for operand, width in zip(term.operands, widths, strict=True)
         ]
         return self._add(term.head, bits, *operands, imm=self._immediate(term, bits, widths))

@@ -15,7 +15,7 @@ cdef bint is_inline(const Target* target, const Slot* slot, uint64_t imm) noexce
 
 cdef bint is_literal(const Slot* slot, uint64_t imm) noexcept nogil:
     if slot.is_packed:
-        return False
+        return slot.bits == 32
     if slot.bits == 64 and slot.is_float:
         return <uint32_t>imm == 0
     # Whether a wider integer's literal is sign-extended varies: keep to where it is all one.
@@ -43,7 +43,7 @@ cdef Fit short_form_fit(const Target* target, const Instr* instr, uint32_t at) n
     cdef const OpInfo* info = op_info(instr.op)
     cdef Format format = format_of(target, instr.op)
     cdef uint32_t i
-    if instr.mods.neg or instr.mods.abs or instr.mods.clamp or instr.mods.op_sel:
+    if instr.mods.neg | instr.mods.abs | instr.mods.op_sel | instr.mods.clamp | instr.mods.omod:
         return DOES_NOT_FIT
     for i in range(instr.use_count):
         if i != at and not is_vector(&instr.uses[i]):

@@ -3,7 +3,8 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.code.expand.state cimport LoweredBlock
 from gcnback._core.code.function cimport Routine
+from gcnback._core.mir.ir cimport Function
 
 cdef extern void lay_out_blocks(
-    Routine* routine, LoweredBlock* blocks, uint32_t count
+    Function* function, Routine* routine, LoweredBlock* blocks, uint32_t count
 ) noexcept nogil

@@ -7,8 +7,12 @@ no profile to place them by. It ensures that a block has at most one branch, at 
 """
 from libc.string cimport memmove, memset
 
+from gcnback._core.code.expand.exec_writes cimport (
+    ExecTidier, drop_unused_save, enter_second_side, fuse_compare,
+)
 from gcnback._core.code.expand.state cimport THE_END, append_inst
 from gcnback._core.code.function cimport CodeBlock
+from gcnback._core.code.operand_view cimport tables_for
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.calling_convention cimport STACK_POINTER
 from gcnback._core.target.isa.immediates cimport set_target_block, target_block
@@ -40,7 +44,10 @@ cdef struct Layout:
     Vec[uint32_t] order
 
 
-cdef void lay_out_blocks(Routine* routine, LoweredBlock* blocks, uint32_t count) noexcept nogil:
+cdef void lay_out_blocks(
+    Function* function, Routine* routine, LoweredBlock* blocks, uint32_t count
+) noexcept nogil:
+    cdef ExecTidier tidier = ExecTidier(routine.arena, function, tables_for(routine.target), NULL)
     cdef Layout layout
     cdef uint32_t i
     memset(&layout, 0, sizeof(Layout))
@@ -52,7 +59,10 @@ cdef void lay_out_blocks(Routine* routine, LoweredBlock* blocks, uint32_t count)
     for i in range(count, 0, -1):
         thread_jumps(&layout, &blocks[i - 1])
         drop_short_skip(&layout, i - 1)
+        skip_empty_side(&layout, &tidier, &blocks[i - 1])
+        drop_unused_save(&tidier, &blocks[i - 1])
         drop_dead_exec_writes(&layout, i - 1)
+        fuse_compare(&tidier, &blocks[i - 1])
     for i in range(count):
         thread_jumps(&layout, &blocks[i])
     count_arrivals(&layout)
@@ -102,6 +112,11 @@ cdef void drop_short_skip(Layout* layout, uint32_t index) noexcept nogil:
         at = skipped.next
     if at == lowered.taken or is_edge_to(layout, lowered.taken, at):
         lowered.branch = Opcode.NO_OPCODE
+
+
+cdef void skip_empty_side(Layout* layout, ExecTidier* tidier, LoweredBlock* fork) noexcept nogil:
+    if is_jump(fork) and enter_second_side(tidier, fork, &layout.blocks[fork.next]):
+        layout.nodes[fork.next].needs_exec = True
 
 
 cdef bint is_edge_to(Layout* layout, uint32_t index, uint32_t target) noexcept nogil:

@@ -71,7 +71,7 @@ cdef void lower(Function* function, Routine* routine) noexcept nogil:
     blocks[count - 1].next = THE_END
     for block in function.blocks:
         lower_block(&lowering, routine, block, &blocks[block.index])
-    lay_out_blocks(routine, blocks, count)
+    lay_out_blocks(function, routine, blocks, count)
     if lowering.has_waterfalls:
         close_waterfalls(routine)
 
@@ -99,6 +99,12 @@ cdef void lower_block(
         lowering.position = instr.position
         if instr != absorbed:
             lower_any(lowering, routine, instr, absorbed)
+            if is_save(instr):
+                lowered.save, lowered.saved_mask = lowered.insts.back(), instr.defs[0].value
+    if last.op == Opcode.P_SET_EXEC:
+        lowered.setter, lowered.exec_write = last, lowered.insts.back()
+        if absorbed != NULL:
+            lowered.save, lowered.saved_mask = lowered.exec_write, absorbed.defs[0].value
     lowering.position = 0
     switch_lanes(lowering, False)
     lowering.scc_is_live = False
@@ -135,6 +141,13 @@ cdef inline void lower_any(
 
 cdef inline bint is_exec(const Operand* operand) noexcept nogil:
     return operand.kind == OperandKind.FIXED and operand.reg & ~1 == EXEC
+
+
+cdef inline bint is_save(const Instr* instr) noexcept nogil:
+    """Whether it is a copy of exec that becomes one move."""
+    if instr.op != Opcode.P_COPY or not is_exec(&instr.uses[0]) or instr.defs[0].is_last:
+        return False
+    return in_bank(instr.defs, Bank.SGPR) and instr.defs[0].value.is_mask
 
 
 cdef bint names_exec(const Instr* instr) noexcept nogil:

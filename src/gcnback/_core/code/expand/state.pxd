@@ -3,7 +3,7 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from gcnback._core.code.function cimport Insts
 from gcnback._core.mir.convention cimport RegisterSet
-from gcnback._core.mir.ir cimport Function, Operand
+from gcnback._core.mir.ir cimport Function, Instr, Operand, Value
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.target.isa.inst cimport EXEC, INLINE_ZERO, LITERAL, NO_REG, SCC, VGPR0, Inst
 from gcnback._core.target.isa.opcode cimport Encoding, OpInfo, Opcode, constant_code, mask_opcode
@@ -21,6 +21,11 @@ cdef struct LoweredBlock:
     uint32_t taken
     uint32_t next  # where it goes otherwise, or THE_END
     bint is_edge  # its block only splits an edge of the linear CFG
+    # These are for exec_writes.pxd, and NULL if the block has none.
+    Instr* setter  # the p_set_exec that ends it
+    Inst* exec_write  # what that became
+    Inst* save  # its last copy of exec, which may be `exec_write` too
+    Value* saved_mask  # what that defines
 
 cdef struct Lowering:
     Function* function

@@ -144,6 +144,27 @@ cdef inline bint may_fuse(const Dag* dag, const Node* total, const Node* product
     return is_fma_fast(dag.target, total.bits)
 
 
+cdef inline bint has_fast_fma(const Dag* dag) noexcept nogil:
+    return has_opcode(dag.target, Opcode.V_FMAC_F32)
+
+
+cdef inline bint is_moderate(uint64_t single) noexcept nogil:
+    return 2.0 ** -64 <= float_value(single & ones(31), 32) <= 2.0 ** 64
+
+
+cdef bint has_mirror(Dag* dag, Node* product) noexcept nogil:
+    """Whether the product with the opposite constant is computed anyway, and neither is fused."""
+    cdef Node* args[2]
+    if product.flags & CONTRACT:
+        return False
+    if dag.kernel.attributes.flushes_f32 and has_opcode(dag.target, Opcode.V_MAD_F32):
+        return False
+    args[0] = arg(product, 0)
+    args[1] = constant(dag, product.bits, arg(product, 1).imm ^ sign_bit(product.bits))
+    mirror = find(dag, Op.FMUL, product.bits, 2, args, 0)
+    return mirror != NULL and mirror.uses.size != 0 and not mirror.flags & CONTRACT
+
+
 cdef inline bint keeps_denormals(const Dag* dag, uint32_t bits) noexcept nogil:
     return not (
         dag.kernel.attributes.flushes_f32 if bits == 32 else dag.kernel.attributes.flushes_f16_f64

@@ -189,6 +189,11 @@ cdef bint follows_without_wrapping(const Member* first, const Member* later) noe
     return displacement_of(offset).constant == later.start
 
 
+cdef inline uint32_t most_padding(const Node* model) noexcept nogil:
+    """A scalar load may read a dword for nothing, such as that after each vec3 of an array."""
+    return 0 if model.op == Op.BUFFER_LOAD or model.divergent else 4
+
+
 cdef inline bint has_vector_access(const Dag* dag, uint32_t size) noexcept nogil:
     if size == 12:
         return has_opcode(dag.target, Opcode.BUFFER_LOAD_B96)
@@ -198,7 +203,7 @@ cdef inline bint has_vector_access(const Dag* dag, uint32_t size) noexcept nogil
 cdef bint has_load_of(const Dag* dag, const Node* model, uint32_t size) noexcept nogil:
     if model.op == Op.BUFFER_LOAD or model.divergent:
         return has_vector_access(dag, size)
-    return is_power_of_two(size) or size == 12
+    return is_power_of_two(size) or is_power_of_two(size + most_padding(model))
 
 
 cdef uint32_t longest_run(
@@ -208,7 +213,7 @@ cdef uint32_t longest_run(
     size[0] = end
     for i in range(1, available):
         distance = run[i].start - run.start
-        if compare_keys(run, run + i) or distance > end or distance % 4:
+        if compare_keys(run, run + i) or distance > end + most_padding(run.node) or distance % 4:
             break
         end = max(end, distance + run[i].node.access.size)
         if end > WIDEST_SCALAR_LOAD or not follows_without_wrapping(run, run + i):

@@ -17,9 +17,11 @@ It requires that calls are lowered. It ensures that exec changes only at the end
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.analysis.call_effects cimport TAKES_DERIVATIVES, effects_of_call
-from gcnback._core.dag.builder cimport constant, erase, pin, remove_dead_nodes, replace
+from gcnback._core.dag.builder cimport (
+    constant, erase, pin, remove_dead_nodes, replace, set_arg, undef,
+)
 from gcnback._core.dag.cfg cimport jump, split_after
-from gcnback._core.dag.immediates cimport start_kind
+from gcnback._core.dag.immediates cimport dpp_fields, start_kind
 from gcnback._core.dag.node cimport Block, Flag, Node, Op, arg, derive_from, has_made, is_const
 from gcnback._core.dag.prepare.exact_mode cimport guard_effects
 from gcnback._core.dag.prepare.normalize cimport normalize_cfg
@@ -27,6 +29,11 @@ from gcnback._core.dag.resources cimport needs_quads
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.kernel cimport ShaderStage
 from gcnback._core.target.abi.lane_modes cimport SOFT, Discard, Start
+
+cdef enum:
+    MOST_GATHERED = 6  # parameter loads in a row
+    LAST_QUAD_PERMUTE = 0xFF  # of the controls of DPP
+    ALL_FOUR = 15  # This mask of DPP's enables every row, or every bank.
 
 
 cdef inline bint is_parameter_load(const Node* n) noexcept nogil:
@@ -123,6 +130,36 @@ cdef void find_broken_quads(Dag* dag, const bint* is_unconditional) noexcept nog
             has_killed |= n.op == Op.DISCARD and n.imm == Discard.KILL
             if has_killed or not is_unconditional[block.index]:
                 insist_on_quads(n)
+
+
+cdef void gather_strict_loads(Block* block) noexcept nogil:
+    """Neighbours share one switch of exec. Each result holds a register until it is used."""
+    cdef Node* previous = NULL
+    cdef uint32_t gathered = 0
+    following = block.body.first
+    while following != NULL:
+        n, following = following, following.next
+        if n.op in (Op.DISCARD, Op.CALL, Op.CALL_INDIRECT, Op.INLINE_ASM):
+            previous = NULL
+        elif is_parameter_load(n) and n.flags & Flag.STRICT_QUADS:
+            if previous == NULL or gathered == MOST_GATHERED or arg(n, 0) != arg(previous, 0):
+                gathered = 0
+            else:
+                block.body.remove(n)
+                block.body.insert_before(previous.next, n)
+            previous, gathered = n, gathered + 1
+
+
+cdef void trust_quads(Dag* dag, const Node* end, const bint* is_unconditional) noexcept nogil:
+    """While every quad is whole, a DPP move within quads never falls back on its old value."""
+    for block in dag.blocks:
+        for n in block.body:
+            if n == end or n.op == Op.DISCARD and n.imm == Discard.KILL:
+                return
+            if n.op == Op.DPP and is_unconditional[block.index]:
+                dpp = dpp_fields(n)
+                if dpp.control <= LAST_QUAD_PERMUTE and dpp.row_mask & dpp.bank_mask == ALL_FOUR:
+                    set_arg(dag, n, 0, undef(dag, n.bits))
 
 
 cdef inline bint is_ordinary_load(const Node* n) noexcept nogil:
@@ -232,10 +269,14 @@ cdef int decide_modes(Dag* dag) noexcept nogil:
     normalize_cfg(dag)
     is_unconditional = find_unconditional_blocks(dag)
     find_broken_quads(dag, is_unconditional)
+    if has_made(dag, Op.QUAD_INTERPOLATE):
+        for block in dag.blocks:
+            gather_strict_loads(block)
     last = last_to_need_helpers(dag)
     if last != NULL:
         end = dismiss_helpers(dag, last, is_unconditional)
         start_helpers(dag)
+        trust_quads(dag, end, is_unconditional)
     settle_discards(dag, end)
     if end != NULL:
         switches = 1 + 2 * guard_effects(dag, end)

@@ -21,14 +21,17 @@ A restore block learns its lanes in one of three ways. If all lanes of the regio
 as at D, it takes the parent's saved exec. If it is the second side of the parent's branch, as C is,
 it takes the rest. Otherwise, as at the exit of a loop, its lanes are collected: each predecessor
 adds those that it sends to a mask, for which ssa_builder makes the phis.
+A saved mask serves every later block that has the same lanes, so a row of branches saves exec once.
 
 It requires the logical CFG from selection, with `parked`, `resume` and `region_parent`. It ensures
 all that ir.pxd says of the two CFGs, and that no lane mask has a logical phi.
 """
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.mir.immediates cimport discard_kind, exec_update
-from gcnback._core.mir.ir cimport ExecUpdate, Instr, MBlock, OperandKind, absent, immediate
+from gcnback._core.mir.immediates cimport discard_kind, exec_update, start_kind
+from gcnback._core.mir.ir cimport (
+    ExecUpdate, Instr, MBlock, Operand, OperandKind, absent, immediate, insert, names,
+)
 from gcnback._core.mir.masks.live_mask cimport (
     append_early_end, find_discards, track_live_lanes, track_running_lanes,
 )
@@ -38,8 +41,11 @@ from gcnback._core.mir.masks.state cimport (
     set_restore,
 )
 from gcnback._core.mir.ssa_builder cimport Update, emit_on_masks, new_variables, resolve
-from gcnback._core.target.abi.lane_modes cimport Discard
+from gcnback._core.support.bits cimport ones
+from gcnback._core.target.abi.lane_modes cimport Discard, Start
 from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info
+
+ctypedef BlockMasks* MasksPointer
 
 cdef enum:
     LIGHT_INSTRUCTIONS = 4
@@ -130,6 +136,18 @@ cdef void link_discard(MaskInserter* m, BlockMasks* masks) noexcept nogil:
         skip_to(m, masks.block, end, end.block)
 
 
+cdef void keep_condition_last(MBlock* block) noexcept nogil:
+    """The copies for phis would take its operands' registers, which a v_cmpx still needs."""
+    branch = block.instrs.last
+    instr = branch.prev
+    while instr != NULL and instr.op in (Opcode.P_COPY, Opcode.P_V_MOV_B64):
+        instr = instr.prev
+    if instr != NULL and instr.def_count == 1 and names(branch.uses, instr.defs[0].value):
+        if instr.defs[0].value.use_count == 1:
+            block.instrs.remove(instr)
+            insert(block, branch, instr)
+
+
 cdef void link_block(MaskInserter* m, BlockMasks* masks) noexcept nogil:
     block = masks.block
     if masks.restore != NULL:
@@ -137,6 +155,7 @@ cdef void link_block(MaskInserter* m, BlockMasks* masks) noexcept nogil:
     if masks.discard != NULL:
         link_discard(m, masks)
     elif block.instrs.last.op == Opcode.P_SET_EXEC:
+        keep_condition_last(block)
         enter(m, block, m.blocks[block.index + 1].block)
     elif block.logical_succs.size == 1 and next_for_wave(block).parked:
         link(m, block, entry_of(m, next_for_wave(block)))
@@ -169,7 +188,53 @@ cdef void number_blocks(MaskInserter* m) noexcept nogil:
         append_block(m.function, m.blocks[i].block)
 
 
+cdef BlockMasks** index_masks(MaskInserter* m) noexcept nogil:
+    """By the new numbers of the logical blocks."""
+    cdef BlockMasks** by_index = m.function.arena.make[MasksPointer](m.function.blocks.size)
+    cdef uint32_t i
+    for i in range(m.count):
+        by_index[m.blocks[i].block.index] = &m.blocks[i]
+    return by_index
+
+
 # Exec masks
+
+cdef inline bint follows_one_block(const BlockMasks* second) noexcept nogil:
+    """Whether the first side of its branch is one block that leaves exec alone."""
+    first = second.parent + 1
+    return first + 1 == second and first.discard == NULL and first.block.logical_succs.size == 1
+
+
+cdef void know_first_lanes(MaskInserter* m) noexcept nogil:
+    """A shader that starts with all lanes can return to them without having saved them."""
+    cdef uint64_t every = ones(m.function.target.wave_size)
+    for instr in m.blocks[0].block.instrs:
+        if instr.op == Opcode.P_START_LANES and start_kind(instr) != Start.START_SATURATING:
+            m.blocks[0].saved = absent()
+            if start_kind(instr) == Start.START_WITH_MASK and instr.uses[0].imm & every == every:
+                m.blocks[0].saved = immediate(every, active_lanes(m).size)
+        elif instr.op not in (Opcode.P_INPUT, Opcode.P_START_LANES):
+            break
+
+
+cdef void inherit_saved_exec(BlockMasks* masks, BlockMasks** by_index) noexcept nogil:
+    """A block whose lanes are in a mask already needs no copy of its own."""
+    cdef Operand common = absent()
+    if masks.restore != NULL and masks.block.parked and masks.reconverges and not has_losses(masks):
+        masks.saved = masks.parent.saved
+    if masks.restore != NULL or masks.block.parked:
+        return
+    for pred in masks.block.logical_preds:
+        if pred.index >= masks.block.index or pred.instrs.last.op == Opcode.P_SET_EXEC:
+            return
+        saved = by_index[pred.index].saved
+        if saved.kind == OperandKind.ABSENT or common.kind != OperandKind.ABSENT and (
+            saved.imm != common.imm
+        ):
+            return
+        common = saved
+    masks.saved = common
+
 
 cdef bint restore_without_state(MaskInserter* m, BlockMasks* masks) noexcept nogil:
     """Most restore blocks can tell their lanes from the exec of their region parent."""
@@ -177,6 +242,9 @@ cdef bint restore_without_state(MaskInserter* m, BlockMasks* masks) noexcept nog
     branch = parent.block.instrs.last
     if masks.reconverges:
         set_restore(masks.restore, ExecUpdate.EXEC_SET, saved_exec(m, parent), absent())
+    elif masks.block.logical_preds[0] == parent.block and follows_one_block(masks):
+        # Exec still has the first side's lanes, so the condition need not live so long.
+        set_restore(masks.restore, ExecUpdate.EXEC_REST, saved_exec(m, parent), active_lanes(m))
     elif masks.block.logical_preds[0] == parent.block:
         rest = ExecUpdate.EXEC_BOTH
         if exec_update(branch) == ExecUpdate.EXEC_AND:
@@ -225,11 +293,16 @@ cdef int insert_exec_masks(Function* function) noexcept nogil:
     build_linear_cfg(m)
     number_blocks(m)
     append_early_end(m)
+    by_index = index_masks(m)
+    if not m.has_discards:
+        know_first_lanes(m)
     for i in range(m.count):
         masks = &m.blocks[i]
         restores += masks.restore != NULL
         if masks.restore != NULL and masks.block.parked:
             masks.is_collected = not restore_without_state(m, masks)
+        if i:
+            inherit_saved_exec(masks, by_index)
     if restores or m.has_discards:
         m.variables = new_variables(function)
     for i in range(m.count):

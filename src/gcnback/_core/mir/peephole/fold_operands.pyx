@@ -29,7 +29,9 @@ from gcnback._core.mir.ir cimport (
 )
 from gcnback._core.mir.liveness cimport alignment, is_phi
 from gcnback._core.mir.operand_limits cimport Fit, fit, is_inline, is_literal
-from gcnback._core.mir.peephole.modifiers cimport absorb_definition
+from gcnback._core.mir.peephole.mixed cimport mix_precisions
+from gcnback._core.mir.peephole.modifiers cimport absorb_definition, merge_clamp
+from gcnback._core.mir.peephole.packed cimport absorb_shuffle
 from gcnback._core.mir.peephole.sdwa cimport read_fields
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.isa.inst cimport NO_REG, VCC, Form, Modifiers
@@ -50,7 +52,7 @@ ctypedef Waiter* WaiterPointer
 cdef enum Offer:
     ITS_OPERANDS = 1
     A_MODIFIER = 2  # see `absorb_definition`
-    A_FIELD = 4  # see `read_fields`
+    A_FIELD = 4  # see `read_fields` and `mix_precisions`
 
 cdef struct Folder:
     Function* function
@@ -294,11 +296,30 @@ cdef bint fold_use(Folder* f, Instr* instr, uint32_t index, uint32_t offers) noe
     return False
 
 
-cdef inline void fold_into(Folder* f, Instr* instr) noexcept nogil:
+cdef bint fold_shuffle(Folder* f, Instr* instr, uint32_t index, bint from_any_bank) noexcept nogil:
+    cdef Operand source
+    cdef Modifiers before = instr.mods
+    if absorb_shuffle(f.function.target, instr, index, from_any_bank, &source):
+        if try_operand(f, instr, index, &source):
+            return True
+        instr.mods = before
+    return False
+
+
+cdef void fold_shuffles(Folder* f, Instr* instr) noexcept nogil:
+    """The constant bus may have no room for a scalar, and then its copy has to do."""
+    cdef uint32_t i
+    for i in range(instr.use_count):
+        if instr.uses[i].kind == OperandKind.VALUE:
+            f.folds += fold_shuffle(f, instr, i, True) or fold_shuffle(f, instr, i, False)
+
+
+cdef inline uint32_t fold_into(Folder* f, Instr* instr) noexcept nogil:
+    """Returns all that the definitions of its uses have offered."""
     cdef uint32_t index = 0, offers, all_offers = 0
     cdef bint looks_ahead = is_phi(instr)
     if instr.op in (Opcode.V_DIV_SCALE_F32, Opcode.V_DIV_SCALE_F64):
-        return  # two of its uses must stay the same register
+        return 0  # two of its uses must stay the same register
     while index < instr.use_count:
         if instr.uses[index].kind == OperandKind.VALUE:
             definition = instr.uses[index].value.definition
@@ -308,8 +329,16 @@ cdef inline void fold_into(Folder* f, Instr* instr) noexcept nogil:
                 f.folds += 1
                 continue
         index += 1
-    if all_offers & A_FIELD:
+    return all_offers
+
+
+cdef inline void visit(Folder* f, Instr* instr) noexcept nogil:
+    if instr.mods.op_sel_hi:
+        fold_shuffles(f, instr)
+    if fold_into(f, instr) & A_FIELD:
         f.field_readers.push(f.function.arena, instr)
+    if instr.mods.clamp:
+        f.folds += merge_clamp(f.function.target, instr)
 
 
 cdef void drop_unused_start(MBlock* entry) noexcept nogil:
@@ -331,7 +360,7 @@ cdef int fold_operands(Function* function) noexcept nogil:
         for instr in block.instrs:  # one that has been removed still leads on
             instr.mark.offers = offers_of(instr.op)
             if instr.block != NULL:
-                fold_into(f, instr)
+                visit(f, instr)
     while head < f.worklist.size:
         if f.worklist[head].block != NULL:
             fold_into(f, f.worklist[head])
@@ -339,4 +368,4 @@ cdef int fold_operands(Function* function) noexcept nogil:
     for instr in f.field_readers:
         if instr.block != NULL:
             f.folds += read_fields(function.target, instr)
-    return f.folds
+    return f.folds + mix_precisions(function, f.field_readers)

@@ -21,9 +21,8 @@ from gcnback._core.mir.ir cimport (
     Bank, Instr, Operand, OperandKind, in_bank, insert, names, new_instr, set_def, set_use,
 )
 from gcnback._core.mir.operand_limits cimport Fit, fit
-from gcnback._core.mir.peephole.sdwa cimport (
-    WORD_0, WORD_1, SubDword, bypass, constant_of, find_field,
-)
+from gcnback._core.mir.peephole.modifiers cimport constant_held
+from gcnback._core.mir.peephole.sdwa cimport WORD_0, WORD_1, SubDword, bypass, find_field
 from gcnback._core.target.isa.inst cimport HIGH_RESULT, Form
 from gcnback._core.target.isa.opcode cimport Opcode, Trait, op_info, tied_form
 from gcnback._core.target.isa.short_form cimport takes_high_halves
@@ -122,7 +121,7 @@ cdef bint find_halves(const Instr* pack, PackedHalf* low, PackedHalf* high) noex
     if pack.op == Opcode.V_PACK_B32_F16:
         low[0], high[0] = PackedHalf(0, pack.mods.op_sel & 1), PackedHalf(1, pack.mods.op_sel >> 1)
         return True
-    selector = constant_of(&pack.uses[2])
+    selector = constant_held(&pack.uses[2])
     low[0] = PackedHalf(1, selector & LOW_FROM_HIGH != 0)
     high[0] = PackedHalf(0, selector & HIGH_FROM_HIGH != 0)
     return selector == <uint32_t>(
@@ -155,7 +154,7 @@ cdef const Operand* holder_of_high_half(const Instr* pack, PackedHalf high) noex
     shift = sole_source(pack, high)
     if shift == NULL or shift.op != Opcode.V_LSHRREV_B32 or shift.form != Form.LONG:
         return NULL
-    return &shift.uses[1] if constant_of(&shift.uses[0]) == 16 else NULL
+    return &shift.uses[1] if constant_held(&shift.uses[0]) == 16 else NULL
 
 
 cdef bint dies_with(const Operand* kept, const Instr* made) noexcept nogil:

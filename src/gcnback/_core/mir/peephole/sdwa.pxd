@@ -1,5 +1,5 @@
-"""Has an instruction read a byte or a half of a register itself: by SDWA, or as v_fma_mix does."""
-from libc.stdint cimport uint32_t, uint64_t
+"""Has an instruction read a byte or a half of a register itself, by SDWA."""
+from libc.stdint cimport uint32_t
 
 from gcnback._core.mir.ir cimport Instr, Operand
 from gcnback._core.target.processor cimport Target
@@ -19,7 +19,5 @@ cdef struct SubDword:
 cdef extern int read_fields(const Target* target, Instr* instr) noexcept nogil
 # Whether the use is a field of another VGPR, which an instruction of the same block extends.
 cdef extern bint find_field(const Instr* user, const Operand* use, SubDword* field) noexcept nogil
-# Folded yet or not. It gives all ones if the use is no constant.
-cdef extern uint64_t constant_of(const Operand* use) noexcept nogil
 # Has the use read `source`, and removes its old definition if nothing else needs that.
 cdef extern void bypass(Instr* instr, uint32_t index, Operand source) noexcept nogil

@@ -1,5 +1,4 @@
-"""A shift, a mask or a conversion that only picks part of a register becomes a selector of its
-user.
+"""A shift or a mask that only picks part of a register becomes a selector of its user.
 
     %1 = v_lshrrev_b32 16, %x
     %2 = v_add_nc_u32 %1, %y            =>      %2 = v_add_nc_u32 %x, %y src0_sel=WORD_1
@@ -9,20 +8,12 @@ These encodings take fewer kinds of operand, so fold-operands tries this last.
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.mir.dead_code cimport remove_if_dead
-from gcnback._core.mir.ir cimport Operand, OperandKind, is_vector, part, set_use
+from gcnback._core.mir.ir cimport Operand, OperandKind, is_vector, set_use
 from gcnback._core.mir.operand_limits cimport is_inline
+from gcnback._core.mir.peephole.modifiers cimport NO_CONSTANT, constant_held
 from gcnback._core.target.isa.inst cimport Form
-from gcnback._core.target.isa.opcode cimport (
-    Format, OpInfo, Opcode, Trait, format_of, has_opcode, op_info,
-)
+from gcnback._core.target.isa.opcode cimport Format, OpInfo, Opcode, Trait, format_of, op_info
 from gcnback._core.target.processor cimport Feature, has
-
-
-cdef uint64_t constant_of(const Operand* use) noexcept nogil:
-    cdef Operand source = use[0]
-    if use.kind == OperandKind.VALUE and use.value.definition.op == Opcode.P_COPY:
-        source = part(use.value.definition.uses[0], use.offset, use.size)
-    return source.imm if source.kind == OperandKind.IMMEDIATE else ~0ULL
 
 
 cdef uint32_t selector_for(uint64_t offset, uint64_t bits) noexcept nogil:
@@ -48,13 +39,13 @@ cdef bint find_field(const Instr* user, const Operand* use, SubDword* field) noe
     if made == NULL:
         return False
     if made.op == Opcode.V_BFE_U32 or made.op == Opcode.V_BFE_I32:
-        offset, bits = constant_of(&made.uses[1]), constant_of(&made.uses[2])
+        offset, bits = constant_held(&made.uses[1]), constant_held(&made.uses[2])
     elif made.op == Opcode.V_LSHRREV_B32 or made.op == Opcode.V_ASHRREV_I32:
-        index, offset = 1, constant_of(&made.uses[0])
+        index, offset = 1, constant_held(&made.uses[0])
         bits = 32 - offset
     elif made.op == Opcode.V_AND_B32:
-        index = constant_of(&made.uses[1]) == ~0ULL
-        mask = constant_of(&made.uses[1 - index])
+        index = constant_held(&made.uses[1]) == NO_CONSTANT
+        mask = constant_held(&made.uses[1 - index])
         bits = 8 if mask == 0xFF else 16 if mask == 0xFFFF else 0
     else:
         return False
@@ -116,45 +107,9 @@ cdef int select_fields(const Target* target, Instr* instr) noexcept nogil:
     return count
 
 
-cdef Instr* sole_widening(const Instr* user, const Operand* use) noexcept nogil:
-    """A conversion that others share is better kept: their short forms can be issued in pairs."""
-    if not is_vector(use) or use.value.use_count != 1:
-        return NULL
-    made = use.value.definition
-    if made.op != Opcode.V_CVT_F32_F16 or made.block != user.block or made.flags != user.flags:
-        return NULL
-    if made.form not in (Form.LONG, Form.SDWA) or made.mods.clamp or made.mods.omod:
-        return NULL
-    if made.mods.neg or made.mods.abs or not is_vector(made.uses):
-        return NULL
-    return made if made.uses[0].value.bank == use.value.bank else NULL
-
-
-cdef int mix_precisions(Instr* instr) noexcept nogil:
-    cdef uint32_t count = 0, i
-    cdef SubDword field
-    for i in range(3):
-        widening = sole_widening(instr, &instr.uses[i])
-        if widening == NULL:
-            continue
-        if not find_field(widening, widening.uses, &field) or field.selector != WORD_1 or (
-            widening.mods.op_sel or widening.form == Form.SDWA
-        ):
-            field.source = widening.uses[0]
-            field.selector = WORD_1 if widening.mods.op_sel & 1 else widening.mods.src_sel[0]
-        instr.op = Opcode.V_FMA_MIX_F32
-        instr.mods.op_sel_hi |= 1 << i
-        instr.mods.op_sel |= (1 if field.selector == WORD_1 else 0) << i
-        bypass(instr, i, field.source)
-        count += 1
-    return count
-
-
 cdef int read_fields(const Target* target, Instr* instr) noexcept nogil:
     if instr.form != Form.LONG:
         return 0
-    if instr.op == Opcode.V_FMA_F32 and has_opcode(target, Opcode.V_FMA_MIX_F32):
-        return 0 if instr.mods.omod else mix_precisions(instr)
     if instr.use_count <= 2 and has(target, Feature.SDWA_FORMS):
         return select_fields(target, instr)
     return 0

@@ -79,6 +79,8 @@ cdef bint is_clear_when_inactive(Selector* s, const Node* mask, int depth) noexc
         first = is_clear_when_inactive(s, arg(mask, 0), depth - 1)
         second = is_clear_when_inactive(s, arg(mask, 1), depth - 1)
         return (first or second) if mask.op == Op.AND else (first and second)
+    if mask.op == Op.ICMP and arg(mask, 0).op in (Op.MBCNT_LO, Op.MBCNT_HI):
+        return False  # It may become a field of bits.
     return mask.op in (Op.ICMP, Op.FCMP, Op.FCLASS) and choice(s, mask).on_vector
 
 

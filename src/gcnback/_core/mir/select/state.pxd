@@ -15,7 +15,8 @@ from gcnback._core.target.processor cimport Target, has, mask_dwords
 include "select_traits.pxi"
 
 cdef enum:
-    CONSTANT_SLOTS = 64
+    CONSTANT_SLOTS = 128
+    CONSTANT_WAYS = 4  # A constant may be in so many neighbouring slots.
     DESCRIPTOR_SLOTS = 8
 
 # What selection has decided about one node.

@@ -7,10 +7,14 @@ from gcnback._core.mir.ir cimport (
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.isa.inst cimport NULL_REG, VCC, Form
 from gcnback._core.target.isa.opcode cimport (
-    IN_SCC, IN_VGPR, OpInfo, Opcode, Slot, Trait, format_of, is_valu, mask_opcode, op_info,
-    slot_dwords,
+    IN_SCC, IN_VGPR, OpInfo, Opcode, Slot, Trait, format_of, has_opcode, is_valu, mask_opcode,
+    op_info, slot_dwords,
 )
 from gcnback._core.target.processor cimport Feature, has
+
+
+cdef enum:
+    LOGIC_DEPTH = 3  # `is_all_or_none` looks through so many levels.
 
 
 cdef inline Bank vector_bank(bint whole_wave) noexcept nogil:
@@ -152,14 +156,30 @@ cdef Value* shared_copy(
     return copy.defs[0].value
 
 
+cdef Instr** slot_for_constant(Selector* s, Bank bank, const Operand* source) noexcept nogil:
+    """The one that has this block's copy of it. Failing that, the longest unused one is cleared."""
+    cdef uint64_t key = (source.imm + <uint64_t>bank) * 0x9E3779B97F4A7C15ULL >> 48
+    cdef Instr** oldest = NULL
+    cdef Instr** slot
+    cdef uint32_t way
+    for way in range(CONSTANT_WAYS):
+        slot = &s.constants[(key + way) % CONSTANT_SLOTS]
+        copy = slot[0]
+        if copy == NULL or copy.block != s.block:
+            oldest = slot
+            break
+        held = &copy.uses[0]
+        if (held.imm == source.imm) & (held.size == source.size) & (held.kind == source.kind):
+            if copy.defs[0].value.bank == bank:
+                return slot
+        if oldest == NULL or copy.mark.turn < oldest[0].mark.turn:
+            oldest = slot
+    oldest[0] = NULL
+    return oldest
+
+
 cdef Value* shared_constant(Selector* s, Bank bank, const Operand* source) noexcept nogil:
-    cdef uint64_t key = (source.imm + <uint64_t>bank) * 0x9E3779B97F4A7C15ULL
-    cdef Instr** latest = &s.constants[(key >> 48) % CONSTANT_SLOTS]
-    if latest[0] != NULL:
-        held = &latest[0].uses[0]
-        if (held.imm != source.imm) | (held.size != source.size) | (held.kind != source.kind):
-            latest[0] = NULL
-    return shared_copy(s, latest, bank, source)
+    return shared_copy(s, slot_for_constant(s, bank, source), bank, source)
 
 
 cdef Value* shared_literal(Selector* s, Bank bank, const Node* n) noexcept nogil:
@@ -231,11 +251,22 @@ cdef void fetch_scalar(Selector* s, Node* n, Operand* out) noexcept nogil:
     out.offset, out.size = out.offset + offset, size
 
 
+cdef bint is_all_or_none(const Selector* s, const Node* mask, uint32_t depth) noexcept nogil:
+    """Logic on scalar compares gives the inactive lanes the same bit as the others."""
+    if mask.op in (Op.AND, Op.OR, Op.XOR) and depth:
+        depth -= 1
+        return is_all_or_none(s, arg(mask, 0), depth) and is_all_or_none(s, arg(mask, 1), depth)
+    return mask.op == Op.CONST or gives_scc(s, mask)
+
+
 cdef Operand as_scc(Selector* s, Node* n) noexcept nogil:
     if gives_scc(s, n):
         return result(s, n)
-    op = mask_opcode(s.target, Opcode.S_AND_B32)
-    return emit2(s, op, NULL, as_scalar(s, n), exec_mask(s)).defs[1]
+    mask = as_scalar(s, n)
+    if is_all_or_none(s, n, LOGIC_DEPTH) and has_opcode(s.target, Opcode.S_CMP_LG_U64):
+        op = Opcode.S_CMP_LG_U32 if mask.size == 1 else Opcode.S_CMP_LG_U64
+        return emit2(s, op, NULL, mask, immediate(0, mask.size)).defs[0]
+    return emit2(s, mask_opcode(s.target, Opcode.S_AND_B32), NULL, mask, exec_mask(s)).defs[1]
 
 
 cdef inline void fetch_for(Selector* s, Node* n, const Slot* slot, Operand* out) noexcept nogil:

@@ -1,8 +1,7 @@
 """Keeps arithmetic on vectors of halves packed, where its operands arrive so.
 
 dag/legalize/halves packs from the results backwards, and so only operations with one user. This
-packs from the operands forwards. Without it, three of six programs that it changes among 4,149
-compiles grew by 1.4 to 4.7%, and none shrank.
+packs from the operands forwards, while the source still says which halves belong together.
 """
 from libc.stdint cimport uint32_t
 

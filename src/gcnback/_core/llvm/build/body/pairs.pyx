@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport binary, concat, constant, extract, make2
-from gcnback._core.dag.node cimport CONTRACT, Dag, Node, Op, arg
+from gcnback._core.dag.node cimport Dag, Node, Op, arg
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 
 cdef enum:
@@ -12,24 +12,23 @@ cdef inline bint are_constants(Node** halves) noexcept nogil:
     return halves[0].op == Op.CONST and halves[1].op == Op.CONST
 
 
-cdef bint share_a_dword(Node** halves) noexcept nogil:
+cdef bint need_packing(Node** halves) noexcept nogil:
+    """A packed instruction reads the halves of one register in any order, or one of them twice."""
     low, high = halves[0], halves[1]
-    if low.op != Op.EXTRACT or high.op != Op.EXTRACT or arg(low, 0) != arg(high, 0):
+    if low == high or are_constants(halves):
         return False
-    return low.imm % 32 == 0 and high.imm == low.imm + 16
+    if low.op != Op.EXTRACT or high.op != Op.EXTRACT or arg(low, 0) != arg(high, 0):
+        return True
+    return low.imm // 32 != high.imm // 32
 
 
 cdef void compute_pair(
     Dag* dag, Op op, Node** a, Node** b, uint32_t flags, Node** out
 ) noexcept nogil:
-    """What may be fused is left to the combiner, which fuses and then packs."""
-    if op not in (Op.FADD, Op.FSUB, Op.FMUL) or flags & CONTRACT:
+    if op not in (Op.FADD, Op.FSUB, Op.FMUL) or not has_opcode(dag.target, Opcode.V_PK_ADD_F16):
         return
-    if not has_opcode(dag.target, Opcode.V_PK_ADD_F16):
+    if need_packing(a) and need_packing(b) or are_constants(a) and are_constants(b):
         return
-    if not (share_a_dword(a) and (share_a_dword(b) or are_constants(b))):
-        if not (are_constants(a) and share_a_dword(b)):
-            return
     left, right = concat(dag, a[0], a[1]), concat(dag, b[0], b[1])
     if op == Op.FSUB:
         right = binary(dag, Op.XOR, right, constant(dag, 32, HALF_SIGN * 0x10001ULL))
