@@ -217,3 +217,31 @@ def test_an_index_into_a_ring_of_one_is_constant(gpu, ring, stride):
     source = loop(0, "add i32 %i, 1", "ult i32 %next, %lane", body)
     check_against_host(gpu, source)
     assert bool(in_loops("select", source)) == (ring == "2" or stride != 0)
+
+
+@pytest.mark.parametrize(
+    ("choice", "selects"),
+    [
+        ("%odd, i32 %joined, i32 %sum", 0),
+        ("%odd, i32 %sum, i32 %joined", 1),
+        ("%odd, i32 %joined, i32 %i", 1),
+        ("%early, i32 %joined, i32 %sum", 1),
+        ("%odd, i32 %carried, i32 %sum", 1),
+    ],
+)
+def test_a_select_that_repeats_the_choice_of_a_phi_goes(gpu, choice, selects):
+    body = f"""%carried = phi i32 [7, %entry], [%joined, %latch]
+    %both = xor i32 %i, %lane
+    %odd = trunc i32 %both to i1
+    %early = icmp ult i32 %i, 3
+    br i1 %odd, label %then, label %join
+    then:
+    %mine = getelementptr i32, {GLOBAL} %a, i32 %lane
+    %loaded = load volatile i32, {GLOBAL} %mine
+    br label %join
+    join:
+    %joined = phi i32 [%loaded, %then], [%sum, %loop]
+    %term = select i1 {choice}"""
+    source = loop(0, "add i32 %i, 1", "ult i32 %next, %lane", body)
+    check_against_host(gpu, source)
+    assert in_loops("select", source) == selects

@@ -9,6 +9,12 @@ hold in all that the block dominates:
 
 A pure node has no block of its own. It is decided by the facts at the common dominator of its uses,
 and so for all of them at once.
+
+A select may also repeat the choice that a phi has made. Triton ends each pipelined loop with one,
+which would keep the accumulators twice:
+
+    y = phi f(x) if c, else x               y = phi f(x) if c, else x
+    z = c ? y : x               becomes     z = y
 """
 from libc.stdint cimport uint32_t, uint64_t
 
@@ -180,12 +186,35 @@ cdef bint decide_branch(Knowledge* known, Block* block) noexcept nogil:
     return truth != UNKNOWN
 
 
+cdef bint has_chosen(Knowledge* known, const Node* select, bint truth) noexcept nogil:
+    """Whether the arm for that truth is a phi, which equals the other arm on each edge where the
+    condition may be otherwise."""
+    cdef Node* phi = arg(select, 2 - truth)
+    cdef uint32_t i
+    if phi.op != Op.PHI or phi.arity > MOST_FACTS:
+        return False
+    for i in range(phi.arity):
+        source = phi.block.preds[i]
+        if dominates(phi.block, source):  # Round a loop, either may be of an earlier iteration.
+            return False
+        if arg(phi, i) != arg(select, 1 + truth):
+            if truth_in(known, arg(select, 0), source) != truth:
+                return False
+    return True
+
+
+cdef Node* phi_that_chose(Knowledge* known, const Node* select) noexcept nogil:
+    if has_chosen(known, select, True):
+        return arg(select, 1)
+    return arg(select, 2) if has_chosen(known, select, False) else NULL
+
+
 cdef Node* decided(Knowledge* known, Node* n) noexcept nogil:
     if n.op not in (Op.SELECT, Op.ICMP):
         return NULL
     truth = truth_in(known, arg(n, 0) if n.op == Op.SELECT else n, n.block)
     if truth == UNKNOWN:
-        return NULL
+        return phi_that_chose(known, n) if n.op == Op.SELECT else NULL
     return arg(n, 2 - truth) if n.op == Op.SELECT else constant(known.dag, 1, truth)
 
 
