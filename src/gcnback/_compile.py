@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from gcnback._core.python.driver import Libraries, Outcome, Source
+    from gcnback._core.python.driver import Libraries, Outcome, Sources
     from gcnback._loops import Loop
     from gcnback._passes import PassConfig
     from gcnback._reports import Kernel, PassReport
@@ -50,7 +50,7 @@ class Result:
 
     @property
     def binary(self) -> bytes:
-        """A linked code object; for the graphics triples, a relocatable ELF file."""
+        """A linked code object; with `relocatable` or a graphics triple, a relocatable ELF file."""
         return self._binary
 
     @property
@@ -104,7 +104,7 @@ def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def compile(
-    source: Source,
+    source: Sources,
     target: str,
     features: str = "",
     opt_level: int = 2,
@@ -114,16 +114,21 @@ def compile(
     fp_contract: bool = False,
     triple: str | None = None,
     libraries: Libraries = (),
+    relocatable: bool = False,
+    code_object_version: int | None = None,
 ) -> Result:
     """Compile LLVM IR, or the file that a path object names, for a processor such as gfx1100.
 
     `features` is spelled as for `llc -mattr`. `config` adjusts the passes that `opt_level` picks,
     and `measure` fills `Result.passes`. `fp_contract` lets any multiply and add fuse, whatever
     their flags. `triple` overrides the module's. `libraries` define what the source only declares.
+    A list or a tuple of sources is linked into one object. With `relocatable`, that object is for
+    ld.lld, and may have undefined symbols. `code_object_version` serves a module that states none.
     The GIL is released meanwhile.
 
     Raises CompileError for wrong input, and its subclass Unsupported for valid input that gcnback
     cannot compile.
     """
-    request = Request(source, target, features, opt_level, config, fp_contract, triple, libraries)
+    settings = target, features, opt_level, config, fp_contract, triple, libraries
+    request = Request(source, *settings, relocatable, code_object_version)
     return Result(request, request.run(measure))

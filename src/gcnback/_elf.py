@@ -20,8 +20,16 @@ def damage(kind: str) -> Iterator[None]:
 
 
 def read_metadata(segments: list[Any]) -> Any:
-    for segment in segments:
-        for note in segment.iter_notes() if segment["p_type"] == "PT_NOTE" else ():
-            if note["n_name"] == "AMDGPU" and note["n_type"] == NT_AMDGPU_METADATA:
-                return msgpack.unpackb(note["n_descdata"])
-    raise ValueError("it has no metadata note")
+    """A linker keeps the note of each of its inputs, and of weak kernels the first."""
+    notes = [
+        msgpack.unpackb(note["n_descdata"])
+        for segment in segments
+        for note in (segment.iter_notes() if segment["p_type"] == "PT_NOTE" else ())
+        if note["n_name"] == "AMDGPU" and note["n_type"] == NT_AMDGPU_METADATA
+    ]
+    if not notes:
+        raise ValueError("it has no metadata note")
+    kernels: dict[str, Any] = {}
+    for kernel in (kernel for note in notes for kernel in note["amdhsa.kernels"]):
+        kernels.setdefault(kernel[".symbol"], kernel)
+    return notes[0] | {"amdhsa.kernels": list(kernels.values())}

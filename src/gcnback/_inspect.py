@@ -23,22 +23,23 @@ from gcnback.views import (
 )
 
 if TYPE_CHECKING:
-    from gcnback._core.python.driver import Libraries, Source
+    from gcnback._core.python.driver import Libraries, Source, Sources
 
 Fields = dict[str, Any]  # of a view, as _core/python/views.pyx gives them
-Lines = Callable[[int], int | None]
+Place = tuple[int, str | None]  # a position in the input, and an origin
+Lines = Callable[[Place], Fields]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CodeSnapshot(Snapshot):
     """Machine code, as the report wants it."""
 
-    lines: tuple[int | None, ...] = field(repr=False)
-    """For each indented line of the text, the line of the source that it comes from."""
+    lines: tuple[Fields, ...] = field(repr=False)
+    """For each indented line of the text, the `line` and the `origin` that it comes from."""
 
 
 def inspect(
-    source: Source,
+    source: Sources,
     target: str,
     features: str = "",
     opt_level: int = 2,
@@ -48,13 +49,16 @@ def inspect(
     fp_contract: bool = False,
     triple: str | None = None,
     libraries: Libraries = (),
+    relocatable: bool = False,
+    code_object_version: int | None = None,
 ) -> tuple[Snapshot, ...]:
     """Compile as `compile` does, as far as the last pass in `after`, and give the IR after each.
 
     There is a snapshot for each function and named pass, in the order of their making. A named pass
     that is turned off gives the IR as it stands there. The default is every pass that runs.
     """
-    request = Request(source, target, features, opt_level, config, fp_contract, triple, libraries)
+    settings = target, features, opt_level, config, fp_contract, triple, libraries
+    request = Request(source, *settings, relocatable, code_object_version)
     return take_snapshots(request, request.enabled if after is None else pass_set(after, passes()))
 
 
@@ -81,9 +85,11 @@ def take_snapshots(
     source = request.text  # Bitcode has none, and so no lines.
     newlines = [match.start() for match in re.finditer(b"\n", source or b"")]
 
-    def line_at(position: int) -> int | None:
-        is_in_source = source and 0 < position <= len(source) + 1  # Libraries follow it.
-        return bisect_left(newlines, position - 1) + 1 if is_in_source else None
+    def line_at(place: Place) -> Fields:
+        position, origin = place
+        is_in_source = source and 0 < position <= len(source) + 1  # Other inputs follow it.
+        line = bisect_left(newlines, position - 1) + 1 if is_in_source else None
+        return {"line": line, "origin": origin}
 
     def observe(row: int, function: str, text: str, contents: Any) -> None:
         entry = passes()[row]
@@ -103,7 +109,7 @@ def take_snapshots(
 
 
 def _dag(common: Fields, line_at: Lines, nodes: list[Fields], blocks: list[Fields]) -> DagSnapshot:
-    by_id = {n["id"]: Node(line=line_at(n.pop("position")), **n) for n in nodes}
+    by_id = {n["id"]: Node(**line_at(n.pop("place")), **n) for n in nodes}
     return DagSnapshot(
         nodes=tuple(by_id.values()),
         blocks=tuple(DagBlock(nodes=tuple(by_id[i] for i in b.pop("nodes")), **b) for b in blocks),
@@ -117,9 +123,9 @@ def _mir(common: Fields, line_at: Lines, values: list[Fields], blocks: list[Fiel
     def operands(listed: list[Fields]) -> tuple[Operand, ...]:
         return tuple(Operand(value=by_id.get(o.pop("value")), **o) for o in listed)
 
-    def instructions(listed: list[tuple[str, Any, Any, int]]) -> tuple[Instruction, ...]:
+    def instructions(listed: list[tuple[str, Any, Any, Place]]) -> tuple[Instruction, ...]:
         return tuple(
-            Instruction(opcode=opcode, defs=operands(defs), uses=operands(uses), line=line_at(at))
+            Instruction(opcode=opcode, defs=operands(defs), uses=operands(uses), **line_at(at))
             for opcode, defs, uses, at in listed
         )
 

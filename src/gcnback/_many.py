@@ -13,14 +13,14 @@ from gcnback._core.python.driver import Request, as_libraries
 from gcnback._errors import CompileError
 
 if TYPE_CHECKING:
-    from gcnback._core.python.driver import Libraries, Outcome, Source
+    from gcnback._core.python.driver import Libraries, Outcome, Sources
     from gcnback._passes import PassConfig
 
     Pending = tuple[Request, Future[Outcome | Exception]] | Exception
 
 
 def compile_many(
-    sources: Iterable[Source],
+    sources: Iterable[Sources],
     target: str,
     features: str = "",
     opt_level: int = 2,
@@ -29,6 +29,8 @@ def compile_many(
     fp_contract: bool = False,
     triple: str | None = None,
     libraries: Libraries = (),
+    relocatable: bool = False,
+    code_object_version: int | None = None,
     executor: Executor | None = None,
 ) -> list[Result | Exception]:
     """Compile each source as `compile` does, and give its result or its exception, in order.
@@ -38,7 +40,8 @@ def compile_many(
     """
     if isinstance(sources, (str, bytes, bytearray, memoryview, os.PathLike)):
         raise TypeError("sources must be a collection of sources; for one, use compile")
-    settings = target, features, opt_level, config, fp_contract, triple, as_libraries(libraries)
+    linking = as_libraries(libraries), relocatable, code_object_version
+    settings = target, features, opt_level, config, fp_contract, triple, *linking
     probe = Request("", *settings)  # Wrong settings are the caller's mistake, not every input's.
     with suppress(CompileError):
         probe.run(stop=0)
@@ -50,7 +53,7 @@ def compile_many(
         for source in sources:
             try:
                 request = Request(source, *settings)
-            except (OSError, TypeError) as error:
+            except (OSError, TypeError, ValueError) as error:
                 pending.append(error)
             else:
                 pending.append((request, executor.submit(_attempt, request)))

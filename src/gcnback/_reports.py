@@ -14,6 +14,12 @@ if TYPE_CHECKING:
     from gcnback._core.python.driver import KernelRow, PassRow
 
 
+def restore_fields(self: Any, state: list[Any]) -> None:
+    """A pickle lacks the fields that were added after its release, so those have defaults."""
+    for index, each in enumerate(fields(self)):
+        object.__setattr__(self, each.name, state[index] if index < len(state) else each.default)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Argument:
     """An explicit argument of a kernel."""
@@ -76,11 +82,7 @@ class Kernel:
     """Whether it recurses, calls through a pointer or has allocas of varying size, so that the
     launcher must add to `scratch`. None only where a pickle of 0.3.0 does not tell."""
 
-    def __setstate__(self, state: list[Any]) -> None:
-        """A pickle lacks the fields that were added after its release, so those have defaults."""
-        for index, each in enumerate(fields(self)):
-            value = state[index] if index < len(state) else each.default
-            object.__setattr__(self, each.name, value)
+    __setstate__ = restore_fields
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,6 +7,8 @@ stable; the operations, opcodes and text in them follow the compiler from releas
 from dataclasses import dataclass, field
 from typing import Literal
 
+from gcnback._reports import restore_fields
+
 __all__ = [
     "DagBlock",
     "DagSnapshot",
@@ -49,6 +51,10 @@ class Node:
     """Whether lanes may disagree on the result. None before the `divergence` pass."""
     line: int | None
     """In the source."""
+    origin: str | None = None
+    """The place that the debug information names, as `file:line:column`."""
+
+    __setstate__ = restore_fields
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -97,6 +103,10 @@ class Instruction:
     uses: tuple[Operand, ...]
     line: int | None
     """In the source."""
+    origin: str | None = None
+    """The place that the debug information names, as `file:line:column`."""
+
+    __setstate__ = restore_fields
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -42,7 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _main(parser: ArgumentParser, arguments: Sequence[str] | None) -> int:
     flags = parser.parse_intermixed_args(arguments)
-    flags.files = flags.files or ["-"]
+    files = flags.files or ["-"]
+    # With -link, the first file stands for the task, and names its output.
+    flags.files, flags.linked = (files[:1], files[1:]) if flags.link else (files, [])
     if flags.list_passes or flags.list_processors or flags.mcpu == "help":
         from gcnback._command import text
 
@@ -74,6 +76,7 @@ def _check_usage(flags: Namespace, is_ir: bool, outputs: list[str | None]) -> No
         "many inputs cannot use standard input or output": (
             are_many and "-" in [*flags.files, flags.output]
         ),
+        "with -link, only the first input can be standard input": "-" in flags.linked,
         "-json takes standard output: give -o FILE or -filetype=null": flags.json and uses_stdout,
         "a code object is not for a terminal: give -o FILE, or -S for assembly": (
             is_binary and uses_stdout and os.isatty(STDOUT)
@@ -88,7 +91,9 @@ def _run(task: Task, outputs: list[str | None]) -> int:
     flags = task.flags
     written = [None if flags.filetype == "null" else path for path in outputs]
     pages = [] if flags.report is None else [flags.report]
-    if clash := find_clash([*flags.files, *flags.library], [*filter(None, written), *pages]):
+    if clash := find_clash(
+        [*flags.files, *flags.linked, *flags.library], [*filter(None, written), *pages]
+    ):
         say(f"gcnback: error: {printable(clash)}")
         return Status.ERROR
     if flags.output is not None and written[0] not in (None, flags.output):

@@ -26,7 +26,7 @@ def _named_after(file: str, flags: Namespace) -> str:
     stem = file[:-3] if file.endswith((".ll", ".bc")) else file
     if flags.output is not None:
         stem = os.path.join(flags.output, os.path.basename(stem))
-    return stem + (".s" if flags.filetype == "asm" else ".hsaco")
+    return stem + (".s" if flags.filetype == "asm" else ".o" if flags.relocatable else ".hsaco")
 
 
 def find_clash(inputs: list[str], outputs: list[str]) -> str | None:

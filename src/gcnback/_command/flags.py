@@ -61,11 +61,17 @@ def _add_target(group: argparse._ArgumentGroup) -> None:
     add(*_long("mtriple"), type=_triple, metavar="TRIPLE", help="overrides the module's")
     add("-O", dest="level", type=int, choices=range(4), default=2, help="default 2; 3 is as 2")
     add(*_long("fp-contract"), choices=["fast", "on", "off"], help="fast fuses multiplies and adds")
+    add(
+        *_long("amdhsa-code-object-version"),
+        dest="object_version",
+        type=int,
+        choices=[4, 5, 6],
+        help="for a module that states none; default 5",
+    )
     add(*_long("list-processors"), action="store_true", help="describe the processors, and exit")
     # What build scripts say to llc, and gcnback does anyway.
     add(*_long("march"), choices=["amdgcn"], help=argparse.SUPPRESS)
     add(*_long("relocation-model"), choices=["pic"], help=argparse.SUPPRESS)
-    add(*_long("amdhsa-code-object-version"), choices=["5"], help=argparse.SUPPRESS)
 
 
 def _add_libraries(group: argparse._ArgumentGroup) -> None:
@@ -79,6 +85,8 @@ def _add_output(group: argparse._ArgumentGroup) -> None:
     add("-o", dest="output", metavar="PATH", help="a file, - for stdout, or a folder for many")
     add(*_long("filetype"), choices=["obj", "asm", "null"], default="obj", help="default obj")
     add("-S", dest="filetype", action="store_const", const="asm", help="as -filetype=asm")
+    add(*_long("relocatable"), "-c", action="store_true", help="write an object for ld.lld")
+    add(*_long("link"), action="store_true", help="compile all the files into one object")
     add("-j", dest="threads", type=_positive, metavar="N", help="files at once; default: all CPUs")
     add(
         *_long("summary"),

@@ -87,10 +87,9 @@ class Task:
         flags = self.flags
         source = read_input() if file == "-" else _File(file)
         features, level = ",".join(flags.mattr), min(flags.level, 2)
-        contracts, libraries = flags.fp_contract == "fast", self._libraries
-        request = Request(
-            source, flags.mcpu, features, level, self.config, contracts, flags.mtriple, libraries
-        )
+        settings = flags.mcpu, features, level, self.config, flags.fp_contract == "fast"
+        output = flags.mtriple, self._libraries, flags.relocatable, flags.object_version
+        request = Request([source, *map(_File, flags.linked)], *settings, *output)
         request.filename = request.filename or "<stdin>"
         return request
 

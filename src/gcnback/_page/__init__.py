@@ -21,7 +21,7 @@ from gcnback._summary import summary, unit_name, verdict
 from gcnback.views import Snapshot
 
 if TYPE_CHECKING:
-    from gcnback._core.python.driver import Libraries, Source
+    from gcnback._core.python.driver import Libraries, Sources
     from gcnback._passes import PassConfig
 
 
@@ -46,7 +46,7 @@ class Report:
 
 
 def report(
-    source: Source,
+    source: Sources,
     target: str,
     features: str = "",
     opt_level: int = 2,
@@ -55,9 +55,12 @@ def report(
     fp_contract: bool = False,
     triple: str | None = None,
     libraries: Libraries = (),
+    relocatable: bool = False,
+    code_object_version: int | None = None,
 ) -> Report:
     """Compile as `compile` does, and make a page that shows the code after each pass."""
-    request = Request(source, target, features, opt_level, config, fp_contract, triple, libraries)
+    settings = target, features, opt_level, config, fp_contract, triple, libraries
+    request = Request(source, *settings, relocatable, code_object_version)
     return report_on(request)
 
 

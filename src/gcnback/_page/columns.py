@@ -45,7 +45,7 @@ def _rows(snapshot: Snapshot) -> Iterator[Facts]:
         describe = _in_order(_mir_facts(snapshot))
     else:
         assert isinstance(snapshot, CodeSnapshot)
-        describe = _in_order({"line": line} for line in snapshot.lines)
+        describe = _in_order(iter(snapshot.lines))
     block = None
     for text in _lines(snapshot):
         row: Facts = {"text": text}
@@ -70,7 +70,8 @@ def _dag_describer(snapshot: DagSnapshot) -> Describer:
         node = by_id.get(int(result[1])) if result else next(without_result, None)
         if node is None:
             return {}
-        return {"line": node.line, "divergent": node.divergent if node.bits else None}
+        divergent = node.divergent if node.bits else None
+        return {"line": node.line, "origin": node.origin, "divergent": divergent}
 
     return describe
 
@@ -79,7 +80,8 @@ def _mir_facts(snapshot: MirSnapshot) -> Iterator[Facts]:
     for instruction, registers in zip(snapshot.instructions, pressure(snapshot), strict=True):
         results = [d.value.divergent for d in instruction.defs if d.value is not None]
         divergent = any(results) if results else None
-        yield {"line": instruction.line, "divergent": divergent, "pressure": registers}
+        place = {"line": instruction.line, "origin": instruction.origin}
+        yield place | {"divergent": divergent, "pressure": registers}
 
 
 def _with_changes(rows: list[Facts], before: list[str]) -> Iterator[Facts]:

@@ -38,10 +38,14 @@ function drawRow(column, row, peak) {
     { class: `row ${kindOf(row)} ${row.change ?? ""}`, "data-number": number, click },
     row.pressure ? drawGauge(row.pressure, peak) : [],
     row.text.split(VALUE).map((part, i) => (i % 2 ? drawValue(part) : part)),
+    row.origin ? drawOrigin(row.origin) : [],
   );
   return row.element;
 }
 
+// The folder of a file takes too much room, so only the tip has it.
+const drawOrigin = (origin) =>
+  element("span", { class: "origin", title: origin }, origin.split(/[/\\]/).at(-1));
 const drawValue = (name) => element("span", { class: "value" }, name);
 const describePressure = ([vector, scalar]) => `${vector} VGPRs and ${scalar} SGPRs live`;
 

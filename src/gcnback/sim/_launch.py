@@ -75,6 +75,7 @@ def launch(
     )
     user_sgprs = _user_sgprs(entry, space, segment, grid, block, scratch)
     return run(
+        binary,
         kernel,
         space,
         step_limit,

@@ -128,9 +128,12 @@ def _relocate(image: bytearray, section: Any, symbols: list[Any]) -> None:
         value = IMAGE_ADDRESS + entry["r_addend"]
         if entry["r_info_type"] == _R_ABS64:
             symbol = symbols[entry["r_info_sym"]]
-            if symbol["st_shndx"] == "SHN_UNDEF":
+            if symbol["st_shndx"] != "SHN_UNDEF":
+                value += symbol["st_value"]
+            elif symbol["st_info"]["bind"] == "STB_WEAK":
+                value = entry["r_addend"]
+            else:
                 raise ValueError(f"the symbol {symbol.name!r} is undefined")
-            value += symbol["st_value"]
         elif entry["r_info_type"] != _R_RELATIVE64:
             raise ValueError(f"it has a dynamic relocation of type {entry['r_info_type']}")
         struct.pack_into("<Q", image, entry["r_offset"], value)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gcnback._errors import printable
+
 
 @dataclass(frozen=True)
 class Counters:
@@ -51,8 +53,9 @@ class SimulationError(Exception):
         instruction: str,
         lane: int | None = None,
         address: int | None = None,
+        origins: tuple[str, ...] = (),
     ) -> None:
-        super().__init__(message, kernel, workgroup, wave, pc, instruction, lane, address)
+        super().__init__(message, kernel, workgroup, wave, pc, instruction, lane, address, origins)
         self.message = message
         self.kernel = kernel
         self.workgroup = workgroup
@@ -61,6 +64,7 @@ class SimulationError(Exception):
         self.instruction = instruction
         self.lane = lane
         self.address = address
+        self.origins = origins
 
     def __str__(self) -> str:
         place = f"kernel {self.kernel}, workgroup {self.workgroup}, wave {self.wave}"
@@ -68,7 +72,10 @@ class SimulationError(Exception):
             place += f", lane {self.lane}"
         if self.address is not None:
             place += f", address {self.address:#x}"
-        return f"{self.message}\n  in {place}\n  at {self.pc:#x}: {self.instruction}"
+        text = f"{self.message}\n  in {place}\n  at {self.pc:#x}: {self.instruction}"
+        if self.origins:
+            text += "\n  from " + "\n  inlined at ".join(map(printable, self.origins))
+        return text
 
 
 def trace_line(

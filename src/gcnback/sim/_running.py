@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gcnback._core.python import simulator
+from gcnback.sim._lines import origins_at
 from gcnback.sim._memory import AddressSpace
 from gcnback.sim._results import Counters, SimulationError, trace_line
 
@@ -30,7 +31,9 @@ def count(name: str, value: int, lowest: int, highest: int) -> int:
     return number
 
 
-def run(name: str, space: AddressSpace, step_limit: int, trace: Trace, **state: Any) -> Counters:
+def run(
+    binary: bytes, name: str, space: AddressSpace, step_limit: int, trace: Trace, **state: Any
+) -> Counters:
     """`state` has the other arguments of simulator.run."""
 
     def report(*event: Any) -> None:
@@ -46,6 +49,8 @@ def run(name: str, space: AddressSpace, step_limit: int, trace: Trace, **state: 
             **state,
         )
     except simulator.Fault as fault:
-        message, *place = fault.args
-        raise SimulationError(message, name, *place) from None
+        message, workgroup, wave, pc, instruction, *access = fault.args
+        lane, address = access or (None, None)
+        place = workgroup, wave, pc, instruction, lane, address
+        raise SimulationError(message, name, *place, origins_at(binary, pc)) from None
     return Counters(sum(executed), cycles, dict(zip(_CLASSES, executed, strict=True)), waits, waves)

@@ -74,6 +74,7 @@ def shade(
     space = AddressSpace(image, range(0), SHADER_ADDRESS, high)
     user_sgprs = _user_sgprs(code, Binder(code.processor, space), sgprs)
     counters = run(
+        binary,
         shader,
         space,
         step_limit,

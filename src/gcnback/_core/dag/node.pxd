@@ -191,6 +191,7 @@ cdef struct Passing:
     bint prefers_sgprs
     uint32_t copy_bytes  # unless 0, it is the private address of so many, which go on the stack
     uint32_t copy_alignment
+    bint is_bit  # It holds an i1, which amdgpu_gfx passes on the stack.
 
 cdef struct Signature:
     Vec[Passing] words
@@ -290,6 +291,10 @@ cdef inline Signature* signature_of(Program* program, const Node* call) noexcept
     if call.op == Op.CALL:
         return &program.functions[call.imm].signature
     return &program.signatures[call.imm]
+
+
+cdef inline bint wants_sgpr(const Kernel* kernel, const Passing* passing) noexcept nogil:
+    return passing.prefers_sgprs and not (passing.is_bit and kernel.calls.follows_gfx)
 
 
 cdef inline Node* resolved(Node* n) noexcept nogil:

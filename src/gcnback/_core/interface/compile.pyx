@@ -9,6 +9,7 @@ from gcnback._core.interface.outcome cimport deliver_outcome
 from gcnback._core.interface.types cimport (
     GCNBACK_BAD_ARGUMENT, GCNBACK_INVALID, GCNBACK_WORKSPACE_SIZE, gcnback_default_options,
 )
+from gcnback._core.module.sites cimport input_position
 from gcnback._core.pipeline.job cimport MAX_INPUT_BYTES, Job, LibraryInput
 from gcnback._core.pipeline.run cimport run_job
 from gcnback._core.pipeline.settings cimport choose_passes, disable_passes, set_pass_options
@@ -186,7 +187,7 @@ cdef gcnback_status explain(Work* work, Failure* failure, gcnback_result** out) 
     memset(&complaint, 0, sizeof(complaint))
     job = complaint.job = &work.job
     complaint.status, complaint.message = <gcnback_status>failure.status, failure.message()
-    complaint.position = failure.position
+    complaint.position = input_position(&job.module, failure.position)
     if job.is_mir and job.is_verifying and job.row == 0 and failure.status == Status.BROKEN:
         snprintf(malformed, sizeof(malformed), "malformed MIR: %s", complaint.message)
         complaint.status, complaint.message = GCNBACK_INVALID, malformed

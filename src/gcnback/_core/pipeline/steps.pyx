@@ -10,11 +10,12 @@ from gcnback._core.dag.ipo.inline cimport Cleaner, inline_functions
 from gcnback._core.dag.node cimport Program
 from gcnback._core.dag.verify cimport verify_dag
 from gcnback._core.llvm.bitcode.decode_module cimport (
-    add_bitcode_library, is_bitcode, list_bitcode_library, read_bitcode,
+    add_bitcode_library, add_bitcode_source, is_bitcode, list_bitcode_library,
 )
-from gcnback._core.llvm.build.module cimport new_builder
+from gcnback._core.llvm.build.module cimport build_program, new_builder
+from gcnback._core.llvm.build.state cimport Builder
 from gcnback._core.llvm.text.parse_library cimport add_text_library, list_text_library
-from gcnback._core.llvm.text.parse_module cimport read_module
+from gcnback._core.llvm.text.parse_module cimport add_text_source
 from gcnback._core.mir.ir cimport Function, Stage
 from gcnback._core.mir.parser cimport parse_mir
 from gcnback._core.mir.regalloc.assign.assign cimport assign_registers
@@ -36,19 +37,32 @@ cdef const void* list_library(Arena* arena, const char* data, uint32_t length) n
     return list_text_library(arena, data, length)
 
 
+cdef void add_source(
+    Job* job, Builder* b, const char* text, uint32_t length, uint32_t base
+) noexcept nogil:
+    if is_bitcode(text, length):
+        add_bitcode_source(b, text, length, base, &job.places)
+    else:
+        add_text_source(b, text, length, base)
+
+
 cdef void read_program(Job* job) noexcept nogil:
     cdef uint32_t i
     b = new_builder(&job.program, job.is_enabled[INFER_SPACES_ROW])
     for i in range(job.library_count):
         library = &job.libraries[i]
+        if library.is_whole:
+            continue
         if is_bitcode(library.text, library.length):
             add_bitcode_library(b, library.listing, library.base, &job.places)
         else:
             add_text_library(b, library.listing, library.base)
-    if is_bitcode(job.text, job.length):
-        read_bitcode(b, job.text, job.length, &job.places)
-    else:
-        read_module(b, job.text, job.length)
+    add_source(job, b, job.text, job.length, 0)
+    for i in range(job.library_count):
+        further = &job.libraries[i]
+        if further.is_whole:
+            add_source(job, b, further.text, further.length, further.base)
+    build_program(b)
 
 
 cdef int read_text(Job* job) noexcept nogil:

@@ -6,6 +6,7 @@ from gcnback._core.python.libraries import Library
 from gcnback._passes import PassConfig
 
 Source: TypeAlias = str | bytes | bytearray | memoryview | os.PathLike[str]
+Sources: TypeAlias = Source | list[Source] | tuple[Source, ...]
 Libraries: TypeAlias = Iterable[Library | Source]
 ArgumentRow: TypeAlias = tuple[bytes | None, int, int, int | None]
 Fields: TypeAlias = tuple[tuple[str, Any], ...]
@@ -31,7 +32,7 @@ class Request:
     filename: str | None
     def __init__(
         self,
-        source: Source,
+        source: Sources,
         target: str,
         features: str,
         opt_level: int,
@@ -39,6 +40,8 @@ class Request:
         fp_contract: bool,
         triple: str | None,
         libraries: Libraries = (),
+        relocatable: bool = False,
+        version: int | None = None,
         /,
     ) -> None: ...
     @property

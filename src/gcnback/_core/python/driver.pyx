@@ -85,15 +85,24 @@ cdef class Request:
     """
 
     cdef object source  # A str is not encoded, since the core can read it where it is.
+    cdef tuple others  # These are the further sources, each with its file's name.
     cdef readonly object target, features, triple, config
     cdef public object filename
     cdef tuple libraries
     cdef int opt_level
-    cdef bint fp_contract
+    cdef bint fp_contract, relocatable
+    cdef int version
 
     def __init__(
-        self, source, target, features, opt_level, config, fp_contract, triple, libraries=(), /
+        self, source, target, features, opt_level, config, fp_contract, triple, libraries=(),
+        relocatable=False, version=None, /
     ):
+        self.others = ()
+        if isinstance(source, (list, tuple)):
+            if not source:
+                raise ValueError("source is an empty collection")
+            self.others = tuple([read_source("source", each) for each in source[1:]])
+            source = source[0]
         self.source, self.filename = read_source("source", source)
         self.target, self.features = printable("target", target), printable("features", features)
         self.triple = None if triple is None else printable("triple", triple)
@@ -102,21 +111,24 @@ cdef class Request:
 
             if not isinstance(config, PassConfig):
                 raise TypeError(f"config must be a PassConfig, not {type(config).__name__}")
-        if not isinstance(fp_contract, bool):
-            raise TypeError(f"fp_contract must be True or False, not {fp_contract!r}")
-        self.opt_level, self.config, self.fp_contract = opt_level, config, fp_contract
+        if version not in (None, 4, 5, 6):
+            raise ValueError(f"code_object_version must be 4, 5 or 6, not {version!r}")
+        self.opt_level, self.config, self.version = opt_level, config, version or 0
+        self.fp_contract = flag("fp_contract", fp_contract)
+        self.relocatable = flag("relocatable", relocatable)
         self.libraries = as_libraries(libraries) if libraries != () else ()
 
     def __reduce__(self):
         settings = self.target, self.features, self.opt_level, self.config, self.fp_contract
-        return Request, (self.source, *settings, self.triple, self.libraries), (self.filename,)
+        output = self.triple, self.libraries, self.relocatable, self.version or None
+        return Request, (self.source, *settings, *output), (self.filename, self.others)
 
     def __setstate__(self, state):
-        self.filename, = state
+        self.filename, self.others = state
 
     @property
     def text(self):
-        """The source in UTF-8, or None if it is bitcode."""
+        """The first source in UTF-8, or None if it is bitcode."""
         return text_of(self.source)
 
     @property
@@ -152,6 +164,7 @@ cdef class Request:
 
     cdef int configure(self, gcnback_options* options) except -1:
         options.opt_level, options.fp_contract = self.opt_level, self.fp_contract
+        options.relocatable, options.code_object_version = self.relocatable, self.version
         options.should_cancel = <Poll>check_signals
         if self.triple is not None:
             options.triple = utf8(self.triple)
@@ -172,6 +185,17 @@ cdef class Request:
             options.library_count += 1
         return 0
 
+    cdef list list_sources(self, Invocation* call):
+        """The sources point into the objects that it gives."""
+        cdef gcnback_source* sources = <gcnback_source*>malloc(
+            (1 + len(self.others)) * sizeof(gcnback_source)
+        )
+        if sources == NULL:
+            raise MemoryError
+        sources[0] = call.sources[0]
+        call.sources, call.source_count = sources, 1 + len(self.others)
+        return [lend(self.others[i][0], sources + 1 + i) for i in range(len(self.others))]
+
     cdef tuple execute(self, contents, bint listing, Inspection* inspection):
         cdef gcnback_source source
         cdef gcnback_options options = gcnback_default_options()
@@ -184,6 +208,8 @@ cdef class Request:
         options.listing = listing
         options.workspace, options.workspace_size = WORKSPACES.take(), GCNBACK_WORKSPACE_SIZE
         try:
+            if self.others:
+                contents = contents, self.list_sources(&call)
             if self.libraries:
                 self.list_libraries(&options)
             with nogil:
@@ -195,11 +221,13 @@ cdef class Request:
         finally:
             gcnback_free(result)
             free(<void*>options.libraries)
+            free(<void*>call.sources if call.sources != &source else NULL)
             WORKSPACES.give_back(options.workspace)
 
     cdef int fail(self, gcnback_status status, const gcnback_result* result) except -1:
         error = gcnback_error_of(result)
-        filenames = [self.filename] + [(<Library>library).filename for library in self.libraries]
+        filenames = [self.filename] + [filename for _, filename in self.others]
+        filenames += [(<Library>library).filename for library in self.libraries]
         return raise_failure(status, error, filenames[error.input])
 
 
@@ -226,6 +254,12 @@ def as_libraries(libraries):
 cdef inline const char* utf8(text) except NULL:
     cdef Py_ssize_t length
     return borrow_utf8(<PyObject*>text, &length)
+
+
+cdef object flag(str name, value):
+    if not isinstance(value, bool):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return value
 
 
 cdef object printable(str name, value):

@@ -3,12 +3,16 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from gcnback._core.code.function cimport Routine
+from gcnback._core.code.object.dwarf.source_map cimport file_name
 from gcnback._core.code.object.listing cimport print_routine
 from gcnback._core.dag.builder cimport topological_order
 from gcnback._core.dag.node cimport OP_ROWS, Block, Dag, Node, Phase, arg
 from gcnback._core.dag.printer cimport print_dag
 from gcnback._core.mir.ir cimport Function, MBlock, Operand, OperandKind
 from gcnback._core.mir.printer cimport print_mir
+from gcnback._core.module.debug_info cimport DebugNode
+from gcnback._core.module.module cimport Module
+from gcnback._core.module.sites cimport file_of, innermost_location, input_position
 from gcnback._core.pipeline.job cimport PASS_ROWS, Output
 from gcnback._core.support.arena cimport Text, Vec
 from gcnback._core.target.isa.inst cimport (
@@ -25,6 +29,16 @@ SPECIAL = {
 }
 
 
+cdef tuple place_of(const Module* module, uint32_t position):
+    """Gives its position in the input, and the line that the debug information names."""
+    cdef const DebugNode* location = innermost_location(module, position)
+    origin = None
+    if location != NULL:
+        name = file_name(file_of(location.scope)).decode("utf-8", "replace")
+        origin = f"{name}:{location.line}:{location.column}"
+    return input_position(module, position), origin
+
+
 cdef dict node_fields(Dag* dag, Node* n):
     return dict(
         id=n.id,
@@ -33,7 +47,7 @@ cdef dict node_fields(Dag* dag, Node* n):
         operands=tuple([arg(n, i).id for i in range(n.arity)]),
         immediate=n.imm,
         divergent=None if dag.phase == Phase.OPTIMIZING else n.divergent != 0,
-        position=n.position,
+        place=place_of(dag.module, n.position),
     )
 
 
@@ -83,7 +97,7 @@ cdef tuple indices(Vec[MBlock*]* blocks):
     return tuple([blocks.items[i].index for i in range(blocks.size)])
 
 
-cdef dict mir_block_fields(MBlock* block):
+cdef dict mir_block_fields(const Module* module, MBlock* block):
     return dict(
         index=block.index,
         loop_depth=block.loop_depth,
@@ -92,7 +106,7 @@ cdef dict mir_block_fields(MBlock* block):
                 op_info(instr.op).name.decode(),
                 operands(instr.defs, instr.def_count),
                 operands(instr.uses, instr.use_count),
-                instr.position,
+                place_of(module, instr.position),
             )
             for instr in block.instrs
         ],
@@ -103,25 +117,25 @@ cdef dict mir_block_fields(MBlock* block):
     )
 
 
-cdef tuple mir_contents(Function* function):
+cdef tuple mir_contents(const Module* module, Function* function):
     values = [
         dict(id=v.id, bank=BANKS[v.bank], dwords=v.size, divergent=v.divergent != 0)
         for v in function.values
         if v != NULL
     ]
-    return values, [mir_block_fields(block) for block in function.blocks]
+    return values, [mir_block_fields(module, block) for block in function.blocks]
 
 
-cdef list code_positions(Routine* routine):
-    """In the source, of each line that holds an instruction."""
+cdef list code_places(Routine* routine):
+    """There is one for each line that holds an instruction."""
     cdef uint32_t b, i
-    positions = []
+    places = []
     for b in range(routine.blocks.size):
         insts = &routine.blocks[b].insts
         for i in range(insts.size):
             if insts.items[i].form != Form.DUAL_Y:
-                positions.append(insts.items[i].position)
-    return positions
+                places.append(place_of(routine.module, insts.items[i].position))
+    return places
 
 
 cdef int observe(Job* job) except -1 nogil:
@@ -141,9 +155,9 @@ cdef int observe(Job* job) except -1 nogil:
         if output == Output.LEAVES_DAG:
             contents = dag_contents(job.dag, live)
         elif output == Output.LEAVES_MIR:
-            contents = mir_contents(job.function)
+            contents = mir_contents(&job.module, job.function)
         else:
-            contents = code_positions(job.routine)
+            contents = code_places(job.routine)
         name, shown = job.name.decode("utf-8", "replace"), text.items[:text.size]
         (<object>job.observer)(job.row, name, shown.decode("utf-8", "replace"), contents)
     return 0

@@ -18,9 +18,15 @@ cdef struct Reference:
     SymbolRef symbol
     uint32_t addend
 
+# The code of a routine from this byte on has the location of this position.
+cdef struct Mark:
+    uint32_t offset
+    uint32_t position
+
 cdef struct MachineCode:
     Vec[uint32_t] words
     Vec[Reference] references
+    Vec[Mark]* marks  # Unless it is NULL, it gets those of the routine that is assembled.
 
 # What follows the last kernel, because the prefetcher reads on.
 cdef struct Padding:

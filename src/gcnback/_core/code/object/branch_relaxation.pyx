@@ -19,6 +19,7 @@ from gcnback._core.code.object.elf cimport R_AMDGPU_ABS32_LO, R_AMDGPU_REL32_HI,
 from gcnback._core.code.operand_view cimport (
     NO_BLOCK, Tables, add_bare, bare_inst, branch_target, prepend, tables_for, with_partner,
 )
+from gcnback._core.module.sites cimport has_location
 from gcnback._core.module.symbols cimport ABSOLUTE, HIGH_DISTANCE, unpacked_symbol
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport ensure, unsupported
@@ -177,6 +178,14 @@ cdef void note_reference(
     code.references.push(arena, Reference(word, type, symbol, inst.literal))
 
 
+cdef void add_mark(
+    Routine* routine, Vec[Mark]* marks, const Inst* inst, uint32_t offset
+) noexcept nogil:
+    if inst.form != Form.DUAL_Y and has_location(routine.module, inst.position):
+        if marks.size == 0 or marks.back().position != inst.position:
+            marks.push(routine.arena, Mark(offset, inst.position))
+
+
 cdef int encode_blocks(Routine* routine, MachineCode* code) noexcept nogil:
     """Returns whether every branch reaches. If not, it leaves `code` as it was."""
     cdef Vec[uint32_t]* words = &code.words
@@ -186,6 +195,8 @@ cdef int encode_blocks(Routine* routine, MachineCode* code) noexcept nogil:
     cdef uint32_t references = code.references.size, origin = 0, b, i, goal
     cdef int32_t offset
     cdef Inst pair[2]
+    if code.marks != NULL:
+        code.marks.size = 0
     for b in range(routine.blocks.size):
         block = &routine.blocks[b]
         if b == 1 and routine.kernel.entry.preloaded_dwords:
@@ -196,6 +207,8 @@ cdef int encode_blocks(Routine* routine, MachineCode* code) noexcept nogil:
             inst = block.insts[i]
             format = tables.encodings[inst.op].format
             ensure(format != Format.PSEUDO, "an instruction has no encoding on this target")
+            if code.marks != NULL:
+                add_mark(routine, code.marks, inst, 4 * (words.size - starts[0]))
             words.reserve(routine.arena, words.size + MAX_DWORDS)
             words.size += encode(routine.target, with_partner(&block.insts[i], pair), words.end())
             if inst.op == Opcode.S_GETPC_B64:

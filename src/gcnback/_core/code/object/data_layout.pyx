@@ -9,11 +9,12 @@ from gcnback._core.code.object.elf cimport (
     R_AMDGPU_ABS64, SHF_ALLOC, SHF_WRITE, SHT_NOBITS, STT_NOTYPE, STT_OBJECT,
 )
 from gcnback._core.code.object.object_file cimport (
-    PAGE_BYTES, Fixup, Fragment, Section, add_symbol, reserve_bytes, section_for, symbol_at,
+    PAGE_BYTES, Fixup, Fragment, Section, add_symbol, is_linked, reserve_bytes, section_for,
+    symbol_at,
 )
 from gcnback._core.module.module cimport Global
 from gcnback._core.module.symbols cimport (
-    Linkage, Symbol, SymbolKind, Visibility, global_symbol, is_visible,
+    Linkage, Symbol, SymbolKind, Visibility, function_symbol, global_symbol, is_visible,
 )
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
@@ -25,6 +26,8 @@ cdef enum:
 
 
 cdef const char* symbol_name(Module* module, SymbolRef symbol) noexcept nogil:
+    if symbol.kind == SymbolKind.BODY_SYMBOL:
+        return module.arena.format(".Lbody%u", symbol.index)
     if symbol.kind == SymbolKind.FUNCTION_SYMBOL:
         return module.functions[symbol.index].name
     if symbol.kind == SymbolKind.VARIABLE_SYMBOL:
@@ -43,7 +46,7 @@ cdef ObjectSymbol* add_variable_symbol(ObjectFile* file, const Global* variable)
         return add_symbol(file, &variable.symbol, STT_OBJECT)
     cdef Symbol source = variable.symbol
     source.linkage = source.linkage if is_visible(&source) else Linkage.EXTERNAL
-    if file.module.abi == Abi.HSA:  # Nothing links it but the loader, which must see it.
+    if is_linked(file.module):  # Nothing links it but the loader, which must see it.
         source.visibility = Visibility.DEFAULT_VISIBILITY
     symbol = add_symbol(file, &source, STT_NOTYPE)
     if variable.space == Space.LDS:
@@ -60,6 +63,14 @@ cdef ObjectSymbol* add_slot(ObjectFile* file, SymbolRef reference, Symbol* sourc
     slot.offset = reserve_bytes(slot.section, ADDRESS_BYTES, ADDRESS_BYTES)
     variable = refer_to(file, global_symbol(reference.index))
     slot.section.fixups.push(file.arena, Fixup(slot.offset, R_AMDGPU_ABS64, variable, 0))
+    return slot
+
+
+cdef SymbolRef named_to_linker(const Module* module, SymbolRef slot) noexcept nogil:
+    if slot.kind == SymbolKind.FUNCTION_SLOT_SYMBOL:
+        return function_symbol(slot.index)
+    if slot.kind == SymbolKind.SLOT_SYMBOL and module.options.relocatable:
+        return global_symbol(slot.index)
     return slot
 
 

@@ -2,7 +2,8 @@ from libc.stdint cimport uint8_t
 from libc.string cimport strlen, strspn
 
 from gcnback._core.code.object.branch_relaxation cimport PRELOAD_HEADER_DWORDS, dwords_at
-from gcnback._core.code.object.data_layout cimport symbol_name
+from gcnback._core.code.object.data_layout cimport named_to_linker, symbol_name
+from gcnback._core.code.object.dwarf.directives cimport print_location
 from gcnback._core.code.operand_view cimport (
     NO_BLOCK, Tables, branch_target, tables_for, with_partner,
 )
@@ -22,6 +23,7 @@ cdef struct Printer:
     const uint32_t* words  # It is NULL if no encodings are wanted.
     uint32_t offset  # The next instruction starts at this word.
     Text* out
+    LinePrinter* lines  # It is NULL if the source's lines are not wanted.
 
 
 cdef const char* assembler_name(Arena* arena, const char* name) noexcept nogil:
@@ -46,21 +48,25 @@ cdef const char* label_of(Printer* p, const Inst* inst) noexcept nogil:
         return arena.format("%s%u", p.prefix, target_block(inst))
     if p.tables.encodings[inst.op].format > Format.SOP2 or not inst.mods.addressing:
         return NULL
-    symbol = unpacked_symbol(literal_symbol(inst))
+    stated = unpacked_symbol(literal_symbol(inst))
+    symbol = named_to_linker(p.routine.module, stated)
     name = symbol_name(p.routine.module, symbol)
-    if symbol.kind != SymbolKind.SLOT_SYMBOL:
+    if symbol.kind != SymbolKind.SLOT_SYMBOL and symbol.kind != SymbolKind.BODY_SYMBOL:
         name = assembler_name(arena, name)
     if inst.mods.addressing == ABSOLUTE:
         return arena.format("%s@abs32@lo", name)
-    if inst.mods.addressing == HIGH_DISTANCE:
-        return arena.format("%s@rel32@hi+%u", name, inst.literal)
-    return arena.format("%s@rel32@lo+%u", name, inst.literal)
+    return arena.format(
+        "%s@%s@%s+%u", name, b"rel32" if symbol.kind == stated.kind else b"gotpcrel32",
+        b"hi" if inst.mods.addressing == HIGH_DISTANCE else b"lo", inst.literal,
+    )
 
 
 cdef void print_line(Printer* p, Inst** place) noexcept nogil:
     cdef Inst pair[2]
     cdef uint32_t start = p.out.size, _
     arena, inst = p.routine.arena, with_partner(place, pair)
+    if p.lines != NULL:
+        print_location(p.lines, inst.position)
     p.out.put(arena, "\t")
     print_statement(arena, p.routine.target, inst, label_of(p, inst), p.out)
     if p.words != NULL:
@@ -91,8 +97,10 @@ cdef void print_all(Printer* p) noexcept nogil:
                 print_line(p, &block.insts[i])
 
 
-cdef void print_blocks(Routine* routine, const char* prefix, Text* out) noexcept nogil:
-    cdef Printer printer = Printer(routine, tables_for(routine.target), prefix, NULL, 0, out)
+cdef void print_blocks(
+    Routine* routine, const char* prefix, LinePrinter* lines, Text* out
+) noexcept nogil:
+    cdef Printer printer = Printer(routine, tables_for(routine.target), prefix, NULL, 0, out, lines)
     print_all(&printer)
 
 
@@ -100,6 +108,6 @@ cdef void print_with_encodings(
     Routine* routine, uint32_t number, const uint32_t* words, Text* out
 ) noexcept nogil:
     prefix = routine.arena.format("BB%u_", number)
-    cdef Printer printer = Printer(routine, tables_for(routine.target), prefix, words, 0, out)
+    cdef Printer printer = Printer(routine, tables_for(routine.target), prefix, words, 0, out, NULL)
     out.format(routine.arena, "%s:\n", assembler_name(routine.arena, routine.kernel.name))
     print_all(&printer)

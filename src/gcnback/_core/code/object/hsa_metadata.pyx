@@ -31,6 +31,7 @@ cdef struct Hidden:
     Writer* writer
     uint32_t start
     uint32_t services  # The kernel may use these.
+    bint has_apertures  # LLVM's functions read them here, if no register holds them.
 
 
 cdef const char* space_name(uint32_t space) noexcept nogil:
@@ -121,13 +122,17 @@ cdef void put_hidden(Hidden* h) noexcept nogil:
     service(h, 104, Service.DEFAULT_QUEUE, "hidden_default_queue")
     service(h, 112, Service.COMPLETION_ACTION, "hidden_completion_action")
     value(h, 120, 4, "hidden_dynamic_lds_size")
+    if h.has_apertures:
+        value(h, 192, 4, "hidden_private_base")
+        value(h, 196, 4, "hidden_shared_base")
     service(h, 200, Service.OWN_QUEUE, "hidden_queue_ptr")
 
 
 cdef void put_arguments(Writer* w, Module* module, Kernel* kernel) noexcept nogil:
     cdef uint32_t i
     cdef Hidden hidden = Hidden(
-        w, align_up(kernel.entry.argument_bytes, 8), ~kernel.attributes.unused_services
+        w, align_up(kernel.entry.argument_bytes, 8), ~kernel.attributes.unused_services,
+        kernel.calls.calls_outside and not has(module.target, Feature.APERTURE_REGISTERS),
     )
     array = begin_array(w)
     for i in range(kernel.entry.arguments.size):

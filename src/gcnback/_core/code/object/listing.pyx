@@ -8,16 +8,18 @@ from gcnback._core.code.object.data_layout cimport symbol_name
 from gcnback._core.code.object.descriptor cimport DESCRIPTOR_BYTES, print_descriptor
 from gcnback._core.code.object.disassembly cimport assembler_name, print_blocks
 from gcnback._core.code.object.driver_sections cimport isa_name
+from gcnback._core.code.object.dwarf.directives cimport LinePrinter, print_files, print_opening
+from gcnback._core.code.object.dwarf.source_map cimport SourceMap, new_source_map
 from gcnback._core.code.object.elf cimport (
-    SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE, SHT_NOBITS, STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_OBJECT,
-    STV_DEFAULT, STV_HIDDEN,
+    SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE, SHT_FINI_ARRAY, SHT_INIT_ARRAY, SHT_NOBITS, STB_GLOBAL,
+    STB_LOCAL, STT_FUNC, STT_OBJECT, STV_DEFAULT, STV_HIDDEN,
 )
 from gcnback._core.code.object.hsa_metadata cimport target_id, write_metadata
 from gcnback._core.code.object.object_file cimport ObjectFile, ObjectSymbol, Section, symbol_at
 from gcnback._core.code.object.pal cimport pal_document, pal_pairs
 from gcnback._core.code.object.shader_registers cimport MOST_CONFIG_WORDS, fill_config
 from gcnback._core.module.module cimport Global, code_object_version
-from gcnback._core.module.symbols cimport function_symbol, global_symbol, slot_symbol
+from gcnback._core.module.symbols cimport body_symbol, function_symbol, global_symbol, slot_symbol
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.bits cimport align_up, trailing_zeros
 from gcnback._core.support.msgpack cimport Notation, write_document
@@ -28,21 +30,36 @@ cdef enum:
 
 
 cdef void print_routine(Routine* routine, Text* out) noexcept nogil:
-    print_blocks(routine, ".LBB", out)
+    print_blocks(routine, ".LBB", NULL, out)
+
+
+cdef const char* type_name(uint32_t type) noexcept nogil:
+    if type == SHT_INIT_ARRAY:
+        return "init_array"
+    if type == SHT_FINI_ARRAY:
+        return "fini_array"
+    return "nobits" if type == SHT_NOBITS else "progbits"
+
+
+cdef inline bint has_directive(const char* name) noexcept nogil:
+    return strcmp(name, ".text") == 0 or strcmp(name, ".data") == 0 or strcmp(name, ".bss") == 0
 
 
 cdef void enter_section(Arena* arena, const Section* section, Text* out) noexcept nogil:
     name, flags = section.name, section.header.flags
-    if strcmp(name, ".text") == 0 or strcmp(name, ".data") == 0 or strcmp(name, ".bss") == 0:
+    if has_directive(name) and section.comdat == NULL:
         out.format(arena, "\n\t%s\n", name)
         return
     out.format(
-        arena, '\n\t.section %s,"%s%s%s",@%s\n',
+        arena, '\n\t.section %s,"%s%s%s%s",@%s',
         name if strcmp(name, ".rodata") == 0 else assembler_name(arena, name),
         b"a" if flags & SHF_ALLOC else b"", b"w" if flags & SHF_WRITE else b"",
-        b"x" if flags & SHF_EXECINSTR else b"",
-        b"nobits" if section.header.type == SHT_NOBITS else b"progbits",
+        b"x" if flags & SHF_EXECINSTR else b"", b"G" if section.comdat != NULL else b"",
+        type_name(section.header.type),
     )
+    if section.comdat != NULL:
+        out.format(arena, ",%s,comdat", assembler_name(arena, section.comdat.name))
+    out.put(arena, "\n")
 
 
 cdef const char* declare(Arena* arena, const ObjectSymbol* symbol, Text* out) noexcept nogil:
@@ -66,7 +83,9 @@ cdef const char* define(Arena* arena, const ObjectSymbol* symbol, Text* out) noe
 
 # Code
 
-cdef void print_code(ObjectFile* file, uint32_t number, Text* out) noexcept nogil:
+cdef void print_code(
+    ObjectFile* file, uint32_t number, LinePrinter* lines, Text* out
+) noexcept nogil:
     arena, routine = file.arena, file.routines.items[number]
     symbol = symbol_at(file, function_symbol(routine.kernel.index))[0]
     enter_section(arena, symbol.section, out)
@@ -77,7 +96,14 @@ cdef void print_code(ObjectFile* file, uint32_t number, Text* out) noexcept nogi
     if strchr(name, c"\\") != NULL:
         stand_in = arena.format(".Lkernel%u", number)
         out.format(arena, "%s:\n", stand_in)
-    print_blocks(routine, arena.format(".LBB%u_", number), out)
+    if routine.kernel.calls.is_called_from_outside:
+        out.format(arena, "%s:\n", symbol_name(file.module, body_symbol(routine.kernel.index)))
+    subprogram = file.module.functions[routine.kernel.index].subprogram if lines != NULL else NULL
+    if subprogram != NULL:
+        print_opening(lines, subprogram)
+    else:
+        lines = NULL
+    print_blocks(routine, arena.format(".LBB%u_", number), lines, out)
     out.format(arena, "\t.size %s, .-%s\n\n", name, name)
     if routine.kernel.is_function or file.module.abi != Abi.HSA:
         return
@@ -157,9 +183,11 @@ cdef void print_variables(ObjectFile* file, Text* out) noexcept nogil:
     cdef uint32_t i
     for i in range(file.module.globals.size):
         symbol = symbol_at(file, global_symbol(i))[0]
-        if symbol != NULL and symbol.section != NULL:
+        if symbol == NULL or symbol.aliasee != NULL:
+            continue
+        if symbol.section != NULL:
             print_variable(file.module, &file.module.globals[i], symbol, out)
-        elif symbol != NULL:
+        else:
             print_import(file, i, out)
 
 
@@ -203,12 +231,16 @@ cdef void print_for_driver(Module* module, Vec[Routine*]* routines, Text* out) n
 cdef void write_listing(Module* module, Vec[Routine*]* routines, Text* out) noexcept nogil:
     cdef Arena* arena = module.arena
     cdef uint32_t i
-    file = build_object(module, routines)
+    map = new_source_map(module) if module.sites.size else <SourceMap*>NULL
+    cdef LinePrinter lines = LinePrinter(map, out, 0, 0)
+    file = build_object(module, routines, map)
     if module.abi == Abi.HSA:
         out.format(arena, '\t.amdgcn_target "%s"\n', target_id(arena, module.target))
         out.format(arena, "\t.amdhsa_code_object_version %u\n", code_object_version(module))
+    if map != NULL:
+        print_files(&lines)
     for i in range(routines.size):
-        print_code(file, i, out)
+        print_code(file, i, &lines if map != NULL else NULL, out)
     if module.abi == Abi.HSA or module.abi == Abi.PAL:
         print_end_padding(file, out)
     print_variables(file, out)

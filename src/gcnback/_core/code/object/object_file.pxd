@@ -4,8 +4,9 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from gcnback._core.code.function cimport Routine
 from gcnback._core.code.object.elf cimport FileHeader, SectionHeader
 from gcnback._core.module.module cimport Module
-from gcnback._core.module.symbols cimport Symbol, SymbolKind, SymbolRef
+from gcnback._core.module.symbols cimport Comdat, Symbol, SymbolKind, SymbolRef, is_visible
 from gcnback._core.support.arena cimport Arena, Text, Vec
+from gcnback._core.target.abi.kernel cimport Abi
 
 cdef enum:
     PAGE_BYTES = 0x1000  # No loader promises a larger alignment.
@@ -34,6 +35,8 @@ cdef struct Section:
     Vec[Fixup] fixups
     Section* link  # These two become header.link and header.info.
     Section* patches
+    const Comdat* comdat  # It is NULL unless the section is in that group.
+    ObjectSymbol* start  # See `section_symbol`.
     Segment segment  # `write_sections` sets these two.
     uint32_t index
 
@@ -58,18 +61,24 @@ cdef struct ObjectFile:
     Vec[Routine*]* routines
     FileHeader header
     Vec[Section*] sections
+    Vec[Section*] shared_sections  # `section_for` has given these to owners without a comdat.
     Vec[ObjectSymbol*] symbols
     ObjectSymbol** by_kind[<int>SymbolKind.SYMBOL_KIND_COUNT]  # See `symbol_at`.
 
 cdef extern Section* add_section(
     ObjectFile* file, const char* name, uint32_t type, uint32_t flags, uint32_t alignment
 ) noexcept nogil
+# `section_for` gives this one to all that belong there.
+cdef extern Section* add_shared_section(
+    ObjectFile* file, const char* name, uint32_t flags, uint32_t alignment
+) noexcept nogil
 # A section of so many entries, which is filled in after `write_sections`.
 cdef extern Section* add_table(
     ObjectFile* file, const char* name, uint32_t type, uint32_t flags, uint32_t count,
     uint32_t entry_size, Section* link,
 ) noexcept nogil
-# The section for a function or a variable: the one that it names, or else `usual`.
+# The section for a function or a variable: the one that it names, or else `usual`. One that
+# `has_comdat` gets a section to itself.
 cdef extern Section* section_for(
     ObjectFile* file, const Symbol* owner, const char* usual, uint32_t flags
 ) noexcept nogil
@@ -91,11 +100,26 @@ cdef extern ObjectSymbol* add_symbol(
     ObjectFile* file, const Symbol* source, uint32_t type
 ) noexcept nogil
 
+# This stands for the section's start. It is in no table, unless a writer puts it there.
+cdef extern ObjectSymbol* section_symbol(ObjectFile* file, Section* section) noexcept nogil
+
 # For the writers, in this order. The first numbers the symbols, local ones first, and gives the
 # table of them, whose `link` holds their names. The second lays the sections out, with addresses
 # if the file is linked, and writes them with their headers and that table.
 cdef extern Section* add_symbol_table(ObjectFile* file) noexcept nogil
 cdef extern void write_sections(ObjectFile* file, Section* symbols, Text* out) noexcept nogil
+
+
+cdef inline bint is_linked(const Module* module) noexcept nogil:
+    """Whether the file is one that a runtime loads as it is."""
+    return module.abi == Abi.HSA and not module.options.relocatable
+
+
+cdef inline bint has_comdat(const Module* module, const Symbol* owner) noexcept nogil:
+    """Only a linker chooses among copies. What is local stays, as inlined code may name it."""
+    if not module.options.relocatable or owner.comdat == NULL:
+        return False
+    return owner.comdat.is_merged and is_visible(owner)
 
 
 cdef inline ObjectSymbol** symbol_at(ObjectFile* file, SymbolRef symbol) noexcept nogil:

@@ -10,9 +10,10 @@ The whole layout is known before a byte is written, so the file is allocated onc
 from libc.string cimport memcpy, strcmp, strlen, strncmp
 
 from gcnback._core.code.object.elf cimport (
-    ET_DYN, SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE, SHN_AMDGPU_LDS, SHN_UNDEF, SHT_NOBITS,
-    SHT_PROGBITS, SHT_STRTAB, SHT_SYMTAB, STB_GLOBAL, STB_LOCAL, STB_WEAK, STV_HIDDEN,
-    STV_PROTECTED, NoteHeader, ProgramHeader, SymbolEntry,
+    ET_DYN, SHF_ALLOC, SHF_EXECINSTR, SHF_GROUP, SHF_WRITE, SHN_AMDGPU_LDS, SHN_UNDEF,
+    SHT_FINI_ARRAY, SHT_GROUP, SHT_INIT_ARRAY, SHT_NOBITS, SHT_PROGBITS, SHT_STRTAB, SHT_SYMTAB,
+    STB_GLOBAL, STB_LOCAL, STB_WEAK, STT_SECTION, STV_HIDDEN, STV_PROTECTED, NoteHeader,
+    ProgramHeader, SymbolEntry,
 )
 from gcnback._core.module.symbols cimport Linkage, Visibility
 from gcnback._core.support.bits cimport align_up
@@ -23,13 +24,15 @@ cdef extern from * nogil:
     // The writers make these sections, or a linker gives them a meaning. A null ends the list.
     static const char *const RESERVED_SECTIONS[] = {
         ".note", ".dynsym", ".dynstr", ".dynamic", ".hash", ".symtab", ".strtab", ".shstrtab",
-        ".rel", ".rela", ".AMDGPU.config", ".AMDGPU.disasm", ".init_array", ".fini_array",
-        ".ctors", ".dtors", ".tdata", ".tbss", nullptr};
+        ".rel", ".rela", ".AMDGPU.config", ".AMDGPU.disasm", ".group", ".debug_abbrev",
+        ".debug_info", ".debug_line", ".debug_rnglists", ".ctors", ".dtors", ".tdata", ".tbss",
+        nullptr};
     """
     const char* RESERVED_SECTIONS[]
 
 cdef enum:
     MOST_SECTIONS = 1000  # They are searched one by one.
+    MOST_SECTIONS_WITH_GROUPS = 0xFE00  # ELF gives the numbers from 0xFF00 on other meanings.
     LARGEST_FILE = 1 << 30
     USUAL_NAME_BYTES = 24
 
@@ -62,6 +65,14 @@ cdef bint is_within(const char* name, const char* group) noexcept nogil:
     return strncmp(name, group, length) == 0 and name[length] in b".\0"
 
 
+cdef uint32_t section_type(const char* name) noexcept nogil:
+    if is_within(name, ".init_array"):
+        return SHT_INIT_ARRAY
+    if is_within(name, ".fini_array"):
+        return SHT_FINI_ARRAY
+    return SHT_NOBITS if is_within(name, ".bss") else SHT_PROGBITS
+
+
 cdef void refuse_section(ObjectFile* file, const Symbol* owner, const char* why) noexcept nogil:
     unsupported(owner.position, file.arena.format(
         "the section of '@%s' is not supported: %s", owner.name, why
@@ -78,7 +89,10 @@ cdef uint32_t named_section_flags(
         if is_within(name, RESERVED_SECTIONS[i]):
             refuse_section(file, owner, "that name is reserved")
         i += 1
-    if file.sections.size > MOST_SECTIONS:
+    cdef bint needs_linker = section_type(name) in (SHT_INIT_ARRAY, SHT_FINI_ARRAY)
+    if needs_linker and not file.module.options.relocatable:
+        refuse_section(file, owner, "that name is reserved")
+    if file.shared_sections.size > MOST_SECTIONS:
         refuse_section(file, owner, "there are too many")
     if is_within(name, ".AMDGPU.comment") and not flags & SHF_EXECINSTR:
         return 0
@@ -91,16 +105,28 @@ cdef Section* section_for(
     cdef const char* name = usual
     if owner.section != NULL:
         name, flags = owner.section, named_section_flags(file, owner, flags)
-    for section in file.sections:
+    if flags & SHF_EXECINSTR and flags & SHF_WRITE:
+        refuse_section(file, owner, "it is one for data")
+    if has_comdat(file.module, owner):
+        name = owner.section or file.arena.format("%s.%s", usual, owner.name)
+        section = add_section(file, name, section_type(name), flags | SHF_GROUP, 1)
+        section.comdat = owner.comdat
+        return section
+    for section in file.shared_sections:
         if strcmp(section.name, name) == 0:
             if (section.header.flags ^ flags) & SHF_EXECINSTR:
                 refuse_section(file, owner, "it would hold both code and data")
             section.header.flags |= flags
             return section
-    if flags & SHF_EXECINSTR and flags & SHF_WRITE:
-        refuse_section(file, owner, "it is one for data")
-    cdef uint32_t type = SHT_NOBITS if is_within(name, ".bss") else SHT_PROGBITS
-    return add_section(file, name, type, flags, 1)
+    return add_shared_section(file, name, flags, 1)
+
+
+cdef Section* add_shared_section(
+    ObjectFile* file, const char* name, uint32_t flags, uint32_t alignment
+) noexcept nogil:
+    section = add_section(file, name, section_type(name), flags, alignment)
+    file.shared_sections.push(file.arena, section)
+    return section
 
 
 cdef uint64_t reserve_bytes(Section* section, uint64_t size, uint32_t alignment) noexcept nogil:
@@ -145,6 +171,13 @@ cdef ObjectSymbol* add_symbol(ObjectFile* file, const Symbol* source, uint32_t t
         symbol.visibility = STV_HIDDEN if source.visibility == Visibility.HIDDEN else STV_PROTECTED
     file.symbols.push(file.arena, symbol)
     return symbol
+
+
+cdef ObjectSymbol* section_symbol(ObjectFile* file, Section* section) noexcept nogil:
+    if section.start == NULL:
+        section.start = file.arena.make[ObjectSymbol]()
+        section.start.name, section.start.type, section.start.section = "", STT_SECTION, section
+    return section.start
 
 
 cdef Text* new_names(Arena* arena, uint32_t count) noexcept nogil:
@@ -218,12 +251,16 @@ cdef uint64_t lay_out(ObjectFile* file) noexcept nogil:
     cdef uint64_t end = sizeof(FileHeader) + file.header.segment_count * sizeof(ProgramHeader)
     cdef uint64_t zeros = 0
     cdef uint32_t count = 1, segment
+    for section in file.sections:
+        if section.header.type == SHT_GROUP:  # It must have a lower number than its members.
+            section.index, count = count, count + 1
     for segment in range(Segment.SEGMENT_KIND_COUNT):
         for section in file.sections:
             if <uint32_t>section.segment != segment:
                 continue
             header = &section.header
-            section.index, count = count, count + 1
+            if not section.index:
+                section.index, count = count, count + 1
             header.offset = end = align_up(end, header.alignment)
             if segment == Segment.ZERO_FILLED:
                 header.address = align_up(end + zeros, header.alignment)
@@ -241,6 +278,8 @@ cdef void write_sections(ObjectFile* file, Section* symbols, Text* out) noexcept
     cdef uint64_t end = align_up(lay_out(file), 8)
     if end > LARGEST_FILE:
         unsupported(NOWHERE, "the object would be larger than 1 GiB")
+    if file.sections.size > MOST_SECTIONS_WITH_GROUPS:
+        unsupported(NOWHERE, "the object would have too many sections")
     header = &file.header
     header.header_size, header.section_size = sizeof(FileHeader), sizeof(SectionHeader)
     header.sections_offset, header.section_count = end, file.sections.size + 1

@@ -1,17 +1,18 @@
 """Does what `ld.lld -shared` does for one input: a read-only, a code and a writable segment.
 
 Code reaches everything relative to itself, so those fixups are resolved here. Only whole addresses,
-in initializers and in the slots of external variables, are left for the loader to relocate.
+in initializers and in the slots of external variables, are left for the loader to relocate. Debug
+information is not loaded, so it holds the addresses that the file states.
 """
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from gcnback._core.code.object.elf cimport (
     DT_HASH, DT_RELA, DT_RELAENT, DT_RELASZ, DT_STRSZ, DT_STRTAB, DT_SYMENT, DT_SYMTAB, ET_DYN,
-    PF_R, PF_W, PF_X, PT_DYNAMIC, PT_LOAD, PT_NOTE, R_AMDGPU_ABS64, R_AMDGPU_REL32_HI,
-    R_AMDGPU_REL64, R_AMDGPU_RELATIVE64, SHF_ALLOC, SHF_WRITE, SHT_DYNAMIC, SHT_DYNSYM, SHT_HASH,
-    SHT_NOTE, SHT_RELA, SHT_STRTAB, STB_LOCAL, STV_HIDDEN, DynamicEntry, FileHeader, ProgramHeader,
-    Rela, SymbolEntry,
+    PF_R, PF_W, PF_X, PT_DYNAMIC, PT_LOAD, PT_NOTE, R_AMDGPU_ABS32, R_AMDGPU_ABS64,
+    R_AMDGPU_REL32_HI, R_AMDGPU_REL64, R_AMDGPU_RELATIVE64, SHF_ALLOC, SHF_WRITE, SHT_DYNAMIC,
+    SHT_DYNSYM, SHT_HASH, SHT_NOTE, SHT_RELA, SHT_STRTAB, STB_LOCAL, STV_HIDDEN, DynamicEntry,
+    FileHeader, ProgramHeader, Rela, SymbolEntry,
 )
 from gcnback._core.code.object.object_file cimport (
     PAGE_BYTES, Fixup, ObjectSymbol, Section, Segment, add_section, add_symbol_table, add_table,
@@ -36,11 +37,15 @@ cdef struct Tables:
     Section* dynamic
 
 
+cdef inline bint is_for_loader(const Section* section, const Fixup* fixup) noexcept nogil:
+    return fixup.type == R_AMDGPU_ABS64 and section.header.flags & SHF_ALLOC
+
+
 cdef void add_tables(ObjectFile* file, Tables* tables) noexcept nogil:
     cdef uint32_t relocations = 0, entries = DYNAMIC_ENTRIES
     for section in file.sections:
         for fixup in section.fixups:
-            relocations += fixup.type == R_AMDGPU_ABS64
+            relocations += is_for_loader(section, &fixup)
     symbols = tables.symbols = add_symbol_table(file)
     cdef uint32_t count = file.symbols.size + 2 - symbols.header.info
     names = add_section(file, ".dynstr", SHT_STRTAB, SHF_ALLOC, 1)
@@ -109,11 +114,13 @@ cdef Rela for_loader(const Tables* tables, const Fixup* fixup, uint64_t place) n
 
 
 cdef void resolve(const Fixup* fixup, uint64_t place, char* bytes) noexcept nogil:
-    ensure(fixup.symbol.section != NULL, "code refers to what was not compiled")
-    cdef uint64_t distance = symbol_value(fixup.symbol) + fixup.addend - place
+    ensure(fixup.symbol.section != NULL or fixup.type == R_AMDGPU_ABS64, "code refers to nothing")
+    cdef uint64_t value = symbol_value(fixup.symbol) + fixup.addend
+    if fixup.type != R_AMDGPU_ABS64 and fixup.type != R_AMDGPU_ABS32:
+        value -= place
     if fixup.type == R_AMDGPU_REL32_HI:
-        distance >>= 32
-    memcpy(bytes, &distance, 8 if fixup.type == R_AMDGPU_REL64 else 4)
+        value >>= 32
+    memcpy(bytes, &value, 8 if fixup.type in (R_AMDGPU_ABS64, R_AMDGPU_REL64) else 4)
 
 
 cdef void check_is_loaded(ObjectFile* file, const ObjectSymbol* symbol) noexcept nogil:
@@ -127,9 +134,10 @@ cdef void apply_fixups(ObjectFile* file, const Tables* tables, Text* out) noexce
     cdef uint32_t count = 0
     for section in file.sections:
         for fixup in section.fixups:
-            check_is_loaded(file, fixup.symbol)
+            if section.segment != Segment.NOT_LOADED:
+                check_is_loaded(file, fixup.symbol)
             place = section.header.address + fixup.offset
-            if fixup.type == R_AMDGPU_ABS64:
+            if is_for_loader(section, &fixup):
                 (<Rela*>written(out, tables.relocations))[count] = for_loader(tables, &fixup, place)
                 count += 1
             else:

@@ -25,6 +25,9 @@ cdef struct Region:
     Vec[Block*] copies  # There is one for each of `blocks`.
     Node** parameters  # A function's parameters stand for these.
     uint32_t first_frame  # Its frame objects start here in the caller's frame.
+    uint32_t call_position  # Its copy replaces the call that stands here.
+    uint32_t latest_original  # Neighbours share the position of a copy, as they do this one.
+    uint32_t latest_copy
     bint is_foreign  # It is another function, so nothing is outside it.
     const Dag* source
     bint is_repeated  # The copy of a function may run more than once, since it is in a loop.

@@ -8,6 +8,7 @@ from gcnback._core.dag.builder cimport append_arg, make, new_phi, pin
 from gcnback._core.dag.cfg cimport new_block
 from gcnback._core.dag.immediates cimport access_fields, alias_tag, scope_instance
 from gcnback._core.dag.node cimport Op, arg, derive_from, derive_from_block, is_pinned
+from gcnback._core.module.sites cimport inlined_site, is_site
 
 cdef enum:
     FUEL_PER_NODE = 16
@@ -90,11 +91,21 @@ cdef void number_copy(Region* region, uint32_t anchor) noexcept nogil:
 
 
 cdef inline void move_to_copy(Region* region) noexcept nogil:
-    """Turns dag.sequence from the original's number into the copy's."""
+    """Turns dag.sequence and dag.position from the original's into the copy's."""
     cdef uint32_t number = max(region.dag.sequence, region.first_sequence)
     if region.copy_sequence:
         number = min(number, region.last_sequence) - region.first_sequence
         region.dag.sequence = region.copy_sequence + number
+    if region.is_foreign and is_site(region.call_position):
+        note_inlining(region)
+
+
+cdef void note_inlining(Region* region) noexcept nogil:
+    dag = region.dag
+    if not region.latest_copy or dag.position != region.latest_original:
+        region.latest_original = dag.position
+        region.latest_copy = inlined_site(dag.module, dag.position, region.call_position)
+    dag.position = region.latest_copy
 
 
 cdef inline Node** operand_images(Region* region, const Node* n) noexcept nogil:
@@ -164,7 +175,7 @@ cdef void copy_region(Region* region, Block* start) noexcept nogil:
     cdef uint32_t i, k
     dag = region.dag
     dag.analyzed = False
-    region.copies.size = region.new_instance = 0
+    region.copies.size = region.new_instance = region.latest_copy = 0
     region.copies.push(dag.arena, start)
     for k in range(1, region.block_count):
         derive_from_block(dag, region.blocks[k])

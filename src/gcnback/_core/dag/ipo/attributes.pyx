@@ -4,6 +4,9 @@ Upwards go the inputs that a callee reads, such as the work-item ids, which ever
 and pass on, and the effects of a call. Downwards go the bounds on the launch and the float mode.
 Each direction takes one sweep over the components of the call graph, as in LLVM's function-attrs.
 
+Code that a linker adds is taken to read every input that no attribute rules out. A function that
+such code may call must also suit the launch that its own attributes state.
+
 It requires the call graph and lowered calls. It sets entry.inputs, calls.callee_inputs and
 call_effects, and gives every function its KernelAttributes.
 """
@@ -11,18 +14,22 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from gcnback._core.dag.analysis.call_effects cimport HAS_EFFECTS, TAKES_DERIVATIVES, is_seen_outside
 from gcnback._core.dag.builder cimport remove_dead_nodes
-from gcnback._core.dag.node cimport Dag, Op, arg
+from gcnback._core.dag.node cimport Dag, Op, arg, signature_of
 from gcnback._core.dag.resources cimport needs_quads
 from gcnback._core.module.call_graph cimport Component
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.calling_convention cimport DYNAMIC_LDS
-from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP, Abi, Input, KernelAttributes, Space
+from gcnback._core.target.abi.kernel cimport (
+    LARGEST_WORKGROUP, Abi, Input, Kernel, KernelAttributes, Space, vgpr_budget,
+)
 from gcnback._core.target.abi.lane_modes cimport SOFT
-from gcnback._core.target.processor cimport Feature, has
+from gcnback._core.target.abi.outside cimport OutsideBudget, outside_budget, wanted_inputs
+from gcnback._core.target.processor cimport Feature, Target, has
 
 cdef struct Summary:
-    uint32_t inputs  # This and the effects cover the component and all that it calls.
+    uint32_t inputs  # These three cover the component and all that it calls.
     uint8_t effects
+    bint calls_outside
     bint is_launched  # Some kernel reaches it, and `launch` suits all that do.
     KernelAttributes launch
 
@@ -35,7 +42,7 @@ cdef int propagate_attributes(Program* program) noexcept nogil:
     for i in range(count):
         pass_needs_up(program, program.call_graph[i], summaries)
     for i in reversed(range(count)):
-        pass_launch_down(program.call_graph[i], summaries)
+        pass_launch_down(program, program.call_graph[i], summaries)
     return count
 
 
@@ -46,6 +53,12 @@ cdef void pass_needs_up(Program* program, Component* component, Summary* summari
     for callee in component.callees:
         summary.inputs |= summaries[callee.index].inputs
         summary.effects |= summaries[callee.index].effects
+        summary.calls_outside |= summaries[callee.index].calls_outside
+    for member in component.members:
+        if member.calls.calls_outside:
+            summary.inputs |= inputs_for_outside(program.functions[member.index])
+            summary.effects |= HAS_EFFECTS
+            summary.calls_outside = True
     cdef uint32_t inputs_below = summary.inputs
     for member in component.members:
         if member.is_function:
@@ -53,9 +66,22 @@ cdef void pass_needs_up(Program* program, Component* component, Summary* summari
             summary.effects |= own_effects(program.functions[member.index])
     for member in component.members:
         member.calls.callee_inputs = summary.inputs if component.is_recursive else inputs_below
+        member.calls.calls_outside = summary.calls_outside
         program.functions[member.index].call_effects = summary.effects
         if member.is_function:
             member.entry.inputs = summary.inputs
+
+
+cdef uint32_t inputs_for_outside(Dag* dag) noexcept nogil:
+    """A shader has none to pass, and amdgpu_gfx passes none."""
+    cdef uint32_t inputs = 0
+    if dag.kernel.abi != Abi.HSA or dag.kernel.calls.follows_gfx:
+        return 0
+    for block in dag.blocks:
+        for n in block.body:
+            if n.op == Op.CALL_INDIRECT:
+                inputs |= wanted_inputs(signature_of(dag.program, n).unused_inputs)
+    return inputs & wanted_inputs(dag.signature.unused_inputs)
 
 
 cdef uint32_t own_inputs(Dag* dag) noexcept nogil:
@@ -105,18 +131,31 @@ cdef uint8_t own_effects(Dag* dag) noexcept nogil:
 
 # Downwards
 
-cdef void pass_launch_down(Component* component, Summary* summaries) noexcept nogil:
+cdef void pass_launch_down(
+    Program* program, Component* component, Summary* summaries
+) noexcept nogil:
     summary = &summaries[component.index]
     for member in component.members:
-        if not member.is_function:
-            add_launch(summary, &member.attributes)
-        elif summary.is_launched:
-            suit_launch(&member.attributes, &summary.launch)
         if member.attributes.max_workgroup_size == 0:
             member.attributes.max_workgroup_size = LARGEST_WORKGROUP
+        calls = &member.calls
+        if calls.is_called_from_outside if member.is_function else calls.calls_outside:
+            leave_room_for_agprs(member, program.functions[member.index].target)
+        if calls.is_called_from_outside or not member.is_function:
+            add_launch(summary, &member.attributes)
+    for member in component.members:
+        if member.is_function and summary.is_launched:
+            suit_launch(&member.attributes, &summary.launch)
     if summary.is_launched:
         for callee in component.callees:
             add_launch(&summaries[callee.index], &summary.launch)
+
+
+cdef void leave_room_for_agprs(Kernel* kernel, const Target* target) noexcept nogil:
+    """Where the two share a file, the kernel fixes the border for all the code that it reaches."""
+    cdef OutsideBudget budget = outside_budget(kernel, target)
+    if budget.vgprs < vgpr_budget(kernel, target, 1):  # The stated limit counts double there.
+        kernel.attributes.max_vgprs = tighter_limit(kernel.attributes.max_vgprs, budget.vgprs // 2)
 
 
 cdef inline uint32_t tighter_limit(uint32_t a, uint32_t b) noexcept nogil:

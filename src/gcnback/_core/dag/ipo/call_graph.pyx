@@ -1,5 +1,6 @@
 """The graph has an edge for each call that inlining left. Nothing is known of a function pointer,
-so an indirect call may reach every function whose address is taken.
+so an indirect call may reach every function whose address is taken. In a relocatable object it may
+also reach code that a linker adds, and that code may call those functions and the exported ones.
 
 Later passes may delete a call, but never add one, so the graph stays a safe bound.
 """
@@ -22,14 +23,16 @@ cdef struct CallFinder:
 cdef int build_call_graph(Program* program) noexcept nogil:
     cdef CallFinder* finder = NULL
     cdef uint32_t edges = 0
-    cdef bint has_functions = False
+    cdef bint needs_graph = False
     for dag in program.compiled:
-        has_functions |= dag.kernel.is_function
+        if dag.kernel.is_function and dag.module.options.relocatable:
+            dag.kernel.calls.is_called_from_outside = dag.address_taken or dag.symbol.is_kept
         if may_use_stack_pointer(dag):
             finder = new_finder(program) if finder == NULL else finder
             find_callees(finder, dag)
             edges += dag.kernel.calls.callees.size
-    if has_functions:
+        needs_graph |= dag.kernel.is_function or dag.kernel.calls.calls_outside
+    if needs_graph:
         finder = new_finder(program) if finder == NULL else finder
         program.call_graph = condense_calls(program.module, finder.compiled)
     return edges
@@ -67,5 +70,6 @@ cdef void find_callees(CallFinder* finder, Dag* dag) noexcept nogil:
     if calls_indirectly and finder.indirect_callee.calls.callees.size:
         calls.callees.push(dag.module.arena, finder.indirect_callee)
     calls.makes_calls = calls_indirectly or calls.callees.size != 0
+    calls.calls_outside = calls_indirectly and dag.module.options.relocatable
     # An address may also have come from outside the module.
     dag.kernel.usage.has_dynamic_stack = calls_indirectly or calls.has_dynamic_allocas

@@ -5,6 +5,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport erase, pin, replace
 from gcnback._core.dag.node cimport Node, NodePointer, Op, Signature, arg, derive_from, signature_of
+from gcnback._core.module.symbols cimport Linkage
 
 
 cdef int devirtualize_calls(Dag* dag) noexcept nogil:
@@ -23,6 +24,8 @@ cdef int devirtualize_calls(Dag* dag) noexcept nogil:
 cdef bint suits(Dag* dag, const Node* call, Dag* callee) noexcept nogil:
     if callee.blocks.size == 0 or callee.kernel == NULL or not callee.kernel.is_function:
         return False
+    if dag.module.options.relocatable and callee.symbol.linkage == Linkage.WEAK:
+        return False  # A linker may choose another definition.
     for block in callee.blocks:
         if block.body.last.op == Op.RETURN and returned_bits(block.body.last) != call.bits:
             return False
@@ -41,7 +44,7 @@ cdef bint are_alike(Signature* a, Signature* b) noexcept nogil:
     cdef uint32_t i
     for i in range(a.words.size if alike else 0):
         x, y = &a.words[i], &b.words[i]
-        alike &= x.bits == y.bits and x.prefers_sgprs == y.prefers_sgprs
+        alike &= x.bits == y.bits and x.prefers_sgprs == y.prefers_sgprs and x.is_bit == y.is_bit
         alike &= x.copy_bytes == y.copy_bytes and x.copy_alignment == y.copy_alignment
     return alike
 

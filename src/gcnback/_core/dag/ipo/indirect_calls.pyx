@@ -2,7 +2,8 @@
 
 The usual answer is a waterfall loop: take the address of the first active lane, call it with the
 lanes that agree, and go round with the rest. Here the loop is ordinary control flow in the DAG, so
-no later stage has a special case for it. Calls must have been lowered.
+no later stage has a special case for it. Calls must have been lowered. A call of a symbol that is
+left to the linker needs no loop.
 
     loop:   chosen = readfirstlane address
             if chosen == address: result = call chosen
@@ -24,7 +25,7 @@ cdef int serialize_indirect_calls(Dag* dag) noexcept nogil:
     cdef Vec[Node*]* calls = dag.arena.make[Vec[NodePointer]]()
     for block in dag.blocks:
         for n in block.body:
-            if n.op == Op.CALL_INDIRECT:
+            if n.op == Op.CALL_INDIRECT and arg(n, 0).op not in (Op.ADDRESS, Op.FUNCTION_ADDRESS):
                 calls.push(dag.arena, n)
     cdef int count = calls.size
     while calls.size:

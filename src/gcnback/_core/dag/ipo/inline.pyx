@@ -277,6 +277,7 @@ cdef void inline_call(Inliner* inliner, Node* call) noexcept nogil:
     for frame_object in callee.frame:
         dag.frame.push(dag.arena, frame_object)
     after = split_after(dag, call)
+    region.call_position = call.position
     number_copy(region, call.sequence)
     copy_region(region, call.block)
     limit_lifetimes(inliner, callee, call, after)

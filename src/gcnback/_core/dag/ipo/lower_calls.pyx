@@ -16,13 +16,14 @@ from gcnback._core.dag.builder cimport (
 from gcnback._core.dag.cfg cimport analyze, branch, jump, new_block, split_after
 from gcnback._core.dag.known_bits cimport learn_bits
 from gcnback._core.dag.node cimport (
-    EQ, INBOUNDS, NUW, Access, Dag, FrameObject, Node, Op, Passing, arg, derive_from, signature_of,
+    EQ, INBOUNDS, NUW, Access, Dag, FrameObject, Node, Op, Passing, Signature, arg, derive_from,
+    signature_of, wants_sgpr,
 )
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.calling_convention cimport (
-    STACK_ALIGNMENT, argument_vgprs, scalar_argument, scalar_arguments,
+    STACK_ALIGNMENT, argument_sgprs, argument_vgprs, take_argument_sgpr,
 )
 from gcnback._core.target.abi.kernel cimport Input, Space
 
@@ -38,7 +39,7 @@ cdef struct Lowering:
 cdef struct Places:
     Node* before  # Loads and stores of the stack go in front of this node.
     Node* stack
-    uint32_t sgprs
+    uint32_t free_sgprs  # It has a bit for each.
     uint32_t vgprs
     uint32_t stack_bytes
 
@@ -148,15 +149,19 @@ cdef void copy_the_rest(
     store_word(dag, loop.body.last, binary(dag, Op.PTR_ADD, to, offset), word)
 
 
+cdef Places first_places(Dag* dag, const Signature* signature, Node* before) noexcept nogil:
+    sgprs = argument_sgprs(dag.kernel, dag.target, signature.unused_inputs)
+    return Places(before, NULL, sgprs, 0, 0)
+
+
 cdef void split_parameters(Lowering* lowering, Dag* dag) noexcept nogil:
     cdef uint32_t i, _
     words = &dag.signature.words
     if words.size == 0:
         return
     dag.position = dag.kernel.position
-    cdef Places places = Places(
-        dag.blocks[0].body.first, leaf(dag, Op.STACK_ARGUMENTS, 32, 0), 0, 0, 0
-    )
+    cdef Places places = first_places(dag, &dag.signature, dag.blocks[0].body.first)
+    places.stack = leaf(dag, Op.STACK_ARGUMENTS, 32, 0)
     for i in range(words.size):
         passing = &words.items[i]
         lowering.words.size = 0
@@ -168,7 +173,7 @@ cdef void split_parameters(Lowering* lowering, Dag* dag) noexcept nogil:
 
 
 cdef inline bint finds_vgpr(Dag* dag, const Places* places, const Passing* passing) noexcept nogil:
-    if passing.prefers_sgprs and dag.kernel.calls.follows_gfx:
+    if (passing.prefers_sgprs or passing.is_bit) and dag.kernel.calls.follows_gfx:
         return False
     return places.vgprs < argument_vgprs(dag.kernel)
 
@@ -176,9 +181,8 @@ cdef inline bint finds_vgpr(Dag* dag, const Places* places, const Passing* passi
 cdef Node* receive_word(Dag* dag, Places* places, const Passing* passing) noexcept nogil:
     if passing.copy_bytes:
         return receive_copy(dag, places, passing)
-    if passing.prefers_sgprs and places.sgprs < scalar_arguments(dag.kernel, dag.target):
-        sgpr = scalar_argument(dag.kernel, dag.target, places.sgprs)
-        places.sgprs += 1
+    if wants_sgpr(dag.kernel, passing) and places.free_sgprs:
+        sgpr = take_argument_sgpr(dag.kernel, &places.free_sgprs)
         return leaf(dag, Op.SCALAR_PARAMETER, 32, sgpr)
     if finds_vgpr(dag, places, passing):
         places.vgprs += 1
@@ -203,8 +207,8 @@ cdef void send_word(
     if passing.copy_bytes:
         address = take_stack(dag, places, passing.copy_bytes, passing.copy_alignment)
         copy_words(dag, places.before, address, word, passing.copy_bytes)
-    elif passing.prefers_sgprs and places.sgprs < scalar_arguments(dag.kernel, dag.target):
-        places.sgprs += 1
+    elif wants_sgpr(dag.kernel, passing) and places.free_sgprs:
+        take_argument_sgpr(dag.kernel, &places.free_sgprs)
         lowering.words.push(dag.arena, word)
     elif finds_vgpr(dag, places, passing):
         places.vgprs += 1
@@ -225,7 +229,7 @@ cdef void split_return(Lowering* lowering, Dag* dag, Node* n) noexcept nogil:
 
 cdef void split_call(Lowering* lowering, Dag* dag, Node* n) noexcept nogil:
     cdef uint32_t first = n.op == Op.CALL_INDIRECT, i, offset
-    cdef Places places = Places(n, NULL, 0, 0, 0)
+    cdef Places places = first_places(dag, signature_of(dag.program, n), n)
     words = &lowering.words
     words.size = lowering.vector_words.size = 0
     if first:

@@ -12,6 +12,9 @@ it interferes with, and a kernel's other variables fill any gap that this leaves
 
 There is no gap if, of any two variables that interfere, the kernels of one include the other's.
 
+A kernel of another object would set no room aside for these variables. So a relocatable object
+does not export a function that reaches any, and a call from elsewhere fails to link.
+
 It requires the call graph. Finding what each kernel reaches has a budget, past which the remaining
 kernels are taken to reach every variable.
 """
@@ -21,6 +24,7 @@ from gcnback._core.dag.lds cimport allocate_lds, allocate_lds_from
 from gcnback._core.dag.node cimport Dag, Op, SharedLds, has_made
 from gcnback._core.module.call_graph cimport Component
 from gcnback._core.module.module cimport Global
+from gcnback._core.module.symbols cimport Linkage, Symbol, SymbolKind, Visibility, is_visible
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.bits cimport leading_zeros
 from gcnback._core.support.errors cimport unsupported
@@ -76,6 +80,8 @@ cdef int place_shared_lds(Program* program) noexcept nogil:
                 program.functions[member.index].shared_lds = layout
     sort(p.everything.variables.begin(), p.everything.variables.end())
     assign_addresses(p)
+    if program.module.options.relocatable:
+        withhold_users(p)
     return p.everything.variables.size
 
 
@@ -139,6 +145,49 @@ cdef SharedLds* layout_of(Placer* p, Reach* root) noexcept nogil:
                 root.layout.variables.push(p.arena, index)
     sort(root.layout.variables.begin(), root.layout.variables.end())
     return root.layout
+
+
+# Other objects
+
+cdef bint names_own_lds(Dag* dag) noexcept nogil:
+    """A driver places the external variables itself, when it links."""
+    for n in dag.nodes:
+        if n.op == Op.ADDRESS and dag.module.globals[n.imm].space == Space.LDS:
+            if not dag.module.globals[n.imm].is_external:
+                return True
+    return False
+
+
+cdef void withhold(Symbol* symbol, bint has_kernels) noexcept nogil:
+    if is_visible(symbol) and (symbol.linkage == Linkage.WEAK or not has_kernels):
+        unsupported(symbol.position, (
+            "a function that uses LDS cannot be linked with the kernels of another object: "
+            "compile the modules together"
+        ))
+    symbol.linkage, symbol.visibility = Linkage.INTERNAL, Visibility.DEFAULT_VISIBILITY
+
+
+cdef void withhold_users(Placer* p) noexcept nogil:
+    program = p.program
+    cdef bint* reaches_lds = p.arena.make[bint](program.call_graph.size)
+    cdef bint* is_user = p.arena.make[bint](program.functions.size)
+    cdef bint has_kernels = False
+    cdef uint32_t i
+    for dag in program.compiled:
+        has_kernels |= not dag.kernel.is_function
+    for component in program.call_graph:
+        for callee in component.callees:
+            reaches_lds[component.index] |= reaches_lds[callee.index]
+        for member in component.members:
+            reaches_lds[component.index] |= names_own_lds(program.functions[member.index])
+        for member in component.members:
+            if member.is_function and reaches_lds[component.index]:
+                is_user[member.index] = True
+                withhold(program.functions[member.index].symbol, has_kernels)
+    for i in range(program.module.aliases.size):
+        alias = &program.module.aliases[i]
+        if alias.target.kind == SymbolKind.FUNCTION_SYMBOL and is_user[alias.target.index]:
+            withhold(&alias.symbol, has_kernels)
 
 
 # Addresses

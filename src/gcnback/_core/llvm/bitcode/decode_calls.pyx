@@ -4,7 +4,7 @@ from libc.string cimport memset
 from gcnback._core.llvm.bitcode.bitstream cimport Record
 from gcnback._core.llvm.bitcode.codes cimport BodyCode, ConstantCode
 from gcnback._core.llvm.bitcode.decode_attributes cimport (
-    RESULT_PLACE, apply_value_group, attribute_list, is_function_group, take_group,
+    RESULT_PLACE, apply_value_group, attribute_list, function_group, is_function_group, take_group,
 )
 from gcnback._core.llvm.bitcode.decode_constants cimport is_zero
 from gcnback._core.llvm.bitcode.operands cimport Use, take_typed_use, take_use, value_of
@@ -141,6 +141,8 @@ cdef void apply_call_attributes(Decoder* d, Record list, Call* call) noexcept no
             operand = &call.operands[group.place - 1]
             operand.attributes.type = operand.value.type
             apply_value_group(d, group, &operand.attributes)
+        elif d.b.module.options.relocatable:
+            call.unused_inputs |= function_group(d, group).unused_inputs
 
 
 cdef void check_bundles(Decoder* d, const Instruction* site, const Call* call) noexcept nogil:

@@ -11,6 +11,7 @@ from gcnback._core.llvm.bitcode.codes cimport BlockCode, BodyCode, ConstantCode
 from gcnback._core.llvm.bitcode.decode_constants cimport (
     bind_constants, constant_value, list_constants,
 )
+from gcnback._core.llvm.bitcode.decode_debug cimport decode_location
 from gcnback._core.llvm.bitcode.decode_instructions cimport decode_instruction
 from gcnback._core.llvm.bitcode.decode_metadata cimport deliver_attachments, list_metadata
 from gcnback._core.llvm.bitcode.operands cimport take_typed, take_value, use_of, value_of
@@ -23,11 +24,12 @@ from gcnback._core.llvm.build.body.control cimport (
     build_return, build_switch, build_unreachable, label_of, misplaced_phi,
 )
 from gcnback._core.llvm.build.body.function cimport (
-    begin_body, begin_instruction, begin_label, define_parameter, finish_body,
+    begin_body, begin_instruction, begin_label, define_parameter, finish_body, locate_instruction,
 )
 from gcnback._core.llvm.build.body.locals cimport define_local
 from gcnback._core.llvm.build.state cimport Function, Local, Value
 from gcnback._core.llvm.build.types cimport check_sized, integer_type, no_value
+from gcnback._core.module.debug_info cimport DebugNode
 
 cdef enum:
     NODES_PER_INSTRUCTION = 3  # counting those that passes make
@@ -58,15 +60,14 @@ cdef void decode_body(Decoder* d, Function* function) noexcept nogil:
 
 
 cdef inline bint is_debug_record(uint32_t code) noexcept nogil:
-    return code in (BodyCode.DEBUG_LOCATION, BodyCode.SAME_LOCATION) or (
-        BodyCode.FIRST_DEBUG_RECORD <= code <= BodyCode.LAST_DEBUG_RECORD
-    )
+    return BodyCode.FIRST_DEBUG_RECORD <= code <= BodyCode.LAST_DEBUG_RECORD
 
 
 cdef void list_body(Decoder* d, Function* function) noexcept nogil:
     cdef Cursor body = d.bodies[function.body_start]
     cdef Record record
     cdef uint32_t first_bundle = 0
+    cdef const DebugNode* location = NULL
     d.first_parameter, d.parameter_count = d.values.size, function.parameters.size
     d.values.resize(d.arena, d.first_parameter + d.parameter_count)
     d.instructions.size = d.bundles.size = 0
@@ -78,10 +79,15 @@ cdef void list_body(Decoder* d, Function* function) noexcept nogil:
             d.label_count = take(d, &record)
         elif record.code == BodyCode.OPERAND_BUNDLE:
             d.bundles.push(d.arena, take(d, &record))
+        elif record.code == BodyCode.DEBUG_LOCATION or record.code == BodyCode.SAME_LOCATION:
+            if d.b.module.options.line_tables and d.instructions.size:
+                if record.code == BodyCode.DEBUG_LOCATION:
+                    location = decode_location(d, &record)
+                d.instructions.back().location = location
         elif not is_debug_record(record.code) and record.code != BodyCode.BLOCK_ADDRESS_USERS:
             d.instructions.push(d.arena, Instruction(
                 kept(&d.stream, record), Record(0, 0, NULL), first_bundle,
-                d.bundles.size - first_bundle,
+                d.bundles.size - first_bundle, NULL,
             ))
             first_bundle = d.bundles.size
 
@@ -151,6 +157,8 @@ cdef Instruction* decode_block(Decoder* d, Instruction* instruction) noexcept no
     cdef bint takes_phis = True
     while instruction != d.instructions.end():
         begin_instruction(d.b, here(d))
+        if d.b.has_lines:
+            locate_instruction(d.b, instruction.location)
         if instruction.attachments.size:
             deliver_attachments(d, NULL, instruction.attachments)
         if accept_terminator(d, &instruction.record):

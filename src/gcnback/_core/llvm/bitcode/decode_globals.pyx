@@ -5,7 +5,9 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from gcnback._core.llvm.bitcode.bitstream cimport Record, kept
-from gcnback._core.llvm.bitcode.codes cimport ConstantCode, ModuleCode, stated_linkage_of_code
+from gcnback._core.llvm.bitcode.codes cimport (
+    ConstantCode, ModuleCode, comdat_kind_of_code, stated_linkage_of_code,
+)
 from gcnback._core.llvm.bitcode.decode_attributes cimport (
     RESULT_PLACE, apply_value_group, attribute_list, function_group, is_function_group, take_group,
 )
@@ -19,7 +21,8 @@ from gcnback._core.llvm.bitcode.state cimport (
     unknown_code,
 )
 from gcnback._core.llvm.build.constants cimport check_constant
-from gcnback._core.llvm.build.functions cimport declare_function, new_function, require_function
+from gcnback._core.llvm.build.functions cimport declare_function, new_function
+from gcnback._core.llvm.build.link.sources cimport comdat_named, define_comdat
 from gcnback._core.llvm.build.linkage cimport declare_global, is_imported
 from gcnback._core.llvm.build.names cimport PADDING, Name, hashed
 from gcnback._core.llvm.build.special_globals cimport keep_global, keeps_globals
@@ -39,12 +42,13 @@ cdef enum:
 cdef enum:
     VARIABLE_FLAGS = 1, VARIABLE_INITIALIZER = 2, VARIABLE_LINKAGE = 3, VARIABLE_ALIGNMENT = 4
     VARIABLE_SECTION = 5, VARIABLE_VISIBILITY = 6, VARIABLE_THREAD_LOCAL = 7
-    VARIABLE_SET_EXTERNALLY = 9
+    VARIABLE_SET_EXTERNALLY = 9, VARIABLE_COMDAT = 11
 
 cdef enum:
     FUNCTION_CONVENTION = 1, FUNCTION_LACKS_BODY = 2, FUNCTION_LINKAGE = 3, FUNCTION_ATTRIBUTES = 4
     FUNCTION_ALIGNMENT = 5, FUNCTION_SECTION = 6, FUNCTION_VISIBILITY = 7, FUNCTION_GC = 8
-    FUNCTION_PROLOGUE = 10, FUNCTION_PREFIX = 13, FUNCTION_PERSONALITY = 14, FUNCTION_SPACE = 16
+    FUNCTION_PROLOGUE = 10, FUNCTION_COMDAT = 12, FUNCTION_PREFIX = 13, FUNCTION_PERSONALITY = 14
+    FUNCTION_SPACE = 16
 
 cdef enum:
     ALIAS_SPACE = 1, ALIAS_TARGET = 2, ALIAS_LINKAGE = 3, ALIAS_VISIBILITY = 4
@@ -66,9 +70,15 @@ cdef Name take_name(Decoder* d, Record* record) noexcept nogil:
     if length == 0:
         d.unnamed_globals += 1
         return Name(NULL, 0, d.unnamed_globals - 1)
-    if offset > size or length > size - offset or length > size - d.name_bytes:
+    if length > size - d.name_bytes:
         damaged(d, "a name lies outside the table of strings")
     d.name_bytes += length
+    return table_string(d, offset, length)
+
+
+cdef Name table_string(Decoder* d, uint64_t offset, uint64_t length) noexcept nogil:
+    if offset > d.string_table.length or length > d.string_table.length - offset:
+        damaged(d, "a name lies outside the table of strings")
     cdef char* text = d.arena.make[char](length + PADDING)
     memcpy(text, d.string_table.text + offset, length)
     return hashed(text, length)
@@ -114,8 +124,6 @@ cdef void declare_listed_global(Decoder* d, uint32_t number) noexcept nogil:
         decode_alias(d, &stated)
     elif (function := decode_prototype(d, &stated)).is_defined:
         function.body_start = stated.body
-        if not d.b.source.is_library:
-            require_function(d.b, function)
     move_to(d, position)
 
 
@@ -137,6 +145,24 @@ cdef void place(Decoder* d, Symbol* symbol, uint64_t visibility, uint64_t sectio
     if section and d.sections[section - 1].length:
         spend(d, d.sections[section - 1].length)
         symbol.section = d.sections[section - 1].text
+
+
+cdef void join_comdat(Decoder* d, Symbol* member, uint64_t operand) noexcept nogil:
+    """The operand is one more than the number of a comdat, or 0."""
+    if operand == 0 or d.b.source.is_library:
+        return
+    if operand > d.comdats.size:
+        damaged(d, "a comdat is not defined")
+    cdef Record record = d.comdats[operand - 1]
+    offset = take(d, &record)
+    length = take(d, &record)
+    spend(d, length)
+    name = table_string(d, offset, length)
+    code = take(d, &record)
+    if comdat_kind_of_code(code) == NULL:
+        unknown_code(d, "kind of comdat", code)
+    define_comdat(d.b, &name, comdat_kind_of_code(code))
+    member.comdat = comdat_named(d.b, &name)
 
 
 cdef void refuse_field(
@@ -163,6 +189,7 @@ cdef void decode_variable(Decoder* d, const GlobalRecord* stated) noexcept nogil
     memset(&variable, 0, sizeof(Variable))
     refuse_field(d, stated, VARIABLE_THREAD_LOCAL, "thread_local")
     place(d, stated.symbol, field(stated, VARIABLE_VISIBILITY), field(stated, VARIABLE_SECTION))
+    join_comdat(d, stated.symbol, field(stated, VARIABLE_COMDAT))
     variable.symbol, variable.space = stated.symbol, stated.pointer.space
     variable.type = type_at(d, field(stated, VALUE_TYPE))
     check_sized(d.b, variable.type, here(d))
@@ -228,6 +255,7 @@ cdef Function* decode_prototype(Decoder* d, const GlobalRecord* stated) noexcept
     refuse_field(d, stated, FUNCTION_PREFIX, "prefix")
     refuse_field(d, stated, FUNCTION_PERSONALITY, "personality")
     place(d, stated.symbol, field(stated, FUNCTION_VISIBILITY), field(stated, FUNCTION_SECTION))
+    join_comdat(d, stated.symbol, field(stated, FUNCTION_COMDAT))
     type = type_at(d, field(stated, VALUE_TYPE))
     if type.kind != Kind.FUNCTION:
         damaged(d, "a function has the type of a value")

@@ -1,4 +1,4 @@
-"""Nodes are numbered in the order of their records, so those of debug information are only counted.
+"""Nodes are numbered in the order of their records, so most of debug information is only counted.
 
 The kinds of attachments are a table of some fifty strings, which is read only as far as it is used.
 """
@@ -7,6 +7,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.llvm.bitcode.bitstream cimport Cursor, Record, kept, next_record, read_vbr
 from gcnback._core.llvm.bitcode.codes cimport MetadataCode
 from gcnback._core.llvm.bitcode.decode_constants cimport is_number
+from gcnback._core.llvm.bitcode.decode_debug cimport debug_kind_of, decode_debug_node
 from gcnback._core.llvm.bitcode.state cimport (
     Decoder, MetadataEntry, MetadataRoot, constant_at, damaged, global_position, here, move_to,
     skip, spend, take, take_string,
@@ -37,12 +38,12 @@ cdef void list_metadata(Decoder* d, Cursor block, bint is_outline) noexcept nogi
             if is_outline:
                 d.roots.push(d.arena, MetadataRoot(name, kept(&d.stream, record)))
             name.length = 0
-        elif code == MetadataCode.VALUE_NODE or is_tuple(code):
-            d.metadata.push(d.arena, MetadataEntry(kept(&d.stream, record), NULL, NULL))
+        elif code == MetadataCode.VALUE_NODE or is_tuple(code) or debug_kind_of(code):
+            d.metadata.push(d.arena, MetadataEntry(kept(&d.stream, record), NULL, NULL, NULL))
         elif code not in (
             MetadataCode.METADATA_KIND, MetadataCode.INDEX_OFFSET, MetadataCode.NODE_INDEX
         ):
-            d.metadata.push(d.arena, MetadataEntry(Record(code, 0, NULL), NULL, NULL))
+            d.metadata.push(d.arena, MetadataEntry(Record(code, 0, NULL), NULL, NULL, NULL))
 
 
 cdef inline bint is_tuple(uint32_t code) noexcept nogil:
@@ -60,9 +61,9 @@ cdef void list_strings(Decoder* d, Record* record) noexcept nogil:
         length = read_vbr(blob.text, &bit, LENGTH_WIDTH)
         if bit > 8 * start or length > blob.length - offset:
             damaged(d, "the strings of metadata do not fit their record")
-        d.metadata.push(
-            d.arena, MetadataEntry(Record(record.code, length, NULL), blob.text + offset, NULL)
-        )
+        d.metadata.push(d.arena, MetadataEntry(
+            Record(record.code, length, NULL), blob.text + offset, NULL, NULL
+        ))
         offset += length
 
 
@@ -143,7 +144,10 @@ cdef void deliver_attachments(Decoder* d, Symbol* owner, Record pairs) noexcept 
     while pairs.size:
         key = key_of_kind(d, take(d, &pairs))
         number = take(d, &pairs)
-        if key and owner != NULL:
+        if key == Key.DBG:
+            if owner != NULL and owner.function != NULL and d.b.module.options.line_tables:
+                owner.function.subprogram = decode_debug_node(d, number)
+        elif key and owner != NULL:
             attach_to_global(d.b, owner, key, decoded_node(d, number))
         elif key:
             attach_to_instruction(d.b, key, decoded_node(d, number) if needs_node(key) else NULL)

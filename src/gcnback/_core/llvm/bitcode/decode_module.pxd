@@ -6,9 +6,10 @@ from gcnback._core.llvm.build.state cimport Builder
 from gcnback._core.support.arena cimport Arena, Vec
 
 cdef extern bint is_bitcode(const char* data, size_t length) noexcept nogil
-# This builds the module, with what it uses of the builder's libraries. It adds to `places`.
-cdef extern void read_bitcode(
-    Builder* b, const char* data, uint32_t length, Vec[Place]* places
+# This reads the outline of a module that is compiled whole. Its positions follow `base`, and it
+# adds to `places`.
+cdef extern void add_bitcode_source(
+    Builder* b, const char* data, uint32_t length, uint32_t base, Vec[Place]* places
 ) noexcept nogil
 # This does the work that no compile has a part in. Any number of threads may share the listing.
 cdef extern const void* list_bitcode_library(

@@ -12,7 +12,7 @@ from libc.stdlib cimport strtoul
 from libc.string cimport memcmp, memcpy, strchr
 
 from gcnback._core.llvm.bitcode.bitstream cimport (
-    Cursor, Item, Record, bits_at, detach_stream, next_item, next_record, open_bitstream,
+    Cursor, Item, Record, bits_at, detach_stream, kept, next_item, next_record, open_bitstream,
     read_block_info,
 )
 from gcnback._core.llvm.bitcode.codes cimport BlockCode, ModuleCode
@@ -34,13 +34,10 @@ from gcnback._core.llvm.bitcode.state cimport (
 )
 from gcnback._core.llvm.build.libraries cimport add_library
 from gcnback._core.llvm.build.linkage cimport global_named
-from gcnback._core.llvm.build.module cimport (
-    begin_source, build_bodies, finish_outline, finish_program, set_triple,
-)
+from gcnback._core.llvm.build.module cimport begin_source, set_triple
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Builder, Function, Symbol
 from gcnback._core.llvm.build.symbol_table cimport begin_table, entry_for, find_entry
-from gcnback._core.llvm.build.variables cimport resolve_mentions
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.errors cimport unsupported
 
@@ -74,10 +71,13 @@ cdef bint is_bitcode(const char* data, size_t length) noexcept nogil:
     return is_bare(data, length) or is_wrapped(data, length)
 
 
-cdef Decoder* list_file(Arena* arena, const char* data, uint32_t length) noexcept nogil:
+cdef Decoder* list_file(
+    Arena* arena, const char* data, uint32_t length, uint32_t base
+) noexcept nogil:
     cdef Decoder* d = arena.make[Decoder]()
     d.arena = d.stream.arena = arena
-    d.work_left, d.stream.position = FREE_WORK + <uint64_t>WORK_PER_BYTE * length, 1
+    d.work_left = FREE_WORK + <uint64_t>WORK_PER_BYTE * length
+    d.base, d.stream.position = base, base + 1
     list_module(d, find_module(d, open_file(d, data, length)))
     if d.defined_functions != d.bodies.size:
         damaged(d, "the functions and their bodies differ in number")
@@ -95,11 +95,11 @@ cdef void build_body(void* decoder, Function* function) noexcept nogil:
     decode_body(<Decoder*>decoder, function)
 
 
-cdef void read_bitcode(
-    Builder* b, const char* data, uint32_t length, Vec[Place]* places
+cdef void add_bitcode_source(
+    Builder* b, const char* data, uint32_t length, uint32_t base, Vec[Place]* places
 ) noexcept nogil:
     cdef uint32_t i
-    d = list_file(b.arena, data, length)
+    d = list_file(b.arena, data, length, base)
     d.b, d.places = b, places
     begin_source(b, d, False).build_body = build_body
     bind_tables(d)
@@ -107,11 +107,7 @@ cdef void read_bitcode(
         bind_global(d, i, global_named(b, &d.globals[i].name))
     for i in range(d.globals.size):
         declare_listed_global(d, i)
-    resolve_mentions(b)
     deliver_metadata_roots(d)
-    finish_outline(b)
-    build_bodies(b)
-    finish_program(b)
 
 
 # Libraries
@@ -121,7 +117,7 @@ cdef const void* list_bitcode_library(
     Arena* arena, const char* data, uint32_t length
 ) noexcept nogil:
     cdef uint32_t i
-    d = list_file(arena, data, length)
+    d = list_file(arena, data, length, 0)
     begin_table(arena, &d.names, d.globals.size)
     for i in range(d.globals.size):
         entry = <GlobalEntry*>entry_for(arena, &d.names, &d.globals[i].name, sizeof(GlobalEntry))
@@ -282,6 +278,8 @@ cdef void list_record(Decoder* d, Record record) noexcept nogil:
         note_layout(d, take_string(d, &record, record.size).text)
     elif code == ModuleCode.SECTION_RECORD:
         d.sections.push(d.arena, take_string(d, &record, record.size))
+    elif code == ModuleCode.COMDAT_RECORD:
+        d.comdats.push(d.arena, kept(&d.stream, record))
     elif code == ModuleCode.ASSEMBLY_RECORD and record.size:
         unsupported(here(d), "'module asm' is not supported")
     elif code == ModuleCode.IFUNC_RECORD:

@@ -10,6 +10,7 @@ from gcnback._core.llvm.build.state cimport (
 )
 from gcnback._core.llvm.build.symbol_table cimport Entry, SymbolTable
 from gcnback._core.llvm.build.vocabulary cimport Convention
+from gcnback._core.module.debug_info cimport DebugNode
 from gcnback._core.support.arena cimport Arena, Vec
 
 # A constant or a global. The entry of a parameter is zeroed.
@@ -45,7 +46,8 @@ cdef struct AttributeGroup:
 cdef struct MetadataEntry:
     Record record
     const char* text  # of a string, whose length is the size of the record
-    Metadata* node  # This is NULL until the builder wants it.
+    Metadata* node  # These two are NULL until the builder wants them.
+    DebugNode* debug_node
 
 # Named metadata, or the attachments of a global.
 cdef struct MetadataRoot:
@@ -62,6 +64,7 @@ cdef struct Instruction:
     Record attachments
     uint32_t first_bundle
     uint32_t bundle_count
+    const DebugNode* location
 
 cdef struct Decoder:
     Bitstream stream
@@ -85,6 +88,7 @@ cdef struct Decoder:
     Vec[AttributeGroup] groups
     Vec[Record] attribute_lists
     Vec[Name] sections
+    Vec[Record] comdats
     Vec[GlobalRecord] globals
     Vec[Cursor] bodies
     Vec[MetadataRoot] roots

@@ -5,6 +5,7 @@ from gcnback._core.dag.node cimport NOALIAS, READONLY
 from gcnback._core.llvm.build.abi.float_modes cimport apply_float_mode, denormal_mode
 from gcnback._core.llvm.build.abi.shaders cimport describe_shader
 from gcnback._core.llvm.build.features cimport apply_features, check_processor, note_features
+from gcnback._core.llvm.build.link.imports cimport freed_inputs
 from gcnback._core.llvm.build.metadata cimport required_workgroup_size
 from gcnback._core.llvm.build.names cimport Name, is_digit, is_named, take_item
 from gcnback._core.llvm.build.policy cimport refuse_attribute, refuse_key
@@ -16,7 +17,7 @@ from gcnback._core.llvm.build.types cimport spell
 from gcnback._core.llvm.build.vocabulary cimport (
     Attribute, Convention, Key, Verdict, as_integer_attribute, as_keyword_attribute,
     as_pointer_attribute, as_result_attribute, as_rival, as_shared_attribute, as_string_attribute,
-    as_unused_service, as_value_attribute, attribute_text, key_text,
+    as_unused_input, as_unused_service, as_value_attribute, attribute_text, key_text,
 )
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP, KernelAttributes, KernelKind
@@ -162,8 +163,9 @@ cdef void add_string_attribute(
     cdef int least, most
     if not key or as_string_attribute(key) < 0:
         return
-    if as_unused_service(key) >= 0:
-        attributes.unused_services |= as_unused_service(key)
+    if as_unused_service(key) >= 0 or as_unused_input(key) >= 0:
+        attributes.unused_services |= max(as_unused_service(key), 0)
+        attributes.unused_inputs |= 1U << as_unused_input(key) if as_unused_input(key) >= 0 else 0
     elif as_string_attribute(key) == Verdict.REFUSED:
         if not is_named(&value, "0"):
             attributes.refused_key = key
@@ -227,6 +229,7 @@ cdef void merge_groups(Builder* b, Function* function) noexcept nogil:
         own.min_waves = own.min_waves or group.min_waves
         own.alignment = own.alignment or group.alignment
         own.unused_services |= group.unused_services
+        own.unused_inputs |= group.unused_inputs
         if not own.turned_on | own.turned_off:
             own.turned_on, own.turned_off = group.turned_on, group.turned_off
         own.is_sanitized |= group.is_sanitized
@@ -272,6 +275,8 @@ cdef void apply_setting(
         attributes.reserved_lds = take_count(b, function, &setting)
     elif setting.key == Key.AMDGPU_IMPLICITARG_NUM_BYTES:
         attributes.hidden_bytes = min(take_count(b, function, &setting), <uint32_t>MAX_OBJECT_BYTES)
+    elif setting.key == Key.AMDGPU_NO_AGPR or setting.key == Key.AMDGPU_AGPR_ALLOC:
+        attributes.forgoes_agprs |= setting.value.length == 0 or setting.value.text[0] == c'0'
     elif setting.key == Key.DEVICE_INIT:
         attributes.kind = KernelKind.INIT_KERNEL
     elif setting.key == Key.DEVICE_FINI and attributes.kind == KernelKind.NORMAL_KERNEL:
@@ -324,3 +329,8 @@ cdef void apply_attributes(Builder* b, Function* function) noexcept nogil:
     if dag.kernel != NULL:
         bound_workgroup(b, function, attributes)
         dag.kernel.entry.has_hidden_arguments = attributes.hidden_bytes != 0
+    if b.module.options.relocatable and (function.is_exported or function.is_kernel):
+        dag.signature.unused_inputs = freed_inputs(stated.unused_inputs)
+        if not function.is_kernel:
+            attributes.max_workgroup_size = stated.max_workgroup_size
+            attributes.min_waves = stated.min_waves

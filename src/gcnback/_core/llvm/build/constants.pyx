@@ -3,14 +3,15 @@ from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from gcnback._core.dag.builder cimport constant, leaf, make, undef
 from gcnback._core.dag.node cimport Node, NodePointer, Op
 from gcnback._core.llvm.build.body.scalars cimport cast_space
-from gcnback._core.llvm.build.functions cimport take_function_address
 from gcnback._core.llvm.build.libraries cimport linked
+from gcnback._core.llvm.build.link.imports cimport is_left_to_linker, reference_to
 from gcnback._core.llvm.build.linkage cimport check_address, check_declared
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Builder, Kind, Mention, Symbol, Type, Value
 from gcnback._core.llvm.build.types cimport member_part, member_type, pointer_type, spell
 from gcnback._core.llvm.build.vocabulary cimport StatedLinkage
-from gcnback._core.support.errors cimport invalid
+from gcnback._core.module.symbols cimport SymbolKind
+from gcnback._core.support.errors cimport invalid, unsupported
 
 
 cdef Node* wide_constant(Builder* b, const Type* type, const uint64_t* words) noexcept nogil:
@@ -30,12 +31,16 @@ cdef Node* global_address(Builder* b, Symbol* symbol, Type* type, uint32_t posit
     symbol = linked(b, symbol)
     check_declared(b, symbol, position)
     check_address(b, symbol, type, position)
+    reference = reference_to(b, symbol)
     if symbol.function != NULL:
-        return leaf(b.dag, Op.FUNCTION_ADDRESS, 64, take_function_address(b, symbol.function))
+        op = Op.FUNCTION_ADDRESS if reference.kind == SymbolKind.FUNCTION_SYMBOL else Op.ADDRESS
+        return leaf(b.dag, op, 64, reference.index)
+    if symbol.is_alias and is_left_to_linker(b, symbol):  # No pass expects two to be one.
+        unsupported(position, "a relocatable object cannot use its own weak alias of a variable")
     cdef uint32_t space = b.module.globals[symbol.variable - 1].space
     if symbol.variable <= b.fixed_lds.size and b.fixed_lds[symbol.variable - 1]:
         return cast_space(b, fixed_address(b, symbol.variable - 1), space, type.space)
-    address = leaf(b.dag, Op.ADDRESS, pointer_type(b, space).bits, symbol.variable - 1)
+    address = leaf(b.dag, Op.ADDRESS, pointer_type(b, space).bits, reference.index)
     return cast_space(b, address, space, type.space)
 
 

@@ -21,12 +21,12 @@ cdef extern void refuse_mixture(Builder* b, uint32_t position) noexcept nogil
 cdef extern Function* new_function(
     Builder* b, StatedLinkage linkage, bint is_defined
 ) noexcept nogil
-# A definition takes the parameters, and leaves an empty list in their place.
+# A function that keeps the parameters leaves an empty list in their place.
 cdef extern void declare_function(
     Builder* b, Function* function, Symbol* symbol, Type* result, Vec[Parameter]* parameters,
     bint is_variadic,
 ) noexcept nogil
-# These give a definition a DAG, queue its body, and return its index in module.functions. Calls
-# and addresses require their functions, so that a library's front end need not require any.
+# These give a definition a DAG, queue its body, and return its index in module.functions. The
+# definitions of a source are all required, and those of a library by calls and addresses.
 cdef extern uint32_t require_function(Builder* b, Function* function) noexcept nogil
 cdef extern uint32_t take_function_address(Builder* b, Function* function) noexcept nogil

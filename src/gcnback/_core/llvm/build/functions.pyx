@@ -2,6 +2,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.builder cimport new_dag
 from gcnback._core.llvm.build.libraries cimport linked_name
+from gcnback._core.llvm.build.link.sources cimport has_several_sources
 from gcnback._core.llvm.build.linkage cimport Entity, check_linkage, is_local, object_linkage
 from gcnback._core.llvm.build.names cimport Name, starts_with
 from gcnback._core.llvm.build.state cimport (
@@ -12,7 +13,7 @@ from gcnback._core.llvm.build.vocabulary cimport (
     Convention, StatedLinkage, as_convention_number, as_plain_convention, as_refused_convention,
     as_stage, convention_text,
 )
-from gcnback._core.module.symbols cimport Linkage
+from gcnback._core.module.symbols cimport Linkage, is_visible
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Kernel, ShaderStage
@@ -69,12 +70,13 @@ cdef void declare_function(
     bint is_variadic,
 ) noexcept nogil:
     function.symbol, symbol.function, symbol.type = symbol, function, pointer_type(b, 0)
-    symbol.is_local = is_local(function.linkage)
+    symbol.linkage, symbol.is_local = function.linkage, is_local(function.linkage)
     function.is_kernel = function.convention not in (Convention.CCC, Convention.AMDGPU_GFX)
     function.type = prototype(b, result, parameters, is_variadic)
     check_prototype(b, function, parameters)
     if function.is_defined:
         check_definition(b, function)
+    if function.is_defined or b.module.options.relocatable:
         function.parameters, parameters[0] = parameters[0], function.parameters
 
 
@@ -119,10 +121,20 @@ cdef void check_definition(Builder* b, const Function* function) noexcept nogil:
         ))
 
 
+cdef bint lacks_own_name(Builder* b, const Function* function) noexcept nogil:
+    """Whether the object may have another symbol of that name."""
+    symbol = function.symbol
+    if symbol.is_local and has_several_sources(b):
+        return True
+    if function.linkage == StatedLinkage.AVAILABLE_EXTERNALLY and b.module.options.relocatable:
+        return True
+    return function.source.is_library or symbol.is_superseded
+
+
 cdef uint32_t require_function(Builder* b, Function* function) noexcept nogil:
     if function.dag != NULL:
         return function.index
-    cdef bint is_linked = function.source.is_library
+    cdef bint is_linked = lacks_own_name(b, function)
     name = linked_name(b, function.symbol) if is_linked else c_string(b, &function.symbol.name)
     function.index = b.program.functions.size
     dag = new_dag(b.program, name)
@@ -130,6 +142,8 @@ cdef uint32_t require_function(Builder* b, Function* function) noexcept nogil:
     dag.position = dag.symbol.position = function.position
     dag.symbol.linkage = Linkage.INTERNAL if is_linked else object_linkage(function.linkage)
     dag.symbol.visibility, dag.symbol.section = function.symbol.visibility, function.symbol.section
+    dag.symbol.comdat = function.symbol.comdat
+    dag.symbol.is_kept = b.module.options.relocatable and is_visible(dag.symbol)
     if function.is_kernel:
         dag.kernel = b.arena.make[Kernel]()
         dag.kernel.name, dag.kernel.position = name, function.position

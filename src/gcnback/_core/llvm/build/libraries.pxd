@@ -13,4 +13,4 @@ cdef extern const char* linked_name(Builder* b, const Symbol* symbol) noexcept n
 
 cdef inline Symbol* linked(Builder* b, Symbol* symbol) noexcept nogil:
     """Gives the definition of a symbol of the source in hand, or the symbol if there is none."""
-    return link_symbol(b, symbol) if b.libraries.size else symbol
+    return link_symbol(b, symbol) if b.libraries.size or b.sources.size > 1 else symbol

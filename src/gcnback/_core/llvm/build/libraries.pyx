@@ -1,7 +1,7 @@
 """The result is that of `llvm-link --only-needed --internalize`, but nothing is copied: a global of
 a library is declared when something first names it, and a body is built once it is required.
 
-A name that is not local stands for the definition in the module, or else in the first library that
+A name that is not local stands for the definition in the sources, or else in the first library that
 has one. What comes from a library is internal to the object.
 """
 from libc.stdint cimport uint32_t
@@ -9,6 +9,7 @@ from libc.string cimport memcpy, strlen
 
 from gcnback._core.dag.node cimport Dag
 from gcnback._core.llvm.build.abi.control_constants cimport supply_control_constant
+from gcnback._core.llvm.build.link.sources cimport has_several_sources, shared_symbol
 from gcnback._core.llvm.build.names cimport PADDING, Name, hashed
 from gcnback._core.llvm.build.state cimport MAX_NESTING, Source, c_string, shown
 from gcnback._core.llvm.build.symbol_table cimport Entry, entry_for
@@ -62,7 +63,10 @@ cdef bint has_definition(Builder* b, const Symbol* symbol) noexcept nogil:
     return symbol.aliasee != NULL
 
 
-cdef inline Symbol* in_main(Builder* b, const Name* name) noexcept nogil:
+cdef inline Symbol* in_sources(Builder* b, const Name* name) noexcept nogil:
+    """It may give NULL, or a symbol that is not declared."""
+    if has_several_sources(b):
+        return shared_symbol(b, name)
     return <Symbol*>entry_for(b.arena, &b.main.globals, name, sizeof(Symbol))
 
 
@@ -81,7 +85,7 @@ cdef Symbol* exported(Builder* b, Source* source, const Name* name) noexcept nog
         symbol = source.find(source.front_end, name)
         turn_back(b, before)
     else:
-        symbol = in_main(b, name)
+        symbol = in_sources(b, name)
     if symbol == NULL:
         return NULL
     declare(b, source, symbol)
@@ -100,7 +104,7 @@ cdef Symbol* prevailing(Builder* b, Source** source, Symbol* symbol) noexcept no
         if (found := exported(b, library, &symbol.name)) != NULL:
             source[0] = library
             return found
-    return symbol
+    return shared_symbol(b, &symbol.name) if symbol.is_superseded else symbol
 
 
 cdef Symbol* find_definition(Builder* b, Symbol* symbol) noexcept nogil:
@@ -145,8 +149,8 @@ cdef void resolve_library_mentions(Builder* b) noexcept nogil:
 cdef bint claim_name(Builder* b, const char* text, bint is_own) noexcept nogil:
     """The module's declaration of a symbol leaves the name to that symbol."""
     name = padded_name(b, text)
-    rival = in_main(b, &name)
-    if rival.type != NULL and (not is_own or has_definition(b, rival)):
+    rival = in_sources(b, &name)
+    if rival != NULL and rival.type != NULL and (not is_own or has_definition(b, rival)):
         return False
     cdef uint32_t claimed = b.linked_names.size
     entry_for(b.arena, &b.linked_names, &name, sizeof(Entry))

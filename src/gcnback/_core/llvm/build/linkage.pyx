@@ -1,5 +1,6 @@
 from libc.stdint cimport uint32_t
 
+from gcnback._core.llvm.build.link.imports cimport is_left_to_linker
 from gcnback._core.llvm.build.names cimport Name, starts_with
 from gcnback._core.llvm.build.state cimport Builder, Function, Symbol, Type, shown
 from gcnback._core.llvm.build.types cimport spell
@@ -11,6 +12,9 @@ cdef Symbol* declare_global(Builder* b, const Name* name, uint32_t position) noe
     cdef Symbol* symbol = global_named(b, name)
     if symbol.type != NULL:
         invalid(position, b.arena.format("'@%s' is defined twice", shown(b, name)))
+    symbol.position = position
+    if not b.source.is_library:
+        b.source.declared.push(b.arena, symbol)
     return symbol
 
 
@@ -57,7 +61,8 @@ cdef void check_address(
             shown(b, &symbol.name), spell(b, symbol.type), spell(b, type),
         ))
     if not symbol.variable and (function == NULL or not function.is_defined):
-        refuse_undefined(b, symbol, position)
+        if function == NULL or not is_left_to_linker(b, symbol):
+            refuse_undefined(b, symbol, position)
     if function != NULL and (function.is_kernel or type.bits != 64):
         unsupported(position, b.arena.format(
             "taking the address of '@%s' is not supported", shown(b, &symbol.name)
@@ -65,7 +70,9 @@ cdef void check_address(
 
 
 cdef void refuse_undefined(Builder* b, const Symbol* symbol, uint32_t position) noexcept nogil:
-    cdef const char* remedy = "link its library, with libraries= or the command's -library"
+    cdef const char* remedy = (
+        "link its library, with libraries= or the command's -library, or make a relocatable object"
+    )
     if starts_with(&symbol.name, "__ocml_") or starts_with(&symbol.name, "__ockl_"):
         remedy = (
             "link AMD's device libraries, with libraries=gcnback.device_libraries() or the "

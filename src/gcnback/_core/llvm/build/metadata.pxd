@@ -9,7 +9,7 @@ from gcnback._core.llvm.build.vocabulary cimport Key, as_access_note
 
 # This comes before the instruction is built. The node may be NULL unless the key `needs_node`.
 cdef extern void attach_to_instruction(Builder* b, Key key, const Metadata* node) noexcept nogil
-# These come before `finish_outline`.
+# These come before `build_program`, or before a function's `begin_body`.
 cdef extern void attach_to_global(
     Builder* b, Symbol* symbol, Key key, const Metadata* node
 ) noexcept nogil

@@ -9,7 +9,7 @@ from gcnback._core.llvm.build.state cimport (
 )
 from gcnback._core.llvm.build.variables cimport fix_address
 from gcnback._core.llvm.build.vocabulary cimport (
-    Key, Verdict, as_access_note, as_argument_note, as_attachment, key_named,
+    Key, Verdict, as_access_note, as_argument_note, as_attachment, key_named, key_text,
 )
 from gcnback._core.support.bits cimport as_f32
 from gcnback._core.support.errors cimport invalid, unsupported
@@ -53,13 +53,17 @@ cdef void attach_to_global(
 
 
 cdef void add_named_metadata(Builder* b, Key key, const Metadata* node) noexcept nogil:
-    if b.source.is_library:  # The main module alone describes the object.
+    if b.source.is_library:  # The sources alone describe the object.
         if key == Key.LLVM_PRINTF_FMTS:
             unsupported(node.position, "a library cannot have '!llvm.printf.fmts'")
     elif key == Key.AMDHSA_CODE_OBJECT_VERSION or key == Key.AMDGPU_CODE_OBJECT_VERSION:
         set_code_object_version(b, node)
     elif key == Key.LLVM_PRINTF_FMTS:
         add_printf_formats(b, node)
+    elif b.source != b.main:
+        unsupported(node.position, b.arena.format(
+            "only the first source can have '!%s'", key_text(key)
+        ))
     else:
         b.source.named_metadata.push(b.arena, NamedMetadata(key, node))
 
@@ -113,16 +117,21 @@ cdef void set_code_object_version(Builder* b, const Metadata* value) noexcept no
         unsupported(value.position, b.arena.format(
             "code object version %u is not supported; choose 4, 5 or 6", <uint32_t>version
         ))
+    if b.source != b.main and b.module.stated_version not in (0, version):
+        invalid(value.position, "the code object version differs from that of an earlier source")
     b.module.stated_version = version
 
 
 cdef void add_printf_formats(Builder* b, const Metadata* formats) noexcept nogil:
-    cdef uint32_t i
+    """A format begins with its number, which OpenCL counts from 1 in each module. HIP's is 0."""
+    cdef uint32_t earlier = b.module.printf_formats.size, i
     for i in range(tuple_length(b, formats)):
         entry = formats.operands.items[i]
         if tuple_length(b, entry):
             text = tuple_operand(b, entry, 0, MetadataKind.STRING_METADATA, "a format").text
             format = c_string(b, &text) if text.length else <const char*>""
+            if earlier and b.source != b.main and format[0] != c'0':
+                unsupported(entry.position, "only one source can number its formats for printf")
             b.module.printf_formats.push(b.arena, format)
 
 

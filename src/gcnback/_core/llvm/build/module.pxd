@@ -9,11 +9,9 @@ from gcnback._core.llvm.build.state cimport Builder, Source
 # work of that pass: see body/spaces.pxd.
 cdef extern Builder* new_builder(Program* program, bint infers_spaces) noexcept nogil
 # The outline of each module begins with this. Libraries come first, and each ends with
-# `add_library`. The main module ends with `resolve_mentions`.
+# `add_library`. The first of the others is the main source.
 cdef extern Source* begin_source(Builder* b, void* front_end, bint is_library) noexcept nogil
 cdef extern void set_triple(Builder* b, Name triple, uint32_t position) noexcept nogil
-# This comes once, after the outlines, with the main module in hand.
-cdef extern void finish_outline(Builder* b) noexcept nogil
-# This has the front ends build each body that is required, and those that these require.
-cdef extern void build_bodies(Builder* b) noexcept nogil
-cdef extern void finish_program(Builder* b) noexcept nogil
+# This comes once, after all outlines. It links them, and has the front ends build each body that is
+# required, and those that these require.
+cdef extern void build_program(Builder* b) noexcept nogil

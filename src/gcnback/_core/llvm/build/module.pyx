@@ -6,16 +6,19 @@ from gcnback._core.dag.node cimport Program
 from gcnback._core.llvm.build.abi.float_modes cimport check_float_modes
 from gcnback._core.llvm.build.attributes cimport is_stated, merge_groups
 from gcnback._core.llvm.build.features cimport choose_target
+from gcnback._core.llvm.build.functions cimport require_function
 from gcnback._core.llvm.build.libraries cimport resolve_library_mentions
+from gcnback._core.llvm.build.link.sources cimport has_several_sources, link_sources
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.platform cimport (
     check_architecture, choose_abi, note_triple, settle_convention,
 )
-from gcnback._core.llvm.build.special_globals cimport build_structor_kernels
+from gcnback._core.llvm.build.special_globals cimport build_structor_kernels, keep_listed
 from gcnback._core.llvm.build.state cimport Builder, Function, Source
 from gcnback._core.llvm.build.types cimport make_basic_types
+from gcnback._core.llvm.build.variables cimport resolve_aliases, resolve_mentions
 from gcnback._core.llvm.build.vocabulary cimport Key
-from gcnback._core.support.errors cimport NOWHERE, unsupported
+from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Abi, Space
 
 
@@ -42,7 +45,8 @@ cdef Source* begin_source(Builder* b, void* front_end, bint is_library) noexcept
     b.source = b.arena.make[Source]()
     b.source.front_end, b.source.is_library = front_end, is_library
     if not is_library:
-        b.main = b.source
+        b.sources.push(b.arena, b.source)
+        b.main = b.sources[0]
     b.dag = b.outline
     b.function = NULL
     return b.source
@@ -53,7 +57,48 @@ cdef void set_triple(Builder* b, Name triple, uint32_t position) noexcept nogil:
     if triple.length and b.source.is_library:
         check_architecture(b, triple, position)
     elif triple.length and not is_triple_overridden(b):
+        had_system, abi = b.has_system, b.module.abi
         note_triple(b, triple, position)
+        b.has_system |= had_system
+        if b.source != b.main and had_system and b.module.abi != abi:
+            invalid(position, "the triple differs from that of an earlier source")
+
+
+cdef void build_program(Builder* b) noexcept nogil:
+    link_outlines(b)
+    finish_outline(b)
+    build_bodies(b)
+    for source in b.sources:
+        if source.finish != NULL:
+            source.finish(source.front_end)
+    finish_program(b)
+
+
+cdef void require_definitions(Builder* b) noexcept nogil:
+    """So all of a source is checked, whether or not it is used."""
+    for symbol in b.source.declared:
+        if symbol.function != NULL and symbol.function.is_defined and not symbol.is_superseded:
+            require_function(b, symbol.function)
+
+
+cdef void link_outlines(Builder* b) noexcept nogil:
+    """If a source is cut short, its last body shows the fault, and no missing name should."""
+    cdef bint is_cut_short = False
+    if has_several_sources(b):
+        link_sources(b)
+    for source in b.sources:
+        b.source = source
+        require_definitions(b)
+        is_cut_short |= source.is_cut_short
+    if not is_cut_short:
+        for source in b.sources:
+            b.source = source
+            resolve_aliases(b)
+        for source in b.sources:
+            b.source = source
+            resolve_mentions(b)
+        keep_listed(b)
+    b.source = b.main
 
 
 cdef void finish_outline(Builder* b) noexcept nogil:

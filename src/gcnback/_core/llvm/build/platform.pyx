@@ -118,7 +118,7 @@ cdef void choose_abi(Builder* b) noexcept nogil:
 
 
 cdef void settle_convention(Builder* b) noexcept nogil:
-    """Beside an entry point, a function is reached from outside only by its address."""
+    """Beside an entry point, a function is reached from outside only by its address or a link."""
     cdef bint has_entry = False
     if not b.module.has_gfx_calls:
         return
@@ -127,7 +127,9 @@ cdef void settle_convention(Builder* b) noexcept nogil:
             function.dag.kernel.calls.follows_gfx = has_entry = True
     for function in b.functions:
         if function.convention == Convention.CCC and (
-            function.dag.address_taken or function.is_exported and not has_entry
+            function.dag.address_taken or function.is_exported and (
+                not has_entry or b.module.options.relocatable
+            )
         ):
             refuse_mixture(b, function.dag.blocks[0].position)
 

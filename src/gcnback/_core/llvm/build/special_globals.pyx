@@ -1,6 +1,7 @@
 """LLVM puts constructors in .init_array, and adds a kernel that walks that array once the linker
-has joined all of them. Here the module is the whole program, so that kernel calls them directly.
-The runtime launches it, on one work-item, because its metadata has the kind "init".
+has joined all of them. So does a relocatable object here, but otherwise the sources are the whole
+program, and that kernel calls them directly. The runtime launches it, on one work-item, because
+its metadata has the kind "init".
 """
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, strlen
@@ -9,6 +10,8 @@ from gcnback._core.dag.builder cimport new_dag, pin
 from gcnback._core.dag.cfg cimport analyze, new_block
 from gcnback._core.dag.node cimport Dag, Op, arg
 from gcnback._core.llvm.build.functions cimport require_function
+from gcnback._core.llvm.build.link.sources cimport shared_symbol
+from gcnback._core.llvm.build.link.structors cimport add_to_structor_array, walk_structor_array
 from gcnback._core.llvm.build.linkage cimport global_named
 from gcnback._core.llvm.build.names cimport PADDING, Name, hashed, starts_with
 from gcnback._core.llvm.build.state cimport Function, Kind, Listed, Mention, shown
@@ -75,10 +78,14 @@ cdef void check_structor(Builder* b, const Listed* entry) noexcept nogil:
 
 
 cdef void keep_listed(Builder* b) noexcept nogil:
-    for entry in b.listed:
+    cdef uint32_t i
+    for i in range(b.listed.size):
+        entry = &b.listed[i]
+        if entry.mention.symbol.is_superseded:
+            entry.mention.symbol = entry.mention.symbol.definition
         symbol = entry.mention.symbol
         if holds_structors(entry.list):
-            check_structor(b, &entry)
+            check_structor(b, entry)
             require_function(b, symbol.function)
         elif symbol.variable:
             b.module.globals[symbol.variable - 1].symbol.is_kept = True
@@ -90,7 +97,7 @@ cdef void keep_listed(Builder* b) noexcept nogil:
 cdef bint is_defined(Builder* b, const char* text) noexcept nogil:
     cdef char* padded = b.arena.make[char](strlen(text) + PADDING)
     cdef Name name = hashed(<const char*>memcpy(padded, text, strlen(text)), strlen(text))
-    return global_named(b, &name).type != NULL
+    return global_named(b, &name).type != NULL or shared_symbol(b, &name) != NULL
 
 
 cdef Dag* new_structor_kernel(Builder* b, const Listed* first, KernelKind kind) noexcept nogil:
@@ -129,9 +136,12 @@ cdef void build_kernel(Builder* b, Key list, KernelKind kind) noexcept nogil:
             dag, first = new_structor_kernel(b, entry, kind), function
         if (function.float_mode ^ first.float_mode) & function.stated_mode:
             unsupported(function.position, "constructors or destructors differ in their float mode")
-        dag.sequence += 1
-        pin(dag, dag.blocks[0], NULL, Op.CALL, 0, 0, NULL).imm = function.index
-    if dag != NULL:
+        if not b.module.options.relocatable:
+            dag.sequence += 1
+            pin(dag, dag.blocks[0], NULL, Op.CALL, 0, 0, NULL).imm = function.index
+    if dag != NULL and b.module.options.relocatable:
+        walk_structor_array(b, dag)
+    elif dag != NULL:
         pin(dag, dag.blocks[0], NULL, Op.RETURN, 0, 0, NULL)
         analyze(dag)
 
@@ -145,3 +155,6 @@ cdef void build_structor_kernels(Builder* b) noexcept nogil:
         stable_sort(b.listed.begin(), b.listed.end(), runs_earlier)
         build_kernel(b, Key.LLVM_GLOBAL_CTORS, KernelKind.INIT_KERNEL)
         build_kernel(b, Key.LLVM_GLOBAL_DTORS, KernelKind.FINI_KERNEL)
+    for entry in b.listed:
+        if b.module.options.relocatable and holds_structors(entry.list):
+            add_to_structor_array(b, &entry)

@@ -10,7 +10,7 @@ from gcnback._core.llvm.build.symbol_table cimport Entry, SymbolTable
 from gcnback._core.llvm.build.vocabulary cimport Attribute, Convention, Key, StatedLinkage
 from gcnback._core.module.debug_info cimport DebugNode
 from gcnback._core.module.module cimport Module
-from gcnback._core.module.symbols cimport Comdat, Linkage, Visibility
+from gcnback._core.module.symbols cimport Comdat, Visibility
 from gcnback._core.support.arena cimport Arena, Vec
 
 # docs/using/limits.md states these.
@@ -106,7 +106,7 @@ cdef struct Symbol:
     Visibility visibility  # The front end sets these three before it finishes the global.
     const char* section
     Comdat* comdat
-    Linkage linkage
+    StatedLinkage linkage
     uint32_t position
     bint is_local  # No other module can name it.
     bint is_alias
@@ -239,7 +239,7 @@ cdef struct Attributes:
     uint32_t min_waves
     uint32_t alignment
     uint32_t unused_services
-    uint32_t unused_inputs  # It has a bit for each Input, and DYNAMIC_LDS.
+    uint32_t unused_inputs  # It has a bit for each `unused_input` of vocabulary.table.
     uint32_t turned_on  # These two have a bit for each Choice.
     uint32_t turned_off
     bint is_sanitized

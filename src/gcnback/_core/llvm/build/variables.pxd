@@ -48,5 +48,6 @@ cdef extern void build_alias(
 ) noexcept nogil
 # This gives the address that !absolute_symbol asks for.
 cdef extern void fix_address(Builder* b, const Symbol* symbol, const Metadata* range) noexcept nogil
-# Once the outline is complete, this finds what aliases and initializers name.
+# Once the outlines are complete, these find what aliases name, and then what initializers do.
+cdef extern void resolve_aliases(Builder* b) noexcept nogil
 cdef extern void resolve_mentions(Builder* b) noexcept nogil

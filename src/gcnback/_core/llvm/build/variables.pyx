@@ -3,16 +3,15 @@ from libc.string cimport memcpy, memset
 
 from gcnback._core.dag.builder cimport extract
 from gcnback._core.dag.node cimport Node, Op, arg
-from gcnback._core.llvm.build.functions cimport require_function, take_function_address
+from gcnback._core.llvm.build.functions cimport require_function
 from gcnback._core.llvm.build.libraries cimport linked, linked_name
+from gcnback._core.llvm.build.link.imports cimport is_left_to_linker, reference_to
 from gcnback._core.llvm.build.linkage cimport (
     Entity, check_address, check_declared, check_linkage, is_imported, is_local, object_linkage,
 )
 from gcnback._core.llvm.build.metadata cimport tuple_operand
 from gcnback._core.llvm.build.names cimport Name
-from gcnback._core.llvm.build.special_globals cimport (
-    add_structor, holds_structors, keep_listed, special_global,
-)
+from gcnback._core.llvm.build.special_globals cimport add_structor, holds_structors, special_global
 from gcnback._core.llvm.build.state cimport (
     MAX_GLOBAL_BYTES, Builder, Kind, Mention, MetadataKind, Symbol, Type, Value, c_string,
     is_scalar, shown,
@@ -20,7 +19,8 @@ from gcnback._core.llvm.build.state cimport (
 from gcnback._core.llvm.build.types cimport lay_out, pointer_type
 from gcnback._core.llvm.build.vocabulary cimport StatedLinkage
 from gcnback._core.module.module cimport Alias, Global, Relocation
-from gcnback._core.module.symbols cimport Linkage, function_symbol, global_symbol
+from gcnback._core.module.symbols cimport Linkage, function_symbol, global_symbol, is_visible
+from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Space
@@ -36,12 +36,14 @@ cdef bint begin_variable(Builder* b, Variable* stated) noexcept nogil:
     variable.is_set_by_host = stated.is_externally_initialized
     variable.symbol.linkage = object_linkage(stated.linkage)
     check_merging(b, stated)
-    symbol.type, symbol.is_local = pointer_type(b, space), is_local(stated.linkage)
+    symbol.type, symbol.linkage = pointer_type(b, space), stated.linkage
+    symbol.is_local = is_local(stated.linkage)
     stated.list = special_global(b, stated)
     if stated.list:
         return begin_list(b, stated)
     if stated.linkage == StatedLinkage.AVAILABLE_EXTERNALLY and not stated.is_constant:
-        unsupported(b.dag.position, "an 'available_externally' variable must be constant")
+        if not b.module.options.relocatable:
+            unsupported(b.dag.position, "an 'available_externally' variable must be constant")
     b.has_lds |= space == Space.LDS
     if is_external and space not in (Space.FLAT, Space.GLOBAL, Space.LDS, Space.CONSTANT):
         return False
@@ -67,6 +69,7 @@ cdef void finish_variable(Builder* b, Variable* stated) noexcept nogil:
     stated.record.alignment = stated.alignment or stated.type.alignment or 1
     stated.record.symbol.visibility = stated.symbol.visibility
     stated.record.symbol.section = stated.symbol.section
+    stated.record.symbol.comdat = stated.symbol.comdat
     if b.source.is_library and not stated.record.is_external:
         stated.record.symbol.name = linked_name(b, stated.symbol)
         stated.record.symbol.linkage = Linkage.INTERNAL
@@ -183,10 +186,11 @@ cdef void build_alias(
     Builder* b, Symbol* alias, StatedLinkage linkage, Symbol* aliasee, Type* type, uint32_t position
 ) noexcept nogil:
     check_linkage(b, Entity.ALIAS_OF_GLOBAL, linkage, b.dag.position)
-    alias.type, alias.is_local = type, is_local(linkage)
+    alias.type, alias.linkage, alias.is_local = type, linkage, is_local(linkage)
     if b.source.is_library:  # It is never exported, so its users simply get the aliasee.
         alias.aliasee = aliasee
         return
+    alias.is_alias = True
     b.source.mentions.push(b.arena, Mention(aliasee, type, position, alias, linkage, False))
 
 
@@ -202,35 +206,32 @@ cdef void link_mentions(Builder* b) noexcept nogil:
         source.resolved_mentions += 1
 
 
+cdef void resolve_aliases(Builder* b) noexcept nogil:
+    for mention in b.source.mentions:
+        if mention.alias != NULL:
+            check_aliasee(b, &mention)
+            mention.alias.function = mention.symbol.function
+            mention.alias.variable = mention.symbol.variable
+
+
 cdef void resolve_mentions(Builder* b) noexcept nogil:
     cdef uint32_t first = b.source.resolved_mentions, i
     link_mentions(b)
     for i in range(first, b.source.mentions.size):
         mention = &b.source.mentions[i]
-        if mention.alias != NULL:
-            check_aliasee(b, mention)
-            mention.alias.function = mention.symbol.function
-            mention.alias.variable = mention.symbol.variable
-    for i in range(first, b.source.mentions.size):
-        mention = &b.source.mentions[i]
         check_mention(b, mention)
-        if mention.alias != NULL:
+        if mention.alias != NULL and not mention.alias.is_superseded:
             export_alias(b, mention)
-    if not b.source.is_library:
-        keep_listed(b)
     for variable in b.source.unresolved:
-        resolve_relocations(b, &b.module.globals[variable])
+        resolve_relocations(b, b.module.globals[variable].relocations)
     b.source.unresolved.size = 0
 
 
-cdef void resolve_relocations(Builder* b, Global* variable) noexcept nogil:
+cdef void resolve_relocations(Builder* b, Vec[Relocation] relocations) noexcept nogil:
     cdef uint32_t i
-    for i in range(variable.relocations.size):
-        relocation = &variable.relocations[i]
-        symbol = b.source.mentions[relocation.symbol.index].symbol
-        relocation.symbol = global_symbol(symbol.variable - 1)
-        if symbol.function != NULL:
-            relocation.symbol = function_symbol(take_function_address(b, symbol.function))
+    for i in range(relocations.size):
+        symbol = b.source.mentions[relocations[i].symbol.index].symbol
+        relocations[i].symbol = reference_to(b, symbol)
 
 
 cdef void check_aliasee(Builder* b, const Mention* mention) noexcept nogil:
@@ -260,6 +261,10 @@ cdef void export_alias(Builder* b, const Mention* mention) noexcept nogil:
     alias.target = global_symbol(mention.symbol.variable - 1)
     if mention.symbol.function != NULL:
         alias.target = function_symbol(require_function(b, mention.symbol.function))
+        if b.module.options.relocatable and is_visible(&alias.symbol):
+            mention.symbol.function.dag.symbol.is_kept = True
+    if is_left_to_linker(b, mention.alias):
+        alias.imported_as = reference_to(b, mention.alias).index + 1
     if alias.symbol.linkage != Linkage.INTERNAL:
         b.module.aliases.push(b.arena, alias)
 

@@ -174,18 +174,34 @@ cdef Attributes* named_group(Parser* p) noexcept nogil:
     return &(<Group*>entry_for(p.arena, &p.groups, &p.name, sizeof(Group))).attributes
 
 
+cdef inline bint at_function_attribute(Parser* p) noexcept nogil:
+    return p.token in (Token.GROUP, Token.STRING) or attribute_of_token(p.token)
+
+
 cdef void read_function_attributes(Parser* p, Function* function) noexcept nogil:
-    cdef Attributes unused
     cdef Claims claims
     memset(&claims, 0, sizeof(claims))
-    while p.token in (Token.GROUP, Token.STRING) or attribute_of_token(p.token):
-        if p.token != Token.GROUP:
-            memset(&unused, 0, sizeof(unused))
-            read_attribute(p, &function.attributes if function != NULL else &unused, &claims)
-            continue
-        if function != NULL:
+    while at_function_attribute(p):
+        if p.token == Token.GROUP:
             function.groups.push(p.arena, named_group(p))
-        advance(p)
+            advance(p)
+        else:
+            read_attribute(p, &function.attributes, &claims)
+
+
+cdef void read_call_attributes(Parser* p, Call* call) noexcept nogil:
+    cdef bint is_heeded = p.b.module.options.relocatable
+    cdef Attributes own
+    cdef Claims claims
+    memset(&claims, 0, sizeof(claims))
+    while at_function_attribute(p):
+        if p.token == Token.GROUP:
+            call.unused_inputs |= named_group(p).unused_inputs if is_heeded else 0
+            advance(p)
+        else:
+            memset(&own, 0, sizeof(own))
+            read_attribute(p, &own, &claims)
+            call.unused_inputs |= own.unused_inputs if is_heeded else 0
 
 
 cdef void read_attribute_group(Parser* p) noexcept nogil:

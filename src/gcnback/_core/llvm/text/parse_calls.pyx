@@ -14,7 +14,7 @@ from gcnback._core.llvm.text.lexer cimport (
     accept, advance, expect, expected, refuse_foreign_word, skip_brackets,
 )
 from gcnback._core.llvm.text.parse_attributes cimport (
-    read_convention, read_function_attributes, read_parameter_attributes, read_result,
+    read_call_attributes, read_convention, read_parameter_attributes, read_result,
 )
 from gcnback._core.llvm.text.parse_metadata cimport accept_attachments, skip_metadata, skip_value
 from gcnback._core.llvm.text.parse_type cimport read_type
@@ -36,7 +36,7 @@ cdef Value read_call(Parser* p) noexcept nogil:
         read_callee(p, &call)
     read_operands(p)
     call.operands, call.arity = p.operands.items, p.operands.size
-    read_function_attributes(p, NULL)
+    read_call_attributes(p, &call)
     if p.token == Token.OPEN_BRACKET:
         skip_bundles(p, &call)
     accept_attachments(p)

@@ -1,9 +1,10 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
-from gcnback._core.llvm.build.functions cimport declare_function, new_function, require_function
+from gcnback._core.llvm.build.functions cimport declare_function, new_function
+from gcnback._core.llvm.build.link.sources cimport comdat_named, define_comdat
 from gcnback._core.llvm.build.linkage cimport declare_global, global_named, is_imported, is_local
-from gcnback._core.llvm.build.names cimport is_named
+from gcnback._core.llvm.build.names cimport Name, is_named
 from gcnback._core.llvm.build.special_globals cimport keep_global, keeps_globals
 from gcnback._core.llvm.build.state cimport (
     Function, Kind, Parameter, Symbol, Type, Value, c_string, is_aggregate, shown,
@@ -76,6 +77,11 @@ cdef StatedLinkage read_linkage(Parser* p, Qualifiers* qualifiers) noexcept nogi
     return linkage
 
 
+cdef void join_comdat(Parser* p, Symbol* owner, const Name* name, uint32_t position) noexcept nogil:
+    await_comdat(p, name, position)
+    owner.comdat = comdat_named(p.b, name)
+
+
 cdef bint accept_placement(Parser* p, Symbol* owner) noexcept nogil:
     cdef uint32_t position = here(p)
     cdef bint is_section = p.token == Token.SECTION
@@ -90,11 +96,11 @@ cdef bint accept_placement(Parser* p, Symbol* owner) noexcept nogil:
     elif accept(p, Token.OPEN_PAREN):
         if p.token != Token.COMDAT_NAME:
             expected(p, "the name of a comdat")
-        await_comdat(p, &p.name, here(p))
+        join_comdat(p, owner, &p.name, here(p))
         advance(p)
         expect(p, Token.CLOSE_PAREN)
     else:
-        await_comdat(p, &owner.name, position)
+        join_comdat(p, owner, &owner.name, position)
     return True
 
 
@@ -111,6 +117,7 @@ cdef void read_comdat(Parser* p) noexcept nogil:
         or is_named(&p.name, "nodeduplicate") or is_named(&p.name, "samesize")
     ):
         expected(p, "the kind of a comdat")
+    define_comdat(p.b, &comdat.name, c_string(p.b, &p.name))
     advance(p)
 
 
@@ -253,8 +260,6 @@ cdef void read_function(Parser* p) noexcept nogil:
     read_function_properties(p, function)
     if is_defined:
         read_function_attachments(p, symbol)
-        if not p.b.source.is_library:
-            require_function(p.b, function)
         skip_body(p, function)
 
 
@@ -301,7 +306,7 @@ cdef void skip_body(Parser* p, Function* function) noexcept nogil:
     if p.token != Token.OPEN_BRACE:
         expect(p, Token.OPEN_BRACE)
     end = past_brackets(p.start)
-    p.is_cut_short = end == NULL
+    p.b.source.is_cut_short = end == NULL
     function.body_start = p.start - p.text
-    function.body_end = 0 if p.is_cut_short else end - p.text
-    seek(p, p.text_end if p.is_cut_short else end)
+    function.body_end = 0 if end == NULL else end - p.text
+    seek(p, p.text_end if end == NULL else end)

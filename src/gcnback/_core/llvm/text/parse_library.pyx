@@ -80,7 +80,7 @@ cdef const void* list_text_library(Arena* arena, const char* text, uint32_t leng
     cdef Builder* for_messages = arena.make[Builder]()
     cdef TextListing* listing = arena.make[TextListing]()
     for_messages.arena = arena
-    p = open_text(for_messages, text, length)
+    p = open_text(for_messages, text, length, 0)
     listing.text, listing.text_end = p.text, p.text_end
     cdef const char* first = p.start
     while p.token != Token.END:

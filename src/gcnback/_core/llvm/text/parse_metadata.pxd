@@ -1,4 +1,6 @@
 """Passes over metadata, and decodes for the builder the little of it that a Key leads to."""
+from libc.stdint cimport uint32_t
+
 from gcnback._core.llvm.build.state cimport Symbol
 from gcnback._core.llvm.text.state cimport Parser
 from gcnback._core.llvm.text.tokens cimport Token
@@ -13,6 +15,8 @@ cdef extern void read_instruction_attachments(Parser* p) noexcept nogil
 cdef extern void read_variable_attachment(Parser* p, Symbol* variable) noexcept nogil
 # Those of a declaration are passed over: `function` is NULL then.
 cdef extern void read_function_attachments(Parser* p, Symbol* function) noexcept nogil
+# This gives where the node that stands, or is named, at `text` is defined.
+cdef extern uint32_t definition_position(Parser* p, const char* text) noexcept nogil
 # Once the outline is read, this hands over named metadata and the attachments of globals.
 cdef extern void deliver_metadata(Parser* p) noexcept nogil
 

@@ -5,6 +5,7 @@ A node is decoded when the builder wants it, and only once.
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
+from gcnback._core.llvm.build.body.function cimport locate_instruction
 from gcnback._core.llvm.build.metadata cimport (
     add_named_metadata, attach_to_global, attach_to_instruction, needs_node,
 )
@@ -20,6 +21,7 @@ from gcnback._core.llvm.text.lexer cimport (
     accept, advance, expect, expected, pass_assigned, seek, skip_brackets,
 )
 from gcnback._core.llvm.text.literals cimport float_literal
+from gcnback._core.llvm.text.parse_debug cimport read_debug_node
 from gcnback._core.llvm.text.parse_type cimport read_type
 from gcnback._core.llvm.text.state cimport Deferred, Parser, here
 from gcnback._core.llvm.text.tokens cimport Token
@@ -100,11 +102,20 @@ cdef inline Key pass_attachment(Parser* p) noexcept nogil:
     return key
 
 
+cdef inline void read_location(Parser* p) noexcept nogil:
+    cdef const char* end = p.cursor
+    if is_digit(p.node[1]):
+        await_metadata(p, p.node)
+    locate_instruction(p.b, read_debug_node(p, p.node))
+    seek(p, end)
+
+
 cdef void read_instruction_attachments(Parser* p) noexcept nogil:
     while p.token == Token.ATTACHMENT:
         text = p.node
-        key = pass_attachment(p)
-        if key:
+        if p.b.has_lines and is_named(&p.name, "dbg"):
+            read_location(p)
+        elif key := pass_attachment(p):
             attach_to_instruction(p.b, key, decode_metadata(p, text) if needs_node(key) else NULL)
 
 
@@ -132,11 +143,20 @@ cdef void deliver_metadata(Parser* p) noexcept nogil:
         key = deferred.key
         if key == Key.LLVM_MODULE_FLAGS:
             deliver_module_flags(p, deferred.node)
+        elif key == Key.DBG:
+            deliver_subprogram(p, deferred.owner, deferred.node)
         elif deferred.owner == NULL:
             add_named_metadata(p.b, key, decode_metadata(p, deferred.node))
         elif not describes_plain_arguments(p, key, deferred.node):
             attach_to_global(p.b, deferred.owner, key, decode_metadata(p, deferred.node))
     p.deferred.size = 0
+
+
+cdef void deliver_subprogram(Parser* p, Symbol* owner, const char* text) noexcept nogil:
+    cdef const char* resume = p.start
+    if owner != NULL and p.b.module.options.line_tables:
+        owner.function.subprogram = read_debug_node(p, text)
+        seek(p, resume)
 
 
 # Nearly every module has the next two, and nearly all of either says nothing. Decoding them whole
@@ -146,7 +166,7 @@ cdef bint describes_plain_arguments(Parser* p, Key key, const char* text) noexce
     """Opaque types and their access have an underscore, and no other qualifier has a p."""
     if as_argument_note(key) < 0 or key == Key.KERNEL_ARG_NAME:
         return False
-    text = p.text + position_of(p, text) - 1
+    text = p.text + definition_position(p, text) - 1
     if key == Key.KERNEL_ARG_TYPE_QUAL:
         return first_of(text, c'p', c'\\', c'}', c'\0')[0] == c'}'
     return first_of(text, c'_', c'\\', c'}', c'\0')[0] == c'}'
@@ -158,7 +178,7 @@ cdef void deliver_module_flags(Parser* p, const char* text) noexcept nogil:
     expect(p, Token.BANG)
     expect(p, Token.OPEN_BRACE)
     while p.token != Token.CLOSE_BRACE:
-        deliver_module_flag(p, p.text + position_of(p, p.start) - 1)
+        deliver_module_flag(p, p.text + definition_position(p, p.start) - 1)
         skip_metadata(p)
         accept(p, Token.COMMA)
     seek(p, resume)
@@ -183,8 +203,7 @@ cdef void deliver_module_flag(Parser* p, const char* text) noexcept nogil:
 # Decoding
 
 
-cdef uint32_t position_of(Parser* p, const char* text) noexcept nogil:
-    """Gives where the node that stands, or is named, at `text` is defined."""
+cdef uint32_t definition_position(Parser* p, const char* text) noexcept nogil:
     cdef Name name = Name(NULL, 0, 0)
     cdef uint32_t position = text - p.text + 1
     if text[0] == c'!' and is_digit(text[1]):
@@ -195,7 +214,7 @@ cdef uint32_t position_of(Parser* p, const char* text) noexcept nogil:
 
 cdef Metadata* node_at(Parser* p, const char* text, Vec[Metadata*]* pending) noexcept nogil:
     """One that is new is left pending."""
-    cdef uint32_t position = position_of(p, text)
+    cdef uint32_t position = definition_position(p, text)
     cdef Name name = Name(NULL, 0, position)
     node = &(<Decoded*>entry_for(p.arena, &p.decoded_metadata, &name, sizeof(Decoded))).node
     if not node.position:

@@ -7,12 +7,9 @@ body finds every type, global, attribute and metadata tuple defined, wherever it
 from libc.stdint cimport uint32_t
 from libc.string cimport memchr, memcmp, memcpy, strncmp, strstr
 
-from gcnback._core.llvm.build.module cimport (
-    begin_source, build_bodies, finish_outline, finish_program, set_triple,
-)
+from gcnback._core.llvm.build.module cimport begin_source, set_triple
 from gcnback._core.llvm.build.names cimport PADDING
 from gcnback._core.llvm.build.state cimport Builder, Function
-from gcnback._core.llvm.build.variables cimport resolve_mentions
 from gcnback._core.llvm.text.forward cimport check_awaited
 from gcnback._core.llvm.text.lexer cimport (
     accept, advance, expect, expected, refuse_foreign_word, seek,
@@ -27,31 +24,33 @@ from gcnback._core.llvm.text.tokens cimport Token
 from gcnback._core.support.errors cimport NOWHERE, invalid, unsupported
 
 
-cdef void read_module(Builder* b, const char* text, uint32_t length) noexcept nogil:
-    p = open_text(b, text, length)
-    begin_source(b, p, False).build_body = build_text_body
+cdef void add_text_source(
+    Builder* b, const char* text, uint32_t length, uint32_t base
+) noexcept nogil:
+    p = open_text(b, text, length, base)
+    source = begin_source(b, p, False)
+    source.build_body, source.finish = build_text_body, finish_text
     read_outline(p)
-    if not p.is_cut_short:
+    if not source.is_cut_short:
         check_types_are_defined(p)
-        resolve_mentions(b)
     p.has_outline = True
     deliver_metadata(p)
-    finish_outline(b)
-    build_bodies(b)
-    check_awaited(p)
-    finish_program(b)
 
 
-cdef Parser* open_text(Builder* b, const char* text, uint32_t length) noexcept nogil:
+cdef void finish_text(void* parser) noexcept nogil:
+    check_awaited(<Parser*>parser)
+
+
+cdef Parser* open_text(Builder* b, const char* text, uint32_t length, uint32_t base) noexcept nogil:
     """A line end before the copy stops whatever looks back for the start of a line."""
     cdef Parser* p = b.arena.make[Parser]()
     p.b, p.arena, p.text, p.text_end = b, b.arena, text, text + length
-    check_is_text(p)
+    check_is_text(p, base)
     cdef uint32_t mark = 3 if begins_with(p, b"\xEF\xBB\xBF", 3) else 0
     cdef char* copy = p.arena.make[char](1 + length + PADDING)
     copy[0] = c'\n'
     text = <const char*>memcpy(copy + 1, text, length)
-    p.text, p.text_end = text, text + length
+    p.text, p.text_end = text - base, text + length
     seek(p, text + mark)
     return p
 
@@ -80,13 +79,13 @@ cdef const char* binary_format(Parser* p) noexcept nogil:
     return NULL
 
 
-cdef void check_is_text(Parser* p) noexcept nogil:
+cdef void check_is_text(Parser* p, uint32_t base) noexcept nogil:
     cdef const char* format = binary_format(p)
     if format != NULL:
-        invalid(NOWHERE, p.arena.format("the input is %s", format))
+        invalid(base + 1 if base else <uint32_t>NOWHERE, p.arena.format("the input is %s", format))
     cdef const char* zero = <const char*>memchr(p.text, 0, p.text_end - p.text)
     if zero != NULL:
-        invalid(zero - p.text + 1, "the input holds a NUL byte, so it is not LLVM IR text")
+        invalid(base + (zero - p.text) + 1, "the input holds a NUL byte, so it is not LLVM IR text")
 
 
 cdef const char* source_language(Parser* p) noexcept nogil:

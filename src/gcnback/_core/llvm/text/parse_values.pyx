@@ -58,7 +58,7 @@ cdef Value read_address(Parser* p) noexcept nogil:
 
 cdef Symbol* named_global(Parser* p) noexcept nogil:
     symbol = global_named(p.b, &p.name)
-    if symbol.type == NULL and p.is_cut_short and not starts_with(&p.name, "llvm."):
+    if symbol.type == NULL and p.b.source.is_cut_short and not starts_with(&p.name, "llvm."):
         invalid(here(p), p.arena.format(
             "'@%s' is not declared above this function, which has no closing '}'",
             shown(p.b, &p.name),

@@ -6,6 +6,7 @@ from gcnback._core.llvm.build.state cimport Builder, Index, Local, Operand, Para
 from gcnback._core.llvm.build.symbol_table cimport Entry, SymbolTable, entry_for
 from gcnback._core.llvm.build.vocabulary cimport Key
 from gcnback._core.llvm.text.tokens cimport Token
+from gcnback._core.module.debug_info cimport DebugNode
 from gcnback._core.support.arena cimport Arena, Vec
 
 # A comdat or a piece of metadata. It is an Entry of a table.
@@ -27,6 +28,11 @@ cdef struct Deferred:
     Key key
     const char* node
 
+# A node of debug metadata that has been named, and where it is defined.
+cdef struct UnreadNode:
+    DebugNode* node
+    const char* text
+
 cdef struct Parser:
     Builder* b
     Arena* arena
@@ -43,13 +49,14 @@ cdef struct Parser:
     uint32_t nesting
     uint32_t next_global_number
     bint has_outline  # All but the bodies of functions has been read.
-    bint is_cut_short  # The last function has no end, so declarations may be missing.
     SymbolTable named_types
     SymbolTable spelled_types  # vectors and arrays, by their text
     SymbolTable metadata
     Vec[uint32_t] numbered_metadata  # See metadata_definition.
     SymbolTable decoded_metadata  # by the position of the node
     size_t decoded_bytes
+    SymbolTable debug_nodes  # by their position too
+    Vec[UnreadNode] unread_nodes
     SymbolTable groups
     SymbolTable comdats
     Vec[Awaited] awaited

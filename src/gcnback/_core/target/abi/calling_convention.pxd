@@ -15,22 +15,25 @@ holds the stack arguments, the objects, the spills and the saved registers, in t
 leaves the inactive lanes of every VGPR as they were.
 
 Without architected scratch, s[0:3] hold the scratch descriptor and no arguments, and s32 and s33
-count the bytes of the whole wave. Architected workgroup ids are not passed.
+count the bytes of the whole wave. Architected workgroup ids are not passed. Between relocatable
+objects, arguments also take the SGPRs of the inputs that the callee promises not to use.
 
 amdgpu_gfx passes no ids or pointers. Its arguments are in v0 to v31 and s4 to s29, which a callee
-keeps, and its results in v0 to v135. All functions of a module follow one convention.
+keeps, but an i1 is on the stack. Its results are in v0 to v135. All functions of a module follow
+one convention.
 """
 from libc.stdint cimport uint32_t
 
+from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.target.abi.kernel cimport Input, Kernel
 from gcnback._core.target.isa.inst cimport NO_REG, VGPR0
 from gcnback._core.target.processor cimport Feature, Target, has
 
 cdef enum:
     ARGUMENT_VGPRS = 31
-    ARGUMENT_SGPRS = 18
     RESULT_VGPRS = 32
     DYNAMIC_LDS = 15  # a bit beside those of the Inputs, and its SGPR
+    EVERY_INPUT = (1 << Input.INPUT_COUNT) - 1 | 1 << DYNAMIC_LDS
     FIRST_RESERVED = 26  # in code with a stack, no value is given these; lowering uses the first 4
     RETURN_ADDRESS = 30
     STACK_POINTER = 32
@@ -53,14 +56,16 @@ cdef inline uint32_t implicit_register(uint32_t input) noexcept nogil:
     return 8 + input if input < Input.WORKITEM_X else VGPR0 + <uint32_t>ARGUMENT_VGPRS
 
 
-cdef inline uint32_t argument_sgpr(uint32_t index) noexcept nogil:
-    """As MIR names it. Those between s3 and s16 hold the inputs."""
-    cdef uint32_t reg = index if index < 4 else index + 12
-    return reg if reg < FIRST_RESERVED else reg - FIRST_RESERVED + STAND_INS
+cdef inline uint32_t input_sgprs(uint32_t inputs) noexcept nogil:
+    """Both have a bit for each."""
+    cdef uint32_t sgprs = inputs & 1U << DYNAMIC_LDS, input
+    for input in range(Input.WORKITEM_X):
+        if inputs >> input & 1:
+            sgprs |= (3U if input < Input.WORKGROUP_X else 1U) << implicit_register(input)
+    return sgprs
 
 
 cdef inline uint32_t first_argument_sgpr(const Target* target) noexcept nogil:
-    """An index for `argument_sgpr`."""
     return 0 if has(target, Feature.ARCHITECTED_SCRATCH) else 4
 
 
@@ -68,19 +73,21 @@ cdef inline uint32_t argument_vgprs(const Kernel* kernel) noexcept nogil:
     return ARGUMENT_VGPRS + (kernel.calls.follows_gfx != 0)
 
 
-cdef inline uint32_t scalar_arguments(const Kernel* kernel, const Target* target) noexcept nogil:
-    """How many dwords go in SGPRs, at most."""
-    if kernel.calls.follows_gfx:
-        return RETURN_ADDRESS - 4
-    return ARGUMENT_SGPRS - first_argument_sgpr(target)
-
-
-cdef inline uint32_t scalar_argument(
-    const Kernel* kernel, const Target* target, uint32_t index
+cdef inline uint32_t argument_sgprs(
+    const Kernel* kernel, const Target* target, uint32_t unused_inputs
 ) noexcept nogil:
-    return 4 + index if kernel.calls.follows_gfx else argument_sgpr(
-        first_argument_sgpr(target) + index
-    )
+    """It has a bit for each SGPR that an argument can take. They are taken from the lowest up."""
+    cdef uint32_t sgprs = (1U << RETURN_ADDRESS) - 1
+    if kernel.calls.follows_gfx:
+        return sgprs & ~0xFU
+    return sgprs & ~((1U << first_argument_sgpr(target)) - 1 | input_sgprs(~unused_inputs))
+
+
+cdef inline uint32_t take_argument_sgpr(const Kernel* kernel, uint32_t* sgprs) noexcept nogil:
+    """Removes the lowest from the set, and gives it as MIR names it."""
+    cdef uint32_t reg = trailing_zeros(sgprs[0])
+    sgprs[0] &= sgprs[0] - 1
+    return reg if reg < first_reserved(kernel) else reg - FIRST_RESERVED + STAND_INS
 
 
 cdef inline uint32_t first_reserved(const Kernel* kernel) noexcept nogil:

@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.dag.builder cimport constant, leaf, make, make2
 from gcnback._core.dag.node cimport INBOUNDS, NOALIAS, Dag, Node, NodePointer, Op, Passing
 from gcnback._core.llvm.build.abi.convention cimport (
-    describe_copy, in_vgprs, new_parameter, returns_in_memory, unpack,
+    describe_copy, describe_words, in_vgprs, new_parameter, returns_in_memory, unpack,
 )
 from gcnback._core.llvm.build.abi.shaders cimport in_shader, shader_argument
 from gcnback._core.llvm.build.body.scalars cimport cast_space, scatter
@@ -29,7 +29,7 @@ cdef void find_result_address(Builder* b) noexcept nogil:
 cdef void receive(Builder* b, const Parameter* parameter, Node** out) noexcept nogil:
     cdef Passing copy
     words = &b.dag.signature.words
-    cdef uint32_t first = words.size, i
+    cdef uint32_t first = words.size
     if parameter.byval != NULL:
         describe_copy(b, parameter, &copy)
         out[0] = cast_space(b, new_parameter(b.dag, copy), Space.PRIVATE, parameter.type.space)
@@ -37,8 +37,7 @@ cdef void receive(Builder* b, const Parameter* parameter, Node** out) noexcept n
     unpack(b, parameter.type, NULL, out)
     if parameter.type.kind == Kind.POINTER and out[0].op == Op.FORMAL:
         out[0].flags = parameter.flags & NOALIAS
-    for i in range(first, words.size):
-        words.items[i].prefers_sgprs = parameter.is_inreg
+    describe_words(parameter.type, parameter, words.items + first)
 
 
 cdef Node** parameter_value(Builder* b, const Parameter* parameter) noexcept nogil:

@@ -15,6 +15,10 @@ cdef extern void pack(
 ) noexcept nogil
 # How the address of a `byval` argument crosses. It is private, whatever its type says.
 cdef extern void describe_copy(Builder* b, const Parameter* parameter, Passing* out) noexcept nogil
+# Completes the words of a flattened argument, which are in VGPRs so far.
+cdef extern void describe_words(
+    const Type* type, const Parameter* attributes, Passing* words
+) noexcept nogil
 # Is a result of this type stored through a pointer, which goes before the arguments?
 cdef extern bint returns_in_memory(Builder* b, Type* type) noexcept nogil
 # Of all the words of a flattened type.
@@ -29,4 +33,4 @@ cdef inline Node* new_parameter(Dag* dag, Passing passing) noexcept nogil:
 
 
 cdef inline Passing in_vgprs(uint32_t bits) noexcept nogil:
-    return Passing(bits, False, 0, 0)
+    return Passing(bits, False, 0, 0, False)

@@ -23,18 +23,20 @@ cdef inline uint32_t word_bits(const Type* field) noexcept nogil:
 cdef void pack(
     Builder* b, Value value, const Parameter* attributes, Vec[Node*]* out
 ) noexcept nogil:
-    cdef Op extension = Op.ANYEXT
+    cdef Op extension = Op.ANYEXT, widening
     cdef uint32_t done, count
     if attributes.is_sign_extended or attributes.is_zero_extended:
         extension = Op.SEXT if attributes.is_sign_extended else Op.ZEXT
     count_parts(b, value.type.parts)
     for field in value.type.fields:
-        done = 0
+        done, widening = 0, extension
+        if extension == Op.ANYEXT and b.module.has_gfx_calls and is_bit(field.type):
+            widening = Op.ZEXT  # LLVM loads it from the stack as a byte that is 0 or 1.
         while done < field.type.parts:
             count = min(parts_per_word(field.type), field.type.parts - done)
             parts = value.parts + field.first_part + done
             word = gather(b, parts, 0, count * field.type.scalar.bits)
-            out.push(b.arena, convert(b.dag, extension, word_bits(field.type), word))
+            out.push(b.arena, convert(b.dag, widening, word_bits(field.type), word))
             done += count
 
 
@@ -48,6 +50,22 @@ cdef void describe_copy(Builder* b, const Parameter* parameter, Passing* out) no
     out[0] = in_vgprs(32)
     out.copy_bytes = align_up(max(<uint32_t>type.size, 1U), 4)
     out.copy_alignment = max(parameter.alignment or type.alignment, 4U)
+
+
+cdef inline bint is_bit(const Type* field) noexcept nogil:
+    return field.bits == 1 and field.scalar == field
+
+
+cdef void describe_words(
+    const Type* type, const Parameter* attributes, Passing* words
+) noexcept nogil:
+    cdef uint32_t i
+    cdef const Type* field
+    for i in range(type.fields.size):
+        field = type.fields.items[i].type
+        for _ in range((field.parts - 1) // parts_per_word(field) + 1):
+            words.prefers_sgprs, words.is_bit = attributes.is_inreg, is_bit(field)
+            words += 1
 
 
 cdef bint returns_in_memory(Builder* b, Type* type) noexcept nogil:

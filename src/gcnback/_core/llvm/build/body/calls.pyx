@@ -3,8 +3,9 @@ from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.dag.builder cimport constant, leaf
 from gcnback._core.dag.node cimport Node, NodePointer, Op, Passing, Signature
 from gcnback._core.llvm.build.abi.convention cimport (
-    describe_copy, in_vgprs, pack, packed_bits, returns_in_memory, unpack,
+    describe_copy, describe_words, in_vgprs, pack, packed_bits, returns_in_memory, unpack,
 )
+from gcnback._core.llvm.build.attributes cimport merge_groups
 from gcnback._core.llvm.build.body.arithmetic cimport check_fast_math
 from gcnback._core.llvm.build.body.assembly cimport Statement, lower_statement
 from gcnback._core.llvm.build.body.blocks cimport emit
@@ -13,6 +14,7 @@ from gcnback._core.llvm.build.body.promises cimport assume_below, limit_in
 from gcnback._core.llvm.build.constants cimport global_address
 from gcnback._core.llvm.build.functions cimport refuse_mixture, require_function
 from gcnback._core.llvm.build.libraries cimport linked
+from gcnback._core.llvm.build.link.imports cimport freed_inputs, is_replaceable
 from gcnback._core.llvm.build.linkage cimport check_declared, refuse_undefined
 from gcnback._core.llvm.build.metadata cimport accuracy_flag
 from gcnback._core.llvm.build.names cimport Name, is_named, starts_with
@@ -37,6 +39,7 @@ cdef void begin_call(
     call.callee = NULL
     call.address = NULL
     call.stated = NULL
+    call.unused_inputs = 0
     if stated.kind == Kind.FUNCTION:
         call.stated, call.result = stated, stated.element
     check_fast_math(b, flags, call.result)
@@ -61,7 +64,7 @@ cdef void set_callee(Builder* b, Call* call, Symbol* callee, uint32_t position) 
         unsupported(position, b.arena.format(
             "the kernel '@%s' cannot be called", shown(b, &callee.name)
         ))
-    if not function.is_defined:
+    if not function.is_defined and not is_replaceable(b, callee):
         refuse_undefined(b, callee, position)
 
 
@@ -118,8 +121,10 @@ cdef Value build_call(Builder* b, Call* call) noexcept nogil:
     if calls_intrinsic(call):
         lower_intrinsic(b, call.callee.intrinsic - 1, call, result.parts)
         assume_input_range(b, call, result)
-    else:
-        lower_call(b, call, call.address, result.parts)
+        return result
+    if call.callee != NULL and is_replaceable(b, call.callee):
+        leave_to_linker(b, call)
+    lower_call(b, call, call.address, result.parts)
     return result
 
 
@@ -128,6 +133,21 @@ cdef inline void assume_input_range(Builder* b, const Call* call, Value result) 
     if (call.limit or b.attached.range != NULL) and result.type.kind == Kind.INTEGER:
         if result.parts[0].op == Op.INPUT:
             assume_below(b, result.parts[0], call.limit or limit_in(b.attached.range))
+
+
+cdef void leave_to_linker(Builder* b, Call* call) noexcept nogil:
+    """The call goes by address, with the attributes of the declaration as well as its own."""
+    function = call.callee.function
+    cdef uint32_t i
+    for i in range(function.parameters.size):
+        own, declared = &call.operands[i].attributes, &function.parameters[i]
+        own.is_inreg |= declared.is_inreg
+        own.is_sign_extended |= declared.is_sign_extended
+        own.is_zero_extended |= declared.is_zero_extended
+        own.byval, own.alignment = own.byval or declared.byval, own.alignment or declared.alignment
+    merge_groups(b, function)
+    call.unused_inputs |= function.attributes.unused_inputs
+    call_by_address(b, call, b.dag.position)
 
 
 cdef Value build_assembly_call(Builder* b, Call* call, Statement* statement) noexcept nogil:
@@ -217,7 +237,8 @@ cdef void pass_argument(
         return
     pack(b, operand.value, attributes, args)
     for i in range(first, args.size):
-        signature.words.push(b.arena, Passing(args.items[i].bits, attributes.is_inreg, 0, 0))
+        signature.words.push(b.arena, in_vgprs(args.items[i].bits))
+    describe_words(operand.value.type, attributes, signature.words.end() - (args.size - first))
 
 
 cdef void lower_call(Builder* b, const Call* call, Node* address, Node** out) noexcept nogil:
@@ -245,7 +266,7 @@ cdef void lower_call(Builder* b, const Call* call, Node* address, Node** out) no
         pass_argument(b, &call.operands[i], attributes, args, signature)
     n = emit(b, Op.CALL_INDIRECT if callee == NULL else Op.CALL, bits, args.size, args.items)
     if callee == NULL:
-        n.imm = b.program.signatures.size
+        n.imm, signature.unused_inputs = b.program.signatures.size, freed_inputs(call.unused_inputs)
         b.program.signatures.push(b.arena, signature[0])
     else:
         n.imm = require_function(b, callee)

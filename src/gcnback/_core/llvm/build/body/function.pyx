@@ -16,6 +16,7 @@ from gcnback._core.llvm.build.body.promises cimport assume_below
 from gcnback._core.llvm.build.metadata cimport apply_loop_hints
 from gcnback._core.llvm.build.state cimport Builder, Function, Kind, Local, Parameter, Value
 from gcnback._core.llvm.build.vocabulary cimport Convention
+from gcnback._core.module.sites cimport describes_code
 
 
 cdef void begin_body(Builder* b, Function* function, uint32_t expected_nodes) noexcept nogil:
@@ -26,7 +27,8 @@ cdef void begin_body(Builder* b, Function* function, uint32_t expected_nodes) no
     b.arguments.size = b.phis.size = b.incoming.size = 0
     b.entry = NULL
     b.label = NULL
-    b.has_folded_load = False
+    b.has_folded_load, b.has_lines = False, describes_code(function.subprogram)
+    b.dag.symbol.subprogram = function.subprogram if b.has_lines else NULL
     find_result_address(b)
 
 

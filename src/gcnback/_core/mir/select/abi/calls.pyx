@@ -1,6 +1,6 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.node cimport Op, arg, is_const, signature_of
+from gcnback._core.dag.node cimport Op, Signature, arg, is_const, signature_of, wants_sgpr
 from gcnback._core.mir.ir cimport (
     Bank, Instr, Operand, OperandKind, fixed, immediate, insert, new_instr, new_value, set_def,
     set_use, whole,
@@ -10,14 +10,15 @@ from gcnback._core.mir.select.abi.inputs cimport architected_id, architected_inp
 from gcnback._core.mir.select.state cimport (
     as_scalar, as_source, as_vector, choice, emit2, emit3, emit_copy, emit_pseudo, own,
 )
-from gcnback._core.module.symbols cimport function_symbol
+from gcnback._core.module.symbols cimport SymbolRef, body_symbol, function_symbol, is_visible
 from gcnback._core.support.bits cimport bit_length, count_ones, trailing_zeros
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.calling_convention cimport (
-    CALLEE_ADDRESS, DYNAMIC_LDS, STACK_ALIGNMENT, frame_register, implicit_register,
-    scalar_argument, scalar_arguments, stack_unit,
+    CALLEE_ADDRESS, DYNAMIC_LDS, STACK_ALIGNMENT, argument_sgprs, frame_register, implicit_register,
+    input_sgprs, stack_unit, take_argument_sgpr,
 )
 from gcnback._core.target.abi.kernel cimport Input, Space
+from gcnback._core.target.abi.outside cimport wanted_inputs
 from gcnback._core.target.isa.inst cimport VGPR0
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode, mask_opcode
 
@@ -56,6 +57,24 @@ cdef inline uint32_t in_registers(Selector* s, uint32_t inputs) noexcept nogil:
     return inputs & ~UNPACKED_IDS & ~architected_inputs(s.target)
 
 
+cdef uint32_t taken_sgprs(Selector* s, Signature* signature) noexcept nogil:
+    """It has a bit for each that holds an argument."""
+    cdef uint32_t all = argument_sgprs(s.dag.kernel, s.target, signature.unused_inputs), free = all
+    for passing in signature.words:
+        for _ in range(passing.bits // 32 if wants_sgpr(s.dag.kernel, &passing) else 0):
+            free &= free - 1
+    return all & ~free
+
+
+cdef uint32_t beside(uint32_t inputs, uint32_t sgprs) noexcept nogil:
+    """Keeps the inputs that are in none of these SGPRs."""
+    cdef uint32_t input
+    for input in range(DYNAMIC_LDS + 1 if input_sgprs(inputs) & sgprs else 0):
+        if input_sgprs(1U << input) & sgprs:
+            inputs &= ~(1U << input)
+    return inputs
+
+
 # The callee's side
 
 cdef Operand arriving(Selector* s, uint32_t reg, uint32_t size) noexcept nogil:
@@ -66,6 +85,10 @@ cdef Operand arriving(Selector* s, uint32_t reg, uint32_t size) noexcept nogil:
 
 cdef void select_function_inputs(Selector* s, Vec[Node*] leaves) noexcept nogil:
     cdef uint32_t inputs = in_registers(s, s.dag.kernel.entry.inputs), input
+    if inputs != beside(inputs, taken_sgprs(s, &s.dag.signature)):
+        unsupported(s.dag.kernel.position, s.dag.arena.format(
+            "'@%s' needs an input whose SGPRs its attributes give to an argument", s.dag.name
+        ))
     while inputs:
         input = trailing_zeros(inputs)
         inputs &= inputs - 1
@@ -115,14 +138,16 @@ cdef void select_return(Selector* s, Node* n) noexcept nogil:
 
 cdef void select_call(Selector* s, Node* n) noexcept nogil:
     cdef uint32_t first = n.op == Op.CALL_INDIRECT, i, input
-    cdef uint32_t count = n.arity - first, scalars = count_scalar_arguments(s, n), results = 0
-    cdef uint32_t inputs = s.dag.kernel.calls.callee_inputs
+    signature = signature_of(s.dag.program, n)
+    cdef uint32_t sgprs = taken_sgprs(s, signature), scalars = count_ones(sgprs)
+    cdef uint32_t count = n.arity - first, results = 0
+    cdef uint32_t inputs = s.dag.kernel.calls.callee_inputs & wanted_inputs(signature.unused_inputs)
     if not first:
         inputs = s.dag.program.functions[n.imm].kernel.entry.inputs
-    inputs = in_registers(s, inputs)
+    inputs = beside(in_registers(s, inputs), sgprs)
     for use in n.uses:
         results += is_wanted(s, use.user)
-    callee = as_scalar(s, arg(n, 0)) if first else emit_address(s, NULL, function_symbol(n.imm))
+    callee = as_scalar(s, arg(n, 0)) if first else emit_address(s, NULL, called_symbol(s, n.imm))
     call = append(s, Opcode.P_CALL, results + 1, 1 + count + count_ones(inputs))
     take_results(s, n, call)
     s.place = call
@@ -130,7 +155,7 @@ cdef void select_call(Selector* s, Node* n) noexcept nogil:
     for i in range(scalars):
         word = arg(n, first + i)
         source = as_source(s, word) if word.op == Op.CONST else as_scalar(s, word)
-        pin_use(call, 1 + i, source, scalar_argument(s.dag.kernel, s.target, i))
+        pin_use(call, 1 + i, source, take_argument_sgpr(s.dag.kernel, &sgprs))
     for i in range(scalars, count):
         pin_use(call, 1 + i, as_source(s, arg(n, first + i)), VGPR0 + i - scalars)
     for i in range(1 + count, call.use_count):
@@ -139,11 +164,12 @@ cdef void select_call(Selector* s, Node* n) noexcept nogil:
         pin_use(call, i, s.implicit[input], implicit_register(input))
 
 
-cdef uint32_t count_scalar_arguments(Selector* s, Node* call) noexcept nogil:
-    cdef uint32_t count = 0
-    for passing in signature_of(s.dag.program, call).words:
-        count += passing.bits // 32 if passing.prefers_sgprs else 0
-    return min(count, scalar_arguments(s.dag.kernel, s.target))
+cdef SymbolRef called_symbol(Selector* s, uint32_t function) noexcept nogil:
+    """The caller relies on what this code does, and a linker may give its name to a copy."""
+    module = s.dag.module
+    if module.options.relocatable and is_visible(module.functions[function]):
+        return body_symbol(function)
+    return function_symbol(function)
 
 
 cdef inline bint is_wanted(Selector* s, Node* result) noexcept nogil:
