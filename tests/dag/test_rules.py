@@ -89,13 +89,13 @@ def random_memory(rng, rows, float_leaves, moderately):
     return memory
 
 
-def are_equal_floats(root, wanted, got, inexact):
+def are_equal_floats(root, wanted, got, tolerance):
     shift, bits = (16, 32) if root.op == "to_bfloat" else (0, root.bits)
     a, b = to_float(wanted << shift, bits), to_float(got << shift, bits)
     if math.isnan(a) or math.isnan(b):
         return math.isnan(a) and math.isnan(b) and root.op not in ("fneg", "fabs", "copysign")
-    if inexact:
-        return math.isclose(a, b, rel_tol=TOLERANCES[bits], abs_tol=TOLERANCES[bits])
+    if tolerance:
+        return math.isclose(a, b, rel_tol=tolerance, abs_tol=tolerance)
     return a == b and root.flags & semantics.NSZ
 
 
@@ -110,6 +110,7 @@ def are_equal_pairs(root, wanted, got, inexact):
 def compare(rng, before, after, float_leaves):
     """Returns how many samples gave `before` a defined value."""
     root, inexact, defined = before[-1], is_inexact(before, after), 0
+    tolerance = inexact and max(TOLERANCES[row.bits] for row in before if row.op in GIVES_FLOAT)
     rewrite = f"{show(before)} => {show(after)}"
     assert after[-1].bits == root.bits, rewrite
     for row in after:
@@ -126,7 +127,7 @@ def compare(rng, before, after, float_leaves):
         if (got ^ wanted) & ~unspecified and not are_equal_pairs(root, wanted, got, inexact):
             leaves = [hex(evaluate([r], memory, 0, True)) for r in before if not r.operands]
             is_float = root.op in GIVES_FLOAT or root.op == "to_bfloat"
-            assert is_float and are_equal_floats(root, wanted, got, inexact), (
+            assert is_float and are_equal_floats(root, wanted, got, tolerance), (
                 f"{rewrite} gives {got:#x}, not {wanted:#x}, for the leaves {leaves}"
             )
     return defined

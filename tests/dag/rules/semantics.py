@@ -331,6 +331,8 @@ def _apply(row, values, widths, junk):
             return _aperture(row.imm)
         case "space_cast":
             return _cast(values[0], row.imm & 255, row.imm >> 8)
+        case "int_to_ptr":
+            return values[0]
         case "anyext":
             return junk << widths[0] | values[0]
         case "extract":

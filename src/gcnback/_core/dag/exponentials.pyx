@@ -1,45 +1,40 @@
 """The base is changed by a constant in two parts, as Cody and Waite do, since the error of one
-rounded product would grow with the operand.
+rounded product would grow with the operand. Both parts are positive, so infinities pass through
+the arithmetic, and no case needs a test.
 """
-from libc.math cimport INFINITY, M_LN2, M_LOG2E
+from libc.math cimport M_LN2, M_LOG2E, nextafterf
 
-from gcnback._core.dag.builder cimport binary, convert, make3, select, unary
-from gcnback._core.dag.floats cimport compare_with, float_like
-from gcnback._core.dag.node cimport GT, LT, Op
-
-
-cdef Node* product_error(Dag* dag, Node* x, double factor, Node* product) noexcept nogil:
-    """Gives what `product`, x times the factor as a float, lacks of x times the factor itself."""
-    negated = unary(dag, Op.FNEG, product)
-    error = make3(dag, Op.FMA, 32, x, float_like(dag, x, factor), negated, 0)
-    return make3(dag, Op.FMA, 32, x, float_like(dag, x, factor - <float>factor), error, 0)
+from gcnback._core.dag.builder cimport binary, convert, make3, unary
+from gcnback._core.dag.floats cimport float_like
+from gcnback._core.dag.node cimport Op
 
 
-cdef Node* exponential_in(
-    Dag* dag, Node* x, double log2_of_base, double underflow, double overflow
-) noexcept nogil:
-    """The result is 0 for an x below `underflow`, and infinite for one above `overflow`."""
-    power = binary(dag, Op.FMUL, x, float_like(dag, x, log2_of_base))
-    whole = unary(dag, Op.FRINT, power)
-    rest = binary(dag, Op.FSUB, power, whole)
-    rest = binary(dag, Op.FADD, rest, product_error(dag, x, log2_of_base, power))
-    exponent = convert(dag, Op.FPTOSI, 32, whole)
-    result = binary(dag, Op.LDEXP, unary(dag, Op.EXP2_APPROX, rest), exponent)
-    zero = float_like(dag, x, 0)
-    result = select(dag, compare_with(dag, x, LT, underflow), zero, result)
-    infinity = float_like(dag, x, INFINITY)
-    return select(dag, compare_with(dag, x, GT, overflow), infinity, result)
+cdef inline float leading_part(double factor) noexcept nogil:
+    cdef float nearest = <float>factor
+    return nearest if nearest < factor else nextafterf(nearest, 0)
+
+
+cdef Node* exponential_in(Dag* dag, Node* x, double log2_of_base) noexcept nogil:
+    """2**(x * log2_of_base), as a whole power times that of the rest. If the whole one is beyond
+    any integer, the rest is so large that it alone makes the result zero or infinite."""
+    cdef float high = leading_part(log2_of_base)
+    power = binary(dag, Op.FMUL, x, float_like(dag, x, high))
+    exponent = convert(dag, Op.FPTOSI, 32, unary(dag, Op.FRINT, power))
+    negated = unary(dag, Op.FNEG, convert(dag, Op.SITOFP, 32, exponent))
+    rest = make3(dag, Op.FMA, 32, x, float_like(dag, x, high), negated, 0)
+    rest = make3(dag, Op.FMA, 32, x, float_like(dag, x, log2_of_base - high), rest, 0)
+    return binary(dag, Op.LDEXP, unary(dag, Op.EXP2_APPROX, rest), exponent)
 
 
 cdef Node* logarithm_in(Dag* dag, Node* x, double log_of_two) noexcept nogil:
+    cdef float high = leading_part(log_of_two)
     power = unary(dag, Op.FLOG2, x)
-    result = binary(dag, Op.FMUL, power, float_like(dag, x, log_of_two))
-    result = binary(dag, Op.FADD, result, product_error(dag, power, log_of_two, result))
-    return select(dag, compare_with(dag, unary(dag, Op.FABS, power), LT, INFINITY), result, power)
+    low = binary(dag, Op.FMUL, power, float_like(dag, x, log_of_two - high))
+    return make3(dag, Op.FMA, 32, power, float_like(dag, x, high), low, 0)
 
 
 cdef Node* exponential(Dag* dag, Node* x) noexcept nogil:
-    return exponential_in(dag, x, M_LOG2E, -104, 89)
+    return exponential_in(dag, x, M_LOG2E)
 
 
 cdef Node* logarithm(Dag* dag, Node* x) noexcept nogil:
@@ -48,7 +43,7 @@ cdef Node* logarithm(Dag* dag, Node* x) noexcept nogil:
 
 cdef Node* base_10_exponential(Dag* dag, Node* x) noexcept nogil:
     cdef double log2_of_ten = 3.321928094887362
-    return exponential_in(dag, x, log2_of_ten, -46, 39)
+    return exponential_in(dag, x, log2_of_ten)
 
 
 cdef Node* base_10_logarithm(Dag* dag, Node* x) noexcept nogil:

@@ -57,6 +57,11 @@ cdef inline bint never_wraps_unsigned(const Node* n) noexcept nogil:
     return n.flags & NUW or cannot_carry(arg(n, 0), arg(n, 1))
 
 
+cdef inline bint is_slow_product(const Dag* dag, const Node* n) noexcept nogil:
+    """The processors with packed floats have wide multipliers that run at full rate."""
+    return n.divergent and not has_opcode(dag.target, Opcode.V_PK_FMA_F32)
+
+
 cdef bint suits_mad(const Dag* dag, const Node* total, const Node* addend) noexcept nogil:
     """Not a sum that an address may take apart, into a scalar base and offsets."""
     if dag.phase != Phase.STRUCTURED or not total.divergent or active_bits(total) <= 32:
@@ -125,7 +130,17 @@ cdef inline bint fit_signed(const Node* a, const Node* b) noexcept nogil:
     return max(significant_bits(a), significant_bits(b)) <= 32
 
 
+cdef bint is_plain_bound(const Node* x, const Node* limit) noexcept nogil:
+    """A bound would have to quiet any other x first, and may choose either of two zeros."""
+    cdef double size = float_value(limit.imm & ones(limit.bits - 1), limit.bits)
+    return size >= 2.0 ** -14 and is_quiet(x)
+
+
 # For floats.rules
+
+cdef inline bint hides_denormals(uint64_t addend) noexcept nogil:
+    return float_value(addend & ones(31), 32) >= 2.0 ** -100
+
 
 cdef inline bint may_skip(const Dag* dag, const Node* x) noexcept nogil:
     """Whether an operation that does nothing to x but quiet it may be dropped. LLVM allows that,

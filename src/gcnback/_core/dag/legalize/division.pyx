@@ -1,7 +1,8 @@
 """The hardware has no integer division.
 
 A constant divisor becomes a multiplication by its reciprocal (Granlund and Montgomery, "Division by
-Invariant Integers using Multiplication", 1994). Known bits often allow a smaller multiplier.
+Invariant Integers using Multiplication", 1994). Known bits often allow a smaller multiplier,
+and for a narrow dividend one that suits the 24-bit instructions, which are four times as fast.
 
 Any other starts from the float reciprocal, scaled to be never too large. Newton's steps in integers
 bring it within 2 of 2**bits / y, and two conditional corrections make the result exact.
@@ -11,7 +12,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from gcnback._core.dag.builder cimport (
     binary, concat, constant, convert, extract, icmp, make3, select, unary,
 )
-from gcnback._core.dag.known_bits cimport active_bits
+from gcnback._core.dag.known_bits cimport active_bits, largest, significant_bits
 from gcnback._core.dag.node cimport GE, Op
 from gcnback._core.support.bits cimport (
     bit_length, f32_bits, is_power_of_two, ones, sign_bit, trailing_zeros,
@@ -23,6 +24,7 @@ cdef extern from *:
     const float JUST_BELOW_ONE "(1.0f - 8.0f / 16777216.0f)"
 
 cdef enum:
+    FAST_FACTOR_BITS = 24
     FLOAT_DIVIDEND_BITS = 20  # up to here a float estimate of the quotient is at most one short
 
 cdef struct Reciprocal:
@@ -46,16 +48,41 @@ cdef inline Node* by(Dag* dag, Op op, Node* x, uint64_t value) noexcept nogil:
     return binary(dag, op, x, constant(dag, 32 if is_shift else x.bits, value))
 
 
+cdef uint32_t short_power(uint64_t most, uint64_t divisor, uint32_t product_bits) noexcept nogil:
+    """The power of two whose reciprocal is exact for dividends of a size up to `most`, with fast
+    factors and a product of so many bits. It is 0 if there is none."""
+    cdef uint32_t power
+    cdef uint64_t multiplier
+    for power in range(1, product_bits):
+        multiplier = (1ULL << power) // divisor + 1
+        if max(most, multiplier) >> FAST_FACTOR_BITS - 1 or most * multiplier >> product_bits:
+            break
+        if (multiplier * divisor - (1ULL << power)) * most < 1ULL << power:
+            return power
+    return 0
+
+
+cdef inline Node* scaled_down(
+    Dag* dag, Op shift, Node* x, uint64_t divisor, uint32_t power
+) noexcept nogil:
+    return by(dag, shift, by(dag, Op.MUL, x, (1ULL << power) // divisor + 1), power)
+
+
 cdef Node* quotient_by_constant(Dag* dag, Node* x, uint64_t divisor) noexcept nogil:
     """Multiplying by a reciprocal is exact if its excess, times the dividend, stays below one."""
     cdef uint32_t bits = x.bits, length = bit_length(divisor), shift
     cdef Reciprocal r
     if divisor == 0 or is_power_of_two(divisor):
         return by(dag, Op.LSHR, x, trailing_zeros(divisor) % bits)
+    if bits == 32 and x.divergent and (shift := short_power(largest(x), divisor, 32)):
+        return scaled_down(dag, Op.LSHR, x, divisor, shift)
     for shift in range(length):
         r = reciprocal(divisor, bits + shift)
         if bit_length(r.excess - 1) + active_bits(x) <= bits + shift:
             return by(dag, Op.LSHR, by(dag, Op.MULHU, x, r.multiplier), shift)
+    if divisor % 2 == 0:  # Dividing by its power of two first makes room.
+        shift = trailing_zeros(divisor)
+        return quotient_by_constant(dag, by(dag, Op.LSHR, x, shift), divisor >> shift)
     # The multiplier needs one bit more than there is: add x for it, halving to avoid a carry.
     part = by(dag, Op.MULHU, x, reciprocal(divisor, bits + length).multiplier)
     half = by(dag, Op.LSHR, binary(dag, Op.SUB, x, part), 1)
@@ -71,7 +98,11 @@ cdef Node* signed_quotient(Dag* dag, Node* x, uint64_t divisor) noexcept nogil:
         shift = trailing_zeros(divisor)
         bias = by(dag, Op.LSHR, by(dag, Op.ASHR, x, bits - 1), bits - shift)
         return by(dag, Op.ASHR, binary(dag, Op.ADD, x, bias), shift)
-    while bit_length(reciprocal(divisor, bits + shift).excess - 1) > shift + 1:
+    cdef uint32_t size = significant_bits(x), power
+    if bits == 32 and x.divergent and (power := short_power(1ULL << size - 1, divisor, 31)):
+        product = scaled_down(dag, Op.ASHR, x, divisor, power)
+        return binary(dag, Op.ADD, product, by(dag, Op.LSHR, x, bits - 1))
+    while bit_length(reciprocal(divisor, bits + shift).excess - 1) + size > bits + shift + 1:
         shift += 1
     multiplier = reciprocal(divisor, bits + shift).multiplier
     product = by(dag, Op.MULHS, x, multiplier)
@@ -132,5 +163,9 @@ cdef Node* divide_unsigned(Dag* dag, Node* x, Node* y, bint wants_remainder) noe
         is_short = icmp(dag, GE, remainder, y)
         no_more = constant(dag, x.bits, 0)
         quotient = make3(dag, Op.ADDC, x.bits, quotient, no_more, is_short, 0)
-        remainder = select(dag, is_short, binary(dag, Op.SUB, remainder, y), remainder)
+        less = binary(dag, Op.SUB, remainder, y)
+        if x.bits == 32:  # Where it wraps round it is the greater, so this needs no condition.
+            remainder = binary(dag, Op.UMIN, remainder, less)
+        else:
+            remainder = select(dag, is_short, less, remainder)
     return remainder if wants_remainder else quotient

@@ -46,12 +46,11 @@ cdef inline Node* scaled_if(Dag* dag, Node* condition, Node* x, int power) noexc
 cdef Node* refined_inverse(Dag* dag, Node* y, bint must_round_right) noexcept nogil:
     inverse = unary(dag, Op.RCP, y)
     error = residual(dag, float_like(dag, y, 1), y, inverse)
-    if y.bits == 64:
+    if y.bits == 64 and must_round_right:
         inverse = fma(dag, error, inverse, inverse)
         error = residual(dag, float_like(dag, y, 1), y, inverse)
-        if must_round_right:
-            # If y's fraction is all ones, the last step lands on a tie just below 1 / y: tip it.
-            error = times(dag, error, float_like(dag, y, 1 + 2.0 ** -52))
+        # If y's fraction is all ones, the last step lands on a tie just below 1 / y: tip it.
+        error = times(dag, error, float_like(dag, y, 1 + 2.0 ** -52))
     return fma(dag, error, inverse, inverse)
 
 
@@ -61,6 +60,7 @@ cdef Node* refined_quotient(Dag* dag, Node* x, Node* y, Node* inverse) noexcept 
 
 
 cdef Node* approximate_quotient(Dag* dag, Node* x, Node* y) noexcept nogil:
+    """The estimate has 23 bits, and each of the two refinements doubles them."""
     return refined_quotient(dag, x, y, refined_inverse(dag, y, False))
 
 

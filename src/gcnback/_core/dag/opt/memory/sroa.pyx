@@ -153,6 +153,16 @@ cdef bint add_access(Promotion* promotion, Site site, Node* n, uint32_t index) n
     return True
 
 
+cdef bint stays_inside(uint32_t size, Site site, Node* pointer) noexcept nogil:
+    """A pointer from an integer may lead to any object, unless it is only used where it points."""
+    if site.varies or site.first >= size:
+        return False
+    for use in pointer.uses:
+        if use.user.op not in (Op.LOAD, Op.STORE) or site.first + use.user.access.size > size:
+            return False
+    return True
+
+
 cdef bint find_accesses(Promotion* promotion, uint32_t index) noexcept nogil:
     """False if the address escapes, or an access must stay in memory."""
     dag, addresses = promotion.dag, &promotion.addresses
@@ -168,6 +178,9 @@ cdef bint find_accesses(Promotion* promotion, uint32_t index) noexcept nogil:
                 return False
             if user.op == Op.PTR_ADD:
                 addresses.push(dag.arena, displaced(address, user))
+            elif user.op == Op.INT_TO_PTR and stays_inside(dag.frame[index].size, address, user):
+                addresses.push(dag.arena, address)
+                addresses.back().node = user
             elif is_lifetime_marker(user):
                 promotion.markers.push(dag.arena, user)
             elif user.op not in (Op.LOAD, Op.STORE):

@@ -111,7 +111,8 @@ cdef inline Value check_call(Builder* b, Call* call) noexcept nogil:
         if calls_intrinsic(call):
             check_fit(b, call, call.callee.function.type)
         elif not fits_type(call, call.callee.function.type) and not fits_layout(b, call):
-            call_by_address(b, call, b.dag.position)
+            if not drop_extra_arguments(call):
+                call_by_address(b, call, b.dag.position)
     return no_value(b) if call.result == b.void_type else new_value(b, call.result)
 
 
@@ -164,6 +165,17 @@ cdef inline bint fits_type(const Call* call, const Type* type) noexcept nogil:
     for i in range(type.count if matches else 0):
         matches &= call.operands[i].value.type == type.members[i].type
     return matches
+
+
+cdef bint drop_extra_arguments(Call* call) noexcept nogil:
+    """Old C may pass more than a function takes. If all else fits, the call stays direct."""
+    cdef const Type* type = call.callee.function.type
+    cdef uint32_t arity = call.arity
+    call.arity = min(arity, <uint32_t>type.count)
+    if not type.is_variadic and fits_type(call, type):
+        return True
+    call.arity = arity
+    return False
 
 
 cdef bint has_same_layout(Builder* b, Type* x, Type* y) noexcept nogil:

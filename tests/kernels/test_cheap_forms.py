@@ -1,0 +1,96 @@
+"""Operations that have a cheaper form than the general one give the same values in it."""
+
+import numpy as np
+import pytest
+
+from tests.support import GFX942, GFX1100, Snippet
+
+SLOW_PRODUCTS = {"v_mul_lo_u32", "v_mul_hi_u32", "v_mul_hi_i32"}
+
+
+def apply_to_each(gpu, body, type_, values):
+    """Runs the body, which makes %r of %a, on each value."""
+    source = f"""
+    define amdgpu_kernel void @k(ptr addrspace(1) %values) {{
+      %group = call i32 @llvm.amdgcn.workgroup.id.x()
+      %lane = call i32 @llvm.amdgcn.workitem.id.x()
+      %at = getelementptr [256 x {type_}], ptr addrspace(1) %values, i32 %group, i32 %lane
+      %a = load {type_}, ptr addrspace(1) %at
+      {body}
+      store {type_} %r, ptr addrspace(1) %at
+      ret void
+    }}"""
+    results = values.copy()
+    gpu.run(source, [results], 256, len(values) // 256)
+    return results, set(gpu.mnemonics(source))
+
+
+@pytest.mark.parametrize("divisor", [3, 7, 10, 14, 100, 127])
+@pytest.mark.parametrize("type_", ["uint8", "int8", "uint16", "int16"])
+def test_every_narrow_dividend_is_divided_exactly(type_, divisor):
+    limits, is_signed = np.iinfo(type_), type_[0] == "i"
+    values = np.arange(limits.min, limits.max + 1).astype(type_)
+    body = f"%r = {'sdiv' if is_signed else 'udiv'} i{limits.bits} %a, {divisor}"
+    results, used = apply_to_each(GFX1100, body, f"i{limits.bits}", values)
+    np.testing.assert_array_equal(results, np.trunc(values / divisor))
+    assert not used & SLOW_PRODUCTS or type_ == "uint16" and divisor in (7, 14, 100, 127)
+
+
+@pytest.mark.parametrize("factor", [3, 7, 12, 33, 255, 0x10001, 0x80000001, 0x7FFFFFFF])
+def test_a_product_with_a_simple_factor_is_shifts(factor):
+    values = np.random.default_rng(factor).integers(0, 1 << 32, 256, np.uint32)
+    results, used = apply_to_each(GFX1100, f"%r = mul i32 %a, {factor}", "i32", values)
+    np.testing.assert_array_equal(results, values * np.uint32(factor))
+    assert not used & SLOW_PRODUCTS
+
+
+def test_a_sigmoid_needs_no_denormal_power(gpu):
+    body = "%e = call float @llvm.exp2.f32(float %a)\n%r = fadd float %e, 1.0"
+    snippet = Snippet(body, "float", a="float")
+    values = np.float32([-np.inf, -200, -130, -24, -1, 0, 5, 128, np.inf, np.nan])
+    with np.errstate(all="ignore"):
+        gpu.check(snippet, lambda a: np.exp2(a) + np.float32(1), a=values)
+    assert not gpu.mnemonics(snippet)["v_ldexp_f32"]
+
+
+@pytest.mark.parametrize("name", ["exp2", "exp", "exp10"])
+def test_powers_far_out_of_range_are_zero_or_infinite(gpu, name):
+    sizes = np.float32([*np.geomspace(200, 3e38, 100), *np.linspace(5e8, 2.2e9, 100), np.inf])
+    snippet = Snippet(f"%r = call float @llvm.{name}.f32(float %a)", "float", a="float")
+    gpu.check(snippet, lambda a: np.float32(np.inf if a > 0 else 0), a=[*sizes, *-sizes])
+
+
+def test_a_product_of_halves_is_fused_into_a_float_sum(gpu):
+    body = """
+        %p = fmul contract half %a, %b
+        %w = fpext half %p to float
+        %r = fadd contract float %w, %c"""
+    snippet = Snippet(body, "float", a="half", b="half", c="float")
+    values = [-3, 0.25, 7]
+    gpu.check(snippet, lambda a, b, c: np.float32(a * b + c), a=values, b=values, c=values)
+    assert not gpu.mnemonics(snippet)["v_mul_f16"]
+
+
+def test_the_scalar_unit_makes_a_constant_that_is_no_literal():
+    body = "%p = fmul double %a, 0x3FF123456789ABCD\n%r = fadd double %p, 0x400123456789ABCD"
+    snippet = Snippet(body, "double", a="double")
+    GFX942.check(snippet)
+    without, found = (GFX942.mnemonics(snippet, disable=off) for off in (["scalar-constants"], []))
+    assert found["v_mov_b32"] == without["v_mov_b32"] - 4
+
+
+def test_a_call_with_an_extra_argument_is_inlined(gpu):
+    source = """
+    define internal i32 @next(i32 %x) {
+      %y = add i32 %x, 1
+      ret i32 %y
+    }
+    define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+      %r = call i32 @next(i32 4, float 1.0)
+      store i32 %r, ptr addrspace(1) %out
+      ret void
+    }"""
+    out = np.zeros(1, np.int32)
+    gpu.run(source, [out], 1)
+    assert out[0] == 5
+    assert not gpu.mnemonics(source)["s_swappc_b64"]
