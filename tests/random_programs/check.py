@@ -13,10 +13,11 @@ from tests.random_programs.oracle import Machine, Undefined
 from tests.random_programs.program import ITEM_BYTES, REGION_BYTES, SHARED_WORDS, SLOT_BYTES
 from tests.random_programs.render import KERNEL
 from tests.random_programs.values import I8, I16, I32, I64, random_pattern, table
-from tests.support.gpus import EVERY_GPU
+from tests.support import gpus as support
 
 _GRID = 2
 _STEP_LIMIT = 20_000_000
+EVERY_GPU = (*support.EVERY_GPU, support.Gpu("gfx1201", 32, "+real-true16"))
 _ARGUMENT_TYPES = {I8: np.uint8, I16: np.uint16, I32: np.uint32, I64: np.uint64}
 
 

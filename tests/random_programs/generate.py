@@ -351,9 +351,31 @@ class _Generator:
         return [*firsts, len(self.statements)]
 
     def choice(self, head, size, nesting):
-        condition = self.condition()
+        condition, again = self.condition(), None
+        if not self.is_converged and self.chance(0.2):
+            condition, again = self.choose_again(head, condition)
         targets = self.arms(self.rng.randint(1, 2), size, nesting)[:2]
         self.terminators[head] = Branch(tuple(self.rng.sample(targets, 2)), (condition,))
+        if again:
+            self.new_block([again])
+
+    def choose_again(self, head, condition):
+        """Gives the condition, and a select by it between a variable's new and old values."""
+        variable = self.rng.choice([v for v in self.variables if not v.type.is_pointer])
+        type_ = variable.type
+        held, old = self.new_variable(I1), self.new_variable(type_)
+        self.statements[head] += [Assign(held, condition), Assign(old, variable)]
+        arms = held, *self.rng.sample([variable, old], 2)
+        chosen = operations.Operation(type_, f"$r = select i1 $0, {type_} $1, {type_} $2", arms)
+        return held, Assign(variable, chosen)
+
+    def ring_index(self, before):
+        """Gives the step of an index that wraps, perhaps at once."""
+        index, size = self.new_counter(), self.rng.choice((1, 1, 2))
+        t = index.type
+        self.statements[before].append(Assign(index, Literal(t, "0")))
+        step = f"$a = add {t} $0, 1; $b = icmp ult {t} $a, {size}; $r = select i1 $b, {t} $a, {t} 0"
+        return Assign(index, operations.Operation(t, step, (index,)))
 
     def switch(self, head, size, nesting):
         type_ = self.rng.choice([t for t in self.integers if t.bits >= 4])
@@ -378,7 +400,7 @@ class _Generator:
     def loop(self, before, size, nesting):
         counter = self.new_counter()
         self.statements[before].append(Assign(counter, Literal(counter.type, "0")))
-        header = len(self.statements)
+        header, steps = len(self.statements), [self.ring_index(before)] if self.chance(0.2) else []
         if self.chance(0.5):
             last = self.region(size, nesting + 1)
             self.terminators[last] = self.guard(counter, header, last + 1)
@@ -387,6 +409,7 @@ class _Generator:
             last = self.region(size, nesting + 1)
             self.terminators[last] = Branch((header,))
             self.terminators[header] = self.guard(counter, header + 1, last + 1)
+        self.statements[last] += steps
 
     def add_jump(self, source, targets):
         [old], target = self.terminators[source].targets, self.rng.choice(targets)
