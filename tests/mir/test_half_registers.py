@@ -79,3 +79,12 @@ def test_a_conversion_stays_under_its_rounding_mode():
     %r = bitcast <2 x half> %pair to i32"""
     snippet, inexact = Snippet(body, "i32", a="float", b="float"), [1 + 2**-20]
     GFX1100.check(snippet, lambda a, b: 0x3C013C01, a=inexact, b=inexact)
+
+
+@pytest.mark.parametrize("source", ["<4 x i8>", "<4 x i16>"])
+@pytest.mark.parametrize("conversion", ["sitofp", "uitofp"])
+def test_short_integers_become_halves_in_one_step(gpu, conversion, source):
+    snippet = Snippet(f"%r = {conversion} {source} %a to <4 x half>", "<4 x half>", a=source)
+    gpu.check(snippet)
+    wanted = "v_cvt_f16_i16" if conversion == "sitofp" else "v_cvt_f16_u16"
+    assert gpu.compile(snippet).asm.count(wanted) == 4

@@ -83,6 +83,7 @@ cdef bint has_sdwa_form(const Target* target, const Instr* instr) noexcept nogil
         Opcode.V_CVT_F32_U32, Opcode.V_CVT_F32_I32, Opcode.V_CVT_F32_F16, Opcode.V_ADD_F16,
         Opcode.V_SUB_F16, Opcode.V_MUL_F16, Opcode.V_MIN_F16, Opcode.V_MAX_F16, Opcode.V_RCP_F16,
         Opcode.V_SQRT_F16, Opcode.V_RSQ_F16, Opcode.V_EXP_F16, Opcode.V_LOG_F16,
+        Opcode.V_CVT_F16_I16, Opcode.V_CVT_F16_U16,
     )
 
 
