@@ -8,3 +8,4 @@ cdef extern bint evaluate(
     Op op, uint32_t bits, Node** args, uint32_t arity, uint64_t imm, uint64_t* result
 ) noexcept nogil
 cdef extern uint64_t high_product(uint64_t a, uint64_t b, uint32_t bits) noexcept nogil
+cdef extern bint is_denormal(uint64_t pattern, uint32_t bits) noexcept nogil

@@ -12,6 +12,9 @@ from gcnback._core.support.bits cimport (
 )
 from gcnback._core.support.floats cimport float_pattern, float_value
 
+cdef enum:
+    PLUS_ZERO_CLASS = 6
+
 # A double holds every integer up to here.
 cdef extern from *:
     const double EXACT_INTEGERS "9e15"
@@ -127,10 +130,17 @@ cdef bint integer_result(
     return True
 
 
+cdef inline uint64_t fraction_mask(uint32_t bits) noexcept nogil:
+    return ones(10 if bits == 16 else 23 if bits == 32 else 52)
+
+
+cdef bint is_denormal(uint64_t pattern, uint32_t bits) noexcept nogil:
+    return 0 < pattern & ones(bits - 1) <= fraction_mask(bits)
+
+
 cdef bint is_plain(double x, uint32_t bits) noexcept nogil:
     """Neither NaN nor denormal, so that the result is the same in every float mode."""
-    cdef uint32_t fraction_bits = 10 if bits == 16 else 23 if bits == 32 else 52
-    return x == 0 or fabs(x) > float_value(ones(fraction_bits), bits)
+    return x == 0 or fabs(x) > float_value(fraction_mask(bits), bits)
 
 
 cdef bint float_result(
@@ -202,11 +212,23 @@ cdef bint frexp_result(Op op, const Node* a, uint64_t* result) noexcept nogil:
     return is_plain(x, a.bits) and not isinf(x)
 
 
+cdef uint32_t class_of(uint64_t pattern, uint32_t bits) noexcept nogil:
+    """The classes of llvm.is.fpclass run from the NaNs through -inf and the zeros to +inf."""
+    cdef uint64_t size = pattern & ones(bits - 1), infinity = ones(bits - 1) & ~fraction_mask(bits)
+    if size > infinity:
+        return size & fraction_mask(bits) > fraction_mask(bits) // 2
+    cdef uint32_t rank = (size != 0) + (size > fraction_mask(bits)) + (size == infinity)
+    return PLUS_ZERO_CLASS - 1 - rank if pattern & sign_bit(bits) else PLUS_ZERO_CLASS + rank
+
+
 cdef bint evaluate(
     Op op, uint32_t bits, Node** args, uint32_t arity, uint64_t imm, uint64_t* result
 ) noexcept nogil:
     if op in (Op.SITOFP, Op.UITOFP, Op.FPTOSI, Op.FPTOUI):
         return conversion_result(op, bits, args[0], result)
+    if op == Op.FCLASS:
+        result[0] = args[1].imm >> class_of(args[0].imm, args[0].bits) & 1
+        return True
     if op == Op.FREXP_MANT or op == Op.FREXP_EXP:
         return frexp_result(op, args[0], result)
     if has_trait(op, OP_FLOAT):
