@@ -245,3 +245,35 @@ def test_a_select_that_repeats_the_choice_of_a_phi_goes(gpu, choice, selects):
     source = loop(0, "add i32 %i, 1", "ult i32 %next, %lane", body)
     check_against_host(gpu, source)
     assert in_loops("select", source) == selects
+
+
+@pytest.mark.parametrize("op", ["add", "mul", "xor"])
+def test_the_invariant_terms_of_a_chain_leave_the_loop(gpu, op):
+    body = f"""
+    {byte_at("%i").replace("%term", "%loaded")}
+    %first = {op} i32 %loaded, %own
+    %second = {op} i32 %first, %n
+    %term = freeze i32 %second
+    """
+    source = loop(0, "add i32 %i, 1", "slt i32 %next, %n", body, before="%own = shl i32 %lane, 3")
+    check_against_host(gpu, source, 8)
+    assert in_loops(op, source) == {"add": 3, "mul": 2, "xor": 1}[op]
+
+
+@pytest.mark.parametrize("extension", ["sext", "zext"])
+@pytest.mark.parametrize("addend", ["%stride", "0"])
+def test_a_narrow_index_times_a_wide_stride_takes_two_products(gpu, extension, addend):
+    source = kernel(f"""
+    %at = getelementptr i32, {GLOBAL} %b, i32 %lane
+    %index = load i32, {GLOBAL} %at
+    %far = getelementptr i64, {GLOBAL} %b, i32 %n
+    %stride = load i64, {GLOBAL} %far
+    %wide = {extension} i32 %index to i64
+    %product = mul i64 %wide, %stride
+    %result = add i64 %product, {addend}
+    %out = getelementptr i64, {GLOBAL} %a, i32 %lane
+    store i64 %result, {GLOBAL} %out
+    """)
+    for n in range(4):
+        check_against_host(gpu, source, 32, n=n)
+    assert sum(used(("v_mul", "v_mad"), gpu, source).values()) == 2

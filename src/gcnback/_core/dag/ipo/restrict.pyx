@@ -2,11 +2,12 @@
 is no parameter left to say it. So, as in LLVM, each becomes an alias scope. An access through it is
 in that scope, and one that is known to come from anything else excludes it.
 """
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.analysis.alias cimport is_plain, new_aliases, origin_of
+from gcnback._core.dag.analysis.node_map cimport Table, insert, lookup
 from gcnback._core.dag.builder cimport find
-from gcnback._core.dag.immediates cimport access_fields, alias_tag
+from gcnback._core.dag.immediates cimport access_fields, alias_tag, scope_instance
 from gcnback._core.dag.node cimport NOALIAS, Node, Op, arg
 from gcnback._core.module.alias_tags cimport AliasScope, AliasTag, ScopeList
 
@@ -19,10 +20,17 @@ cdef void scope_noalias_parameters(Dag* dag) noexcept nogil:
     if scopes.count == 0:
         return
     aliases = new_aliases(dag)
+    cdef Table* twins = dag.arena.make[Table]()  # Accesses with equal tags can be merged.
     for block in dag.blocks:
         for n in block.body:
             if is_plain(n) and (origin := origin_of(aliases, arg(n, 0))) != NULL:
+                key = <uint64_t>(origin.id + 1) << 32 | alias_tag(n)
+                twin = lookup(twins, key)
+                if twin != NULL and scope_instance(twin) == scope_instance(n):
+                    n.imm = twin.imm
+                    continue
                 add_scopes(dag, n, origin, scopes)
+                insert(dag.arena, twins, key, n)
 
 
 cdef ScopeList list_scopes(Dag* dag) noexcept nogil:

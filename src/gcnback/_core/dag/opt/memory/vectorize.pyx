@@ -87,6 +87,8 @@ cdef void add_member(Merger* merger, Node* n) noexcept nogil:
     n.access.align_log2 = max(<uint32_t>n.access.align_log2, alignment_log2(merger.dag, arg(n, 0)))
     merger.window.push(merger.dag.arena, Member(n, locate(merger.aliases, n), merger.stores))
     merger.stores += n.op == Op.STORE
+    if merger.only_stack_bytes:  # By scopes, a swap's first run would merge and block the other.
+        merger.window.back().at.tag = NULL
 
 
 cdef inline uint64_t group_of(const Member* member) noexcept nogil:
@@ -145,7 +147,7 @@ cdef uint32_t longest_run(Merger* merger, Member** run, uint32_t available) noex
     while length > 1 and not (is_worthwhile(run[0].node, size) and can_meet(merger, run, length)):
         length -= 1
         size -= run[length].at.size
-    return length
+    return 1 if merger.only_stack_bytes and size < 4 else length
 
 
 cdef Member* meeting_place(Member** run, uint32_t length) noexcept nogil:
