@@ -107,7 +107,13 @@ def are_equal_pairs(root, wanted, got, inexact):
     return all(a == b or are_equal_floats(half, a, b, inexact) for a, b in parts)
 
 
-def compare(rng, before, after, float_leaves):
+def canonical(root, value, flushes):
+    """Only a canonicalize must flush. The rules may leave any other denormal as it is."""
+    is_flushed = flushes and root.op == "canonicalize" and root.bits == 32
+    return value & 1 << 31 if is_flushed and value & 0x7F800000 == 0 else value
+
+
+def compare(rng, before, after, float_leaves, flushes):
     """Returns how many samples gave `before` a defined value."""
     root, inexact, defined = before[-1], is_inexact(before, after), 0
     tolerance = inexact and max(TOLERANCES[row.bits] for row in before if row.op in GIVES_FLOAT)
@@ -123,7 +129,8 @@ def compare(rng, before, after, float_leaves):
         except Undefined:
             continue
         defined += 1
-        got = evaluate(after, memory, junk, strictly=False)
+        got = canonical(after[-1], evaluate(after, memory, junk, strictly=False), flushes)
+        wanted = canonical(root, wanted, flushes)
         if (got ^ wanted) & ~unspecified and not are_equal_pairs(root, wanted, got, inexact):
             leaves = [hex(evaluate([r], memory, 0, True)) for r in before if not r.operands]
             is_float = root.op in GIVES_FLOAT or root.op == "to_bfloat"
@@ -149,10 +156,11 @@ def check(rule, folder):
         except Misfit:
             continue
         processor, stage = rng.choice((b"gfx942", b"gfx1100")), rng.choice(STAGES[folder])
-        fired = fire(instance.rows, processor, stage, flushes_f32=rng.random() < 0.2)
+        flushes = rng.random() < 0.2
+        fired = fire(instance.rows, processor, stage, flushes)
         if fired and fired[0] == rule.name:
             before, after = ([Row(*row) for row in rows] for rows in fired[1:])
-            firings += compare(rng, before, after, instance.float_leaves) > 0
+            firings += compare(rng, before, after, instance.float_leaves, flushes) > 0
     assert firings, f"{rule.name} never fired"
 
 
@@ -184,4 +192,4 @@ def test_a_broken_rule_is_caught(line):
             except Misfit:
                 continue
             sides = instance.rows[: root + 1], instance.rows[: result + 1]
-            compare(rng, *sides, instance.float_leaves)
+            compare(rng, *sides, instance.float_leaves, flushes)
