@@ -192,4 +192,4 @@ def test_a_broken_rule_is_caught(line):
             except Misfit:
                 continue
             sides = instance.rows[: root + 1], instance.rows[: result + 1]
-            compare(rng, *sides, instance.float_leaves, flushes)
+            compare(rng, *sides, instance.float_leaves, flushes=False)

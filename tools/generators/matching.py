@@ -15,9 +15,14 @@ def commuted_forms(rule: Rule, ops: Ops) -> list[Term]:
     names = [term.head for term in rule.pattern.walk() if term.is_variable]
     guarded = set(re.findall(r"\w+", rule.guard))
 
+    def role(variable: Term) -> tuple[bool, list[str]]:
+        """Whether the guard names it, and which of its fields it reads, negated or not."""
+        fields = re.findall(rf"(not )?\b{variable.head}(\.\w+)", rule.guard)
+        return variable.head in guarded, sorted(map("".join, fields))
+
     def is_symmetric(a: Term, b: Term) -> bool:
         free = all(term.is_variable and names.count(term.head) == 1 for term in (a, b))
-        return a == b or (free and (a.head in guarded) == (b.head in guarded))
+        return a == b or (free and role(a) == role(b))
 
     def forms(term: Term) -> Iterator[Term]:
         if term.operands is None:
