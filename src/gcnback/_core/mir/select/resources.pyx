@@ -186,9 +186,9 @@ cdef void draft_buffer_access(Selector* s, Node* n, Draft* draft) noexcept nogil
     if not draft.op and data == NULL:
         draft.op = load_opcode(n.access.size, n.access.flags & SIGN_EXTENDS != 0)
     elif not draft.op:
-        high = high_half_of(data) if n.access.size < 4 else <Node*>NULL
-        if not has_opcode(s.target, Opcode.BUFFER_STORE_D16_HI_B16):
-            high = NULL
+        high = <Node*>NULL
+        if n.access.size < 4 and has_opcode(s.target, Opcode.BUFFER_STORE_D16_HI_B16):
+            high = high_half_of(data)
         draft.op = store_opcode(n.access.size, high != NULL)
         data = data if high == NULL else high
     draft.mods.format = request.channels
