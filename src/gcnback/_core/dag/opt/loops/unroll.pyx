@@ -36,6 +36,7 @@ from gcnback._core.target.abi.kernel cimport Space
 cdef enum:
     ARRAY_BONUS = 8  # It multiplies the budget if unrolling may free an array from scratch memory.
     HINT_BONUS = 16  # It multiplies the budget of a loop whose metadata asks for unrolling.
+    EDGE_BONUS = 2  # So many budgets are added for each load that only some of the copies make.
     LARGEST_FACTOR = 16
     MOST_SIMULATED_TRIPS = 64
     BRANCH_COST = 3  # The mask is saved and restored around it.
@@ -228,20 +229,31 @@ cdef bint folds_in_copies(Unroller* unroller, const Node* n) noexcept nogil:
     return kind_of(unroller, n) == CONSTANT or indexes_registers(unroller, n)
 
 
+cdef bint guards_edge(Unroller* unroller, const Loop* loop, const Node* n) noexcept nogil:
+    """A window that slides over padded data tests the counter before it loads. The copies need no
+    tests, and mostly load what their neighbours do."""
+    if n.op != Op.BRANCH or n.block == latch_of(loop) or kind_of(unroller, arg(n, 0)) != CONSTANT:
+        return False
+    return n.block.succs[0].body.first.op == Op.LOAD or n.block.succs[1].body.first.op == Op.LOAD
+
+
 cdef bint fits_unrolled(Unroller* unroller, const Loop* loop, uint64_t trips) noexcept nogil:
     """The copies of inner loops are large and keep their tests, so they need a reason."""
     cdef uint64_t size = 0, budget = budget_for(unroller, loop)
+    cdef uint32_t bonus = 1
     cdef bint frees_array = False
     classify(unroller, loop)
     cdef bint has_reason = not loop.has_children or counts_inner_loops(unroller, loop)
     for n in unroller.region.steps:
         frees_array |= indexes_array(unroller, loop, n)
+        bonus += EDGE_BONUS if not loop.has_children and guards_edge(unroller, loop, n) else 0
         size += 0 if folds_in_copies(unroller, n) else size_of(n)
     if not (has_reason or frees_array or loop.header.unroll_count):
         return False
     if kind_of(unroller, branch_condition(latch_of(loop))) != CONSTANT:
         size -= min(size, <uint64_t>TEST_COST)
-    return trips * max(size, 1ULL) <= budget * (ARRAY_BONUS if frees_array else 1)
+    bonus = ARRAY_BONUS if frees_array or bonus > ARRAY_BONUS else bonus
+    return trips * max(size, 1ULL) <= budget * bonus
 
 
 cdef bint unroll_fully(Unroller* unroller, const Loop* loop) noexcept nogil:
