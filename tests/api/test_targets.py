@@ -33,6 +33,11 @@ def test_the_triple_may_name_the_processor():
         gcnback.compile(stating("gfx900", source), "")
 
 
+def test_any_of_several_modules_may_name_the_processor():
+    sources = [SAXPY, 'define void @f() "target-cpu"="gfx90a" { ret void }']
+    assert gcnback.compile(sources, "").binary == gcnback.compile(sources, "gfx90a").binary
+
+
 def test_a_library_follows_the_modules_processor():
     library = "@__oclc_ISA_version = external addrspace(4) constant i32\n" + (
         "define i32 @version() {\n%v = load i32, ptr addrspace(4) @__oclc_ISA_version\nret i32 %v }"

@@ -4,6 +4,7 @@ import platform
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import gcnback
@@ -11,7 +12,7 @@ from tests import large_inputs
 from tests.support.bitcode import assemble
 from tests.support.c_programs import IS_SANITIZED, build, run
 from tests.support.manual import ROOT, page
-from tests.support.sources import SAXPY, UNDEFINED_VALUE
+from tests.support.sources import SAXPY, UNDEFINED_VALUE, UNFUSED
 
 HERE = Path(__file__).parent
 
@@ -45,6 +46,26 @@ def test_a_promise_holds(contract, name):
 
 def test_bitcode_needs_no_padding(contract):
     assert contract("input_needs_no_terminator", assemble(SAXPY)) == ""
+
+
+def test_each_option_does_what_pythons_does(contract):
+    each = [
+        {"opt_level": 0},
+        {"fp_contract": True},
+        {"config": gcnback.PassConfig(verify=True)},
+        {"config": gcnback.PassConfig(disable=["combine", "fold-operands"])},
+        {"config": gcnback.PassConfig(options={"literal_uses": 0, "vgpr_limit": 8})},
+        {"relocatable": True},
+        {"code_object_version": 4},
+    ]
+    wanted = [gcnback.compile(UNFUSED, "gfx1100", **how).binary.hex() for how in each]
+    assert contract("each_option", UNFUSED).split() == wanted and len(set(wanted)) >= 6
+
+
+def test_several_modules_make_one_object(contract):
+    out = np.zeros(1, np.int32)
+    gcnback.sim.launch(bytes.fromhex(contract("several_modules")), "k", args=[out])
+    assert out[0] == 7
 
 
 def test_the_listing_is_pythons(contract):

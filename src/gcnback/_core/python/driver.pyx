@@ -111,8 +111,6 @@ cdef class Request:
 
             if not isinstance(config, PassConfig):
                 raise TypeError(f"config must be a PassConfig, not {type(config).__name__}")
-        if version not in (None, 4, 5, 6):
-            raise ValueError(f"code_object_version must be 4, 5 or 6, not {version!r}")
         self.opt_level, self.config, self.version = opt_level, config, version or 0
         self.fp_contract = flag("fp_contract", fp_contract)
         self.relocatable = flag("relocatable", relocatable)
