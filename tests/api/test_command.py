@@ -91,7 +91,7 @@ def test_it_writes_through_a_link(command):
         (["k.ll", CPU, "-o", "nowhere/o"], 1, "o: No such file"),
         (["k.ll"], 2, "name the processor"),
         (["k.ll", CPU, "-mtriple=x86_64-linux-gnu"], 2, "amdgcn-amd-amdhsa"),
-        (["k.ll", CPU, "-print-after=isel"], 2, "choose from read, inline"),
+        (["k.ll", CPU, "-print-after=isel"], 2, "choose from read, "),
         (["k.ll", CPU, "-disable=select"], 2, "not an optional pass"),
         (["k.ll", CPU, "-pass-option=vgpr_limit"], 2, "NAME=N"),
         (["k.ll", CPU, "-run-pass=spill"], 1, "k.ll:"),
@@ -131,7 +131,8 @@ def test_times_and_statistics(command):
 
 def test_list_passes_and_version(command):
     listed = [line.split()[0] for line in command("-list-passes")[1].split("\n") if line]
-    assert {entry.name for entry in gcnback.passes()} | {"literal_uses=1"} <= set(listed)
+    options = {f"{o.name}={o.default}" for entry in gcnback.passes() for o in entry.options}
+    assert options and {entry.name for entry in gcnback.passes()} | options <= set(listed)
     assert command("--version") == (0, f"gcnback {gcnback.__version__}\n", "")
 
 

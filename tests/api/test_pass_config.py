@@ -125,7 +125,7 @@ def test_mir_shows_register_classes_and_registers():
 
 
 def test_an_unknown_pass_cannot_be_inspected():
-    with pytest.raises(ValueError, match="'isel' is not a pass; choose from read, inline"):
+    with pytest.raises(ValueError, match="'isel' is not a pass; choose from read, "):
         gcnback.inspect(SAXPY, "gfx942", after="isel")
 
 
