@@ -177,7 +177,7 @@ def test_gcnback_links_the_device_libraries(arch):
     kernel = build(waves, arch, angles(), 128)
     check_waves(kernel)
     assert is_ours(kernel) and is_unlinked(kernel)
-    assert "local_unnamed_addr" not in kernel.asm["llir"]  # LLVM's optimizer adds that.
+    assert "tail call" not in kernel.asm["llir"]  # LLVM's optimizer adds that.
 
 
 def test_a_library_of_the_user_is_linked(tmp_path):
