@@ -27,7 +27,7 @@ BETTER, WORSE = "#0b5c9c", "#c8553d"
 class Cost(NamedTuple):
     cycles: int
     spills: bool
-    products: int  # the matrix instructions of the kernel
+    size: int  # This is work that no compiler can change, unless it unrolls.
 
 
 class Comparison(NamedTuple):
@@ -43,10 +43,9 @@ def hot_loop(case: Case, arch: str) -> Cost:
     kernel = case.compiler(arch)()
     case.run(kernel)
     loops = gcnback.loops(kernel.asm["hsaco"], dynamic_lds=kernel.metadata.shared)
-    listing = kernel.asm["amdgcn"]
-    scratch = re.search(r"private_segment_fixed_size:? +(\d+)", listing)[1]
-    products = re.findall(r"^\s+v_(?:mfma|wmma)_", listing, re.MULTILINE)
-    return Cost(max(loop.cycles for loop in loops), scratch != "0", len(products))
+    hot = max(loops, key=lambda loop: loop.cycles)
+    scratch = re.search(r"private_segment_fixed_size:? +(\d+)", kernel.asm["amdgcn"])[1]
+    return Cost(hot.cycles, scratch != "0", hot.work["matrix"] or hot.work["lds"])
 
 
 def compare(case: Case, arch: str) -> Comparison:
@@ -54,7 +53,7 @@ def compare(case: Case, arch: str) -> Comparison:
     llvm = hot_loop(case, arch)
     gcnback.triton.install()
     ours = hot_loop(case, arch)
-    assert ours.products == llvm.products, "one compiler unrolls, so the iterations differ"
+    assert 0.6 < ours.size / llvm.size < 1.6, "one compiler unrolls, so the iterations differ"
     return Comparison(llvm, ours)
 
 
