@@ -28,6 +28,7 @@ from gcnback._core.pipeline.job cimport INFER_SPACES_ROW, PASS_NAMES
 from gcnback._core.pipeline.run cimport clean_callee
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport NOWHERE, invalid
+from gcnback._core.support.sort cimport sort
 from gcnback._core.target.abi.kernel cimport vgpr_budget
 
 
@@ -144,11 +145,18 @@ cdef int lower_function(Job* job) noexcept nogil:
     job.routine.arena, job.routine.module = &job.arena, &job.module
     job.routines.push(&job.arena, job.routine)
     lower(job.function, job.routine)
+    job.function.kernel.calls.is_compiled = True
     job.mir_region.release()
     return 0
 
 
+cdef bint is_earlier_in_source(const Routine* a, const Routine* b) noexcept nogil:
+    return a.kernel.index < b.kernel.index
+
+
 cdef int emit_module(Job* job) noexcept nogil:
+    if job.program.call_graph.size:
+        sort(job.routines.begin(), job.routines.end(), is_earlier_in_source)
     cover_callees(&job.module, &job.routines)
     write_object(&job.module, &job.routines, &job.binary)
     if job.wants_listing:

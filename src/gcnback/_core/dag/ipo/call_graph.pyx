@@ -35,7 +35,16 @@ cdef int build_call_graph(Program* program) noexcept nogil:
     if needs_graph:
         finder = new_finder(program) if finder == NULL else finder
         program.call_graph = condense_calls(program.module, finder.compiled)
+        put_callees_first(program)
     return edges
+
+
+cdef void put_callees_first(Program* program) noexcept nogil:
+    """A caller is then allocated with its callees' registers known."""
+    program.compiled.size = 0
+    for component in program.call_graph:
+        for member in component.members:
+            program.compiled.push(program.module.arena, program.functions[member.index])
 
 
 cdef inline bint may_use_stack_pointer(const Dag* dag) noexcept nogil:

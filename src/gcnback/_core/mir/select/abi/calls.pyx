@@ -1,6 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from gcnback._core.dag.node cimport Op, Signature, arg, is_const, signature_of, wants_sgpr
+from gcnback._core.mir.immediates cimport set_callee_registers
 from gcnback._core.mir.ir cimport (
     Bank, Instr, Operand, OperandKind, fixed, immediate, insert, new_instr, new_value, set_def,
     set_use, whole,
@@ -23,6 +24,7 @@ from gcnback._core.target.isa.inst cimport VGPR0
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode, mask_opcode
 
 cdef enum:
+    ALL_REGISTERS = 256
     UNPACKED_IDS = 1 << Input.WORKITEM_Y | 1 << Input.WORKITEM_Z
 
 
@@ -150,6 +152,7 @@ cdef void select_call(Selector* s, Node* n) noexcept nogil:
     callee = as_scalar(s, arg(n, 0)) if first else emit_address(s, NULL, called_symbol(s, n.imm))
     call = append(s, Opcode.P_CALL, results + 1, 1 + count + count_ones(inputs))
     take_results(s, n, call)
+    bound_clobbers(s, n, call)
     s.place = call
     pin_use(call, 0, callee, CALLEE_ADDRESS)
     for i in range(scalars):
@@ -170,6 +173,20 @@ cdef SymbolRef called_symbol(Selector* s, uint32_t function) noexcept nogil:
     if module.options.relocatable and is_visible(module.functions[function]):
         return body_symbol(function)
     return function_symbol(function)
+
+
+cdef void bound_clobbers(Selector* s, const Node* n, Instr* call) noexcept nogil:
+    """Functions are compiled bottom-up, and take the lowest registers. So two counts say what a
+    call may write, unless it is indirect or recursive, or leaves the module."""
+    cdef uint32_t sgprs = ALL_REGISTERS, vgprs = ALL_REGISTERS
+    if n.op == Op.CALL and s.dag.program.functions[n.imm].kernel.calls.is_compiled:
+        callee = s.dag.program.functions[n.imm].kernel
+        sgprs = max(callee.usage.sgprs, callee.calls.callee_sgprs)
+        vgprs = max(callee.usage.vgprs, callee.calls.callee_vgprs, 1U)
+        set_callee_registers(call, sgprs, vgprs)
+    calls = &s.dag.kernel.calls
+    calls.callee_sgprs = max(calls.callee_sgprs, sgprs)
+    calls.callee_vgprs = max(calls.callee_vgprs, vgprs)
 
 
 cdef inline bint is_wanted(Selector* s, Node* result) noexcept nogil:
