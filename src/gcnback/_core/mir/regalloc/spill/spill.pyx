@@ -18,7 +18,7 @@ from gcnback._core.mir.ir cimport (
     Bank, Demand, Instr, Operand, OperandKind, Stage, in_bank, new_value, set_def,
 )
 from gcnback._core.mir.liveness cimport (
-    find_demand, find_liveness, footprint, is_at_entry, is_phi, preds_for,
+    find_liveness, footprint, is_at_entry, is_phi, preds_for, refresh_demand,
 )
 from gcnback._core.mir.regalloc.edit cimport copy_operand, edge_place
 from gcnback._core.mir.regalloc.limits cimport (
@@ -28,6 +28,7 @@ from gcnback._core.mir.regalloc.limits cimport (
 from gcnback._core.mir.regalloc.prepare cimport prepare
 from gcnback._core.mir.regalloc.spill.agprs cimport move_accumulators
 from gcnback._core.mir.regalloc.spill.belady cimport spill_by_next_use
+from gcnback._core.mir.regalloc.spill.overlap cimport overlap_scratch_accesses
 from gcnback._core.mir.regalloc.spill.spill_everywhere cimport spill_everywhere
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
@@ -40,6 +41,8 @@ from gcnback._core.target.processor cimport Feature, has
 cdef enum:
     SPARE_REGISTERS = 8  # Alignment, spilled lanes and the ids of work-items may take so many.
     SGPRS_BESIDE_VALUES = 16  # These are the special ones, those of lowering, and a descriptor's.
+    MOST_IN_FLIGHT = 16  # VGPRs
+    SPILLS_FOR_EACH_IN_FLIGHT = 4
 
 # A value's live interval since its latest reload.
 cdef struct LocalInterval:
@@ -55,7 +58,7 @@ cdef int spill(Function* function) noexcept nogil:
     cdef bint meets_precolours = prepare(function)
     cdef uint32_t frame_bytes = function.kernel.usage.scratch_bytes
     if function.has_live_sets:
-        find_demand(function)
+        refresh_demand(function)
     else:
         spill_everywhere(function)
         find_liveness(function)
@@ -203,11 +206,24 @@ cdef void spill_vectors(Function* function) noexcept nogil:
 cdef void spill_bank(Function* function, Bank bank, uint32_t free_agprs) noexcept nogil:
     cdef uint32_t first = align_up(function.kernel.usage.scratch_bytes, 4)
     isolate_phi_operands(function, bank)
-    cdef uint32_t dwords = spill_by_next_use(
-        function, bank, demand_limit(function, bank), first, free_agprs
-    )
+    cdef uint32_t limit = demand_limit(function, bank)
+    cdef uint32_t reserve = vgprs_in_flight(function, free_agprs) if bank == Bank.VGPR else 0
+    cdef uint32_t dwords = spill_by_next_use(function, bank, limit - reserve, first, free_agprs)
     if dwords:
         function.kernel.usage.scratch_bytes = first + 4 * dwords
+    if dwords and bank == Bank.VGPR:
+        overlap_scratch_accesses(function, limit)
+
+
+cdef uint32_t vgprs_in_flight(Function* function, uint32_t free_agprs) noexcept nogil:
+    """A full file leaves no room to start a reload early. So where much goes to scratch anyway, a
+    little more does, and those registers take the reloads that are on their way."""
+    cdef int limit = demand_limit(function, Bank.VGPR)
+    cdef int excess = <int>function.demand.dwords[<int>Bank.VGPR] - limit - <int>free_agprs
+    if excess <= 0:
+        return 0
+    cdef int spare = limit - <int>widest_instruction(function, Bank.VGPR)
+    return max(0, min(excess // SPILLS_FOR_EACH_IN_FLIGHT, spare // 8, <int>MOST_IN_FLIGHT))
 
 
 cdef void check_scratch(Function* function) noexcept nogil:
