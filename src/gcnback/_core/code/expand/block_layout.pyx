@@ -1,9 +1,12 @@
 """Chooses the order of the blocks and their branches.
 
-It threads jumps through empty blocks, drops a skip over code that is cheaper to run with no lane
-on (as LLVM's SIPreEmitPeephole does), and drops writes of exec that nothing reads. The blocks keep
-the order of the linear CFG, except for those that move so that a branch can fall through. There is
-no profile to place them by. It ensures that a block has at most one branch, at its end.
+It threads jumps through empty blocks, drops a skip over code that is cheaper to run with no lane on
+(as LLVM's SIPreEmitPeephole does), and drops writes of exec that nothing reads. The blocks keep the
+order of the linear CFG, except for those that move so that a branch can fall through. There is no
+profile, so in a loop a test of equality is taken to fail, as Ball and Larus found that it mostly
+does ("Branch Prediction for Free", 1993), and long code that it guards goes after the loop.
+
+It ensures that a block has at most one branch, at its end.
 """
 from libc.string cimport memmove, memset
 
@@ -16,7 +19,7 @@ from gcnback._core.code.operand_view cimport tables_for
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.target.abi.calling_convention cimport STACK_POINTER
 from gcnback._core.target.isa.immediates cimport set_target_block, target_block
-from gcnback._core.target.isa.inst cimport EXEC, NO_REG, SCC, VCC, Inst
+from gcnback._core.target.isa.inst cimport EXEC, INLINE_ZERO, NO_REG, SCC, VCC, Inst
 from gcnback._core.target.isa.opcode cimport (
     Format, Opcode, Trait, format_of, is_salu, is_valu, op_info,
 )
@@ -27,6 +30,7 @@ cdef enum:
     MEMORY_COST = 4
     NARROW_SIMD_COST = 2  # There a vector instruction holds its unit for four cycles, lanes or not.
     HARMFUL = SHORT_SKIP + 1
+    LONG_ARM = 32  # Beside so many instructions, the two jumps to them and back cost little.
 
 cdef struct Node:
     bint needs_exec  # on entry
@@ -42,6 +46,8 @@ cdef struct Layout:
     Node* nodes
     uint32_t count
     Vec[uint32_t] order
+    Vec[uint32_t] unlikely  # These wait for the end of their loop,
+    uint32_t unlikely_depth  # which is so deep.
 
 
 cdef void lay_out_blocks(
@@ -216,7 +222,7 @@ cdef LoweredBlock* fork_before(Layout* layout, uint32_t index) noexcept nogil:
 cdef void choose_order(Layout* layout) noexcept nogil:
     """Code on a back edge goes before the header, and code for skipped regions to the end."""
     arena = layout.routine.arena
-    cdef uint32_t i, header
+    cdef uint32_t i, header, unlikely_end = 0
     cdef Vec[uint32_t] rare
     memset(&rare, 0, sizeof(rare))
     for i in range(layout.count, 1, -1):
@@ -226,13 +232,59 @@ cdef void choose_order(Layout* layout) noexcept nogil:
                 layout.nodes[header].latch = i
                 layout.nodes[i - 1].is_moved = True
     for i in range(layout.count):
+        if layout.unlikely.size and layout.blocks[i].loop_depth < layout.unlikely_depth:
+            place_unlikely_arms(layout)
         if layout.nodes[i].arrivals == 0 or layout.nodes[i].is_moved:
             continue
+        if i >= unlikely_end and layout.blocks[i].loop_depth:
+            unlikely_end = end_of_unlikely_arm(layout, i)
+        order = &layout.unlikely if i < unlikely_end else &layout.order
         if layout.nodes[i].latch:
-            layout.order.push(arena, layout.nodes[i].latch - 1)
-        (&rare if is_rare(layout, i) or is_end_of_part(layout, i) else &layout.order).push(arena, i)
+            order.push(arena, layout.nodes[i].latch - 1)
+        (&rare if is_rare(layout, i) or is_end_of_part(layout, i) else order).push(arena, i)
+    place_unlikely_arms(layout)
     for i in rare:
         layout.order.push(arena, i)
+
+
+cdef void place_unlikely_arms(Layout* layout) noexcept nogil:
+    for index in layout.unlikely:
+        layout.order.push(layout.routine.arena, index)
+    layout.unlikely.size = 0
+
+
+cdef uint32_t end_of_unlikely_arm(Layout* layout, uint32_t first) noexcept nogil:
+    """Gives 0 unless a long arm starts here that only a test of equality leads to."""
+    fork = &layout.blocks[layout.nodes[first].source]
+    if layout.nodes[first].arrivals != 1 or fork.branch != Opcode.S_CBRANCH_SCC1:
+        return 0
+    cdef uint32_t end = fork.next if fork.taken == first else fork.taken, size = 0, i
+    if end < first and is_jump(&layout.blocks[end]):
+        end = layout.blocks[end].next
+    if not first < end < layout.count or layout.blocks[end].loop_depth != fork.loop_depth:
+        return 0
+    if side_if_equal(fork) != first:
+        return 0
+    for i in range(first, min(end, first + LONG_ARM)):
+        size += layout.blocks[i].insts.size
+    if size < LONG_ARM:
+        return 0
+    layout.unlikely_depth = fork.loop_depth
+    return end
+
+
+cdef uint32_t side_if_equal(LoweredBlock* fork) noexcept nogil:
+    """Gives THE_END for any other test. `x != 0` is how a boolean is tested."""
+    cdef uint32_t i
+    for i in reversed(range(fork.insts.size)):
+        test = fork.insts[i]
+        if test.op == Opcode.S_CMP_EQ_U32:
+            return fork.taken
+        if test.op == Opcode.S_CMP_LG_U32 and test.src[1] != INLINE_ZERO:
+            return fork.next
+        if test.dst[0] == SCC or test.dst[1] == SCC:
+            break
+    return THE_END
 
 
 cdef bint is_rare(Layout* layout, uint32_t index) noexcept nogil:
@@ -260,6 +312,10 @@ cdef void add_branch(Layout* layout, uint32_t op, uint32_t target) noexcept nogi
     set_target_block(branch, target)
 
 
+cdef inline bint goes_back(Layout* layout, uint32_t place, uint32_t target) noexcept nogil:
+    return target <= layout.order[place] or target != THE_END and layout.nodes[target].is_moved
+
+
 cdef void add_branches(Layout* layout) noexcept nogil:
     routine = layout.routine
     cdef uint32_t i, following, branch, taken, otherwise
@@ -270,7 +326,7 @@ cdef void add_branches(Layout* layout) noexcept nogil:
         routine.blocks.push(routine.arena, CodeBlock(lowered.insts))
         branch, taken, otherwise = lowered.branch, lowered.taken, lowered.next
         if branch != Opcode.NO_OPCODE:
-            if taken == following or otherwise != following and otherwise <= layout.order[i]:
+            if taken == following or otherwise != following and goes_back(layout, i, otherwise):
                 branch, taken, otherwise = opposite(branch), otherwise, taken
             add_branch(layout, branch, taken)
             if otherwise != following:

@@ -83,6 +83,7 @@ cdef void lower_block(
     if block.instrs.size > 1:
         lowered.insts.reserve(lowering.arena, block.instrs.size + 1)
     lowered.next = block.linear_succs[0].index if block.linear_succs.size else <uint32_t>THE_END
+    lowered.loop_depth = block.loop_depth
     lowered.is_edge = block.linear_preds.size == 1 and block.logical_preds.size == 0
     if block.index == 0:
         lower_initial_exec(lowering, block)
@@ -239,7 +240,7 @@ cdef inline void lower_instr(Lowering* lowering, const Instr* instr) noexcept no
         bound_lds_for(lowering, instr.op)
     cdef uint32_t m0_use = load_m0(lowering, instr, info)
     inst = add_inst(lowering, instr.op, NO_REG, NO_REG, NO_REG)
-    inst.mods = instr.mods
+    inst.mods, inst.alias_class = instr.mods, instr.alias_class
     cdef uint32_t is_long = is_valu(format) & (info.traits & Trait.SHORT_ONLY == 0)
     inst.form = instr.form if instr.form > Form.LONG else is_long * Form.LONG
     for i in range(instr.use_count):

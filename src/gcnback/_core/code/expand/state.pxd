@@ -20,6 +20,7 @@ cdef struct LoweredBlock:
     uint16_t branch  # a conditional one, or NO_OPCODE
     uint32_t taken
     uint32_t next  # where it goes otherwise, or THE_END
+    uint32_t loop_depth
     bint is_edge  # its block only splits an edge of the linear CFG
     # These are for exec_writes.pxd, and NULL if the block has none.
     Instr* setter  # the p_set_exec that ends it

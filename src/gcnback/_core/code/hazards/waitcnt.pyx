@@ -13,10 +13,11 @@ everything before it goes round, which bounds the time.
     s_waitcnt vmcnt(1)              v0 has age 1, so one load may stay in flight
     v_not_b32 v2, v0
 
-A load into LDS has no register, so a made-up one stands for what it writes. An ordinary one is
-waited for by the next access to LDS. An asynchronous one is waited for only where the source says:
-each p_async_mark pushes the ticket of the latest onto a row of made-up registers, and a wait
-for N reads all but the first N of them. So marks cross branches and back edges as registers do.
+A load into LDS has no register, so a made-up one for each alias class stands for what it writes. An
+ordinary one is waited for by the next access that may meet it, and by a release. An asynchronous
+one is waited for only where the source says: each p_async_mark pushes the ticket of the latest onto
+a row of made-up registers, and a wait for N reads all but the first N of them. So marks cross
+branches and back edges as registers do.
 
 It requires final registers and all memory instructions. It ensures that on no path is a register
 read or overwritten while an operation on it may be in flight.
@@ -36,7 +37,7 @@ from gcnback._core.target.isa.counters cimport (
 )
 from gcnback._core.target.isa.immediates cimport export_target, simm16
 from gcnback._core.target.isa.inst cimport (
-    ASYNC_COPY, GDS, INLINE_ZERO, NO_REG, NULL_REG, VGPR0, Form, Inst,
+    ASYNC_COPY, GDS, INLINE_ZERO, NO_REG, NULL_REG, RELEASES, VGPR0, Form, Inst,
 )
 from gcnback._core.target.isa.opcode cimport (
     IMAGE_RAY, IMAGE_SAMPLER, Format, Opcode, Trait, is_salu, is_valu, is_vmem,
@@ -56,6 +57,7 @@ cdef enum:
     OLDEST = 63  # no counter tells greater ages apart
     PATIENT_SWEEPS = 8  # after these, loops wait for everything before they go round
     LDS_CONTENTS = INLINE_ZERO  # stands among the registers for what a load into LDS writes
+    LDS_CLASSES = 16  # So many follow it, for the loads whose alias class is known.
     LATEST_COPY = 209  # This and the marks have codes that no operand has.
     NEWEST_MARK = LATEST_COPY + 1
     OLDEST_MARK = NEWEST_MARK + 15  # It stands for all older ones too.
@@ -110,6 +112,8 @@ cdef struct Waits:
     uint32_t retired[COUNTERS]  # this ticket and all before it have returned
     uint32_t wanted[COUNTERS]  # the wait that is owed before the next instruction
     bint owes_wait
+    bint has_loaded_into_lds
+    bint source_counts  # A written wait has left loads in flight, so a barrier may do so too.
     uint32_t in_flight
     Vec[Pending] touched  # every register that has had a ticket in this block
     uint8_t awaited[NO_REG + GLANCE]  # by operand code, a bit for each counter that gave a ticket
@@ -208,6 +212,18 @@ cdef void wait_for_operands(Waits* w, const View* view) noexcept nogil:
         want(w, EXPORTS, 0)
 
 
+cdef inline Span lds_contents(uint32_t alias_class) noexcept nogil:
+    cdef uint32_t code = LDS_CONTENTS + (1 + alias_class % LDS_CLASSES if alias_class else 0)
+    return Span(code, code + 1)
+
+
+cdef void wait_for_lds_contents(Waits* w, uint32_t alias_class) noexcept nogil:
+    if not w.has_loaded_into_lds:
+        return
+    wait_for(w, 1 << LOADS, Span(LDS_CONTENTS, LDS_CONTENTS + 1 + LDS_CLASSES * (alias_class == 0)))
+    wait_for(w, 1 << LOADS, lds_contents(alias_class))
+
+
 cdef void wait_for_effects(Waits* w, const View* view) noexcept nogil:
     cdef uint32_t op = view.inst.op
     cdef bint is_barrier = op in (
@@ -218,8 +234,10 @@ cdef void wait_for_effects(Waits* w, const View* view) noexcept nogil:
         want_zero(w, STORES)
     elif is_barrier and has(w.tables.target, Feature.BARRIER_NEEDS_WAITS):
         want_zero(w, COUNTERS)
-    elif is_barrier or view.format in (Format.DS, Format.FLAT_MEMORY, Format.LDSDIR):
-        wait_for(w, 1 << LOADS, Span(LDS_CONTENTS, LDS_CONTENTS + 1))
+    elif is_barrier and not w.source_counts:
+        wait_for_lds_contents(w, 0)
+    elif view.format in (Format.DS, Format.FLAT_MEMORY, Format.LDSDIR):
+        wait_for_lds_contents(w, view.inst.alias_class)
     elif op in (
         Opcode.BUFFER_GL0_INV, Opcode.BUFFER_GL1_INV, Opcode.BUFFER_WBINVL1,
         Opcode.BUFFER_WBINVL1_VOL
@@ -254,6 +272,9 @@ cdef bint absorb_wait(Waits* w, const Inst* inst) noexcept nogil:
         want(w, EXPORTS, counts.expcnt)
         want(w, LDS, counts.lgkmcnt)
         want(w, w.scalar_counter, counts.lgkmcnt)
+        w.source_counts |= 0 < counts.vmcnt < w.limits[LOADS]
+        if inst.mods.flags & RELEASES:
+            wait_for_lds_contents(w, 0)
     elif op == Opcode.S_WAIT_LOADCNT_DSCNT or op == Opcode.S_WAIT_STORECNT_DSCNT:
         want(w, LOADS if op == Opcode.S_WAIT_LOADCNT_DSCNT else STORES, imm >> 8 & 63)
         want(w, LDS, imm & 63)
@@ -392,7 +413,7 @@ cdef void count_vector_memory(Waits* w, const View* view) noexcept nogil:
     if view.inst.mods.flags & ASYNC_COPY:
         result = Span(LATEST_COPY, LATEST_COPY + 1)
     elif view.info.traits & Trait.LOADS_TO_LDS:
-        result = Span(LDS_CONTENTS, LDS_CONTENTS + 1)
+        result, w.has_loaded_into_lds = lds_contents(view.inst.alias_class), True
     if view.use_count == 0:  # a cache operation may be worth waiting for, but times nothing
         if op == Opcode.BUFFER_WBL2 or op == Opcode.GLOBAL_INV:
             w.in_flight |= 1 << LOADS

@@ -95,6 +95,7 @@ cdef Instr* new_pair(Pairer* p, Instr* first, Instr* second, Instr* place) noexc
     cdef uint32_t op = paired_opcode(first.op, unit != element_bytes(first))
     pair = new_instr(p.function, op, op_info(op).def_count, op_info(op).use_count)
     pair.position, pair.sequence = place.position, place.sequence
+    pair.alias_class = first.alias_class if first.alias_class == second.alias_class else 0
     pair.mods.imm = <uint32_t>memory_offset(first) // unit
     pair.mods.imm |= <uint32_t>memory_offset(second) // unit << SECOND_OFFSET_AT
     set_use(pair, 0, first.uses[0])
@@ -104,7 +105,7 @@ cdef Instr* new_pair(Pairer* p, Instr* first, Instr* second, Instr* place) noexc
 
 cdef void copy_from_pair(Instr* load, const Instr* pair, uint32_t index) noexcept nogil:
     cdef uint32_t size = load.defs[0].size
-    load.op, load.mods.imm = Opcode.P_COPY, 0
+    load.op, load.mods.imm, load.alias_class = Opcode.P_COPY, 0, 0
     set_use(load, 0, part(whole(pair.defs[0].value), index * size, size))
 
 

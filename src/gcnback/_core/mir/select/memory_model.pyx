@@ -27,7 +27,7 @@ from gcnback._core.mir.select.state cimport emit, emit1, emit_pseudo
 from gcnback._core.target.abi.kernel cimport Abi, Space
 from gcnback._core.target.isa.counters cimport NO_WAIT, wait_immediate
 from gcnback._core.target.isa.inst cimport (
-    DLC, GLC, NULL_REG, SCOPE_DEVICE, SCOPE_SE, SCOPE_SYSTEM, SLC,
+    DLC, GLC, NULL_REG, RELEASES, SCOPE_DEVICE, SCOPE_SE, SCOPE_SYSTEM, SLC,
 )
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.target.processor cimport Feature, has
@@ -120,7 +120,7 @@ cdef inline void emit_bare(Selector* s, uint32_t op) noexcept nogil:
     emit(s, op, NULL, NULL)
 
 
-cdef void wait_for(Selector* s, bint vector_memory, bint lds) noexcept nogil:
+cdef void wait_for(Selector* s, bint vector_memory, bint lds, uint32_t flags) noexcept nogil:
     """`insert_waits` drops the parts that wait for nothing."""
     if has(s.target, Feature.SPLIT_COUNTERS):
         wait_for_each(s, vector_memory, lds)
@@ -128,7 +128,8 @@ cdef void wait_for(Selector* s, bint vector_memory, bint lds) noexcept nogil:
     counts = wait_immediate(
         s.target, 0 if vector_memory else NO_WAIT, NO_WAIT, 0 if lds else NO_WAIT
     )
-    emit(s, Opcode.S_WAITCNT, NULL, NULL).mods.imm = counts
+    wait = emit(s, Opcode.S_WAITCNT, NULL, NULL)
+    wait.mods.imm, wait.mods.flags = counts, flags
     if vector_memory and has(s.target, Feature.STORE_COUNTER):
         emit1(s, Opcode.S_WAITCNT_VSCNT, NULL, fixed(NULL_REG, 1))
 
@@ -178,7 +179,7 @@ cdef inline bint is_volatile(const Node* n) noexcept nogil:
 cdef void keep_from_overtaking(Selector* s, uint32_t controls) noexcept nogil:
     """At system scope it could pass earlier accesses."""
     if has(s.target, Feature.CACHE_SCOPES) and controls & SCOPE_SYSTEM == SCOPE_SYSTEM:
-        wait_for(s, True, False)
+        wait_for(s, True, False, 0)
         emit_bare(s, Opcode.S_WAIT_KMCNT)
 
 
@@ -193,24 +194,24 @@ cdef void emit_release(Selector* s, const Node* n) noexcept nogil:
         return
     if n.op != Op.LOAD:
         write_back(s, scope)
-    wait_for(s, not is_local_fence(n) and (scope >= Scope.AGENT or has_l1(s)), True)
+    wait_for(s, not is_local_fence(n) and (scope >= Scope.AGENT or has_l1(s)), True, RELEASES)
 
 
 cdef void emit_acquire(Selector* s, const Node* n) noexcept nogil:
     cdef uint32_t ordering = n.access.ordering, scope = scope_of(n)
     if is_volatile(n):
-        wait_for(s, True, False)
+        wait_for(s, True, False, 0)
     if ordering in (Ordering.NOT_ATOMIC, Ordering.MONOTONIC, Ordering.RELEASE) or n.op == Op.STORE:
         return
     if scope < Scope.WORKGROUP:
         emit_pseudo(s, Opcode.P_BARRIER, NULL, 0)
     elif is_local_fence(n):
-        wait_for(s, False, True)
+        wait_for(s, False, True, 0)
     elif spans_caches(s, scope):
-        wait_for(s, True, True)
+        wait_for(s, True, True, 0)
         invalidate(s, scope)
     else:  # as for a release: on RDNA even one compute unit may reorder
-        wait_for(s, ordering >= Ordering.ACQ_REL and has_l1(s), True)
+        wait_for(s, ordering >= Ordering.ACQ_REL and has_l1(s), True, 0)
 
 
 cdef void select_fence(Selector* s, const Node* n) noexcept nogil:

@@ -12,8 +12,8 @@ from gcnback._core.dag.resources cimport (
     OFFSET, SAMPLER, SCALAR_OFFSET, Displacement, displacement_of, is_image_access, request_of,
 )
 from gcnback._core.mir.ir cimport (
-    ORDERED, READS_CONSTANT, Bank, Instr, Operand, OperandKind, Value, absent, immediate, insert,
-    is_vector, new_instr, new_value, set_def, set_use,
+    ORDERED, READS_CONSTANT, REPEATABLE, Bank, Instr, Operand, OperandKind, Value, absent,
+    immediate, insert, is_vector, new_instr, new_value, set_def, set_use,
 )
 from gcnback._core.mir.select.memory_model cimport (
     cache_controls, emit_acquire, emit_release, keep_from_overtaking,
@@ -99,7 +99,8 @@ cdef void select_resource_access(Selector* s, Node* n) noexcept nogil:
     if n.access.flags & VOLATILE or n.access.ordering:
         instr.flags |= ORDERED
     elif n.op == Op.SCALAR_BUFFER_LOAD or n.access.flags & INVARIANT:
-        instr.flags |= READS_CONSTANT
+        instr.flags |= READS_CONSTANT | REPEATABLE * (n.op == Op.SCALAR_BUFFER_LOAD)
+    instr.alias_class = n.access.alias_class
     emit_acquire(s, &plain)
 
 
