@@ -96,12 +96,13 @@ def test_hundreds_of_uniform_values_cross_a_call(gpu, in_function):
         source = kernel(body)
     data = np.arange(640, dtype=np.uint32) * 77 + 5
     out = np.zeros_like(data)
-    gpu.run(CALLEE + source, [out, data], block=3)
+    gpu.run(CALLEE + source, [out, data], block=3, disable=["schedule"])
     np.testing.assert_array_equal(out, data)
-    assert "memory_lanes=" in "".join(
-        snapshot.text
-        for snapshot in gcnback.inspect(CALLEE + source, gpu.processor, gpu.features, after="spill")
+    config = gcnback.PassConfig(disable=["schedule"])
+    snapshots = gcnback.inspect(
+        CALLEE + source, gpu.processor, gpu.features, after="spill", config=config
     )
+    assert "memory_lanes=" in "".join(snapshot.text for snapshot in snapshots)
 
 
 @every_gpu

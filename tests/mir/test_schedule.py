@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support.gpus import GFX942, GFX1100
+from tests.support.row_kernels import dot, kernel, loads, stores
 
 SIDE, DEPTH = 4, 40
 
@@ -41,41 +42,6 @@ def test_the_scheduler_groups_loads_that_a_store_cannot_affect(gpu):
     assert list(data) == list(range(320))
 
 
-def kernel(lines):
-    return "\n".join(
-        [
-            "define amdgpu_kernel void @k(ptr addrspace(1) noalias %out, ptr addrspace(1) %in) {",
-            "%lane = call i32 @llvm.amdgcn.workitem.id.x()",
-            "%from = getelementptr i32, ptr addrspace(1) %in, i32 %lane",
-            "%to = getelementptr i32, ptr addrspace(1) %out, i32 %lane",
-            *lines,
-            "ret void",
-            "}",
-        ]
-    )
-
-
-def loads(count):
-    for i in range(count):
-        yield f"%p{i} = getelementptr i32, ptr addrspace(1) %from, i32 {64 * i}"
-        yield f"%x{i} = load i32, ptr addrspace(1) %p{i}"
-
-
-def dot(name, pairs):
-    total = "0"
-    for k, (a, b) in enumerate(pairs):
-        yield f"%{name}.m{k} = mul i32 %x{a}, %x{b}"
-        yield f"%{name}.s{k} = add i32 {total}, %{name}.m{k}"
-        total = f"%{name}.s{k}"
-    yield f"%{name} = xor i32 {total}, 1"
-
-
-def stores(count):
-    for i in range(count):
-        yield f"%q{i} = getelementptr i32, ptr addrspace(1) %to, i32 {64 * i}"
-        yield f"store i32 %r{i}, ptr addrspace(1) %q{i}"
-
-
 def run(gpu, source, rows):
     data = np.random.default_rng(1).integers(0, 1000, (2 * SIDE * DEPTH, 64), np.int32)
     out = np.zeros((rows, 64), np.int32)
@@ -104,8 +70,9 @@ def test_loads_follow_their_uses_into_a_branch(gpu):
     source = kernel([*loads(count), *branch, *total, *stores(1), "br label %done", "done:"])
     data, out = run(gpu, source, 1)
     assert (out[0, :9] == (data * data).sum(0)[:9]).all() and (out[0, 9:] == 1).all()
-    assert gpu.compile(source, disable=["sink-loads"]).kernels[0].vgpr_spills
     assert not gpu.compile(source).kernels[0].vgpr_spills
+    entry = gpu.compile(source).asm.partition("s_cbranch_execz")[0]
+    assert "global_load" not in entry
 
 
 def test_a_stencil_is_swept_through_memory(gpu):
@@ -119,6 +86,54 @@ def test_a_stencil_is_swept_through_memory(gpu):
     data, out = run(gpu, source, 48)
     assert all((out[w] == 3 * data[3 * w : 3 * w + 7].prod(0, np.int32)).all() for w in windows)
     assert gpu.compile(source).kernels[0].vgprs <= 100
+
+
+def test_a_chain_with_constants_runs_while_a_load_is_on_its_way():
+    lines = [*loads(1), "%r0 = mul i32 %x0, %x0", "%t0 = mul i32 %lane, %lane"]
+    for k in range(20):
+        lines.append(f"%c{k} = icmp ult i32 %t{k}, {1000 + k}")
+        lines.append(f"%u{k} = select i1 %c{k}, i32 {2000 + k}, i32 {3000 + k}")
+        lines.append(f"%t{k + 1} = xor i32 %t{k}, %u{k}")
+    source = kernel([*lines, "%r1 = add i32 %t20, %r0", *stores(2)])
+    assert "v_cndmask" not in GFX1100.compile(source).asm.partition("vmcnt(0)")[2]
+
+
+def test_the_next_value_of_a_phi_does_not_overtake_its_readers(gpu):
+    lines = ["br label %loop", "loop:", "%a = phi i32 [%lane, %0], [%b, %loop]"]
+    lines += [
+        "%i = phi i32 [0, %0], [%j, %loop]",
+        "%p = getelementptr i32, ptr addrspace(1) %from, i32 %i",
+    ]
+    lines += ["%x = load i32, ptr addrspace(1) %p", "%y = mul i32 %x, %a"]
+    lines += [
+        "%q = getelementptr i32, ptr addrspace(1) %to, i32 %i",
+        "store i32 %y, ptr addrspace(1) %q",
+    ]
+    lines += ["%b = mul i32 %a, %a", "%j = add i32 %i, 64", "%again = icmp ult i32 %j, 64000"]
+    source = kernel([*lines, "br i1 %again, label %loop, label %done", "done:"])
+    loop = gpu.compile(source, disable=["unroll-loops"]).asm.rpartition("global_load")[2]
+    assert not re.search(r"mov_b32\w* v\d+, v", loop)
+
+
+@pytest.mark.parametrize(("attribute", "order"), [("noalias", "llss"), ("", "lsls")])
+def test_a_buffer_load_passes_a_store_to_another_argument(gpu, attribute, order):
+    lines = [
+        f"%{name}.b = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1("
+        f"ptr addrspace(1) %{name}, i16 0, i64 512, i32 822243328)"
+        for name in ("in", "out")
+    ]
+    for i in range(2):
+        place, buffer = f"i32 %o{i}, i32 0, i32 0)", "@llvm.amdgcn.raw.ptr.buffer"
+        lines += [
+            f"%n{i} = add i32 %lane, {64 * i}\n%o{i} = shl i32 %n{i}, 2",
+            f"%x{i} = call i32 {buffer}.load.i32(ptr addrspace(8) %in.b, {place}",
+            f"call void {buffer}.store.i32(i32 %x{i}, ptr addrspace(8) %out.b, {place}",
+        ]
+    source = kernel(lines).replace("noalias", attribute).replace(" %in) {", f" {attribute} %in) {{")
+    assert "".join(re.findall(r"buffer_([ls])[ot]", gpu.compile(source).asm)) == order
+    data, out = np.arange(128, dtype=np.int32), np.zeros(128, np.int32)
+    gpu.run(source, [out, data])
+    np.testing.assert_array_equal(out, data)
 
 
 def test_independent_chains_take_turns():
@@ -358,3 +373,55 @@ def test_marks_are_counted_round_a_back_edge():
     data, out = np.arange(103 * 64, dtype=np.int32).reshape(103, 64), np.zeros(64, np.int32)
     GFX942.run(source, [out, data])
     np.testing.assert_array_equal(out, data[:101].sum(0))
+
+
+ARRAYS = "".join(f"@{name} = addrspace(3) global [64 x i32] poison\n" for name in "ab")
+RELEASE = 'fence syncscope("workgroup") release'
+
+
+@pytest.mark.parametrize(
+    ("read", "counts", "between", "count"),
+    [("a", True, "", 1), ("b", True, "", 0), ("a", True, RELEASE, 0), ("a", False, "", 0)],
+)
+def test_a_read_waits_only_for_the_loads_into_its_own_array(read, counts, between, count):
+    lines = [
+        f"%{name}.p = getelementptr [64 x i32], ptr addrspace(1) %from, i32 {row}\n"
+        f"call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %{name}.p, "
+        f"ptr addrspace(3) @{name}, i32 4, i32 0, i32 0)"
+        for row, name in enumerate("ab")
+    ]
+    lines += ["call void @llvm.amdgcn.s.waitcnt(i32 3953)"] * counts  # vmcnt(1)
+    lines += [between, "call void @llvm.amdgcn.s.barrier()"]
+    lines += [f"%q = getelementptr i32, ptr addrspace(3) @{read}, i32 %lane"]
+    source = ARRAYS + kernel([*lines, "%r0 = load i32, ptr addrspace(3) %q", *stores(1)])
+    assert counts_before_reads(source) == [count]
+    data, out = np.arange(128, dtype=np.int32).reshape(2, 64), np.zeros(64, np.int32)
+    GFX942.run(source, [out, data])
+    np.testing.assert_array_equal(out, data["ab".index(read)])
+
+
+# The order of blocks
+
+
+@pytest.mark.parametrize(("test", "is_moved"), [("eq", True), ("ult", False)])
+def test_long_code_behind_a_test_of_equality_goes_after_its_loop(gpu, test, is_moved):
+    lines = [*loads(1), "br label %loop", "loop:", "%i = phi i32 [0, %0], [%j, %latch]"]
+    lines += ["%t0 = phi i32 [%x0, %0], [%r0, %latch]", "%low = urem i32 %i, 7"]
+    lines += [f"%c = icmp {test} i32 %low, 3", "br i1 %c, label %rare, label %latch", "rare:"]
+    lines += [f"%t{k + 1} = call i32 @llvm.fshr(i32 %t{k}, i32 %x0, i32 %lane)" for k in range(40)]
+    lines += ["br label %latch", "latch:", "%u = phi i32 [%t0, %loop], [%t40, %rare]"]
+    lines += ["%r0 = mul i32 %u, %x0", "%j = add i32 %i, 1", "%again = icmp ult i32 %j, 99"]
+    source = kernel([*lines, "br i1 %again, label %loop, label %done", "done:", *stores(1)])
+    listing = gpu.compile(source).asm
+    assert (listing.index("v_mul_lo") < listing.index("v_alignbit")) == is_moved
+    data = np.arange(64, dtype=np.int32) * 2 + 1
+    ours = np.zeros(64, np.int32)
+    gpu.run(source, [ours, data])
+    t = data.astype(np.uint64)
+    for i in range(99):
+        for _ in range(40 * (i % 7 == 3 if test == "eq" else i % 7 < 3)):
+            t = (t << 32 | data.astype(np.uint64)) >> np.arange(
+                64, dtype=np.uint64
+            ) % 32 & 0xFFFFFFFF
+        t = t * data.astype(np.uint64) & 0xFFFFFFFF
+    np.testing.assert_array_equal(ours.view(np.uint32), t)

@@ -44,7 +44,7 @@ ALLOWED = {
     "mir/select/abi": f"{COMMON} dag",
     "mir/masks": COMMON,
     "mir/peephole": COMMON,
-    "mir/schedule": COMMON,
+    "mir/schedule": f"{COMMON} mir/regalloc",
     "mir/regalloc": COMMON,
     "mir/regalloc/spill": COMMON,
     "mir/regalloc/assign": COMMON,

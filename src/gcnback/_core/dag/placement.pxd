@@ -9,6 +9,10 @@ from gcnback._core.support.arena cimport Vec
 # in topological order.
 cdef extern Vec[Node*] place(Dag* dag) noexcept nogil
 
+# Follows `place`, and needs divergence. Where a block loads many values, it keeps there what makes
+# few of them.
+cdef extern void raise_reductions(Dag* dag, Vec[Node*] order) noexcept nogil
+
 # Whether the user takes this operand from other lanes even if they are off. Its value must then be
 # computed no further down than the source has it.
 cdef extern bint reads_inactive_lanes(const Dag* dag, const Use* use) noexcept nogil

@@ -7,6 +7,9 @@ it is invariant. That one rule both sinks code into branches and hoists it from 
 
 A GPU adds one constraint. A node that sinks into a divergent branch is not computed in the lanes
 that are off, so what a readlane reads stays in its earliest block.
+
+Sinking ignores registers: the sum of many loads would sink to its use, and leave all of them live.
+So before selection, `raise_reductions` takes such nodes back to their operands' block.
 """
 from libc.string cimport strstr
 
@@ -14,6 +17,11 @@ from gcnback._core.dag.builder cimport topological_order
 from gcnback._core.dag.cfg cimport analyze
 from gcnback._core.dag.immediates cimport PERMLANE_FETCHES_INACTIVE
 from gcnback._core.dag.node cimport OP_CONVERGENT, Op, arg, dominates, has_trait, is_pinned
+
+# Both are in dwords.
+cdef enum:
+    MANY_LOADED = 24
+    LEAST_SAVING = 3
 
 
 cdef bint reads_inactive_lanes(const Dag* dag, const Use* use) noexcept nogil:
@@ -128,3 +136,51 @@ cdef Vec[Node*] place(Dag* dag) noexcept nogil:
         for k in range(n.arity):
             note_use(arg(n, k), n.block, leaps)
     return order
+
+
+# Reductions
+
+cdef inline uint32_t vector_dwords(const Node* n) noexcept nogil:
+    return (n.bits + 31) // 32 if n.divergent else 0
+
+
+cdef bint* find_laden_blocks(Dag* dag) noexcept nogil:
+    """Gives NULL if there is none."""
+    cdef bint* is_laden = NULL
+    cdef uint32_t dwords
+    for block in dag.blocks:
+        dwords = 0
+        for n in block.body:
+            dwords += vector_dwords(n)
+        if dwords > MANY_LOADED and block.succs.size:
+            is_laden = dag.arena.make[bint](dag.blocks.size) if is_laden == NULL else is_laden
+            is_laden[block.index] = True
+    return is_laden
+
+
+cdef void raise_reductions(Dag* dag, Vec[Node*] order) noexcept nogil:
+    """Each value of a block has as much weight as it takes registers, and shares it out among its
+    users. A node that has sunk goes back if it has gathered more weight than it takes itself."""
+    cdef bint* is_laden = find_laden_blocks(dag) if dag.blocks.size > 1 else NULL
+    if is_laden == NULL:
+        return
+    cdef uint32_t* earliest = earliest_blocks(dag, order)
+    cdef float* weights = dag.arena.make[float](dag.node_count)
+    cdef uint32_t i, k
+    for n in order:
+        home = dag.blocks[earliest[n.id]]
+        if not is_laden[home.index] or n.block.loop != home.loop:
+            continue
+        if n.block == home:
+            weights[n.id] = vector_dwords(n)
+            continue
+        for k in range(n.arity):
+            if earliest[arg(n, k).id] == home.index:
+                weights[n.id] += weights[arg(n, k).id] / arg(n, k).uses.size
+        if weights[n.id] >= vector_dwords(n) + LEAST_SAVING:
+            n.block = home
+    for i in reversed(range(order.size)):
+        n = order[i]
+        for k in range(0 if is_pinned(n) else n.arity):
+            if not dominates(arg(n, k).block, n.block):
+                arg(n, k).block = n.block

@@ -463,7 +463,6 @@ cdef void verify_allocation_pseudo(MirVerifier* verifier, const Instr* instr) no
     op = <Opcode>instr.op
     target = verifier.function.target
     cdef uint32_t i, dwords = 0
-    require(verifier, verifier.function.stage != Stage.VIRTUAL, instr, "only allocation makes this")
     if op == Opcode.P_PARALLEL_COPY:
         require_counts(verifier, instr, max(instr.use_count, 1U), ANY_COUNT)
         for i in range(instr.def_count):
@@ -477,6 +476,7 @@ cdef void verify_allocation_pseudo(MirVerifier* verifier, const Instr* instr) no
                 and instr.uses[i].offset % alignment(target, bank, instr.uses[i].size) == 0
             ), instr, "before assignment this only splits tuples, into aligned pieces")
         return
+    require(verifier, verifier.function.stage != Stage.VIRTUAL, instr, "only allocation makes this")
     require_counts(verifier, instr, op == Opcode.P_RELOAD, op == Opcode.P_SPILL)
     if op == Opcode.P_SLOT_PHI:
         return

@@ -19,6 +19,11 @@ cdef enum:
     MOST_SAVED_BY_GFX = 80
     LOST_TO_STACK = 24  # the reserved SGPRs, and the widest hole that packing can leave below them
 
+# These count the waves on a SIMD.
+cdef enum:
+    ENOUGH_WAVES = 6  # More are not worth instructions in a loop.
+    MANY_WAVES = 8  # More hide little more.
+
 
 cdef inline uint32_t most_saved_sgprs(const Function* function) noexcept nogil:
     """Bounds `sgprs_to_save` before there are any registers to count."""

@@ -11,3 +11,5 @@ from gcnback._core.mir.ir cimport Function
 # Returns whether values may have to make way for a call or inline assembly. Clears has_live_sets
 # and is_scanned where they no longer hold.
 cdef extern int prepare(Function* function) noexcept nogil
+# Makes only the splits, so that the scheduler's demand counts no dead part of a tuple.
+cdef extern void split_tuples(Function* function) noexcept nogil

@@ -17,7 +17,7 @@ from libc.string cimport memset
 
 from gcnback._core.mir.ir cimport (
     Bank, Instr, MBlock, Operand, OperandKind, Value, insert, names, new_instr, new_value, part,
-    set_def, whole,
+    set_def, set_use, whole,
 )
 from gcnback._core.mir.liveness cimport alignment, is_phi, last_of_row
 from gcnback._core.mir.regalloc.edit cimport add_before, copy_operand, first_in_body, is_copy
@@ -38,6 +38,7 @@ cdef struct Reads:
     Instr* split
 
 ctypedef Reads* ReadsPointer
+ctypedef Value* ValuePointer
 
 cdef struct TupleUse:
     Instr* instr
@@ -53,11 +54,12 @@ cdef struct Preparation:
 cdef int prepare(Function* function) noexcept nogil:
     cdef const OpInfo* infos = op_info(Opcode.NO_OPCODE)
     cdef Preparation work
-    cdef uint32_t i
     cdef bint meets_precolours = False
     memset(&work, 0, sizeof(Preparation))
     work.function = function
     work.tuple_uses.reserve(function.arena, function.values.size // 2)
+    if function.kernel.is_function and function.kernel.calls.makes_calls:
+        isolate_inputs(function)
     for block in function.blocks:
         simplify_phis(function, block)
         for instr in block.instrs:
@@ -70,10 +72,54 @@ cdef int prepare(Function* function) noexcept nogil:
             list_tuple_uses(&work, instr)
             meets_precolours |= instr.op in (Opcode.P_CALL, Opcode.P_INLINE_ASM)
         free_terminator(function, block)
-    find_reads(&work)
-    for i in range(work.pieces.size):
-        use_piece(&work, i)
+    split_listed_tuples(&work)
     return meets_precolours
+
+
+cdef void split_tuples(Function* function) noexcept nogil:
+    cdef Preparation work
+    cdef uint32_t i
+    memset(&work, 0, sizeof(Preparation))
+    work.function = function
+    for block in function.blocks:
+        for instr in block.instrs:
+            for i in range(instr.use_count):
+                if instr.uses[i].kind == OperandKind.VALUE and instr.uses[i].value.size > 1:
+                    work.tuple_uses.push(function.arena, TupleUse(instr, &instr.uses[i]))
+    split_listed_tuples(&work)
+
+
+cdef void split_listed_tuples(Preparation* work) noexcept nogil:
+    cdef uint32_t i
+    find_reads(work)
+    for i in range(work.pieces.size):
+        use_piece(work, i)
+
+
+cdef void isolate_inputs(Function* function) noexcept nogil:
+    """An input keeps the register in which it arrives. A copy can go where callees leave it alone,
+    once, and is coalesced again if no call is in its way."""
+    cdef Value** copies = function.arena.make[ValuePointer](function.values.size)
+    cdef uint32_t i
+    entry = function.blocks[0]
+    body, input = first_in_body(entry), entry.instrs.first
+    while input.op == Opcode.P_INPUT:
+        use = whole(input.defs[0].value)
+        if use.value.use_count:
+            use.value.use_count += 1
+            copy = copy_operand(function, body, &use, use.value.bank)
+            copy.use_count, copies[input.defs[0].value.id] = 0, copy
+        input = input.next
+    for block in function.blocks:
+        instr = body if block == entry else block.instrs.first
+        while instr != NULL:
+            for i in range(instr.use_count):
+                use = instr.uses[i]
+                if use.kind == OperandKind.VALUE and copies[use.value.id] != NULL:
+                    use.value = copies[use.value.id]
+                    set_use(instr, i, use)
+            instr = instr.next
+    function.has_live_sets = False
 
 
 cdef void simplify_phis(Function* function, MBlock* block) noexcept nogil:
@@ -192,6 +238,8 @@ cdef inline void note_tuple_use(Preparation* work, Instr* instr, Operand* use) n
         reads.since = work.pieces.size
         reads.first = NULL
         return
+    if instr.op == Opcode.P_PARALLEL_COPY:
+        return  # It was split for the scheduler.
     cdef uint32_t dwords = ones(use.size) << use.offset
     reads.used |= dwords
     reads.joined |= dwords & dwords << 1

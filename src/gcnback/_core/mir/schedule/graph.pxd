@@ -38,6 +38,7 @@ cdef struct RegionValue:
     uint32_t last_read  # an edge
     bint dies  # Nothing reads it after the region.
     uint32_t arrival  # A load delivers it in this cycle, counted from the function's start.
+    Value* phi  # It is this one's value in the next trip of a loop.
     uint32_t seen_in  # `peak_pressure` marks it.
 
 # Something other than a value that orders instructions. Its readers may pass each other.
@@ -58,6 +59,7 @@ cdef struct RegionGraph:
     const OpInfo* infos
     const Encoding* encodings
     bint has_wait_states
+    uint32_t issue_interval
     RegionValue* values  # by id
     uint32_t region
     uint32_t start_cycle  # counted from the function's start
@@ -66,6 +68,7 @@ cdef struct RegionGraph:
     uint32_t capacity  # No region of the function has more nodes.
     Vec[Dependence] edges
     Instr* end  # It follows the region.
+    int32_t last_stall  # No later node is a load or waits for anything, in the present order.
     bint has_loads
     bint has_matrix
     bint has_barrier_hints  # It is set for the whole function.

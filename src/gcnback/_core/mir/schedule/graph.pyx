@@ -1,9 +1,9 @@
 """Builds the dependence graph in one forward walk, as table-driven builders do (Smotherman and
 others, "Efficient DAG Construction and Heuristic Calculation for Instruction Scheduling", 1991).
 
-MIR is in SSA form, so registers give only true dependences. Every other order goes through a
-channel, with the usual rule: a reader follows the last writer, and a writer follows that and the
-readers since. Each reader is followed once, so the number of edges is linear.
+MIR is in SSA form, so registers give only true dependences, but for a phi's next value. Every other
+order goes through a channel, with the usual rule: a reader follows the last writer, and a writer
+follows that and the readers since. Each reader is followed once, so the number of edges is linear.
 
 | Channel        | Writers                             | Readers                            |
 | -------------- | ----------------------------------- | ---------------------------------- |
@@ -18,8 +18,9 @@ Any other effect ends the region. Exec changes only in a terminator, so it needs
 from cython cimport unlikely
 
 from gcnback._core.mir.ir cimport (
-    ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, Operand, OperandKind, insert,
+    ORDERED, READS_CONSTANT, WHOLE_WAVE, Bank, MBlock, Operand, OperandKind, insert,
 )
+from gcnback._core.mir.liveness cimport is_phi
 from gcnback._core.mir.schedule.costs cimport issue_cost, pipes_drained_by, wait_states_between
 from gcnback._core.mir.schedule.hints cimport (
     COPY_WORK, hint_mask, is_hint, kinds_named_by, work_kind,
@@ -43,10 +44,25 @@ cdef RegionGraph* new_region_graph(Function* function) noexcept nogil:
     g.function = function
     g.infos, g.encodings = op_info(Opcode.NO_OPCODE), encoding_of(function.target, Opcode.NO_OPCODE)
     g.has_wait_states = has(function.target, Feature.WAIT_STATE_HAZARDS)
+    g.issue_interval = function.target.timing.issue_interval
     g.values = function.arena.make[RegionValue](function.values.size)
     g.nodes = function.arena.make[GraphNode](g.capacity)
     g.edges.reserve(function.arena, 2 * g.capacity)
+    for block in function.blocks:
+        if block.loop_depth and block.linear_preds.size > 1:
+            note_next_values(g, block)
     return g
+
+
+cdef void note_next_values(RegionGraph* g, MBlock* block) noexcept nogil:
+    cdef uint32_t i
+    phi = block.instrs.first
+    while is_phi(phi):
+        for i in range(phi.use_count):
+            use = &phi.uses[i]
+            if use.kind == OperandKind.VALUE and use.value.definition.block.index >= block.index:
+                g.values[use.value.id].phi = phi.defs[0].value
+        phi = phi.next
 
 
 cdef void build_region(RegionGraph* g, Instr* first, bint ends_at_stores) noexcept nogil:
@@ -75,6 +91,7 @@ cdef void start_region(RegionGraph* g) noexcept nogil:
     cdef uint32_t i
     g.region += 1
     g.count, g.edges.size, g.grouped_kinds = 0, 1, 0
+    g.last_stall = NO_NODE
     g.has_loads = g.has_matrix = g.asks_to_interleave = False
     for i in range(CHANNELS if g.has_barrier_hints else KIND_CHANNELS):
         g.channels[i].writer, g.channels[i].readers.size = NO_NODE, 0
@@ -115,6 +132,9 @@ cdef inline void add_node(RegionGraph* g, Instr* instr) noexcept nogil:
         add_effects(g, node, format, traits)
     if unlikely(g.has_barrier_hints and not is_hint(instr.op)):
         read_channel(g, KIND_CHANNELS + work_kind(format, traits))
+    cdef bint holds_unit = node.cost.busy > node.cost.issue and not is_memory_pipe(node.cost.pipe)
+    if holds_unit or node.is_load or node.earliest:
+        g.last_stall = g.count
     node.end_edge = g.edges.size
     g.count += 1
 
@@ -160,6 +180,9 @@ cdef inline void add_use(RegionGraph* g, GraphNode* node, const Operand* use) no
         edge.wait_states = wait_states_between(
             g.function.target, source.instr, source.cost.pipe, node.instr, node.cost.pipe, use
         )
+    cdef uint32_t distance = g.count - state.source
+    if distance * g.issue_interval < edge.latency or distance <= edge.wait_states:
+        g.last_stall = g.count
 
 
 cdef inline void add_definition(
@@ -168,11 +191,21 @@ cdef inline void add_definition(
     state = &g.values[result.value.id]
     state.region, state.source, state.last_read, state.dies = g.region, g.count, 0, result.is_last
     node.stays |= is_constrained(result)
+    if unlikely(state.phi != NULL and not node.is_load):
+        follow_readers(g, &g.values[state.phi.id])
     if result.value.bank == Bank.SCC_BIT:
         if result.is_last:
             read_channel(g, SCC_CHANNEL)
         else:
             write_channel(g, SCC_CHANNEL)
+
+
+cdef void follow_readers(RegionGraph* g, const RegionValue* phi) noexcept nogil:
+    """A phi and its next value share a register unless they overlap, which would cost a copy."""
+    cdef uint32_t read = phi.last_read if phi.region == g.region and phi.dies else 0
+    while read:
+        follow(g, g.edges[read].user)
+        read = g.edges[read].earlier_read
 
 
 # Channels
@@ -181,7 +214,7 @@ cdef void follow(RegionGraph* g, int32_t source) noexcept nogil:
     if source != NO_NODE and source != g.count:
         edge = add_edge(g, source, NULL)
         if g.drained >> g.nodes[source].cost.pipe & 1:
-            edge.latency = g.nodes[source].cost.latency
+            edge.latency, g.last_stall = g.nodes[source].cost.latency, g.count
 
 
 cdef inline void add_reader(RegionGraph* g, uint32_t channel) noexcept nogil:
@@ -216,9 +249,9 @@ cdef void add_effects(
     else:
         read_channel(g, FENCE_CHANNEL)
         if instr.mods.flags & ASYNC_COPY:
-            add_asynchronous_copy(g, memory_of(format, traits) & ~IN_LDS)
+            add_asynchronous_copy(g, memory_of(instr, format, traits) & ~IN_LDS)
         else:
-            add_access(g, node, memory_of(format, traits), traits)
+            add_access(g, node, memory_of(instr, format, traits), traits)
         g.last_access[node.cost.pipe] = g.count
 
 
@@ -264,7 +297,7 @@ cdef int32_t latest_conflict(RegionGraph* g, const Instr* load, int32_t store) n
             break
         other = g.nodes[store].instr
         format = g.encodings[other.op].format
-        if count_ones(memory_of(format, g.infos[other.op].traits)) > 1:
+        if count_ones(memory_of(other, format, g.infos[other.op].traits)) > 1:
             break  # Its `earlier_store` may be of another channel.
         if not are_apart(load, g.encodings[load.op].format, other, format):
             break

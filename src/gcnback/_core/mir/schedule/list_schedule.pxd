@@ -13,6 +13,7 @@ cdef enum Tactic:
     CRITICAL_PATH = 4  # The latencies of arithmetic advance deadlines, as those of loads always do.
     MEMORY_FIRST = 8  # An access goes as soon as its unit is free.
     SPARING = 16  # Loads from memory, whose results wait long, leave registers for other work.
+    BY_NEED = 32  # Only matrix instructions keep their turns. The rest is due when they need it.
 
 cdef struct Allowance:
     BankDwords for_loads
@@ -42,6 +43,8 @@ cdef struct ListNode:
     uint8_t times_parked
     uint8_t is_urgent  # It is a load, or a load waits for it.
     uint8_t stays
+    uint8_t is_constant  # It gains nothing by an early start, so it stays until a user needs it.
+    uint32_t constants  # So many of the predecessors that are not issued are such.
 
 cdef enum:
     ADDRESS_QUEUE = PIPES  # It holds what is urgent but no load. Each pipe has a queue for loads

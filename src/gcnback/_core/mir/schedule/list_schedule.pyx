@@ -15,7 +15,7 @@ the order of their uses, and other code keeps its place unless it can fill a sta
 
 The first node that is not issued is the head. It may always go, so the scheduler cannot get stuck.
 Any other node needs room in the pressure tracker. Wait states count instructions and not cycles, so
-they have a clock of their own.
+they have a clock of their own. What follows the last stall of the present order is left as it is.
 """
 from libc.string cimport memset
 
@@ -27,6 +27,7 @@ from gcnback._core.mir.schedule.pressure cimport (
 )
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.support.heap cimport heap_pop, heap_push
+from gcnback._core.target.isa.opcode cimport Trait
 from gcnback._core.target.model.costs cimport (
     LDS_PIPE, MATRIX_PIPE, NO_PIPE, VECTOR_MEMORY_PIPE, is_memory_pipe,
 )
@@ -63,15 +64,23 @@ cdef void list_schedule(ListScheduler* s, uint32_t strategy, RegionSchedule* res
     cdef int32_t i
     s.strategy, s.result = strategy, result
     result.moves.size, result.lacked_vgprs = 0, False
-    set_deadlines(s, set_turns(s))
+    cdef int32_t end = set_turns(s), last = s.graph.count - 1
+    if not strategy & PACED:
+        last = s.graph.last_stall
+    result.cycles = end
+    if last == NO_NODE:
+        return
+    set_deadlines(s, end)
     reset_pressure(s.pressure)
     reset_queues(s)
     for i in range(s.graph.count):
         if s.nodes[i].unissued == 0:
             release(s, i)
-    while s.head < s.graph.count:
+    while s.head <= last:
         issue(s, choose(s))
         advance_head(s)
+    for i in range(s.head, s.graph.count):
+        s.clock += 0 if s.pressure.is_issued[i] else s.graph.nodes[i].cost.issue
     result.cycles = max(s.clock, s.free_at[<int>MATRIX_PIPE])
 
 
@@ -98,7 +107,7 @@ cdef int32_t set_turns(ListScheduler* s) noexcept nogil:
             matrix_free = time + node.cost.busy
         s.nodes[i] = ListNode(
             time, time, node.predecessor_count, node.earliest, 0, 0, 0, NO_NODE, NO_NODE, 0,
-            node.is_load, node.stays,
+            node.is_load, node.stays, False, 0,
         )
         time += node.cost.issue
         work[node.cost.pipe] += node.cost.busy
@@ -111,18 +120,30 @@ cdef int32_t set_turns(ListScheduler* s) noexcept nogil:
 cdef void set_deadlines(ListScheduler* s, int32_t end) noexcept nogil:
     g = s.graph
     cdef int32_t i
+    for i in range(g.count if s.strategy & BY_NEED else 0):
+        if not g.infos[g.nodes[i].instr.op].traits & Trait.MATRIX:
+            s.nodes[i].deadline = end
     for i in reversed(range(g.count)):
         node, state = &g.nodes[i], &s.nodes[i]
         if node.is_load:
             advance_load(s, i, end)
-        if state.is_urgent or s.strategy & CRITICAL_PATH:
+        if state.is_urgent or s.strategy & (CRITICAL_PATH | BY_NEED):
             advance_predecessors(s, i)
         if node.first_edge == node.end_edge and not state.is_urgent and not s.strategy & PACED:
-            state.stays = True  # A constant gains nothing by an early start.
+            hold_constant(s, i)
         if g.grouped_kinds:
             op = node.instr.op
             kind = work_kind(g.encodings[op].format, g.infos[op].traits)
             state.stays |= g.grouped_kinds >> kind & 1
+
+
+cdef void hold_constant(ListScheduler* s, int32_t node) noexcept nogil:
+    cdef uint32_t k = s.graph.nodes[node].successors
+    s.nodes[node].is_constant = not s.nodes[node].stays and not s.graph.grouped_kinds
+    s.nodes[node].stays = True
+    while k and s.nodes[node].is_constant:
+        s.nodes[s.graph.edges[k].user].constants += 1
+        k = s.graph.edges[k].next_from_source
 
 
 cdef void advance_load(ListScheduler* s, int32_t load, int32_t end) noexcept nogil:
@@ -179,6 +200,15 @@ cdef inline void release(ListScheduler* s, int32_t node) noexcept nogil:
     if not s.nodes[node].stays:
         s.released.push(s.graph.function.arena, node)
         s.urgent_count += s.nodes[node].is_urgent
+
+
+cdef void release_constants(ListScheduler* s, int32_t user) noexcept nogil:
+    cdef uint32_t k
+    for k in range(s.graph.nodes[user].first_edge, s.graph.nodes[user].end_edge):
+        source = s.graph.edges[k].source
+        if source != NO_NODE and s.nodes[source].is_constant and s.nodes[source].stays:
+            s.nodes[source].stays = False
+            release(s, source)
 
 
 cdef inline uint32_t operands_ready(const ListScheduler* s, int32_t node) noexcept nogil:
@@ -366,6 +396,9 @@ cdef inline void issue(ListScheduler* s, int32_t index) noexcept nogil:
             user.ready = max(user.ready, in_unit + edge.latency)
         user.ready_slot = max(user.ready_slot, s.slot + edge.wait_states)
         user.unissued -= 1
+        user.constants -= state.is_constant
         if user.unissued == 0:
             release(s, edge.user)
+        elif user.unissued == user.constants and user.ready < s.clock + LEAD:
+            release_constants(s, edge.user)
         k = edge.next_from_source

@@ -12,7 +12,8 @@ cdef enum Memory:
     ANYWHERE = 7
 
 
-cdef inline uint32_t memory_of(uint32_t format, uint32_t traits) noexcept nogil:
+cdef inline uint32_t memory_of(const Instr* instr, uint32_t format, uint32_t traits) noexcept nogil:
+    """A descriptor may be that of scratch, unless its origin is known."""
     if format == Format.DS:
         return IN_LDS
     if traits & Trait.LOADS_TO_LDS:
@@ -20,6 +21,8 @@ cdef inline uint32_t memory_of(uint32_t format, uint32_t traits) noexcept nogil:
     if format == Format.SCRATCH_MEMORY:
         return IN_SCRATCH
     if format == Format.GLOBAL_MEMORY or format == Format.SMEM:
+        return IN_GLOBAL
+    if format != Format.FLAT_MEMORY and instr.alias_class:
         return IN_GLOBAL
     return IN_GLOBAL | IN_SCRATCH if is_vmem(format) and format != Format.FLAT_MEMORY else ANYWHERE
 

@@ -2,10 +2,13 @@
 each just after what it needs.
 
 The order with the least pressure is NP-hard to find on a DAG (Sethi, 1975). JITs write a tile's
-loads first, and only then its arithmetic. So the roots are the arithmetic, which puts every load
-just before its first use, and four orders of them are tried: as they stand; by height, which
-advances sums that share operands together; in a sweep through memory, which suits stencils; and one
-result after another. The list scheduler then hoists the loads again, as far as there is room.
+loads first, and only then its arithmetic. So the roots are arithmetic, which puts every load just
+before its first use. They are tried as they stand; by height, which advances sums that share
+operands together; and in a sweep through memory, which suits stencils.
+
+The first roots to be tried are the spines. A spine is the longest chain of operands that ends in a
+result: a running sum, or the rounds of a hash. What feeds it from the side is then computed only
+when it is needed. The list scheduler hoists the loads again, as far as there is room.
 
 Where the source lists groups with sched.group.barrier, the roots are the members of those.
 """
@@ -14,11 +17,24 @@ from libc.string cimport memset
 
 from gcnback._core.mir.immediates cimport memory_offset
 from gcnback._core.mir.ir cimport Bank, Instr, OperandKind, in_bank
+from gcnback._core.mir.regalloc.edit cimport is_copy
 from gcnback._core.mir.schedule.graph cimport NO_NODE, reorder_region
 from gcnback._core.mir.schedule.hints cimport WORK_KINDS, group_size, kinds_named_by, work_kind
 from gcnback._core.mir.schedule.pressure cimport peak_pressure
 from gcnback._core.support.sort cimport sort
 from gcnback._core.target.isa.opcode cimport Opcode, Trait
+
+# Which of the vector arithmetic an order starts from.
+cdef enum:
+    SPINES, ARITHMETIC, RESULTS
+    ROOT_SETS
+
+cdef enum:
+    AS_THEY_STAND, BY_HEIGHT, BY_REACH
+    RANKINGS
+
+cdef enum:
+    TRIFLING_PEAK = 2  # VGPRs
 
 
 cdef Arranger* new_arranger(Pressure* pressure) noexcept nogil:
@@ -61,24 +77,32 @@ cdef void place_the_rest(Arranger* a) noexcept nogil:
 
 # The least pressure
 
-cdef void order_for_pressure(Arranger* a) noexcept nogil:
-    find_reaches(a)
-    find_heights(a)
-    list_roots(a)
-    if a.roots.size == 0:
-        return
+cdef void order_for_pressure(Arranger* a, int32_t enough) noexcept nogil:
+    g = a.graph
+    cdef uint32_t roots, ranking
     start_attempt(a)
     place_the_rest(a)
     a.least_peak, a.best.size = peak_pressure(a.pressure, a.order.items), 0
-    try_roots(a)
-    sort(a.roots.begin(), a.roots.end(), is_higher)
-    try_roots(a)
-    sort(a.roots.begin(), a.roots.end(), reaches_less)
-    try_roots(a)
-    keep_only_results(a)
-    try_roots(a)
+    enough -= g.nodes[g.count - 1].instr.live_after[<int>Bank.VGPR]
+    if a.least_peak <= max(enough, <int32_t>TRIFLING_PEAK):
+        return
+    find_reaches(a)
+    find_heights(a)
+    for roots in range(ROOT_SETS):
+        list_roots(a, roots)
+        for ranking in range(RANKINGS):
+            if a.least_peak > enough and is_worth_trying(a, roots, ranking):
+                try_roots(a, ranking)
     if a.best.size:
-        reorder_region(a.graph, a.best.items)
+        reorder_region(g, a.best.items)
+
+
+cdef inline bint is_worth_trying(Arranger* a, uint32_t roots, uint32_t ranking) noexcept nogil:
+    if a.roots.size == 0 or ranking == BY_REACH and not a.graph.has_loads:
+        return False
+    if roots == RESULTS:
+        return ranking == (BY_REACH if a.graph.has_loads else AS_THEY_STAND)
+    return ranking != AS_THEY_STAND or roots == ARITHMETIC
 
 
 cdef inline bint reads_memory(const Arranger* a, const Instr* instr) noexcept nogil:
@@ -98,11 +122,15 @@ cdef void find_reaches(Arranger* a) noexcept nogil:
     cdef uint32_t k
     for i in range(g.count):
         instr, node = g.nodes[i].instr, &a.nodes[i]
-        node[0] = OrderNode(i, 0, 0, reads_memory(a, instr), 0)
+        node[0] = OrderNode(i, 0, 0, NO_NODE, 0, False, False, 0)
+        node.needs_load = reads_memory(a, instr) or not g.has_loads
         for k in range(g.nodes[i].first_edge, g.nodes[i].end_edge):
             if g.edges[k].source != NO_NODE and g.edges[k].value != NULL:
-                node.needs_load |= a.nodes[g.edges[k].source].needs_load
-                node.reach = max(node.reach, a.nodes[g.edges[k].source].reach)
+                source = &a.nodes[g.edges[k].source]
+                node.needs_load |= source.needs_load
+                node.reach = max(node.reach, source.reach)
+                if source.depth >= node.depth and source.needs_load:
+                    node.depth, node.deepest = source.depth + 1, source.index
         if reads_memory(a, instr) and instr.def_count and in_bank(instr.defs, Bank.VGPR):
             node.reach = address_of(instr)
 
@@ -114,18 +142,29 @@ cdef void find_heights(Arranger* a) noexcept nogil:
         if edge.source != NO_NODE and edge.value != NULL:
             source = &a.nodes[edge.source]
             source.height = max(source.height, a.nodes[edge.user].height + 1)
+            user = &a.nodes[edge.user]
+            if user.deepest == edge.source and (user.is_on_spine or user.height == 0):
+                source.is_on_spine = True
 
 
-cdef void list_roots(Arranger* a) noexcept nogil:
+cdef void list_roots(Arranger* a, uint32_t roots) noexcept nogil:
     cdef int32_t i
     a.roots.size = 0
     for i in range(a.graph.count):
-        instr = a.graph.nodes[i].instr
-        if a.nodes[i].needs_load and not reads_memory(a, instr) and in_bank(instr.defs, Bank.VGPR):
-            a.roots.push(a.graph.function.arena, a.nodes[i])
+        instr, node = a.graph.nodes[i].instr, &a.nodes[i]
+        if not node.needs_load or reads_memory(a, instr) or not in_bank(instr.defs, Bank.VGPR):
+            continue
+        if node.height == 0 or roots == ARITHMETIC and instr.op != Opcode.P_PARALLEL_COPY or (
+            roots == SPINES and node.is_on_spine and not is_copy(instr)
+        ):
+            a.roots.push(a.graph.function.arena, node[0])
 
 
-cdef void try_roots(Arranger* a) noexcept nogil:
+cdef void try_roots(Arranger* a, uint32_t ranking) noexcept nogil:
+    if ranking == BY_HEIGHT:
+        sort(a.roots.begin(), a.roots.end(), is_higher)
+    elif ranking == BY_REACH:
+        sort(a.roots.begin(), a.roots.end(), reaches_less)
     start_attempt(a)
     for root in a.roots:
         place_with_operands(a, root.index)
@@ -144,15 +183,6 @@ cdef bint reaches_less(const OrderNode& a, const OrderNode& b) noexcept nogil:
     if a.reach == b.reach:
         return a.index < b.index
     return a.reach != 0 and (b.reach == 0 or a.reach < b.reach)
-
-
-cdef void keep_only_results(Arranger* a) noexcept nogil:
-    cdef uint32_t kept = 0
-    for root in a.roots:
-        if root.height == 0:
-            a.roots[kept] = root
-            kept += 1
-    a.roots.size = kept
 
 
 # Groups

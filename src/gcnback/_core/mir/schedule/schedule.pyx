@@ -1,14 +1,16 @@
 """Scheduling before allocation trades registers for hidden latency. A wave hides latency by
 starting its loads early, and a SIMD hides it by running more waves; both take registers.
 
-1. orders.pyx reorders the blocks whose demand would cost occupancy, for the least pressure.
-2. The demand that is left gives an occupancy, and that gives a budget of registers.
-3. list_schedule.pyx schedules each region within the budget. A loop with matrix instructions is
+1. Near a limit, tuples that die in pieces are split, so that the demand counts only live dwords.
+2. orders.pyx reorders the blocks whose demand would cost occupancy, for the least pressure.
+3. If few waves are left, or values would be spilled, rematerialize.pyx computes some again.
+4. The demand that is left gives an occupancy, which occupancy.pyx turns into a budget.
+5. list_schedule.pyx schedules each region within the budget. A loop with matrix instructions is
    scheduled by several strategies, and the one with the fewest estimated cycles is kept.
-4. If loads had to wait for registers, step 3 is tried again with fewer waves. The estimated time of
+6. If loads had to wait for registers, step 5 is tried again with fewer waves. The estimated time of
    the function decides between the two.
 
-All steps read the dependences from graph.pyx and the pressure from pressure.pyx. The pass requires
+The steps read the dependences from graph.pyx and the pressure from pressure.pyx. The pass requires
 SSA form. It leaves the live sets current, which saves `spill` from finding them.
 """
 from libc.stdint cimport int32_t, uint32_t, uint64_t
@@ -16,34 +18,27 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from gcnback._core.mir.block_intervals cimport find_long_intervals
 from gcnback._core.mir.ir cimport Bank, Instr, MBlock, OperandKind, insert
 from gcnback._core.mir.liveness cimport find_liveness, is_at_entry, is_phi, refresh_demand
+from gcnback._core.mir.regalloc.prepare cimport split_tuples
+from gcnback._core.mir.schedule.costs cimport trips_of
 from gcnback._core.mir.schedule.graph cimport RegionGraph, build_region, new_region_graph
 from gcnback._core.mir.schedule.list_schedule cimport (
-    CRITICAL_PATH, MATRIX_FIRST, MEMORY_FIRST, PACED, SPARING, Allowance, ListScheduler,
+    BY_NEED, CRITICAL_PATH, MATRIX_FIRST, MEMORY_FIRST, PACED, SPARING, ListScheduler,
     RegionSchedule, list_schedule, new_list_scheduler,
+)
+from gcnback._core.mir.schedule.occupancy cimport (
+    allowance_for, first_waves, is_near_limits, most_waves, recompute_idle_values, vgprs_for,
+    waves_with,
 )
 from gcnback._core.mir.schedule.orders cimport (
     Arranger, new_arranger, order_by_groups, order_for_pressure,
 )
-from gcnback._core.mir.schedule.pressure cimport BankDwords, new_pressure
+from gcnback._core.mir.schedule.pressure cimport new_pressure
 from gcnback._core.support.arena cimport Vec
-from gcnback._core.target.abi.kernel cimport occupancy, vgpr_budget
 from gcnback._core.target.isa.opcode cimport Trait
-from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     SHORTEST_REGION = 3  # a node, one that waits for it, and one to go between
-    SGPR_HEADROOM = 16
-    SPARE_SGPRS = 8  # These three are above the demand, for filling stalls.
-    MOST_SPARE_VGPRS = 2
-    SPARE_VGPRS_BESIDE_MATRICES = 16
-    TRIPS_LOG2 = 3  # A loop is taken to run eight times.
-    DEEPEST_LOOP = 6
-
-# A budget of VGPRs is not filled, or tuples would have to move to make way for each other.
-cdef enum:
-    HEADROOM = 16  # It is one part in so many,
-    SMALL_BUDGET = 32  # but none of less than this,
-    TILE_HEADROOM = 8  # and at least so many registers beside matrix instructions.
+    RECOMPUTING_ROUNDS = 3  # A plan only estimates what it saves.
 
 # Waves are given up for one part in STEP more VGPRs, if that saves one part in GAIN of the time.
 # Matrix code takes smaller steps: its tiles fill the budget, so a few registers count for much.
@@ -79,14 +74,21 @@ cdef int schedule(Function* function) noexcept nogil:
     if find_long_intervals(function) != NULL:
         return 0  # No register is left for hiding latency.
     cdef Scheduler* s = function.arena.make[Scheduler]()
+    cdef uint32_t _
     find_liveness(function)
-    s.function, s.graph = function, new_region_graph(function)
-    s.list = new_list_scheduler(new_pressure(s.graph))
+    s.function = function
+    if is_near_limits(function):
+        split_dying_tuples(function)
+    start_graph(s)
     reduce_pressure(s)
-    best = schedule_for(s, waves_with(function, function.demand.dwords[<int>Bank.VGPR]))
+    for _ in range(RECOMPUTING_ROUNDS):
+        if not recompute_idle_values(function, s.found_matrix):
+            break
+        start_graph(s)
+    best = schedule_for(s, first_waves(function, s.found_matrix))
     if s.found_groups:
         follow_groups(s)
-        best = schedule_for(s, waves_with(function, function.demand.dwords[<int>Bank.VGPR]))
+        best = schedule_for(s, first_waves(function, s.found_matrix))
     best = trade_waves(s, best)
     for hoist in best.hoists:
         hoist.instr.block.instrs.remove(hoist.instr)
@@ -94,6 +96,13 @@ cdef int schedule(Function* function) noexcept nogil:
         hoist.place.block.is_scanned = False
     function.has_live_sets = True
     return best.hoists.size
+
+
+cdef void start_graph(Scheduler* s) noexcept nogil:
+    """Its tables are sized for the function as it is now."""
+    s.graph = new_region_graph(s.function)
+    s.arranger = NULL
+    s.list = new_list_scheduler(new_pressure(s.graph))
 
 
 cdef inline Instr* first_region(MBlock* block) noexcept nogil:
@@ -119,10 +128,20 @@ cdef void reduce_pressure(Scheduler* s) noexcept nogil:
         instr = first_region(block)
         while instr != NULL and block.demand.dwords[<int>Bank.VGPR] > budget:
             build_region(s.graph, instr, True)
-            if s.graph.has_loads and s.graph.count >= SHORTEST_REGION:
-                order_for_pressure(arranger(s))
+            s.found_matrix |= s.graph.has_matrix
+            if s.graph.count >= SHORTEST_REGION:
+                order_for_pressure(arranger(s), budget - budget // 3)
             instr = s.graph.end.next
     refresh_demand(s.function)
+
+
+cdef void split_dying_tuples(Function* function) noexcept nogil:
+    function.has_live_sets = True
+    split_tuples(function)
+    if function.has_live_sets:
+        refresh_demand(function)
+    else:
+        find_liveness(function)
 
 
 cdef void follow_groups(Scheduler* s) noexcept nogil:
@@ -136,30 +155,6 @@ cdef void follow_groups(Scheduler* s) noexcept nogil:
     refresh_demand(s.function)
 
 
-# Occupancy
-
-cdef uint32_t most_waves(const Function* function) noexcept nogil:
-    """No register is counted yet, so the kernel's occupancy is what its LDS allows."""
-    if function.options.target_waves:
-        return function.options.target_waves
-    return occupancy(function.kernel, function.target)
-
-
-cdef uint32_t vgprs_for(const Function* function, uint32_t waves) noexcept nogil:
-    waves = max(waves, function.kernel.attributes.min_waves)
-    budget = vgpr_budget(function.kernel, function.target, waves)
-    return min(budget, function.options.vgpr_limit or budget)
-
-
-cdef uint32_t waves_with(const Function* function, uint32_t vgprs) noexcept nogil:
-    """Gives the most waves that can have so many VGPRs each, or as many as any can have."""
-    cdef uint32_t waves = most_waves(function)
-    vgprs = min(vgprs, vgprs_for(function, 1))
-    while vgprs_for(function, waves) < vgprs:
-        waves -= 1
-    return waves
-
-
 cdef FunctionSchedule trade_waves(Scheduler* s, FunctionSchedule best) noexcept nogil:
     if not best.lacked_vgprs or s.function.options.target_waves:
         return best
@@ -171,26 +166,6 @@ cdef FunctionSchedule trade_waves(Scheduler* s, FunctionSchedule best) noexcept 
         return best
     other = schedule_for(s, waves)
     return other if other.time < best.time - best.time // gain else best
-
-
-cdef Allowance allowance_for(
-    const Function* function, int32_t vgprs, bint has_matrix
-) noexcept nogil:
-    cdef int32_t sgprs = function.options.sgpr_limit or function.target.sgpr_limit
-    cdef int32_t needed = function.demand.dwords[<int>Bank.VGPR]
-    cdef int32_t spare = min(needed // 8, <int32_t>MOST_SPARE_VGPRS)
-    cdef int32_t headroom = vgprs // HEADROOM if vgprs >= SMALL_BUDGET else 0
-    if has_matrix:
-        spare, headroom = SPARE_VGPRS_BESIDE_MATRICES, max(headroom, <int32_t>TILE_HEADROOM)
-    # The demand counts dead parts of tuples, so a function that seems to overflow may yet fit. More
-    # points at that peak would make it spill, unless AGPRs take the excess.
-    cdef int32_t budget = vgprs - headroom
-    if needed <= vgprs or has(function.target, Feature.UNIFIED_VGPR_FILE):
-        budget = max(budget, needed)
-    return Allowance(
-        BankDwords([sgprs - SGPR_HEADROOM, budget]),
-        BankDwords([function.demand.dwords[<int>Bank.SGPR] + SPARE_SGPRS, needed + spare]),
-    )
 
 
 # Regions
@@ -213,16 +188,18 @@ cdef FunctionSchedule schedule_for(Scheduler* s, uint32_t waves) noexcept nogil:
 
 
 cdef void schedule_region(Scheduler* s, const MBlock* block) noexcept nogil:
+    cdef bint chains_stall = s.function.target.timing.vector_pipeline != 0
     if not s.graph.has_matrix:
-        list_schedule(s.list, 0, &s.best)
+        list_schedule(s.list, CRITICAL_PATH if chains_stall else 0, &s.best)
         return
     s.found_matrix = True
-    list_schedule(s.list, PACED | MATRIX_FIRST, &s.best)
-    if block.loop_depth or s.graph.asks_to_interleave:
-        try_strategy(s, PACED | MATRIX_FIRST | CRITICAL_PATH)
-        try_strategy(s, PACED | MATRIX_FIRST | MEMORY_FIRST)
-        if s.best.lacked_vgprs:
-            try_strategy(s, PACED | MATRIX_FIRST | SPARING)
+    if not (block.loop_depth or s.graph.asks_to_interleave):
+        list_schedule(s.list, PACED | MATRIX_FIRST, &s.best)
+        return
+    list_schedule(s.list, PACED | MATRIX_FIRST | MEMORY_FIRST, &s.best)
+    try_strategy(s, PACED | MATRIX_FIRST | BY_NEED)
+    if s.best.lacked_vgprs:
+        try_strategy(s, PACED | MATRIX_FIRST | SPARING)
 
 
 cdef void try_strategy(Scheduler* s, uint32_t strategy) noexcept nogil:
@@ -236,8 +213,7 @@ cdef void record_region(Scheduler* s, const MBlock* block, FunctionSchedule* who
     for move in s.best.moves:
         hoist = Hoist(g.nodes[move.node].instr, g.nodes[move.head].instr)
         whole.hoists.push(s.function.arena, hoist)
-    cdef uint64_t time = shared_time(&s.best, whole.waves)
-    whole.time += time << TRIPS_LOG2 * min(block.loop_depth, <uint32_t>DEEPEST_LOOP)
+    whole.time += shared_time(&s.best, whole.waves) * trips_of(block)
     whole.lacked_vgprs |= s.best.lacked_vgprs
     s.found_groups |= g.grouped_kinds != 0
     if g.has_loads:

@@ -9,8 +9,8 @@ from gcnback._core.dag.known_bits cimport is_nonnegative, largest
 from gcnback._core.dag.legality cimport is_scalar_load
 from gcnback._core.dag.node cimport INVARIANT, SIGN_EXTENDS, VOLATILE, Atomic, Op, arg, is_const
 from gcnback._core.mir.ir cimport (
-    ORDERED, READS_CONSTANT, Bank, Instr, Operand, OperandKind, Value, absent, fixed, immediate,
-    new_value, part, set_use,
+    ORDERED, READS_CONSTANT, REPEATABLE, Bank, Instr, Operand, OperandKind, Value, absent, fixed,
+    immediate, new_value, part, set_use,
 )
 from gcnback._core.mir.select.memory_model cimport cache_controls, emit_acquire, emit_release
 from gcnback._core.mir.select.state cimport (
@@ -334,4 +334,4 @@ cdef void select_access(Selector* s, Node* n) noexcept nogil:
         instr.flags |= ORDERED
         emit_acquire(s, n)
     elif n.op == Op.LOAD and (n.access.flags & INVARIANT or n.access.space == Space.CONSTANT):
-        instr.flags |= READS_CONSTANT
+        instr.flags |= READS_CONSTANT | REPEATABLE * (n.access.space == Space.CONSTANT)

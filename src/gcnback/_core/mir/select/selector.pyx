@@ -16,7 +16,7 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.builder cimport is_removable, remove_dead_nodes
 from gcnback._core.dag.cfg cimport pred_index, region_parent
 from gcnback._core.dag.node cimport Block, Node, arg
-from gcnback._core.dag.placement cimport place
+from gcnback._core.dag.placement cimport place, raise_reductions
 from gcnback._core.mir.ir cimport (
     Bank, Instr, MBlock, Operand, OperandKind, insert, new_instr, new_value, set_def, set_use,
 )
@@ -150,6 +150,7 @@ cdef int select_instructions(Dag* dag, Function* function) noexcept nogil:
     cdef uint32_t i
     remove_dead_nodes(dag)
     s.dag, s.function, s.target, s.order = dag, function, dag.target, place(dag)
+    raise_reductions(dag, s.order)
     s.choices = dag.arena.make[Choice](s.order.size)
     function.values.reserve(function.arena, s.order.size * 3 // 2)
     function.lacks_dpp = function.lacks_descriptors = True

@@ -8,7 +8,7 @@
 5. The lowest that are not reserved, which means preassigned to an interval that overlaps its own.
    Of those it prefers ones that no recent memory access reads, to save a wait. With dual issue it
    prefers, before that, a parity that lets the instruction pair.
-6. The free ones that stay idle longest.
+6. The same after giving up a wave, if counts.pyx allows; or else those that stay idle longest.
 7. Those that register_file.pyx frees by moving other values.
 """
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
@@ -16,9 +16,10 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from gcnback._core.mir.ir cimport Bank, Instr, Value, in_bank, names
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.regalloc.assign.coalesce cimport (
-    LiveInterval, LiveSegment, are_idle, dying_addend, idle_points, placement_step, points_in_row,
-    row_at,
+    Extent, LiveInterval, LiveSegment, are_idle, dying_addend, idle_points, placement_step,
+    points_in_row, row_at,
 )
+from gcnback._core.mir.regalloc.assign.preassign cimport raise_ceiling
 from gcnback._core.mir.regalloc.assign.register_file cimport (
     LONG_IDLE, Newcomer, is_free, make_room, make_room_at, operand_code,
 )
@@ -125,9 +126,17 @@ cdef bint has_rightful_holder(Assigner* assigner, Value* value, uint32_t first) 
 cdef int move_others(
     Assigner* assigner, Instr* instr, Value* value, bint reuses_dying
 ) noexcept nogil:
+    """To compact the file would move much of it, so a wave is given up first."""
     cdef Newcomer newcomer
+    table = &assigner.coalescing.tables[value.bank]
     describe(assigner, &newcomer, instr, value, reuses_dying)
-    return make_room(&assigner.files, &newcomer, &assigner.moves)
+    cdef int reg = make_room(
+        &assigner.files, &newcomer, table.ceiling == table.width, &assigner.moves
+    )
+    if reg != NONE:
+        return reg
+    table.ceiling = assigner.files.banks[value.bank].ceiling = table.width
+    return choose(assigner, instr, value, reuses_dying)
 
 
 cdef void describe(
@@ -161,7 +170,19 @@ cdef inline int choose_free(Assigner* assigner, Instr* instr, Value* value) noex
         reg = beside_partner(assigner, instr, value)
     if reg == NONE:
         reg = lowest_unreserved(assigner, instr, value, ANY_REGISTER)
+    if reg == NONE and give_up_wave(assigner, value):
+        reg = lowest_unreserved(assigner, instr, value, ANY_REGISTER)
     return reg if reg != NONE else longest_idle(assigner, instr, value)
+
+
+cdef bint give_up_wave(Assigner* assigner, const Value* value) noexcept nogil:
+    """A value that took reserved registers would have to move out of them again."""
+    interval = &assigner.coalescing.intervals[value.id]
+    table = &assigner.coalescing.tables[value.bank]
+    if not raise_ceiling(&assigner.coalescing, value, Extent(interval.segment.start, interval.end)):
+        return False
+    assigner.files.banks[value.bank].ceiling = table.ceiling
+    return True
 
 
 cdef inline int beside_partner(Assigner* assigner, Instr* instr, Value* value) noexcept nogil:

@@ -48,7 +48,8 @@ cdef struct LiveInterval:
 # Says for one bank which registers are preassigned at which points.
 cdef struct Interference:
     uint64_t* busy  # a row has a word for each register, with a bit for each of 64 points
-    uint32_t width  # the registers in a row; a matrix loop may raise the ceiling to this
+    uint32_t width  # the registers in a row; want of room may raise the ceiling to this
+    uint32_t waves  # so many share a SIMD until then
     uint32_t ceiling  # so many registers may be used
     uint32_t soft_limit  # so many may be used for mere convenience
     bint is_tight  # demand is near the ceiling
@@ -61,6 +62,7 @@ cdef struct Coalescing:
     Vec[LiveInterval*] defined  # in the order of their definitions, last first
     Vec[Instr*] precoloured  # calls, returns and inline assembly, last first
     Vec[uint32_t] looped_products  # the points of the matrix instructions in loops, last first
+    Vec[uint32_t] looped_blocks  # the same of the blocks' starts
     Interference tables[FILE_COUNT]  # by Bank
 
 # Fills in all but the tables, which are for preassign.pxd.

@@ -116,6 +116,8 @@ cdef void scan_block(
     cdef uint32_t start = end - block.instrs.size - 1, point = end
     for value in block.live_out:
         open_segment(c, value, start, vector_end if is_per_lane(value.bank) else end)
+    if block.loop_depth:
+        c.coalescing.looped_blocks.push(c.arena, start)
     c.vcc_taken_from = end
     c.vcc_claimant = NULL
     instr = block.instrs.last

@@ -22,7 +22,7 @@ from gcnback._core.target.abi.kernel cimport occupancy, vgpr_budget
 
 cdef enum:
     SPARE_SGPRS = 8  # above the demand, for convenience
-    ENOUGH_WAVES = 4  # on a SIMD, for a matrix loop
+    FEWEST_WAVES = 3  # on a SIMD; no move is worth going below this
 
 
 cdef void set_ceilings(Assigner* assigner) noexcept nogil:
@@ -48,15 +48,15 @@ cdef void set_ceilings(Assigner* assigner) noexcept nogil:
 
 
 cdef void keep_occupancy(Assigner* assigner, Interference* table) noexcept nogil:
-    """Another VGPR is cheaper than a move, unless it costs a wave. But a few waves keep the matrix
-    unit busy, so one of many is cheaper than moves in its loop."""
+    """Another VGPR is cheaper than a move, unless it costs a wave. Then the ceiling may yet rise by
+    one step, where the moves would be many or in a matrix loop."""
     function, kernel = assigner.function, assigner.function.kernel
     kernel.usage.vgprs = function.demand.dwords[<int>Bank.VGPR] + whole_wave_vgprs(function)
     kernel.usage.sgprs = function.demand.dwords[<int>Bank.SGPR]
     cdef uint32_t waves = occupancy(kernel, function.target), most = table.ceiling
     table.ceiling = table.width = min(most, vgprs_for_values(function, waves))
-    cdef uint32_t fewest = max(<uint32_t>ENOUGH_WAVES, function.options.target_waves)
-    while assigner.coalescing.looped_products.size and waves > fewest:
+    table.waves = waves
+    while waves > max(<uint32_t>FEWEST_WAVES, function.options.target_waves):
         waves -= 1
         table.width = min(most, vgprs_for_values(function, waves))
         if table.width > table.ceiling:

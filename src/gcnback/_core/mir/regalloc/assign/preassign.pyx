@@ -8,15 +8,15 @@ fit colours intervals best. A bundle that finds no room gets nothing, and neithe
 The assigner fits those into the gaps.
 
 In a tight file few VGPRs are idle for long, and the walk would spend them on short intervals. So
-there the long-lived dwords of a matrix loop are preassigned too, longest first. And if a bundle in
-such a loop finds no room, the ceiling rises as far as counts.pyx allows.
+there the long-lived dwords of a matrix loop are preassigned too, longest first. If a bundle finds
+no room, and a wave is cheaper than its moves, the ceiling rises as far as counts.pyx allows.
 """
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
 from gcnback._core.mir.convention cimport RegisterSet
 from gcnback._core.mir.immediates cimport arrival_register
-from gcnback._core.mir.ir cimport Bank
+from gcnback._core.mir.ir cimport Bank, Value
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.regalloc.assign.coalesce cimport (
     Bundle, Extent, Interference, LiveInterval, LiveSegment, are_idle, bundle_of, placement_step,
@@ -24,6 +24,7 @@ from gcnback._core.mir.regalloc.assign.coalesce cimport (
 )
 from gcnback._core.mir.regalloc.assign.register_file cimport FILE_COUNT
 from gcnback._core.mir.regalloc.fixed_registers cimport blocked_registers, reserved_registers
+from gcnback._core.mir.regalloc.limits cimport ENOUGH_WAVES, MANY_WAVES
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.support.sort cimport sort
@@ -73,7 +74,7 @@ cdef inline bint is_hard_to_place(Coalescing* coalescing, LiveInterval* interval
         return False
     if interval.end - interval.segment.start < LONG_INTERVAL:
         return False
-    return spans_product(coalescing, Extent(interval.segment.start, interval.end))
+    return spans(&coalescing.looped_products, Extent(interval.segment.start, interval.end))
 
 
 cdef bint lives_longer(const Bundle* a, const Bundle* b) noexcept nogil:
@@ -148,20 +149,31 @@ cdef void preassign_bundle(
     cdef int base = -1
     if bundle.has_lead_in:
         base = find_base(table, bundle, step, table.soft_limit, True)
-    # Holding VGPRs early could push other values above the demand.
-    cdef bint holds_early = base >= 0 and bank == Bank.SGPR
+    # In a tight file, holding VGPRs early could push other values above the ceiling.
+    cdef bint holds_early = base >= 0 and (bank == Bank.SGPR or not table.is_tight)
     if base < 0:
         base = find_base(table, bundle, step, table.ceiling, False)
-    if base < 0 and table.width > table.ceiling and spans_product(coalescing, bundle.extents[0]):
-        table.ceiling = table.width
+    if base < 0 and raise_ceiling(coalescing, bundle.members.value, bundle.extents[0]):
         base = find_base(table, bundle, step, table.ceiling, False)
     if base >= 0:
         preassign_members(table, bundle, base, holds_early)
 
 
-cdef bint spans_product(Coalescing* coalescing, Extent extent) noexcept nogil:
-    """Is there a matrix instruction of a loop within it?"""
-    points = &coalescing.looped_products
+cdef bint raise_ceiling(Coalescing* coalescing, const Value* value, Extent extent) noexcept nogil:
+    """The more often the moves would run, the fewer waves it takes to spare one."""
+    table = &coalescing.tables[value.bank]
+    if table.width == table.ceiling:
+        return False
+    cdef bint is_looped = value.definition.block.loop_depth != 0
+    is_looped |= spans(&coalescing.looped_blocks, extent)
+    cdef uint32_t needed = ENOUGH_WAVES if is_looped else MANY_WAVES
+    if table.waves > needed or spans(&coalescing.looped_products, extent):
+        table.ceiling = table.width
+    return table.ceiling == table.width
+
+
+cdef bint spans(const Vec[uint32_t]* points, Extent extent) noexcept nogil:
+    """Is one of the points within it? They stand last first."""
     cdef uint32_t low = 0, high = points.size, middle
     while low < high:
         middle = (low + high) // 2

@@ -45,9 +45,10 @@ cdef struct Newcomer:
     uint32_t idle_for[FILE_SIZE]  # the points until preassignment wants each register
 
 # Both move live values out of the newcomer's way, and leave the moves in `moves`. This one returns
-# the first of the registers that it has freed. It succeeds whenever demand is within the ceiling.
+# the first of the registers that it has freed. It succeeds whenever demand is within the ceiling,
+# if it may compact the file. Otherwise it may return -1.
 cdef extern int make_room(
-    RegisterFiles* files, const Newcomer* newcomer, Vec[RegisterMove]* moves
+    RegisterFiles* files, const Newcomer* newcomer, bint may_compact, Vec[RegisterMove]* moves
 ) noexcept nogil
 # This one frees those from `first` on. It changes nothing if that would take more moves than
 # `most_dwords`.

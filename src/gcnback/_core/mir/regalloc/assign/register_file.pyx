@@ -72,12 +72,15 @@ cdef void unshare(RegisterFile* file, uint32_t first, uint32_t size) noexcept no
 
 
 cdef int make_room(
-    RegisterFiles* files, const Newcomer* newcomer, Vec[RegisterMove]* moves
+    RegisterFiles* files, const Newcomer* newcomer, bint may_compact, Vec[RegisterMove]* moves
 ) noexcept nogil:
     cdef Repacking repacking
     result = admit(files, &repacking, newcomer)
-    if not (displace(&repacking, True) or compact_locally(&repacking)):
-        out_of_registers(files.function, "demand is above the register limit")
+    if not displace(&repacking, True):
+        if not may_compact:
+            return -1
+        if not compact_locally(&repacking):
+            out_of_registers(files.function, "demand is above the register limit")
     apply_placements(files, &repacking, repacking.count - 1, moves)
     return result.new
 

@@ -1,6 +1,6 @@
 from gcnback._core.dag.node cimport NodePointer, Op
 from gcnback._core.mir.ir cimport (
-    READS_CONSTANT, Bank, Instr, absent, fixed, immediate, new_value, part, whole,
+    READS_CONSTANT, REPEATABLE, Bank, Instr, absent, fixed, immediate, new_value, part, whole,
 )
 from gcnback._core.mir.liveness cimport alignment
 from gcnback._core.mir.select.state cimport (
@@ -112,7 +112,7 @@ cdef Instr* load_from_segment(
         far = emit_copy(s, new_value(s.function, Bank.SGPR, 1), immediate(start, 1))
         start = 0
     load = emit2(s, scalar_load_opcode(size), NULL, segment, far)
-    load.mods.imm, load.flags = start, READS_CONSTANT
+    load.mods.imm, load.flags = start, READS_CONSTANT | REPEATABLE
     return load
 
 
