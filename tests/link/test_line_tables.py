@@ -105,7 +105,7 @@ KINDS = {
 @pytest.mark.parametrize("source", [INLINED, CALLED], ids=["inlined", "called"])
 def test_each_instruction_has_its_line_and_its_frames(read, kind, source):
     binary = KINDS[kind](source)
-    read(binary, "llvm-dwarfdump", "--verify")
+    assert "warning" not in read(binary, "llvm-dwarfdump", "--verify")
     for constant, frames in FRAMES.items():
         found = frames_of(read, binary, constant)
         expected = frames + [IN_KERNEL] * (source == INLINED)
@@ -212,3 +212,9 @@ def test_a_fault_on_the_simulator_names_lines(build):
         gcnback.sim.launch(build(source), "k", (1,), (1,), [np.zeros(1, np.uint32), np.uint64(8)])
     assert caught.value.origins == ("inner.h:2:4", "main.c:12:6", "main.c:33:7")
     assert str(caught.value).endswith("inlined at main.c:12:6\n  inlined at main.c:33:7")
+
+
+def test_scopes_within_scopes_take_bounded_work():
+    nested = "!DILexicalBlock(scope: " * 2000 + "!12" + ")" * 2000
+    with pytest.raises(gcnback.Unsupported, match="128"):
+        GFX942.compile(INLINED.replace("scope: !13", f"scope: {nested}"))

@@ -54,7 +54,10 @@ NO_INPUTS = [
 ]
 
 
-@pytest.fixture(params=[GFX900, GFX90A, GFX942, GFX1030, GFX1100, GFX1100_W64, GFX1200], ids=str)
+OLDER = [GFX900, GFX90A, GFX1030]
+
+
+@pytest.fixture(params=[*OLDER, GFX942, GFX1100, GFX1100_W64, GFX1200], ids=str)
 def gpu(request):
     return request.param
 
@@ -132,7 +135,7 @@ def check_types(gpu, cases, convention="", **options):
 
 def has_descriptor(gpu):
     """There LLVM 22's caller puts the first `inreg` argument in s0, and its callee reads s16."""
-    return gpu in (GFX900, GFX90A, GFX1030)
+    return gpu in OLDER
 
 
 @pytest.mark.parametrize("gpu", [GFX1200], ids=str)

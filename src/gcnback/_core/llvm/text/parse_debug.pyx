@@ -7,11 +7,12 @@ counts as missing.
 from libc.stdint cimport uint32_t
 
 from gcnback._core.llvm.build.names cimport Name, is_named
-from gcnback._core.llvm.build.state cimport c_string
+from gcnback._core.llvm.build.state cimport MAX_NESTING, c_string
 from gcnback._core.llvm.build.symbol_table cimport Entry, entry_for
+from gcnback._core.llvm.build.types cimport too_deep
 from gcnback._core.llvm.text.lexer cimport accept, advance, seek
 from gcnback._core.llvm.text.parse_metadata cimport definition_position, skip_value
-from gcnback._core.llvm.text.state cimport UnreadNode
+from gcnback._core.llvm.text.state cimport UnreadNode, here
 from gcnback._core.llvm.text.tokens cimport Token
 from gcnback._core.module.debug_info cimport DebugKind
 from gcnback._core.module.sites cimport new_debug_node
@@ -38,6 +39,9 @@ cdef const DebugNode* read_debug_node(Parser* p, const char* text) noexcept nogi
         unread = p.unread_nodes.pop()
         seek(p, unread.text)
         read_node(p, unread.node)
+        p.decoded_bytes += p.start - unread.text  # A node within another is scanned for each level.
+        if p.decoded_bytes > <size_t>MAX_NESTING * (p.text_end - p.text):
+            too_deep(p.b, here(p))
     return root
 
 

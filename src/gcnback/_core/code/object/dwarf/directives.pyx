@@ -21,6 +21,7 @@ cdef void put_escaped(LinePrinter* p, const char* text) noexcept nogil:
 
 
 cdef void print_files(LinePrinter* p) noexcept nogil:
+    """An assembler counts them from 1."""
     arena = p.map.module.arena
     cdef uint32_t i
     for i in range(p.map.files.size):
@@ -37,7 +38,7 @@ cdef void put_place(
 ) noexcept nogil:
     arena = p.map.module.arena
     if is_first:
-        p.out.format(arena, "\t.loc %u %u %u", file_number(p.map, scope), line, column)
+        p.out.format(arena, "\t.loc %u %u %u", file_number(p.map, scope) + 1, line, column)
     p.out.put(arena, b" ; " if is_first else b" @ ")
     put_escaped(p, file_name(file_of(scope)))
     p.out.format(arena, ":%u:%u", line, column)

@@ -1,9 +1,6 @@
 """Writes .debug_line."""
 from gcnback._core.code.object.dwarf.source_map cimport SourceMap
 from gcnback._core.code.object.dwarf.stream cimport Stream
-from gcnback._core.module.debug_info cimport DebugNode
 
 # Every file must have its number by now.
-cdef extern void write_line_table(
-    Stream* s, SourceMap* map, const DebugNode* main_file
-) noexcept nogil
+cdef extern void write_line_table(Stream* s, SourceMap* map) noexcept nogil

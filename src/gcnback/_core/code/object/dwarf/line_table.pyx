@@ -9,6 +9,7 @@ from gcnback._core.code.object.dwarf.stream cimport (
     ADDRESS_SIZE, DWARF_VERSION, DW_FORM_STRING, DW_FORM_UDATA, begin_length, end_length,
     put_address, put_byte, put_bytes, put_fixed, put_sleb, put_text, put_uleb,
 )
+from gcnback._core.module.debug_info cimport DebugNode
 
 cdef enum:
     DW_LNS_EXTENDED = 0, DW_LNS_ADVANCE_PC = 2, DW_LNS_ADVANCE_LINE = 3, DW_LNS_SET_FILE = 4
@@ -51,21 +52,19 @@ cdef void put_file(Stream* s, const DebugNode* file, uint32_t directory) noexcep
 
 
 cdef void put_files(Stream* s, SourceMap* map, const DebugNode* main_file) noexcept nogil:
-    """File 0 is that of the unit. No row names it, since older tools count from 1."""
     cdef uint32_t directories = 0
     put_byte(s, 2)  # An entry has two fields.
     put_uleb(s, DW_LNCT_PATH)
     put_uleb(s, DW_FORM_STRING)
     put_uleb(s, DW_LNCT_DIRECTORY_INDEX)
     put_uleb(s, DW_FORM_UDATA)
-    put_uleb(s, map.files.size + 1)
-    put_file(s, main_file, 0)
+    put_uleb(s, map.files.size)
     for file in map.files:
         directories += has_own_directory(file, main_file)
         put_file(s, file, directories if has_own_directory(file, main_file) else 0)
 
 
-cdef void put_header(Stream* s, SourceMap* map, const DebugNode* main_file) noexcept nogil:
+cdef void put_header(Stream* s, SourceMap* map) noexcept nogil:
     put_fixed(s, DWARF_VERSION, 2)
     put_byte(s, ADDRESS_SIZE)
     put_byte(s, 0)  # There are no segments.
@@ -77,8 +76,8 @@ cdef void put_header(Stream* s, SourceMap* map, const DebugNode* main_file) noex
     put_byte(s, LINE_RANGE)
     put_byte(s, OPCODE_BASE)
     put_bytes(s, b"\0\1\1\1\1\0\0\0\1\0\0\1", OPCODE_BASE - 1)  # Each has so many operands.
-    put_directories(s, map, main_file)
-    put_files(s, map, main_file)
+    put_directories(s, map, map.files[0])
+    put_files(s, map, map.files[0])
     end_length(s, start)
 
 
@@ -125,9 +124,9 @@ cdef void put_sequence(Stream* s, const MappedRoutine* routine) noexcept nogil:
     put_extended(s, DW_LNE_END_SEQUENCE, 0)
 
 
-cdef void write_line_table(Stream* s, SourceMap* map, const DebugNode* main_file) noexcept nogil:
+cdef void write_line_table(Stream* s, SourceMap* map) noexcept nogil:
     start = begin_length(s)
-    put_header(s, map, main_file)
+    put_header(s, map)
     for routine in map.routines:
         put_sequence(s, &routine)
     end_length(s, start)

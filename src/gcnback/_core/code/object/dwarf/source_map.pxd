@@ -10,7 +10,7 @@ from gcnback._core.module.sites cimport Location
 from gcnback._core.support.arena cimport Vec
 
 cdef struct SourceLine:
-    uint32_t file  # It counts from 1.
+    uint32_t file
     uint32_t line
     uint32_t column
 
@@ -41,12 +41,12 @@ cdef struct MappedRoutine:
 cdef struct SourceMap:
     Module* module
     Vec[MappedRoutine] routines
-    Vec[Location] files  # A file's number is one more than its index. One may be NULL.
-    uint32_t* file_numbers  # They are indexed as debug nodes are, and that of NULL is last.
+    Vec[Location] files  # The first is that of the first routine's unit. One may be NULL.
+    uint32_t* file_numbers  # Each is one too large. They go by a node's index, and NULL is last.
     Vec[Location] locations  # This is reused.
 
 cdef extern SourceMap* new_source_map(Module* module) noexcept nogil
-# This numbers the file of a scope or a unit, if it is new.
+# This gives the index of the file of a scope or a unit, which is added if it is new.
 cdef extern uint32_t file_number(SourceMap* map, const DebugNode* scope) noexcept nogil
 # This gives an instruction that has no location that of the next in its block, if there is one.
 cdef extern void spread_locations(Routine* routine) noexcept nogil

@@ -34,7 +34,7 @@ cdef uint32_t file_number(SourceMap* map, const DebugNode* scope) noexcept nogil
     if not number[0]:
         map.files.push(map.module.arena, file)
         number[0] = map.files.size
-    return number[0]
+    return number[0] - 1
 
 
 cdef void spread_locations(Routine* routine) noexcept nogil:
@@ -113,6 +113,8 @@ cdef void map_routine(
     arena = map.module.arena
     cdef const DebugNode* previous = NULL
     cdef uint32_t bits = bit_length(marks.size // 2 + 1)
+    if map.files.size == 0:
+        file_number(map, subprogram.unit)
     cdef SourceLine opening = SourceLine(file_number(map, subprogram), opening_line(subprogram), 0)
     map.routines.resize(arena, map.routines.size + 1)
     routine = &map.routines.back()

@@ -14,7 +14,6 @@ from gcnback._core.code.object.dwarf.stream cimport (
     open_stream, put_address, put_byte, put_fixed, put_offset, put_text, put_uleb,
 )
 from gcnback._core.module.debug_info cimport DebugNode
-from gcnback._core.module.sites cimport file_of
 
 cdef enum:
     DW_UT_COMPILE = 1, DW_INL_INLINED = 1
@@ -193,7 +192,6 @@ cdef void write_entries_and_ranges(UnitWriter* w, const DebugNode* main_file) no
 
 cdef void add_debug_sections(ObjectFile* file, SourceMap* map) noexcept nogil:
     cdef UnitWriter* w = file.arena.make[UnitWriter]()
-    cdef const DebugNode* main_file = file_of(map.routines[0].frame.subprogram.unit)
     cdef uint32_t rows = 0
     for routine in map.routines:
         rows += routine.rows.size
@@ -203,8 +201,8 @@ cdef void add_debug_sections(ObjectFile* file, SourceMap* map) noexcept nogil:
     open_stream(&w.ranges, file, ".debug_rnglists", USUAL_BYTES)
     open_stream(&w.lines, file, ".debug_line", USUAL_BYTES + BYTES_A_ROW * rows)
     write_abbreviations(&w.abbreviations)
-    write_entries_and_ranges(w, main_file)
-    write_line_table(&w.lines, map, main_file)
+    write_entries_and_ranges(w, map.files[0])
+    write_line_table(&w.lines, map)
     close_stream(&w.abbreviations)
     close_stream(&w.entries)
     close_stream(&w.ranges)
