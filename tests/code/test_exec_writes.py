@@ -150,3 +150,28 @@ def test_logic_on_scalar_compares_needs_no_exec(gpu):
     snippet = Snippet(body, "i32", a="uniform i32", b="uniform i32")
     gpu.check(snippet, a=[1, 7], b=[0, 3])
     assert not count(gpu, snippet, "exec|s_cmp_lg")
+
+
+@pytest.mark.parametrize("first", ["true", "false", "%odd"])
+@pytest.mark.parametrize("second", ["true", "false", "%odd"])
+def test_a_phi_of_masks_starts_as_its_constant(gpu, first, second):
+    body = f"""%odd = trunc i32 %a to i1
+      %low = icmp ult i32 %a, 4
+      br i1 %low, label %join, label %middle
+    middle:
+      call void asm sideeffect "", ""()
+      %high = icmp ugt i32 %a, 11
+      br i1 %high, label %join, label %last
+    last:
+      %b = call i32 asm sideeffect "", "=v,0"(i32 %a)
+      %even = icmp ult i32 %b, 8
+      br label %join
+    join:
+      %c = phi i1 [{first}, %entry], [{second}, %middle], [%even, %last]
+      %r = select i1 %c, i32 %a, i32 99"""
+
+    def expected(a):
+        given = first if a < 4 else second if a > 11 else str(a < 8).lower()
+        return a if {"true": 1, "false": 0, "%odd": a % 2}[given] else 99
+
+    gpu.check(Snippet(body, "i32", a="i32"), expected, a=range(16))

@@ -45,7 +45,10 @@ gather  (perm (lshr x 16) (and y #m) 0x05040100)                => x
 gather  (perm (perm x y 0x000D0702) (shl x 8) 0x0C070402)       => x
 """
 # A rule that looks for another node gets that built first, and then this instance of its pattern.
-NEIGHBOURS = {"mirrored_product": "(freeze:32 (fmul x 3.0)) => (fmul:32 x -3.0)"}
+NEIGHBOURS = {
+    "mirrored_product": "(freeze:32 (fmul x 3.0)) => (fmul:32 x -3.0)",
+    "past_own_lane": "(freeze:32 (mbcnt_hi -1 (mbcnt_lo -1 0))) => (mbcnt_hi -1 (mbcnt_lo -1 x))",
+}
 
 
 def every_rule():

@@ -104,3 +104,9 @@ def test_an_address_that_lanes_carry_out_of_a_loop_is_their_own(gpu):
     cells = np.zeros(4, "i4")
     gpu.run(source, [cells])
     assert list(cells) == [16] * 4
+
+
+def test_the_holder_of_one_ticket_is_left_alone(gpu):
+    ticket = "%ticket = atomicrmw add ptr addrspace(1) %own, i32 1 monotonic\n%takes_part ="
+    source = update("add", "i32", False, guard="icmp eq i32 %ticket, 0")
+    assert not gpu.mnemonics(source.replace("%takes_part =", ticket))["v_mbcnt_lo_u32_b32"]

@@ -243,7 +243,7 @@ def test_a_packed_operation_takes_constants(gpu, factors):
     gpu.check(snippet)
     assert count(gpu, snippet, "v_pk_") == (1 if factors == (-1.0, 1.0) else 2)
     needs_move = factors == (3.0, 0.5) and gpu in (GFX900, GFX942)
-    assert count(gpu, snippet, "v_mov") == needs_move
+    assert count(gpu, snippet, "_mov_b32.*0x38004200") == needs_move
 
 
 @FAMILIES
@@ -271,3 +271,28 @@ def test_a_low_mask_is_one_instruction(gpu, uniform, form):
     snippet = Snippet(f"%s = {form} i32 %s, -1", "i32", n=uniform + "i32")
     gpu.check(snippet, lambda n: (1 << n) - 1, n=range(32))
     assert count(gpu, snippet, "_bfm_b32") == 1
+
+
+@FAMILIES
+@pytest.mark.parametrize("factor", ["%b", "3.0"])
+def test_a_stored_negation_goes_into_its_product(gpu, factor):
+    snippet = Snippet(
+        f"%p = fmul float %a, {factor}\n%r = fneg float %p", "float", a="float", b="float"
+    )
+    gpu.check(snippet)
+    assert not count(gpu, snippet, "v_xor")
+
+
+@pytest.mark.parametrize("operands", ["%a, float -2.0", "4.0, float %a"])
+def test_a_literal_addend_fits_beside_an_inline_factor(operands):
+    body = f"%r = call float @llvm.fma.f32(float {operands}, float 3.0)"
+    snippet = Snippet(body, "float", a="float")
+    GFX942.check(snippet)
+    assert count(GFX942, snippet, "v_fmaak_f32") == 1
+
+
+@pytest.mark.parametrize("scalar", ["shl i32 %s, 3", "add i32 %s, 7", "add i32 %s, %t"])
+def test_a_vector_sum_takes_in_a_lone_scalar_operation(gpu, scalar):
+    inputs = {"a": "i32", "s": "uniform i32", "t": "uniform i32"}
+    snippet = Snippet(f"%x = {scalar}\n%r = add i32 %x, %a", "i32", **inputs)
+    gpu.check(snippet, s=[0, 5, -1, 1 << 30], t=[1, -9])

@@ -227,6 +227,8 @@ _UNSIGNED = {
     "sbfe": lambda w, a, b, c: c % 32 and signed(_field(signed(a, w), b, c), c % 32),
     "bfi": lambda w, a, b, c: a & b | ~a & c,
     "perm": lambda w, a, b, c: _permuted(a, b, c),
+    "mbcnt_lo": lambda w, a, b: a.bit_count() + b,  # These two are as lane 37 sees them.
+    "mbcnt_hi": lambda w, a, b: (a & ones(37 - 32)).bit_count() + b,
     "ffbh": lambda w, a: w - a.bit_length() if a else -1,
     "ffbl": lambda w, a: (a & -a).bit_length() - 1,
     "div_scale_flag": lambda w, a, b, c: 0,

@@ -45,12 +45,17 @@ cdef Fit short_form_fit(const Target* target, const Instr* instr, uint32_t at) n
     cdef uint32_t i
     if instr.mods.neg | instr.mods.abs | instr.mods.op_sel | instr.mods.clamp | instr.mods.omod:
         return DOES_NOT_FIT
+    cdef bint has_literal_forms = instr.op == Opcode.V_MAD_F32 or (
+        instr.op == Opcode.V_FMA_F32 and has_opcode(target, Opcode.V_FMAAK_F32)
+    )
+    if has_literal_forms and at == 2 and is_vector(&instr.uses[0]) + is_vector(&instr.uses[1]) == 1:
+        factor = &instr.uses[is_vector(&instr.uses[0])]
+        if factor.kind == OperandKind.IMMEDIATE and is_inline(target, &info.uses[0], factor.imm):
+            return FITS_AS_FMAAK
     for i in range(instr.use_count):
         if i != at and not is_vector(&instr.uses[i]):
             return DOES_NOT_FIT
-    if instr.op == Opcode.V_MAD_F32 or (
-        instr.op == Opcode.V_FMA_F32 and has_opcode(target, Opcode.V_FMAAK_F32)
-    ):
+    if has_literal_forms:
         return FITS_AS_FMAAK if at == 2 else FITS_AS_FMAMK
     if info.traits & Trait.SHORT_ONLY or format == Format.VOP1:
         return FITS

@@ -73,6 +73,13 @@ cdef bint suits_mad(const Dag* dag, const Node* total, const Node* addend) noexc
     return total.uses.size == 0 or total.uses.first.user.op != Op.PTR_ADD
 
 
+cdef bint has_lane_number(Dag* dag, Node* every_lane) noexcept nogil:
+    cdef Node* args[2]
+    args[0], args[1] = every_lane, constant(dag, 32, 0)
+    args[1] = find(dag, Op.MBCNT_LO, 32, 2, args, 0)
+    return args[1] != NULL and find(dag, Op.MBCNT_HI, 32, 2, args, 0) != NULL
+
+
 # For bitwise.rules
 
 cdef inline bint is_late(const Dag* dag) noexcept nogil:

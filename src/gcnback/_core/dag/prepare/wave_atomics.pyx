@@ -112,6 +112,8 @@ cdef bint numbers_lanes(const Node* n, uint32_t depth) noexcept nogil:
         return n.imm == Input.WORKITEM_X
     if n.op == Op.MBCNT_LO or n.op == Op.MBCNT_HI:
         return True
+    if n.op == Op.ATOMIC:  # A counter gives each lane another ticket.
+        return n.imm in (Atomic.ATOMIC_ADD, Atomic.ATOMIC_SUB, Atomic.ATOMIC_UINC_WRAP)
     if depth == 0:
         return False
     if n.op == Op.AND:

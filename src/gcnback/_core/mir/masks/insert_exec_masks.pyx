@@ -30,8 +30,10 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.mir.immediates cimport discard_kind, exec_update, start_kind
 from gcnback._core.mir.ir cimport (
-    ExecUpdate, Instr, MBlock, Operand, OperandKind, absent, immediate, insert, names,
+    ExecUpdate, Instr, MBlock, Operand, OperandKind, absent, immediate, insert, is_vector, names,
+    new_instr, set_use,
 )
+from gcnback._core.mir.liveness cimport is_phi
 from gcnback._core.mir.masks.live_mask cimport (
     append_early_end, find_discards, track_live_lanes, track_running_lanes,
 )
@@ -236,6 +238,40 @@ cdef void inherit_saved_exec(BlockMasks* masks, BlockMasks** by_index) noexcept 
     masks.saved = common
 
 
+cdef bint is_all_scalar(MBlock* block) noexcept nogil:
+    """Whether exec counts for nothing before its terminator."""
+    cdef uint32_t i
+    for instr in block.instrs:
+        if instr.next == NULL or is_phi(instr):
+            continue
+        if op_info(instr.op).traits & (Trait.READS_EXEC | Trait.HAS_EFFECT):
+            return False
+        if instr.def_count == 0 or is_vector(instr.defs):
+            return False
+        for i in range(instr.use_count):
+            if instr.uses[i].kind == OperandKind.FIXED:
+                return False
+    return True
+
+
+cdef void narrow_from_saved_exec(Function* function, const BlockMasks* masks) noexcept nogil:
+    """A block with only scalar work then reads no exec, so its restore block need not write any."""
+    block, branch = masks.block, masks.block.instrs.last
+    if branch.op != Opcode.P_SET_EXEC or masks.restore == NULL or not is_all_scalar(block):
+        return
+    if masks.saved.kind == OperandKind.ABSENT:
+        return
+    cdef bint keeps = exec_update(branch) == ExecUpdate.EXEC_AND
+    both = new_instr(function, Opcode.P_SET_EXEC, 0, 2)
+    both.position = branch.position
+    block.instrs.remove(branch)
+    insert(block, NULL, both)
+    set_restore(
+        block, ExecUpdate.EXEC_BOTH if keeps else ExecUpdate.EXEC_REST, masks.saved, branch.uses[0]
+    )
+    set_use(branch, 0, absent())
+
+
 cdef bint restore_without_state(MaskInserter* m, BlockMasks* masks) noexcept nogil:
     """Most restore blocks can tell their lanes from the exec of their region parent."""
     parent = masks.parent
@@ -313,4 +349,6 @@ cdef int insert_exec_masks(Function* function) noexcept nogil:
     if m.has_discards:
         track_live_lanes(m)
         track_running_lanes(m)
+    for i in range(m.count if restores and not m.has_discards else 0):
+        narrow_from_saved_exec(function, &m.blocks[i])
     return restores

@@ -204,7 +204,8 @@ cdef void reshape(Folder* f, Instr* instr, Fit how) noexcept nogil:
     elif instr.def_count == 2:
         instr.defs[1].reg = VCC
     elif how == Fit.FITS_AS_FMAAK or how == Fit.FITS_AS_FMAMK:
-        if instr.uses[0].kind == OperandKind.IMMEDIATE:
+        # A literal factor stands second, and an inline one first.
+        if instr.uses[how == Fit.FITS_AS_FMAAK].kind == OperandKind.IMMEDIATE:
             exchange(instr, 0, 1)
         if instr.op == Opcode.V_MAD_F32:
             instr.op = Opcode.V_MADAK_F32 if how == Fit.FITS_AS_FMAAK else Opcode.V_MADMK_F32

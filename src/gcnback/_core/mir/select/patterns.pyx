@@ -80,6 +80,27 @@ cdef bint are_plain_terms(
     return is_plain_term(s, d) and is_plain_term(s, e)
 
 
+cdef inline bint is_lone_scalar(const Selector* s, const Node* n) noexcept nogil:
+    """Whether a scalar instruction would compute it here, for the node being selected alone."""
+    if n.uses.size != 1 or n.block != s.node.block or choice(s, n).partner != NULL:
+        return False
+    return not choice(s, n).on_vector and s.node.divergent and not s.whole_wave
+
+
+cdef bint share_the_bus(const Selector* s, const Node* x, const Node* y) noexcept nogil:
+    if y.op == Op.CONST and not is_literal_constant(s, y):
+        return True
+    return s.target.constant_bus_limit >= 2
+
+
+cdef bint is_only_moved(Node* n) noexcept nogil:
+    """No user has a modifier that could change its sign."""
+    for use in n.uses:
+        if use.user.op not in (Op.PHI, Op.CONCAT, Op.STORE, Op.BUFFER_STORE, Op.EXPORT):
+            return False
+    return True
+
+
 cdef bint is_only_summed(const Selector* s, Node* product) noexcept nogil:
     """Whether each user can repeat the product, so that it needs no instruction of its own."""
     if product.uses.size > MOST_REPEATS or not choice(s, product).on_vector:

@@ -139,6 +139,8 @@ cdef uint32_t longest_run(Merger* merger, Member** run, uint32_t available) noex
     cdef uint32_t widest = WIDEST
     if merger.only_stack_bytes:
         widest = 4 if run[0].at.space == Space.PRIVATE else 0
+    elif size == WIDEST and run[0].node.op == Op.LOAD and run[0].at.space == Space.CONSTANT:
+        widest = 2 * WIDEST  # The scalar unit takes two descriptors at once.
     while length < available and continues(run[length - 1], run[length]):
         if size + run[length].at.size > widest:
             break
