@@ -91,7 +91,7 @@ cdef bint changes_nothing(Word word, bint enable) noexcept nogil:
     """Clang lists what the processor has, and turns off the modes that gcnback lacks. The rest pick
     among code that behaves alike. llvm/build/policy.table says the same of functions' features."""
     if is_listed(
-        word, "real-true16 promote-alloca load-store-opt enable-ds128 enable-flat-scratch "
+        word, "promote-alloca load-store-opt enable-ds128 enable-flat-scratch "
         "flat-for-global si-scheduler unsafe-ds-offset-folding relaxed-buffer-oob-mode "
     ):
         return True
