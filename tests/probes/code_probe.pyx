@@ -7,6 +7,7 @@ from gcnback._core.code.object.listing cimport print_routine
 from gcnback._core.code.operand_view cimport Tables, View, look_at, tables_for
 from gcnback._core.module.module cimport Module
 from gcnback._core.support.arena cimport Arena, Text, Vec
+from gcnback._core.support.options cimport Options
 from gcnback._core.target.abi.kernel cimport Kernel
 from gcnback._core.target.asm.printer cimport print_inst
 from gcnback._core.target.isa.decode cimport decode
@@ -41,6 +42,7 @@ cdef class Code:
     cdef Kernel kernel
     cdef Routine routine
     cdef Module module
+    cdef Options options
 
     def __cinit__(self, str processor, str features=""):
         find_target(&self.target, processor.encode(), features.encode())
@@ -50,7 +52,7 @@ cdef class Code:
         self.routine.kernel = &self.kernel
         self.routine.module = &self.module
         self.module.arena = &self.arena
-        self.module.target = &self.target
+        self.module.target, self.module.options = &self.target, &self.options
 
     def __dealloc__(self):
         self.arena.release()
