@@ -134,7 +134,7 @@ cdef RecomputePlan plan_for_waves(
         if plan.fits and is_worth_waves(r, plan, now, waves):
             return plan
         waves -= 1
-    return RecomputePlan(False, 0, 0)
+    return RecomputePlan(False, 0, 0, 0)
 
 
 cdef BankDwords limits_for_waves(
@@ -150,12 +150,12 @@ cdef BankDwords limits_for_waves(
 cdef bint is_worth_waves(
     const Rematerializer* r, RecomputePlan plan, uint32_t now, uint32_t waves
 ) noexcept nogil:
-    """The code may grow by a quarter of the share of the waves that are new, and its loops by an
-    eighth of that share. Copies outside loops are mostly in branches, of which a wave takes few."""
+    """The code may grow a quarter as fast as the waves do, and its loops an eighth as fast. Copies
+    outside loops are mostly in branches, of which a wave takes few."""
     cdef uint64_t gained = waves - now
     if r.function.options.target_waves:
         return True
     return (
-        4 * <uint64_t>plan.added * waves <= r.size * gained
-        and 8 * plan.added_in_loops * waves <= r.weighted_size * gained
+        4 * <uint64_t>plan.for_vgprs * now <= r.size * gained
+        and 8 * plan.in_loops * now <= r.weighted_size * gained
     )

@@ -18,6 +18,7 @@ cdef struct Recomputable:
     Value* value
     bint is_repeatable  # its definition
     bint is_pinned  # Some use needs the original.
+    bint is_reached  # Some recipe may read it.
     Role role
     uint32_t dependents  # the dwords of the idle values that are computed from it
     uint32_t kept_until  # a stretch
@@ -31,7 +32,8 @@ cdef struct Recomputable:
 cdef struct RecomputePlan:
     bint fits
     uint32_t added  # instructions
-    uint64_t added_in_loops  # times their trips
+    uint32_t for_vgprs  # So many of them free VGPRs,
+    uint64_t in_loops  # and so many of those are in loops, times their trips.
 
 cdef struct Rematerializer:
     Function* function
@@ -45,6 +47,7 @@ cdef struct Rematerializer:
     bint changes_float_mode
     # These belong to the plan that is being made.
     BankDwords limits
+    bint spares_steps  # by keeping what many recipes share, even if it could be computed again
     BankDwords extended  # It keeps values of so many dwords for longer than they lived.
     BankDwords* relief  # by stretch
     Vec[Recomputable*] ingredients  # of one recipe

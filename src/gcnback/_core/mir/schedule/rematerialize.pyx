@@ -10,9 +10,9 @@ whose inputs are live anyway, or are shared by several recipes and so worth keep
     ...             b idles here    =>      b' = a' & 255
     use b                                   use b'
 
-The choice is greedy. Values whose copies would run least often go first, and each is taken if it
-idles in a stretch that is still over the limit. A plan is made before any code changes, so that the
-caller can weigh its cost against the waves that it gains.
+The choice is greedy. Short recipes go first, and of those the ones whose copies would run least
+often. Each is taken if its value idles in a stretch that is still over the limit. A plan is made
+before any code changes, so that the caller can weigh its cost against the waves that it gains.
 
 A copy may run with fewer lanes on than the original did. So a value stays if another block reads it
 across lanes, and a comparison is repeated only for an instruction that takes it as a lane mask.
@@ -179,7 +179,7 @@ cdef void list_candidates(Rematerializer* r) noexcept nogil:
         while instr != NULL:
             for k in range(instr.def_count):
                 state = state_of(r, &instr.defs[k])
-                if state != NULL and (state.sites or state.dependents):
+                if state != NULL and (state.sites or state.is_reached):
                     pass_dependents(r, state)
             instr = instr.prev
     for i in range(r.candidates.size // 2):
@@ -198,7 +198,10 @@ cdef void pass_dependents(Rematerializer* r, Recomputable* state) noexcept nogil
         dependents = state.value.size
     for i in range(instr.use_count if state.is_repeatable else 0):
         if is_operand_of(state.value, i) and instr.uses[i].kind == OperandKind.VALUE:
-            state_of(r, &instr.uses[i]).dependents += dependents
+            operand = state_of(r, &instr.uses[i])
+            operand.is_reached = True
+            if state.value.bank != Bank.SGPR or operand.value.bank != Bank.VGPR:
+                operand.dependents += dependents
 
 
 cdef inline bint is_operand_of(const Value* value, uint32_t index) noexcept nogil:
@@ -216,22 +219,35 @@ cdef bint is_cheaper(const Recomputable* a, const Recomputable* b) noexcept nogi
 # Planning
 
 cdef RecomputePlan plan_recomputing(Rematerializer* r, BankDwords limits) noexcept nogil:
-    cdef RecomputePlan plan = RecomputePlan(True, 0, 0)
-    cdef uint32_t i, steps, longest = 1
+    cdef RecomputePlan plan = RecomputePlan(True, 0, 0, 0)
+    cdef uint32_t i
     r.limits, r.extended = limits, BankDwords([0, 0])
     memset(r.relief, 0, r.stretches.all.size * sizeof(BankDwords))
     for i in range(r.value_count):
         r.values[i].role, r.values[i].kept_until = UNPLANNED, 0
-    while longest <= LONGEST_RECIPE:
-        for state in r.candidates:
-            if state.role != KEPT and state.role != RECOMPUTED and relieves(r, state.value):
-                steps = try_recipe(r, state, min(longest, most_steps(state)))
-                plan.added += steps * state.sites
-                plan.added_in_loops += steps * state.looped_sites
-        longest *= 2
+    r.spares_steps = False
+    plan_bank(r, &plan, Bank.VGPR)
+    r.spares_steps = True
+    plan_bank(r, &plan, Bank.VGPR)
+    plan.for_vgprs = plan.added
+    plan_bank(r, &plan, Bank.SGPR)
     for i in range(r.stretches.all.size):
         plan.fits &= not is_over_limit(r, i, Bank.VGPR)
     return plan
+
+
+cdef void plan_bank(Rematerializer* r, RecomputePlan* plan, Bank bank) noexcept nogil:
+    """Short recipes go first."""
+    cdef uint32_t steps, longest = 1
+    while longest <= LONGEST_RECIPE:
+        for state in r.candidates:
+            if state.value.bank != bank or state.role == KEPT or state.role == RECOMPUTED:
+                continue
+            if relieves(r, state.value):
+                steps = try_recipe(r, state, min(longest, most_steps(state)))
+                plan.added += steps * state.sites
+                plan.in_loops += steps * state.looped_sites * (bank == Bank.VGPR)
+        longest *= 2
 
 
 cdef inline uint32_t most_steps(const Recomputable* state) noexcept nogil:
@@ -325,8 +341,12 @@ cdef bint is_input(
     value = state.value
     if state.role != UNPLANNED or value.bank == Bank.SCC_BIT:
         return state.role == KEPT
-    if outlives(r, state, root) or is_worth_keeping(state):
+    if outlives(r, state, root):
         return True
+    if value.bank == Bank.VGPR and root.value.bank == Bank.SGPR:
+        return False  # A VGPR holds a whole wave of spilled SGPRs.
+    if is_worth_keeping(state):
+        return r.spares_steps or root.looped_sites or not state.is_repeatable
     if value.bank != Bank.SGPR or root.value.bank == Bank.SGPR:
         return False
     cdef int sgprs = r.function.demand.dwords[<int>Bank.SGPR] + r.extended.of[<int>Bank.SGPR]

@@ -68,6 +68,7 @@ cdef struct Scheduler:
     RegionSchedule other
     bint found_groups
     bint found_matrix
+    bint has_recomputed  # Waves that were bought with instructions are not traded away again.
 
 
 cdef int schedule(Function* function) noexcept nogil:
@@ -85,6 +86,7 @@ cdef int schedule(Function* function) noexcept nogil:
         if not recompute_idle_values(function, s.found_matrix):
             break
         start_graph(s)
+        s.has_recomputed = True
     best = schedule_for(s, first_waves(function, s.found_matrix))
     if s.found_groups:
         follow_groups(s)
@@ -156,7 +158,7 @@ cdef void follow_groups(Scheduler* s) noexcept nogil:
 
 
 cdef FunctionSchedule trade_waves(Scheduler* s, FunctionSchedule best) noexcept nogil:
-    if not best.lacked_vgprs or s.function.options.target_waves:
+    if not best.lacked_vgprs or s.has_recomputed or s.function.options.target_waves:
         return best
     cdef uint32_t vgprs = vgprs_for(s.function, best.waves)
     cdef uint32_t step = MATRIX_STEP if s.found_matrix else STEP

@@ -43,6 +43,7 @@ cdef enum:
     SGPRS_BESIDE_VALUES = 16  # These are the special ones, those of lowering, and a descriptor's.
     MOST_IN_FLIGHT = 16  # VGPRs
     SPILLS_FOR_EACH_IN_FLIGHT = 4
+    TILE_OPERANDS = 16  # dwords
 
 # A value's live interval since its latest reload.
 cdef struct LocalInterval:
@@ -212,6 +213,9 @@ cdef void spill_bank(Function* function, Bank bank, uint32_t free_agprs) noexcep
     if dwords:
         function.kernel.usage.scratch_bytes = first + 4 * dwords
     if dwords and bank == Bank.VGPR:
+        # In a file that is full to the brim, wide tuples would have to move.
+        if reserve and widest_instruction(function, bank) >= TILE_OPERANDS:
+            limit -= reserve // 2
         overlap_scratch_accesses(function, limit)
 
 
