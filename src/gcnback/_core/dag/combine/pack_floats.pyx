@@ -64,10 +64,17 @@ cdef inline bint is_for_one_user(const Node* n) noexcept nogil:
     return n.bits == 32 and n.divergent and n.uses.size == 1
 
 
+cdef inline bint is_widened_in_passing(const Node* n) noexcept nogil:
+    """A mixed multiply-add would read the half, and need no conversion."""
+    return n.op == Op.FPEXT and n.uses.size == 1
+
+
 cdef bint pair_for_free(const Node* low, const Node* high) noexcept nogil:
     """A value that is repeated takes at most a move, which all its users share."""
     if low.op in (Op.FNEG, Op.FABS) or high.op in (Op.FNEG, Op.FABS):
         return False  # alone, they would be modifiers
+    if is_widened_in_passing(low) and is_widened_in_passing(high):
+        return False
     if low == high:
         return True
     if low.op == Op.EXTRACT and high.op == Op.EXTRACT:
@@ -213,7 +220,9 @@ cdef bint suits_packing(const Node* user, const Node* operand) noexcept nogil:
         operand = arg(operand, 0)
     if operand.op == Op.CONST:
         return operand.uses.size >= FEWEST_SHARERS
-    return operand.op != Op.FABS and not (operand.op == Op.FPEXT and user.op == Op.FMA)
+    if operand.op == Op.FABS or is_widened_in_passing(operand):
+        return False
+    return not (operand.op == Op.FPEXT and user.op == Op.FMA)
 
 
 cdef Node* packed_operand(
