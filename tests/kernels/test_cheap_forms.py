@@ -94,3 +94,42 @@ def test_a_call_with_an_extra_argument_is_inlined(gpu):
     gpu.run(source, [out], 1)
     assert out[0] == 5
     assert not gpu.mnemonics(source)["s_swappc_b64"]
+
+
+def test_three_bytes_are_one_load_unless_they_are_the_last(gpu):
+    offsets = 0, 1, 2, 5, 6, 7
+    sums = "".join(
+        f"""
+      %p{i} = getelementptr i8, ptr addrspace(1) %row, i32 {offset}
+      %b{i} = load i8, ptr addrspace(1) %p{i}
+      %t{i} = mul i8 %s{i}, 3
+      %s{i + 1} = add i8 %t{i}, %b{i}"""
+        for i, offset in enumerate(offsets)
+    )
+    source = f"""
+    define amdgpu_kernel void @k(ptr addrspace(1) %rows, ptr addrspace(1) %out) {{
+      %lane = call i32 @llvm.amdgcn.workitem.id.x()
+      %row = getelementptr [8 x i8], ptr addrspace(1) %rows, i32 %lane
+      %s0 = add i8 0, 0 {sums}
+      %at = getelementptr i8, ptr addrspace(1) %out, i32 %lane
+      store i8 %s6, ptr addrspace(1) %at
+      ret void
+    }}"""
+    rows, out = np.random.default_rng(0).integers(0, 256, (64, 8), np.uint8), np.zeros(64, np.uint8)
+    gpu.run(source, [rows, out])
+    np.testing.assert_array_equal(out, rows[:, offsets] @ 3 ** np.arange(5, -1, -1) % 256)
+    assert sum(n for name, n in gpu.mnemonics(source).items() if "global_load" in name) == 3
+
+
+@pytest.mark.parametrize(
+    ("test", "step", "rounded"), [("%a, %t", -1, np.floor), ("%t, %a", 1, np.ceil)]
+)
+def test_a_truncation_with_a_step_is_one_instruction(gpu, test, step, rounded):
+    body = f"""
+        %t = call float @llvm.trunc.f32(float %a)
+        %wrong = fcmp olt float {test}
+        %stepped = fadd float %t, {step}.0
+        %r = select i1 %wrong, float %stepped, float %t"""
+    snippet = Snippet(body, "float", a="float")
+    gpu.check(snippet, lambda a: rounded(a))
+    assert not gpu.mnemonics(snippet)["v_trunc_f32"]

@@ -16,7 +16,9 @@ cdef Vec[Pair] find_float_pairs(Dag* dag) noexcept nogil:
     cdef Node** twins = dag.arena.make[NodePointer](dag.node_count)  # A high half's is itself.
     cdef Pair pair
     for n in topological_order(dag):
-        if not n.divergent or n.bits > 32 or n.arity > 3 or twins[n.id] != NULL or is_pinned(n):
+        if n.bits > 32 or n.arity > 3 or twins[n.id] != NULL or is_pinned(n):
+            continue
+        if not n.divergent and not is_scalar_partner(n):
             continue
         pair.low = n
         pair.high = neighbour(dag, n) if n.op == Op.EXTRACT else twin_of(dag, twins, &pair)
@@ -26,6 +28,12 @@ cdef Vec[Pair] find_float_pairs(Dag* dag) noexcept nogil:
         if n.bits == 32 and n.op in (Op.FADD, Op.FSUB, Op.FMUL, Op.FMA):
             pairs.push(dag.arena, pair)
     return pairs[0]
+
+
+cdef bint is_scalar_partner(Node* n) noexcept nogil:
+    """A packed instruction can read a pair of SGPRs. But a value that meets both halves of vector
+    pairs is better left single, to be read twice; so this takes only those with one user."""
+    return n.op == Op.EXTRACT and n.bits == 32 and n.uses.size == 1 and n.uses.first.user.divergent
 
 
 cdef Node* neighbour(Dag* dag, Node* part) noexcept nogil:

@@ -3,7 +3,8 @@
 This does the work of LLVM's load-store vectorizer. Within a block, it sorts a window of accesses by
 base and offset, and takes the longest runs of adjacent ones that one instruction can serve. Loads
 move up to the first of a run, and stores down to the last, if they pass nothing that they may
-overlap. Values have no types, so the members need not have the same size.
+overlap. Values have no types, so the members need not have the same size. A run of loads that
+ends within a dword, as three bytes do, reads on to its end if a later load shows that it can.
 
 It requires addresses of the form base + constant, which separate-offsets leaves.
 """
@@ -20,7 +21,7 @@ from gcnback._core.dag.node cimport NONTEMPORAL, SIGN_EXTENDS, Node, Op, arg, de
 from gcnback._core.dag.opt.memory.loads cimport replace_load
 from gcnback._core.dag.resources cimport only_reads_resource
 from gcnback._core.support.arena cimport Vec
-from gcnback._core.support.bits cimport trailing_zeros
+from gcnback._core.support.bits cimport align_up, trailing_zeros
 from gcnback._core.support.sort cimport sort
 from gcnback._core.target.abi.kernel cimport Space
 
@@ -30,6 +31,7 @@ cdef enum:
     WIDEST = 16
     LARGEST_ARRAY = 128  # A larger stack object with a variable index stays in memory anyway.
     WIDEST_ALIGNMENT_LOG2 = 4
+    PAGE = 4096  # Memory is mapped all the way between two accesses that are nearer than this.
     MOST_TERMS = 4  # So many terms of an address are searched for its alignment.
 
 cdef struct Member:
@@ -43,6 +45,7 @@ cdef struct Merger:
     Vec[Member] window  # It is in the block's order.
     Vec[Member*] by_address
     uint32_t stores
+    uint32_t padding  # The latest run loads so many bytes that nothing needs.
     bint only_stack_bytes
     int count
 
@@ -134,6 +137,13 @@ cdef bint continues(const Member* a, const Member* b) noexcept nogil:
     return differ_by_constant(&a.at, &b.at) and <uint64_t>b.at.offset - a.at.offset == a.at.size
 
 
+cdef bint is_readable_up_to(const Member* first, const Member* later, uint32_t size) noexcept nogil:
+    if later.node.op != Op.LOAD or first.node.op != Op.LOAD or first.at.space != Space.GLOBAL:
+        return False
+    cdef uint64_t reach = <uint64_t>later.at.offset - first.at.offset + later.at.size
+    return differ_by_constant(&first.at, &later.at) and size <= reach < PAGE
+
+
 cdef uint32_t longest_run(Merger* merger, Member** run, uint32_t available) noexcept nogil:
     cdef uint32_t length = 1, size = run[0].at.size
     cdef uint32_t widest = WIDEST
@@ -146,6 +156,12 @@ cdef uint32_t longest_run(Merger* merger, Member** run, uint32_t available) noex
             break
         size += run[length].at.size
         length += 1
+    merger.padding = 0
+    if 1 < length < available and size > 2 and size % 4:
+        if is_readable_up_to(run[0], run[length], align_up(size, 4)):
+            if can_meet(merger, run, length):
+                merger.padding = align_up(size, 4) - size
+                return length
     while length > 1 and not (is_worthwhile(run[0].node, size) and can_meet(merger, run, length)):
         length -= 1
         size -= run[length].at.size
@@ -224,6 +240,7 @@ cdef void merge_run(Merger* merger, Member** run, uint32_t length) noexcept nogi
         at.size += run[i].at.size
         shares_tag &= run[i].node.imm == run[0].node.imm
         access.flags &= run[i].node.access.flags
+    at.size += merger.padding
     access.size, access.flags = at.size, access.flags & ~SIGN_EXTENDS
     derive_from(dag, place.node)
     if place.node.op == Op.LOAD:
