@@ -54,6 +54,8 @@ cdef Node** parameter_value(Builder* b, const Parameter* parameter) noexcept nog
         parts[0] = cast_space(b, argument_address(b.dag, offset), Space.CONSTANT, type.space)
     elif type.kind == Kind.POINTER and type.bits <= 64:
         parts[0] = make(b.dag, Op.ARGUMENT, type.bits, 0, NULL, offset, parameter.flags)
+        if type.bits == 64:  # So the scalar unit may load what is narrower than a dword.
+            parts[0].known_zero |= max(parameter.alignment, 1U) - 1
         parts[0] = cast_space(b, parts[0], b.dag.kernel.entry.arguments.back().space, type.space)
     else:
         for field in type.fields:
