@@ -231,6 +231,9 @@ def test_stackrestore_in_a_function_that_some_lanes_call(gpu):
     assert run(gpu, kernel(body, function)) == wrapped(LANES % 2 * (LANES + 499))
 
 
-def test_stackrestore_is_refused_while_other_lanes_wait(gpu):
+def test_stackrestore_while_other_lanes_wait_needs_its_save_in_the_block(gpu):
+    loop = scoped_allocas("%id")
+    assert run(gpu, kernel(loop, "")) == wrapped(LANES + np.maximum(LANES, 1) - 1)
+    save = f"%top = call {STACK} @llvm.stacksave.p5()"
     with pytest.raises(gcnback.Unsupported, match="stackrestore .* diverged"):
-        gpu.compile(PRELUDE + kernel(scoped_allocas("%id"), ""))
+        gpu.compile(PRELUDE + kernel(f"{save}\n{loop.replace(save, '')}", ""))

@@ -31,6 +31,8 @@ def snippet(body, result="i32", **inputs):
         ("v_xor_b32 v3, v3, v4", "={v3},0,{v4}", "i32 %a, i32 %a", lambda a, b: 0),
         ("s_not_b32 s20, m0", "={s20},{m0}", "i32 %b", lambda a, b: ~b),
         ("s_not_b32 $0, vcc_lo", "=s,{vcc_lo}", "i32 %b", lambda a, b: ~b),
+        ("  # a comment\\0Av_not_b32 $0, $1", "=v,X", "i32 %a", lambda a, b: ~a),
+        ("v_mov_b32 $0, v5", "=v,{v4}", "i64 30064771072", lambda a, b: 7),
         ("; nothing but $$ and $0", "=v,0", "i32 %a", lambda a, b: a),
     ],
 )
@@ -92,7 +94,11 @@ def test_the_late_passes_see_into_a_statement():
         ),
         ("", "={v[0:1]},v", False, "not a register of 32 bits"),
         ("", "=a,v", False, "gfx1100 has no AGPRs"),
-        ("again: s_branch again", "=v,v", True, "no label, jump or directive: again"),
+        ("s_setpc_b64 s[0:1]", "=v,v", True, "no call, computed jump or directive: s_setpc"),
+        ("s_branch 3", "=v,v", True, "a branch to anything but a label"),
+        ("Again: s_branch again", "=v,v", True, "'again', which is no label"),
+        ("1: s_branch 1f", "=v,v", True, "'1f', which is no label"),
+        ("a: a: s_nop 0", "=v,v", False, "the label 'a' is defined twice"),
     ],
 )
 def test_faults_are_reported_at_the_statement(text, constraints, is_unsupported, message):
@@ -153,3 +159,51 @@ def test_an_output_may_end_within_a_dword(gpu, bits, kind, uniformity):
 def test_an_input_may_end_within_a_dword(gpu, type):
     body = f'%r = call {type} asm "", "=v,0"({type} %a)'
     gpu.check(snippet(body, type, a=type), lambda a: a)
+
+
+# Labels and branches
+
+
+def statement(*lines):
+    return "\\0A".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("top", "end", "back", "on"), [("1", "1", "1b", "1f"), (".La${:uid}", "B") * 2]
+)
+def test_a_loop(every_gpu, top, end, back, on):
+    text = statement(
+        "s_and_b32 $1, $3, 7",
+        f"s_cbranch_scc0 {on}" if on != "1f" else "s_cbranch_scc0 2f",
+        f"{top}: v_lshlrev_b32 $0, 1, $0",
+        "s_sub_u32 $1, $1, 1",
+        "s_cmp_eq_u32 $1, 0",
+        f"s_cbranch_scc1 {on}",
+        f"s_branch {back}",
+        f"{end}: 2:",
+    )
+    call = f'call {{ i32, i32 }} asm "{text}", "=v,=&s,0,s"'
+    body = f"""%first = {call}(i32 %a, i32 %b)
+        %x = extractvalue {{ i32, i32 }} %first, 0
+        %second = {call}(i32 %x, i32 %b)
+        %r = extractvalue {{ i32, i32 }} %second, 0"""
+    every_gpu.check(snippet(body), lambda a, b: a << 2 * (b & 7), a=VALUES, b=VALUES)
+
+
+def test_a_load_is_awaited_on_the_path_that_skips_its_first_use(gpu):
+    """The simulator faults where a register is read before its load is known to be done."""
+    load = "global_load_dword $0, $1, off"
+    text = statement(load, "s_cmp_eq_u32 $2, 0", "s_cbranch_scc1 1f", "v_not_b32 $0, $0", "1:")
+    body = f"""%x = call i32 asm "{text}", "=&v,v,s"(ptr addrspace(4) %a.at, i32 %b)
+        %r = add i32 %x, 1"""
+    gpu.check(snippet(body), lambda a, b: (~a if b else a) + 1, a=VALUES, b=[0, 1])
+
+
+def test_a_branch_that_is_too_long_keeps_scc():
+    filler = ["v_mov_b32_e64 $0, 1"] * 17000
+    text = statement(
+        "s_cmp_eq_u32 $2, 0", "s_cbranch_scc1 1f", *filler, "1: s_cselect_b32 $1, 5, 6"
+    )
+    body = f"""%pair = call {{ i32, i32 }} asm "{text}", "=v,=s,s"(i32 %b)
+        %r = extractvalue {{ i32, i32 }} %pair, 1"""
+    GFX942.check(snippet(body), lambda a, b: 6 if b else 5, a=[0], b=[0, 1])

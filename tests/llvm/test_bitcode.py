@@ -207,7 +207,7 @@ def test_two_modules_in_one_file_are_not_taken_for_one():
     ("text", "words"),
     [
         (kernel("call void @g()", before="declare void @g()"), "in '@k': '@g' is declared but"),
-        (kernel("%v = va_arg ptr null, i32"), "in '@k': 'va_arg'"),
+        (kernel("indirectbr ptr null, []\nnext:"), "in '@k': 'indirectbr'"),
         (kernel("%v = alloca [99999 x i64], i32 9999, addrspace(5)"), "in '@k': "),
         ("@v = thread_local global i32 0", "in '@v': 'thread_local'"),
         ("@v = global fp128 zeroinitializer", "'fp128' types"),

@@ -14,9 +14,9 @@ def test_roles_place_operands_in_sources_and_modifiers():
     assert "operand_field(call, 0, 2) << (<int>OP_SEL_AT + 2), Sources(2, 0x13)" in call
 
 
-def test_a_scalar_instruction_may_take_m0_alone():
-    (call,) = lowered("void(i32)", "scalar_instruction(m0):Opcode.X")
-    assert "Opcode.X, 0, operand(call, 0)" in call
+def test_a_scalar_instruction_takes_its_operands_as_sources():
+    (call,) = lowered("void(i32)", "scalar_instruction:Opcode.X")
+    assert "Opcode.X, 0, Sources(1, 0x0)" in call
 
 
 def test_ranges_are_checked_even_if_the_call_is_dropped():
@@ -26,11 +26,11 @@ def test_ranges_are_checked_even_if_the_call_is_dropped():
 @pytest.mark.parametrize(
     ("signature", "lowering", "words"),
     [
-        ("f32(f32,f32,f32,#i1)", "instruction:Opcode.X", "a role of its own"),
+        ("f32(f32,f32,f32,f32,#i1)", "instruction:Opcode.X", "a role of its own"),
         ("f32(f32,f32)", "instruction(s0,s0):Opcode.X", "a role of its own"),
         ("f32(f32,i1)", "instruction(s0,clamp):Opcode.X", "a constant as its clamp"),
         ("f32(f32,f32)", "instruction(s0,s2):Opcode.X", "unknown role s2"),
-        ("void(#i32)", "scalar_instruction(s0):Opcode.X", "unknown role s0"),
+        ("void(#i32)", "scalar_instruction(s1):Opcode.X", "unknown role s1"),
         ("{I,B}(I,I)", "each:Op.ADD", "a function for each result"),
         ("I(I)", "unary:Op.ABS", "neither a mechanism nor a function"),
         ("I", "drop", "malformed"),

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import gcnback
-from tests.support import GFX942
 
 ROOT = Path(__file__).parents[2]
 TABLES = {
@@ -22,7 +21,7 @@ ROWS = TABLES["general"]  # The others need a stage or a processor, and have tes
 EXAMPLES = {
     "I": "i32", "N": "i32", "T": "i32", "J": "i32", "int": "i32", "B": "i1", "F": "float",
     "S": "float", "VI": "<2 x i32>", "VF": "<2 x float>", "f64": "double", "p0": "ptr",
-    "ptr": "ptr addrspace(1)", "p4": "ptr addrspace(4)", "f32": "float",
+    "ptr": "ptr addrspace(1)", "p4": "ptr addrspace(4)", "f32": "float", "v4i32": "<4 x i32>",
     "v2f16": "<2 x half>", "v2i16": "<2 x i16>", "MASK": "<2 x i1>", "POINTERS": "<2 x ptr>",
 }  # fmt: skip
 
@@ -31,14 +30,22 @@ CONCRETE = {
     "stacksave": "p0()",
     "stackrestore": "void(p0)",
     "ptrmask": "p0(p0,i64)",
+    "amdgcn.ds.fadd": "F(ptr,F)", "amdgcn.global.atomic.fadd": "F(ptr,F)",
+    "amdgcn.flat.atomic.fadd": "F(ptr,F)",
     "fpext": "f64(F)", "fptrunc": "half(F)", "fptosi": "I(F)", "fptoui": "I(F)", "sitofp": "F(I)",
     "uitofp": "F(I)",
     "masked.load": "VI(ptr,MASK,VI)", "masked.gather": "VI(POINTERS,MASK,VI)",
     "masked.store": "void(VI,ptr,MASK)", "masked.scatter": "void(VI,POINTERS,MASK)",
 }  # fmt: skip
+ABSENT_FROM_BOTH = (
+    "buffer.wbinvl1 buffer.wbinvl1.vol s.get.waveid.in.workgroup s.sleep.var fmad.ftz"
+)
 ABSENT = {
-    "gfx942": {"amdgcn.fma.legacy"},
-    "gfx1100": {"amdgcn.s.dcache.wb", "amdgcn.s.memtime", "amdgcn.s.memrealtime"},
+    processor: {f"amdgcn.{name}" for name in f"{ABSENT_FROM_BOTH} {names}".split()}
+    for processor, names in {
+        "gfx942": "fma.legacy s.ttracedata.imm sudot4 sudot8 permlane16 permlanex16 permlane64",
+        "gfx1100": "s.dcache.wb s.dcache.wb.vol s.dcache.inv.vol s.memtime s.memrealtime",
+    }.items()
 }
 
 
@@ -59,7 +66,7 @@ def test_the_manual_lists_the_tables():
 def caller(name, signature):
     """A kernel that loads the operands, and stores the result."""
     examples = {**EXAMPLES, "E": "float" if "VF" in signature else "i32"}
-    signature = re.sub(r"<=\d+|/.*", "", signature)
+    signature = re.sub(r"<=\d+|/.*|\?", "", signature)
     signature = CONCRETE.get(name.rpartition("constrained.")[2], signature)
     result, operands = (
         re.sub(r"\w+", lambda shape: examples.get(shape[0], shape[0]), part)
@@ -91,9 +98,9 @@ def caller(name, signature):
 
 @pytest.mark.parametrize("name", ROWS)
 def test_every_intrinsic_compiles(gpu, name):
-    _, signature, _, *processors = ROWS[name]
+    signature = ROWS[name][1]
     source = caller(name, signature)
-    if processors and gpu == GFX942 or name in ABSENT[gpu.processor]:
+    if name in ABSENT[gpu.processor]:
         with pytest.raises(gcnback.CompileError, match=f"{gpu.processor} lacks"):
             gpu.compile(source)
     else:

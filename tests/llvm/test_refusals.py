@@ -205,10 +205,9 @@ UNSUPPORTED = {
     "'llvm.amdgcn.log.clamp.f32'": kernel("call float »@llvm.amdgcn.log.clamp.f32(float %f)"),
     "'llvm.amdgcn.wmma.x'": kernel("call i8 »@llvm.amdgcn.wmma.x()"),
     "constraint 'm'": kernel('call void asm "", »"m"(i32 %n)'),
-    "address of '@k'": kernel("store ptr »@k, ptr addrspace(1) %p"),
     "initializer of '@a'": "@l = addrspace(3) global i8 poison\n»@a = global ptr addrspace(3) @l",
     "not supported for double": kernel("»call double @llvm.pow(double 1., double 1.)"),
-    "'amdgpu_cs_chain'": "define »amdgpu_cs_chain void @f() { ret void }",
+    "'amdgpu_gfx_whole_wave'": "define »amdgpu_gfx_whole_wave void @f() { ret void }",
     "kernel '@k' cannot be called": kernel("call void »@k()"),
     "pointer of 64 bits": kernel("call addrspace(3) void »null()"),
     "'inteldialect'": kernel('call void asm »inteldialect "", ""()'),
@@ -221,11 +220,11 @@ UNSUPPORTED = {
     "for i64": kernel("»call i64 @llvm.amdgcn.ubfe.i64(i64 1, i32 %n, i32 %n)"),
     "for bfloat": kernel("»call bfloat @llvm.amdgcn.rcp.bf16(bfloat 1.0)"),
     "for { i8 }": kernel("»call {i8} @llvm.amdgcn.readfirstlane({i8} poison)"),
-    "for ptr addrspace(7)": kernel(
-        "»call ptr addrspace(7) @llvm.ptrmask(ptr addrspace(7) null, i32 %n)"
+    "for ptr addrspace(9)": kernel(
+        "»call ptr addrspace(9) @llvm.ptrmask(ptr addrspace(9) null, i32 %n)"
     ),
     "'fp128'": kernel("load »fp128, ptr addrspace(1) %p"),
-    "address space 2": kernel("»load i8, ptr addrspace(2) null"),
+    "address space 9": kernel("»load i8, ptr addrspace(9) null"),
     "'indirectbr'": kernel("»indirectbr ptr null, []"),
     "+wavefrontsize64": "define void @e() { ret void }\n"
     '»define void @f() "target-features"="+wavefrontsize64" { ret void }',

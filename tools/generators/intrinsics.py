@@ -6,6 +6,7 @@ llvm/intrinsics/tables/general.table explains the syntax.
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from .exports import find_export
@@ -14,7 +15,7 @@ from .reader import HEADER, cpp_array, cpp_lexicon, cython_enum, table_rows
 # The shapes that stand for a call's one overloaded type come first.
 SHAPES = {
     "I": "INTEGERS", "F": "FLOATS", "VI": "INTEGER_VECTOR", "VF": "FLOAT_VECTOR",
-    "N": "ONE_INTEGER", "S": "ONE_FLOAT", "T": "OVERLOADED",
+    "N": "ONE_INTEGER", "S": "ONE_FLOAT", "V": "ANY_VECTOR", "T": "OVERLOADED",
     "E": "ELEMENT", "B": "BOOLEANS", "J": "OTHER_INTEGERS", "int": "ANY_INTEGER",
     "ptr": "ANY_POINTER", "token": "TOKEN", "any": "ANY_TYPE", "void": "NOTHING", "...": "ANYTHING",
     "i": "EXACT_INTEGER", "f": "EXACT_FLOAT", "bf": "EXACT_BFLOAT", "p": "EXACT_POINTER",
@@ -23,6 +24,7 @@ EXACT_TYPE = re.compile(r"(?:v(\d+))?(i|f|bf|p)(\d+)")
 SIGNATURE = re.compile(r"([^(]+)\((.*)\)(?:/([\d,]+))?")
 LOWERING = re.compile(r"([\w.]+)(?:\((.*)\))?(?::(.+))?")
 MODIFIER = re.compile(r"(clamp|neg|op_sel)(?:\[(\d)(?::(\d))?\])?")
+SOURCES = ["s0", "s1", "s2", "s3"]
 MOST_ELEMENT_OPERANDS = 4  # as in elementwise.pxd
 
 # What the generated code may name, besides the functions that rows name.
@@ -48,6 +50,7 @@ class Intrinsic:
     name: str
     results: list[str]
     operands: list[str]  # These are shapes, with `#` before those of constants.
+    optional: int  # So many of the last operands may be left out.
     ranges: dict[int, str]  # Each operand with a range has its largest value here.
     widths: list[int]
     lowering: str
@@ -82,7 +85,8 @@ def parse_row(name: str, signature: str, lowering: str, processors: str = "") ->
     return Intrinsic(
         name=name,
         results=_items(types[1].strip("{}")),
-        operands=[shape for shape, _, _ in operands],
+        operands=[shape.lstrip("?") for shape, _, _ in operands],
+        optional=types[2].count("?"),
         ranges={index: most for index, (_, _, most) in enumerate(operands) if most},
         widths=[int(width) for width in _items(types[3])],
         lowering=how[1],
@@ -104,16 +108,22 @@ def _each(row: Intrinsic) -> list[str]:
     return [f"each_element(b, {first}, {second}, {row.detail}, call, out)"]
 
 
-def _roles(row: Intrinsic, default: list[str], variable: str) -> dict[str, int]:
-    """Gives the operand of each role. Only a role that matches `variable` takes any value."""
-    roles = row.arguments or default[: len(row.operands)]
+def _roles(row: Intrinsic) -> dict[str, int]:
+    """Gives the operand of each role. Only a source takes any value."""
+    roles = row.arguments or SOURCES[: len(row.operands)]
     stated = [role for role in roles if role != "_"]
     if len(roles) != len(row.operands) or len(set(stated)) != len(stated):
         raise row.error("needs a role of its own for each operand")
     for role in stated:
-        if not re.fullmatch(variable, role) and row.operands[roles.index(role)][0] != "#":
+        if role not in SOURCES and row.operands[roles.index(role)][0] != "#":
             raise row.error(f"needs a constant as its {role}")
     return {role: roles.index(role) for role in stated}
+
+
+def _take_sources(roles: dict[str, int]) -> str:
+    sources = [roles.pop(role) for role in takewhile(roles.__contains__, SOURCES)]
+    digits = sum(index << 4 * place for place, index in enumerate(sources))
+    return f"Sources({len(sources)}, {digits:#x})"
 
 
 def _modifier(row: Intrinsic, role: str, index: int) -> str:
@@ -126,25 +136,22 @@ def _modifier(row: Intrinsic, role: str, index: int) -> str:
 
 
 def _instruction(row: Intrinsic) -> list[str]:
-    roles = _roles(row, ["s0", "s1", "s2"], r"s[0-3]")
-    sources: list[int] = []
-    while f"s{len(sources)}" in roles:
-        sources.append(roles.pop(f"s{len(sources)}"))
-    digits = sum(index << 4 * place for place, index in enumerate(sources))
+    roles = _roles(row)
+    sources = _take_sources(roles)
     clamp = roles.pop("unit_clamp", None)
     modifiers = " | ".join(_modifier(row, *item) for item in roles.items()) or "0"
-    arguments = f"{row.detail}, {modifiers}, Sources({len(sources)}, {digits:#x})"
+    arguments = f"{row.detail}, {modifiers}, {sources}"
     lines = [f"vector_instruction(b, {arguments}, call, out)"]
     return lines if clamp is None else [*lines, f"clamp_to_unit(b, call, {clamp}, out)"]
 
 
 def _scalar_instruction(row: Intrinsic) -> list[str]:
-    roles = _roles(row, [], "m0")
+    roles = _roles(row)
     immediate = f"operand_field(call, {roles.pop('imm')}, 16)" if "imm" in roles else "0"
-    m0 = f"operand(call, {roles.pop('m0')})" if "m0" in roles else "NULL"
+    sources = _take_sources(roles)
     if roles:
         raise row.error(f"has the unknown role {min(roles)}")
-    return [f"scalar_instruction(b, {row.detail}, {immediate}, {m0}, call, out)"]
+    return [f"scalar_instruction(b, {row.detail}, {immediate}, {sources}, call, out)"]
 
 
 def _function(row: Intrinsic) -> list[str]:
@@ -223,7 +230,8 @@ def _signature(row: Intrinsic) -> str:
 
     immediates = sum(1 << i for i, name in enumerate(row.operands) if name.startswith("#"))
     flags = row.lowering == "refuse", row.lowering == "drop", row.name.endswith("*")
-    numbers = *map(int, flags), sum(row.widths), immediates, len(row.results), len(row.operands)
+    counts = len(row.results), len(row.operands), row.optional
+    numbers = *map(int, flags), sum(row.widths), immediates, *counts
     return f"\n  {{{', '.join(map(str, numbers))}, {shapes(row.results)}, {shapes(row.operands)}}}"
 
 
@@ -233,7 +241,8 @@ def _signatures(rows: list[Intrinsic]) -> str:
         f"{HEADER}enum {{ LONGEST_INTRINSIC = {max(map(len, names))} }};\n"
         "struct alignas(64) Intrinsic {\n"
         "  unsigned char is_refused, is_dropped, is_family, widths;\n  unsigned short immediates;\n"
-        "  unsigned char result_count, arity;\n  unsigned results[2], operands[12];\n};\n"
+        "  unsigned char result_count, arity, optional;\n"
+        "  unsigned results[2], operands[11];\n};\n"
         + cpp_array("Intrinsic INTRINSICS", [_signature(row) for row in rows])
         + cpp_lexicon("INTRINSIC_NAMES", names)
     )

@@ -26,6 +26,7 @@ from gcnback._core.dag.modifiers cimport has_modifiers
 from gcnback._core.dag.node cimport EQ, LT, NE, Node, Op, arg
 from gcnback._core.target.isa.inst cimport VCC
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode, mask_opcode
+from gcnback._core.target.isa.rays cimport traverses_stack
 from gcnback._core.mir.ir cimport part, undefined
 from gcnback._core.mir.select.state cimport *
 from gcnback._core.support.bits cimport *

@@ -194,3 +194,8 @@ cdef inline uint32_t fallthrough(Routine* routine, uint32_t index) noexcept nogi
     if last in (Opcode.S_BRANCH, Opcode.S_ENDPGM, Opcode.S_SETPC_B64):
         return NO_BLOCK
     return index + 1 if index + 1 < routine.blocks.size else <uint32_t>NO_BLOCK
+
+
+cdef inline bint follows_other_code(const Routine* routine) noexcept nogil:
+    """Whether a call or a jump reaches it, with whatever that code left under way."""
+    return routine.kernel.is_function or routine.kernel.shader.chaining

@@ -25,3 +25,8 @@ cdef extern Node* narrow_toward(
 # `single` is the fma of three widened bfloats. The result rounds to a bfloat as the exact
 # sum would.
 cdef extern Node* off_false_tie(Dag* dag, Node* single, Node** args) noexcept nogil
+
+
+cdef inline bint always_flushes(const Dag* dag) noexcept nogil:
+    """Whether 32-bit denormals count as zero throughout. A change of mode may be one of that."""
+    return dag.kernel.attributes.flushes_f32 and not dag.program.changes_float_mode

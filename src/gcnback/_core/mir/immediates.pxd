@@ -66,3 +66,16 @@ cdef inline uint32_t callee_registers(const Instr* call, uint32_t bank) noexcept
 
 cdef inline void set_callee_registers(Instr* call, uint32_t sgprs, uint32_t vgprs) noexcept nogil:
     call.mods.imm = sgprs << 16 | vgprs
+
+
+cdef inline uint32_t traversal_fields(uint32_t op, uint32_t offset) noexcept nogil:
+    """A p_traverse_stack has the opcode of its instruction, and that one's offset."""
+    return op << 16 | offset
+
+
+cdef inline uint32_t traversal_opcode(const Instr* instr) noexcept nogil:
+    return instr.mods.imm >> 16
+
+
+cdef inline uint32_t traversal_offset(const Instr* instr) noexcept nogil:
+    return instr.mods.imm & 0xFFFF

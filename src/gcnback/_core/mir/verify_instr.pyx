@@ -334,6 +334,11 @@ cdef void verify_pseudo(MirVerifier* verifier, const Instr* instr) noexcept nogi
         verify_tied(verifier, instr)
     elif op == Opcode.P_INDEX_READ or op == Opcode.P_INDEX_WRITE:
         verify_indexed_move(verifier, instr)
+    elif op == Opcode.P_TRAVERSE_STACK:
+        require_counts(verifier, instr, 1, 3)
+        verify_tied(verifier, instr)
+    elif op == Opcode.P_INACTIVE_INPUT:
+        require_counts(verifier, instr, 1, 1)
     elif op == Opcode.P_BRANCH:
         require_counts(verifier, instr, 0, 1)
         require(verifier, in_bank(instr.uses, Bank.SCC_BIT), instr, "a branch tests SCC")
@@ -371,7 +376,7 @@ cdef void verify_indexed_move(MirVerifier* verifier, const Instr* instr) noexcep
 cdef void verify_start(MirVerifier* verifier, const Instr* instr) noexcept nogil:
     require(verifier, instr.block.index == 0, instr, "only the entry block starts lanes")
     require_counts(
-        verifier, instr, start_kind(instr) == Start.START_WHOLE_QUADS,
+        verifier, instr, start_kind(instr) in (Start.START_WHOLE_QUADS, Start.START_WHOLE_WAVE),
         start_kind(instr) == Start.START_WITH_MASK,
     )
     require(verifier, instr.def_count == 0 or (

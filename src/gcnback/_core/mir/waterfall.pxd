@@ -6,6 +6,8 @@ Until then it is one instruction, so that no pass has to know that exec changes 
 Its modifiers and its uses are the instruction's, and one more use holds the opcode. It defines the
 instruction's result if that has one, SGPRs for each divergent use in turn, the three below, and
 SCC. No definition shares a register with a use: a sample reads the lanes that are done.
+
+A buffer load with a status is always wrapped so, since its result must be cleared beforehand.
 """
 from libc.stdint cimport uint32_t
 

@@ -19,6 +19,7 @@ from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     MODE_REGISTER = 1
+    TRAP_STATUS = 3
     FLAT_SCRATCH_REGISTERS = 20
     CYCLE_REGISTERS = 29  # the low half, then the high one
     WORKGROUP_BARRIER = -1
@@ -134,17 +135,22 @@ cdef void move_hardware_register(Machine* machine, Wave* wave, const Step* step)
     cdef uint32_t first = immediate(step) >> 6 & 31, count = (immediate(step) >> 11) + 1
     cdef uint32_t number = immediate(step) & 63
     cdef uint32_t* register = &wave.mode
+    cdef uint32_t exceptions = 0
     cdef uint32_t cycles = wave.clock >> 32 * (number != CYCLE_REGISTERS)
     if number & ~1U == FLAT_SCRATCH_REGISTERS and has(&machine.target, Feature.FLAT_SCRATCH_SETREG):
         register = &wave.flat_scratch[number % 2]
     elif number - CYCLE_REGISTERS < 2U and has(&machine.target, Feature.CYCLE_REGISTER):
         register = &cycles
+    elif number == TRAP_STATUS:  # No exception is ever recorded.
+        register = &exceptions
     elif number != MODE_REGISTER:
         unmodelled(machine, "hardware registers other than MODE, FLAT_SCRATCH and SHADER_CYCLES")
     if step.insts[0].op == Opcode.S_GETREG_B32:
         set_scalar(wave, &step.operations[0].result, register[0] >> first & ones(count))
     else:
         set_field(register, first, count, source(wave, step))
+    if exceptions:
+        unmodelled(machine, "the exception flags in TRAPSTS")
     if not has(&machine.target, Feature.IEEE_MODE_BIT):
         wave.mode = wave.mode & ~<uint32_t>IEEE_MODE | DX10_CLAMP
 
@@ -201,7 +207,7 @@ cdef Run waiting_routine(Opcode op) noexcept nogil:
     elif op in (
         Opcode.S_NOP, Opcode.V_NOP, Opcode.S_WAITCNT_DEPCTR, Opcode.S_DELAY_ALU, Opcode.S_CLAUSE,
         Opcode.S_SET_INST_PREFETCH_DISTANCE, Opcode.S_SLEEP, Opcode.S_WAKEUP, Opcode.S_SETPRIO,
-        Opcode.S_WAIT_BVHCNT, Opcode.S_WAIT_EVENT, Opcode.V_MFMA_LD_SCALE_B32,
+        Opcode.S_WAIT_BVHCNT, Opcode.S_WAIT_EVENT, Opcode.V_MFMA_LD_SCALE_B32, Opcode.S_SLEEP_VAR,
     ):
         return do_nothing
     return NULL
@@ -229,6 +235,7 @@ cdef Run state_routine(Opcode op) noexcept nogil:
         Opcode.BUFFER_WBL2, Opcode.BUFFER_INVL2, Opcode.BUFFER_WBINVL1, Opcode.BUFFER_WBINVL1_VOL,
         Opcode.GLOBAL_INV, Opcode.GLOBAL_WB, Opcode.GLOBAL_WBINV, Opcode.S_TTRACEDATA,
         Opcode.S_TTRACEDATA_IMM, Opcode.S_INCPERFLEVEL, Opcode.S_DECPERFLEVEL,
+        Opcode.S_DCACHE_WB_VOL, Opcode.S_PREFETCH_DATA, Opcode.S_BUFFER_PREFETCH_DATA,
     ):
         return do_nothing
     return NULL

@@ -7,6 +7,7 @@ from gcnback._core.sim.arithmetic.matrix cimport prepare_matrix
 from gcnback._core.sim.arithmetic.operation cimport add_operations
 from gcnback._core.sim.arithmetic.scaled cimport prepare_conversion
 from gcnback._core.sim.arithmetic.semantics cimport Kind, semantics_of
+from gcnback._core.sim.arithmetic.wide_sums cimport prepare_wide_sums
 from gcnback._core.sim.control cimport prepare_control
 from gcnback._core.sim.graphics cimport prepare_graphics
 from gcnback._core.sim.memory.accesses cimport prepare_access
@@ -90,7 +91,7 @@ cdef int prepare_routine(Machine* machine, Step* step) noexcept nogil:
         return True
     if step.traits & (Trait.READS_MEMORY | Trait.WRITES_MEMORY):
         return prepare_access(machine, step)
-    return prepare_arithmetic(machine, step)
+    return prepare_wide_sums(machine, step) or prepare_arithmetic(machine, step)
 
 
 cdef void complete(Machine* machine, Step* step) noexcept nogil:

@@ -14,12 +14,18 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from gcnback._core.code.expand.block_layout cimport lay_out_blocks
+from gcnback._core.code.expand.chains cimport (
+    begin_link, check_vgpr_block, lower_chain, lower_inactive_input,
+)
 from gcnback._core.code.expand.copies cimport lower_copy
 from gcnback._core.code.expand.frames cimport (
     guard_stack, lower_alloca, lower_call, lower_prologue, lower_return,
 )
 from gcnback._core.code.expand.indexing cimport lower_indexed_move
-from gcnback._core.code.expand.m0 cimport bound_lds_for, forget_m0, load_m0, plan_lds_bound
+from gcnback._core.code.expand.labels cimport split_at_labels
+from gcnback._core.code.expand.m0 cimport (
+    bound_lds_for, complete_gds_access, forget_m0, load_m0, plan_lds_bound,
+)
 from gcnback._core.code.expand.scratch cimport set_up_scratch, use_descriptor
 from gcnback._core.code.expand.spills cimport lower_spill_or_reload
 from gcnback._core.code.expand.start cimport (
@@ -29,22 +35,28 @@ from gcnback._core.code.expand.state cimport (
     THE_END, LoweredBlock, Lowering, add_inst, switch_lanes, switch_to_quads,
 )
 from gcnback._core.code.expand.symbolic cimport lower_address, lower_assembly
-from gcnback._core.code.expand.waterfall cimport close_waterfalls, lower_waterfall
-from gcnback._core.mir.immediates cimport exec_update, swap_opcode
+from gcnback._core.code.expand.waterfall cimport lower_waterfall
+from gcnback._core.mir.immediates cimport (
+    assembly_index, exec_update, swap_opcode, traversal_offset, traversal_opcode,
+)
 from gcnback._core.mir.ir cimport (
     Bank, ExecUpdate, Instr, InstrFlag, MBlock, Operand, OperandKind, Stage, in_bank,
 )
+from gcnback._core.module.module cimport Assembly
 from gcnback._core.support.errors cimport ensure
 from gcnback._core.target.abi.calling_convention cimport STACK_POINTER, first_temporary, has_stack
 from gcnback._core.target.isa.inst cimport (
-    EXEC, INLINE_ZERO, LITERAL, M0, NO_REG, SCC, VCC, VGPR0, Form, Inst,
+    EXEC, GDS, INLINE_ZERO, LITERAL, M0, NO_REG, SCC, VCC, VGPR0, Form, Inst,
 )
 from gcnback._core.target.isa.opcode cimport (
-    FIRST_TIED_FORM, IN_CONSTANT, IN_SCC, IN_VGPR, Format, Opcode, Slot, Trait, constant_code,
-    encoding_of, has_opcode, is_valu, mask_opcode, op_info, untied_form,
+    FIRST_TIED_FORM, IMAGE_MOVES_RAY, IN_CONSTANT, IN_SCC, IN_VGPR, Format, Opcode, Slot, Trait,
+    constant_code, encoding_of, has_opcode, is_valu, mask_opcode, op_info, untied_form,
 )
 from gcnback._core.target.isa.operand_sizes cimport shapes_for
-from gcnback._core.target.isa.operands cimport use_slot
+from gcnback._core.target.isa.operands cimport address_use, use_slot
+from gcnback._core.target.isa.rays cimport (
+    DIRECTION_PART, MOVED_DIRECTION, MOVED_ORIGIN, ORIGIN_PART,
+)
 from gcnback._core.target.processor cimport Feature, Target, has
 
 cdef enum:
@@ -71,9 +83,11 @@ cdef void lower(Function* function, Routine* routine) noexcept nogil:
     blocks[count - 1].next = THE_END
     for block in function.blocks:
         lower_block(&lowering, routine, block, &blocks[block.index])
+    if routine.kernel.attributes.vgpr_block:
+        check_vgpr_block(&lowering)
     lay_out_blocks(function, routine, blocks, count)
-    if lowering.has_waterfalls:
-        close_waterfalls(routine)
+    if lowering.has_labels:
+        split_at_labels(routine)
 
 
 cdef void lower_block(
@@ -90,6 +104,8 @@ cdef void lower_block(
         set_up_scratch(lowering)
         if has(routine.target, Feature.LDS_BOUND_IN_M0):
             plan_lds_bound(lowering)
+    if block.index == 0 and routine.kernel.shader.chaining:
+        begin_link(lowering)
     if block.index == 0 and has_stack(lowering.function.kernel):
         lower_prologue(lowering)
     if block.index == 0:
@@ -121,13 +137,22 @@ cdef void lower_block(
         lowered.taken = block.linear_succs[1].index
 
 
+cdef inline const Assembly* statement_of(Routine* routine, const Instr* instr) noexcept nogil:
+    return &routine.module.assemblies[assembly_index(instr)]
+
+
 cdef inline void lower_any(
     Lowering* lowering, Routine* routine, Instr* instr, const Instr* absorbed
 ) noexcept nogil:
-    if lowering.encodings[instr.op].format != Format.PSEUDO:
+    if instr.mods.flags & GDS:
+        lower_instr(lowering, instr)
+        complete_gds_access(lowering, routine.module.gds_bytes)
+    elif lowering.encodings[instr.op].format != Format.PSEUDO:
         lower_instr(lowering, instr)
     elif instr.op == Opcode.P_ADDRESS:
         lower_address(lowering, instr)
+    elif instr.op == Opcode.P_INLINE_ASM and statement_of(routine, instr).is_chain:
+        lower_chain(lowering, statement_of(routine, instr), instr)
     elif instr.op == Opcode.P_INLINE_ASM:
         switch_lanes(lowering, False)
         guard_stack(lowering, instr, True)
@@ -199,6 +224,11 @@ cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
         inst = add_inst(lowering, swap_opcode(instr), instr.defs[0].reg, NO_REG, NO_REG)
         inst.src[1] = inst.dst[0]
         inst.src[0] = inst.dst[1] = inst.dst[0] + 1
+    elif op == Opcode.P_TRAVERSE_STACK:
+        choose_lanes(lowering, instr, True)
+        lower_stack_traversal(lowering, instr)
+    elif op == Opcode.P_INACTIVE_INPUT:
+        lower_inactive_input(lowering, instr)
     elif op == Opcode.P_ASYNC_MARK or op == Opcode.P_ASYNC_WAIT:
         add_inst(lowering, op, NO_REG, NO_REG, NO_REG).mods = instr.mods
     elif op == Opcode.P_START_LANES:
@@ -255,11 +285,26 @@ cdef inline void lower_instr(Lowering* lowering, const Instr* instr) noexcept no
             lowering.scc_is_live = not instr.defs[i].is_last
     if info.traits & Trait.TIED and NO_REG not in (inst.dst[0], inst.src[info.use_count - 1]):
         inst.src[info.use_count - 1] = inst.dst[0]
+        if info.image & IMAGE_MOVES_RAY:
+            point_into_result(inst)
         if instr.op >= FIRST_TIED_FORM:
             inst.op, inst.src[info.use_count - 1] = untied_form(instr.op), NO_REG
     if format == Format.SCRATCH_MEMORY:
         if not has(lowering.function.target, Feature.ARCHITECTED_SCRATCH):
             use_descriptor(lowering, inst)
+
+
+cdef void lower_stack_traversal(Lowering* lowering, const Instr* instr) noexcept nogil:
+    cdef uint32_t op = traversal_opcode(instr), result = instr.defs[0].reg
+    inst = add_inst(lowering, op, result, result + instr.defs[0].size - 1, instr.uses[0].reg)
+    inst.src[2] = instr.uses[1].reg
+    inst.mods.imm = traversal_offset(instr)
+
+
+cdef void point_into_result(Inst* inst) noexcept nogil:
+    """The origin and the direction of a ray that is moved are the end of the result."""
+    inst.src[address_use(ORIGIN_PART)] = inst.dst[0] + MOVED_ORIGIN
+    inst.src[address_use(DIRECTION_PART)] = inst.dst[0] + MOVED_DIRECTION
 
 
 cdef inline void set_source(

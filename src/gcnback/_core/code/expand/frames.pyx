@@ -11,8 +11,8 @@ from gcnback._core.mir.immediates cimport alloca_alignment, arrival_register
 from gcnback._core.mir.ir cimport Bank
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.target.abi.calling_convention cimport (
-    AROUND_ASSEMBLY, FIRST_RESERVED, FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGNMENT, STACK_POINTER,
-    STAND_INS, first_argument_sgpr, has_stack, moves_stack_pointer, stack_unit,
+    AROUND_ASSEMBLY, CALLEE_ADDRESS, FIRST_RESERVED, FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGNMENT,
+    STACK_POINTER, STAND_INS, first_argument_sgpr, has_stack, moves_stack_pointer, stack_unit,
 )
 from gcnback._core.target.isa.inst cimport NO_REG, SCC, VGPR0
 from gcnback._core.target.isa.opcode cimport Opcode
@@ -44,6 +44,8 @@ cdef void receive_reserved(Lowering* lowering) noexcept nogil:
         reg = arrival_register(instr)
         if instr.op == Opcode.P_INPUT and is_stand_in(reg):
             add_inst(lowering, Opcode.S_MOV_B32, reg, reg - STAND_INS + FIRST_RESERVED, NO_REG)
+        elif instr.op == Opcode.P_INPUT and reg == CALLEE_ADDRESS:
+            add_inst(lowering, Opcode.S_MOV_B64, reg, RETURN_ADDRESS, NO_REG)
 
 
 cdef void lower_call(Lowering* lowering, const Instr* instr) noexcept nogil:

@@ -10,6 +10,8 @@ from gcnback._core.mir.ir cimport Instr, Operand, OperandKind
 from gcnback._core.target.isa.inst cimport M0, NO_REG
 from gcnback._core.target.isa.opcode cimport OpInfo, Opcode
 
+# This follows the lowering of an access to GDS. The code may reach `size` bytes of that.
+cdef extern void complete_gds_access(Lowering* lowering, uint32_t size) noexcept nogil
 cdef extern void plan_lds_bound(Lowering* lowering) noexcept nogil
 # Of an instruction that is about to be added, if `must_bound_lds`.
 cdef extern void bound_lds_for(Lowering* lowering, uint32_t op) noexcept nogil

@@ -1,5 +1,8 @@
-from gcnback._core.code.expand.state cimport ALL_LANES
+from gcnback._core.code.expand.state cimport ALL_LANES, add_with_constant
+from gcnback._core.support.bits cimport ones
+from gcnback._core.target.isa.inst cimport GDS
 from gcnback._core.target.isa.opcode cimport Format, Trait
+from gcnback._core.target.processor cimport Feature, has
 
 
 cdef bint reads_m0(const OpInfo* info) noexcept nogil:
@@ -35,7 +38,7 @@ cdef void plan_lds_bound(Lowering* lowering) noexcept nogil:
     for block in lowering.function.blocks:
         for instr in block.instrs:
             is_needed |= needs_bound(lowering, instr.op)
-            may_change |= may_change_m0(lowering, instr.op)
+            may_change |= may_change_m0(lowering, instr.op) or instr.mods.flags & GDS != 0
     lowering.must_bound_lds = is_needed and may_change
     if is_needed and not may_change:
         open_bound(lowering)
@@ -44,3 +47,28 @@ cdef void plan_lds_bound(Lowering* lowering) noexcept nogil:
 cdef void bound_lds_for(Lowering* lowering, uint32_t op) noexcept nogil:
     if not lowering.m0_bounds_lds and needs_bound(lowering, op):
         open_bound(lowering)
+
+
+cdef void swap_with_even(Lowering* lowering, uint32_t odd) noexcept nogil:
+    inst = add_inst(lowering, Opcode.V_SWAP_B32, odd - 1, odd, odd - 1)
+    inst.dst[1] = odd
+
+
+cdef void complete_gds_access(Lowering* lowering, uint32_t size) noexcept nogil:
+    """Unless m0 is an operand, it holds the base and the size of the segment. Where tuples must be
+    aligned, so must the data of a global wave sync."""
+    inst = lowering.out.pop()
+    info = &lowering.infos[inst.op]
+    cdef bint is_odd = (
+        has(lowering.function.target, Feature.ALIGNED_VGPR_TUPLES) and reads_m0(info)
+        and info.use_count == 2 and info.def_count == 0 and inst.src[0] & 1
+    )
+    if not reads_m0(info):
+        add_with_constant(lowering, Opcode.S_MOV_B32, M0, NO_REG, min(size, <uint32_t>ones(16)))
+        forget_m0(lowering)
+    if is_odd:
+        swap_with_even(lowering, inst.src[0])
+        inst.src[0] -= 1
+    lowering.out.push(lowering.arena, inst)
+    if is_odd:
+        swap_with_even(lowering, inst.src[0] + 1)

@@ -44,7 +44,7 @@ cdef void lower_initial_exec(Lowering* lowering, MBlock* entry) noexcept nogil:
             set_exec_to(lowering, instr.uses[0].imm)
         elif instr.op == Opcode.P_START_LANES and start_kind(instr) == Start.START_SATURATING:
             start_saturating(lowering)
-        elif instr.op == Opcode.P_START_LANES and start_kind(instr) != Start.START_WHOLE_QUADS:
+        elif instr.op == Opcode.P_START_LANES and start_kind(instr) == Start.START_WITH_COUNT:
             start_with_count(lowering, instr.mods.imm >> 16, instr.mods.imm >> 8 & 0xFF)
         instr = instr.next
 
@@ -60,11 +60,14 @@ cdef uint32_t first_home(Lowering* lowering, const Instr* start) noexcept nogil:
 cdef void lower_whole_quads(Lowering* lowering, MBlock* entry) noexcept nogil:
     instr = entry.instrs.first
     while may_precede_start(instr):
-        if instr.op == Opcode.P_START_LANES and start_kind(instr) == Start.START_WHOLE_QUADS:
+        if instr.op == Opcode.P_START_LANES and instr.def_count:
             move = mask_opcode(lowering.function.target, Opcode.S_MOV_B32)
             add_inst(lowering, move, first_home(lowering, instr), EXEC, NO_REG)
             widen = mask_opcode(lowering.function.target, Opcode.S_WQM_B32)
-            add_inst(lowering, widen, EXEC, EXEC, NO_REG).dst[1] = SCC
+            if start_kind(instr) == Start.START_WHOLE_WAVE:
+                set_exec_to(lowering, ~0ULL)
+            else:
+                add_inst(lowering, widen, EXEC, EXEC, NO_REG).dst[1] = SCC
             lowering.holds_live_mask = first_home(lowering, instr) != instr.defs[0].reg
         instr = instr.next
 

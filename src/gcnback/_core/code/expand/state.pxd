@@ -41,7 +41,7 @@ cdef struct Lowering:
     const Operand* in_m0  # NULL if unknown
     bint must_bound_lds  # Before an access to LDS, m0 must be set again if anything changed it.
     bint m0_bounds_lds
-    bint has_waterfalls
+    bint has_labels
     bint scc_is_live
     bint is_whole_wave
     bint is_in_quads  # as well: only the quads of the saved exec are on

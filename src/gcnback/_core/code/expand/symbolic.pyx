@@ -6,7 +6,7 @@ its output's register likewise.
 """
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport strtoul
-from libc.string cimport strcspn
+from libc.string cimport strcspn, strlen, strncmp
 
 from gcnback._core.code.expand.state cimport add_inst
 from gcnback._core.code.operand_view cimport Span, Tables, View, look_at, tables_for
@@ -21,9 +21,7 @@ from gcnback._core.target.abi.kernel cimport total_vgprs, vgpr_file_share
 from gcnback._core.target.asm.parse_operands cimport Written, named_register
 from gcnback._core.target.asm.parser cimport read_assembly
 from gcnback._core.target.asm.printer cimport print_register
-from gcnback._core.target.isa.immediates cimport simm16
 from gcnback._core.target.isa.inst cimport AGPR0, LITERAL, NO_REG, SCC, VGPR0, Inst
-from gcnback._core.target.isa.mode cimport ASSUMED_MODE_BITS, mode_bits_in
 from gcnback._core.target.isa.opcode cimport Opcode
 from gcnback._core.target.processor cimport Feature, has
 
@@ -131,7 +129,7 @@ cdef void put_operand(Expansion* e, uint32_t number, char style, Text* text) noe
 
 
 cdef const char* substituted(Expansion* e) noexcept nogil:
-    """The text, with `$0`, `${0}`, `${0:n}` and `$$` replaced."""
+    """The text, with `$0`, `${0}`, `${0:n}`, `${:uid}` and `$$` replaced."""
     cdef Text* text = e.arena.make[Text]()
     cdef const char* at = e.assembly.text
     cdef uint32_t number
@@ -149,6 +147,10 @@ cdef const char* substituted(Expansion* e) noexcept nogil:
             text.put(e.arena, "$")
             at += 1
             continue
+        if has_braces and strncmp(at, ":uid}", strlen(":uid}")) == 0:
+            text.format(e.arena, "%u", <uint32_t>assembly_index(e.instr))
+            at += strlen(":uid}")
+            continue
         if not c"0" <= at[0] <= c"9":
             unsupported(e.assembly.position, "a '$' in inline assembly that names no operand")
         number = min(strtoul(at, <char**>&at, 10), 0xFFFFUL)
@@ -161,22 +163,12 @@ cdef const char* substituted(Expansion* e) noexcept nogil:
         put_operand(e, number, style, text)
 
 
-cdef void check_mode_change(Expansion* e, const Inst* inst) noexcept nogil:
-    cdef bint sets_field = inst.op in (Opcode.S_SETREG_B32, Opcode.S_SETREG_IMM32_B32)
-    cdef uint32_t changed = mode_bits_in(simm16(inst)) if sets_field else 0
-    if inst.op == Opcode.S_DENORM_MODE or changed & ASSUMED_MODE_BITS:
-        unsupported(
-            e.assembly.position,
-            "inline assembly may not change the denormal, clamp or IEEE mode: use attributes",
-        )
-
-
 cdef void add_statements(Expansion* e) noexcept nogil:
     cdef Vec[Inst]* statements = e.arena.make[Vec[Inst]]()
     cdef uint32_t i
     read_assembly(e.arena, e.routine.target, substituted(e), e.assembly.position, statements)
     for i in range(statements.size):
-        check_mode_change(e, &statements.items[i])
+        e.lowering.has_labels |= statements.items[i].op == Opcode.P_LABEL
         statements.items[i].position = e.lowering.position
         e.lowering.out.push(e.arena, &statements.items[i])
 

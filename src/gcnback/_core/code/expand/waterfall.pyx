@@ -13,18 +13,17 @@ one left. It is made only after allocation, so no earlier pass sees its blocks o
         s_mov_b64 exec, saved
 """
 from libc.stdint cimport uint32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from gcnback._core.code.expand.state cimport add_inst, append_inst
-from gcnback._core.code.function cimport CodeBlock
+from gcnback._core.code.expand.labels cimport add_label
+from gcnback._core.code.expand.state cimport add_inst
 from gcnback._core.mir.ir cimport Operand, OperandKind, absent, is_vector
 from gcnback._core.mir.waterfall cimport (
     MATCHING, SAVED_EXEC, SPARE_MASK, needs_scalars, wrapped_opcode,
 )
-from gcnback._core.support.arena cimport Vec
-from gcnback._core.target.isa.immediates cimport set_target_block, target_block
-from gcnback._core.target.isa.inst cimport EXEC, MAX_SOURCES, NO_REG, SCC, Form
-from gcnback._core.target.isa.opcode cimport Opcode, Trait, mask_opcode, op_info
+from gcnback._core.target.isa.immediates cimport set_target_block
+from gcnback._core.target.isa.inst cimport EXEC, INLINE_ZERO, MAX_SOURCES, NO_REG, SCC, TFE, Form
+from gcnback._core.target.isa.opcode cimport Opcode, Trait, mask_opcode
 
 
 cdef inline uint32_t mask(const Instr* waterfall, uint32_t which) noexcept nogil:
@@ -64,13 +63,16 @@ cdef void match_first_lane(
 
 
 cdef void take_tied_operand(Lowering* lowering, Instr* inner) noexcept nogil:
-    """The result has registers of its own, so it starts as a copy."""
+    """The result has registers of its own, so it starts as a copy, or as zeros for a status."""
     cdef uint32_t i
     info = &lowering.infos[inner.op]
     tied = &inner.uses[info.use_count - 1]
     if info.traits & Trait.TIED and is_vector(tied) and inner.defs[0].kind == OperandKind.VALUE:
         for i in range(tied.size):
             add_vector(lowering, Opcode.V_MOV_B32, inner.defs[0].reg + i, tied.reg + i, NO_REG)
+    elif inner.mods.flags & TFE:
+        for i in range(inner.defs[0].size):
+            add_vector(lowering, Opcode.V_MOV_B32, inner.defs[0].reg + i, INLINE_ZERO, NO_REG)
 
 
 cdef void lower_waterfall(Lowering* lowering, const Instr* instr, LowerInstr lower) noexcept nogil:
@@ -83,10 +85,12 @@ cdef void lower_waterfall(Lowering* lowering, const Instr* instr, LowerInstr low
     info = &lowering.infos[inner.op]
     inner.def_count, inner.use_count = info.def_count, instr.use_count - 1
     memcpy(uses, instr.uses, inner.use_count * sizeof(Operand))
-    lowering.has_waterfalls = True
     take_tied_operand(lowering, &inner)
+    if instr.def_count == first + SPARE_MASK:  # No operand is divergent.
+        lower(lowering, &inner)
+        return
     add_mask_operation(lowering, Opcode.S_MOV_B32, saved, EXEC, NO_REG)
-    add_inst(lowering, Opcode.P_WATERFALL, NO_REG, NO_REG, NO_REG)
+    add_label(lowering)
     for i in range(inner.use_count):
         if is_vector(&uses[i]) and needs_scalars(info, i):
             match_first_lane(lowering, instr, instr.defs[scalars].reg, &uses[i], scalars == first)
@@ -98,41 +102,6 @@ cdef void lower_waterfall(Lowering* lowering, const Instr* instr, LowerInstr low
     else:
         lower(lowering, &inner)
     add_mask_operation(lowering, Opcode.S_XOR_B32, EXEC, EXEC, matching)
-    add_inst(lowering, Opcode.P_WATERFALL, NO_REG, NO_REG, NO_REG)
+    set_target_block(add_inst(lowering, Opcode.S_CBRANCH_EXECNZ, NO_REG, NO_REG, NO_REG), 0)
+    add_label(lowering)
     add_mask_operation(lowering, Opcode.S_MOV_B32, EXEC, saved, NO_REG)
-
-
-cdef uint32_t count_marks(const CodeBlock* block) noexcept nogil:
-    cdef uint32_t count = 0, i
-    for i in range(block.insts.size):
-        count += block.insts.items[i].op == Opcode.P_WATERFALL
-    return count
-
-
-cdef void close_waterfalls(Routine* routine) noexcept nogil:
-    cdef Vec[CodeBlock] old = routine.blocks
-    cdef uint32_t* places = routine.arena.make[uint32_t](old.size + 1)
-    cdef uint32_t i
-    for i in range(old.size):
-        places[i + 1] = places[i] + 1 + count_marks(&old.items[i])
-    memset(&routine.blocks, 0, sizeof(old))
-    routine.blocks.resize(routine.arena, places[old.size])
-    for i in range(old.size):
-        split_block(routine, &old.items[i], places, places[i])
-
-
-cdef void split_block(
-    Routine* routine, CodeBlock* block, const uint32_t* places, uint32_t place
-) noexcept nogil:
-    cdef bint is_in_loop = False
-    for inst in block.insts:
-        out = &routine.blocks.items[place].insts
-        if inst.op != Opcode.P_WATERFALL:
-            if op_info(inst.op).traits & Trait.IS_BRANCH:
-                set_target_block(inst, places[target_block(inst)])
-            out.push(routine.arena, inst)
-            continue
-        if is_in_loop:
-            again = append_inst(routine.arena, out, Opcode.S_CBRANCH_EXECNZ, NO_REG, NO_REG, NO_REG)
-            set_target_block(again, place)
-        place, is_in_loop = place + 1, not is_in_loop

@@ -25,7 +25,9 @@ from gcnback._core.code.hazards.state cimport (
 )
 from gcnback._core.code.hazards.wait_states cimport add_wait_states, choose_triggers
 from gcnback._core.code.hazards.xnack cimport break_replay_runs
-from gcnback._core.code.operand_view cimport NO_BLOCK, branch_target, fallthrough, tables_for
+from gcnback._core.code.operand_view cimport (
+    NO_BLOCK, branch_target, fallthrough, follows_other_code, tables_for,
+)
 from gcnback._core.target.processor cimport Feature, has
 
 cdef struct BlockState:
@@ -89,7 +91,7 @@ cdef uint32_t sweep(
             continue
         block = &routine.blocks[b]
         enter(r, &states[b], block.insts.size)
-        r.is_at_launch = b == 0 and not routine.kernel.is_function
+        r.is_at_launch = b == 0 and not follows_other_code(routine)
         if has(routine.target, Feature.WAIT_STATE_HAZARDS):
             add_wait_states(r, block)
         else:
@@ -117,7 +119,7 @@ cdef int cure_hazards(Routine* routine) noexcept nogil:
         choose_triggers(&recognizer, routine)
     else:
         choose_rows(&recognizer)
-    if routine.kernel.is_function:
+    if follows_other_code(routine):
         suspect_every_sgpr(&recognizer, &states[0].entry)
     while first != NO_BLOCK:  # Entry states only grow, and there are few hazards to add.
         first = sweep(&recognizer, routine, states, first)

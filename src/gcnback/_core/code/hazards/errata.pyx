@@ -8,8 +8,8 @@ from libc.stdint cimport uint8_t, uint32_t
 from gcnback._core.code.function cimport CodeBlock, Insts
 from gcnback._core.code.hazards.traps cimport back_up_traps
 from gcnback._core.code.operand_view cimport (
-    REGISTER_CODES, Span, Tables, View, add_bare, adopt, bare_inst, look_at, overlap, prepend,
-    reads, tables_for, writes,
+    REGISTER_CODES, Span, Tables, View, add_bare, adopt, bare_inst, follows_other_code, look_at,
+    overlap, prepend, reads, tables_for, writes,
 )
 from gcnback._core.support.arena cimport Arena
 from gcnback._core.support.errors cimport unsupported
@@ -155,7 +155,7 @@ cdef int raise_export_priority(Routine* routine) noexcept nogil:
         return 0
     for b in range(routine.blocks.size):
         yields += add_yields(routine.arena, &routine.blocks[b], out)
-    if not routine.kernel.is_function:
+    if not follows_other_code(routine):
         start = bare_inst(routine.arena, Opcode.S_SETPRIO, NORMAL_PRIORITY)
         prepend(routine.arena, &routine.blocks[0], start)
     return yields

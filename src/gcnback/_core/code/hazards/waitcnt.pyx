@@ -28,7 +28,7 @@ from libc.string cimport memcpy, memset
 from gcnback._core.code.function cimport CodeBlock, Insts
 from gcnback._core.code.operand_view cimport (
     NO_BLOCK, REGISTER_CODES, Span, Tables, View, add_bare, alu_writes_exec, branch_target,
-    fallthrough, is_indexed, look_at, prepend, tables_for, writes_exec,
+    fallthrough, follows_other_code, is_indexed, look_at, prepend, tables_for, writes_exec,
 )
 from gcnback._core.support.arena cimport Arena, Vec
 from gcnback._core.support.bits cimport ones, trailing_zeros
@@ -639,13 +639,13 @@ cdef int insert_waits(Routine* routine) noexcept nogil:
     memset(w, 0, sizeof(Waits))
     w.arena, w.tables, w.tickets = routine.arena, tables_for(routine.target), &tickets
     describe_counters(w)
-    if routine.kernel.is_function:
+    if follows_other_code(routine):
         states[0].in_flight = stores_in_flight(w)
     while sweep(w, routine, states, sweeps <= PATIENT_SWEEPS):
         sweeps += 1
     for b in range(routine.blocks.size):
         changed += max(<int>(states[b].rewritten.size - routine.blocks[b].insts.size), 0)
         routine.blocks[b].insts = states[b].rewritten
-    if routine.kernel.is_function:
+    if follows_other_code(routine):
         wait_for_caller(w, &routine.blocks[0])
     return changed

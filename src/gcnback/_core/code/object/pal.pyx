@@ -64,6 +64,10 @@ cdef struct Pal:
     uint64_t version
 
 
+cdef inline bint is_launched(const Kernel* shader) noexcept nogil:
+    return not shader.is_function and not shader.shader.chaining
+
+
 cdef Item* child(Pal* pal, Item* map, const char* key) noexcept nogil:
     return member(pal.arena, map, new_string(pal.arena, key))
 
@@ -130,6 +134,13 @@ cdef void add_pixel_inputs(Pal* pal, const Kernel* shader) noexcept nogil:
         set_flag(pal, allocated, INPUT_KEYS[i], shader.shader.pixel_inputs_allocated >> i & 1)
 
 
+cdef void add_vgpr_blocks(Pal* pal, Item* stage, const Kernel* shader) noexcept nogil:
+    """The start of scratch is kept for the VGPRs of a wave that is switched out."""
+    set_flag(pal, child(pal, pal.pipeline, ".compute_registers"), ".dynamic_vgpr_en", True)
+    if is_launched(shader):
+        set_number(pal, stage, ".dynamic_vgpr_saved_count", shader.calls.stack_argument_bytes // 4)
+
+
 cdef void add_fields(Pal* pal, const Kernel* shader) noexcept nogil:
     cdef bint is_rdna = has(pal.target, Feature.WORKGROUP_PROCESSORS)
     stage = hardware_stage(pal, shader)
@@ -139,7 +150,9 @@ cdef void add_fields(Pal* pal, const Kernel* shader) noexcept nogil:
     set_flag(pal, stage, ".mem_ordered", is_rdna)
     set_flag(pal, stage, ".forward_progress", is_rdna)
     set_number(pal, stage, ".lds_size", allocated_lds(shader, pal.target))
-    if not shader.is_function:
+    if shader.attributes.vgpr_block:
+        add_vgpr_blocks(pal, stage, shader)
+    if is_launched(shader):
         set_flag(pal, stage, ".debug_mode", False)
         set_flag(pal, stage, ".scratch_en", uses_scratch(shader))
     if shader.is_function or shader.shader.stage == ShaderStage.COMPUTE:
@@ -208,7 +221,7 @@ cdef Item* pal_document(Module* module, Vec[Routine*]* routines) noexcept nogil:
         if shader.is_function and not shader.calls.follows_gfx:
             continue
         pal.target = routine.target
-        if shader.is_function:
+        if not is_launched(shader):
             add_function(&pal, shader)
         else:
             add_shader(&pal, shader)
@@ -230,7 +243,7 @@ cdef void pal_pairs(Module* module, Vec[Routine*]* routines, Vec[uint32_t]* word
     for routine in routines[0]:
         shader, stage = routine.kernel, routine.kernel.shader.stage
         pal.target = routine.target
-        if not shader.is_function:
+        if is_launched(shader):
             add_registers(&pal, shader)
             add_to_register(&pal, VGPR_COUNTS + stage, max(total_vgprs(shader, pal.target), 1U))
             add_to_register(&pal, SGPR_COUNTS + stage, total_sgprs(shader, pal.target))

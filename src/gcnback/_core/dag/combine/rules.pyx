@@ -1,6 +1,7 @@
 """The guards and the builders that the rule files call, and the matcher that they become."""
 from gcnback._core.dag.floats cimport is_fma_fast
 from gcnback._core.dag.immediates cimport bit_offset, predicate_of
+from gcnback._core.dag.rounding cimport always_flushes
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 include "combine_rules.pxi"
 
@@ -207,7 +208,7 @@ cdef bint has_normal_inverse(uint64_t pattern, uint32_t bits) noexcept nogil:
 
 cdef Node* scaled_inverse_root(Dag* dag, Node* x) noexcept nogil:
     """The instruction takes denormals for zero."""
-    if dag.kernel != NULL and dag.module.is_read and dag.kernel.attributes.flushes_f32:
+    if dag.kernel != NULL and dag.module.is_read and always_flushes(dag):
         return unary(dag, Op.RSQ, x)
     zero = constant(dag, 32, 0)
     is_tiny = make2(dag, Op.FCMP, 1, x, constant(dag, 32, float_pattern(2.0 ** -126, 32)), LT, 0)

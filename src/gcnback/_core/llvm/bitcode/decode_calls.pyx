@@ -7,6 +7,7 @@ from gcnback._core.llvm.bitcode.decode_attributes cimport (
     RESULT_PLACE, apply_value_group, attribute_list, function_group, is_function_group, take_group,
 )
 from gcnback._core.llvm.bitcode.decode_constants cimport is_zero
+from gcnback._core.llvm.bitcode.decode_metadata cimport decode_first_string
 from gcnback._core.llvm.bitcode.operands cimport Use, take_typed_use, take_use, value_of
 from gcnback._core.llvm.bitcode.operations cimport fast_math_flags
 from gcnback._core.llvm.bitcode.state cimport (
@@ -102,10 +103,12 @@ cdef inline bint is_literal(const Constant* constant) noexcept nogil:
 
 
 cdef Name take_metadata_string(Decoder* d, Record* record) noexcept nogil:
-    """Other metadata gives an empty one. Its number counts back as if it were a value's."""
+    """A tuple gives its first operand. The number counts back as if it were a value's."""
     cdef uint32_t number = d.next_value - <uint32_t>take(d, record)
-    if number >= d.metadata.size or d.metadata[number].text == NULL:
+    if number >= d.metadata.size:
         return Name(NULL, 0, 0)
+    if d.metadata[number].text == NULL:
+        return decode_first_string(d, number)
     return Name(d.metadata[number].text, d.metadata[number].record.size, 0)
 
 

@@ -29,6 +29,7 @@ from gcnback._core.llvm.build.body.elements cimport (
 from gcnback._core.llvm.build.body.memory cimport (
     Order, Stated, build_alloca, build_load, build_store,
 )
+from gcnback._core.llvm.build.body.variadic cimport build_va_arg
 from gcnback._core.llvm.build.state cimport Index, Type, Value
 from gcnback._core.llvm.build.types cimport check_sized, no_value
 from gcnback._core.llvm.build.vocabulary cimport StatedOrdering
@@ -75,6 +76,8 @@ cdef Value decode_instruction(Decoder* d, Instruction* instruction) noexcept nog
         return decode_cmpxchg(d, record)
     elif code == BodyCode.ATOMICRMW_INST:
         return decode_atomicrmw(d, record)
+    elif code == BodyCode.VA_ARG_INST:
+        return decode_va_arg(d, record)
     if (word := foreign_instruction_of_code(code)) != NULL:
         unsupported(here(d), d.arena.format("'%s' is not supported", word))
     unknown_code(d, "instruction", code)
@@ -230,6 +233,11 @@ cdef Value decode_alloca(Decoder* d, Record* record) noexcept nogil:
     )
     pointer = coded_pointer_type(d, take(d, record) if record.size else d.alloca_space)
     return build_alloca(d.b, type, count, alignment, pointer.space)
+
+
+cdef Value decode_va_arg(Decoder* d, Record* record) noexcept nogil:
+    list = take_value(d, record, take_data_type(d, record))
+    return build_va_arg(d.b, list, take_data_type(d, record))
 
 
 cdef Value decode_fence(Decoder* d, Record* record) noexcept nogil:

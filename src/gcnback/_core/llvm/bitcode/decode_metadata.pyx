@@ -13,7 +13,7 @@ from gcnback._core.llvm.bitcode.state cimport (
     skip, spend, take, take_string,
 )
 from gcnback._core.llvm.build.metadata cimport (
-    add_named_metadata, attach_to_global, attach_to_instruction, needs_node,
+    add_named_metadata, attach_to_global, attach_to_instruction, first_string, needs_node,
 )
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Kind, Metadata, MetadataKind, Symbol, is_float
@@ -100,6 +100,12 @@ cdef Metadata* decoded_node(Decoder* d, uint64_t number) noexcept nogil:
         elif is_tuple(entry.record.code):
             fill_tuple(d, entry.node, entry.record)
     return root
+
+
+cdef Name decode_first_string(Decoder* d, uint32_t number) noexcept nogil:
+    if not is_tuple(d.metadata[number].record.code):
+        return Name(NULL, 0, 0)
+    return first_string(decoded_node(d, number))
 
 
 cdef void fill_number(Decoder* d, Metadata* node, Record record) noexcept nogil:

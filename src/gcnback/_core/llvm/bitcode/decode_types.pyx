@@ -11,7 +11,7 @@ from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Member, Type
 from gcnback._core.llvm.build.types cimport (
     array_type, check_sized, define_struct, function_type, named_struct, stated_integer_type,
-    struct_type, vector_type,
+    struct_type, target_type, vector_type,
 )
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.errors cimport unsupported
@@ -61,7 +61,10 @@ cdef void define_type(Decoder* d, uint32_t number, Record* record, Name name) no
             body = decode_struct(d, record)
         define_struct(type, body)
         return
-    type = decode_type(d, record)
+    if record.code == TypeCode.TARGET_TYPE:
+        type = target_type(d.b, &name, here(d))
+    else:
+        type = decode_type(d, record)
     if number >= d.types.size or d.types[number] != NULL:
         damaged(d, "a type is used above its definition, or is one too many")
     d.types[number] = type

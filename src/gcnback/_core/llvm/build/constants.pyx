@@ -2,6 +2,7 @@ from libc.stdint cimport uint32_t, uint64_t, uint8_t
 
 from gcnback._core.dag.builder cimport constant, leaf, make, undef
 from gcnback._core.dag.node cimport Node, NodePointer, Op
+from gcnback._core.llvm.build.attributes cimport stated_number
 from gcnback._core.llvm.build.body.scalars cimport cast_space
 from gcnback._core.llvm.build.libraries cimport linked
 from gcnback._core.llvm.build.link.imports cimport is_left_to_linker, reference_to
@@ -9,9 +10,14 @@ from gcnback._core.llvm.build.linkage cimport check_address, check_declared
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Builder, Kind, Mention, Symbol, Type, Value
 from gcnback._core.llvm.build.types cimport member_part, member_type, pointer_type, spell
-from gcnback._core.llvm.build.vocabulary cimport StatedLinkage
+from gcnback._core.llvm.build.vocabulary cimport Key, StatedLinkage
 from gcnback._core.module.symbols cimport SymbolKind
+from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport invalid, unsupported
+from gcnback._core.target.abi.kernel cimport Space
+
+cdef enum:
+    GDS_ALIGNMENT = 16  # No access needs more.
 
 
 cdef Node* wide_constant(Builder* b, const Type* type, const uint64_t* words) noexcept nogil:
@@ -38,6 +44,8 @@ cdef Node* global_address(Builder* b, Symbol* symbol, Type* type, uint32_t posit
     if symbol.is_alias and is_left_to_linker(b, symbol):  # No pass expects two to be one.
         unsupported(position, "a relocatable object cannot use its own weak alias of a variable")
     cdef uint32_t space = b.module.globals[symbol.variable - 1].space
+    if symbol.type.space == Space.REGION:
+        return gds_address(b, symbol.variable - 1, position)
     if symbol.variable <= b.fixed_lds.size and b.fixed_lds[symbol.variable - 1]:
         return cast_space(b, fixed_address(b, symbol.variable - 1), space, type.space)
     address = leaf(b.dag, Op.ADDRESS, pointer_type(b, space).bits, reference.index)
@@ -50,8 +58,19 @@ cdef Node* fixed_address(Builder* b, uint32_t variable) noexcept nogil:
     cdef uint32_t* reserved = &b.lds_fixed_by_functions
     if b.dag.kernel != NULL:
         reserved = &b.dag.kernel.attributes.reserved_lds
-    reserved[0] = max(reserved[0], <uint32_t>(address + b.module.globals[variable].size))
+    if address <= b.module.target.lds_limit:  # Named barriers lie beyond.
+        reserved[0] = max(reserved[0], <uint32_t>(address + b.module.globals[variable].size))
     return constant(b.dag, 32, address)
+
+
+cdef Node* gds_address(Builder* b, uint32_t variable, uint32_t position) noexcept nogil:
+    """The variables follow what the entry point reserves."""
+    if not b.function.is_kernel:
+        unsupported(position, "only an entry point can name a variable in GDS")
+    cdef uint32_t reserved = stated_number(b, b.function, Key.AMDGPU_GDS_SIZE, 0)
+    reserved = align_up(reserved, GDS_ALIGNMENT)
+    b.module.gds_bytes = max(b.module.gds_bytes, reserved + b.gds_variable_bytes)
+    return constant(b.dag, 32, reserved + b.fixed_lds[variable] - 1)
 
 
 cdef void fill_blank(Builder* b, Value value, bint is_zero) noexcept nogil:

@@ -4,6 +4,7 @@ from libc.stdint cimport uint32_t
 from gcnback._core.llvm.build.state cimport Builder, Function, Parameter, Symbol, Type
 from gcnback._core.llvm.build.vocabulary cimport Convention, StatedLinkage
 from gcnback._core.support.arena cimport Vec
+from gcnback._core.target.abi.kernel cimport Chaining
 
 # The number is that of `cc N`, which bitcode uses too.
 cdef extern Convention numbered_convention(
@@ -30,3 +31,10 @@ cdef extern void declare_function(
 # definitions of a source are all required, and those of a library by calls and addresses.
 cdef extern uint32_t require_function(Builder* b, Function* function) noexcept nogil
 cdef extern uint32_t take_function_address(Builder* b, Function* function) noexcept nogil
+
+
+cdef inline Chaining chaining_of(const Function* function) noexcept nogil:
+    if function.convention == Convention.AMDGPU_CS_CHAIN_PRESERVE:
+        return Chaining.CHAINED_PRESERVING
+    cdef bint is_chained = function.convention == Convention.AMDGPU_CS_CHAIN
+    return Chaining.CHAINED if is_chained else Chaining.UNCHAINED

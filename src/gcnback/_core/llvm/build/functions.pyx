@@ -115,10 +115,6 @@ cdef void check_definition(Builder* b, const Function* function) noexcept nogil:
         invalid(function.position, b.arena.format(
             "'@%s' is an intrinsic's name: it takes no body", c_string(b, &function.symbol.name)
         ))
-    if function.type.is_variadic:
-        unsupported(function.position, b.arena.format(
-            "variadic functions, here '@%s', are not supported", c_string(b, &function.symbol.name)
-        ))
 
 
 cdef bint lacks_own_name(Builder* b, const Function* function) noexcept nogil:
@@ -148,6 +144,7 @@ cdef uint32_t require_function(Builder* b, Function* function) noexcept nogil:
         dag.kernel = b.arena.make[Kernel]()
         dag.kernel.name, dag.kernel.position = name, function.position
         dag.kernel.shader.stage = <ShaderStage>as_stage(function.convention)
+        dag.kernel.shader.chaining = chaining_of(function)
     b.functions.push(b.arena, function)
     return function.index
 

@@ -63,7 +63,7 @@ cdef void check_address(
     if not symbol.variable and (function == NULL or not function.is_defined):
         if function == NULL or not is_left_to_linker(b, symbol):
             refuse_undefined(b, symbol, position)
-    if function != NULL and (function.is_kernel or type.bits != 64):
+    if function != NULL and type.bits != 64:
         unsupported(position, b.arena.format(
             "taking the address of '@%s' is not supported", shown(b, &symbol.name)
         ))

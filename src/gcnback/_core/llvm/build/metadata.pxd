@@ -4,6 +4,7 @@ A front end passes over any metadata whose kind or name is no Key. See policy.ta
 """
 from libc.stdint cimport uint32_t
 
+from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Builder, Metadata, MetadataKind, Symbol
 from gcnback._core.llvm.build.vocabulary cimport Key, as_access_note
 
@@ -43,3 +44,10 @@ cdef inline bint needs_node(Key key) noexcept nogil:
 
 cdef inline int accuracy_flag(Builder* b) noexcept nogil:
     return 0 if b.attached.fpmath == NULL else stated_accuracy(b)
+
+
+cdef inline Name first_string(const Metadata* node) noexcept nogil:
+    """Gives an empty one unless the node is a tuple that starts with a string."""
+    if node.operands.size and node.operands.items[0].kind == MetadataKind.STRING_METADATA:
+        return node.operands.items[0].text
+    return Name(NULL, 0, 0)

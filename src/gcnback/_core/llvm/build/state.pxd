@@ -201,7 +201,7 @@ cdef struct Operand:
     Value value
     uint32_t position
     bint is_literal  # It is a number, and no expression that folds to one.
-    Name text  # An operand of metadata has this: its string, or an empty one.
+    Name text  # An operand of metadata has this: its string, that of its tuple, or an empty one.
     Parameter attributes
 
 cdef struct Call:
@@ -275,6 +275,7 @@ cdef struct Function:
     uint32_t float_mode  # See abi/float_modes.pyx.
     uint32_t stated_mode  # It states these bits of that, and leaves the others to its callers.
     Node* result_address  # of a result that is too large for registers
+    Node* variadic_arguments  # It points to those after the fixed ones.
 
 # One module of LLVM IR. Each has its own names, while types are shared.
 cdef struct Source:
@@ -316,6 +317,9 @@ cdef struct Builder:
     Vec[uint32_t] fixed_lds  # A variable's entry is one more than its !absolute_symbol, or is 0.
     uint32_t lds_fixed_by_functions  # Plain functions name fixed variables up to this address.
     SymbolTable alias_names  # See promises.pyx.
+    uint32_t gds_variable_bytes
+    uint32_t named_barriers
+    SymbolTable relocated_constants
     # The types:
     SymbolTable derived_types
     Type* integers[65]
@@ -329,6 +333,7 @@ cdef struct Builder:
     Type* label_type
     Type* metadata_type
     Type* token_type  # It has no parts.
+    Type* barrier_type  # This is NULL until the IR names it.
     # The function in hand:
     Function* function
     Dag* dag  # Its position is that of the instruction in hand, or of the global.

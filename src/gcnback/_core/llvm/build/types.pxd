@@ -8,6 +8,9 @@ from gcnback._core.llvm.build.state cimport (
 )
 from gcnback._core.support.arena cimport Vec
 
+cdef enum:
+    NAMED_BARRIER_BYTES = 16
+
 cdef extern void make_basic_types(Builder* b) noexcept nogil
 cdef extern Type* integer_type(Builder* b, uint32_t bits) noexcept nogil
 cdef extern Type* pointer_type(Builder* b, uint32_t space) noexcept nogil
@@ -31,6 +34,8 @@ cdef extern Type* prototype(
 # A named struct is opaque until it is defined, and after that too if `body` is NULL.
 cdef extern Type* named_struct(Builder* b, const Name* name, uint32_t position) noexcept nogil
 cdef extern void define_struct(Type* named, const Type* body) noexcept nogil
+# This gives `target("name", ...)`, or refuses it. Only that of named barriers is known.
+cdef extern Type* target_type(Builder* b, const Name* name, uint32_t position) noexcept nogil
 
 # These refuse, at the position of the DAG, a type that has no size or that no value can have.
 cdef extern void lay_out(Builder* b, Type* type) noexcept nogil

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from gcnback._core.llvm.build.names cimport Name, hashed
+from gcnback._core.llvm.build.names cimport Name, hashed, is_named
 from gcnback._core.llvm.build.state cimport (
     MAX_INTEGER_BITS, MAX_MODULE_PARTS, MAX_NESTING, MAX_PARTS, Builder, Kind, Member, Parameter,
     Type, TypeEntry, is_aggregate, is_scalar, shown,
@@ -182,6 +182,19 @@ cdef void define_struct(Type* named, const Type* body) noexcept nogil:
     named.is_opaque, named.awaited_at = body == NULL, 0
     if body != NULL:
         named.members, named.count, named.is_packed = body.members, body.count, body.is_packed
+
+
+cdef Type* target_type(Builder* b, const Name* name, uint32_t position) noexcept nogil:
+    """It is a struct here, of the size that LLVM gives it."""
+    if not is_named(name, "amdgcn.named.barrier"):
+        unsupported(position, "'target' types are not supported")
+    cdef Name* kept = b.arena.make[Name]()
+    if b.barrier_type == NULL:
+        kept[0] = name[0]
+        b.barrier_type = named_struct(b, kept, position)
+        half = integer_type(b, 8 * NAMED_BARRIER_BYTES // 2)
+        define_struct(b.barrier_type, pair_type(b, half, half))
+    return b.barrier_type
 
 
 # Layout

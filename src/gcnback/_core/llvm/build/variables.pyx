@@ -13,17 +13,22 @@ from gcnback._core.llvm.build.metadata cimport tuple_operand
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.special_globals cimport add_structor, holds_structors, special_global
 from gcnback._core.llvm.build.state cimport (
-    MAX_GLOBAL_BYTES, Builder, Kind, Mention, MetadataKind, Symbol, Type, Value, c_string,
-    is_scalar, shown,
+    MAX_GLOBAL_BYTES, MAX_NESTING, Builder, Kind, Mention, MetadataKind, Symbol, Type, Value,
+    c_string, is_aggregate, is_scalar, shown,
 )
-from gcnback._core.llvm.build.types cimport lay_out, pointer_type
+from gcnback._core.llvm.build.types cimport NAMED_BARRIER_BYTES, lay_out, member_type, pointer_type
 from gcnback._core.llvm.build.vocabulary cimport StatedLinkage
 from gcnback._core.module.module cimport Alias, Global, Relocation
 from gcnback._core.module.symbols cimport Linkage, function_symbol, global_symbol, is_visible
 from gcnback._core.support.arena cimport Vec
-from gcnback._core.support.bits cimport ones
+from gcnback._core.support.bits cimport align_up, ones
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Space
+
+cdef enum:
+    GDS_BYTES = 0xFFFF  # A field of m0 holds the size.
+    NAMED_BARRIERS = 16
+    FIRST_NAMED_BARRIER = 0x802010  # LLVM gives it this address, which spells its scope and number.
 
 
 cdef bint begin_variable(Builder* b, Variable* stated) noexcept nogil:
@@ -45,15 +50,49 @@ cdef bint begin_variable(Builder* b, Variable* stated) noexcept nogil:
         if not b.module.options.relocatable:
             unsupported(b.dag.position, "an 'available_externally' variable must be constant")
     b.has_lds |= space == Space.LDS
-    if is_external and space not in (Space.FLAT, Space.GLOBAL, Space.LDS, Space.CONSTANT):
+    if is_external and space > Space.CONSTANT:
         return False
     variable.space = <Space>space if space else Space.GLOBAL
     variable.is_external = is_external
     symbol.variable = b.module.globals.size + 1
+    if space == Space.REGION or space == Space.LDS and holds_barriers(b, stated.type):
+        place_apart(b, stated)
+        return False
     if not is_external or space == Space.LDS:
         allocate_variable(b, stated)
     b.in_initializer = stated.data != NULL and stated.initial > Initial.INITIALLY_BLANK
     return b.in_initializer
+
+
+cdef bint holds_barriers(Builder* b, const Type* type) noexcept nogil:
+    cdef uint32_t _
+    for _ in range(MAX_NESTING):
+        if type == b.barrier_type or not is_aggregate(type) or type.count == 0:
+            break
+        type = member_type(type, 0)
+    return type == b.barrier_type
+
+
+cdef void place_apart(Builder* b, Variable* stated) noexcept nogil:
+    """Variables in GDS, and named barriers, get their addresses here. They are recorded as fixed
+    variables of LDS that take no room, which no pass lays out."""
+    cdef Global* variable = &stated.record
+    cdef uint64_t address, end
+    variable.space, variable.symbol.linkage = Space.LDS, Linkage.INTERNAL
+    variable.is_external = False
+    allocate_variable(b, stated)
+    if stated.space == Space.REGION:
+        address = align_up(b.gds_variable_bytes, stated.alignment or stated.type.alignment)
+        end = b.gds_variable_bytes = address + variable.size
+    else:
+        address = FIRST_NAMED_BARRIER + NAMED_BARRIER_BYTES * b.named_barriers
+        end = b.named_barriers = b.named_barriers + variable.size // NAMED_BARRIER_BYTES
+    if end > (<uint32_t>GDS_BYTES if stated.space == Space.REGION else <uint32_t>NAMED_BARRIERS):
+        unsupported(b.dag.position, b.arena.format(
+            "there is no room for '@%s'", variable.symbol.name
+        ))
+    b.fixed_lds.resize(b.arena, stated.symbol.variable)
+    b.fixed_lds[stated.symbol.variable - 1], variable.size = address + 1, 0
 
 
 cdef bint begin_list(Builder* b, Variable* stated) noexcept nogil:

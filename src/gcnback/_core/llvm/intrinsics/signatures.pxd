@@ -20,8 +20,9 @@ cdef extern from "intrinsics.hpp" nogil:
         uint16_t immediates  # a bit for each operand that must be a constant
         uint8_t result_count
         uint8_t arity
+        uint8_t optional  # So many of the last operands may be left out.
         uint32_t results[2]
-        uint32_t operands[12]
+        uint32_t operands[11]
     const Intrinsic INTRINSICS[]
     const Lexicon INTRINSIC_NAMES  # their values are rows
 
@@ -40,6 +41,8 @@ cdef extern void lacks_intrinsic(Builder* b, const Symbol* callee, uint32_t posi
 # The first is for a type that makes the IR invalid, and the second for one that is not supported.
 cdef extern void lacks_type(Builder* b, const Call* call, const Type* type) noexcept nogil
 cdef extern void refuse_overload(Builder* b, const Call* call, const Type* type) noexcept nogil
+# This is for what a signature cannot say: it calls the IR invalid unless the operands fit.
+cdef extern void require_fit(Builder* b, const Call* call, bint do_fit) noexcept nogil
 
 
 cdef inline Node* operand(const Call* call, uint32_t index) noexcept nogil:

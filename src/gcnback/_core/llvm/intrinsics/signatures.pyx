@@ -10,7 +10,7 @@ from gcnback._core.llvm.build.state cimport (
 )
 from gcnback._core.llvm.build.types cimport spell
 from gcnback._core.llvm.intrinsics.lacks cimport processor_lacks
-from gcnback._core.support.bits cimport is_power_of_two, trailing_zeros
+from gcnback._core.support.bits cimport is_power_of_two, ones, trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
 
 include "availability.pxi"
@@ -53,6 +53,11 @@ cdef int row_of(Name name) noexcept nogil:
     return -1
 
 
+cdef bint was_experimental(const Name* name) noexcept nogil:
+    """LLVM still reads the names that these had at first."""
+    return starts_with(name, "experimental.vector.") or starts_with(name, "experimental.stepvector")
+
+
 cdef bint is_for_another_target(const Name* name) noexcept nogil:
     return (
         starts_with(name, "nvvm.") or starts_with(name, "x86.") or starts_with(name, "aarch64.")
@@ -78,6 +83,9 @@ cdef int find_intrinsic(Builder* b, Symbol* callee, uint32_t position) noexcept 
     cdef uint32_t prefix = strlen("llvm.")
     cdef Name name = Name(callee.name.text + prefix, callee.name.length - prefix, 0)
     cdef int row = row_of(name)
+    if row < 0 and was_experimental(&name):
+        prefix = strlen("experimental.")
+        row = row_of(Name(name.text + prefix, name.length - prefix, 0))
     if row < 0 and is_for_another_target(&name):
         invalid(position, b.arena.format(
             "'%s' is an intrinsic of another target, not of AMD GPUs", shown(b, &callee.name)
@@ -107,6 +115,8 @@ cdef bint can_overload(int shape, const Type* type) noexcept nogil:
         return type.kind == Kind.INTEGER
     elif shape == Shape.ONE_FLOAT:
         return type.kind == Kind.FLOAT
+    elif shape == Shape.ANY_VECTOR:
+        return type.kind == Kind.VECTOR
     return is_scalar(type.scalar)
 
 
@@ -173,13 +183,13 @@ cdef void check_operands(Builder* b, const Intrinsic* row, Call* call) noexcept 
     cdef const Operand* given
     cdef uint32_t arity = stated_arity(row), i
     cdef bint is_open = arity != row.arity
-    if call.arity < arity or call.arity > arity and not is_open:
+    if call.arity < arity - row.optional or call.arity > arity and not is_open:
         invalid(b.dag.position, b.arena.format(
             "'%s' takes %u operands, not %u",
             shown(b, &call.callee.name), arity, call.arity,
         ))
     if arity:
-        call.arity = arity
+        arity = call.arity = min(call.arity, arity)
     for i in reversed(range(arity)):
         if row.operands[i] <= Shape.OVERLOADED:
             call.overloaded = call.operands[i].value.type
@@ -199,7 +209,7 @@ cdef void check_operands(Builder* b, const Intrinsic* row, Call* call) noexcept 
 
 
 cdef inline bint has_immediates(const Intrinsic* row, const Call* call) noexcept nogil:
-    cdef uint32_t left = row.immediates
+    cdef uint32_t left = row.immediates & ones(min(call.arity, row.arity))
     while left and call.operands[trailing_zeros(left)].is_literal:
         left &= left - 1
     return left == 0
@@ -208,7 +218,8 @@ cdef inline bint has_immediates(const Intrinsic* row, const Call* call) noexcept
 cdef void check_signature(Builder* b, const Intrinsic* row, Call* call) noexcept nogil:
     cdef Symbol* callee = call.callee
     if callee.overloaded != NULL and has_immediates(row, call):
-        call.overloaded, call.arity = callee.overloaded, stated_arity(row) or call.arity
+        call.overloaded = callee.overloaded
+        call.arity = min(call.arity, stated_arity(row) or call.arity)
         return
     call.overloaded = call.result
     check_operands(b, row, call)
@@ -227,6 +238,13 @@ cdef void lacks_type(Builder* b, const Call* call, const Type* type) noexcept no
     invalid(b.dag.position, b.arena.format(
         "'%s' does not exist for %s", shown(b, &call.callee.name), spell(b, type)
     ))
+
+
+cdef void require_fit(Builder* b, const Call* call, bint do_fit) noexcept nogil:
+    if not do_fit:
+        invalid(b.dag.position, b.arena.format(
+            "these operands do not fit '%s'", shown(b, &call.callee.name)
+        ))
 
 
 cdef void check_range(Builder* b, const Call* call, uint32_t index, uint64_t most) noexcept nogil:

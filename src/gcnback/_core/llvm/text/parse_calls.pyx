@@ -16,7 +16,9 @@ from gcnback._core.llvm.text.lexer cimport (
 from gcnback._core.llvm.text.parse_attributes cimport (
     read_call_attributes, read_convention, read_parameter_attributes, read_result,
 )
-from gcnback._core.llvm.text.parse_metadata cimport accept_attachments, skip_metadata, skip_value
+from gcnback._core.llvm.text.parse_metadata cimport (
+    accept_attachments, read_first_string, skip_metadata, skip_value,
+)
 from gcnback._core.llvm.text.parse_type cimport read_type
 from gcnback._core.llvm.text.parse_values cimport named_global, read_flags, read_value
 from gcnback._core.llvm.text.state cimport Parser, here
@@ -34,7 +36,7 @@ cdef Value read_call(Parser* p) noexcept nogil:
         read_statement(p, &statement)
     else:
         read_callee(p, &call)
-    read_operands(p)
+    read_operands(p, &call)
     call.operands, call.arity = p.operands.items, p.operands.size
     read_call_attributes(p, &call)
     if p.token == Token.OPEN_BRACKET:
@@ -101,7 +103,7 @@ cdef void skip_bundles(Parser* p, const Call* call) noexcept nogil:
     expect(p, Token.CLOSE_BRACKET)
 
 
-cdef void read_operands(Parser* p) noexcept nogil:
+cdef void read_operands(Parser* p, const Call* call) noexcept nogil:
     cdef Operand* operand
     p.operands.size = 0
     expect(p, Token.OPEN_PAREN)
@@ -121,12 +123,12 @@ cdef void read_operands(Parser* p) noexcept nogil:
             Token.INTEGER, Token.FLOAT_LITERAL, Token.TRUE, Token.FALSE, Token.ZEROINITIALIZER
         )
         if type == p.b.metadata_type:
-            read_metadata_operand(p, &operand.text)
+            read_metadata_operand(p, call, &operand.text)
         else:
             operand.value.parts = read_value(p, type)
 
 
-cdef void read_metadata_operand(Parser* p, Name* text) noexcept nogil:
+cdef void read_metadata_operand(Parser* p, const Call* call, Name* text) noexcept nogil:
     """A value named by debug information need not dominate it, so it is not looked up."""
     text.length = 0
     if p.token == Token.BANG and p.start[1] == c'"':
@@ -134,6 +136,8 @@ cdef void read_metadata_operand(Parser* p, Name* text) noexcept nogil:
         text[0] = p.name
         expect(p, Token.STRING)
     elif p.token == Token.BANG or p.token == Token.METADATA_NAME:
+        if not ignores_bundles(call):
+            text[0] = read_first_string(p)
         skip_metadata(p)
     else:
         read_type(p)

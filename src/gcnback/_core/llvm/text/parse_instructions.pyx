@@ -9,6 +9,7 @@ from gcnback._core.llvm.build.body.elements cimport build_extractvalue, build_in
 from gcnback._core.llvm.build.body.memory cimport (
     Order, Stated, build_alloca, build_load, build_store,
 )
+from gcnback._core.llvm.build.body.variadic cimport build_va_arg
 from gcnback._core.llvm.build.state cimport Index, Value
 from gcnback._core.llvm.build.types cimport no_value
 from gcnback._core.llvm.build.vocabulary cimport FAST_MATH, StatedOrdering, Update
@@ -51,6 +52,8 @@ cdef Value read_instruction(Parser* p) noexcept nogil:
         return read_atomicrmw(p)
     elif word == Token.CMPXCHG:
         return read_cmpxchg(p)
+    elif word == Token.VA_ARG:
+        return read_va_arg(p)
     result = read_operation(p, False)
     if result.type == NULL:
         refuse_foreign_word(p)
@@ -176,6 +179,13 @@ cdef Value read_alloca(Parser* p) noexcept nogil:
         else:
             expected(p, "'align' or 'addrspace'")
     return build_alloca(p.b, type, count, alignment, space)
+
+
+cdef Value read_va_arg(Parser* p) noexcept nogil:
+    advance(p)
+    list = read_typed(p)
+    expect(p, Token.COMMA)
+    return build_va_arg(p.b, list, read_data_type(p))
 
 
 cdef Value read_fence(Parser* p) noexcept nogil:

@@ -1,6 +1,7 @@
 """Passes over metadata, and decodes for the builder the little of it that a Key leads to."""
 from libc.stdint cimport uint32_t
 
+from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Symbol
 from gcnback._core.llvm.text.state cimport Parser
 from gcnback._core.llvm.text.tokens cimport Token
@@ -9,6 +10,8 @@ from gcnback._core.llvm.text.tokens cimport Token
 cdef extern void read_metadata_definition(Parser* p) noexcept nogil
 # This passes `!0`, `!{...}`, `!"text"` or `!DIExpression(...)`.
 cdef extern void skip_metadata(Parser* p) noexcept nogil
+# This gives the string that opens the tuple which comes next, and passes nothing.
+cdef extern Name read_first_string(Parser* p) noexcept nogil
 # This passes all up to the next comma or closing bracket.
 cdef extern void skip_value(Parser* p) noexcept nogil
 cdef extern void read_instruction_attachments(Parser* p) noexcept nogil

@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 from gcnback._core.llvm.build.body.function cimport locate_instruction
 from gcnback._core.llvm.build.metadata cimport (
-    add_named_metadata, attach_to_global, attach_to_instruction, needs_node,
+    add_named_metadata, attach_to_global, attach_to_instruction, first_string, needs_node,
 )
 from gcnback._core.llvm.build.names cimport Name, first_of, is_digit, is_named, past_number
 from gcnback._core.llvm.build.state cimport (
@@ -234,6 +234,10 @@ cdef const Metadata* decode_metadata(Parser* p, const char* text) noexcept nogil
             decode_node(p, pending.pop(), &pending)
         seek(p, resume)
     return root
+
+
+cdef Name read_first_string(Parser* p) noexcept nogil:
+    return first_string(decode_metadata(p, p.start))
 
 
 cdef void decode_node(Parser* p, Metadata* node, Vec[Metadata*]* pending) noexcept nogil:

@@ -6,7 +6,7 @@ from gcnback._core.llvm.build.state cimport MAX_NESTING, Kind, Member, Type, Typ
 from gcnback._core.llvm.build.symbol_table cimport SymbolTable, entry_for
 from gcnback._core.llvm.build.types cimport (
     array_type, check_sized, define_struct, function_type, named_struct, pointer_type, spell,
-    stated_integer_type, struct_type, too_deep, undefined_type, vector_type,
+    stated_integer_type, struct_type, target_type, too_deep, undefined_type, vector_type,
 )
 from gcnback._core.llvm.text.lexer cimport (
     accept, advance, expect, expected, read_count, seek, spelling,
@@ -113,9 +113,24 @@ cdef Type* read_rarer_type(Parser* p) noexcept nogil:
         nest(p)
         type = read_bracketed_type(p)
         p.nesting -= 1
+    elif p.token == Token.TARGET:
+        type = read_target_type(p)
     else:
         type = one_word_type(p)
         advance(p)
+    return type
+
+
+cdef Type* read_target_type(Parser* p) noexcept nogil:
+    cdef uint32_t position = here(p)
+    advance(p)
+    expect(p, Token.OPEN_PAREN)
+    cdef Name name = p.name
+    expect(p, Token.STRING)
+    type = target_type(p.b, &name, position)
+    expect(p, Token.COMMA)
+    read_count(p, 0, "the scope of a named barrier")
+    expect(p, Token.CLOSE_PAREN)
     return type
 
 

@@ -43,6 +43,11 @@ cdef void spare_descriptor(Selector* s, uint32_t code) noexcept nogil:
         ))
 
 
+cdef inline bint starts_tuple(Selector* s, uint32_t code, uint32_t dwords) noexcept nogil:
+    """As in LLVM, a wide operand may name only its first register."""
+    return code + dwords <= (AGPR0 if VGPR0 <= code < AGPR0 else s.target.sgpr_limit)
+
+
 cdef int fixed_register(Selector* s, const AsmOperand* operand) noexcept nogil:
     """The register that the allocator must give the operand, or NO_REG."""
     cdef Written named
@@ -53,7 +58,10 @@ cdef int fixed_register(Selector* s, const AsmOperand* operand) noexcept nogil:
         unsupported(position, s.dag.arena.format("an assembly operand of %u bits", operand.bits))
     if operand.place == NULL:
         return NO_REG
-    if not named_register(s.target, operand.place, &named) or named.dwords != dwords_in(operand):
+    cdef bint is_named = named_register(s.target, operand.place, &named)
+    if is_named and named.dwords == 1 and starts_tuple(s, named.code, dwords_in(operand)):
+        named.dwords = dwords_in(operand)
+    if not is_named or named.dwords != dwords_in(operand):
         invalid(position, s.dag.arena.format(
             "'%s' is not a register of %u bits on %s", operand.place, operand.bits, s.target.name
         ))

@@ -24,3 +24,4 @@ cdef extern void select_wave_permute(Selector* s, Node* n) noexcept nogil
 cdef extern void select_swizzle(Selector* s, Node* n) noexcept nogil
 cdef extern void select_permute(Selector* s, Node* n) noexcept nogil
 cdef extern void select_set_inactive(Selector* s, Node* n) noexcept nogil
+cdef extern void select_inactive_argument(Selector* s, Node* n) noexcept nogil

@@ -18,7 +18,7 @@ from gcnback._core.mir.select.state cimport (
 )
 from gcnback._core.support.errors cimport ensure
 from gcnback._core.target.abi.lane_modes cimport FETCHES_INACTIVE, OTHER_ROW, Start
-from gcnback._core.target.isa.inst cimport Form
+from gcnback._core.target.isa.inst cimport VGPR0, Form
 from gcnback._core.target.isa.opcode cimport Opcode, mask_opcode
 
 cdef enum:
@@ -48,7 +48,9 @@ cdef void spread_mode(Selector* s, Node* root, uint8_t mode, Vec[Node*]* work) n
     work.push(s.dag.arena, arg(root, 0))
     while work.size:
         n = work.pop()
-        if choice(s, n).whole_wave != mode and may_run_for_others(n, mode):
+        if n.op == Op.INACTIVE_ARGUMENT:
+            choice(s, n).whole_wave = WHOLE_WAVE
+        elif choice(s, n).whole_wave != mode and may_run_for_others(n, mode):
             choice(s, n).whole_wave = mode
             for i in range(n.op == Op.SET_INACTIVE, n.arity):
                 work.push(s.dag.arena, arg(n, i))
@@ -149,6 +151,8 @@ cdef void select_discard(Selector* s, Node* n) noexcept nogil:
 cdef void select_start(Selector* s, Node* n) noexcept nogil:
     if n.imm == Start.START_WHOLE_QUADS:
         instr = emit_pseudo(s, Opcode.P_START_LANES, new_mask(s), 0)
+    elif n.imm == Start.START_WHOLE_WAVE:
+        instr = emit_pseudo(s, Opcode.P_START_LANES, own(s), 0)
     else:
         instr = emit_pseudo(s, Opcode.P_START_LANES, NULL, n.imm == Start.START_WITH_MASK)
     instr.mods.imm = n.imm
@@ -274,6 +278,13 @@ cdef void select_set_inactive(Selector* s, Node* n) noexcept nogil:
         return
     active = emit_copy(s, new_mask(s), exec_mask(s))
     emit3(s, Opcode.V_CNDMASK_B32, own(s), as_vector(s, arg(n, 1)), as_vector(s, arg(n, 0)), active)
+
+
+cdef void select_inactive_argument(Selector* s, Node* n) noexcept nogil:
+    argument = as_vector(s, arg(n, 0))
+    instr = emit_pseudo(s, Opcode.P_INACTIVE_INPUT, own(s), 1)
+    instr.mods.imm = VGPR0 + arg(n, 0).imm
+    set_use(instr, 0, argument)
 
 
 cdef void select_wave_permute(Selector* s, Node* n) noexcept nogil:

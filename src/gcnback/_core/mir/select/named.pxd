@@ -10,3 +10,4 @@ cdef extern void select_half_interpolation(Selector* s, Node* n) noexcept nogil
 cdef extern void select_schedule_hint(Selector* s, Node* n) noexcept nogil
 # The code that needs the missing instruction was not dead after all, so this fails the compile.
 cdef extern void select_lacking(Selector* s, Node* n) noexcept nogil
+cdef extern void select_stack_traversal(Selector* s, Node* n) noexcept nogil

@@ -7,9 +7,12 @@ from gcnback._core.dag.modifiers cimport (
     ABID_AT, BLGP_AT, CBSZ_AT, CLAMP_AT, LOW_HALVES_AT, NEG_AT, OP_SEL_AT, SCALE_HALVES_AT,
 )
 from gcnback._core.dag.node cimport Op, arg, is_const
-from gcnback._core.mir.ir cimport ORDERED, Instr, Operand, OperandKind, absent, immediate
+from gcnback._core.mir.immediates cimport traversal_fields
+from gcnback._core.mir.ir cimport (
+    ORDERED, Bank, Instr, Operand, OperandKind, absent, immediate, new_value, set_use, undefined,
+)
 from gcnback._core.mir.select.state cimport (
-    as_scalar, as_vector, choice, dwords_of, emit, emit1, emit2, own,
+    as_scalar, as_vector, choice, dwords_of, emit, emit1, emit2, emit_pair, emit_pseudo, own,
 )
 from gcnback._core.support.errors cimport invalid
 from gcnback._core.target.isa.formats cimport SCALE_A, is_scaled_product, without_scales
@@ -31,6 +34,8 @@ cdef void select_named(Selector* s, Node* n) noexcept nogil:
     for i in range(n.arity):
         if info.uses[i].places & IN_VGPR:
             uses[i] = as_vector(s, arg(n, i))
+        elif arg(n, i).op == Op.UNDEF and format_of(s.target, op) == Format.GLOBAL_MEMORY:
+            uses[i] = absent()
         else:
             uses[i] = as_scalar(s, arg(n, i))
     instr = emit(s, op, own(s) if n.bits else NULL, uses)
@@ -42,6 +47,20 @@ cdef void select_named(Selector* s, Node* n) noexcept nogil:
         instr.flags |= ORDERED
     elif reads_high_halves(n):
         choose_high_halves(s, instr)
+
+
+cdef void select_stack_traversal(Selector* s, Node* n) noexcept nogil:
+    """The address is updated in place, so it is the end of a tuple that the result is tied to."""
+    cdef uint32_t size = dwords_of(s, n)
+    address = as_vector(s, arg(n, 0))
+    start = emit_pair(s, new_value(s.function, Bank.VGPR, size), undefined(size - 1), address)
+    visited, found = as_vector(s, arg(n, 1)), as_vector(s, arg(n, 2))
+    instr = emit_pseudo(s, Opcode.P_TRAVERSE_STACK, own(s), 3)
+    set_use(instr, 0, visited)
+    set_use(instr, 1, found)
+    set_use(instr, 2, start)
+    instr.mods.imm = traversal_fields(named_opcode(n), named_immediate(n))
+    instr.flags |= ORDERED
 
 
 cdef void select_lacking(Selector* s, Node* n) noexcept nogil:

@@ -17,7 +17,7 @@ cdef enum:
 
 cdef inline bint are_ordinary_halves(Selector* s, const Node* x, const Node* y) noexcept nogil:
     """v_pack_b32_f16 is a float operation: it would change a signalling NaN, and may flush."""
-    if s.dag.kernel.attributes.flushes_f16_f64:
+    if s.dag.kernel.attributes.flushes_f16_f64 or s.dag.program.changes_float_mode:
         return False
     return is_quiet(x) and is_quiet(y)
 

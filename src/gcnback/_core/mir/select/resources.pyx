@@ -13,7 +13,7 @@ from gcnback._core.dag.resources cimport (
 )
 from gcnback._core.mir.ir cimport (
     ORDERED, READS_CONSTANT, REPEATABLE, Bank, Instr, Operand, OperandKind, Value, absent,
-    immediate, insert, is_vector, new_instr, new_value, set_def, set_use,
+    immediate, insert, is_vector, new_instr, new_value, set_def, set_use, undefined,
 )
 from gcnback._core.mir.select.memory_model cimport (
     cache_controls, emit_acquire, emit_release, keep_from_overtaking,
@@ -30,9 +30,14 @@ from gcnback._core.target.isa.inst cimport (
     UNNORMALIZED, Dim, Modifiers,
 )
 from gcnback._core.target.isa.opcode cimport (
-    IMAGE_GATHER, IMAGE_SAMPLER, Opcode, has_opcode, op_info,
+    IMAGE_GATHER, IMAGE_MOVES_RAY, IMAGE_SAMPLER, Opcode, Trait, has_opcode, op_info,
 )
-from gcnback._core.target.isa.operands cimport address_operand_limit, address_use
+from gcnback._core.target.isa.operands cimport (
+    address_size, address_start, address_use, most_address_operands,
+)
+from gcnback._core.target.isa.rays cimport (
+    DIRECTION_PART, MOVED_ORIGIN, MOVED_RAY_END, ORIGIN_PART, ray_part_start,
+)
 from gcnback._core.target.processor cimport Feature, has, mask_dwords
 
 cdef enum:
@@ -192,7 +197,7 @@ cdef void draft_buffer_access(Selector* s, Node* n, Draft* draft) noexcept nogil
             high = high_half_of(data)
         draft.op = store_opcode(n.access.size, high != NULL)
         data = data if high == NULL else high
-    draft.mods.format = request.channels
+    draft.mods.format, draft.mods.flags = request.channels, request.flags
     draft.use_count = op_info(draft.op).use_count
     draft.uses[0] = buffer_address(s, n, &draft.mods)
     draft.uses[1] = scalar_or_waterfall(s, arg(n, DESCRIPTOR))
@@ -221,9 +226,8 @@ cdef Operand initial_result(Selector* s, Node* n) noexcept nogil:
     return zeros.defs[0]
 
 
-cdef Operand address_tuple(Selector* s, Node* n, uint32_t first) noexcept nogil:
-    """Of the operands from `first` on."""
-    cdef uint32_t count = n.arity - first, i
+cdef Operand address_tuple(Selector* s, Node* n, uint32_t first, uint32_t count) noexcept nogil:
+    cdef uint32_t i
     if count == 1:
         return as_vector(s, arg(n, first))
     build = emit_pseudo(s, Opcode.P_BUILD, new_vector(s, count), count)
@@ -234,19 +238,25 @@ cdef Operand address_tuple(Selector* s, Node* n, uint32_t first) noexcept nogil:
     return build.defs[0]
 
 
+cdef Operand ray_to_move(Selector* s, Node* n, uint32_t origin) noexcept nogil:
+    """The result is tied to this tuple, and lowering points two parts of the address into it."""
+    ray = address_tuple(s, n, origin, MOVED_RAY_END - MOVED_ORIGIN)
+    return emit_pair(s, new_vector(s, MOVED_RAY_END), undefined(MOVED_ORIGIN), ray)
+
+
 cdef void draft_image_access(Selector* s, Node* n, Draft* draft) noexcept nogil:
     request = request_of(n)
     info = op_info(request.opcode)
     cdef uint32_t dwords = n.arity - FIRST_ADDRESS, i
-    cdef uint32_t limit = address_operand_limit(s.target, info)
-    cdef uint32_t extra = min(dwords, limit) - 1
-    if dwords > limit and not has(s.target, Feature.PARTIAL_NSA):
-        extra = 0
-    draft.op, draft.use_count = request.opcode, info.use_count + extra
     draft.mods.flags, draft.mods.channels, draft.mods.dim = (
         request.flags, request.channels, request.dim
     )
-    draft.mods.address_dwords, draft.mods.extra_addresses = dwords, extra
+    draft.mods.address_dwords = dwords
+    cdef uint32_t extra = most_address_operands(s.target, info, &draft.mods) - 1
+    if dwords > extra + 1 and not has(s.target, Feature.PARTIAL_NSA):
+        extra = 0
+    draft.op, draft.use_count = request.opcode, info.use_count + extra
+    draft.mods.extra_addresses = extra
     if not has(s.target, Feature.IMAGE_DIMENSIONS):
         draft.mods.dim = 0
         if request.dim >= Dim.DIM_CUBE and request.dim != Dim.DIM_2D_MSAA:
@@ -254,13 +264,20 @@ cdef void draft_image_access(Selector* s, Node* n, Draft* draft) noexcept nogil:
     if has(s.target, Feature.UNORM_NEEDS_SAMPLER):
         if not info.image & (IMAGE_SAMPLER | IMAGE_GATHER):
             draft.mods.flags &= ~UNNORMALIZED
-    for i in range(extra):
-        draft.uses[address_use(i)] = as_vector(s, arg(n, FIRST_ADDRESS + i))
-    draft.uses[address_use(extra)] = address_tuple(s, n, FIRST_ADDRESS + extra)
+    for i in range(extra + 1):
+        first = FIRST_ADDRESS + address_start(s.target, info, &draft.mods, i)
+        size = address_size(s.target, info, &draft.mods, i, extra)
+        if info.image & IMAGE_MOVES_RAY and i in (ORIGIN_PART, DIRECTION_PART):
+            draft.uses[address_use(i)] = undefined(size)
+        else:
+            draft.uses[address_use(i)] = address_tuple(s, n, first, size)
     draft.uses[1], draft.uses[2] = scalar_or_waterfall(s, arg(n, DESCRIPTOR)), absent()
     if info.image & IMAGE_SAMPLER:
         draft.uses[2] = scalar_or_waterfall(s, arg(n, SAMPLER))
-    if n.op == Op.IMAGE_LOAD:
+    if info.image & IMAGE_MOVES_RAY:
+        first = FIRST_ADDRESS + ray_part_start(info, &draft.mods, ORIGIN_PART)
+        draft.uses[3] = ray_to_move(s, n, first)
+    elif n.op == Op.IMAGE_LOAD:
         draft.uses[3] = initial_result(s, n)
     else:
         draft.uses[3] = as_vector(s, arg(n, IMAGE_DATA))
@@ -284,7 +301,7 @@ cdef Instr* emit_draft(Selector* s, Draft* draft, Value* result) noexcept nogil:
     cdef uint32_t divergent = 0, i
     for i in range(draft.use_count):
         divergent += is_divergent_use(draft, i)
-    if divergent:
+    if divergent or draft.mods.flags & TFE and not op_info(draft.op).traits & Trait.TIED:
         instr = new_waterfall(s, draft, result != NULL, divergent)
     else:
         instr = new_instr(s.function, draft.op, op_info(draft.op).def_count, draft.use_count)

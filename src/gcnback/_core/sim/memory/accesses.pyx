@@ -5,20 +5,25 @@ from gcnback._core.sim.arithmetic.semantics cimport (
     Attribute, Kind, Semantics, result_kind, semantics_of,
 )
 from gcnback._core.sim.arithmetic.values cimport float_bits, widened
-from gcnback._core.sim.memory.addresses cimport Places, loaded_lds, locate, read_scalars
+from gcnback._core.sim.memory.addresses cimport (
+    GDS_BYTES, Places, gds_of, loaded_lds, locate, read_scalars,
+)
 from gcnback._core.sim.memory.formatted cimport run_formatted
 from gcnback._core.sim.memory.transposed cimport load_transposed
 from gcnback._core.sim.operands cimport define, use
-from gcnback._core.sim.report cimport access_fault, fault, unmodelled
-from gcnback._core.sim.state cimport Access, Operand, Operation, Segment, lane_bits, vgpr
-from gcnback._core.support.bits cimport as_f64, ones, signed_value
+from gcnback._core.sim.report cimport access_fault, fault
+from gcnback._core.sim.state cimport (
+    Access, Operand, Operation, Segment, active_lanes, lane_bits, vgpr,
+)
+from gcnback._core.support.bits cimport as_f64, ones, signed_value, trailing_zeros
 from gcnback._core.target.isa.immediates cimport memory_offset
-from gcnback._core.target.isa.inst cimport GDS, M0, TFE, Inst
-from gcnback._core.target.isa.opcode cimport Format, Trait, format_of, is_buffer, op_info
+from gcnback._core.target.isa.inst cimport GDS, M0, Inst
+from gcnback._core.target.isa.opcode cimport Format, Opcode, Trait, format_of, is_buffer, op_info
 from gcnback._core.target.processor cimport Feature, Setting, has
 
 cdef enum:
     WIDEST_SCALAR_LOAD = 16  # dwords
+    NARROW_STREAM_REGISTERS = 8
 
 
 cdef inline uint64_t read_bytes(const uint8_t* host, uint32_t at, uint32_t count) noexcept nogil:
@@ -130,6 +135,53 @@ cdef void atomic(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
             vgpr(wave, result.index + at)[lane] = old >> 32 * at
 
 
+cdef void append_or_consume(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
+    """It moves the counter at M0 by the number of active lanes, and gives each the old value."""
+    cdef uint32_t i
+    cdef Places places
+    cdef Access access = step.access
+    access.offsets[0] += wave.sgprs[M0] & 0xFFFF
+    locate(machine, wave, step, &access, &places)
+    if places.count == 0:
+        return
+    old = read_bytes(places.hosts[0][0], 0, 4)
+    cdef bint appends = step.insts[0].op == Opcode.DS_APPEND
+    write_bytes(places.hosts[0][0], 0, 4, old + places.count if appends else old - places.count)
+    for i in range(places.count):
+        vgpr(wave, step.operations[0].result.index)[places.lanes[i]] = old
+
+
+cdef void update_stream_register(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
+    """Only the first active lane takes part. The first eight registers have 32 bits."""
+    cdef const Operation* operation = &step.operations[0]
+    cdef uint64_t active = active_lanes(machine, wave)
+    cdef uint32_t number = step.access.offsets[0] >> 2 & 15, lane = trailing_zeros(active), at
+    cdef uint32_t size = 4 if number < NARROW_STREAM_REGISTERS else 8
+    if active == 0:
+        return
+    host = gds_of(machine) + GDS_BYTES + 8 * number
+    old, change = read_bytes(host, 0, size), lane_bits(wave, &operation.sources[0], lane)
+    cdef bint adds = step.insts[0].op == Opcode.DS_ADD_GS_REG_RTN
+    write_bytes(host, 0, size, old + change if adds else old - change)
+    for at in range(size // 4):
+        vgpr(wave, operation.result.index + at)[lane] = old >> 32 * at
+
+
+cdef bint prepare_counter(Machine* machine, Step* step) noexcept nogil:
+    cdef const Inst* inst = &step.insts[0]
+    if inst.op in (Opcode.DS_ADD_GS_REG_RTN, Opcode.DS_SUB_GS_REG_RTN):
+        step.run = update_stream_register
+        use(machine, step, inst, 1, Kind.UNSIGNED, &step.operations[0].sources[0])
+    elif inst.op in (Opcode.DS_APPEND, Opcode.DS_CONSUME) and not inst.mods.flags & GDS:
+        step.run = append_or_consume
+    else:
+        return False
+    step.access.segment, step.access.is_write = Segment.LDS_SEGMENT, True
+    step.access.offsets[0], step.access.pieces, step.access.bytes = memory_offset(inst), 1, 4
+    define(machine, step, inst, 0, Kind.UNSIGNED, &step.operations[0].result)
+    return True
+
+
 cdef void scalar_load(Machine* machine, Wave* wave, const Step* step) noexcept nogil:
     cdef const Operand* result = &step.operations[0].result
     cdef uint32_t values[WIDEST_SCALAR_LOAD]
@@ -155,7 +207,7 @@ cdef int find_address(Machine* machine, Step* step, Format format) noexcept nogi
     else:
         use(machine, step, inst, 0, Kind.UNSIGNED, &access.address)
         if format == Format.DS:
-            access.segment = Segment.LDS_SEGMENT
+            access.segment = Segment.GDS_SEGMENT if inst.mods.flags & GDS else Segment.LDS_SEGMENT
             return 1
         use(machine, step, inst, 1, Kind.UNSIGNED, &access.base)
     if is_buffer(format):
@@ -202,7 +254,7 @@ cdef void prepare_atomic(
     operation.compute, operation.source_count = semantics.compute, semantics.source_count
     operation.result.kind = result_kind(semantics)
     use(machine, step, inst, first_data, Kind.UNSIGNED, &operation.sources[1])
-    if semantics.source_count == 3 and step.access.segment == Segment.LDS_SEGMENT:
+    if semantics.source_count == 3 and format_of(&machine.target, inst.op) == Format.DS:
         use(machine, step, inst, first_data + 1, Kind.UNSIGNED, &operation.sources[2])
     elif semantics.source_count == 3:  # both are in one tuple
         operation.sources[1].bits = bits
@@ -217,12 +269,12 @@ cdef int prepare_access(Machine* machine, Step* step) noexcept nogil:
     cdef Format format = format_of(&machine.target, inst.op)
     cdef Operation* operation = &step.operations[0]
     cdef uint32_t i
+    if prepare_counter(machine, step):
+        return True
     cdef bint transposes = step.traits & Trait.CROSS_LANE and not step.traits & Trait.WRITES_MEMORY
     if semantics.compute == NULL and semantics.moved_bytes == 0 and not transposes:
         return False
     info = op_info(inst.op)
-    if inst.mods.flags & (GDS | TFE):
-        unmodelled(machine, b"GDS" if inst.mods.flags & GDS else b"tfe on a buffer load")
     cdef uint32_t first_data = find_address(machine, step, format)
     operation.attributes = semantics.attributes
     step.access.bytes = semantics.moved_bytes

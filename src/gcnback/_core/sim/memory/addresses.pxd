@@ -5,6 +5,10 @@ from gcnback._core.sim.state cimport MAX_LANES, MAX_PIECES, Access, Machine, Ste
 
 # The active lanes of a memory instruction, and where their pieces are. A piece that a buffer
 # resource's bounds leave out is NULL: it reads as zero, and is not written.
+cdef enum:
+    GDS_BYTES = 1 << 16
+    STREAM_REGISTER_BYTES = 128
+
 cdef struct Places:
     uint32_t count
     uint8_t lanes[MAX_LANES]
@@ -23,3 +27,5 @@ cdef extern uint8_t* loaded_lds(Machine* machine, uint32_t lane, uint32_t addres
 cdef extern void read_scalars(
     Machine* machine, const Wave* wave, const Step* step, uint32_t* out
 ) noexcept nogil
+# The global data share is zero at the launch. The registers of transform feedback follow it.
+cdef extern uint8_t* gds_of(Machine* machine) noexcept nogil

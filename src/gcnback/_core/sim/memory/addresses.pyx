@@ -7,8 +7,8 @@ from gcnback._core.sim.memory.buffers cimport (
 from gcnback._core.sim.report cimport access_fault, fault
 from gcnback._core.sim.scoreboard cimport take_lds_ticket
 from gcnback._core.sim.state cimport (
-    FIRST_SCRATCH_OFFSET, LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, LdsLoad,
-    Operand, Region, Segment, Status, active_lanes, junk, lane_bits, scratch_backing, uniform_bits,
+    FIRST_SCRATCH_OFFSET, LDS_HIGH_DWORD, REGION_SHIFT, SCRATCH_HIGH_DWORD, LdsLoad, Operand,
+    Region, Segment, Status, active_lanes, junk, lane_bits, scratch_backing, uniform_bits,
 )
 from gcnback._core.target.isa.inst cimport ADDR64, IDXEN, M0, OFFEN
 from gcnback._core.target.model.waits cimport Counter
@@ -118,6 +118,23 @@ cdef inline uint8_t* in_lds(
     if machine.lds_loads != NULL:
         check_lds_loads(machine, lane, address, access.bytes)
     return machine.lds + address
+
+
+cdef uint8_t* gds_of(Machine* machine) noexcept nogil:
+    if machine.gds == NULL:
+        machine.gds = machine.arena.make[uint8_t](GDS_BYTES + STREAM_REGISTER_BYTES)
+    return machine.gds
+
+
+cdef uint8_t* in_gds(
+    Machine* machine, const Access* access, uint32_t lane, uint32_t address
+) noexcept nogil:
+    """M0 holds the size of the segment, and above it the base."""
+    cdef uint32_t base = machine.wave.sgprs[M0] >> 16
+    cdef uint32_t size = min(machine.wave.sgprs[M0] & 0xFFFF, GDS_BYTES - base)
+    if not fits(address, access.bytes, size):
+        miss_window(machine, access, lane, address, size, "GDS")
+    return gds_of(machine) + base + address
 
 
 cdef inline uint8_t* in_scratch(
@@ -249,6 +266,9 @@ cdef inline void locate_piece(
             check_lds_bases(machine, places)
         for i in range(places.count):
             hosts[i] = in_lds(machine, access, places.lanes[i], places.addresses[i] + offset)
+    elif access.segment == Segment.GDS_SEGMENT:
+        for i in range(places.count):
+            hosts[i] = in_gds(machine, access, places.lanes[i], places.addresses[i] + offset)
     elif access.segment == Segment.SCRATCH_SEGMENT:
         check_flat_scratch(machine)
         for i in range(places.count):

@@ -5,11 +5,12 @@ the same had no room in the instruction's layout.
 """
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport strtoul
-from libc.string cimport memcmp, memset, strcspn, strlen, strncmp, strstr
+from libc.string cimport memcmp, memset, strcspn, strlen, strncmp, strspn, strstr
 
 from gcnback._core.support.bits cimport ones
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.support.floats cimport float_pattern
+from gcnback._core.target.asm.labels cimport Labels, accept_labels, read_branch, resolve_labels
 from gcnback._core.target.asm.parse_operands cimport (
     Cursor, Written, WrittenKind, accept, accept_choice, accept_operand, accept_register,
     accept_word, complain, expect, is_at_end, is_word_character, make_sdwa, read_modifiers,
@@ -123,11 +124,11 @@ cdef void read_mnemonic(Statement* s) noexcept nogil:
     memset(&s.inst, 0, sizeof(Inst))
     s.inst.op = find_mnemonic(c, word, size)
     s.info, s.format = op_info(s.inst.op), format_of(c.target, s.inst.op)
-    if s.inst.op == Opcode.NO_OPCODE or s.info.traits & Trait.IS_BRANCH or s.inst.op in (
+    if s.inst.op == Opcode.NO_OPCODE or s.inst.op in (
         Opcode.S_SETPC_B64, Opcode.S_SWAPPC_B64, Opcode.S_CALL_B64
     ):
         unsupported(c.position, c.arena.format(
-            "inline assembly for %s takes only known instructions, and no label, jump or "
+            "inline assembly for %s takes only known instructions, and no call, computed jump or "
             "directive: %s", c.target.name, c.line
         ))
 
@@ -544,7 +545,7 @@ cdef void take_formats(Statement* s) noexcept nogil:
         complain(s.cursor, "cbsz or blgp is no format")
 
 
-cdef void read_statement(Cursor* c, Vec[Inst]* out) noexcept nogil:
+cdef void read_statement(Cursor* c, Labels* labels) noexcept nogil:
     cdef Statement statement
     cdef Statement* s = &statement
     cdef uint32_t i
@@ -554,6 +555,9 @@ cdef void read_statement(Cursor* c, Vec[Inst]* out) noexcept nogil:
     if s.inst.op == Opcode.S_CLAUSE or s.inst.op == Opcode.S_DELAY_ALU:
         return
     preset_operands(s)
+    if s.info.traits & Trait.IS_BRANCH:
+        read_branch(c, labels, &s.inst)
+        return
     if s.suffix == Suffix.SDWA_SUFFIX:
         make_sdwa(c.target, &s.inst)
     if is_prefetch(s.info, s.format):
@@ -581,7 +585,7 @@ cdef void read_statement(Cursor* c, Vec[Inst]* out) noexcept nogil:
         choose_form(s)
         check_constant_bus(s)
     check_encoding(s)
-    out.push(c.arena, s.inst)
+    labels.code.push(c.arena, s.inst)
 
 
 cdef void read_assembly(
@@ -590,13 +594,17 @@ cdef void read_assembly(
     cdef Cursor cursor = Cursor(arena, target, NULL, NULL, position)
     cdef char* line
     cdef int size
+    cdef Labels* labels = arena.make[Labels]()
+    labels.code = out
     while text[0]:
         size = strcspn(text, "\n")
         line = <char*>arena.format("%.*s", size, text)
         text += size + (text[size] != 0)
-        line[strcspn(line, ";")] = 0
+        line[0 if line[strspn(line, " \t")] == c"#" else strcspn(line, ";")] = 0
         if strstr(line, "//") != NULL:
             strstr(line, "//")[0] = 0
         start_line(&cursor, line)
+        accept_labels(&cursor, labels)
         if not is_at_end(&cursor):
-            read_statement(&cursor, out)
+            read_statement(&cursor, labels)
+    resolve_labels(&cursor, labels)

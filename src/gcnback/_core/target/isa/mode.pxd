@@ -11,13 +11,6 @@ cdef enum:
     BOTH_ROUNDINGS = MODE | 3 << 11  # The low two bits are for f32.
     WIDE_ROUNDING = MODE | 2 << 6 | 1 << 11  # These two bits are for f64, and for f16 too.
 
-# Sets of the register's bits.
-cdef enum:
-    ROUNDING_BITS = 0xF
-    # Denormals, DX10_CLAMP and IEEE. The compiler chooses instructions by what a kernel's
-    # attributes say of these, so no code may change them.
-    ASSUMED_MODE_BITS = 0x3F0
-
 
 cdef inline uint32_t mode_bits_in(uint32_t field) noexcept nogil:
     """The bits of MODE that a field covers. One of another register covers none."""

@@ -26,6 +26,11 @@ cdef void find_result_address(Builder* b) noexcept nogil:
         b.function.result_address = new_parameter(b.dag, in_vgprs(32))
 
 
+cdef void find_variadic_arguments(Builder* b) noexcept nogil:
+    if b.function.type.is_variadic:
+        b.function.variadic_arguments = new_parameter(b.dag, in_vgprs(64))
+
+
 cdef void receive(Builder* b, const Parameter* parameter, Node** out) noexcept nogil:
     cdef Passing copy
     words = &b.dag.signature.words

@@ -13,7 +13,8 @@ from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.support.errors cimport invalid
 from gcnback._core.target.abi.kernel cimport Abi, Kernel, ShaderStage
 from gcnback._core.target.abi.shader cimport (
-    MOST_SHADER_SGPRS, MOST_SHADER_VGPRS, NO_TABLE_HIGH, PIXEL_INPUTS, first_argument_sgpr,
+    FIRST_CHAINED_VGPR, MOST_SHADER_SGPRS, MOST_SHADER_VGPRS, NO_TABLE_HIGH, PIXEL_INPUTS,
+    first_argument_sgpr,
 )
 
 cdef enum:
@@ -37,6 +38,8 @@ cdef void describe_shader(Builder* b, Function* function) noexcept nogil:
         flatten(b, result)
         shader.shader.returns_values = result.parts != 0
     shader.entry.argument_sgprs = first_argument_sgpr(shader.abi)
+    if shader.shader.chaining:
+        shader.entry.argument_sgprs, shader.entry.argument_vgprs = 0, FIRST_CHAINED_VGPR
     shader.shader.table_high = stated_number(b, function, Key.AMDGPU_GIT_PTR_HIGH, NO_TABLE_HIGH)
     shader.shader.exports_color = (
         stated_number(b, function, Key.AMDGPU_COLOR_EXPORT, is_pixel) != 0

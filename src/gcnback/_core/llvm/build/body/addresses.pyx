@@ -1,8 +1,9 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.builder cimport concat, constant, extract, make2, resize
+from gcnback._core.dag.builder cimport constant, make2, resize
 from gcnback._core.dag.node cimport INBOUNDS, NSW, NUW, Node, Op
 from gcnback._core.llvm.build.body.elements cimport lane_of, variable_of
+from gcnback._core.llvm.build.body.memory cimport fat_offset, with_fat_offset
 from gcnback._core.llvm.build.body.spaces cimport as_flat
 from gcnback._core.llvm.build.state cimport (
     Builder, Index, Kind, Type, Value, is_integer, is_pointer, is_scalar, lanes_of,
@@ -46,10 +47,10 @@ cdef Value build_element_pointer(
     cdef bint is_fat = base.type.scalar.space == Space.BUFFER_FAT  # Only its offset moves.
     for lane in range(type.parts):
         pointer = lane_of(&base, lane)
-        moved = extract(b.dag, pointer, 0, 32) if is_fat else pointer
+        moved = fat_offset(b, pointer) if is_fat else pointer
         moved = element_pointer(b, pointee, moved, indices, count, lane, flags)
         if is_fat:
-            moved = concat(b.dag, moved, extract(b.dag, pointer, 32, 128))
+            moved = with_fat_offset(b, pointer, moved)
         result.parts[lane] = moved
     return result
 

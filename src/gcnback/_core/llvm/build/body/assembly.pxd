@@ -15,3 +15,10 @@ cdef struct Statement:
 cdef extern void lower_statement(
     Builder* b, Statement* statement, Call* call, Node** out
 ) noexcept nogil
+# This gives the node of a statement whose operands are described already.
+cdef extern Node* emit_statement(Builder* b, Assembly* assembly, Node** inputs) noexcept nogil
+# This is for an intrinsic whose instructions no node stands for. `$0` is a scalar: a result of so
+# many bits, or else the input. No access passes the statement.
+cdef extern Node* own_statement(
+    Builder* b, const char* text, uint32_t bits, Node* input
+) noexcept nogil

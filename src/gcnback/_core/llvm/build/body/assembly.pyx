@@ -63,7 +63,7 @@ cdef void choose_place(
             operand.kind = code.text[0]
     elif accepts_constant(&code, value):
         operand.kind = c'i'
-    elif allows(&code, c'v') or allows(&code, c'V'):
+    elif allows(&code, c'v') or allows(&code, c'V') or allows(&code, c'X'):
         operand.kind = c'v'
     elif allows(&code, c's') or allows(&code, c'r'):
         operand.kind = c's'
@@ -229,7 +229,10 @@ cdef bint is_optimization_barrier(const Assembly* assembly, const Call* call) no
 cdef bint may_change_mode(const char* text) noexcept nogil:
     """The text is parsed only once its operands have registers, so this goes by mnemonics."""
     while text[0]:
-        if begins_in_any_case(text, "_setreg_") or begins_in_any_case(text, "_round_mode"):
+        if (
+            begins_in_any_case(text, "_setreg_") or begins_in_any_case(text, "_round_mode")
+            or begins_in_any_case(text, "_denorm_mode")
+        ):
             return True
         text += 1
     return False
@@ -239,6 +242,13 @@ cdef bint begins_in_any_case(const char* text, const char* word) noexcept nogil:
     while word[0] and (text[0] == word[0] or text[0] == word[0] - c'a' + c'A'):
         text, word = text + 1, word + 1
     return word[0] == 0
+
+
+cdef Node* emit_statement(Builder* b, Assembly* assembly, Node** inputs) noexcept nogil:
+    n = emit(b, Op.INLINE_ASM, 32 if assembly.outputs.size else 0, assembly.inputs.size, inputs)
+    n.imm = b.module.assemblies.size
+    b.module.assemblies.push(b.arena, assembly[0])
+    return n
 
 
 cdef void lower_statement(Builder* b, Statement* statement, Call* call, Node** out) noexcept nogil:
@@ -254,9 +264,7 @@ cdef void lower_statement(Builder* b, Statement* statement, Call* call, Node** o
         value = emit(b, Op.OPAQUE, 32, 1, inputs)
         scatter(b, &value, call.result, out)
         return
-    n = emit(b, Op.INLINE_ASM, 32 if assembly.outputs.size else 0, call.arity, inputs)
-    n.imm = b.module.assemblies.size
-    b.module.assemblies.push(b.arena, assembly[0])
+    n = emit_statement(b, assembly, inputs)
     for i in range(assembly.outputs.size):
         op = Op.ASM_SCALAR_OUTPUT if assembly.outputs[i].kind == c's' else Op.ASM_VECTOR_OUTPUT
         # The legalizer cannot take this node apart, so it gets whole dwords.
@@ -267,3 +275,15 @@ cdef void lower_statement(Builder* b, Statement* statement, Call* call, Node** o
             value = convert(b.dag, Op.INVERSE_BALLOT, 1, value)
         scatter(b, &value, type, out)
         out += type.parts
+
+
+cdef Node* own_statement(Builder* b, const char* text, uint32_t bits, Node* input) noexcept nogil:
+    cdef Assembly* assembly = b.arena.make[Assembly]()
+    assembly.text, assembly.position = text, b.dag.position
+    assembly.has_side_effects = assembly.clobbers_memory = True
+    if bits:
+        assembly.outputs.push(b.arena, AsmOperand(c's', NULL, bits, False, -1))
+    else:
+        assembly.inputs.push(b.arena, AsmOperand(c's', NULL, input.bits, False, -1))
+    n = emit_statement(b, assembly, &input)
+    return emit(b, Op.ASM_SCALAR_OUTPUT, bits, 1, &n) if bits else n

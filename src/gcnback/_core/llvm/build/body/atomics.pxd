@@ -1,7 +1,7 @@
 """Builds fences and atomic updates."""
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.node cimport Access, Node, Scope
+from gcnback._core.dag.node cimport Access, Node, Ordering, Scope
 from gcnback._core.llvm.build.body.memory cimport Order, Stated
 from gcnback._core.llvm.build.names cimport Name
 from gcnback._core.llvm.build.state cimport Builder, Type, Value
@@ -16,9 +16,9 @@ cdef extern Value build_cmpxchg(
 cdef extern Value build_atomicrmw(
     Builder* b, Update kind, Value pointer, Value operand, const Stated* stated
 ) noexcept nogil
-# This builds an atomicrmw as LLVM reads the intrinsics that stood for one: seq_cst, at agent scope.
+# This builds an atomicrmw for an intrinsic that names its instruction. It is at agent scope.
 cdef extern void update_as_intrinsic(
-    Builder* b, Update kind, Value pointer, Value operand, Node** out
+    Builder* b, Update kind, Value pointer, Value operand, Ordering ordering, Node** out
 ) noexcept nogil
 
 # These refuse a type or an alignment that no atomic access can have.

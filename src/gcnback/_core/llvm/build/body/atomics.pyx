@@ -4,15 +4,15 @@ from libc.string cimport strlen
 from gcnback._core.dag.atomics cimport (
     after_update, atomic_kind, begin_retry_loop, end_retry_loop, is_trusted_in_memory,
 )
-from gcnback._core.dag.builder cimport binary, icmp, select
+from gcnback._core.dag.builder cimport binary, constant, convert, extract, icmp, select
 from gcnback._core.dag.node cimport (
     COARSE_GRAINED, EQ, GE, MAY_FLUSH, ON_DEVICE, VOLATILE, Access, Atomic, Node, Op, Ordering,
     Scope,
 )
 from gcnback._core.llvm.build.body.blocks cimport add_block, emit
 from gcnback._core.llvm.build.body.memory cimport (
-    Order, Stated, accessing, begin_access, begin_any_access, check_pointer, check_writable,
-    forbid_ordering, load_at,
+    Order, Stated, accessing, begin_access, check_pointer, check_writable, forbid_ordering, load_at,
+    with_fat_offset,
 )
 from gcnback._core.llvm.build.body.scalars cimport compute2, gather, scatter
 from gcnback._core.llvm.build.metadata cimport fenced_memory
@@ -28,7 +28,7 @@ from gcnback._core.llvm.build.vocabulary cimport (
     update_text,
 )
 from gcnback._core.llvm.intrinsics.amdgcn.buffers cimport exchange_fat, update_fat
-from gcnback._core.llvm.intrinsics.amdgcn.gds cimport update_gds
+from gcnback._core.llvm.intrinsics.amdgcn.gds cimport exchange_gds, update_gds
 from gcnback._core.support.bits cimport is_power_of_two
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.kernel cimport Space
@@ -71,13 +71,13 @@ cdef Access atomic_access(
         unsupported(b.dag.position, b.arena.format(
             "an atomic access of %s with align %u is not supported", spell(b, type), alignment
         ))
-    begin_any_access(b, &access, pointer, alignment)
+    begin_access(b, &access, pointer, alignment)
     return access
 
 
-cdef void check_update(Builder* b, const Access* access) noexcept nogil:
-    if access.space == Space.BUFFER_FAT and access.size < 4:
-        unsupported(b.dag.position, "an atomic update through a fat pointer needs 32 or 64 bits")
+cdef inline bint is_outside_dag(const Access* access) noexcept nogil:
+    """The DAG's atomics do not reach this memory, so no pass expands what the hardware lacks."""
+    return access.space == Space.BUFFER_FAT or access.space == Space.REGION
 
 
 cdef void build_fence(Builder* b, Scope scope, Order order) noexcept nogil:
@@ -97,6 +97,8 @@ cdef Node* exchange_if(
     cdef Node* args[3]
     if access.space == Space.BUFFER_FAT:
         return exchange_fat(b, address, old, new, access)
+    if access.space == Space.REGION:
+        return exchange_gds(b, address, old, new, access)
     args[0], args[1], args[2] = address, old, new
     return accessing(emit(b, Op.CMPXCHG, new.bits, 3, args), access, 0, access.size)
 
@@ -122,9 +124,12 @@ cdef Value build_cmpxchg(
     forbid_ordering(b, "a failed cmpxchg", failure, StatedOrdering.ACQ_REL)
     access = atomic_access(b, stated, pointer.type, old.type)
     access.ordering = strongest(access.ordering, as_ordering(failure.ordering))
-    check_update(b, &access)
     result = new_value(b, pair_type(b, old.type, integer_type(b, 1)))
-    result.parts[0] = exchange_if(b, pointer.parts[0], old.parts[0], new.parts[0], access)
+    address, expected = pointer.parts[0], old.parts[0]
+    if access.size < 4 and is_outside_dag(&access):
+        result.parts[0] = update_in_a_loop(b, Update.XCHG, address, new, expected, access)
+    else:
+        result.parts[0] = exchange_if(b, address, expected, new.parts[0], access)
     result.parts[1] = icmp(b.dag, EQ, result.parts[0], old.parts[0])
     return result
 
@@ -142,26 +147,64 @@ cdef Node* updated(Builder* b, Update kind, const Type* scalar, Node* old, Node*
     return compute2(b, <Op>as_float_update(kind), scalar, old, n, 0)
 
 
+cdef Node* shift_in_dword(Builder* b, Node** address, Access* access) noexcept nogil:
+    """Turns a narrow access into that of its dword. Gives the bit at which its bytes lie."""
+    dag, offset = b.dag, extract(b.dag, address[0], 0, 32)
+    aligned = binary(dag, Op.AND, offset, constant(dag, 32, ~3U))
+    address[0] = aligned if address[0].bits == 32 else with_fat_offset(b, address[0], aligned)
+    access.size, access.align_log2 = 4, 2
+    return binary(dag, Op.SHL, binary(dag, Op.XOR, offset, aligned), constant(dag, 32, 3))
+
+
 cdef Node* update_in_a_loop(
-    Builder* b, Update kind, Node* address, Value operand, Access access
+    Builder* b, Update kind, Node* address, Value operand, Node* expected, Access access
 ) noexcept nogil:
     """This is for the updates that the DAG's `atomic` cannot express: those that it has no name
-    for, most of those on vectors and bfloats, and some through fat pointers."""
-    cdef Access first_look = access
+    for, most of those on vectors and bfloats, and those outside its reach. Unless `expected` is
+    NULL, any other old value stays."""
     cdef Node** parts = new_parts(b, operand.type)
-    cdef uint32_t i
+    cdef uint32_t bits = 8 * access.size, i
+    dag, shift = b.dag, constant(b.dag, 32, 0)
+    if bits < 32 and is_outside_dag(&access):
+        shift = shift_in_dword(b, &address, &access)
+    cdef Access first_look = access
     first_look.ordering = Ordering.MONOTONIC
     guess = load_at(b, address, 0, access.size, first_look)
     loop, done = add_block(b, b.label), add_block(b, b.label)
-    old = begin_retry_loop(b.dag, b.block, loop, guess)
+    whole = begin_retry_loop(dag, b.block, loop, guess)
     b.block = loop
+    old = extract(dag, binary(dag, Op.LSHR, whole, shift), 0, bits)
     scatter(b, &old, operand.type, parts)
     for i in range(operand.type.parts):
         parts[i] = updated(b, kind, operand.type.scalar, parts[i], operand.parts[i])
-    found = exchange_if(b, address, old, gather(b, parts, 0, old.bits), access)
-    end_retry_loop(b.dag, old, guess, found, done)
+    new = gather(b, parts, 0, bits)
+    if expected != NULL:
+        new = select(dag, icmp(dag, EQ, old, expected), new, old)
+    if bits < whole.bits:
+        change = convert(dag, Op.ZEXT, whole.bits, binary(dag, Op.XOR, old, new))
+        new = binary(dag, Op.XOR, whole, binary(dag, Op.SHL, change, shift))
+    found = exchange_if(b, address, whole, new, access)
+    end_retry_loop(dag, whole, guess, found, done)
     b.block = done
-    return found
+    return extract(dag, binary(dag, Op.LSHR, found, shift), 0, bits)
+
+
+cdef Node* update_at_once(
+    Builder* b, int atomic, Node* address, Node* data, Access access
+) noexcept nogil:
+    """Gives NULL if that takes a loop."""
+    cdef Node* args[2]
+    if atomic < 0 or access.size < 4 and is_outside_dag(&access):
+        return NULL
+    if access.space == Space.REGION:
+        return update_gds(b, address, atomic, data, access)
+    if access.space == Space.BUFFER_FAT:
+        opcode = buffer_opcode(b, <Atomic>atomic, &access)
+        return update_fat(b, address, opcode, data, access) if opcode else <Node*>NULL
+    args[0], args[1] = address, data
+    old = accessing(emit(b, Op.ATOMIC, data.bits, 2, args), access, 0, access.size)
+    old.imm = atomic
+    return old
 
 
 cdef int atomic_for(Update kind, const Type* type) noexcept nogil:
@@ -183,33 +226,24 @@ cdef void update(
     Builder* b, Update kind, Node* address, Value operand, Access access, Node** out
 ) noexcept nogil:
     cdef bint on_floats = as_float_update(kind) >= 0
-    cdef int atomic = atomic_for(kind, operand.type)
-    cdef Node* args[2]
     if on_floats and not is_float(operand.type):
         wrong_type(b, update_text(kind), "floats", operand.type)
     if not on_floats and kind != Update.XCHG and operand.type.kind != Kind.INTEGER:
         wrong_type(b, update_text(kind), "an integer", operand.type)
     if kind == Update.XCHG and operand.type.kind == Kind.VECTOR:
         wrong_type(b, "xchg", "a scalar", operand.type)
-    check_update(b, &access)
     access.flags |= b.attached.access_flags & (ON_DEVICE | COARSE_GRAINED | MAY_FLUSH)
-    if atomic < 0:
-        old = update_in_a_loop(b, kind, address, operand, access)
-    elif access.space != Space.BUFFER_FAT:
-        args[0], args[1] = address, gather(b, operand.parts, 0, 8 * access.size)
-        old = accessing(emit(b, Op.ATOMIC, args[1].bits, 2, args), access, 0, access.size)
-        old.imm = atomic
-    elif (opcode := buffer_opcode(b, <Atomic>atomic, &access)):
-        old = update_fat(b, address, opcode, gather(b, operand.parts, 0, 8 * access.size), access)
-    else:
-        old = update_in_a_loop(b, kind, address, operand, access)
+    data = gather(b, operand.parts, 0, 8 * access.size)
+    old = update_at_once(b, atomic_for(kind, operand.type), address, data, access)
+    if old == NULL:
+        old = update_in_a_loop(b, kind, address, operand, NULL, access)
     scatter(b, &old, operand.type, out)
 
 
 cdef void update_as_intrinsic(
-    Builder* b, Update kind, Value pointer, Value operand, Node** out
+    Builder* b, Update kind, Value pointer, Value operand, Ordering ordering, Node** out
 ) noexcept nogil:
-    cdef Access access = Access(0, 0, 0, Ordering.SEQ_CST, Scope.AGENT, 0, 0)
+    cdef Access access = Access(0, 0, 0, ordering, Scope.AGENT, 0, 0)
     access.flags = ON_DEVICE | COARSE_GRAINED | MAY_FLUSH  # they named an instruction
     access.size = atomic_bytes(b, operand.type)
     check_writable(b, pointer.type)
@@ -224,9 +258,6 @@ cdef Value build_atomicrmw(
     check_writable(b, pointer.type)
     forbid_ordering(b, "an atomicrmw", stated.order, StatedOrdering.UNORDERED)
     result = new_value(b, operand.type)
-    if pointer.type.space == Space.REGION and stated.order.ordering == StatedOrdering.MONOTONIC:
-        update_gds(b, kind, pointer.parts[0], operand, result.parts)
-    else:
-        access = atomic_access(b, stated, pointer.type, operand.type)
-        update(b, kind, pointer.parts[0], operand, access, result.parts)
+    access = atomic_access(b, stated, pointer.type, operand.type)
+    update(b, kind, pointer.parts[0], operand, access, result.parts)
     return result

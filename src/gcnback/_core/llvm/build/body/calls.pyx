@@ -11,6 +11,10 @@ from gcnback._core.llvm.build.body.assembly cimport Statement, lower_statement
 from gcnback._core.llvm.build.body.blocks cimport emit
 from gcnback._core.llvm.build.body.memory cimport load_private, new_frame_object
 from gcnback._core.llvm.build.body.promises cimport assume_below, limit_in
+from gcnback._core.llvm.build.body.scalars cimport cast_space
+from gcnback._core.llvm.build.body.variadic cimport (
+    VARIADIC_ALIGNMENT, store_variadic, variadic_bytes,
+)
 from gcnback._core.llvm.build.constants cimport global_address
 from gcnback._core.llvm.build.functions cimport refuse_mixture, require_function
 from gcnback._core.llvm.build.libraries cimport linked
@@ -202,8 +206,6 @@ cdef bint fits_layout(Builder* b, const Call* call) noexcept nogil:
 
 cdef void check_fit(Builder* b, const Call* call, const Type* type) noexcept nogil:
     cdef const char* callee = "its callee"
-    if type.is_variadic and not calls_intrinsic(call):
-        unsupported(b.dag.position, "variadic calls are not supported")
     if not fits_type(call, type):
         if call.callee != NULL:
             callee = b.arena.format("'@%s'", shown(b, &call.callee.name))
@@ -253,6 +255,12 @@ cdef void pass_argument(
     describe_words(operand.value.type, attributes, signature.words.end() - (args.size - first))
 
 
+cdef Node* pass_variadic(Builder* b, const Call* call, uint32_t first) noexcept nogil:
+    address = new_temporary(b, variadic_bytes(b, call, first), VARIADIC_ALIGNMENT)
+    store_variadic(b, call, first, address)
+    return cast_space(b, address, Space.PRIVATE, Space.FLAT)
+
+
 cdef void lower_call(Builder* b, const Call* call, Node* address, Node** out) noexcept nogil:
     """A direct call goes by the attributes of its callee, and an indirect one by its own."""
     cdef Function* callee = NULL
@@ -271,11 +279,16 @@ cdef void lower_call(Builder* b, const Call* call, Node* address, Node** out) no
         signature.words.push(b.arena, in_vgprs(32))
     else:
         bits = packed_bits(call.result)
-    for i in range(call.arity):
+    cdef const Type* type = call.stated if callee == NULL else callee.type
+    cdef bint is_variadic = type != NULL and type.is_variadic
+    for i in range(type.count if is_variadic else call.arity):
         attributes = &call.operands[i].attributes
         if callee != NULL:
             attributes = &callee.parameters[i]
         pass_argument(b, &call.operands[i], attributes, args, signature)
+    if is_variadic:
+        args.push(b.arena, pass_variadic(b, call, type.count))
+        signature.words.push(b.arena, in_vgprs(64))
     n = emit(b, Op.CALL_INDIRECT if callee == NULL else Op.CALL, bits, args.size, args.items)
     if callee == NULL:
         n.imm, signature.unused_inputs = b.program.signatures.size, freed_inputs(call.unused_inputs)

@@ -3,7 +3,9 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.builder cimport expect_nodes
 from gcnback._core.dag.cfg cimport analyze, drop_successor
 from gcnback._core.dag.node cimport Op, arg
-from gcnback._core.llvm.build.abi.arguments cimport find_result_address, parameter_value
+from gcnback._core.llvm.build.abi.arguments cimport (
+    find_result_address, find_variadic_arguments, parameter_value,
+)
 from gcnback._core.llvm.build.abi.opencl cimport describe_arguments
 from gcnback._core.llvm.build.abi.shaders cimport settle_pixel_inputs
 from gcnback._core.llvm.build.attributes cimport apply_attributes
@@ -16,12 +18,15 @@ from gcnback._core.llvm.build.body.promises cimport assume_below
 from gcnback._core.llvm.build.metadata cimport apply_loop_hints
 from gcnback._core.llvm.build.state cimport Builder, Function, Kind, Local, Parameter, Value
 from gcnback._core.llvm.build.vocabulary cimport Convention
+from gcnback._core.llvm.intrinsics.amdgcn.chains cimport choose_vgpr_block
 from gcnback._core.module.sites cimport describes_code
 
 
 cdef void begin_body(Builder* b, Function* function, uint32_t expected_nodes) noexcept nogil:
     b.function, b.source, b.dag = function, function.source, function.dag
     apply_attributes(b, function)
+    if function.is_kernel:
+        choose_vgpr_block(b, function)
     expect_nodes(b.dag, expected_nodes)
     b.labels.size = b.owners.size = b.distant_uses.size = b.late_allocas.size = 0
     b.arguments.size = b.phis.size = b.incoming.size = 0
@@ -47,6 +52,7 @@ cdef void begin_label(Builder* b, Local* local, uint32_t position) noexcept nogi
     b.block.position = position
     if b.entry == NULL:
         b.entry = b.label
+        find_variadic_arguments(b)
         for argument in b.arguments:
             argument.home = b.entry
         assume_argument_ranges(b)

@@ -1,7 +1,7 @@
 """Builds loads, stores and allocas, and the accesses that other lowerings are made of."""
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.builder cimport constant, make2
+from gcnback._core.dag.builder cimport concat, constant, extract, make2
 from gcnback._core.dag.node cimport Access, Node, Op, Scope
 from gcnback._core.llvm.build.state cimport Builder, Kind, Type, Value
 from gcnback._core.llvm.build.types cimport wrong_type
@@ -36,10 +36,6 @@ cdef extern void place_late_allocas(Builder* b) noexcept nogil
 cdef extern void begin_access(
     Builder* b, Access* access, const Type* pointer, uint32_t alignment
 ) noexcept nogil
-# Instructions, unlike intrinsics, can go through a fat pointer too.
-cdef extern void begin_any_access(
-    Builder* b, Access* access, const Type* pointer, uint32_t alignment
-) noexcept nogil
 cdef extern void check_writable(Builder* b, const Type* pointer) noexcept nogil
 # These move `bytes` bytes at `offset` from an address that `access` describes.
 cdef extern Node* load_at(
@@ -48,6 +44,10 @@ cdef extern Node* load_at(
 cdef extern void store_at(
     Builder* b, Node* address, uint64_t offset, Node* value, Access access
 ) noexcept nogil
+cdef extern void load_whole(Builder* b, Node* address, Access access, Value value) noexcept nogil
+cdef extern void store_whole(Builder* b, Node* address, Access access, Value value) noexcept nogil
+# This moves a pointer of any space on by an unsigned distance, within its object.
+cdef extern Node* step_pointer(Builder* b, Node* pointer, Node* distance) noexcept nogil
 # These move a whole value, in a private object that is aligned for it.
 cdef extern void load_private(Builder* b, Node* address, Value value) noexcept nogil
 cdef extern void store_private(Builder* b, Node* address, Value value) noexcept nogil
@@ -79,6 +79,14 @@ cdef inline Node* offset_by(Builder* b, Node* address, uint64_t offset, int flag
     return make2(
         b.dag, Op.PTR_ADD, address.bits, address, constant(b.dag, address.bits, offset), 0, flags
     )
+
+
+cdef inline Node* fat_offset(Builder* b, Node* pointer) noexcept nogil:
+    return extract(b.dag, pointer, 0, 32)
+
+
+cdef inline Node* with_fat_offset(Builder* b, Node* pointer, Node* offset) noexcept nogil:
+    return concat(b.dag, offset, extract(b.dag, pointer, 32, pointer.bits - 32))
 
 
 cdef inline Node* accessing(Node* n, Access access, uint64_t offset, uint32_t bytes) noexcept nogil:

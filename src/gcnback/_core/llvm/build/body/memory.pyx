@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from gcnback._core.dag.builder cimport binary, constant, leaf, replace, resize
+from gcnback._core.dag.builder cimport binary, constant, leaf, make2, replace, resize
 from gcnback._core.dag.immediates cimport access_fields
 from gcnback._core.dag.node cimport (
     INBOUNDS, INVARIANT, VOLATILE, Access, FrameObject, Node, NodePointer, Op, arg,
@@ -9,13 +9,16 @@ from gcnback._core.dag.node cimport (
 from gcnback._core.llvm.build.body.atomics cimport atomic_access, atomic_bytes
 from gcnback._core.llvm.build.body.blocks cimport emit, is_reachable
 from gcnback._core.llvm.build.body.promises cimport assume_below, limit_in, stated_alias_tag
-from gcnback._core.llvm.build.body.scalars cimport cast_space, full_address, gather, scatter
+from gcnback._core.llvm.build.body.scalars cimport (
+    FIRST_FREE_SPACE, cast_space, full_address, gather, memory_of, scatter,
+)
 from gcnback._core.llvm.build.state cimport MAX_OBJECT_BYTES, Builder, Kind, LateAlloca, Type, Value
 from gcnback._core.llvm.build.types cimport (
     count_parts, lay_out, new_value, pointer_type, spell, stored_bytes, wrong_type,
 )
 from gcnback._core.llvm.build.vocabulary cimport StatedOrdering
 from gcnback._core.llvm.intrinsics.amdgcn.buffers cimport load_fat, store_fat
+from gcnback._core.llvm.intrinsics.amdgcn.gds cimport load_gds, store_gds
 from gcnback._core.module.module cimport has_final_value
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.support.errors cimport invalid, unsupported
@@ -28,20 +31,13 @@ cdef enum:
 cdef void begin_access(
     Builder* b, Access* access, const Type* pointer, uint32_t alignment
 ) noexcept nogil:
-    if pointer.space == Space.REGION or pointer.space > Space.CONSTANT32:
+    if Space.BUFFER_FAT < pointer.space < FIRST_FREE_SPACE:
         unsupported(b.dag.position, b.arena.format(
             "accesses to address space %u are not supported", pointer.space
         ))
-    access.space, access.align_log2 = pointer.space, trailing_zeros(alignment)
-
-
-cdef void begin_any_access(
-    Builder* b, Access* access, const Type* pointer, uint32_t alignment
-) noexcept nogil:
-    if pointer.space == Space.BUFFER_FAT:
-        access.space = pointer.space
-    else:
-        begin_access(b, access, pointer, alignment)
+    access.space = memory_of(pointer.space)
+    if access.space != Space.BUFFER_FAT:
+        access.align_log2 = trailing_zeros(alignment)
 
 
 cdef inline bint is_constant_space(uint32_t space) noexcept nogil:
@@ -51,7 +47,7 @@ cdef inline bint is_constant_space(uint32_t space) noexcept nogil:
 cdef void check_writable(Builder* b, const Type* pointer) noexcept nogil:
     if is_constant_space(pointer.space):
         unsupported(b.dag.position, b.arena.format(
-            "writing constant memory, here through a %s, is not supported", spell(b, pointer)
+            "updating constant memory, here through a %s, is not supported", spell(b, pointer)
         ))
 
 
@@ -60,6 +56,8 @@ cdef Node* load_at(
 ) noexcept nogil:
     if access.space == Space.BUFFER_FAT:
         return load_fat(b, address, offset, bytes, access)
+    if access.space == Space.REGION:
+        return load_gds(b, address, offset, bytes, access)
     if access.space == Space.CONSTANT32:
         address, access.space = full_address(b, address), Space.CONSTANT
     address = offset_by(b, address, offset, INBOUNDS)
@@ -73,8 +71,21 @@ cdef void store_at(
     if access.space == Space.BUFFER_FAT:
         store_fat(b, address, offset, value, access)
         return
+    if access.space == Space.REGION:
+        store_gds(b, address, offset, value, access)
+        return
+    if is_constant_space(access.space):  # It is undefined if the memory really is constant.
+        address = full_address(b, address) if access.space == Space.CONSTANT32 else address
+        access.space = Space.GLOBAL
     args[0], args[1] = offset_by(b, address, offset, INBOUNDS), value
     accessing(emit(b, Op.STORE, 0, 2, args), access, offset, value.bits // 8)
+
+
+cdef Node* step_pointer(Builder* b, Node* pointer, Node* distance) noexcept nogil:
+    if pointer.bits > 64:
+        return with_fat_offset(b, pointer, step_pointer(b, fat_offset(b, pointer), distance))
+    distance = resize(b.dag, Op.ZEXT, pointer.bits, distance)
+    return make2(b.dag, Op.PTR_ADD, pointer.bits, pointer, distance, 0, INBOUNDS)
 
 
 cdef void load_field(
@@ -102,12 +113,12 @@ cdef void store_field(
         done += bits
 
 
-cdef void load_value(Builder* b, Node* address, Access access, Value value) noexcept nogil:
+cdef void load_whole(Builder* b, Node* address, Access access, Value value) noexcept nogil:
     for field in value.type.fields:
         load_field(b, address, field.offset, field.type, access, value.parts + field.first_part)
 
 
-cdef void store_value(Builder* b, Node* address, Access access, Value value) noexcept nogil:
+cdef void store_whole(Builder* b, Node* address, Access access, Value value) noexcept nogil:
     count_parts(b, value.type.parts)
     for field in value.type.fields:
         store_field(b, address, field.offset, field.type, access, value.parts + field.first_part)
@@ -118,11 +129,11 @@ cdef inline Access private_access(const Type* type) noexcept nogil:
 
 
 cdef void load_private(Builder* b, Node* address, Value value) noexcept nogil:
-    load_value(b, address, private_access(value.type), value)
+    load_whole(b, address, private_access(value.type), value)
 
 
 cdef void store_private(Builder* b, Node* address, Value value) noexcept nogil:
-    store_value(b, address, private_access(value.type), value)
+    store_whole(b, address, private_access(value.type), value)
 
 
 # Loads and stores
@@ -133,7 +144,7 @@ cdef inline Access describe_access(
 ) noexcept nogil:
     cdef Access access = Access(0, 0, 0, 0, 0, VOLATILE if stated.is_volatile else 0, 0)
     if not stated.order.ordering:
-        begin_any_access(b, &access, pointer, stated.alignment or type.alignment)
+        begin_access(b, &access, pointer, stated.alignment or type.alignment)
         return access
     access.size = atomic_bytes(b, type)
     if not stated.alignment:
@@ -171,7 +182,7 @@ cdef Value build_load(Builder* b, Type* type, Value pointer, const Stated* state
     elif type.kind == Kind.INTEGER and fold_load(b, pointer.parts[0], result):
         return result
     before = b.block.body.last
-    load_value(b, pointer.parts[0], access, result)
+    load_whole(b, pointer.parts[0], access, result)
     tag_accesses(b, before, access.space)
     if b.attached.range != NULL and b.attached.is_never_undefined and type.kind == Kind.INTEGER:
         if access.space != Space.PRIVATE:
@@ -181,13 +192,12 @@ cdef Value build_load(Builder* b, Type* type, Value pointer, const Stated* state
 
 cdef void build_store(Builder* b, Value value, Value pointer, const Stated* stated) noexcept nogil:
     check_pointer(b, "store", pointer)
-    check_writable(b, pointer.type)
     forbid_ordering(b, "a store", stated.order, StatedOrdering.ACQUIRE)
     forbid_ordering(b, "a store", stated.order, StatedOrdering.ACQ_REL)
     access = describe_access(b, stated, pointer.type, value.type)
     access.flags |= b.attached.access_flags & ~INVARIANT
     before = b.block.body.last
-    store_value(b, pointer.parts[0], access, value)
+    store_whole(b, pointer.parts[0], access, value)
     tag_accesses(b, before, access.space)
 
 

@@ -4,6 +4,10 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.node cimport Node, Op
 from gcnback._core.llvm.build.state cimport Builder, Type, Value
 from gcnback._core.llvm.build.vocabulary cimport Cast
+from gcnback._core.target.abi.kernel cimport Space
+
+cdef enum:
+    FIRST_FREE_SPACE = 10
 
 # This takes bits from parts that lie end to end. All but the last of those have one width.
 cdef extern Node* gather(Builder* b, Node** parts, uint32_t offset, uint32_t bits) noexcept nogil
@@ -41,3 +45,8 @@ cdef extern Value build_cast(
 cdef extern Value build_constant_cast(
     Builder* b, Cast kind, Value source, Type* to, uint32_t flags
 ) noexcept nogil
+
+
+cdef inline uint32_t memory_of(uint32_t space) noexcept nogil:
+    """As in LLVM, an address space that the target gives no meaning is global memory."""
+    return <uint32_t>Space.GLOBAL if space >= FIRST_FREE_SPACE else space

@@ -4,7 +4,7 @@ promotes bfloat arithmetic to float. The DAG therefore has widths, but no types.
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport (
-    binary, concat, constant, convert, extract, icmp, make, make2, resize, select, unary,
+    binary, concat, constant, convert, extract, icmp, make, make2, resize, select, unary, undef,
 )
 from gcnback._core.dag.immediates cimport cast_between
 from gcnback._core.dag.node cimport (
@@ -123,17 +123,20 @@ cdef inline uint64_t null_of(uint32_t space) noexcept nogil:
 
 
 cdef Node* cast_space(Builder* b, Node* pointer, uint32_t source, uint32_t to) noexcept nogil:
+    source, to = memory_of(source), memory_of(to)
     if source == to:
         return pointer
     if source == Space.BUFFER_RESOURCE and to == Space.BUFFER_FAT:
         return concat(b.dag, constant(b.dag, 32, 0), pointer)
+    if max(source, to) >= Space.BUFFER_FAT:
+        unsupported(b.dag.position, b.arena.format(
+            "an addrspacecast from address space %u to %u is not supported", source, to
+        ))
     if not (
         source == Space.FLAT and is_within_flat(to) or to == Space.FLAT and is_within_flat(source)
         or is_global_memory(source) and is_global_memory(to)
     ):
-        unsupported(b.dag.position, b.arena.format(
-            "an addrspacecast from address space %u to %u is not supported", source, to
-        ))
+        return undef(b.dag, pointer_type(b, to).bits)  # The two share no address, so it is poison.
     if source == Space.CONSTANT32:
         return cast_space(b, full_address(b, pointer), Space.CONSTANT, to)
     if to == Space.CONSTANT32:

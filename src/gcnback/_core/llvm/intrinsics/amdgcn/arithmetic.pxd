@@ -12,3 +12,4 @@ cdef extern Node* division_flag(Builder* b, int _, const Call* call, Node** args
 # saturate. The product is spelled out where the processor has no instruction for it.
 cdef extern void unsigned_dot(Builder* b, int bits, Call* call, Node** out) noexcept nogil
 cdef extern void signed_dot(Builder* b, int bits, Call* call, Node** out) noexcept nogil
+cdef extern Node* narrow_product(Builder* b, int op, const Call* call, Node** args) noexcept nogil

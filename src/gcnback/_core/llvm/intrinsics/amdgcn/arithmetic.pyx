@@ -1,7 +1,9 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.builder cimport binary, constant, convert, extract, make, make3, unary
+from gcnback._core.dag.builder cimport (
+    binary, concat, constant, convert, extract, make, make3, unary,
+)
 from gcnback._core.dag.modifiers cimport CLAMP_AT, NEG_AT
 from gcnback._core.dag.node cimport RELAXED, Dag, Node, Op
 from gcnback._core.llvm.build.body.scalars cimport compute
@@ -95,3 +97,12 @@ cdef void unsigned_dot(Builder* b, int bits, Call* call, Node** out) noexcept no
 
 cdef void signed_dot(Builder* b, int bits, Call* call, Node** out) noexcept nogil:
     out[0] = dot_product(b, bits, True, call)
+
+
+cdef Node* narrow_product(Builder* b, int op, const Call* call, Node** args) noexcept nogil:
+    """It multiplies the low 24 bits of its operands."""
+    low = binary(b.dag, <Op>op, args[0], args[1])
+    if call.result.bits == 32:
+        return low
+    upper = Opcode.V_MUL_HI_U32_U24 if op == Op.MUL_U24 else Opcode.V_MUL_HI_I32_I24
+    return concat(b.dag, low, make(b.dag, Op.MACHINE, 32, 2, args, upper, 0))

@@ -11,15 +11,17 @@ from gcnback._core.dag.resources cimport (
 from gcnback._core.llvm.build.body.scalars cimport scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, Kind, Type, is_float
 from gcnback._core.llvm.intrinsics.amdgcn.resource_operands cimport (
-    Decoder, begin_decoding, choose_opcode, end_name, joined, loaded_type, take_choice,
+    Decoder, begin_decoding, choose_opcode, end_name, joined, lacking, loaded_type, take_choice,
     take_constant, take_integer, take_policy, take_value, take_word, unknown, wrong_operand,
     wrong_result,
 )
 from gcnback._core.llvm.intrinsics.signatures cimport operand, total_bits
-from gcnback._core.support.bits cimport bit_length, ones
+from gcnback._core.support.bits cimport align_up, bit_length, ones
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.kernel cimport Space
-from gcnback._core.target.accesses cimport ACCESS_ROWS, CMPXCHG_32, CMPXCHG_64
+from gcnback._core.target.accesses cimport ACCESS_ROWS, CMPXCHG_32, CMPXCHG_64, load_kind
+from gcnback._core.target.isa.inst cimport TFE
+from gcnback._core.target.processor cimport Feature, has
 
 cdef enum:
     ADDRESS_BITS = 48  # of a descriptor's base; the stride follows
@@ -211,12 +213,26 @@ cdef void lower_load(Buffer* buffer, bint is_formatted, Node** out) noexcept nog
     if is_formatted:
         choose_format_opcode(buffer, "load", type)
     if type != d.call.result:
-        unsupported(b.dag.position, "a buffer load cannot give a status as well")
-    if is_formatted:
+        value = load_with_status(buffer, bytes)
+        out[type.parts] = extract(b.dag, value, value.bits - 32, 32)
+    elif is_formatted:
         value = emit_access(b, Op.BUFFER_LOAD, bytes, buffer.args, d.request, d.access)
     else:
         value = load_bytes(b, buffer.args, bytes, d.request, d.access)
     scatter(b, &value, type, out)
+
+
+cdef Node* load_with_status(Buffer* buffer, uint32_t bytes) noexcept nogil:
+    """The status follows the dwords of the data."""
+    d, b = &buffer.d, buffer.d.b
+    cdef uint32_t size = bytes if bytes <= 2 else align_up(bytes, 4)
+    if size > 16:
+        wrong_result(d)
+    if has(b.dag.target, Feature.UNIFIED_VGPR_FILE):
+        lacking(d)  # The bit names the register file there.
+    d.request.opcode = d.request.opcode or ACCESS_ROWS[load_kind(size)].buffer
+    d.request.flags |= TFE
+    return emit_access(b, Op.BUFFER_LOAD, align_up(size, 4) + 4, buffer.args, d.request, d.access)
 
 
 cdef void lower_store(Buffer* buffer, bint is_formatted) noexcept nogil:

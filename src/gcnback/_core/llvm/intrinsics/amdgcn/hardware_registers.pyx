@@ -1,17 +1,23 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.builder cimport concat, constant, convert, icmp, pin, select
+from gcnback._core.dag.builder cimport binary, concat, constant, convert, extract, icmp, pin, select
 from gcnback._core.dag.immediates cimport instruction_fields
 from gcnback._core.dag.node cimport EQ, OP_FLOAT, Node, Op, has_trait, is_const
 from gcnback._core.dag.rounding cimport get_rounding, narrow_toward, set_rounding, write_mode
+from gcnback._core.llvm.build.body.assembly cimport own_statement
 from gcnback._core.llvm.build.body.blocks cimport emit
-from gcnback._core.llvm.build.names cimport is_named
-from gcnback._core.llvm.build.state cimport Builder, Call, Kind, Operand, Type, is_float, lanes_of
+from gcnback._core.llvm.build.names cimport is_named, starts_with
+from gcnback._core.llvm.build.state cimport (
+    Builder, Call, Kind, Operand, Type, c_string, is_float, lanes_of, shown,
+)
 from gcnback._core.llvm.build.types cimport spell
-from gcnback._core.llvm.intrinsics.signatures cimport operand
+from gcnback._core.llvm.intrinsics.amdgcn.lanes cimport ballot_of
+from gcnback._core.llvm.intrinsics.signatures cimport (
+    lacks_intrinsic, operand, operand_field, require_fit,
+)
 from gcnback._core.support.errors cimport invalid, unsupported
 from gcnback._core.target.abi.lane_modes cimport FP16_OVERFLOW, Start
-from gcnback._core.target.isa.mode cimport ROUNDING_BITS, Rounding, mode_bits_in
+from gcnback._core.target.isa.mode cimport Rounding, mode_bits_in
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.target.processor cimport Feature, has
 
@@ -20,9 +26,13 @@ cdef enum:
     SHORT_CYCLES = 29 | 19 << 11
     CYCLES_LOW = 29 | 31 << 11
     CYCLES_HIGH = 30 | 31 << 11
+    FLOAT_MODE = 1 | 23 << 11
+    ENVIRONMENT_MODE = 1 | 22 << 11
+    EXCEPTION_FLAGS = 3 | 4 << 11
 
 cdef enum:
     GET_REALTIME = 0x83  # This is a message.
+    FLOAT_MODE_BITS = 0x87F3FF  # The others are for debuggers.
     TIES_AWAY = 4  # llvm.set.rounding has this direction too.
 
 
@@ -76,34 +86,96 @@ cdef bint is_as_good_as_the_start(Builder* b) noexcept nogil:
     return True
 
 
+cdef void write_field(Builder* b, uint32_t field, Node* value) noexcept nogil:
+    b.program.changes_float_mode |= mode_bits_in(field) != 0
+    write_mode(b.dag, b.block, field, value)
+
+
 cdef void set_register(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
-    cdef uint32_t field = operand(call, 0).imm & 0xFFFF
+    cdef uint32_t field = operand_field(call, 0, 16)
     value = operand(call, 1)
-    if 0 < mode_bits_in(field) <= ROUNDING_BITS:
-        b.program.changes_float_mode = True
-        write_mode(b.dag, b.block, field, value)
-    elif field == FP16_OVERFLOW and value.op == Op.CONST and value.imm & 1:
-        saturate_from_the_start(b)
-    else:
-        unsupported(
-            b.dag.position,
-            "s.setreg is supported only to set the rounding, or to turn on the mode FP16_OVFL",
-        )
+    cdef bint saturates = field == FP16_OVERFLOW and value.op == Op.CONST and value.imm & 1
+    if not (saturates and saturate_from_the_start(b)):
+        write_field(b, field, value)
 
 
-cdef void saturate_from_the_start(Builder* b) noexcept nogil:
-    """A mode that holds throughout leaves the float operations free to move."""
+cdef bint saturate_from_the_start(Builder* b) noexcept nogil:
+    """A mode that holds throughout leaves the float operations free to move. Says if it can."""
     entry = b.dag.blocks[0]
     first = entry.body.first
+    if b.program.changes_float_mode:
+        return False
     if first != NULL and first.op == Op.START_LANES and first.imm == Start.START_SATURATING:
-        return
+        return True
     if not is_as_good_as_the_start(b):
-        unsupported(
-            b.dag.position,
-            "s.setreg is supported only in the entry block of a kernel or a shader, before any "
-            "call and any float operation with a narrow result",
-        )
+        return False
     pin(b.dag, entry, first, Op.START_LANES, 0, 0, NULL).imm = Start.START_SATURATING
+    return True
+
+
+# The whole mode, and the environment: that is the mode, and the exception flags in its high half.
+
+cdef inline Node* mode_bits(Builder* b, Node* word, uint32_t mask) noexcept nogil:
+    return binary(b.dag, Op.AND, word, constant(b.dag, 32, mask))
+
+
+cdef void read_float_mode(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    out[0] = mode_bits(b, ask(b, Opcode.S_GETREG_B32, FLOAT_MODE, 32), FLOAT_MODE_BITS)
+
+
+cdef void change_float_mode(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    kept = mode_bits(b, ask(b, Opcode.S_GETREG_B32, FLOAT_MODE, 32), ~<uint32_t>FLOAT_MODE_BITS)
+    stated = mode_bits(b, operand(call, 0), FLOAT_MODE_BITS)
+    write_field(b, FLOAT_MODE, binary(b.dag, Op.OR, kept, stated))
+
+
+cdef void read_environment(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    mode = ask(b, Opcode.S_GETREG_B32, ENVIRONMENT_MODE, 32)
+    out[0] = concat(b.dag, mode, ask(b, Opcode.S_GETREG_B32, EXCEPTION_FLAGS, 32))
+
+
+cdef void change_environment(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    write_field(b, ENVIRONMENT_MODE, extract(b.dag, operand(call, 0), 0, 32))
+    write_field(b, EXCEPTION_FLAGS, extract(b.dag, operand(call, 0), 32, 32))
+
+
+# Registers by name
+
+cdef const char* register_name(Builder* b, const Call* call) noexcept nogil:
+    """These are the names that LLVM takes."""
+    cdef const Operand* stated = &call.operands[0]
+    require_fit(b, call, stated.value.type == b.metadata_type)
+    name = &stated.text
+    cdef bint is_pair = is_named(name, "exec") or is_named(name, "flat_scratch")
+    if call.overloaded.bits != (64 if is_pair else 32) or not (
+        is_pair or is_named(name, "m0") or is_named(name, "exec_lo") or is_named(name, "exec_hi")
+        or is_named(name, "flat_scratch_lo") or is_named(name, "flat_scratch_hi")
+    ):
+        invalid(stated.position, b.arena.format(
+            "'%s' names no register of %u bits", shown(b, name), call.overloaded.bits
+        ))
+    return c_string(b, name)
+
+
+cdef void read_named_register(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    cdef uint32_t bits = call.result.bits
+    name = register_name(b, call)
+    if not starts_with(&call.operands[0].text, "exec"):
+        out[0] = own_statement(b, b.arena.format("s_mov_b%u $0, %s", bits, name), bits, NULL)
+        return
+    lanes = ballot_of(b, constant(b.dag, 1, 1), 64)
+    out[0] = extract(b.dag, lanes, 32 if is_named(&call.operands[0].text, "exec_hi") else 0, bits)
+
+
+cdef void write_named_register(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    value, name = operand(call, 1), register_name(b, call)
+    own_statement(b, b.arena.format("s_mov_b%u %s, $0", value.bits, name), 0, value)
+
+
+cdef void exiting_wave(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    if has_opcode(b.dag.target, Opcode.S_WAIT_EVENT) or not has_opcode(b.dag.target, Opcode.EXPORT):
+        lacks_intrinsic(b, call.callee, b.dag.position)  # An event orders the pixels there.
+    out[0] = own_statement(b, "s_mov_b32 $0, src_pops_exiting_wave_id", 32, NULL)
 
 
 # Rounding

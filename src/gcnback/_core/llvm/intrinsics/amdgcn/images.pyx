@@ -21,7 +21,7 @@ from gcnback._core.target.isa.inst cimport A16, D16, LWE, TFE, UNNORMALIZED, Dim
 from gcnback._core.target.processor cimport Feature, has
 
 cdef enum Action:
-    SAMPLE, GATHER, GET_LOD, LOAD, LOAD_SAMPLES, GET_SIZE, STORE, UPDATE
+    SAMPLE, GATHER, GET_LOD, LOAD, LOAD_OF_SAMPLES, LOAD_SAMPLES, GET_SIZE, STORE, UPDATE
 
 # How a sample finds its level of detail.
 cdef enum Level:
@@ -33,13 +33,15 @@ cdef enum:
 
 cdef extern from * nogil:
     """
-    static const char ACTIONS[] = "sample gather4 getlod load msaa.load getresinfo store atomic ";
+    static const char ACTIONS[] =
+        "sample gather4 getlod load msaa.load.x msaa.load getresinfo store atomic ";
     static const char DIMS[] = "1d 2d 3d cube 1darray 2darray 2dmsaa 2darraymsaa ";
     static const char UPDATES[] =
         "cmpswap swap add.flt min.flt max.flt add sub smin umin smax umax and or xor inc dec "
         "fmin fmax pk.add.f16 pk.add.bf16 ";
     static const char *const ACTION_MNEMONICS[] = {
-        "sample", "gather4", "get_lod", "load", "msaa_load", "get_resinfo", "store", "atomic"};
+        "sample", "gather4", "get_lod", "load", "multisample_load", "msaa_load", "get_resinfo",
+        "store", "atomic"};
     static const char *const LEVEL_MNEMONICS[] = {"_b", "_l", "_lz", "_d", "_cd"};
     static const char *const UPDATE_MNEMONICS[] = {
         "cmpswap", "swap", "add_flt", "fmin", "fmax", "add", "sub", "smin", "umin", "smax", "umax",
@@ -105,8 +107,6 @@ cdef void image_access(Builder* b, int detail, Call* call, Node** out) noexcept 
 cdef void read_name(Image* image) noexcept nogil:
     d = &image.d
     take_word(d, "image")
-    if take_word(d, "msaa.load.x"):
-        unsupported(d.b.dag.position, "llvm.amdgcn.image.msaa.load.x is not supported")
     image.action, image.level = take_choice(d, ACTIONS), IMPLICIT
     if image.action == SAMPLE or image.action == GATHER:
         image.compares = take_word(d, "c")
@@ -132,7 +132,7 @@ cdef bint exists_in(const Image* image, int dim) noexcept nogil:
         return dim in (Dim.DIM_2D, Dim.DIM_CUBE, Dim.DIM_2D_ARRAY)
     if dim >= Dim.DIM_2D_MSAA:
         return not has_sampler(image) and not image.has_mip
-    return image.action != LOAD_SAMPLES
+    return image.action not in (LOAD_OF_SAMPLES, LOAD_SAMPLES)
 
 
 cdef void choose_image_opcode(Image* image) noexcept nogil:
@@ -339,7 +339,7 @@ cdef void emit_load(Image* image, Node** out) noexcept nogil:
     cdef uint32_t channels = 4 if gathers else count_ones(d.request.channels)
     if not holds_channels(type) or type.parts < channels or has_status and type == d.call.result:
         wrong_result(d)
-    if not gathers:
+    if not gathers and image.action != LOAD_OF_SAMPLES:
         d.request.traits |= ANY_CHANNELS
     cdef uint32_t dwords = data_dwords(image, type, channels)
     load = emit_access(image, Op.IMAGE_LOAD, dwords + has_status)

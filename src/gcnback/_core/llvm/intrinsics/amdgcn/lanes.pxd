@@ -1,4 +1,6 @@
 """Lowers the intrinsics that work across the lanes of a wave."""
+from libc.stdint cimport uint32_t
+
 from gcnback._core.dag.node cimport Node
 from gcnback._core.llvm.build.state cimport Builder, Call
 
@@ -16,3 +18,5 @@ cdef extern void quad_condition(Builder* b, int op, Call* call, Node** out) noex
 cdef extern void discard(Builder* b, int demotes, Call* call, Node** out) noexcept nogil
 cdef extern void start_lanes(Builder* b, int from_input, Call* call, Node** out) noexcept nogil
 cdef extern void swap_rows(Builder* b, int other_row, Call* call, Node** out) noexcept nogil
+cdef extern void shuffle_wave(Builder* b, int _, Call* call, Node** out) noexcept nogil
+cdef extern Node* ballot_of(Builder* b, Node* condition, uint32_t bits) noexcept nogil

@@ -3,7 +3,7 @@ from libc.string cimport strlen
 
 from gcnback._core.dag.builder cimport (
     append_arg, binary, concat, constant, convert, extract, icmp, invert, make2, new_phi, resize,
-    unary, undef,
+    select, unary, undef,
 )
 from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.immediates cimport DppFields, dpp_immediate
@@ -11,13 +11,14 @@ from gcnback._core.dag.node cimport (
     EQ, GT, LT, NE, OP_ROWS, ORDERED, SIGNED, UNORDERED, Node, NodePointer, Op, arg,
 )
 from gcnback._core.llvm.build.body.blocks cimport add_block, emit
-from gcnback._core.llvm.build.body.scalars cimport compare, gather, scatter
+from gcnback._core.llvm.build.body.scalars cimport compare, compute2, gather, scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, is_float, shown
 from gcnback._core.llvm.build.types cimport count_parts
 from gcnback._core.llvm.intrinsics.lacks cimport processor_lacks
-from gcnback._core.llvm.intrinsics.signatures cimport operand, operand_field
-from gcnback._core.support.bits cimport sign_bit
+from gcnback._core.llvm.intrinsics.signatures cimport operand, operand_field, total_bits
+from gcnback._core.support.bits cimport ones, sign_bit, trailing_zeros
 from gcnback._core.target.abi.lane_modes cimport FETCHES_INACTIVE, OTHER_ROW, SOFT, Discard, Start
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.target.processor cimport Feature, Target, has
 
 cdef enum:
@@ -159,6 +160,39 @@ cdef void swap_rows(Builder* b, int other_row, Call* call, Node** out) noexcept 
     out[0], out[1] = extract(b.dag, both, 0, 32), extract(b.dag, both, 32, 32)
 
 
+cdef inline Node* on_lanes(Builder* b, Op op, Node* x, Node* y) noexcept nogil:
+    cdef Node* args[2]
+    args[0], args[1] = x, y
+    return emit(b, op, 32, 1 if y == NULL else 2, args)
+
+
+cdef Node* from_lane(Builder* b, Node* word, Node* lane) noexcept nogil:
+    """Where ds_bpermute stays within 32 lanes, it runs on the swapped halves of the wave too."""
+    dag, target = b.dag, b.dag.target
+    cdef bint has_halves = target.wave_size == 64 and has(target, Feature.HALF_WAVE_PERMUTES)
+    if not has_opcode(target, Opcode.V_PERMLANE64_B32 if has_halves else Opcode.DS_BPERMUTE_B32):
+        return on_lanes(b, Op.READLANE, word, lane)
+    address = binary(dag, Op.SHL, lane, constant(dag, 32, 2))
+    near = on_lanes(b, Op.BPERMUTE, address, word)
+    if not has_halves:
+        return near
+    address = on_lanes(b, Op.SET_INACTIVE, address, undef(dag, 32))
+    swapped = on_lanes(b, Op.PERMLANE64, on_lanes(b, Op.SET_INACTIVE, word, undef(dag, 32)), NULL)
+    far = on_lanes(b, Op.WWM, on_lanes(b, Op.BPERMUTE, address, swapped), NULL)
+    is_upper = convert(dag, Op.INVERSE_BALLOT, 1, constant(dag, 64, ~ones(32)))
+    is_far = binary(dag, Op.XOR, is_upper, extract(dag, lane, trailing_zeros(32), 1))
+    return select(dag, is_far, far, near)
+
+
+cdef void shuffle_wave(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    cdef uint32_t total = total_bits(call.result), count = (total + 31) // 32, i
+    cdef Node** words = b.arena.make[NodePointer](count)
+    for i in range(count):
+        piece = gather(b, call.operands[0].value.parts, 32 * i, min(32U, total - 32 * i))
+        words[i] = from_lane(b, convert(b.dag, Op.ZEXT, 32, piece), operand(call, 1))
+    scatter(b, words, call.result, out)
+
+
 # Pixels
 
 cdef void quad_condition(Builder* b, int op, Call* call, Node** out) noexcept nogil:
@@ -203,6 +237,10 @@ cdef Node* read_lane(Builder* b, Node* value, Node* lane) noexcept nogil:
 
 
 cdef uint64_t identity(Op op, uint32_t bits) noexcept nogil:
+    if op == Op.FMIN or op == Op.FMAX:
+        return sign_bit(bits) - 1  # This is a quiet NaN.
+    if op == Op.FADD:
+        return sign_bit(bits)
     if op == Op.SMIN or op == Op.SMAX:
         return sign_bit(bits) - (op == Op.SMIN)
     return ~0ULL if op == Op.UMIN or op == Op.AND else 0
@@ -218,7 +256,7 @@ cdef void reduce_wave(Builder* b, int operation, Call* call, Node** out) noexcep
     b.block = loop
     left, total = new_phi(dag, loop, active.bits), new_phi(dag, loop, value.bits)
     lane = extract(dag, unary(dag, Op.CTTZ, left), 0, 32)
-    result = binary(dag, op, total, read_lane(b, value, lane))
+    result = compute2(b, op, call.result, total, read_lane(b, value, lane), 0)
     rest = binary(dag, Op.AND, left, binary(dag, Op.SUB, left, constant(dag, left.bits, 1)))
     branch(dag, loop, icmp(dag, NE, rest, constant(dag, left.bits, 0)), loop, done)
     append_arg(dag, left, active)

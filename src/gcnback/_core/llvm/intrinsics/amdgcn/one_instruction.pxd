@@ -18,9 +18,10 @@ cdef extern void vector_instruction(
 cdef extern void clamp_to_unit(
     Builder* b, const Call* call, uint32_t condition, Node** out
 ) noexcept nogil
-# `m0` may be NULL.
 cdef extern void scalar_instruction(
-    Builder* b, uint32_t op, uint32_t immediate, Node* m0, const Call* call, Node** out
+    Builder* b, uint32_t op, uint32_t immediate, Sources sources, const Call* call, Node** out
 ) noexcept nogil
 # The operands are three sources and a truth table.
 cdef extern void by_truth_table(Builder* b, int op, Call* call, Node** out) noexcept nogil
+cdef extern void flushing_mad(Builder* b, int _, Call* call, Node** out) noexcept nogil
+cdef extern void prefetch_data(Builder* b, int _, Call* call, Node** out) noexcept nogil

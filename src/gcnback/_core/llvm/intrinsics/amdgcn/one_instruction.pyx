@@ -10,7 +10,7 @@ from gcnback._core.llvm.build.state cimport Builder, Call
 from gcnback._core.llvm.intrinsics.signatures cimport (
     lacks_intrinsic, operand, operand_field, total_bits, whole_operand,
 )
-from gcnback._core.target.isa.opcode cimport has_opcode
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode, op_info
 
 
 cdef int require(Builder* b, uint32_t op, const Call* call) noexcept nogil:
@@ -41,10 +41,16 @@ cdef void clamp_to_unit(
 
 
 cdef void scalar_instruction(
-    Builder* b, uint32_t op, uint32_t immediate, Node* m0, const Call* call, Node** out
+    Builder* b, uint32_t op, uint32_t immediate, Sources sources, const Call* call, Node** out
 ) noexcept nogil:
+    cdef Node* args[2]
+    cdef uint32_t i
+    if total_bits(call.result) == 64 and op_info(op).for_wave64:
+        op = op_info(op).for_wave64
     require(b, op, call)
-    n = emit(b, Op.MACHINE_EFFECT, total_bits(call.result), m0 != NULL, &m0)
+    for i in range(sources.count):
+        args[i] = operand(call, sources.operands >> 4 * i & 15)
+    n = emit(b, Op.MACHINE_EFFECT, total_bits(call.result), sources.count, args)
     n.imm = instruction_fields(op, immediate, False)
     if n.bits:
         scatter(b, &n, call.result, out)
@@ -53,3 +59,16 @@ cdef void scalar_instruction(
 cdef void by_truth_table(Builder* b, int op, Call* call, Node** out) noexcept nogil:
     immediate = instruction_fields(0, operand_field(call, 3, 8), False)
     vector_instruction(b, op, immediate, Sources(3, 0x210), call, out)
+
+
+cdef void flushing_mad(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    op = Opcode.V_MAD_F32 if call.result.bits == 32 else Opcode.V_MAD_F16
+    if op == Opcode.V_MAD_F16 and has_opcode(b.dag.target, Opcode.V_MAD_LEGACY_F16):
+        op = Opcode.V_MAD_LEGACY_F16  # The other keeps the high half of its register.
+    vector_instruction(b, op, 0, Sources(3, 0x210), call, out)
+
+
+cdef void prefetch_data(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    """It fills the scalar cache, which only global memory passes."""
+    if operand(call, 0).bits == 64:
+        scalar_instruction(b, Opcode.S_PREFETCH_DATA, 0, Sources(2, 0x10), call, out)

@@ -25,3 +25,11 @@ cdef extern Node* saturating_product(
     Builder* b, int extension, const Call* call, Node** args
 ) noexcept nogil
 cdef extern Node* saturating_cast(Builder* b, int op, const Call* call, Node** args) noexcept nogil
+cdef extern Node* fixed_quotient(
+    Builder* b, int extension, const Call* call, Node** args
+) noexcept nogil
+cdef extern Node* saturating_quotient(
+    Builder* b, int extension, const Call* call, Node** args
+) noexcept nogil
+cdef extern Node* carryless_product(Builder* b, int _, const Call* call, Node** args) noexcept nogil
+cdef extern Node* plain_shift(Builder* b, int op, const Call* call, Node** args) noexcept nogil

@@ -6,11 +6,14 @@ from gcnback._core.dag.builder cimport (
 )
 from gcnback._core.dag.floats cimport compare_with
 from gcnback._core.dag.node cimport GE, GT, LE, LT, NE, SIGNED, UNORDERED, Dag, Node, Op
+from gcnback._core.llvm.build.body.memory cimport fat_offset, with_fat_offset
 from gcnback._core.llvm.build.body.scalars cimport widened
 from gcnback._core.llvm.build.state cimport Builder, Call, is_pointer
+from gcnback._core.llvm.build.types cimport count_parts
 from gcnback._core.llvm.intrinsics.elementwise cimport element_bits
 from gcnback._core.llvm.intrinsics.signatures cimport check_range, lacks_type, refuse_overload
 from gcnback._core.support.bits cimport is_power_of_two
+from gcnback._core.target.abi.kernel cimport Space
 
 
 cdef Node* all_ones(Dag* dag, uint32_t bits) noexcept nogil:
@@ -37,6 +40,21 @@ cdef Node* swap_bytes(Builder* b, int _, const Call* call, Node** args) noexcept
     return unary(b.dag, Op.BSWAP, args[0])
 
 
+cdef Node* plain_shift(Builder* b, int op, const Call* call, Node** args) noexcept nogil:
+    return binary(b.dag, <Op>op, args[0], resize(b.dag, Op.ZEXT, 32, args[1]))
+
+
+cdef Node* carryless_product(Builder* b, int _, const Call* call, Node** args) noexcept nogil:
+    cdef uint32_t bit
+    dag, product = b.dag, constant(b.dag, args[0].bits, 0)
+    count_parts(b, product.bits)
+    for bit in range(product.bits):
+        shifted = binary(dag, Op.SHL, args[0], constant(dag, 32, bit))
+        mask = convert(dag, Op.SEXT, product.bits, extract(dag, args[1], bit, 1))
+        product = binary(dag, Op.XOR, product, binary(dag, Op.AND, shifted, mask))
+    return product
+
+
 cdef Node* funnel_shift(Builder* b, int op, const Call* call, Node** args) noexcept nogil:
     amount = args[2]
     if amount.bits > 32 and not is_power_of_two(amount.bits):
@@ -57,6 +75,9 @@ cdef Node* three_way(Builder* b, int sign, const Call* call, Node** args) noexce
 
 cdef Node* mask_pointer(Builder* b, int _, const Call* call, Node** args) noexcept nogil:
     """It is an addition, so that the pointer keeps its provenance."""
+    if call.overloaded.scalar.space == Space.BUFFER_FAT and args[1].bits == 32:
+        offset = binary(b.dag, Op.AND, fat_offset(b, args[0]), args[1])
+        return with_fat_offset(b, args[0], offset)
     if is_pointer(call.overloaded) and args[0].bits > 64:
         refuse_overload(b, call, call.overloaded)
     if not is_pointer(call.overloaded) or args[0].bits != args[1].bits:
@@ -122,15 +143,43 @@ cdef Node* fixed_product(Builder* b, int extension, const Call* call, Node** arg
 cdef Node* saturating_product(
     Builder* b, int extension, const Call* call, Node** args
 ) noexcept nogil:
-    cdef uint32_t bits = args[0].bits
+    return saturated(b.dag, extension, wide_product(b, <Op>extension, call, args))
+
+
+cdef Node* wide_quotient(Builder* b, Op extension, const Call* call, Node** args) noexcept nogil:
+    """Gives it in twice the width. As in LLVM, it is rounded down."""
+    cdef bint is_signed = extension == Op.SEXT
+    check_range(b, call, 2, args[0].bits - is_signed)
     dag = b.dag
-    product = wide_product(b, <Op>extension, call, args)
-    result = extract(dag, product, 0, bits)
+    x = binary(dag, Op.SHL, convert(dag, extension, 2 * args[0].bits, args[0]), args[2])
+    y = convert(dag, extension, x.bits, args[1])
+    if not is_signed:
+        return binary(dag, Op.UDIV, x, y)
+    quotient = binary(dag, Op.SDIV, x, y)
+    is_inexact = icmp(dag, NE, binary(dag, Op.MUL, quotient, y), x)
+    is_too_high = binary(dag, Op.AND, is_inexact, is_negative(dag, binary(dag, Op.XOR, x, y)))
+    return binary(dag, Op.SUB, quotient, convert(dag, Op.ZEXT, x.bits, is_too_high))
+
+
+cdef Node* fixed_quotient(Builder* b, int extension, const Call* call, Node** args) noexcept nogil:
+    return extract(b.dag, wide_quotient(b, <Op>extension, call, args), 0, args[0].bits)
+
+
+cdef Node* saturating_quotient(
+    Builder* b, int extension, const Call* call, Node** args
+) noexcept nogil:
+    return saturated(b.dag, extension, wide_quotient(b, <Op>extension, call, args))
+
+
+cdef Node* saturated(Dag* dag, int extension, Node* wide) noexcept nogil:
+    """Gives it in half the width."""
+    cdef uint32_t bits = wide.bits // 2
+    result = extract(dag, wide, 0, bits)
     limit = all_ones(dag, bits)
     if extension == Op.SEXT:
-        sign = extract(dag, sign_of(dag, product), 0, bits)
+        sign = extract(dag, sign_of(dag, wide), 0, bits)
         limit = binary(dag, Op.XOR, sign, largest_signed(dag, bits))
-    is_lost = icmp(dag, NE, convert(dag, <Op>extension, product.bits, result), product)
+    is_lost = icmp(dag, NE, convert(dag, <Op>extension, wide.bits, result), wide)
     return select(dag, is_lost, limit, result)
 
 

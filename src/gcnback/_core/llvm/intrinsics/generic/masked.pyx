@@ -1,77 +1,112 @@
 from libc.stdint cimport uint32_t
 
-from gcnback._core.dag.builder cimport append_arg, new_phi
+from gcnback._core.dag.builder cimport append_arg, constant, new_phi, select
 from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.node cimport Access, Node
 from gcnback._core.llvm.build.body.blocks cimport add_block
-from gcnback._core.llvm.build.body.memory cimport begin_access, check_writable, load_at, store_at
-from gcnback._core.llvm.build.state cimport (
-    Builder, Call, Kind, Operand, Value, is_pointer, lanes_of, shown,
-)
-from gcnback._core.llvm.build.types cimport count_parts, spell
-from gcnback._core.support.bits cimport is_power_of_two
-from gcnback._core.support.errors cimport invalid, unsupported
+from gcnback._core.llvm.build.body.memory cimport begin_access, load_at, step_pointer, store_at
+from gcnback._core.llvm.build.constants cimport fill_blank
+from gcnback._core.llvm.build.state cimport Builder, Call, Kind, Value, is_pointer, lanes_of
+from gcnback._core.llvm.build.types cimport count_parts, new_value, spell
+from gcnback._core.llvm.intrinsics.generic.vectors cimport is_enabled
+from gcnback._core.llvm.intrinsics.signatures cimport require_fit
+from gcnback._core.support.bits cimport is_power_of_two, trailing_zeros
+from gcnback._core.support.errors cimport unsupported
+
+cdef enum:
+    WIDEST_ELEMENT = 1024
 
 cdef struct Masked:
     Value data  # what is stored, or what a load gives where the mask is off
     Value pointers  # one, or one for each element
     Value mask
     uint32_t alignment
+    bint is_store
+    bint is_packed
 
 
-cdef bint match_operands(Builder* b, bint is_store, const Call* call, Masked* m) noexcept nogil:
-    if call.arity != 3 and call.arity != 4:
-        return False
-    cdef const Operand* pointers = &call.operands[1 if is_store else 0]
-    m.pointers, m.alignment = pointers.value, max(pointers.attributes.alignment, 1U)
-    m.data = call.operands[0 if is_store else call.arity - 1].value
-    m.mask = call.operands[call.arity - (1 if is_store else 2)].value
-    if call.arity == 4:
-        if not pointers[1].is_literal or pointers[1].value.type != b.integers[32]:
-            return False
-        m.alignment = max(<uint32_t>pointers[1].value.parts[0].imm, 1U)
-    return (
-        m.data.type.kind == Kind.VECTOR and is_power_of_two(m.alignment)
-        and call.result == (b.void_type if is_store else m.data.type)
-        and m.mask.type.scalar == b.integers[1] and lanes_of(m.mask.type) == m.data.type.count
-        and is_pointer(m.pointers.type) and lanes_of(m.pointers.type) in (0, m.data.type.count)
+cdef Masked take_pointers(const Call* call, bint is_store, Value data, Value mask) noexcept nogil:
+    pointers = &call.operands[1 if is_store else 0]
+    return Masked(
+        data, pointers.value, mask, max(pointers.attributes.alignment, 1U), is_store, False
     )
 
 
 cdef void masked_access(Builder* b, int is_store, Call* call, Node** out) noexcept nogil:
-    cdef Masked m
-    cdef Access access = Access(0, 0, 0, 0, 0, 0, 0)
+    require_fit(b, call, call.arity == 3 or call.arity == 4)
+    data = call.operands[0 if is_store else call.arity - 1].value
+    m = take_pointers(call, is_store, data, call.operands[call.arity - 2 + is_store].value)
+    if call.arity == 4:
+        stated = &call.operands[1 + is_store]
+        require_fit(b, call, stated.is_literal and stated.value.type == b.integers[32])
+        m.alignment = max(<uint32_t>stated.value.parts[0].imm, 1U)
+    access_elements(b, call, &m, out)
+
+
+cdef void packed_access(Builder* b, int is_store, Call* call, Node** out) noexcept nogil:
+    data = call.operands[0 if is_store else 2].value
+    m = take_pointers(call, is_store, data, call.operands[1 + is_store].value)
+    m.is_packed = True
+    access_elements(b, call, &m, out)
+
+
+cdef void predicated_access(Builder* b, int is_store, Call* call, Node** out) noexcept nogil:
+    cdef Value data = call.operands[0].value if is_store else Value(call.result, out)
     cdef uint32_t i
-    if not match_operands(b, is_store, call, &m):
-        invalid(b.dag.position, b.arena.format(
-            "these operands do not fit '%s'", shown(b, &call.callee.name)
-        ))
-    if m.data.type.scalar.bits % 8 or m.data.type.scalar.bits > 64:
+    m = take_pointers(call, is_store, data, call.operands[1 + is_store].value)
+    check_types(b, call, &m)
+    if not is_store:
+        fill_blank(b, data, False)
+    m.mask = new_value(b, m.mask.type)
+    for i in range(data.type.parts):
+        m.mask.parts[i] = is_enabled(b, call, 1 + is_store, i)
+    access_elements(b, call, &m, out)
+
+
+cdef void check_types(Builder* b, const Call* call, const Masked* m) noexcept nogil:
+    require_fit(b, call, (
+        m.data.type.kind == Kind.VECTOR and is_power_of_two(m.alignment)
+        and call.result == (b.void_type if m.is_store else m.data.type)
+        and m.mask.type.scalar == b.integers[1] and lanes_of(m.mask.type) == m.data.type.count
+        and is_pointer(m.pointers.type) and lanes_of(m.pointers.type) in (0, m.data.type.count)
+    ))
+    if m.data.type.scalar.bits % 8 or m.data.type.scalar.bits > WIDEST_ELEMENT:
         unsupported(b.dag.position, b.arena.format(
             "a masked access of %s is not supported", spell(b, m.data.type)
         ))
-    if is_store:
-        check_writable(b, m.pointers.type.scalar)
+
+
+cdef void access_elements(Builder* b, const Call* call, const Masked* m, Node** out) noexcept nogil:
+    cdef Access access = Access(0, 0, 0, 0, 0, 0, 0)
+    cdef uint32_t size = m.data.type.scalar.bits // 8, offset = 0, i
+    check_types(b, call, m)
     begin_access(b, &access, m.pointers.type.scalar, m.alignment)
     count_parts(b, 4 * m.data.type.parts)
+    address = m.pointers.parts[0]
     for i in range(m.data.type.parts):
-        value = access_element(b, &m, i, is_store, access)
-        if not is_store:
+        if lanes_of(m.pointers.type):
+            address = m.pointers.parts[i]
+        elif not m.is_packed:
+            offset = i * size
+        elif i:
+            step = constant(b.dag, 32, size)
+            step = select(b.dag, m.mask.parts[i - 1], step, constant(b.dag, 32, 0))
+            address = step_pointer(b, address, step)
+            access.align_log2 = min(<uint32_t>access.align_log2, trailing_zeros(size))
+        value = access_element(b, m, i, address, offset, access)
+        if not m.is_store:
             out[i] = value
 
 
 cdef Node* access_element(
-    Builder* b, const Masked* m, uint32_t index, bint is_store, Access access
+    Builder* b, const Masked* m, uint32_t index, Node* address, uint32_t offset, Access access
 ) noexcept nogil:
     cdef Node* data = m.data.parts[index]
-    cdef bint is_scattered = lanes_of(m.pointers.type) != 0
-    cdef Node* address = m.pointers.parts[index if is_scattered else 0]
-    cdef uint32_t offset = 0 if is_scattered else index * data.bits // 8
     cdef Node* phi = NULL
     taken, done = add_block(b, b.label), add_block(b, b.label)
     branch(b.dag, b.block, m.mask.parts[index], taken, done)
     b.block = taken
-    if is_store:
+    if m.is_store:
         store_at(b, address, offset, data, access)
     else:
         phi = new_phi(b.dag, done, data.bits)

@@ -11,3 +11,4 @@ cdef extern void transfer(
     bint is_volatile,
 ) noexcept nogil
 cdef extern void lower_transfer(Builder* b, int kind, Call* call, Node** out) noexcept nogil
+cdef extern void fill_with_pattern(Builder* b, int _, Call* call, Node** out) noexcept nogil

@@ -1,18 +1,21 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport (
-    append_arg, binary, concat, constant, extract, icmp, make2, new_phi, resize, select,
+    append_arg, binary, concat, constant, convert, extract, icmp, new_phi, resize, select,
 )
 from gcnback._core.dag.cfg cimport branch, jump
 from gcnback._core.dag.known_bits cimport active_bits, largest, low_zeros
-from gcnback._core.dag.node cimport EQ, GT, INBOUNDS, NE, VOLATILE, Access, Block, Node, Op
+from gcnback._core.dag.node cimport EQ, GT, NE, VOLATILE, Access, Block, Node, Op
 from gcnback._core.llvm.build.body.blocks cimport add_block
-from gcnback._core.llvm.build.body.memory cimport begin_access, check_writable, load_at, store_at
+from gcnback._core.llvm.build.body.memory cimport (
+    begin_access, fat_offset, load_at, step_pointer, store_at, store_whole,
+)
 from gcnback._core.llvm.build.body.scalars cimport cast_space
-from gcnback._core.llvm.build.state cimport Builder, Call, Operand
-from gcnback._core.llvm.build.types cimport count_parts
-from gcnback._core.llvm.intrinsics.signatures cimport operand
-from gcnback._core.support.bits cimport bit_length, ones
+from gcnback._core.llvm.build.state cimport Builder, Call, Kind, Operand
+from gcnback._core.llvm.build.types cimport count_parts, lay_out
+from gcnback._core.llvm.intrinsics.signatures cimport operand, require_fit
+from gcnback._core.support.bits cimport bit_length, is_power_of_two, ones, trailing_zeros
+from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.kernel cimport Space
 
 cdef enum:
@@ -20,6 +23,7 @@ cdef enum:
     STRIDE_LOG2 = 6  # A loop has so much in flight at once.
     STRIDE = 64
     LONGEST_UNROLLED = 256
+    BUFFER_BASE_BITS = 48
     MOST_PIECES = 19  # fifteen steps, and 8, 4, 2 and 1 bytes
 
 cdef struct Job:
@@ -38,7 +42,6 @@ cdef void transfer(
     cdef Job job = Job(kind, to.value.parts[0], source.value.parts[0], access, access)
     cdef uint64_t looped
     count_parts(b, MOST_PIECES)
-    check_writable(b, to.value.type)
     begin_access(b, &job.store, to.value.type, max(to.attributes.alignment, 1U))
     if kind != FILLING:
         begin_access(b, &job.load, source.value.type, max(source.attributes.alignment, 1U))
@@ -74,22 +77,28 @@ cdef void transfer_range(Builder* b, const Job* job, uint64_t start, uint64_t en
         start += pieces[i].bits // 8
 
 
+cdef Node* fat_position(Builder* b, Node* pointer) noexcept nogil:
+    """Gives its address, since two descriptors may describe the same memory."""
+    base = convert(b.dag, Op.ZEXT, 64, extract(b.dag, pointer, 32, BUFFER_BASE_BITS))
+    return binary(b.dag, Op.ADD, base, convert(b.dag, Op.ZEXT, 64, fat_offset(b, pointer)))
+
+
 cdef Node* runs_backwards(Builder* b, const Job* job) noexcept nogil:
+    if Space.BUFFER_FAT in (job.load.space, job.store.space):
+        if job.load.space != job.store.space:
+            unsupported(b.dag.position, "this memmove between a buffer and other memory")
+        to = fat_position(b, job.to)
+        return icmp(b.dag, GT, to, fat_position(b, job.source))
     if job.load.space == job.store.space:
         return icmp(b.dag, GT, job.to, job.source)
     to = cast_space(b, job.to, job.store.space, Space.FLAT)
     return icmp(b.dag, GT, to, cast_space(b, job.source, job.load.space, Space.FLAT))
 
 
-cdef Node* stepped(Builder* b, Node* address, Node* offset) noexcept nogil:
-    offset = resize(b.dag, Op.ZEXT, address.bits, offset)
-    return make2(b.dag, Op.PTR_ADD, address.bits, address, offset, 0, INBOUNDS)
-
-
 cdef void transfer_at(Builder* b, Job job, Node* offset, uint32_t bytes) noexcept nogil:
-    job.to = stepped(b, job.to, offset)
+    job.to = step_pointer(b, job.to, offset)
     if job.kind != FILLING:
-        job.source = stepped(b, job.source, offset)
+        job.source = step_pointer(b, job.source, offset)
     job.load.align_log2 = min(<uint32_t>job.load.align_log2, low_zeros(offset))
     job.store.align_log2 = min(<uint32_t>job.store.align_log2, low_zeros(offset))
     transfer_range(b, &job, 0, bytes)
@@ -143,5 +152,33 @@ cdef void transfer_any_size(Builder* b, const Job* job, Node* size) noexcept nog
 
 
 cdef void lower_transfer(Builder* b, int kind, Call* call, Node** out) noexcept nogil:
-    cdef bint is_volatile = operand(call, 3).imm
-    transfer(b, <Transfer>kind, &call.operands[0], &call.operands[1], operand(call, 2), is_volatile)
+    """Up to LLVM 6, one alignment for both pointers stood before the last operand."""
+    is_volatile = operand(call, call.arity - 1)
+    require_fit(b, call, is_volatile.bits == 1)
+    to, source = &call.operands[0], &call.operands[1]
+    if call.arity == 5:
+        to.attributes.alignment = source.attributes.alignment = max(operand(call, 3).imm, 1)
+        require_fit(b, call, is_power_of_two(to.attributes.alignment))
+    transfer(b, <Transfer>kind, to, source, operand(call, 2), is_volatile.imm)
+
+
+cdef void fill_with_pattern(Builder* b, int _, Call* call, Node** out) noexcept nogil:
+    """The third operand counts copies of the pattern."""
+    cdef Access access = Access(0, 0, 0, 0, 0, VOLATILE if operand(call, 3).imm else 0, 0)
+    dag, to, pattern, count = b.dag, &call.operands[0], call.operands[1].value, operand(call, 2)
+    require_fit(b, call, pattern.type.kind < Kind.FUNCTION)
+    lay_out(b, pattern.type)
+    begin_access(b, &access, to.value.type, max(to.attributes.alignment, 1U))
+    access.align_log2 = min(<uint32_t>access.align_log2, trailing_zeros(pattern.type.size))
+    loop, done = add_block(b, b.label), add_block(b, b.label)
+    zero, one = constant(dag, count.bits, 0), constant(dag, count.bits, 1)
+    branch(dag, b.block, icmp(dag, EQ, count, zero), done, loop)
+    b.block = loop
+    left, address = new_phi(dag, loop, count.bits), new_phi(dag, loop, to.value.type.bits)
+    store_whole(b, address, access, pattern)
+    branch(dag, loop, icmp(dag, EQ, left, one), done, loop)
+    append_arg(dag, left, count)
+    append_arg(dag, left, binary(dag, Op.SUB, left, one))
+    append_arg(dag, address, to.value.parts[0])
+    append_arg(dag, address, step_pointer(b, address, constant(dag, 32, pattern.type.size)))
+    b.block = done

@@ -10,3 +10,10 @@ cdef extern void as_cast(Builder* b, int kind, Call* call, Node** out) noexcept 
 cdef extern void as_atomicrmw(Builder* b, int kind, Call* call, Node** out) noexcept nogil
 cdef extern void stack_top(Builder* b, int _, Call* call, Node** out) noexcept nogil
 cdef extern void reset_stack(Builder* b, int _, Call* call, Node** out) noexcept nogil
+cdef extern void as_relaxed_update(Builder* b, int kind, Call* call, Node** out) noexcept nogil
+cdef extern void as_comparison(Builder* b, int _, Call* call, Node** out) noexcept nogil
+cdef extern void any_value(Builder* b, int _, Call* call, Node** out) noexcept nogil
+cdef extern void kept_apart(Builder* b, int _, Call* call, Node** out) noexcept nogil
+cdef extern void return_address(Builder* b, int _, Call* call, Node** out) noexcept nogil
+cdef extern void debug_trap(Builder* b, int _, Call* call, Node** out) noexcept nogil
+cdef extern void load_relative(Builder* b, int _, Call* call, Node** out) noexcept nogil

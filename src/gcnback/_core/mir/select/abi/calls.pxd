@@ -9,3 +9,5 @@ cdef extern void select_call(Selector* s, Node* n) noexcept nogil
 cdef extern void select_return(Selector* s, Node* n) noexcept nogil
 cdef extern void select_alloca(Selector* s, Node* n) noexcept nogil
 cdef extern void select_restore(Selector* s, Node* n) noexcept nogil
+# This is the return address in an entry point. A function's is among its inputs.
+cdef extern void select_no_caller(Selector* s, Node* n) noexcept nogil

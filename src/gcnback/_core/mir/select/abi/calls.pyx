@@ -98,6 +98,8 @@ cdef void select_function_inputs(Selector* s, Vec[Node*] leaves) noexcept nogil:
     for n in leaves:
         if n.op == Op.PARAMETER or n.op == Op.SCALAR_PARAMETER:
             choice(s, n).result = arriving(s, VGPR0 + n.imm if n.op == Op.PARAMETER else n.imm, 1)
+        elif n.op == Op.RETURN_ADDRESS:  # The prologue copies it there.
+            choice(s, n).result, choice(s, n).is_selected = arriving(s, CALLEE_ADDRESS, 2), True
     for n in leaves:
         s.node = n
         if n.op == Op.STACK_ARGUMENTS:
@@ -127,6 +129,10 @@ cdef Operand frame_base(Selector* s, uint32_t alignment) noexcept nogil:
     if alignment <= STACK_ALIGNMENT:
         return base
     return scalar(s, Opcode.S_AND_B32, scalar(s, Opcode.S_ADD_U32, base, alignment - 1), -alignment)
+
+
+cdef void select_no_caller(Selector* s, Node* n) noexcept nogil:
+    emit_copy(s, own(s), immediate(0, 2))
 
 
 cdef void select_return(Selector* s, Node* n) noexcept nogil:
@@ -227,10 +233,13 @@ cdef void select_alloca(Selector* s, Node* n) noexcept nogil:
 
 
 cdef void select_restore(Selector* s, Node* n) noexcept nogil:
-    """A lane that waits elsewhere may still need what lies above. A caller's lanes cannot."""
-    if n.block.resume != NULL or arg(n, 0).divergent:
+    """A lane that waits elsewhere may still need what lies above, unless the top was saved in this
+    block. A caller's lanes cannot. The lanes that are here keep what any of them needs."""
+    saved = arg(n, 0)
+    if n.block.resume != NULL and (saved.op != Op.DYNAMIC_ALLOCA or saved.block != n.block):
         unsupported(n.position, "llvm.stackrestore is not supported where lanes may have diverged")
-    top = rescaled(s, Opcode.S_LSHL_B32, as_scalar(s, arg(n, 0)))
+    top = most_among_lanes(s, as_vector(s, saved)) if saved.divergent else as_scalar(s, saved)
+    top = rescaled(s, Opcode.S_LSHL_B32, top)
     set_use(append(s, Opcode.P_SET_STACK, 0, 1), 0, top)
 
 

@@ -22,6 +22,9 @@ cdef Operand emit_address(Selector* s, Value* value, SymbolRef symbol) noexcept 
 
 cdef void select_address(Selector* s, Node* n) noexcept nogil:
     module = s.dag.module
+    if n.bits == 32 and n.op == Op.ADDRESS and module.globals[n.imm].is_external:
+        emit_address(s, own(s), global_symbol(n.imm))
+        return
     if n.bits != 64 and (n.op != Op.ADDRESS or module.globals[n.imm].space != Space.LDS):
         unsupported(n.position, "a 32-bit address of a variable outside LDS")
     cdef bint is_function = n.op == Op.FUNCTION_ADDRESS
