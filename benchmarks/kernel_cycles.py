@@ -44,7 +44,7 @@ def agree(ours: np.ndarray, theirs: np.ndarray) -> bool:
 def compare(processor: str) -> bool:
     ir = optimized_ir(processor)
     ours = gcnback.compile(ir, processor)
-    theirs = link(run_tool("llc", "-O2", "-filetype=obj", stdin=ir))
+    theirs = link(run_tool("llc", "-O2", f"-mcpu={processor}", "-filetype=obj", stdin=ir))
     ratios, is_right = [], True
     print(f"{processor:<20} {'gcnback':>8} {'LLVM':>8}  ratio")
     for kernel in ours.kernels:
