@@ -142,3 +142,26 @@ def test_a_64_bit_constant_is_one_move_where_it_can_be(bits, moves):
     )
     assert out.view(np.uint64)[0] == bits
     assert sum("mov" in name for name in code) == moves
+
+
+def test_a_move_that_would_change_nothing_is_dropped():
+    """Each pair is built in the same two registers, and the second half stays."""
+    pairs = "\n".join(
+        f"""%{20 + i}:v1 = v_add_nc_u32 {i}, %{39 + i}
+  %{30 + i}:v2 = p_build %{20 + i}, 1000
+  %{40 + i}:v1 = v_add3_u32 %{30 + i}[0], %{30 + i}[1], %{30 + i}[0]"""
+        for i in range(3)
+    )
+    blocks = f"""bb0:
+  {START}
+  %39:v1 = v_add_nc_u32 0, %1
+  {pairs}
+  global_store_b32 %3, %2, %42
+  p_end
+"""
+    code, out = run(GFX942, blocks)
+    expected = LANES
+    for i in range(3):
+        expected = 2 * (expected + i) + 1000
+    np.testing.assert_array_equal(out, expected)
+    assert sum(name.startswith("v_mov_b32") for name in code) < 3

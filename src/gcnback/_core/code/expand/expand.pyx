@@ -26,6 +26,7 @@ from gcnback._core.code.expand.labels cimport split_at_labels
 from gcnback._core.code.expand.m0 cimport (
     bound_lds_for, complete_gds_access, forget_m0, load_m0, plan_lds_bound,
 )
+from gcnback._core.code.expand.repeated_moves cimport drop_repeated_moves
 from gcnback._core.code.expand.scratch cimport set_up_scratch, use_descriptor
 from gcnback._core.code.expand.spills cimport lower_spill_or_reload
 from gcnback._core.code.expand.start cimport (
@@ -112,10 +113,15 @@ cdef void lower_block(
         lower_whole_quads(lowering, block)
     last = block.instrs.last
     absorbed = absorbed_by(lowering, last)
+    cdef uint32_t straight = lowered.insts.size, first
     for instr in block.instrs:
-        lowering.position = instr.position
+        lowering.position, first = instr.position, lowered.insts.size
         if instr != absorbed:
             lower_any(lowering, routine, instr, absorbed)
+            if is_copy(instr.op):
+                drop_repeated_moves(lowering, straight, first)
+            elif lowering.encodings[instr.op].format == Format.PSEUDO:
+                straight = lowered.insts.size
             if is_save(instr):
                 lowered.save, lowered.saved_mask = lowered.insts.back(), instr.defs[0].value
     if last.op == Opcode.P_SET_EXEC:
@@ -165,6 +171,10 @@ cdef inline void lower_any(
         lower_pseudo(lowering, instr)
 
 
+cdef inline bint is_copy(uint32_t op) noexcept nogil:
+    return op in (Opcode.P_COPY, Opcode.P_V_MOV_B64, Opcode.P_BUILD, Opcode.P_PARALLEL_COPY)
+
+
 cdef inline bint is_exec(const Operand* operand) noexcept nogil:
     return operand.kind == OperandKind.FIXED and operand.reg & ~1 == EXEC
 
@@ -196,7 +206,7 @@ cdef inline void choose_lanes(
 
 cdef void lower_pseudo(Lowering* lowering, Instr* instr) noexcept nogil:
     op = <Opcode>instr.op
-    if op in (Opcode.P_COPY, Opcode.P_V_MOV_B64, Opcode.P_BUILD, Opcode.P_PARALLEL_COPY):
+    if is_copy(op):
         if has_no_effect(instr):
             return
         if in_bank(&instr.defs[0], Bank.WAVE_VGPR):
