@@ -296,3 +296,22 @@ def test_a_vector_sum_takes_in_a_lone_scalar_operation(gpu, scalar):
     inputs = {"a": "i32", "s": "uniform i32", "t": "uniform i32"}
     snippet = Snippet(f"%x = {scalar}\n%r = add i32 %x, %a", "i32", **inputs)
     gpu.check(snippet, s=[0, 5, -1, 1 << 30], t=[1, -9])
+
+
+@FAMILIES
+@pytest.mark.parametrize("mode", ["", NO_IEEE], ids=["ieee", "no-ieee"])
+def test_bounds_of_pairs_stay_packed_whatever_uses_them(gpu, mode):
+    body = f"""%n = fmul {PAIR} %a, <half -1.0, half 1.0>
+      %m = call {PAIR} @llvm.maxnum.v2f16({PAIR} %n, {PAIR} %b)
+      %x = extractelement {PAIR} %m, i32 0\n%y = extractelement {PAIR} %m, i32 1
+      %d = fsub half %x, %y\n%r = fadd half %d, 0.0"""
+    snippet = InMode(mode, body, "half", a=PAIR, b=PAIR)
+
+    def expected(a, b):
+        first, second = (np.uint32([x]).view(np.float16) for x in (a, b))
+        x, y = np.fmax(first * np.float16([-1, 1]), second)
+        return x - y + np.float16(0)
+
+    gpu.check(snippet, expected)
+    assert count(gpu, snippet, "v_pk_max") and not count(gpu, snippet, "v_max")
+    assert bool(count(gpu, snippet, "v_pk_mul")) == (not mode and gpu != GFX1200)

@@ -83,7 +83,10 @@ cdef uint32_t widest_piece(const Dag* dag, const Node* n) noexcept nogil:
 
 cdef inline bint is_packed(const Node* n) noexcept nogil:
     if n.op == Op.MACHINE:  # These are the same, with operands whose halves are chosen.
-        return named_opcode(n) in (Opcode.V_PK_ADD_F32, Opcode.V_PK_MUL_F32, Opcode.V_PK_FMA_F32)
+        return named_opcode(n) in (
+            Opcode.V_PK_ADD_F32, Opcode.V_PK_MUL_F32, Opcode.V_PK_FMA_F32, Opcode.V_PK_MIN_F16,
+            Opcode.V_PK_MAX_F16,
+        )
     return n.op in (Op.PK_FADD, Op.PK_FMUL, Op.PK_FMA)
 
 

@@ -6,11 +6,11 @@ It runs as legalization begins, since a 16-bit integer operation is about to bec
 """
 from libc.stdint cimport uint32_t, uint64_t
 
-from gcnback._core.dag.builder cimport concat, constant, erase, make, make2, replace
+from gcnback._core.dag.builder cimport concat, constant, erase, extract, find, make, make2, replace
 from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.legality cimport is_legal, is_quiet
 from gcnback._core.dag.modifiers cimport CLAMP_AT
-from gcnback._core.dag.node cimport NodePointer, Op, arg, derive_from
+from gcnback._core.dag.node cimport NodePointer, Op, arg, derive_from, resolved
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 
 
@@ -155,3 +155,33 @@ cdef void pack_halves(Dag* dag, Node* n) noexcept nogil:
         replace(dag, n, make(dag, Op.CONCAT, n.bits, count, parts, 0, 0))
     for i in range(spared):
         erase(dag, unpacked[i])
+
+
+cdef Node* high_twin(Dag* dag, Node* low) noexcept nogil:
+    """What a packed operand has beside it for nothing, or NULL if that is not in use."""
+    cdef Node* whole
+    if low.op == Op.FABS and arg(low, 0).op == Op.EXTRACT:
+        whole = high_twin(dag, arg(low, 0))
+        return find(dag, Op.FABS, 16, 1, &whole, 0) if whole != NULL else NULL
+    if low.op != Op.EXTRACT:
+        return low if low.op == Op.CONST else NULL
+    whole = arg(low, 0)
+    if bit_offset(low) % 32:
+        return NULL
+    return find(dag, Op.EXTRACT, 16, 1, &whole, bit_offset(low) + 16)
+
+
+cdef void pack_bounds(Dag* dag, Node* low) noexcept nogil:
+    cdef Node* args[2]
+    if not has_opcode(dag.target, Opcode.V_PK_FMA_F16) or not low.divergent:
+        return
+    args[0] = high_twin(dag, arg(low, 0))
+    args[1] = high_twin(dag, arg(low, 1))
+    if args[0] == NULL or args[1] == NULL:
+        return
+    high = find(dag, low.op, 16, 2, args, 0)
+    if high == NULL or high == low or high.uses.size == 0 or arg(high, 0) != args[0]:
+        return
+    both = packed(dag, low, high)
+    replace(dag, low, extract(dag, both, 0, 16))
+    replace(dag, resolved(high), extract(dag, both, 16, 16))

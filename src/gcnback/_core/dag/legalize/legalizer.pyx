@@ -19,7 +19,7 @@ from gcnback._core.dag.combine.worklist cimport combine_and_expand, tidy
 from gcnback._core.dag.immediates cimport bit_offset
 from gcnback._core.dag.legality cimport is_legal
 from gcnback._core.dag.legalize.floats cimport expand_float
-from gcnback._core.dag.legalize.halves cimport pack_halves
+from gcnback._core.dag.legalize.halves cimport pack_bounds, pack_halves
 from gcnback._core.dag.legalize.integers cimport expand_integer
 from gcnback._core.dag.legalize.memory cimport expand_access
 from gcnback._core.dag.node cimport OP_ROWS, Node, Op, Phase, arg
@@ -70,6 +70,8 @@ cdef int legalize(Dag* dag) noexcept nogil:
         i += 1
         if n.op == Op.CONCAT and n.divergent and arg(n, 0).bits == 16:
             pack_halves(dag, n)
+        elif n.op in (Op.FMIN, Op.FMAX) and n.bits == 16:
+            pack_bounds(dag, n)
         if n.op != Op.DEAD and not is_legal(dag, n):
             revisit(dag, n)
     while head < dag.worklist.size:

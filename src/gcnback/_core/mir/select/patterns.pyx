@@ -101,6 +101,17 @@ cdef bint is_only_moved(Node* n) noexcept nogil:
     return True
 
 
+cdef bint feeds_packed_floats(const Selector* s, Node* n) noexcept nogil:
+    """In IEEE mode a bound counts on its operands being quiet."""
+    for use in n.uses:
+        if use.user.op == Op.MACHINE and not obeys_ieee(s):
+            if named_opcode(use.user) not in (Opcode.V_PK_MIN_F16, Opcode.V_PK_MAX_F16):
+                return False
+        elif use.user.op not in (Op.PK_FADD, Op.PK_FMUL, Op.PK_FMA):
+            return False
+    return True
+
+
 cdef bint is_only_summed(const Selector* s, Node* product) noexcept nogil:
     """Whether each user can repeat the product, so that it needs no instruction of its own."""
     if product.uses.size > MOST_REPEATS or not choice(s, product).on_vector:
