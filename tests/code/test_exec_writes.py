@@ -65,7 +65,7 @@ def test_a_row_of_branches_saves_exec_once(gpu):
 
     gpu.check(snippet, expected, a=range(8))
     assert count(gpu, snippet, r"saveexec|s_mov_b\d+ [sv].*, exec") == 1
-    assert count(gpu, snippet, "v_cmpx") >= 2
+    assert (count(gpu, snippet, "v_cmpx") >= 2) == (gpu != GFX1010)
 
 
 @FAMILIES
@@ -89,7 +89,7 @@ def test_a_loop_is_left_by_a_compare(gpu):
     exit:"""
     snippet = Snippet(body, "i32", a="i32")
     gpu.check(snippet, lambda a: sum(a >> i for i in range(32)))
-    assert count(gpu, snippet, "v_cmpx") == 1
+    assert count(gpu, snippet, "v_cmpx") == (gpu != GFX1010)
 
 
 LANE = """%low = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)

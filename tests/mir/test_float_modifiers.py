@@ -315,3 +315,15 @@ def test_bounds_of_pairs_stay_packed_whatever_uses_them(gpu, mode):
     gpu.check(snippet, expected)
     assert count(gpu, snippet, "v_pk_max") and not count(gpu, snippet, "v_max")
     assert bool(count(gpu, snippet, "v_pk_mul")) == (not mode and gpu != GFX1200)
+
+
+@MIXING
+@pytest.mark.parametrize("result", ["float", "half"])
+def test_a_mixed_operation_takes_no_literal(gpu, result):
+    cast = "fptrunc" if result == "half" else "bitcast"
+    body = f"""%w = fpext half %a to float
+      %x = call float @llvm.fma.f32(float %w, float %b, float 1000.25)
+      %r = {cast} float %x to {result}"""
+    snippet = Snippet(body, result, a="half", b="float")
+    gpu.check(snippet)
+    assert not count(gpu, snippet, "v_fma_mix.*0x")

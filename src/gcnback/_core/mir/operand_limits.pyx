@@ -38,6 +38,11 @@ cdef bint repeats_earlier(const Instr* instr, const OpInfo* info, uint32_t index
     return False
 
 
+cdef inline bint is_mixed(uint32_t op) noexcept nogil:
+    """LLVM's tools take the literal of these for a half, and refuse a wider one."""
+    return op in (Opcode.V_FMA_MIX_F32, Opcode.V_FMA_MIXLO_F16, Opcode.V_FMA_MIXHI_F16)
+
+
 cdef Fit short_form_fit(const Target* target, const Instr* instr, uint32_t at) noexcept nogil:
     """Where VOP3 takes no literal, the instruction must be able to shrink, with it as use 0."""
     cdef const OpInfo* info = op_info(instr.op)
@@ -81,7 +86,7 @@ cdef Fit fit(const Target* target, const Instr* instr) noexcept nogil:
             literal_at = i
         elif use.kind == OperandKind.FIXED or in_bank(use, Bank.SGPR):
             scalars += not (scalars and repeats_earlier(instr, info, i))
-    if literals > (0 if info.traits & Trait.CROSS_LANE else 1):
+    if literals > (0 if info.traits & Trait.CROSS_LANE else 1) or literals and is_mixed(instr.op):
         return DOES_NOT_FIT
     if not is_valu(format_of(target, instr.op)):
         return FITS

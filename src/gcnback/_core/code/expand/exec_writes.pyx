@@ -149,11 +149,8 @@ cdef Inst* movable_compare(
 
 cdef inline bint gains_beside_a_save(const ExecTidier* t) noexcept nogil:
     """A move and a v_cmpx are as long as what they replace, but no scalar instruction has to wait
-    for the vector unit. On RDNA 1 that wait would come back, as the cure of a hazard."""
-    target = t.function.target
-    if has(target, Feature.RDNA1_HAZARDS):
-        return False
-    return writes_only_exec(target, &t.tables.infos[<int>Opcode.V_CMPX_LT_F32])
+    for the vector unit."""
+    return writes_only_exec(t.function.target, &t.tables.infos[<int>Opcode.V_CMPX_LT_F32])
 
 
 cdef void fuse_compare(ExecTidier* t, LoweredBlock* lowered) noexcept nogil:
@@ -161,7 +158,8 @@ cdef void fuse_compare(ExecTidier* t, LoweredBlock* lowered) noexcept nogil:
         lowered.insts.size and lowered.insts.back() == lowered.exec_write
     ):
         forget_write(t, lowered)
-    if not narrows(lowered):
+    # On RDNA 1 the cure of a hazard would cost what the v_cmpx saves.
+    if not narrows(lowered) or has(t.function.target, Feature.RDNA1_HAZARDS):
         return
     mask, write = &lowered.setter.uses[0], lowered.exec_write
     made = mask.value.definition

@@ -12,6 +12,7 @@ from libc.stdint cimport uint32_t
 
 from gcnback._core.mir.dead_code cimport remove_if_dead
 from gcnback._core.mir.ir cimport Operand, is_vector, set_use
+from gcnback._core.mir.operand_limits cimport Fit, fit
 from gcnback._core.mir.peephole.modifiers cimport constant_held
 from gcnback._core.mir.peephole.sdwa cimport WORD_1
 from gcnback._core.target.isa.inst cimport Form
@@ -43,6 +44,10 @@ cdef bint is_willing(const Target* target, const Instr* instr) noexcept nogil:
         return False
     if instr.op != Opcode.V_FMA_F32:
         return instr.op in (Opcode.V_FMA_MIX_F32, Opcode.V_FMA_MIXLO_F16, Opcode.V_FMA_MIXHI_F16)
+    cdef Instr trial = instr[0]
+    trial.op = Opcode.V_FMA_MIX_F32
+    if fit(target, &trial) != Fit.FITS:
+        return False
     for i in range(SOURCES):
         if widening_of(instr, i) != NULL:
             saved += ONE_SLOT // instr.uses[i].value.use_count
