@@ -159,3 +159,19 @@ def test_reloads_are_on_their_way_together(gpu):
     listing = gpu.compile(source, options=options).asm
     assert listing.count("scratch_load") >= COUNT - 64
     assert len(re.findall(r"vmcnt\([0-2]\)", listing)) <= 20
+
+
+def test_no_value_is_computed_again_from_inputs_that_would_take_as_many_registers(gpu):
+    """Each next value reads its phi three times, which makes the phi look widely shared."""
+    lines = [*loads(COUNT), "br label %loop", "loop:", "%i = phi i32 [0, %0], [%j, %loop]"]
+    lines += [f"%a{k} = phi i32 [%x{k}, %0], [%r{k}, %loop]" for k in range(COUNT)]
+    for k in range(COUNT):
+        lines.append(f"%r{k} = call i32 @llvm.fshr(i32 %a{k}, i32 %a{k}, i32 %a{k})")
+    lines += ["%j = add i32 %i, 1", "%again = icmp ult i32 %j, 1000"]
+    lines += ["br i1 %again, label %loop, label %done", "done:", *stores(COUNT)]
+    options = {"vgpr_limit": 96}
+    scheduled, plain = (
+        gpu.compile(kernel(lines), options=options, disable=disable).kernels[0].vgpr_spills
+        for disable in ([], ["schedule"])
+    )
+    assert 0 < scheduled <= plain + 8

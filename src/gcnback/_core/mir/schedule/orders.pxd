@@ -24,6 +24,7 @@ cdef struct Arranger:
     Vec[int32_t] order
     Vec[int32_t] best  # It is empty while that is the present order.
     int32_t least_peak
+    int32_t most_sgprs  # An order that needs more would spill them.
     uint32_t attempt
 
 cdef extern Arranger* new_arranger(Pressure* pressure) noexcept nogil

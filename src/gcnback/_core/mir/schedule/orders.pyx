@@ -18,6 +18,7 @@ from libc.string cimport memset
 from gcnback._core.mir.immediates cimport memory_offset
 from gcnback._core.mir.ir cimport Bank, Instr, OperandKind, in_bank
 from gcnback._core.mir.regalloc.edit cimport is_copy
+from gcnback._core.mir.regalloc.limits cimport demand_limit
 from gcnback._core.mir.schedule.graph cimport NO_NODE, reorder_region
 from gcnback._core.mir.schedule.hints cimport WORK_KINDS, group_size, kinds_named_by, work_kind
 from gcnback._core.mir.schedule.pressure cimport peak_pressure
@@ -82,8 +83,11 @@ cdef void order_for_pressure(Arranger* a, int32_t enough) noexcept nogil:
     cdef uint32_t roots, ranking
     start_attempt(a)
     place_the_rest(a)
-    a.least_peak, a.best.size = peak_pressure(a.pressure, a.order.items), 0
-    enough -= g.nodes[g.count - 1].instr.live_after[<int>Bank.VGPR]
+    peak, last = peak_pressure(a.pressure, a.order.items), g.nodes[g.count - 1].instr
+    cdef int32_t sgprs = demand_limit(g.function, Bank.SGPR)
+    a.least_peak, a.best.size = peak.of[<int>Bank.VGPR], 0
+    a.most_sgprs = max(peak.of[<int>Bank.SGPR], sgprs - last.live_after[<int>Bank.SGPR])
+    enough -= last.live_after[<int>Bank.VGPR]
     if a.least_peak <= max(enough, <int32_t>TRIFLING_PEAK):
         return
     find_reaches(a)
@@ -170,8 +174,8 @@ cdef void try_roots(Arranger* a, uint32_t ranking) noexcept nogil:
         place_with_operands(a, root.index)
     place_the_rest(a)
     peak = peak_pressure(a.pressure, a.order.items)
-    if peak < a.least_peak:
-        a.least_peak, a.best, a.order = peak, a.order, a.best
+    if peak.of[<int>Bank.VGPR] < a.least_peak and peak.of[<int>Bank.SGPR] <= a.most_sgprs:
+        a.least_peak, a.best, a.order = peak.of[<int>Bank.VGPR], a.order, a.best
 
 
 cdef bint is_higher(const OrderNode& a, const OrderNode& b) noexcept nogil:

@@ -27,5 +27,5 @@ cdef extern int32_t room_from(
 ) noexcept nogil
 # Records that `node` is issued before `head`.
 cdef extern void issue_early(Pressure* p, int32_t node, int32_t head) noexcept nogil
-# Gives the most VGPRs that a whole order needs, above those that are live at its end.
-cdef extern int32_t peak_pressure(Pressure* p, const int32_t* order) noexcept nogil
+# Gives the most registers that a whole order needs, above those that are live at its end.
+cdef extern BankDwords peak_pressure(Pressure* p, const int32_t* order) noexcept nogil

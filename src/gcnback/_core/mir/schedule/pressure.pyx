@@ -138,23 +138,22 @@ cdef void issue_early(Pressure* p, int32_t node, int32_t head) noexcept nogil:
             add_to_profile(p, bank, head, node, growth.of[bank])
 
 
-cdef int32_t peak_pressure(Pressure* p, const int32_t* order) noexcept nogil:
+cdef BankDwords peak_pressure(Pressure* p, const int32_t* order) noexcept nogil:
     g = p.graph
-    cdef int32_t demand = 0, most = 0, i
-    cdef uint32_t k
+    cdef BankDwords demand = BankDwords([0, 0]), most = demand
+    cdef int32_t i
+    cdef uint32_t k, bank
     p.walks += 1
     for i in reversed(range(g.count)):
-        node = &g.nodes[order[i]]
-        for k in range(node.instr.def_count):
-            result = &node.instr.defs[k]
-            if result.kind == OperandKind.VALUE and result.value.bank == Bank.VGPR:
-                demand -= 0 if result.is_last else dwords_of(p, result.value)
+        node, results = &g.nodes[order[i]], results_of(p, order[i])
         for k in range(node.first_edge, node.end_edge):
             value = g.edges[k].value
-            if value != NULL and value.bank == Bank.VGPR:
+            if value != NULL and value.bank < TRACKED_BANKS:
                 state = &g.values[value.id]
                 if state.dies and state.seen_in != p.walks:
                     state.seen_in = p.walks
-                    demand += dwords_of(p, value)
-        most = max(most, demand)
+                    demand.of[value.bank] += dwords_of(p, value)
+        for bank in range(TRACKED_BANKS):
+            demand.of[bank] -= results.of[bank]
+            most.of[bank] = max(most.of[bank], demand.of[bank])
     return most

@@ -1,5 +1,5 @@
 """Computes values again where they are used, instead of keeping them in registers."""
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from gcnback._core.mir.cfg cimport MLoop
 from gcnback._core.mir.ir cimport Function, Instr, Value
@@ -47,6 +47,8 @@ cdef struct Rematerializer:
     bint changes_float_mode
     # These belong to the plan that is being made.
     BankDwords limits
+    bint may_extend  # the lives of VGPR inputs
+    int32_t freed_vgprs
     bint spares_steps  # by keeping what many recipes share, even if it could be computed again
     BankDwords extended  # It keeps values of so many dwords for longer than they lived.
     BankDwords* relief  # by stretch

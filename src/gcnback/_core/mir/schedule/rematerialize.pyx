@@ -219,9 +219,20 @@ cdef bint is_cheaper(const Recomputable* a, const Recomputable* b) noexcept nogi
 # Planning
 
 cdef RecomputePlan plan_recomputing(Rematerializer* r, BankDwords limits) noexcept nogil:
+    """Dependents are only estimated. If the inputs that were kept for them take back half of the
+    gain, the plan is made again without any."""
+    r.may_extend = True
+    plan = make_plan(r, limits)
+    if 2 * r.extended.of[<int>Bank.VGPR] > r.freed_vgprs:
+        r.may_extend = False
+        plan = make_plan(r, limits)
+    return plan
+
+
+cdef RecomputePlan make_plan(Rematerializer* r, BankDwords limits) noexcept nogil:
     cdef RecomputePlan plan = RecomputePlan(True, 0, 0, 0)
     cdef uint32_t i
-    r.limits, r.extended = limits, BankDwords([0, 0])
+    r.limits, r.extended, r.freed_vgprs = limits, BankDwords([0, 0]), 0
     memset(r.relief, 0, r.stretches.all.size * sizeof(BankDwords))
     for i in range(r.value_count):
         r.values[i].role, r.values[i].kept_until = UNPLANNED, 0
@@ -284,6 +295,7 @@ cdef uint32_t try_recipe(Rematerializer* r, Recomputable* root, uint32_t longest
             state.kept_until = r.stretches.all.size
         state.role = KEPT
     root.role = RECOMPUTED
+    r.freed_vgprs += root.value.size if root.value.bank == Bank.VGPR else 0
     for stretch in idle_stretches(r, root.value)[0]:
         r.relief[stretch].of[root.value.bank] += footprint(r.function.target, root.value)
     return steps
@@ -343,7 +355,7 @@ cdef bint is_input(
         return state.role == KEPT
     if outlives(r, state, root):
         return True
-    if value.bank == Bank.VGPR and root.value.bank == Bank.SGPR:
+    if value.bank == Bank.VGPR and (root.value.bank == Bank.SGPR or not r.may_extend):
         return False  # A VGPR holds a whole wave of spilled SGPRs.
     if is_worth_keeping(state):
         return r.spares_steps or root.looped_sites or not state.is_repeatable
