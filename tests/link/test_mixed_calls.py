@@ -281,3 +281,24 @@ def test_a_callee_keeps_what_it_must_in_every_lane(gpu, convention):
       %u0 = phi i32 [1, %entry], [3, %then]"""
     body = "\n".join([*before, call, *after, "%r = add i32 %u40, 0"])
     agree(gpu, PRELUDE + kernel(body, f"declare hidden {convention} void @f()"), callee, {"k": ""})
+
+
+def test_variadic_arguments(gpu):
+    callee = """define hidden i32 @f(i32 %first, ...) {
+      %cell = alloca ptr, addrspace(5)
+      %list = addrspacecast ptr addrspace(5) %cell to ptr
+      call void @llvm.va_start.p0(ptr %list)
+      %start = load ptr, ptr %list
+      %a = load i32, ptr %start
+      %wide.at = getelementptr i8, ptr %start, i32 4
+      %wide = load i64, ptr %wide.at, align 4
+      %last.at = getelementptr i8, ptr %start, i32 12
+      %c = load i32, ptr %last.at
+      %b = trunc i64 %wide to i32
+      %ab = mul i32 %a, %b
+      %all = add i32 %ab, %c
+      %r = xor i32 %all, %first
+      ret i32 %r
+    }"""
+    body = f"{ROOM}%r = call i32 (i32, ...) @f(i32 %n, i32 %id, i64 1000, i32 7)"
+    agree(gpu, PRELUDE + kernel(body, "declare hidden i32 @f(i32, ...)"), callee, {"k": ""})
