@@ -3,13 +3,16 @@ from libc.stdint cimport uint32_t
 from gcnback._core.dag.builder cimport convert, extract
 from gcnback._core.dag.node cimport Node, Op, Passing
 from gcnback._core.llvm.build.body.scalars cimport gather
-from gcnback._core.llvm.build.state cimport MAX_OBJECT_BYTES, Builder, Parameter, Type, Value
+from gcnback._core.llvm.build.state cimport (
+    MAX_OBJECT_BYTES, Builder, Parameter, Type, Value, is_float,
+)
 from gcnback._core.llvm.build.types cimport count_parts, flatten, lay_out
 from gcnback._core.support.arena cimport Vec
 from gcnback._core.support.bits cimport align_up
 from gcnback._core.support.errors cimport unsupported
 from gcnback._core.target.abi.calling_convention cimport RESULT_VGPRS
 from gcnback._core.target.abi.shader cimport MOST_SHADER_VGPRS
+from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 
 
 cdef inline uint32_t parts_per_word(const Type* field) noexcept nogil:
@@ -20,6 +23,18 @@ cdef inline uint32_t word_bits(const Type* field) noexcept nogil:
     return align_up(field.scalar.bits, 32)
 
 
+cdef inline void check_linkable(Builder* b, Type* type) noexcept nogil:
+    """Without 16-bit instructions, LLVM gives each element a word, and widens halves to floats."""
+    if not b.module.options.relocatable or has_opcode(b.module.target, Opcode.V_ADD_F16):
+        return
+    for field in type.fields:
+        if field.type.scalar.bits == 16 and (is_float(field.type) or field.type.parts > 1):
+            unsupported(b.dag.position, b.arena.format(
+                "on %s, a relocatable object cannot pass 16-bit floats or vectors in calls",
+                b.module.target.name,
+            ))
+
+
 cdef void pack(
     Builder* b, Value value, const Parameter* attributes, Vec[Node*]* out
 ) noexcept nogil:
@@ -28,6 +43,7 @@ cdef void pack(
     if attributes.is_sign_extended or attributes.is_zero_extended:
         extension = Op.SEXT if attributes.is_sign_extended else Op.ZEXT
     count_parts(b, value.type.parts)
+    check_linkable(b, value.type)
     for field in value.type.fields:
         done, widening = 0, extension
         if extension == Op.ANYEXT and b.module.has_gfx_calls and is_bit(field.type):
@@ -72,6 +88,7 @@ cdef bint returns_in_memory(Builder* b, Type* type) noexcept nogil:
     if type == b.void_type:
         return False
     flatten(b, type)
+    check_linkable(b, type)
     return packed_bits(type) > 32 * (MOST_SHADER_VGPRS if b.module.has_gfx_calls else RESULT_VGPRS)
 
 
@@ -87,6 +104,7 @@ cdef uint32_t packed_bits(const Type* type) noexcept nogil:
 cdef void unpack(Builder* b, Type* type, Node* joined, Node** out) noexcept nogil:
     cdef uint32_t offset = 0, i, bits, slot
     cdef Node* word = NULL
+    check_linkable(b, type)
     for field in type.fields:
         bits = field.type.scalar.bits
         for i in range(field.type.parts):
