@@ -27,7 +27,7 @@ from gcnback._core.mir.schedule.pressure cimport (
 )
 from gcnback._core.support.bits cimport trailing_zeros
 from gcnback._core.support.heap cimport heap_pop, heap_push
-from gcnback._core.target.isa.opcode cimport Trait
+from gcnback._core.target.isa.opcode cimport Format, Trait
 from gcnback._core.target.model.costs cimport (
     LDS_PIPE, MATRIX_PIPE, NO_PIPE, VECTOR_MEMORY_PIPE, is_memory_pipe,
 )
@@ -129,6 +129,8 @@ cdef void set_deadlines(ListScheduler* s, int32_t end) noexcept nogil:
             advance_load(s, i, end)
         if state.is_urgent or s.strategy & (CRITICAL_PATH | BY_NEED):
             advance_predecessors(s, i)
+        if state.stays and state.is_urgent and g.encodings[node.instr.op].format == Format.VOPC:
+            state.stays = node.instr.flags != 0  # A copy of vcc costs less than a late load.
         if node.first_edge == node.end_edge and not state.is_urgent and not s.strategy & PACED:
             hold_constant(s, i)
         if g.grouped_kinds:
