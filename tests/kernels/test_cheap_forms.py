@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support import GFX942, GFX1100, Snippet
+from tests.support import GFX900, GFX942, GFX1100, Snippet
 
 SLOW_PRODUCTS = {"v_mul_lo_u32", "v_mul_hi_u32", "v_mul_hi_i32"}
 
@@ -133,3 +133,61 @@ def test_a_truncation_with_a_step_is_one_instruction(gpu, test, step, rounded):
     snippet = Snippet(body, "float", a="float")
     gpu.check(snippet, lambda a: rounded(a))
     assert not gpu.mnemonics(snippet)["v_trunc_f32"]
+
+
+@pytest.mark.parametrize("step", [-3, 2])
+@pytest.mark.parametrize("extension", ["sext", "zext"])
+def test_a_neighbouring_index_wraps_round(gpu, extension, step):
+    """Each lane first moves the pointer back by its index, so that the buffer is in reach."""
+    source = f"""
+    define amdgpu_kernel void @k(ptr addrspace(1) %words, ptr addrspace(1) %lanes, i1 %first) {{
+    entry:
+      %lane = call i32 @llvm.amdgcn.workitem.id.x()
+      %at = getelementptr [2 x i64], ptr addrspace(1) %lanes, i32 %lane
+      %pair = load <2 x i64>, ptr addrspace(1) %at
+      %index = extractelement <2 x i64> %pair, i32 0
+      %back = extractelement <2 x i64> %pair, i32 1
+      %moved = getelementptr i32, ptr addrspace(1) %words, i64 %back
+      %base = freeze ptr addrspace(1) %moved
+      %x = trunc i64 %index to i32
+      br i1 %first, label %plain, label %stepped
+    plain:
+      %wide = {extension} i32 %x to i64
+      %p = getelementptr i32, ptr addrspace(1) %base, i64 %wide
+      store volatile i32 0, ptr addrspace(1) %p
+      br label %stepped
+    stepped:
+      %y = add i32 %x, {step}
+      %other = {extension} i32 %y to i64
+      %q = getelementptr i32, ptr addrspace(1) %base, i64 %other
+      %word = load i32, ptr addrspace(1) %q
+      store i32 %word, ptr addrspace(1) %at
+      ret void
+    }}"""
+    indices = np.array([edge + d for edge in (0, 1 << 31) for d in range(-16, 16)], np.int64)
+    stepped = (indices + step).astype(np.int32 if extension == "sext" else np.uint32)
+    lanes = np.stack([indices, np.arange(64) - stepped], axis=1)
+    words = np.arange(100, 164, dtype=np.int32)
+    gpu.run(source, [words, lanes, np.bool_(False)])
+    np.testing.assert_array_equal(lanes.view(np.int32)[:, 0], words)
+    if gpu.processor == "gfx1100":
+        assert sum(n for name, n in gpu.mnemonics(source).items() if "v_mad_" in name) == 1
+
+
+def test_loads_overlap_though_a_compare_with_a_literal_chooses_their_addresses():
+    taps = "".join(
+        f"""
+      %over{i} = icmp ugt i32 %lane, {100 + i}
+      %index{i} = select i1 %over{i}, i32 {i}, i32 %lane
+      %p{i} = getelementptr i32, ptr addrspace(1) %words, i32 %index{i}
+      %word{i} = load i32, ptr addrspace(1) %p{i}
+      %s{i + 1} = mul i32 %s{i}, %word{i}"""
+        for i in range(4)
+    )
+    source = f"""
+    define amdgpu_kernel void @k(ptr addrspace(1) %words, ptr addrspace(1) %out, i32 %s0) {{
+      %lane = call i32 @llvm.amdgcn.workitem.id.x() {taps}
+      store i32 %s4, ptr addrspace(1) %out
+      ret void
+    }}"""
+    assert "vmcnt" not in GFX900.compile(source).asm.rpartition("global_load")[0]

@@ -59,8 +59,8 @@ cdef inline bint never_wraps_unsigned(const Node* n) noexcept nogil:
 
 
 cdef inline bint is_slow_product(const Dag* dag, const Node* n) noexcept nogil:
-    """The processors with packed floats have wide multipliers that run at full rate."""
-    return n.divergent and not has_opcode(dag.target, Opcode.V_PK_FMA_F32)
+    """The processors with v_fmac_f64 have wide multipliers that run at full rate."""
+    return n.divergent and not has_opcode(dag.target, Opcode.V_FMAC_F64)
 
 
 cdef bint suits_mad(const Dag* dag, const Node* total, const Node* addend) noexcept nogil:

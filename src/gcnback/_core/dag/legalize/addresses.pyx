@@ -9,12 +9,15 @@ It requires divergence. Selection recognizes the shape, and is right without it.
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport (
-    binary, constant, convert, extract, make3, pin, replace, resize, set_arg,
+    binary, concat, constant, convert, extract, find, icmp, make3, pin, replace, resize, select,
+    set_arg,
 )
 from gcnback._core.dag.known_bits cimport active_bits, largest
 from gcnback._core.dag.legality cimport is_scalar_load
-from gcnback._core.dag.node cimport INVARIANT, SIGN_EXTENDS, Node, Op, arg, derive_from
-from gcnback._core.support.bits cimport ones
+from gcnback._core.dag.node cimport (
+    GT, INVARIANT, LT, SIGNED, SIGN_EXTENDS, Node, Op, arg, derive_from,
+)
+from gcnback._core.support.bits cimport ones, sign_bit, signed_value
 from gcnback._core.target.abi.kernel cimport Space
 from gcnback._core.target.isa.opcode cimport Opcode, has_opcode
 from gcnback._core.target.processor cimport Feature, has
@@ -22,6 +25,12 @@ from gcnback._core.target.processor cimport Feature, has
 cdef enum:
     MOST_TERMS = 6
     SCALAR_OFFSET_BITS = 20
+    NEIGHBOUR_BYTES = 2048  # So much fits in the offset of every global instruction.
+
+cdef struct ScaledIndex:
+    Op op  # This multiply-add extends the index as the address does.
+    Node* index
+    uint32_t scale
 
 cdef struct Sum:
     Node* base
@@ -55,18 +64,63 @@ cdef Sum decompose(Node* address) noexcept nogil:
     return total
 
 
-cdef Node* add_wide(Dag* dag, Node* base, Node* term) noexcept nogil:
-    """One multiply-add extends, scales and adds a divergent index."""
+cdef bint is_scaled_index(const Dag* dag, Node* term, ScaledIndex* scaled) noexcept nogil:
+    """One multiply-add extends, scales and adds a divergent index of 32 bits."""
     cdef uint64_t scale = 1
-    cdef Node* index = term
     if term.op in (Op.SHL, Op.MUL) and arg(term, 1).op == Op.CONST:
-        index, scale = arg(term, 0), arg(term, 1).imm
-        scale = 1ULL << scale % 64 if term.op == Op.SHL else scale
-    if index.divergent and index.op in (Op.SEXT, Op.ZEXT) and scale < 1ULL << 31:
-        if arg(index, 0).bits == 32 and has_opcode(dag.target, Opcode.V_MAD_U64_U32):
-            op = Op.MAD_I64 if index.op == Op.SEXT else Op.MAD_U64
-            return make3(dag, op, 64, arg(index, 0), constant(dag, 32, scale), base, 0)
+        scale = 1ULL << arg(term, 1).imm % 64 if term.op == Op.SHL else arg(term, 1).imm
+        term = arg(term, 0)
+    if not term.divergent or term.op not in (Op.SEXT, Op.ZEXT) or scale >= 1ULL << 31:
+        return False
+    scaled.op = Op.MAD_I64 if term.op == Op.SEXT else Op.MAD_U64
+    scaled.index, scaled.scale = arg(term, 0), scale
+    return scaled.index.bits == 32 and has_opcode(dag.target, Opcode.V_MAD_U64_U32)
+
+
+cdef Node* add_wide(Dag* dag, Node* base, Node* term) noexcept nogil:
+    cdef ScaledIndex scaled
+    if is_scaled_index(dag, term, &scaled):
+        return make3(dag, scaled.op, 64, scaled.index, constant(dag, 32, scaled.scale), base, 0)
     return binary(dag, Op.PTR_ADD, base, term)
+
+
+cdef Node* wraps_round(Dag* dag, Node* x, int64_t step, bint is_signed) noexcept nogil:
+    cdef uint64_t least = sign_bit(32) if is_signed else 0
+    cdef uint32_t order = SIGNED if is_signed else 0
+    if step < 0:
+        return icmp(dag, order | LT, x, constant(dag, 32, least - step))
+    return icmp(dag, order | GT, x, constant(dag, 32, least - 1 - step))
+
+
+cdef void start_from_neighbour(Dag* dag, Sum* total) noexcept nogil:
+    """The index x + c may wrap round, so c cannot simply become an offset from the address for x.
+    But wrapping moves only the high dword, and a test and a select beat a slow multiply-add."""
+    cdef ScaledIndex scaled
+    cdef Node* operands[3]
+    if total.count != 1 or active_bits(total.terms[0]) <= 32:
+        return
+    if not is_scaled_index(dag, total.terms[0], &scaled) or scaled.index.op != Op.ADD:
+        return
+    x, c = arg(scaled.index, 0), arg(scaled.index, 1)
+    cdef int64_t step = signed_value(c.imm, 32), bytes = step * <int64_t>scaled.scale
+    if c.op != Op.CONST or not -NEIGHBOUR_BYTES <= bytes < NEIGHBOUR_BYTES:
+        return
+    operands[0], operands[1], operands[2] = x, constant(dag, 32, scaled.scale), total.base
+    neighbour = find(dag, scaled.op, 64, 3, operands, 0)
+    if neighbour == NULL or neighbour.uses.size == 0:
+        return
+    high = extract(dag, neighbour, 32, 32)
+    wrapped = binary(dag, Op.ADD if step < 0 else Op.SUB, high, operands[1])
+    high = select(dag, wraps_round(dag, x, step, scaled.op == Op.MAD_I64), wrapped, high)
+    total.base, total.count = concat(dag, extract(dag, neighbour, 0, 32), high), 0
+    total.offset += bytes
+
+
+cdef inline bint gains_by_neighbours(const Dag* dag) noexcept nogil:
+    """It takes an offset in the instruction, and a slow multiplier: CDNA 2 has a fast one."""
+    return has(dag.target, Feature.GLOBAL_INSTRUCTIONS) and not has_opcode(
+        dag.target, Opcode.V_FMAC_F64
+    )
 
 
 cdef Node* lane_offset(Dag* dag, const Sum* total, uint64_t more) noexcept nogil:
@@ -106,6 +160,8 @@ cdef int64_t excess(const Dag* dag, const Node* access, int64_t offset) noexcept
 
 cdef Node* shaped(Dag* dag, const Node* access) noexcept nogil:
     cdef Sum total = decompose(arg(access, 0))
+    if access.access.space != Space.FLAT and gains_by_neighbours(dag):
+        start_from_neighbour(dag, &total)
     cdef int64_t more = excess(dag, access, total.offset)
     cdef Node* offset = NULL
     if arg(access, 0).divergent and access.access.space != Space.FLAT:
