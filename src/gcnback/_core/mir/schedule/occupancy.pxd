@@ -8,9 +8,13 @@ cdef extern uint32_t most_waves(const Function* function) noexcept nogil
 cdef extern uint32_t vgprs_for(const Function* function, uint32_t waves) noexcept nogil
 cdef extern uint32_t waves_with(const Function* function, uint32_t vgprs) noexcept nogil
 
+# Gives the waves to schedule for first, if the demand allows so many.
+cdef extern uint32_t first_waves(
+    const Function* function, uint32_t waves, bint has_matrix
+) noexcept nogil
+
 # The rest need liveness.
-cdef extern uint32_t first_waves(const Function* function, bint has_matrix) noexcept nogil
-cdef extern bint is_near_limits(Function* function) noexcept nogil
+cdef extern bint is_over_budget(Function* function, uint32_t vgprs) noexcept nogil
 cdef extern Allowance allowance_for(
     Function* function, int32_t vgprs, bint has_matrix
 ) noexcept nogil

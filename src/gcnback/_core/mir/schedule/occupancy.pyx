@@ -51,21 +51,19 @@ cdef uint32_t waves_with(const Function* function, uint32_t vgprs) noexcept nogi
     return waves
 
 
-cdef uint32_t first_waves(const Function* function, bint has_matrix) noexcept nogil:
+cdef uint32_t first_waves(const Function* function, uint32_t waves, bint has_matrix) noexcept nogil:
     """Half of its slots keep a SIMD's matrix unit busy, and the tiles in LDS seldom let more
     launch. So matrix code starts by giving up some of any more."""
-    cdef uint32_t waves = waves_with(function, function.demand.dwords[<int>Bank.VGPR])
     cdef uint32_t enough = function.target.max_waves // 2
     if has_matrix and waves > enough and not function.options.target_waves:
         return max(enough, waves - waves // 4 - (waves % 4 == 3))
     return waves
 
 
-cdef bint is_near_limits(Function* function) noexcept nogil:
-    if function.demand.dwords[<int>Bank.SGPR] > demand_limit(function, Bank.SGPR):
+cdef bint is_over_budget(Function* function, uint32_t vgprs) noexcept nogil:
+    if function.demand.dwords[<int>Bank.VGPR] > vgprs:
         return True
-    cdef uint32_t budget = vgprs_for(function, most_waves(function))
-    return 4 * function.demand.dwords[<int>Bank.VGPR] > 3 * budget
+    return function.demand.dwords[<int>Bank.SGPR] > demand_limit(function, Bank.SGPR)
 
 
 cdef Allowance allowance_for(

@@ -21,7 +21,7 @@ from gcnback._core.mir.regalloc.edit cimport is_copy
 from gcnback._core.mir.regalloc.limits cimport demand_limit
 from gcnback._core.mir.schedule.graph cimport NO_NODE, reorder_region
 from gcnback._core.mir.schedule.hints cimport WORK_KINDS, group_size, kinds_named_by, work_kind
-from gcnback._core.mir.schedule.pressure cimport peak_pressure
+from gcnback._core.mir.schedule.pressure cimport TRACKED_BANKS, BankDwords, peak_pressure
 from gcnback._core.support.sort cimport sort
 from gcnback._core.target.isa.opcode cimport Opcode, Trait
 
@@ -81,9 +81,7 @@ cdef void place_the_rest(Arranger* a) noexcept nogil:
 cdef void order_for_pressure(Arranger* a, int32_t enough) noexcept nogil:
     g = a.graph
     cdef uint32_t roots, ranking
-    start_attempt(a)
-    place_the_rest(a)
-    peak, last = peak_pressure(a.pressure, a.order.items), g.nodes[g.count - 1].instr
+    peak, last = present_peak(g), g.nodes[g.count - 1].instr
     cdef int32_t sgprs = demand_limit(g.function, Bank.SGPR)
     a.least_peak, a.best.size = peak.of[<int>Bank.VGPR], 0
     a.most_sgprs = max(peak.of[<int>Bank.SGPR], sgprs - last.live_after[<int>Bank.SGPR])
@@ -99,6 +97,19 @@ cdef void order_for_pressure(Arranger* a, int32_t enough) noexcept nogil:
                 try_roots(a, ranking)
     if a.best.size:
         reorder_region(g, a.best.items)
+
+
+cdef BankDwords present_peak(const RegionGraph* g) noexcept nogil:
+    """As `peak_pressure` does, it counts from what is live at the end."""
+    cdef BankDwords peak = BankDwords([0, 0])
+    cdef int32_t i, live
+    cdef uint32_t bank
+    last = g.nodes[g.count - 1].instr
+    for i in range(g.count):
+        for bank in range(TRACKED_BANKS):
+            live = g.nodes[i].instr.live_after[bank]
+            peak.of[bank] = max(peak.of[bank], live - last.live_after[bank])
+    return peak
 
 
 cdef inline bint is_worth_trying(Arranger* a, uint32_t roots, uint32_t ranking) noexcept nogil:

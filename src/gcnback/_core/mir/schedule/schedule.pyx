@@ -1,7 +1,7 @@
 """Scheduling before allocation trades registers for hidden latency. A wave hides latency by
 starting its loads early, and a SIMD hides it by running more waves; both take registers.
 
-1. Near a limit, tuples that die in pieces are split, so that the demand counts only live dwords.
+1. Tuples that die in pieces are split, so that the demand counts only live dwords.
 2. orders.pyx reorders the blocks whose demand would cost occupancy, for the least pressure.
 3. If few waves are left, or values would be spilled, rematerialize.pyx computes some again.
 4. The demand that is left gives an occupancy, which occupancy.pyx turns into a budget.
@@ -9,6 +9,8 @@ starting its loads early, and a SIMD hides it by running more waves; both take r
    scheduled by several strategies, and the one with the fewest estimated cycles is kept.
 6. If loads had to wait for registers, step 5 is tried again with fewer waves. The estimated time of
    the function decides between the two.
+
+A function whose demand costs no wave and no spill starts at step 4.
 
 The steps read the dependences from graph.pyx and the pressure from pressure.pyx. The pass requires
 SSA form. It leaves the live sets current, which saves `spill` from finding them.
@@ -26,7 +28,7 @@ from gcnback._core.mir.schedule.list_schedule cimport (
     RegionSchedule, list_schedule, new_list_scheduler,
 )
 from gcnback._core.mir.schedule.occupancy cimport (
-    allowance_for, first_waves, is_near_limits, most_waves, recompute_idle_values, vgprs_for,
+    allowance_for, first_waves, is_over_budget, most_waves, recompute_idle_values, vgprs_for,
     waves_with,
 )
 from gcnback._core.mir.schedule.orders cimport (
@@ -75,22 +77,19 @@ cdef int schedule(Function* function) noexcept nogil:
     if find_long_intervals(function) != NULL:
         return 0  # No register is left for hiding latency.
     cdef Scheduler* s = function.arena.make[Scheduler]()
-    cdef uint32_t _
     find_liveness(function)
     s.function = function
-    if is_near_limits(function):
-        split_dying_tuples(function)
-    start_graph(s)
-    reduce_pressure(s)
-    for _ in range(RECOMPUTING_ROUNDS):
-        if not recompute_idle_values(function, s.found_matrix):
-            break
+    cdef uint32_t waves = most_waves(function), budget = vgprs_for(function, waves)
+    if is_over_budget(function, budget):
+        lower_demand(s, budget)
+        waves = waves_with(function, function.demand.dwords[<int>Bank.VGPR])
+    else:
         start_graph(s)
-        s.has_recomputed = True
-    best = schedule_for(s, first_waves(function, s.found_matrix))
+    best = schedule_for(s, first_waves(function, waves, s.found_matrix))
     if s.found_groups:
         follow_groups(s)
-        best = schedule_for(s, first_waves(function, s.found_matrix))
+        waves = waves_with(function, function.demand.dwords[<int>Bank.VGPR])
+        best = schedule_for(s, first_waves(function, waves, s.found_matrix))
     best = trade_waves(s, best)
     for hoist in best.hoists:
         hoist.instr.block.instrs.remove(hoist.instr)
@@ -122,8 +121,19 @@ cdef Arranger* arranger(Scheduler* s) noexcept nogil:
     return s.arranger
 
 
-cdef void reduce_pressure(Scheduler* s) noexcept nogil:
-    cdef uint32_t budget = vgprs_for(s.function, most_waves(s.function))
+cdef void lower_demand(Scheduler* s, uint32_t budget) noexcept nogil:
+    cdef uint32_t _
+    split_dying_tuples(s.function)
+    start_graph(s)
+    reduce_pressure(s, budget)
+    for _ in range(RECOMPUTING_ROUNDS):
+        if not recompute_idle_values(s.function, s.found_matrix):
+            break
+        start_graph(s)
+        s.has_recomputed = True
+
+
+cdef void reduce_pressure(Scheduler* s, uint32_t budget) noexcept nogil:
     if s.function.demand.dwords[<int>Bank.VGPR] <= budget:
         return
     for block in s.function.blocks:
