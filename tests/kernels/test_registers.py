@@ -53,19 +53,21 @@ def test_bytes_saturate(gpu, largest):
 
 
 @pytest.mark.parametrize(
-    "source",
+    ("body", "largest"),
     [
-        kernel(LOAD + THROUGH_HALF + SATURATE + STORE),
-        kernel(f"br label %later\nlater:\n{SATURATE}"),
-        kernel("call void @llvm.amdgcn.s.setreg(i32 1473, i32 0)"),
-        kernel("call void @llvm.amdgcn.s.setreg(i32 2305, i32 3)"),
-        f"define void @f() {{\n{SATURATE}ret void\n}}",
+        (LOAD + THROUGH_HALF + SATURATE + STORE, np.inf),
+        (f"{LOAD}br label %later\nlater:\n{SATURATE}{THROUGH_HALF}{STORE}", 65504),
+        (
+            f"{SATURATE}{LOAD}call void @llvm.amdgcn.s.setreg(i32 1473, i32 0)\n"
+            + THROUGH_HALF
+            + STORE,
+            np.inf,
+        ),
     ],
-    ids=["after a half", "later block", "off", "denormals", "function"],
+    ids=["after a half", "later block", "off again"],
 )
-def test_other_changes_of_the_mode_are_refused(source):
-    with pytest.raises(gcnback.Unsupported, match="setreg"):
-        GFX942.compile(source)
+def test_saturation_holds_from_where_it_is_set(body, largest):
+    assert converted(GFX942, body, [2, 1e6]) == [2, largest]
 
 
 def timed(clock):

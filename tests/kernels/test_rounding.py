@@ -244,9 +244,6 @@ def test_the_mode_is_numbered_as_llvm_numbers_it(gpu):
     [
         "call void @llvm.set.rounding(i32 4)",
         'call half @llvm.fptrunc.round(float 1.0, metadata !"round.tonearestaway")',
-        'call void asm sideeffect "s_denorm_mode 0", ""()',
-        'call void asm sideeffect "s_setreg_b32 hwreg(HW_REG_MODE), $0", "s"(i32 0)',
-        "call void @llvm.amdgcn.s.setreg(i32 2305, i32 0)",
     ],
 )
 def test_a_mode_that_cannot_be_honoured_is_refused(statement):

@@ -14,12 +14,10 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from gcnback._core.code.expand.block_layout cimport lay_out_blocks
-from gcnback._core.code.expand.chains cimport (
-    begin_link, check_vgpr_block, lower_chain, lower_inactive_input,
-)
 from gcnback._core.code.expand.copies cimport lower_copy
 from gcnback._core.code.expand.frames cimport (
-    guard_stack, lower_alloca, lower_call, lower_prologue, lower_return,
+    begin_link, check_vgpr_block, guard_stack, lower_alloca, lower_call, lower_chain,
+    lower_inactive_input, lower_prologue, lower_return,
 )
 from gcnback._core.code.expand.indexing cimport lower_indexed_move
 from gcnback._core.code.expand.labels cimport split_at_labels

@@ -44,7 +44,7 @@ cdef void lower_initial_exec(Lowering* lowering, MBlock* entry) noexcept nogil:
             set_exec_to(lowering, instr.uses[0].imm)
         elif instr.op == Opcode.P_START_LANES and start_kind(instr) == Start.START_SATURATING:
             start_saturating(lowering)
-        elif instr.op == Opcode.P_START_LANES and start_kind(instr) == Start.START_WITH_COUNT:
+        elif instr.op == Opcode.P_START_LANES and not instr.def_count:
             start_with_count(lowering, instr.mods.imm >> 16, instr.mods.imm >> 8 & 0xFF)
         instr = instr.next
 

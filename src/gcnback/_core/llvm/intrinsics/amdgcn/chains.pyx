@@ -1,5 +1,5 @@
 """A link of a chain is compiled as a compute shader whose arguments start at s0 and v8. The jump is
-a statement of assembly without text, whose inputs are in those registers. code/expand/chains.pyx
+a statement of assembly without text, whose inputs are in those registers. code/expand/frames.pyx
 writes its code, and keeps what a link must leave as it was.
 """
 from libc.stdint cimport uint32_t
