@@ -17,6 +17,12 @@ def every_gpu(request):
     return request.param
 
 
+@pytest.fixture(params=[gpu for gpu in EVERY_GPU if gpu.generation >= 7], ids=str)
+def flat_gpu(request):
+    """One of each family that has flat pointers to LDS and the stack."""
+    return request.param
+
+
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 

@@ -101,7 +101,7 @@ def test_it_writes_through_a_link(command):
         (["k.ll", "bad.ll", CPU, "-report", "r.html"], 2, "one input"),
         (["k.ll", CPU, "-report", "k.ll"], 1, "k.ll is also the input"),
         (["k.ll", "./k.ll", CPU], 1, "k.hsaco would be written twice"),
-        (["k.ll", "-mcpu=gfx600"], 3, "gfx600"),
+        (["k.ll", "-mcpu=gfx9999"], 3, "gfx9999"),
     ],
 )
 def test_failures_have_a_status_and_a_message(command, arguments, status, words):

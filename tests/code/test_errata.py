@@ -52,7 +52,7 @@ def test_gfx12_pairs_sources_of_one_parity():
     assert "::" in after(GFX1200, "v_add_f32 v0, v4, v6; v_add_f32 v1, v10, v8", "dual-issue")[0]
 
 
-@pytest.mark.parametrize("device", EVERY_GPU, ids=str)
+@pytest.mark.parametrize("device", [gpu for gpu in EVERY_GPU if gpu.generation >= 8], ids=str)
 @pytest.mark.parametrize(
     ("operation", "expected"),
     [

@@ -73,13 +73,23 @@ define amdgpu_kernel void @k(ptr addrspace(1) inreg %out, i32 inreg %n) {
 FLUSHING = reading(IDS).replace("%counts) {", '%counts) "denormal-fp-math-f32"="preserve-sign" {')
 
 
+def within_reach(gpu, source):
+    """gfx6 has no flat pointer to the stack, so there the cast gives only its offset."""
+    cast = r"(%\w+) = addrspacecast (ptr addrspace\(5\) %\w+) to ptr"
+    offset = r"\1.at = ptrtoint \2 to i64\n\1 = inttoptr i64 \1.at to ptr"
+    return source if gpu.generation >= 7 else re.sub(cast, offset, source)
+
+
 @pytest.mark.parametrize(
     "source", [reading(IDS), FLUSHING, STACK_AND_POINTERS], ids=["ids", "flushing", "stack"]
 )
 def test_the_descriptor_asks_for_what_llvm_asks_for(every_gpu, source):
+    source = within_reach(every_gpu, source)
     ours = directives(every_gpu.compile(source).asm)
     theirs = directives(optimized_by_llvm(every_gpu, source))
     sizes = "next_free|accum_offset|reserve_|inst_pref|fixed_size|kernarg_size|code_object"
+    if every_gpu.generation < 9 and "addrspacecast" in source:
+        sizes += "|user_sgpr_count|queue_ptr"  # LLVM finds the apertures in the hidden arguments.
     for name in {*ours, *theirs}:
         if not re.search(sizes, name):
             assert ours.get(name, 0) == theirs.get(name, 0), name
@@ -87,7 +97,7 @@ def test_the_descriptor_asks_for_what_llvm_asks_for(every_gpu, source):
 
 @pytest.mark.parametrize("source", [KERNELS, STACK_AND_POINTERS], ids=["plain", "stack"])
 def test_the_listing_assembles_to_the_object(every_gpu, source):
-    result = every_gpu.compile(source)
+    result = every_gpu.compile(within_reach(every_gpu, source))
     check_listing(every_gpu, result.binary, result.asm)
 
 

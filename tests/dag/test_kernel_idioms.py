@@ -165,7 +165,8 @@ def test_neighbouring_buffer_stores_are_joined(every_gpu, distances, stores):
     expected[201:] = 0
     results(every_gpu, source, Buffer(found[:201]))
     assert (found == expected).all()
-    assert every_gpu.compile(source).asm.count("buffer_store") == stores
+    least = 2 if every_gpu.generation == 6 else 1  # GCN 1 has no store of three dwords.
+    assert every_gpu.compile(source).asm.count("buffer_store") == max(stores, least)
 
 
 def test_a_scalar_buffer_load_leaves_its_loop(every_gpu):

@@ -27,6 +27,7 @@ FIRINGS = 12  # wanted of each rule
 ATTEMPTS = 20_000  # allowed for its first; a tenth of that for the rest
 SAMPLES = 24  # of the leaves, for each firing
 TOLERANCES = {16: 2**-6, 32: 2**-18, 64: 2**-40}
+PROCESSORS = (b"gfx942", b"gfx1100") * 2 + (b"gfx600",)
 STAGES = {"combine": ("optimizing", "structured", "legal"), "legalize": ("legalizing",)}
 
 # Shapes that a rule leaves to a matcher in Cython, and that chance would not come up with.
@@ -158,7 +159,7 @@ def check(rule, folder):
                 instance.build(term)
         except Misfit:
             continue
-        processor, stage = rng.choice((b"gfx942", b"gfx1100")), rng.choice(STAGES[folder])
+        processor, stage = rng.choice(PROCESSORS), rng.choice(STAGES[folder])
         flushes = rng.random() < 0.2
         fired = fire(instance.rows, processor, stage, flushes)
         if fired and fired[0] == rule.name:

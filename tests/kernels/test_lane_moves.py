@@ -48,21 +48,21 @@ BY_LANE = (
 BACKWARDS = (
     "%s = xor i32 %lane, 21\n %b = shl i32 %s, 2\n %r = call i32 @llvm.amdgcn.{}(i32 %b, i32 %v)"
 )
-GCN, RDNA = "gfx9..$", "gfx1...$"
+ALL, GCN, RDNA = "gfx[^67]", "gfx[89]..$", "gfx1...$"  # GCN 1 and 2 have none of these moves.
 # The IR, the processors that have it, and its value by lane.
 MOVES = {
-    "quad_perm": (f"%r = {dpp(0x1B)}", "", lambda i: 100 + (i ^ 3)),
-    "row_shr": (f"%r = {dpp(0x112)}", "", lambda i: np.where(i % 16 < 2, 7, 98 + i)),
-    "row_mask": (f"%r = {dpp(0x140, rows=1)}", "", lambda i: np.where(i < 16, 115 - i, 7)),
-    "zero fill": (f"%r = {dpp(0x101, old=0)}", "", lambda i: np.where(i % 16 < 15, 101 + i, 0)),
+    "quad_perm": (f"%r = {dpp(0x1B)}", ALL, lambda i: 100 + (i ^ 3)),
+    "row_shr": (f"%r = {dpp(0x112)}", ALL, lambda i: np.where(i % 16 < 2, 7, 98 + i)),
+    "row_mask": (f"%r = {dpp(0x140, rows=1)}", ALL, lambda i: np.where(i < 16, 115 - i, 7)),
+    "zero fill": (f"%r = {dpp(0x101, old=0)}", ALL, lambda i: np.where(i % 16 < 15, 101 + i, 0)),
     "fused": (
         f"%m = {dpp(0x111, old=0)}\n %r = sub i32 %m, %lane",
-        "",
+        ALL,
         lambda i: np.where(i % 16, 99, -i),
     ),
     "wave_shr": (f"%r = {dpp(0x138)}", GCN, lambda i: np.where(i, 99 + i, 7)),
     "row_bcast": (f"%r = {dpp(0x143, rows=12)}", GCN, lambda i: np.where(i < 32, 7, 131)),
-    "row_share": (f"%r = {dpp(0x153)}", "gfx(?!900)", lambda i: 103 + (i & ~15)),
+    "row_share": (f"%r = {dpp(0x153)}", "gfx(1|90a|94|95)", lambda i: 103 + (i & ~15)),
     "row_xmask": (f"%r = {dpp(0x165)}", RDNA, lambda i: 100 + (i ^ 5)),
     "dpp8": (
         "%r = call i32 @llvm.amdgcn.mov.dpp8.i32(i32 %v, i32 342391)",  # 0o01234567
@@ -81,7 +81,7 @@ MOVES = {
     ),
     "permlane16.var": (BY_LANE.format("permlane16"), "gfx12", lambda i: 100 + (i ^ 5)),
     "permlanex16.var": (BY_LANE.format("permlanex16"), "gfx12", lambda i: 100 + (i ^ 21)),
-    "bpermute": (BACKWARDS.format("ds.bpermute"), "", lambda i: 100 + (i ^ 21)),
+    "bpermute": (BACKWARDS.format("ds.bpermute"), ALL, lambda i: 100 + (i ^ 21)),
     "bpermute.fi": (BACKWARDS.format("ds.bpermute.fi.b32"), "gfx12", lambda i: 100 + (i ^ 21)),
     "permlane16.swap": (swap(16), "gfx950", swapped(16)),
     "permlane32.swap": (swap(32), "gfx950", swapped(32)),
@@ -114,7 +114,9 @@ def test_llvm_moves_the_same_values(name):
     np.testing.assert_array_equal(got, expected(np.arange(device.wave_size)))
 
 
-@pytest.mark.parametrize("device", [gpu for gpu in EVERY_GPU if gpu.wave_size == 64], ids=str)
+@pytest.mark.parametrize(
+    "device", [gpu for gpu in EVERY_GPU if gpu.wave_size == 64 and gpu.generation >= 8], ids=str
+)
 def test_a_permute_across_halves_is_as_llvm_has_it(device):
     source = kernel(BACKWARDS.format("ds.bpermute").replace("21", "37"))
     ours, theirs = device.compile(source).binary, device.llc(source)

@@ -35,7 +35,7 @@ def test_pairs_of_shorts_take_one_instruction(every_gpu, name):
     type_ = "<5 x i16>"
     snippet = Snippet(binary(name, type_), type_, a=type_, b=type_)
     every_gpu.check(snippet)
-    assert count(every_gpu, snippet, PACKED[name]) == 2
+    assert count(every_gpu, snippet, PACKED[name]) == (2 if every_gpu.generation >= 9 else 0)
 
 
 @pytest.mark.parametrize("shift", ["shl", "lshr", "ashr"])
@@ -47,8 +47,9 @@ def test_a_chain_of_shorts_stays_packed(every_gpu, shift):
     %r = call {type_} @llvm.abs.v2i16({type_} %z, i1 false)"""
     snippet = Snippet(body, type_, a=type_, b=f"uniform {type_}")
     every_gpu.check(snippet)
-    assert count(every_gpu, snippet, "v_pk_") == 4
-    assert count(every_gpu, snippet, "v_perm", "v_bfe") == 0
+    if every_gpu.generation >= 9:
+        assert count(every_gpu, snippet, "v_pk_") == 4
+        assert count(every_gpu, snippet, "v_perm", "v_bfe") == 0
 
 
 @pytest.mark.parametrize("name", ["minnum", "maxnum"])
@@ -57,8 +58,9 @@ def test_bounds_of_halves_are_packed(every_gpu, name):
     snippet = Snippet(binary(name, type_), type_, a=type_, b=type_)
     numbers = [0x3C00_C000, 0x7C00_0001, 0x7E00_4100, 0xFC00_7E00]
     every_gpu.check(snippet, a=numbers, b=numbers)
-    assert count(every_gpu, snippet, "v_pk_m")
-    assert count(every_gpu, snippet, "v_pack", "v_perm") == 0
+    if every_gpu.generation >= 9:
+        assert count(every_gpu, snippet, "v_pk_m")
+        assert count(every_gpu, snippet, "v_pack", "v_perm") == 0
 
 
 @pytest.mark.parametrize("name", [*PACKED, "and", "or", "xor"])
@@ -79,7 +81,7 @@ def test_a_field_is_read_in_place(every_gpu, extension, bits, offset):
     %r = sub i32 %b, %wide"""
     snippet = Snippet(body, "i32", a="i32", b="i32")
     every_gpu.check(snippet)
-    has_sdwa = not every_gpu.processor.startswith(("gfx11", "gfx12"))
+    has_sdwa = 8 <= every_gpu.generation <= 10
     assert ("_sdwa" in every_gpu.compile(snippet).asm) == (has_sdwa and offset % 8 == 0)
 
 
@@ -102,7 +104,8 @@ def test_an_fma_widens_its_halves(every_gpu):
     %r = call float @llvm.fma.f32(float %size, float %b, float %negated)"""
     snippet = Snippet(body, "float", a="<2 x half>", b="float")
     every_gpu.check(snippet)
-    assert count(every_gpu, snippet, "v_fma_mix") == (every_gpu.processor != "gfx900")
+    has_mix = every_gpu.generation >= 9 and every_gpu.processor != "gfx900"
+    assert count(every_gpu, snippet, "v_fma_mix") == has_mix
 
 
 @pytest.mark.parametrize("picks", [(3, 0, 2, 1), (0, 4, 1, 5), (7, 7, 2, 4), (1, 6, 0, 3)])
@@ -116,4 +119,4 @@ def test_a_shuffle_of_bytes_keeps_their_order(every_gpu, picks):
 def test_interleaved_bytes_are_one_permutation(every_gpu):
     body = "%r = shufflevector <4 x i8> %a, <4 x i8> %b, <4 x i32> <i32 0, i32 4, i32 1, i32 5>"
     snippet = Snippet(body, "<4 x i8>", a="<4 x i8>", b="<4 x i8>")
-    assert count(every_gpu, snippet, "v_perm") == 1
+    assert count(every_gpu, snippet, "v_perm") == (every_gpu.generation >= 8)

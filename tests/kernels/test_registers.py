@@ -80,6 +80,10 @@ def timed(clock):
 
 @pytest.mark.parametrize("clock", ["readcyclecounter", "readsteadycounter"])
 def test_a_clock_runs(every_gpu, clock):
+    if clock == "readsteadycounter" and every_gpu.generation < 8:
+        with pytest.raises(gcnback.Unsupported, match="no steady clock"):
+            every_gpu.compile(timed(clock))
+        return
     times = np.full(2, -1, np.int64)
     every_gpu.run(timed(clock), [times], block=1)
     assert 0 <= times[0] < times[1] < 100_000

@@ -46,7 +46,7 @@ def round_trip(pointer, type_, offset, alignment):
 
 @pytest.mark.parametrize("pointer", ["%stack", "%flat"])
 @pytest.mark.parametrize("in_function", [False, True], ids=["kernel", "function"])
-def test_each_lane_has_its_own_stack(every_gpu, pointer, in_function):
+def test_each_lane_has_its_own_stack(flat_gpu, pointer, in_function):
     accesses = [
         ("i16", 3, 1),
         ("i32", 6, 2),
@@ -58,7 +58,7 @@ def test_each_lane_has_its_own_stack(every_gpu, pointer, in_function):
         body = round_trip(pointer, *access)
         function = f"define internal i32 @f(i32 %id, i32 %n) noinline {{ {body} ret i32 %r }}"
         calling = kernel("%r = call i32 @f(i32 %id, i32 %n)", function)
-        assert run(every_gpu, calling if in_function else kernel(body, "")) == [*range(192)], access
+        assert run(flat_gpu, calling if in_function else kernel(body, "")) == [*range(192)], access
 
 
 @pytest.mark.parametrize("frame", [4, 5000], ids=["near", "far"])

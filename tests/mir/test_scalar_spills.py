@@ -139,6 +139,9 @@ def test_more_masks_than_the_vgprs_have_lanes(gpu):
 def test_the_inactive_lanes_of_many_values_survive(gpu, between, limit):
     """Lane 0 is off, and each value has a number of its own there."""
     count = 24
+    from_first_lane = "update.dpp.i32(i32 0, i32 {}, i32 0, i32 15, i32 15, i1 true)"  # of the quad
+    if gpu.generation < 8:
+        from_first_lane = "ds.swizzle(i32 {}, i32 32768)"
     lines = ["%some = icmp ne i32 %lane, 0\nbr i1 %some, label %work, label %end\nwork:"]
     for i in range(count):
         lines += [f"%x{i} = load volatile i32, ptr addrspace(1) %p"]
@@ -146,8 +149,7 @@ def test_the_inactive_lanes_of_many_values_survive(gpu, between, limit):
     lines += [between, "%s0 = add i32 0, 0"]
     for i in range(count):
         lines += [
-            f"%d{i} = call i32 @llvm.amdgcn.update.dpp.i32"
-            f"(i32 0, i32 %w{i}, i32 0, i32 15, i32 15, i1 true)",  # from the quad's first lane
+            f"%d{i} = call i32 @llvm.amdgcn.{from_first_lane.format(f'%w{i}')}",
             f"%r{i} = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %d{i})",
             f"%t{i} = mul i32 %s{i}, 3\n%s{i + 1} = add i32 %t{i}, %r{i}",
         ]

@@ -70,9 +70,9 @@ class Worker:
 def _case(seed, options):
     """The subject, its settings and its text."""
     if options.pixels:
-        region, settings = pixels.case(seed)
+        region, settings = pixels.case(seed, options.processor)
         return region, settings, pixels.source_of(region, settings)
-    program, settings = checks.case(seed)
+    program, settings = checks.case(seed, options.processor)
     source = render(program)
     return source, settings, source
 
@@ -85,10 +85,10 @@ def _shrunk(worker, seed, cause, options):
         return bool(failure) and failure.cause == cause
 
     if options.pixels:
-        subject, settings = pixels.shrink(*pixels.case(seed), fails)
+        subject, settings = pixels.shrink(*pixels.case(seed, options.processor), fails)
         source = pixels.source_of(subject, settings)
     else:
-        program, settings = shrink(*checks.case(seed), fails)
+        program, settings = shrink(*checks.case(seed, options.processor), fails)
         subject = source = render(program)
     failure = worker.check(subject, settings) or checks.Failure(cause, "it does not always fail")
     return checks.save(source, settings, failure)
@@ -101,6 +101,7 @@ def _options():
     add = parser.add_argument
     add("files", nargs="*", type=Path, help="check these saved kernels again instead")
     add("--pixels", action="store_true", help="check pixel shaders, not kernels")
+    add("--processor", action="append", default=[], help="draw only from these; may be repeated")
     add("--first", type=int, default=0, help="the first seed")
     add("--count", type=int, default=1000, help="how many programs; Ctrl-C ends the run early")
     add("--keep", type=int, default=1, help="how many failures of each cause to shrink and save")

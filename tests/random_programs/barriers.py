@@ -40,7 +40,7 @@ def _places(s, size):
         )
     code += f"$p = getelementptr inbounds i8, {t} %region{space}, i32 {offset}; "
     code += f"$q = getelementptr inbounds i8, {t} $b, i32 {offset}; "
-    if s.chance(0.2):
+    if s.chance(0.2) and (space == 1 or s.traits.has_flat):
         return code + f"$c = addrspacecast {t} $q to {FLAT}; ", f"{t} $p", f"{FLAT} $c", alignment
     return code, f"{t} $p", f"{t} $q", alignment
 

@@ -81,10 +81,14 @@ def random_settings(rng, gpus):
     )
 
 
-def case(seed):
+def among(gpus, processors):
+    return [gpu for gpu in gpus if not processors or gpu.processor in processors]
+
+
+def case(seed, processors=()):
     """The Program and the Settings that a seed stands for."""
     rng = random.Random(seed)
-    settings = random_settings(rng, EVERY_GPU)
+    settings = random_settings(rng, among(EVERY_GPU, processors))
     return generate(rng, settings.device), settings
 
 

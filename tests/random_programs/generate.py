@@ -128,7 +128,9 @@ def _random_traits(rng, gpu):
     communicates, has_pointers = rng.random() < 0.6, rng.random() < 0.35
     return Traits(
         wave_size=gpu.wave_size,
-        is_rdna=gpu.processor.startswith("gfx1"),
+        is_rdna=gpu.generation >= 10,
+        has_dpp=gpu.generation >= 8,
+        has_flat=gpu.generation >= 7,
         mask=integer(rng.choice((gpu.wave_size, gpu.wave_size, 64))),
         communicates=communicates,
         synchronizes=communicates and rng.random() < 0.4,
@@ -194,8 +196,9 @@ class _Generator:
         counts = (1, 2, 3) if self.signature or traits.has_pointers else (0, 0, 1, 1, 2, 3)
         self.spaces = rng.sample((1, 3, 5), rng.choice(counts))
         count = rng.randint(1, 3) if traits.has_pointers else 0
+        flat = (0, 0) * traits.has_flat
         self.pointers = [
-            POINTERS[rng.choice((0, 0, rng.choice(self.spaces)))] for _ in range(count)
+            POINTERS[rng.choice((*flat, rng.choice(self.spaces)))] for _ in range(count)
         ]
         self.choose_makers()
 
@@ -447,7 +450,7 @@ class _Generator:
             tuple(self.initial),
             tuple(map(Block, map(tuple, self.statements), self.terminators)),
             frozenset(first.variable for first in self.initial if self.chance(share)),
-            has_flat_allocas=self.chance(0.3),
+            has_flat_allocas=self.chance(0.3) and self.traits.has_flat,
             has_dynamic_stack=self.chance(0.1),
             signature=self.signature,
             callees=() if self.signature else tuple(self.callees),

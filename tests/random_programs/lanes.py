@@ -22,6 +22,7 @@ _OF_ITS_OWN_VOTE = (
     _EXEC + "$n = xor i64 $e, -1; $s = and i64 $b, $n; $a = icmp ne i64 $s, 0; $r = xor i1 $a, $0",
 )
 _KEEP_QUAD = "i32 228, i32 15, i32 15, i1 false"  # quad_perm:[0,1,2,3]
+_KEEP_LANE = "i32 31"  # as a swizzle
 _REDUCTIONS = ("add", "and", "or", "xor", "min", "max", "umin", "umax")
 
 
@@ -41,6 +42,8 @@ def own_lane(s):
         return None
     if s.is_uniform:
         return Operation(I32, _intrinsic("r", I32, "readfirstlane.i32", "i32 %arg32"))
+    if not s.traits.has_dpp:
+        return _whole_wave(s, [_KEEP_LANE])
     if s.chance(0.3):
         template = _intrinsic("r", I32, "update.dpp.i32", "i32 $0", "i32 $1", _KEEP_QUAD)
         return s.operation(template, I32, I32)
@@ -54,7 +57,10 @@ def _whole_wave(s, moves):
     code = [_intrinsic("s0", I32, "set.inactive.i32", "i32 $0", f"i32 {s.pick(0, -1, 77777)}")]
     name = s.pick("add", "add", "mul", "xor")
     for n, move in enumerate(moves):
-        code.append(_intrinsic(f"d{n}", I32, "update.dpp.i32", "i32 0", f"i32 $s{n}", move))
+        if s.traits.has_dpp:
+            code.append(_intrinsic(f"d{n}", I32, "update.dpp.i32", "i32 0", f"i32 $s{n}", move))
+        else:
+            code.append(_intrinsic(f"d{n}", I32, "ds.swizzle", f"i32 $s{n}", move))
         code.append(f"$s{n + 1} = {name} i32 $s{n}, $d{n}")
     code.append(_intrinsic("r", I32, "strict.wwm.i32", f"i32 $s{len(moves)}"))
     return s.operation("; ".join(code), I32)
@@ -200,9 +206,12 @@ def _permute(s):
     return s.operation(template, I32, I32)
 
 
+def _swizzle_pattern(s):
+    return f"i32 {s.pick(31 | s.rng.randrange(32) << 10, s.rng.getrandbits(15))}"
+
+
 def _swizzle(s):
-    pattern = s.pick(31 | s.rng.randrange(32) << 10, s.rng.getrandbits(15))
-    return s.operation(_intrinsic("r", I32, "ds.swizzle", "i32 $0", f"i32 {pattern}"), I32)
+    return s.operation(_intrinsic("r", I32, "ds.swizzle", "i32 $0", _swizzle_pattern(s)), I32)
 
 
 def _permute_rows(s):
@@ -212,7 +221,8 @@ def _permute_rows(s):
 
 
 def _scan(s):
-    return _whole_wave(s, [_dpp_controls(s) for _ in range(s.pick(1, 2, 4))])
+    move = _dpp_controls if s.traits.has_dpp else _swizzle_pattern
+    return _whole_wave(s, [move(s) for _ in range(s.pick(1, 2, 4))])
 
 
 def _reduction(s):
@@ -224,6 +234,7 @@ def _reduction(s):
 def lane_move(s):
     if s.type.count > 1:
         return None
-    moves = [_dpp, _dpp, _permute, _swizzle, _scan, _reduction] + [_permute_rows] * s.traits.is_rdna
+    moves = [_dpp, _dpp, _permute] * s.traits.has_dpp + [_swizzle, _scan, _reduction]
+    moves += [_permute_rows] * s.traits.is_rdna
     move = _reduction if s.is_uniform else s.pick(*moves)
     return resized(move(s.as_type(I32)), s.type)

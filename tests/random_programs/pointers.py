@@ -42,7 +42,7 @@ def either_pointer(s):
 def through_flat(s):
     t = s.type
     source = s.pick(*s.pointers) if t == FLAT else t
-    if source == FLAT:
+    if source == FLAT or not s.traits.has_flat:
         return None
     code = unbiased(s, source, "$0") + f"$f = addrspacecast {source} $u to {FLAT}; "
     if t != FLAT:

@@ -28,6 +28,8 @@ class Traits(NamedTuple):
 
     wave_size: int
     is_rdna: bool
+    has_dpp: bool  # and permutes
+    has_flat: bool  # pointers to LDS and the stack
     mask: Type  # of ballots
     communicates: bool  # lanes see one another, so every CFG is reducible
     synchronizes: bool  # there are barriers

@@ -65,7 +65,7 @@ def test_the_high_half_is_stored_without_a_shift(every_gpu):
     expected = data >> 16 << 16 | data >> 16
     results(every_gpu, source, Buffer(data))
     np.testing.assert_array_equal(data, expected)
-    assert lines(every_gpu, source, r"buffer_store\w+d16_hi")
+    assert len(lines(every_gpu, source, r"buffer_store\w+d16_hi")) == (every_gpu.generation >= 9)
 
 
 @pytest.mark.parametrize("offset", ["0", "8", "%word"])
@@ -213,6 +213,10 @@ def test_formats_are_converted(every_gpu, element, dtype, count):
         f"""%v = call {type_} {STRUCT}.load.format({RESOURCE} %from, {address})
         call void {STRUCT}.store.format({type_} %v, {RESOURCE} %to, {address})""",
     )
+    if element == "half" and every_gpu.generation < 9:
+        with pytest.raises(gcnback.Unsupported, match="formatted data of 16 bits"):
+            every_gpu.compile(source)
+        return
     given, copy = words(64).view(np.uint8).reshape(64, 4), np.zeros((64, 4), np.float32)
     buffers = Buffer(given, 4, "rgba8_uscaled"), Buffer(copy, 16, "rgba32_float")
     results(every_gpu, source, *buffers)
@@ -262,6 +266,7 @@ def test_neighbouring_scalar_loads_are_joined(every_gpu, start, first, loads):
     terms = [padded[first + d // 4] * np.uint64(i) for i, d in enumerate(distances, 1)]
     found = results(every_gpu, source, Buffer(data[:30]), np.int32(12))
     assert (found == sum(terms).astype(np.uint32)).all()
+    loads += "lane" in start and every_gpu.generation == 6  # It has no load of three dwords.
     assert len(lines(every_gpu, source, "(?:s_)?buffer_load")) == loads
 
 

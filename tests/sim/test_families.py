@@ -60,8 +60,8 @@ STACK = kernel("""
 """)
 
 
-def test_the_stack_is_the_same_through_a_flat_pointer(every_gpu):
-    assert np.array_equal(run(every_gpu.llc(STACK)), np.arange(128))
+def test_the_stack_is_the_same_through_a_flat_pointer(flat_gpu):
+    assert np.array_equal(run(flat_gpu.llc(STACK)), np.arange(128))
 
 
 @pytest.mark.parametrize(

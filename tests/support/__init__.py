@@ -3,7 +3,11 @@
 from tests.support.gpus import (
     EVERY_GPU,
     GFX90A,
+    GFX600,
+    GFX700,
+    GFX803,
     GFX900,
+    GFX908,
     GFX942,
     GFX950,
     GFX1010,
@@ -23,7 +27,11 @@ from tests.support.snippets import Snippet, edge_values
 __all__ = [
     "EVERY_GPU",
     "GFX90A",
+    "GFX600",
+    "GFX700",
+    "GFX803",
     "GFX900",
+    "GFX908",
     "GFX950",
     "GFX1010",
     "GFX1030",

@@ -23,6 +23,10 @@ class Gpu:
     def __str__(self):
         return f"{self.processor}-w{self.wave_size}" + "-cu" * ("+cumode" in self.features)
 
+    @property
+    def generation(self):
+        return int(re.match(r"gfx(1\d|\d)", self.processor)[1])
+
     def compile(self, source, opt_level=2, **settings):
         target = self.processor, self.features, opt_level
         return gcnback.compile(str(source), *target, config=_config(**settings))
@@ -79,7 +83,11 @@ GFX1100 = Gpu("gfx1100", 32)
 GFX1100_W64 = Gpu("gfx1100", 64, "+wavefrontsize64")
 GPUS = (GFX942, GFX1100, GFX1100_W64)
 
+GFX600 = Gpu("gfx600", 64)
+GFX700 = Gpu("gfx700", 64)
+GFX803 = Gpu("gfx803", 64)
 GFX900 = Gpu("gfx900", 64)
+GFX908 = Gpu("gfx908", 64)
 GFX90A = Gpu("gfx90a", 64)
 GFX950 = Gpu("gfx950", 64)
 GFX1010 = Gpu("gfx1010", 32)
@@ -90,6 +98,7 @@ GFX1200 = Gpu("gfx1200", 32)
 GFX1200_W64 = Gpu("gfx1200", 64, "+wavefrontsize64")
 # For tests whose subject differs between families.
 EVERY_GPU = (
+    *(GFX600, GFX700, GFX803, GFX908),
     *(GFX900, GFX90A, GFX942, GFX950, GFX1010, GFX1030, GFX1030_W64),
     *(GFX1100, GFX1100_W64, GFX1150, GFX1200, GFX1200_W64),
 )

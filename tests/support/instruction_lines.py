@@ -10,30 +10,28 @@ FIXED = ("scc", "vcc", "m0")
 NO_IMMEDIATE = re.compile(
     r"s_(endpgm|code_end|barrier(_leave)?|ttracedata(_m0)?|wait_idle|wakeup|icache_inv|\w+_off)"
 )
-IMMEDIATES = {"s_waitcnt": "vmcnt(37) lgkmcnt(5)", "s_delay_alu": "0x491"}
+IMMEDIATES = {"s_waitcnt": "vmcnt(13) lgkmcnt(5)", "s_delay_alu": "0x491"}
 DPP16 = "row_shr:3 row_mask:0x5 bank_mask:0xa bound_ctrl:1"
 DPP8 = "dpp8:[7,1,5,3,4,2,6,0] fi:1"
 
 
 def rows_of(gpu):
-    column = gpu.processor.removeprefix("gfx")
-    return [(row, row.encodings[column]) for row in ROWS if column in row.encodings]
-
-
-def generation(gpu):
-    return int(gpu.processor[3:-2])
+    """Those that can be written."""
+    column = gpu.processor.removeprefix("gfx").replace("-", "_")
+    stand_ins = ("global", "scratch") if gpu.generation < 9 else ()
+    rows = [(row, row.encodings[column]) for row in ROWS if column in row.encodings]
+    return [(row, encoding) for row, encoding in rows if encoding.format not in stand_ins]
 
 
 def names_halves(gpu):
-    return generation(gpu) == 11 or "+real-true16" in gpu.features
+    return gpu.generation == 11 or "+real-true16" in gpu.features
 
 
 def cache_policies(gpu, row):
     """Three, of which the first makes an atomic return its result."""
-    if generation(gpu) < 12:
-        return (
-            ("sc0", "nt", "sc1") if gpu.processor in ("gfx942", "gfx950") else ("glc", "slc", "dlc")
-        )
+    if gpu.generation < 12:
+        is_cdna3 = gpu.processor in ("gfx942", "gfx950", "gfx9-4-generic")
+        return ("sc0", "nt", "sc1") if is_cdna3 else ("glc", "slc", "dlc")
     if is_atomic(row):
         return "th:TH_ATOMIC_RETURN", "th:TH_ATOMIC_NT", "scope:SCOPE_DEV"
     kind = "STORE" if "writes_memory" in row.traits else "LOAD"
@@ -92,7 +90,7 @@ def scalar_lines(gpu, row, encoding):
 def vector_operands(gpu, row, is_short, half="l"):
     vcc = "vcc" if gpu.wave_size == 64 else "vcc_lo"
     defs, uses = operands(gpu, row, half)
-    if "writes_exec" in row.traits and generation(gpu) >= 10:
+    if "writes_exec" in row.traits and gpu.generation >= 10:
         defs = []
     if row.name == "v_writelane_b32":
         uses[1] = ("c32", "m0")
@@ -140,7 +138,9 @@ def vector_lines(gpu, row, encoding):
         for control in (DPP16, DPP8):
             yield False, f"{'_dpp' if is_short else '_e64_dpp'} {plain} {control}"
         for modifier in [] if is_short else long_modifiers(row, len(uses), encoding.format):
-            yield False, f"{suffix} {plain} {modifier}"
+            # Before gfx8 a carry leaves no room for clamp, which llvm-mc drops.
+            if gpu.generation >= 8 or row.defs[1:] != ["mask"] or modifier != "clamp":
+                yield False, f"{suffix} {plain} {modifier}"
         if is_short:
             selects = " src0_sel:BYTE_2" + " src1_sel:WORD_1" * (encoding.format != "vop1")
             result = " dst_sel:WORD_0 dst_unused:UNUSED_SEXT" * (encoding.format != "vopc")
@@ -164,6 +164,8 @@ def long_modifiers(row, count, layout):
 def memory_lines(gpu, row, encoding):
     defs, uses = ([text for _, text in each] for each in operands(gpu, row))
     glc, slc, dlc = cache_policies(gpu, row)
+    is_silent = gpu.processor == "gfx908" and re.search("atomic_(pk_)?add_f", row.name)
+    usual = slc if is_silent else glc
     if "prefetch" in row.name:
         yield from ((True, f"{uses[0]}, 0x124, {length}") for length in ("s56, 0", "null, 7"))
     elif not uses and encoding.format != "ds":
@@ -174,9 +176,11 @@ def memory_lines(gpu, row, encoding):
             "0x124",
             "s56 offset:0x124",
             "m0",
-            f"0x10 {glc if generation(gpu) == 12 else 'glc'}",
+            f"0x10 {glc if gpu.generation == 12 else 'glc'}",
         ):
-            yield True, f"{defs[0]}, {uses[0]}, {offset}"
+            is_everywhere = offset in ("s56", "m0")
+            yield is_everywhere or gpu.generation >= 9, f"{defs[0]}, {uses[0]}, {offset}"
+        yield True, f"{defs[0]}, {uses[0]}, 0xff"
     elif encoding.format == "ds":
         offset = (
             "offset0:3 offset1:200"
@@ -188,21 +192,22 @@ def memory_lines(gpu, row, encoding):
         to_lds = "loads_to_lds" in row.traits
         data = [] if to_lds else [register(gpu, row.uses[3], 4)] if row.uses[3:] else defs
         typed = "format:22" * (encoding.format == "tbuffer")
-        zero = "null" if generation(gpu) == 12 else "0"
+        zero = "null" if gpu.generation == 12 else "0"
         for address, offset, mode in (
             ("off", "s72", ""),
             ("v40", zero, "offen"),
             ("v[40:41]", "m0", "idxen offen"),
+            *[("v[40:41]", "s72", "addr64")] * (gpu.generation < 8),
         ):
             for policy in (glc, slc) if is_atomic(row) else (glc, slc, f"{slc} {dlc}"):
                 written = ", ".join([*data, address, uses[1], offset])
                 yield (
-                    policy == glc,
+                    policy == usual,
                     f"{written} {typed} {mode} offset:4095 {policy}" + " lds" * to_lds,
                 )
     else:
         addresses = {
-            "flat": [("v[40:41]", [], 2047)],
+            "flat": [("v[40:41]", [], 2047 * (gpu.generation >= 9))],
             "global": [("v[40:41]", ["off"], -2048), ("v40", ["s[56:57]"], 2047)],
             "scratch": [("v40", ["off"], 8), ("off", ["s56"], -8), ("v40", ["s56"], 4095)],
         }[encoding.format]
@@ -213,7 +218,7 @@ def memory_lines(gpu, row, encoding):
                     f"{', '.join([*results, address, *uses[2:], *base])} offset:{offset} {policy}"
                 )
                 suffix = " lds" * ("loads_to_lds" in row.traits and "lds" not in encoding.mnemonic)
-                yield policy == glc and offset != 4095, line + suffix
+                yield policy == usual and offset != 4095, line + suffix
 
 
 def ray_lines(gpu, row, _):
@@ -222,11 +227,11 @@ def ray_lines(gpu, row, _):
     forms = {"": [node, 1, 3, 3, 3], "a16": [node, 1, 3, 3]}
     data = "v[4:13]" if moves else "v[4:7]"
     for suffix, sizes in ({"": [2, 2, 3, 3, moves]} if moves else forms).items():
-        parts = sizes if generation(gpu) > 10 else [1] * sum(sizes)
+        parts = sizes if gpu.generation > 10 else [1] * sum(sizes)
         listed = ", ".join(register(gpu, f"v{32 * n}", 90 - 4 * i) for i, n in enumerate(parts))
         whole = register(gpu, f"v{32 * sum(sizes)}", 40)
         yield True, f"{data}, [{listed}], s[8:11] {suffix}"
-        yield generation(gpu) < 12, f"{data}, {whole}, s[8:11] {suffix}"
+        yield gpu.generation < 12, f"{data}, {whole}, s[8:11] {suffix}"
 
 
 def image_lines(gpu, row, _):
@@ -235,24 +240,24 @@ def image_lines(gpu, row, _):
     parts = {"o": 1, "b": 1, "c": 1, "l": 1, "cl": 1, "mip": 1, "d": 4, "cd": 4, "g16": -2}
     parts |= {"msaa": 1, "multisample": 1, "resinfo": -1}
     size = 2 + sum(parts.get(word, 0) for word in words)
-    if generation(gpu) == 9:  # its instructions do not say, and are decoded as of one dimension
+    if gpu.generation <= 9:  # its instructions do not say, and are decoded as of one dimension
         size -= ("resinfo" not in words) + 2 * bool({"d", "cd"} & set(words))
     gathers, samples = {"gather4", "msaa"} & set(words), {"sample", "gather4", "lod"} & set(words)
     channels = 1 if gathers or (is_atomic(row) and "cmpswap" not in words) else 3
     data = register(gpu, f"v{128 if gathers else 32 * channels.bit_count()}", 4)
     has_samples = bool({"msaa", "multisample"} & set(words))
-    dim = f"dim:SQ_RSRC_IMG_2D{'_MSAA' * has_samples}" * (generation(gpu) > 9)
+    dim = f"dim:SQ_RSRC_IMG_2D{'_MSAA' * has_samples}" * (gpu.generation > 9)
     rest = f"s[8:15]{', s[20:23]' * bool(samples)} dmask:{channels} {dim}"
-    last = min(size, 4 if samples and generation(gpu) == 12 else 5) - 1
+    last = min(size, 4 if samples and gpu.generation == 12 else 5) - 1
     pieces = [f"v{30 - 2 * i}" for i in range(last)] + [register(gpu, f"v{32 * (size - last)}", 40)]
     for policy in ("", *cache_policies(gpu, row)):
         is_plain = policy == ""
         yield (
-            is_plain and generation(gpu) < 12,
+            is_plain and gpu.generation < 12,
             f"{data}, {register(gpu, f'v{32 * size}', 40)}, {rest} {policy}",
         )
         listed = f"[{', '.join(pieces)}]" if last else pieces[0]
-        yield is_plain and generation(gpu) >= 11, f"{data}, {listed}, {rest} {policy}"
+        yield is_plain and gpu.generation >= 11, f"{data}, {listed}, {rest} {policy}"
 
 
 def stated_format_lines(gpu, row, _):
@@ -273,7 +278,7 @@ def matrix_lines(gpu, row, encoding):
     result = register(gpu, row.defs[0], 0)
     uses = [register(gpu, operand, 64 * (i + 1)) for i, operand in enumerate(written)]
     plain = ", ".join([result, *uses])
-    yield True, plain
+    yield gpu.processor != "gfx908", plain
     yield False, ", ".join([result, *uses[:2], "0"]) if written[2][0] in "nu" else plain
     if encoding.format == "mfma":
         yield (
@@ -293,7 +298,7 @@ def matrix_lines(gpu, row, encoding):
 
 
 def pixel_lines(gpu, row, encoding):
-    wait = "wait_va_vdst:3 wait_vm_vsrc:1" if generation(gpu) == 12 else "wait_vdst:3"
+    wait = "wait_va_vdst:3 wait_vm_vsrc:1" if gpu.generation == 12 else "wait_vdst:3"
     if encoding.format == "vinterp":
         defs, uses = vector_operands(gpu, row, False)
         yield True, f"{', '.join(defs + uses)} wait_exp:3"

@@ -3,10 +3,20 @@
 import numpy as np
 
 import gcnback
-from tests.support.gpus import GFX900, GFX1030, GFX1030_W64, GFX1100, GFX1100_W64, GFX1200
+from tests.support.gpus import (
+    GFX600,
+    GFX700,
+    GFX803,
+    GFX900,
+    GFX1030,
+    GFX1030_W64,
+    GFX1100,
+    GFX1100_W64,
+    GFX1200,
+)
 from tests.support.llvm import run_tool
 
-SHADER_GPUS = (GFX900, GFX1030, GFX1030_W64, GFX1100, GFX1100_W64, GFX1200)
+SHADER_GPUS = (GFX600, GFX700, GFX803, GFX900, GFX1030, GFX1030_W64, GFX1100, GFX1100_W64, GFX1200)
 
 
 def llc_shader(gpu, source, filetype="obj"):

@@ -10,6 +10,8 @@ import gcnback
 from tests.probes.code_probe import Code
 from tests.support import (
     GFX90A,
+    GFX700,
+    GFX803,
     GFX900,
     GFX942,
     GFX950,
@@ -24,7 +26,9 @@ from tests.support.instruction_lines import ROWS, candidates
 from tests.support.machine_code import assemble, encodings, section
 from tools.generators.isa_tables import INSTRUCTION_SETS
 
-EVERY_SET = [Gpu(f"gfx{name}", 64 if name[0] == "9" else 32) for name in INSTRUCTION_SETS]
+EVERY_SET = [
+    Gpu(f"gfx{name}".replace("_", "-"), 32 if name[0] == "1" else 64) for name in INSTRUCTION_SETS
+]
 GFX1200_TRUE16 = Gpu("gfx1200", 32, "+real-true16")
 NOT_FOR_INLINE_ASSEMBLY = re.compile(r"branch|setpc|swappc|s_call|clause|delay_alu|lit\(")
 
@@ -100,6 +104,18 @@ def test_every_dual_pair(gpu):
 
 
 RARER_SPELLINGS = {
+    GFX700: """
+        s_load_dwordx2 s[102:103], s[2:3], 0x12345
+        s_mov_b64 flat_scratch, ttmp[4:5]
+        v_readlane_b32 s1, v2, 63
+        v_mov_b32_e32 v1, 0x3e22f983
+        image_sample v[1:4], v5, s[8:15], s[20:23] dmask:0xf unorm glc da
+    """,
+    GFX803: """
+        s_load_dword s1, s[2:3], 0xfffff
+        s_mov_b32 flat_scratch_hi, ttmp11
+        v_add_u32_e64 v1, s[100:101], v2, v3 clamp
+    """,
     GFX942: """
         v_cmp_lt_u32_sdwa s[2:3], s1, sext(v2) src0_sel:BYTE_0 src1_sel:DWORD
         v_add_f32_sdwa v1, -v2, |s3| clamp mul:2 dst_sel:WORD_1 src0_sel:BYTE_0 src1_sel:DWORD
@@ -115,6 +131,7 @@ RARER_SPELLINGS = {
         scratch_store_dword off, a7, off offset:16
         buffer_wbl2 sc0 sc1
         s_mov_b64 flat_scratch, ttmp[4:5]
+        s_waitcnt vmcnt(37) lgkmcnt(5)
         s_load_dword s1, s[2:3], -4
         v_mov_b32_e32 v1, lit(0x1)
     """,
@@ -127,6 +144,7 @@ RARER_SPELLINGS = {
         v_fma_f64 v[1:2], 0x40080000, s[4:5], v[3:4]
         s_load_b64 s[104:105], s[2:3], -4 dlc
         s_waitcnt expcnt(1)
+        s_waitcnt vmcnt(37) lgkmcnt(5)
         s_cbranch_scc1 -5
         image_sample v[1:3], [v5, v7], s[8:15], s[20:23] dmask:0xf dim:3D unorm glc a16 tfe d16
         image_sample_d v1, [v9, v2, v7, v4, v[10:14]], s[8:15], s[20:23] dmask:0x1 dim:3D
@@ -259,7 +277,7 @@ def test_any_bytes_decode_to_something_stable_or_to_nothing(every_gpu):
 @pytest.mark.parametrize(
     ("processor", "features", "is_unsupported", "message"),
     [
-        ("gfx9999", "", True, "'gfx9999' is not supported; choose from gfx900, .*, gfx1201$"),
+        ("gfx9999", "", True, "'gfx9999' is not supported; choose from gfx600, .*generic$"),
         ("gfx1100", "+warp-drive", True, "'warp-drive'"),
         ("gfx942", "+wavefrontsize32", False, "'wavefrontsize32' does not exist on gfx942"),
         ("gfx1100:xnack+", "", False, "'xnack\\+' is not a target id feature"),
@@ -276,7 +294,7 @@ def test_bad_targets_are_named(processor, features, is_unsupported, message):
 @pytest.mark.parametrize("name", [each.name for each in gcnback.processors()])
 def test_each_processor_is_what_llvm_mc_takes_it_for(name):
     """The file's flags, and the instructions that tell the sets of one family apart."""
-    gpu, code = Gpu(name, 64 if name[3] == "9" else 32), Code(name)
+    gpu, code = Gpu(name, 32 if name[3] == "1" else 64), Code(name)
     lines = [
         "v_fma_mix_f32 v0, v1, v2, v3",
         "v_dot2_f32_f16 v0, v1, v2, v3",
@@ -284,6 +302,12 @@ def test_each_processor_is_what_llvm_mc_takes_it_for(name):
         "v_mov_b64 v[0:1], 0",
         "v_prng_b32 v0, v1",
         "s_add_f32 s0, s1, s2",
+        "v_mad_mix_f32 v0, v1, v2, v3",
+        "v_cvt_f32_fp8 v0, v1",
+        "v_accvgpr_read_b32 v0, a1",
+        "v_add_f16 v0, v1, v2" if gpu.generation < 11 else "s_nop 0",
+        "v_floor_f64 v[0:1], v[2:3]",
+        "v_mov_b32 v0, 0.15915494",
     ]
 
     def assembled(line):

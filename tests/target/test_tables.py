@@ -12,12 +12,12 @@ def sets_of(*encodings):
 def test_a_new_instruction_set_inherits_no_row(monkeypatch):
     known = isa_tables.INSTRUCTION_SETS
     monkeypatch.setattr(isa_tables, "INSTRUCTION_SETS", (*known, "1250"))
-    assert sets_of("9-12:00") == list(known)
+    assert sets_of("6-12:00") == list(known)
     assert sets_of("12,1250:00") == ["1200", "1250"]
 
 
 def test_a_row_can_be_taken_away():
-    assert sets_of("9:00", "cdna3:-", "900:-") == ["906", "90a"]
+    assert sets_of("10:00", "rdna1:-", "11:00", "1150:-") == ["1030", "1100"]
 
 
 @pytest.mark.parametrize("sets", ["11+", "906-950", "1"])

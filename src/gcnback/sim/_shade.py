@@ -15,7 +15,6 @@ from gcnback.sim._shader_loader import SHADER_ADDRESS, Shader, load_shader
 Column = np.ndarray | np.generic | None
 
 _ROW = 64  # the engine's registers have this many lanes in either wave size
-_LDS_BYTES = 64 << 10  # its size is the driver's to choose
 _NO_AGPRS = 63  # as RSRC3: they would start after all VGPRs
 _MAX_SGPRS, _MAX_VGPRS, _MAX_ATTRIBUTES = 102, 256, 64
 _TARGETS = {
@@ -87,7 +86,7 @@ def shade(
         entry=count("the shader's offset", code.function.start, 0, code.code_bytes),
         grid=(-(-len(covered) // size), 1, 1),
         block=(size, 1, 1),
-        lds_bytes=_LDS_BYTES,
+        lds_bytes=0,
         scratch_bytes=count("the shader's scratch", code.settings.scratch_bytes, 0, 1 << 30),
         stage=stage,
     )

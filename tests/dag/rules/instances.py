@@ -50,6 +50,8 @@ def is_well_formed(row, widths):
     letters, result = _shape(op)
     if op == "concat":
         return sum(widths) == bits
+    if op == "machine":
+        return True
     if len(letters) != len(widths) or result not in (None, bits):
         return False
     wanted = {"w": bits, "1": 1, "i": 32, "x": widths[0] if widths else 0}

@@ -9,6 +9,8 @@ import struct
 from fractions import Fraction
 from typing import NamedTuple
 
+from tests.support.instruction_lines import ROWS as _INSTRUCTIONS
+
 LT, EQ, GT, UNORDERED, SIGNED = 1, 2, 4, 8, 16
 NSW, NUW, NSZ, ARCP, CONTRACT, AFN, RELAXED = 1, 2, 64, 128, 256, 512, 2048
 FLAT, LDS, PRIVATE = 0, 3, 5
@@ -117,6 +119,7 @@ FLOAT = {
     "fmax": lambda a, b: _bound(max, a, b),
     "fminimum": lambda a, b: math.nan if math.isnan(a) or math.isnan(b) else _bound(min, a, b),
     "fmaximum": lambda a, b: math.nan if math.isnan(a) or math.isnan(b) else _bound(max, a, b),
+    "fmed3": lambda a, b, c: _bound(max, _bound(min, a, b), _bound(min, _bound(max, a, b), c)),
     "ffloor": lambda a: _on_finite(a, math.floor),
     "fceil": lambda a: _on_finite(a, math.ceil),
     "ftrunc": lambda a: _on_finite(a, math.trunc),
@@ -349,6 +352,11 @@ def _apply(row, values, widths, junk):
         case "sitofp" | "uitofp":
             exact = signed(values[0], widths[0]) if op == "sitofp" else values[0]
             return to_pattern(_rounded(Fraction(exact), bits), bits)
+        case "machine":  # Rules name only the parts of a float.
+            is_mantissa = "mant" in _INSTRUCTIONS[row.imm - 1].name
+            return _on_floats(
+                Row("frexp_mant" if is_mantissa else "frexp_exp", bits), values, widths
+            )
         case "pk_fadd" | "pk_fmul" | "pk_fma":
             half, part = bits // 2, Row(op.removeprefix("pk_"), bits // 2)
             low, high = ([v >> shift & ones(half) for v in values] for shift in (0, half))

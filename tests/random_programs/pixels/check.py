@@ -5,7 +5,7 @@ import random
 import numpy as np
 
 import gcnback
-from tests.random_programs.check import Failure, random_settings
+from tests.random_programs.check import Failure, among, random_settings
 from tests.random_programs.pixels import reference
 from tests.random_programs.pixels.program import SLOTS, VARYING, generate, smaller
 from tests.random_programs.pixels.render import render
@@ -14,10 +14,10 @@ from tests.support.shading import SHADER_GPUS, llc_shader
 PIXELS = 128
 
 
-def case(seed):
+def case(seed, processors=()):
     """The Region and the Settings that a seed stands for."""
     rng = random.Random(seed)
-    return generate(rng), random_settings(rng, SHADER_GPUS)
+    return generate(rng), random_settings(rng, among(SHADER_GPUS, processors))
 
 
 def _uses_buffer(settings, compiler):

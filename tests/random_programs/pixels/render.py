@@ -59,11 +59,19 @@ _FROM_QUAD = (
 )
 
 
+def _swizzled(template):
+    """For a processor with no DPP. Only patterns within a quad occur."""
+    move = r"update\.dpp\.i32\(i32 poison, (i32 \S+), i32 \{pattern\}.*?\)"
+    return re.sub(move, r"ds.swizzle(\1, i32 {swizzle})", template)
+
+
 class _Writer:
     def __init__(self, processor, uses_buffer):
         interpolate = _FROM_QUAD if processor.startswith(("gfx11", "gfx12")) else _FROM_LDS
         self.templates = _TEMPLATES | {"interpolate": interpolate + _ADD_ATTRIBUTE}
         self.templates |= _THROUGH_BUFFER if uses_buffer else {}
+        if processor.startswith(("gfx6", "gfx7")):
+            self.templates = {k: _swizzled(v) for k, v in self.templates.items()}
         self.numbers = itertools.count()
         self.label, self.values = "entry", dict(_FIRST_VALUES)
         self.code = {"entry": []}

@@ -250,6 +250,8 @@ def run(
     if (entry | machine.code_start) % 4 or not machine.code_start <= entry < machine.code_end:
         raise ValueError("the kernel's descriptor does not point at an instruction")
     machine.grid, machine.block = grid, block
+    if stage is not None:  # The driver chooses the size of a shader's LDS, so it may have all.
+        lds_bytes = machine.target.lds_limit
     check_limit("LDS", lds_bytes, machine.target.lds_limit)
     check_limit("scratch for each work-item", scratch_bytes, machine.target.scratch_limit)
     machine.lds_bytes, machine.scratch_bytes = lds_bytes, scratch_bytes

@@ -132,7 +132,7 @@ cdef void put_arguments(Writer* w, Module* module, Kernel* kernel) noexcept nogi
     cdef uint32_t i
     cdef Hidden hidden = Hidden(
         w, align_up(kernel.entry.argument_bytes, 8), ~kernel.attributes.unused_services,
-        kernel.calls.calls_outside and not has(module.target, Feature.APERTURE_REGISTERS),
+        not has(module.target, Feature.APERTURE_REGISTERS),
     )
     array = begin_array(w)
     for i in range(kernel.entry.arguments.size):

@@ -20,9 +20,16 @@ from gcnback._core.dag.node cimport (
 )
 from gcnback._core.support.bits cimport ones
 from gcnback._core.target.abi.kernel cimport Space
-from gcnback._core.target.accesses cimport ACCESS_ROWS, AccessRow, memory_opcode
+from gcnback._core.target.accesses cimport ACCESS_ROWS, AccessRow
 from gcnback._core.target.isa.opcode cimport has_opcode
-from gcnback._core.target.processor cimport Feature, has
+from gcnback._core.target.processor cimport Feature, Target, has
+
+
+cdef uint32_t memory_opcode(const Target* target, const AccessRow* row, Space space) noexcept nogil:
+    """The opcode for flat or global memory. With no flat addresses, buffers serve both."""
+    if not has(target, Feature.FLAT_ADDRESSES):
+        return row.buffer
+    return row.flat if space == Space.FLAT else row.global_
 
 
 cdef int expand_atomics(Dag* dag) noexcept nogil:

@@ -11,8 +11,10 @@ from gcnback._core.mir.dead_code cimport remove_if_dead
 from gcnback._core.mir.ir cimport Operand, OperandKind, is_vector, set_use
 from gcnback._core.mir.operand_limits cimport is_inline
 from gcnback._core.mir.peephole.modifiers cimport NO_CONSTANT, constant_held
-from gcnback._core.target.isa.inst cimport Form
-from gcnback._core.target.isa.opcode cimport Format, OpInfo, Opcode, Trait, format_of, op_info
+from gcnback._core.target.isa.inst cimport VCC, Form
+from gcnback._core.target.isa.opcode cimport (
+    Format, OpInfo, Opcode, Trait, format_of, has_opcode, op_info,
+)
 from gcnback._core.target.processor cimport Feature, has
 
 
@@ -62,12 +64,19 @@ cdef void bypass(Instr* instr, uint32_t index, Operand source) noexcept nogil:
     remove_if_dead(definition)
 
 
+cdef inline bint may_carry_into_vcc(const Target* target) noexcept nogil:
+    """Where a sum need not carry, vcc is better kept for the compares."""
+    return not has_opcode(target, Opcode.V_ADD_NC_U32)
+
+
 cdef bint has_sdwa_form(const Target* target, const Instr* instr) noexcept nogil:
     cdef const OpInfo* info = op_info(instr.op)
     cdef uint32_t i
     if instr.mods.op_sel or instr.mods.clamp or instr.mods.omod or info.traits & Trait.TIED:
         return False
-    if format_of(target, instr.op) not in (Format.VOP1, Format.VOP2) or instr.def_count != 1:
+    if format_of(target, instr.op) not in (Format.VOP1, Format.VOP2):
+        return False
+    if instr.def_count != 1 and not may_carry_into_vcc(target):
         return False
     for i in range(instr.use_count):
         if not (is_vector(&instr.uses[i]) or has(target, Feature.SCALAR_SDWA_SOURCES)):
@@ -84,6 +93,7 @@ cdef bint has_sdwa_form(const Target* target, const Instr* instr) noexcept nogil
         Opcode.V_SUB_F16, Opcode.V_MUL_F16, Opcode.V_MIN_F16, Opcode.V_MAX_F16, Opcode.V_RCP_F16,
         Opcode.V_SQRT_F16, Opcode.V_RSQ_F16, Opcode.V_EXP_F16, Opcode.V_LOG_F16,
         Opcode.V_CVT_F16_I16, Opcode.V_CVT_F16_U16,
+        Opcode.V_ADD_CO_U32, Opcode.V_SUB_CO_U32, Opcode.V_SUBREV_CO_U32,
     )
 
 
@@ -99,6 +109,8 @@ cdef int select_fields(const Target* target, Instr* instr) noexcept nogil:
             field.is_signed = False
         if instr.form != Form.SDWA:
             instr.form = Form.SDWA
+            if instr.def_count == 2:
+                instr.defs[1].reg = VCC
             instr.mods.dst_sel = instr.mods.src_sel[0] = DWORD
             instr.mods.src_sel[1] = DWORD if instr.use_count == 2 else 0
         instr.mods.src_sel[i] = field.selector

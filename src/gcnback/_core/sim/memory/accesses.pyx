@@ -140,8 +140,11 @@ cdef void append_or_consume(Machine* machine, Wave* wave, const Step* step) noex
     cdef uint32_t i
     cdef Places places
     cdef Access access = step.access
-    access.offsets[0] += wave.sgprs[M0] & 0xFFFF
+    cdef uint32_t m0 = wave.sgprs[M0]
+    access.offsets[0] += m0 & 0xFFFF
+    wave.sgprs[M0] = <uint32_t>ones(32)  # Being the address, it is no bound, even before GCN 5.
     locate(machine, wave, step, &access, &places)
+    wave.sgprs[M0] = m0
     if places.count == 0:
         return
     old = read_bytes(places.hosts[0][0], 0, 4)

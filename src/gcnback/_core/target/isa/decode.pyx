@@ -188,6 +188,7 @@ cdef void read_vector(const Target* target, uint32_t layout, Fields* f, Inst* in
     elif inst.op == Opcode.V_INTERP_MOV_F32:
         inst.mods.imm |= (f.src0 & 3) << 8
     elif layout == Format.MFMA:
+        f.in_agprs |= has(target, Feature.SEPARATE_AGPR_FILE)
         move_to_agprs(&inst.dst[0], f.in_agprs)
         move_to_agprs(&inst.src[0], f.agpr_factors & 1)
         move_to_agprs(&inst.src[1], f.agpr_factors & 2)

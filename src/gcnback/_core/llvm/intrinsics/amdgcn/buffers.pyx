@@ -11,9 +11,9 @@ from gcnback._core.dag.resources cimport (
 from gcnback._core.llvm.build.body.scalars cimport scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, Kind, Type, is_float
 from gcnback._core.llvm.intrinsics.amdgcn.resource_operands cimport (
-    Decoder, begin_decoding, choose_opcode, end_name, joined, lacking, loaded_type, take_choice,
-    take_constant, take_integer, take_policy, take_value, take_word, unknown, wrong_operand,
-    wrong_result,
+    Decoder, begin_decoding, choose_opcode, end_name, joined, lacking, loaded_type,
+    require_half_texels, take_choice, take_constant, take_integer, take_policy, take_value,
+    take_word, unknown, wrong_operand, wrong_result,
 )
 from gcnback._core.llvm.intrinsics.signatures cimport operand, total_bits
 from gcnback._core.support.bits cimport align_up, bit_length, ones
@@ -195,6 +195,8 @@ cdef bint fits_format(const Type* type) noexcept nogil:
 
 
 cdef void choose_format_opcode(Buffer* buffer, const char* action, const Type* type) noexcept nogil:
+    if type.scalar.bits == 16:
+        require_half_texels(&buffer.d)
     choose_opcode(&buffer.d, buffer.d.b.arena.format(
         "%.*sbuffer_%s%.*s_format_%.*s", <int>buffer.is_typed, <const char*>"t", action,
         4 if type.scalar.bits == 16 else 0, <const char*>"_d16",

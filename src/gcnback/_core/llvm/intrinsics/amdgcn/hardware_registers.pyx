@@ -63,8 +63,10 @@ cdef void count_cycles(Builder* b, int detail, Call* call, Node** out) noexcept 
 cdef void tell_time(Builder* b, int detail, Call* call, Node** out) noexcept nogil:
     if has_opcode(b.dag.target, Opcode.S_MEMREALTIME):
         out[0] = ask(b, Opcode.S_MEMREALTIME, 0, 64)
-    else:
+    elif has_opcode(b.dag.target, Opcode.S_SENDMSG_RTN_B64):
         out[0] = ask(b, Opcode.S_SENDMSG_RTN_B64, GET_REALTIME, 64)
+    else:
+        unsupported(b.dag.position, b.arena.format("%s has no steady clock", b.dag.target.name))
 
 
 cdef bint may_see_overflow_mode(const Node* n) noexcept nogil:

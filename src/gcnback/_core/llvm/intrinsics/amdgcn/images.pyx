@@ -10,8 +10,9 @@ from gcnback._core.dag.resources cimport (
 from gcnback._core.llvm.build.body.scalars cimport scatter
 from gcnback._core.llvm.build.state cimport Builder, Call, Type, Value, is_scalar
 from gcnback._core.llvm.intrinsics.amdgcn.resource_operands cimport (
-    Decoder, begin_decoding, choose_opcode, end_name, joined, lacking, loaded_type, take_choice,
-    take_constant, take_policy, take_value, take_word, unknown, wrong_operand, wrong_result,
+    Decoder, begin_decoding, choose_opcode, end_name, joined, lacking, loaded_type,
+    require_half_texels, take_choice, take_constant, take_policy, take_value, take_word, unknown,
+    wrong_operand, wrong_result,
 )
 from gcnback._core.llvm.intrinsics.signatures cimport total_bits
 from gcnback._core.support.arena cimport Text
@@ -290,10 +291,7 @@ cdef Node* emit_access(Image* image, Op op, uint32_t dwords) noexcept nogil:
 
 cdef uint32_t data_dwords(Image* image, const Type* type, uint32_t channels) noexcept nogil:
     if type.scalar.bits == 16:
-        if not has(image.d.b.dag.target, Feature.HALF_TEXELS):
-            unsupported(image.d.b.dag.position, image.d.b.arena.format(
-                "an image access with 16-bit data is not supported on %s", image.d.b.dag.target.name
-            ))
+        require_half_texels(&image.d)
         image.d.request.flags |= D16
     return (channels * type.scalar.bits + 31) // 32
 

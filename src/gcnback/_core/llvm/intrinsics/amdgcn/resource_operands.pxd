@@ -25,6 +25,7 @@ cdef extern void end_name(Decoder* d) noexcept nogil
 cdef extern void unknown(Decoder* d) noexcept nogil
 cdef extern void lacking(Decoder* d) noexcept nogil
 # This sets the request's opcode, which the processor must have.
+cdef extern void require_half_texels(Decoder* d) noexcept nogil
 cdef extern void choose_opcode(Decoder* d, const char* name) noexcept nogil
 
 # These pass an operand. The first takes any scalar or vector.

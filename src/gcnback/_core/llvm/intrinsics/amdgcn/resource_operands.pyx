@@ -78,6 +78,13 @@ cdef void lacking(Decoder* d) noexcept nogil:
     lacks_intrinsic(d.b, d.call.callee, d.b.dag.position)
 
 
+cdef void require_half_texels(Decoder* d) noexcept nogil:
+    if not has(d.b.dag.target, Feature.HALF_TEXELS):
+        unsupported(d.b.dag.position, d.b.arena.format(
+            "formatted data of 16 bits is not supported on %s", d.b.dag.target.name
+        ))
+
+
 cdef void choose_opcode(Decoder* d, const char* name) noexcept nogil:
     d.request.opcode = opcode_named(name, strlen(name))
     if not d.request.opcode or not has_opcode(d.b.dag.target, d.request.opcode):
