@@ -19,10 +19,9 @@ from gcnback._core.code.expand.frames cimport (
     begin_link, check_vgpr_block, guard_stack, lower_alloca, lower_call, lower_chain,
     lower_inactive_input, lower_prologue, lower_return,
 )
-from gcnback._core.code.expand.indexing cimport lower_indexed_move
 from gcnback._core.code.expand.labels cimport split_at_labels
 from gcnback._core.code.expand.m0 cimport (
-    bound_lds_for, complete_gds_access, forget_m0, load_m0, plan_lds_bound,
+    bound_lds_for, complete_gds_access, forget_m0, load_m0, lower_indexed_move, plan_lds_bound,
 )
 from gcnback._core.code.expand.repeated_moves cimport drop_repeated_moves
 from gcnback._core.code.expand.scratch cimport set_up_scratch, use_descriptor

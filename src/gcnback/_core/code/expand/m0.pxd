@@ -12,6 +12,8 @@ from gcnback._core.target.isa.opcode cimport OpInfo, Opcode
 
 # This follows the lowering of an access to GDS. The code may reach `size` bytes of that.
 cdef extern void complete_gds_access(Lowering* lowering, uint32_t size) noexcept nogil
+# This lowers p_index_read and p_index_write, whose register number depends on m0.
+cdef extern void lower_indexed_move(Lowering* lowering, const Instr* instr) noexcept nogil
 cdef extern void plan_lds_bound(Lowering* lowering) noexcept nogil
 # Of an instruction that is about to be added, if `must_bound_lds`.
 cdef extern void bound_lds_for(Lowering* lowering, uint32_t op) noexcept nogil

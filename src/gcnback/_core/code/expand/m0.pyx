@@ -1,8 +1,14 @@
 from gcnback._core.code.expand.state cimport ALL_LANES, add_with_constant
 from gcnback._core.support.bits cimport ones
-from gcnback._core.target.isa.inst cimport GDS
-from gcnback._core.target.isa.opcode cimport Format, Trait
+from gcnback._core.target.isa.immediates cimport set_indexed_reach, set_simm16
+from gcnback._core.target.isa.inst cimport GDS, INDEXED, Inst
+from gcnback._core.target.isa.opcode cimport Format, Trait, has_opcode
 from gcnback._core.target.processor cimport Feature, has
+
+# The operands that s_set_gpr_idx_on can choose.
+cdef enum:
+    FIRST_SOURCE = 1
+    RESULT = 8
 
 
 cdef bint reads_m0(const OpInfo* info) noexcept nogil:
@@ -72,3 +78,28 @@ cdef void complete_gds_access(Lowering* lowering, uint32_t size) noexcept nogil:
     lowering.out.push(lowering.arena, inst)
     if is_odd:
         swap_with_even(lowering, inst.src[0] + 1)
+
+
+cdef void lower_indexed_move(Lowering* lowering, const Instr* instr) noexcept nogil:
+    """Most processors have v_movrels and v_movreld. gfx9 has a mode instead, in which m0 is added
+    to chosen operands of every vector instruction. The move names only the first register of the
+    tuple. It also records how many it may reach, so that waits and hazards allow for them all."""
+    cdef bint reads = instr.op == Opcode.P_INDEX_READ
+    cdef const Operand* index = &instr.uses[0]
+    cdef const Operand* source = &instr.uses[1]
+    cdef uint32_t to = instr.defs[0].reg
+    cdef Inst* move
+    if source.kind == OperandKind.UNDEFINED or index.kind == OperandKind.UNDEFINED:
+        return
+    if has_opcode(lowering.function.target, Opcode.V_MOVRELS_B32):
+        put_in_m0(lowering, index)
+        op = Opcode.V_MOVRELS_B32 if reads else Opcode.V_MOVRELD_B32
+        move = add_inst(lowering, op, to, source.reg, M0)
+    else:
+        mode = add_inst(lowering, Opcode.S_SET_GPR_IDX_ON, M0, index.reg, NO_REG)
+        set_simm16(mode, FIRST_SOURCE if reads else RESULT)
+        move = add_inst(lowering, Opcode.V_MOV_B32, to, source.reg, NO_REG)
+        add_inst(lowering, Opcode.S_SET_GPR_IDX_OFF, NO_REG, NO_REG, NO_REG)
+        forget_m0(lowering)
+    move.mods.flags = INDEXED
+    set_indexed_reach(move, source.size if reads else instr.defs[0].size, not reads)
