@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import gcnback
-from tests.support import GFX900, GFX1030, GFX1100, GFX1200
+from tests.support import GFX900, GFX1030, GFX1100, GFX1200, Gpu
 from tests.support.buffers import kernel, results, words
 from tests.support.reading import kernel as plain_kernel
 from tests.support.reading import written
 
 FAT, GDS = "ptr addrspace(7)", "ptr addrspace(2)"
-GDS_GPUS = pytest.mark.parametrize("gpu", [GFX900, GFX1030, GFX1100], ids=str)
+GDS_GPUS = pytest.mark.parametrize("gpu", [Gpu("gfx803", 64), GFX900, GFX1030, GFX1100], ids=str)
 VARIABLES = "@before = addrspace(2) global i8 poison\n@g = addrspace(2) global [4 x i64] poison\n"
 
 

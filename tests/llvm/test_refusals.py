@@ -202,7 +202,7 @@ INVALID = {
 
 UNSUPPORTED = {
     "'@sinf' is declared but not defined": kernel("call void »@sinf()", "declare void @sinf()"),
-    "'llvm.amdgcn.log.clamp.f32'": kernel("call float »@llvm.amdgcn.log.clamp.f32(float %f)"),
+    "'llvm.amdgcn.log.other.f32'": kernel("call float »@llvm.amdgcn.log.other.f32(float %f)"),
     "'llvm.amdgcn.wmma.x'": kernel("call i8 »@llvm.amdgcn.wmma.x()"),
     "constraint 'm'": kernel('call void asm "", »"m"(i32 %n)'),
     "initializer of '@a'": "@l = addrspace(3) global i8 poison\n»@a = global ptr addrspace(3) @l",

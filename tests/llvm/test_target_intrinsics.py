@@ -15,6 +15,7 @@ from tests.support import (
     GFX1030,
     GFX1100,
     GFX1200,
+    Gpu,
     Snippet,
     run_tool,
 )
@@ -315,3 +316,18 @@ def test_a_kernel_has_an_address(gpu):
       %r = sub i64 %here, ptrtoint (ptr @k to i64)
       store i64 %r, ptr addrspace(1) %out"""
     assert 0 < struct.unpack("q", written(gpu, plain_kernel(body), 8))[0] < 64
+
+
+@pytest.mark.parametrize(
+    ("name", "results"),
+    [
+        ("rcp.legacy", {0.0: 0.0, 4.0: 0.25}),
+        ("rsq.legacy", {0.0: 0.0, 4.0: 0.5}),
+        ("log.clamp", {0.0: np.finfo(np.float32).min, 4.0: 2.0, np.inf: np.inf}),
+    ],
+)
+def test_the_oldest_processors_have_arithmetic_without_infinities(name, results):
+    snippet = Snippet(f"%r = call float @llvm.amdgcn.{name}(float %x)", "float", x="float")
+    Gpu("gfx700", 64).check(snippet, lambda x: results[float(x)], x=list(results))
+    with pytest.raises(gcnback.CompileError, match="gfx900 lacks"):
+        GFX900.compile(snippet)

@@ -576,7 +576,7 @@ def test_a_load_into_lds(gpu, call):
         (f"i32 {RAW}.load({RESOURCE} %b, i32 0, i32 0, i32 0, i32 0)", "takes 4 operands, not 5"),
         (f"i32 {RAW}.load({RESOURCE} %b, i32 0, i32 0, i32 %lane)", "must be a constant"),
         (f"i32 {RAW}.load(ptr null, i32 0, i32 0, i32 0)", "operand 1 of .* cannot be of type ptr"),
-        (f"{{i32, i32}} {RAW}.load({RESOURCE} %b, i32 0, i32 0, i32 0)", "cannot give a status"),
+        (f"{{<8 x i32>, i32}} {RAW}.load({RESOURCE} %b, i32 0, i32 0, i32 0)", "does not return"),
         (f"void {RAW}.load({RESOURCE} %b, i32 0, i32 0, i32 0)", "does not return void"),
         (f"<5 x float> {RAW}.load.format({RESOURCE} %b, i32 0, i32 0, i32 0)", "does not return"),
     ],

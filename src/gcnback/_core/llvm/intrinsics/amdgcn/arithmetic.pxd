@@ -13,3 +13,5 @@ cdef extern Node* division_flag(Builder* b, int _, const Call* call, Node** args
 cdef extern void unsigned_dot(Builder* b, int bits, Call* call, Node** out) noexcept nogil
 cdef extern void signed_dot(Builder* b, int bits, Call* call, Node** out) noexcept nogil
 cdef extern Node* narrow_product(Builder* b, int op, const Call* call, Node** args) noexcept nogil
+cdef extern Node* zero_if_infinite(Builder* b, int op, const Call* call, Node** args) noexcept nogil
+cdef extern Node* bounded_below(Builder* b, int op, const Call* call, Node** args) noexcept nogil

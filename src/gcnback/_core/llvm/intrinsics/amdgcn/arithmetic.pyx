@@ -2,10 +2,11 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
 
 from gcnback._core.dag.builder cimport (
-    binary, concat, constant, convert, extract, make, make3, unary,
+    binary, concat, constant, convert, extract, make, make3, select, unary,
 )
+from gcnback._core.dag.floats cimport compare_with
 from gcnback._core.dag.modifiers cimport CLAMP_AT, NEG_AT
-from gcnback._core.dag.node cimport RELAXED, Dag, Node, Op
+from gcnback._core.dag.node cimport EQ, RELAXED, Dag, Node, Op
 from gcnback._core.llvm.build.body.scalars cimport compute
 from gcnback._core.llvm.build.state cimport Builder, Call
 from gcnback._core.llvm.intrinsics.signatures cimport operand, whole_operand
@@ -22,6 +23,20 @@ cdef Node* clamped_to_finite(Builder* b, int op, const Call* call, Node** args) 
     largest = constant(b.dag, x.bits, float_pattern(INFINITY, x.bits) - 1)
     x = binary(b.dag, Op.FMIN, x, largest)
     return binary(b.dag, Op.FMAX, x, unary(b.dag, Op.FNEG, largest))
+
+
+cdef Node* zero_if_infinite(Builder* b, int op, const Call* call, Node** args) noexcept nogil:
+    """The zero keeps the sign."""
+    dag, x = b.dag, unary(b.dag, <Op>op, args[0])
+    is_infinite = compare_with(dag, unary(dag, Op.FABS, x), EQ, INFINITY)
+    return select(dag, is_infinite, binary(dag, Op.COPYSIGN, constant(dag, x.bits, 0), x), x)
+
+
+cdef Node* bounded_below(Builder* b, int op, const Call* call, Node** args) noexcept nogil:
+    """Minus infinity becomes the least finite number."""
+    x = unary(b.dag, <Op>op, args[0])
+    least = constant(b.dag, x.bits, float_pattern(-INFINITY, x.bits) - 1)
+    return select(b.dag, compare_with(b.dag, x, EQ, -INFINITY), least, x)
 
 
 cdef Node* relaxed_quotient(Builder* b, int _, const Call* call, Node** args) noexcept nogil:
