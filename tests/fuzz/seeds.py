@@ -7,10 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import gcnback
-from tests.fuzz.targets import MIR_PASSES, TARGETS, header
+from tests.fuzz.targets import MIR_PASSES, TARGETS, code_probe, header
 from tests.llvm import test_bitcode
 from tests.llvm import test_intrinsics as intrinsics
-from tests.probes.code_probe import Code
 from tests.random_programs import check
 from tests.random_programs.pixels import check as pixels
 from tests.random_programs.render import render
@@ -98,7 +97,7 @@ def _assembler(count):
 def _decoder(count):
     for index, (gpu, line) in enumerate(_lines(count)):
         with suppress(ValueError):
-            yield header(gpu, index % 64) + Code(gpu.processor, gpu.features).assemble(line)
+            yield header(gpu, index % 64) + code_probe(gpu).assemble(line)
 
 
 def _loader(count):

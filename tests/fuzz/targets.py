@@ -16,7 +16,6 @@ from gcnback._core.python.driver import Request
 from gcnback.sim import _loader, _running, _shade
 from gcnback.sim._memory import AddressSpace
 from gcnback.sim._resources import Binder
-from tests.probes.code_probe import Code
 from tests.support import EVERY_GPU
 
 HEADER_BYTES = 2
@@ -53,8 +52,15 @@ def run_mir_pass(gpu, variant, text):
         gcnback.run_pass(text, gpu.processor, gpu.features, name=name, config=_VERIFY)
 
 
+def code_probe(gpu):
+    """The probes take minutes to build, which the targets that read IR need not wait for."""
+    from tests.probes.code_probe import Code
+
+    return Code(gpu.processor, gpu.features)
+
+
 def assemble(gpu, variant, text):
-    code = Code(gpu.processor, gpu.features)
+    code = code_probe(gpu)
     with suppress(ValueError):
         if words := code.assemble(text.decode(errors="replace")):
             code.round_trip(words)
@@ -77,12 +83,12 @@ def _prologue(gpu, variant):
     ]
     values = ("s0", "s1") if variant & 4 else ("0", "0")
     lines += [f"v_mov_b32 v{to + i}, {values[i % 2]}" for to in (40, 56, 72) for i in range(4)]
-    return Code(gpu.processor, gpu.features).assemble("\n".join([*lines, "s_mov_b32 m0, 0"]))
+    return code_probe(gpu).assemble("\n".join([*lines, "s_mov_b32 m0, 0"]))
 
 
 def execute(gpu, variant, words):
     """Runs the bytes as the code of a kernel or of a pixel shader."""
-    Code(gpu.processor, gpu.features).round_trip(words)
+    code_probe(gpu).round_trip(words)
     image = _prologue(gpu, variant % 8) + words
     space, processor = AddressSpace(image, range(0)), gpu.processor.encode()
     stage = None
