@@ -82,10 +82,23 @@ def test_every_operation_in_every_space(operation, type_):
     for space, is_flat in itertools.product(SPACES, (False, True)):
         how = f'syncscope("{rng.choice(SCOPES)}") {rng.choice(ORDERINGS)}'
         how += "" if operation == "cmpxchg" else rng.choice(FLOAT_HINTS)
-        for gpu in rng.choice(EVERY_GPU, 3, replace=False):
+        able = [gpu for gpu in EVERY_GPU if gpu.generation >= 7 or space == "global"]
+        for gpu in rng.choice(able, 3, replace=False):
             got = start.copy()
             gpu.run(on_own_cell(operation, type_, space, is_flat, how), list(got))
             np.testing.assert_array_equal(got, wanted, f"{gpu} {space} flat={is_flat} {how}")
+
+
+@pytest.mark.parametrize("space", SPACES)
+def test_wide_atomic_loads_and_stores_through_a_flat_pointer(flat_gpu, space):
+    exchange = atomic("xchg", "i64", "ptr %flat", "monotonic")
+    steps = """%old = load atomic i64, ptr %flat acquire, align 8
+      store atomic i64 %x, ptr %flat release, align 8"""
+    source = on_own_cell("xchg", "i64", space, True, "monotonic").replace(exchange, steps)
+    start = np.random.default_rng(0).integers(-(1 << 63), 1 << 63, (2, 64))
+    got = start.copy()
+    flat_gpu.run(source, list(got))
+    assert steps in source and got.tolist() == start[::-1].tolist()
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ cdef inline bint takes_any_alignment(const Dag* dag, const Node* n) noexcept nog
 
 
 cdef inline bint is_dword_by_dword(const Dag* dag, const Node* flat) noexcept nogil:
-    """So it must be, if it can reach scratch. An atomic access is taken to be shared."""
+    """So it must be, if it can reach scratch. `expand-atomics` has seen to an atomic one."""
     if not has(dag.target, Feature.FLAT_SCRATCH_OFFSET) or flat.access.ordering:
         return False
     return dag.frame.size or dag.kernel.usage.scratch_bytes or has_stack(dag.kernel)

@@ -11,7 +11,7 @@ from gcnback._core.dag.atomics cimport (
     after_update, atomic_kind, begin_retry_loop, end_retry_loop, is_trusted_in_memory,
 )
 from gcnback._core.dag.builder cimport (
-    append_arg, binary, constant, extract, icmp, invert, leaf, new_phi, pin, replace, resize,
+    append_arg, binary, constant, erase, extract, icmp, invert, leaf, new_phi, pin, replace, resize,
     select,
 )
 from gcnback._core.dag.cfg cimport analyze, branch, jump, new_block, split_after
@@ -35,7 +35,8 @@ cdef uint32_t memory_opcode(const Target* target, const AccessRow* row, Space sp
 cdef int expand_atomics(Dag* dag) noexcept nogil:
     cdef uint32_t i
     cdef int count = 0
-    if not has_made(dag, Op.ATOMIC) and not has_made(dag, Op.CMPXCHG):
+    cdef bint splits_flat = has(dag.target, Feature.FLAT_SCRATCH_OFFSET)
+    if not has_made(dag, Op.ATOMIC) and not has_made(dag, Op.CMPXCHG) and not splits_flat:
         return 0
     for i in range(dag.blocks.size):
         n = dag.blocks[i].body.last
@@ -43,10 +44,20 @@ cdef int expand_atomics(Dag* dag) noexcept nogil:
             previous = n.prev
             if n.op in (Op.ATOMIC, Op.CMPXCHG):
                 count += expand(dag, n)
+            elif splits_flat and is_wide_flat_atomic(n):
+                derive_from(dag, n)
+                divert_private(dag, n)
+                count += 1
             n = previous
     if count:
         analyze(dag)
     return count
+
+
+cdef inline bint is_wide_flat_atomic(const Node* n) noexcept nogil:
+    if n.op != Op.LOAD and n.op != Op.STORE:
+        return False
+    return n.access.space == Space.FLAT and n.access.size > 4 and n.access.ordering != 0
 
 
 cdef bint has_atomic_instruction(const Dag* dag, const Node* n) noexcept nogil:
@@ -82,14 +93,17 @@ cdef bint expand(Dag* dag, Node* n) noexcept nogil:
 
 cdef Node* copy_into(Dag* dag, Block* block, const Node* n, Node* address) noexcept nogil:
     cdef Node* operands[3]
-    operands[0], operands[1], operands[2] = address, arg(n, 1), arg(n, n.arity - 1)
+    cdef uint32_t i
+    for i in range(n.arity):
+        operands[i] = arg(n, i) if i else address
     copy = pin(dag, block, NULL, n.op, n.bits, n.arity, operands)
     copy.imm, copy.access = n.imm, n.access
     return copy
 
 
 cdef Node* divert_private(Dag* dag, Node* n) noexcept nogil:
-    """The hardware drops a 64-bit flat atomic on scratch. Returns the one for other places."""
+    """The hardware drops a 64-bit flat atomic on scratch, and before gfx9 a flat load or store
+    reaches only one dword of it. Returns the access for other places."""
     address = arg(n, 0)
     after, own, shared = split_after(dag, n), new_block(dag), new_block(dag)
     aperture = leaf(dag, Op.APERTURE, 32, Space.PRIVATE)
@@ -99,11 +113,16 @@ cdef Node* divert_private(Dag* dag, Node* n) noexcept nogil:
     atomic = copy_into(dag, shared, n, address)
     jump(dag, own, after)
     jump(dag, shared, after)
-    old = new_phi(dag, after, n.bits)
-    append_arg(dag, old, unshared)
-    append_arg(dag, old, atomic)
-    replace(dag, n, old)
-    expand_unshared(dag, unshared)
+    if n.op == Op.STORE:
+        erase(dag, n)
+    else:
+        old = new_phi(dag, after, n.bits)
+        append_arg(dag, old, unshared)
+        append_arg(dag, old, atomic)
+        replace(dag, n, old)
+    unshared.access.ordering = Ordering.NOT_ATOMIC
+    if unshared.op in (Op.ATOMIC, Op.CMPXCHG):
+        expand_unshared(dag, unshared)
     return atomic
 
 
