@@ -9,7 +9,7 @@ loops: a phi knows only what its operands already know.
     s = add x, 3         zero = ...1111 0000 1100, one = 0011
 """
 from gcnback._core.dag.immediates cimport PERM_ZERO_BYTE, bit_offset
-from gcnback._core.dag.node cimport OP_FLOAT, SIGN_EXTENDS, Op, arg, has_trait
+from gcnback._core.dag.node cimport OP_FLOAT, SIGN_EXTENDS, Op, arg, has_trait, is_const
 from gcnback._core.support.bits cimport leading_zeros, signed_value
 from gcnback._core.target.abi.kernel cimport LARGEST_WORKGROUP, Input
 
@@ -93,7 +93,10 @@ cdef void of_concat(Known* k, const Node* n) noexcept nogil:
         k.zero |= arg(n, i).known_zero << offset
         k.one |= arg(n, i).known_one << offset
         offset += arg(n, i).bits
-    k.signs = arg(n, n.arity - 1).sign_bits
+    top, below = arg(n, n.arity - 1), arg(n, max(n.arity, 2) - 2)
+    k.signs = top.sign_bits
+    if top.op == Op.ASHR and arg(top, 0) == below and is_const(arg(top, 1), below.bits - 1):
+        k.signs = top.bits + below.sign_bits  # It is a sign extension, legalized.
 
 
 cdef void of_leaf(Known* k, const Dag* dag, const Node* n) noexcept nogil:
