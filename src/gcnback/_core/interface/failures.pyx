@@ -65,7 +65,7 @@ cdef const char* bug_report(Arena* arena, const Complaint* complaint) noexcept n
 cdef void locate(Arena* arena, gcnback_error* error, const Complaint* complaint) noexcept nogil:
     text, size = <const char*>complaint.source.data, complaint.source.size
     error.name, error.input = kept_string(arena, complaint.source.name), complaint.input
-    if complaint.position == NOWHERE or size == 0:
+    if complaint.position == NOWHERE or text == NULL:
         return
     if not is_bitcode(text, size):
         offset = min(<size_t>(complaint.position - complaint.base - 1), size)
