@@ -84,7 +84,7 @@ def test_passes_are_measured_only_on_request():
     assert gcnback.compile(SAXPY, "gfx942").passes == ()
     reports = {r.name: r for r in gcnback.compile(SAXPY, "gfx942", measure=True).passes}
     assert reports["read"].seconds > 0 and reports["waits"].changes > 0
-    assert reports["spill"].changes == reports["unroll-loops"].changes == 0
+    assert reports["spill"].changes == reports["unroll-loops.1"].changes == 0
 
 
 def test_there_is_a_snapshot_after_every_pass(gpu):

@@ -119,7 +119,7 @@ def test_a_name_is_looked_up_in_its_own_function(show):
     assert texts(page, "#source .row.followed") == ["  %sum = mul i32 %x, %n"]
     assert texts(page, "#function option") == ["loop", "twice"]
     page.select_option("#function", label="twice")
-    assert texts(page, "nav button") == ["read"]
+    assert texts(page, "nav button") == ["read", "constant-globals"]
 
 
 def test_uniform_and_divergent_differ_in_colour(show):

@@ -77,6 +77,12 @@ def is_inexact(before, after):
     return gives_floats and (approximates or transcends or before[-1].flags & loose)
 
 
+def float_widths(rows):
+    for row in rows:
+        if row.op.removeprefix("pk_") in GIVES_FLOAT:
+            yield row.bits // 2 if row.op.startswith("pk_") else row.bits
+
+
 def random_memory(rng, rows, float_leaves, moderately):
     memory, earlier = rng.getrandbits(1 << 14), [row.imm for row in rows if row.op == "const"]
     for row in rows:
@@ -120,7 +126,7 @@ def canonical(root, value, flushes):
 def compare(rng, before, after, float_leaves, flushes):
     """Returns how many samples gave `before` a defined value."""
     root, inexact, defined = before[-1], is_inexact(before, after), 0
-    tolerance = inexact and max(TOLERANCES[row.bits] for row in before if row.op in GIVES_FLOAT)
+    tolerance = inexact and max(TOLERANCES[bits] for bits in float_widths(before))
     rewrite = f"{show(before)} => {show(after)}"
     assert after[-1].bits == root.bits, rewrite
     for row in after:
@@ -161,7 +167,7 @@ def check(rule, folder):
             continue
         processor, stage = rng.choice(PROCESSORS), rng.choice(STAGES[folder])
         flushes = rng.random() < 0.2
-        fired = fire(instance.rows, processor, stage, flushes)
+        fired = fire(instance.rows, processor, stage, flushes, changes_mode=attempt % 10 == 9)
         if fired and fired[0] == rule.name:
             before, after = ([Row(*row) for row in rows] for rows in fired[1:])
             firings += compare(rng, before, after, instance.float_leaves, flushes) > 0

@@ -100,6 +100,7 @@ def execute(gpu, variant, words):
         stage.owes_export = stage.returns = False
     with suppress(sim.SimulationError):
         _running.run(
+            b"",
             "k",
             space,
             _STEP_LIMIT,

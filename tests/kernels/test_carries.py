@@ -154,7 +154,8 @@ def test_a_uniform_chain_follows_an_operand_to_the_vector_unit(gpu):
 
 def test_a_long_uniform_chain_reads_the_first_lane(gpu):
     used = gpu.mnemonics(binary("udiv", 64, "uniform "))
-    assert used["v_rcp_f32"] == 1 and used["v_readfirstlane_b32"] == 2
+    # The path for small values has one of each.
+    assert used["v_rcp_f32"] == 1 + 1 and used["v_readfirstlane_b32"] == 2 + 1
     assert used["s_mul_hi_u32"] and not used["v_mul_hi_u32"]
 
 

@@ -300,8 +300,8 @@ def test_a_callee_runs_in_the_mode_that_it_states_or_not_at_all():
 
 def test_a_function_alone_is_compiled_for_its_own_mode():
     source = "define float @f(float %x, float %y) {} {{ %q = fdiv float %x, %y\nret float %q }}"
-    assert "v_div_scale_f32" not in GFX1030.compile(source.format(FLUSH)).asm  # It needs denormals.
-    assert "v_div_scale_f32" in GFX1030.compile(source.format("")).asm
+    assert "v_cndmask_b32" in GFX1030.compile(source.format(FLUSH)).asm  # It scales tiny numbers.
+    assert "v_cndmask_b32" not in GFX1030.compile(source.format("")).asm
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ cdef dict PHASES = {
 }
 
 
-def fire(list rows, bytes processor, str stage, bint flushes_f32):
+def fire(list rows, bytes processor, str stage, bint flushes_f32, bint changes_mode):
     """The rule's name, and the expression as it was built and as it became; None if none fires."""
     cdef Arena arena
     cdef const char* rule_name = NULL
@@ -38,6 +38,7 @@ def fire(list rows, bytes processor, str stage, bint flushes_f32):
         dag = empty_dag(&arena, processor)
         dag.phase = <Phase><int>PHASES[stage]
         dag.kernel.attributes.flushes_f32 = flushes_f32
+        dag.program.changes_float_mode = changes_mode
         root = build(dag, rows)
         if stage == "legal" and not is_all_legal(dag):
             return None
