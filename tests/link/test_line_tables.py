@@ -35,7 +35,7 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %p) !dbg !1
 !llvm.dbg.cu = !{!0}
 !llvm.module.flags = !{!3}
 !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: LineTablesOnly)
-!1 = !DIFile(filename: "main.c", directory: "/work")
+!1 = !DIFile(filename: "main.c", directory: "/project")
 !2 = !DIFile(filename: "inner.h", directory: "/include")
 !3 = !{i32 2, !"Debug Info Version", i32 3}
 !4 = !DISubroutineType(types: !{})
@@ -56,11 +56,11 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %p) !dbg !1
 """
 INLINED, CALLED = (SOURCE.replace("ATTRIBUTES", each) for each in ("", "noinline"))
 UNRELATED = re.sub(r"(\d)\1{3}\b(?<!0000)", "5", CALLED.replace("@k(", "@first("))
-IN_KERNEL = ("k", "/work/main.c", 33, 7)
+IN_KERNEL = ("k", "/project/main.c", 33, 7)
 FRAMES = {
-    1111: [("inner", "/include/inner.h", 3, 9), ("outer(int)", "/work/main.c", 12, 6)],
-    2222: [("outer(int)", "/work/main.c", 14, 5)],
-    4444: [("outer(int)", "/work/main.c", 13, 1)],
+    1111: [("inner", "/include/inner.h", 3, 9), ("outer(int)", "/project/main.c", 12, 6)],
+    2222: [("outer(int)", "/project/main.c", 14, 5)],
+    4444: [("outer(int)", "/project/main.c", 13, 1)],
 }
 
 
@@ -110,7 +110,7 @@ def test_each_instruction_has_its_line_and_its_frames(read, kind, source):
         found = frames_of(read, binary, constant)
         expected = frames + [IN_KERNEL] * (source == INLINED)
         assert found[:-1] == expected[:-1] and found[-1][1:] == expected[-1][1:]
-    assert frames_of(read, binary, 3333) == [("k", "/work/main.c", 70000, 2)]
+    assert frames_of(read, binary, 3333) == [("k", "/project/main.c", 70000, 2)]
     assert "; /include/inner.h:3\n" in read(binary, "llvm-objdump", "-dl")
 
 
@@ -143,7 +143,7 @@ def test_comdats_and_sections_have_lines_whichever_copy_is_kept(read):
     source = "$k = comdat any\n" + CALLED.replace("%p) !dbg !10", "%p) comdat !dbg !10")
     binary = ours(GFX1100, source.replace("noinline", 'noinline section "cold"')).binary
     read(binary, "llvm-dwarfdump", "--verify")
-    assert frames_of(read, linked(binary, binary), 3333) == [("k", "/work/main.c", 70000, 2)]
+    assert frames_of(read, linked(binary, binary), 3333) == [("k", "/project/main.c", 70000, 2)]
 
 
 def test_a_shader_has_lines(read):
@@ -165,7 +165,7 @@ def test_a_shader_has_lines(read):
         ('"inner", file: !2', "7, file: !4"),
         ("!dbg !23", "!dbg !3"),
         (", !dbg !21", ""),
-        ('filename: "main.c", directory: "/work"', ""),
+        ('filename: "main.c", directory: "/project"', ""),
     ],
 )
 def test_wrong_debug_information_loses_only_lines(read, right, wrong):
